@@ -100,7 +100,7 @@ func newRootCommand() *cobra.Command {
 		newDeployCommand(), newWorkflowsCommand(), newTriggerCommand(), newRunsCommand(), newLogsCommand(), newWhyCommand(),
 		newCancelCommand(), newClearCommand(), newMarkCommand(), newBackfillCommand(), newPauseCommand(true), newPauseCommand(false))
 	group("To administer a server:", newPoolsCommand(), newDeadLettersCommand(),
-		newConnectionsCommand(), newVariablesCommand())
+		newConnectionsCommand(), newVariablesCommand(), newUsersCommand(), newTokensCommand(), newAuditCommand())
 	addCompletion(root)
 	return root
 }

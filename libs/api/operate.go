@@ -134,6 +134,10 @@ type Intake struct {
 	Refused  []string `json:"refused,omitempty" doc:"Why some went to the dead letters."`
 }
 
+func get[T any](ctx context.Context, c *Client, query url.Values, path ...string) (*T, error) {
+	return call[T](ctx, c, request{method: http.MethodGet, path: path, query: query})
+}
+
 func post[T any](ctx context.Context, c *Client, body any, path ...string) (*T, error) {
 	return call[T](ctx, c, request{method: http.MethodPost, path: path, body: body})
 }

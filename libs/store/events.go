@@ -52,6 +52,7 @@ type Intake struct {
 	Events []Event
 	Runs   []Submission
 	Dead   []DeadLetter
+	Deeds  []Deed
 	// Workflow, if set, has looked at all events up to LastEvent.
 	Workflow  string
 	LastEvent int64
@@ -83,6 +84,7 @@ func (s *Store) Take(ctx context.Context, in *Intake) (wakes Wakes, err error) {
 			INSERT INTO sluice.progress AS p (workflow, last_event) VALUES ($1, $2)
 			ON CONFLICT (workflow) DO UPDATE SET last_event = greatest(p.last_event, $2)`, in.Workflow, in.LastEvent)
 	}
+	queueDeeds(&batch, in.Deeds)
 	queueEvents(&batch, in.Events)
 	return wakes, s.pool.SendBatch(ctx, &batch).Close()
 }

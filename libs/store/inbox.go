@@ -39,10 +39,11 @@ type Submission struct {
 }
 
 // Submit puts runs in the inbox, in one transaction, but for those whose key has been used.
-// Its Wakes list exactly the runs that it took.
-func (s *Store) Submit(ctx context.Context, all []Submission) (Wakes, error) {
+// Its Wakes list exactly the runs that it took. The deeds share that transaction.
+func (s *Store) Submit(ctx context.Context, all []Submission, deeds ...Deed) (Wakes, error) {
 	var batch pgx.Batch
 	wakes := queueSubmissions(&batch, all)
+	queueDeeds(&batch, deeds)
 	return wakes, s.pool.SendBatch(ctx, &batch).Close()
 }
 

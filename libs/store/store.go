@@ -85,6 +85,13 @@ func collect[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql st
 	return pgx.CollectRows(rows, scan)
 }
 
+// one runs a query and scans its row. It is ErrNotFound if there is none.
+func one[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) (T, error) {
+	rows, _ := s.pool.Query(ctx, sql, args...)
+	found, err := pgx.CollectOneRow(rows, scan)
+	return found, notFound(err)
+}
+
 func notFound(err error) error {
 	if errors.Is(err, pgx.ErrNoRows) {
 		return ErrNotFound

@@ -160,9 +160,7 @@ const selectDeployed = `
 
 // Workflow returns the deployed workflow with that id.
 func (s *Store) Workflow(ctx context.Context, id string) (Deployed, error) {
-	rows, _ := s.pool.Query(ctx, selectDeployed+"AND id = $1", storable(id))
-	deployed, err := pgx.CollectOneRow(rows, scanDeployed)
-	return deployed, notFound(err)
+	return one(ctx, s, scanDeployed, selectDeployed+"AND id = $1", storable(id))
 }
 
 // Workflows lists the deployed workflows by id.
@@ -187,12 +185,7 @@ func (s *Store) Pause(ctx context.Context, id string, paused bool) error {
 func (s *Store) changeCatalog(ctx context.Context, sql string, args ...any) error {
 	var batch pgx.Batch
 	batch.Queue(nextEdition)
-	batch.Queue(sql, args...).Exec(func(done pgconn.CommandTag) error {
-		if done.RowsAffected() == 0 {
-			return ErrNotFound
-		}
-		return nil
-	})
+	batch.Queue(sql, args...).Exec(func(done pgconn.CommandTag) error { return changed(done, nil) })
 	return s.pool.SendBatch(ctx, &batch).Close()
 }
 

@@ -54,6 +54,7 @@ func (g *gateway) backfill(ctx context.Context, in *struct {
 			requests = append(requests, record.Request{Verb: record.Revise, To: old.Ref(), Revision: revision})
 		}
 	}
+	deedOf(ctx).Detail, deedOf(ctx).settled = "from "+in.Body.From+" to "+in.Body.To, in.Body.DryRun
 	if in.Body.DryRun || len(requests) == 0 {
 		return &reply[api.Backfill]{done}, nil
 	}

@@ -169,11 +169,8 @@ func (g *gateway) storeConnections(ctx context.Context, all []connection.Connect
 }
 
 func (g *gateway) deleteConnection(ctx context.Context, in *ConnectionPath) (*struct{}, error) {
-	err := g.store.DeleteConnection(ctx, in.ID)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, huma.Error404NotFound(fmt.Sprintf("there is no stored connection %q", in.ID))
-	} else if err != nil {
-		return nil, err
+	if err := g.store.DeleteConnection(ctx, in.ID); err != nil {
+		return nil, orNo("stored connection", in.ID, err)
 	}
 	return nil, g.shareLimits(ctx, in.ID)
 }

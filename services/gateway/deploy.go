@@ -39,7 +39,7 @@ func (g *gateway) deploy(ctx context.Context, in *struct {
 	if err := g.checkPools(ctx, workflows); err != nil {
 		return nil, err
 	}
-	if in.DryRun {
+	if deedOf(ctx).settled = in.DryRun; in.DryRun {
 		preview, err := g.previewDeployment(ctx, workflows, in.Prune)
 		return &reply[api.Deployment]{preview}, err
 	}
@@ -52,6 +52,7 @@ func (g *gateway) deploy(ctx context.Context, in *struct {
 		deployment.Prune = []store.Origin{store.FromAPI, store.FromFolder}
 	}
 	outcome, err := g.store.Deploy(ctx, deployment)
+	deedOf(ctx).Target, deedOf(ctx).Detail = in.Revision, fmt.Sprintf("changed %v, removed %v", outcome.Changed, outcome.Pruned)
 	done := api.Deployment{Changed: outcome.Changed, Pruned: outcome.Pruned}
 	for _, w := range workflows {
 		done.Workflows = append(done.Workflows, w.ID)

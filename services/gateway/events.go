@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -17,6 +18,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/launch"
 	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/libs/texttable"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/envelope"
 )
 
@@ -43,15 +46,32 @@ func (g *gateway) postEvents(ctx context.Context, in *eventsInput) (*reply[api.I
 	if err != nil {
 		return nil, huma.Error400BadRequest(err.Error())
 	}
+	if caller := access.From(ctx); !caller.May(access.Trigger, "") && !onlyRequestsWithin(caller, all) {
+		return nil, g.forbid(ctx, access.Trigger)
+	}
 	intake := g.newIntake()
 	if err := intake.add(ctx, all); err != nil {
 		return nil, err
+	}
+	deed := deedOf(ctx)
+	if deed.settled = true; len(all) > 0 {
+		deed.Target, deed.Detail = all[0].ID, texttable.Count(len(all), "event")+", the first of type "+all[0].Type
+		intake.Deeds = []store.Deed{deed.Deed}
 	}
 	done := api.Intake{Accepted: len(all) - len(intake.Dead)}
 	for _, dead := range intake.Dead {
 		done.Refused = append(done.Refused, fmt.Sprintf("event %s: %s", dead.EventID, dead.Reason))
 	}
 	return &reply[api.Intake]{done}, intake.commit(ctx)
+}
+
+// onlyRequestsWithin reports whether each event asks by name for a workflow that the caller may start.
+// Any other event could start any workflow, or end its waits.
+func onlyRequestsWithin(caller *access.Principal, all []store.Event) bool {
+	return !slices.ContainsFunc(all, func(event store.Event) bool {
+		request, err := runRequestOf(event)
+		return event.Type != events.TypeRunRequest || err != nil || !caller.May(access.Trigger, request.Workflow)
+	})
 }
 
 func (g *gateway) storeTriggers(ctx context.Context, messages []jetstream.Msg) error {
@@ -106,14 +126,21 @@ func (in *intake) add(ctx context.Context, all []store.Event) error {
 	return nil
 }
 
-func (in *intake) startRequested(ctx context.Context, event store.Event) (err error) {
+func runRequestOf(event store.Event) (request events.RunRequest, err error) {
 	var carrier struct{ Data json.RawMessage }
 	_ = json.Unmarshal(event.Document, &carrier) // without data, the next step says so
-	var request events.RunRequest
 	decoder := json.NewDecoder(bytes.NewReader(carrier.Data))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&request); err != nil || request.Workflow == "" {
-		return launch.Refuse(`its data must be an object with "workflow", and may have "params" and "logical_date": %w`, cmp.Or(err, errors.New("it names no workflow")))
+		return request, launch.Refuse(`its data must be an object with "workflow", and may have "params" and "logical_date": %w`, cmp.Or(err, errors.New("it names no workflow")))
+	}
+	return request, nil
+}
+
+func (in *intake) startRequested(ctx context.Context, event store.Event) error {
+	request, err := runRequestOf(event)
+	if err != nil {
+		return err
 	}
 	target, known := in.targets[request.Workflow]
 	if !known {

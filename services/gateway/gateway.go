@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"strings"
 	"sync"
 
 	"github.com/sluice-workflows/sluice/libs/api"
@@ -19,6 +20,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/service"
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
 )
 
 // DefaultAddr is where a gateway listens unless SLUICE_HTTP_ADDR is set.
@@ -29,9 +31,9 @@ type Config struct {
 	service.Config
 	DatabaseURL string `env:"SLUICE_DATABASE_URL"`
 	SecretKey   string `env:"SLUICE_SECRET_KEY"`
-	// Token is the API's bearer token. Without it, one is generated into SLUICE_HOME.
+	// Token is the first admin's bearer token. Without it, one is generated into SLUICE_HOME.
 	Token string `env:"SLUICE_TOKEN"`
-	// PublicURL is where people reach the gateway, for the links in alerts. By default it is where it listens.
+	// PublicURL is where people reach the gateway. By default it is where it listens.
 	PublicURL string `env:"SLUICE_PUBLIC_URL"`
 
 	// The rest is for a process that hosts several services.
@@ -54,6 +56,7 @@ type gateway struct {
 	artifacts *artifact.Store
 	keys      *secret.Keyring
 	doer      *jobs.Doer
+	keeper    *access.Keeper
 
 	// stopping is closed when replies that wait for a run must stop waiting.
 	stopping    <-chan struct{}
@@ -87,6 +90,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err := g.ensureToken(); err != nil {
 		return err
 	}
+	g.keeper = access.NewKeeper(g.store, g.Token)
 	if g.Listener == nil {
 		if g.Listener, err = service.Listen(ctx, cmp.Or(config.HTTPAddr, DefaultAddr)); err != nil {
 			return err
@@ -109,6 +113,10 @@ func (g *gateway) ensureToken() error {
 	return err
 }
 
+func (g *gateway) publicURL() string {
+	return strings.TrimSuffix(cmp.Or(g.PublicURL, "http://"+g.Listener.Addr().String()), "/")
+}
+
 func (g *gateway) serve(ctx context.Context) error {
 	// What requests rely on outlives ctx, until the last of them has been answered.
 	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
@@ -119,7 +127,7 @@ func (g *gateway) serve(ctx context.Context) error {
 	var starting service.Starting
 	mux := service.NewMux(g.store.Check, g.bus.Check, starting.Check)
 	mux.HandleFunc("GET /runs/{id}", g.summary)
-	mux.Handle(api.Prefix+"/", g.guard(starting.Check, g.routes()))
+	mux.Handle(api.Prefix+"/", whenStarted(starting.Check, g.identify(g.routes())))
 	defer service.Serve(g.Listener, mux, g.log)()
 
 	if err := g.store.MigrateWhenUp(ctx, g.log); err != nil {

@@ -30,6 +30,7 @@ func (g *gateway) importConnections(ctx context.Context, in *struct {
 	for i, c := range all {
 		ids[i] = c.ID
 	}
+	deedOf(ctx).Detail = strings.Join(ids, ", ")
 	return imported(ids, connectionPrefixes), g.storeConnections(ctx, all, in.Overwrite)
 }
 
@@ -46,6 +47,7 @@ func (g *gateway) importVariables(ctx context.Context, in *struct {
 	for i, v := range all {
 		names[i] = v.Name
 	}
+	deedOf(ctx).Detail = strings.Join(names, ", ")
 	return imported(names, variablePrefixes), g.storeVariables(ctx, all, in.Overwrite)
 }
 

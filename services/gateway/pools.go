@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/api"
 	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/libs/texttable"
 )
 
 // PoolPath names a pool in a route. Its pattern keeps the pools of connections out of reach.
@@ -42,6 +43,7 @@ func (g *gateway) putPool(ctx context.Context, in *struct {
 	Body api.PoolSettings
 },
 ) (*reply[api.Pool], error) {
+	deedOf(ctx).Detail = texttable.Count(in.Body.Slots, "slot")
 	if err := g.afterPoolChange(g.store.SetPool(ctx, in.Name, in.Body.Slots, in.Body.Doc)); err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -79,6 +80,7 @@ func (g *gateway) revise(ctx context.Context, in revising) (*reply[api.Revision]
 	}
 	plan := engine.Preview(time.Now(), engine.Stored{Run: run.Run, Tasks: run.Tasks, Workflow: w, Former: former}, in.Revision)
 	done := api.Revision{Cleared: labels(plan.Cleared), Marked: labels(plan.Marked)}
+	deedOf(ctx).Detail, deedOf(ctx).settled = summarise(done, in.Mark), in.dryRun
 	if in.dryRun {
 		in.Wait.Duration = 0
 	} else if err := g.askAndWait(ctx, record.Request{Verb: record.Revise, To: run.Ref(), Revision: &in.Revision}); err != nil {
@@ -146,6 +148,14 @@ func (g *gateway) paramsUnder(ctx context.Context, target launch.Target, run *re
 	return params, err
 }
 
+// summarise says what a revision did, for the audit log.
+func summarise(done api.Revision, mark record.State) string {
+	if mark != "" {
+		return "as " + string(mark) + ": " + strings.Join(done.Marked, ", ")
+	}
+	return strings.Join(done.Cleared, ", ")
+}
+
 func labels(ids []record.TaskID) []string {
 	all := make([]string, len(ids))
 	for i, id := range ids {
@@ -168,5 +178,6 @@ func (g *gateway) askAndWait(ctx context.Context, requests ...record.Request) er
 			return nil
 		}
 	}
+	g.audit(ctx)
 	return errors.Join(ctx.Err(), huma.Error503ServiceUnavailable("the request is stored, but no scheduler has taken it yet; it applies once one does"))
 }

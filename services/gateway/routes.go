@@ -2,10 +2,9 @@ package gateway
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/service"
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
 )
 
 const (
@@ -53,39 +53,42 @@ func (g *gateway) register(mux *http.ServeMux) huma.API {
 	config.Formats = maps.Clone(config.Formats)
 	config.Formats["application/x-www-form-urlencoded"] = huma.DefaultJSONFormat
 	a := humago.New(mux, config)
+	a.UseMiddleware(g.authorize(a))
 
-	route(g, a, "POST /deployments", "Deploy a bundle", g.deploy, limit(api.MaxBundleSize))
+	trigger, operate, deploy := needs(access.Trigger), needs(access.Operate), needs(access.Deploy)
+	route(g, a, "POST /deployments", "Deploy a bundle", g.deploy, deploy, limit(api.MaxBundleSize))
 	route(g, a, "GET /workflows", "List workflows", g.listWorkflows)
 	route(g, a, "GET /workflows/{id}", "Get a workflow", g.getWorkflow)
-	route(g, a, "PUT /workflows/{id}", "Deploy one definition", g.putWorkflow, limit(workflow.MaxSize))
-	route(g, a, "DELETE /workflows/{id}", "Remove a workflow", g.deleteWorkflow)
-	route(g, a, "POST /workflows/{id}/runs", "Start a run", g.trigger, limit(record.MaxOutput))
-	route(g, a, "POST /workflows/{id}/pause", "Pause a workflow", g.pauser(true))
-	route(g, a, "POST /workflows/{id}/resume", "Resume a workflow", g.pauser(false))
-	route(g, a, "POST /workflows/{id}/backfills", "Backfill", g.backfill)
-	route(g, a, "POST /events", "Publish events", g.postEvents, limit(maxBatchSize), func(op *huma.Operation) { op.DefaultStatus = http.StatusAccepted })
+	route(g, a, "PUT /workflows/{id}", "Deploy one definition", g.putWorkflow, deploy, limit(workflow.MaxSize))
+	route(g, a, "DELETE /workflows/{id}", "Remove a workflow", g.deleteWorkflow, deploy)
+	route(g, a, "POST /workflows/{id}/runs", "Start a run", g.trigger, trigger, limit(record.MaxOutput))
+	route(g, a, "POST /workflows/{id}/pause", "Pause a workflow", g.pauser(true), operate)
+	route(g, a, "POST /workflows/{id}/resume", "Resume a workflow", g.pauser(false), operate)
+	route(g, a, "POST /workflows/{id}/backfills", "Backfill", g.backfill, operate)
+	route(g, a, "POST /events", "Publish events", g.postEvents, trigger, limit(maxBatchSize), func(op *huma.Operation) { op.DefaultStatus = http.StatusAccepted })
 	route(g, a, "GET /dead-letters", "List dead letters", g.listDeadLetters)
 	route(g, a, "GET /dead-letters/{id}", "Get a dead letter", g.getDeadLetter)
-	route(g, a, "POST /dead-letters/{id}/replay", "Replay a dead letter", g.replayDeadLetter)
-	route(g, a, "DELETE /dead-letters/{id}", "Remove a dead letter", g.deleteDeadLetter)
+	route(g, a, "POST /dead-letters/{id}/replay", "Replay a dead letter", g.replayDeadLetter, operate)
+	route(g, a, "DELETE /dead-letters/{id}", "Remove a dead letter", g.deleteDeadLetter, operate)
 	route(g, a, "GET /pools", "List pools", g.listPools)
-	route(g, a, "PUT /pools/{name}", "Set a pool", g.putPool)
-	route(g, a, "DELETE /pools/{name}", "Remove a pool", g.deletePool)
+	route(g, a, "PUT /pools/{name}", "Set a pool", g.putPool, operate)
+	route(g, a, "DELETE /pools/{name}", "Remove a pool", g.deletePool, operate)
 	route(g, a, "GET /runs", "List runs", g.listRuns)
 	route(g, a, "GET /runs/{id}", "Get a run", g.getRun)
-	route(g, a, "POST /runs/{id}/cancel", "Cancel a run", g.cancelRun)
-	route(g, a, "POST /runs/{id}/clear", "Clear tasks", g.clear)
-	route(g, a, "POST /runs/{id}/mark", "Mark tasks", g.mark)
+	route(g, a, "POST /runs/{id}/cancel", "Cancel a run", g.cancelRun, operate)
+	route(g, a, "POST /runs/{id}/clear", "Clear tasks", g.clear, operate)
+	route(g, a, "POST /runs/{id}/mark", "Mark tasks", g.mark, operate)
 	route(g, a, "GET /runs/{id}/why", "Explain a run", g.why)
 	route(g, a, "GET /runs/{id}/logs", "Read logs", g.getLogs)
 	route(g, a, "GET /runs/{id}/tasks/{task}/output", "Get an output", g.getOutput)
-	route(g, a, "GET /connections", "List connections", g.listConnections)
-	route(g, a, "GET /connections/{id}", "Get a connection", g.getConnection)
+	route(g, a, "GET /connections", "List connections", g.listConnections, operate)
+	route(g, a, "GET /connections/{id}", "Get a connection", g.getConnection, operate)
 	route(g, a, "PUT /connections/{id}", "Store a connection", g.putConnection)
 	route(g, a, "DELETE /connections/{id}", "Remove a connection", g.deleteConnection)
-	route(g, a, "POST /connections/{id}/test", "Test a connection", g.testConnection)
+	route(g, a, "POST /connections/{id}/test", "Test a connection", g.testConnection, operate)
 	g.routeVariables(a)
 	g.routeImports(a)
+	g.routePeople(a)
 	return a
 }
 
@@ -99,6 +102,9 @@ func route[I, O any](g *gateway, a huma.API, pattern, summary string, handle fun
 		Method: method, Path: api.Prefix + path, Summary: summary, BodyReadTimeout: uploadTimeout,
 		OperationID: strings.ReplaceAll(strings.ToLower(summary), " ", "-"),
 	}
+	if needs(access.Admin)(&op); method == http.MethodGet {
+		needs(access.Read)(&op)
+	}
 	for _, option := range options {
 		option(&op)
 	}
@@ -107,6 +113,7 @@ func route[I, O any](g *gateway, a huma.API, pattern, summary string, handle fun
 		if err != nil {
 			return nil, g.problem(ctx, pattern, err)
 		}
+		g.audit(ctx)
 		return output, nil
 	})
 }
@@ -128,19 +135,10 @@ func (g *gateway) problem(ctx context.Context, pattern string, err error) error 
 	return huma.Error500InternalServerError("the request failed; the gateway's log has the cause")
 }
 
-// guard lets through requests that have the token, once the gateway has started.
-func (g *gateway) guard(started service.Check, next http.Handler) http.Handler {
-	want := sha256.Sum256([]byte(g.Token))
+// whenStarted holds requests off until the schema is there.
+func whenStarted(started service.Check, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		got := sha256.Sum256([]byte(token))
-		switch {
-		case r.URL.Path == openAPIPath+".json":
-		case !strings.EqualFold(scheme, "Bearer") || token == "" || subtle.ConstantTimeCompare(got[:], want[:]) != 1:
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			writeProblem(w, http.StatusUnauthorized, "the token is missing or wrong; send SLUICE_TOKEN as `Authorization: Bearer TOKEN`")
-			return
-		case started(r.Context()) != nil:
+		if started(r.Context()) != nil {
 			writeProblem(w, http.StatusServiceUnavailable, "the gateway is starting; try again")
 			return
 		}
@@ -155,3 +153,27 @@ func writeProblem(w http.ResponseWriter, status int, detail string) {
 }
 
 func invalid(err error) error { return huma.Error422UnprocessableEntity(err.Error()) }
+
+// orNo turns ErrNotFound into a refusal that names what is missing.
+func orNo(kind, name string, err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return huma.Error404NotFound(fmt.Sprintf("there is no %s %q", kind, name))
+	}
+	return err
+}
+
+func describeAll[R, D any](rows []R, describe func(R) D) []D {
+	all := make([]D, len(rows))
+	for i, row := range rows {
+		all[i] = describe(row)
+	}
+	return all
+}
+
+// cutPage takes rows that were read with one more than limit, and gives the cursor of the next page if there is one.
+func cutPage[R any](rows []R, limit int, cursor func(R) string) (page []R, next *string) {
+	if len(rows) <= limit {
+		return rows, nil
+	}
+	return rows[:limit], new(cursor(rows[limit-1]))
+}

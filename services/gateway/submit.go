@@ -16,13 +16,16 @@ const (
 
 type submission struct {
 	store.Submission
+	deed  store.Deed
 	taken bool
 	done  chan error
 }
 
-// submit stores a run in the inbox, sharing a commit with whatever else is waiting.
+// submit stores a run in the inbox, with who asked for it, sharing a commit with whatever else is waiting.
 func (g *gateway) submit(ctx context.Context, run store.Submission) (taken bool, err error) {
-	s := &submission{Submission: run, done: make(chan error, 1)}
+	deed := deedOf(ctx)
+	deed.Starts, deed.Detail, deed.settled = run.Run.ID, "run "+run.Run.ID.String(), true
+	s := &submission{Submission: run, deed: deed.Deed, done: make(chan error, 1)}
 	select {
 	case g.submissions <- s:
 	case <-ctx.Done():
@@ -42,12 +45,12 @@ func (g *gateway) submitAll(ctx context.Context) {
 		if len(waiting) == 0 {
 			return
 		}
-		runs := make([]store.Submission, len(waiting))
+		runs, deeds := make([]store.Submission, len(waiting)), make([]store.Deed, len(waiting))
 		for i, s := range waiting {
-			runs[i] = s.Submission
+			runs[i], deeds[i] = s.Submission, s.deed
 		}
 		bounded, cancel := context.WithTimeout(ctx, submitTimeout)
-		wakes, err := g.store.Submit(bounded, runs)
+		wakes, err := g.store.Submit(bounded, runs, deeds...)
 		cancel()
 		if err == nil {
 			g.bus.Wake(wakes)

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/variable"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
 )
 
 // VariablePath names a variable in a route.
@@ -127,17 +128,13 @@ func (g *gateway) storeVariables(ctx context.Context, all []variable.Variable, o
 }
 
 func (g *gateway) deleteVariable(ctx context.Context, in *VariablePath) (*struct{}, error) {
-	err := g.store.DeleteVariable(ctx, in.Name)
-	if errors.Is(err, store.ErrNotFound) {
-		err = huma.Error404NotFound(fmt.Sprintf("there is no stored variable %q", in.Name))
-	}
-	return nil, err
+	return nil, orNo("stored variable", in.Name, g.store.DeleteVariable(ctx, in.Name))
 }
 
 // routeVariables adds the routes of variables.
 func (g *gateway) routeVariables(a huma.API) {
-	route(g, a, "GET /variables", "List variables", g.listVariables)
-	route(g, a, "GET /variables/{name}", "Get a variable", g.getVariable)
+	route(g, a, "GET /variables", "List variables", g.listVariables, needs(access.Operate))
+	route(g, a, "GET /variables/{name}", "Get a variable", g.getVariable, needs(access.Operate))
 	route(g, a, "PUT /variables/{name}", "Store a variable", g.putVariable, limit(variable.MaxSize))
 	route(g, a, "DELETE /variables/{name}", "Remove a variable", g.deleteVariable)
 	// An empty text is a value too, and huma takes any raw body to be required.

@@ -1,0 +1,52 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// A Session is who a browser's cookie, or a sign-in link, stands for. User and Token name
+// the rows that it ends with, if there are any.
+type Session struct {
+	Actor, Role, User, Token string
+}
+
+// OpenSession stores a session, or with isLink the right to open one, and forgets those that are over.
+func (s *Store) OpenSession(ctx context.Context, hash []byte, session Session, isLink bool, life time.Duration) error {
+	var batch pgx.Batch
+	batch.Queue("DELETE FROM sluice.sessions WHERE expires_at < now()")
+	batch.Queue(`
+		INSERT INTO sluice.sessions (hash, is_link, actor, role, user_name, token_name, expires_at)
+		VALUES ($1, $2, $3, $4, nullif($5, ''), nullif($6, ''), least(now() + $7, (SELECT expires_at FROM sluice.tokens WHERE name = $6)))`,
+		hash, isLink, storable(session.Actor), session.Role, session.User, session.Token, life)
+	return s.pool.SendBatch(ctx, &batch).Close()
+}
+
+const sessionColumns = `actor, coalesce((SELECT u.role FROM sluice.users u WHERE u.name = user_name), role),
+	coalesce(user_name, ''), coalesce(token_name, '')`
+
+// Session returns the open session with that hash.
+func (s *Store) Session(ctx context.Context, hash []byte) (Session, error) {
+	return one(ctx, s, pgx.RowToStructByPos[Session],
+		"SELECT "+sessionColumns+" FROM sluice.sessions WHERE hash = $1 AND NOT is_link AND expires_at > now()", hash)
+}
+
+// TakeSession removes an open session or, with isLink, an unused link, and returns it.
+func (s *Store) TakeSession(ctx context.Context, hash []byte, isLink bool) (Session, error) {
+	return one(ctx, s, pgx.RowToStructByPos[Session],
+		"DELETE FROM sluice.sessions WHERE hash = $1 AND is_link = $2 AND expires_at > now() RETURNING "+sessionColumns, hash, isLink)
+}
+
+// CountAttempt adds n to the attempts under a key, and returns how many there are in the period that the first began.
+func (s *Store) CountAttempt(ctx context.Context, key string, n int, period time.Duration) (attempts int, err error) {
+	var batch pgx.Batch
+	batch.Queue("DELETE FROM sluice.sign_in_attempts WHERE key IN (SELECT key FROM sluice.sign_in_attempts WHERE until < now() FOR UPDATE SKIP LOCKED)")
+	batch.Queue(`
+		INSERT INTO sluice.sign_in_attempts AS a VALUES ($1, greatest($2, 0), now() + $3)
+		ON CONFLICT (key) DO UPDATE SET attempts = greatest(a.attempts + $2, 0) RETURNING attempts`,
+		storable(key), n, period).QueryRow(func(row pgx.Row) error { return row.Scan(&attempts) })
+	err = s.pool.SendBatch(ctx, &batch).Close()
+	return attempts, err
+}

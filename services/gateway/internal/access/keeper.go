@@ -1,0 +1,169 @@
+package access
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/sluice-workflows/sluice/libs/store"
+)
+
+const (
+	// SessionLife is how long someone stays signed in.
+	SessionLife = 24 * time.Hour
+	// LinkLife is how long a sign-in link waits to be used.
+	LinkLife = time.Hour
+
+	// rootName stands for the bearer of the gateway's own token.
+	rootName = "SLUICE_TOKEN"
+	// tokenPrefix lets scanners of source code recognise a token.
+	tokenPrefix = "sluice_"
+)
+
+// ErrUnknown is the answer to a token, a cookie, a link or a password that is wrong or too old.
+var ErrUnknown = errors.New("not signed in")
+
+// A Keeper tells who is asking. All that it knows is in Postgres, so every gateway agrees at once.
+type Keeper struct {
+	store *store.Store
+	root  []byte
+	// hashing bounds the processor time that guesses can take from the rest.
+	hashing chan struct{}
+}
+
+// NewKeeper takes the token that is an admin's without being stored.
+func NewKeeper(s *store.Store, rootToken string) *Keeper {
+	return &Keeper{store: s, root: digest(rootToken), hashing: make(chan struct{}, 1)}
+}
+
+func digest(secret string) []byte {
+	sum := sha256.Sum256([]byte(secret))
+	return sum[:]
+}
+
+func orUnknown(err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return ErrUnknown
+	}
+	return err
+}
+
+// AddressOf is the peer of a request. Headers that claim another could say anything.
+func AddressOf(r *http.Request) string {
+	host, _, _ := net.SplitHostPort(r.RemoteAddr)
+	return host
+}
+
+// Bearer returns whose token this is.
+func (k *Keeper) Bearer(ctx context.Context, token, address string) (*Principal, error) {
+	hash := digest(token)
+	if token == "" {
+		return nil, ErrUnknown
+	} else if subtle.ConstantTimeCompare(hash, k.root) == 1 {
+		return &Principal{Name: rootName, Scopes: []string{Administrator}, Address: address}, nil
+	}
+	stored, err := k.store.UseToken(ctx, hash)
+	if err != nil {
+		return nil, orUnknown(err)
+	}
+	return &Principal{Name: "token " + stored.Name, Scopes: stored.Scopes, Token: stored.Name, Address: address}, nil
+}
+
+// NewToken stores a token and returns its secret, which is empty if the name is taken.
+func (k *Keeper) NewToken(ctx context.Context, t store.Token) (secret string, err error) {
+	secret = tokenPrefix + rand.Text()
+	if added, err := k.store.AddToken(ctx, t, digest(secret)); !added {
+		return "", err
+	}
+	return secret, nil
+}
+
+// Session returns whose cookie this is.
+func (k *Keeper) Session(ctx context.Context, cookie, address string) (*Principal, error) {
+	s, err := k.store.Session(ctx, digest(cookie))
+	if err != nil {
+		return nil, orUnknown(err)
+	}
+	return &Principal{Name: s.Actor, Scopes: []string{s.Role}, User: s.User, Token: s.Token, Address: address}, nil
+}
+
+// NewLink returns a code with which one browser can sign in as p, who must be an admin.
+func (k *Keeper) NewLink(ctx context.Context, p *Principal) (code string, err error) {
+	code = rand.Text()
+	return code, k.store.OpenSession(ctx, digest(code), store.Session{Actor: p.Name, Role: Administrator, User: p.User, Token: p.Token}, true, LinkLife)
+}
+
+// LinkPath is the page that takes a link's code.
+func LinkPath(code string) string { return "/sign-in/link?code=" + code }
+
+// SignInByLink spends a link's code.
+func (k *Keeper) SignInByLink(ctx context.Context, code, address string) (cookie string, err error) {
+	session, err := k.store.TakeSession(ctx, digest(code), true)
+	if err != nil {
+		return "", orUnknown(err)
+	}
+	return k.open(ctx, session, address, "with a link")
+}
+
+// An Identity is what a provider of single sign-on has vouched for.
+type Identity struct {
+	Name string
+	// Email is set only if the provider has verified it.
+	Email string
+	// Role is what their groups give them, if anything.
+	Role string
+}
+
+// SignInAs admits the user whose name is the identity's email, or else anyone who has a role.
+func (k *Keeper) SignInAs(ctx context.Context, who Identity, address string) (cookie string, err error) {
+	const how = "with single sign-on"
+	user, err := k.store.User(ctx, UserName(who.Email))
+	switch {
+	case err == nil:
+		return k.open(ctx, sessionOf(user), address, how)
+	case !errors.Is(err, store.ErrNotFound):
+		return "", err
+	case who.Role == "":
+		return "", k.refuse(ctx, who.Name, address, how+", but with no role")
+	default:
+		// The suffix keeps a name that its owner chose from passing for a user's.
+		return k.open(ctx, store.Session{Actor: who.Name + " (SSO)", Role: who.Role}, address, how)
+	}
+}
+
+func sessionOf(user store.User) store.Session {
+	return store.Session{Actor: user.Name, Role: user.Role, User: user.Name}
+}
+
+const signInAction = "Sign in"
+
+func (k *Keeper) open(ctx context.Context, session store.Session, address, how string) (cookie string, err error) {
+	if err := k.store.Audit(ctx, store.Deed{Actor: session.Actor, Address: address, Action: signInAction, Detail: how}); err != nil {
+		return "", err
+	}
+	cookie = rand.Text()
+	return cookie, k.store.OpenSession(ctx, digest(cookie), session, false, SessionLife)
+}
+
+func (k *Keeper) refuse(ctx context.Context, name, address, how string) error {
+	if err := k.store.Audit(ctx, store.Deed{Actor: name, Address: address, Action: signInAction, Detail: how, Refused: true}); err != nil {
+		return err
+	}
+	return ErrUnknown
+}
+
+// SignOut ends the session of a cookie, if it has one.
+func (k *Keeper) SignOut(ctx context.Context, cookie, address string) error {
+	session, err := k.store.TakeSession(ctx, digest(cookie), false)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return k.store.Audit(ctx, store.Deed{Actor: session.Actor, Address: address, Action: "Sign out"})
+}

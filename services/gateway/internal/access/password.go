@@ -1,0 +1,97 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/sluice-workflows/sluice/libs/store"
+)
+
+const (
+	// MinPassword is in characters, and maxPassword, which is bcrypt's, in bytes.
+	MinPassword = 8
+	maxPassword = 72
+	cost        = 11
+
+	// attemptPeriod is how long wrong passwords count against a name or an address.
+	attemptPeriod = 5 * time.Minute
+)
+
+// ErrTooMany is the answer to a password, right or wrong, that follows too many wrong ones.
+var ErrTooMany = fmt.Errorf("too many wrong passwords; try again in %.0f minutes", attemptPeriod.Minutes())
+
+// UserName is the form in which a name is stored, so that letter case does not matter.
+func UserName(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
+
+// HashPassword refuses a password that is too short or too long.
+func HashPassword(password string) (string, error) {
+	if utf8.RuneCountInString(password) < MinPassword || len(password) > maxPassword {
+		return "", fmt.Errorf("a password needs at least %d characters, and at most %d bytes", MinPassword, maxPassword)
+	}
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), cost)
+	return string(hash), err
+}
+
+// decoy is checked for a name that has no password, so that the time taken does not tell which do.
+var decoy = sync.OnceValue(func() string {
+	hash, _ := HashPassword("matches nobody")
+	return hash
+})
+
+// SignIn opens a session for a user's name and password.
+func (k *Keeper) SignIn(ctx context.Context, name, password, address string) (cookie string, err error) {
+	user, err := k.CheckPassword(ctx, name, password, address)
+	if err != nil {
+		return "", err
+	}
+	return k.open(ctx, sessionOf(user), address, "with a password")
+}
+
+// CheckPassword counts an attempt before it is judged, so that many at once gain nothing.
+// The tightest limit is of a name at one address, so that a stranger cannot easily lock its owner out.
+func (k *Keeper) CheckPassword(ctx context.Context, name, password, address string) (user store.User, err error) {
+	name = UserName(name)
+	named := hex.EncodeToString(digest(name))
+	limits := []struct {
+		key string
+		max int
+	}{{address, 100}, {named + " " + address, 5}, {named, 25}}
+	for _, limit := range limits {
+		if attempts, err := k.store.CountAttempt(ctx, limit.key, 1, attemptPeriod); err != nil || attempts > limit.max {
+			return user, cmp.Or(err, ErrTooMany)
+		}
+	}
+	if user, err = k.store.User(ctx, name); err != nil && !errors.Is(err, store.ErrNotFound) {
+		return user, err
+	}
+	if !k.matches(ctx, user.PasswordHash, password) {
+		// A name that is nobody's may be a password in the wrong field.
+		return store.User{}, k.refuse(ctx, cmp.Or(user.Name, "(unknown name)"), address, "with a wrong password")
+	}
+	for _, limit := range limits {
+		if _, err := k.store.CountAttempt(ctx, limit.key, -1, attemptPeriod); err != nil {
+			return user, err
+		}
+	}
+	return user, nil
+}
+
+func (k *Keeper) matches(ctx context.Context, hash, password string) bool {
+	select {
+	case k.hashing <- struct{}{}:
+		defer func() { <-k.hashing }()
+	case <-ctx.Done():
+		return false
+	}
+	err := bcrypt.CompareHashAndPassword([]byte(cmp.Or(hash, decoy())), []byte(password))
+	return err == nil && hash != "" && len(password) <= maxPassword
+}
