@@ -1,0 +1,68 @@
+package iris
+
+import (
+	"database/sql/driver"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A text is a statement in the form that the server takes.
+type text struct {
+	sql string
+	// names has each parameter's name, which is empty for a question mark.
+	names   []string
+	isQuery bool
+}
+
+const comment = `--[^\n]*|/\*.*?\*/`
+
+var (
+	queryStart = regexp.MustCompile(`(?is)^(?:[\s(]|` + comment + `)*(\w*)`)
+	// A colon that follows a word is no parameter. A semicolon is dropped if nothing follows it.
+	tokens = regexp.MustCompile(`(?s)'[^']*'|"[^"]*"|` + comment + `|\?|\B:[A-Za-z_]\w*|;[\s;]*$`)
+)
+
+// parseText marks the parameters, unless there are no values for any. So a routine's
+// body, which has its own uses for ? and :name, passes as it is.
+func parseText(sql string, hasValues bool) text {
+	verb := strings.ToUpper(queryStart.FindStringSubmatch(sql)[1])
+	t := text{isQuery: verb == "SELECT" || verb == "WITH"}
+	if !hasValues && !strings.Contains(sql, ";") {
+		t.sql = sql
+		return t
+	}
+	t.sql = tokens.ReplaceAllStringFunc(sql, func(token string) string {
+		switch {
+		case token[0] == ';':
+			return ""
+		case hasValues && (token[0] == '?' || token[0] == ':'):
+			t.names = append(t.names, token[1:])
+			return fmt.Sprintf(" :%%qpar(%d) ", len(t.names))
+		}
+		return token
+	})
+	return t
+}
+
+// arrange gives each parameter its value: by name, or else in order.
+func (t text) arrange(args []driver.NamedValue) ([]any, error) {
+	values, next := make([]any, len(t.names)), 0
+	unnamed := slices.DeleteFunc(slices.Clone(args), func(arg driver.NamedValue) bool { return arg.Name != "" })
+	for i, name := range t.names {
+		if name == "" {
+			if next++; next <= len(unnamed) {
+				values[i] = unnamed[next-1].Value
+			}
+		} else if at := slices.IndexFunc(args, func(arg driver.NamedValue) bool { return arg.Name == name }); at >= 0 {
+			values[i] = args[at].Value
+		} else {
+			return nil, fmt.Errorf("there is no value for :%s", name)
+		}
+	}
+	if next != len(unnamed) {
+		return nil, fmt.Errorf("the statement has %d question marks, but was given %d values", next, len(unnamed))
+	}
+	return values, nil
+}

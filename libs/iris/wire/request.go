@@ -1,0 +1,104 @@
+package wire
+
+import (
+	"errors"
+	"strings"
+)
+
+// A Request is the content of a message that prepares or runs a statement.
+type Request struct {
+	// SQL has :%qpar(k) for its k-th parameter.
+	SQL string
+	// Sets has the values of the parameters, once for each time that the statement is to run.
+	Sets [][]any
+	// Timeout is in seconds. It and MaxRows are 0 for no limit.
+	Timeout, MaxRows int
+}
+
+// Statement appends the text of a statement that has that many parameters.
+func (l List) Statement(sql string, parameters int) List {
+	l = l.Int(1).Text(sql).Ints(parameters)
+	for range parameters {
+		l = l.Text("?").Int(0)
+	}
+	return l
+}
+
+// ParseRequest reads the body of a DirectQuery, DirectUpdate, Prepare, PreparedQuery or PreparedUpdate.
+func ParseRequest(m Message) (request Request, _ error) {
+	r := Reader{Rest: m.Body}
+	if m.Code == DirectQuery || m.Code == DirectUpdate || m.Code == Prepare {
+		var sql strings.Builder
+		for range r.Count() {
+			sql.WriteString(r.Text())
+		}
+		request.SQL = sql.String()
+		for range 2 * r.Count() { // clients disagree on these, so only the text counts
+			r.Item()
+		}
+	}
+	if m.Code == DirectUpdate || m.Code == PreparedUpdate {
+		r.Item() // which keys to return
+		request.Timeout = r.Int()
+	}
+	if m.Code != Prepare {
+		request.Sets = r.sets()
+	}
+	if m.Code == DirectQuery || m.Code == PreparedQuery {
+		request.Timeout, request.MaxRows = r.Int(), r.Int()
+	}
+	if r.More() {
+		return request, errors.New("a request goes on after its end")
+	}
+	return request, r.Err
+}
+
+func (r *Reader) sets() (sets [][]any) {
+	const mostEmptySets = 1 << 16
+	count, width := r.Int(), r.Count()
+	if count < 0 || width == 0 && count > mostEmptySets {
+		r.fail(errors.New("a request has an impossible number of parameter sets"))
+	}
+	for ; count > 0 && r.Err == nil; count-- {
+		set := make([]any, width)
+		for i := range set {
+			set[i] = r.Value()
+		}
+		sets = append(sets, set)
+	}
+	return sets
+}
+
+// A Login is the content of a Connect.
+type Login struct {
+	Namespace, User, Password string
+	// Machine and Application show in the server's list of processes. Address counts towards the licence.
+	Machine, Application, Address string
+	Autocommit                    bool
+	Features                      int
+}
+
+// Login appends the body of a Connect.
+func (l List) Login(login Login) List {
+	mode := 2
+	if login.Autocommit {
+		mode = 1
+	}
+	return l.Text(login.Namespace).Scrambled(login.User).Scrambled(login.Password).
+		Text(login.Application).Text(login.Machine).Text(login.Application).
+		Bytes(make([]byte, 12)).Text(login.Address).Text("").Ints(mode, 1, login.Features)
+}
+
+// Login reads the body of a Connect.
+func (r *Reader) Login() Login {
+	login := Login{Namespace: r.Text(), User: r.Item().Unscrambled(), Password: r.Item().Unscrambled()}
+	r.Item() // the operating system's user
+	login.Machine, login.Application = r.Text(), r.Text()
+	r.Item()
+	login.Address = r.Text()
+	r.Item() // the event class
+	login.Autocommit = r.Int() != 2
+	r.Item() // the isolation
+	login.Features = r.Int()
+	return login
+}
