@@ -90,10 +90,12 @@ func (r *Run) TaskNames() []string {
 	return slices.SortedFunc(maps.Keys(r.Tasks), func(a, b string) int { return r.Tasks[a].Index - r.Tasks[b].Index })
 }
 
-// A Task is a task of a run, or an item of a for_each task.
+// A Task is a task of a run, or an item of one: of its for_each, or of its stages.
 type Task struct {
 	Index    int             `json:"index" doc:"A task's place in its workflow, or an item's in its list, from 0."`
 	Type     string          `json:"type,omitempty"`
+	Stage    string          `json:"stage,omitempty" doc:"For an item of a task in stages, the name of its stage."`
+	Label    string          `json:"label,omitempty" doc:"What such an item works on, such as Period=Jan."`
 	Needs    []string        `json:"needs,omitempty"`
 	State    record.State    `json:"state" enum:"pending,queued,running,waiting,success,failed,skipped,upstream_failed,cancelled"`
 	Attempts int             `json:"attempts"`

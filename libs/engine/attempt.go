@@ -92,7 +92,11 @@ func (e *Engine) Finish(now time.Time, worker string, result record.Result) {
 		t.Output, t.Error = result.Output, result.Error
 		switch result.Outcome {
 		case record.OutcomeSuccess:
-			e.end(t, record.Success)
+			if len(result.Stages) > 0 && t.Item == record.Whole {
+				e.beginStages(t.node, result)
+			} else {
+				e.end(t, record.Success)
+			}
 		case record.OutcomeSkipped:
 			e.end(t, record.Skipped)
 		case record.OutcomeFatal:

@@ -47,7 +47,7 @@ func (e *Engine) end(t *task, state record.State) {
 	t.Sensing = false
 	e.move(t, state, record.Wait{})
 	e.letGo(t)
-	t.EndedAt, t.Standing = e.now, record.Standing{Child: t.Child, SkippedBy: t.SkippedBy, LacksOutput: t.LacksOutput}
+	t.EndedAt, t.Standing = e.now, record.Standing{Child: t.Child, SkippedBy: t.SkippedBy, LacksOutput: t.LacksOutput, Stages: t.Stages, Caption: t.Caption}
 	n, r, ended := t.node, t.node.run, t.Task
 	if state == record.Success && n.definition.Kind.Output == tasks.TableOutput && !n.definition.Temporary && !t.isFan() {
 		e.announce(r, Change{Task: &ended, WroteTable: true})
@@ -79,9 +79,9 @@ func (e *Engine) propagate(n *node) {
 	if n.State == record.Cancelled && !n.definition.Hidden() {
 		r.cancellations++
 	}
-	// As in Airflow, each item counts as an upstream task of its own.
+	// As in Airflow, each for_each item counts as an upstream task of its own.
 	var share tally
-	if n.fan != nil && n.ItemCount > 0 && n.fan.outcome() == n.State {
+	if n.fan != nil && n.fan.staging == nil && n.ItemCount > 0 && n.fan.outcome() == n.State {
 		share = n.fan.ended
 	} else {
 		share.count(n.State)

@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/record"
 )
 
-// A fan is the items of a for_each task. They are released in a window of max_parallel,
+// A fan is the items of a task, from its for_each or its stages. They are released in a window of max_parallel,
 // and forgotten when they end, so a long list costs little more than its own size.
 type fan struct {
 	// list is nil between a Restore and the answer to its Reload.
@@ -27,18 +27,23 @@ type fan struct {
 	held list.List
 	// lacksOutput tells that an item was marked as a success and has no output.
 	lacksOutput bool
+	staging     *staging
 }
 
-func newFan(size int) *fan { return &fan{released: make([]bool, size), live: map[int]*task{}} }
+func newFan(whole *record.Task) *fan {
+	return &fan{released: make([]bool, whole.ItemCount), live: map[int]*task{}, staging: newStaging(whole.Stages)}
+}
 
 // isHeld reports whether no item can go on until a cleared task has ended.
-func (f *fan) isHeld() bool { return f.held.Len() > 0 && f.held.Len()+len(f.due) == len(f.live) }
+func (f *fan) isHeld() bool {
+	return f.held.Len() > 0 && (f.held.Len()+len(f.due) == len(f.live) || f.staging != nil && f.held.Len() == f.window)
+}
 
 func (e *Engine) expand(n *node, list *record.List, stored record.Value) {
 	n.Attempt++
 	n.Items, n.ItemCount, n.QueuedAt, n.StartedAt = stored, len(list.Items), e.now, e.now
 	e.move(&n.task, record.Running, record.Wait{})
-	n.fan = newFan(n.ItemCount)
+	n.fan = newFan(&n.Task)
 	n.fan.list = list
 	e.release(n)
 }
@@ -71,6 +76,9 @@ func (e *Engine) release(n *node) {
 			e.proceed(t)
 		}
 	}
+	if f.staging != nil && f.staging.isBroken() {
+		e.abandonStages(n)
+	}
 	for f.window < int(n.definition.MaxParallel) {
 		t := n.nextItem()
 		if t == nil {
@@ -85,7 +93,7 @@ func (e *Engine) release(n *node) {
 	case n.ItemCount == 0:
 		n.Output = record.Value{JSON: []byte("[]")}
 		e.endFan(n)
-	case n.definition.OutputUsed:
+	case f.staging == nil && n.definition.OutputUsed, f.staging != nil && f.outcome() == record.Success:
 		e.ask(&n.task, Collect)
 	default:
 		e.endFan(n)
@@ -112,11 +120,20 @@ func (n *node) nextItem() *task {
 	for f.next < len(f.released) && f.released[f.next] {
 		f.next++
 	}
-	if f.next == len(f.released) {
+	switch {
+	case f.next == len(f.released):
 		return nil
+	case f.staging != nil:
+		return n.nextStaged()
+	default:
+		return n.newItem()
 	}
+}
+
+// newItem makes the item at fan.next.
+func (n *node) newItem() *task {
 	// After a clear, the node's attempt is past that of any earlier item, and new ones count on from there.
-	return n.addItem(record.Task{TaskID: record.TaskID{Run: n.run.ID, Task: n.definition.Name, Item: f.next}, State: record.Pending, Attempt: n.Attempt - 1})
+	return n.addItem(record.Task{TaskID: record.TaskID{Run: n.run.ID, Task: n.definition.Name, Item: n.fan.next}, State: record.Pending, Attempt: n.Attempt - 1})
 }
 
 func (n *node) addItem(row record.Task) *task {
@@ -128,7 +145,9 @@ func (n *node) addItem(row record.Task) *task {
 // count takes an item that has ended off the live ones.
 func (n *node) count(t *task) {
 	delete(n.fan.live, t.Item)
-	n.fan.ended.count(t.State)
+	if n.fan.ended.count(t.State); n.fan.staging != nil {
+		n.fan.staging.count(t)
+	}
 	n.fan.lacksOutput = n.fan.lacksOutput || t.LacksOutput
 	if t.State == record.Failed && (n.culprit == nil || t.Item < n.culprit.Item) {
 		n.culprit = &t.Task
@@ -150,9 +169,12 @@ func (f *fan) outcome() record.State {
 }
 
 func (e *Engine) endFan(n *node) {
-	if n.culprit != nil {
+	switch {
+	case n.fan.staging != nil:
+		n.Error = n.describeUnfinished()
+	case n.culprit != nil:
 		n.Error = fmt.Sprintf("%d of %d items failed; %s: %s", n.fan.ended.failed, n.ItemCount, n.culprit.Label(), n.culprit.Error)
-	} else if n.fan.outcome() == record.Failed {
+	case n.fan.outcome() == record.Failed:
 		n.Error = fmt.Sprintf("%d of %d items did not run, because a task that they need failed", n.fan.ended.upstreamFailed, n.ItemCount)
 	}
 	n.LacksOutput = n.fan.lacksOutput

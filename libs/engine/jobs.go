@@ -20,9 +20,9 @@ const (
 	Connect JobKind = "connect"
 	// Expand renders the task's for_each: List, and its JSON as Value.
 	Expand JobKind = "expand"
-	// Reload reads the list that an earlier Expand gave: List.
+	// Reload reads the list that an earlier Expand, or a result with stages, gave: List.
 	Reload JobKind = "reload"
-	// Collect lists the stored outputs of the task's items: Value.
+	// Collect lists the stored outputs of the task's items, or reads the last one of a task in stages: Value.
 	Collect JobKind = "collect"
 	// Perform carries out a task that takes no executor: its output as Value, or else what it waits for.
 	Perform JobKind = "perform"

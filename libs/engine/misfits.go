@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"encoding/json"
-	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/workflow"
@@ -23,6 +22,8 @@ func (v *reviser) addMisfits(cleared taskSet, items map[*workflow.Task][]record.
 			}
 		case !hasShapeOf(row, definition):
 			cleared[definition] = true
+		case len(row.Stages) > 0 && (!row.State.Ended() || items[definition] != nil) && !hasFieldsOf(former, definition):
+			cleared[definition] = true // its stages were planned from other fields
 		case row.State.Ended() || sameWhenStored(former, definition):
 		case former == nil || !sameWhenStored(former.ForEach, definition.ForEach):
 			cleared[definition] = true
@@ -43,12 +44,18 @@ func (v *reviser) misfitItems(former, definition *workflow.Task, chosen []record
 			chosen = append(chosen, item.TaskID)
 		}
 	}
-	slices.SortFunc(chosen, func(a, b record.TaskID) int { return a.Item - b.Item })
-	return slices.Compact(chosen)
+	return inItemOrder(chosen)
+}
+
+func hasFieldsOf(former, definition *workflow.Task) bool {
+	return former != nil && former.Type == definition.Type && bytes.Equal(former.Fields, definition.Fields)
 }
 
 // hasShapeOf reports whether a row and a definition agree on whether the task has items.
 func hasShapeOf(row *record.Task, definition *workflow.Task) bool {
+	if len(row.Stages) > 0 {
+		return definition.Kind.Staged
+	}
 	if definition.ForEach == nil {
 		return row.Items.IsZero()
 	}

@@ -99,9 +99,11 @@ func (v *reviser) plan() (plan Plan) {
 			plan.Cleared = append(plan.Cleared, v.id(definition))
 		case chosen[definition]:
 			plan.Marked = append(plan.Marked, v.id(definition))
+		case len(items[definition]) == 0:
 		case v.Mark == "":
-			plan.Cleared = append(plan.Cleared, items[definition]...)
+			plan.Cleared = append(plan.Cleared, inItemOrder(append(v.followers(items[definition]), items[definition]...))...)
 		default:
+			plan.Cleared = append(plan.Cleared, v.followers(items[definition])...)
 			plan.Marked = append(plan.Marked, items[definition]...)
 		}
 	}
@@ -138,13 +140,18 @@ func (v *reviser) choose() (chosen taskSet, items map[*workflow.Task][]record.Ta
 	return chosen, items
 }
 
-// failedItems includes those that a task ended without reaching.
-func (v *reviser) failedItems(whole *record.Task) (failed []record.TaskID) {
+// itemStates leaves empty those of the items that have no row.
+func (v *reviser) itemStates(whole *record.Task) []record.State {
 	states := make([]record.State, whole.ItemCount)
 	for _, item := range v.items[whole.Task] {
 		states[item.Item] = item.State
 	}
-	for i, state := range states {
+	return states
+}
+
+// failedItems includes those that a task ended without reaching.
+func (v *reviser) failedItems(whole *record.Task) (failed []record.TaskID) {
+	for i, state := range v.itemStates(whole) {
 		if wentWrong(state) || state == "" && whole.State.Ended() {
 			failed = append(failed, record.TaskID{Run: whole.Run, Task: whole.Task, Item: i})
 		}

@@ -59,6 +59,8 @@ func (s *storm) randomWorkflow() string {
 		}
 		if s.random.IntN(3) == 0 {
 			kind += fmt.Sprintf(", max_parallel: %d, for_each: [%s]", 1+s.random.IntN(3), strings.Repeat("0,", s.random.IntN(5)))
+		} else if s.random.IntN(3) == 0 {
+			kind += fmt.Sprintf(", max_parallel: %d, doc: 'a:%d,b:1,c:%d'", 1+s.random.IntN(3), 1+s.random.IntN(3), 1+s.random.IntN(3)) // its stages
 		}
 		kind += []string{"", ", pool: p", ", if: true", ", pool: p, if: true"}[s.random.IntN(4)]
 		kind += ", trigger_rule: " + []string{"all_success", "all_success", "all_done", "none_failed", "one_failed", "one_success", "all_failed"}[s.random.IntN(7)]
@@ -148,6 +150,9 @@ func (s *storm) finishAny() {
 	task := running[s.random.IntN(len(running))]
 	id := record.AttemptID{TaskID: task.TaskID, Attempt: task.Attempt}
 	s.Finish(s.now, "impostor", record.Result{AttemptID: id, Outcome: record.OutcomeFatal})
+	if stages := s.workflow.Task(id.Task).Doc; stages != "" && id.Item == record.Whole {
+		s.Finish(s.now, task.Worker, stagesResult(id, stages))
+	}
 	s.Finish(s.now, task.Worker, record.Result{AttemptID: id, Outcome: s.fateOf(task.TaskID)})
 	s.Finish(s.now, task.Worker, record.Result{AttemptID: id, Outcome: record.OutcomeFatal})
 	if s.random.IntN(10) == 0 {
@@ -163,6 +168,14 @@ func (s *storm) checkDispatch(id record.AttemptID, task *workflow.Task) {
 	}
 	if task.Pool != "" && !slices.ContainsFunc(s.slots[:min(len(s.slots), 2)], func(slot record.Slot) bool { return slot.TaskID == id.TaskID }) {
 		s.t.Errorf("%s was sent without a slot", id.Label())
+	}
+	if stages := s.tasks[record.TaskID{Run: id.Run, Task: id.Task, Item: record.Whole}].Stages; len(stages) > 0 {
+		own, end := stages.Of(id.Item)
+		for earlier := range end - stages[own].Size {
+			if state := s.tasks[record.TaskID{Run: id.Run, Task: id.Task, Item: earlier}].State; state != record.Success && state != record.Skipped {
+				s.t.Errorf("%s was sent while item %d was %q", id.Label(), earlier, state)
+			}
+		}
 	}
 	busy, active := 0, 0
 	for _, row := range s.tasks {
@@ -217,6 +230,15 @@ func (s *storm) checkOutcomes() {
 }
 
 func (s *storm) fatesOf(task *workflow.Task) (states []record.State) {
+	if task.Doc != "" {
+		whole := record.Skipped
+		for item := range stagesResult(record.AttemptID{}, task.Doc).Stages.Size() {
+			if fate := record.State(s.fateOf(record.TaskID{Task: task.Name, Item: item})); whole != record.Failed && fate != record.Skipped {
+				whole = fate
+			}
+		}
+		return []record.State{whole}
+	}
 	if task.ForEach == nil {
 		return []record.State{record.State(s.fateOf(record.TaskID{Task: task.Name, Item: record.Whole}))}
 	}

@@ -37,7 +37,7 @@ func (e *Engine) restoreTasks(r *run, rows []record.Task, changed map[record.Tas
 		if n := r.node(row.Task); n != nil && row.Item == record.Whole {
 			n.Task, n.decided = row, row.State != record.Pending || row.Wait.For == record.ForPool || len(row.Pools) > 0
 			if !row.Items.IsZero() {
-				n.fan = newFan(row.ItemCount)
+				n.fan = newFan(&row)
 			}
 			if changed[row.TaskID] {
 				e.store(&n.task)
@@ -78,7 +78,11 @@ func (e *Engine) restoreItem(n *node, row record.Task) *task {
 	case t.State.Ended():
 		n.count(t)
 	case t.State == record.Pending && t.Wait.For == "" && len(t.Pools) == 0:
-		n.fan.due = append(n.fan.due, t)
+		if n.fan.staging != nil {
+			n.fan.released[t.Item] = false // its stage may not have begun
+		} else {
+			n.fan.due = append(n.fan.due, t)
+		}
 	case t.State != record.Waiting || t.Wait.For == record.ForChild:
 		t.inWindow = true
 		n.fan.window++

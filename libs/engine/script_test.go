@@ -31,6 +31,7 @@ var rewrite = flag.Bool("rewrite", false, "rewrite the scripts' expected effects
 //	cancel RUN
 //	hold ATTEMPT [WORKER]        a claim or a heartbeat; the worker defaults to w1
 //	OUTCOME ATTEMPT [WORKER]     a result, such as success or failed; unbegun is an interruption before any work
+//	stages ATTEMPT NAME:SIZE,... a result that answers with stages
 //	answer TASK [WHAT]           does the task's job: true, chose:a,b, until:1h, event, child, or named:ID
 //	grant TASK                   the slots that it last asked for
 //	hear TYPE NUMBER, nudge TASK
@@ -104,6 +105,8 @@ func (w *world) input(t *testing.T, verb string, args []string) (reply []string)
 		}
 	case "success":
 		w.Finish(w.now, worker, record.Result{AttemptID: id, Outcome: record.OutcomeSuccess, Output: record.Value{JSON: []byte(strconv.Quote(args[0]))}})
+	case "stages":
+		w.Finish(w.now, "w1", stagesResult(id, args[1]))
 	case "skipped":
 		w.Finish(w.now, worker, record.Result{AttemptID: id, Outcome: record.OutcomeSkipped})
 	case "failed", "fatal", "not_yet", "stopped", "interrupted":
@@ -238,6 +241,8 @@ func describe(effects engine.Effects) (lines []string) {
 			add(label(task.TaskID), string(task.State), "for", string(task.Wait.For))
 		case task.State == record.Failed:
 			add(label(task.TaskID), "failed:", task.Error)
+		case task.State == record.Cancelled && len(task.Stages) > 0:
+			add(label(task.TaskID), "cancelled:", task.Error)
 		default:
 			add(label(task.TaskID), string(task.State))
 		}

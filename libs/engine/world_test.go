@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -114,6 +115,10 @@ func (w *world) answer(id record.TaskID, answer engine.Answer) {
 		answer.Value.JSON = []byte(strconv.Quote("outputs of " + id.Task))
 	case engine.Expand, engine.Reload:
 		answer.List = &record.List{}
+		if len(job.Row.Stages) > 0 {
+			_ = json.Unmarshal(job.Row.Items.JSON, answer.List)
+			break
+		}
 		if err := json.Unmarshal(job.Task.ForEach.List, &answer.List.Items); err != nil {
 			panic(err)
 		}
@@ -126,6 +131,21 @@ func (w *world) answer(id record.TaskID, answer engine.Answer) {
 	default:
 	}
 	w.Answer(w.now, job, answer)
+}
+
+// stagesResult reads stages such as read:2,write:2. Their items are labelled s0, s1 and so on.
+func stagesResult(id record.AttemptID, text string) record.Result {
+	result, list := record.Result{AttemptID: id, Outcome: record.OutcomeSuccess}, record.List{}
+	for stage := range strings.SplitSeq(text, ",") {
+		name, written, _ := strings.Cut(stage, ":")
+		size, _ := strconv.Atoi(written)
+		result.Stages = append(result.Stages, record.Stage{Name: name, Size: size, Unfinished: "So " + name + " is unfinished."})
+		for i := range size {
+			list.Items, list.Labels = append(list.Items, []byte(strconv.Quote(name))), append(list.Labels, "s"+strconv.Itoa(i))
+		}
+	}
+	result.Items.JSON, _ = json.Marshal(list)
+	return result
 }
 
 func (w *world) stored(id uuid.UUID) engine.Stored {

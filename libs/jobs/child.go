@@ -91,7 +91,7 @@ func (d *Doer) describeChild(ctx context.Context, child *store.Snapshot) ([]byte
 			continue
 		}
 		var document []byte
-		if row.ItemCount > 0 && row.State == record.Success {
+		if row.ItemCount > 0 && len(row.Stages) == 0 && row.State == record.Success {
 			document, err = d.listOutputs(ctx, row.TaskID)
 		} else {
 			document, err = d.Artifacts.Unpack(ctx, row.Output)

@@ -87,7 +87,7 @@ func (d *Doer) try(ctx context.Context, job *engine.Job, now time.Time) (answer 
 	case engine.Reload:
 		return d.reload(ctx, job.Row.Items)
 	case engine.Collect:
-		answer.Value, err = d.collect(ctx, job.Row.TaskID)
+		answer.Value, err = d.collect(ctx, &job.Row)
 		return answer, err
 	default:
 	}

@@ -64,12 +64,21 @@ func (d *Doer) reload(ctx context.Context, stored record.Value) (answer engine.A
 	return answer, away(err)
 }
 
-func (d *Doer) collect(ctx context.Context, id record.TaskID) (record.Value, error) {
+func (d *Doer) collect(ctx context.Context, whole *record.Task) (output record.Value, err error) {
+	id := whole.TaskID
+	if len(whole.Stages) > 0 {
+		id.Item = whole.ItemCount - 1
+		err = d.Records.Outputs(ctx, id, func(last record.Value) error {
+			output = last
+			return nil
+		})
+		return output, away(err)
+	}
 	document, err := d.listOutputs(ctx, id)
 	if err != nil {
 		return record.Value{}, err
 	}
-	output, err := d.Artifacts.Pack(ctx, id.Run, document)
+	output, err = d.Artifacts.Pack(ctx, id.Run, document)
 	return output, away(err)
 }
 

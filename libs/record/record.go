@@ -52,7 +52,7 @@ type Value struct {
 // IsZero reports whether no value was set.
 func (v Value) IsZero() bool { return len(v.JSON) == 0 && v.Ref == "" }
 
-// Whole is the Item of a task itself, as opposed to one of its for_each items.
+// Whole is the Item of a task itself, as opposed to one of its items.
 const Whole = -1
 
 // A TaskID names a task of a run, or one item of a for_each task.
@@ -160,7 +160,7 @@ type Task struct {
 	Worker string
 	Output Value
 	Error  string
-	// Items is the List that a for_each task runs over, and ItemCount its length.
+	// Items is the List that a task runs over, from its for_each or its Stages, and ItemCount its length.
 	Items     Value
 	ItemCount int
 
@@ -171,11 +171,13 @@ type Task struct {
 // AttemptID names the task's latest attempt.
 func (t *Task) AttemptID() AttemptID { return AttemptID{t.TaskID, t.Attempt} }
 
-// A List is what a for_each task runs over.
+// A List is what a task runs over.
 type List struct {
 	Items []json.RawMessage `json:"items"`
 	// Tables tells that tasks made all the items, so each may stand as a name in SQL.
 	Tables bool `json:"tables,omitempty"`
+	// Labels has one for each item of a task in stages.
+	Labels []string `json:"labels,omitempty"`
 }
 
 // A Folder is where a workflow's relative paths start.
@@ -219,6 +221,8 @@ type Result struct {
 	Output  Value   `json:"output,omitzero"`
 	Error   string  `json:"error,omitempty"`
 	Memo    string  `json:"memo,omitempty" doc:"What a sensor's next check needs to know of this one."`
+	Stages  Stages  `json:"stages,omitempty" doc:"The rest of the task, in place of an output."`
+	Items   Value   `json:"items,omitzero" doc:"The items of those stages."`
 	// Took is a duration and not two times, so that only the scheduler's clock dates a run.
 	Took time.Duration `json:"took_ns"`
 }

@@ -32,10 +32,13 @@ const unread = "unread"
 
 const shortOutput = "CASE WHEN octet_length(output) <= 256 THEN output ELSE '" + refMark + unread + "' END"
 
+// stagedItems reads the list only of a task in stages, for its labels.
+const stagedItems = `CASE WHEN item = -1 AND standing LIKE '%"stages":%' THEN items ELSE '' END`
+
 var taskQueries = map[Detail]string{
 	States:  "SELECT " + taskColumns(shortOutput, "''") + " FROM sluice.tasks WHERE run = ANY ($1) AND item = -1",
 	Outputs: "SELECT " + taskColumns("output", "''") + " FROM sluice.tasks WHERE run = ANY ($1) AND item = -1",
-	Items:   "SELECT " + taskColumns("output", "''") + " FROM sluice.tasks WHERE run = ANY ($1) ORDER BY run, item",
+	Items:   "SELECT " + taskColumns("output", stagedItems) + " FROM sluice.tasks WHERE run = ANY ($1) ORDER BY run, item",
 	Rows:    "SELECT " + engineColumns + " FROM sluice.tasks WHERE run = ANY ($1) ORDER BY run, item",
 }
 

@@ -55,6 +55,8 @@ type Type struct {
 	Class Class
 	// Sensor types embed Polling in their spec, and their handlers make one check a call.
 	Sensor bool
+	// Staged types may answer with stages of further items, and so cannot have for_each.
+	Staged bool
 	// Database tells that the type's `connection` is one to a database.
 	Database bool
 	Output   OutputKind

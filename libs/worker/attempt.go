@@ -117,8 +117,12 @@ func (w *worker) attempt(ctx context.Context, command *events.Command) record.Re
 		defer cancel()
 	}
 
-	var err error
-	result.Output, err = w.execute(ctx, command, log, sensing)
+	output, err := w.execute(ctx, command, log, sensing)
+	if err == nil {
+		// The work is done, so its output is kept even if the attempt is stopped now.
+		// A retry would repeat the work, which is not what would have failed.
+		err = Permanent(w.pack(context.WithoutCancel(ctx), &result, output))
+	}
 	result.Took = time.Since(start)
 	result.Outcome, result.Error = judge(ctx, err)
 	result.Error = shorten(log.Redact(result.Error))
@@ -144,7 +148,7 @@ func (w *worker) attempt(ctx context.Context, command *events.Command) record.Re
 	return result
 }
 
-func (w *worker) execute(ctx context.Context, command *events.Command, log *Log, sensing bool) (_ record.Value, err error) {
+func (w *worker) execute(ctx context.Context, command *events.Command, log *Log, sensing bool) (_ template.Value, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			log.Printf("%s", debug.Stack())
@@ -153,7 +157,7 @@ func (w *worker) execute(ctx context.Context, command *events.Command, log *Log,
 	}()
 	i := slices.IndexFunc(w.Handlers, func(h Handler) bool { return h.Type.Name == command.Type })
 	if i < 0 {
-		return record.Value{}, fmt.Errorf("this %s does not know the type %q; upgrade it", w.Queue, command.Type)
+		return nil, fmt.Errorf("this %s does not know the type %q; upgrade it", w.Queue, command.Type)
 	}
 	attempt := &Attempt{
 		AttemptID: command.AttemptID, Workflow: command.Scope.Workflow, Log: log, Memo: command.Memo, Reapplied: command.Reapplied,
@@ -168,35 +172,41 @@ func (w *worker) execute(ctx context.Context, command *events.Command, log *Log,
 			return w.resolver.Background(ctx, command.Scope.Grant, alert)
 		},
 	}
+	if w.Handlers[i].Type.Staged {
+		attempt.Step = command.Scope.Item
+	}
 	var release func()
 	if attempt.Dir, release, err = w.openFolder(ctx, command, w.Handlers[i].Type); err != nil {
-		return record.Value{}, err
+		return nil, err
 	}
 	defer release()
 	if attempt.Template, err = w.resolver.Context(ctx, command.AttemptID, &command.Scope); err != nil {
-		return record.Value{}, err
+		return nil, err
 	}
 	log.HideVariables(attempt.Template)
 	written, err := template.FromJSON(command.Fields)
 	if err != nil {
-		return record.Value{}, err
+		return nil, err
 	}
-	output, err := w.Handlers[i].Run(telemetry.WithRedaction(ctx, log.Redact), attempt, written.(*template.Dict))
-	if err != nil {
-		return record.Value{}, err
-	}
-	// The work is done, so its output is kept even if the attempt is stopped now.
-	return w.pack(context.WithoutCancel(ctx), command, output)
+	return w.Handlers[i].Run(telemetry.WithRedaction(ctx, log.Redact), attempt, written.(*template.Dict))
 }
 
-func (w *worker) pack(ctx context.Context, command *events.Command, output template.Value) (record.Value, error) {
-	document, err := EncodeOutput(output)
-	if err != nil {
-		return record.Value{}, Permanent(err)
+// pack puts into the result what a handler returned.
+func (w *worker) pack(ctx context.Context, result *record.Result, output template.Value) error {
+	into := &result.Output
+	if stages, ok := output.(Stages); ok {
+		recorded, list, err := stages.Encode()
+		if err != nil {
+			return err
+		}
+		document, _ := json.Marshal(list) // its items are JSON already
+		result.Stages, into, output = recorded, &result.Items, json.RawMessage(document)
 	}
-	value, err := w.artifacts.Pack(ctx, command.Run, document)
-	// A retry would repeat the work, which is not what failed.
-	return value, Permanent(err)
+	document, err := EncodeOutput(output)
+	if err == nil {
+		*into, err = w.artifacts.Pack(ctx, result.Run, document)
+	}
+	return err
 }
 
 // EncodeOutput turns what a handler returned into JSON, within the limit of an output.

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -21,7 +22,7 @@ type Handler struct {
 
 // Handle makes the handler of the type whose spec is S.
 //
-// do returns the task's output: a template value, or a json.RawMessage. It must stop
+// do returns the task's output: a template value, a json.RawMessage or [Stages]. It must stop
 // its work, wherever that is going on, and return soon after ctx ends. A write that
 // was committed by then is still a success.
 func Handle[S any](do func(ctx context.Context, attempt *Attempt, spec *S) (template.Value, error)) Handler {
@@ -46,6 +47,8 @@ type Attempt struct {
 	Log      *Log
 	// Memo is what a sensor's check before gave to NotYet. It may be lost, and is then empty.
 	Memo string
+	// Step is the Data of the item, if the task is in [Stages].
+	Step json.RawMessage
 	// Reapplied counts the times that an operator has asked for the task's writes again.
 	Reapplied int
 	// Background asks the gateway for what an alert says besides its facts.

@@ -30,7 +30,7 @@ type Options struct {
 	RetryBackoff  Backoff        `json:"retry_backoff,omitzero" doc:"Multiplies the delay by this factor at each retry. true doubles it, and adds up to as much again by chance."`
 	MaxRetryDelay tasks.Duration `json:"max_retry_delay,omitempty" default:"1d" doc:"The longest that retry_backoff makes the delay."`
 	Timeout       tasks.Duration `json:"timeout,omitempty" doc:"How long one attempt may take before it is stopped and fails. For a sensor it covers all attempts, and is 6h by default."`
-	MaxParallel   Positive       `json:"max_parallel,omitempty" default:"1024" doc:"How many for_each items are under way at once."`
+	MaxParallel   Positive       `json:"max_parallel,omitempty" default:"1024" doc:"How many items, of for_each or of stages, are under way at once."`
 	Pool          string         `json:"pool,omitempty" doc:"A pool in which it must hold slots to run."`
 	PoolSlots     Positive       `json:"pool_slots,omitempty" default:"1" doc:"How many slots it holds."`
 	Priority      int            `json:"priority,omitempty" doc:"Of the tasks that wait for a pool, or are ready at once, higher numbers go first."`

@@ -97,7 +97,9 @@ func (l *loader) readTask(d *draft) {
 	l.hasDatabaseTask = l.hasDatabaseTask || d.Kind.Database
 	if n := d.body.get("for_each"); n != nil {
 		d.ForEach = &ForEach{List: l.json(n, n.value(false))}
-		if n.kind != listNode && (n.kind == mapNode || !n.hasTemplates()) {
+		if d.Kind.Staged {
+			l.problems.add(n.Place, "%s makes items of its own, so it cannot have for_each; repeat a child workflow that has the task", d.Type)
+		} else if n.kind != listNode && (n.kind == mapNode || !n.hasTemplates()) {
 			l.problems.add(n.Place, `for_each must be a list, or a template that gives one, such as "{{ params.regions }}"`)
 		}
 	}

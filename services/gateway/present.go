@@ -64,7 +64,9 @@ func (p *presenter) run(ctx context.Context, s *store.Snapshot) (*api.Run, error
 		switch task := run.Tasks[row.Task]; {
 		case task == nil:
 		case row.Item == record.Whole && row.ItemCount > 0:
-			p.fillParent(task, row, s.ItemStates[row.Task])
+			if p.fillParent(task, row, s.ItemStates[row.Task]); len(row.Stages) > 0 {
+				p.fillStages(ctx, task, row)
+			}
 		case row.Item == record.Whole:
 			p.fill(task, row)
 			task.Output, task.Omitted = p.value(ctx, row.Output)
@@ -75,7 +77,7 @@ func (p *presenter) run(ctx context.Context, s *store.Snapshot) (*api.Run, error
 		}
 	}
 	for _, task := range run.Tasks {
-		if len(task.Items) > 0 && task.State.Ended() {
+		if len(task.Items) > 0 && task.Items[0].Stage == "" && task.State.Ended() {
 			task.Output, task.Omitted = listOutputs(task.Items)
 		}
 	}
@@ -120,6 +122,21 @@ func (p *presenter) fillParent(task *api.Task, row *record.Task, counted map[rec
 		task.Items = make([]api.Task, row.ItemCount)
 		for i := range task.Items {
 			task.Items[i] = api.Task{Index: i, State: unreached(row.State)}
+		}
+	}
+}
+
+// fillStages gives a task in stages its own output, and its items their stages and labels.
+func (p *presenter) fillStages(ctx context.Context, task *api.Task, row *record.Task) {
+	task.Output, task.Omitted = p.value(ctx, row.Output)
+	var list record.List
+	if document, _ := p.value(ctx, row.Items); document != nil {
+		_ = json.Unmarshal(document, &list) // without it the items only lack their labels
+	}
+	for i := range task.Items {
+		stage, _ := row.Stages.Of(i)
+		if task.Items[i].Stage = row.Stages[stage].Name; i < len(list.Labels) {
+			task.Items[i].Label = cmp.Or(list.Labels[i], task.Items[i].Stage)
 		}
 	}
 }

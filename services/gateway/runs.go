@@ -152,7 +152,10 @@ func (g *gateway) getOutput(ctx context.Context, in *outputInput) (*reply[json.R
 	if err != nil {
 		return nil, err
 	}
-	if (task.ForEach == nil) != (in.Item == record.Whole) {
+	if task.Kind.Staged && in.Item == record.Whole {
+		return g.stagedOutput(ctx, run.ID, in.Task)
+	}
+	if !task.Kind.Staged && (task.ForEach == nil) != (in.Item == record.Whole) {
 		return nil, invalid(errors.New("give item for a for_each task, and only for one"))
 	}
 	var output record.Value

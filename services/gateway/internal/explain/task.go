@@ -87,6 +87,8 @@ func (e *Explainer) pending(definition *workflow.Task, row *record.Task) string 
 		return e.paused()
 	case e.hasNoScheduler():
 		return "stands still, because no scheduler is running"
+	case e.stageBefore(row) != "":
+		return "waits for stage " + e.stageBefore(row)
 	case row.Item != record.Whole:
 		return fmt.Sprintf("waits for its turn: max_parallel is %d", definition.MaxParallel)
 	default:
@@ -105,10 +107,28 @@ func (e *Explainer) items(whole *record.Task) string {
 		}
 	}
 	sentence := fmt.Sprintf("has ended %d of its %d items", done, whole.ItemCount)
-	if first != nil {
-		sentence += "; " + first.Label() + " " + e.task(first)
+	if first == nil {
+		return sentence
 	}
-	return sentence
+	if stage, _ := whole.Stages.Of(first.Item); stage < len(whole.Stages) {
+		sentence += ", and is in stage " + whole.Stages[stage].Name
+	}
+	if sentence += "; " + first.Label(); first.Caption != "" {
+		sentence += " (" + first.Caption + ")"
+	}
+	return sentence + " " + e.task(first)
+}
+
+// stageBefore names an earlier stage than the item's that has not come out well, if there is one.
+func (e *Explainer) stageBefore(item *record.Task) string {
+	stages := e.row(item.Task, record.Whole).Stages
+	own, _ := stages.Of(item.Item)
+	for i := 0; i < item.Item && len(stages) > 0; i++ {
+		if stage, _ := stages.Of(i); stage < own && e.row(item.Task, i).State != record.Success {
+			return stages[stage].Name
+		}
+	}
+	return ""
 }
 
 // executors says why no executor has taken a command, or nothing if one is free to.
@@ -226,6 +246,8 @@ func (e *Explainer) ended(definition *workflow.Task, row *record.Task) string {
 		return fmt.Sprintf("failed in attempt %d: %s", row.Attempt, row.Error)
 	case row.State == record.Failed:
 		return "failed: " + row.Error
+	case row.State == record.UpstreamFailed && e.stageBefore(row) != "":
+		return "did not run, because stage " + e.stageBefore(row) + " failed"
 	case row.State == record.UpstreamFailed && len(needs) > 0:
 		return "did not run because of " + e.because(needs, e.rootOf(needs[0], record.UpstreamFailed, bad))
 	case row.State == record.UpstreamFailed:
