@@ -89,6 +89,9 @@ func (r *reloader) reload(ctx context.Context) error {
 	if problems.Error() == r.lastProblems && r.loaded && len(done.Changed)+len(done.Pruned) == 0 {
 		return nil
 	}
+	if err := r.state.SetLoadProblems(ctx, problems); err != nil {
+		return fmt.Errorf("deploy %s: %w", r.project.Label, err)
+	}
 	r.lastProblems, r.loaded = problems.Error(), true
 	if len(problems) > 0 {
 		fmt.Fprintln(r.out, problems)

@@ -154,12 +154,12 @@ func (c *Client) Logs(ctx context.Context, id, task string, cursor int64) (*Logs
 
 // Workflow returns a deployed workflow.
 func (c *Client) Workflow(ctx context.Context, id string) (*Workflow, error) {
-	return call[Workflow](ctx, c, request{method: http.MethodGet, path: []string{"workflows", id}})
+	return c.WorkflowAt(ctx, id, "")
 }
 
 // Workflows lists the deployed workflows.
 func (c *Client) Workflows(ctx context.Context) (*WorkflowList, error) {
-	return call[WorkflowList](ctx, c, request{method: http.MethodGet, path: []string{"workflows"}})
+	return c.FindWorkflows(ctx, nil)
 }
 
 // PutWorkflow deploys one definition alone.

@@ -103,6 +103,7 @@ type Task struct {
 	Omitted  bool            `json:"output_omitted,omitempty" doc:"Set when the output did not fit this reply. The task's output route has it."`
 	Error    *string         `json:"error" doc:"Why the latest attempt did not succeed."`
 
+	QueuedAt  *Time `json:"queued_at,omitempty" format:"date-time"`
 	StartedAt *Time `json:"started_at" format:"date-time"`
 	EndedAt   *Time `json:"ended_at" format:"date-time"`
 	RetryAt   *Time `json:"retry_at,omitempty" format:"date-time"`
@@ -111,8 +112,20 @@ type Task struct {
 	WaitingFor record.Reason `json:"waiting_for,omitempty" enum:"retry,poke,time,event,child,pool,past"`
 	Child      *uuid.UUID    `json:"child,omitempty" format:"uuid" doc:"The run that the task started."`
 
+	Worker  string `json:"worker,omitempty" doc:"The executor of the latest attempt."`
+	Earlier []Try  `json:"earlier_attempts,omitempty" doc:"Up to 20 attempts that were retried or cleared, oldest first."`
+
 	ItemStates map[record.State]int `json:"item_states,omitempty" doc:"How many items are in each state."`
 	Items      []Task               `json:"items,omitzero" required:"false"`
+}
+
+// A Try is an attempt that is over.
+type Try struct {
+	Attempt   int    `json:"attempt"`
+	Error     string `json:"error,omitempty" doc:"The start of it, if the attempt did not succeed."`
+	QueuedAt  *Time  `json:"queued_at" format:"date-time"`
+	StartedAt *Time  `json:"started_at" format:"date-time"`
+	EndedAt   *Time  `json:"ended_at" format:"date-time"`
 }
 
 // A RunList is one page of runs, newest first.
@@ -144,24 +157,27 @@ type LogChunk struct {
 	Text    string `json:"text"`
 }
 
-// A Workflow is a deployed definition. A list leaves out its params and source.
+// A Workflow is a deployed definition. A list leaves out its params, source and tasks.
 type Workflow struct {
 	ID         string           `json:"id"`
 	Version    string           `json:"version"`
 	Revision   string           `json:"revision,omitempty"`
 	Doc        string           `json:"doc,omitempty"`
 	Tags       []string         `json:"tags,omitempty"`
-	DeployedAt *Time            `json:"deployed_at" format:"date-time" nullable:"false"`
+	DeployedAt *Time            `json:"deployed_at" format:"date-time"`
 	Paused     bool             `json:"paused"`
 	Schedule   string           `json:"schedule,omitempty"`
 	NextRun    *Time            `json:"next_run,omitempty" format:"date-time" doc:"When the next scheduled run is due."`
 	Params     []workflow.Param `json:"params,omitempty"`
 	Source     string           `json:"source,omitempty"`
+	Blocks     []Block          `json:"tasks,omitempty"`
+	Recent     []Result         `json:"recent,omitempty" doc:"Its newest runs, newest first, if a list was asked for them."`
 }
 
-// A WorkflowList has every deployed workflow, by id.
+// A WorkflowList has deployed workflows, by id.
 type WorkflowList struct {
 	Workflows []Workflow `json:"workflows"`
+	Next      *string    `json:"next,omitempty" doc:"The cursor of the next page, if there is one."`
 }
 
 // A Deployment is what deploying a bundle did.

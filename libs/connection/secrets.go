@@ -1,6 +1,7 @@
 package connection
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"net/url"
@@ -29,6 +30,26 @@ func (c Connection) Public() Connection {
 	}
 	c.Password, c.Extra = "", maps.Clone(c.Extra)
 	maps.DeleteFunc(c.Extra, func(key, value string) bool { return len(secretsOfSetting(key, value)) > 0 })
+	return c
+}
+
+// WithSecretsOf gives back what Public took from old, wherever c has nothing else in its place.
+func (c Connection) WithSecretsOf(old Connection) Connection {
+	shown := old.Public()
+	if c.Host == shown.Host {
+		c.Host = old.Host
+	}
+	if c.Schema == shown.Schema {
+		c.Schema = old.Schema
+	}
+	hidden := map[string]string{}
+	for key, value := range old.Extra {
+		if _, public := shown.Extra[key]; !public {
+			hidden[key] = value
+		}
+	}
+	maps.Copy(hidden, c.Extra)
+	c.Password, c.Extra = cmp.Or(c.Password, old.Password), hidden
 	return c
 }
 

@@ -126,6 +126,7 @@ func (e *Engine) fail(t *task) {
 		e.end(t, record.Cancelled)
 	default:
 		t.Failures++
+		t.Earlier = t.TriesUntil(e.now)
 		retryAt := e.now.Add(retryDelay(definition, &t.Task))
 		if t.Sensing = false; definition.Polling != nil {
 			retryAt = earliest(retryAt, t.Deadline)
@@ -155,6 +156,9 @@ func retryDelay(definition *workflow.Task, t *record.Task) time.Duration {
 
 // retry begins another attempt, for an item once the window has room.
 func (e *Engine) retry(t *task) {
+	if !t.Sensing {
+		t.Earlier = t.TriesUntil(e.now)
+	}
 	e.hold(t, record.Wait{})
 	if t.Item == record.Whole || t.inWindow || t.Sensing {
 		e.proceed(t)

@@ -172,7 +172,7 @@ func (d *editor) reset(row *record.Task, state record.State) {
 	d.interrupt(row)
 	old := *row
 	*row, d.changed[row.TaskID] = record.Task{TaskID: row.TaskID, State: state, Attempt: row.Attempt}, true
-	row.Caption = old.Caption
+	row.Caption, row.Earlier = old.Caption, old.TriesUntil(d.Engine.now)
 	if state != record.Pending {
 		row.Output, row.StartedAt, row.EndedAt = old.Output, old.StartedAt, d.Engine.now
 	}

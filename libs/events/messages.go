@@ -118,9 +118,13 @@ type Background struct {
 	Why string `json:"why,omitempty"`
 }
 
-// A Presence is an executor's answer to a roll call.
+// A Presence is a service's answer to a roll call. Only an executor has queues and slots.
 type Presence struct {
-	Worker string `json:"worker"`
-	Slots  int    `json:"slots"`
-	Busy   int    `json:"busy"`
+	Service string    `json:"service"`
+	Worker  string    `json:"worker" doc:"The instance."`
+	Version string    `json:"version"`
+	Since   time.Time `json:"since"`
+	Queues  []string  `json:"queues,omitempty"`
+	Slots   int       `json:"slots"`
+	Busy    int       `json:"busy"`
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -37,6 +38,24 @@ func (b *Bus) DeclareTasks(ctx context.Context, queues []string) error {
 func (b *Bus) TaskConsumer(ctx context.Context, queue string) (jetstream.Consumer, error) {
 	consumer, err := b.JetStream.Consumer(ctx, taskStream, b.consumer(queue))
 	return consumer, b.explain(err)
+}
+
+// Depths counts, for each queue that a scheduler has declared, the commands that no executor has taken.
+func (b *Bus) Depths(ctx context.Context) (map[string]int, error) {
+	depths := map[string]int{}
+	stream, err := b.JetStream.Stream(ctx, taskStream)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return depths, nil
+	} else if err != nil {
+		return nil, b.explain(err)
+	}
+	consumers := stream.ListConsumers(ctx)
+	for consumer := range consumers.Info() {
+		if private := consumer.Config.InactiveThreshold > 0; !private {
+			depths[strings.TrimPrefix(consumer.Config.FilterSubject, b.Tasks(""))] = int(consumer.NumPending)
+		}
+	}
+	return depths, b.explain(consumers.Err())
 }
 
 // OldestCommand returns when the first command still in a queue was sent, or false if it is empty.

@@ -230,6 +230,9 @@ type Result struct {
 // ProgressPrefix starts a line of a log that tells how far a transfer has come.
 const ProgressPrefix = "So far: "
 
+// SQLPrefix starts each line of a log that shows the SQL which an attempt runs.
+const SQLPrefix = "SQL> "
+
 // A LogChunk is whole lines of an attempt's log. Seq counts an attempt's chunks from 0.
 type LogChunk struct {
 	AttemptID

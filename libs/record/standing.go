@@ -23,6 +23,8 @@ type Standing struct {
 	Passed bool `json:"passed,omitempty"`
 	// LacksOutput tells that the task, or one of its items, was marked as a success and never gave an output.
 	LacksOutput bool `json:"lacks_output,omitempty"`
+	// Earlier has the latest attempts that were retried or cleared, oldest first.
+	Earlier []Try `json:"earlier,omitempty"`
 	// Stages divides the task's items, if its handler answered with them.
 	Stages Stages `json:"stages,omitempty"`
 	// Caption names such an item for people, by its stage and its label.
@@ -62,7 +64,7 @@ func ConnectionPool(connection string) string { return "connection:" + connectio
 // IsEmpty reports whether there is nothing to store.
 func (s *Standing) IsEmpty() bool {
 	return s.Wait.For == "" && !s.Sensing && s.Deadline.IsZero() && len(s.Pools) == 0 && s.Connection == "" && s.Child == nil &&
-		!s.Alerted && !s.Passed && !s.LacksOutput && s.SkippedBy == "" && len(s.Stages) == 0 && s.Caption == ""
+		!s.Alerted && !s.Passed && !s.LacksOutput && s.SkippedBy == "" && len(s.Stages) == 0 && s.Caption == "" && len(s.Earlier) == 0
 }
 
 // A Slot is a task's place in a pool, or in the line for one.

@@ -86,6 +86,8 @@ const (
 // A Statement is one statement with its values, in its dialect's own form.
 type Statement interface {
 	Kind() Kind
+	// Text gives it for people to read: with its values, and with a question mark for each value and string.
+	Text() (whole, redacted string)
 }
 
 // Kind is as much as a handler needs to know about a statement.

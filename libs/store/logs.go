@@ -51,3 +51,41 @@ func (s *Store) LogTail(ctx context.Context, id record.AttemptID) (tail string, 
 		) AS last`, uuidValue(id.Run), storable(id.Task), id.Item, id.Attempt).Scan(&tail)
 	return tail, err
 }
+
+// A LogSpan chooses chunks of an attempt's log: from Seq on, or Backwards from it, until they make about Bytes.
+type LogSpan struct {
+	record.AttemptID
+	Seq, Bytes int
+	Backwards  bool
+	// Search keeps the chunks that have it, in any letter case.
+	Search string
+}
+
+// LogWindow returns the chunks in the order of reading, and whether more lie beyond them.
+func (s *Store) LogWindow(ctx context.Context, span LogSpan) (chunks []record.LogChunk, more bool, err error) {
+	const maxChunks = 400
+	reach, order := "seq >= $5", " ORDER BY seq"
+	if span.Backwards {
+		reach, order = "seq <= $5", " ORDER BY seq DESC"
+	}
+	if span.Search != "" {
+		reach += " AND strpos(lower(text), lower($8)) > 0"
+	} else {
+		reach += " AND $8 = ''"
+	}
+	// The texts that are past the budget are neither unpacked nor sent.
+	rows, _ := s.pool.Query(ctx, `
+		SELECT seq, logged_at, CASE WHEN sum(octet_length(text)) OVER (`+order+`) - octet_length(text) < $6 THEN text END
+		FROM sluice.logs WHERE (run, task, item, attempt) = ($1, $2, $3, $4) AND `+reach+order+` LIMIT $7`,
+		uuidValue(span.Run), storable(span.Task), span.Item, span.Attempt, span.Seq, span.Bytes, maxChunks+1, storable(span.Search))
+	chunk := record.LogChunk{AttemptID: span.AttemptID}
+	var text pgtype.Text
+	_, err = pgx.ForEachRow(rows, []any{&chunk.Seq, &chunk.Time, &text}, func() error {
+		if more = !text.Valid || len(chunks) == maxChunks; !more {
+			chunk.Text = text.String
+			chunks = append(chunks, chunk)
+		}
+		return nil
+	})
+	return chunks, more, err
+}

@@ -40,6 +40,7 @@ type Deployment struct {
 // A Deployed workflow is the current version of one.
 type Deployed struct {
 	ID, Version, Revision, Doc string
+	Origin                     Origin
 	Tags                       []string
 	DeployedAt                 time.Time
 	Paused                     bool
@@ -50,7 +51,7 @@ type Deployed struct {
 }
 
 func scanDeployed(row pgx.CollectableRow) (d Deployed, err error) {
-	err = row.Scan(&d.ID, &d.Version, &d.Revision, &d.Doc, &d.Tags, &d.DeployedAt, &d.Paused, &d.Schedule, &d.ActiveSince, timeColumn(&d.LastDue), &d.WasOnce)
+	err = row.Scan(&d.ID, &d.Version, &d.Revision, &d.Doc, (*string)(&d.Origin), &d.Tags, &d.DeployedAt, &d.Paused, &d.Schedule, &d.ActiveSince, timeColumn(&d.LastDue), &d.WasOnce)
 	return d, err
 }
 
@@ -109,6 +110,7 @@ func (s *Store) Deploy(ctx context.Context, d Deployment) (difference Difference
 			return nil
 		})
 	}
+	batch.Queue("INSERT INTO sluice.deployments SELECT id, edition, version, revision, deployed_at FROM sluice.workflows WHERE edition = " + thisEdition)
 	batch.Queue(removeWorkflows+"origin = ANY ($1) AND id NOT IN (SELECT unnest($2::text[])) RETURNING id",
 		d.Prune, ids).Query(func(rows pgx.Rows) (err error) {
 		difference.Pruned, err = pgx.CollectRows(rows, pgx.RowTo[string])
@@ -130,7 +132,7 @@ func storables(texts []string) []string {
 	return column(texts, func(text *string) string { return storable(*text) })
 }
 
-// SaveVersion stores a definition without deploying it, for a run in a private shard.
+// SaveVersion stores a definition without deploying it, for a run of a draft, or in a private shard.
 func (s *Store) SaveVersion(ctx context.Context, w *workflow.Workflow) (version string, err error) {
 	var batch pgx.Batch
 	if version, err = queueVersion(&batch, w); err != nil {
@@ -155,17 +157,12 @@ func queueVersion(batch *pgx.Batch, w *workflow.Workflow) (string, error) {
 }
 
 const selectDeployed = `
-	SELECT id, version, revision, doc, tags, deployed_at, paused, schedule, active_since, last_due, coalesce(was_once, false)
+	SELECT id, version, revision, doc, origin, tags, deployed_at, paused, schedule, active_since, last_due, coalesce(was_once, false)
 	FROM sluice.workflows LEFT JOIN sluice.progress ON workflow = id WHERE NOT removed `
 
 // Workflow returns the deployed workflow with that id.
 func (s *Store) Workflow(ctx context.Context, id string) (Deployed, error) {
 	return one(ctx, s, scanDeployed, selectDeployed+"AND id = $1", storable(id))
-}
-
-// Workflows lists the deployed workflows by id.
-func (s *Store) Workflows(ctx context.Context) ([]Deployed, error) {
-	return collect(ctx, s, scanDeployed, selectDeployed+"ORDER BY id")
 }
 
 // Remove takes a workflow out of service. Its runs stay, and those under way finish.
@@ -191,6 +188,6 @@ func (s *Store) changeCatalog(ctx context.Context, sql string, args ...any) erro
 
 // Source returns the text of a version, as its author wrote it.
 func (s *Store) Source(ctx context.Context, version string) (source string, err error) {
-	err = s.pool.QueryRow(ctx, "SELECT source FROM sluice.versions WHERE version = $1", version).Scan(&source)
+	err = s.pool.QueryRow(ctx, "SELECT source FROM sluice.versions WHERE version = $1", storable(version)).Scan(&source)
 	return source, notFound(err)
 }

@@ -126,6 +126,17 @@ func (l *Log) Redact(text string) string {
 	return l.redact(text)
 }
 
+// unescaped takes away all that escaping for SQL may add or double.
+var unescaped = strings.NewReplacer("'", "", `"`, "", `\`, "", "`", "", "]", "", "\r", "", "\n", "")
+
+// Reveals reports whether text holds a secret, even an escaped one.
+func (l *Log) Reveals(text string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	text = unescaped.Replace(text)
+	return slices.ContainsFunc(l.secrets, func(secret string) bool { return strings.Contains(text, unescaped.Replace(secret)) })
+}
+
 func (l *Log) redact(text string) string {
 	for _, secret := range l.secrets {
 		text = strings.ReplaceAll(text, secret, "***")

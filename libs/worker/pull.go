@@ -30,15 +30,8 @@ func (w *worker) attend(names []string) (queues []string, err error) {
 	}
 	slices.Sort(queues)
 	queues = slices.Compact(queues)
-	for _, queue := range queues {
-		_, err := events.Subscribe(w.bus, w.bus.RollCall(queue), "", events.TypeRollCall, w.log, func(_ *struct{}, replyTo string) {
-			_ = w.bus.Publish(replyTo, events.TypePresence, events.Presence{Worker: w.reporter.worker, Slots: cap(w.slots), Busy: int(w.busy.Load())})
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return queues, nil
+	own := events.Presence{Service: w.Queue, Worker: w.reporter.worker, Queues: queues, Slots: cap(w.slots)}
+	return queues, service.AnswerRoll(w.bus, w.log, own, func() int { return int(w.busy.Load()) })
 }
 
 // pull takes commands until ctx ends. Attempts run under working.

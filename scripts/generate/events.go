@@ -39,7 +39,7 @@ func channels() []channel {
 		{"progress", "sluice.event.task.progressed.{workflow}", "How far a long load, copy or download has come. For other systems to follow.", events.Progress{}, []string{events.TypeProgress}},
 		{"triggers", "sluice.trigger.{any}", "Other systems publish any CloudEvent here. This type starts a named workflow.", events.RunRequest{}, []string{events.TypeRunRequest}},
 		{"news", events.News, "The deployed workflows have changed, or events have been stored.", nothing{}, []string{events.TypeNews}},
-		{"rollCalls", "sluice.present.{queue}", "Asks a queue's executors whether they are there.", nothing{}, []string{events.TypeRollCall}},
+		{"rollCalls", "sluice.present.{queue}", "Asks a queue's executors, or with everyone all services, whether they are there.", nothing{}, []string{events.TypeRollCall}},
 		{"presences", "_SLUICE.gateway.{reply}", "The replies to a roll call.", events.Presence{}, []string{events.TypePresence}},
 		{"commands", "sluice.task.{queue}", "The scheduler asks a queue's executors for one attempt.", events.Command{}, []string{events.TypeCommand}},
 		{"reports", "sluice.result.{shard}", "An executor's claims, heartbeats and results. A request.", events.Report{}, []string{events.TypeReport}},

@@ -78,6 +78,10 @@ func (g *gateway) ownConnection(ctx context.Context, id string) (c connection.Co
 		c, err = connection.Parse(id, text)
 		return c, name, err
 	}
+	return g.storedConnection(ctx, id)
+}
+
+func (g *gateway) storedConnection(ctx context.Context, id string) (c connection.Connection, source string, err error) {
 	encrypted, err := g.store.Connection(ctx, id)
 	if err != nil {
 		return c, "", err
@@ -140,12 +144,20 @@ func (g *gateway) listConnections(ctx context.Context, _ *struct{}) (*reply[api.
 // putConnection takes the body raw, because huma's own refusals quote what they refuse.
 func (g *gateway) putConnection(ctx context.Context, in *struct {
 	ConnectionPath
-	RawBody []byte `contentType:"text/plain" doc:"A URI, or JSON in Airflow's form."`
+	KeepSecrets bool   `query:"keep_secrets" doc:"Keeps the stored secrets that the body leaves out, as a reply does."`
+	RawBody     []byte `contentType:"text/plain" doc:"A URI, or JSON in Airflow's form."`
 },
 ) (*reply[api.ConnectionEntry], error) {
 	c, err := connection.Parse(in.ID, string(in.RawBody))
 	if err != nil {
 		return nil, invalid(err)
+	}
+	if in.KeepSecrets {
+		stored, _, err := g.storedConnection(ctx, in.ID)
+		if err != nil {
+			return nil, orNo("stored connection", in.ID, err)
+		}
+		c = c.WithSecretsOf(stored)
 	}
 	if err := g.storeConnections(ctx, []connection.Connection{c}, true); err != nil {
 		return nil, err

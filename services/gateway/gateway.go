@@ -62,6 +62,7 @@ type gateway struct {
 	stopping    <-chan struct{}
 	submissions chan *submission
 	watchers    watchers
+	roster      roster
 	// current maps a workflow's id to the version that was deployed when it was last asked for.
 	current sync.Map
 	// sharingLimits keeps an older reading of the connections from being stored after a newer one.
@@ -171,6 +172,9 @@ func (g *gateway) subscribe(ctx context.Context) error {
 		if _, err := g.bus.Conn.Subscribe(subject, g.watchers.notice); err != nil {
 			return err
 		}
+	}
+	if err := service.AnswerRoll(g.bus, g.log, events.Presence{Service: "gateway", Worker: service.NewInstanceID()}, nil); err != nil {
+		return err
 	}
 	_, err := events.Subscribe(g.bus, g.bus.Lookups(), "gateway", events.TypeLookup, g.log, func(lookup *events.Lookup, replyTo string) {
 		go g.answer(ctx, lookup, replyTo)

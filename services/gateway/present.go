@@ -95,6 +95,12 @@ func unreached(parent record.State) record.State {
 func (*presenter) fill(task *api.Task, row *record.Task) {
 	task.State, task.Attempts = row.State, row.Attempt
 	task.StartedAt, task.EndedAt, task.Deadline = api.NewTime(row.StartedAt), api.NewTime(row.EndedAt), api.NewTime(row.Deadline)
+	task.QueuedAt, task.Worker = api.NewTime(row.QueuedAt), row.Worker
+	for _, try := range row.Earlier {
+		task.Earlier = append(task.Earlier, api.Try{
+			Attempt: try.Attempt, Error: try.Error, QueuedAt: api.NewTime(try.QueuedAt), StartedAt: api.NewTime(try.StartedAt), EndedAt: api.NewTime(try.EndedAt),
+		})
+	}
 	if task.WaitingFor = row.Wait.For; row.Wait.For == record.ForRetry {
 		task.RetryAt = api.NewTime(row.Wait.Until)
 	}
@@ -129,14 +135,25 @@ func (p *presenter) fillParent(task *api.Task, row *record.Task, counted map[rec
 // fillStages gives a task in stages its own output, and its items their stages and labels.
 func (p *presenter) fillStages(ctx context.Context, task *api.Task, row *record.Task) {
 	task.Output, task.Omitted = p.value(ctx, row.Output)
+	label := p.labeller(ctx, row)
+	for i := range task.Items {
+		label(&task.Items[i])
+	}
+}
+
+// labeller returns what gives an item its stage and its label, if its task is in stages.
+func (p *presenter) labeller(ctx context.Context, whole *record.Task) func(item *api.Task) {
+	if len(whole.Stages) == 0 {
+		return func(*api.Task) {}
+	}
 	var list record.List
-	if document, _ := p.value(ctx, row.Items); document != nil {
+	if document, err := p.artifacts.Unpack(ctx, whole.Items); err == nil {
 		_ = json.Unmarshal(document, &list) // without it the items only lack their labels
 	}
-	for i := range task.Items {
-		stage, _ := row.Stages.Of(i)
-		if task.Items[i].Stage = row.Stages[stage].Name; i < len(list.Labels) {
-			task.Items[i].Label = cmp.Or(list.Labels[i], task.Items[i].Stage)
+	return func(item *api.Task) {
+		stage, _ := whole.Stages.Of(item.Index)
+		if item.Stage = whole.Stages[stage].Name; item.Index < len(list.Labels) {
+			item.Label = cmp.Or(list.Labels[item.Index], item.Stage)
 		}
 	}
 }

@@ -24,7 +24,7 @@ const (
 
 // previewDeployment compares definitions. A workflow of which only the bundle's other files differ is not listed.
 func (g *gateway) previewDeployment(ctx context.Context, workflows []*workflow.Workflow, prune bool) (preview api.Deployment, err error) {
-	all, err := g.store.Workflows(ctx)
+	all, err := g.store.FindWorkflows(ctx, store.WorkflowFilter{})
 	if err != nil {
 		return preview, err
 	}

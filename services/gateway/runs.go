@@ -124,10 +124,8 @@ func (g *gateway) listRuns(ctx context.Context, in *listInput) (*reply[api.RunLi
 	if err != nil {
 		return nil, err
 	}
-	list := api.RunList{Runs: make([]*api.Run, min(len(runs), in.Limit))}
-	if len(runs) > in.Limit {
-		list.Next = new(runs[in.Limit-1].ID.String())
-	}
+	runs, next := cutPage(runs, in.Limit, func(r store.Snapshot) string { return r.ID.String() })
+	list := api.RunList{Runs: make([]*api.Run, len(runs)), Next: next}
 	presenter := g.newPresenter(in.Detail)
 	for i := range list.Runs {
 		if list.Runs[i], err = presenter.run(ctx, &runs[i]); err != nil {
@@ -137,13 +135,14 @@ func (g *gateway) listRuns(ctx context.Context, in *listInput) (*reply[api.RunLi
 	return &reply[api.RunList]{list}, nil
 }
 
-type outputInput struct {
+// TaskPath names a task of a run, or one of its items, in a route.
+type TaskPath struct {
 	RunPath
 	Task string `path:"task"`
 	Item int    `query:"item" minimum:"-1" maximum:"100000" default:"-1" doc:"The item of a for_each task, from 0."`
 }
 
-func (g *gateway) getOutput(ctx context.Context, in *outputInput) (*reply[json.RawMessage], error) {
+func (g *gateway) getOutput(ctx context.Context, in *TaskPath) (*reply[json.RawMessage], error) {
 	run, err := g.findRun(ctx, in.RunPath)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,15 +18,6 @@ import (
 // WorkflowPath names a workflow in a route. It is exported so that huma can fill it when embedded.
 type WorkflowPath struct {
 	ID string `path:"id" doc:"The workflow's id."`
-}
-
-func (g *gateway) listWorkflows(ctx context.Context, _ *struct{}) (*reply[api.WorkflowList], error) {
-	all, err := g.store.Workflows(ctx)
-	list := api.WorkflowList{Workflows: make([]api.Workflow, len(all))}
-	for i := 0; i < len(all) && err == nil; i++ {
-		list.Workflows[i], err = g.describe(ctx, all[i])
-	}
-	return &reply[api.WorkflowList]{list}, err
 }
 
 func (g *gateway) describe(ctx context.Context, d store.Deployed) (api.Workflow, error) {
@@ -52,26 +44,36 @@ func (g *gateway) pauser(paused bool) func(context.Context, *WorkflowPath) (*rep
 			return nil, g.orNoWorkflow(ctx, in.ID, err)
 		}
 		g.bus.PostNews()
-		return g.getWorkflow(ctx, in)
+		return g.getWorkflow(ctx, &versionInput{WorkflowPath: *in})
 	}
 }
 
-func (g *gateway) getWorkflow(ctx context.Context, in *WorkflowPath) (*reply[api.Workflow], error) {
+type versionInput struct {
+	WorkflowPath
+	Version string `query:"version" doc:"Gives the doc, params, source and tasks of this version, though the workflow may have been removed."`
+}
+
+func (g *gateway) getWorkflow(ctx context.Context, in *versionInput) (*reply[api.Workflow], error) {
 	deployed, err := g.store.Workflow(ctx, in.ID)
-	if err != nil {
+	if err != nil && (in.Version == "" || !errors.Is(err, store.ErrNotFound)) {
 		return nil, g.orNoWorkflow(ctx, in.ID, err)
-	}
-	w, err := g.store.Definition(ctx, deployed.Version)
-	if err != nil {
-		return nil, err
 	}
 	described, err := g.describe(ctx, deployed)
 	if err != nil {
 		return nil, err
 	}
-	described.Params = w.Params
-	described.Source, err = g.store.Source(ctx, deployed.Version)
-	return &reply[api.Workflow]{described}, err
+	described.ID, described.Version = in.ID, cmp.Or(in.Version, deployed.Version)
+	if described.Source, err = g.store.Source(ctx, described.Version); err != nil {
+		return nil, orNo("version", in.Version, err)
+	}
+	w, err := g.store.Definition(ctx, described.Version)
+	if err != nil {
+		return nil, err
+	} else if w.ID != in.ID {
+		return nil, orNo("version", in.Version, store.ErrNotFound)
+	}
+	described.Doc, described.Params, described.Blocks = w.Doc, w.Params, blocksOf(w)
+	return &reply[api.Workflow]{described}, nil
 }
 
 // orNoWorkflow turns ErrNotFound into a refusal that suggests another id.
@@ -79,7 +81,7 @@ func (g *gateway) orNoWorkflow(ctx context.Context, id string, err error) error 
 	if !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	all, _ := g.store.Workflows(ctx)
+	all, _ := g.store.FindWorkflows(ctx, store.WorkflowFilter{})
 	ids := make([]string, len(all))
 	for i, deployed := range all {
 		ids[i] = deployed.ID
@@ -107,7 +109,7 @@ func (g *gateway) putWorkflow(ctx context.Context, in *struct {
 		return nil, err
 	}
 	g.bus.PostNews()
-	return g.getWorkflow(ctx, &in.WorkflowPath)
+	return g.getWorkflow(ctx, &versionInput{WorkflowPath: in.WorkflowPath})
 }
 
 func (g *gateway) deleteWorkflow(ctx context.Context, in *WorkflowPath) (*struct{}, error) {

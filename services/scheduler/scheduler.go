@@ -146,6 +146,9 @@ func (s *scheduler) serve(ctx context.Context) (err error) {
 	s.background.Go(func() { s.keepLease(ctx) })
 	s.background.Go(func() { s.keepCommands(ctx) })
 
+	if err := service.AnswerRoll(s.bus, s.log, events.Presence{Service: "scheduler", Worker: s.lease.Owner}, nil); err != nil {
+		return err
+	}
 	s.step(ctx, nil, true)
 	starting.Done()
 	s.Started(s.log, "scheduler", s.lease.Owner, "shards", len(s.shards))

@@ -39,6 +39,9 @@ type Statement struct {
 	offset int
 }
 
+// Text implements [sqldb.Statement].
+func (s *Statement) Text() (whole, redacted string) { return s.Literal.SQL, s.Redacted }
+
 // Kind implements [sqldb.Statement].
 func (s *Statement) Kind() sqldb.Kind { return s.kind }
 

@@ -84,6 +84,7 @@ func parseScript(ctx context.Context, inputs *importer, spec *tasks.Query) (*scr
 	if len(body) == 0 {
 		return nil, worker.Permanent(errors.New("sql: there is no statement, only comments or white space"))
 	}
+	sqldb.Show(inputs.attempt.Log, slices.Concat(pre, body, post)...)
 	last := len(body) - 1
 	for last > 0 && controlsTransaction(body[last]) {
 		last--

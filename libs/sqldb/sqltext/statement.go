@@ -38,6 +38,9 @@ func (s *Syntax) Own(query string) *Statement {
 	return statements[0]
 }
 
+// Text implements [sqldb.Statement].
+func (s *Statement) Text() (whole, redacted string) { return s.SQL, s.Redacted }
+
 // Kind implements [sqldb.Statement].
 func (s *Statement) Kind() sqldb.Kind {
 	switch {

@@ -83,6 +83,7 @@ func (j *job) parse() (sqldb.Statement, error) {
 	if len(statements) != 1 || statements[0].Kind() != sqldb.Query {
 		return nil, worker.Permanent(errors.New("sql: expected one query, such as a SELECT; other statements go in a `sql` task"))
 	}
+	sqldb.Show(j.attempt.Log, statements...)
 	return statements[0], nil
 }
 

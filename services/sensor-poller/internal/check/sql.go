@@ -66,6 +66,7 @@ func firstRow(ctx context.Context, dialects sqldb.Dialects, attempt *worker.Atte
 	if len(statements) != 1 || statements[0].Kind() != sqldb.Query {
 		return nil, worker.Permanent(errors.New("sql: a sensor takes one query, such as a SELECT, since it runs again at every check"))
 	}
+	sqldb.Show(attempt.Log, statements...)
 	var result sqldb.Result
 	if found, err := session.FirstRow(ctx, statements[0], &result); err != nil {
 		return nil, err

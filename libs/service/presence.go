@@ -1,0 +1,37 @@
+package service
+
+import (
+	"cmp"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/sluice-workflows/sluice/libs/events"
+)
+
+// Version is that of the module which the program was built from.
+func Version() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		return cmp.Or(build.Main.Version, "(devel)")
+	}
+	return "(devel)"
+}
+
+// AnswerRoll has a service say that it is there, when everyone is called or one of its queues is.
+// An executor gives busy, which counts its slots in use.
+func AnswerRoll(bus *events.Bus, log *slog.Logger, own events.Presence, busy func() int) error {
+	own.Version, own.Since = Version(), time.Now()
+	for _, called := range append([]string{events.Everyone}, own.Queues...) {
+		_, err := events.Subscribe(bus, bus.RollCall(called), "", events.TypeRollCall, log, func(_ *struct{}, replyTo string) {
+			answer := own
+			if busy != nil {
+				answer.Busy = busy()
+			}
+			_ = bus.Publish(replyTo, events.TypePresence, answer)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/store"
+)
+
+// itemPage is how many items one reply about a task has.
+const itemPage = 100
+
+// getTask costs the same however many items the task has, but for counting them.
+func (g *gateway) getTask(ctx context.Context, in *struct {
+	TaskPath
+	State  record.State `query:"state" enum:"queued,running,waiting,success,failed,skipped,upstream_failed,cancelled" doc:"Keeps the items that have come to this state."`
+	From   int          `query:"from" minimum:"0" maximum:"1000000" doc:"The first of up to 100 items."`
+	Detail api.Detail   `query:"detail" enum:"states,outputs" default:"outputs" doc:"With states, an output over 64 KiB is left out."`
+},
+) (*reply[api.TaskPage], error) {
+	id, err := in.parse()
+	if err != nil {
+		return nil, err
+	}
+	run, err := g.store.Run(ctx, id, store.States)
+	if err != nil {
+		return nil, orNoRun(id, err)
+	}
+	definition, err := g.findTask(ctx, &run.Run, in.Task)
+	if err != nil {
+		return nil, err
+	}
+	p := g.newPresenter(in.Detail)
+	page := api.TaskPage{Doc: definition.Doc, Task: api.Task{Index: definition.Index, Type: definition.Type, Needs: definition.Needs, State: unreached(run.State)}}
+	whole, err := g.store.Task(ctx, record.TaskID{Run: id, Task: in.Task, Item: record.Whole})
+	if errors.Is(err, store.ErrNotFound) {
+		whole, err = &record.Task{State: page.State}, nil
+	}
+	switch {
+	case err != nil:
+	case in.Item >= whole.ItemCount:
+		err = huma.Error404NotFound(fmt.Sprintf("task %s has no item %d", in.Task, in.Item))
+	case in.Item != record.Whole:
+		err = p.fillItem(ctx, &page.Task, whole, in.Item)
+	case whole.ItemCount > 0:
+		p.fillParent(&page.Task, whole, run.ItemStates[in.Task])
+		page.Next, err = p.fillItems(ctx, &page.Task, whole, in.State, in.From)
+	default:
+		p.fill(&page.Task, whole)
+		page.Output, page.Omitted = p.value(ctx, whole.Output)
+	}
+	return &reply[api.TaskPage]{page}, err
+}
+
+func (p *presenter) fillItem(ctx context.Context, item *api.Task, whole *record.Task, index int) error {
+	item.Index, item.State = index, unreached(whole.State)
+	p.labeller(ctx, whole)(item)
+	row, err := p.store.Task(ctx, record.TaskID{Run: whole.Run, Task: whole.Task, Item: index})
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err == nil {
+		p.fill(item, row)
+		item.Output, item.Omitted = p.value(ctx, row.Output)
+	}
+	return err
+}
+
+// fillItems lists the items in a state or, given none, all of them, with those that have no row yet.
+func (p *presenter) fillItems(ctx context.Context, task *api.Task, whole *record.Task, state record.State, from int) (next *int, _ error) {
+	rows, err := p.store.Items(ctx, record.TaskID{Run: whole.Run, Task: whole.Task, Item: from}, state, itemPage+1)
+	label := p.labeller(ctx, whole)
+	for index := from; index < whole.ItemCount && (state == "" || len(rows) > 0); index++ {
+		if state != "" {
+			index = rows[0].Item
+		}
+		if len(task.Items) == itemPage {
+			next = &index
+			break
+		}
+		item := api.Task{Index: index, State: unreached(whole.State)}
+		if len(rows) > 0 && rows[0].Item == index {
+			p.fill(&item, &rows[0])
+			item.Output, item.Omitted, rows = rows[0].Output.JSON, rows[0].Output.Ref != "", rows[1:]
+		}
+		label(&item)
+		task.Items = append(task.Items, item)
+	}
+	if len(whole.Stages) > 0 {
+		task.Output, task.Omitted = p.value(ctx, whole.Output)
+	}
+	return next, err
+}
