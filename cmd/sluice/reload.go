@@ -74,7 +74,7 @@ func (r *reloader) reload(ctx context.Context) error {
 	}
 	problems := slices.Concat(contents.Problems, emptied, unfit)
 	r.lacksPools = len(unfit) > 0
-	deployment := store.Deployment{Workflows: workflows, Origin: store.FromFolder}
+	deployment := store.Deployment{Workflows: workflows, Operators: contents.Operators, Origin: store.FromFolder}
 	if len(problems) == 0 {
 		deployment.Prune = []store.Origin{store.FromFolder}
 	}

@@ -15,7 +15,7 @@ func newValidateCommand() *cobra.Command {
 	return withJSON(&cobra.Command{
 		Use:   "validate [PATH...]",
 		Short: "Check workflow files, offline",
-		Long: "Check the keys, the graph and the templates of workflow files, or of all those in folders.\n" +
+		Long: "Check the keys, the graph and the templates of workflow files, or of all those in folders, with their operators.\n" +
 			"Each problem is a line, file:line:column: message. Exits with 2 if there are any.",
 		RunE: func(command *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
@@ -42,7 +42,7 @@ func newValidateCommand() *cobra.Command {
 	})
 }
 
-// loadPath loads a file's workflow, or a folder's. It is an error if there is none.
+// loadPath loads a file's workflow, or a folder's. It is an error if there is neither a workflow nor an operator.
 func loadPath(path string) ([]*workflow.Workflow, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		w, err := workflow.LoadFile(path)
@@ -55,13 +55,12 @@ func loadPath(path string) ([]*workflow.Workflow, error) {
 	if err != nil {
 		return nil, err
 	}
-	workflows, problems := project.Load()
-	switch {
-	case len(problems) > 0:
-		return nil, problems
-	case len(workflows) == 0:
+	switch contents := project.Scan(); {
+	case len(contents.Problems) > 0:
+		return nil, contents.Problems
+	case len(contents.Workflows)+len(contents.Operators) == 0:
 		return nil, fmt.Errorf("%s has no workflow: no YAML or JSON file with `tasks` at its top", path)
 	default:
-		return workflows, nil
+		return contents.Workflows, nil
 	}
 }

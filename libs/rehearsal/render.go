@@ -40,7 +40,7 @@ func (s *stage) render(ctx context.Context, view *engine.View, id record.Attempt
 		return nil, err
 	}
 	for _, field := range kind.Fields() {
-		if source, ok := written.Get(field.Name); ok {
+		if source, ok := written.Get(field.Name); ok && !field.Derived {
 			shown, err := r.show(field, source)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", field.Name, err)

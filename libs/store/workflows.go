@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/sluice-workflows/sluice/libs/operator"
 	"github.com/sluice-workflows/sluice/libs/schedule"
 	"github.com/sluice-workflows/sluice/libs/workflow"
 )
@@ -31,6 +32,8 @@ const (
 // A Deployment replaces some workflows, all at once.
 type Deployment struct {
 	Workflows []*workflow.Workflow
+	// Operators join the catalogue. They are pruned as workflows are.
+	Operators operator.Catalogue
 	Origin    Origin
 	Revision  string
 	// Prune lists the origins whose other workflows are removed. Their runs stay.
@@ -84,6 +87,9 @@ const removeWorkflows = "UPDATE sluice.workflows SET removed = true, starts_on =
 func (s *Store) Deploy(ctx context.Context, d Deployment) (difference Difference, err error) {
 	var batch pgx.Batch
 	batch.Queue(nextEdition)
+	if err := queueOperators(&batch, d); err != nil {
+		return difference, err
+	}
 	ids := make([]string, len(d.Workflows))
 	for i, w := range d.Workflows {
 		version, err := queueVersion(&batch, w)

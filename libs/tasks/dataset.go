@@ -7,10 +7,12 @@ import (
 	"github.com/sluice-workflows/sluice/libs/template"
 )
 
-// A Dataset is rows for a task to read: a table on any connection, or the rows themselves.
+// A Dataset is rows for a task to read: a table on any connection, a frame, or the rows themselves.
 type Dataset struct {
-	// Table has no Connection if the dataset is Rows.
+	// Table has no Connection if the dataset is a Frame or Rows.
 	Table template.Table
+	// Frame has no Key if it is not.
+	Frame Frame
 	// Columns has every key of the Rows, in the order in which they are first met.
 	Columns []string
 	Rows    []*template.Dict
@@ -19,8 +21,12 @@ type Dataset struct {
 // IsTable reports whether the rows are in a database.
 func (d *Dataset) IsTable() bool { return d.Table.Connection != "" }
 
-// Set implements [Setter]. It takes a table, a list of mappings, or the output of a `sql` task.
+// Set implements [Setter]. It takes a table, a frame, a list of mappings, or the output of a `sql` task.
 func (d *Dataset) Set(v template.Value) error {
+	if frame, ok := FrameOf(v); ok {
+		d.Frame = frame
+		return nil
+	}
 	if result, ok := v.(*template.Dict); ok {
 		if rows, isResult := result.Get("rows"); isResult {
 			if columns, ok := result.Get("columns"); ok {
@@ -38,7 +44,7 @@ func (d *Dataset) Set(v template.Value) error {
 		return d.setRows(v.Items())
 	}
 	if assignTable(&d.Table, v) != nil {
-		return mismatch(`a table, such as "{{ tasks.load.output }}" or {connection: local, table: sales}, or a list of rows`, v)
+		return mismatch(`a table, such as "{{ tasks.load.output }}" or {connection: local, table: sales}, a frame, or a list of rows`, v)
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ type Code string
 type Path string
 
 // Inputs names the datasets that a task reads. Its other fields see each as a table,
-// `inputs.<name>` or `<name>`. For rows, that has the input's name and no connection.
+// `inputs.<name>` or `<name>`. For rows or a frame, that has the input's name and no connection.
 type Inputs map[string]Dataset
 
 // A Field is one key of a task, declared by the tags of a spec's field:
@@ -28,6 +28,7 @@ type Inputs map[string]Dataset
 //	file      another key, which gives this one as the content of a file
 //	sees      a name that only this field's template has
 //	constant  "true" if it cannot be a template, because the scheduler reads it
+//	derived   "true" if the loader works it out, and no author can write it
 type Field struct {
 	Name     string
 	Doc      string
@@ -37,6 +38,7 @@ type Field struct {
 	FileKey  string
 	Sees     string
 	Constant bool
+	Derived  bool
 	Type     reflect.Type
 
 	index []int
@@ -58,7 +60,7 @@ func FieldsOf(spec reflect.Type) []Field {
 		field := Field{
 			Name: name, Doc: f.Tag.Get("doc"), Required: f.Tag.Get("required") == "true",
 			Default: f.Tag.Get("default"), FileKey: f.Tag.Get("file"), Sees: f.Tag.Get("sees"),
-			Constant: f.Tag.Get("constant") == "true", Type: f.Type, index: f.Index,
+			Constant: f.Tag.Get("constant") == "true", Derived: f.Tag.Get("derived") == "true", Type: f.Type, index: f.Index,
 		}
 		if enum := f.Tag.Get("enum"); enum != "" {
 			field.Enum = strings.Split(enum, ",")

@@ -51,6 +51,9 @@ func (f Field) render(spec any, written *template.Dict, c *template.Context, dir
 }
 
 func (f Field) renderValue(value template.Value, c *template.Context, dir string) (template.Value, error) {
+	if f.Derived {
+		return value, nil
+	}
 	switch f.Type {
 	case reflect.TypeFor[Code](), reflect.TypeFor[[]Code](), reflect.TypeFor[Recipients](), reflect.TypeFor[Condition]():
 		return value, nil
@@ -77,7 +80,7 @@ func (in Inputs) expose(order []string, c *template.Context) {
 	for _, name := range order {
 		input := in[name]
 		if !input.IsTable() {
-			input.Table = template.Table{Name: name, RowCount: int64(len(input.Rows))}
+			input.Table = template.Table{Name: name, RowCount: int64(len(input.Rows)) + input.Frame.RowCount}
 		}
 		all.Set(name, input.Table)
 		c.Names[name] = input.Table

@@ -13,7 +13,7 @@ type Query struct {
 	Params      *template.Dict `json:"params" doc:"Values for the :name parameters in the SQL."`
 	PreQueries  []Code         `json:"pre_queries" doc:"Statements to run first, on the same connection."`
 	PostQueries []Code         `json:"post_queries" doc:"Statements to run last, on the same connection."`
-	Inputs      Inputs         `json:"inputs" doc:"Tables or rows that the SQL reads, by the names that it uses for them."`
+	Inputs      Inputs         `json:"inputs" doc:"Tables, frames or rows that the SQL reads, by the names that it uses for them."`
 }
 
 // SQL is the spec of `sql`.
@@ -43,7 +43,7 @@ var transformType = &Type{
 
 // Load is the spec of `sql.load`.
 type Load struct {
-	Source       Dataset           `json:"source" required:"true" doc:"A table on any connection, or a list of rows."`
+	Source       Dataset           `json:"source" required:"true" doc:"A table on any connection, a frame, or a list of rows."`
 	Connection   string            `json:"connection" required:"true" doc:"The id of the connection to load into."`
 	Table        string            `json:"table" doc:"The table to load. Without it the result is temporary."`
 	IfExists     string            `json:"if_exists" enum:"fail,replace,append" default:"fail" doc:"What to do when the table exists."`
@@ -53,13 +53,13 @@ type Load struct {
 
 var loadType = &Type{
 	Name: "sql.load", Queue: SQLQueue, Class: RepeatableWrite, Database: true, Output: TableOutput, Spec: reflect.TypeFor[Load](),
-	Doc:       "Copies a table from any connection, or a list of rows, into a table.",
+	Doc:       "Copies a table from any connection, a frame, or a list of rows, into a table.",
 	OutputDoc: "a table",
 }
 
 // Merge is the spec of `sql.merge`.
 type Merge struct {
-	Source     Dataset  `json:"source" required:"true" doc:"A table on any connection, or a list of rows."`
+	Source     Dataset  `json:"source" required:"true" doc:"A table on any connection, a frame, or a list of rows."`
 	Connection string   `json:"connection" required:"true" doc:"The id of the connection that has the table."`
 	Table      string   `json:"table" required:"true" doc:"The table to merge into. It is created if it does not exist."`
 	Keys       []string `json:"keys" required:"true" doc:"The columns that identify a row."`

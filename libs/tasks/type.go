@@ -57,6 +57,8 @@ type Type struct {
 	Sensor bool
 	// Staged types may answer with stages of further items, and so cannot have for_each.
 	Staged bool
+	// RunsPython tells that the spec embeds Interpreter.
+	RunsPython bool
 	// Database tells that the type's `connection` is one to a database.
 	Database bool
 	Output   OutputKind
@@ -71,9 +73,9 @@ type Type struct {
 // All lists every type, in the order of the reference page.
 var All = []*Type{
 	noopType, failType, branchType, waitType, childType,
-	echoType, shellType, sqlType, transformType, loadType, mergeType, csvFetchType, csvLoadType, csvExportType,
-	sqlSensorType, httpSensorType, fileSensorType, emailType, httpType,
-	cleanupType, emailAlertType, webhookAlertType,
+	echoType, shellType, pythonType, operatorType, sqlType, transformType, loadType, mergeType, csvFetchType, csvLoadType, csvExportType,
+	sqlSensorType, httpSensorType, fileSensorType, pythonSensorType, emailType, httpType,
+	cleanupType, operatorSensorType, emailAlertType, webhookAlertType,
 }
 
 // Named returns the type of that name, or nil.

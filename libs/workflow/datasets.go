@@ -29,6 +29,8 @@ func (l *loader) reachTables(d *draft) {
 	for _, name := range d.Uses.Outputs {
 		if upstream := l.drafts[name]; upstream.Kind != nil && upstream.Kind.Output == tasks.TableOutput {
 			d.useConnection(upstream.Connection)
+		} else if upstream.Kind != nil && upstream.Kind.RunsPython && !d.Kind.RunsPython {
+			d.useListedConnections(upstream) // it may return a table on one
 		}
 	}
 	for _, dataset := range d.datasets() {

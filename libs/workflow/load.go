@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/sluice-workflows/sluice/libs/operator"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
@@ -22,6 +23,8 @@ type File struct {
 	// Read returns a file that a task names, and how problems refer to it.
 	// It is nil for a definition that came alone.
 	Read func(path string) (text []byte, name string, err error)
+	// Operators, if set, returns those that its tasks may use.
+	Operators func() Operators
 }
 
 // Sections are the keys at the top of a workflow file that are not Settings.
@@ -48,6 +51,10 @@ type loader struct {
 	declared map[string]bool // the params
 	// hasDatabaseTask tells whether any task's connection is one to a database.
 	hasDatabaseTask bool
+	// operators is read when a task first names one.
+	operators    *Operators
+	operatorUses map[*operator.Operator]int
+	pythonFiles  map[string]*pythonFile
 }
 
 // Parse checks and compiles a workflow. Its error is always of type Problems.
@@ -204,7 +211,9 @@ func (l *loader) hint(name string, known []string) string {
 func keyNames(fields []tasks.Field) []string {
 	var names []string
 	for _, field := range fields {
-		names = append(names, field.Name)
+		if !field.Derived {
+			names = append(names, field.Name)
+		}
 		if field.FileKey != "" {
 			names = append(names, field.FileKey)
 		}

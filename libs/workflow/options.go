@@ -46,20 +46,22 @@ func (l *loader) readOptions(d *draft, spec any) {
 		d.Event = spec.Event
 	case *tasks.HTTP, *tasks.HTTPSensor:
 		l.needsOneOf(d, "url", "connection")
+	case *tasks.Operator:
+		l.readOperator(d, spec)
+		return
 	}
 	if d.Kind.Sensor {
-		l.readPolling(d, reflect.ValueOf(spec).Elem().FieldByName("Polling").Addr().Interface())
+		l.readPolling(d, reflect.ValueOf(spec).Elem().FieldByName("Polling").Addr().Interface().(*tasks.Polling), sensorTimeout)
 	}
 }
 
-func (l *loader) readPolling(d *draft, fields any) {
-	polling := fields.(*tasks.Polling)
+func (l *loader) readPolling(d *draft, polling *tasks.Polling, timeout time.Duration) {
 	d.Polling = &Polling{Interval: polling.PokeInterval, KeepsSlots: polling.Mode == "poke", SoftFail: polling.SoftFail}
 	if time.Duration(polling.PokeInterval) < minPokeInterval {
 		l.problems.add(d.fields["poke_interval"].Place, "poke_interval must be at least %s", minPokeInterval)
 	}
 	if l.setting(d, "timeout") == nil {
-		d.Timeout = tasks.Duration(sensorTimeout)
+		d.Timeout = tasks.Duration(timeout)
 	}
 }
 

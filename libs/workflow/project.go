@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-workflows/sluice/libs/operator"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 )
@@ -66,7 +67,7 @@ func LoadFile(name string) (*Workflow, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := project.file(filepath.Base(name))
+	file, err := project.file(filepath.Base(name), shelves{})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, withoutPath(err))
 	}
@@ -99,6 +100,8 @@ type Contents struct {
 	Files map[string]string
 	// Others lists the files that are no workflows, and Blank those of them that hold nothing.
 	Others, Blank []string
+	// Operators has those of all its operators folders.
+	Operators operator.Catalogue
 }
 
 // Scan is Load, and also tells what each file was.
@@ -106,17 +109,20 @@ func (p Project) Scan() Contents {
 	var workflows []*Workflow
 	var problems Problems
 	var others, blank []string
-	files := map[string]string{}
+	var operators Operators
+	files, read := map[string]string{}, shelves{}
 	_ = fs.WalkDir(p.Files, ".", func(name string, entry fs.DirEntry, err error) error {
 		var loaded *Workflow
 		switch {
 		case err != nil:
 		case Ignored(path.Base(name)) && entry.IsDir():
 			return fs.SkipDir
-		case IsScenarioFile(name):
+		case path.Base(name) == operator.FolderName:
+			operators.take(read.in(p, path.Dir(name)))
+		case IsScenarioFile(name), slices.Contains(operators.Metadata, p.label(name)):
 		case !entry.IsDir() && !Ignored(entry.Name()) && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))):
 			var file File
-			if file, err = p.file(name); err == nil {
+			if file, err = p.file(name, read); err == nil {
 				loaded, err = loadIfMeant(file)
 			}
 			if loaded == nil && err == nil {
@@ -139,7 +145,9 @@ func (p Project) Scan() Contents {
 		}
 		return nil
 	})
-	return Contents{workflows, problems, files, others, blank}
+	// A workflow that misses an operator has told of these too.
+	problems = slices.DeleteFunc(problems, func(problem Problem) bool { return slices.Contains(operators.Problems, problem) })
+	return Contents{workflows, append(operators.Problems, problems...), files, others, blank, operators.Catalogue}
 }
 
 // content matches a line that is more than space or a comment.
@@ -164,13 +172,14 @@ func loadIfMeant(file File) (*Workflow, error) {
 	return compile(file, root)
 }
 
-func (p Project) file(name string) (File, error) {
+func (p Project) file(name string, read shelves) (File, error) {
 	text, err := readLimited(p.Files.Open(name))
 	dir := path.Dir(name)
 	return File{
 		Name: p.label(name), Text: text, ID: strings.TrimSuffix(path.Base(name), path.Ext(name)),
-		Folder: record.Folder{Bundle: p.Root.Bundle, Path: path.Join(p.Root.Path, dir)},
-		Read:   func(relative string) ([]byte, string, error) { return p.read(dir, relative) },
+		Folder:    record.Folder{Bundle: p.Root.Bundle, Path: path.Join(p.Root.Path, dir)},
+		Read:      func(relative string) ([]byte, string, error) { return p.read(dir, relative) },
+		Operators: func() Operators { return read.nearest(p, dir) },
 	}, err
 }
 

@@ -219,8 +219,8 @@ func (r *referrer) followTask(ref template.Ref, at func() Place) {
 	if !r.need(r.task, name, at) {
 		return
 	}
-	r.note(name, len(ref.Path) == 2 || ref.Path[2] == "output")
-	if len(ref.Path) > 2 {
+	r.note(name, len(ref.Path) == 2 || ref.Path[2] == "output" || ref.Path[2] == "xcom")
+	if kind := r.drafts[name].Kind; len(ref.Path) > 2 && (ref.Path[2] != "xcom" || kind != nil && !kind.RunsPython) {
 		r.require(ref, at, "attribute", ref.Path[2], []string{"output", "state"})
 	}
 	if upstream := r.drafts[name]; len(ref.Path) > 3 && ref.Path[2] == "output" && upstream.Kind != nil && upstream.ForEach == nil {

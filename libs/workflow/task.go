@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-workflows/sluice/libs/operator"
 	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
@@ -18,6 +19,8 @@ type draft struct {
 	fields map[string]*node
 	// edges has, for each of Needs, where the author asked for it. Finding that takes a search.
 	edges map[string]func() Place
+	// operator is that of an `operator` task, once it is found.
+	operator *operator.Operator
 }
 
 var (
@@ -35,7 +38,7 @@ func defaultKeys() []string {
 }
 
 func (l *loader) tasks(n *node) {
-	l.drafts = make(map[string]*draft, len(n.keys))
+	l.drafts, l.pythonFiles = make(map[string]*draft, len(n.keys)), map[string]*pythonFile{}
 	for i, key := range n.keys {
 		l.checkName(key.Place, "a task's name", key.text)
 		d := &draft{Task: &Task{Name: key.text}, key: key, body: n.items[i], fields: map[string]*node{}, edges: map[string]func() Place{}}
@@ -129,6 +132,9 @@ func (l *loader) readFields(d *draft) (spec any) {
 }
 
 func (l *loader) fieldNode(d *draft, field tasks.Field) *node {
+	if field.Derived {
+		return nil
+	}
 	if field.FileKey == "" || l.setting(d, field.FileKey) == nil {
 		return l.setting(d, field.Name)
 	}
@@ -205,6 +211,9 @@ func (l *loader) finishTask(d *draft) {
 		} else if field.Required && !l.misspelt(d, field) {
 			l.problems.add(d.key.Place, "task %s needs %s%s", d.Name, strings.Join(keyNames([]tasks.Field{field}), " or "), exampleOf[field.Name])
 		}
+	}
+	if d.Kind.RunsPython {
+		l.finishPython(d, written)
 	}
 	d.Fields = l.json(d.body, written)
 	d.Uses.Connections = distinct(d.Uses.Connections)

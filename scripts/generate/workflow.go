@@ -38,7 +38,7 @@ var (
 		reflect.TypeFor[tasks.Condition]():   {"condition", text.schema},
 		reflect.TypeFor[workflow.Backoff]():  {"boolean or number", object{"type": []string{"boolean", "number"}}},
 		reflect.TypeFor[tasks.Duration]():    {"duration", object{"type": []string{"string", "number"}}},
-		reflect.TypeFor[tasks.Dataset]():     {"table or rows", object{"type": []string{"string", "object", "array"}}},
+		reflect.TypeFor[tasks.Dataset]():     {"table, frame or rows", object{"type": []string{"string", "object", "array"}}},
 		reflect.TypeFor[template.Table]():    {"table", object{"type": []string{"string", "object"}, "required": []string{"connection", "table"}}},
 	}
 )
@@ -77,6 +77,9 @@ func webhookAlertKeys() []key { return keysOf(reflect.TypeFor[tasks.WebhookAlert
 
 func keysOf(spec reflect.Type) (keys []key) {
 	for _, field := range tasks.FieldsOf(spec) {
+		if field.Derived {
+			continue
+		}
 		k := key{name: field.Name, doc: field.Doc, fallback: field.Default, required: field.Required, shape: shapeOf(field.Type)}
 		if field.Enum != nil {
 			k.shape = shape{quoteAll(field.Enum), object{"enum": field.Enum}}

@@ -29,11 +29,12 @@ func (g *gateway) deploy(ctx context.Context, in *struct {
 	}
 	const folder = "bundles"
 	key := artifact.Key(folder, in.RawBody)
-	workflows, problems := workflow.Project{Files: files, Root: record.Folder{Bundle: key}}.Load()
-	if len(problems) > 0 {
-		return nil, refuse(problems)
+	contents := workflow.Project{Files: files, Root: record.Folder{Bundle: key}}.Scan()
+	if len(contents.Problems) > 0 {
+		return nil, refuse(contents.Problems)
 	}
-	if len(workflows) == 0 {
+	workflows := contents.Workflows
+	if len(workflows)+len(contents.Operators) == 0 {
 		return nil, invalid(errors.New("the bundle has no workflow"))
 	}
 	if err := g.checkPools(ctx, workflows); err != nil {
@@ -47,7 +48,7 @@ func (g *gateway) deploy(ctx context.Context, in *struct {
 		return nil, err
 	}
 	defer g.bus.PostNews()
-	deployment := store.Deployment{Workflows: workflows, Origin: store.FromAPI, Revision: in.Revision}
+	deployment := store.Deployment{Workflows: workflows, Operators: contents.Operators, Origin: store.FromAPI, Revision: in.Revision}
 	if in.Prune {
 		deployment.Prune = []store.Origin{store.FromAPI, store.FromFolder}
 	}

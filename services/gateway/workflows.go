@@ -94,9 +94,11 @@ func (g *gateway) putWorkflow(ctx context.Context, in *struct {
 	RawBody []byte `contentType:"application/yaml"`
 },
 ) (*reply[api.Workflow], error) {
-	w, err := workflow.Parse(workflow.File{Name: in.ID, ID: in.ID, Text: in.RawBody})
+	w, err := g.parseAlone(ctx, in.ID, in.RawBody)
 	if problems, ok := errors.AsType[workflow.Problems](err); ok {
 		return nil, refuse(problems)
+	} else if err != nil {
+		return nil, err
 	}
 	if w.ID != in.ID {
 		return nil, invalid(fmt.Errorf("the definition's id is %q, but the path names %q", w.ID, in.ID))

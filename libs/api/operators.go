@@ -1,0 +1,25 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/sluice-workflows/sluice/libs/operator"
+)
+
+// An OperatorList is the catalogue of custom operators.
+type OperatorList struct {
+	Operators []*operator.Operator `json:"operators"`
+}
+
+// InputValues is what one of an operator's inputs accepts.
+type InputValues struct {
+	Values []string `json:"values"`
+}
+
+// Operators lists the server's operators.
+func (c *Client) Operators(ctx context.Context, private bool) (*OperatorList, error) {
+	return call[OperatorList](ctx, c, request{method: http.MethodGet, path: []string{"operators"}, query: url.Values{"private": {strconv.FormatBool(private)}}})
+}

@@ -1,0 +1,109 @@
+package workflow
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/operator"
+	"github.com/sluice-workflows/sluice/libs/secret"
+	"github.com/sluice-workflows/sluice/libs/template"
+)
+
+// A pythonFile is what the loader has learnt of one.
+type pythonFile struct {
+	source string
+	err    error
+	// mentions lists the tasks whose names it has in quotes.
+	mentions []string
+}
+
+var quotedName = regexp.MustCompile(`["']([\w.-]+)["']`)
+
+func (l *loader) pythonFile(name string) *pythonFile {
+	if file := l.pythonFiles[name]; file != nil {
+		return file
+	}
+	file := &pythonFile{}
+	if l.file.Read != nil {
+		text, _, err := l.file.Read(name)
+		file.source, file.err = string(text), err
+	}
+	for _, match := range quotedName.FindAllStringSubmatch(file.source, -1) {
+		if l.drafts[match[1]] != nil {
+			file.mentions = append(file.mentions, match[1])
+		}
+	}
+	file.mentions, l.pythonFiles[name] = distinct(file.mentions), file
+	return file
+}
+
+// finishPython gives a task all that its code may ask for, since no template shows what that is,
+// and adds the fields that the loader works out.
+func (l *loader) finishPython(d *draft, written *template.Dict) {
+	derived := map[string]any{"needed": append([]string{}, d.Needs...)}
+	var mentions []string
+	if d.operator != nil {
+		script := l.scriptOf(d)
+		derived["script"], mentions = script, l.pythonFile(path.Join(script.Root, script.File)).mentions
+	} else if file := d.fields["file"]; file != nil && file.kind == scalarNode && !file.hasTemplates() && !path.IsAbs(file.text) {
+		mentions = l.checkPythonFile(d, file)
+	}
+	for _, name := range []string{"needed", "script"} {
+		if value, err := operator.AsValue(derived[name]); err == nil && value != nil {
+			written.Set(name, value)
+		}
+	}
+
+	uses := &d.Uses
+	uses.Params, uses.Event, uses.Macros, uses.Variables = true, true, true, true
+	// Sending every ancestor's output would make each hop of a long chain slower than the last.
+	readable := slices.Concat(d.Needs, l.ancestorsAmong(d, mentions))
+	uses.Tasks, uses.Outputs = distinct(append(uses.Tasks, readable...)), distinct(append(uses.Outputs, readable...))
+	d.useListedConnections(d)
+	l.reachTables(d)
+}
+
+func (l *loader) checkPythonFile(d *draft, name *node) (mentions []string) {
+	file, callable := l.pythonFile(name.text), cmp.Or(d.fields["callable"], nodeOf("main", name.Place))
+	switch {
+	case l.file.Read == nil:
+		l.problems.add(name.Place, "a definition sent alone has no files; deploy its folder with `sluice deploy`")
+	case file.err != nil:
+		l.problems.add(name.Place, "cannot read %s: %v", name.text, withoutPath(file.err))
+	case !callable.hasTemplates():
+		if err := operator.CheckCallable(file.source, name.text, callable.text); err != nil {
+			l.problems.add(callable.Place, "%v", err)
+		}
+	}
+	return file.mentions
+}
+
+// ancestorsAmong returns those of the tasks that d waits for, however far back.
+func (l *loader) ancestorsAmong(d *draft, names []string) []string {
+	if len(names) == 0 {
+		return nil
+	}
+	seen := map[string]bool{}
+	for next := slices.Clone(d.Needs); len(next) > 0; next = next[1:] {
+		if !seen[next[0]] {
+			seen[next[0]], next = true, append(next, l.drafts[next[0]].Needs...)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !seen[name] })
+}
+
+// useListedConnections lets d use those that a Python task lists.
+func (d *draft) useListedConnections(lister *draft) {
+	listed := lister.fields["connections"]
+	if listed == nil {
+		return
+	}
+	for _, id := range listed.elements() {
+		if id.kind != scalarNode {
+			d.useConnection(secret.AnyConnection)
+		}
+		d.useConnection(id.text)
+	}
+}
