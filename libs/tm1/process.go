@@ -1,0 +1,153 @@
+package tm1
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// FileFolder is where a server keeps uploaded files.
+func FileFolder(v12 bool) string {
+	if v12 {
+		return "Files"
+	}
+	return "Blobs"
+}
+
+func (c *Client) files() string { return "/Contents" + key(FileFolder(c.isV12())) + "/Contents" }
+
+func viewsOf(cube *Cube) string { return "/Cubes" + key(cube.Name) + "/Views" }
+
+func (c *Client) filePath(name string) string { return c.files() + key(name+".csv") }
+func viewPath(cube *Cube, name string) string { return viewsOf(cube) + key("}"+name) }
+
+// Sweep deletes what a write of that name left on the server when its process was killed.
+func (c *Client) Sweep(ctx context.Context, cube *Cube, name string) error {
+	if !c.Admin {
+		return nil
+	}
+	return errors.Join(c.remove(ctx, c.filePath(name)), c.remove(ctx, viewPath(cube, name)))
+}
+
+func (c *Client) writeByProcess(ctx context.Context, w Write) (err error) {
+	file, rows, rest := w.split()
+	process := object{"Name": "", "Parameters": []object{}, "MetadataProcedure": "", "DataSource": object{"Type": "None"}}
+	prolog := ""
+	if w.ClearFirst != nil {
+		defer func() { err = errors.Join(err, c.remove(ctx, viewPath(w.Cube, w.Name))) }()
+		view := object{"@odata.type": "ibm.tm1.api.v1.MDXView", "Name": "}" + w.Name, "MDX": w.ClearFirst.mdx(w.Cube)}
+		if err := c.do(ctx, &call{method: http.MethodPost, path: viewsOf(w.Cube), body: encode(view)}); err != nil {
+			return fmt.Errorf("make the view to clear: %w", err)
+		}
+		prolog = fmt.Sprintf("ViewZeroOut(%s, %s);\r\n", literal(w.Cube.Name), literal("}"+w.Name))
+	}
+	if rows > 0 {
+		defer func() { err = errors.Join(err, c.remove(ctx, c.filePath(w.Name))) }()
+		if err := c.upload(ctx, w.Name, file); err != nil {
+			return fmt.Errorf("upload the cells: %w", err)
+		}
+		prolog += "SetInputCharacterSet('TM1CS_UTF8');\r\nnWritten = 0;\r\n"
+		c.addLoad(process, w, rows)
+	}
+	if process["PrologProcedure"] = prolog; prolog != "" {
+		if err := c.run(ctx, process); err != nil {
+			return err
+		}
+	}
+	return c.writeByRequests(ctx, rest)
+}
+
+// split returns the file of the cells that a process can take, and the others: those with a line break,
+// and those with a colon in a name, which it would read as a hierarchy's.
+func (w *Write) split() (file []byte, rows int, rest *Cells) {
+	quote := func(text string) string { return `"` + strings.ReplaceAll(text, `"`, `""`) + `"` }
+	const unfit = "\n"
+	names := newSpelling(w.Cube, func(_ *Dimension, name string) string {
+		if strings.ContainsAny(name, ":\r\n") {
+			return unfit
+		}
+		return quote(name)
+	})
+	rest = &Cells{Cube: w.Cube}
+	for i, value := range w.Values {
+		start := len(file)
+		if file = names.appendCell(file, w.At(i)); slices.Contains(file[start:], unfit[0]) || strings.ContainsAny(value.Text, "\r\n") {
+			file = file[:start]
+			rest.Add(w.At(i), value)
+			continue
+		}
+		if rows++; w.Cube.HoldsText(w.At(i)) {
+			file = append(append(append(file, ",1,0,"...), quote(value.Text)...), "\r\n"...)
+		} else {
+			file = append(strconv.AppendFloat(append(file, ",0,"...), value.Number, 'g', -1, 64), ",\"\"\r\n"...)
+		}
+		if i == 0 {
+			file = slices.Grow(file, (len(file)+8)*len(w.Values))
+		}
+	}
+	return file, rows, rest
+}
+
+func (c *Client) upload(ctx context.Context, name string, content []byte) error {
+	document := object{"@odata.type": "#ibm.tm1.api.v1.Document", "ID": name + ".csv", "Name": name + ".csv"}
+	if err := c.do(ctx, &call{method: http.MethodPost, path: c.files(), body: encode(document)}); err != nil {
+		return err
+	}
+	return c.doSafely(ctx, &call{method: http.MethodPut, path: c.filePath(name) + "/Content", body: content, contentType: "application/octet-stream"})
+}
+
+// addLoad has the process read the file. Unless it has written every row, it rolls back.
+func (c *Client) addLoad(process object, w Write, rows int) {
+	var variables []object
+	declare := func(name, kind string) {
+		variables = append(variables, object{"Name": name, "Type": kind, "Position": len(variables) + 1, "StartByte": 0, "EndByte": 0})
+	}
+	var elements []string
+	for position := range w.Cube.Dimensions {
+		elements = append(elements, "vElement"+strconv.Itoa(position+1))
+		declare(elements[position], "String")
+	}
+	declare("vIsText", "Numeric")
+	declare("vNumber", "Numeric")
+	declare("vText", "String")
+	file := w.Name + ".csv"
+	if !c.isV12() {
+		file += ".blb"
+	}
+	process["Variables"], process["DataSource"] = variables, object{
+		"Type": "ASCII", "dataSourceNameForServer": file, "dataSourceNameForClient": file, "asciiHeaderRecords": 0,
+		"asciiDelimiterType": "Character", "asciiDelimiterChar": ",", "asciiQuoteCharacter": `"`, "asciiDecimalSeparator": ".", "asciiThousandSeparator": "",
+	}
+	process["DataProcedure"] = fmt.Sprintf(strings.Join([]string{
+		"IF(CellIsUpdateable(%[1]s) = 0);", "ItemReject('the cell cannot be written: ' | %[2]s);", "ENDIF;",
+		"IF(vIsText = 1);", "CellPutS(vText, %[1]s);", "ELSE;", "CellPutN(vNumber, %[1]s);", "ENDIF;", "nWritten = nWritten + 1;",
+	}, "\r\n"), literal(w.Cube.Name)+", "+strings.Join(elements, ", "), strings.Join(elements, " | ', ' | "))
+	process["EpilogProcedure"] = fmt.Sprintf("IF(nWritten <> %d);\r\nProcessRollback;\r\nENDIF;", rows)
+}
+
+// run is never repeated here, since a process whose answer was lost may still be at work.
+func (c *Client) run(ctx context.Context, process object) error {
+	var result struct {
+		ProcessExecuteStatusCode string
+		ErrorLogFile             struct{ Filename string }
+	}
+	err := c.do(ctx, &call{method: http.MethodPost, path: "/ExecuteProcessWithReturn?$expand=*", body: encode(object{"Process": process}), slow: true, read: into(&result)})
+	if err != nil || result.ProcessExecuteStatusCode == "CompletedSuccessfully" {
+		return err
+	}
+	failure := &ProcessError{Status: result.ProcessExecuteStatusCode}
+	if name := result.ErrorLogFile.Filename; name != "" {
+		// Without its log, the failure still has its status.
+		_ = c.do(ctx, &call{method: http.MethodGet, path: "/ErrorLogFiles" + key(name) + "/Content", read: func(answer *http.Response) error {
+			start, err := io.ReadAll(io.LimitReader(answer.Body, 1000))
+			failure.Log = strings.TrimSpace(strings.ToValidUTF8(strings.TrimPrefix(string(start), "\uFEFF"), ""))
+			return err
+		}})
+	}
+	return failure
+}
