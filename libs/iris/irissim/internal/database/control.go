@@ -1,0 +1,92 @@
+package database
+
+import (
+	"strings"
+	"time"
+)
+
+// control reads a statement about transactions, locks or settings.
+func (t *translator) control() (action func()) {
+	s := t.session
+	switch {
+	case t.accept("START", "TRANSACTION"), t.accept("%BEGTRANS"):
+		set := t.transactionModes()
+		return func() {
+			set()
+			s.inTransaction = true
+		}
+	case t.accept("SET", "TRANSACTION"):
+		return t.transactionModes()
+	case t.accept("COMMIT"):
+		t.accept("WORK")
+		return s.end
+	case t.accept("ROLLBACK", "TO", "SAVEPOINT"):
+		name := strings.ToUpper(t.name())
+		return func() {
+			keep, ok := s.savepoints[name]
+			if !ok {
+				refuse(-375, "Cannot roll back to %s", name)
+			}
+			s.undo(keep)
+		}
+	case t.accept("ROLLBACK"):
+		t.accept("WORK")
+		return s.rollBack
+	case t.accept("SAVEPOINT"):
+		name := strings.ToUpper(t.name())
+		return func() {
+			if s.inTransaction = true; s.savepoints == nil {
+				s.savepoints = map[string]int{}
+			}
+			s.savepoints[name] = len(s.changes)
+		}
+	case t.accept("SET", "OPTION", "LOCK_TIMEOUT", "="):
+		timeout := t.seconds()
+		return func() { s.lockTimeout = timeout }
+	case t.peek().is("LOCK", "UNLOCK"):
+		return t.tableLock()
+	case t.peek().is("CALL", "GRANT", "REVOKE", "TUNE", "USE", "EXPLAIN", "LOAD"):
+		refuse(-96, "The simulator has no %s", t.verb)
+	}
+	t.unexpected(-51, "An SQL statement")
+	return nil
+}
+
+func (t *translator) seconds() time.Duration { return time.Duration(t.integer()) * time.Second }
+
+func (t *translator) transactionModes() (set func()) {
+	s := t.session
+	switch {
+	case !t.accept("ISOLATION", "LEVEL"):
+		return func() {}
+	case t.accept("READ", "COMMITTED"):
+		return func() { s.readCommitted = true }
+	case !t.accept("READ", "UNCOMMITTED") && !t.accept("READ", "VERIFIED"):
+		t.unexpected(-1, "READ COMMITTED, READ UNCOMMITTED or READ VERIFIED")
+	}
+	return func() { s.readCommitted = false }
+}
+
+// tableLock reads LOCK or UNLOCK, which are no part of a transaction.
+func (t *translator) tableLock() (action func()) {
+	s, locks := t.session, t.next().is("LOCK")
+	t.accept("TABLE")
+	table := t.db.baseTable(t.tableName())
+	t.expect("IN", "EXCLUSIVE", "MODE")
+	if locks && t.accept("WAIT") {
+		t.wait = new(t.seconds())
+	} else if !locks {
+		t.accept("IMMEDIATE")
+	}
+	return func() {
+		if locks {
+			s.own(table)
+			table.holder, table.held = s, table.held+1
+		} else if table.holder == s {
+			if table.held--; table.held == 0 {
+				table.holder = nil
+				s.db.release()
+			}
+		}
+	}
+}
