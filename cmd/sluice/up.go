@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 
 	"github.com/gofrs/flock"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sluice-workflows/sluice/cmd/sluice/internal/stack"
+	"github.com/sluice-workflows/sluice/libs/api"
 	"github.com/sluice-workflows/sluice/libs/home"
 	"github.com/sluice-workflows/sluice/libs/service"
 	"github.com/sluice-workflows/sluice/libs/store"
@@ -23,7 +25,7 @@ import (
 func newUpCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "up [DIR]",
-		Short: "Serve a folder's workflows, with the HTTP API",
+		Short: "Serve a folder's workflows, with the web UI and the HTTP API",
 		Long: "Serve the workflows in DIR, or in the current folder, with every service in this process.\n" +
 			"Files are reloaded when they change. Runs that are under way go on after a restart.",
 		Args: takes("[DIR]"),
@@ -89,6 +91,12 @@ func up(command *cobra.Command, folder string) (err error) {
 	defer os.Remove(dir.Path(urlFile))
 	open()
 	fmt.Fprintf(command.OutOrStdout(), "Sluice is up at %s, with its token in %s. Ctrl-C stops it.\n", address, tokenPlace)
+	link, err := (&api.Client{URL: address, Token: token, HTTP: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}).SignInLink(ctx)
+	if err != nil && ctx.Err() == nil {
+		return err
+	} else if err == nil {
+		fmt.Fprintf(command.OutOrStdout(), "Open %s to sign in. It works once; `sluice users link` prints another.\n", link.URL)
+	}
 	if services.BrokerAddr != "" {
 		fmt.Fprintf(command.OutOrStdout(), "Other systems may publish to nats://%s as the user trigger, with the password in %s.\n",
 			services.BrokerAddr, dir.Path(home.TriggerPasswordFile))

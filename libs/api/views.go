@@ -46,6 +46,9 @@ type Block struct {
 	Needs []string `json:"needs,omitempty"`
 }
 
+// GridRows is how many tasks one Grid has.
+const GridRows = 60
+
 // A Grid has the states of some of a workflow's tasks in a page of its runs.
 type Grid struct {
 	RunList

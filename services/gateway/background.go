@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -17,8 +16,8 @@ const alertLines = 20
 // background gathers what an alert says besides its facts.
 func (g *gateway) background(ctx context.Context, alert *record.Alert) (*events.Background, error) {
 	background := &events.Background{}
-	if base := g.PublicURL; base != "" || g.Only == nil {
-		background.Link = strings.TrimSuffix(cmp.Or(base, "http://"+g.Listener.Addr().String()), "/") + g.linkTo(alert.Run, alert.Time)
+	if g.PublicURL != "" || g.Only == nil {
+		background.Link = g.publicURL() + "/runs/" + alert.Run.String()
 	}
 	if len(alert.Tasks) > 0 {
 		waiting, cancel := context.WithTimeout(ctx, time.Second)

@@ -1,5 +1,5 @@
-// Package gateway is Sluice's front door. It serves the HTTP API, hands secrets to executors
-// and stores their logs. It never changes a run: it asks the scheduler to, through the inbox.
+// Package gateway is Sluice's front door. It serves the HTTP API and the web UI, hands secrets
+// to executors and stores their logs. It never changes a run: it asks the scheduler to, through the inbox.
 package gateway
 
 import (
@@ -21,6 +21,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/workflow"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/web"
 )
 
 // DefaultAddr is where a gateway listens unless SLUICE_HTTP_ADDR is set.
@@ -35,6 +36,9 @@ type Config struct {
 	Token string `env:"SLUICE_TOKEN"`
 	// PublicURL is where people reach the gateway. By default it is where it listens.
 	PublicURL string `env:"SLUICE_PUBLIC_URL"`
+	// TraceURL is the page of a trace in a viewer, with {trace_id} where its id goes.
+	TraceURL string `env:"SLUICE_TRACE_URL"`
+	SSO      web.SSO
 
 	// The rest is for a process that hosts several services.
 
@@ -127,8 +131,13 @@ func (g *gateway) serve(ctx context.Context) error {
 
 	var starting service.Starting
 	mux := service.NewMux(g.store.Check, g.bus.Check, starting.Check)
-	mux.HandleFunc("GET /runs/{id}", g.summary)
-	mux.Handle(api.Prefix+"/", whenStarted(starting.Check, g.identify(g.routes())))
+	routes := g.routes()
+	pages, err := g.pages(routes)
+	if err != nil {
+		return err
+	}
+	mux.Handle(api.Prefix+"/", whenStarted(starting.Check, g.identify(routes)))
+	mux.Handle("/", whenStarted(starting.Check, pages))
 	defer service.Serve(g.Listener, mux, g.log)()
 
 	if err := g.store.MigrateWhenUp(ctx, g.log); err != nil {

@@ -12,11 +12,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
-const (
-	maxReleases = 200
-	// gridRows is how many tasks one grid has.
-	gridRows = 60
-)
+const maxReleases = 200
 
 func (g *gateway) listWorkflows(ctx context.Context, in *struct {
 	Search string `query:"search" doc:"Keeps those that have this in their id, doc or tags."`
@@ -105,7 +101,7 @@ func (g *gateway) getGrid(ctx context.Context, in *struct {
 	}
 	names := taskNames(slices.Compact(slices.Clone(versions)))
 	grid.Tasks, names = len(names), names[min(in.From, len(names)):]
-	names = names[:min(gridRows, len(names))]
+	names = names[:min(api.GridRows, len(names))]
 	cells, err := g.store.Cells(ctx, describeAll(grid.Runs, func(r *api.Run) uuid.UUID { return r.ID }), names)
 	states := make(map[record.TaskID]record.State, len(cells))
 	for _, cell := range cells {

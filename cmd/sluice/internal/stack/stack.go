@@ -154,7 +154,7 @@ func (s *Stack) configure(ctx context.Context, options Options) (*settings, erro
 	alone := common.NATSURL == "" || options.Only != nil
 	config.Gateway = gateway.Config{
 		Config: common, DatabaseURL: s.DatabaseURL, SecretKey: key, Token: options.Token, Listener: options.Listener, Only: options.Only,
-		PublicURL: config.Gateway.PublicURL, OneQueue: alone,
+		PublicURL: config.Gateway.PublicURL, TraceURL: config.Gateway.TraceURL, SSO: config.Gateway.SSO, OneQueue: alone,
 		BuiltIn: map[string]func() (string, error){"local": func() (string, error) {
 			opened, err := cluster()
 			if err != nil {

@@ -157,6 +157,11 @@ func (k *Keeper) refuse(ctx context.Context, name, address, how string) error {
 	return ErrUnknown
 }
 
+// NoteRefusal records that p was not let do something.
+func (k *Keeper) NoteRefusal(ctx context.Context, p *Principal, action, target string) error {
+	return k.store.Audit(ctx, store.Deed{Actor: p.Name, Address: p.Address, Action: action, Target: target, Refused: true})
+}
+
 // SignOut ends the session of a cookie, if it has one.
 func (k *Keeper) SignOut(ctx context.Context, cookie, address string) error {
 	session, err := k.store.TakeSession(ctx, digest(cookie), false)

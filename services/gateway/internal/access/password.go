@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// MinPassword is in characters, and maxPassword, which is bcrypt's, in bytes.
-	MinPassword = 8
+	// minPassword is in characters, and maxPassword, which is bcrypt's, in bytes.
+	minPassword = 8
 	maxPassword = 72
 	cost        = 11
 
@@ -32,10 +32,13 @@ var ErrTooMany = fmt.Errorf("too many wrong passwords; try again in %.0f minutes
 // UserName is the form in which a name is stored, so that letter case does not matter.
 func UserName(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
 
-// HashPassword refuses a password that is too short or too long.
+// ErrUnfit refuses a new password.
+var ErrUnfit = fmt.Errorf("a password needs at least %d characters, and at most %d bytes", minPassword, maxPassword)
+
+// HashPassword gives the form in which a new password is stored.
 func HashPassword(password string) (string, error) {
-	if utf8.RuneCountInString(password) < MinPassword || len(password) > maxPassword {
-		return "", fmt.Errorf("a password needs at least %d characters, and at most %d bytes", MinPassword, maxPassword)
+	if utf8.RuneCountInString(password) < minPassword || len(password) > maxPassword {
+		return "", ErrUnfit
 	}
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), cost)
 	return string(hash), err
@@ -49,16 +52,31 @@ var decoy = sync.OnceValue(func() string {
 
 // SignIn opens a session for a user's name and password.
 func (k *Keeper) SignIn(ctx context.Context, name, password, address string) (cookie string, err error) {
-	user, err := k.CheckPassword(ctx, name, password, address)
+	user, err := k.checkPassword(ctx, name, password, address)
 	if err != nil {
 		return "", err
 	}
 	return k.open(ctx, sessionOf(user), address, "with a password")
 }
 
-// CheckPassword counts an attempt before it is judged, so that many at once gain nothing.
+// ChangePassword ends all of a user's sessions, and opens another.
+func (k *Keeper) ChangePassword(ctx context.Context, p *Principal, old, next string) (cookie string, err error) {
+	user, err := k.checkPassword(ctx, p.User, old, p.Address)
+	if err != nil {
+		return "", err
+	}
+	if user.PasswordHash, err = HashPassword(next); err != nil {
+		return "", err
+	}
+	if err := k.store.PutUser(ctx, user); err != nil {
+		return "", err
+	}
+	return k.open(ctx, sessionOf(user), p.Address, "after changing their password")
+}
+
+// checkPassword counts an attempt before it is judged, so that many at once gain nothing.
 // The tightest limit is of a name at one address, so that a stranger cannot easily lock its owner out.
-func (k *Keeper) CheckPassword(ctx context.Context, name, password, address string) (user store.User, err error) {
+func (k *Keeper) checkPassword(ctx context.Context, name, password, address string) (user store.User, err error) {
 	name = UserName(name)
 	named := hex.EncodeToString(digest(name))
 	limits := []struct {

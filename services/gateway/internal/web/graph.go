@@ -1,0 +1,121 @@
+package web
+
+import (
+	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/layout"
+)
+
+// A larger graph than this is no help to the eye, and pages show only their lists.
+const (
+	maxBoxes  = 300
+	maxArrows = 1500
+)
+
+// A graph is tasks, placed.
+type graph struct {
+	Width, Height, BoxWidth, BoxHeight int
+	Boxes                              []box
+	Arrows                             []arrow
+}
+
+type box struct {
+	layout.Point
+	api.Block
+	// Task is set in the graph of a run.
+	Task *api.Task
+}
+
+type arrow struct{ From, To, Path string }
+
+// draw returns nil for a graph that is too large. It passes over needs that name no block.
+func draw(blocks []api.Block) *graph {
+	if len(blocks) > maxBoxes {
+		return nil
+	}
+	index := make(map[string]int, len(blocks))
+	for i, block := range blocks {
+		index[block.Name] = i
+	}
+	needs, arrows := make([][]int, len(blocks)), 0
+	for i, block := range blocks {
+		for _, name := range block.Needs {
+			if from, known := index[name]; known {
+				needs[i], arrows = append(needs[i], from), arrows+1
+			}
+		}
+	}
+	if arrows > maxArrows {
+		return nil
+	}
+	drawing := layout.Draw(needs)
+	g := &graph{Width: drawing.Width, Height: drawing.Height, BoxWidth: layout.BoxWidth, BoxHeight: layout.BoxHeight}
+	for i, corner := range drawing.Boxes {
+		g.Boxes = append(g.Boxes, box{Point: corner, Block: blocks[i]})
+	}
+	for _, a := range drawing.Arrows {
+		g.Arrows = append(g.Arrows, arrow{blocks[a.From].Name, blocks[a.To].Name, a.Path})
+	}
+	return g
+}
+
+// A namedTask is a row of a run's list.
+type namedTask struct {
+	Name string
+	*api.Task
+}
+
+func tasksOf(run *api.Run) []namedTask {
+	all := make([]namedTask, 0, len(run.Tasks))
+	for _, name := range run.TaskNames() {
+		all = append(all, namedTask{name, run.Tasks[name]})
+	}
+	return all
+}
+
+func drawRun(tasks []namedTask) *graph {
+	blocks := make([]api.Block, len(tasks))
+	for i, task := range tasks {
+		blocks[i] = api.Block{Name: task.Name, Type: task.Type, Needs: task.Needs}
+	}
+	g := draw(blocks)
+	for i := 0; g != nil && i < len(tasks); i++ {
+		g.Boxes[i].Task = tasks[i].Task
+	}
+	return g
+}
+
+// states is the order in which they are listed.
+var states = []record.State{
+	record.Success, record.Skipped, record.Failed, record.UpstreamFailed, record.Cancelled, record.Running, record.Waiting, record.Queued, record.Pending,
+}
+
+// A tally counts tasks or items by state.
+type tally struct {
+	Total, Ended int
+	Shares       []share
+}
+
+// A share is a state's part of a bar, in percent.
+type share struct {
+	State       record.State
+	Count       int
+	Left, Width float64
+}
+
+func tallyOf(counts map[record.State]int) *tally {
+	t := &tally{}
+	for _, n := range counts {
+		t.Total += n
+	}
+	left := 0.0
+	for _, state := range states {
+		if n := counts[state]; n > 0 {
+			width := float64(100*n) / float64(t.Total)
+			if t.Shares, left = append(t.Shares, share{state, n, left, width}), left+width; state.Ended() {
+				t.Ended += n
+			}
+		}
+	}
+	return t
+}

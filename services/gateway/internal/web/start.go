@@ -1,0 +1,164 @@
+package web
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/workflow"
+)
+
+// paramPrefix keeps the names of params apart from the form's own.
+const paramPrefix = "param."
+
+// plain is a JSON value as it is typed: text without its quotes, and null as nothing.
+func plain(value json.RawMessage) (typed string) {
+	if json.Unmarshal(value, &typed) == nil {
+		return typed
+	}
+	return string(value)
+}
+
+// paramField goes by a param's JSON Schema or, where that has no type, by its default.
+func paramField(param workflow.Param) field {
+	var schema struct {
+		Type                       any
+		Title, Description, Format string
+		Enum                       []json.RawMessage
+		Default                    json.RawMessage
+	}
+	_ = json.Unmarshal(param.Schema, &schema) // it was checked on load
+	f := field{
+		Name: paramPrefix + param.Name, Label: cmp.Or(schema.Title, param.Name), Help: schema.Description,
+		Value: plain(schema.Default), Required: schema.Default == nil,
+	}
+	for _, choice := range schema.Enum {
+		f.Choices = append(f.Choices, plain(choice))
+	}
+	switch start := string(schema.Default); {
+	case f.Choices != nil:
+	case schema.Type == "boolean" || start == "true" || start == "false":
+		f.Choices = []string{"true", "false"}
+	case schema.Type == "integer" || schema.Type == "number":
+		f.Kind = "number"
+	case schema.Type == "array" || schema.Type == "object" || strings.HasPrefix(start, "[") || strings.HasPrefix(start, "{"):
+		f.Kind, f.Help = "code", strings.TrimSpace(f.Help+" Written as JSON.")
+	case schema.Format == "date":
+		f.Kind = "date"
+	}
+	return f
+}
+
+// paramFields starts from the defaults, or from the params of the run that is being repeated.
+func (v *visit) paramFields(w *api.Workflow) ([]field, error) {
+	var earlier map[string]json.RawMessage
+	if id := v.Value("like"); id != "" {
+		run, err := v.client.Run(v.ctx, id, api.DetailOutputs, 0)
+		if err != nil {
+			return nil, err
+		}
+		_ = json.Unmarshal(run.Params, &earlier) // it may have none
+	}
+	fields := make([]field, len(w.Params))
+	for i, param := range w.Params {
+		fields[i] = paramField(param)
+		if value, given := earlier[param.Name]; given {
+			fields[i].Value = plain(value)
+		}
+	}
+	return v.asSent(fields), nil
+}
+
+// params leaves out those that are at their defaults, so that the run follows a later version's.
+func (v *visit) params(w *api.Workflow) (json.RawMessage, error) {
+	given := template.NewDict()
+	for _, param := range w.Params {
+		f := paramField(param)
+		if typed := v.ValueOr(f.Name, f.Value); typed != f.Value {
+			given.Set(param.Name, workflow.ParamFromText(w.Params, param.Name, typed))
+		}
+	}
+	document, err := template.ToJSON(given)
+	if err != nil {
+		return nil, refusal(http.StatusUnprocessableEntity, "%v", err)
+	}
+	return document, nil
+}
+
+func triggerPage(v *visit) (*view, error) {
+	w, err := v.client.Workflow(v.ctx, v.ID())
+	if err != nil {
+		return nil, err
+	}
+	fields, err := v.paramFields(w)
+	return show("trigger", "Workflows", "Run "+w.ID, data{"Workflow": w, "Fields": fields, "Key": rand.Text()}), err
+}
+
+// trigger sends the form's key, so that a double click starts one run.
+func trigger(v *visit) (*view, error) {
+	w, err := v.client.Workflow(v.ctx, v.ID())
+	if err != nil {
+		return nil, err
+	}
+	var asked api.Trigger
+	if date := strings.TrimSpace(v.Value("date")); date != "" {
+		asked.LogicalDate = &date
+	}
+	if asked.Params, err = v.params(w); err != nil {
+		return nil, err
+	}
+	run, err := v.client.Trigger(v.ctx, w.ID, asked, v.Value("key"), "")
+	if err != nil {
+		return nil, err
+	}
+	return redirect("/runs/" + run.ID.String()), nil
+}
+
+func (v *visit) askBackfill(w *api.Workflow, dryRun bool) (*api.Backfill, error) {
+	params, err := v.params(w)
+	if err != nil {
+		return nil, err
+	}
+	return v.client.Backfill(v.ctx, w.ID, api.Backfilling{
+		From: v.Value("first"), To: v.Value("last"), Reprocess: v.Value("reprocess"), Params: params, DryRun: dryRun,
+	})
+}
+
+func backfillPage(v *visit) (*view, error) {
+	w, err := v.client.Workflow(v.ctx, v.ID())
+	if err != nil {
+		return nil, err
+	}
+	d := data{"Workflow": w}
+	if d["Fields"], err = v.paramFields(w); err == nil && v.Value("first") != "" && v.Value("last") != "" {
+		var preview *api.Backfill
+		if preview, err = v.askBackfill(w, true); err == nil {
+			d["Ticks"] = paginate(slices.Clone(preview.Runs), v.number("from"), pageSize)
+			d["Changes"] = len(slices.DeleteFunc(preview.Runs, func(r api.BackfillRun) bool { return r.Action == "keep" }))
+		}
+	}
+	return show("backfill", "Workflows", "Backfill "+w.ID, d), v.showRefusal(err)
+}
+
+// showRefusal puts the refusal of a preview on its page, beside the form that can mend it.
+func (v *visit) showRefusal(err error) error {
+	if refused, ok := errors.AsType[*api.Problem](err); ok && refused.Invalid() {
+		v.Problem = refused.Error()
+		return nil
+	}
+	return err
+}
+
+func backfill(v *visit) (*view, error) {
+	w, err := v.client.Workflow(v.ctx, v.ID())
+	if err == nil {
+		_, err = v.askBackfill(w, false)
+	}
+	return redirect("/workflows/" + v.ID()), err
+}

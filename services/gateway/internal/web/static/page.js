@@ -1,0 +1,112 @@
+// Keeps a page live, and filters it as the reader types. The server renders all of it.
+import {morph} from './morph.js';
+import {localise, tick} from './time.js';
+
+const main = () => document.querySelector('main');
+const offline = document.getElementById('offline');
+
+const isAtEnd = (/** @type {Element} */ box) => box.scrollHeight - box.scrollTop - box.clientHeight < 40;
+
+function toEnd() {
+  const log = document.querySelector('[data-tail]');
+  if (log) log.scrollTop = log.scrollHeight;
+}
+
+/**
+ * Shows another rendering of the page.
+ * @param {string} html
+ * @param {boolean} [asked] Whether the reader asked for it.
+ */
+export function update(html, asked) {
+  const wanted = new DOMParser().parseFromString(html, 'text/html').querySelector('main');
+  localise(wanted);
+  const log = document.querySelector('[data-tail]');
+  const following = asked || !log || isAtEnd(log);
+  // A log stands still for someone who has scrolled back in it.
+  if (!following) wanted.querySelector('[data-tail]')?.replaceWith(log.cloneNode(true));
+  morph(main(), wanted);
+  document.title = main().dataset.title;
+  if (following) toEnd();
+}
+
+/** @type {EventSource | undefined} */
+let stream;
+let latest = '';
+
+// A hidden tab lets go, since a browser has only a few connections for each site.
+function listen() {
+  stream?.close();
+  latest = '';
+  offline.hidden = true;
+  if (document.hidden || !main().hasAttribute('data-live')) return;
+  const own = stream = new EventSource(location.href);
+  own.onmessage = event => {
+    offline.hidden = true;
+    update(latest = JSON.parse(event.data));
+  };
+  own.onerror = () => {
+    offline.hidden = false;
+    if (own.readyState === EventSource.CLOSED) setTimeout(() => stream === own && visit(location.href), 2000);
+  };
+}
+
+/** @type {AbortController | undefined} */
+let visiting;
+
+/** @param {string} address */
+async function visit(address) {
+  visiting?.abort();
+  stream?.close();
+  const own = visiting = new AbortController();
+  try {
+    const response = await fetch(address, {signal: own.signal});
+    if (response.redirected) return location.assign(response.url);
+    if (response.status >= 500) throw new Error(response.statusText);
+    update(await response.text(), true);
+    history.replaceState(null, '', address);
+    listen();
+  } catch {
+    if (own.signal.aborted) return;
+    offline.hidden = false;
+    setTimeout(() => visiting === own && visit(address), 2000);
+  }
+}
+
+let typing = 0;
+addEventListener('input', ({target}) => {
+  if (!target.form?.hasAttribute('data-instant')) return;
+  // What would be done is only known once the preview has caught up.
+  target.form.querySelector('#apply')?.setAttribute('disabled', '');
+  const query = new URLSearchParams([...new FormData(target.form)].filter(([name, value]) => value || name.includes('.')));
+  clearTimeout(typing);
+  typing = setTimeout(visit, target.type === 'search' ? 150 : 0, location.pathname + (query.size ? `?${query}` : ''));
+});
+
+addEventListener('submit', event => {
+  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+addEventListener('keydown', event => {
+  const search = document.querySelector('[type=search]');
+  if (event.key !== '/' || !search || event.target.matches('input, textarea, select')) return;
+  event.preventDefault();
+  search.focus();
+});
+
+// Coming back to the end of a log catches up with it.
+addEventListener('scrollend', ({target}) => {
+  if (latest && target.hasAttribute?.('data-tail') && isAtEnd(target)) update(latest);
+}, true);
+
+document.addEventListener('visibilitychange', listen);
+addEventListener('pagehide', () => stream?.close());
+setInterval(tick, 1000, document);
+localise(document);
+toEnd();
+
+const chosen = document.querySelector('.box[aria-current]')?.parentElement;
+const canvas = chosen?.closest('.canvas');
+canvas?.scrollTo(chosen.x.baseVal.value - canvas.clientWidth / 2, chosen.y.baseVal.value - canvas.clientHeight / 3);
+document.querySelector('.log:not([data-tail]) mark')?.scrollIntoView({block: 'nearest'});
+listen();

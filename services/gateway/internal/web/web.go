@@ -1,0 +1,200 @@
+// Package web is the gateway's user interface. Its pages are rendered here, and read and act
+// only through the API, as whoever is signed in: so roles and the audit log apply in one place.
+package web
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+
+	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
+)
+
+// Config is what the pages need of their gateway.
+type Config struct {
+	// API serves requests whose context has their principal.
+	API    http.Handler
+	Keeper *access.Keeper
+	// PublicURL is where people reach the gateway.
+	PublicURL string
+	// TraceURL shows a trace, once {trace_id} in it is replaced.
+	TraceURL string
+	SSO      SSO
+	// Watch returns a channel that gets a value when a workflow's runs next change or, given none, when any run does.
+	Watch func(workflow string) (changed <-chan struct{}, stop func())
+	// Stopping is closed when live pages must let go.
+	Stopping <-chan struct{}
+	Log      *slog.Logger
+}
+
+type server struct {
+	Config
+	client   *api.Client
+	public   *url.URL
+	provider provider
+	// watching counts the live pages that are open.
+	watching atomic.Int64
+}
+
+// A handler answers a visit with a view.
+type handler func(*visit) (*view, error)
+
+// A Route is a page, or the target of a form.
+type Route struct {
+	Pattern string
+	// Needs is empty for what is open to those who are not signed in.
+	Needs  access.Permission
+	handle handler
+}
+
+// Routes lists them all.
+var Routes = []Route{
+	{"GET /sign-in", "", signInPage},
+	{"POST /sign-in", "", submit(signInPage, signIn)},
+	{"GET /sign-in/link", "", submit(signInPage, signInByLink)},
+	{"GET /sign-in/sso", "", submit(signInPage, beginSSO)},
+	{"GET " + callbackPath, "", submit(signInPage, endSSO)},
+	{"POST /sign-out", "", signOut},
+	{"GET /account", access.Read, accountPage},
+	{"POST /account", access.Read, submit(accountPage, changePassword)},
+
+	{"GET /{$}", access.Read, workflowsPage},
+	{"GET /workflows/{id}", access.Read, workflowPage},
+	{"GET /workflows/{id}/graph", access.Read, workflowGraphPage},
+	{"GET /workflows/{id}/source", access.Read, sourcePage},
+	{"POST /workflows/{id}/pause", access.Operate, pause},
+	{"GET /workflows/{id}/trigger", access.Trigger, triggerPage},
+	{"POST /workflows/{id}/trigger", access.Trigger, submit(triggerPage, trigger)},
+	{"GET /workflows/{id}/backfill", access.Operate, backfillPage},
+	{"POST /workflows/{id}/backfill", access.Operate, submit(backfillPage, backfill)},
+
+	{"GET /runs", access.Read, runsPage},
+	{"GET /runs/{id}", access.Read, runPage},
+	{"GET /runs/{id}/timeline", access.Read, timelinePage},
+	{"GET /runs/{id}/tasks/{task}", access.Read, taskPage},
+	{"GET /runs/{id}/tasks/{task}/log.txt", access.Read, downloadLog},
+	{"GET /runs/{id}/tasks/{task}/output.json", access.Read, downloadOutput},
+	{"POST /runs/{id}/cancel", access.Operate, cancelRun},
+	{"GET /runs/{id}/clear", access.Operate, clearing.page},
+	{"POST /runs/{id}/clear", access.Operate, submit(clearing.page, clearing.apply)},
+	{"GET /runs/{id}/mark", access.Operate, marking.page},
+	{"POST /runs/{id}/mark", access.Operate, submit(marking.page, marking.apply)},
+
+	{"GET /connections", access.Operate, connectionsPage},
+	{"GET /add-connection", access.Admin, connectionPage},
+	{"POST /add-connection", access.Admin, submit(connectionPage, saveConnection)},
+	{"GET /connections/{id}", access.Operate, connectionPage},
+	{"POST /connections/{id}", access.Admin, submit(connectionPage, saveConnection)},
+	{"POST /connections/{id}/test", access.Operate, submit(connectionsPage, testConnection)},
+	{"POST /connections/{id}/delete", access.Admin, submit(connectionsPage, deleteConnection)},
+	{"GET /pools", access.Read, poolsPage},
+	{"POST /pools", access.Operate, submit(poolsPage, changePool)},
+	{"GET /variables", access.Operate, variablesPage},
+	{"POST /variables", access.Admin, submit(variablesPage, changeVariable)},
+	{"GET /dead-letters", access.Read, deadLettersPage},
+	{"GET /dead-letters/{id}", access.Read, deadLetterPage},
+	{"POST /dead-letters/{id}", access.Operate, submit(deadLetterPage, settleDeadLetter)},
+	{"GET /services", access.Read, servicesPage},
+	{"GET /users", access.Admin, usersPage},
+	{"POST /users", access.Admin, submit(usersPage, changeUser)},
+	{"GET /tokens", access.Admin, tokensPage},
+	{"POST /tokens", access.Admin, submit(tokensPage, changeToken)},
+	{"GET /audit", access.Admin, auditPage},
+}
+
+const (
+	// policy lets a page load only the gateway's own files. The icons are data in its style sheet.
+	policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+	// maxForm has room for the builder's two copies of a definition, encoded.
+	maxForm = 32 << 20
+)
+
+// New returns the handler of every page.
+func New(config Config) (http.Handler, error) {
+	public, err := url.Parse(config.PublicURL)
+	if err != nil || public.Host == "" || public.Path != "" || public.Scheme != "http" && public.Scheme != "https" {
+		return nil, errors.New("SLUICE_PUBLIC_URL must be an address such as https://sluice.example.com, with no path")
+	}
+	if err := config.SSO.check(); err != nil {
+		return nil, err
+	}
+	s := &server{Config: config, public: public, client: &api.Client{URL: "http://gateway", HTTP: &http.Client{Transport: inProcess{config.API}}}}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /static/{version}/{file}", serveAsset)
+	for _, route := range append(Routes, Route{"/", access.Read, notFound}) {
+		mux.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, route) })
+	}
+	return s.protect(http.NewCrossOriginProtection().Handler(mux)), nil
+}
+
+// protect refuses a name that is not the gateway's: another site could have pointed its own at it.
+func (s *server) protect(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", policy)
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
+		if host != strings.ToLower(s.public.Hostname()) && host != "localhost" && net.ParseIP(host) == nil {
+			http.Error(w, "Sluice does not answer to this name. To use it, set SLUICE_PUBLIC_URL on the gateway.", http.StatusMisdirectedRequest)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (s *server) serve(w http.ResponseWriter, r *http.Request, route Route) {
+	v := &visit{server: s, w: w, r: r, ctx: r.Context()}
+	page, err := v.answer(route)
+	if err != nil {
+		page = v.failure(err)
+	}
+	if page.live && r.Header.Get("Accept") == "text/event-stream" {
+		v.stream(route, page)
+	} else {
+		v.send(page)
+	}
+}
+
+// answer checks who is asking before it reads what they sent.
+func (v *visit) answer(route Route) (*view, error) {
+	limit := int64(16 << 10)
+	if route.Needs != "" {
+		if err := v.identify(); errors.Is(err, access.ErrUnknown) {
+			return v.askToSignIn(), nil
+		} else if err != nil {
+			return nil, err
+		}
+		if !v.Can(route.Needs) {
+			return nil, v.forbid(route)
+		}
+		limit = maxForm
+	}
+	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, limit)
+	if err := v.r.ParseForm(); err != nil {
+		return nil, refusal(http.StatusBadRequest, "The request cannot be read: %v.", err)
+	}
+	return route.handle(v)
+}
+
+func (v *visit) forbid(route Route) error {
+	if v.r.Method != http.MethodGet {
+		if err := v.Keeper.NoteRefusal(context.WithoutCancel(v.ctx), v.Who, route.Pattern, v.ID()); err != nil {
+			return err
+		}
+	}
+	return refusal(http.StatusForbidden, "Your role, %s, does not allow this. An admin can change it.", v.Role())
+}
+
+func notFound(v *visit) (*view, error) {
+	return nil, refusal(http.StatusNotFound, "There is no page at %s.", v.r.URL.Path)
+}
