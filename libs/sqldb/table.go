@@ -44,6 +44,10 @@ type Column struct {
 	Automatic bool
 	// Settled says that someone chose its type or relies on it, as a view or an index does.
 	Settled bool
+	// Constraints is SQL that follows the type when the table is created, and Key puts
+	// the column in its primary key. Only [Session.DeclareColumn] sets them.
+	Constraints string
+	Key         bool
 }
 
 // A Load is rows on their way into a table, which is created if it does not exist.
@@ -51,6 +55,8 @@ type Load struct {
 	Rows Rows
 	// Columns says where each value of a row goes.
 	Columns []Column
+	// Generated has the declared Automatic columns that the rows lack. A new table gets them too.
+	Generated []Column
 	// Replace removes all old rows, and gives the table these Columns. Its automatic
 	// columns stay. Otherwise a table that exists must have the Columns already.
 	Replace bool

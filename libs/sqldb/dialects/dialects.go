@@ -2,12 +2,17 @@
 package dialects
 
 import (
+	"github.com/sluice-workflows/sluice/libs/iris"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
+	"github.com/sluice-workflows/sluice/libs/sqldb/irissql"
 	"github.com/sluice-workflows/sluice/libs/sqldb/mysql"
 	"github.com/sluice-workflows/sluice/libs/sqldb/postgres"
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqlite"
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqlserver"
 )
+
+// irisEngine is one for the process, so that its services share the few connections that IRIS allows.
+var irisEngine = irissql.New(irissql.Driver{Name: iris.DriverName, Batches: true})
 
 // All returns every dialect, by type of connection, with no connection open. The caller closes them.
 func All() sqldb.Dialects {
@@ -16,5 +21,6 @@ func All() sqldb.Dialects {
 		"mysql":    mysql.Engine, "mariadb": mysql.Engine,
 		"sqlite":    sqlite.Engine,
 		"sqlserver": sqlserver.Engine, "mssql": sqlserver.Engine,
+		"iris": irisEngine,
 	}
 }

@@ -23,7 +23,7 @@ func (t *Target) LoadTyped(ctx context.Context, source []sqldb.Column, rows sqld
 		return err
 	}
 	for i, j := range csvfile.MatchNames(names(t.declared), names(source)) {
-		if name := t.declared[i].Name; j < 0 {
+		if name := t.declared[i].Name; j < 0 && !t.declared[i].Automatic {
 			return &csvfile.Error{Cause: fmt.Sprintf("there is no column %q, which `columns` names%s", name, tasks.SuggestOrList(name, names(source)))}
 		}
 	}

@@ -37,6 +37,11 @@ func (t *Target) Load(ctx context.Context, columns []csvfile.Column, rows sqldb.
 func (t *Target) write(ctx context.Context, columns []sqldb.Column, rows sqldb.Rows) (err error) {
 	load := t.load
 	load.Columns, load.Rows = columns, rows
+	for i, j := range csvfile.MatchNames(names(t.declared), names(columns)) {
+		if j < 0 && t.declared[i].Automatic {
+			load.Generated = append(load.Generated, t.declared[i])
+		}
+	}
 	if load.Merge != nil {
 		load.Merge = &sqldb.Merge{OnConflict: load.Merge.OnConflict}
 		for _, key := range t.load.Merge.Keys {
@@ -71,7 +76,11 @@ func (t *Target) FixedTypes() (declared, existing map[string]csvfile.Type) {
 		if j >= 0 && !t.reshapes {
 			c.Holds = t.existing[j].Holds // or the server would parse 03/04/2026 by its own rules
 		}
-		declared[c.Name] = c.Holds
+		if c.Automatic { // which the file need not have
+			existing[c.Name] = c.Holds
+		} else {
+			declared[c.Name] = c.Holds
+		}
 	}
 	return declared, existing
 }
@@ -96,7 +105,9 @@ func (t *Target) columnsFor(file []csvfile.Column) ([]sqldb.Column, error) {
 			c.Name = t.existing[j].Name
 		}
 		if d := declared[i]; d >= 0 && t.reshapes {
-			c.Type, c.Holds = t.declared[d].Type, t.declared[d].Holds
+			name := c.Name
+			*c = t.declared[d]
+			c.Name = name
 		}
 	}
 	return columns, nil

@@ -17,6 +17,7 @@ const (
 	parameter            // :name
 	quotedName           // in any of NameQuotes
 	quotedText           // in any of StringQuotes
+	body                 // a routine's, in braces
 )
 
 type token struct {
@@ -75,6 +76,11 @@ func (s *Syntax) lex(source string) (all tokens, _ *fault) {
 		}
 		// In a label such as again:LOOP, the colon follows its operand at once.
 		kind, size := s.nextToken(source[at:], at > 0 && gap == "" && (isWordByte(source[at-1]) || strings.IndexByte(":'", source[at-1]) >= 0))
+		if s.Braces && source[at] == '{' && opensBody(all) {
+			if kind, size = body, bodySize(source[at:]); size > 0 && strings.Contains(source[at:at+size], hole) {
+				return nil, &fault{at, "a value cannot go into the body of a routine; pass it as an argument"}
+			}
+		}
 		if size < 0 {
 			return nil, &fault{at, "this quote or comment is never closed"}
 		}
@@ -89,6 +95,33 @@ func (s *Syntax) lex(source string) (all tokens, _ *fault) {
 		all = append(all, token{kind: kind, text: text, gap: gap, offset: at, firstHole: holes})
 		at, holes = at+size, holes+strings.Count(text, hole)
 	}
+}
+
+// opensBody reports whether a brace after these tokens starts code that is not SQL.
+func opensBody(before tokens) bool {
+	for i := len(before) - 1; i >= 0 && !before[i].is(";"); i-- {
+		if before.at(i-1).is("language") && before[i].is("objectscript", "cos", "python") {
+			return true
+		}
+	}
+	return false
+}
+
+// bodySize measures text up to the brace that closes its first, or is -1.
+func bodySize(text string) int {
+	for at, depth := 0, 0; at < len(text); at++ {
+		switch text[at] {
+		case '"':
+			at += max(quotedSize(text[at:], false)-1, 0)
+		case '{':
+			depth++
+		case '}':
+			if depth--; depth == 0 {
+				return at + 1
+			}
+		}
+	}
+	return -1
 }
 
 // isPlainCode reports whether a /*! comment ends in the same place whether or not the server runs it.

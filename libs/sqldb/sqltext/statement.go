@@ -11,6 +11,8 @@ import (
 // A Statement is one statement, or one batch, with its values written out and escaped.
 type Statement struct {
 	SQL string
+	// Parts, if set, are statements that together do what SQL says, and are sent in its place.
+	Parts []string
 	// Verb is the keyword that says what it does, in capitals.
 	Verb string
 	// Redacted has a question mark for each value and string.
@@ -122,12 +124,30 @@ func (w *writer) statement() *Statement {
 	if w.Batches && verb.is("merge") {
 		s.SQL += ";" // the one statement that needs it
 	}
+	if w.OneRowValues && verb.is("insert") {
+		s.Parts = w.rowByRow(s.SQL)
+	}
 	s.Changes = verb.is("insert", "update", "delete", "replace", "merge") && ts.outermost("returning", "output") < 0
 	s.Defines = verb.is("create", "alter", "drop", "truncate", "rename", "grant", "revoke", "lock", "analyze", "optimize") && ts.outermost("temporary") < 0
 	s.Begins = verb.is("begin") || verb.is("start") && ts.at(1).is("transaction")
 	toSavepoint := ts.outermost("to") >= 0 || w.Batches && len(ts) > 2
 	s.Ends = verb.is("commit", "end") || verb.is("rollback") && !toSavepoint
 	return s
+}
+
+// rowByRow makes an INSERT of each row after VALUES, if there are several.
+func (w *writer) rowByRow(sql string) (parts []string) {
+	first := w.outermost("values") + 1
+	if first == 0 || w.tokens[first:].outermost(",") < 0 || w.at(len(w.tokens)-1).is(",") {
+		return nil
+	}
+	for start := first; ; {
+		comma := w.tokens[start:].outermost(",")
+		if comma < 0 {
+			return append(parts, sql[:w.starts[first]]+sql[w.starts[start]:])
+		}
+		parts, start = append(parts, sql[:w.starts[first]]+sql[w.starts[start]:w.starts[start+comma]]), start+comma+1
+	}
 }
 
 // redact leaves out the author's own strings and comments too, which may hold a password.
@@ -137,7 +157,7 @@ func redact(ts tokens) string {
 		if i > 0 && t.gap != "" {
 			text.WriteByte(' ')
 		}
-		if t.kind == quotedText || t.kind == symbol && len(t.text) > 1 {
+		if t.kind == quotedText || t.kind == body || t.kind == symbol && len(t.text) > 1 {
 			text.WriteByte('?')
 		} else {
 			text.WriteString(strings.ReplaceAll(t.text, hole, "?"))

@@ -28,6 +28,14 @@ type Syntax struct {
 	NestedComments bool
 	// Batches says that a line of GO ends a batch, whose variables and blocks must be sent together.
 	Batches bool
+	// Braces says that a routine may have a body in braces, in another language, and variables spelled :name.
+	Braces bool
+	// OneRowValues says that VALUES takes one row, so an INSERT of several has Parts.
+	OneRowValues bool
+	// BareVarchar, if set, follows a column's VARCHAR that has no length, which would hold one character.
+	BareVarchar string
+	// TimeEscapes says that a date is written {d '2025-12-01'}, and a timestamp {ts '…'}.
+	TimeEscapes bool
 	// MaxName is how many characters a name may have.
 	MaxName int
 	// NoRows is a query that gives nothing, to stand for an empty list.

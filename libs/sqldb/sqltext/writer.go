@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/template"
@@ -29,13 +30,14 @@ type writer struct {
 
 func (w *writer) write() *fault {
 	w.ordering = []bool{false}
+	inRoutine, definesTable := w.Braces && isCompound(w.tokens), w.at(0).is("create", "alter") && w.outermost("table") >= 0
 	for i, t := range w.tokens {
 		if i > 0 {
 			w.out.WriteString(t.gap)
 		}
 		w.starts = append(w.starts, w.out.Len())
 		text, err := t.text, error(nil)
-		if t.kind == parameter || strings.Contains(t.text, hole) {
+		if t.kind == parameter && !inRoutine || strings.Contains(t.text, hole) {
 			w.hasValues = true
 			text, err = w.spellToken(i)
 		}
@@ -43,6 +45,9 @@ func (w *writer) write() *fault {
 			return &fault{t.offset, err.Error()}
 		}
 		w.out.WriteString(text)
+		if definesTable && t.is("varchar", "nvarchar") && !w.at(i+1).is("(") && !w.at(i-1).is("as") {
+			w.out.WriteString(w.BareVarchar)
+		}
 		switch last := len(w.ordering) - 1; {
 		case t.is("("):
 			w.ordering = append(w.ordering, false)
@@ -257,7 +262,12 @@ func (w *writer) constant(v template.Value) (string, error) {
 	case template.Table:
 		return "", errors.New("a table cannot be an item of a list; write the names out with {% for %}")
 	}
-	if moment, kind, ok := template.AsTime(v); ok && kind == template.ZonedTime {
+	switch moment, kind, ok := template.AsTime(v); {
+	case ok && w.TimeEscapes && kind == template.Date:
+		return "{d '" + moment.Format(time.DateOnly) + "'}", nil
+	case ok && w.TimeEscapes:
+		return "{ts '" + moment.UTC().Format(w.ZonedTime) + "'}", nil
+	case ok && kind == template.ZonedTime:
 		return w.String(moment.UTC().Format(w.ZonedTime)), nil
 	}
 	text, err := textOf(template.Segment{Value: v})

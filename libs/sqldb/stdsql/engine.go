@@ -21,6 +21,8 @@ type Engine struct {
 
 	// Connect's error is permanent, and must not quote the password.
 	Connect func(connection.Connection) (*sql.DB, error)
+	// Pool, if set, lends connections in place of Connect. It sends the Greeting.
+	Pool Pool
 	// Refused reports whether a failure to connect would recur, as a wrong password does.
 	Refused func(error) bool
 	// Busy, if set, reports whether a statement did nothing because another session held a lock.
@@ -36,7 +38,7 @@ type Engine struct {
 	// OneRow and AllRows set and lift a limit on what a query gives. Optional.
 	OneRow, AllRows string
 
-	// Begin, Commit and Rollback may each be several statements.
+	// Begin, Commit and Rollback may each be several statements. Without them the driver's own are used.
 	Begin, Commit, Rollback []string
 	// Uncommitted gives a row if a batch or a setting has begun a transaction. Optional.
 	Uncommitted string
@@ -50,6 +52,8 @@ type Engine struct {
 	// Swap (table, old, new) renames two tables at once. It is set only where DDL commits,
 	// and then CreateLike (new, table) is too.
 	Swap, CreateLike string
+	// Direct is set where DDL must stay out of transactions, and no table is private to a session.
+	Direct *Direct
 
 	Catalog
 	Types
@@ -79,6 +83,14 @@ type Engine struct {
 	LedgerColumns string
 }
 
+// A Pool keeps connections between sessions.
+type Pool interface {
+	// Borrow's caller must give the connection back, saying whether it is as it was.
+	Borrow(context.Context, connection.Connection, sqldb.Log) (_ *sql.Conn, giveBack func(clean bool), _ error)
+	// CloseIdle hangs up on the connections that are not lent.
+	CloseIdle()
+}
+
 // A Catalog finds out about tables. Its queries take (schema, table) as string constants.
 type Catalog struct {
 	// DefaultSchema takes nothing, and SchemaExists gives a row if it does.
@@ -106,6 +118,13 @@ type Types struct {
 	Decimal func(Digits) string
 	// PickedDecimal reports whether Decimal may have given a type.
 	PickedDecimal func(typeName string) bool
+	// Text and PickedText are the same for text, where its types need a length. Optional.
+	Text       func(length int) string
+	PickedText func(typeName string) bool
+	// Declare, if set, reads what `columns` says of a column, which may include constraints.
+	Declare func(declaration string) (sqldb.Column, error)
+	// ResultType, if set, spells the type of a result's column as ColumnOf would.
+	ResultType func(*sql.ColumnType) string
 	// Limits describes a type, which is given in lower case.
 	Limits func(typeName string) Limits
 	// Value, if set, mends what the driver gives for a type.
@@ -119,6 +138,9 @@ type Column struct {
 	Automatic, Identity bool
 	// Pinned says that an index, a constraint or a grant relies on it.
 	Pinned bool
+	// Constraints and Key are as `columns` declares them.
+	Constraints string
+	Key         bool
 }
 
 // Limits says what a type holds, and what it would round or cut without a word.
@@ -132,13 +154,17 @@ type Limits struct {
 	Whole     bool
 	// Length, if not 0, is how many characters fit.
 	Length int
-	// Binary says that it holds bytes.
+	// Binary says that it holds bytes, which can be loaded only if Keeps is set.
 	Binary bool
 	// Keeps, if set, is a further test of a value.
 	Keeps func(value []byte) bool
 }
 
-// Close has nothing to release, since each session has a connection of its own.
-func (e *Engine) Close() {}
+// Close implements [sqldb.Dialect].
+func (e *Engine) Close() {
+	if e.Pool != nil {
+		e.Pool.CloseIdle()
+	}
+}
 
 var _ sqldb.Dialect = (*Engine)(nil)

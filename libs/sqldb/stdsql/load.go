@@ -31,6 +31,14 @@ func (t *table) Load(ctx context.Context, load sqldb.Load) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	w := &write{table: t, replace: load.Replace, merge: load.Merge, generated: load.Generated}
+	w.where, _ = load.Where.(*sqltext.Statement)
+	if e.Direct != nil {
+		if err := w.spool(feed); err != nil {
+			return 0, err
+		}
+		return w.count, w.applySpooled(ctx)
+	}
 	name, drop := t.scratch(ctx, "new")
 	stage := e.Table(name)
 	if err := t.send(ctx, fill(e.CreateScratch, stage, e.list(feed.columns, "%[1]s "+e.FileTypes[csvfile.Text], ", "))); err != nil {
@@ -40,8 +48,7 @@ func (t *table) Load(ctx context.Context, load sqldb.Load) (int64, error) {
 	if err := t.fillStage(ctx, stage, feed); err != nil {
 		return 0, err
 	}
-	w := &write{table: t, stage: stage, count: feed.count, replace: load.Replace, merge: load.Merge}
-	w.where, _ = load.Where.(*sqltext.Statement)
+	w.stage, w.count = stage, feed.count
 	if w.want, err = feed.pickTypes(); err != nil {
 		return 0, err
 	}
@@ -55,13 +62,14 @@ type feed struct {
 	columns []Column // whose Type is empty until the rows have been measured
 	limits  []Limits
 	digits  []Digits
+	lengths []int // in bytes, which are never fewer than characters
 	row     []any
 	count   int64
 }
 
 func (t *table) newFeed(load sqldb.Load) (*feed, error) {
 	e, n := t.engine, len(load.Columns)
-	f := &feed{table: t, rows: load.Rows, digits: make([]Digits, n), row: make([]any, n)}
+	f := &feed{table: t, rows: load.Rows, digits: make([]Digits, n), lengths: make([]int, n), row: make([]any, n)}
 	for _, c := range load.Columns {
 		if err := e.CheckName(c.Name); err != nil {
 			return nil, worker.Permanent(fmt.Errorf("%w; give the column another name with `rename`", err))
@@ -72,7 +80,7 @@ func (t *table) newFeed(load sqldb.Load) (*feed, error) {
 		} else if t.exists && !load.Replace {
 			return nil, worker.Permanent(fmt.Errorf("%s has no column %q", t.shown, c.Name))
 		}
-		if t.exists && !load.Replace || old.Pinned && (c.Type == "" || e.Retype == "") {
+		if t.exists && !load.Replace || old.Pinned && (c.Type == "" || e.Retype == "") || e.Direct != nil && (old.Pinned || old.Automatic) {
 			c.Type = old.Type
 		} else if c.Type == "" && c.Holds != csvfile.Decimal {
 			c.Type = e.FileTypes[c.Holds]
@@ -80,12 +88,14 @@ func (t *table) newFeed(load sqldb.Load) (*feed, error) {
 		limits := e.limitsOf(c.Type)
 		// A decimal column of Sluice's own choosing grows with its numbers.
 		grows := c.Type == old.Type && e.PickedDecimal(c.Type) && !old.Pinned && !old.Automatic && e.Retype != ""
-		if grows || c.Type == "" && c.Holds == csvfile.Decimal && (!t.exists || load.Replace) {
+		if e.pickedText(c.Type) && (c.Type == old.Type || c.Type == e.FileTypes[csvfile.Text]) { // and so does text
+			c.Type, limits = "", Limits{}
+		} else if grows || c.Type == "" && c.Holds == csvfile.Decimal && (!t.exists || load.Replace) {
 			c.Type, limits = "", Limits{Holds: csvfile.Decimal}
 		} else if c.Type == "" {
 			c.Type = " " // SQLite's column of no type
 		}
-		f.columns, f.limits = append(f.columns, Column{Name: c.Name, Type: c.Type}), append(f.limits, limits)
+		f.columns, f.limits = append(f.columns, Column{Name: c.Name, Type: c.Type, Constraints: c.Constraints, Key: c.Key}), append(f.limits, limits)
 	}
 	return f, nil
 }
@@ -103,6 +113,8 @@ func (f *feed) next() ([]any, error) {
 		cause := ""
 		if err := sqltext.CheckText(text); err != nil {
 			cause = err.Error()
+		} else if f.columns[i].Type == "" && f.limits[i].Holds == csvfile.Text {
+			f.lengths[i] = max(f.lengths[i], len(value))
 		} else if f.columns[i].Type == "" {
 			f.digits[i].add(value)
 		} else if !f.limits[i].keeps(value) {
@@ -133,7 +145,7 @@ func (f *feed) storedForm(text string, holds csvfile.Type) string {
 	return text
 }
 
-// pickTypes gives each decimal column a type, which is never narrower than one picked before.
+// pickTypes gives each measured column a type, which is never narrower than one picked before.
 func (f *feed) pickTypes() ([]Column, error) {
 	for i := range f.columns {
 		c, digits := &f.columns[i], f.digits[i]
@@ -141,9 +153,15 @@ func (f *feed) pickTypes() ([]Column, error) {
 			c.Type = strings.TrimSpace(c.Type)
 			continue
 		}
-		if j := indexOf(f.table.columns, c.Name); j >= 0 && f.engine.PickedDecimal(f.table.columns[j].Type) {
-			digits.Fraction = max(digits.Fraction, f.engine.limitsOf(f.table.columns[j].Type).Scale)
+		var before Limits
+		if j := indexOf(f.table.columns, c.Name); j >= 0 && (f.engine.PickedDecimal(f.table.columns[j].Type) || f.engine.pickedText(f.table.columns[j].Type)) {
+			before = f.engine.limitsOf(f.table.columns[j].Type)
 		}
+		if f.limits[i].Holds == csvfile.Text {
+			c.Type = f.engine.Text(max(f.lengths[i], before.Length))
+			continue
+		}
+		digits.Fraction = max(digits.Fraction, before.Scale)
 		if c.Type = f.engine.Decimal(digits); c.Type == "" {
 			return nil, &csvfile.Error{Column: c.Name, Cause: fmt.Sprintf(
 				"no decimal type of this database holds %d digits before the point and %d after; make it text with `columns`", digits.Whole, digits.Fraction)}

@@ -16,8 +16,13 @@ func (w *write) mergeRows(ctx context.Context) error {
 	for _, key := range w.merge.Keys {
 		keys = append(keys, w.want[indexOf(w.want, key)])
 	}
-	others := slices.DeleteFunc(slices.Clone(w.want), func(c Column) bool { return indexOf(keys, c.Name) >= 0 })
-
+	if e.Direct != nil {
+		typed, err := w.stageForMerge(ctx, keys)
+		if err != nil {
+			return err
+		}
+		return w.mergeFrom(ctx, typed, keys)
+	}
 	name, drop := w.scratch(ctx, "typed")
 	typed, none := e.Table(name), "SELECT "+e.names(w.want)+" FROM "+w.sql+" WHERE 1 = 0"
 	if e.IdentityInsert != "" {
@@ -30,7 +35,12 @@ func (w *write) mergeRows(ctx context.Context) error {
 	if err := w.insert(ctx, typed, w.stage); err != nil {
 		return err
 	}
+	return w.mergeFrom(ctx, typed, keys)
+}
 
+func (w *write) mergeFrom(ctx context.Context, typed string, keys []Column) error {
+	e := w.engine
+	others := slices.DeleteFunc(slices.Clone(w.want), func(c Column) bool { return indexOf(keys, c.Name) >= 0 })
 	same, key := e.list(keys, "t.%[1]s = n.%[1]s", " AND "), e.list(keys, "n.%[1]s", ", ")
 	refusals := [][2]string{
 		{"WHERE " + e.list(keys, "%[1]s IS NULL", " OR "), sqldb.NullKey},

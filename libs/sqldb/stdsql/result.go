@@ -44,6 +44,9 @@ func newResult(engine *Engine, rows *sql.Rows) (*result, error) {
 		if precision, scale, ok := t.DecimalSize(); ok && name == "decimal" {
 			name = fmt.Sprintf("decimal(%d,%d)", precision, scale)
 		}
+		if engine.ResultType != nil {
+			name = engine.ResultType(t)
+		}
 		r.limits, r.targets = append(r.limits, engine.Limits(name)), append(r.targets, &r.raw[i])
 		r.columns = append(r.columns, sqldb.Column{Name: t.Name(), Type: name, Holds: r.limits[i].Holds})
 		r.spelled[i] = []byte{}

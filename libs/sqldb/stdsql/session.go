@@ -33,6 +33,10 @@ type session struct {
 	conn      *sql.Conn
 	id        string // for Kill
 	interrupt func()
+	tx        *sql.Tx // if the driver has begun one
+	// giveBack returns a connection to its Pool. spoiled says that it may carry something over.
+	giveBack func(clean bool)
+	spoiled  bool
 
 	// managed says that a Transaction is running, and open that the server has one.
 	managed, open bool
@@ -40,16 +44,19 @@ type session struct {
 	ranAuthorSQL  bool
 	// undo has what a rollback leaves to do, where DDL commits.
 	undo []string
+	// after and then unlock follow a Transaction, however it ends.
+	after  []string
+	unlock string
 }
 
-// Open implements [sqldb.Dialect]. No connection is reused, so none carries anything over.
-func (e *Engine) Open(ctx context.Context, target connection.Connection, log sqldb.Log) (sqldb.Session, error) {
-	db, err := e.Connect(target)
-	if err != nil {
+// Open implements [sqldb.Dialect]. Only a Pool reuses connections.
+func (e *Engine) Open(ctx context.Context, target connection.Connection, log sqldb.Log) (_ sqldb.Session, err error) {
+	s := &session{engine: e, target: target, log: log}
+	if e.Pool != nil {
+		s.conn, s.giveBack, err = e.Pool.Borrow(ctx, target, log)
+	} else if s.db, err = e.Connect(target); err != nil {
 		return nil, worker.Permanent(fmt.Errorf("connection %q: %w", target.ID, err))
-	}
-	s := &session{engine: e, target: target, log: log, db: db}
-	if s.conn, err = db.Conn(ctx); err == nil {
+	} else if s.conn, err = s.db.Conn(ctx); err == nil {
 		err = s.send(ctx, e.Greeting)
 	}
 	if err == nil && e.SessionID != "" {
@@ -71,6 +78,16 @@ func (e *Engine) Open(ctx context.Context, target connection.Connection, log sql
 // Close hangs up, which rolls back. A driver that only hangs up on a cancelled statement
 // leaves it running, so the session is then killed from another connection.
 func (s *session) Close(ctx context.Context) {
+	if s.tx != nil && s.rollBack(ctx) != nil {
+		s.spoiled = true
+	}
+	if s.engine.Pool != nil {
+		if s.giveBack != nil {
+			s.giveBack(!s.spoiled && ctx.Err() == nil)
+			s.giveBack = nil
+		}
+		return
+	}
 	if s.conn != nil {
 		_ = s.conn.Close()
 	}
@@ -106,8 +123,11 @@ func (s *session) WholeTable(text string) (sqldb.Statement, error) {
 
 func (s *session) Run(ctx context.Context, parsed sqldb.Statement, sink sqldb.RowSink) (int64, error) {
 	statement := parsed.(*sqltext.Statement)
-	if s.claimed && statement.Defines && s.engine.Swap != "" {
+	if s.claimed && (statement.Defines && s.engine.Swap != "" || s.keepsApart(statement)) {
 		return 0, worker.Permanent(fmt.Errorf("%s: this database commits on %s, so it cannot be part of a task with exactly_once", statement.Place, statement.Verb))
+	}
+	if s.engine.Direct != nil {
+		return s.runDirectly(ctx, statement, sink)
 	}
 	if s.managed && !s.open {
 		if err := s.begin(ctx); err != nil {
@@ -133,7 +153,10 @@ func (s *session) FirstRow(ctx context.Context, query sqldb.Statement, sink sqld
 		return false, err
 	}
 	count, err := s.run(ctx, query.(*sqltext.Statement), sink, 1)
-	if err != nil {
+	if direct := s.engine.Direct; direct != nil && direct.Locked(err) {
+		s.log.Printf("The row is locked by a transaction that has not ended.")
+		return false, nil
+	} else if err != nil {
 		return false, err
 	}
 	return count > 0, s.send(ctx, s.engine.AllRows)
@@ -142,7 +165,10 @@ func (s *session) FirstRow(ctx context.Context, query sqldb.Statement, sink sqld
 // run runs a statement, and reads at most limit rows of its result unless that is -1.
 func (s *session) run(ctx context.Context, statement *sqltext.Statement, sink sqldb.RowSink, limit int64) (count int64, err error) {
 	err = s.observe(ctx, statement, func() (err error) {
-		if statement.Changes {
+		if statement.Parts != nil {
+			count, err = s.execAll(ctx, statement.Parts)
+			return err
+		} else if statement.Changes || s.engine.Direct != nil && statement.Kind() != sqldb.Query {
 			count, err = s.exec(ctx, statement.SQL)
 			return err
 		}
@@ -222,9 +248,9 @@ func (s *session) persist(ctx context.Context, call func() error) error {
 	return err
 }
 
-func (s *session) exec(ctx context.Context, sql string) (count int64, _ error) {
+func (s *session) exec(ctx context.Context, sql string, args ...any) (count int64, _ error) {
 	err := s.persist(ctx, func() error {
-		result, err := s.conn.ExecContext(ctx, sql)
+		result, err := s.conn.ExecContext(ctx, sql, args...)
 		if err == nil {
 			count, err = result.RowsAffected()
 		}

@@ -15,13 +15,17 @@ import (
 
 func (t *table) Store(ctx context.Context, statement sqldb.Statement) (_ int64, err error) {
 	e, query := t.engine, statement.(*sqltext.Statement)
-	name, drop := t.scratch(ctx, "new")
-	w := &write{table: t, stage: e.Table(name), replace: true}
+	w := &write{table: t, replace: true}
 	if t.exists && t.isReadBy(query.SQL) {
 		if count, stands, err := w.guardAgainstRepeat(ctx); err != nil || stands {
 			return count, err
 		}
 	}
+	if e.Direct != nil {
+		return w.storeDirectly(ctx, query)
+	}
+	name, drop := t.scratch(ctx, "new")
+	w.stage = e.Table(name)
 	if _, err := t.run(ctx, e.Keep(w.stage, query, nil), nil, -1); err != nil {
 		return 0, err
 	}

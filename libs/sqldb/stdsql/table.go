@@ -55,7 +55,7 @@ func (s *session) LockTable(ctx context.Context, text string, writer record.Task
 	if err := s.lock(ctx, t.sql); err != nil {
 		return nil, err
 	}
-	if e.CreateSchema == "" && !strings.EqualFold(name.Schema, "main") {
+	if e.CreateSchema == "" && e.Direct == nil && !strings.EqualFold(name.Schema, "main") {
 		return nil, worker.Permanent(fmt.Errorf("table: this database has no schemas, so write %q in place of %q", name.Table, text))
 	} else if e.CreateSchema != "" {
 		if err := s.ensure(ctx, e.SchemaExists, name, fill(e.CreateSchema, e.Quote(name.Schema))); err != nil {
@@ -70,6 +70,9 @@ func (s *session) LockTable(ctx context.Context, text string, writer record.Task
 	}
 	t.exists, t.stamp = true, found[0][0]
 	if t.columns, err = s.describe(ctx, name); err != nil {
+		return nil, err
+	}
+	if err := t.resumeReshape(ctx); err != nil {
 		return nil, err
 	}
 	return t, t.findViews(ctx)

@@ -30,35 +30,74 @@ func digest(text string) string {
 
 func (s *session) InTransaction() bool { return s.open }
 
-func (s *session) begin(ctx context.Context) error {
-	err := s.send(ctx, s.engine.Begin...)
+// begin leaves it to the driver if the engine has no SQL for it.
+func (s *session) begin(ctx context.Context) (err error) {
+	switch {
+	case s.open:
+	case s.engine.Begin == nil:
+		s.tx, err = s.conn.BeginTx(ctx, nil)
+	default:
+		err = s.send(ctx, s.engine.Begin...)
+	}
 	s.open = err == nil
 	return err
 }
 
+func (s *session) commit(ctx context.Context) (err error) {
+	if !s.open {
+		return nil
+	} else if s.tx != nil {
+		err, s.tx = s.tx.Commit(), nil
+	} else {
+		err = s.send(ctx, s.engine.Commit...)
+	}
+	s.open, s.undo = false, nil // even after an error it may have committed
+	if err != nil {
+		return fmt.Errorf("connection %q did not confirm the commit: %w", s.target.ID, err)
+	}
+	return nil
+}
+
+func (s *session) rollBack(ctx context.Context) (err error) {
+	if s.open = false; s.tx != nil {
+		err, s.tx = s.tx.Rollback(), nil
+		return err
+	}
+	return s.send(ctx, s.engine.Rollback...)
+}
+
+// define runs DDL. Where that must stay out of a transaction, it commits what came before.
+func (s *session) define(ctx context.Context, statements ...string) error {
+	if s.engine.Direct != nil && len(statements) > 0 {
+		if err := s.commit(ctx); err != nil {
+			return err
+		}
+	}
+	return s.send(ctx, statements...)
+}
+
 func (s *session) Transaction(ctx context.Context, isolation sqldb.Isolation, work func() error) (err error) {
 	s.managed = true
-	defer func() { s.managed, s.open, s.claimed, s.undo = false, false, false, nil }()
+	defer func() { s.managed, s.open, s.claimed, s.undo, s.after, s.unlock = false, false, false, nil, nil, "" }()
 	if isolation == sqldb.ReadCommitted {
 		err = s.send(ctx, s.engine.ReadCommitted)
 	}
-	if err == nil {
+	if err == nil && s.engine.Direct == nil { // which begins with its first write, after any DDL
 		err = s.begin(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	if err = work(); err == nil && s.open {
-		if err = s.send(ctx, s.engine.Commit...); err != nil {
-			s.undo = nil // it may have committed
-			err = fmt.Errorf("connection %q did not confirm the commit: %w", s.target.ID, err)
-		}
+	if err = work(); err == nil {
+		err = s.commit(ctx)
 	}
 	// Should these fail, Close hangs up, which also rolls back and unlocks.
-	if err != nil && s.send(ctx, s.engine.Rollback...) == nil {
+	if err != nil && s.rollBack(ctx) == nil {
 		_ = s.send(ctx, s.undo...)
 	}
-	_ = s.send(ctx, s.engine.Unlock)
+	if s.send(ctx, append(s.after, s.unlock, s.engine.Unlock)...) != nil {
+		s.spoiled = true
+	}
 	return err
 }
 
@@ -76,7 +115,9 @@ func (s *session) undoable(ctx context.Context, work func() error) error {
 
 // lock waits for a lock that lasts as long as the Transaction.
 func (s *session) lock(ctx context.Context, what string) error {
-	if s.engine.Lock == "" {
+	if s.engine.Direct != nil {
+		return s.lockDirectly(ctx, digest(strings.ToLower(what)))
+	} else if s.engine.Lock == "" {
 		return nil
 	}
 	granted, err := s.lookUpOne(ctx, fill(s.engine.Lock, s.engine.String("sluice "+digest(strings.ToLower(what)))))
@@ -109,7 +150,8 @@ func (s *session) claim(ctx context.Context, schema string, task record.TaskID) 
 	if err := s.ensure(ctx, e.FindTable, name, "CREATE TABLE "+ledger+" "+e.LedgerColumns); err != nil {
 		return claim, fmt.Errorf("create the ledger %s, which keeps a retry from writing twice: %w", ledger, err)
 	}
-	earlier, err := s.lookUpOne(ctx, "SELECT output FROM "+ledger+atKey)
+	column := e.Quote("output")
+	earlier, err := s.lookUpOne(ctx, "SELECT "+column+" FROM "+ledger+atKey)
 	if earlier != "" {
 		claim.Earlier = json.RawMessage(earlier)
 	}
@@ -117,10 +159,16 @@ func (s *session) claim(ctx context.Context, schema string, task record.TaskID) 
 		if err := s.checkLexing(ctx); err != nil {
 			return err
 		}
-		if earlier != "" {
-			return s.send(ctx, "UPDATE "+ledger+" SET output = "+e.String(string(output))+atKey)
+		value, args := e.String(string(output)), []any(nil)
+		if e.Direct != nil {
+			value, args = "?", []any{string(output)}
 		}
-		return s.send(ctx, fmt.Sprintf("INSERT INTO %s (run, task, item, output) VALUES (%s, %s, %s, %s)", ledger, run, label, item, e.String(string(output))))
+		sql := fmt.Sprintf("INSERT INTO %s (run, task, item, %s) VALUES (%s, %s, %s, %s)", ledger, column, run, label, item, value)
+		if earlier != "" {
+			sql = "UPDATE " + ledger + " SET " + column + " = " + value + atKey
+		}
+		_, err := s.exec(ctx, sql, args...)
+		return err
 	}
 	return claim, err
 }
@@ -131,7 +179,7 @@ func (s *session) ensure(ctx context.Context, exists string, name sqltext.Name, 
 	if err != nil || len(found) > 0 {
 		return err
 	}
-	if err = s.send(ctx, create); err != nil {
+	if err = s.define(ctx, create); err != nil {
 		if found, _ = s.catalog(ctx, exists, name); len(found) > 0 {
 			return nil
 		}

@@ -21,12 +21,24 @@ type Digits struct {
 	Whole, Fraction int
 	// BeyondFloat says that a 64-bit float would change one of them.
 	BeyondFloat bool
+	// BeyondInt64 says that one of them fails [FitsInt64].
+	BeyondInt64 bool
 }
 
 func (d *Digits) add(number []byte) {
 	whole, fraction, _ := bytes.Cut(bytes.TrimPrefix(number, []byte("-")), []byte("."))
 	d.Whole, d.Fraction = max(d.Whole, len(whole)), max(d.Fraction, len(fraction))
+	d.BeyondInt64 = d.BeyondInt64 || !FitsInt64(number)
 	d.BeyondFloat = d.BeyondFloat || !sqldb.SurvivesFloat(number, 64)
+}
+
+// FitsInt64 reports whether a number's digits, less its point and the zeros at their ends, make a 64-bit integer.
+func FitsInt64(number []byte) bool {
+	if len(number) <= 18 {
+		return true
+	}
+	_, err := strconv.ParseInt("0"+strings.Replace(string(bytes.Trim(number, "-0.")), ".", "", 1), 10, 64)
+	return err == nil
 }
 
 var typeSpelling = regexp.MustCompile(`^([a-z][a-z0-9 ]*?) *(?:\( *(\d+|max) *(?:, *(\d+) *)?\)( unsigned)?)?$`)
@@ -46,6 +58,13 @@ func SplitType(typeName string) (base string, sizes []int) {
 
 // DeclareColumn takes one of csvfile's types, or what is spelled like a type of the server's.
 func (s *session) DeclareColumn(_ context.Context, name, typeName string) (sqldb.Column, error) {
+	if s.engine.Declare != nil {
+		column, err := s.engine.Declare(typeName)
+		if column.Name = name; err != nil {
+			return column, worker.Permanent(fmt.Errorf("columns: %q: %w", name, err))
+		}
+		return column, nil
+	}
 	typeName = strings.ToLower(strings.TrimSpace(typeName))
 	for t := csvfile.Text; t <= csvfile.TimestampTZ; t++ {
 		if typeName == t.String() {
@@ -67,13 +86,17 @@ func (e *Engine) limitsOf(typeName string) Limits { return e.Limits(strings.ToLo
 
 // picked reports whether Sluice may have chosen a type itself.
 func (e *Engine) picked(typeName string) bool {
-	return slices.Contains(e.FileTypes, typeName) || e.PickedDecimal(typeName)
+	return slices.Contains(e.FileTypes, typeName) || e.PickedDecimal(typeName) || e.pickedText(typeName)
+}
+
+func (e *Engine) pickedText(typeName string) bool {
+	return e.PickedText != nil && e.PickedText(typeName)
 }
 
 // keeps reports whether a type stores a value as it is, or else refuses it aloud.
 func (l Limits) keeps(value []byte) bool {
 	switch {
-	case l.Binary, l.Scaled && sqldb.FractionDigits(value) > l.Scale, l.Keeps != nil && !l.Keeps(value):
+	case l.Binary && l.Keeps == nil, l.Scaled && sqldb.FractionDigits(value) > l.Scale, l.Keeps != nil && !l.Keeps(value):
 		return false
 	case l.Length > 0:
 		return len(value) <= l.Length || utf8.RuneCount(value) <= l.Length

@@ -14,9 +14,12 @@ import (
 // A write moves staged rows into their table.
 type write struct {
 	*table
-	stage string
-	want  []Column
-	count int64
+	// The rows are in the scratch table stage, or else spooled.
+	stage     string
+	spooled   *sqldb.Spooled
+	want      []Column
+	generated []sqldb.Column
+	count     int64
 
 	replace bool
 	where   *sqltext.Statement
@@ -25,13 +28,20 @@ type write struct {
 	filled func(table string) error
 }
 
+func (w *write) refuseCascades(ctx context.Context) error {
+	if !w.exists || !w.replace && w.where == nil {
+		return nil
+	}
+	cascades, err := w.catalog(ctx, w.engine.Cascades, w.name)
+	if err == nil && len(cascades) > 0 {
+		return worker.Permanent(fmt.Errorf("replacing rows of %s would also delete or change rows of %s, through a foreign key", w.shown, cascades[0][0]))
+	}
+	return err
+}
+
 func (w *write) apply(ctx context.Context) error {
-	if w.exists && (w.replace || w.where != nil) {
-		if cascades, err := w.catalog(ctx, w.engine.Cascades, w.name); err != nil {
-			return err
-		} else if len(cascades) > 0 {
-			return worker.Permanent(fmt.Errorf("replacing rows of %s would also delete or change rows of %s, through a foreign key", w.shown, cascades[0][0]))
-		}
+	if err := w.refuseCascades(ctx); err != nil {
+		return err
 	}
 	if w.engine.Swap == "" {
 		return w.undoable(ctx, func() error {
@@ -80,10 +90,16 @@ func (w *write) shape(ctx context.Context) error {
 		w.logChange()
 		return w.send(ctx, append([]string{"DELETE FROM " + w.sql}, changes...)...)
 	}
-	for _, c := range w.want {
+	return w.widen(ctx, w.want)
+}
+
+// widen gives the table's columns the types that they have grown to.
+func (w *write) widen(ctx context.Context, columns []Column) error {
+	e := w.engine
+	for _, c := range columns {
 		if c.Type != w.columns[indexOf(w.columns, c.Name)].Type {
 			w.log.Printf("Widening column %q of %s to %s.", c.Name, w.shown, c.Type)
-			if err := w.send(ctx, fill(e.Retype, w.sql, e.Quote(c.Name), c.Type)); err != nil {
+			if err := w.define(ctx, fill(e.Retype, w.sql, e.Quote(c.Name), c.Type)); err != nil {
 				return err
 			}
 		}
@@ -167,7 +183,9 @@ func (w *write) moveRows(ctx context.Context) (err error) {
 	case w.where != nil:
 		_, err = w.run(ctx, w.where.Within("DELETE FROM "+w.sql+" WHERE (", ")"), nil, -1)
 	}
-	if err == nil {
+	if err == nil && w.spooled != nil {
+		err = w.insertSpooled(ctx, w.sql, w.want)
+	} else if err == nil {
 		err = w.insert(ctx, w.sql, w.stage)
 	}
 	if err != nil || w.where == nil {

@@ -73,7 +73,7 @@ SELECT name, OBJECT_DEFINITION(object_id) FROM sys.views WHERE schema_id = SCHEM
 DECLARE @result int; EXEC @result = sys.sp_getapplock @Resource = N'sluice de931a607db72ad00210a2f19c63b585', @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = -1; SELECT CASE WHEN @result >= 0 THEN 1 ELSE 0 END
 SELECT (SELECT CAST(p.value AS nvarchar(400)) FROM sys.extended_properties p WHERE p.class = 1 AND p.major_id = o.object_id AND p.minor_id = 0 AND p.name = 'Sluice'), CASE WHEN o.type <> 'U' THEN 'is a view or another object that is not a table' END FROM sys.objects o WHERE o.object_id = OBJECT_ID(QUOTENAME(N'dbo') + '.' + QUOTENAME(N'sluice_ledger'))
 CREATE TABLE [dbo].[sluice_ledger] (run char(36) NOT NULL, task nvarchar(400) COLLATE Latin1_General_BIN2 NOT NULL, item int NOT NULL, output nvarchar(max) NOT NULL, applied_at datetime2 NOT NULL DEFAULT SYSUTCDATETIME(), PRIMARY KEY (run, task, item))
-SELECT output FROM [dbo].[sluice_ledger] WHERE run = N'00000000-0000-0000-0000-000000000000' AND task = N'task' AND item = 0
+SELECT [output] FROM [dbo].[sluice_ledger] WHERE run = N'00000000-0000-0000-0000-000000000000' AND task = N'task' AND item = 0
 WITH w AS (SELECT * FROM [a]]b]) SELECT id, v INTO [#sluice_new_rows] FROM w ORDER BY id
 SELECT COUNT(*) FROM [#sluice_new_rows]
 SELECT c.name, TYPE_NAME(c.system_type_id), c.max_length, c.precision, c.scale, c.is_identity, CASE WHEN c.is_computed = 1 OR c.default_object_id <> 0 OR c.system_type_id = 189 THEN 1 ELSE 0 END, CASE WHEN c.is_nullable = 0 OR EXISTS (SELECT 1 FROM tempdb.sys.index_columns i WHERE i.object_id = c.object_id AND i.column_id = c.column_id) OR EXISTS (SELECT 1 FROM tempdb.sys.foreign_key_columns k WHERE k.parent_object_id = c.object_id AND k.parent_column_id = c.column_id) THEN 1 ELSE 0 END FROM tempdb.sys.columns c WHERE c.object_id = OBJECT_ID(N'tempdb..#sluice_new_rows') ORDER BY c.column_id
@@ -82,6 +82,6 @@ SAVE TRANSACTION sluice
 DELETE FROM [dbo].[a]]b]
 SET IDENTITY_INSERT [dbo].[a]]b] ON; INSERT INTO [dbo].[a]]b] ([id], [v]) SELECT [id], [v] FROM [#sluice_new_rows]; SET IDENTITY_INSERT [dbo].[a]]b] OFF
 SELECT * FROM [dbo].[a]]b]
-INSERT INTO [dbo].[sluice_ledger] (run, task, item, output) VALUES (N'00000000-0000-0000-0000-000000000000', N'task', 0, N'"0 rows, 0000000000000000"')
+INSERT INTO [dbo].[sluice_ledger] (run, task, item, [output]) VALUES (N'00000000-0000-0000-0000-000000000000', N'task', 0, N'"0 rows, 0000000000000000"')
 DROP TABLE IF EXISTS [#sluice_new_rows]
 WHILE @@TRANCOUNT > 1 COMMIT TRANSACTION; COMMIT TRANSACTION

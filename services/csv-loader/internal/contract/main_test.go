@@ -169,6 +169,14 @@ func (d *database) cells(output string) (lines []string) {
 	return lines
 }
 
+// inMessages spells a name as the server's errors do.
+func (d *database) inMessages(name string) string {
+	if d.kind == "iris" {
+		return strings.ToUpper(name)
+	}
+	return name
+}
+
 func (d *database) want(query string, rows ...string) {
 	d.Helper()
 	if got := d.cells(d.sql(query)); !slices.Equal(got, rows) {

@@ -41,7 +41,7 @@ func valuesStayValues(d *database) {
 
 func scriptIsAtomic(d *database) {
 	d.sql("CREATE TABLE t (id int)")
-	_ = d.task().fails("sql", fields{"sql": "INSERT INTO t VALUES (1);\nSELECT nothing_such FROM t"}, "sql: line 2", "nothing_such")
+	_ = d.task().fails("sql", fields{"sql": "INSERT INTO t VALUES (1);\nSELECT nothing_such FROM t"}, "sql: line 2", d.inMessages("nothing_such"))
 	_ = d.task().fails("sql", fields{"sql": "INSERT INTO t VALUES (2); COMMIT; INSERT INTO t VALUES (3); SELECT nothing_such FROM t"})
 	if output := d.sql("UPDATE t SET id = id"); !strings.Contains(output, `"row_count":1`) {
 		d.Errorf("got %s, want one row", output)
@@ -78,11 +78,12 @@ func firstRow(d *database) {
 
 // cancelling shows that the statement has stopped by writing the row that it had locked.
 func cancelling(d *database) {
-	d.sql("CREATE TABLE t (id int)", "INSERT INTO t VALUES (1)")
+	d.sql("CREATE TABLE t (id int)", "INSERT INTO t VALUES (1)", "CREATE TABLE wide (a int, b int, c int, d int, e int, f int, g int)")
 	endless := map[string]string{
 		"postgres":  "SELECT pg_sleep(600)",
 		"mysql":     "SELECT BENCHMARK(100000000000, MD5('a'))",
 		"sqlite":    "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n WHERE i < 2",
+		"iris":      "SELECT COUNT(*) FROM t" + strings.Repeat(", (SELECT TOP 10 1 AS n FROM INFORMATION_SCHEMA.COLUMNS)", 12),
 		"sqlserver": "WAITFOR DELAY '00:10'",
 	}[d.kind]
 	ctx, cancel := context.WithTimeout(d.Context(), 300*time.Millisecond)

@@ -19,15 +19,26 @@ var typedRows = []string{
 	"8|12345678901234567890|-1|10.75|0.001|2026-12-25|2026-12-25T00:00:01|∅",
 }
 
+// withinPrecision shortens the numbers of typedFile that have more digits than IRIS keeps.
+func (d *database) withinPrecision(texts ...string) (fitted []string) {
+	for _, text := range texts {
+		if d.kind == "iris" {
+			text = strings.NewReplacer("12345678901234567890", "8234567890123456789", "12345678901234567.891", "1234567890123456.891").Replace(text)
+		}
+		fitted = append(fitted, text)
+	}
+	return fitted
+}
+
 func valuesSurvive(d *database) {
-	d.task().must("csv.load", d.loading(typedFile, "fail"))
-	d.want("SELECT * FROM t ORDER BY amount", typedRows...)
+	d.task().must("csv.load", d.loading(d.withinPrecision(typedFile)[0], "fail"))
+	d.want("SELECT * FROM t ORDER BY amount", d.withinPrecision(typedRows...)...)
 	d.want("SELECT code FROM t WHERE amount > 9.5", "8")
 
 	long := strings.Repeat("ü", 70_000)
 	d.task().must("csv.load", d.loading("n,note,ok,zoned\n1.5,"+long+",true,2050-03-04T10:20:30+01:00\n", "replace"))
 	d.task().must("csv.load", d.loading("n,note,ok,zoned\n2.125,x,false,2026-03-04T10:20:30Z\n", "append"))
-	d.want("SELECT note FROM t WHERE ok = {{ true }} AND zoned = '2050-03-04 09:20:30"+map[bool]string{false: "+00:00"}[d.kind == "mysql"]+"'", long)
+	d.want("SELECT note FROM t WHERE ok = {{ true }} AND zoned = '2050-03-04 09:20:30"+map[bool]string{false: "+00:00"}[d.kind == "mysql" || d.kind == "iris"]+"'", long)
 	d.want("SELECT n FROM t WHERE n > 2", "2.125")
 }
 
@@ -70,7 +81,7 @@ func retriesWriteOnce(d *database) {
 		{"csv.load", d.loading("id,name\n1,a\n", "fail")},
 		{"csv.load", d.loading("id,name\n2,b\n", "append")},
 		{"sql", fields{"sql": "UPDATE t SET id = id * 10", "exactly_once": true}},
-		{"sql", fields{"sql": "CREATE VIEW v AS SELECT id FROM t", "exactly_once": d.kind != "mysql"}},
+		{"sql", fields{"sql": "CREATE VIEW v AS SELECT id FROM t", "exactly_once": d.kind != "mysql" && d.kind != "iris"}},
 		{"sql.transform", fields{"sql": "SELECT id + 1 AS id, 'c' AS other FROM v", "table": "t"}},
 	}
 	for _, step := range steps {
@@ -130,7 +141,7 @@ func merge(d *database) {
 }
 
 func transformAndCleanUp(d *database) {
-	d.task().must("csv.load", d.loading(typedFile, "fail"))
+	d.task().must("csv.load", d.loading(d.withinPrecision(typedFile)[0], "fail"))
 	k := d.task()
 	var output struct{ Table string }
 	for range 2 {
@@ -140,13 +151,13 @@ func transformAndCleanUp(d *database) {
 		}
 	}
 	d.task().must("sql.cleanup", fields{"connections": []string{"db"}})
-	d.want("SELECT * FROM "+output.Table, "007|12345678901234567.891")
+	d.want("SELECT * FROM "+output.Table, d.withinPrecision("007|12345678901234567.891")...)
 	k.must("sql.cleanup", fields{"connections": []string{"db"}})
-	_ = d.task().fails("sql", fields{"sql": "SELECT * FROM " + output.Table}, output.Table)
+	_ = d.task().fails("sql", fields{"sql": "SELECT * FROM " + output.Table}, d.inMessages(output.Table))
 }
 
 func rowsCross(d *database) {
-	d.task().must("csv.load", d.loading(typedFile, "fail"))
+	d.task().must("csv.load", d.loading(d.withinPrecision(typedFile)[0], "fail"))
 	other := open(d.T, "postgres", pgtest.NewDatabase(d))
 	copyTable := func(from, source, to, table string) {
 		k := d.task()
@@ -154,7 +165,7 @@ func rowsCross(d *database) {
 		k.must("sql.load", fields{"source": fields{"connection": from, "table": source, "row_count": 2}, "connection": to, "table": table})
 	}
 	copyTable("db", "t", "other", "there")
-	other.want("SELECT * FROM there ORDER BY amount", typedRows...)
+	other.want("SELECT * FROM there ORDER BY amount", d.withinPrecision(typedRows...)...)
 	copyTable("other", "there", "db", "back")
-	d.want("SELECT * FROM back ORDER BY amount", typedRows...)
+	d.want("SELECT * FROM back ORDER BY amount", d.withinPrecision(typedRows...)...)
 }

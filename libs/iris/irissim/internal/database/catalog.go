@@ -37,7 +37,8 @@ type column struct {
 	sqlType
 	notNull bool
 	// initial is the expression after DEFAULT.
-	initial string
+	initial     string
+	description string
 	// An identity takes a given value only if its table says so, and a serial always does.
 	identity, serial bool
 	counter          int64

@@ -158,7 +158,7 @@ func (t *translator) columnDefinition(d *draft) *column {
 			t.signed()
 			c.initial = t.since(start)
 		case t.accept("%DESCRIPTION"):
-			t.next()
+			c.description = t.next().text
 		case t.accept("COLLATE"), t.peek().is("%EXACT"):
 			c.verbatim = t.next().is("%EXACT", "EXACT")
 		case !t.constraint(d, func() []string { return []string{c.name} }):

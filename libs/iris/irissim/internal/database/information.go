@@ -13,7 +13,7 @@ var informationTables = map[string]string{
 	"TABLES":   "TABLE_SCHEMA TABLE_NAME TABLE_TYPE DESCRIPTION",
 	"VIEWS":    "TABLE_SCHEMA TABLE_NAME VIEW_DEFINITION",
 	"COLUMNS": `TABLE_SCHEMA TABLE_NAME COLUMN_NAME ORDINAL_POSITION# DATA_TYPE IS_NULLABLE IS_IDENTITY AUTO_INCREMENT PRIMARY_KEY
-		COLUMN_DEFAULT CHARACTER_MAXIMUM_LENGTH# NUMERIC_PRECISION# NUMERIC_SCALE#`,
+		COLUMN_DEFAULT CHARACTER_MAXIMUM_LENGTH# NUMERIC_PRECISION# NUMERIC_SCALE# DESCRIPTION`,
 	"INDEXES":           "TABLE_SCHEMA TABLE_NAME INDEX_NAME COLUMN_NAME ORDINAL_POSITION# NON_UNIQUE# PRIMARY_KEY#",
 	"TABLE_CONSTRAINTS": "TABLE_SCHEMA TABLE_NAME CONSTRAINT_NAME CONSTRAINT_TYPE",
 	"KEY_COLUMN_USAGE":  "TABLE_SCHEMA TABLE_NAME CONSTRAINT_NAME CONSTRAINT_TYPE COLUMN_NAME ORDINAL_POSITION#",
@@ -74,7 +74,7 @@ func (t *table) describe(add func(name string, values ...any)) {
 		isNumber := c.class() >= whole && c.class() <= double
 		add("COLUMNS", c.name, int64(i+1), strings.ToLower(c.code.String()), yesNo[!c.notNull], yesNo[c.identity], yesNo[c.identity || c.serial],
 			yesNo[primary], when(c.initial != "", c.initial), when(c.class() <= binary, int64(c.precision)),
-			when(isNumber, int64(c.precision)), when(isNumber, int64(c.scale)))
+			when(isNumber, int64(c.precision)), when(isNumber, int64(c.scale)), when(c.description != "", c.description))
 	}
 	for _, x := range t.indexes {
 		kind := map[bool]string{true: "PRIMARY KEY", false: "UNIQUE"}[x.primary]
