@@ -65,7 +65,7 @@ func up(command *cobra.Command, folder string) (err error) {
 	defer listener.Close()
 	// Requests wait until the folder is deployed, so that a server that answers has its workflows.
 	gated, open := stack.Gate(listener)
-	services, err := stack.Start(ctx, stack.Options{Home: dir, Listener: gated, Token: token})
+	services, err := stack.Start(ctx, stack.Options{Home: dir, Listener: gated, Token: token, Served: &project})
 	if err != nil {
 		return err
 	}

@@ -23,3 +23,8 @@ type InputValues struct {
 func (c *Client) Operators(ctx context.Context, private bool) (*OperatorList, error) {
 	return call[OperatorList](ctx, c, request{method: http.MethodGet, path: []string{"operators"}, query: url.Values{"private": {strconv.FormatBool(private)}}})
 }
+
+// InputValues lists what one of an operator's inputs accepts.
+func (c *Client) InputValues(ctx context.Context, operator, input string) (*InputValues, error) {
+	return get[InputValues](ctx, c, nil, "operators", operator, "inputs", input, "values")
+}

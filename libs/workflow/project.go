@@ -174,13 +174,22 @@ func loadIfMeant(file File) (*Workflow, error) {
 
 func (p Project) file(name string, read shelves) (File, error) {
 	text, err := readLimited(p.Files.Open(name))
+	return p.fileWith(name, text, read), err
+}
+
+// ParseIn is Parse for text that is to be taken as a file in one of the project's folders.
+func (p Project) ParseIn(dir, id string, text []byte) (*Workflow, error) {
+	return Parse(p.fileWith(path.Join(dir, id+".yaml"), text, shelves{}))
+}
+
+func (p Project) fileWith(name string, text []byte, read shelves) File {
 	dir := path.Dir(name)
 	return File{
 		Name: p.label(name), Text: text, ID: strings.TrimSuffix(path.Base(name), path.Ext(name)),
 		Folder:    record.Folder{Bundle: p.Root.Bundle, Path: path.Join(p.Root.Path, dir)},
 		Read:      func(relative string) ([]byte, string, error) { return p.read(dir, relative) },
 		Operators: func() Operators { return read.nearest(p, dir) },
-	}, err
+	}
 }
 
 func (p Project) read(dir, relative string) ([]byte, string, error) {

@@ -48,6 +48,8 @@ type Config struct {
 	BuiltIn map[string]func() (string, error)
 	// Only is the one workflow of a `sluice run`. It runs in the private shard, undeployed.
 	Only *workflow.Workflow
+	// Served is the folder of a `sluice up`.
+	Served *workflow.Project
 	// OneQueue tells that the names of queues are ignored.
 	OneQueue bool
 }
@@ -144,7 +146,7 @@ func (g *gateway) serve(ctx context.Context) error {
 		return err
 	}
 	if g.Only != nil {
-		if _, problems, err := g.store.CheckPools(ctx, []*workflow.Workflow{g.Only}); err != nil {
+		if _, problems, err := g.store.CheckNeeds(ctx, []*workflow.Workflow{g.Only}); err != nil {
 			return err
 		} else if len(problems) > 0 {
 			return problems

@@ -98,6 +98,7 @@ func (g *gateway) register(mux *http.ServeMux) huma.API {
 	g.routeVariables(a)
 	g.routeImports(a)
 	g.routePeople(a)
+	g.routeDrafts(a)
 	return a
 }
 
@@ -131,6 +132,9 @@ func route[I, O any](g *gateway, a huma.API, pattern, summary string, handle fun
 func (g *gateway) problem(ctx context.Context, pattern string, err error) error {
 	if refusal, ok := errors.AsType[huma.StatusError](err); ok {
 		return refusal
+	}
+	if problems, ok := errors.AsType[workflow.Problems](err); ok {
+		return refuse(problems)
 	}
 	if errors.As(err, new(launch.RefusedError)) {
 		return invalid(err)

@@ -95,23 +95,24 @@ func (g *gateway) putWorkflow(ctx context.Context, in *struct {
 },
 ) (*reply[api.Workflow], error) {
 	w, err := g.parseAlone(ctx, in.ID, in.RawBody)
-	if problems, ok := errors.AsType[workflow.Problems](err); ok {
-		return nil, refuse(problems)
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if w.ID != in.ID {
 		return nil, invalid(fmt.Errorf("the definition's id is %q, but the path names %q", w.ID, in.ID))
 	}
-	deployment := store.Deployment{Workflows: []*workflow.Workflow{w}, Origin: store.FromAPI}
-	if err := g.checkPools(ctx, deployment.Workflows); err != nil {
+	if err := g.checkPools(ctx, []*workflow.Workflow{w}); err != nil {
 		return nil, err
 	}
-	if _, err := g.store.Deploy(ctx, deployment); err != nil {
+	return g.deployAlone(ctx, w, store.FromAPI)
+}
+
+func (g *gateway) deployAlone(ctx context.Context, w *workflow.Workflow, origin store.Origin) (*reply[api.Workflow], error) {
+	if _, err := g.store.Deploy(ctx, store.Deployment{Workflows: []*workflow.Workflow{w}, Origin: origin}); err != nil {
 		return nil, err
 	}
 	g.bus.PostNews()
-	return g.getWorkflow(ctx, &versionInput{WorkflowPath: in.WorkflowPath})
+	return g.getWorkflow(ctx, &versionInput{WorkflowPath: WorkflowPath{w.ID}})
 }
 
 func (g *gateway) deleteWorkflow(ctx context.Context, in *WorkflowPath) (*struct{}, error) {
@@ -120,7 +121,7 @@ func (g *gateway) deleteWorkflow(ctx context.Context, in *WorkflowPath) (*struct
 }
 
 func (g *gateway) checkPools(ctx context.Context, all []*workflow.Workflow) error {
-	_, problems, err := g.store.CheckPools(ctx, all)
+	_, problems, err := g.store.CheckNeeds(ctx, all)
 	if len(problems) > 0 {
 		return refuse(problems)
 	}

@@ -23,14 +23,16 @@ import (
 	"github.com/sluice-workflows/sluice/libs/workflow"
 	csvloader "github.com/sluice-workflows/sluice/services/csv-loader"
 	"github.com/sluice-workflows/sluice/services/gateway"
+	irisexecutor "github.com/sluice-workflows/sluice/services/iris-executor"
 	"github.com/sluice-workflows/sluice/services/notifier"
 	"github.com/sluice-workflows/sluice/services/scheduler"
 	scriptrunner "github.com/sluice-workflows/sluice/services/script-runner"
 	sensorpoller "github.com/sluice-workflows/sluice/services/sensor-poller"
 	sqlexecutor "github.com/sluice-workflows/sluice/services/sql-executor"
+	tm1slicer "github.com/sluice-workflows/sluice/services/tm1-slicer"
 )
 
-var executors = []func(context.Context, worker.Config) error{scriptrunner.Run, sqlexecutor.Run, csvloader.Run, sensorpoller.Run, notifier.Run}
+var executors = []func(context.Context, worker.Config) error{scriptrunner.Run, sqlexecutor.Run, irisexecutor.Run, csvloader.Run, sensorpoller.Run, notifier.Run, tm1slicer.Run}
 
 // Options says what a stack is for.
 type Options struct {
@@ -40,6 +42,8 @@ type Options struct {
 	Token    string
 	// Only, if set, is the one workflow that the stack runs, apart from any others in the home.
 	Only *workflow.Workflow
+	// Served, if set, is the folder whose workflows are kept deployed.
+	Served *workflow.Project
 	// Siblings are those that Only may start as children.
 	Siblings []*workflow.Workflow
 }
@@ -153,7 +157,7 @@ func (s *Stack) configure(ctx context.Context, options Options) (*settings, erro
 	// No other executor can join a private broker or a private shard, so these serve every queue.
 	alone := common.NATSURL == "" || options.Only != nil
 	config.Gateway = gateway.Config{
-		Config: common, DatabaseURL: s.DatabaseURL, SecretKey: key, Token: options.Token, Listener: options.Listener, Only: options.Only,
+		Config: common, DatabaseURL: s.DatabaseURL, SecretKey: key, Token: options.Token, Listener: options.Listener, Only: options.Only, Served: options.Served,
 		PublicURL: config.Gateway.PublicURL, TraceURL: config.Gateway.TraceURL, SSO: config.Gateway.SSO, OneQueue: alone,
 		BuiltIn: map[string]func() (string, error){"local": func() (string, error) {
 			opened, err := cluster()

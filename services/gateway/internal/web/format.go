@@ -33,6 +33,7 @@ var functions = template.FuncMap{
 	"prefixed": strings.HasPrefix,
 	"words":    func(state record.State) string { return strings.ReplaceAll(string(state), "_", " ") },
 	"sentence": sentence,
+	"summary":  summary,
 	"line":     firstLine,
 	"short":    func(id any) string { s := fmt.Sprint(id); return s[max(len(s)-8, 0):] },
 	"when":     when,
@@ -58,6 +59,12 @@ func sentence(message string) string {
 		return strings.ToUpper(message[:1]) + message[1:]
 	}
 	return message
+}
+
+// summary is a spec's sentence without the markup and the links that it has for the manual.
+func summary(doc string) string {
+	doc, _, _ = strings.Cut(doc, " See [")
+	return strings.ReplaceAll(doc, "`", "")
 }
 
 func firstLine(doc string) string {

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/sluice-workflows/sluice/libs/api"
@@ -40,6 +41,8 @@ type server struct {
 	provider provider
 	// watching counts the live pages that are open.
 	watching atomic.Int64
+	// fetched has the lists that operators' inputs took from their URLs.
+	fetched sync.Map
 }
 
 // A handler answers a visit with a view.
@@ -85,6 +88,12 @@ var Routes = []Route{
 	{"POST /runs/{id}/clear", access.Operate, submit(clearing.page, clearing.apply)},
 	{"GET /runs/{id}/mark", access.Operate, marking.page},
 	{"POST /runs/{id}/mark", access.Operate, submit(marking.page, marking.apply)},
+
+	{"GET /operators", access.Read, operatorsPage},
+	{"GET /operators/{id}", access.Read, operatorPage},
+	{"GET /types/{id}", access.Read, typePage},
+	{"GET /builder", access.Deploy, builderPage},
+	{"POST /builder", access.Deploy, editDraft},
 
 	{"GET /connections", access.Operate, connectionsPage},
 	{"GET /add-connection", access.Admin, connectionPage},

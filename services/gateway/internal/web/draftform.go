@@ -1,0 +1,203 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/sluice-workflows/sluice/libs/operator"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/yamledit"
+)
+
+// A setting is a field of the builder's form, and the key of the draft that it stands for.
+type setting struct {
+	field
+	path []string
+	// takes says how what is typed is read.
+	takes reading
+}
+
+type reading int
+
+const (
+	// asText takes it exactly as it is typed.
+	asText reading = iota
+	// asValue takes it as YAML only if it looks like that: a number, or something quoted, bracketed or of several lines.
+	asValue
+	// asMapping always takes it as YAML, unless it is a template.
+	asMapping
+)
+
+// A draftForm has the settings that a task is likely to need, and then the rest.
+type draftForm struct {
+	Title, Doc string
+	Main, More []setting
+}
+
+// Used counts the further settings that have a value.
+func (form draftForm) Used() (n int) {
+	for _, s := range form.More {
+		if s.Value != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// Field is the part of a setting that a template shows.
+func (s setting) Field() field { return s.field }
+
+// formOf makes the form of a task, from its type's spec or its operator's inputs, or given none that of the workflow.
+func (d draft) formOf(task string, operators operator.Catalogue) (form draftForm) {
+	if task == "" {
+		sections := []tasks.Field{
+			{Name: "params", Doc: "The values that a run takes: each a default, or a JSON Schema.", Type: mappingType},
+			{Name: "defaults", Doc: "Keys for every task whose type has them.", Type: mappingType},
+			{Name: "on", Doc: "Events that start the workflow.", Type: mappingType},
+			{Name: "notify", Doc: "Alerts to send.", Type: mappingType},
+		}
+		all := d.settings(nil, slices.Concat(tasks.FieldsOf(reflect.TypeFor[workflow.Settings]()), sections))
+		return split(draftForm{Title: "The workflow"}, all, "id", "doc", "tags", "schedule", "params", "defaults")
+	}
+	at := []string{"tasks", task}
+	common := slices.Concat([]tasks.Field{
+		{Name: "if", Doc: "Skips the task, or an item, unless this holds.", Type: reflect.TypeFor[tasks.Condition]()},
+		{Name: "for_each", Doc: "A list: the task runs once for each item.", Type: reflect.TypeFor[[]string]()},
+	}, tasks.FieldsOf(reflect.TypeFor[workflow.Options]()))
+	form.Title = d.typeOf(task)
+	kind := tasks.Named(form.Title)
+	if kind == nil {
+		return split(form, d.settings(at, common))
+	}
+	form.Doc = summary(kind.Doc)
+	own := d.settings(at, kind.Fields())
+	if o := operators.Named(d.text("tasks", task, "name")); o != nil && kind.Spec == reflect.TypeFor[tasks.Operator]() {
+		form.Title, form.Doc = o.Title, o.Description
+		if with := d.Get("tasks", task, "with"); with == nil || with.Kind == yaml.MappingNode {
+			form.Main = d.inputs(task, o)
+			own = slices.DeleteFunc(own, func(s setting) bool { return s.Label == "with" || s.Label == "name" })
+		}
+		return split(form, append(own, d.settings(at, common)...))
+	}
+	const likely = 4
+	var first []string
+	for _, s := range own[:min(likely, len(own))] {
+		first = append(first, s.Label)
+	}
+	return split(form, append(own, d.settings(at, common)...), first...)
+}
+
+func split(form draftForm, all []setting, likely ...string) draftForm {
+	for _, s := range all {
+		if s.Required || slices.Contains(likely, s.Label) {
+			form.Main = append(form.Main, s)
+		} else {
+			form.More = append(form.More, s)
+		}
+	}
+	return form
+}
+
+var mappingType = reflect.TypeFor[map[string]any]()
+
+func (d draft) settings(at []string, fields []tasks.Field) (all []setting) {
+	for _, f := range fields {
+		if f.Doc == "" { // the loader sets it
+			continue
+		}
+		s := setting{path: append(slices.Clip(at), f.Name), takes: asValue}
+		s.field = field{Label: f.Name, Help: summary(f.Doc), Placeholder: f.Default, Required: f.Required, Choices: f.Enum}
+		if at != nil && d.text("defaults", f.Name) != "" {
+			s.Placeholder, s.Required = d.text("defaults", f.Name), false
+		}
+		switch t := f.Type; {
+		case t.Kind() == reflect.Bool || t == reflect.TypeFor[*bool]():
+			s.Choices = []string{"true", "false"}
+		case t == reflect.TypeFor[tasks.Code]() || f.Name == "doc" || f.Name == "html" || f.Name == "text" || strings.HasSuffix(f.Name, "mdx"):
+			s.takes, s.Kind = asText, "code"
+		case t.Kind() == reflect.String && f.Enum == nil:
+			s.takes = asText
+		case t.Kind() == reflect.Map || t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct:
+			s.takes, s.Kind, s.Placeholder = asMapping, "code", "key: value"
+		case t.Kind() == reflect.Slice:
+			s.Placeholder = cmp.Or(s.Placeholder, "[one, another]")
+		}
+		if all = append(all, d.filled(s)); f.FileKey != "" {
+			file := setting{field{Label: f.FileKey, Help: "A file to read " + f.Name + " from, in its place."}, append(slices.Clip(at), f.FileKey), asText}
+			all = append(all, d.filled(file))
+		}
+	}
+	return all
+}
+
+func (d draft) inputs(task string, o *operator.Operator) (all []setting) {
+	for _, in := range o.Inputs {
+		s := setting{path: []string{"tasks", task, "with", in.Name}, takes: asValue}
+		s.field = field{Label: in.Title, Help: in.Description, Placeholder: plain(in.Default), Required: in.Required, Choices: in.Values}
+		if in.IsText() {
+			s.takes = asText
+		} else if in.Type == "boolean" {
+			s.Choices = []string{"true", "false"}
+		}
+		all = append(all, d.filled(s))
+	}
+	return all
+}
+
+func (d draft) filled(s setting) setting {
+	if s.Name = "set." + s.path[len(s.path)-1]; len(s.path) > 3 {
+		s.Name = "with." + s.path[3]
+	}
+	if s.Choices != nil {
+		s.Choices = append([]string{""}, s.Choices...)
+	}
+	n := d.Get(s.path...)
+	if n == nil {
+		return s
+	}
+	// Text is shown bare wherever typing it so would give it back.
+	s.Value = n.Value
+	if again, err := s.read(n.Value); err != nil || n.Kind != yaml.ScalarNode || s.takes != asText && (again.Value != n.Value || again.ShortTag() != n.ShortTag()) {
+		s.Value = yamledit.Write(n)
+	}
+	if strings.Contains(s.Value, "\n") {
+		s.Choices = nil
+	}
+	return s
+}
+
+func (s setting) read(typed string) (*yaml.Node, error) {
+	trimmed := strings.TrimSpace(typed)
+	if s.takes == asText || trimmed == "" || strings.HasPrefix(trimmed, "{{") || strings.HasPrefix(trimmed, "{%") {
+		return yamledit.Text(typed), nil
+	}
+	n, err := yamledit.Read(typed)
+	looksLikeYAML := s.takes == asMapping || strings.Contains(trimmed, "\n") || strings.ContainsAny(trimmed[:1], `[{"'`)
+	if !looksLikeYAML && (err != nil || n.Kind != yaml.ScalarNode || n.Value != trimmed) {
+		return yamledit.Text(typed), nil
+	}
+	return n, err
+}
+
+// apply changes the draft only where what was typed differs from what the form showed.
+func (d draft) apply(s setting, typed string) error {
+	if typed == s.Value {
+		return nil
+	} else if typed == "" {
+		return d.Delete(s.path...)
+	}
+	value, err := s.read(typed)
+	if err == nil {
+		err = d.Set(value, s.path...)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.Label, err)
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+package yamledit
+
+import (
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// A spot is the lines of one entry of a block mapping, or the place where a new one goes.
+type spot struct {
+	mapping *yaml.Node
+	// key is nil for a new entry.
+	key *yaml.Node
+	// The lines are from start to before end, counting from 0.
+	start, end, indent int
+}
+
+// locate finds the entry whose key is at index i, or with -1 the mapping's end. The mapping ends before the line limit.
+func locate(lines []string, mapping *yaml.Node, i, limit int) spot {
+	s := spot{mapping: mapping, end: limit, indent: mapping.Content[0].Column - 1}
+	last := mapping.Content[len(mapping.Content)-2]
+	if i >= 0 {
+		if s.key, last = mapping.Content[i], mapping.Content[i]; i+2 < len(mapping.Content) {
+			s.end = mapping.Content[i+2].Line - 1
+		}
+	}
+	// The library counts some line ends that the text is not split at. What comes of that is checked like the rest.
+	s.end = min(s.end, len(lines))
+	// Empty lines, and comments that are not indented further than the key, belong to what follows.
+	for ; s.end > last.Line; s.end-- {
+		line := lines[s.end-1]
+		if rest := strings.TrimLeft(line, " "); strings.TrimSpace(rest) != "" && (rest[0] != '#' || len(line)-len(rest) > s.indent) {
+			break
+		}
+	}
+	if s.start = s.end; s.key != nil {
+		s.start = min(s.key.Line-1, s.end)
+	}
+	return s
+}
+
+// splice writes the entry anew, as it is in the tree now.
+func (s spot) splice(lines []string) string {
+	i := slices.Index(s.mapping.Content, s.key)
+	if s.key == nil {
+		i = len(s.mapping.Content) - 2
+	}
+	var entry strings.Builder
+	if i >= 0 {
+		// The comments above and below it are outside its lines.
+		key, value := *s.mapping.Content[i], *s.mapping.Content[i+1]
+		key.HeadComment, key.FootComment, value.FootComment = "", "", ""
+		for line := range strings.Lines(dump(Mapping(&key, &value))) {
+			if line != "\n" {
+				entry.WriteString(strings.Repeat(" ", s.indent))
+			}
+			entry.WriteString(line)
+		}
+	}
+	return strings.Join(lines[:s.start], "") + entry.String() + strings.Join(lines[s.end:], "")
+}

@@ -1,0 +1,232 @@
+// Package yamledit changes one key of a YAML document at a time, and leaves every other
+// line as its author wrote it: comments, spacing, quotes and anchors.
+package yamledit
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// A Document is text whose top is a mapping.
+type Document struct {
+	text string
+	tree *yaml.Node
+}
+
+// Parse takes text with no value in it as an empty mapping.
+func Parse(text string) (*Document, error) {
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	tree, err := load(text)
+	if err != nil {
+		return nil, err
+	}
+	if tree.Content[0].Kind != yaml.MappingNode {
+		return nil, errors.New("its top is not a mapping of keys to values")
+	}
+	return &Document{text, tree}, nil
+}
+
+func load(text string) (*yaml.Node, error) {
+	var documents []yaml.Node
+	switch err := yaml.Load([]byte(text), &documents, yaml.WithAllDocuments()); {
+	case err != nil:
+		return nil, err
+	case len(documents) > 1:
+		return nil, errors.New("it has several documents")
+	case len(documents) == 0:
+		return &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{Mapping()}}, nil
+	default:
+		return &documents[0], nil
+	}
+}
+
+func (d *Document) String() string { return d.text }
+
+// Get returns the value at a path of keys, or nil. It looks through aliases and merges.
+func (d *Document) Get(path ...string) *yaml.Node {
+	n := d.tree.Content[0]
+	for _, key := range path {
+		n = child(n, key, 0)
+	}
+	return n
+}
+
+// Keys returns the keys that the mapping at a path has of its own, with their places.
+func (d *Document) Keys(path ...string) (keys []*yaml.Node) {
+	if n := d.Get(path...); n != nil && n.Kind == yaml.MappingNode {
+		for pair := range slices.Chunk(n.Content, 2) {
+			if pair[0].Tag != mergeTag {
+				keys = append(keys, pair[0])
+			}
+		}
+	}
+	return keys
+}
+
+const (
+	mergeTag = "!!merge"
+	// maxMerges ends the search in a mapping that merges itself.
+	maxMerges = 8
+)
+
+func resolved(n *yaml.Node) *yaml.Node {
+	if n != nil && n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func child(n *yaml.Node, key string, depth int) *yaml.Node {
+	if n = resolved(n); n == nil || n.Kind != yaml.MappingNode || depth > maxMerges {
+		return nil
+	}
+	if i := indexOf(n, key); i >= 0 {
+		return resolved(n.Content[i+1])
+	}
+	if i := indexOf(n, "<<"); i >= 0 {
+		for _, merged := range Elements(n.Content[i+1]) {
+			if found := child(merged, key, depth+1); found != nil {
+				return found
+			}
+		}
+	}
+	return nil
+}
+
+func indexOf(mapping *yaml.Node, key string) int {
+	for i := 0; i < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			return i
+		}
+	}
+	return -1
+}
+
+// Set gives the last key of a path a value, and makes the mappings that lead to it.
+func (d *Document) Set(value *yaml.Node, path ...string) error {
+	return d.change(path, func(mapping *yaml.Node, i int) {
+		if i < 0 {
+			mapping.Content = append(mapping.Content, Text(path[len(path)-1]), value)
+			return
+		}
+		// In place, since aliases point to the node.
+		old, fresh := mapping.Content[i+1], *value
+		if fresh.Anchor = old.Anchor; fresh.LineComment == "" {
+			fresh.LineComment = old.LineComment
+		}
+		*old = fresh
+	})
+}
+
+// Delete removes the last key of a path, if it is there.
+func (d *Document) Delete(path ...string) error {
+	if d.Get(path...) == nil {
+		return nil
+	}
+	return d.change(path, func(mapping *yaml.Node, i int) {
+		if i >= 0 {
+			mapping.Content = slices.Delete(mapping.Content, i, i+2)
+		} else { // it comes from a merge, which only a null sets aside
+			mapping.Content = append(mapping.Content, Text(path[len(path)-1]), &yaml.Node{Kind: yaml.ScalarNode, Value: "null"})
+		}
+	})
+}
+
+// Rename changes the last key of a path.
+func (d *Document) Rename(to string, path ...string) error {
+	return d.change(path, func(mapping *yaml.Node, i int) {
+		if i >= 0 {
+			mapping.Content[i].Value, mapping.Content[i].Tag = to, "!!str"
+		}
+	})
+}
+
+// change calls edit with the mapping that has the path's last key, and that key's index or -1.
+// On an error the document is as it was.
+func (d *Document) change(path []string, edit func(mapping *yaml.Node, i int)) error {
+	tree, err := load(d.text)
+	if err != nil {
+		return err
+	}
+	lines := strings.SplitAfter(d.text, "\n")
+	mapping, end := tree.Content[0], len(lines)-1
+	var spots []spot
+	for depth, key := range path {
+		i := indexOf(mapping, key)
+		if len(spots) == depth && mapping.Style&yaml.FlowStyle == 0 && len(mapping.Content) > 0 && mapping.Line > 0 {
+			spots = append(spots, locate(lines, mapping, i, end))
+			end = spots[depth].end
+		}
+		if depth == len(path)-1 {
+			edit(mapping, i)
+		} else if mapping = enter(mapping, key, i); mapping == nil {
+			return fmt.Errorf("%s is not a mapping", strings.Join(path[:depth+1], "."))
+		}
+	}
+	// The smallest part is tried first. Whatever is written must read back as the tree that was meant.
+	for _, s := range slices.Backward(spots) {
+		if d.adopt(s.splice(lines), tree) {
+			return nil
+		}
+	}
+	if top := tree.Content[0]; top.Style&yaml.FlowStyle != 0 {
+		unfold(top, 3)
+	}
+	if !d.adopt(dump(tree), tree) {
+		return errors.New("another part refers to that one, by an anchor")
+	}
+	return nil
+}
+
+// enter returns the mapping under a key, made such that a change to it reaches nothing else that it was taken from.
+func enter(mapping *yaml.Node, key string, i int) *yaml.Node {
+	if i < 0 {
+		own := Mapping()
+		if inherited := child(mapping, key, 0); inherited != nil {
+			own = detached(inherited, 0)
+		}
+		mapping.Content, i = append(mapping.Content, Text(key), own), len(mapping.Content)
+	}
+	switch value := mapping.Content[i+1]; {
+	case value.Kind == yaml.AliasNode && value.Alias.Kind == yaml.MappingNode:
+		mapping.Content[i+1] = Mapping(&yaml.Node{Kind: yaml.ScalarNode, Value: "<<", Tag: mergeTag}, value)
+	case value.Tag == "!!null":
+		*value = yaml.Node{Kind: yaml.MappingNode, Anchor: value.Anchor}
+	case value.Kind != yaml.MappingNode:
+		return nil
+	case len(value.Content) == 0:
+		value.Style = 0
+	}
+	return mapping.Content[i+1]
+}
+
+// unfold lays the top levels of JSON out as YAML is written.
+func unfold(n *yaml.Node, levels int) {
+	if n.Kind == yaml.MappingNode && levels > 0 {
+		n.Style = 0
+		for pair := range slices.Chunk(n.Content, 2) {
+			pair[0].Style = 0
+			unfold(pair[1], levels-1)
+		}
+	}
+}
+
+func (d *Document) adopt(text string, meant *yaml.Node) bool {
+	tree, err := load(text)
+	if text == "" || err != nil || !same(tree, meant) {
+		return false
+	}
+	d.text, d.tree = text, tree
+	return true
+}
+
+func same(a, b *yaml.Node) bool {
+	isNull := func(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+	return isNull(a) && isNull(b) || a.Kind == b.Kind && a.Value == b.Value && a.Anchor == b.Anchor && slices.EqualFunc(a.Content, b.Content, same)
+}
