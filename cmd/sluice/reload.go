@@ -68,7 +68,7 @@ func (r *reloader) reload(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("deploy %s: %w", r.project.Label, err)
 	}
-	workflows, unfit, err := r.state.CheckPools(ctx, contents.Workflows)
+	workflows, unfit, err := r.state.CheckNeeds(ctx, contents.Workflows)
 	if err != nil {
 		return fmt.Errorf("deploy %s: %w", r.project.Label, err)
 	}

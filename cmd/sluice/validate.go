@@ -31,7 +31,7 @@ func newValidateCommand() *cobra.Command {
 				}
 				problems = append(problems, wrong...)
 				for _, w := range workflows {
-					ids = append(ids, w.ID)
+					ids, problems = append(ids, w.ID), append(problems, w.CheckDefaultConnection(false)...)
 				}
 			}
 			if len(problems) > 0 {

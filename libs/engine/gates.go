@@ -3,11 +3,11 @@ package engine
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
 // proceed takes a task that is to run to the first gate that stops it, or else to its attempt.
@@ -30,7 +30,7 @@ func (e *Engine) proceed(t *task) {
 		e.ask(t, Check)
 	case t.isFan():
 		e.ask(t, Expand)
-	case len(e.limited) > 0 && t.Connection == "" && template.HasTags(definition.Connection):
+	case len(e.limited)+len(e.iris) > 0 && t.Connection == "" && template.HasTags(definition.Connection):
 		e.ask(t, Connect)
 	case e.missingPool(t) != "":
 		e.hold(t, record.Wait{For: record.ForPool, Name: e.missingPool(t), Since: e.now})
@@ -107,8 +107,8 @@ func (e *Engine) answerPast(t *task, answer Answer) {
 // Limit names the connections that have a max_connections. A task takes a slot of such a one's pool.
 func (e *Engine) Limit(connections map[string]bool) { e.limited = connections }
 
-// asInEnvironment gives the id under which a connection is listed when a variable defines it.
-var asInEnvironment = strings.NewReplacer("-", "_", ".", "_")
+// Route names the connections that are to IRIS, whose SQL tasks have an executor of their own.
+func (e *Engine) Route(iris map[string]bool) { e.iris = iris }
 
 // missingPool returns the next pool in which the task needs slots. All tasks take theirs
 // in the same order, so that no two wait for each other.
@@ -123,7 +123,7 @@ func (e *Engine) missingPool(t *task) string {
 	first := ""
 	for _, id := range append(slices.Clip(definition.Sources), cmp.Or(t.Connection, definition.Connection)) {
 		if !e.limited[id] {
-			id = asInEnvironment.Replace(strings.ToLower(id))
+			id = workflow.AsInEnvironment(id)
 		}
 		if pool := record.ConnectionPool(id); e.limited[id] && !slices.Contains(t.Pools, pool) && (first == "" || pool < first) {
 			first = pool

@@ -11,7 +11,7 @@ import (
 func (e *Engine) dispatch(t *task) {
 	definition := t.node.definition
 	d := Dispatch{
-		View: t.view(&definition.Uses), ID: t.AttemptID(), Queue: tasks.NamedQueue(definition.Kind.Queue, definition.Queue),
+		View: t.view(&definition.Uses), ID: t.AttemptID(), Queue: tasks.NamedQueue(definition.Executor(t.Connection, e.iris), definition.Queue),
 		Timeout: time.Duration(definition.Timeout), Memo: t.memo,
 	}
 	if !t.Deadline.IsZero() {

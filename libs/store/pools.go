@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
@@ -89,14 +90,18 @@ func (s *Store) Pools(ctx context.Context) ([]Pool, error) {
 		) AS counted ORDER BY name`)
 }
 
-// CheckPools returns the workflows whose pools exist, or are declared by any of them, and have
-// enough slots; and the problems of the rest.
-func (s *Store) CheckPools(ctx context.Context, all []*workflow.Workflow) (fit []*workflow.Workflow, problems workflow.Problems, err error) {
+// CheckNeeds returns the workflows whose pools exist, or are declared by any of them, and have
+// enough slots, and whose default connection exists if they rely on it; and the problems of the rest.
+func (s *Store) CheckNeeds(ctx context.Context, all []*workflow.Workflow) (fit []*workflow.Workflow, problems workflow.Problems, err error) {
 	pools, err := s.Pools(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	sizes := map[string]int{}
+	connections, err := s.ConnectionIDs(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	sizes, hasDefault := map[string]int{}, slices.Contains(connections, tasks.IRISDefault)
 	for _, w := range slices.Backward(all) {
 		for name, slots := range w.Pools {
 			sizes[name] = int(slots)
@@ -106,7 +111,7 @@ func (s *Store) CheckPools(ctx context.Context, all []*workflow.Workflow) (fit [
 		sizes[pool.Name] = pool.Slots
 	}
 	for _, w := range all {
-		if wrong := w.CheckPools(sizes); wrong != nil {
+		if wrong := append(w.CheckPools(sizes), w.CheckDefaultConnection(hasDefault)...); wrong != nil {
 			problems = append(problems, wrong...)
 		} else {
 			fit = append(fit, w)

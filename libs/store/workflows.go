@@ -83,7 +83,7 @@ const removeWorkflows = "UPDATE sluice.workflows SET removed = true, starts_on =
 	thisEdition + " WHERE NOT removed AND "
 
 // Deploy makes d's workflows the current ones, and creates the pools that they declare.
-// Check their pools first, with CheckPools.
+// Check them first, with CheckNeeds.
 func (s *Store) Deploy(ctx context.Context, d Deployment) (difference Difference, err error) {
 	var batch pgx.Batch
 	batch.Queue(nextEdition)

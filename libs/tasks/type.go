@@ -75,6 +75,7 @@ var All = []*Type{
 	noopType, failType, branchType, waitType, childType,
 	echoType, shellType, pythonType, operatorType, sqlType, transformType, loadType, mergeType, csvFetchType, csvLoadType, csvExportType,
 	sqlSensorType, httpSensorType, fileSensorType, pythonSensorType, emailType, httpType,
+	tm1CopyType, tm1CopyElementsType, tm1FromSQLType, tm1ToSQLType, tm1FromCSVType, tm1ToCSVType,
 	cleanupType, operatorSensorType, emailAlertType, webhookAlertType,
 }
 
@@ -105,7 +106,7 @@ func Public() []*Type {
 
 // Queues lists the queues that some type uses.
 func Queues() []string {
-	var queues []string
+	queues := []string{IRISQueue}
 	for _, t := range All {
 		if t.Queue != "" && !slices.Contains(queues, t.Queue) {
 			queues = append(queues, t.Queue)

@@ -94,7 +94,9 @@ func (l *loader) readTask(d *draft) {
 		l.problems.add(typeNode.Place, "unknown task type %q%s", d.Type, l.hint(d.Type, typeNames))
 		return
 	}
-	d.Kind = tasks.Named(d.Type)
+	if d.Kind = tasks.Named(d.Type); d.Kind.Queue == tasks.TM1Queue {
+		d.body = l.unfoldBedrock(d)
+	}
 	l.refuseUnknown(d.body, append(keyNames(d.Kind.Fields()), commonKeys...), "key")
 	l.constants(&d.Options, optionFields, func(key string) *node { return l.setting(d, key) })
 	l.hasDatabaseTask = l.hasDatabaseTask || d.Kind.Database
@@ -204,7 +206,7 @@ func (l *loader) finishTask(d *draft) {
 	written := template.NewDict()
 	for _, field := range d.Kind.Fields() {
 		if field.Name == "connection" {
-			l.settleConnection(d, field.Default)
+			l.settleConnection(d, field)
 		}
 		if n := d.fields[field.Name]; n != nil {
 			written.Set(field.Name, n.value(holdsText(field.Type)))
@@ -232,11 +234,14 @@ func (l *loader) misspelt(d *draft, field tasks.Field) bool {
 }
 
 // settleConnection gives a task without a connection the one that its tables are on.
-func (l *loader) settleConnection(d *draft, fallback string) {
+func (l *loader) settleConnection(d *draft, field tasks.Field) {
 	if d.fields["connection"] == nil && d.Kind.Database {
-		d.fields["connection"] = l.sharedConnection(d)
+		var hasTables bool
+		if d.fields["connection"], hasTables = l.sharedConnection(d); !hasTables {
+			l.assumeIRIS(d, field)
+		}
 	}
-	if d.Connection = fallback; d.fields["connection"] != nil {
+	if d.Connection = field.Default; d.fields["connection"] != nil {
 		d.Connection = d.fields["connection"].text
 	}
 	d.useConnection(d.Connection)
@@ -254,7 +259,7 @@ func (d *draft) useConnection(id string) {
 	}
 }
 
-func (l *loader) sharedConnection(d *draft) *node {
+func (l *loader) sharedConnection(d *draft) (_ *node, hasTables bool) {
 	var all []*node
 	for _, name := range d.Uses.Outputs {
 		if upstream := l.drafts[name]; upstream.Kind != nil && upstream.Kind.Output == tasks.TableOutput {
@@ -268,13 +273,13 @@ func (l *loader) sharedConnection(d *draft) *node {
 	}
 	for _, n := range all {
 		if n == nil || n.hasTemplates() || n.text != all[0].text {
-			return nil
+			return nil, true
 		}
 	}
 	if len(all) == 0 {
-		return nil
+		return nil, false
 	}
-	return all[0]
+	return all[0], true
 }
 
 func distinct(names []string) []string {

@@ -41,6 +41,7 @@ type Workflow struct {
 	byName      map[string]*Task
 	timetable   *schedule.Timetable
 	pastMatters bool
+	unconnected Problems // of the tasks that rely on iris_default
 	schemas     func() (map[string]*jsonschema.Schema, error)
 }
 

@@ -19,9 +19,6 @@ import (
 	"github.com/sluice-workflows/sluice/libs/tasks"
 )
 
-// The prefixes of the environment variables that define connections, the winner first.
-var connectionPrefixes = []string{"SLUICE_CONN_", "AIRFLOW_CONN_"}
-
 var notInEnvName = regexp.MustCompile(`\W`)
 
 func envName(prefix, id string) string {
@@ -74,7 +71,7 @@ func (g *gateway) connection(ctx context.Context, id string) (c connection.Conne
 
 // ownConnection is connection without those that are built in, which may have to be started.
 func (g *gateway) ownConnection(ctx context.Context, id string) (c connection.Connection, source string, err error) {
-	if name, text, found := fromEnvironment(connectionPrefixes, id); found {
+	if name, text, found := fromEnvironment(connection.Prefixes, id); found {
 		c, err = connection.Parse(id, text)
 		return c, name, err
 	}
@@ -101,14 +98,14 @@ func (g *gateway) orNoConnection(ctx context.Context, id string, err error) erro
 	ids, _ := g.connectionIDs(ctx)
 	hint := tasks.Suggest(id, ids)
 	if hint == "" {
-		hint = fmt.Sprintf("; add it with `sluice connections add`, or set %s for the gateway", envName(connectionPrefixes[0], id))
+		hint = fmt.Sprintf("; add it with `sluice connections add`, or set %s for the gateway", envName(connection.Prefixes[0], id))
 	}
 	return huma.Error404NotFound(fmt.Sprintf("there is no connection %q%s", id, hint))
 }
 
 func (g *gateway) connectionIDs(ctx context.Context) ([]string, error) {
 	ids, err := g.store.ConnectionIDs(ctx)
-	ids = append(slices.AppendSeq(ids, maps.Keys(g.BuiltIn)), namesInEnvironment(connectionPrefixes)...)
+	ids = append(slices.AppendSeq(ids, maps.Keys(g.BuiltIn)), namesInEnvironment(connection.Prefixes)...)
 	slices.Sort(ids)
 	return slices.Compact(ids), err
 }

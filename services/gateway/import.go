@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/airflowexport"
 	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/connection"
 )
 
 func (g *gateway) routeImports(a huma.API) {
@@ -31,7 +32,7 @@ func (g *gateway) importConnections(ctx context.Context, in *struct {
 		ids[i] = c.ID
 	}
 	deedOf(ctx).Detail = strings.Join(ids, ", ")
-	return imported(ids, connectionPrefixes), g.storeConnections(ctx, all, in.Overwrite)
+	return imported(ids, connection.Prefixes), g.storeConnections(ctx, all, in.Overwrite)
 }
 
 func (g *gateway) importVariables(ctx context.Context, in *struct {

@@ -21,8 +21,9 @@ const probePatience = events.ProbeTimeout + 5*time.Second
 // testers names the executor that is missing when none answers for a type of connection.
 var testers = map[string]string{
 	"postgres": tasks.SQLQueue, "mysql": tasks.SQLQueue, "mariadb": tasks.SQLQueue,
-	"sqlite": tasks.SQLQueue, "sqlserver": tasks.SQLQueue, "mssql": tasks.SQLQueue,
+	"sqlite": tasks.SQLQueue, "sqlserver": tasks.SQLQueue, "mssql": tasks.SQLQueue, tasks.IRISType: tasks.IRISQueue,
 	"http": tasks.NotifyQueue, "https": tasks.NotifyQueue,
+	"tm1":  tasks.TM1Queue,
 	"smtp": tasks.NotifyQueue, "smtps": tasks.NotifyQueue, "email": tasks.NotifyQueue,
 }
 

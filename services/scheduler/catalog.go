@@ -75,8 +75,13 @@ func (s *scheduler) readCatalog(ctx context.Context, t *turn, edition int64) err
 	if err != nil {
 		return err
 	}
+	iris, err := s.store.IRISConnections(ctx)
+	if err != nil {
+		return err
+	}
 	for _, sh := range s.shards {
 		sh.engine.Limit(limited)
+		sh.engine.Route(iris)
 	}
 	for _, entry := range entries {
 		s.catalog.listen(entry.ID, entry.Listens)

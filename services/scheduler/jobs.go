@@ -84,7 +84,7 @@ func (s *scheduler) find(ctx context.Context, id string) (target launch.Target, 
 	target.Shard = cmp.Or(s.lease.Private, store.ShardOf(id))
 	if i := slices.IndexFunc(s.Local, func(w *workflow.Workflow) bool { return w.ID == id }); i >= 0 {
 		target.Workflow = s.Local[i]
-		if _, problems, err := s.store.CheckPools(ctx, s.Local[i:i+1]); len(problems) > 0 || err != nil {
+		if _, problems, err := s.store.CheckNeeds(ctx, s.Local[i:i+1]); len(problems) > 0 || err != nil {
 			return target, cmp.Or(err, launch.Refuse("%w", problems))
 		}
 		target.Version, err = s.store.SaveVersion(ctx, target.Workflow)

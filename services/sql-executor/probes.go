@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/sqldb/dialects"
+	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
@@ -13,6 +14,7 @@ func probes(databases sqldb.Dialects) map[string]worker.Probe {
 	for connectionType := range databases {
 		byType[connectionType] = probeDatabase
 	}
+	delete(byType, tasks.IRISType) // whose own executor may have another network
 	return byType
 }
 

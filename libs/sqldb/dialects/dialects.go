@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/sqldb/postgres"
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqlite"
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqlserver"
+	"github.com/sluice-workflows/sluice/libs/tasks"
 )
 
 // irisEngine is one for the process, so that its services share the few connections that IRIS allows.
@@ -21,6 +22,6 @@ func All() sqldb.Dialects {
 		"mysql":    mysql.Engine, "mariadb": mysql.Engine,
 		"sqlite":    sqlite.Engine,
 		"sqlserver": sqlserver.Engine, "mssql": sqlserver.Engine,
-		"iris": irisEngine,
+		tasks.IRISType: irisEngine,
 	}
 }

@@ -24,7 +24,7 @@ func (e *Explainer) task(row *record.Task) string {
 	case row.ItemCount > 0:
 		return e.items(row)
 	case row.State == record.Queued:
-		return e.queued(definition)
+		return e.queued(definition, row)
 	case row.State == record.Running && row.Worker != "":
 		return fmt.Sprintf("is running on %s, in attempt %d, since %s", row.Worker, row.Attempt, e.time(row.StartedAt))
 	case row.State == record.Running:
@@ -132,8 +132,8 @@ func (e *Explainer) stageBefore(item *record.Task) string {
 }
 
 // executors says why no executor has taken a command, or nothing if one is free to.
-func (e *Explainer) executors(definition *workflow.Task) string {
-	executor, queue := definition.Kind.Queue, tasks.NamedQueue(definition.Kind.Queue, definition.Queue)
+func (e *Explainer) executors(executor string, definition *workflow.Task) string {
+	queue := tasks.NamedQueue(executor, definition.Queue)
 	present, asked := e.present[queue]
 	if !asked {
 		var err error
@@ -158,11 +158,16 @@ func (e *Explainer) executors(definition *workflow.Task) string {
 	}
 }
 
-func (e *Explainer) queued(definition *workflow.Task) string {
-	if obstacle := e.executors(definition); obstacle != "" {
+func (e *Explainer) queued(definition *workflow.Task, row *record.Task) string {
+	iris, err := e.store.IRISConnections(e.ctx)
+	if err != nil {
+		e.err = err
+	}
+	executor := definition.Executor(row.Connection, iris)
+	if obstacle := e.executors(executor, definition); obstacle != "" {
 		return "is queued: " + obstacle
 	}
-	return "is queued, and a " + definition.Kind.Queue + " is free to take it"
+	return "is queued, and a " + executor + " is free to take it"
 }
 
 func (e *Explainer) waiting(definition *workflow.Task, row *record.Task) (sentence string) {
@@ -183,7 +188,7 @@ func (e *Explainer) waiting(definition *workflow.Task, row *record.Task) (senten
 		sentence = fmt.Sprintf("checks every %s; at %s it found: %s", time.Duration(definition.Polling.Interval), e.time(wait.Since), wait.Name)
 		if e.isPaused() {
 			sentence = e.paused()
-		} else if obstacle := e.executors(definition); obstacle != "" {
+		} else if obstacle := e.executors(definition.Kind.Queue, definition); obstacle != "" {
 			sentence = "cannot make its checks: " + obstacle
 		}
 	}

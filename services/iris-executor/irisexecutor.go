@@ -1,0 +1,42 @@
+// Package irisexecutor is the executor of SQL tasks on IRIS connections.
+package irisexecutor
+
+import (
+	"context"
+
+	"github.com/sluice-workflows/sluice/libs/sqldb"
+	"github.com/sluice-workflows/sluice/libs/sqldb/dialects"
+	"github.com/sluice-workflows/sluice/libs/sqldb/irissql"
+	"github.com/sluice-workflows/sluice/libs/sqldb/sqltask"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/worker"
+)
+
+// Run serves the IRIS queue until ctx ends, and then drains.
+func Run(ctx context.Context, config worker.Config) error { return serve(ctx, config, dialects.All()) }
+
+// WithDriver is Run over another driver than Sluice's own.
+func WithDriver(driver irissql.Driver) func(context.Context, worker.Config) error {
+	return func(ctx context.Context, config worker.Config) error {
+		databases := dialects.All()
+		databases[tasks.IRISType] = irissql.New(driver)
+		return serve(ctx, config, databases)
+	}
+}
+
+// serve has the other databases too, from which a task may copy.
+func serve(ctx context.Context, config worker.Config, databases sqldb.Dialects) error {
+	defer databases.Close()
+	probe := func(ctx context.Context, attempt *worker.Attempt, id string) (string, error) {
+		databases[tasks.IRISType].Close() // an idle connection would hide a login that no longer works
+		session, err := databases.Open(ctx, attempt, id)
+		if err != nil {
+			return "", err
+		}
+		session.Close(ctx)
+		return "signed in to the namespace", nil
+	}
+	return worker.Executor{
+		Queue: tasks.IRISQueue, Concurrency: 4, Handlers: sqltask.Handlers(databases), Probes: map[string]worker.Probe{tasks.IRISType: probe},
+	}.Run(ctx, config)
+}
