@@ -51,6 +51,8 @@ type Options struct {
 	// Declared fixes the types of columns, which the file must have. It wins
 	// over Existing, and lets 007 be read as 7.
 	Declared map[string]Type
+	// AllText makes Text of every column that is not Declared, whatever its values look like.
+	AllText bool
 	// Existing holds the columns of the table that the rows are bound for.
 	Existing map[string]Type
 }

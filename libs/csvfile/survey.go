@@ -28,7 +28,7 @@ func (f file) survey(sample int) (p plan, err error) {
 				return err
 			}
 			for i, field := range row.fields {
-				if field.wasGuarded && columns[i].origin == inferred {
+				if (field.wasGuarded || f.settings.AllText && len(trim(field.text)) > 0) && columns[i].origin == inferred {
 					columns[i].observeText(row.line)
 				} else {
 					columns[i].observe(trim(field.text), row.line, f.settings)

@@ -44,6 +44,9 @@ func (w *Writer) Header(columns []Column) error {
 	return err
 }
 
+// Retype changes the type of a column for the rows that follow, as one of both numbers and text needs.
+func (w *Writer) Retype(column int, t Type) { w.types[column] = t }
+
 // Row writes values that are spelled as their [Type] shows, with nil for no value.
 func (w *Writer) Row(values [][]byte) error {
 	guarded, filled := false, false

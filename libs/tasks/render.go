@@ -55,7 +55,7 @@ func (f Field) renderValue(value template.Value, c *template.Context, dir string
 		return value, nil
 	}
 	switch f.Type {
-	case reflect.TypeFor[Code](), reflect.TypeFor[[]Code](), reflect.TypeFor[Recipients](), reflect.TypeFor[Condition]():
+	case reflect.TypeFor[Code](), reflect.TypeFor[[]Code](), reflect.TypeFor[Recipients](), reflect.TypeFor[Condition](), reflect.TypeFor[Nested]():
 		return value, nil
 	case reflect.TypeFor[Path]():
 		source, err := template.Str(value)

@@ -22,7 +22,8 @@ const (
 type Value struct {
 	Kind   Kind
 	Number float64
-	Text   string
+	// Text is also how a Number was written, if that is known.
+	Text string
 }
 
 // A Kind says which of a Value's fields counts.
@@ -36,11 +37,11 @@ const (
 )
 
 // IsEmpty reports whether TM1 stores nothing for it.
-func (v Value) IsEmpty() bool { return v.Number == 0 && v.Text == "" }
+func (v Value) IsEmpty() bool { return v.Number == 0 && (v.Kind == Number || v.Text == "") }
 
-// String spells a number in full, without an exponent.
+// String spells a number as it was written, or else in full, without an exponent.
 func (v Value) String() string {
-	if v.Kind == Number {
+	if v.Kind == Number && v.Text == "" {
 		return strconv.FormatFloat(v.Number, 'f', -1, 64)
 	}
 	return v.Text

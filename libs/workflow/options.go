@@ -50,6 +50,9 @@ func (l *loader) readOptions(d *draft, spec any) {
 		l.readOperator(d, spec)
 		return
 	}
+	if d.Kind.Queue == tasks.TM1Queue {
+		l.readTM1(d)
+	}
 	if d.Kind.Sensor {
 		l.readPolling(d, reflect.ValueOf(spec).Elem().FieldByName("Polling").Addr().Interface().(*tasks.Polling), sensorTimeout)
 	}

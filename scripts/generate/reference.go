@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/tasks"
@@ -27,9 +28,22 @@ func reference() []byte {
 	writeKeys(&page, webhookAlertKeys())
 	page.WriteString("\n## Any task\n")
 	writeKeys(&page, taskKeys())
+	told := map[string]bool{}
 	for _, t := range tasks.Public() {
 		fmt.Fprintf(&page, "\n## `%s`\n\n%s\n", t.Name, t.Doc)
-		writeKeys(&page, keysOf(t.Spec))
+		keys, repeated := keysOf(t.Spec), []string(nil)
+		if t.Queue == tasks.TM1Queue { // these share most of their many keys
+			keys = slices.DeleteFunc(keys, func(k key) bool {
+				if told[k.name+k.doc] {
+					repeated = append(repeated, k.name)
+				}
+				defer func() { told[k.name+k.doc] = true }()
+				return told[k.name+k.doc]
+			})
+		}
+		if writeKeys(&page, keys); repeated != nil {
+			fmt.Fprintf(&page, "\nAs above, it also takes %s.\n", quoteAll(repeated))
+		}
 		runs := "The scheduler carries it out."
 		if t.Queue != "" {
 			runs = fmt.Sprintf("`%s` runs it. If its worker is lost, %s.", t.Queue, onLoss[t.Class])

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
@@ -38,6 +40,7 @@ var (
 		reflect.TypeFor[tasks.Condition]():   {"condition", text.schema},
 		reflect.TypeFor[workflow.Backoff]():  {"boolean or number", object{"type": []string{"boolean", "number"}}},
 		reflect.TypeFor[tasks.Duration]():    {"duration", object{"type": []string{"string", "number"}}},
+		reflect.TypeFor[tasks.Nested]():      {"list or mapping", object{"type": []string{"array", "object"}}},
 		reflect.TypeFor[tasks.Dataset]():     {"table, frame or rows", object{"type": []string{"string", "object", "array"}}},
 		reflect.TypeFor[template.Table]():    {"table", object{"type": []string{"string", "object"}, "required": []string{"connection", "table"}}},
 	}
@@ -141,6 +144,13 @@ func workflowSchema() object {
 		own := properties(keysOf(t.Spec), tag)
 		for _, common := range taskKeys() {
 			own[common.name] = true
+		}
+		if t.Queue == tasks.TM1Queue {
+			for _, name := range slices.Concat(tasks.BedrockIdle, slices.Collect(maps.Keys(tasks.BedrockNames)), slices.Collect(maps.Keys(tasks.BedrockLimits))) {
+				if own[name] == nil {
+					own[name] = true
+				}
+			}
 		}
 		byType = append(byType, object{
 			"if":   object{"required": []string{"type"}, "properties": object{"type": object{"const": t.Name}}},

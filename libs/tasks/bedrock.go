@@ -1,0 +1,50 @@
+package tasks
+
+// BedrockNames gives the key of a TM1 task for each other name that Bedrock has, or had, for it.
+var BedrockNames = map[string]string{
+	"unified_bedrock_params":  "bedrock_params",
+	"tm1_service":             "tm1_connection",
+	"target_tm1_service":      "target_tm1_connection",
+	"sql_engine":              "sql_connection",
+	"ignore_missing_elements": "check_missing_elements",
+	"table_name":              "target_table_name",
+	"data_mdx_list":           "data_mdx",
+}
+
+// BedrockIdle lists Bedrock's parameters that a TM1 task takes with no effect, since it always does what
+// is right about them, or they only tune how Bedrock works.
+var BedrockIdle = []string{
+	"use_mixed_datatypes", "cast_cell_type_mapping_on_values", "case_and_space_insensitive_inputs", "log_missing_elements", "output_missing_elements",
+	"element_query_mode", "audit_mode", "check_missing_elements_audit", "use_ti", "use_blob", "async_write", "slice_size_of_dataframe", "remove_blob",
+	"chunksize", "max_workers", "verbose_logging_mode", "verbose_logging_output_dir", "dtype", "low_memory", "memory_map",
+}
+
+// A BedrockLimit is a parameter of Bedrock's of which only some values, with no effect, can be taken.
+type BedrockLimit struct {
+	Allowed []string
+	// Instead says what to do about another.
+	Instead string
+}
+
+const noCallbacks = "a TM1 task calls no Python function; use mapping_steps, or a SQL or Python task before it"
+
+var drivers = []string{"sqlalchemy", "pyodbc", "psycopg2", "snowflake"}
+
+// BedrockLimits has those parameters by name.
+var BedrockLimits = map[string]BedrockLimit{
+	"mdx_function":             {[]string{"native_view_extractor"}, noCallbacks},
+	"sql_function":             {drivers, noCallbacks},
+	"clear_function":           {drivers, noCallbacks},
+	"csv_function":             {nil, noCallbacks},
+	"value_function":           {nil, noCallbacks},
+	"pre_load_function":        {nil, noCallbacks},
+	"pre_load_args":            {nil, noCallbacks},
+	"pre_load_kwargs":          {nil, noCallbacks},
+	"target_metadata_function": {nil, noCallbacks},
+	"data_metadata_function":   {nil, noCallbacks},
+	"parse_dates":              {[]string{"false"}, "names are always read as they are written; map them with a step"},
+	"mode":                     {[]string{"w"}, "a file is always replaced whole, so that a retry adds no rows"},
+	"index":                    {[]string{"false"}, "rows are not numbered"},
+	"float_format":             {nil, "numbers are always written in full"},
+	"compression":              {[]string{"infer"}, "the files are plain CSV"},
+}

@@ -1,0 +1,137 @@
+package workflow
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/secret"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
+)
+
+const bedrockKey = "bedrock_params"
+
+// unfoldBedrock returns a TM1 task's keys with those of its bedrock_params among them, each under
+// Sluice's name for it, so that they are checked and rendered like any others.
+func (l *loader) unfoldBedrock(d *draft) *node {
+	own, body := keyNames(d.Kind.Fields()), *d.body
+	body.keys, body.items = nil, nil
+
+	add := func(from *node, known []string, yields bool) {
+		for i, written := range from.keys {
+			key, value := *written, from.items[i]
+			key.text = cmp.Or(tasks.BedrockNames[key.text], key.text)
+			earlier := slices.Index(body.keyTexts(), key.text)
+			switch {
+			case key.text == bedrockKey && from == d.body:
+			case !slices.Contains(known, key.text) || key.text == bedrockKey:
+				l.passOver(d, written, value, known, yields)
+			case earlier < 0:
+				body.keys, body.items = append(body.keys, &key), append(body.items, value)
+			case body.items[earlier].isNull():
+				body.items[earlier] = value
+			case !yields && !value.isNull() && !reflect.DeepEqual(value.value(false), body.items[earlier].value(false)):
+				l.problems.add(written.Place, "%s is given twice, with different values; the other is on line %d", key.text, body.keys[earlier].Line)
+			}
+		}
+	}
+	add(d.body, append(own, commonKeys...), false)
+	for _, params := range []*node{d.body.get(bedrockKey), d.body.get("unified_bedrock_params"), l.defaults.get(bedrockKey)} {
+		if params != nil && l.expect(params, mapNode, bedrockKey) {
+			add(params, own, params == l.defaults.get(bedrockKey))
+		}
+	}
+	// Null sets aside the default, whose keys the task has by now.
+	body.keys, body.items = append(body.keys, &node{text: bedrockKey}), append(body.items, &node{})
+	return &body
+}
+
+// passOver refuses a key that the task does not have, unless it is one of Bedrock's that changes nothing here.
+func (l *loader) passOver(d *draft, key, value *node, known []string, isDefault bool) {
+	limit, isLimited := tasks.BedrockLimits[key.text]
+	name := cmp.Or(tasks.BedrockNames[key.text], key.text)
+	ofAnother := slices.ContainsFunc(tasks.All, func(t *tasks.Type) bool {
+		return t.Queue == tasks.TM1Queue && slices.Contains(keyNames(t.Fields()), name)
+	})
+	isOff := value.isNull() || value.scalar == false
+	switch {
+	case slices.Contains(tasks.BedrockIdle, key.text), ofAnother && (isOff || isDefault):
+	case name == "check_missing_elements": // Bedrock takes it for a table too
+	case isLimited && !value.isNull() && !slices.Contains(limit.Allowed, strings.ToLower(value.text)):
+		l.problems.add(key.Place, "%s cannot be used: %s", key.text, limit.Instead)
+	case isLimited:
+	case ofAnother:
+		l.problems.add(key.Place, "%s does not apply to %s", key.text, d.Type)
+	default:
+		all := slices.Concat(known, tasks.BedrockIdle, slices.Sorted(maps.Keys(tasks.BedrockNames)))
+		l.problems.add(key.Place, "unknown key %q%s", key.text, l.hint(key.text, all))
+	}
+}
+
+// readTM1 checks what no single key of a TM1 task shows, and lets the task use its connections.
+func (l *loader) readTM1(d *draft) {
+	for _, choice := range [][]string{{"data_mdx_template", "data_mdx"}, {"sql_query_template", "sql_query", "sql_table_name"}, {"source_directory", "source_csv_file_path"}} {
+		if !slices.Contains(keyNames(d.Kind.Fields()), choice[0]) {
+			continue
+		} else if given := l.needsOneOf(d, choice...); len(given) > 1 {
+			l.problems.add(d.fields[given[1]].Place, "give %s or %s, not both", given[0], given[1])
+		}
+	}
+	if Is[tasks.TM1FromSQL](d.Task) || Is[tasks.TM1ToSQL](d.Task) {
+		l.needsOneOf(d, "sql_connection")
+	}
+	if Is[tasks.TM1CopyElements](d.Task) {
+		l.needsOneOf(d, "param_set_mdx_list")
+	}
+	if slices.Contains(keyNames(d.Kind.Fields()), "clear_whole_cube") && d.fields["target_clear_set_mdx_list"] == nil && d.fields["clear_whole_cube"] == nil &&
+		(d.fields["clear_target"] == nil || d.fields["clear_target"].scalar == true) && !l.misspelt(d, tasks.Field{Name: "target_clear_set_mdx_list"}) {
+		l.problems.add(d.key.Place, "task %s needs target_clear_set_mdx_list, or else `clear_whole_cube: true` or `clear_target: false`", d.Name)
+	}
+	if d.Connection = tasks.FieldsOf(reflect.TypeFor[tasks.TM1Task]())[0].Default; d.fields["tm1_connection"] != nil {
+		d.Connection = d.fields["tm1_connection"].text
+	}
+	others := []*node{d.fields["sql_connection"], d.fields["target_tm1_connection"]}
+	if shared := d.fields["shared_mapping"]; shared != nil {
+		others = append(others, l.readMappingEntry(shared, false)...)
+	}
+	if steps := d.fields["mapping_steps"]; steps != nil {
+		for _, step := range steps.elements() {
+			others = append(others, l.readMappingEntry(step, true)...)
+		}
+	}
+	for _, id := range others {
+		if id != nil {
+			d.useConnection(id.text)
+		}
+	}
+	d.Sources = slices.DeleteFunc(distinct(slices.Clone(d.Uses.Connections)), func(id string) bool { return id == d.Connection || id == secret.AnyConnection })
+	d.useConnection(d.Connection)
+}
+
+// readMappingEntry checks a step or the shared mapping, and returns the connections that it names.
+func (l *loader) readMappingEntry(n *node, isStep bool) []*node {
+	known, step := mapping.Keys(mapping.SourceKind), (*mapping.Step)(nil)
+	if isStep {
+		known, step = mapping.Keys(mapping.StepKind, mapping.SourceKind), &mapping.Step{}
+	}
+	before := len(l.problems)
+	for i, key := range n.keys {
+		if !n.items[i].isNull() && !slices.Contains(known, key.text) {
+			l.problems.add(key.Place, "unknown key %q%s", key.text, l.hint(key.text, known))
+		}
+	}
+	if len(l.problems) == before && !n.hasTemplates() {
+		source, err := mapping.Parse(n.value(false), step, &template.Context{}, "")
+		if err == nil && source.Inline != nil {
+			_, err = mapping.Inline(source.Inline)
+		}
+		if err != nil {
+			l.problems.add(n.Place, "%v", err)
+		}
+	}
+	return []*node{n.get("tm1_service"), n.get("sql_engine")}
+}

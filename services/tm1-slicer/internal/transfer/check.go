@@ -1,0 +1,154 @@
+package transfer
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/tm1"
+	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
+)
+
+// A verdict is what the check has found, for the stages after it.
+type verdict struct {
+	Counts mapping.Counts
+	Slices []checkedSlice
+	// Columns are those of all slices, for a table.
+	Columns []shape
+	// Sources are the cubes to clear at the end.
+	Sources []*cube
+}
+
+type checkedSlice struct {
+	// File and Patch are among the plan's. Patch is empty for a slice that meets no other.
+	File, Patch string
+	Source      string
+	Rows        int
+	// Output is the name of the CSV file that it goes to, if it does.
+	Output string
+}
+
+const verdictFile = "verdict"
+
+func (j *job) loadVerdict() (*verdict, error) {
+	var v verdict
+	return &v, load(j.path(verdictFile), &v)
+}
+
+// check looks at the slices together. It is the last chance to refuse at no cost to the target.
+func (j *job) check(ctx context.Context) error {
+	v, filled := &verdict{}, false
+	files, err := j.latestFiles()
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		var head header
+		if err := load(j.path(file), &head); err != nil {
+			return err
+		}
+		v.Counts.Add(head.Counts)
+		v.Slices = append(v.Slices, checkedSlice{File: file, Source: head.Source, Rows: head.Counts.Left()})
+		filled, v.Columns = filled || head.Filled, mergeShapes(v.Columns, head.Columns)
+	}
+	if !filled && !j.AllowEmpty && len(j.describeClears()) > 0 {
+		hint := ""
+		if v.Counts.Dropped[mapping.Consolidated] > 0 {
+			hint = " `skip_consolidated_cells: false` keeps consolidated cells."
+		}
+		return refuse("there is nothing to write (%s), so the task would only clear; if that is meant, set allow_empty.%s", describeCounts(&v.Counts), hint)
+	}
+	if err := j.planSourceClear(ctx, v); err != nil {
+		return err
+	}
+	for i := range j.plan.Cubes {
+		if err := j.merge(ctx, v, i); err != nil {
+			return err
+		}
+	}
+	if j.toCSV != nil {
+		for i, name := range j.fileNames(v) {
+			v.Slices[i].Output = name
+		}
+	}
+	return save(j.path(verdictFile), v)
+}
+
+// latestFiles returns, for each slice, that of its last attempt.
+func (j *job) latestFiles() ([]string, error) {
+	entries, err := os.ReadDir(j.path(dataFolder))
+	if err != nil {
+		return nil, gone(err)
+	}
+	files, attempts := make([]string, len(j.plan.Slices)), make([]int, len(j.plan.Slices))
+	for _, entry := range entries {
+		first, second, _ := strings.Cut(entry.Name(), ".")
+		index, indexErr := strconv.Atoi(first)
+		attempt, err := strconv.Atoi(second)
+		if indexErr == nil && err == nil && index < len(files) && attempt > attempts[index] {
+			files[index], attempts[index] = dataFolder+"/"+entry.Name(), attempt
+		}
+	}
+	if i := slices.Index(files, ""); i >= 0 {
+		return nil, gone(fmt.Errorf("slice %s: %w", j.plan.Slices[i].Label, os.ErrNotExist))
+	}
+	return files, nil
+}
+
+// planSourceClear finds the regions, in the cubes that the slices turned out to read.
+func (j *job) planSourceClear(ctx context.Context, v *verdict) error {
+	const key = "source_clear_set_mdx_list"
+	if j.source == nil || !j.source.ClearSource {
+		return nil
+	}
+	client, err := j.connect(ctx, "")
+	if err != nil {
+		return err
+	}
+	sets, err := j.leafSets(ctx, client, key, j.source.SourceClearSets)
+	if err != nil {
+		return err
+	}
+	for _, s := range v.Slices {
+		if slices.ContainsFunc(v.Sources, func(c *cube) bool { return tm1.Fold(c.Cube.Name) == tm1.Fold(s.Source) }) {
+			continue
+		}
+		source := &cube{Clears: true}
+		if source.Cube, err = client.Cube(ctx, s.Source); err != nil {
+			return err
+		} else if source.Region, err = regionOf(source.Cube, sets); err != nil {
+			return under(key, err)
+		}
+		v.Sources = append(v.Sources, source)
+	}
+	for _, set := range sets {
+		if !slices.ContainsFunc(v.Sources, func(c *cube) bool { return c.Cube.Position(set.dimension) >= 0 }) {
+			return refuse("%s: %s is no dimension of %s", key, set.dimension, v.Sources[0].Cube.Name)
+		}
+	}
+	return nil
+}
+
+// doomed returns the marks of the region of a target that will be cleared as the source, or nil.
+func (j *job) doomed(ctx context.Context, v *verdict, target *tm1.Cube) ([][]bool, error) {
+	if !slices.ContainsFunc(v.Sources, func(c *cube) bool { return tm1.Fold(c.Cube.Name) == tm1.Fold(target.Name) }) {
+		return nil, nil
+	}
+	from, err := j.connect(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	to, err := j.connect(ctx, j.targetConnection)
+	if err != nil || from.Root() != to.Root() {
+		return nil, err
+	}
+	sets, err := j.leafSets(ctx, from, "source_clear_set_mdx_list", j.source.SourceClearSets)
+	if err != nil {
+		return nil, err
+	}
+	region, err := regionOf(target, sets)
+	return marks(target, region), err
+}

@@ -1,0 +1,155 @@
+package transfer
+
+import (
+	"cmp"
+	"container/heap"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/tm1"
+)
+
+// mergeMemory is shared out among the buffers of a cube's slices.
+const mergeMemory = 8 << 20
+
+// A cursor is a slice's place in the merge.
+type cursor struct {
+	*staged
+	slice int
+	// patch has the latest of the cells in which it meets others.
+	patch []byte
+}
+
+// cursors is a heap by their cells, and then by their slices.
+type cursors []*cursor
+
+func (c cursors) Len() int      { return len(c) }
+func (c cursors) Swap(i, j int) { c[i], c[j] = c[j], c[i] }
+func (c *cursors) Push(any)     { panic("all cursors are there from the start") }
+
+func (c cursors) Less(i, j int) bool {
+	return cmp.Or(slices.Compare(c[i].elements, c[j].elements), c[i].slice-c[j].slice) < 0
+}
+
+func (c *cursors) Pop() any {
+	*c = (*c)[:len(*c)-1]
+	return nil
+}
+
+// A merger walks all slices of a cube in the order of their cells, so its memory does not grow with them.
+// Where several have a cell, the first is given their merged value, and the others give the cell up.
+// So the writes have no cell in common, and each may be repeated.
+type merger struct {
+	*job
+	verdict *verdict
+	cube    *tm1.Cube
+	buffer  int
+	open    cursors
+}
+
+func (j *job) merge(ctx context.Context, v *verdict, index int) error {
+	m := &merger{job: j, verdict: v, cube: j.plan.Cubes[index].Cube, buffer: min(max(mergeMemory/len(v.Slices), 512), wholeBuffer)}
+	doomed, err := j.doomed(ctx, v, m.cube)
+	if err != nil || len(v.Slices) == 1 && doomed == nil {
+		return err
+	}
+	var all []*cursor
+	for i, s := range v.Slices {
+		if j.plan.Slices[i].Cube != index || s.Rows == 0 {
+			continue
+		}
+		file, err := open(j.path(s.File), m.buffer, &header{})
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if _, err := file.next(len(m.cube.Dimensions)); err != nil {
+			return err
+		}
+		all = append(all, &cursor{staged: file, slice: i})
+	}
+	m.open = slices.Clone(all)
+	heap.Init(&m.open)
+	for cell, n := []int32{}, 0; len(m.open) > 0; n++ {
+		if cell = append(cell[:0], m.open[0].elements...); within(doomed, cell) {
+			return refuse("source_clear_set_mdx_list would clear %s, which the task writes", m.cube.Describe(cell))
+		} else if n%4096 == 0 && ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err := m.settle(cell); err != nil {
+			return err
+		}
+	}
+	for _, c := range all {
+		if err := m.finishPatch(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// advance moves the first cursor on.
+func (m *merger) advance() error {
+	found, err := m.open[0].next(len(m.cube.Dimensions))
+	if found {
+		heap.Fix(&m.open, 0)
+	} else {
+		heap.Pop(&m.open)
+	}
+	return err
+}
+
+// settle takes a cell from all the slices that have it.
+func (m *merger) settle(cell []int32) error {
+	owner, value, met := m.open[0], m.open[0].value, false
+	err := m.advance()
+	for ; err == nil && len(m.open) > 0 && slices.Equal(m.open[0].elements, cell); met = true {
+		other := m.open[0]
+		if !m.sums() && value.Number != 0 && other.value.Number != 0 {
+			err = errors.New("map them apart, or set sum_numeric_duplicates to add them up")
+		} else {
+			value, err = m.conflicts().Merge(value, other.value)
+		}
+		if err != nil {
+			return refuse("slices %s and %s meet in %s: %w", m.plan.Slices[owner.slice].Label, m.plan.Slices[other.slice].Label, m.cube.Describe(cell), err)
+		}
+		m.verdict.Counts.Merged++
+		err = errors.Join(m.note(other, cell, tm1.Value{Kind: yielded}), m.advance())
+	}
+	if met && err == nil {
+		return m.note(owner, cell, value)
+	}
+	return err
+}
+
+func (m *merger) note(c *cursor, cell []int32, value tm1.Value) error {
+	if c.patch = appendCell(c.patch, cell, value); len(c.patch) < m.buffer {
+		return nil
+	}
+	return m.appendPatch(c, false)
+}
+
+func (m *merger) appendPatch(c *cursor, sync bool) error {
+	name := fmt.Sprintf("%s/patch-%d-%d", dataFolder, c.slice, m.attempt.Attempt)
+	file, err := os.OpenFile(m.path(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(c.patch); err == nil && sync {
+		err = file.Sync()
+	}
+	m.verdict.Slices[c.slice].Patch, c.patch = name, c.patch[:0]
+	return errors.Join(err, file.Close())
+}
+
+func (m *merger) finishPatch(c *cursor) error {
+	if c.patch == nil {
+		return nil
+	} else if err := m.appendPatch(c, true); err != nil {
+		return err
+	}
+	return m.store.SyncFolder(m.path(dataFolder))
+}

@@ -1,0 +1,272 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/csvfile"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/texttable"
+	"github.com/sluice-workflows/sluice/libs/tm1"
+	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
+)
+
+// A plan is what a task finds out once, for all its steps.
+type plan struct {
+	Slices []slice
+	Cubes  []*cube
+	// Tables has the mapping tables that are the same for every slice, by the index of their step, or sharedTable.
+	Tables map[int]*mapping.Table
+}
+
+// A cube is a target.
+type cube struct {
+	Cube *tm1.Cube
+	// Region is what to clear, if Clears.
+	Clears bool
+	Region tm1.Region
+	// Query is the template of a slice, for a copy within the cube.
+	Query string
+
+	target *mapping.Target
+	inside [][]bool
+}
+
+const planFile = "plan"
+
+func (j *job) loadPlan() (*plan, error) {
+	var p plan
+	if err := load(j.path(planFile), &p); err != nil {
+		return nil, err
+	}
+	for _, c := range p.Cubes {
+		c.index()
+	}
+	return &p, nil
+}
+
+func (c *cube) index() {
+	c.target = mapping.NewTarget(c.Cube)
+	if c.Clears {
+		c.inside = marks(c.Cube, c.Region)
+	}
+}
+
+// prepare checks all that can be checked without reading the data, and answers with the stages.
+func (j *job) prepare(ctx context.Context) (template.Value, error) {
+	j.plan = &plan{Tables: map[int]*mapping.Table{}}
+	for _, part := range []func(context.Context) error{j.checkSettings, j.planCubes, j.planSlices, j.checkQueries, j.planTables, j.checkTarget} {
+		if err := part(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if j.DryRun {
+		return j.describePlan(), nil
+	}
+	j.infof("The task has %s. %s", texttable.Count(len(j.plan.Slices), "slice"), strings.Join(j.describeClears(), " "))
+	return j.stages(), save(j.path(planFile), j.plan)
+}
+
+func (j *job) checkSettings(context.Context) error {
+	if err := (csvfile.Options{Decimal: j.Decimal}).Check(); err != nil {
+		return err
+	}
+	if j.source != nil && j.source.ClearSource && len(j.source.SourceClearSets) == 0 {
+		return refuse("clear_source needs source_clear_set_mdx_list")
+	}
+	w := j.write
+	if w == nil {
+		return nil
+	}
+	switch keeps := w.ClearTarget != nil && !*w.ClearTarget; {
+	case len(j.cubes) == 0:
+		return refuse("cube_names is empty")
+	case w.ClearWholeCube && len(w.ClearSets) > 0:
+		return refuse("give target_clear_set_mdx_list or clear_whole_cube, not both")
+	case keeps && (w.ClearWholeCube || len(w.ClearSets) > 0):
+		return refuse("`clear_target: false` contradicts the region to clear; remove one of them")
+	case !keeps && !w.ClearWholeCube && len(w.ClearSets) == 0:
+		return refuse("target_clear_set_mdx_list is empty; to clear everything set `clear_whole_cube: true`, or nothing `clear_target: false`")
+	case w.Increment && !j.DryRun:
+		if _, err := os.Stat(j.addedMark()); err == nil {
+			return refuse("an earlier attempt has added its numbers to the target, or some of them, and this one would add them again; " +
+				"`sluice clear --reapply` does so")
+		}
+	}
+	return nil
+}
+
+// isWithinCubes reports whether the task copies within each of its cubes, which share its sets.
+func (j *job) isWithinCubes() bool { return j.source != nil && j.query == nil }
+
+func (j *job) planCubes(ctx context.Context) error {
+	if j.write == nil {
+		return nil
+	}
+	client, err := j.connect(ctx, j.targetConnection)
+	if err != nil {
+		return err
+	}
+	sets, err := j.leafSets(ctx, client, "target_clear_set_mdx_list", j.write.ClearSets)
+	if err != nil {
+		return err
+	}
+	for _, name := range j.cubes {
+		c := &cube{Clears: j.write.ClearWholeCube || len(sets) > 0}
+		if c.Cube, err = client.Cube(ctx, name); err != nil {
+			return err
+		} else if slices.ContainsFunc(j.plan.Cubes, func(other *cube) bool { return tm1.Fold(other.Cube.Name) == tm1.Fold(name) }) {
+			return refuse("cube_names has %s twice", name)
+		}
+		if c.Region, err = regionOf(c.Cube, sets); err != nil {
+			return under("target_clear_set_mdx_list", err)
+		}
+		j.plan.Cubes = append(j.plan.Cubes, c)
+	}
+	for _, set := range sets {
+		if err := j.requireDimension("target_clear_set_mdx_list", set.dimension); err != nil {
+			return err
+		}
+	}
+	for _, dimension := range slices.Concat(j.write.CheckedDimensions, slices.Sorted(maps.Keys(j.write.Fallbacks))) {
+		if err := j.requireDimension("dimensions_to_check or fallback_elements", dimension); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// requireDimension refuses one that no target has.
+func (j *job) requireDimension(key, dimension string) error {
+	var known []string
+	for _, c := range j.plan.Cubes {
+		if known = append(known, c.Cube.DimensionNames()...); c.Cube.Position(dimension) >= 0 {
+			return nil
+		}
+	}
+	return refuse("%s: %s is no dimension of %s%s", key, dimension, strings.Join(j.cubes, " or "), tasks.SuggestOrList(dimension, known))
+}
+
+// checkQueries fills in every template, and refuses a parameter that none uses: its slices would all be the same.
+func (j *job) checkQueries(context.Context) error {
+	entries, err := j.mappingEntries()
+	if err != nil || j.isWithinCubes() {
+		return err
+	}
+	templates := map[string]tasks.Code{}
+	if j.query != nil {
+		templates["data_mdx_template"] = j.query.Template
+	} else if j.fromSQL != nil {
+		templates["sql_query_template"] = j.fromSQL.Template
+	}
+	for _, entry := range entries {
+		templates[entry.key] = cmp.Or(entry.MDXTemplate, entry.SQLTemplate)
+	}
+	params := j.plan.Slices[0].Params
+	used := map[int]bool{}
+	for _, key := range slices.Sorted(maps.Keys(templates)) {
+		text, err := query.Render(templates[key], j.attempt.Template)
+		if err == nil {
+			_, err = text.Fill(params)
+		}
+		if err != nil {
+			return refuse("%s: %w", key, err)
+		}
+		for _, i := range text.Uses(params) {
+			used[i] = true
+		}
+	}
+	for i, param := range params {
+		if !used[i] {
+			return refuse("param_set_mdx_list: no template uses %s, so the slices of its elements would all read the same cells", param.Placeholder())
+		}
+	}
+	return nil
+}
+
+func (j *job) checkTarget(ctx context.Context) error {
+	switch {
+	case j.toCSV != nil:
+		return cmp.Or(requireLocal("target_csv_output_dir", j.toCSV.Directory), csvfile.Options{Delimiter: j.toCSV.Delimiter}.Check())
+	case j.toSQL != nil:
+		session, err := j.openSQL(ctx, "")
+		if err != nil {
+			return err
+		}
+		defer session.Close(ctx)
+		_, err = j.deleteStatements(session)
+		return err
+	default:
+		return nil
+	}
+}
+
+func requireLocal(key string, path tasks.Path) error {
+	if strings.Contains(string(path), "://") {
+		return refuse("%s: a TM1 task takes a path, not a URL; csv.load and csv.export move files between a bucket and a table", key)
+	}
+	return nil
+}
+
+// clearsWithItsWrite reports whether the target is cleared by its only write, and so in one transaction where the user's rights allow.
+func (j *job) clearsWithItsWrite() bool { return len(j.plan.Slices) == 1 && !j.write.Increment }
+
+// addedMark is the file that tells that numbers have been added to the target, whichever plan did so.
+func (j *job) addedMark() string {
+	return filepath.Join(j.path(".."), fmt.Sprint("added-", j.attempt.Reapplied))
+}
+
+func (j *job) stages() (stages worker.Stages) {
+	const (
+		untouched = "The target has not been touched."
+		resume    = "`sluice clear --failed` finishes the task from the staged data."
+	)
+	add := func(name, unfinished string, labels ...string) {
+		stage := worker.Stage{Name: name, Unfinished: unfinished}
+		for i, label := range labels {
+			stage.Steps = append(stage.Steps, worker.Step{Label: label, Data: step{name, j.step.Plan, i}})
+		}
+		stages = append(stages, stage)
+	}
+	var labels, cleared []string
+	for _, s := range j.plan.Slices {
+		labels = append(labels, s.Label)
+	}
+	add(readStage, untouched, labels...)
+	add(checkStage, untouched, "")
+	partial := "The target lacks these slices. " + resume
+	switch {
+	case j.toSQL != nil:
+		add(writeStage, "The table has all its old rows, or all its new ones. "+resume, j.toSQL.Table)
+	case j.toCSV != nil:
+		add(writeStage, "The files of these slices are old or missing. "+resume, labels...)
+	default:
+		if j.plan.Cubes[0].Clears && j.clearsWithItsWrite() {
+			partial = "The target may have been cleared, and lack its new cells. " + resume
+		} else if j.plan.Cubes[0].Clears {
+			for _, c := range j.plan.Cubes {
+				cleared = append(cleared, c.Cube.Name)
+			}
+			partial = "The target has been cleared, and lacks these slices. " + resume
+		}
+		add(clearStage, "The target may have been cleared, and no slice has been written. "+resume, cleared...)
+		if j.write.Increment {
+			add(addStage, "No slice has been written, after the clear if there is one. "+resume, labels...)
+		}
+		add(writeStage, partial, labels...)
+	}
+	if j.source != nil && j.source.ClearSource {
+		add(clearSourceStage, "The target is complete, and the source may not have been cleared. "+resume, "")
+	}
+	add(finishStage, "The target is complete.", "")
+	return stages
+}

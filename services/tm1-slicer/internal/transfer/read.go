@@ -1,0 +1,161 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/tm1"
+	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
+)
+
+// read takes one slice from the source, through its steps and checks, to the artifact store.
+func (j *job) read(ctx context.Context) (template.Value, error) {
+	var head header
+	data, notation, err := j.readSource(ctx, &head)
+	if err == nil {
+		data, err = j.applySteps(ctx, data, &head.Counts)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Each attempt has a file of its own, so that one which was given up cannot replace what has been checked.
+	path := j.path(fmt.Sprintf("%s/%d.%d", dataFolder, j.step.Index, j.attempt.Attempt))
+	if notation.Decimal = j.Decimal; j.write != nil {
+		err = j.stageCells(ctx, path, data, notation, &head)
+	} else {
+		err = j.stageRows(path, data, &head)
+	}
+	if err != nil {
+		return nil, err
+	}
+	label := cmp.Or(j.slice().Label, "The slice")
+	if j.infof("%s: %s, %d to write.", label, describeCounts(&head.Counts), head.Counts.Left()); len(head.Counts.Examples) > 0 {
+		j.warnf("%s: for example, %s.", label, strings.Join(head.Counts.Examples, "; "))
+	}
+	return dictOf("cells_read", head.Counts.Read, "cells_dropped", head.Counts.TotalDropped(), "cells_staged", head.Counts.Left()), nil
+}
+
+func (j *job) readSource(ctx context.Context, head *header) (data *mapping.Table, notation mapping.Notation, err error) {
+	if j.source == nil {
+		if data, notation, err = j.readRows(ctx); err == nil {
+			head.Counts.Read = data.Rows
+		}
+		return data, notation, err
+	}
+	var text query.Text
+	switch s := j.slice(); {
+	case j.isWithinCubes():
+		text, err = query.Text{{Text: j.plan.Cubes[s.Cube].Query}}.Fill(s.Params)
+	case j.query.Template != "":
+		text, err = j.fill(j.query.Template, "", s.Params)
+	default:
+		text, err = j.fill("", j.query.Queries[s.Query], nil)
+	}
+	if err != nil {
+		return nil, notation, err
+	}
+	skips := cellFilter{j.source.SkipZeros, j.source.SkipConsolidated == nil || *j.source.SkipConsolidated, j.source.SkipRuleDerived}
+	read, err := j.readCube(ctx, "", text, skips, &head.Counts)
+	if err != nil {
+		return nil, notation, err
+	}
+	head.Source = read.cube
+	return read.table, notation, nil
+}
+
+func (j *job) sums() bool { return j.write.Sum || j.write.Increment }
+
+func (j *job) conflicts() mapping.Strings { return mapping.Strings(j.write.Strings).OrLast(j.write.Sum) }
+
+func (j *job) stageCells(ctx context.Context, path string, data *mapping.Table, notation mapping.Notation, head *header) (err error) {
+	c := j.plan.Cubes[j.slice().Cube]
+	cells := &tm1.Cells{Cube: c.Cube}
+	if data.Rows > 0 {
+		if cells, err = j.cellsOf(c, data, notation, &head.Counts); err != nil {
+			return worker.Permanent(err)
+		}
+	}
+	if cells, err = j.writable(ctx, c, cells, &head.Counts); err != nil {
+		return err
+	}
+	for _, value := range cells.Values {
+		head.Filled = head.Filled || !value.IsEmpty()
+	}
+	return saveCells(path, head, cells)
+}
+
+func (j *job) cellsOf(c *cube, data *mapping.Table, notation mapping.Notation, counts *mapping.Counts) (*tm1.Cells, error) {
+	w := j.write
+	data, err := c.target.Check(data, mapping.Checks{
+		Drop: w.DropMissing, Raise: w.RaiseOnMissing, Dimensions: w.CheckedDimensions, Fallbacks: w.Fallbacks, SkipUnwritable: w.SkipUnwritable,
+	}, counts)
+	if err == nil {
+		data, err = c.target.Cast(data, notation)
+	}
+	if err == nil && w.Nulls == "fail" {
+		err = data.RequireValues()
+	}
+	if err != nil {
+		return nil, err
+	}
+	cells, err := c.target.Cells(data, j.conflicts(), counts)
+	if err != nil {
+		return nil, err
+	}
+	// An empty value need not be written where the clear has emptied the cell, and adds nothing to one.
+	return keepCells(cells, counts, mapping.Empty, func(i int) bool {
+		value := cells.Values[i]
+		return !value.IsEmpty() || !(w.Increment || within(c.inside, cells.At(i)) || value.Kind == tm1.Null && w.Nulls == "skip")
+	}), nil
+}
+
+// keepCells works in place.
+func keepCells(cells *tm1.Cells, counts *mapping.Counts, otherwise mapping.Reason, keeps func(i int) bool) *tm1.Cells {
+	kept := &tm1.Cells{Cube: cells.Cube, Elements: cells.Elements[:0], Values: cells.Values[:0]}
+	for i, value := range cells.Values {
+		if keeps(i) {
+			kept.Add(cells.At(i), value)
+		}
+	}
+	counts.Drop(otherwise, len(cells.Values)-len(kept.Values))
+	return kept
+}
+
+// writable asks the server about each cell, where a rule or the user's rights could keep it from being written.
+func (j *job) writable(ctx context.Context, c *cube, cells *tm1.Cells, counts *mapping.Counts) (*tm1.Cells, error) {
+	client, err := j.connect(ctx, j.targetConnection)
+	if err != nil || client.Admin && !c.Cube.MayHaveRules {
+		return cells, err
+	}
+	refused, first, cause := make([]bool, len(cells.Values)), -1, ""
+	err = client.Inspect(ctx, cells, func(i int, now *tm1.Cell) {
+		if refused[i] = now.ReadOnly || now.RuleDerived; refused[i] && first < 0 && !cells.Values[i].IsEmpty() {
+			if first, cause = i, "the user may not write it"; now.RuleDerived {
+				cause = "a rule gives its value"
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	} else if first >= 0 && !j.write.SkipUnwritable {
+		return nil, refuse("%s cannot be written: %s; leave such cells out, or drop them with skip_non_updateable", c.Cube.Describe(cells.At(first)), cause)
+	}
+	return keepCells(cells, counts, mapping.NotWritable, func(i int) bool { return !refused[i] }), nil
+}
+
+func (j *job) stageRows(path string, data *mapping.Table, head *header) (err error) {
+	if j.toSQL != nil {
+		if data, err = data.Rename(j.toSQL.Rename); err != nil {
+			return refuse("sql_column_mapping: %w", err)
+		}
+	}
+	if head.Filled = data.Rows > 0; head.Filled {
+		head.Columns = shapesOf(data)
+	}
+	return save(path, head, data)
+}

@@ -1,0 +1,156 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/tm1"
+	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
+)
+
+// fill renders a query: the one with placeholders if it is given, and else the plain one.
+func (j *job) fill(withPlaceholders, plain tasks.Code, params []query.Param) (query.Text, error) {
+	text, err := query.Render(cmp.Or(withPlaceholders, plain), j.attempt.Template)
+	if err != nil || withPlaceholders == "" {
+		return text, err
+	}
+	text, err = text.Fill(params)
+	return text, worker.Permanent(err)
+}
+
+// A cellFilter says which cells to leave out.
+type cellFilter struct{ zeros, consolidated, ruleDerived bool }
+
+// A cubeReading is the result of a query as a table: the dimensions of the rows, those of the columns,
+// the value, and then those of the slicer.
+type cubeReading struct {
+	mdx, cube string
+	table     *mapping.Table
+	slicer    []string
+}
+
+func (j *job) readCube(ctx context.Context, connection string, text query.Text, skips cellFilter, counts *mapping.Counts) (*cubeReading, error) {
+	mdx, err := text.MDX()
+	if err != nil {
+		return nil, worker.Permanent(err)
+	} else if skips.zeros {
+		mdx = query.NonEmpty(mdx)
+	}
+	j.debugf("%s", mdx)
+	client, err := j.connect(ctx, connection)
+	if err != nil {
+		return nil, err
+	}
+	var g gatherer
+	err = client.Read(ctx, tm1.Query{MDX: mdx, Flags: skips.ruleDerived, Begin: func(set *tm1.Cellset) { g = newGatherer(set, skips) }, Each: g.take})
+	if err != nil {
+		return nil, err
+	}
+	counts.Add(g.counts)
+	read := g.reading()
+	read.mdx = mdx
+	return read, worker.Permanent(cmp.Or(mapping.CheckSize(len(g.ordinals)), read.table.CheckNames()))
+}
+
+// A gatherer keeps the cells of one cellset.
+type gatherer struct {
+	set   *tm1.Cellset
+	skips cellFilter
+	// repeats marks, by axis, the tuples that an earlier one equals. It is nil for an axis that has none.
+	repeats  [][]bool
+	ordinals []int
+	values   []tm1.Value
+	counts   mapping.Counts
+}
+
+func newGatherer(set *tm1.Cellset, skips cellFilter) gatherer {
+	g := gatherer{set: set, skips: skips, repeats: make([][]bool, len(set.Axes))}
+	size := 1
+	for i, axis := range set.Axes {
+		size = min(size*axis.Size, 1<<18)
+		seen, id := make(map[string]struct{}, axis.Size), []byte{}
+		for tuple := range axis.Size {
+			id = id[:0]
+			for _, h := range axis.Hierarchies {
+				id = binary.AppendUvarint(id, uint64(h.Tuples[tuple]))
+			}
+			before := len(seen)
+			if seen[string(id)] = struct{}{}; len(seen) > before {
+				continue
+			} else if g.repeats[i] == nil {
+				g.repeats[i] = make([]bool, axis.Size)
+			}
+			g.repeats[i][tuple] = true
+		}
+	}
+	g.ordinals, g.values = make([]int, 0, size), make([]tm1.Value, 0, size)
+	return g
+}
+
+func (g *gatherer) isRepeated(ordinal int) bool {
+	for i, axis := range g.set.Axes {
+		if g.repeats[i] != nil && g.repeats[i][ordinal%axis.Size] {
+			return true
+		}
+		ordinal /= axis.Size
+	}
+	return false
+}
+
+func (g *gatherer) take(cell *tm1.Cell) {
+	switch g.counts.Read++; {
+	case g.isRepeated(cell.Ordinal):
+		g.counts.Drop(mapping.Repeated, 1)
+	case g.skips.zeros && cell.IsEmpty():
+		g.counts.Drop(mapping.Empty, 1)
+	case g.skips.consolidated && cell.Consolidated && cell.Kind != tm1.Text:
+		g.counts.Drop(mapping.Consolidated, 1)
+	case g.skips.ruleDerived && cell.RuleDerived:
+		g.counts.Drop(mapping.RuleDerived, 1)
+	case len(g.ordinals) > mapping.MaxRows: // the slice is refused
+	case cell.Kind == tm1.Null: // v12 gives 0 for the same cell
+		g.ordinals, g.values = append(g.ordinals, cell.Ordinal), append(g.values, mapping.Number(0))
+	default:
+		g.ordinals, g.values = append(g.ordinals, cell.Ordinal), append(g.values, cell.Value)
+	}
+}
+
+func (g *gatherer) reading() *cubeReading {
+	read := &cubeReading{cube: g.set.Cube, table: &mapping.Table{Rows: len(g.ordinals)}}
+	columns := []mapping.Column{{Name: mapping.ValueColumn, Values: g.values, Codes: make([]int32, len(g.values))}}
+	for i := range g.values {
+		columns[0].Codes[i] = int32(i)
+	}
+	stride := 1
+	for i, axis := range g.set.Axes {
+		var own []mapping.Column
+		isSlicer := i > 0 && i == len(g.set.Axes)-1 && axis.Size == 1
+		for _, h := range axis.Hierarchies {
+			column := mapping.Column{Name: h.Dimension, Codes: make([]int32, len(g.ordinals))}
+			if slices.ContainsFunc(slices.Concat(columns, own), func(other mapping.Column) bool { return other.Name == h.Dimension }) {
+				column.Name += ":" + h.Hierarchy
+			}
+			for _, name := range h.Names {
+				column.Values = append(column.Values, mapping.Text(name))
+			}
+			for row, ordinal := range g.ordinals {
+				column.Codes[row] = h.Tuples[ordinal/stride%axis.Size]
+			}
+			if own = append(own, column); isSlicer {
+				read.slicer = append(read.slicer, column.Name)
+			}
+		}
+		if stride *= axis.Size; isSlicer {
+			columns = append(columns, own...)
+		} else {
+			columns = append(own, columns...)
+		}
+	}
+	read.table.Columns = columns
+	return read
+}

@@ -1,0 +1,170 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/csvfile"
+	"github.com/sluice-workflows/sluice/libs/sqldb"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/tm1"
+	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
+)
+
+// openSQL opens a session on that connection, or else on the task's.
+func (j *job) openSQL(ctx context.Context, connection string) (sqldb.Session, error) {
+	if connection = cmp.Or(connection, j.SQLConnection); connection == "" {
+		return nil, refuse("the task needs a sql_connection")
+	}
+	return j.dialects.Open(ctx, j.attempt, connection)
+}
+
+func parseSQL(session sqldb.Session, key string, text query.Text) ([]sqldb.Statement, error) {
+	source, err := sqldb.NewSource(key, text, nil)
+	if err != nil {
+		return nil, worker.Permanent(err)
+	}
+	statements, err := session.Parse(source)
+	return statements, worker.Permanent(err)
+}
+
+func qualified(schema, table string) string { return strings.TrimPrefix(schema+"."+table, ".") }
+
+// A sqlSource is a query with placeholders, a query without, or a table.
+type sqlSource struct {
+	connection      string
+	template, plain tasks.Code
+	schema, table   string
+}
+
+func (j *job) parseQuery(session sqldb.Session, from sqlSource, params []query.Param) (sqldb.Statement, error) {
+	if from.template+from.plain == "" {
+		statement, err := session.WholeTable(qualified(from.schema, from.table))
+		return statement, worker.Permanent(err)
+	}
+	text, err := j.fill(from.template, from.plain, params)
+	if err != nil {
+		return nil, err
+	}
+	statements, err := parseSQL(session, "the query", text)
+	if err != nil {
+		return nil, err
+	} else if len(statements) != 1 || statements[0].Kind() != sqldb.Query {
+		return nil, refuse("expected one query, such as a SELECT")
+	}
+	return statements[0], nil
+}
+
+func (j *job) readSQL(ctx context.Context, from sqlSource, params []query.Param) (table *mapping.Table, _ error) {
+	session, err := j.openSQL(ctx, from.connection)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close(ctx)
+	statement, err := j.parseQuery(session, from, params)
+	if err != nil {
+		return nil, err
+	}
+	err = session.Read(ctx, statement, func(columns []sqldb.Column, rows sqldb.Rows) error {
+		plain := make([]csvfile.Column, len(columns))
+		for i, c := range columns {
+			plain[i] = csvfile.Column{Name: c.Name, Type: c.Holds}
+		}
+		table, err = gatherRows(ctx, plain, rows, mapping.MaxRows+1, false)
+		return err
+	})
+	return table, err
+}
+
+func gatherRows(ctx context.Context, columns []csvfile.Column, rows sqldb.Rows, most int, withLines bool) (*mapping.Table, error) {
+	names, parsers := make([]string, len(columns)), make([]func(string) tm1.Value, len(columns))
+	for i, c := range columns {
+		if names[i], parsers[i] = c.Name, mapping.Text; c.Type == csvfile.Integer || c.Type == csvfile.Decimal {
+			parsers[i] = mapping.Spelled
+		}
+	}
+	b := mapping.NewBuilder(names)
+	for ; b.Rows < most && (b.Rows%1024 > 0 || ctx.Err() == nil) && rows.Next(); b.Rows++ {
+		for i, value := range rows.Values() {
+			if value == nil {
+				b.Add(i, tm1.Value{})
+			} else {
+				b.AddSpelled(i, value, parsers[i])
+			}
+		}
+		if withLines {
+			b.Lines = append(b.Lines, int32(rows.Line()))
+		}
+	}
+	return &b.Table, cmp.Or(context.Cause(ctx), rows.Err(), worker.Permanent(cmp.Or(mapping.CheckSize(b.Rows), b.CheckNames())))
+}
+
+// A csvSource is how to read a file.
+type csvSource struct {
+	delimiter, encoding string
+	headerLine, most    int
+	footerRows          *int
+}
+
+// readCSV takes every field as text, since 007 and NA are names. It also returns the delimiter that it found.
+func readCSV(ctx context.Context, path string, how csvSource) (table *mapping.Table, delimiter byte, _ error) {
+	before, err := os.Stat(path)
+	if err != nil {
+		return nil, 0, err
+	} else if !before.Mode().IsRegular() {
+		return nil, 0, refuse("%s is a folder, pipe or device, not a file", path)
+	}
+	options := csvfile.Options{Delimiter: how.delimiter, Encoding: how.encoding, HeaderLine: how.headerLine, FooterRows: how.footerRows, AllText: true}
+	err = csvfile.Read(func() (io.ReadCloser, error) { return os.Open(path) }, options, func(rows *csvfile.Rows) error {
+		delimiter = rows.Delimiter()
+		table, err = gatherRows(ctx, rows.Columns(), rows, cmp.Or(max(how.most, 0), mapping.MaxRows+1), true)
+		return err
+	})
+	if after, statErr := os.Stat(path); statErr == nil && (after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime())) {
+		return nil, 0, fmt.Errorf("%s changed while it was read; write it under another name, and rename it when it is whole", path)
+	}
+	return table, delimiter, under(filepath.Base(path), err)
+}
+
+var defaultNulls = []string{"NA", "N/A", "NULL", "null", "None", "nan"}
+
+// readRows reads a slice of a SQL or CSV source, and says how it writes numbers.
+func (j *job) readRows(ctx context.Context) (table *mapping.Table, notation mapping.Notation, err error) {
+	var rename map[string]string
+	var drop []string
+	if from := j.fromSQL; from != nil {
+		rename, drop = from.Rename, from.Drop
+		if table, err = j.readSQL(ctx, sqlSource{"", from.Template, from.Query, from.Schema, from.Table}, j.slice().Params); err != nil {
+			return nil, notation, err
+		}
+		for _, name := range from.Columns {
+			if table.Find(name) < 0 {
+				return nil, notation, refuse("sql_table_columns: there is no column %q%s", name, tasks.SuggestOrList(name, table.Names()))
+			}
+		}
+		if len(from.Columns) > 0 {
+			table = table.Drop(table.Drop(from.Columns...).Names()...)
+		}
+	} else {
+		from := j.fromCSV
+		var delimiter byte
+		path := cmp.Or(string(from.File), filepath.Join(string(from.Directory), j.slice().File))
+		if table, delimiter, err = readCSV(ctx, path, csvSource{from.Delimiter, from.Encoding, from.HeaderLine, from.MaxRows, from.FooterRows}); err != nil {
+			return nil, notation, err
+		}
+		rename, drop, notation = from.Rename, from.Drop, mapping.Notation{DoubtsPoint: delimiter == ';', Nulls: from.NullTexts}
+		if from.DefaultNulls == nil || *from.DefaultNulls {
+			notation.Nulls = slices.Concat(notation.Nulls, defaultNulls)
+		}
+	}
+	table, err = table.Rename(rename)
+	return table.Drop(drop...), notation, worker.Permanent(err)
+}

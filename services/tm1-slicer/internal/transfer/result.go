@@ -1,0 +1,113 @@
+package transfer
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/texttable"
+	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
+)
+
+// dictOf takes names and values by turns.
+func dictOf(pairs ...any) *template.Dict {
+	dict := template.NewDict()
+	for pair := range slices.Chunk(pairs, 2) {
+		if n, ok := pair[1].(int); ok {
+			pair[1] = int64(n)
+		}
+		dict.Set(pair[0].(string), pair[1])
+	}
+	return dict
+}
+
+func listOf(texts []string) *template.List {
+	values := make([]template.Value, len(texts))
+	for i, text := range texts {
+		values[i] = text
+	}
+	return template.NewList(values...)
+}
+
+func describeCounts(c *mapping.Counts) string {
+	parts := []string{texttable.Count(c.Read, "cell") + " read"}
+	if c.Added > 0 {
+		parts = append(parts, fmt.Sprint(c.Added, " added by steps"))
+	}
+	for _, reason := range slices.Sorted(maps.Keys(c.Dropped)) {
+		parts = append(parts, fmt.Sprintf("%d dropped as %s", c.Dropped[reason], strings.ReplaceAll(string(reason), "_", " ")))
+	}
+	if c.Merged > 0 {
+		parts = append(parts, fmt.Sprint(c.Merged, " merged into others"))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (j *job) result(c *mapping.Counts, files []template.Value) *template.Dict {
+	dropped := template.NewDict()
+	for _, reason := range slices.Sorted(maps.Keys(c.Dropped)) {
+		dropped.Set(string(reason), int64(c.Dropped[reason]))
+	}
+	return dictOf(
+		"slices", len(j.plan.Slices), "cells_read", c.Read, "cells_added", c.Added, "cells_dropped", c.TotalDropped(), "cells_merged", c.Merged,
+		"cells_written", c.Left(), "dropped", dropped, "substituted", c.Substituted, "files", template.NewList(files...))
+}
+
+// finish gives the task's output, and removes the staged data.
+func (j *job) finish() (template.Value, error) {
+	v, err := j.loadVerdict()
+	if err != nil {
+		return nil, err
+	}
+	var files []template.Value
+	for _, s := range v.Slices {
+		if j.toCSV != nil && s.Rows > 0 {
+			file, err := j.describeFile(s)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, file)
+		}
+	}
+	j.infof("In all: %s, %d written.", describeCounts(&v.Counts), v.Counts.Left())
+	return j.result(&v.Counts, files), os.RemoveAll(j.path(dataFolder))
+}
+
+// describeClears has a sentence for each thing that the task removes.
+func (j *job) describeClears() (sentences []string) {
+	for _, c := range j.plan.Cubes {
+		if c.Clears {
+			sentences = append(sentences, "It clears "+c.describeRegion()+".")
+		}
+	}
+	switch to := j.toSQL; {
+	case to == nil || !j.removesRows():
+	case to.Delete != "":
+		sentences = append(sentences, "It runs: "+strings.TrimSpace(string(to.Delete)))
+	default:
+		sentences = append(sentences, "It empties table "+qualified(to.Schema, to.Table)+".")
+	}
+	if j.source != nil && j.source.ClearSource {
+		sentences = append(sentences, fmt.Sprintf("At the end it clears the source within %s.", j.source.SourceClearSets))
+	}
+	return sentences
+}
+
+// describePlan is the output, and the log, of a dry run.
+func (j *job) describePlan() template.Value {
+	var labels []string
+	for _, s := range j.plan.Slices {
+		labels = append(labels, s.Label)
+	}
+	clears := j.describeClears()
+	j.attempt.Log.Printf("A dry run: nothing is written. The task has %s:\n%s",
+		texttable.Count(len(labels), "slice"), strings.Join(slices.Concat(labels, clears), "\n"))
+	output := j.result(&mapping.Counts{}, nil)
+	output.Set("dry_run", true)
+	output.Set("labels", listOf(labels))
+	output.Set("clears", listOf(clears))
+	return output
+}

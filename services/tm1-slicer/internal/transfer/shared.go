@@ -1,0 +1,84 @@
+package transfer
+
+import (
+	"sync"
+	"time"
+)
+
+// linger is how long a session or a plan is kept for the next step.
+const linger = 2 * time.Second
+
+// shared holds values that attempts use together, each until it has been idle for a while.
+type shared[T any] struct {
+	// close, if set, ends a value.
+	close func(T)
+
+	mu      sync.Mutex
+	entries map[string]*sharedEntry[T]
+}
+
+type sharedEntry[T any] struct {
+	// opening is held by the one user who is making the value.
+	opening sync.Mutex
+	value   T
+	isOpen  bool
+	users   int
+	timer   *time.Timer
+}
+
+// use calls open unless the key has a value. If that fails, the next user tries for itself.
+func (s *shared[T]) use(key string, idle time.Duration, open func() (T, error)) (_ T, release func(), err error) {
+	s.mu.Lock()
+	if s.entries == nil {
+		s.entries = map[string]*sharedEntry[T]{}
+	}
+	if s.entries[key] == nil {
+		s.entries[key] = &sharedEntry[T]{}
+	}
+	entry := s.entries[key]
+	if entry.users++; entry.timer != nil {
+		entry.timer.Stop()
+	}
+	s.mu.Unlock()
+
+	entry.opening.Lock()
+	if !entry.isOpen {
+		entry.value, err = open()
+		entry.isOpen = err == nil
+	}
+	value := entry.value
+	entry.opening.Unlock()
+	if release = func() { s.release(key, entry, idle) }; err != nil {
+		release()
+	}
+	return value, release, err
+}
+
+func (s *shared[T]) release(key string, entry *sharedEntry[T], idle time.Duration) {
+	s.mu.Lock()
+	if entry.users--; entry.users == 0 && idle > 0 {
+		entry.timer = time.AfterFunc(idle, func() { s.closeIf(func(own string) bool { return own == key }) })
+	}
+	s.mu.Unlock()
+	if idle == 0 {
+		s.closeIf(func(own string) bool { return own == key })
+	}
+}
+
+func (s *shared[T]) closeIdle() { s.closeIf(func(string) bool { return true }) }
+
+func (s *shared[T]) closeIf(chosen func(key string) bool) {
+	var idle []T
+	s.mu.Lock()
+	for key, entry := range s.entries {
+		if entry.users == 0 && chosen(key) {
+			if delete(s.entries, key); entry.isOpen && s.close != nil {
+				idle = append(idle, entry.value)
+			}
+		}
+	}
+	s.mu.Unlock()
+	for _, value := range idle {
+		s.close(value)
+	}
+}

@@ -1,0 +1,232 @@
+// Package transfer runs TM1 tasks. A task's first attempt makes a plan, and answers with stages:
+// read and map each slice to the artifact store, check them together, clear the target once, write.
+// Until the check has passed, nothing has touched the target.
+package transfer
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/sluice-workflows/sluice/libs/artifact"
+	"github.com/sluice-workflows/sluice/libs/csvfile"
+	"github.com/sluice-workflows/sluice/libs/sqldb"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/tm1"
+	"github.com/sluice-workflows/sluice/libs/worker"
+)
+
+// A Slicer holds what the attempts of one process share.
+type Slicer struct {
+	store    *artifact.Store
+	dialects sqldb.Dialects
+	sessions shared[*tm1.Client]
+	plans    shared[*plan]
+}
+
+// NewSlicer stages data in store. The caller must Close it.
+func NewSlicer(store *artifact.Store, dialects sqldb.Dialects) *Slicer {
+	s := &Slicer{store: store, dialects: dialects}
+	s.sessions.close = func(client *tm1.Client) { client.Close(context.Background()) }
+	return s
+}
+
+// Close logs out of the sessions that no attempt is using.
+func (s *Slicer) Close() {
+	s.sessions.closeIdle()
+	s.plans.closeIdle()
+}
+
+// A spec is any TM1 task's. The parts that its type does not have are nil.
+type spec struct {
+	*tasks.TM1Task
+	sets []tasks.Code
+
+	source  *tasks.TM1Source
+	query   *tasks.TM1Query // nil for a source that is the target itself, whose query the plan makes
+	fromSQL *tasks.TM1FromSQL
+	fromCSV *tasks.TM1FromCSV
+
+	write            *tasks.TM1Write
+	cubes            []string
+	targetConnection string
+	toSQL            *tasks.TM1ToSQL
+	toCSV            *tasks.TM1ToCSV
+}
+
+// Handlers returns those of the six types.
+func (s *Slicer) Handlers() []worker.Handler {
+	return []worker.Handler{
+		handle(s, func(t *tasks.TM1Copy) spec {
+			return spec{
+				TM1Task: &t.TM1Task, sets: t.Sets, source: &t.TM1Source, query: &t.TM1Query,
+				write: &t.TM1Write, cubes: []string{t.Cube}, targetConnection: t.TargetConnection,
+			}
+		}),
+		handle(s, func(t *tasks.TM1CopyElements) spec {
+			return spec{TM1Task: &t.TM1Task, sets: t.Sets, source: &t.TM1Source, write: &t.TM1Write, cubes: t.Cubes}
+		}),
+		handle(s, func(t *tasks.TM1FromSQL) spec {
+			return spec{TM1Task: &t.TM1Task, sets: t.Sets, fromSQL: t, write: &t.TM1Write, cubes: []string{t.Cube}}
+		}),
+		handle(s, func(t *tasks.TM1FromCSV) spec {
+			return spec{TM1Task: &t.TM1Task, fromCSV: t, write: &t.TM1Write, cubes: []string{t.Cube}}
+		}),
+		handle(s, func(t *tasks.TM1ToSQL) spec {
+			return spec{TM1Task: &t.TM1Task, sets: t.Sets, source: &t.TM1Source, query: &t.TM1Query, toSQL: t}
+		}),
+		handle(s, func(t *tasks.TM1ToCSV) spec {
+			return spec{TM1Task: &t.TM1Task, sets: t.Sets, source: &t.TM1Source, query: &t.TM1Query, toCSV: t}
+		}),
+	}
+}
+
+func handle[S any](s *Slicer, describe func(*S) spec) worker.Handler {
+	return worker.Handle(func(ctx context.Context, attempt *worker.Attempt, written *S) (template.Value, error) {
+		j := &job{Slicer: s, spec: describe(written), attempt: attempt}
+		output, err := j.run(ctx)
+		for _, release := range j.releases {
+			release()
+		}
+		if attempt.Step == nil && j.DryRun || j.step.Stage == finishStage {
+			s.Close() // or the session would outlast the run by a moment
+		}
+		if tm1.IsPermanent(err) || errors.As(err, new(*csvfile.Error)) {
+			err = worker.Permanent(err)
+		}
+		return output, err
+	})
+}
+
+// A job is one attempt: at a task's plan, or at a step of it.
+type job struct {
+	*Slicer
+	spec
+	attempt  *worker.Attempt
+	step     step
+	plan     *plan
+	releases []func()
+}
+
+// A step is an item of a task.
+type step struct {
+	Stage string `json:"stage"`
+	// Plan is the attempt of the task that made it.
+	Plan int `json:"plan"`
+	// Index is that of a slice or, for the clear, of a cube.
+	Index int `json:"index"`
+}
+
+// The stages.
+const (
+	readStage        = "read"
+	checkStage       = "check"
+	clearStage       = "clear"
+	addStage         = "add"
+	writeStage       = "write"
+	clearSourceStage = "clear_source"
+	finishStage      = "finish"
+)
+
+func (j *job) run(ctx context.Context) (_ template.Value, err error) {
+	if j.attempt.Step == nil {
+		j.step.Plan = j.attempt.Attempt
+		return j.prepare(ctx)
+	}
+	if err := json.Unmarshal(j.attempt.Step, &j.step); err != nil {
+		return nil, err
+	}
+	var release func()
+	if j.plan, release, err = j.plans.use(j.path(""), linger, j.loadPlan); err != nil {
+		return nil, err
+	}
+	j.releases = append(j.releases, release)
+	span := trace.SpanFromContext(ctx)
+	span.SetAttributes(attribute.String("sluice.task.stage", j.step.Stage))
+	if stage := j.step.Stage; stage == readStage || stage == addStage || stage == writeStage && j.toSQL == nil {
+		span.SetAttributes(attribute.String("sluice.task.label", j.slice().Label))
+	}
+	switch stage := j.step.Stage; {
+	case stage == readStage:
+		return j.read(ctx)
+	case stage == checkStage:
+		return nil, j.check(ctx)
+	case stage == clearStage:
+		return nil, j.clear(ctx)
+	case stage == addStage:
+		return nil, j.add(ctx)
+	case stage == writeStage && j.toSQL != nil:
+		return j.writeTable(ctx)
+	case stage == writeStage && j.toCSV != nil:
+		return j.writeFile()
+	case stage == writeStage:
+		return j.writeCells(ctx)
+	case stage == clearSourceStage:
+		return nil, j.clearSource(ctx)
+	default:
+		return j.finish()
+	}
+}
+
+func (j *job) slice() *slice { return &j.plan.Slices[j.step.Index] }
+
+// path is that of a file among those of the job's plan.
+func (j *job) path(name string) string {
+	return filepath.Join(j.store.StagingFolder(j.attempt.Run, j.attempt.Task), fmt.Sprint(j.step.Plan), name)
+}
+
+// connect returns the session of a connection, which lasts at least as long as the job.
+func (j *job) connect(ctx context.Context, id string) (*tm1.Client, error) {
+	if id == "" {
+		id = j.Connection
+	}
+	target, err := j.attempt.Connection(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	settings, _ := json.Marshal(target) // it is only text and a number
+	idle := linger
+	if target.MaxConnections() > 0 {
+		idle = 0
+	}
+	client, release, err := j.sessions.use(string(settings), idle, func() (*tm1.Client, error) { return tm1.Connect(ctx, target) })
+	if err == nil {
+		j.releases = append(j.releases, release)
+	}
+	return client, err
+}
+
+// refuse returns an error that a retry would only repeat.
+func refuse(format string, args ...any) error { return worker.Permanent(fmt.Errorf(format, args...)) }
+
+// under names the key that an error is about.
+func under(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", key, err)
+}
+
+func (j *job) debugf(format string, args ...any) {
+	if j.LoggingLevel == "DEBUG" {
+		j.attempt.Log.Printf(format, args...)
+	}
+}
+
+func (j *job) infof(format string, args ...any) {
+	if j.LoggingLevel == "DEBUG" || j.LoggingLevel == "INFO" {
+		j.attempt.Log.Printf(format, args...)
+	}
+}
+
+func (j *job) warnf(format string, args ...any) {
+	if j.LoggingLevel != "ERROR" {
+		j.attempt.Log.Printf(format, args...)
+	}
+}

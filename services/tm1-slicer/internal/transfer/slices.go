@@ -1,0 +1,206 @@
+package transfer
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/tm1"
+	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
+)
+
+// maxSlices leaves room for three steps a slice among a task's items.
+const maxSlices = 25_000
+
+// A slice is a part of the data that is read, and written, by a task of its own.
+type slice struct {
+	Label  string
+	Params []query.Param
+	// Query is the index in data_mdx, File the name of a CSV file, and Cube the index of the target.
+	Query int
+	File  string
+	Cube  int
+}
+
+// A paramSet is the tuples of an entry of param_set_mdx_list, each once.
+type paramSet struct {
+	// first shows their dimensions.
+	first  []tm1.Member
+	tuples [][]query.Param
+}
+
+func (j *job) planSlices(ctx context.Context) error {
+	sets, err := j.paramSets(ctx)
+	switch {
+	case err != nil:
+		return err
+	case j.fromCSV != nil:
+		return j.listFiles()
+	case j.isWithinCubes():
+		return j.sliceCubes(sets)
+	case j.query == nil || j.query.Template != "" || len(sets) > 0 && len(j.query.Queries) > 0:
+		return j.addSlices(sets, 0, "")
+	case len(j.query.Queries) == 0:
+		return refuse("there is no query, so there is no slice")
+	}
+	for i := range j.query.Queries {
+		j.plan.Slices = append(j.plan.Slices, slice{Query: i})
+		if len(j.query.Queries) > 1 {
+			j.plan.Slices[i].Label = fmt.Sprint("query ", i+1)
+		}
+	}
+	return nil
+}
+
+func (j *job) renderMDX(code tasks.Code) (string, error) {
+	text, err := query.Render(code, j.attempt.Template)
+	if err != nil {
+		return "", err
+	}
+	mdx, err := text.MDX()
+	return mdx, worker.Permanent(err)
+}
+
+func (j *job) paramSets(ctx context.Context) (sets []paramSet, _ error) {
+	const key = "param_set_mdx_list"
+	if j.sets == nil {
+		return nil, nil
+	} else if len(j.sets) == 0 {
+		return nil, refuse("%s is empty, so there is no slice", key)
+	}
+	client, err := j.connect(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	dimensions := map[string]bool{}
+	for _, code := range j.sets {
+		mdx, err := j.renderMDX(code)
+		if err != nil {
+			return nil, under(key, err)
+		}
+		tuples, err := client.Set(ctx, mdx)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s: %w", key, mdx, err)
+		} else if len(tuples) == 0 {
+			return nil, refuse("%s: %s has no element, so there is no slice", key, mdx)
+		}
+		for _, m := range tuples[0] {
+			if dimensions[m.Dimension] {
+				return nil, refuse("%s: two sets are of %s", key, m.Dimension)
+			}
+			dimensions[m.Dimension] = true
+		}
+		sets = append(sets, newParamSet(tuples))
+	}
+	return sets, nil
+}
+
+// newParamSet leaves out repeats, such as of an element with two parents, whose cells would count twice.
+func newParamSet(tuples [][]tm1.Member) paramSet {
+	set, seen := paramSet{first: tuples[0]}, map[string]bool{}
+	for _, tuple := range tuples {
+		var params []query.Param
+		for _, m := range tuple {
+			params = append(params, query.Param{Dimension: m.Dimension, Element: m.Name})
+		}
+		if id := fmt.Sprintf("%q", params); !seen[id] {
+			seen[id], set.tuples = true, append(set.tuples, params)
+		}
+	}
+	return set
+}
+
+// addSlices adds one for each combination, the last set varying fastest.
+func (j *job) addSlices(sets []paramSet, cube int, prefix string) error {
+	combinations := [][]query.Param{nil}
+	for _, set := range sets {
+		if len(j.plan.Slices)+len(combinations)*len(set.tuples) > maxSlices {
+			return refuse("param_set_mdx_list gives over %d slices; slice by fewer dimensions", maxSlices)
+		}
+		var longer [][]query.Param
+		for _, start := range combinations {
+			for _, tuple := range set.tuples {
+				longer = append(longer, slices.Concat(start, tuple))
+			}
+		}
+		combinations = longer
+	}
+	for _, params := range combinations {
+		parts := make([]string, len(params))
+		for i, p := range params {
+			parts[i] = p.Dimension + "=" + p.Element
+		}
+		j.plan.Slices = append(j.plan.Slices, slice{Label: prefix + strings.Join(parts, ", "), Params: params, Cube: cube})
+	}
+	return nil
+}
+
+// sliceCubes gives each cube the sets of its own dimensions, and a query over all leaves of the others.
+func (j *job) sliceCubes(sets []paramSet) error {
+	const key = "param_set_mdx_list"
+	for _, set := range sets {
+		if len(set.first) > 1 {
+			return refuse("%s: each set must be of one dimension", key)
+		} else if err := j.requireDimension(key, set.first[0].Dimension); err != nil {
+			return err
+		}
+	}
+	literal := strings.NewReplacer("$", "$$").Replace
+	for i, c := range j.plan.Cubes {
+		var own []paramSet
+		var axis, where []string
+		others := slices.Clone(c.Cube.Dimensions)
+		for _, set := range sets {
+			if m := set.first[0]; c.Cube.Position(m.Dimension) >= 0 {
+				own, where = append(own, set), append(where, literal(tm1.Bracket(m.Dimension)+"."+tm1.Bracket(m.Hierarchy))+".[${"+m.Dimension+"}]")
+				others = slices.DeleteFunc(others, func(d tm1.Dimension) bool { return d.Name == m.Dimension })
+			}
+		}
+		if own == nil {
+			return refuse("%s: no set is of a dimension of %s", key, c.Cube.Name)
+		}
+		for _, d := range others {
+			axis = append(axis, literal(d.Leaves()))
+		}
+		from, slicer := " ON 0 FROM "+literal(tm1.Bracket(c.Cube.Name)), "("+strings.Join(where, ", ")+")"
+		if c.Query = "SELECT NON EMPTY " + strings.Join(axis, " * ") + from + " WHERE " + slicer; axis == nil {
+			c.Query = "SELECT NON EMPTY {" + slicer + "}" + from
+		}
+		if err := j.addSlices(own, i, c.Cube.Name+": "); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *job) listFiles() error {
+	from := j.fromCSV
+	if err := requireLocal("the source", from.Directory+from.File); err != nil {
+		return err
+	} else if from.File != "" {
+		j.plan.Slices = []slice{{Label: filepath.Base(string(from.File))}}
+		_, err := os.Stat(string(from.File))
+		return under("source_csv_file_path", err)
+	}
+	entries, err := os.ReadDir(string(from.Directory))
+	if err != nil {
+		return under("source_directory", err)
+	}
+	for _, entry := range entries {
+		// Hidden names are those of uploads that are not whole yet.
+		if name := entry.Name(); strings.EqualFold(filepath.Ext(name), ".csv") && !entry.IsDir() && !strings.HasPrefix(name, ".") {
+			j.plan.Slices = append(j.plan.Slices, slice{Label: name, File: name})
+		}
+	}
+	if n := len(j.plan.Slices); n == 0 {
+		return fmt.Errorf("source_directory: %s has no .csv file, so there is no slice", from.Directory)
+	} else if n > maxSlices {
+		return refuse("source_directory: %s has over %d files", from.Directory, maxSlices)
+	}
+	return nil
+}

@@ -1,0 +1,181 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/texttable"
+	"github.com/sluice-workflows/sluice/libs/tm1"
+	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
+)
+
+// sharedTable stands for shared_mapping among the indexes of steps.
+const sharedTable = -1
+
+// An entry is a step, with the source of the table that it looks values up in, if it does.
+type entry struct {
+	key  string
+	step mapping.Step
+	mapping.Source
+	// table is the step's own index, or sharedTable.
+	table int
+}
+
+// parseEntry renders one that may be a template as a whole. c is nil for what has been rendered already.
+func (j *job) parseEntry(written template.Value, step *mapping.Step, c *template.Context) (_ mapping.Source, err error) {
+	if _, isTemplate := written.(string); isTemplate && c != nil {
+		if written, err = template.RenderTree(written, c); err != nil {
+			return mapping.Source{}, err
+		}
+		c = nil
+	}
+	return mapping.Parse(written, step, c, j.attempt.Dir)
+}
+
+func (j *job) mappingEntries() (entries []entry, err error) {
+	var common mapping.Source
+	c, written := j.attempt.Template, j.Steps.Written
+	if j.Shared.Written != nil {
+		if common, err = j.parseEntry(j.Shared.Written, nil, c); err != nil {
+			return nil, refuse("shared_mapping: %w", err)
+		}
+	}
+	if _, isTemplate := written.(string); isTemplate {
+		if written, err = template.RenderTree(written, c); err != nil {
+			return nil, under("mapping_steps", err)
+		}
+		c = nil
+	}
+	var steps []template.Value
+	if list, ok := written.(*template.List); ok {
+		steps = list.Items()
+	} else if written != nil {
+		steps = append(steps, written)
+	}
+	for i, step := range steps {
+		e := entry{key: fmt.Sprintf("mapping_steps[%d]", i), table: i}
+		if e.Source, err = j.parseEntry(step, &e.step, c); err != nil {
+			return nil, refuse("%s: %w", e.key, err)
+		}
+		if !e.step.NeedsTable() {
+			e.Source = mapping.Source{}
+		} else if e.IsZero() {
+			e.Source, e.table = common, sharedTable
+		}
+		entries = append(entries, e)
+	}
+	for _, step := range mapping.Redimension(j.SourceDims, j.RelatedDims, j.TargetDims) {
+		entries = append(entries, entry{key: "source_dim_mapping, related_dimensions or target_dim_mapping", step: step})
+	}
+	return entries, nil
+}
+
+// planTables reads each table that has no placeholder, once.
+func (j *job) planTables(ctx context.Context) error {
+	entries, err := j.mappingEntries()
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		text, err := query.Render(cmp.Or(e.MDXTemplate, e.SQLTemplate), j.attempt.Template)
+		if err != nil {
+			return under(e.key, err)
+		}
+		if !e.step.NeedsTable() || slices.ContainsFunc(j.plan.Slices, func(s slice) bool { return len(text.Uses(s.Params)) > 0 }) {
+			continue
+		}
+		if j.plan.Tables[e.table] == nil && !e.IsZero() {
+			if j.plan.Tables[e.table], err = j.readTable(ctx, &e.Source, nil); err != nil {
+				return under(e.key, err)
+			}
+		}
+		if _, err := e.step.Narrow(j.plan.Tables[e.table]); err != nil {
+			return refuse("%s: %w", e.key, err)
+		}
+	}
+	return nil
+}
+
+func (j *job) readTable(ctx context.Context, from *mapping.Source, params []query.Param) (table *mapping.Table, err error) {
+	switch {
+	case from.Inline != nil:
+		table, err = mapping.Inline(from.Inline)
+		err = worker.Permanent(under("mapping_df", err))
+	case from.MDXTemplate+from.MDX != "":
+		table, err = j.readLookupCube(ctx, from, params)
+	case from.File == "":
+		table, err = j.readSQL(ctx, sqlSource{from.SQLConnection, from.SQLTemplate, from.SQL, from.SQLSchema, from.SQLTable}, params)
+	default:
+		if err = requireLocal("mapping_csv_file_path", from.File); err == nil {
+			table, _, err = readCSV(ctx, string(from.File), csvSource{delimiter: from.Separator})
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	table, err = from.Prepare(table, nil)
+	return table, worker.Permanent(err)
+}
+
+// readLookupCube leaves out the dimensions that the query does not name, or the join would be on their defaults.
+func (j *job) readLookupCube(ctx context.Context, from *mapping.Source, params []query.Param) (*mapping.Table, error) {
+	text, err := j.fill(from.MDXTemplate, from.MDX, params)
+	if err != nil {
+		return nil, err
+	}
+	read, err := j.readCube(ctx, from.TM1Connection, text, cellFilter{zeros: true, consolidated: true}, &mapping.Counts{})
+	if err != nil {
+		return nil, err
+	}
+	return read.table.Drop(slices.DeleteFunc(read.slicer, func(dimension string) bool {
+		written := tm1.Fold(read.mdx)
+		return strings.Contains(written, tm1.Fold(tm1.Bracket(dimension))+".") || strings.Contains(written, tm1.Fold(dimension)+".")
+	})...), nil
+}
+
+// applySteps stops once no row is left, since an empty result may not even have columns.
+func (j *job) applySteps(ctx context.Context, data *mapping.Table, counts *mapping.Counts) (*mapping.Table, error) {
+	entries, err := j.mappingEntries()
+	if err != nil {
+		return nil, err
+	}
+	j.show("As read", data)
+	own := map[int]*mapping.Table{}
+	for _, e := range entries {
+		if data.Rows == 0 {
+			break
+		}
+		if e.step.NeedsTable() && j.plan.Tables[e.table] == nil && own[e.table] == nil {
+			if own[e.table], err = j.readTable(ctx, &e.Source, j.slice().Params); err != nil {
+				return nil, under(e.key, err)
+			}
+		}
+		if data, err = e.step.Apply(data, cmp.Or(j.plan.Tables[e.table], own[e.table]), counts); err != nil {
+			return nil, refuse("%s: %w", e.key, err)
+		}
+		j.show("After "+e.key, data)
+	}
+	return data, nil
+}
+
+func (j *job) show(when string, data *mapping.Table) {
+	const shown, width = 10, 40
+	if j.LoggingLevel != "DEBUG" {
+		return
+	}
+	rows := [][]string{data.Names()}
+	for row := range min(data.Rows, shown) {
+		var cells []string
+		for _, column := range data.Columns {
+			cells = append(cells, texttable.Cell(column.At(row).String(), width))
+		}
+		rows = append(rows, cells)
+	}
+	j.debugf("%s, %s:\n%s", when, texttable.Count(data.Rows, "row"), strings.Join(texttable.Lines(rows, make([]bool, len(data.Columns))), "\n"))
+}

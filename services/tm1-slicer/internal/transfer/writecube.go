@@ -1,0 +1,139 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/texttable"
+	"github.com/sluice-workflows/sluice/libs/tm1"
+)
+
+// send makes a write under a name of the attempt's own, once it has deleted what earlier attempts left when they were killed.
+func (j *job) send(ctx context.Context, connection string, w tm1.Write) error {
+	const sweptAttempts = 5
+	client, err := j.connect(ctx, connection)
+	if err != nil {
+		return err
+	}
+	name := func(attempt int) string {
+		return fmt.Sprintf("sluice-%s-%d", uuid.NewSHA1(j.attempt.Run, []byte(j.attempt.Label())), attempt)
+	}
+	for attempt := max(j.attempt.Attempt-sweptAttempts, 1); attempt < j.attempt.Attempt; attempt++ {
+		if err := client.Sweep(ctx, w.Cube, name(attempt)); err != nil {
+			return err
+		}
+	}
+	w.Name = name(j.attempt.Attempt)
+	return client.Write(ctx, w)
+}
+
+// emptied returns the region in the form that a write takes, in which nil means none.
+func (c *cube) emptied() tm1.Region {
+	if c.Clears && c.Region == nil {
+		return tm1.Region{}
+	} else if !c.Clears {
+		return nil
+	}
+	return c.Region
+}
+
+func (j *job) clearCube(ctx context.Context, connection string, c *cube) error {
+	if err := j.send(ctx, connection, tm1.Write{Cells: &tm1.Cells{Cube: c.Cube}, ClearFirst: c.emptied()}); err != nil {
+		return fmt.Errorf("clear %s: %w", c.Cube.Name, err)
+	}
+	j.infof("Cleared %s.", c.describeRegion())
+	return nil
+}
+
+// checkedVerdict makes sure that every slice can still be written, before anything is cleared for it.
+func (j *job) checkedVerdict() (*verdict, error) {
+	v, err := j.loadVerdict()
+	for i := 0; err == nil && i < len(v.Slices); i++ {
+		_, err = os.Stat(j.path(v.Slices[i].File))
+	}
+	return v, gone(err)
+}
+
+func (j *job) clear(ctx context.Context) error {
+	if _, err := j.checkedVerdict(); err != nil {
+		return err
+	}
+	return j.clearCube(ctx, j.targetConnection, j.plan.Cubes[j.step.Index])
+}
+
+func (j *job) clearSource(ctx context.Context) error {
+	v, err := j.checkedVerdict()
+	for i := 0; err == nil && i < len(v.Sources); i++ {
+		err = j.clearCube(ctx, "", v.Sources[i])
+	}
+	return err
+}
+
+// ownCells returns those that the job's slice is to write.
+func (j *job) ownCells() (*tm1.Cells, error) {
+	v, err := j.loadVerdict()
+	if err != nil {
+		return nil, err
+	}
+	own := v.Slices[j.step.Index]
+	cells, err := loadCells(j.path(own.File), j.plan.Cubes[j.slice().Cube].Cube)
+	if err != nil || own.Patch == "" {
+		return cells, err
+	}
+	return patched(cells, j.path(own.Patch))
+}
+
+func (j *job) sumsFile() string { return j.path(fmt.Sprintf("%s/sums-%d", dataFolder, j.step.Index)) }
+
+// add turns a slice's increments into absolute values, before any slice is written. They are fixed by
+// the first attempt that gets that far, so no retry and no rerun adds anything twice.
+func (j *job) add(ctx context.Context) error {
+	cells, err := j.ownCells()
+	if err != nil {
+		return err
+	}
+	client, err := j.connect(ctx, j.targetConnection)
+	if err != nil {
+		return err
+	}
+	err = client.Inspect(ctx, cells, func(i int, now *tm1.Cell) { cells.Values[i].Number += now.Number })
+	own, head := fmt.Sprintf("%s-%d", j.sumsFile(), j.attempt.Attempt), &header{}
+	if head.Counts.Read = len(cells.Values); err == nil {
+		err = saveCells(own, head, cells)
+	}
+	if err != nil {
+		return err
+	} else if err := os.Link(own, j.sumsFile()); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return j.store.SyncFolder(j.path(dataFolder))
+}
+
+func (j *job) writeCells(ctx context.Context) (_ template.Value, err error) {
+	c := j.plan.Cubes[j.slice().Cube]
+	var w tm1.Write
+	if !j.write.Increment {
+		w.Cells, err = j.ownCells()
+	} else if w.Cells, err = loadCells(j.sumsFile(), c.Cube); err == nil {
+		err = save(j.addedMark())
+	}
+	if err != nil {
+		return nil, err
+	} else if j.clearsWithItsWrite() {
+		w.ClearFirst = c.emptied()
+	}
+	if err := j.send(ctx, j.targetConnection, w); err != nil {
+		return nil, err
+	} else if w.ClearFirst != nil {
+		j.infof("Cleared %s.", c.describeRegion())
+	}
+	j.infof("%s: wrote %s.", cmp.Or(j.slice().Label, "The slice"), texttable.Count(len(w.Values), "cell"))
+	return dictOf("cells_written", len(w.Values)), nil
+}

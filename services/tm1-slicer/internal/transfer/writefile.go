@@ -1,0 +1,116 @@
+package transfer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/sluice-workflows/sluice/libs/artifact"
+	"github.com/sluice-workflows/sluice/libs/csvfile"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/texttable"
+	"github.com/sluice-workflows/sluice/libs/tm1"
+	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
+)
+
+// fileNames gives each slice the same name in every run: the cube's, and then its elements.
+// Names that would be alike on some file system get the slice's number.
+func (j *job) fileNames(v *verdict) []string {
+	const longest = 200
+	names, uses := make([]string, len(v.Slices)), map[string]int{}
+	for i, s := range j.plan.Slices {
+		parts := []string{cmp.Or(strings.TrimSuffix(j.toCSV.Name, ".csv"), v.Slices[i].Source)}
+		for _, param := range s.Params {
+			parts = append(parts, param.Element)
+		}
+		name := strings.TrimLeft(strings.Map(func(c rune) rune {
+			if unicode.IsControl(c) || strings.ContainsRune(`/\:*?"<>|`, c) {
+				return '-'
+			}
+			return c
+		}, strings.Join(parts, "_")), ".")
+		names[i] = strings.ToValidUTF8(name[:min(len(name), longest)], "")
+		uses[strings.ToLower(names[i])]++
+	}
+	for i, name := range names {
+		if uses[strings.ToLower(name)] > 1 {
+			for name = fmt.Sprintf("%s_%d", name, i+1); uses[strings.ToLower(name)] > 0; {
+				name += "_"
+			}
+			uses[strings.ToLower(name)]++
+		}
+		names[i] = name + ".csv"
+	}
+	return names
+}
+
+func (j *job) describeFile(s checkedSlice) (template.Value, error) {
+	path, err := filepath.Abs(filepath.Join(string(j.toCSV.Directory), s.Output))
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	return tasks.File{Name: s.Output, Size: info.Size(), Rows: int64(s.Rows), URI: tasks.FileURI(path)}.Value(), nil
+}
+
+// writeFile replaces a slice's file. For an empty slice it removes the one that an earlier run wrote.
+func (j *job) writeFile() (template.Value, error) {
+	v, err := j.loadVerdict()
+	if err != nil {
+		return nil, err
+	}
+	var data mapping.Table
+	own := v.Slices[j.step.Index]
+	path := filepath.Join(string(j.toCSV.Directory), own.Output)
+	if err := load(j.path(own.File), &header{}, &data); err != nil {
+		return nil, err
+	}
+	if data.Rows == 0 {
+		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		return nil, nil
+	}
+	if err := artifact.ReplaceFile(path, func(out io.Writer) error { return j.writeRows(out, &data) }); err != nil {
+		return nil, err
+	}
+	j.infof("Wrote %s to %s.", texttable.Count(data.Rows, "row"), path)
+	return j.describeFile(own)
+}
+
+func (j *job) writeRows(out io.Writer, data *mapping.Table) error {
+	writer, err := csvfile.NewWriter(out, j.toCSV.Delimiter, j.Decimal)
+	if err != nil {
+		return err
+	}
+	columns, values, buffers := make([]csvfile.Column, len(data.Columns)), make([][]byte, len(data.Columns)), make([][]byte, len(data.Columns))
+	for i, name := range data.Names() {
+		columns[i].Name = name
+	}
+	err = writer.Header(columns)
+	for row := 0; err == nil && row < data.Rows; row++ {
+		for i := range data.Columns {
+			value := data.Columns[i].At(row)
+			if writer.Retype(i, csvfile.Text); value.Kind == tm1.Number {
+				writer.Retype(i, csvfile.Decimal)
+			} else if value.Kind == tm1.Null {
+				value.Text = j.toCSV.NullText
+			}
+			if buffers[i], values[i] = append(buffers[i][:0], value.String()...), nil; len(buffers[i]) > 0 {
+				values[i] = buffers[i]
+			}
+		}
+		err = writer.Row(values)
+	}
+	return cmp.Or(err, writer.Flush())
+}

@@ -1,0 +1,224 @@
+package transfer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/csvfile"
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/sqldb"
+	"github.com/sluice-workflows/sluice/libs/sqldb/landing"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/tm1"
+	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
+)
+
+// A shape is what the values of a column have in common.
+type shape struct {
+	Name                string
+	HasText, HasNumbers bool
+	// Only is the value that every row has, unless it Varies.
+	Only   string
+	Varies bool
+}
+
+func shapesOf(data *mapping.Table) (shapes []shape) {
+	for _, column := range data.Columns {
+		first := column.At(0)
+		s := shape{Name: column.Name, Only: first.String()}
+		for _, code := range column.Codes {
+			value := column.Values[code]
+			s.HasText, s.HasNumbers = s.HasText || value.Kind == tm1.Text && value.Text != "", s.HasNumbers || value.Kind == tm1.Number
+			s.Varies = s.Varies || value != first
+		}
+		shapes = append(shapes, s)
+	}
+	return shapes
+}
+
+func mergeShapes(all, more []shape) []shape {
+	for _, s := range more {
+		if i := slices.IndexFunc(all, func(known shape) bool { return tm1.Fold(known.Name) == tm1.Fold(s.Name) }); i < 0 {
+			all = append(all, s)
+		} else {
+			known := &all[i]
+			known.HasText, known.HasNumbers = known.HasText || s.HasText, known.HasNumbers || s.HasNumbers
+			known.Varies = known.Varies || s.Varies || known.Only != s.Only
+		}
+	}
+	return all
+}
+
+// removesRows reports whether the table's old rows go: all of them, or those of the delete statement.
+func (j *job) removesRows() bool {
+	if to := j.toSQL; to.ClearTarget == nil {
+		return to.Delete != "" || to.IfExists == "replace_data" || to.IfExists == "replace_table"
+	}
+	return *j.toSQL.ClearTarget
+}
+
+// deleteStatements returns the author's, for each slice if they have placeholders.
+func (j *job) deleteStatements(session sqldb.Session) (all []sqldb.Statement, _ error) {
+	const key = "sql_delete_statement"
+	if j.toSQL.Delete == "" {
+		return nil, nil
+	} else if !j.removesRows() {
+		return nil, refuse("`clear_target: false` contradicts %s; remove one of them", key)
+	}
+	text, err := query.Render(j.toSQL.Delete, j.attempt.Template)
+	if err != nil {
+		return nil, under(key, err)
+	}
+	done := map[string]bool{}
+	for _, s := range j.plan.Slices {
+		filled, err := text.Fill(s.Params)
+		if err != nil {
+			return nil, refuse("%s: %w", key, err)
+		} else if done[fmt.Sprint(filled)] {
+			continue
+		}
+		statements, err := parseSQL(session, key, filled)
+		if err != nil {
+			return nil, err
+		} else if slices.ContainsFunc(statements, func(s sqldb.Statement) bool { return s.Kind() == sqldb.TransactionControl }) {
+			return nil, refuse("%s runs in the transaction of the load; remove BEGIN, COMMIT and ROLLBACK", key)
+		}
+		done[fmt.Sprint(filled)], all = true, append(all, statements...)
+	}
+	return all, nil
+}
+
+// landing returns how the rows land, and the attempt in whose name. An append is entered in the ledger
+// as the task's; one after a delete statement as the plan's, so that a rerun refreshes the rows.
+func (j *job) landing() (landing.Spec, *worker.Attempt) {
+	to := j.toSQL
+	spec := landing.Spec{Connection: j.SQLConnection, Table: qualified(to.Schema, to.Table), IfExists: "append", Columns: to.Types}
+	whole := &worker.Attempt{AttemptID: j.attempt.AttemptID, Template: j.attempt.Template, Log: j.attempt.Log, Reapplied: j.attempt.Reapplied}
+	switch whole.Item = record.Whole; {
+	case to.IfExists == "fail":
+		spec.IfExists = "fail"
+	case to.Delete != "":
+		whole.Item = j.step.Plan
+	case !j.removesRows():
+	case to.IfExists == "replace_table":
+		spec.IfExists = "replace"
+	default:
+		spec.ReplaceWhere = "1 = 1"
+	}
+	return spec, whole
+}
+
+// writeTable removes the old rows and adds those of all slices, in one transaction.
+func (j *job) writeTable(ctx context.Context) (template.Value, error) {
+	v, err := j.checkedVerdict()
+	if err != nil {
+		return nil, err
+	}
+	session, err := j.openSQL(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close(ctx)
+	deletes, err := j.deleteStatements(session)
+	if err != nil {
+		return nil, err
+	}
+	spec, attempt := j.landing()
+	table, err := landing.Land(ctx, attempt, session, spec, func(ctx context.Context, target *landing.Target) error {
+		existing := target.Columns()
+		for i := 0; len(existing) > 0 && i < len(deletes); i++ {
+			if _, err := session.Run(ctx, deletes[i], nil); err != nil {
+				return err
+			}
+		}
+		rows := &tableRows{job: j, slices: v.Slices}
+		columns, err := rows.choose(v.Columns, existing, spec.IfExists == "replace")
+		if err != nil || len(columns) == 0 {
+			return err
+		}
+		return target.LoadTyped(ctx, columns, rows)
+	})
+	if err != nil {
+		return nil, err
+	}
+	j.infof("Wrote %s to %s.", sqldb.CountRows(table.RowCount), table.Name)
+	return dictOf("cells_written", int(table.RowCount)), nil
+}
+
+// tableRows streams the slices, one of which is in memory at a time.
+type tableRows struct {
+	*job
+	sqldb.Numbered
+	slices []checkedSlice
+	names  []string
+
+	data    mapping.Table
+	sources []int
+	row     int
+	values  [][]byte
+	buffers [][]byte
+	err     error
+}
+
+// choose pairs the data's columns with the table's. One that the table lacks is left out only if
+// it is the same in every row, as a dimension of the WHERE clause may be.
+func (r *tableRows) choose(shapes []shape, existing []sqldb.Column, reshapes bool) (columns []sqldb.Column, _ error) {
+	var known []string
+	for _, column := range existing {
+		if known = append(known, column.Name); len(shapes) == 0 && !column.Automatic {
+			columns = append(columns, landing.EmptyColumn(column.Name))
+		}
+	}
+	for _, s := range shapes {
+		column := sqldb.Column{Name: s.Name}
+		if s.HasNumbers && !s.HasText {
+			column.Holds = csvfile.Decimal
+		}
+		switch i := slices.IndexFunc(known, func(name string) bool { return tm1.Fold(name) == tm1.Fold(s.Name) }); {
+		case i >= 0:
+			column.Name = known[i]
+		case len(existing) == 0 || reshapes:
+		case s.Varies || s.Name == mapping.ValueColumn:
+			return nil, refuse("table %s has no column %q; rename it with sql_column_mapping, or drop it in a step%s", r.toSQL.Table, s.Name, tasks.SuggestOrList(s.Name, known))
+		default:
+			r.infof("The table has no column %s, which is %q in every row.", s.Name, s.Only)
+			continue
+		}
+		r.names, columns = append(r.names, s.Name), append(columns, column)
+	}
+	r.values, r.buffers = make([][]byte, len(r.names)), make([][]byte, len(r.names))
+	return columns, nil
+}
+
+func (r *tableRows) Next() bool {
+	for r.row >= r.data.Rows {
+		if len(r.slices) == 0 || r.err != nil {
+			return false
+		}
+		r.data, r.row, r.sources = mapping.Table{}, 0, nil
+		if r.err, r.slices = load(r.path(r.slices[0].File), &header{}, &r.data), r.slices[1:]; r.err != nil {
+			return false
+		}
+		for _, name := range r.names {
+			r.sources = append(r.sources, r.data.Find(name))
+		}
+	}
+	for i, source := range r.sources {
+		if r.values[i] = nil; source >= 0 {
+			if text := r.data.Columns[source].At(r.row).String(); text != "" {
+				r.buffers[i] = append(r.buffers[i][:0], text...)
+				r.values[i] = r.buffers[i]
+			}
+		}
+	}
+	r.row++
+	r.Count++
+	return true
+}
+
+func (r *tableRows) Values() [][]byte { return r.values }
+func (r *tableRows) Err() error       { return r.err }

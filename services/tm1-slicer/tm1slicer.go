@@ -1,0 +1,43 @@
+// Package tm1slicer is the executor of TM1 tasks: it plans their slices, and moves them.
+package tm1slicer
+
+import (
+	"context"
+
+	"github.com/sluice-workflows/sluice/libs/artifact"
+	"github.com/sluice-workflows/sluice/libs/sqldb/dialects"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/tm1"
+	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/transfer"
+)
+
+// Run serves the TM1 queue until ctx ends, and then drains and logs out.
+func Run(ctx context.Context, config worker.Config) error {
+	databases := dialects.All()
+	defer databases.Close()
+	store, err := artifact.Open(config.ArtifactsURL)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	slicer := transfer.NewSlicer(store, databases)
+	defer slicer.Close()
+	return worker.Executor{Queue: tasks.TM1Queue, Concurrency: 4, Handlers: slicer.Handlers(), Probes: map[string]worker.Probe{"tm1": probe}}.Run(ctx, config)
+}
+
+func probe(ctx context.Context, attempt *worker.Attempt, id string) (string, error) {
+	target, err := attempt.Connection(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	client, err := tm1.Connect(ctx, target)
+	if err != nil {
+		return "", err
+	}
+	defer client.Close(ctx)
+	if !client.Admin {
+		return "signed in to TM1 " + client.Version + ", without the right to run processes, so writes are slower", nil
+	}
+	return "signed in to TM1 " + client.Version + " as an administrator", nil
+}
