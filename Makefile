@@ -8,10 +8,11 @@ GO_MODULES := . scripts/bench
 GOLANGCI_LINT := .cache/golangci-lint
 PYTHON_TOOLS := .cache/python-linters/bin
 
-.PHONY: help setup build run test lint lint-go lint-python format generate cases bench
+.PHONY: run-iris test-iris iris-executor-irisnative
+.PHONY: help setup build run test test-integrations lint lint-go lint-python format generate cases bench
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
 
 setup: ## Install PostgreSQL if it is missing
 	@scripts/setup postgres
@@ -23,10 +24,28 @@ run: setup ## Run the first example
 	go build -o bin/ ./cmd/sluice
 	bin/sluice run examples/top-movies/top_movies.yaml
 
+run-iris: setup ## Run the IRIS examples on the simulator
+	go build -o bin/ ./cmd/sluice ./cmd/sluice-sim
+	bin/sluice-sim iris -- bin/sluice run examples/iris/all.yaml
+
+# Its module lists only what it adds, and the rest is worked out in a copy.
+iris-executor-irisnative: ## Put an iris-executor that uses go-irisnative in bin/
+	@mkdir -p .cache && cp services/iris-executor/irisnative/go.mod .cache/irisnative.mod && cp go.sum .cache/irisnative.sum
+	go build -C services/iris-executor/irisnative -mod=mod -modfile '$(CURDIR)/.cache/irisnative.mod' -o '$(CURDIR)/bin/$@' .
+
+test-iris: setup ## Run the SQL contract on a real IRIS at IRIS_DSN=iris://…, in a namespace of its own
+	$(if $(IRIS_DSN),,$(error Name the server: make test-iris IRIS_DSN=iris://user:password@host:1972/NAMESPACE))
+	@SLUICE_TEST_IRIS="$$IRIS_DSN" go test -v -count=1 -timeout 30m -run TestIRISServer ./services/csv-loader/internal/contract
+
 test: setup ## Run all tests; TESTFLAGS go to `go test`
 	@scripts/setup mariadb
 	@scripts/setup mailpit
+	@scripts/setup python
 	@status=0; for module in $(GO_MODULES); do go test -C $$module $(TESTFLAGS) ./... || status=1; done; exit $$status
+
+test-integrations: setup ## Run dave_sdk against real MongoDB, MLflow and PySpark, and build the wheel
+	@scripts/setup integrations
+	go test -tags integrations -count=1 $(TESTFLAGS) ./tests/integrations
 
 lint: lint-go lint-python ## Run golangci-lint, ruff and mypy
 

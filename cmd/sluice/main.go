@@ -95,7 +95,8 @@ func newRootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("On this machine:", newInitCommand(), newValidateCommand(), newTestCommand(), newScheduleCommand(), newRunCommand(), newUpCommand())
+	group("On this machine:", newInitCommand(), newValidateCommand(), newTestCommand(), newScheduleCommand(), newRunCommand(), newUpCommand(),
+		newOperatorsCommand())
 	group("On a server (SLUICE_URL, SLUICE_TOKEN):",
 		newDeployCommand(), newWorkflowsCommand(), newTriggerCommand(), newRunsCommand(), newLogsCommand(), newWhyCommand(),
 		newCancelCommand(), newClearCommand(), newMarkCommand(), newBackfillCommand(), newPauseCommand(true), newPauseCommand(false))

@@ -40,11 +40,16 @@ func newRunCommand() *cobra.Command {
 	return withJSON(command)
 }
 
-func runFile(command *cobra.Command, file string, request runRequest) (err error) {
+func runFile(command *cobra.Command, file string, request runRequest) error {
 	w, err := workflow.LoadFile(file)
 	if err != nil {
 		return invalidError{err}
 	}
+	return runWorkflow(command, w, siblingsOf(w, file), request)
+}
+
+// runWorkflow hosts the services for one run of w, which may start its siblings.
+func runWorkflow(command *cobra.Command, w *workflow.Workflow, siblings []*workflow.Workflow, request runRequest) error {
 	trigger, err := request.check(w)
 	if err != nil {
 		return invalidError{err}
@@ -58,7 +63,7 @@ func runFile(command *cobra.Command, file string, request runRequest) (err error
 	}
 	listener := stack.NewMemoryListener()
 	client := &api.Client{URL: "http://sluice", Token: rand.Text(), HTTP: &http.Client{Transport: &http.Transport{DialContext: listener.Dial}}}
-	services, err := stack.Start(command.Context(), stack.Options{Home: dir, Listener: listener, Token: client.Token, Only: w, Siblings: siblingsOf(w, file)})
+	services, err := stack.Start(command.Context(), stack.Options{Home: dir, Listener: listener, Token: client.Token, Only: w, Siblings: siblings})
 	if err != nil {
 		return err
 	}

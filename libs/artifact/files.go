@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -27,6 +28,29 @@ func (s *Store) SyncFolder(dir string) error {
 		}
 	}
 	return syncDir(s.dir)
+}
+
+// SyncFiles is SyncFolder for a folder whose files another program has written.
+func (s *Store) SyncFiles(dir string) error {
+	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() && !entry.Type().IsRegular() {
+			return err
+		}
+		return syncDir(path) // which serves for a file too
+	})
+	if err != nil {
+		return err
+	}
+	return s.SyncFolder(filepath.Dir(dir))
+}
+
+// Path is where this machine has the object with that key.
+func (s *Store) Path(key string) string { return filepath.Join(s.dir, key) }
+
+// KeyOf is the key of what is at a path inside the store.
+func (s *Store) KeyOf(path string) string {
+	key, _ := filepath.Rel(s.dir, path)
+	return key
 }
 
 // ReplaceFile writes a file under a hidden name beside path, and renames it once it is on disk.

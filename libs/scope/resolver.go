@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/events"
@@ -57,7 +59,7 @@ func (r *Resolver) Context(ctx context.Context, id record.AttemptID, s *events.S
 		Workflow: s.Workflow, Task: id.Task, RunID: id.Run.String(), Attempt: id.Attempt,
 		LogicalDate: date(s.LogicalDate), RunAfter: date(s.Dates.Due), IntervalStart: date(s.Dates.IntervalStart), IntervalEnd: date(s.Dates.IntervalEnd),
 		Names:      map[string]template.Value{"event": template.Lazy(func() (template.Value, error) { return r.load(ctx, s.Event, nil, false) })},
-		Tasks:      r.upstream(ctx, s.Tasks),
+		Tasks:      r.upstream(ctx, id.Run, s.Tasks),
 		Variable:   func(name string) (string, bool, error) { return r.variable(ctx, s.Grant, name) },
 		Connection: func(id string) (*template.Dict, error) { return r.publicConnection(ctx, s.Grant, id) },
 	}
@@ -106,17 +108,23 @@ func (r *Resolver) params(ctx context.Context, s *events.Scope) (all, given *tem
 	return all, given, nil
 }
 
-func (r *Resolver) upstream(ctx context.Context, upstream map[string]record.Upstream) *template.Dict {
+func (r *Resolver) upstream(ctx context.Context, run uuid.UUID, upstream map[string]record.Upstream) *template.Dict {
 	all := template.NewDict()
 	for name, task := range upstream {
 		entry := template.NewDict()
 		entry.Set("state", string(task.State))
-		entry.Set("output", template.Lazy(sync.OnceValues(func() (template.Value, error) {
+		output := template.Lazy(sync.OnceValues(func() (template.Value, error) {
 			if task.LacksOutput {
 				return nil, fmt.Errorf("task %s has no output, because it or one of its items was marked as a success; clear it to make one", name)
 			}
 			return r.load(ctx, task.Output, tasks.Named(task.Type), task.Mapped)
-		})))
+		}))
+		entry.Set("output", output)
+		if kind := tasks.Named(task.Type); kind != nil && kind.RunsPython {
+			entry.Set("xcom", template.Lazy(sync.OnceValues(func() (template.Value, error) {
+				return r.pushed(record.TaskID{Run: run, Task: name, Item: record.Whole}, task, output)
+			})))
+		}
 		all.Set(name, entry)
 	}
 	return all

@@ -34,7 +34,8 @@ type Scope struct {
 	Params   *template.Dict
 	// Connection is the id of the task's connection.
 	Connection string
-	// Import copies a table that is elsewhere to Connection. If it is nil, such a table is refused.
+	// Import copies to Connection a table that is elsewhere, or the frame whose key is its Name.
+	// If it is nil, such a table is refused.
 	Import func(template.Table) (template.Table, error)
 }
 
@@ -66,7 +67,7 @@ func (s Scope) render(field string, code tasks.Code) (*Source, error) {
 		if hole.Value, err = s.withinReach(hole.Value); err != nil {
 			return nil, err
 		} else if table, ok := hole.Value.(template.Table); ok {
-			hole.Text = table.Name
+			hole.Kind, hole.Text = template.Identifier, table.Name
 		}
 	}
 	given := source.Params
@@ -81,9 +82,12 @@ func (s Scope) render(field string, code tasks.Code) (*Source, error) {
 	return source, nil
 }
 
-// withinReach stands in for a table of another connection, whose name here would mean another table.
+// withinReach stands in for a frame, and for a table of another connection, whose name here would mean another table.
 func (s Scope) withinReach(value template.Value) (template.Value, error) {
 	table, ok := value.(template.Table)
+	if frame, isFrame := tasks.FrameOf(value); isFrame && s.Import != nil {
+		return s.Import(template.Table{Name: frame.Key})
+	}
 	switch {
 	case !ok || table.Connection == s.Connection:
 		return value, nil

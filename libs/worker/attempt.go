@@ -160,7 +160,7 @@ func (w *worker) execute(ctx context.Context, command *events.Command, log *Log,
 		return nil, fmt.Errorf("this %s does not know the type %q; upgrade it", w.Queue, command.Type)
 	}
 	attempt := &Attempt{
-		AttemptID: command.AttemptID, Workflow: command.Scope.Workflow, Log: log, Memo: command.Memo, Reapplied: command.Reapplied,
+		AttemptID: command.AttemptID, Workflow: command.Scope.Workflow, Log: log, Artifacts: w.artifacts, Memo: command.Memo, Reapplied: command.Reapplied,
 		Announce: func(progress *events.Progress) { _ = w.bus.Publish(progress.Subject(), events.TypeProgress, progress) },
 		Lookup: func(ctx context.Context, id string) (connection.Connection, error) {
 			if sensing {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/record"
@@ -45,6 +46,8 @@ type Attempt struct {
 	// Template is the context in which to render the spec's Code.
 	Template *template.Context
 	Log      *Log
+	// Artifacts is the store that all services share.
+	Artifacts *artifact.Store
 	// Memo is what a sensor's check before gave to NotYet. It may be lost, and is then empty.
 	Memo string
 	// Step is the Data of the item, if the task is in [Stages].

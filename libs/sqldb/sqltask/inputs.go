@@ -23,23 +23,25 @@ type importer struct {
 	names []string
 }
 
-// bring returns the copy of a table, or of the input whose rows it stands for.
+// bring returns the copy of a table, or of the input or the frame that it stands for.
 func (m *importer) bring(ctx context.Context, table template.Table) (template.Table, error) {
 	if copied, ok := m.copies[table]; ok {
 		return copied, nil
 	}
-	source := tasks.Dataset{Table: table}
-	if !source.IsTable() {
-		source = m.inputs[table.Name]
+	source, label := tasks.Dataset{Table: table}, table.Name
+	if input, ok := m.inputs[table.Name]; ok && !source.IsTable() {
+		source = input
+	} else if !source.IsTable() {
+		source.Frame.Key, label = table.Name, "a frame"
 	}
 	id := m.attempt.TaskID
 	id.Task += fmt.Sprintf(" %q %q", table.Connection, table.Name)
 	name := sqldb.TemporaryName(id)
 	copied, err := m.copy(ctx, &source, landing.Spec{Connection: m.connection, Table: name, IfExists: "replace"})
 	if err != nil {
-		return copied, fmt.Errorf("copy %s to connection %q: %w", table.Name, m.connection, err)
+		return copied, fmt.Errorf("copy %s to connection %q: %w", label, m.connection, err)
 	}
-	m.attempt.Log.Printf("Copied %s of %s to connection %q.", sqldb.CountRows(copied.RowCount), table.Name, m.connection)
+	m.attempt.Log.Printf("Copied %s of %s to connection %q.", sqldb.CountRows(copied.RowCount), label, m.connection)
 	m.copies[table], m.names = copied, append(m.names, name)
 	return copied, nil
 }

@@ -55,6 +55,8 @@ func (c *copier) copy(ctx context.Context, source *tasks.Dataset, spec landing.S
 			return target.LoadTyped(ctx, columns, &meteredRows{Rows: rows, attempt: c.attempt})
 		}
 		switch {
+		case source.Frame.Key != "":
+			return c.readFrame(ctx, source.Frame, spec.Connection, load)
 		case !source.IsTable():
 			return readValues(source, spec.Columns, target.Columns(), load)
 		case source.Table.Connection == spec.Connection:

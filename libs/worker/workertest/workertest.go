@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/record"
@@ -26,6 +27,8 @@ type Task struct {
 	Params string
 	// Connections holds URIs by id.
 	Connections map[string]string
+	// Artifacts is for the handlers that use a store.
+	Artifacts *artifact.Store
 	// OnLog, if set, sees each chunk of the log as it is sent.
 	OnLog func(text string)
 
@@ -58,7 +61,7 @@ func (t *Task) Run(ctx context.Context, handler worker.Handler, fields string) (
 	id, memo := record.AttemptID{TaskID: t.ID, Attempt: t.attempts}, t.memo
 	t.mu.Unlock()
 	attempt := &worker.Attempt{
-		AttemptID: id, Workflow: "test", Dir: t.Dir, Log: worker.NewLog(t.keep), Lookup: t.lookup, Memo: memo,
+		AttemptID: id, Workflow: "test", Dir: t.Dir, Artifacts: t.Artifacts, Log: worker.NewLog(t.keep), Lookup: t.lookup, Memo: memo,
 		Background: func(context.Context, *record.Alert) (events.Background, error) { return t.Background, nil },
 		Template: &template.Context{
 			Workflow: "test", Task: id.Task, RunID: id.Run.String(), Attempt: id.Attempt, Params: params,

@@ -21,6 +21,8 @@ const (
 	runnerPort
 	loaderPort
 	sqlPort
+	irisPort
+	irisExecutorPort
 )
 
 var secretKey = rand.Text() + rand.Text()
@@ -60,7 +62,7 @@ func startNATS() {
 }
 
 func launch(program string, port int, env []string, args ...string) {
-	bench.Start(program, append(env, "SLUICE_HTTP_ADDR="+address(port)), filepath.Join(os.Getenv("PEERS_SLUICE_BIN"), program), args...)
+	bench.Start(program, append(env, "SLUICE_HTTP_ADDR="+address(port), "SLUICE_PYTHON="+os.Getenv("SLUICE_PYTHON")), filepath.Join(os.Getenv("PEERS_SLUICE_BIN"), program), args...)
 }
 
 func awaitReady(ports ...int) {

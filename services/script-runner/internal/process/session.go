@@ -1,4 +1,4 @@
-package shell
+package process
 
 import (
 	"context"
@@ -13,29 +13,29 @@ import (
 // stopGrace is the time between SIGTERM and SIGKILL.
 const stopGrace = 3 * time.Second
 
-// runSession runs command in a session of its own, which has no terminal. Nothing of the
+// Run runs command in a session of its own, which has no terminal. Nothing of the
 // session is left when it returns, or when this process is killed. Ending ctx stops it.
-// The command has one extra file, and begins with enlist.
-func runSession(ctx context.Context, command *exec.Cmd, stdout, stderr io.Writer) error {
-	warden, err := startWarden()
+// The command has one extra file, and begins with Enlist.
+func Run(ctx context.Context, command *exec.Cmd, stdout, stderr io.Writer) error {
+	warden, err := StartWarden()
 	if err != nil {
 		return err
 	}
-	defer warden.dismiss()
-	var output relays
-	defer output.finish()
-	if command.Stdout, err = output.to(stdout); err != nil {
+	defer warden.Dismiss()
+	var output Relays
+	defer output.Finish()
+	if command.Stdout, err = output.To(stdout); err != nil {
 		return err
 	}
-	if command.Stderr, err = output.to(stderr); err != nil {
+	if command.Stderr, err = output.To(stderr); err != nil {
 		return err
 	}
-	command.ExtraFiles = append(command.ExtraFiles, warden.lifeline)
+	command.ExtraFiles = append(command.ExtraFiles, warden.Lifeline)
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := command.Start(); err != nil {
 		return err
 	}
-	defer session(command.Process.Pid).stop()
+	defer Session(command.Process.Pid).Stop()
 
 	exited := make(chan error, 1)
 	go func() { exited <- command.Wait() }()
@@ -48,12 +48,12 @@ func runSession(ctx context.Context, command *exec.Cmd, stdout, stderr io.Writer
 	}
 }
 
-// A session is known by the id of the process that began it. The system gives that id
+// A Session is known by the id of the process that began it. The system gives that id
 // to no other process while the session has a member.
-type session int
+type Session int
 
-// stop asks every process to end, and kills those that are left after the grace period.
-func (s session) stop() {
+// Stop asks every process to end, and kills those that are left after the grace period.
+func (s Session) Stop() {
 	// A stopped process only acts on SIGTERM once it is continued.
 	if !s.signal(syscall.SIGTERM, syscall.SIGCONT) || s.emptiesUnder() {
 		return
@@ -61,11 +61,17 @@ func (s session) stop() {
 	s.emptiesUnder(syscall.SIGKILL)
 }
 
-// emptiesUnder repeats the signals, if any, until no process is alive or the grace period is over.
-func (s session) emptiesUnder(signals ...syscall.Signal) bool {
-	deadline := time.Now().Add(stopGrace)
+// emptiesUnder is Empties, for the grace period.
+func (s Session) emptiesUnder(signals ...syscall.Signal) bool {
+	grace, cancel := context.WithTimeout(context.Background(), stopGrace)
+	defer cancel()
+	return s.Empties(grace, signals...)
+}
+
+// Empties repeats the signals, if any, until no process is alive or ctx has ended.
+func (s Session) Empties(ctx context.Context, signals ...syscall.Signal) bool {
 	for pause := time.Millisecond; s.signal(signals...); pause = min(2*pause, 50*time.Millisecond) {
-		if time.Now().After(deadline) {
+		if ctx.Err() != nil {
 			return false
 		}
 		time.Sleep(pause)
@@ -75,7 +81,7 @@ func (s session) emptiesUnder(signals ...syscall.Signal) bool {
 
 // signal reports whether any process was alive. No system call signals a session, so it goes
 // by process groups, which also reaches a child that is forked meanwhile.
-func (s session) signal(signals ...syscall.Signal) (alive bool) {
+func (s Session) signal(signals ...syscall.Signal) (alive bool) {
 	groups := map[int]bool{}
 	pids, err := processes()
 	if err != nil {

@@ -1,4 +1,4 @@
-package shell
+package process
 
 import (
 	"errors"
@@ -11,32 +11,38 @@ import (
 // strayGrace is how long output is awaited from a process that left the session.
 const strayGrace = 500 * time.Millisecond
 
-// relays copy a command's output. exec.Cmd's own would make Wait last as long as any
+// Relays copy a command's output. exec.Cmd's own would make Wait last as long as any
 // background process holds the pipe, or else cut off a slow log.
-type relays struct {
+type Relays struct {
 	ends    []*os.File
 	ended   chan struct{}
 	copying sync.WaitGroup
 }
 
-func (r *relays) to(w io.Writer) (*os.File, error) {
+// To returns a pipe that leads to w.
+func (r *Relays) To(w io.Writer) (*os.File, error) {
 	read, write, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	if r.ended == nil {
-		r.ended = make(chan struct{})
-	}
 	r.ends = append(r.ends, write)
-	r.copying.Go(func() {
-		defer read.Close()
-		r.copy(w, read)
-	})
+	r.From(read, w)
 	return write, nil
 }
 
+// From copies a pipe to w, and then closes it.
+func (r *Relays) From(pipe *os.File, w io.Writer) {
+	if r.ended == nil {
+		r.ended = make(chan struct{})
+	}
+	r.copying.Go(func() {
+		defer pipe.Close()
+		r.copy(w, pipe)
+	})
+}
+
 // copy reads to the end of the pipe or, once the session is dead, as much as a pipe can hold.
-func (r *relays) copy(w io.Writer, pipe *os.File) {
+func (r *Relays) copy(w io.Writer, pipe *os.File) {
 	buffer := make([]byte, 32<<10)
 	for left := 1 << 20; left > 0; {
 		ended := r.hasEnded()
@@ -52,7 +58,7 @@ func (r *relays) copy(w io.Writer, pipe *os.File) {
 	}
 }
 
-func (r *relays) hasEnded() bool {
+func (r *Relays) hasEnded() bool {
 	select {
 	case <-r.ended:
 		return true
@@ -61,7 +67,8 @@ func (r *relays) hasEnded() bool {
 	}
 }
 
-func (r *relays) finish() {
+// Finish waits for what is left in the pipes, once the session is dead.
+func (r *Relays) Finish() {
 	for _, end := range r.ends {
 		_ = end.Close()
 	}

@@ -1,4 +1,4 @@
-package shell
+package process
 
 import "golang.org/x/sys/unix"
 

@@ -1,4 +1,4 @@
-package shell
+package process
 
 import (
 	"fmt"
@@ -7,9 +7,9 @@ import (
 	"syscall"
 )
 
-// enlist is how a command tells its warden its session, before it does anything else. It holds
+// Enlist is how a command tells its warden its session, before it does anything else. It holds
 // the pipe open until then, so there is no moment at which a killed executor would leave it running.
-const enlist = `echo $$ >&4; exec 4>&-; `
+const Enlist = `echo $$ >&4; exec 4>&-; `
 
 // wardenScript kills the session that it is told of, once the pipe closes. Without /proc,
 // it reaches only the session's first process group.
@@ -26,14 +26,16 @@ for pass in 1 2 3; do
 	done
 done`
 
-// A warden is a shell that waits on a pipe from this process, and so acts even if this
+// A Warden is a shell that waits on a pipe from this process, and so acts even if this
 // process gets SIGKILL. It grants no grace, since the task may soon run elsewhere.
-type warden struct {
-	shell    *exec.Cmd
-	lifeline *os.File
+type Warden struct {
+	shell *exec.Cmd
+	// Lifeline is the pipe to which the session writes its id.
+	Lifeline *os.File
 }
 
-func startWarden() (*warden, error) {
+// StartWarden starts one that has no session yet.
+func StartWarden() (*Warden, error) {
 	read, write, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -46,11 +48,12 @@ func startWarden() (*warden, error) {
 		_ = write.Close()
 		return nil, fmt.Errorf("start the shell that watches the command: %w", err)
 	}
-	return &warden{shell, write}, nil
+	return &Warden{shell, write}, nil
 }
 
-func (w *warden) dismiss() {
+// Dismiss ends the warden, and leaves its session alone.
+func (w *Warden) Dismiss() {
 	_ = w.shell.Process.Kill()
 	_ = w.shell.Wait()
-	_ = w.lifeline.Close()
+	_ = w.Lifeline.Close()
 }

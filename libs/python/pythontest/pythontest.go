@@ -1,0 +1,25 @@
+// Package pythontest finds the Python environments that scripts/setup installs for tests.
+package pythontest
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Interpreter returns a Python that has pandas and pyarrow.
+func Interpreter(t testing.TB) string { return find(t, "python", "python") }
+
+// Integrations returns one that also has pymongo, MLflow and PySpark.
+func Integrations(t testing.TB) string { return find(t, "python-integrations", "integrations") }
+
+func find(t testing.TB, folder, target string) string {
+	t.Helper()
+	_, self, _, _ := runtime.Caller(0)
+	path := filepath.Join(self, "../../../../.cache", folder, "bin/python")
+	if _, err := os.Stat(path); err != nil {
+		t.Fatalf("%v; run `scripts/setup %s`", err, target)
+	}
+	return path
+}

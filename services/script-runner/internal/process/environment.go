@@ -1,0 +1,66 @@
+// Package process looks after the processes of tasks: what they inherit, where their output
+// goes, and that none outlives its task or this program.
+package process
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/telemetry"
+	"github.com/sluice-workflows/sluice/libs/worker"
+)
+
+// inherited lists what every task sees of the executor's own environment, which holds secrets.
+var inherited = []string{"PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR"}
+
+// An Environment holds variables by name.
+type Environment map[string]string
+
+// NewEnvironment returns an attempt's. The further names to inherit may end in *.
+func NewEnvironment(ctx context.Context, attempt *worker.Attempt, added map[string]string, further ...string) (Environment, error) {
+	env := Environment{
+		"SLUICE_WORKFLOW": attempt.Workflow, "SLUICE_RUN_ID": attempt.Run.String(), "SLUICE_TASK": attempt.Task,
+		"SLUICE_ATTEMPT": strconv.Itoa(attempt.Attempt), "TRACEPARENT": telemetry.Traceparent(ctx),
+	}
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); among(name, inherited) || among(name, further) {
+			env[name] = value
+		}
+	}
+	for name, value := range added {
+		if name == "" || strings.Contains(name, "=") || strings.ContainsRune(name+value, 0) {
+			return nil, worker.Permanent(fmt.Errorf("env: %q is not a variable's name, or its value has a NUL character", name))
+		}
+		env[name] = value
+	}
+	return env, nil
+}
+
+// Basic keeps what every task inherits, and the further names, which may end in *.
+func (e Environment) Basic(further ...string) Environment {
+	kept := maps.Clone(e)
+	maps.DeleteFunc(kept, func(name, _ string) bool { return !among(name, inherited) && !among(name, further) })
+	return kept
+}
+
+// List is the form that exec.Cmd takes.
+func (e Environment) List() []string {
+	list := make([]string, 0, len(e))
+	for name, value := range e {
+		list = append(list, name+"="+value)
+	}
+	return list
+}
+
+func among(name string, patterns []string) bool {
+	for _, pattern := range patterns {
+		if prefix, open := strings.CutSuffix(pattern, "*"); name == pattern || open && strings.HasPrefix(name, prefix) {
+			return true
+		}
+	}
+	return false
+}

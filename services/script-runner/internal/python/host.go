@@ -1,0 +1,125 @@
+package python
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/operator"
+	"github.com/sluice-workflows/sluice/libs/sqldb"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/worker"
+)
+
+// A host answers one attempt's questions, and looks after its files.
+type host struct {
+	attempt     *worker.Attempt
+	dialects    sqldb.Dialects
+	connections []string
+	// folder has the attempt's frames and files. It is made when it is first asked for.
+	folder string
+	kept   bool
+	// spooled lists the files through which tables have passed.
+	spooled []string
+}
+
+func (h *host) answer(ctx context.Context, q *question) (r reply) {
+	value, err := h.find(ctx, q)
+	if err == nil {
+		r.parcel, err = wrap(value, h.attempt.Artifacts)
+	}
+	if err != nil {
+		return reply{Error: err.Error()}
+	}
+	return r
+}
+
+func (h *host) find(ctx context.Context, q *question) (template.Value, error) {
+	switch q.Ask {
+	case "connection":
+		if !slices.Contains(h.connections, q.Name) {
+			return nil, fmt.Errorf("the task may not use the connection %q; add it to the task's `connections`%s", q.Name, tasks.Suggest(q.Name, h.connections))
+		}
+		found, err := h.attempt.Connection(ctx, q.Name)
+		if err != nil {
+			return nil, err
+		}
+		return operator.AsValue(found)
+	case "variable":
+		value, found, err := h.attempt.Template.Variable(q.Name)
+		if !found {
+			return nil, err
+		}
+		return value, err
+	case "state", "output", "xcom":
+		return h.upstream(q.Name, q.Ask)
+	case "render":
+		return h.render(q)
+	case "table":
+		return h.spool(ctx, q.Connection, q.Name)
+	case "folder":
+		return h.openFolder()
+	default:
+		return nil, fmt.Errorf("unknown question %q", q.Ask)
+	}
+}
+
+func (h *host) upstream(name, part string) (template.Value, error) {
+	all := h.attempt.Template.Tasks
+	task, ok := all.Get(name)
+	if !ok {
+		return nil, fmt.Errorf("this task cannot read the task %q; list it under `needs`%s", name, tasks.Suggest(name, all.Keys()))
+	}
+	value, _ := task.(*template.Dict).Get(part)
+	return value, nil
+}
+
+func (h *host) render(q *question) (template.Value, error) {
+	given, err := template.FromJSON(q.Names)
+	names, ok := given.(*template.Dict)
+	if !ok {
+		return nil, errors.Join(errors.New("names must be a mapping"), err)
+	}
+	c := *h.attempt.Template
+	c.Names = map[string]template.Value{}
+	maps.Copy(c.Names, h.attempt.Template.Names)
+	for _, name := range names.Keys() {
+		c.Names[name], _ = names.Get(name)
+	}
+	return template.RenderTree(q.Name, &c)
+}
+
+func (h *host) openFolder() (_ template.Value, err error) {
+	if h.folder == "" {
+		if h.folder, err = h.attempt.Artifacts.NewFolder(h.attempt.Run); err != nil {
+			return nil, err
+		}
+	}
+	return template.NewList(h.folder, h.attempt.Artifacts.KeyOf(h.folder)), nil
+}
+
+// keep puts on disk what a successful attempt has made, before anything refers to it.
+func (h *host) keep(result *outcome) error {
+	if h.folder != "" {
+		if err := h.attempt.Artifacts.SyncFiles(h.folder); err != nil {
+			return fmt.Errorf("keep the task's frames and files: %w", err)
+		}
+	}
+	if h.kept = true; result.Pushed == nil {
+		return nil
+	}
+	return h.attempt.Artifacts.PutPushed(h.attempt.TaskID, result.Pushed)
+}
+
+func (h *host) tidy() {
+	for _, name := range h.spooled {
+		_ = os.Remove(name)
+	}
+	if h.folder != "" && !h.kept {
+		_ = os.RemoveAll(h.folder)
+	}
+}

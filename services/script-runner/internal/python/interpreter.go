@@ -1,0 +1,79 @@
+package python
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/worker"
+)
+
+// inherited is what Python tasks see of the executor's environment besides what any task does:
+// where Python, Java, Spark and MLflow are.
+var inherited = []string{
+	"PYTHONPATH", "PYTHONHOME", "PYENV_*", "VIRTUAL_ENV", "CONDA_PREFIX", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE",
+	"JAVA_HOME", "SPARK_HOME", "SPARK_CONF_DIR", "SPARK_LOCAL_IP", "SPARK_REMOTE", "MASTER", "PYSPARK_*", "HADOOP_CONF_DIR", "MLFLOW_*",
+}
+
+// startup lists the variables that are read when Python, or a package that is kept warm, is loaded.
+var startup = []string{"PYTHON*", "PYENV_*", "LD_*", "DYLD_*", "OMP_*", "OPENBLAS_*", "MKL_*", "NUMEXPR_*", "NPY_*", "ARROW_*", "PANDAS_*"}
+
+// findInterpreter takes a command's name, the path of a program, or an environment's folder.
+func findInterpreter(named, dir string) (string, error) {
+	setting := "python"
+	if named == "" {
+		setting, named, dir = "SLUICE_PYTHON", cmp.Or(os.Getenv("SLUICE_PYTHON"), "python3"), ""
+	}
+	path := named
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	candidates := []string{filepath.Join(path, "bin", "python"), path}
+	if !strings.Contains(named, "/") {
+		candidates[1] = named
+	}
+	for _, candidate := range candidates {
+		if strings.Contains(candidate, "/") || candidate != named {
+			candidate, _ = filepath.Abs(candidate)
+		}
+		if found, err := exec.LookPath(candidate); err == nil {
+			return found, nil
+		}
+	}
+	return "", worker.Permanent(fmt.Errorf("%s: %q is neither a Python interpreter nor an environment's folder on this script-runner; "+
+		"install Python 3.9 or later, and name it in SLUICE_PYTHON or in the task's `python`", setting, named))
+}
+
+// warmable lists the packages that are slow to import, and safe to import before a fork.
+var warmable = []string{"numpy", "pandas", "pyarrow", "pymongo", "requests", "scipy", "sklearn", "sqlalchemy"}
+
+var (
+	importLine = regexp.MustCompile(`(?m)^[ \t]*(?:import[ \t]+([\w., \t]+)|from[ \t]+(\w+))`)
+	// tunesImports matches a file that sets what a package reads as it is imported.
+	tunesImports = regexp.MustCompile(`_NUM_THREADS|\bsys\.path\.insert\(.*site-packages`)
+)
+
+// importsOf lists the warmable packages that a file names in its imports.
+func importsOf(source []byte) (packages []string) {
+	for _, match := range importLine.FindAllSubmatch(source, -1) {
+		for name := range strings.SplitSeq(string(match[1])+string(match[2]), ",") {
+			name, _, _ = strings.Cut(strings.TrimSpace(name), " ")
+			name, _, _ = strings.Cut(name, ".")
+			packages = append(packages, name)
+		}
+	}
+	return toWarm(packages)
+}
+
+// toWarm keeps the warmable packages, in one spelling for each set that a warm interpreter ends up with.
+func toWarm(packages []string) []string {
+	if slices.Contains(packages, "pandas") {
+		packages = append(slices.Clip(packages), "numpy", "pyarrow")
+	}
+	return slices.DeleteFunc(slices.Clone(warmable), func(name string) bool { return !slices.Contains(packages, name) })
+}

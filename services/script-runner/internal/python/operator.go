@@ -1,0 +1,72 @@
+package python
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/operator"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/worker"
+)
+
+// operate runs an operator as the `python` task that it stands for.
+func (r *Runner) operate(ctx context.Context, attempt *worker.Attempt, spec *tasks.Operator, j job) (template.Value, error) {
+	script := &spec.Script.Value
+	kwargs, err := arguments(ctx, attempt.Log, script.Inputs, spec.With)
+	if err != nil {
+		return nil, fmt.Errorf("with: %w", err)
+	}
+	root := filepath.Join(attempt.Dir, script.Root)
+	j.Label, j.Paths = script.Label, []string{root, filepath.Dir(root)}
+	return r.call(ctx, attempt, &tasks.Python{
+		File: tasks.Path(filepath.Join(root, script.File)), Callable: script.Callable, Kwargs: kwargs, Interpreter: spec.Interpreter,
+	}, j)
+}
+
+// arguments gives each input its declared type, now that its template is rendered.
+func arguments(ctx context.Context, log *worker.Log, inputs []tasks.Input, with *template.Dict) (*template.Dict, error) {
+	kwargs := template.NewDict()
+	for i := range inputs {
+		in := &inputs[i]
+		value, given := with.Get(in.Name)
+		if !given && in.Required {
+			return nil, worker.Permanent(fmt.Errorf("the input %s is missing", in.Name))
+		}
+		if value == nil && !in.Required {
+			value, _ = template.FromJSON(in.Default)
+		}
+		value, err := in.Convert(value)
+		if err != nil {
+			return nil, worker.Permanent(fmt.Errorf("%s: %w", in.Name, err))
+		}
+		if text, _ := value.(string); text != "" && in.URL != "" && !slices.Contains(in.Values, text) {
+			if err := checkListed(ctx, log, in, text); err != nil {
+				return nil, err
+			}
+		}
+		kwargs.Set(in.Name, value)
+	}
+	for _, name := range with.Keys() {
+		if _, known := kwargs.Get(name); !known {
+			return nil, worker.Permanent(fmt.Errorf("unknown input %q%s", name, tasks.SuggestOrList(name, kwargs.Keys())))
+		}
+	}
+	return kwargs, nil
+}
+
+// checkListed lets a value pass when there is no list at all to hold it against: in DAVE that only fills a form.
+func checkListed(ctx context.Context, log *worker.Log, in *tasks.Input, value string) error {
+	accepted, err := operator.Values(ctx, in)
+	switch {
+	case err != nil && len(accepted) == 0:
+		log.Printf("%q is not checked, since %v.", value, err)
+	case err != nil:
+		return fmt.Errorf("%s: %w, and %w", in.Name, tasks.OneOf(value, accepted), err)
+	case !slices.Contains(accepted, value):
+		return worker.Permanent(fmt.Errorf("%s: %w", in.Name, tasks.OneOf(value, accepted)))
+	}
+	return nil
+}

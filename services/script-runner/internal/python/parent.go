@@ -1,0 +1,139 @@
+package python
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// bootstrap puts the library where the working folder would be, so that nothing there can pose as a module.
+const bootstrap = `import sys
+if sys.version_info < (3, 9): sys.exit("Sluice needs Python 3.9 or later, not " + sys.version.split()[0])
+sys.path[:] = [sys.argv[1]] + [p for p in sys.path if p]
+from sluice._runner.parent import serve
+serve(sys.argv[2:])`
+
+// A parent is a warm interpreter. It runs nothing of a task's, and forks a child for each.
+// It ends when its socket closes.
+type parent struct {
+	command  *exec.Cmd
+	requests *net.UnixConn
+	exited   chan struct{}
+	// complaints may be read once exited is closed.
+	complaints lastBytes
+
+	mu sync.Mutex
+	// spare is forked before it is needed, which takes the fork out of a task's time.
+	spare  *child
+	closed bool
+}
+
+func startParent(r recipe) (*parent, error) {
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	command := exec.Command(r.interpreter, append([]string{"-c", bootstrap, r.library}, r.packages...)...)
+	p := &parent{command: command, requests: ours, exited: make(chan struct{})}
+	command.Env, command.ExtraFiles, command.Stderr = r.env.List(), []*os.File{theirs}, &p.complaints
+	command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
+	if err := command.Start(); err != nil {
+		_ = ours.Close()
+		return nil, fmt.Errorf("start Python: %w", err)
+	}
+	go func() {
+		_ = command.Wait()
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+func (p *parent) take(ctx context.Context) (c *child, err error) {
+	p.mu.Lock()
+	c, p.spare = p.spare, nil
+	p.mu.Unlock()
+	if c == nil {
+		c, err = requestChild(p.requests)
+	}
+	if err == nil {
+		if err = c.awaitBirth(ctx); err != nil {
+			c.close()
+		}
+	}
+	if err != nil {
+		return nil, p.explain(ctx, err)
+	}
+	go p.replenish()
+	return c, nil
+}
+
+func (p *parent) replenish() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.spare == nil && !p.closed {
+		p.spare, _ = requestChild(p.requests) // the next task will meet the error itself
+	}
+}
+
+// explain prefers the interpreter's last words, if it has ended.
+func (p *parent) explain(ctx context.Context, err error) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-p.exited:
+		words := cmp.Or(string(bytes.TrimSpace(p.complaints)), p.command.ProcessState.String())
+		return fmt.Errorf("%s did not start as Python does: %s", p.command.Path, words)
+	case <-time.After(2 * time.Second):
+		return fmt.Errorf("fork Python: %w", err)
+	}
+}
+
+func (p *parent) close() {
+	_ = p.requests.Close()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed = true; p.spare != nil {
+		p.spare.close()
+		p.spare = nil
+	}
+	_ = p.command.Process.Kill()
+}
+
+func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
+	syscall.ForkLock.RLock()
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(ends[0])
+		syscall.CloseOnExec(ends[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, fmt.Errorf("open a socket to Python: %w", err)
+	}
+	file, theirs := os.NewFile(uintptr(ends[0]), "python"), os.NewFile(uintptr(ends[1]), "python")
+	defer file.Close()
+	conn, err := net.FileConn(file)
+	if err != nil {
+		_ = theirs.Close()
+		return nil, nil, err
+	}
+	return conn.(*net.UnixConn), theirs, nil
+}
+
+// lastBytes keeps the end of what is written to it.
+type lastBytes []byte
+
+func (b *lastBytes) Write(p []byte) (int, error) {
+	const kept = 2000
+	all := append(*b, p...) //nolint:gocritic // the result replaces *b below
+	*b = all[max(len(all)-kept, 0):]
+	return len(p), nil
+}

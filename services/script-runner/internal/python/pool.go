@@ -1,0 +1,153 @@
+package python
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sluice-workflows/sluice/services/script-runner/internal/process"
+)
+
+const (
+	// idleLife is how long a warm interpreter is kept without a task.
+	idleLife = 5 * time.Minute
+	// maxIdle is how many are kept at all while they have no task.
+	maxIdle = 4
+	// maxLearnt bounds how many files' imports are remembered.
+	maxLearnt = 10_000
+)
+
+// A recipe is all that tells one warm interpreter from another.
+type recipe struct {
+	interpreter, library string
+	env                  process.Environment
+	packages             []string
+}
+
+// A pool keeps interpreters warm. Its zero value is ready, and it is safe for concurrent use.
+type pool struct {
+	mu   sync.Mutex
+	warm map[string]*lease
+	// learnt has what each file turned out to import, through other files too.
+	learnt map[[sha256.Size]byte][]string
+}
+
+type lease struct {
+	*parent
+	key    string
+	users  int
+	idle   time.Time
+	expiry *time.Timer
+}
+
+// fork returns a process that awaits its job. Call release once it has ended.
+func (p *pool) fork(ctx context.Context, r recipe) (_ *child, release func(), err error) {
+	// A parent that has been killed is only found out by asking it.
+	for range 2 {
+		var l *lease
+		if l, err = p.lease(r); err != nil {
+			break
+		}
+		var c *child
+		if c, err = l.take(ctx); err == nil {
+			return c, func() { p.release(l) }, nil
+		}
+		if ctx.Err() != nil {
+			p.release(l)
+			break
+		}
+		p.forget(l)
+		p.release(l)
+	}
+	return nil, nil, err
+}
+
+func (p *pool) lease(r recipe) (*lease, error) {
+	key := fmt.Sprintf("%q %q %q", r.interpreter, r.env, r.packages)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	l := p.warm[key]
+	if l == nil {
+		started, err := startParent(r)
+		if err != nil {
+			return nil, err
+		}
+		if l = (&lease{parent: started, key: key}); p.warm == nil {
+			p.warm = map[string]*lease{}
+		}
+		l.expiry, p.warm[key] = time.AfterFunc(idleLife, p.trim), l
+	}
+	l.users++
+	return l, nil
+}
+
+func (p *pool) forget(l *lease) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.warm[l.key] == l {
+		delete(p.warm, l.key)
+	}
+}
+
+func (p *pool) release(l *lease) {
+	p.mu.Lock()
+	l.users, l.idle = l.users-1, time.Now()
+	l.expiry.Reset(idleLife)
+	forgotten := p.warm[l.key] != l && l.users == 0
+	p.mu.Unlock()
+	if forgotten {
+		l.close()
+	}
+	p.trim()
+}
+
+// trim ends the interpreters that have been idle for too long, or are too many.
+func (p *pool) trim() { p.keepIdle(maxIdle) }
+
+func (p *pool) keepIdle(count int) {
+	p.mu.Lock()
+	var idle, ended []*lease
+	for _, l := range p.warm {
+		if l.users == 0 {
+			idle = append(idle, l)
+		}
+	}
+	slices.SortFunc(idle, func(a, b *lease) int { return b.idle.Compare(a.idle) })
+	for i, l := range idle {
+		if i >= count || time.Since(l.idle) >= idleLife {
+			delete(p.warm, l.key)
+			ended = append(ended, l)
+		}
+	}
+	p.mu.Unlock()
+	for _, l := range ended {
+		l.expiry.Stop()
+		l.close()
+	}
+}
+
+// packagesFor says what to keep warm for a file.
+func (p *pool) packagesFor(source []byte) []string {
+	p.mu.Lock()
+	learnt, known := p.learnt[sha256.Sum256(source)]
+	p.mu.Unlock()
+	if known || tunesImports.Match(source) {
+		return learnt
+	}
+	return importsOf(source)
+}
+
+func (p *pool) learn(source []byte, imported []string) {
+	if tunesImports.Match(source) {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.learnt == nil || len(p.learnt) >= maxLearnt {
+		p.learnt = map[[sha256.Size]byte][]string{}
+	}
+	p.learnt[sha256.Sum256(source)] = toWarm(imported)
+}

@@ -1,0 +1,124 @@
+package python
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/artifact"
+	"github.com/sluice-workflows/sluice/libs/sqldb"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/template"
+)
+
+// A job is what a child is to do. libs/python/sluice/_runner has the other side of these messages.
+type job struct {
+	File     string `json:"file"`
+	Callable string `json:"callable"`
+	Dir      string `json:"dir"`
+	// Paths are where the project's own modules are.
+	Paths       []string          `json:"paths"`
+	Env         map[string]string `json:"env"`
+	Kwargs      parcel            `json:"kwargs"`
+	Context     parcel            `json:"context"`
+	Needs       []string          `json:"needs"`
+	Connections []string          `json:"connections"`
+	Sensor      bool              `json:"sensor"`
+	// Label is the operator's part of the name of a MongoDB collection.
+	Label     string   `json:"label"`
+	Warmable  []string `json:"warmable"`
+	MaxOutput int      `json:"max_output"`
+}
+
+// A question asks for one thing of that name.
+type question struct {
+	Ask        string          `json:"ask"`
+	Name       string          `json:"name"`
+	Connection string          `json:"connection"`
+	Names      json.RawMessage `json:"names"`
+}
+
+type reply struct {
+	parcel
+	Error string `json:"error,omitempty"`
+}
+
+// The states of an outcome.
+const (
+	succeeded = "success"
+	skipped   = "skipped"
+	notYet    = "not_yet"
+	failed    = "failed"
+	fatal     = "fatal"
+)
+
+type outcome struct {
+	State   string          `json:"state"`
+	Message string          `json:"message"`
+	Output  json.RawMessage `json:"output"`
+	// Pushed is an object of further values for later tasks, if there are any.
+	Pushed json.RawMessage `json:"pushed"`
+	// Imported lists the warmable packages that the process ended up with.
+	Imported []string `json:"imported"`
+}
+
+// A parcel is a value with what JSON would take from it. The marks stand beside the value, so data cannot pose as one.
+type parcel struct {
+	Value json.RawMessage `json:"value,omitempty"`
+	Marks []mark          `json:"marks,omitempty"`
+}
+
+type mark struct {
+	// At has the keys and indexes that lead to the value.
+	At   []any  `json:"at"`
+	Kind string `json:"kind"`
+	// Text is a frame's path, a number's digits or a time's zone.
+	Text string `json:"text,omitempty"`
+}
+
+func wrap(v template.Value, store *artifact.Store) (p parcel, err error) {
+	if p.Value, err = template.ToJSON(v); err == nil {
+		p.mark(v, nil, store)
+	}
+	return p, err
+}
+
+func (p *parcel) mark(v template.Value, at []any, store *artifact.Store) {
+	note := func(kind, text string) { p.Marks = append(p.Marks, mark{append([]any{}, at...), kind, text}) }
+	switch v := v.(type) {
+	case nil, bool, int64, float64, string:
+	case template.Lazy:
+		value, _ := v() // ToJSON has read it
+		p.mark(value, at, store)
+	case template.Table:
+		note("table", "")
+	case template.Decimal:
+		if strings.Contains(string(v), ".") && !sqldb.SurvivesFloat([]byte(v), 64) {
+			note("decimal", string(v))
+		}
+	case *template.List:
+		for i, item := range v.Items() {
+			p.mark(item, append(at, i), store)
+		}
+	case *template.Dict:
+		if frame, ok := tasks.FrameOf(v); ok {
+			note("frame", store.Path(frame.Key))
+		} else if slices.Equal(v.Keys(), fileKeys) {
+			note("file", "")
+		}
+		for _, key := range v.Keys() {
+			item, _ := v.Get(key)
+			p.mark(item, append(at, key), store)
+		}
+	default:
+		if moment, kind, ok := template.AsTime(v); ok && kind == template.Date {
+			note("date", "")
+		} else if ok && kind == template.ZonedTime {
+			note("datetime", moment.Location().String())
+		} else if ok {
+			note("datetime", "")
+		}
+	}
+}
+
+var fileKeys = tasks.File{}.Value().(*template.Dict).Keys()

@@ -1,0 +1,188 @@
+// Package python runs `python`, `python.sensor` and `operator` tasks. Each attempt is a process of
+// its own, forked from an interpreter that has already imported the slow packages of its file.
+package python
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/sluice-workflows/sluice/libs/artifact"
+	library "github.com/sluice-workflows/sluice/libs/python"
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/sqldb"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/variable"
+	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/services/script-runner/internal/process"
+)
+
+// maxPrinted leaves room, in what is kept of a log, for the error that says so.
+const maxPrinted = 60_000_000
+
+// A Runner serves one executor. It starts no Python until a task needs one.
+type Runner struct {
+	// Dialects read the tables that tasks are given.
+	Dialects sqldb.Dialects
+
+	pool    pool
+	mu      sync.Mutex
+	library string
+}
+
+// Handlers returns the handlers of every type that runs Python.
+func (r *Runner) Handlers() []worker.Handler {
+	return []worker.Handler{
+		worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.Python) (template.Value, error) {
+			return r.call(ctx, attempt, spec, job{Label: attempt.Task})
+		}),
+		worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.PythonSensor) (template.Value, error) {
+			return r.call(ctx, attempt, &spec.Python, job{Label: attempt.Task, Sensor: true})
+		}),
+		worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.Operator) (template.Value, error) {
+			return r.operate(ctx, attempt, spec, job{})
+		}),
+		worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.OperatorSensor) (template.Value, error) {
+			return r.operate(ctx, attempt, &spec.Operator, job{Sensor: true})
+		}),
+	}
+}
+
+// Close ends the warm interpreters. No task may be running.
+func (r *Runner) Close() { r.pool.keepIdle(0) }
+
+// call completes the job, and has it done.
+func (r *Runner) call(ctx context.Context, attempt *worker.Attempt, spec *tasks.Python, j job) (template.Value, error) {
+	source, err := os.ReadFile(string(spec.File))
+	if err != nil {
+		return nil, worker.Permanent(fmt.Errorf("file: %w", err))
+	}
+	if err := j.fill(ctx, attempt, spec); err != nil {
+		return nil, err
+	}
+	wanted := recipe{env: process.Environment(j.Env).Basic(startup...), packages: r.pool.packagesFor(source)}
+	if wanted.interpreter, err = findInterpreter(spec.Python, attempt.Dir); err != nil {
+		return nil, err
+	}
+	if wanted.library, err = r.install(ctx, attempt.Artifacts); err != nil {
+		return nil, err
+	}
+	if err := attempt.Artifacts.DropPushed(attempt.TaskID); err != nil {
+		return nil, err
+	}
+	child, release, err := r.pool.fork(ctx, wanted)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	host := &host{attempt: attempt, dialects: r.Dialects, connections: spec.Connections}
+	defer host.tidy()
+	result, err := child.run(running, &j, &meter{log: attempt.Log, stop: stop}, func(q *question) reply { return host.answer(running, q) })
+	if errors.Is(context.Cause(running), errFlood) {
+		err = errFlood
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.pool.learn(source, result.Imported)
+	switch result.State {
+	case succeeded:
+		// A retry would repeat the work, which is not what failed.
+		return result.Output, worker.Permanent(host.keep(result))
+	case skipped:
+		return nil, worker.ErrSkip
+	case notYet:
+		return nil, worker.NotYet(result.Message, "")
+	case fatal:
+		return nil, worker.Permanent(errors.New(result.Message))
+	default:
+		return nil, errors.New(result.Message)
+	}
+}
+
+// install puts the library in the artifact store, where no cleaner of temporary files takes it.
+func (r *Runner) install(ctx context.Context, store *artifact.Store) (string, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.library == "" {
+		archive, err := library.Archive()
+		if err != nil {
+			return "", err
+		}
+		key, err := store.Put(ctx, "python", archive)
+		if err != nil {
+			return "", err
+		}
+		r.library = store.Path(key)
+	}
+	return r.library, nil
+}
+
+// runContext has a template for each of the context's names that is plain data. The library adds the rest.
+var runContext = sync.OnceValue(func() *template.Dict {
+	names := template.NewDict()
+	for name := range strings.FieldsSeq(`ds ds_nodash yesterday_ds yesterday_ds_nodash tomorrow_ds tomorrow_ds_nodash
+		ts ts_nodash ts_nodash_with_tz logical_date execution_date data_interval_start data_interval_end
+		params run_id run dag_run task_instance_key_str event`) {
+		names.Set(name, "{{ "+name+" | default(none) }}")
+	}
+	return names
+})
+
+func (j *job) fill(ctx context.Context, attempt *worker.Attempt, spec *tasks.Python) (err error) {
+	j.File, j.Callable, j.Dir = string(spec.File), spec.Callable, attempt.Dir
+	j.Paths = append([]string{filepath.Dir(j.File), attempt.Dir}, j.Paths...)
+	j.Needs, j.Connections, j.Warmable, j.MaxOutput = spec.Needs.Value, spec.Connections, warmable, record.MaxOutput
+	if j.Env, err = process.NewEnvironment(ctx, attempt, spec.Env, inherited...); err != nil {
+		return err
+	}
+	for name, value := range j.Env {
+		if _, added := spec.Env[name]; !added && (strings.HasPrefix(name, "MLFLOW_") || name == "SPARK_REMOTE") {
+			attempt.Log.Hide(variable.Variable{Name: name, Value: value}.Secrets()...)
+		}
+	}
+	kwargs := spec.Kwargs
+	if kwargs == nil {
+		kwargs = template.NewDict()
+	}
+	if j.Kwargs, err = wrap(kwargs, attempt.Artifacts); err != nil {
+		return fmt.Errorf("kwargs: %w", err)
+	}
+	rendered, err := template.RenderTree(runContext(), attempt.Template)
+	if err != nil {
+		return err
+	}
+	for _, name := range []string{"item", "index"} {
+		if value, ok := attempt.Template.Names[name]; ok {
+			rendered.(*template.Dict).Set(name, value)
+		}
+	}
+	j.Context, err = wrap(rendered, attempt.Artifacts)
+	return err
+}
+
+// A meter stops a task that floods its log.
+type meter struct {
+	log     io.Writer
+	printed int
+	stop    context.CancelCauseFunc
+}
+
+func (m *meter) Write(p []byte) (int, error) {
+	if m.printed += len(p); m.printed > maxPrinted {
+		m.stop(errFlood)
+		return len(p), nil
+	}
+	return m.log.Write(p)
+}
+
+var errFlood = fmt.Errorf("the task printed over %d MB to its log, and was stopped; write data to a file or return it", maxPrinted/1_000_000)
