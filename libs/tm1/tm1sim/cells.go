@@ -3,8 +3,10 @@ package tm1sim
 import (
 	"bytes"
 	"crypto/rand"
+	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/tm1/tm1sim/internal/mdx"
 	"github.com/sluice-workflows/sluice/libs/tm1/tm1sim/internal/olap"
@@ -43,6 +45,20 @@ func (r *request) cellset() *cellset {
 		refuseMissing(r.keys[0], "Cellset")
 	}
 	return &cellset{set, r.keys[0], r.session.user.readOnly, r.isV12()}
+}
+
+// getCellset has the compact form only for cells alone, which is what clients ask it for.
+func (r *request) getCellset() reply {
+	set, expanded := r.cellset(), r.options.expanded
+	if !r.compact || len(expanded) != 1 || expanded[0].name != "Cells" {
+		return cellsets.serve(r, set)
+	}
+	own := *expanded[0].value
+	if own.compact = true; own.selected == nil {
+		own.selected = []string{"Ordinal", "Value"}
+	}
+	body := fmt.Appendf(nil, `{"@odata.context":"$metadata#Cellsets(Cells(%s))/$entity","value":["%s",`, strings.Join(own.selected, ","), set.id)
+	return document(append(cellsets.link("Cells")(&own)(body, set), "]}"...))
 }
 
 func (r *request) deleteCellset() reply {

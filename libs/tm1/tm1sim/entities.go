@@ -2,6 +2,8 @@ package tm1sim
 
 import (
 	"bytes"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -75,7 +77,13 @@ func itself[T any](of T) (T, bool) { return of, true }
 func describeCubes() {
 	databases.links = append(databases.links,
 		listed("Cubes", &cubes, func(db *olap.Database) []*olap.Cube { return db.Cubes }),
-		listed("Dimensions", &dimensions, func(db *olap.Database) []dimension { return db.Dimensions }))
+		listed("Dimensions", &dimensions, func(db *olap.Database) []dimension { return db.Dimensions }),
+		listed("ModelCubes", &cubes, func(db *olap.Database) []*olap.Cube {
+			return slices.DeleteFunc(slices.Clone(db.Cubes), func(c *olap.Cube) bool { return strings.HasPrefix(c.Name, "}") })
+		}),
+		listed("ModelDimensions", &dimensions, func(db *olap.Database) []dimension {
+			return slices.DeleteFunc(slices.Clone(db.Dimensions), func(d dimension) bool { return strings.HasPrefix(d.Name, "}") })
+		}))
 	cubes.properties = append(cubes.properties,
 		property("Name", func(c *olap.Cube) datum { return textual(c.Name) }),
 		property("Rules", func(c *olap.Cube) datum {
@@ -95,12 +103,14 @@ func describeDimensions() {
 	hierarchies.properties = append(hierarchies.properties, name,
 		property("UniqueName", func(d dimension) datum { return textual(tm1.Bracket(d.Name) + "." + tm1.Bracket(d.Name)) }),
 		property("Cardinality", func(d dimension) datum { return numeric(len(d.Elements)) }),
+		property("Visible", func(dimension) datum { return boolean(true) }),
 		property("Structure", func(dimension) datum { return numeric(2) }))
 	hierarchies.links = append(hierarchies.links,
 		one("Dimension", &dimensions, itself[dimension]),
 		listed("Elements", &elements, func(d dimension) []element { return d.Elements }),
 		listed("Members", &members, func(d dimension) []element { return d.Elements }),
 		one("DefaultMember", &members, func(d dimension) (element, bool) { return d.Default, true }),
+		listed("Levels", &named, levelsOf),
 		listed("Edges", &edges, edgesOf),
 		listed("ElementAttributes", &attributes, attributesOf),
 		listed("Subsets", &named, func(d dimension) (names []string) {
@@ -115,6 +125,15 @@ func describeDimensions() {
 		property("Weight", func(e edge) datum { return numeric(e.parent.Weights[e.child]) }))
 	attributes.properties = append(attributes.properties,
 		property("Name", func(a entry[string]) datum { return textual(a.name) }), property("Type", func(a entry[string]) datum { return textual(a.value) }))
+}
+
+func levelsOf(d dimension) (names []string) {
+	for _, e := range d.Elements {
+		for len(names) <= e.Level {
+			names = append(names, fmt.Sprintf("level%03d", len(names)))
+		}
+	}
+	return names
 }
 
 func edgesOf(d dimension) (all []edge) {

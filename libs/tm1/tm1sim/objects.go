@@ -10,7 +10,6 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/tm1"
 	"github.com/sluice-workflows/sluice/libs/tm1/tm1sim/internal/olap"
-	"github.com/sluice-workflows/sluice/libs/tm1/tm1sim/internal/ti"
 )
 
 // A viewName is folded.
@@ -152,34 +151,6 @@ func (r *request) completeUpload() reply {
 		r.files[r.keys[1]] = content
 		delete(r.uploads, r.keys[2])
 	})
-}
-
-func (r *request) executeProcess() reply {
-	var body struct{ Process ti.Process }
-	r.requireAdmin()
-	r.decode(&body)
-	return r.processResult(ti.Run(r.ctx, host{r.Server}, &body.Process))
-}
-
-// processResult is a success to HTTP, however the process ended.
-func (r *request) processResult(status, log string) reply {
-	result := object{"ProcessExecuteStatusCode": status, "ErrorLogFile": nil}
-	if log != "" {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		name := fmt.Sprintf("TM1ProcessError_%d.log", len(r.logs)+1)
-		r.logs[name], result["ErrorLogFile"] = log, object{"Filename": name}
-	}
-	return reply{status: http.StatusCreated, body: encoded(result).body}
-}
-
-func (r *request) errorLog() reply {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.logs[r.keys[0]] == "" {
-		refuseMissing(r.keys[0], "ErrorLogFile")
-	}
-	return plainText(r.logs[r.keys[0]])
 }
 
 // A host is a server as processes see it.

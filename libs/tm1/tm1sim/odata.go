@@ -2,11 +2,9 @@ package tm1sim
 
 import (
 	"bytes"
-	"cmp"
 	"math"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +18,8 @@ type options struct {
 	expanded  []entry[*options]
 	filter    string
 	top, skip int
+	// compact writes an entity as the array of what is selected.
+	compact bool
 }
 
 func parseQuery(raw string) *options {
@@ -39,21 +39,21 @@ func parseOptions(settings []string) *options {
 	o := &options{top: math.MaxInt32}
 	for _, setting := range settings {
 		var err error
-		switch name, value, _ := strings.Cut(strings.TrimSpace(setting), "="); name {
-		case "$select":
+		switch name, value, _ := strings.Cut(strings.TrimLeft(setting, " $"), "="); name {
+		case "select":
 			o.selected = splitOutside(value, ',')
-		case "$filter":
+		case "filter":
 			o.filter = value
-		case "$top":
+		case "top":
 			o.top, err = strconv.Atoi(value)
-		case "$skip":
+		case "skip":
 			o.skip, err = strconv.Atoi(value)
-		case "$expand":
+		case "expand":
 			for _, expansion := range splitOutside(value, ',') {
 				name, nested, _ := strings.Cut(expansion, "(")
 				o.expanded = append(o.expanded, entry[*options]{name, parseOptions(splitOutside(strings.TrimSuffix(nested, ")"), ';'))})
 			}
-		case "", "$format", "$count":
+		case "", "format", "count":
 		default:
 			refuse(http.StatusBadRequest, "the simulator does not have the option %s", name)
 		}
@@ -205,6 +205,9 @@ func (e *entity[T]) link(name string) func(*options) writer[T] {
 
 // writer keeps to the entity's own order, whatever that of the request.
 func (e *entity[T]) writer(o *options) writer[T] {
+	if o.compact {
+		return e.compactWriter(o.selected)
+	}
 	var members, attributes []entry[writer[T]]
 	for _, name := range o.selected {
 		if attribute, found := strings.CutPrefix(name, "Attributes/"); found {
@@ -222,8 +225,11 @@ func (e *entity[T]) writer(o *options) writer[T] {
 		members = append(members, entry[writer[T]]{"Attributes", objectOf(attributes)})
 	}
 	for _, expansion := range o.expanded {
-		if expansion.name != "*" {
-			e.link(expansion.name)
+		if name, counts := strings.CutSuffix(expansion.name, "/$count"); counts {
+			list := e.link(name)(expansion.value)
+			members = append(members, valueOf(name+"@odata.count", func(of T) datum { return numeric(countItems(list(nil, of))) }))
+		} else if name != "*" {
+			e.link(name)
 		}
 	}
 	for _, link := range e.links {
@@ -232,6 +238,19 @@ func (e *entity[T]) writer(o *options) writer[T] {
 		}
 	}
 	return objectOf(members)
+}
+
+func (e *entity[T]) compactWriter(selected []string) writer[T] {
+	var getters []func(T) datum
+	for _, name := range selected {
+		getters = append(getters, e.getter(name))
+	}
+	return func(dst []byte, of T) []byte {
+		for i, get := range getters {
+			dst = get(of).appendTo(append(dst, "[,"[min(i, 1)]))
+		}
+		return append(dst, ']')
+	}
 }
 
 func valueOf[T any](name string, get func(T) datum) entry[writer[T]] {
@@ -260,115 +279,13 @@ func (e *entity[T]) serveLink(r *request, of T, name string) reply {
 	if !strings.HasSuffix(r.route, "$count") {
 		return document(append(list, '}'))
 	}
-	decoder, count := jsontext.NewDecoder(bytes.NewBuffer(list[len(`{"value":`):])), 0
+	return plainText(strconv.Itoa(countItems(list[len(`{"value":`):])))
+}
+
+func countItems(list []byte) (count int) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(list))
 	for _, err := decoder.ReadToken(); err == nil && decoder.PeekKind() != ']'; count++ {
 		err = decoder.SkipValue()
 	}
-	return plainText(strconv.Itoa(count))
-}
-
-var filterToken = regexp.MustCompile(`'(?:[^']|'')*'|[(),]|[^\s(),]+`)
-
-// filter returns nil for an empty one.
-func (e *entity[T]) filter(source string) func(T) bool {
-	if source == "" {
-		return nil
-	}
-	p := &filterParser[T]{entity: e, tokens: filterToken.FindAllString(source, 10_000)}
-	get := p.binary(0)
-	if len(p.tokens) > 0 {
-		refuse(http.StatusBadRequest, "Syntax error in $filter at: %s", p.tokens[0])
-	}
-	return func(of T) bool { return get(of).number != 0 }
-}
-
-type filterParser[T any] struct {
-	*entity[T]
-	tokens []string
-}
-
-func (p *filterParser[T]) next() (token string) {
-	if len(p.tokens) == 0 {
-		refuse(http.StatusBadRequest, "$filter ends early")
-	}
-	token, p.tokens = p.tokens[0], p.tokens[1:]
-	return token
-}
-
-var (
-	filterOperators = [][]string{{"or"}, {"and"}, {"eq", "ne", "lt", "le", "gt", "ge"}}
-	// orders has the results of a comparison, plus one, for which an operator holds.
-	orders = map[string][3]bool{"eq": {1: true}, "ne": {0: true, 2: true}, "lt": {0: true}, "le": {0: true, 1: true}, "gt": {2: true}, "ge": {1: true, 2: true}}
-)
-
-func (p *filterParser[T]) binary(level int) func(T) datum {
-	if level == len(filterOperators) {
-		return p.operand()
-	}
-	left := p.binary(level + 1)
-	for len(p.tokens) > 0 && slices.Contains(filterOperators[level], p.tokens[0]) {
-		operator, a, b := p.next(), left, p.binary(level+1)
-		switch holds := orders[operator]; operator {
-		case "or":
-			left = func(of T) datum { return boolean(a(of).number != 0 || b(of).number != 0) }
-		case "and":
-			left = func(of T) datum { return boolean(a(of).number != 0 && b(of).number != 0) }
-		default:
-			left = func(of T) datum { return boolean(holds[a(of).compare(b(of))+1]) }
-		}
-	}
-	return left
-}
-
-func (d datum) compare(other datum) int {
-	switch {
-	case d.kind == '"' && other.kind == '"':
-		return strings.Compare(d.text, other.text)
-	case d.kind == other.kind, d.kind == '"' && d.number != 0:
-		return cmp.Compare(d.number, other.number)
-	default:
-		return cmp.Compare(d.kind, other.kind)
-	}
-}
-
-var filterFunctions = map[string]func(args []string) datum{
-	"tolower":    func(a []string) datum { return textual(strings.ToLower(a[0])) },
-	"toupper":    func(a []string) datum { return textual(strings.ToUpper(a[0])) },
-	"replace":    func(a []string) datum { return textual(strings.ReplaceAll(a[0], a[1], a[2])) },
-	"contains":   func(a []string) datum { return boolean(strings.Contains(a[0], a[1])) },
-	"startswith": func(a []string) datum { return boolean(strings.HasPrefix(a[0], a[1])) },
-	"endswith":   func(a []string) datum { return boolean(strings.HasSuffix(a[0], a[1])) },
-}
-
-func (p *filterParser[T]) operand() func(T) datum {
-	token, fixed := p.next(), datum{}
-	switch n, err := strconv.ParseFloat(token, 64); {
-	case token == "(":
-		defer p.next()
-		return p.binary(0)
-	case token == "not":
-		get := p.operand()
-		return func(of T) datum { return boolean(get(of).number == 0) }
-	case filterFunctions[token] != nil:
-		var args []func(T) datum
-		for p.next() != ")" {
-			args = append(args, p.binary(0))
-		}
-		return func(of T) datum {
-			texts := make([]string, len(args)+3)
-			for i, arg := range args {
-				texts[i] = arg(of).text
-			}
-			return filterFunctions[token](texts)
-		}
-	case len(token) > 1 && token[0] == '\'':
-		fixed = textual(strings.ReplaceAll(token[1:len(token)-1], "''", "'"))
-	case token == "true", token == "false":
-		fixed = boolean(token == "true")
-	case err == nil:
-		fixed = numeric(n)
-	case token != "null":
-		return p.getter(token)
-	}
-	return func(T) datum { return fixed }
+	return count
 }

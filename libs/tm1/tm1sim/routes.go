@@ -24,10 +24,16 @@ var routes = map[string]func(*request) reply{
 	"GET ActiveSession":                                        func(r *request) reply { return encoded(object{"ID": r.session.id, "Active": true}) },
 	"GET Sandboxes":                                            func(r *request) reply { return namedLists.serveLink(r, nil, "") },
 	"POST ActiveSession/tm1.Close":                             (*request).logOut,
+	"GET ActiveSession/Threads":                                (*request).listJobs,
+	"GET Jobs":                                                 (*request).listJobs,
+	"POST Threads()/tm1.CancelOperation":                       (*request).cancelJob,
+	"POST Jobs()/tm1.Cancel":                                   (*request).cancelJob,
 	"GET _async()":                                             (*request).poll,
 	"DELETE _async()":                                          (*request).cancelJob,
 
 	"GET Cubes()":                             func(r *request) reply { return cubes.serve(r, r.cube()) },
+	"GET Cubes()/MeasuresDimension":           func(r *request) reply { all := r.cube().Dimensions; return dimensions.serve(r, all[len(all)-1]) },
+	"GET Cubes()/PrivateViews":                func(r *request) reply { return namedLists.serveLink(r, nil, "") },
 	"GET Dimensions()":                        func(r *request) reply { return dimensions.serve(r, r.dimension()) },
 	hierarchyRoute:                            func(r *request) reply { return hierarchies.serve(r, r.dimension()) },
 	hierarchyRoute + "/DefaultMember":         func(r *request) reply { return members.serve(r, r.dimension().Default) },
@@ -35,7 +41,7 @@ var routes = map[string]func(*request) reply{
 	"POST ExecuteMDXSetExpression":            (*request).executeSet,
 	"POST ExecuteMDX":                         func(r *request) reply { return r.execute(r.mdx()) },
 	"POST Cubes()/Views()/tm1.Execute":        func(r *request) reply { return r.execute(r.viewMDX()) },
-	"GET Cellsets()":                          func(r *request) reply { return cellsets.serve(r, r.cellset()) },
+	"GET Cellsets()":                          (*request).getCellset,
 	"GET Cellsets()/Axes()":                   func(r *request) reply { return axes.serve(r, r.axis()) },
 	"DELETE Cellsets()":                       (*request).deleteCellset,
 	"PATCH Cellsets()/Cells":                  (*request).patchCells,
@@ -56,14 +62,21 @@ var routes = map[string]func(*request) reply{
 	uploadRoute + "!uploads()/Parts":          (*request).addPart,
 	uploadRoute + "!uploads()/mpu.Complete":   (*request).completeUpload,
 	"POST ExecuteProcessWithReturn":           (*request).executeProcess,
+	"POST Processes":                          (*request).storeProcess,
+	"PATCH Processes()":                       (*request).storeProcess,
+	"GET Processes":                           func(r *request) reply { return namedLists.serveLink(r, r.processNames(), "") },
+	"GET Processes()":                         func(r *request) reply { return document(r.storedProcess()) },
+	"DELETE Processes()":                      (*request).deleteProcess,
+	"POST Processes()/tm1.Execute":            (*request).executeStored,
+	"POST Processes()/tm1.ExecuteWithReturn":  func(r *request) reply { return r.processResult(r.runStored()) },
 	"GET ErrorLogFiles()/Content":             (*request).errorLog,
 }
 
 func init() {
-	addCollections("GET ", &databases, func(r *request) *olap.Database { return r.db }, "Cubes", "Dimensions")
+	addCollections("GET ", &databases, func(r *request) *olap.Database { return r.db }, "Cubes", "Dimensions", "ModelCubes", "ModelDimensions")
 	addCollections("GET Cubes()/", &cubes, (*request).cube, "Dimensions")
 	addCollections("GET Dimensions()/", &dimensions, (*request).dimension, "Hierarchies")
-	addCollections(hierarchyRoute+"/", &hierarchies, (*request).dimension, "Elements", "Members", "Edges", "ElementAttributes", "Subsets")
+	addCollections(hierarchyRoute+"/", &hierarchies, (*request).dimension, "Elements", "Members", "Edges", "ElementAttributes", "Subsets", "Levels")
 	addCollections(hierarchyRoute+"/Elements()/", &elements, func(r *request) element { return r.element(r.keys) }, "Parents", "Components")
 	addCollections("GET Cellsets()/", &cellsets, (*request).cellset, "Axes", "Cells")
 	addCollections("GET Cellsets()/Axes()/", &axes, (*request).axis, "Tuples", "Hierarchies")

@@ -34,14 +34,15 @@ type Server struct {
 	db      *olap.Database
 	users   map[string]*user
 
-	mu       sync.Mutex
-	sessions map[string]*session
-	files    map[string][]byte
-	uploads  map[string][][]byte
-	views    map[viewName]string
-	logs     map[string]string
-	faults   []*Fault
-	logins   int
+	mu        sync.Mutex
+	sessions  map[string]*session
+	files     map[string][]byte
+	uploads   map[string][][]byte
+	views     map[viewName]string
+	logs      map[string]string
+	processes map[string]entry[[]byte]
+	faults    []*Fault
+	logins    int
 }
 
 // New builds a server from a model, in JSON or YAML. A version other than "" overrides the model's.
@@ -54,7 +55,7 @@ func New(document []byte, version string) (*Server, error) {
 		version:  cmp.Or(version, m.Version, "11.8.02900.8"),
 		users:    map[string]*user{User: {name: User, password: Password, groups: []string{"ADMIN"}}},
 		sessions: map[string]*session{}, files: map[string][]byte{}, views: map[viewName]string{}, logs: map[string]string{},
-		uploads: map[string][][]byte{},
+		uploads: map[string][][]byte{}, processes: map[string]entry[[]byte]{},
 	}
 	if s.db, err = m.database(); err != nil {
 		return nil, err
@@ -81,6 +82,8 @@ type request struct {
 	keys    []string
 	options *options
 	body    []byte
+	// compact asks for arrays in place of objects.
+	compact bool
 }
 
 // A reply has JSON, unless it is plain.
@@ -155,7 +158,7 @@ func (r *request) decode(into any) { check(json.Unmarshal(r.body, into)) }
 var (
 	// serviceRoot matches that of each kind of deployment.
 	serviceRoot = regexp.MustCompile(`^(?:/api/[^/]+/v0/tm1/[^/]+(?:/api/v1)?|.*?/api/v1(?:/Databases\([^/]*\))?)(?:/|$)`)
-	segment     = regexp.MustCompile(`(?s)^([^(/]+)(?:\((?:'((?:[^']|'')*)'|(\d+))\))?(?:/|$)`)
+	segment     = regexp.MustCompile(`(?s)^([^(/]+)(?:\((?:'((?:[^']|'')*)'|(\d+))?\))?(?:/|$)`)
 )
 
 // splitPath returns a path with () for each key, and the keys.
@@ -226,7 +229,7 @@ func (s *Server) serve(w http.ResponseWriter, in *http.Request, body []byte, fau
 	if root == "" {
 		refuse(http.StatusNotFound, "the service root is /api/v1")
 	}
-	r := &request{Server: s, ctx: context.Background(), session: s.signIn(w, in), body: body}
+	r := &request{Server: s, ctx: context.Background(), session: s.signIn(w, in), body: body, compact: strings.Contains(in.Header.Get("Accept"), "tm1.compact")}
 	if r.session == nil {
 		return reply{status: http.StatusUnauthorized, plain: true, header: map[string]string{"WWW-Authenticate": `Basic realm="TM1"`}}
 	}

@@ -172,6 +172,21 @@ func (r *request) poll() reply {
 	return reply{status: http.StatusOK, body: slices.Concat(head, j.answer.body), plain: true}
 }
 
+// listJobs has the session's that are still at work.
+func (r *request) listJobs() reply {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	running := []object{}
+	for id, j := range r.session.jobs {
+		select {
+		case <-j.done:
+		default:
+			running = append(running, object{"ID": id, "Name": r.session.user.name, "State": "Run", "Type": "User"})
+		}
+	}
+	return encoded(object{"value": running})
+}
+
 func (r *request) cancelJob() reply {
 	j, _ := r.takeJob()
 	j.cancel()
