@@ -5,8 +5,10 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
+	"os"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -29,7 +31,7 @@ func init() {
 	flags.BoolVar(&server.NumbersAsText, "numbers-as-text", false, "send the numbers in rows as strings")
 	faults := flags.StringArray("fault", nil, "WHAT:REQUEST[:N], at the Nth request of a kind, such as TC or DQ: cut hangs up before it, lose after it, and a SQLCODE fails it")
 	certificate := flags.String("tls", "", "speak TLS, with the certificate and key in this PEM file")
-	verbose := flags.BoolP("verbose", "v", false, "print each request on standard error")
+	tracePath := flags.String("trace", "", "write a line for each request to this file, such as /dev/stderr")
 
 	register(command, simulator{
 		addr: "127.0.0.1:1972", variable: "SLUICE_CONN_IRIS_DEFAULT",
@@ -41,9 +43,13 @@ func init() {
 		},
 		open: func() (func(context.Context, net.Listener) error, error) {
 			planned, err := parseIRISFaults(*faults)
+			var trace *os.File
+			if err == nil && *tracePath != "" {
+				trace, err = os.OpenFile(*tracePath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+			}
 			server.Inject = func(request irissim.Request) irissim.Fault {
-				if *verbose {
-					command.PrintErrf("%s %.500s\n", request.Code, request.SQL)
+				if trace != nil {
+					fmt.Fprintf(trace, "%s %.500s\n", request.Code, strings.Join(strings.Fields(request.SQL), " "))
 				}
 				return planned.inject(request)
 			}

@@ -3,6 +3,7 @@ package irissim
 import (
 	"cmp"
 	"database/sql/driver"
+	"strconv"
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/iris/wire"
@@ -77,7 +78,9 @@ func (r *result) appendText(page wire.List, text string, kind wire.Type) wire.Li
 			return r.appendValue(page, wire.ToPosix(moment), wire.BigInt)
 		}
 	case wire.Numeric:
-		if number, err := wire.ParseDecimal(text); err == nil && !r.NumbersAsText {
+		if whole, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return r.appendValue(page, whole, kind)
+		} else if number, err := wire.ParseDecimal(text); err == nil && !r.NumbersAsText {
 			return page.Decimal(number)
 		}
 	}

@@ -1,8 +1,10 @@
 package irissim
 
 import (
+	"cmp"
 	"context"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -76,9 +78,12 @@ func (c *connection) run(ctx context.Context, request wire.Request) {
 
 // prepare holds a statement under the request's id, or replies with why it cannot.
 func (c *connection) prepare(request wire.Request) *statement {
-	var samples []any
+	samples := request.Samples
 	if c.request.Code == wire.DirectQuery && len(request.Sets) == 1 {
-		samples = request.Sets[0]
+		samples = slices.Clone(request.Sets[0])
+		for i := range min(len(samples), len(request.Samples)) {
+			samples[i] = cmp.Or(request.Samples[i], samples[i])
+		}
 	}
 	id := c.request.Statement
 	delete(c.statements, id)

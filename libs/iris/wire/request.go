@@ -11,6 +11,8 @@ type Request struct {
 	SQL string
 	// Sets has the values of the parameters, once for each time that the statement is to run.
 	Sets [][]any
+	// Samples has a zero of the right type for each parameter that the client has made of a number in the text, and otherwise nil.
+	Samples []any
 	// Timeout is in seconds. It and MaxRows are 0 for no limit.
 	Timeout, MaxRows int
 }
@@ -33,8 +35,16 @@ func ParseRequest(m Message) (request Request, _ error) {
 			sql.WriteString(r.Text())
 		}
 		request.SQL = sql.String()
-		for range 2 * r.Count() { // clients disagree on these, so only the text counts
-			r.Item()
+		for range r.Count() { // clients disagree on these, so only the text says how many parameters there are
+			const integer, decimal = 10, 11
+			var sample any
+			switch mark, kind := r.Text(), r.Value(); {
+			case mark == "c" && kind == int64(integer):
+				sample = int64(0)
+			case mark == "c" && kind == int64(decimal):
+				sample = Decimal{}
+			}
+			request.Samples = append(request.Samples, sample)
 		}
 	}
 	if m.Code == DirectUpdate || m.Code == PreparedUpdate {

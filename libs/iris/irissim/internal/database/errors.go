@@ -48,12 +48,15 @@ var meanings = map[int]string{
 // refuse ends the translation of a statement, or a piece of DDL. attempt makes an error of it.
 func refuse(code int, format string, args ...any) { panic(Errorf(code, format, args...)) }
 
+// Crash starts the detail of an error that is the simulator's own fault.
+const Crash = "<INTERNAL>"
+
 func attempt(work func()) (failure *Error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			var ok bool
 			if failure, ok = cause.(*Error); !ok {
-				panic(cause)
+				failure = Errorf(-400, "%s: %v", Crash, cause)
 			}
 		}
 	}()

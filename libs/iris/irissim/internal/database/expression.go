@@ -250,8 +250,15 @@ func (t *translator) cast() expr {
 	e := t.value()
 	t.expect("AS")
 	to := t.sqlType(bareLength)
+	args := []expr{e}
+	if t.peek().is("(") { // one client makes parameters of the sizes too
+		args = append(args, bracketed(&t.cursor, t.value)...)
+	}
 	t.expect(")")
 	return t.apply(to, func(args []driver.Value) any {
+		if len(args) > 1 {
+			to.precision, to.scale = int(max(asInt(args[1]), 1)), int(max(0, min(asInt(append(args, int64(0))[2]), 18)))
+		}
 		value, ok := to.fit(args[0])
 		switch {
 		case ok:
@@ -264,5 +271,5 @@ func (t *translator) cast() expr {
 			value, _ = to.class().convert(args[0])
 		}
 		return value
-	}, e)
+	}, args...)
 }

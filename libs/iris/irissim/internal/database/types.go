@@ -137,7 +137,7 @@ func (c *cursor) sqlType(bareLength int) sqlType {
 		return typesByName["TEXT"]
 	case t.code == wire.VarBinary && c.accept("(", "MAX", ")"):
 		return typesByName["BLOB"]
-	case !c.peek().is("("):
+	case !c.peek().is("(") || c.ahead(1).kind == parameterToken:
 		if sized {
 			t.precision = max(t.precision, bareLength)
 		}
