@@ -12,7 +12,7 @@ PYTHON_TOOLS := .cache/python-linters/bin
 .PHONY: help setup build run test test-integrations lint lint-go lint-python format generate cases bench
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-25s %s\n", $$1, $$2 }' Makefile
 
 setup: ## Install PostgreSQL if it is missing
 	@scripts/setup postgres

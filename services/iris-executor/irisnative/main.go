@@ -1,0 +1,31 @@
+// Command irisnative is the iris-executor over the community's driver, go-irisnative.
+package main
+
+import (
+	"regexp"
+	"strconv"
+
+	_ "github.com/caretdev/go-irisnative" // registers "iris"
+
+	"github.com/sluice-workflows/sluice/libs/service"
+	"github.com/sluice-workflows/sluice/libs/sqldb/irissql"
+	irisexecutor "github.com/sluice-workflows/sluice/services/iris-executor"
+)
+
+var errorCode = regexp.MustCompile(`Error Code: (\d+)|^(Access Denied)`)
+
+// sqlCode reads the code off the text of an error, which is all that a refused login has.
+func sqlCode(err error) int {
+	const accessDenied = -417
+	match := errorCode.FindStringSubmatch(err.Error())
+	if match == nil {
+		return 0
+	} else if code, err := strconv.Atoi(match[1]); err == nil {
+		return -code
+	}
+	return accessDenied
+}
+
+func main() {
+	service.Main("iris-executor", irisexecutor.WithDriver(irissql.Driver{Name: "iris", SQLCode: sqlCode}))
+}
