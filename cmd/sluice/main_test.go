@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/sluice-workflows/sluice/libs/python/pythontest"
 )
 
 func TestMain(m *testing.M) {
@@ -32,6 +34,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("SLUICE_HOME", filepath.Join(env.WorkDir, ".home"))
 			env.Setenv("SLUICE_HTTP_ADDR", "127.0.0.1:0")
 			env.Setenv("HOME", os.Getenv("HOME")) // Postgres may be installed beneath it
+			env.Setenv("SLUICE_PYTHON", pythontest.Interpreter(t))
 			env.Setenv("EXAMPLES", examples)
 			return nil
 		},

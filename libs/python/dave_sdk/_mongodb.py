@@ -20,7 +20,7 @@ _BATCH = 10_000
 
 def listed_connection() -> sluice.Connection | None:
     """Return the first of the task's connections that is one to MongoDB."""
-    listed = map(sluice.connection, _link.current().job["connections"] or ())
+    listed = map(sluice.connection, _link.current().job["connections"])
     return next((c for c in listed if c.conn_type in ("mongodb", "mongodb+srv", "mongo")), None)
 
 

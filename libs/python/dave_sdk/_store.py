@@ -62,7 +62,7 @@ def _sources_of(task: str) -> list[Any]:
 
 
 def _read(source: sluice.Frame | sluice.Table, place: Any) -> Any:
-    listed = _link.current().job["connections"] or ()
+    listed = _link.current().job["connections"]
     if isinstance(source, sluice.Frame) and isinstance(place, dict) and place.get("connection") in listed:
         return _mongodb.read(sluice.connection(place["connection"]), place["collection"], source)
     return source.read_arrow()

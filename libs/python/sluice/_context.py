@@ -125,7 +125,7 @@ def build(job: dict[str, Any]) -> dict[str, Any]:
         task_instance=instance,
         tasks=Lookup(_task, job["needs"]),
         macros=Lookup(_macro),
-        conn=Lookup(connection, job["connections"] or ()),
+        conn=Lookup(connection, job["connections"]),
         var={"value": Variables(str), "json": Variables(json.loads)},
     )
     names["var"] = Lookup(names["var"].__getitem__, names["var"])

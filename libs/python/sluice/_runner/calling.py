@@ -30,8 +30,9 @@ def call(link: _link.Link) -> dict[str, str]:
         value = None
     if job["sensor"]:
         value = _found(value, job["callable"])
+    saved = link.pushed.get("frame", "")
     try:
-        values = {"output": link.pushed.get("frame", "null") if value is None else _values.pack(value)}
+        values = {"output": saved if value is None and saved.startswith('{"frame":') else _values.pack(value)}
     except UnserialisableError as error:
         raise Fail(
             f"{job['callable']} returned {error}, which cannot be serialised as JSON; "

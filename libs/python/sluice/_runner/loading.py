@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import gc
 import importlib.machinery
 import importlib.util
 import inspect
+import re
 import sys
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, Callable
 
 from sluice.errors import Fail
+
+_RELATIVE_IMPORT = re.compile(rb"^\s*from\s+\.", re.MULTILINE)
 
 # The project's modules, in the order in which they were imported.
 modules: list[ModuleType] = []
@@ -49,19 +53,23 @@ def _open_folders(folders: list[str]) -> None:
     sys.path.extend(folder for folder in dict.fromkeys(folders) if folder)
 
 
-def _module_name(file: str) -> str:
+def _module_name(file: Path, folders: list[str]) -> str:
     """Use the name by which other files would import it, unless that is taken."""
-    stem = Path(file).stem
-    if stem.isidentifier() and stem not in sys.modules:
-        found = importlib.util.find_spec(stem)
-        if found and found.origin == file:
-            return stem
-    return "sluice_task_" + stem.replace(".", "_")
+    names = [file.stem]
+    if _RELATIVE_IMPORT.search(file.read_bytes()):  # it must be part of a package
+        inside = (file.with_suffix("").relative_to(f).parts for f in folders if f and file.is_relative_to(f))
+        names = [".".join(parts) for parts in sorted(inside, key=len, reverse=True)]
+    for name in names:
+        with contextlib.suppress(ModuleNotFoundError):
+            found = name not in sys.modules and importlib.util.find_spec(name)
+            if found and found.origin == str(file):
+                return name
+    return "sluice_task_" + file.stem.replace(".", "_")
 
 
 def load(file: str, name: str, folders: list[str]) -> Callable[..., Any]:
     _open_folders(folders)
-    module_name = _module_name(file)
+    module_name = _module_name(Path(file), folders)
     loader = _ProjectLoader(module_name, file)
     spec = importlib.util.spec_from_file_location(module_name, file, loader=loader)
     assert spec is not None

@@ -141,7 +141,8 @@ var runContext = sync.OnceValue(func() *template.Dict {
 func (j *job) fill(ctx context.Context, attempt *worker.Attempt, spec *tasks.Python) (err error) {
 	j.File, j.Callable, j.Dir = string(spec.File), spec.Callable, attempt.Dir
 	j.Paths = append([]string{filepath.Dir(j.File), attempt.Dir}, j.Paths...)
-	j.Needs, j.Connections, j.Warmable, j.MaxOutput = spec.Needs.Value, spec.Connections, warmable, record.MaxOutput
+	j.Needs, j.Connections = append([]string{}, spec.Needs.Value...), append([]string{}, spec.Connections...)
+	j.Warmable, j.MaxOutput = warmable, record.MaxOutput
 	if j.Env, err = process.NewEnvironment(ctx, attempt, spec.Env, inherited...); err != nil {
 		return err
 	}

@@ -1,0 +1,5 @@
+defaults: {connections: [mongo]}
+tasks:
+  read: {type: operator, name: connector}
+  edit: {type: python, file: operators/connector.py, callable: edit, needs: [read]}
+  check: {type: python, file: operators/connector.py, callable: check, needs: [read, edit]}

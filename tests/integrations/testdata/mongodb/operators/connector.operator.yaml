@@ -1,0 +1,1 @@
+doc: Saves a frame with a column of each type.
