@@ -8,7 +8,7 @@ GO_MODULES := . scripts/bench
 GOLANGCI_LINT := .cache/golangci-lint
 PYTHON_TOOLS := .cache/python-linters/bin
 
-.PHONY: run-iris test-iris iris-executor-irisnative
+.PHONY: test-tm1 run-iris test-iris iris-executor-irisnative
 .PHONY: help setup build run test test-integrations lint lint-go lint-python format generate cases bench
 
 help: ## List these targets
@@ -37,9 +37,14 @@ test-iris: setup ## Run the SQL contract on a real IRIS at IRIS_DSN=iris://…, 
 	$(if $(IRIS_DSN),,$(error Name the server: make test-iris IRIS_DSN=iris://user:password@host:1972/NAMESPACE))
 	@SLUICE_TEST_IRIS="$$IRIS_DSN" go test -v -count=1 -timeout 30m -run TestIRISServer ./services/csv-loader/internal/contract
 
+test-tm1: ## Run the TM1 contract on a real server at TM1_DSN=tm1://…, in cubes of its own
+	$(if $(TM1_DSN),,$(error Name the server: make test-tm1 TM1_DSN=tm1://user:password@host:8010))
+	@SLUICE_TEST_TM1="$$TM1_DSN" go test -v -count=1 -timeout 30m -run TestContract ./services/tm1-slicer/internal/transfer
+
 test: setup ## Run all tests; TESTFLAGS go to `go test`
 	@scripts/setup mariadb
 	@scripts/setup mailpit
+	@scripts/setup chromium
 	@scripts/setup python
 	@status=0; for module in $(GO_MODULES); do go test -C $$module $(TESTFLAGS) ./... || status=1; done; exit $$status
 
