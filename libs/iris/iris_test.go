@@ -130,7 +130,7 @@ func TestACutAtAnyByteIsAnErrorAndNeverAShortResult(t *testing.T) {
 	before, failures := server.RoundTrips(), 0
 	must(read())
 	for request := range server.RoundTrips() - before {
-		for bytes := int64(0); bytes < 300; bytes++ {
+		for bytes := range int64(300) {
 			cut.countdown.Store(request + 1)
 			cut.bytes.Store(bytes)
 			n, err := read()

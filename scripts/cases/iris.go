@@ -102,7 +102,7 @@ func runIRISWire(document []byte, report func(id string, outcome error)) error {
 	}
 	for _, p := range file.Prefixes {
 		text := strings.Repeat("x", p.Size)
-		want := append(p.Prefix, text...)
+		want := slices.Concat(p.Prefix, []byte(text))
 		err := sameBytes(wire.List{}.Text(text), want)
 		if r := (wire.Reader{Rest: want}); r.Text() != text || r.More() {
 			err = errors.New("it is not read back")

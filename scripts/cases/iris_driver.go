@@ -105,11 +105,12 @@ type result struct {
 
 func (t transcript) makeCalls(ctx context.Context, db *sql.DB) error {
 	conn, err := db.Conn(ctx)
-	if err != nil && len(t.Expected) > 0 {
+	switch {
+	case err != nil && len(t.Expected) > 0:
 		return t.Expected[0].check(result{err: err})
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else if len(t.Calls) == 0 && len(t.Expected) > 0 {
+	case len(t.Calls) == 0 && len(t.Expected) > 0:
 		return errors.Join(conn.Close(), t.Expected[0].check(result{}))
 	}
 	defer conn.Close()

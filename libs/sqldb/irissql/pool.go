@@ -142,11 +142,12 @@ func (p *pool) connect(ctx context.Context, s *server, log sqldb.Log) (*sql.Conn
 				continue
 			}
 		}
-		if !p.driver.is(noLicence)(err) {
+		switch {
+		case !p.driver.is(noLicence)(err):
 			return nil, err
-		} else if time.Since(start) > waitAtMost {
+		case time.Since(start) > waitAtMost:
 			return nil, fmt.Errorf("no licence came free in %s; set max_connections: %w", waitAtMost, err)
-		} else if pause == firstPause {
+		case pause == firstPause:
 			log.Printf("Waiting for IRIS to have a licence free.")
 		}
 		select {

@@ -88,11 +88,12 @@ func (t *table) newFeed(load sqldb.Load) (*feed, error) {
 		limits := e.limitsOf(c.Type)
 		// A decimal column of Sluice's own choosing grows with its numbers.
 		grows := c.Type == old.Type && e.PickedDecimal(c.Type) && !old.Pinned && !old.Automatic && e.Retype != ""
-		if e.pickedText(c.Type) && (c.Type == old.Type || c.Type == e.FileTypes[csvfile.Text]) { // and so does text
+		switch {
+		case e.pickedText(c.Type) && (c.Type == old.Type || c.Type == e.FileTypes[csvfile.Text]): // and so does text
 			c.Type, limits = "", Limits{}
-		} else if grows || c.Type == "" && c.Holds == csvfile.Decimal && (!t.exists || load.Replace) {
+		case grows || c.Type == "" && c.Holds == csvfile.Decimal && (!t.exists || load.Replace):
 			c.Type, limits = "", Limits{Holds: csvfile.Decimal}
-		} else if c.Type == "" {
+		case c.Type == "":
 			c.Type = " " // SQLite's column of no type
 		}
 		f.columns, f.limits = append(f.columns, Column{Name: c.Name, Type: c.Type, Constraints: c.Constraints, Key: c.Key}), append(f.limits, limits)
@@ -111,13 +112,14 @@ func (f *feed) next() ([]any, error) {
 		}
 		text := f.storedForm(string(value), f.limits[i].Holds)
 		cause := ""
-		if err := sqltext.CheckText(text); err != nil {
+		switch err := sqltext.CheckText(text); {
+		case err != nil:
 			cause = err.Error()
-		} else if f.columns[i].Type == "" && f.limits[i].Holds == csvfile.Text {
+		case f.columns[i].Type == "" && f.limits[i].Holds == csvfile.Text:
 			f.lengths[i] = max(f.lengths[i], len(value))
-		} else if f.columns[i].Type == "" {
+		case f.columns[i].Type == "":
 			f.digits[i].add(value)
-		} else if !f.limits[i].keeps(value) {
+		case !f.limits[i].keeps(value):
 			cause = wouldChange(value, f.columns[i].Type)
 		}
 		if cause != "" {

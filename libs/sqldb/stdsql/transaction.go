@@ -46,7 +46,8 @@ func (s *session) begin(ctx context.Context) (err error) {
 func (s *session) commit(ctx context.Context) (err error) {
 	if !s.open {
 		return nil
-	} else if s.tx != nil {
+	}
+	if s.tx != nil {
 		err, s.tx = s.tx.Commit(), nil
 	} else {
 		err = s.send(ctx, s.engine.Commit...)

@@ -113,3 +113,14 @@ func TestIRISTasksShareFewLicencesAndGiveThemBack(t *testing.T) {
 		t.Errorf("got %v, want a permanent error without the password", err)
 	}
 }
+
+func TestIRISSensorWaitsOutALockedRow(t *testing.T) {
+	server := iristest.Start(t, irissim.Options{LockTimeout: time.Millisecond})
+	server.Open(t, "CREATE TABLE t (id INTEGER)", "START TRANSACTION", "INSERT INTO t VALUES (1)")
+	d := open(t, "iris", server.URI)
+	_ = d.task().fails("sql", fields{"sql": "SELECT * FROM t"}, "SQLCODE -114")
+	session, query := d.wholeTable()
+	if found, err := session.FirstRow(t.Context(), query, nil); found || err != nil {
+		t.Errorf("an uncommitted row gives %v, %v", found, err)
+	}
+}

@@ -49,23 +49,29 @@ func scriptIsAtomic(d *database) {
 	d.want("SELECT id FROM t", "2")
 }
 
-func firstRow(d *database) {
-	d.sql("CREATE TABLE t (id int)", "INSERT INTO t VALUES (1), (2)")
+// wholeTable opens a session as a sensor does, with the query for the table t.
+func (d *database) wholeTable() (sqldb.Session, sqldb.Statement) {
 	target, err := connection.Parse("db", d.uri)
 	if err != nil {
 		d.Fatal(err)
 	}
 	all := dialects.All()
-	defer all.Close()
+	d.Cleanup(all.Close)
 	session, err := all[target.Type].Open(d.Context(), target, log.Default())
 	if err != nil {
 		d.Fatal(err)
 	}
-	defer session.Close(d.Context())
+	d.Cleanup(func() { session.Close(context.WithoutCancel(d.Context())) })
 	query, err := session.WholeTable("t")
 	if err != nil {
 		d.Fatal(err)
 	}
+	return session, query
+}
+
+func firstRow(d *database) {
+	d.sql("CREATE TABLE t (id int)", "INSERT INTO t VALUES (1), (2)")
+	session, query := d.wholeTable()
 	var result sqldb.Result
 	found, err := session.FirstRow(d.Context(), query, &result)
 	if row, _ := result.OnlyRow(); !found || err != nil || string(row) != `{"id":1}` {

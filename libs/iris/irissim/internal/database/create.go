@@ -201,12 +201,12 @@ func (t *translator) foreignKey(d *draft, own []string) {
 	}
 	rules := map[bool]string{true: "NO ACTION", false: "NO ACTION"}
 	for t.accept("ON") {
-		onDelete := t.next().is("DELETE")
-		if t.accept("CASCADE") {
+		switch onDelete := t.next().is("DELETE"); {
+		case t.accept("CASCADE"):
 			rules[onDelete] = "CASCADE"
-		} else if t.accept("SET", "NULL") {
+		case t.accept("SET", "NULL"):
 			rules[onDelete] = "SET NULL"
-		} else {
+		default:
 			t.expect("NO", "ACTION")
 		}
 	}

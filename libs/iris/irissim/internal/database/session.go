@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -86,10 +87,8 @@ func (s *Session) patiently(ctx context.Context, statement *Statement, work func
 		})
 		if failure == nil || failure.Code != -110 && failure.Code != -114 {
 			return failure
-		} else if timeout == nil && statement.wait != nil {
-			timeout = time.After(*statement.wait)
 		} else if timeout == nil {
-			timeout = time.After(s.lockTimeout)
+			timeout = time.After(*cmp.Or(statement.wait, &s.lockTimeout))
 		}
 		select {
 		case <-released:
