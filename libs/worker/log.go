@@ -14,7 +14,7 @@ const (
 	logChunkSize = 32 << 10
 	logDelay     = 100 * time.Millisecond
 	// maxLogSize is how much of one attempt's log is kept.
-	maxLogSize = 64_000_000
+	maxLogSize = 128_000_000
 )
 
 // A Log is an attempt's log, which users read. It is safe for concurrent use. It

@@ -23,7 +23,7 @@ import (
 func (g *gateway) routePeople(a huma.API) {
 	admin := needs(access.Admin)
 	route(g, a, "GET /users", "List users", g.listUsers, admin)
-	route(g, a, "PUT /users/{name}", "Set a user", g.putUser)
+	route(g, a, "PUT /users/{name}", "Set a user", g.putUser, func(op *huma.Operation) { op.SkipValidateBody = true })
 	route(g, a, "DELETE /users/{name}", "Remove a user", g.deleteUser)
 	route(g, a, "GET /tokens", "List tokens", g.listTokens, admin)
 	route(g, a, "POST /tokens", "Create a token", g.createToken)
@@ -71,8 +71,8 @@ func (g *gateway) putUser(ctx context.Context, in *struct {
 			if user.PasswordHash, err = access.HashPassword(*settings.Password); err != nil {
 				return nil, invalid(err)
 			}
+			deedOf(ctx).Detail += ", with a new password"
 		}
-		deedOf(ctx).Detail += ", and another password"
 	}
 	if user.PasswordHash == "" && !strings.Contains(user.Name, "@") {
 		return nil, invalid(fmt.Errorf("%s needs a password; only a name that is an email address can use single sign-on in its place", user.Name))

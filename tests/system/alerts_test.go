@@ -94,10 +94,8 @@ func (a *alerting) expectAlerts(run string, titles map[string]string) (map[strin
 		if link := posted[p].Link; !strings.HasPrefix(link, a.URL) || !strings.Contains(link, run) || !strings.Contains(mails[m].HTML, `href="`+link) {
 			a.t.Errorf("the link is %q, and the mail %s", link, mails[m].HTML)
 		}
-		for link, want := range map[string]int{posted[p].Link: http.StatusOK, strings.Replace(posted[p].Link, "key=", "key=1", 1): http.StatusForbidden} {
-			if status, page := fetch(must(http.NewRequest(http.MethodGet, link, nil))); status != want || strings.Contains(page, run) != (want == http.StatusOK) {
-				a.t.Errorf("without a token, %s gives %d: %s", link, status, page)
-			}
+		if _, page := fetch(must(http.NewRequest(http.MethodGet, posted[p].Link, nil))); !strings.Contains(page, `name="next" value="/runs/`+run) {
+			a.t.Errorf("the link does not lead through signing in to the run: %s", page)
 		}
 	}
 	for name, service := range a.services {

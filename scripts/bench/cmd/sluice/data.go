@@ -10,12 +10,12 @@ import (
 	"github.com/sluice-workflows/sluice/scripts/bench/internal/bench"
 )
 
-// dataConnections are the two databases that the data workloads use.
+// dataConnections are the databases that the data workloads use.
 func dataConnections() []string {
 	uri := func(dsn string) string {
 		return strings.Replace(dsn, "postgresql:", "postgres:", 1) + "?sslmode=disable"
 	}
-	return []string{"SLUICE_CONN_DATA=" + uri(bench.DSN()), "SLUICE_CONN_OTHER=" + uri(bench.OtherDSN())}
+	return []string{"SLUICE_CONN_DATA=" + uri(bench.DSN()), "SLUICE_CONN_OTHER=" + uri(bench.OtherDSN()), "SLUICE_CONN_IRIS=" + irisURI(), "SLUICE_CONN_TM1=" + tm1URI()}
 }
 
 // executors holds the process of each data executor that has been started.

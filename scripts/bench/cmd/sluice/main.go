@@ -44,7 +44,7 @@ func main() {
 		bench.Chain(chainLength, func(n int) { runOne(fmt.Sprint("chain", n), "{}", n) }),
 		bench.Fanout(1000, runFanout),
 		bench.Many(1000, func(n int) { runMany("chain3", n, 3) }),
-		wide(), ticks(), sensors(), csvLoad(), csvExport(), tableCopy(), irisLoad(), irisRead(),
+		wide(), ticks(), sensors(), livePages(), pages(), csvLoad(), csvExport(), tableCopy(), irisLoad(), irisRead(), tm1Copy(),
 		pythonChain("python-chain", noop), pythonChain("python-pandas", "import pandas\n"+noop), framePass(),
 	)
 }

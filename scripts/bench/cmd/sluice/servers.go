@@ -23,6 +23,8 @@ const (
 	sqlPort
 	irisPort
 	irisExecutorPort
+	tm1Port
+	slicerPort
 )
 
 var secretKey = rand.Text() + rand.Text()

@@ -20,7 +20,7 @@ const (
 	LinkLife = time.Hour
 
 	// rootName stands for the bearer of the gateway's own token.
-	rootName = "SLUICE_TOKEN"
+	rootName = "first admin"
 	// tokenPrefix lets scanners of source code recognise a token.
 	tokenPrefix = "sluice_"
 )

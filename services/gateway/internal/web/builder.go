@@ -177,7 +177,7 @@ func (b *bench) page() (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	shown := data{"Bench": b, "ID": b.id(), "Types": paletteTypes(), "Operators": b.operators.Listed()}
+	shown := data{"Bench": b, "ID": b.id(), "Types": shelves(func(*tasks.Type) bool { return true }), "Operators": b.operators.Listed()}
 	flaws, flawed := make([]flaw, len(verdict.Problems)), map[string]bool{}
 	for i, problem := range verdict.Problems {
 		flaws[i].Problem = problem
@@ -235,8 +235,4 @@ func (b *bench) fetchChoices(d draft) {
 			in.Values = b.externalValues(o.Name, in.Name)
 		}
 	}
-}
-
-func paletteTypes() []*tasks.Type {
-	return slices.DeleteFunc(tasks.Public(), func(t *tasks.Type) bool { return t == tasks.Of[tasks.Operator]() })
 }

@@ -187,9 +187,10 @@ func (s setting) read(typed string) (*yaml.Node, error) {
 
 // apply changes the draft only where what was typed differs from what the form showed.
 func (d draft) apply(s setting, typed string) error {
-	if typed == s.Value {
+	switch typed {
+	case s.Value:
 		return nil
-	} else if typed == "" {
+	case "":
 		return d.Delete(s.path...)
 	}
 	value, err := s.read(typed)

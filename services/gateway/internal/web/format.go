@@ -61,10 +61,10 @@ func sentence(message string) string {
 	return message
 }
 
-// summary is a spec's sentence without the markup and the links that it has for the manual.
+// summary is a sentence of Markdown without its marks, or a link to the manual.
 func summary(doc string) string {
 	doc, _, _ = strings.Cut(doc, " See [")
-	return strings.ReplaceAll(doc, "`", "")
+	return strings.NewReplacer("`", "", "**", "").Replace(doc)
 }
 
 func firstLine(doc string) string {
@@ -95,6 +95,8 @@ func took(start, end *api.Time) template.HTML {
 
 func span(d time.Duration) string {
 	switch seconds := int(d.Seconds()); {
+	case d == 0:
+		return "0 ms"
 	case d < 10*time.Millisecond:
 		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
 	case d < time.Second:

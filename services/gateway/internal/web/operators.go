@@ -22,8 +22,36 @@ func operatorsPage(v *visit) (*view, error) {
 	}
 	custom := slices.DeleteFunc(list.Operators, func(o *operator.Operator) bool { return !matches(o.Name, o.Title, o.Description, o.Type, o.PoweredBy) })
 	slices.SortStableFunc(custom, func(a, b *operator.Operator) int { return cmp.Compare(a.Type, b.Type) })
-	builtIn := slices.DeleteFunc(paletteTypes(), func(t *tasks.Type) bool { return !matches(t.Name, t.Doc) })
+	builtIn := shelves(func(t *tasks.Type) bool { return matches(t.Name, t.Doc) })
 	return show("operators", "Operators", "Operators", data{"Custom": custom, "BuiltIn": builtIn}), nil
+}
+
+// A shelf is the built-in types that are for one kind of work.
+type shelf struct {
+	Name  string
+	Types []*tasks.Type
+}
+
+// shelves leaves out `operator`, for which the custom operators themselves stand.
+func shelves(wanted func(*tasks.Type) bool) []shelf {
+	all := []shelf{{Name: "Data"}, {Name: "Code"}, {Name: "Sensors"}, {Name: "Messages"}, {Name: "Control flow"}}
+	for _, t := range tasks.Public() {
+		on := &all[0]
+		switch {
+		case t == tasks.Of[tasks.Operator]() || !wanted(t):
+			continue
+		case t.Sensor:
+			on = &all[2]
+		case t.Queue == tasks.ScriptQueue:
+			on = &all[1]
+		case t.Queue == tasks.NotifyQueue:
+			on = &all[3]
+		case t.Queue == "":
+			on = &all[4]
+		}
+		on.Types = append(on.Types, t)
+	}
+	return slices.DeleteFunc(all, func(s shelf) bool { return len(s.Types) == 0 })
 }
 
 func operatorPage(v *visit) (*view, error) {

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"html/template"
 	"io/fs"
+	"maps"
 	"mime"
 	"net/http"
 	"sync"
@@ -31,9 +32,7 @@ func (v *visit) render(page *view, part string) ([]byte, error) {
 		pages.Store(page.template, parsed)
 	}
 	all := data{"V": v, "Page": page}
-	for name, value := range page.Data {
-		all[name] = value
-	}
+	maps.Copy(all, page.Data)
 	var html bytes.Buffer
 	err := parsed.(*template.Template).ExecuteTemplate(&html, part, all)
 	return html.Bytes(), err

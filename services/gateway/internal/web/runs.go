@@ -29,8 +29,18 @@ func (v *visit) runView(template string) (*view, *api.Run, []namedTask, error) {
 	for _, task := range tasks {
 		counts[task.State]++
 	}
-	d := data{"Run": run, "Tally": tallyOf(counts), "Trace": strings.ReplaceAll(v.TraceURL, "{trace_id}", run.TraceID)}
+	d := data{"Run": run, "Tally": tallyOf(counts), "Telling": mostTelling(tasks), "Trace": strings.ReplaceAll(v.TraceURL, "{trace_id}", run.TraceID)}
 	return show(template, "Runs", run.Workflow+": "+string(run.State), d).following(run.Workflow), run, tasks, nil
+}
+
+// mostTelling names the task whose log a reader most likely wants.
+func mostTelling(tasks []namedTask) string {
+	for _, state := range []record.State{record.Failed, record.Running, record.Waiting} {
+		if i := slices.IndexFunc(tasks, func(t namedTask) bool { return t.State == state }); i >= 0 {
+			return tasks[i].Name
+		}
+	}
+	return tasks[0].Name
 }
 
 func runPage(v *visit) (*view, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -59,9 +60,13 @@ func taskPage(v *visit) (*view, error) {
 		tab = cmp.Or(tab, "items")
 	}
 	d, attempt := page.Data, cmp.Or(v.number("attempt"), task.Attempts)
-	d["Name"], d["Label"], d["Task"], d["Graph"], d["Tab"], d["Attempt"] = v.taskName(), v.taskLabel(), task, drawRun(all), cmp.Or(tab, "log"), attempt
-	d["HasSQL"], d["HasOutput"], d["Attempts"] = hasSQL(task.Type), len(task.Output) > 0 && string(task.Output) != "null", attemptsBefore(task.Attempts)
-	if page.Title = v.taskLabel() + ": " + string(task.State); task.State != record.Success && task.State != record.Running {
+	d["Name"], d["Label"], d["Task"], d["Tab"], d["Attempt"] = v.taskName(), v.taskLabel(), task, cmp.Or(tab, "log"), attempt
+	place := slices.IndexFunc(all, func(t namedTask) bool { return t.Name == v.taskName() })
+	d["Neighbours"] = paginate(all, max(min(place-pageSize/2, len(all)-pageSize), 0), pageSize).Rows
+	kind := tasks.Named(task.Type)
+	d["HasSQL"], d["IsStaged"] = slices.ContainsFunc(kind.Fields(), func(f tasks.Field) bool { return f.Name == "sql" }), kind.Staged
+	d["HasOutput"], d["Attempts"] = len(task.Output) > 0 && string(task.Output) != "null", attemptsBefore(task.Attempts)
+	if page.Title = v.taskLabel() + ": " + string(task.State); task.State != record.Success && !isAtWork(&task.Task) {
 		if d["Why"], err = v.client.Why(v.ctx, v.ID(), v.taskLabel()); err != nil {
 			return nil, err
 		}
@@ -89,15 +94,9 @@ func attemptsBefore(latest int) (attempts []int) {
 	return attempts
 }
 
-func hasSQL(taskType string) bool {
-	if kind := tasks.Named(taskType); kind != nil {
-		for _, field := range kind.Fields() {
-			if field.Name == "sql" {
-				return true
-			}
-		}
-	}
-	return false
+// isAtWork is false for a task whose items all wait, though that counts as running.
+func isAtWork(task *api.Task) bool {
+	return task.State == record.Running && (len(task.ItemStates) == 0 || task.ItemStates[record.Running] > 0)
 }
 
 func (v *visit) renderedSQL(attempt int) (string, error) {

@@ -90,6 +90,7 @@ func criticalPath(tasks []namedTask) map[string]bool {
 			candidates = append(candidates, task.Name)
 		}
 	}
+	slices.Reverse(candidates) // of those that ended together, the one that is written last
 	never := time.Unix(1<<40, 0)
 	end := func(name string) time.Time { return cmp.Or(byName[name].EndedAt.Std(), never) }
 	path := map[string]bool{}
@@ -109,10 +110,10 @@ type axis []stretch
 
 // A stretch is a time of work, and the idle time before it.
 type stretch struct {
-	from, to      time.Time
-	Left, Width   float64
-	CutAt         float64
-	Took, Skipped string
+	from, to    time.Time
+	Left, Width float64
+	CutAt       float64
+	Skipped     string
 }
 
 // Cut is the width of a cut, in percent.
@@ -168,7 +169,7 @@ func (a axis) scale() {
 		if i > 0 {
 			s.CutAt, s.Skipped, left = left, span(s.from.Sub(a[i-1].to)), left+cutWidth
 		}
-		s.Left, s.Width, s.Took = left, room*float64(s.to.Sub(s.from))/float64(total), span(s.to.Sub(s.from))
+		s.Left, s.Width = left, room*float64(s.to.Sub(s.from))/float64(total)
 		left += s.Width
 	}
 }
@@ -176,4 +177,23 @@ func (a axis) scale() {
 func (a axis) place(t time.Time) float64 {
 	s := a[max(slices.IndexFunc(a, func(s stretch) bool { return !t.After(s.to) }), 0)]
 	return s.Left + s.Width*float64(t.Sub(s.from))/float64(max(s.to.Sub(s.from), 1))
+}
+
+// A tick labels a place on the axis with the time since the start.
+type tick struct {
+	Left  float64
+	Label string
+}
+
+// Ticks has one at the start of each stretch, and more where there is room.
+func (a axis) Ticks() (ticks []tick) {
+	const room = 14
+	for _, s := range a {
+		n := int(s.Width / room)
+		for i := range n {
+			at := s.from.Add(s.to.Sub(s.from) / time.Duration(n) * time.Duration(i))
+			ticks = append(ticks, tick{a.place(at), "+" + span(at.Sub(a[0].from))})
+		}
+	}
+	return ticks
 }

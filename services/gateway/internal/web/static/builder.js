@@ -48,7 +48,11 @@ async function exchange(action, replacement) {
   if (source !== before && action !== 'undo') earlier.push(before);
   if (source === opened.source) sessionStorage.removeItem(storageKey);
   else sessionStorage.setItem(storageKey, JSON.stringify({source, base: control('base').value}));
-  if (action.startsWith('add')) document.querySelector('.box[aria-current]')?.scrollIntoView({block: 'nearest', inline: 'nearest'});
+  if (action.startsWith('add')) revealChosen();
+}
+
+function revealChosen() {
+  document.querySelector('.box[aria-current]')?.scrollIntoView({block: 'nearest', inline: 'nearest'});
 }
 
 /**
@@ -117,8 +121,8 @@ addEventListener('pointerdown', down => {
   const dragging = new AbortController();
   const thread = document.getElementById('thread');
   addEventListener('pointermove', move => {
-    const corner = document.getElementById('drawing').getBoundingClientRect();
-    thread.setAttribute('d', `M${port.cx.baseVal.value} ${port.cy.baseVal.value}L${move.clientX - corner.x} ${move.clientY - corner.y}`);
+    const end = new DOMPoint(move.clientX, move.clientY).matrixTransform(thread.getScreenCTM().inverse());
+    thread.setAttribute('d', `M${port.cx.baseVal.value} ${port.cy.baseVal.value}L${end.x} ${end.y}`);
   }, dragging);
   addEventListener('pointerup', up => {
     dragging.abort();
@@ -130,5 +134,6 @@ addEventListener('pointerdown', down => {
   }, dragging);
 });
 
+revealChosen();
 const kept = sessionStorage.getItem(storageKey);
 if (kept) send('check', JSON.parse(kept));

@@ -104,9 +104,6 @@ addEventListener('pagehide', () => stream?.close());
 setInterval(tick, 1000, document);
 localise(document);
 toEnd();
-
-const chosen = document.querySelector('.box[aria-current]')?.parentElement;
-const canvas = chosen?.closest('.canvas');
-canvas?.scrollTo(chosen.x.baseVal.value - canvas.clientWidth / 2, chosen.y.baseVal.value - canvas.clientHeight / 3);
+document.querySelector('.neighbours [aria-current]')?.scrollIntoView({block: 'nearest'});
 document.querySelector('.log:not([data-tail]) mark')?.scrollIntoView({block: 'nearest'});
 listen();

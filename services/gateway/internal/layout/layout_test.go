@@ -1,0 +1,36 @@
+package layout
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestBoxesNeverOverlapAndArrowsPointRight(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		needs, cyclic := make([][]int, rapid.IntRange(1, 30).Draw(t, "boxes")), rapid.Bool().Draw(t, "cyclic")
+		for box := 1; box < len(needs); box++ {
+			last := box - 1
+			if cyclic {
+				last = len(needs) - 1
+			}
+			needs[box] = rapid.SliceOfN(rapid.IntRange(0, last), 0, 3).Draw(t, "needs")
+		}
+		d := Draw(needs)
+		for i, a := range d.Boxes {
+			if a.X < 0 || a.Y < 0 || a.X+BoxWidth > d.Width || a.Y+BoxHeight > d.Height {
+				t.Fatalf("box %d is outside %+v", i, d)
+			}
+			for _, b := range d.Boxes[:i] {
+				if a.X == b.X && max(a.Y-b.Y, b.Y-a.Y) < BoxHeight {
+					t.Fatalf("%v overlaps %v", a, b)
+				}
+			}
+		}
+		for _, arrow := range d.Arrows {
+			if !cyclic && d.Boxes[arrow.From].X >= d.Boxes[arrow.To].X {
+				t.Fatalf("%+v points back", arrow)
+			}
+		}
+	})
+}

@@ -1,0 +1,200 @@
+package gateway_test
+
+import (
+	"fmt"
+	"html"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/services/gateway"
+)
+
+func (s *site) store() *store.Store {
+	state := must(store.Open(s.t.Context(), s.database))
+	s.t.Cleanup(state.Close)
+	return state
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	const tag = `<img src=x onerror=alert(1)>`
+	s := newSite(t)
+	ctx, admin := t.Context(), s.user("admin")
+	must(s.PutWorkflow(ctx, "flow", []byte(strings.ReplaceAll(`
+doc: "**Bold** TAG [link](javascript:alert(1))\n\nTAG"
+tags: ["TAG"]
+params: {p: {default: "TAG", description: "TAG"}}
+tasks: {hello: {type: echo, doc: "TAG", value: "</textarea>TAG"}}`, "TAG", tag))))
+	run := must(s.Trigger(ctx, "flow", api.Trigger{}, "", "")).ID.String()
+	must(s.PutVariable(ctx, "v", tag, tag))
+	must(s.SetPool(ctx, "p", api.PoolSettings{Doc: new(tag)}))
+	must(s.PutConnection(ctx, "c", fmt.Sprintf(`{"conn_type": %q, "host": %[1]q, "extra": {%[1]q: %[1]q}}`, tag)))
+	for _, path := range []string{
+		"/", "/?search=" + url.QueryEscape(tag), "/workflows/flow", "/workflows/flow/source", "/workflows/flow/trigger", "/runs/" + run + "/tasks/hello",
+		"/builder?workflow=flow&chosen=hello", "/variables?edit=v", "/pools", "/connections", "/connections/c",
+	} {
+		admin.open(path).expect(http.StatusOK, "&lt;img src=x").lacks(tag, `href="javascript`)
+	}
+	admin.open("/workflows/flow").expect(http.StatusOK, "<strong>Bold</strong> &lt;img")
+}
+
+func TestSecretsAreWriteOnlyAndSurviveAnEdit(t *testing.T) {
+	s := newSite(t)
+	admin := s.user("admin")
+	must(s.PutConnection(t.Context(), "db", "iris://etl:first-secret@old/USER?api_key=second-secret&timeout=5"))
+	must(s.PutVariable(t.Context(), "api_token", "third-secret", ""))
+	size := func() string { return s.sql("SELECT length(encrypted)::text FROM sluice.connections") }
+	before := size()
+	fields := []string{"type", "iris", "host", "new", "schema", "USER", "login", "etl", "extra.timeout", "5"}
+	admin.submit("/connections/db", fields...).expect(http.StatusSeeOther)
+	for _, path := range []string{"/connections", "/connections/db", "/variables?edit=api_token"} {
+		admin.open(path).expect(http.StatusOK).lacks("-secret")
+	}
+	admin.open("/connections/db").expect(http.StatusOK, "Namespace", `value="new"`, `name="extra.timeout"`)
+	if size() != before {
+		t.Error("an edit of the host changed more")
+	}
+	if admin.submit("/connections/db", append(fields, "forget", "on")...); size() == before {
+		t.Error("the secrets are not forgotten")
+	}
+	admin.submit("/add-connection", "id", "db", "type", "iris", "password", "typed-secret").expect(http.StatusConflict).lacks("typed-secret")
+}
+
+func TestTheTriggerFormSendsTypedParamsOnce(t *testing.T) {
+	s := newSite(t)
+	operator := s.user("operator")
+	must(s.PutWorkflow(t.Context(), "flow", []byte("params: {code: {type: string}, n: {type: integer, default: 1}, on: false, ids: [1]}\ntasks: {a: {type: echo}}")))
+	send := func(n string) answer {
+		return operator.submit("/workflows/flow/trigger", "key", "k", "param.code", "007", "param.n", n, "param.on", "true", "param.ids", "[1, 2]")
+	}
+	send("1.5").expect(http.StatusUnprocessableEntity, "want integer", `value="007"`)
+	send("2").expect(http.StatusSeeOther)
+	send("2").expect(http.StatusSeeOther)
+	if runs := must(s.Runs(t.Context(), nil)).Runs; len(runs) != 1 || string(runs[0].Params) != `{"code":"007","n":2,"on":true,"ids":[1,2]}` {
+		t.Errorf("%d runs, with %s", len(runs), runs[0].Params)
+	}
+}
+
+func TestWindowsCoverALogOnceInEitherDirection(t *testing.T) {
+	s := newSite(t)
+	must(s.PutWorkflow(t.Context(), "flow", []byte("tasks: {a: {type: echo}}")))
+	run := must(s.Trigger(t.Context(), "flow", api.Trigger{}, "", "")).ID.String()
+	var chunks []record.LogChunk
+	var whole, matches string
+	for seq := range 1000 {
+		line := fmt.Sprintf("Line %d\n", seq)
+		text := line + strings.Repeat("filler\n", seq%97/96*4000)
+		id := record.AttemptID{TaskID: record.TaskID{Run: uuid.MustParse(run), Task: "a", Item: record.Whole}, Attempt: 1}
+		chunks, whole, matches = append(chunks, record.LogChunk{AttemptID: id, Seq: seq, Time: time.Now(), Text: text}), whole+text, matches+line
+	}
+	if err := s.store().AppendLogs(t.Context(), chunks); err != nil {
+		t.Fatal(err)
+	}
+	read := func(key string, at *int, search string) (text string, window *api.LogWindow) {
+		query := url.Values{"attempt": {"1"}, "search": {search}}
+		if at != nil {
+			query.Set(key, fmt.Sprint(*at))
+		}
+		window = must(s.Log(t.Context(), run, "a", query))
+		for _, part := range window.Parts {
+			text += part.Text
+		}
+		return text, window
+	}
+	backwards, window := read("", nil, "")
+	for window.Earlier != nil {
+		text, earlier := read("before", window.Earlier, "")
+		backwards, window = text+backwards, earlier
+	}
+	found, window := read("", nil, "lINE")
+	for window.Later != nil {
+		text, later := read("from", window.Later, "lINE")
+		found, window = found+text, later
+	}
+	if downloaded := s.user("viewer").open("/runs/" + run + "/tasks/a/log.txt").body; backwards != whole || downloaded != whole || found != matches {
+		t.Errorf("of %d bytes: %d backwards, %d downloaded; %d of %d found", len(whole), len(backwards), len(downloaded), len(found), len(matches))
+	}
+}
+
+var (
+	inputs    = regexp.MustCompile(`<input (?:type="hidden" )?name="([^"]+)"[^>]*? value="([^"]*)"`)
+	textareas = regexp.MustCompile(`(?s)<textarea name="([^"]+)"[^>]*>\n(.*?)</textarea>`)
+)
+
+// press sends the builder's form as a browser would, with some fields changed.
+func (v visitor) press(page answer, button string, changed ...string) answer {
+	form := url.Values{"do": {button}}
+	for _, match := range append(inputs.FindAllStringSubmatch(page.body, -1), textareas.FindAllStringSubmatch(page.body, -1)...) {
+		form.Set(match[1], strings.ReplaceAll(html.UnescapeString(match[2]), "\n", "\r\n"))
+	}
+	for i := 0; i < len(changed); i += 2 {
+		form.Set(changed[i], changed[i+1])
+	}
+	return v.ask(http.MethodPost, "/builder", form.Encode())
+}
+
+func TestTheBuilderOpensEveryExampleWithoutChangingIt(t *testing.T) {
+	s := newSite(t)
+	admin, state := s.user("admin"), s.store()
+	opened := 0
+	for _, folder := range must(filepath.Glob("../../examples/*")) {
+		project, err := workflow.OpenDir(folder)
+		if err != nil {
+			continue
+		}
+		workflows, _ := project.Load()
+		must(state.Deploy(t.Context(), store.Deployment{Workflows: workflows, Origin: store.FromAPI}))
+		for _, w := range workflows {
+			page := admin.open("/builder?workflow=" + w.ID).expect(http.StatusOK)
+			for _, task := range w.Tasks {
+				page = admin.press(page, "choose "+task.Name).expect(http.StatusOK)
+			}
+			if opened++; admin.press(page, "download").body != w.Source {
+				t.Errorf("%s is changed", w.ID)
+			}
+		}
+	}
+	if opened < 5 {
+		t.Errorf("only %d were opened", opened)
+	}
+}
+
+func TestTheBuilderEditsAServedFileAndRefusesToOverwriteAnotherChange(t *testing.T) {
+	const written = "# Kept.\ntasks:\n  first: {type: sql, connection: db, file: q.sql}\n\n  second:  # this too\n    type: echo\n    needs: first\n" +
+		"    value: \"{{ tasks.first.output }}\"\n"
+	dir := t.TempDir()
+	file, project := filepath.Join(dir, "flow.yaml"), must(workflow.OpenDir(dir))
+	for name, text := range map[string]string{file: written, filepath.Join(dir, "q.sql"): "SELECT 1"} {
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s := newSite(t, func(c *gateway.Config) { c.Served = &project })
+	admin := s.user("admin")
+	must(s.store().Deploy(t.Context(), store.Deployment{Workflows: project.Scan().Workflows, Origin: store.FromFolder}))
+
+	opened := admin.open("/builder?workflow=flow&chosen=first").expect(http.StatusOK, ">valid<")
+	page := admin.press(opened, "add shell", "name", "query").expect(http.StatusOK, "1 error", "command")
+	admin.press(page, "deploy").expect(http.StatusOK, `role="alert"`)
+	page = admin.press(page, "connect second shell", "set.command", "echo a: b # c", "set.retries", "2", "set.env", "A: 1").expect(http.StatusOK, ">valid<")
+	admin.press(page, "deploy").expect(http.StatusSeeOther)
+	want := strings.ReplaceAll(strings.Replace(written, "needs: first", "needs: [query]", 1), "first", "query") +
+		"  shell:\n    type: shell\n    command: 'echo a: b # c'\n    env:\n      A: 1\n    retries: 2\n    needs: [second]\n"
+	if saved := string(must(os.ReadFile(file))); saved != want || must(s.Workflow(t.Context(), "flow")).Source != want {
+		t.Errorf("the file is\n%s", saved)
+	}
+	admin.press(opened, "deploy", "set.retries", "9").expect(http.StatusOK, "is not the one that this draft was made from")
+	versions := must(s.History(t.Context(), "flow")).Versions
+	admin.open("/workflows/flow/source?against="+versions[1].Version).expect(http.StatusOK, `class="added">&#43;    retries: 2`)
+}
