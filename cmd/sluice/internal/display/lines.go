@@ -96,12 +96,26 @@ func note(task *api.Task) string {
 	switch {
 	case task.Error != nil && (task.State == record.Failed || task.State == record.Waiting || task.State == record.Skipped):
 		parts = append(parts, strings.ReplaceAll(Inert(*task.Error), "\n", "\n    "))
+	case task.State == record.Success && describeTransfer(task) != "":
+		parts = append(parts, describeTransfer(task))
 	case task.ItemStates != nil:
 		parts = append(parts, countStates(task.ItemStates, "item"))
 	case task.State == record.Success:
 		parts = append(parts, describeOutput(task))
 	}
 	return strings.TrimSuffix(strings.Join(parts, "; "), "; ")
+}
+
+// describeTransfer is empty but for a TM1 task that has written.
+func describeTransfer(task *api.Task) string {
+	var counted struct {
+		Slices  int64
+		Written int64 `json:"cells_written"`
+	}
+	if kind := tasks.Named(task.Type); kind == nil || kind.Queue != tasks.TM1Queue || task.ItemStates == nil || json.Unmarshal(task.Output, &counted) != nil {
+		return ""
+	}
+	return texttable.Count(counted.Written, "cell") + " written, in " + texttable.Count(counted.Slices, "slice")
 }
 
 func describeOutput(task *api.Task) string {
