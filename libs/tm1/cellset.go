@@ -78,8 +78,8 @@ type Cell struct {
 // A Query is MDX, and what is wanted of its result.
 type Query struct {
 	MDX string
-	// Flags asks whether cells are RuleDerived or ReadOnly.
-	Flags bool
+	// Consolidated asks which cells are, and Flags also which are RuleDerived or ReadOnly.
+	Consolidated, Flags bool
 	// Begin is given the shape, and then Each every cell in order. After a fault, both begin again.
 	Begin func(*Cellset)
 	Each  func(*Cell)
@@ -141,17 +141,35 @@ func (c *Client) readCellset(ctx context.Context, path string, set *Cellset, q Q
 		axis.Hierarchies = slices.DeleteFunc(axis.Hierarchies, func(h AxisHierarchy) bool { return h.Dimension == sandboxes })
 	}
 	q.Begin(set)
-	selected := "Ordinal,Value,Consolidated"
-	if q.Flags {
-		selected += ",RuleDerived,Updateable"
-	}
+	return c.readCells(ctx, path, cells, q)
+}
+
+// readCells asks for values alone where it can, which makes the replies a third of the size.
+func (c *Client) readCells(ctx context.Context, path string, cells int, q Query) error {
 	var cell Cell
+	var consolidated []int
+	selected := "Value"
+	if q.Flags {
+		selected += ",Consolidated,RuleDerived,Updateable"
+	} else if q.Consolidated && cells > 0 {
+		err := c.readItems(ctx, path+"/Cells?$select=Ordinal&$filter=Consolidated%20eq%20true", func(d *jsontext.Decoder) error {
+			err := cell.decode(d)
+			consolidated = append(consolidated, cell.Ordinal)
+			return err
+		})
+		if slices.Sort(consolidated); err != nil {
+			return err
+		}
+	}
 	next := 0
 	return c.readPages(ctx, path+"/Cells?$select="+selected, cells, func(d *jsontext.Decoder) error {
 		if err := cell.decode(d); err != nil {
 			return err
-		} else if cell.Ordinal != next || next >= cells {
-			return fmt.Errorf("the server gave cell %d in place of cell %d", cell.Ordinal, next)
+		} else if next == cells {
+			return fmt.Errorf("the server gave more than the cellset's %d cells", cells)
+		}
+		if cell.Ordinal = next; len(consolidated) > 0 && consolidated[0] == next {
+			cell.Consolidated, consolidated = true, consolidated[1:]
 		}
 		next++
 		q.Each(&cell)
@@ -171,10 +189,10 @@ func (c *Client) checkCount(ctx context.Context, path string, axis *Axis) error 
 func (c *Client) readPages(ctx context.Context, path string, size int, item func(*jsontext.Decoder) error) error {
 	for read := 0; read < size; {
 		wanted := min(read+pageSize, size)
-		err := c.do(ctx, &call{method: http.MethodGet, path: fmt.Sprintf("%s&$top=%d&$skip=%d", path, wanted-read, read), read: func(answer *http.Response) error {
-			d := jsontext.NewDecoder(answer.Body, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-			return inMember(d, "value", func() error { return eachItem(d, func() error { read++; return item(d) }) })
-		}})
+		err := c.readItems(ctx, fmt.Sprintf("%s&$top=%d&$skip=%d", path, wanted-read, read), func(d *jsontext.Decoder) error {
+			read++
+			return item(d)
+		})
 		if err != nil {
 			return err
 		} else if read != wanted {
@@ -184,113 +202,9 @@ func (c *Client) readPages(ctx context.Context, path string, size int, item func
 	return nil
 }
 
-func (a *Axis) tupleReader() func(*jsontext.Decoder) error {
-	// The names are looked up as JSON, so that only new ones are decoded.
-	known := make([]map[string]int32, len(a.Hierarchies))
-	for i := range known {
-		known[i], a.Hierarchies[i].Tuples = map[string]int32{}, make([]int32, 0, min(a.Size, pageSize))
-	}
-	return func(d *jsontext.Decoder) error {
-		place := 0
-		name := func() error {
-			quoted, err := d.ReadValue()
-			if place++; err != nil || place > len(known) {
-				return err
-			}
-			h := &a.Hierarchies[place-1]
-			index, seen := known[place-1][string(quoted)]
-			if !seen {
-				var name []byte
-				name, err = jsontext.AppendUnquote(nil, quoted)
-				index, h.Names = int32(len(h.Names)), append(h.Names, string(name))
-				known[place-1][string(quoted)] = index
-			}
-			h.Tuples = append(h.Tuples, index)
-			return err
-		}
-		err := inMember(d, "Members", func() error { return eachItem(d, func() error { return inMember(d, "Name", name) }) })
-		if err == nil && place != len(known) {
-			err = fmt.Errorf("the server gave a tuple of %d members for %d hierarchies", place, len(known))
-		}
-		return err
-	}
-}
-
-func (c *Cell) decode(d *jsontext.Decoder) error {
-	*c = Cell{Ordinal: -1}
-	return eachMember(d, func(name []byte) error {
-		property := slices.Index(cellProperties, string(name))
-		raw, err := d.ReadValue()
-		if err != nil {
-			return err
-		}
-		switch property {
-		case 0:
-			c.Ordinal, err = strconv.Atoi(string(raw))
-		case 1:
-			c.Value, err = decodeValue(raw)
-		case 2:
-			c.Consolidated = raw.Kind() == 't'
-		case 3:
-			c.RuleDerived = raw.Kind() == 't'
-		case 4:
-			var flags int64
-			flags, err = strconv.ParseInt(string(raw), 10, 64)
-			c.ReadOnly = flags&NotWritable != 0
-		}
-		return err
-	})
-}
-
-var cellProperties = []string{"Ordinal", "Value", "Consolidated", "RuleDerived", "Updateable"}
-
-func decodeValue(raw jsontext.Value) (Value, error) {
-	switch raw.Kind() {
-	case 'n':
-		return Value{}, nil
-	case '"':
-		text, err := jsontext.AppendUnquote(nil, raw)
-		return Value{Kind: Text, Text: string(text)}, err
-	default:
-		number, err := strconv.ParseFloat(string(raw), 64)
-		return Value{Kind: Number, Number: number}, err
-	}
-}
-
-// eachItem calls item to read each value of an array.
-func eachItem(d *jsontext.Decoder, item func() error) error { return within(d, '[', ']', item) }
-
-func within(d *jsontext.Decoder, opener, closer jsontext.Kind, each func() error) error {
-	token, err := d.ReadToken()
-	if err == nil && token.Kind() != opener {
-		return fmt.Errorf("the server's reply has %s in place of %s", token.Kind(), opener)
-	}
-	for err == nil && d.PeekKind() != closer {
-		err = each()
-	}
-	if err == nil {
-		_, err = d.ReadToken()
-	}
-	return err
-}
-
-// eachMember calls member to read each value of an object. The name lasts until then.
-func eachMember(d *jsontext.Decoder, member func(name []byte) error) error {
-	return within(d, '{', '}', func() error {
-		name, err := d.ReadValue()
-		if err != nil {
-			return err
-		}
-		return member(name[1 : len(name)-1])
-	})
-}
-
-// inMember reads one member of an object, and passes over the others.
-func inMember(d *jsontext.Decoder, wanted string, read func() error) error {
-	return eachMember(d, func(name []byte) error {
-		if string(name) == wanted {
-			return read()
-		}
-		return d.SkipValue()
-	})
+func (c *Client) readItems(ctx context.Context, path string, item func(*jsontext.Decoder) error) error {
+	return c.do(ctx, &call{method: http.MethodGet, path: path, read: func(answer *http.Response) error {
+		d := jsontext.NewDecoder(answer.Body, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+		return inMember(d, "value", func() error { return eachItem(d, func() error { return item(d) }) })
+	}})
 }

@@ -354,6 +354,17 @@ func (c *Client) get(ctx context.Context, path string, target any) error {
 	return c.doSafely(ctx, &call{method: http.MethodGet, path: path, read: into(target)})
 }
 
+// Request makes one for which the client has no method. path is below the root, and body is sent as JSON.
+func (c *Client) Request(ctx context.Context, method, path string, body any) error {
+	document, err := json.Marshal(body)
+	if body == nil {
+		document = nil
+	} else if err != nil {
+		return err
+	}
+	return c.do(ctx, &call{method: method, path: path, body: document})
+}
+
 // remove deletes something if it is there, even if ctx has ended.
 func (c *Client) remove(ctx context.Context, path string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)

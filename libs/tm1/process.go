@@ -1,6 +1,7 @@
 package tm1
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -73,24 +74,34 @@ func (w *Write) split() (file []byte, rows int, rest *Cells) {
 		}
 		return quote(name)
 	})
-	rest = &Cells{Cube: w.Cube}
+	rest, hasText := &Cells{Cube: w.Cube}, w.hasText()
 	for i, value := range w.Values {
 		start := len(file)
-		if file = names.appendCell(file, w.At(i)); slices.Contains(file[start:], unfit[0]) || strings.ContainsAny(value.Text, "\r\n") {
+		if file = names.appendCell(file, w.At(i)); bytes.IndexByte(file[start:], unfit[0]) >= 0 || value.Text != "" && strings.ContainsAny(value.Text, "\r\n") {
 			file = file[:start]
 			rest.Add(w.At(i), value)
 			continue
 		}
-		if rows++; w.Cube.HoldsText(w.At(i)) {
-			file = append(append(append(file, ",1,0,"...), quote(value.Text)...), "\r\n"...)
-		} else {
-			file = append(strconv.AppendFloat(append(file, ",0,"...), value.Number, 'g', -1, 64), ",\"\"\r\n"...)
+		if file = strconv.AppendFloat(append(file, ','), value.Number, 'g', -1, 64); w.Cube.HoldsText(w.At(i)) {
+			file = append(append(file, ",1,"...), quote(value.Text)...)
+		} else if hasText {
+			file = append(file, `,0,""`...)
 		}
+		file, rows = append(file, "\r\n"...), rows+1
 		if i == 0 {
 			file = slices.Grow(file, (len(file)+8)*len(w.Values))
 		}
 	}
 	return file, rows, rest
+}
+
+func (c *Cells) hasText() bool {
+	for i := range c.Values {
+		if c.Cube.HoldsText(c.At(i)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Client) upload(ctx context.Context, name string, content []byte) error {
@@ -101,7 +112,8 @@ func (c *Client) upload(ctx context.Context, name string, content []byte) error 
 	return c.doSafely(ctx, &call{method: http.MethodPut, path: c.filePath(name) + "/Content", body: content, contentType: "application/octet-stream"})
 }
 
-// addLoad has the process read the file. Unless it has written every row, it rolls back.
+// addLoad has the process read the file, and roll back unless that had every row. One that
+// clears also asks whether each cell can be written, so that it does not keep its clear without them.
 func (c *Client) addLoad(process object, w Write, rows int) {
 	var variables []object
 	declare := func(name, kind string) {
@@ -112,9 +124,10 @@ func (c *Client) addLoad(process object, w Write, rows int) {
 		elements = append(elements, "vElement"+strconv.Itoa(position+1))
 		declare(elements[position], "String")
 	}
-	declare("vIsText", "Numeric")
-	declare("vNumber", "Numeric")
-	declare("vText", "String")
+	if declare("vNumber", "Numeric"); w.hasText() {
+		declare("vIsText", "Numeric")
+		declare("vText", "String")
+	}
 	file := w.Name + ".csv"
 	if !c.isV12() {
 		file += ".blb"
@@ -123,10 +136,16 @@ func (c *Client) addLoad(process object, w Write, rows int) {
 		"Type": "ASCII", "dataSourceNameForServer": file, "dataSourceNameForClient": file, "asciiHeaderRecords": 0,
 		"asciiDelimiterType": "Character", "asciiDelimiterChar": ",", "asciiQuoteCharacter": `"`, "asciiDecimalSeparator": ".", "asciiThousandSeparator": "",
 	}
-	process["DataProcedure"] = fmt.Sprintf(strings.Join([]string{
-		"IF(CellIsUpdateable(%[1]s) = 0);", "ItemReject('the cell cannot be written: ' | %[2]s);", "ENDIF;",
-		"IF(vIsText = 1);", "CellPutS(vText, %[1]s);", "ELSE;", "CellPutN(vNumber, %[1]s);", "ENDIF;", "nWritten = nWritten + 1;",
-	}, "\r\n"), literal(w.Cube.Name)+", "+strings.Join(elements, ", "), strings.Join(elements, " | ', ' | "))
+	cell, data := literal(w.Cube.Name)+", "+strings.Join(elements, ", "), ""
+	if w.ClearFirst != nil {
+		data = fmt.Sprintf("IF(CellIsUpdateable(%s) = 0);\r\nItemReject('the cell cannot be written: ' | %s);\r\nENDIF;\r\n", cell, strings.Join(elements, " | ', ' | "))
+	}
+	if !w.hasText() {
+		data += fmt.Sprintf("CellPutN(vNumber, %s);\r\n", cell)
+	} else {
+		data += fmt.Sprintf("IF(vIsText = 1);\r\nCellPutS(vText, %[1]s);\r\nELSE;\r\nCellPutN(vNumber, %[1]s);\r\nENDIF;\r\n", cell)
+	}
+	process["DataProcedure"] = data + "nWritten = nWritten + 1;"
 	process["EpilogProcedure"] = fmt.Sprintf("IF(nWritten <> %d);\r\nProcessRollback;\r\nENDIF;", rows)
 }
 

@@ -84,7 +84,7 @@ type Write struct {
 	Name string
 }
 
-// Write uses a file and a process if the user may, which writes all or nothing, and else requests of some cells each.
+// Write uses a file and a process if the user may, and else requests of some cells each.
 func (c *Client) Write(ctx context.Context, w Write) error {
 	if c.Admin {
 		return c.writeByProcess(ctx, w)

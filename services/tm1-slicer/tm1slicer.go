@@ -23,7 +23,7 @@ func Run(ctx context.Context, config worker.Config) error {
 	defer store.Close()
 	slicer := transfer.NewSlicer(store, databases)
 	defer slicer.Close()
-	return worker.Executor{Queue: tasks.TM1Queue, Concurrency: 4, Handlers: slicer.Handlers(), Probes: map[string]worker.Probe{"tm1": probe}}.Run(ctx, config)
+	return worker.Executor{Queue: tasks.TM1Queue, Concurrency: 8, Handlers: slicer.Handlers(), Probes: map[string]worker.Probe{"tm1": probe}}.Run(ctx, config)
 }
 
 func probe(ctx context.Context, attempt *worker.Attempt, id string) (string, error) {

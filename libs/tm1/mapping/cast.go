@@ -33,6 +33,24 @@ func read(text string) (r reading) {
 	return r
 }
 
+// isTyped reports whether no value needs casting, as is usual for those of a cube.
+func (t *Target) isTyped(names *Column, measures []int32, values *Column) bool {
+	wanted := make([]tm1.Kind, len(measures))
+	for code, measure := range measures {
+		if kind := t.typeOf(len(t.Dimensions)-1, measure); kind == tm1.String {
+			wanted[code] = tm1.Text
+		} else if kind != "" {
+			wanted[code] = tm1.Number
+		}
+	}
+	for row, code := range names.Codes {
+		if value := values.At(row); value.Kind != wanted[code] || value.Kind != tm1.Text && (value.Text != "" || value.Kind == tm1.Null) {
+			return false
+		}
+	}
+	return true
+}
+
 // Cast gives each value the type of its cell, which the element of the cube's last dimension decides.
 func (t *Target) Cast(data *Table, notation Notation) (*Table, error) {
 	last := len(t.Dimensions) - 1
@@ -41,6 +59,9 @@ func (t *Target) Cast(data *Table, notation Notation) (*Table, error) {
 		return nil, err
 	}
 	measures, given := t.resolve(last, columns[0]), columns[1]
+	if t.isTyped(columns[0], measures, given) {
+		return data, nil
+	}
 	cast := Column{Name: given.Name, Values: make([]tm1.Value, data.Rows), Codes: make([]int32, data.Rows)}
 	var doubtful []int
 	var seen [2]bool // whether some number can only have a point, or a comma

@@ -114,6 +114,10 @@ func (s *Step) join(data, lookup *Table, wanted []*Column, without []string, str
 	index, keys := indexRows(lookup.Rows, newGrouping(theirs, known), wanted, strict), newGrouping(ours, known)
 	j := &join{data: data, partners: make([]int32, data.Rows)}
 	for row := range data.Rows {
+		if row > 0 && !slices.ContainsFunc(ours, func(c *Column) bool { return c.Codes[row] != c.Codes[row-1] }) {
+			j.partners[row] = j.partners[row-1]
+			continue
+		}
 		partner, found := index[string(keys.keyOf(row))]
 		switch {
 		case partner == ambiguous:

@@ -203,6 +203,30 @@ func (s Strings) Merge(earlier, later tm1.Value) (tm1.Value, error) {
 	}
 }
 
+// order sorts rows by their elements, and keeps the order of equal ones. It counts, a dimension at a time.
+func (t *Target) order(elements []int32, rows int) []int32 {
+	width, order, sorted := len(t.Dimensions), make([]int32, rows), make([]int32, rows)
+	for row := range order {
+		order[row] = int32(row)
+	}
+	for position := width - 1; position >= 0; position-- {
+		starts := make([]int32, len(t.Dimensions[position].Elements)+1)
+		for row := range rows {
+			starts[elements[row*width+position]+1]++
+		}
+		for i := range starts[1:] {
+			starts[i+1] += starts[i]
+		}
+		for _, row := range order {
+			start := &starts[elements[int(row)*width+position]]
+			sorted[*start] = row
+			*start++
+		}
+		order, sorted = sorted, order
+	}
+	return order
+}
+
 // Cells returns one for each cell that checked rows address, in the order of their elements' indexes.
 // Columns that are no dimension of the cube are left behind.
 func (t *Target) Cells(data *Table, conflicts Strings, counts *Counts) (*tm1.Cells, error) {
@@ -211,19 +235,18 @@ func (t *Target) Cells(data *Table, conflicts Strings, counts *Counts) (*tm1.Cel
 		return nil, err
 	}
 	width := len(t.Dimensions)
-	all, order := make([]int32, data.Rows*width), make([]int32, data.Rows)
+	all := make([]int32, data.Rows*width)
 	for position, column := range columns[:width] {
 		elements := t.resolve(position, column)
 		for row, code := range column.Codes {
-			if all[row*width+position], order[row] = elements[code], int32(row); elements[code] < 0 {
+			if all[row*width+position] = elements[code]; elements[code] < 0 {
 				return nil, data.fault(row, "dimension %s has no element %q", column.Name, column.At(row))
 			}
 		}
 	}
 	at := func(row int32) []int32 { return all[int(row)*width : int(row+1)*width] }
-	slices.SortFunc(order, func(a, b int32) int { return cmp.Or(slices.Compare(at(a), at(b)), cmp.Compare(a, b)) })
 	cells := &tm1.Cells{Cube: t.Cube, Elements: make([]int32, 0, len(all)), Values: make([]tm1.Value, 0, data.Rows)}
-	for _, row := range order {
+	for _, row := range t.order(all, data.Rows) {
 		value, last := columns[width].At(int(row)), len(cells.Values)-1
 		if last < 0 || !slices.Equal(cells.At(last), at(row)) {
 			cells.Add(at(row), value)

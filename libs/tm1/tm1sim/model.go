@@ -141,15 +141,12 @@ func (m *model) database() (*olap.Database, error) {
 			return nil, fmt.Errorf("dimension %s: %w", d.name, err)
 		}
 	}
-	properties := cubeModel{Dimensions: []scalar{"}Cubes", "}CubeProperties"}}
-	names := dimensionModel{Elements: []scalar{"}CubeProperties"}}
 	for _, c := range m.Cubes {
 		if err := c.value.addTo(db, c.name); err != nil {
 			return nil, fmt.Errorf("cube %s: %w", c.name, err)
 		}
-		names.Elements, properties.Cells = append(names.Elements, scalar(c.name)), append(properties.Cells, []scalar{scalar(c.name), "LOGGING", "YES"})
 	}
-	return db, errors.Join(names.addTo(db, "}Cubes"), (&dimensionModel{Strings: []scalar{"LOGGING"}}).addTo(db, "}CubeProperties"), properties.addTo(db, "}CubeProperties"))
+	return db, addProperties(db)
 }
 
 func (m *dimensionModel) addTo(db *olap.Database, name string) error {

@@ -35,7 +35,7 @@ func (r *request) createView() reply {
 }
 
 func (r *request) viewMDX() string {
-	source, found := host{r.Server}.ViewMDX(r.cube(), r.keys[1])
+	source, found := host{r}.ViewMDX(r.cube(), r.keys[1])
 	if !found {
 		refuseMissing(r.keys[1], "View")
 	}
@@ -154,7 +154,7 @@ func (r *request) completeUpload() reply {
 }
 
 // A host is a server as processes see it.
-type host struct{ *Server }
+type host struct{ *request }
 
 func (h host) Database() *olap.Database { return h.db }
 

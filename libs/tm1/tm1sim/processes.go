@@ -14,7 +14,7 @@ func (r *request) executeProcess() reply {
 	var body struct{ Process ti.Process }
 	r.requireAdmin()
 	r.decode(&body)
-	return r.processResult(ti.Run(r.ctx, host{r.Server}, &body.Process))
+	return r.processResult(ti.Run(r.ctx, host{r}, &body.Process))
 }
 
 // processResult is a success to HTTP, however the process ended.
@@ -85,7 +85,7 @@ func (r *request) runStored() (status, log string) {
 	r.body = r.storedProcess()
 	r.decode(&process)
 	process.Parameters = append(process.Parameters, given.Parameters...)
-	return ti.Run(r.ctx, host{r.Server}, &process)
+	return ti.Run(r.ctx, host{r}, &process)
 }
 
 func (r *request) executeStored() reply {

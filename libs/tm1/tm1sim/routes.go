@@ -31,6 +31,10 @@ var routes = map[string]func(*request) reply{
 	"GET _async()":                                             (*request).poll,
 	"DELETE _async()":                                          (*request).cancelJob,
 
+	"POST Dimensions":                         (*request).createDimension,
+	"DELETE Dimensions()":                     (*request).deleteDimension,
+	"POST Cubes":                              (*request).createCube,
+	"DELETE Cubes()":                          (*request).deleteCube,
 	"GET Cubes()":                             func(r *request) reply { return cubes.serve(r, r.cube()) },
 	"GET Cubes()/MeasuresDimension":           func(r *request) reply { all := r.cube().Dimensions; return dimensions.serve(r, all[len(all)-1]) },
 	"GET Cubes()/PrivateViews":                func(r *request) reply { return namedLists.serveLink(r, nil, "") },

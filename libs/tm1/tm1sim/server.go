@@ -31,10 +31,10 @@ const (
 // A Server is an http.Handler.
 type Server struct {
 	version string
-	db      *olap.Database
 	users   map[string]*user
 
 	mu        sync.Mutex
+	current   *olap.Database
 	sessions  map[string]*session
 	files     map[string][]byte
 	uploads   map[string][][]byte
@@ -57,12 +57,12 @@ func New(document []byte, version string) (*Server, error) {
 		sessions: map[string]*session{}, files: map[string][]byte{}, views: map[viewName]string{}, logs: map[string]string{},
 		uploads: map[string][][]byte{}, processes: map[string]entry[[]byte]{},
 	}
-	if s.db, err = m.database(); err != nil {
+	if s.current, err = m.database(); err != nil {
 		return nil, err
 	}
 	for _, u := range m.Users {
 		own := &user{name: u.name, password: string(u.value.Password), groups: u.value.Groups}
-		if own.readOnly, err = areasOf(s.db, u.value.ReadOnly); err != nil {
+		if own.readOnly, err = areasOf(s.current, u.value.ReadOnly); err != nil {
 			return nil, fmt.Errorf("user %s: %w", u.name, err)
 		}
 		s.users[tm1.Fold(u.name)] = own
@@ -75,6 +75,7 @@ func (s *Server) isV12() bool { return strings.HasPrefix(s.version, "12") }
 // A request is one that has been signed in and read whole, so that it can outlive its connection.
 type request struct {
 	*Server
+	db      *olap.Database
 	ctx     context.Context
 	session *session
 	// route is the method and the path, with () for each of keys.
@@ -229,7 +230,7 @@ func (s *Server) serve(w http.ResponseWriter, in *http.Request, body []byte, fau
 	if root == "" {
 		refuse(http.StatusNotFound, "the service root is /api/v1")
 	}
-	r := &request{Server: s, ctx: context.Background(), session: s.signIn(w, in), body: body, compact: strings.Contains(in.Header.Get("Accept"), "tm1.compact")}
+	r := &request{Server: s, db: s.database(), ctx: context.Background(), session: s.signIn(w, in), body: body, compact: strings.Contains(in.Header.Get("Accept"), "tm1.compact")}
 	if r.session == nil {
 		return reply{status: http.StatusUnauthorized, plain: true, header: map[string]string{"WWW-Authenticate": `Basic realm="TM1"`}}
 	}
@@ -255,7 +256,7 @@ type Cell = []any
 
 // Cells lists the stored cells of a cube that are not empty.
 func (s *Server) Cells(name string) (cells []Cell) {
-	cube := s.db.Cube(name)
+	cube := s.database().Cube(name)
 	cube.Each(func(k olap.Key, value olap.Value) {
 		var cell Cell
 		for position := range cube.Dimensions {

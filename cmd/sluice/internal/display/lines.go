@@ -106,13 +106,13 @@ func note(task *api.Task) string {
 	return strings.TrimSuffix(strings.Join(parts, "; "), "; ")
 }
 
-// describeTransfer is empty but for a TM1 task that has written.
+// describeTransfer is empty but for a TM1 task that has written, and whose output came with the run.
 func describeTransfer(task *api.Task) string {
 	var counted struct {
 		Slices  int64
 		Written int64 `json:"cells_written"`
 	}
-	if kind := tasks.Named(task.Type); kind == nil || kind.Queue != tasks.TM1Queue || task.ItemStates == nil || json.Unmarshal(task.Output, &counted) != nil {
+	if kind := tasks.Named(task.Type); kind == nil || kind.Queue != tasks.TM1Queue || task.ItemStates == nil || json.Unmarshal(task.Output, &counted) != nil || counted.Slices == 0 {
 		return ""
 	}
 	return texttable.Count(counted.Written, "cell") + " written, in " + texttable.Count(counted.Slices, "slice")

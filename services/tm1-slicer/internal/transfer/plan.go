@@ -34,6 +34,8 @@ type cube struct {
 	// Region is what to clear, if Clears.
 	Clears bool
 	Region tm1.Region
+	// MayRefuse tells that it has rules, or that the user is no administrator.
+	MayRefuse bool
 	// Query is the template of a slice, for a copy within the cube.
 	Query string
 
@@ -72,7 +74,7 @@ func (j *job) prepare(ctx context.Context) (template.Value, error) {
 	if j.DryRun {
 		return j.describePlan(), nil
 	}
-	j.infof("The task has %s. %s", texttable.Count(len(j.plan.Slices), "slice"), strings.Join(j.describeClears(), " "))
+	j.infof("%s", strings.Join(append([]string{"The task has " + texttable.Count(len(j.plan.Slices), "slice") + "."}, j.describeClears()...), " "))
 	return j.stages(), save(j.path(planFile), j.plan)
 }
 
@@ -130,7 +132,7 @@ func (j *job) planCubes(ctx context.Context) error {
 		if c.Region, err = regionOf(c.Cube, sets); err != nil {
 			return under("target_clear_set_mdx_list", err)
 		}
-		j.plan.Cubes = append(j.plan.Cubes, c)
+		c.MayRefuse, j.plan.Cubes = c.Cube.MayHaveRules || !client.Admin, append(j.plan.Cubes, c)
 	}
 	for _, set := range sets {
 		if err := j.requireDimension("target_clear_set_mdx_list", set.dimension); err != nil {

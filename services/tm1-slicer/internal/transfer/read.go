@@ -70,7 +70,9 @@ func (j *job) readSource(ctx context.Context, head *header) (data *mapping.Table
 
 func (j *job) sums() bool { return j.write.Sum || j.write.Increment }
 
-func (j *job) conflicts() mapping.Strings { return mapping.Strings(j.write.Strings).OrLast(j.write.Sum) }
+func (j *job) conflicts() mapping.Strings {
+	return mapping.Strings(j.write.Strings).OrLast(j.write.Sum)
+}
 
 func (j *job) stageCells(ctx context.Context, path string, data *mapping.Table, notation mapping.Notation, head *header) (err error) {
 	c := j.plan.Cubes[j.slice().Cube]
@@ -128,9 +130,12 @@ func keepCells(cells *tm1.Cells, counts *mapping.Counts, otherwise mapping.Reaso
 
 // writable asks the server about each cell, where a rule or the user's rights could keep it from being written.
 func (j *job) writable(ctx context.Context, c *cube, cells *tm1.Cells, counts *mapping.Counts) (*tm1.Cells, error) {
+	if !c.MayRefuse {
+		return cells, nil
+	}
 	client, err := j.connect(ctx, j.targetConnection)
-	if err != nil || client.Admin && !c.Cube.MayHaveRules {
-		return cells, err
+	if err != nil {
+		return nil, err
 	}
 	refused, first, cause := make([]bool, len(cells.Values)), -1, ""
 	err = client.Inspect(ctx, cells, func(i int, now *tm1.Cell) {

@@ -47,7 +47,9 @@ func (j *job) readCube(ctx context.Context, connection string, text query.Text, 
 		return nil, err
 	}
 	var g gatherer
-	err = client.Read(ctx, tm1.Query{MDX: mdx, Flags: skips.ruleDerived, Begin: func(set *tm1.Cellset) { g = newGatherer(set, skips) }, Each: g.take})
+	err = client.Read(ctx, tm1.Query{
+		MDX: mdx, Consolidated: skips.consolidated, Flags: skips.ruleDerived, Begin: func(set *tm1.Cellset) { g = newGatherer(set, skips) }, Each: g.take,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -93,11 +95,12 @@ func newGatherer(set *tm1.Cellset, skips cellFilter) gatherer {
 }
 
 func (g *gatherer) isRepeated(ordinal int) bool {
+	stride := 1
 	for i, axis := range g.set.Axes {
-		if g.repeats[i] != nil && g.repeats[i][ordinal%axis.Size] {
+		if g.repeats[i] != nil && g.repeats[i][ordinal/stride%axis.Size] {
 			return true
 		}
-		ordinal /= axis.Size
+		stride *= axis.Size
 	}
 	return false
 }
@@ -138,8 +141,8 @@ func (g *gatherer) reading() *cubeReading {
 			for _, name := range h.Names {
 				column.Values = append(column.Values, mapping.Text(name))
 			}
-			for row, ordinal := range g.ordinals {
-				column.Codes[row] = h.Tuples[ordinal/stride%axis.Size]
+			for row := 0; row < len(g.ordinals) && len(h.Names) > 1; row++ {
+				column.Codes[row] = h.Tuples[g.ordinals[row]/stride%axis.Size]
 			}
 			if own = append(own, column); isSlicer {
 				read.slicer = append(read.slicer, column.Name)

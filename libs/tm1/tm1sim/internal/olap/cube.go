@@ -47,8 +47,9 @@ type Cube struct {
 	folded string
 	fields []field
 
-	mu      sync.RWMutex
-	slots   map[Key]int32
+	mu sync.RWMutex
+	// slots finds a cell among keys and numbers. It is by the element of the first dimension.
+	slots   []map[Key]int32
 	keys    []Key
 	numbers []float64
 	texts   map[int32]string
@@ -64,7 +65,7 @@ type field struct {
 
 // NewCube needs its dimensions to have all their elements.
 func NewCube(name string, dimensions []*Dimension) (*Cube, error) {
-	c := &Cube{Name: name, folded: tm1.Fold(name), Dimensions: dimensions, slots: map[Key]int32{}, texts: map[int32]string{}}
+	c := &Cube{Name: name, folded: tm1.Fold(name), Dimensions: dimensions, slots: make([]map[Key]int32, len(dimensions[0].Elements)), texts: map[int32]string{}}
 	word, used := 0, 0
 	for _, d := range dimensions {
 		width := bits.Len(uint(len(d.Elements)))
@@ -154,7 +155,7 @@ func (c *Cube) Value(k Key) Value {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	if !c.IsConsolidated(k) {
-		return c.stored(k)
+		return c.stored(k, new(int32))
 	}
 	members := make([][]*Element, len(c.fields))
 	for position := range members {
@@ -165,9 +166,20 @@ func (c *Cube) Value(k Key) Value {
 	return sum
 }
 
-func (c *Cube) stored(k Key) Value {
+// find tries the slot after the last one first, since cells are often visited in the order in which they came.
+func (c *Cube) find(k Key, last *int32) (slot int32, found bool) {
+	if slot = *last + 1; int(slot) < len(c.keys) && c.keys[slot] == k {
+		found = true
+	} else if slot, found = c.slots[c.index(k, 0)][k]; !found {
+		return 0, false
+	}
+	*last = slot
+	return slot, found
+}
+
+func (c *Cube) stored(k Key, last *int32) Value {
 	value := Value{IsText: c.IsText(k)}
-	if slot, ok := c.slots[k]; ok && value.IsText {
+	if slot, ok := c.find(k, last); ok && value.IsText {
 		value.Text = c.texts[slot]
 	} else if ok {
 		value.Number = c.numbers[slot]
@@ -182,12 +194,22 @@ type Change struct {
 	Adds bool
 }
 
-// Commit makes all the changes visible at once.
-func (c *Cube) Commit(changes []Change) {
+// A Slot stands for a stored cell.
+type Slot = int32
+
+// Commit empties some cells and then makes changes, all at once.
+func (c *Cube) Commit(changes []Change, emptied ...Slot) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	for _, slot := range emptied {
+		if c.numbers[slot] == 0 {
+			delete(c.texts, slot)
+		}
+		c.numbers[slot] = 0
+	}
+	var last int32
 	for _, change := range changes {
-		slot, ok := c.slots[change.Key]
+		slot, ok := c.find(change.Key, &last)
 		if !ok && change.IsEmpty() {
 			continue
 		} else if !ok {
@@ -207,7 +229,10 @@ func (c *Cube) Commit(changes []Change) {
 
 func (c *Cube) newSlot(k Key) int32 {
 	slot := int32(len(c.keys))
-	c.slots[k], c.keys, c.numbers = slot, append(c.keys, k), append(c.numbers, 0)
+	if c.slots[c.index(k, 0)] == nil {
+		c.slots[c.index(k, 0)] = map[Key]int32{}
+	}
+	c.slots[c.index(k, 0)][k], c.keys, c.numbers = slot, append(c.keys, k), append(c.numbers, 0)
 	for position, postings := range c.postings {
 		index := c.index(k, position)
 		postings[index] = append(postings[index], slot)
@@ -219,8 +244,9 @@ func (c *Cube) newSlot(k Key) int32 {
 func (c *Cube) Each(visit func(Key, Value)) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
+	var last int32
 	for _, k := range c.keys {
-		if value := c.stored(k); !value.IsEmpty() {
+		if value := c.stored(k, &last); !value.IsEmpty() {
 			visit(k, value)
 		}
 	}
@@ -234,7 +260,7 @@ func (c *Cube) Locate(names []string) (k Key, _ error) {
 	for position, name := range names {
 		e := c.Dimensions[position].Element(name)
 		if e == nil {
-			return k, fmt.Errorf("Invalid key: Dimension Name: %q, Element Name (Key): %q", c.Dimensions[position].Name, name) //nolint:staticcheck // TM1's words
+			return k, fmt.Errorf("%s has no element %q", c.Dimensions[position].Name, name)
 		}
 		k = c.Put(k, position, e)
 	}

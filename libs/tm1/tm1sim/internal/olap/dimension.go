@@ -8,7 +8,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/tm1"
 )
 
-// A Database is dimensions and cubes. Only cells change once it is built.
+// A Database is dimensions and cubes. Only their cells change once they are built.
 type Database struct {
 	Dimensions []*Dimension
 	Cubes      []*Cube

@@ -154,12 +154,13 @@ func (q *Query) Run() (*Cellset, error) {
 		}
 	}
 	p.set.Values = make([]Value, size)
+	var last int32
 	for ordinal := range size {
 		k := p.set.Key(ordinal)
 		if sum, ok := sums[k]; ok {
 			p.set.Values[ordinal].Number = sum
 		} else {
-			p.set.Values[ordinal] = p.stored(k)
+			p.set.Values[ordinal] = p.stored(k, &last)
 		}
 	}
 	return p.set, nil
@@ -201,8 +202,8 @@ func (p *plan) has(k Key) bool {
 	return true
 }
 
-// Leaves returns the stored cells, not empty, that are at or below the query's.
-func (q *Query) Leaves() (keys []Key, _ error) {
+// Leaves returns the stored cells at or below the query's, but for those that are empty or that rules give.
+func (q *Query) Leaves() (slots []Slot, _ error) {
 	p, err := q.plan()
 	if err != nil || p.isEmpty {
 		return nil, err
@@ -210,11 +211,11 @@ func (q *Query) Leaves() (keys []Key, _ error) {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	p.scanAll(p.members, true, func(k Key, slot int32, _ float64) {
-		if p.has(k) {
-			keys = append(keys, p.keys[slot])
+		if p.has(k) && !p.Within(p.Rules, p.keys[slot]) {
+			slots = append(slots, slot)
 		}
 	})
-	return keys, nil
+	return slots, nil
 }
 
 func allTuples(factors []*placed) ([]Key, error) {
@@ -252,10 +253,10 @@ func nonEmptyTuples(factors []*placed, filled []Key) []Key {
 			spread(k, append(places, place))
 		}
 	}
-	seen, scratch := map[Key]bool{}, make([]int32, 0, len(factors))
+	seen, last, scratch := map[Key]bool{}, Key{}, make([]int32, 0, len(factors))
 	for _, k := range filled {
-		if k = k.only(mask); !seen[k] {
-			seen[k] = true
+		if k = k.only(mask); (len(found) == 0 || k != last) && !seen[k] {
+			seen[k], last = true, k
 			spread(k, scratch)
 		}
 	}

@@ -2,6 +2,7 @@ package ti
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -123,31 +124,33 @@ func (*run) setSandbox(args []value) {
 }
 
 func (r *run) cube(name string) *olap.Cube {
-	cube := r.cubes[name]
-	if cube == nil {
-		if cube = r.host.Database().Cube(name); cube == nil {
+	if r.lastCube == nil || name != r.lastName {
+		if r.lastCube, r.lastName = r.host.Database().Cube(name), name; r.lastCube == nil {
 			abortf("Cube %q not found", name)
 		}
-		r.cubes[name] = cube
 	}
-	return cube
+	return r.lastCube
 }
 
 // locate takes a cube's name and then its elements'.
 func (r *run) locate(args []value) (*olap.Cube, olap.Key, error) {
-	cube, names := r.cube(args[0].Text), make([]string, 0, 16)
+	cube := r.cube(args[0].Text)
 	if len(args)-1 != len(cube.Dimensions) {
 		abortf("Cube %q has %d dimensions, not %d", cube.Name, len(cube.Dimensions), len(args)-1)
 	}
-	for i, arg := range args[1:] {
-		name := arg.Text
-		if hierarchy, element, found := strings.Cut(name, ":"); found && tm1.Fold(hierarchy) == tm1.Fold(cube.Dimensions[i].Name) {
+	var k olap.Key
+	for i, d := range cube.Dimensions {
+		name := args[i+1].Text
+		if hierarchy, element, found := strings.Cut(name, ":"); found && tm1.Fold(hierarchy) == tm1.Fold(d.Name) {
 			name = element
 		}
-		names = append(names, name)
+		e := d.Element(name)
+		if e == nil {
+			return cube, k, fmt.Errorf("invalid key: dimension %q has no element %q", d.Name, name)
+		}
+		k = cube.Put(k, i, e)
 	}
-	k, err := cube.Locate(names)
-	return cube, k, err
+	return cube, k, nil
 }
 
 func (r *run) put(args []value, change olap.Change) {
@@ -171,7 +174,7 @@ func (r *run) putAttribute(a []value) {
 	r.put([]value{text(tm1.AttributesPrefix + a[1].Text), a[3], a[4]}, olap.Change{Value: a[0]})
 }
 
-// get sees the process's own writes, though not in a consolidation.
+// get sees the process's own writes, though not in a consolidation, and not its clears.
 func (r *run) get(args []value) value {
 	cube, k, err := r.locate(args)
 	if err != nil {
@@ -233,30 +236,25 @@ func (r *run) query(cube *olap.Cube, view string) *olap.Query {
 	return query
 }
 
-func (r *run) zeroOut(args []value) {
-	cube := r.cube(args[0].Text)
-	keys, err := r.query(cube, args[1].Text).Leaves()
-	if err != nil {
-		abortf("%v", err)
-	}
-	r.empty(cube, keys)
-}
+func (r *run) zeroOut(args []value) { r.empty(r.query(r.cube(args[0].Text), args[1].Text)) }
 
 func (r *run) clearCube(args []value) {
-	cube := r.cube(args[0].Text)
-	var keys []olap.Key
-	cube.Each(func(k olap.Key, _ value) { keys = append(keys, k) })
-	r.empty(cube, keys)
+	all := &olap.Query{Cube: r.cube(args[0].Text), Axes: make([]olap.Axis, 1)}
+	for _, d := range all.Cube.Dimensions {
+		all.Axes[0].Factors = append(all.Axes[0].Factors, olap.Factor{Width: 1, Members: d.Elements})
+	}
+	r.empty(all)
 }
 
-func (r *run) empty(cube *olap.Cube, keys []olap.Key) {
-	changes := slices.Grow(r.changes[cube], len(keys))
-	for _, k := range keys {
-		if !cube.Within(cube.Rules, k) {
-			changes = append(changes, olap.Change{Key: k})
-		}
+// empty refuses to follow the process's own writes, which the simulator would not clear.
+func (r *run) empty(query *olap.Query) {
+	slots, err := query.Leaves()
+	if err != nil {
+		abortf("%v", err)
+	} else if len(r.changes[query.Cube]) > 0 {
+		abortf("the simulator cannot clear cube %q after the process has written to it", query.Cube.Name)
 	}
-	r.changes[cube] = changes
+	r.changes[query.Cube], r.emptied[query.Cube] = nil, append(r.emptied[query.Cube], slots...)
 }
 
 // output leaves the quotes within a value as they are, as TM1 does.

@@ -82,9 +82,11 @@ type run struct {
 	log       []string
 	record    int
 
-	cubes   map[string]*olap.Cube
-	changes map[*olap.Cube][]olap.Change
-	outputs map[string]*bytes.Buffer
+	lastCube *olap.Cube
+	lastName string
+	emptied  map[*olap.Cube][]olap.Slot
+	changes  map[*olap.Cube][]olap.Change
+	outputs  map[string]*bytes.Buffer
 	// views has the temporary ones. shows says which cells a view that is the source leaves in.
 	views map[string]string
 	shows struct{ consolidated, ruleDerived, zeros bool }
@@ -94,12 +96,12 @@ type run struct {
 func Run(ctx context.Context, host Host, p *Process) (status, log string) {
 	r := &run{
 		ctx: ctx, host: host, status: Success,
-		cubes: map[string]*olap.Cube{}, changes: map[*olap.Cube][]olap.Change{}, outputs: map[string]*bytes.Buffer{}, views: map[string]string{},
+		emptied: map[*olap.Cube][]olap.Slot{}, changes: map[*olap.Cube][]olap.Change{}, outputs: map[string]*bytes.Buffer{}, views: map[string]string{},
 	}
 	r.shows.ruleDerived = true
 	if r.execute(p); r.status != Aborted && r.status != RolledBack {
 		for cube, changes := range r.changes {
-			cube.Commit(changes)
+			cube.Commit(changes, r.emptied[cube]...)
 		}
 	}
 	for name, content := range r.outputs {
@@ -212,7 +214,7 @@ func (r *run) take(fields []field, record []string) bool {
 		if i < len(record) {
 			written = record[i]
 		}
-		if strings.ContainsAny(written, "\r\n") {
+		if strings.Contains(written, "\n") {
 			r.complain(MinorErrors, "Error: a field has a line break")
 			return false
 		}

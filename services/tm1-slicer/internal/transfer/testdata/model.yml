@@ -1,0 +1,41 @@
+dimensions:
+  Version: {elements: [Actual, Budget]}
+  Period:
+    elements: [Jan, Feb, Mar]
+    children: {Q1: [Jan, Feb, Mar], Winter: [Jan, Feb]}
+  Depot:
+    elements: [Oslo, North Yard, "007", NA, "202401", "O'Hara", "a]b (c)", "R&D: 5%", South, Other]
+    children: {All: [Oslo, North Yard, "007", NA, "202401", "O'Hara", "a]b (c)", "R&D: 5%", South, Other]}
+    aliases: {Code: {Oslo: OSL}}
+    attributes: {Region: {Oslo: South, North Yard: South}}
+  Metric: {elements: [Crates, Margin], strings: [Remark]}
+  Carrier: {elements: [Rail]}
+cubes:
+  Stock:
+    dimensions: [Version, Period, Depot, Metric]
+    cells:
+      - [Actual, Jan, Oslo, Crates, 10]
+      - [Actual, Jan, North Yard, Crates, 32]
+      - [Actual, Feb, Oslo, Crates, 5.5]
+      - [Actual, Mar, Oslo, Crates, 1]
+  Plan:
+    dimensions: [Version, Period, Depot, Metric]
+    cells:
+      - [Actual, Jan, Other, Crates, 99]
+      - [Budget, Jan, Other, Crates, 7]
+  Odd:
+    dimensions: [Period, Depot, Metric]
+    cells:
+      - [Jan, "007", Crates, 0.30000000000000004]
+      - [Jan, NA, Remark, None]
+      - [Jan, "202401", Remark, "two\nlines"]
+      - [Jan, "O'Hara", Remark, '=1+1, "so"']
+      - [Jan, "a]b (c)", Crates, -1.0e-7]
+      - [Jan, "R&D: 5%", Remark, "007"]
+  Odd Copy: {dimensions: [Period, Depot, Metric]}
+  Ruled:
+    dimensions: [Version, Period, Depot, Metric]
+    rules: [{Metric: [Margin]}]
+    cells: [[Actual, Jan, Oslo, Crates, 3], [Actual, Jan, Oslo, Margin, 0.5]]
+users:
+  ana: {password: pear, groups: [Planners], read_only: [{Depot: [South]}]}
