@@ -162,12 +162,21 @@ func (c *Client) Backfill(ctx context.Context, workflow string, b Backfilling) (
 
 // Clear runs tasks again.
 func (c *Client) Clear(ctx context.Context, run string, clearing Clearing) (*Revision, error) {
-	return post[Revision](ctx, c, clearing, "runs", run, "clear")
+	return c.revise(ctx, run, "clear", clearing, clearing.DryRun)
 }
 
 // Mark puts tasks in a state.
 func (c *Client) Mark(ctx context.Context, run string, marking Marking) (*Revision, error) {
-	return post[Revision](ctx, c, marking, "runs", run, "mark")
+	return c.revise(ctx, run, "mark", marking, marking.DryRun)
+}
+
+// revise leaves items and outputs out of the run that a preview returns, since nothing in it has changed.
+func (c *Client) revise(ctx context.Context, run, verb string, body any, dryRun bool) (*Revision, error) {
+	detail := DetailItems
+	if dryRun {
+		detail = DetailStates
+	}
+	return call[Revision](ctx, c, request{method: http.MethodPost, path: []string{"runs", run, verb}, query: url.Values{"detail": {string(detail)}}, body: body})
 }
 
 // Why explains a run or, if one is named, a task.

@@ -71,6 +71,8 @@ type gateway struct {
 	roster      roster
 	// current maps a workflow's id to the version that was deployed when it was last asked for.
 	current sync.Map
+	// forecasts maps a workflow's id to its latest forecast.
+	forecasts sync.Map
 	// sharingLimits keeps an older reading of the connections from being stored after a newer one.
 	sharingLimits sync.Mutex
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/schedule"
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/workflow"
@@ -28,14 +29,38 @@ func (g *gateway) describe(ctx context.Context, d store.Deployed) (api.Workflow,
 	if d.Schedule == "" || d.Paused {
 		return described, nil
 	}
+	due, err := g.nextDue(ctx, d)
+	described.NextRun = api.NewTime(due)
+	return described, err
+}
+
+// A forecast is when a workflow is next due, with all that this was worked out from.
+type forecast struct {
+	version     string
+	activeSince time.Time
+	progress    schedule.Progress
+	due         time.Time
+}
+
+// nextDue is zero if no run is coming. It is remembered until it has come, since a list may need thousands.
+func (g *gateway) nextDue(ctx context.Context, d store.Deployed) (time.Time, error) {
+	f := forecast{version: d.Version, activeSince: d.ActiveSince, progress: d.Progress}
+	if known, ok := g.forecasts.Load(d.ID); ok {
+		if f.due = known.(forecast).due; f == known && f.due.After(time.Now()) {
+			return f.due, nil
+		}
+	}
 	w, err := g.store.Definition(ctx, d.Version)
 	if err != nil {
-		return described, err
+		return time.Time{}, err
 	}
-	if tick, coming := w.Timetable().Next(w.Timetable().Last(d.Progress), d.ActiveSince, time.Now()); coming {
-		described.NextRun = api.NewTime(tick.Due)
+	tick, coming := w.Timetable().Next(w.Timetable().Last(d.Progress), d.ActiveSince, time.Now())
+	if !coming {
+		return time.Time{}, nil
 	}
-	return described, nil
+	f.due = tick.Due
+	g.forecasts.Store(d.ID, f)
+	return f.due, nil
 }
 
 func (g *gateway) pauser(paused bool) func(context.Context, *WorkflowPath) (*reply[api.Workflow], error) {
