@@ -138,7 +138,7 @@ func (c *Client) logIn(ctx context.Context, seen int) error {
 }
 
 // credentials returns the header to log in with. For a Cookie, keep has been given that.
-func (c *Client) credentials(ctx context.Context, keep func(*http.Response) error) (header, value string, err error) {
+func (c *Client) credentials(ctx context.Context, keep reader) (header, value string, err error) {
 	switch {
 	case c.tokenURL != "":
 		var token struct {
@@ -165,7 +165,7 @@ type call struct {
 	contentType       string
 	// slow asks the server to answer at once and work on, so that no gateway cuts it off and it can be cancelled.
 	slow bool
-	read func(*http.Response) error
+	read reader
 }
 
 type (
@@ -186,7 +186,10 @@ func encode(value any) []byte {
 	return document
 }
 
-func into(target any) func(*http.Response) error {
+// A reader takes a successful answer. The client closes its body.
+type reader func(*http.Response) error
+
+func into(target any) reader {
 	return func(answer *http.Response) error { return json.NewDecoder(answer.Body).Decode(target) }
 }
 

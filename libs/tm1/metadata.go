@@ -118,17 +118,17 @@ func (c *Client) dimension(ctx context.Context, name string) (Dimension, error) 
 	if err := c.get(ctx, "/"+d.path()+"/ElementAttributes?$select=Name,Type", &attributes); err != nil {
 		return d, err
 	}
-	selected := "Name,Type"
+	selected := []string{"Name", "Type"}
 	for _, attribute := range attributes.Value {
 		if attribute.Type == "Alias" {
-			selected += ",Attributes/" + url.QueryEscape(strings.ReplaceAll(attribute.Name, " ", ""))
+			selected = append(selected, "Attributes/"+url.QueryEscape(strings.ReplaceAll(attribute.Name, " ", "")))
 		}
 	}
 	var elements collection[struct {
 		Element
 		Attributes map[string]any
 	}]
-	err := c.get(ctx, "/"+d.path()+"/Elements?$select="+selected, &elements)
+	err := c.get(ctx, "/"+d.path()+"/Elements?$select="+strings.Join(selected, ","), &elements)
 	for _, e := range elements.Value {
 		for _, value := range e.Attributes {
 			if alias, _ := value.(string); alias != "" && alias != e.Name {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,7 +24,7 @@ func (l *loader) unfoldBedrock(d *draft) *node {
 
 	add := func(from *node, known []string, yields bool) {
 		for i, written := range from.keys {
-			key, value := *written, from.items[i]
+			key, value := *written, partBraces(written.text, from.items[i])
 			key.text = cmp.Or(tasks.BedrockNames[key.text], key.text)
 			earlier := slices.Index(body.keyTexts(), key.text)
 			switch {
@@ -48,6 +49,30 @@ func (l *loader) unfoldBedrock(d *draft) *node {
 	// Null sets aside the default, whose keys the task has by now.
 	body.keys, body.items = append(body.keys, &node{text: bedrockKey}), append(body.items, &node{})
 	return &body
+}
+
+// nestedSets matches braces that open sets of MDX, and so cannot be meant as a template's.
+var nestedSets = regexp.MustCompile(`(?i)\{\{+\s*(?:\(?\s*\[[^\]]*\]\s*\.|(?:TM1\w+|CROSSJOIN|DESCENDANTS|DISTINCT|DRILLDOWN\w+|EXCEPT|FILTER|GENERATE|HEAD|` +
+	`HIERARCHIZE|INTERSECT|ORDER|STRTOMEMBER|SUBSET|TAIL|TOPCOUNT|BOTTOMCOUNT|UNION)\s*\(\s*(?:[{\[]|\w+\s*\())`)
+
+// partBraces puts spaces between such braces, in all MDX at or below a key.
+func partBraces(key string, n *node) *node {
+	if !n.hasTemplates() {
+		return n
+	}
+	parted := *n
+	if _, isText := n.scalar.(string); isText && strings.Contains(key, "mdx") {
+		parted.text = nestedSets.ReplaceAllStringFunc(n.text, func(match string) string { return strings.ReplaceAll(match, "{", "{ ") })
+		parted.scalar = parted.text
+	}
+	parted.items = slices.Clone(n.items)
+	for i, item := range n.items {
+		if n.kind == mapNode {
+			key = n.keys[i].text
+		}
+		parted.items[i] = partBraces(key, item)
+	}
+	return &parted
 }
 
 // passOver refuses a key that the task does not have, unless it is one of Bedrock's that changes nothing here.

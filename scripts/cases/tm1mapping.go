@@ -258,12 +258,13 @@ func (c *mappingCase) typed(table *slicing.Table) *slicing.Table {
 	}
 	byCell, given := map[string][]int{}, table.Columns[at]
 	for row := range table.Rows {
-		cell := ""
+		var names []string
 		for _, name := range c.Write.Dimensions {
 			if i := table.Find(name); i >= 0 {
-				cell += tm1.Fold(table.Columns[i].At(row).String()) + "\n"
+				names = append(names, tm1.Fold(table.Columns[i].At(row).String()))
 			}
 		}
+		cell := strings.Join(names, "\n")
 		byCell[cell] = append(byCell[cell], row)
 	}
 	values := slicing.Column{Name: given.Name, Values: make([]tm1.Value, table.Rows), Codes: make([]int32, table.Rows)}

@@ -2,6 +2,7 @@ package tm1sim
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -191,7 +192,7 @@ func describeElements() {
 		property("Ordinal", func(e element) datum { return numeric(e.Index) }), property("Weight", func(element) datum { return numeric(1) }))
 	members.links = append(members.links, hierarchy, one("Element", &elements, itself[element]),
 		one("Parent", &members, func(e element) (element, bool) {
-			return append(e.Parents[:len(e.Parents):len(e.Parents)], nil)[0], len(e.Parents) > 0
+			return cmp.Or(e.Parents...), len(e.Parents) > 0
 		}),
 		listed("Children", &members, func(e element) []element { return e.Children }))
 }

@@ -43,6 +43,15 @@ func TestBedrocksParamsArePastedIn(t *testing.T) {
 	}
 }
 
+func TestNestedSetsAreNoTemplates(t *testing.T) {
+	w := newWorld(t)
+	const depots = "{{TM1FILTERBYLEVEL({{TM1SUBSETALL([Depot].[Depot])}}, 0)}}"
+	for _, set := range []string{depots, "{% raw %}" + depots + "{% endraw %}", "{{{[Depot].[{{ 'Oslo' }}]}, [Depot].[North Yard]}}"} {
+		w.run(with(with(copying, "[Depot].[All].Children", set), "{[Period].[Q1].Children}", "{{[Period].[Q1].Children}}"))
+		w.expect("Plan", copied...)
+	}
+}
+
 func TestADryRunOnlyLooks(t *testing.T) {
 	w := newWorld(t)
 	task := w.task(with(copying, `"{[Version].[Actual]}"`, `"{[Version].[Actual]}", "[Period].[Winter]"`) + "dry_run: true")
@@ -133,8 +142,9 @@ func TestEveryDatabaseTakesAndGivesCells(t *testing.T) {
 			exporting := toTable + "sql_column_mapping: {Period: mon, Value: amount, Version: ver}, "
 			w.run(exporting)
 			w.run(exporting)
+			w.run(exporting + "sql_delete_statement: truncate facts;")
 			w.run(exporting + `sql_delete_statement: "DELETE FROM facts WHERE mon = '$Period'"`)
-			w.fails(w.task(exporting+`sql_delete_statement: DELETE FROM facts, mapping_steps: [{method: replace, mapping: {Value: {1: one}}}]`), "write facts")
+			w.fails(w.task(exporting+`sql_delete_statement: TRUNCATE TABLE facts, mapping_steps: [{method: replace, mapping: {Value: {1: one}}}]`), "write facts")
 			w.run(`type: tm1.from_sql, sql_connection: db, sql_query_template: "SELECT * FROM facts WHERE mon = '$Period'",
 				sql_column_mapping: {mon: Period, amount: Value, ver: Version}, ` + months + intoPlan)
 			w.expect("Plan", copied...)

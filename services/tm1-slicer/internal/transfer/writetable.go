@@ -3,6 +3,7 @@ package transfer
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/csvfile"
@@ -61,6 +62,9 @@ func (j *job) removesRows() bool {
 	return *j.toSQL.ClearTarget
 }
 
+// truncation is run as a DELETE, since on some databases it would commit before the new rows are there.
+var truncation = regexp.MustCompile(`(?i)(^|;)\s*TRUNCATE\s+(?:TABLE\s+)?((?:"[^"]*"|\[[^\]]*\]|[^\s,;"\[])+)\s*(;|$)`)
+
 // deleteStatements returns the author's, for each slice if they have placeholders.
 func (j *job) deleteStatements(session sqldb.Session) (all []sqldb.Statement, _ error) {
 	const key = "sql_delete_statement"
@@ -69,7 +73,7 @@ func (j *job) deleteStatements(session sqldb.Session) (all []sqldb.Statement, _ 
 	} else if !j.removesRows() {
 		return nil, refuse("`clear_target: false` contradicts %s; remove one of them", key)
 	}
-	text, err := query.Render(j.toSQL.Delete, j.attempt.Template)
+	text, err := query.Render(tasks.Code(truncation.ReplaceAllString(string(j.toSQL.Delete), "${1}DELETE FROM $2$3")), j.attempt.Template)
 	if err != nil {
 		return nil, under(key, err)
 	}

@@ -100,7 +100,7 @@ func (p *parser) scan() *node {
 		return p.quoted(text, p.rest[:1])
 	}
 	token := &node{kind: symbol, text: p.rest[:1]}
-	if !strings.Contains(".,(){}*", token.text) {
+	if !strings.ContainsAny(token.text, ".,(){}*") {
 		if match := bare.FindStringSubmatch(p.rest); match != nil {
 			if token.text = match[0]; match[1] != "" {
 				token.kind = number
