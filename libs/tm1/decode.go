@@ -5,34 +5,38 @@ import (
 	"slices"
 	"strconv"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
 func (a *Axis) tupleReader() func(*jsontext.Decoder) error {
-	// The names are looked up as JSON, so that only new ones are decoded.
+	// Members are looked up by their JSON, so that only new ones are decoded.
 	known := make([]map[string]int32, len(a.Hierarchies))
 	for i := range known {
 		known[i], a.Hierarchies[i].Tuples = map[string]int32{}, make([]int32, 0, min(a.Size, pageSize))
 	}
 	return func(d *jsontext.Decoder) error {
 		place := 0
-		name := func() error {
-			quoted, err := d.ReadValue()
+		member := func() error {
+			document, err := d.ReadValue()
 			if place++; err != nil || place > len(known) {
 				return err
 			}
 			h := &a.Hierarchies[place-1]
-			index, seen := known[place-1][string(quoted)]
+			index, seen := known[place-1][string(document)]
 			if !seen {
-				var name []byte
-				name, err = jsontext.AppendUnquote(nil, quoted)
-				index, h.Names = int32(len(h.Names)), append(h.Names, string(name))
-				known[place-1][string(quoted)] = index
+				var m named
+				err = jsonv2.Unmarshal(document, &m, jsontext.AllowInvalidUTF8(true))
+				// One element may come in several forms, as with its own annotations under each parent.
+				if index, seen = known[place-1][m.Name]; !seen {
+					index, h.Names = int32(len(h.Names)), append(h.Names, m.Name)
+				}
+				known[place-1][string(document)], known[place-1][m.Name] = index, index
 			}
 			h.Tuples = append(h.Tuples, index)
 			return err
 		}
-		err := inMember(d, "Members", func() error { return eachItem(d, func() error { return inMember(d, "Name", name) }) })
+		err := inMember(d, "Members", func() error { return eachItem(d, member) })
 		if err == nil && place != len(known) {
 			err = fmt.Errorf("the server gave a tuple of %d members for %d hierarchies", place, len(known))
 		}

@@ -113,9 +113,12 @@ func (s *Step) join(data, lookup *Table, wanted []*Column, without []string, str
 	known := make([]map[string]int32, len(ours))
 	index, keys := indexRows(lookup.Rows, newGrouping(theirs, known), wanted, strict), newGrouping(ours, known)
 	j := &join{data: data, partners: make([]int32, data.Rows)}
+	// Most rows need no look-up, since the last with their code in the first column has the same key.
+	lastWith := make([]int32, len(ours[0].Values))
 	for row := range data.Rows {
-		if row > 0 && !slices.ContainsFunc(ours, func(c *Column) bool { return c.Codes[row] != c.Codes[row-1] }) {
-			j.partners[row] = j.partners[row-1]
+		like := int(lastWith[ours[0].Codes[row]]) - 1
+		if lastWith[ours[0].Codes[row]] = int32(row + 1); like >= 0 && !slices.ContainsFunc(ours[1:], func(c *Column) bool { return c.Codes[row] != c.Codes[like] }) {
+			j.partners[row] = j.partners[like]
 			continue
 		}
 		partner, found := index[string(keys.keyOf(row))]

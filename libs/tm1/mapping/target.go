@@ -203,28 +203,25 @@ func (s Strings) Merge(earlier, later tm1.Value) (tm1.Value, error) {
 	}
 }
 
-// order sorts rows by their elements, and keeps the order of equal ones. It counts, a dimension at a time.
-func (t *Target) order(elements []int32, rows int) []int32 {
-	width, order, sorted := len(t.Dimensions), make([]int32, rows), make([]int32, rows)
-	for row := range order {
-		order[row] = int32(row)
+// SortRows sorts rows by their keys, which are below limit, and keeps the order of equal ones. Without
+// an order to start from, it takes all rows in theirs.
+func SortRows(order, keys []int32, limit int) []int32 {
+	starts, sorted := make([]int32, limit+1), make([]int32, len(keys))
+	for _, key := range keys {
+		starts[key+1]++
 	}
-	for position := width - 1; position >= 0; position-- {
-		starts := make([]int32, len(t.Dimensions[position].Elements)+1)
-		for row := range rows {
-			starts[elements[row*width+position]+1]++
-		}
-		for i := range starts[1:] {
-			starts[i+1] += starts[i]
-		}
-		for _, row := range order {
-			start := &starts[elements[int(row)*width+position]]
-			sorted[*start] = row
-			*start++
-		}
-		order, sorted = sorted, order
+	for i := range limit {
+		starts[i+1] += starts[i]
 	}
-	return order
+	for i := range keys {
+		row := int32(i)
+		if order != nil {
+			row = order[i]
+		}
+		sorted[starts[keys[row]]] = row
+		starts[keys[row]]++
+	}
+	return sorted
 }
 
 // Cells returns one for each cell that checked rows address, in the order of their elements' indexes.
@@ -236,17 +233,19 @@ func (t *Target) Cells(data *Table, conflicts Strings, counts *Counts) (*tm1.Cel
 	}
 	width := len(t.Dimensions)
 	all := make([]int32, data.Rows*width)
-	for position, column := range columns[:width] {
-		elements := t.resolve(position, column)
+	var order []int32
+	for position, column := range slices.Backward(columns[:width]) {
+		elements, keys := t.resolve(position, column), make([]int32, data.Rows)
 		for row, code := range column.Codes {
-			if all[row*width+position] = elements[code]; elements[code] < 0 {
+			if all[row*width+position], keys[row] = elements[code], elements[code]; elements[code] < 0 {
 				return nil, data.fault(row, "dimension %s has no element %q", column.Name, column.At(row))
 			}
 		}
+		order = SortRows(order, keys, len(t.Dimensions[position].Elements))
 	}
 	at := func(row int32) []int32 { return all[int(row)*width : int(row+1)*width] }
 	cells := &tm1.Cells{Cube: t.Cube, Elements: make([]int32, 0, len(all)), Values: make([]tm1.Value, 0, data.Rows)}
-	for _, row := range t.order(all, data.Rows) {
+	for _, row := range order {
 		value, last := columns[width].At(int(row)), len(cells.Values)-1
 		if last < 0 || !slices.Equal(cells.At(last), at(row)) {
 			cells.Add(at(row), value)

@@ -3,7 +3,6 @@ package transfer
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/tasks"
@@ -75,23 +74,36 @@ func newGatherer(set *tm1.Cellset, skips cellFilter) gatherer {
 	size := 1
 	for i, axis := range set.Axes {
 		size = min(size*axis.Size, 1<<18)
-		seen, id := make(map[string]struct{}, axis.Size), []byte{}
-		for tuple := range axis.Size {
-			id = id[:0]
-			for _, h := range axis.Hierarchies {
-				id = binary.AppendUvarint(id, uint64(h.Tuples[tuple]))
-			}
-			before := len(seen)
-			if seen[string(id)] = struct{}{}; len(seen) > before {
-				continue
-			} else if g.repeats[i] == nil {
-				g.repeats[i] = make([]bool, axis.Size)
-			}
-			g.repeats[i][tuple] = true
-		}
+		g.repeats[i] = repeatsOf(&axis)
 	}
 	g.ordinals, g.values = make([]int, 0, size), make([]tm1.Value, 0, size)
 	return g
+}
+
+// repeatsOf splits the tuples into groups that agree so far, a hierarchy at a time. The first of each
+// group that is left is no repeat.
+func repeatsOf(axis *tm1.Axis) (repeats []bool) {
+	groups, count := make([]int32, axis.Size), int32(1)
+	for _, h := range axis.Hierarchies {
+		// last has, by name, the old group in which it was last met, and the new one that it made there.
+		last, next := make([][2]int32, len(h.Names)), int32(0)
+		for _, tuple := range mapping.SortRows(nil, groups, int(count)) {
+			met := &last[h.Tuples[tuple]]
+			if met[0] != groups[tuple]+1 {
+				*met, next = [2]int32{groups[tuple] + 1, next}, next+1
+			}
+			groups[tuple] = met[1]
+		}
+		count = next
+	}
+	if int(count) >= axis.Size {
+		return nil
+	}
+	seen := make([]bool, count)
+	for _, group := range groups {
+		repeats, seen[group] = append(repeats, seen[group]), true
+	}
+	return repeats
 }
 
 func (g *gatherer) isRepeated(ordinal int) bool {

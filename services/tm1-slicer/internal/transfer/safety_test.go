@@ -215,6 +215,7 @@ func Test14OnlyLeavesAreReadUnlessAsked(t *testing.T) {
 	w.equal(w.run(all).Dropped, "map[consolidated:2 repeated:2]")
 	w.equal(w.read("out/Stock.csv"), "Period,Value,Version,Depot,Metric\nJan,10,Actual,Oslo,Crates\nFeb,5.5,Actual,Oslo,Crates\nMar,1,Actual,Oslo,Crates\n")
 	w.equal(w.run(all+"skip_consolidated_cells: false").Written, "5")
+	w.equal(w.run(with(all, `[Period].Members ON 0 FROM [Stock] WHERE [Depot].[Oslo]`, "[Depot].Members * [Period].Members ON 0 FROM [Stock]")).Written, "4")
 }
 
 func Test15NamesMatchAsInTM1AndKeepTheirSpelling(t *testing.T) {

@@ -241,6 +241,9 @@ func nonEmptyTuples(factors []*placed, filled []Key) []Key {
 	for _, f := range factors {
 		mask = mask.With(f.mask)
 	}
+	if keys, isDense := denseTuples(factors, filled); isDense {
+		return keys
+	}
 	var found [][]int32
 	var spread func(k Key, places []int32)
 	spread = func(k Key, places []int32) {
@@ -268,6 +271,35 @@ func nonEmptyTuples(factors []*placed, filled []Key) []Key {
 		}
 	}
 	return keys
+}
+
+// denseTuples is nonEmptyTuples, without a sort, for an axis whose product is not much longer than the cells are many.
+func denseTuples(factors []*placed, filled []Key) (_ []Key, isDense bool) {
+	size := 1
+	for _, f := range factors {
+		if size *= len(f.keys); size > 8*len(filled) || len(f.places) < len(f.keys) {
+			return nil, false
+		}
+	}
+	has, last, places := make([]bool, size), make([]Key, len(factors)), make([]int, len(factors))
+	for n, k := range filled {
+		ordinal := 0
+		for i, f := range factors {
+			if own := k.only(f.mask); n == 0 || own != last[i] {
+				last[i], places[i] = own, int(f.places[own][0])
+			}
+			ordinal = ordinal*len(f.keys) + places[i]
+		}
+		has[ordinal] = true
+	}
+	all, err := allTuples(factors)
+	keys := all[:0]
+	for ordinal, k := range all {
+		if has[ordinal] {
+			keys = append(keys, k)
+		}
+	}
+	return keys, err == nil
 }
 
 // A cover is a member that an element counts towards.
