@@ -47,7 +47,7 @@ var csvLoadType = &Type{
 
 // CSVExport is the spec of `csv.export`.
 type CSVExport struct {
-	Source     template.Table `json:"source" doc:"The table to export, in place of sql."`
+	Source     Dataset        `json:"source" doc:"The table or frame to export, in place of sql."`
 	SQL        Code           `json:"sql" file:"file" doc:"The query to export, in place of source."`
 	Params     *template.Dict `json:"params" doc:"Values for the :name parameters in the SQL."`
 	Connection string         `json:"connection" doc:"The id of the connection that runs sql. A source is read on its own."`
@@ -58,6 +58,6 @@ type CSVExport struct {
 
 var csvExportType = &Type{
 	Name: "csv.export", Queue: CSVQueue, Class: RepeatableWrite, Database: true, Spec: reflect.TypeFor[CSVExport](),
-	Doc:       "Writes a table, or the result of a query, to a CSV file.",
+	Doc:       "Writes a table, a frame, or the result of a query, to a CSV file.",
 	OutputDoc: "a file",
 }

@@ -80,6 +80,12 @@ func (l *loader) checkPythonFile(d *draft, name *node) (mentions []string) {
 	return file.mentions
 }
 
+// isPythonDefault reports whether a task has the key only as a default that is meant for Python tasks.
+func (l *loader) isPythonDefault(d *draft, key string) bool {
+	fallback := l.defaults.get(key)
+	return d.body.get(key) == nil && fallback != nil && path.Ext(fallback.text) == ".py"
+}
+
 // ancestorsAmong returns those of the tasks that d waits for, however far back.
 func (l *loader) ancestorsAmong(d *draft, names []string) []string {
 	if len(names) == 0 {

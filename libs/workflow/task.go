@@ -137,7 +137,7 @@ func (l *loader) fieldNode(d *draft, field tasks.Field) *node {
 	if field.Derived {
 		return nil
 	}
-	if field.FileKey == "" || l.setting(d, field.FileKey) == nil {
+	if field.FileKey == "" || l.setting(d, field.FileKey) == nil || l.isPythonDefault(d, field.FileKey) {
 		return l.setting(d, field.Name)
 	}
 	own, path := d.body.get(field.Name), d.body.get(field.FileKey)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sluice._encoding import UnserialisableError, encode, is_instance
-from sluice.errors import need
+from sluice.errors import Fail, need
 
 UNNAMED_INDEX = "__index_level_"
 # The keys of a file's metadata, which libs/frame reads too. Each lists columns.
@@ -60,7 +60,7 @@ def _from_pandas(data: Any) -> Any:
     try:
         table = arrow.Table.from_pandas(data, preserve_index=True if any(data.index.names) else None)
     except (arrow.ArrowException, OverflowError) as error:
-        raise UnserialisableError(f"a data frame that Parquet cannot hold: {error}") from None
+        raise Fail(f"Parquet cannot hold the data frame: {error}") from None
     # SQL sees the index first, as pandas shows it.
     count = len(data.columns)
     table = table.select([*range(count, table.num_columns), *range(count)])

@@ -50,20 +50,32 @@ def live(control: int, output: int, lifeline: int) -> NoReturn:
     except (EOFError, OSError):
         os._exit(0)  # it was a spare
 
-    def leave_the_task() -> None:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        _link.disconnect()
-
-    os.register_at_fork(after_in_child=leave_the_task)
+    # Python forgets a signal that a new fork gets while it has our handler, as when a pool ends at once.
+    os.register_at_fork(before=_hold_sigterm, after_in_parent=_admit_sigterm, after_in_child=_leave_task)
     signal.signal(signal.SIGTERM, _stop)
     outcome = _attempt(link)
     _flush()
     if os.getpid() == pid:  # and not a fork that has run off the end of the function
-        leave_the_task()
+        _leave_task()
         with contextlib.suppress(OSError):
             link.send(outcome)
         _finish()
     os._exit(0)
+
+
+def _hold_sigterm() -> None:
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+
+
+def _admit_sigterm() -> None:
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+
+
+def _leave_task() -> None:
+    _link.disconnect()
+    if signal.getsignal(signal.SIGTERM) is _stop:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    _admit_sigterm()
 
 
 def _stop(*_: object) -> NoReturn:

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/csvfile"
+	"github.com/sluice-workflows/sluice/libs/frame"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
@@ -28,14 +29,16 @@ func Handler(dialects sqldb.Dialects) worker.Handler {
 		if err := check(spec); err != nil {
 			return nil, worker.Permanent(err)
 		}
-		session, err := dialects.Open(ctx, attempt, cmp.Or(spec.Source.Connection, spec.Connection))
-		if err != nil {
-			return nil, err
-		}
-		defer session.Close(ctx)
-		j := &job{attempt: attempt, spec: spec, session: session}
-		if j.query, err = j.parse(); err != nil {
-			return nil, err
+		j := &job{attempt: attempt, spec: spec}
+		if spec.Source.Frame.Key == "" {
+			var err error
+			if j.session, err = dialects.Open(ctx, attempt, cmp.Or(spec.Source.Table.Connection, spec.Connection)); err != nil {
+				return nil, err
+			}
+			defer j.session.Close(ctx)
+			if j.query, err = j.parse(); err != nil {
+				return nil, err
+			}
 		}
 		if err := j.replace(ctx, string(spec.Path)); err != nil {
 			return nil, err
@@ -47,7 +50,9 @@ func Handler(dialects sqldb.Dialects) worker.Handler {
 
 func check(spec *tasks.CSVExport) error {
 	switch {
-	case (spec.Source.Name == "") == (spec.SQL == ""):
+	case len(spec.Source.Columns) > 0:
+		return errors.New("source: expected a table or a frame, not rows; `sql.load` makes a table of them")
+	case (!spec.Source.IsTable() && spec.Source.Frame.Key == "") == (spec.SQL == ""):
 		return errors.New("give either `source` or `sql`")
 	case spec.SQL != "" && spec.Connection == "":
 		return errors.New("`sql` needs a `connection`")
@@ -61,6 +66,7 @@ func check(spec *tasks.CSVExport) error {
 type job struct {
 	attempt *worker.Attempt
 	spec    *tasks.CSVExport
+	// A frame needs no session or query.
 	session sqldb.Session
 	query   sqldb.Statement
 	file    tasks.File
@@ -68,7 +74,7 @@ type job struct {
 
 func (j *job) parse() (sqldb.Statement, error) {
 	if j.spec.SQL == "" {
-		query, err := j.session.WholeTable(j.spec.Source.Name)
+		query, err := j.session.WholeTable(j.spec.Source.Table.Name)
 		return query, worker.Permanent(err)
 	}
 	scope := sqldb.Scope{Template: j.attempt.Template, Params: j.spec.Params, Connection: j.spec.Connection}
@@ -129,7 +135,7 @@ func (j *job) writeRows(ctx context.Context, out io.Writer, delimiter string) er
 	if err != nil {
 		return err
 	}
-	err = j.session.Read(ctx, j.query, func(columns []sqldb.Column, rows sqldb.Rows) error {
+	err = j.read(ctx, func(columns []sqldb.Column, rows sqldb.Rows) error {
 		header := make([]csvfile.Column, len(columns))
 		for i, c := range columns {
 			header[i] = csvfile.Column{Name: c.Name, Type: c.Holds}
@@ -144,6 +150,22 @@ func (j *job) writeRows(ctx context.Context, out io.Writer, delimiter string) er
 		return err
 	}
 	return writer.Flush()
+}
+
+func (j *job) read(ctx context.Context, consume func([]sqldb.Column, sqldb.Rows) error) error {
+	if j.session != nil {
+		return j.session.Read(ctx, j.query, consume)
+	}
+	rows, err := frame.Open(j.attempt.Artifacts.Path(j.spec.Source.Frame.Key))
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	columns := make([]sqldb.Column, len(rows.Columns))
+	for i, c := range rows.Columns {
+		columns[i] = sqldb.Column{Name: c.Name, Holds: c.Type}
+	}
+	return consume(columns, rows)
 }
 
 // metered counts the bytes of a job's file, and reports its progress.

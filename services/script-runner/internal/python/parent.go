@@ -133,7 +133,7 @@ type lastBytes []byte
 
 func (b *lastBytes) Write(p []byte) (int, error) {
 	const kept = 2000
-	all := append(*b, p...) //nolint:gocritic // the result replaces *b below
+	all := append(*b, p...)
 	*b = all[max(len(all)-kept, 0):]
 	return len(p), nil
 }

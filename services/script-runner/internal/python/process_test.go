@@ -73,3 +73,13 @@ func TestTasksOutliveTheWarmInterpreter(t *testing.T) {
 		want(t, newTask(t, "def main(): return 2").run(own), "2")
 	}
 }
+
+func TestAForkCanBeEndedAtOnce(t *testing.T) {
+	t.Parallel()
+	want(t, newTask(t, `import multiprocessing, time
+def ended():
+    child = multiprocessing.Process(target=time.sleep, args=[5])
+    child.start(); child.terminate(); child.join()
+    return child.exitcode
+def main(): return list({ended() for _ in range(20)})`).run(nil), "[-15]")
+}
