@@ -54,6 +54,8 @@ func StartWarden() (*Warden, error) {
 // Dismiss ends the warden, and leaves its session alone.
 func (w *Warden) Dismiss() {
 	_ = w.shell.Process.Kill()
-	_ = w.shell.Wait()
-	_ = w.Lifeline.Close()
+	go func() {
+		_ = w.shell.Wait()
+		_ = w.Lifeline.Close()
+	}()
 }

@@ -35,11 +35,21 @@ def filtered():
     data = pd.DataFrame({"n": np.arange(70_000), "text": [f"row {n}" for n in range(70_000)], "nothing": None})
     return data[data.n % 7 > 0]
 
+def drawn():
+    chance, n = np.random.default_rng(7), 5000
+    floats = chance.integers(0, 2**64, n, "uint64").view("float64")
+    return pd.DataFrame({
+        "whole": chance.integers(-2**63, 2**63, n), "real": np.where(np.isfinite(floats), floats, np.nan),
+        "exact": [Decimal(int(x) * 10**10 + 1).scaleb(-6) for x in chance.integers(-10**17, 10**17, n)],
+        "at": chance.integers(-6 * 10**16, 2 * 10**17, n).astype("datetime64[us]"),
+        "text": ["".join(chance.choice(list('a ,"\\N\t\r\né😀'), k)) for k in chance.integers(0, 6, n)],
+    })
+
 def built(code):
     return eval(code)
 
 def same(frame: pd.DataFrame, maker):
-    pd.testing.assert_frame_equal(frame, globals()[maker]())
+    pd.testing.assert_frame_equal(frame, globals()[maker](), check_exact=True)
 
 def unread(table: sluice.Table, frame: sluice.Frame):
     return [table.table, len(table.read()), frame.row_count]
@@ -94,6 +104,13 @@ func TestAFrameGoesThroughSQLWithItsTypes(t *testing.T) {
 	table := fields{"connection": "db", "table": "typed"}
 	k.run(fields{"callable": "same", "kwargs": fields{"frame": table, "maker": "typed"}})
 	want(t, k.run(fields{"callable": "unread", "kwargs": fields{"table": table, "frame": k.make("odd")}}), `["typed",2,3]`)
+}
+
+func TestAnyValuesComeBackFromSQL(t *testing.T) {
+	t.Parallel()
+	k := onPostgres(t)
+	k.mustSQL("sql.load", fields{"source": k.make("drawn"), "table": "drawn"})
+	k.run(fields{"callable": "same", "kwargs": fields{"frame": fields{"connection": "db", "table": "drawn"}, "maker": "drawn"}})
 }
 
 func TestAFrameGoesThroughOtherDatabases(t *testing.T) {
