@@ -66,7 +66,7 @@ func (c *cube) index() {
 // prepare checks all that can be checked without reading the data, and answers with the stages.
 func (j *job) prepare(ctx context.Context) (template.Value, error) {
 	j.plan = &plan{Tables: map[int]*mapping.Table{}}
-	for _, part := range []func(context.Context) error{j.checkSettings, j.planCubes, j.planSlices, j.checkQueries, j.planTables, j.checkTarget} {
+	for _, part := range []func(context.Context) error{j.checkSettings, j.planCubes, j.planSlices, j.checkQueries, j.planTables, j.checkOtherEnd} {
 		if err := part(ctx); err != nil {
 			return nil, err
 		}
@@ -195,17 +195,22 @@ func (j *job) checkQueries(context.Context) error {
 	return nil
 }
 
-func (j *job) checkTarget(ctx context.Context) error {
+// checkOtherEnd looks at the database or the folder, if the task has one.
+func (j *job) checkOtherEnd(ctx context.Context) error {
 	switch {
 	case j.toCSV != nil:
 		return cmp.Or(requireLocal("target_csv_output_dir", j.toCSV.Directory), csvfile.Options{Delimiter: j.toCSV.Delimiter}.Check())
-	case j.toSQL != nil:
+	case j.toSQL != nil, j.fromSQL != nil:
 		session, err := j.openSQL(ctx, "")
 		if err != nil {
 			return err
 		}
 		defer session.Close(ctx)
-		_, err = j.deleteStatements(session)
+		if j.toSQL != nil {
+			_, err = j.deleteStatements(session)
+		} else {
+			_, err = j.parseQuery(session, j.sqlSource(), j.plan.Slices[0].Params)
+		}
 		return err
 	default:
 		return nil

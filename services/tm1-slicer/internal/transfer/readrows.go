@@ -45,6 +45,10 @@ type sqlSource struct {
 	schema, table   string
 }
 
+func (j *job) sqlSource() sqlSource {
+	return sqlSource{"", j.fromSQL.Template, j.fromSQL.Query, j.fromSQL.Schema, j.fromSQL.Table}
+}
+
 func (j *job) parseQuery(session sqldb.Session, from sqlSource, params []query.Param) (sqldb.Statement, error) {
 	if from.template+from.plain == "" {
 		statement, err := session.WholeTable(qualified(from.schema, from.table))
@@ -142,7 +146,7 @@ func (j *job) readRows(ctx context.Context) (table *mapping.Table, notation mapp
 	var drop []string
 	if from := j.fromSQL; from != nil {
 		rename, drop = from.Rename, from.Drop
-		if table, err = j.readSQL(ctx, sqlSource{"", from.Template, from.Query, from.Schema, from.Table}, j.slice().Params); err != nil {
+		if table, err = j.readSQL(ctx, j.sqlSource(), j.slice().Params); err != nil {
 			return nil, notation, err
 		}
 		for _, name := range from.Columns {

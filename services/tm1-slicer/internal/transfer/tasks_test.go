@@ -58,6 +58,7 @@ func TestADryRunOnlyLooks(t *testing.T) {
 	r := w.finish(task)
 	w.equal(fmt.Sprint(r.Slices, r.Labels, r.Clears, task.Stages), "3 [Period=Jan Period=Feb Period=Mar] [It clears Plan where Version is Actual; and Period is Jan, Feb.] []")
 	w.expect("Plan", "Actual Jan Other Crates 99", budget)
+	w.refuses("type: tm1.from_sql, dry_run: true, sql_connection: db, sql_query: DELETE FROM t, "+intoPlan, "expected one query")
 }
 
 func TestMappingTablesComeFromAnywhereAndAreReadOnce(t *testing.T) {

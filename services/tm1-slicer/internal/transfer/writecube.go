@@ -16,6 +16,7 @@ import (
 )
 
 // send makes a write under a name of the attempt's own, once it has deleted what earlier attempts left when they were killed.
+// Deleting the view of a clear also waits for that clear, which holds a lock on it, or keeps it from beginning.
 func (j *job) send(ctx context.Context, connection string, w tm1.Write) error {
 	const sweptAttempts = 5
 	client, err := j.connect(ctx, connection)
