@@ -13,7 +13,6 @@ import (
 )
 
 func TestADefinitionUsesDeployedOperators(t *testing.T) {
-	t.Parallel()
 	d := deploy(t, "scheduler")
 	runner := d.start("script-runner", "SLUICE_PYTHON="+pythontest.Interpreter(t))
 	if cli := d.cli("deploy", "../../examples/operators"); cli.exitCode() != 0 {
