@@ -73,14 +73,15 @@ func (o *Operator) fault(near, format string, args ...any) error {
 }
 
 var (
-	validName  = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,249}$`)
+	validName  = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 	identifier = regexp.MustCompile(`^[\pL\pN_]+$`)
 )
 
 // CheckName refuses what cannot be an operator's name.
 func CheckName(name string) error {
-	if !validName.MatchString(name) {
-		return fmt.Errorf("%q cannot be an operator's name: use letters, digits, _ - and .", name) //nolint:staticcheck // the dot is one of the characters
+	const longest = 250
+	if len(name) > longest || !validName.MatchString(name) {
+		return fmt.Errorf("%q cannot be an operator's name: use at most %d letters, digits, dots, _ and -", name, longest)
 	}
 	return nil
 }
