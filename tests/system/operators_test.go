@@ -19,8 +19,8 @@ func TestADefinitionUsesDeployedOperators(t *testing.T) {
 		t.Fatal(cli.printed())
 	}
 	for path, part := range map[string]string{
-		"/operators":                                  `"required":["string_to_print"]`,
-		"/operators/fill_gaps":                        `"powered_by":"pandas"`,
+		"/operators":           `"required":["string_to_print"]`,
+		"/operators/fill_gaps": `"powered_by":"pandas"`,
 		"/operators/fill_gaps/inputs/strategy/values": `["drop","mean"]`,
 		"/operators/fil_gaps":                         `did you mean \"fill_gaps\"?`,
 	} {

@@ -21,7 +21,7 @@ var browser = sync.OnceValue(func() *http.Client {
 	var link struct{ URL string }
 	bench.Check(json.Unmarshal(call(http.MethodPost, "/sign-in-links", "", ""), &link))
 	signedIn := &http.Client{Jar: bench.Must(cookiejar.New(nil))}
-	bench.Check(bench.Must(signedIn.Get(link.URL)).Body.Close()) //nolint:bodyclose // it is closed here
+	bench.Check(bench.Must(signedIn.Get(link.URL)).Body.Close())
 	return signedIn
 })
 
