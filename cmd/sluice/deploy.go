@@ -40,6 +40,9 @@ func newDeployCommand() *cobra.Command {
 				return printEither(command, done, "%s", describePreview(done))
 			}
 			summary := fmt.Sprintf("Deployed %s.", texttable.Count(len(done.Workflows), "workflow"))
+			if len(done.Operators) > 0 {
+				summary = strings.TrimSuffix(summary, ".") + " and " + texttable.Count(len(done.Operators), "operator") + "."
+			}
 			if len(done.Pruned) > 0 {
 				summary += " Removed " + strings.Join(done.Pruned, ", ") + "."
 			}

@@ -183,6 +183,7 @@ type WorkflowList struct {
 // A Deployment is what deploying a bundle did.
 type Deployment struct {
 	Workflows []string         `json:"workflows"`
+	Operators []string         `json:"operators,omitempty"`
 	Changed   []string         `json:"changed,omitempty" doc:"Those that are new, or differ from what was deployed."`
 	Pruned    []string         `json:"pruned,omitempty"`
 	Preview   []WorkflowChange `json:"preview,omitempty" doc:"For a dry run, what would change."`

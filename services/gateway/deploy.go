@@ -54,7 +54,7 @@ func (g *gateway) deploy(ctx context.Context, in *struct {
 	}
 	outcome, err := g.store.Deploy(ctx, deployment)
 	deedOf(ctx).Target, deedOf(ctx).Detail = in.Revision, fmt.Sprintf("changed %v, removed %v", outcome.Changed, outcome.Pruned)
-	done := api.Deployment{Changed: outcome.Changed, Pruned: outcome.Pruned}
+	done := api.Deployment{Operators: contents.Operators.Names(), Changed: outcome.Changed, Pruned: outcome.Pruned}
 	for _, w := range workflows {
 		done.Workflows = append(done.Workflows, w.ID)
 	}

@@ -51,7 +51,13 @@ func (r *request) cellset() *cellset {
 func (r *request) getCellset() reply {
 	set, expanded := r.cellset(), r.options.expanded
 	if !r.compact || len(expanded) != 1 || expanded[0].name != "Cells" {
-		return cellsets.serve(r, set)
+		// TM1py reads the context, so the object is begun with it, and its own brace makes way.
+		const context = `{"@odata.context":"$metadata#Cellsets/$entity"`
+		body := cellsets.writer(r.options)([]byte(context), set)
+		if body[len(context)] = ','; body[len(context)+1] == '}' {
+			body[len(context)] = ' '
+		}
+		return document(body)
 	}
 	own := *expanded[0].value
 	if own.compact = true; own.selected == nil {
