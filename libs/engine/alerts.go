@@ -27,16 +27,17 @@ func (e *Engine) alert(r *run, occasion record.Occasion, faults func() []record.
 		}
 		document, _ := json.Marshal(facts) // its times have all been stored before
 		id := e.deriveID(r.ID)
-		e.storeRun(e.add(record.Run{
+		e.enqueue(record.Run{
 			ID: id, Workflow: r.Workflow, Version: r.Version, Shard: r.Shard, State: record.Queued, Kind: record.Alerting,
 			Params: r.Params, Given: r.Given, Trace: r.Trace.Beneath([8]byte(id[8:])), LogicalDate: r.LogicalDate, CreatedAt: e.now,
 			Cause: record.Cause{Dates: r.Cause.Dates, Event: record.Value{JSON: document}, Parent: new(r.Ref()), Target: i},
-		}, r.workflow))
+		}, r.workflow)
 	}
 }
 
 // deriveID makes a version 7 UUID whose random part is a hash, since the engine has no source of chance.
 func (e *Engine) deriveID(from uuid.UUID) uuid.UUID {
+	e.arrivals++
 	id := uuid.NewSHA1(from, fmt.Append(nil, e.now.UnixNano(), e.arrivals))
 	binary.BigEndian.PutUint64(id[:], uint64(e.now.UnixMilli())<<16|0x7000|uint64(id[7]))
 	return id

@@ -64,6 +64,9 @@ func (e *Engine) current(id record.AttemptID) *task {
 func (e *Engine) Hold(now time.Time, worker string, id record.AttemptID) bool {
 	t := e.current(id)
 	if t == nil || t.State == record.Running && t.Worker != worker {
+		if r := e.stopping(worker, id); r != nil {
+			r.stopHeard[id] = now
+		}
 		return false
 	}
 	e.apply(now, func() {
@@ -80,6 +83,9 @@ func (e *Engine) Hold(now time.Time, worker string, id record.AttemptID) bool {
 func (e *Engine) Finish(now time.Time, worker string, result record.Result) {
 	t := e.current(result.AttemptID)
 	if t == nil || !t.accepts(worker, result.Outcome) {
+		if r := e.stopping(worker, result.AttemptID); r != nil {
+			e.apply(now, func() { e.stopped(r, func(id record.AttemptID) bool { return id == result.AttemptID }) })
+		}
 		return
 	}
 	e.apply(now, func() {

@@ -29,7 +29,10 @@ type Engine struct {
 
 	runs  map[uuid.UUID]*run
 	lines map[lineKey]*line
-	// arrivals counts the runs that have joined a line.
+	// shelved counts, by line, the runs that are only stored. A line keeps depth that wait, or all if that is 0.
+	shelved map[lineKey]int
+	depth   int
+	// arrivals counts the runs that have joined a line, and the ids that have been derived.
 	arrivals int
 	// owed has, by queue, the tasks whose commands no worker has reported.
 	owed waitingLists
@@ -48,13 +51,13 @@ type Engine struct {
 // New makes an empty engine, in which a worker is lost after workerTimeout of silence.
 func New(workerTimeout time.Duration) *Engine {
 	return &Engine{
-		workerTimeout: workerTimeout, paused: map[string]bool{},
+		workerTimeout: workerTimeout, paused: map[string]bool{}, shelved: map[lineKey]int{},
 		runs: map[uuid.UUID]*run{}, lines: map[lineKey]*line{}, owed: waitingLists{}, listeners: waitingLists{},
 	}
 }
 
 // Runs counts the unfinished runs.
-func (e *Engine) Runs() int { return len(e.runs) }
+func (e *Engine) Runs() int { return len(e.runs) + e.Shelved() }
 
 // A run is a record.Run while it is unfinished.
 type run struct {
@@ -65,7 +68,9 @@ type run struct {
 	timer    timer
 	// nodes is by workflow.Task.Index. It is nil until the run first begins.
 	nodes []node
-	// open counts the nodes that have not ended. Of those that have, failures fail the run.
+	// stopHeard has when each attempt that is Stopping was last reported.
+	stopHeard map[record.AttemptID]time.Time
+	// open counts those, and the nodes that have not ended. Of the nodes that have, failures fail the run.
 	open, failures, cancellations int
 	// parked has the tasks that would go on if the run were not halted.
 	parked list.List

@@ -16,11 +16,13 @@ func (e *Engine) proceed(t *task) {
 	n, definition := t.node, t.node.definition
 	whole := t.Item == record.Whole
 	switch {
-	case n.run.State != record.Running || e.isPaused(n.run.line) || !whole && n.fan.list == nil:
+	case n.run.State != record.Running || e.isPaused(n.run.line) || !whole && n.fan.list == nil || n.run.isStopping(definition.Name):
 		e.free(t, "")
 		if t.enlist(&n.run.parked); e.isPaused(n.run.line) {
 			e.awaitDeadline(t)
 		}
+	case t.isAheadOfItsStage():
+		e.putBack(t)
 	case n.isUndercut():
 		e.holdForUpstream(t)
 	case whole && definition.DependsOnPast && !t.Passed && !t.pastIsClear:

@@ -21,6 +21,8 @@ type line struct {
 	queued heap[*run]
 	// regular counts the runs, active or queued, that are not of a backfill.
 	regular int
+	// inOrder counts those that are of a kind which can be shelved.
+	inOrder int
 	// dependents has, by name, the tasks that wait for the past.
 	dependents waitingLists
 }
@@ -49,10 +51,11 @@ func (r *run) before(other *run) bool {
 
 // RunsOf counts a workflow's unfinished runs, backfills aside.
 func (e *Engine) RunsOf(workflow string) int {
-	if l := e.lines[lineKey{workflow: workflow}]; l != nil {
-		return l.regular
+	key := lineKey{workflow: workflow}
+	if l := e.lines[key]; l != nil {
+		return l.regular + e.shelved[key]
 	}
-	return 0
+	return e.shelved[key]
 }
 
 // Pause keeps a workflow's runs and tasks from starting, or lets them again. What has started goes on.
@@ -80,11 +83,15 @@ func (l *line) activeInOrder() []*run {
 	return slices.SortedFunc(maps.Values(l.active), func(a, b *run) int { return a.turn.arrival - b.turn.arrival })
 }
 
-func (e *Engine) join(r *run) {
-	key := lineKey{workflow: r.Workflow}
-	if r.Kind == record.Alerting {
-		key.alert = r.Cause.Target + 1
+func keyOf(row *record.Run) lineKey {
+	if row.Kind == record.Alerting {
+		return lineKey{row.Workflow, row.Cause.Target + 1}
 	}
+	return lineKey{workflow: row.Workflow}
+}
+
+func (e *Engine) join(r *run) {
+	key := keyOf(&r.Run)
 	l := e.lines[key]
 	if l == nil {
 		l = &line{key: key, active: map[uuid.UUID]*run{}, dependents: waitingLists{}}
@@ -100,6 +107,9 @@ func (e *Engine) join(r *run) {
 	if r.Kind != record.Backfill {
 		l.regular++
 	}
+	if r.canBeShelved() {
+		l.inOrder++
+	}
 	if r.State == record.Running {
 		l.active[r.ID] = r
 	} else {
@@ -114,6 +124,9 @@ func (e *Engine) leave(r *run) {
 	r.line.queued.remove(r)
 	if r.Kind != record.Backfill {
 		r.line.regular--
+	}
+	if r.canBeShelved() {
+		r.line.inOrder--
 	}
 	e.timers.remove(&r.timer)
 	e.unadmitted = append(e.unadmitted, r.line)

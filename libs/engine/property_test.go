@@ -82,9 +82,16 @@ func (s *storm) rage() {
 		s.start(record.Manual)
 	}
 	for steps := 0; ; steps++ {
-		for _, d := range s.commit().Dispatches {
+		effects := s.commit()
+		for _, d := range effects.Dispatches {
 			s.commands = append(s.commands, d.ID)
 			s.checkDispatch(d.ID, d.Task)
+		}
+		if len(effects.Stops) > 0 {
+			for _, stop := range effects.Stops {
+				s.Finish(s.now, stop.Worker, record.Result{AttemptID: stop.Attempt, Outcome: record.OutcomeStopped})
+			}
+			continue
 		}
 		if s.Runs() == 0 {
 			if len(s.slots) > 0 {

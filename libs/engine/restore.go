@@ -33,6 +33,7 @@ func (e *Engine) Restore(now time.Time, runs []Stored) {
 // an earlier definition had.
 func (e *Engine) restoreTasks(r *run, rows []record.Task, changed map[record.TaskID]bool) {
 	r.build()
+	e.awaitStops(r)
 	for _, row := range rows {
 		if n := r.node(row.Task); n != nil && row.Item == record.Whole {
 			n.Task, n.decided = row, row.State != record.Pending || row.Wait.For == record.ForPool || len(row.Pools) > 0
@@ -62,6 +63,7 @@ func (e *Engine) restoreTasks(r *run, rows []record.Task, changed map[record.Tas
 		case n.State.Ended():
 		case n.fan != nil:
 			e.ask(&n.task, Reload)
+			e.withdrawCommands(n.fan)
 		case !n.decided:
 			e.unsettled = append(e.unsettled, n)
 		default:
@@ -70,6 +72,18 @@ func (e *Engine) restoreTasks(r *run, rows []record.Task, changed map[record.Tas
 		}
 	}
 }
+
+// withdrawCommands does not wait for the list, as the rest of resuming does: a worker could claim an item meanwhile.
+func (e *Engine) withdrawCommands(f *fan) {
+	for _, t := range f.inOrder() {
+		if t.State == record.Queued && t.mayNotBegin() {
+			e.retry(t)
+		}
+	}
+}
+
+// mayNotBegin reports whether a revision has taken away what once let the task begin.
+func (t *task) mayNotBegin() bool { return t.node.isUndercut() || t.isAheadOfItsStage() }
 
 // restoreItem leaves the rest to the answer to Reload, since an item's templates need the list.
 func (e *Engine) restoreItem(n *node, row record.Task) *task {
@@ -105,7 +119,7 @@ func (t *task) canBeWithdrawn() bool {
 func (e *Engine) resume(t *task) {
 	switch {
 	case t.job != nil || t.place.list != nil:
-	case t.canBeWithdrawn() && t.node.isUndercut():
+	case t.canBeWithdrawn() && t.mayNotBegin():
 		e.retry(t)
 	case t.State == record.Queued:
 		e.dispatch(t)

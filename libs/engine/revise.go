@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/tasks"
 )
 
 // Revise clears or marks tasks of a run, which may have ended. stored must be up to date,
@@ -59,7 +60,7 @@ func (e *Engine) evict(r *run) {
 	}
 	for i := range r.nodes {
 		if forget(&r.nodes[i].task); r.nodes[i].fan != nil {
-			for _, t := range r.nodes[i].fan.live {
+			for _, t := range r.nodes[i].fan.inOrder() {
 				forget(t)
 			}
 		}
@@ -92,7 +93,11 @@ func (d *editor) rows(plan Plan) {
 		case row.Item != record.Whole:
 		case definition == nil:
 			d.dropItems(d.whole[row.Task])
-			d.interrupt(&row)
+			if !row.State.Ended() {
+				d.interrupt(&row)
+				row.State, row.EndedAt, row.Standing = record.Cancelled, d.Engine.now, record.Standing{}
+				d.pending.Tasks = append(d.pending.Tasks, row)
+			}
 		case definition.Hidden():
 			d.set(row.TaskID, record.Pending)
 		case definition.OutputUsed && row.ItemCount > 0 && row.State == record.Success && row.Output.IsZero():
@@ -184,10 +189,14 @@ func (d *editor) reset(row *record.Task, state record.State) {
 	}
 }
 
-// interrupt stops what a row has under way, and gives back what it holds.
+// interrupt stops what a row has under way, and gives back what it holds. A write keeps its slots until it has stopped.
 func (d *editor) interrupt(row *record.Task) {
 	if row.State == record.Running && row.Worker != "" {
 		d.stop(row)
+		if definition := d.Workflow.Task(row.Task); definition == nil || definition.Kind.Class != tasks.Read {
+			d.Run.Stopping = append(slices.Clip(d.Run.Stopping), record.Stopping{AttemptID: row.AttemptID(), Worker: row.Worker, Pools: row.Pools})
+			return
+		}
 	}
 	d.cancelChild(row)
 	if row.Wait.For == record.ForPool {

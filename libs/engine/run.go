@@ -20,7 +20,7 @@ func (e *Engine) Start(now time.Time, row record.Run, w *workflow.Workflow) {
 		if row.State = record.Queued; row.LateAt.IsZero() {
 			row.LateAt = lateAt(&row, w, row.CreatedAt)
 		}
-		e.storeRun(e.add(row, w))
+		e.enqueue(row, w)
 	})
 }
 
@@ -36,17 +36,23 @@ func lateAt(row *record.Run, w *workflow.Workflow, from time.Time) time.Time {
 func (e *Engine) Refuse(now time.Time, row record.Run, cause error) {
 	e.apply(now, func() {
 		r := &run{Run: row, workflow: &workflow.Workflow{}}
-		r.Error = cause.Error()
+		r.Error, r.Stopping = cause.Error(), nil
+		e.takeOffShelf(r)
 		e.close(r, record.Failed)
 	})
 }
 
 func (e *Engine) add(row record.Run, w *workflow.Workflow) *run {
 	r := &run{Run: row, workflow: w.Of(&row)}
+	e.takeOffShelf(r)
+	e.keep(r)
+	return r
+}
+
+func (e *Engine) keep(r *run) {
 	e.runs[r.ID], r.timer.run = r, r
 	e.join(r)
 	e.armRun(r)
-	return r
 }
 
 func (e *Engine) begin(r *run) {
@@ -186,19 +192,26 @@ func (e *Engine) armRun(r *run) {
 	if !r.Late {
 		due = earliest(due, r.LateAt)
 	}
+	for _, s := range r.Stopping {
+		due = earliest(due, e.givesUpAt(r, s.AttemptID))
+	}
 	e.setTimer(&r.timer, due)
 }
 
 func (e *Engine) ringRun(r *run) {
 	if !r.Late && e.isDue(r.LateAt) {
-		r.Late = true
-		e.storeRun(r)
-		e.announce(r, Change{Late: true})
-		e.alert(r, record.OnLate, nil)
+		e.tellLate(r)
 	}
 	e.armRun(r)
-	if e.isDue(r.timesOutAt()) {
+	if e.stopped(r, func(id record.AttemptID) bool { return e.isDue(e.givesUpAt(r, id)) }); !r.State.Ended() && e.isDue(r.timesOutAt()) {
 		r.Error = fmt.Sprintf("the run timed out after %s", time.Duration(r.workflow.Timeout))
 		e.cancelRun(r)
 	}
+}
+
+func (e *Engine) tellLate(r *run) {
+	r.Late = true
+	e.storeRun(r)
+	e.announce(r, Change{Late: true})
+	e.alert(r, record.OnLate, nil)
 }

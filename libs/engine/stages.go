@@ -82,6 +82,22 @@ func (n *node) takeStaged() *task {
 	return t
 }
 
+// isAheadOfItsStage reports whether an item was let in before one of an earlier stage was marked as failed.
+func (t *task) isAheadOfItsStage() bool {
+	if t.Item == record.Whole || t.node.fan.staging == nil {
+		return false
+	}
+	_, end := t.node.fan.staging.current()
+	return t.Item >= end
+}
+
+// putBack undoes takeStaged.
+func (e *Engine) putBack(t *task) {
+	f := t.node.fan
+	f.released[t.Item], f.next = false, min(f.next, t.Item)
+	e.letGo(t)
+}
+
 // abandonStages ends the items that a broken stage keeps from beginning.
 func (e *Engine) abandonStages(n *node) {
 	for f := n.fan; f.next < len(f.released); f.next++ {

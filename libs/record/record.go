@@ -134,11 +134,22 @@ type Run struct {
 	Late   bool      `json:"late,omitempty"`
 	// Reapplied counts, by label, the times that a task or an item was cleared to write again.
 	Reapplied map[string]int `json:"reapplied,omitempty"`
+	// Shelf is above 0 for a queued run that is too far back in its line for a scheduler to keep in memory.
+	Shelf int `json:"shelf,omitempty"`
+	// Stopping has the attempts that were cleared or marked while they ran, until they have stopped.
+	Stopping []Stopping `json:"stopping,omitempty"`
 
 	LogicalDate time.Time `json:"logical_date"`
 	CreatedAt   time.Time `json:"created_at"`
 	StartedAt   time.Time `json:"started_at,omitzero"`
 	EndedAt     time.Time `json:"ended_at,omitzero"`
+}
+
+// Stopping is an attempt whose worker has been told to stop it, with the pools that it still has slots in.
+type Stopping struct {
+	AttemptID
+	Worker string   `json:"worker"`
+	Pools  []string `json:"pools,omitempty"`
 }
 
 // TimesReapplied counts the times that a task was cleared to write again, alone or with its other items.

@@ -86,7 +86,7 @@ func timeValue(t time.Time) pgtype.Timestamptz {
 func timeColumn(t *time.Time) *zeronull.Timestamptz { return (*zeronull.Timestamptz)(t) }
 
 const runColumns = `id, workflow, version, shard, state, cancelling, error, params, given, span, parent_span,
-	kind, cause, source, late, late_at, logical_date, created_at, started_at, ended_at, reapplied`
+	kind, cause, source, late, late_at, logical_date, created_at, started_at, ended_at, reapplied, shelf, stopping`
 
 func runArrays(runs []record.Run) []any {
 	type row = record.Run
@@ -112,6 +112,8 @@ func runArrays(runs []record.Run) []any {
 		column(runs, func(r *row) pgtype.Timestamptz { return timeValue(r.StartedAt) }),
 		column(runs, func(r *row) pgtype.Timestamptz { return timeValue(r.EndedAt) }),
 		column(runs, func(r *row) string { return jsonText(r.Reapplied, len(r.Reapplied) == 0) }),
+		column(runs, func(r *row) int { return r.Shelf }),
+		column(runs, func(r *row) string { return jsonText(r.Stopping, len(r.Stopping) == 0) }),
 	}
 }
 
@@ -130,7 +132,8 @@ func scanRun(row pgx.CollectableRow) (r record.Run, err error) {
 	err = row.Scan(uuidColumn(&r.ID), &r.Workflow, &r.Version, &r.Shard, (*string)(&r.State), &r.Cancelling, &r.Error,
 		(*valueColumn)(&r.Params), jsonColumn{&r.Given}, &r.Trace.Span, &r.Trace.Parent,
 		(*string)(&r.Kind), jsonColumn{&r.Cause}, nil, &r.Late, timeColumn(&r.LateAt),
-		&r.LogicalDate, &r.CreatedAt, timeColumn(&r.StartedAt), timeColumn(&r.EndedAt), jsonColumn{&r.Reapplied})
+		&r.LogicalDate, &r.CreatedAt, timeColumn(&r.StartedAt), timeColumn(&r.EndedAt), jsonColumn{&r.Reapplied},
+		&r.Shelf, jsonColumn{&r.Stopping})
 	return r, err
 }
 

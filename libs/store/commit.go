@@ -40,11 +40,12 @@ var (
 		INSERT INTO sluice.runs (` + runColumns + `)
 		SELECT * FROM unnest($1::uuid[], $2::text[], $3::text[], $4::int[], $5::text[], $6::bool[], $7::text[], $8::text[],
 			$9::text[], $10::text[], $11::text[], $12::text[], $13::text[], $14::text[], $15::bool[],
-			$16::timestamptz[], $17::timestamptz[], $18::timestamptz[], $19::timestamptz[], $20::timestamptz[], $21::text[])
+			$16::timestamptz[], $17::timestamptz[], $18::timestamptz[], $19::timestamptz[], $20::timestamptz[], $21::text[], $22::int[], $23::text[])
 		ON CONFLICT (id) DO UPDATE SET
 			state = excluded.state, cancelling = excluded.cancelling, error = excluded.error,
 			version = excluded.version, params = excluded.params, given = excluded.given, late = excluded.late, late_at = excluded.late_at,
-			started_at = excluded.started_at, ended_at = excluded.ended_at, reapplied = excluded.reapplied`
+			started_at = excluded.started_at, ended_at = excluded.ended_at, reapplied = excluded.reapplied,
+			shelf = excluded.shelf, stopping = excluded.stopping`
 
 	upsertTasks = `
 		INSERT INTO sluice.tasks (` + taskColumns("output", "items") + `)

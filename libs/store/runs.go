@@ -130,9 +130,10 @@ func (s *Store) Runs(ctx context.Context, filter RunFilter, detail Detail) ([]Sn
 	return runs, nil
 }
 
-// Unfinished returns the shards' queued and running runs, oldest first. Their items have no outputs.
+// Unfinished returns the shards' queued and running runs, oldest first, but for those on shelves.
+// Their items have no outputs.
 func (s *Store) Unfinished(ctx context.Context, shards []int32) ([]Snapshot, error) {
-	const unfinished = " FROM sluice.runs WHERE state IN ('queued', 'running') AND shard = ANY ($1)"
+	const unfinished = " FROM sluice.runs WHERE state IN ('queued', 'running') AND shelf = 0 AND shard = ANY ($1)"
 	var runs []Snapshot
 	tasks := taskRows{}
 	var batch pgx.Batch

@@ -38,27 +38,54 @@ type Lease struct {
 	Private int32
 	// Term is how long the lease lasts from each renewal, by the database's clock.
 	Term time.Duration
+	// Deaf tells that the owner cannot reach the broker. It then has no share while another can.
+	Deaf bool
 }
 
 // Renew extends the lease, and returns how many shards its owner should hold.
 func (s *Store) Renew(ctx context.Context, l Lease) (share int, err error) {
-	var before, others int
+	var before, others, hearing int
 	err = s.pool.QueryRow(ctx, `
 		WITH renewed AS (
-			INSERT INTO sluice.schedulers (id, private, expires_at) VALUES ($1, $2, now() + $3)
-			ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at
+			INSERT INTO sluice.schedulers (id, private, expires_at, deaf) VALUES ($1, $2, now() + $3, $4)
+			ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, deaf = excluded.deaf
 		)
-		SELECT count(*) FILTER (WHERE id < $1), count(*) FROM sluice.schedulers
-		WHERE id <> $1 AND NOT private AND expires_at > now()`,
-		l.Owner, l.Private != 0, l.Term).Scan(&before, &others)
-	if l.Private != 0 {
-		return 1, err
+		SELECT count(*) FILTER (WHERE deaf = $4 AND id < $1), count(*) FILTER (WHERE deaf = $4), count(*) FILTER (WHERE NOT deaf)
+		FROM sluice.schedulers WHERE id <> $1 AND NOT private AND expires_at > now()`,
+		l.Owner, l.Private != 0, l.Term, l.Deaf).Scan(&before, &others, &hearing)
+	return l.Share(before, others, hearing), err
+}
+
+// Share is how many shards the owner should hold. Of the other live schedulers, hearing are not
+// deaf, others are as deaf as the owner, and before of these have a lower id.
+func (l Lease) Share(before, others, hearing int) int {
+	switch {
+	case l.Private != 0:
+		return 1
+	case l.Deaf && hearing > 0:
+		return 0
+	case before < SharedShards%(others+1):
+		return SharedShards/(others+1) + 1
+	default:
+		return SharedShards / (others + 1)
 	}
-	share = SharedShards / (others + 1)
-	if before < SharedShards%(others+1) {
-		share++
-	}
-	return share, err
+}
+
+// EndStalled ends the sessions of services that went silent halfway through sending a transaction,
+// as when frozen or cut off, if their locks hold up another session or a shard's takeover,
+// and after a minute in any case. No time-out of the server's covers that state.
+func (s *Store) EndStalled(ctx context.Context, patience time.Duration) (ended int, err error) {
+	err = s.pool.QueryRow(ctx, `
+		SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity a
+		WHERE datname = current_database() AND usename = current_user AND application_name = current_setting('application_name')
+			AND state = 'active' AND wait_event = 'ClientRead' AND query_start < now() - $1::interval
+			AND (query_start < now() - interval '1 minute'
+				OR pid IN (SELECT unnest(pg_blocking_pids(pid)) FROM pg_stat_activity WHERE wait_event_type = 'Lock')
+				OR EXISTS (
+					SELECT FROM sluice.shards s WHERE s.id < $2 AND s.xmax = a.backend_xid
+						AND NOT EXISTS (SELECT FROM sluice.schedulers o WHERE o.id = s.owner AND o.expires_at > now())))`,
+		patience, SharedShards).Scan(&ended)
+	return ended, err
 }
 
 // Acquire takes up to n shards besides those held: ones whose owner has let go or let its
@@ -108,7 +135,7 @@ func (s *Store) BuryAbandoned(ctx context.Context, patience time.Duration) error
 		), unread AS (
 			DELETE FROM sluice.inbox WHERE shard IN (SELECT id FROM abandoned)
 		), cancelled AS (
-			UPDATE sluice.runs SET state = 'cancelled', cancelling = false, ended_at = now()
+			UPDATE sluice.runs SET state = 'cancelled', cancelling = false, shelf = 0, stopping = '', ended_at = now()
 			WHERE state IN ('queued', 'running') AND shard IN (SELECT id FROM abandoned) AND EXISTS (SELECT FROM abandoned)
 			RETURNING id
 		)

@@ -22,6 +22,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/telemetry"
 	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/worker/custody"
 )
 
 const (
@@ -68,7 +69,7 @@ func (w *worker) take(accepting, working context.Context, message jetstream.Msg)
 	if held == nil {
 		return
 	}
-	if taskType := tasks.Named(command.Type); taskType == nil || taskType.Class != tasks.Read {
+	if custody.NeedsClaim(command) {
 		w.reporter.claim(ctx, held)
 	}
 	w.reporter.finish(held, w.attempt(ctx, command))

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/launch"
@@ -20,6 +21,8 @@ type catalog struct {
 	listened map[string]int
 	// plans has the workflows in the scheduler's shards that start by themselves.
 	plans map[string]*plan
+	// planned has the same, in an order that does not change from one turn to the next.
+	planned []*plan
 	// nextTick is when any plan next has to be looked at, if one has.
 	nextTick time.Time
 }
@@ -62,6 +65,16 @@ func (c *catalog) listen(workflow string, types []string) {
 	}
 }
 
+func (c *catalog) drop(gone func(*plan) bool) {
+	c.planned = slices.DeleteFunc(c.planned, func(p *plan) bool {
+		if !gone(p) {
+			return false
+		}
+		delete(c.plans, p.ID)
+		return true
+	})
+}
+
 // readCatalog brings the copy up to an edition. A `sluice run` takes only the limits from it.
 func (s *scheduler) readCatalog(ctx context.Context, t *turn, edition int64) error {
 	if s.catalog.edition == edition {
@@ -85,7 +98,7 @@ func (s *scheduler) readCatalog(ctx context.Context, t *turn, edition int64) err
 	}
 	for _, entry := range entries {
 		s.catalog.listen(entry.ID, entry.Listens)
-		if sh := s.shards[store.ShardOf(entry.ID)]; sh != nil {
+		if sh := s.shard(store.ShardOf(entry.ID)); sh != nil {
 			sh.engine.Pause(t.now, entry.ID, entry.Paused && !entry.Removed)
 			sh.touched = true
 			s.replan(t, sh, entry)
@@ -100,13 +113,15 @@ func (s *scheduler) replan(t *turn, sh *shard, entry store.Entry) {
 		s.log.Error("cannot start a workflow's runs", "workflow", entry.ID, "error", entry.Err)
 	}
 	if entry.Definition == nil {
-		delete(s.catalog.plans, entry.ID)
+		if gone := s.catalog.plans[entry.ID]; gone != nil {
+			s.catalog.drop(func(p *plan) bool { return p == gone })
+		}
 		return
 	}
 	p := s.catalog.plans[entry.ID]
 	if p == nil {
 		p = &plan{shard: sh}
-		s.catalog.plans[entry.ID] = p
+		s.catalog.plans[entry.ID], s.catalog.planned = p, append(s.catalog.planned, p)
 	}
 	entry.LastEvent = max(entry.LastEvent, p.LastEvent)
 	p.Entry, p.due, s.catalog.nextTick, t.feed = entry, t.now, t.now, true

@@ -3,7 +3,6 @@ package scheduler
 import (
 	"context"
 
-	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/launch"
 	"github.com/sluice-workflows/sluice/libs/service"
 	"github.com/sluice-workflows/sluice/libs/store"
@@ -50,7 +49,7 @@ func (s *scheduler) spreadEvents(t *turn) {
 		}
 	}
 	if t.feed {
-		for _, p := range s.catalog.plans {
+		for _, p := range s.catalog.planned {
 			s.feed(p)
 		}
 	}
@@ -107,20 +106,12 @@ func (s *scheduler) deliver(ctx context.Context, target launch.Target, after map
 	if err != nil {
 		return 0, err
 	}
-	s.bus.Wake(wakes)
+	s.broker.Wake(wakes)
 	for _, dead := range intake.Dead {
 		s.log.Warn("an event went to the dead letters", "workflow", dead.Workflow, "event", dead.EventID, "reason", dead.Reason)
 	}
 	return intake.LastEvent, nil
 }
 
-// listenForNews only saves time, as wakes do.
-func (s *scheduler) listenForNews(ctx context.Context) error {
-	_, err := events.Subscribe(s.bus, events.News, "", events.TypeNews, s.log, func(*struct{}, string) {
-		select {
-		case s.inputs <- input{early: true, apply: func(t *turn) { t.news = true }}:
-		case <-ctx.Done():
-		}
-	})
-	return err
-}
+// hearNews only saves time, as wakes do. A loop that is behind has chores coming in any case.
+func (s *scheduler) hearNews(*struct{}, string) { s.hint(func(t *turn) { t.news = true }) }

@@ -31,7 +31,7 @@ func (s *scheduler) readNews(ctx context.Context, t *turn) error {
 	if err != nil {
 		return err
 	}
-	t.more = t.wholeInbox && len(news.Letters) == inboxPage
+	t.more = t.more || t.wholeInbox && len(news.Letters) == inboxPage
 	if err := s.readCatalog(ctx, t, news.Edition); err != nil {
 		return err
 	}
@@ -43,12 +43,11 @@ func (s *scheduler) readNews(ctx context.Context, t *turn) error {
 	}
 	putOff := map[uuid.UUID]bool{}
 	for _, letter := range news.Letters {
-		sh, run := s.shards[letter.To.Shard], letter.To.ID
+		sh, run := s.shard(letter.To.Shard), letter.To.ID
 		if sh == nil {
 			continue
 		}
-		// A revision starts from the run's rows, so what this turn has done to it is stored first.
-		if putOff[run] || letter.Verb == record.Revise && sh.engine.Unsaved(run) {
+		if putOff[run] || sh.startsFromRows(&letter) && sh.engine.Unsaved(run) {
 			putOff[run], t.more = true, true
 			continue
 		}
@@ -58,6 +57,11 @@ func (s *scheduler) readNews(ctx context.Context, t *turn) error {
 		sh.touched, t.batch.Handled = true, append(t.batch.Handled, letter.ID)
 	}
 	return nil
+}
+
+// startsFromRows reports whether what this turn has done to a request's run must be stored first.
+func (sh *shard) startsFromRows(letter *store.Letter) bool {
+	return letter.Verb == record.Revise || letter.Verb == record.Cancel && sh.mayHaveShelved(letter.To.ID)
 }
 
 func backfillsAmong(letters []store.Letter) (ticks []store.Tick) {
@@ -97,7 +101,7 @@ func (s *scheduler) obey(ctx context.Context, t *turn, sh *shard, request record
 		}
 		return err
 	case record.Cancel:
-		sh.engine.Cancel(t.now, request.To.ID)
+		return s.cancel(ctx, t, sh, request.To.ID)
 	case record.Grant:
 		sh.engine.Grant(t.now, *request.Slot)
 	case record.Nudge:

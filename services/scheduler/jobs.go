@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/sluice-workflows/sluice/libs/engine"
 	"github.com/sluice-workflows/sluice/libs/events"
@@ -36,7 +35,7 @@ func (s *scheduler) beside(workflow string, work func()) {
 	}
 	if d.waiting = append(d.waiting, work); d.busy < jobsPerWorkflow {
 		d.busy++
-		s.background.Go(func() {
+		s.spawn(func() {
 			for next := s.nextAt(workflow); next != nil; next = s.nextAt(workflow) {
 				next()
 			}
@@ -61,7 +60,7 @@ func (s *scheduler) startJob(sh *shard, job *engine.Job) {
 		if sh.ctx.Err() != nil {
 			return
 		}
-		answer := s.doer.Do(sh.ctx, job, time.Now())
+		answer := s.doer.Do(sh.ctx, job, s.now())
 		s.post(sh, func(t *turn) {
 			sh.engine.Answer(t.now, job, answer)
 			t.hear = t.hear || answer.WaitFor == record.ForEvent && answer.Cursor < s.heard.last(job.Task.Event)

@@ -13,6 +13,12 @@ const (
 	// state right, so a lease that lapses by mistake costs no more than a reload.
 	leaseTerm     = 3 * time.Second
 	renewInterval = time.Second
+	// stalledAfter is how long a transaction that holds others up may wait for the rest of its statements.
+	stalledAfter = 2 * time.Second
+	// The broker is asked for an echo every echoInterval. With none for deafAfter, the scheduler
+	// blames no worker for its silence, and with none for leaseTerm it leaves its shards to others.
+	echoInterval = 500 * time.Millisecond
+	deafAfter    = 1500 * time.Millisecond
 	// abandonedAfter is how long a `sluice run` may be silent before its run is cancelled.
 	abandonedAfter = 30 * time.Second
 )
@@ -24,38 +30,61 @@ func newLease(private int32) store.Lease {
 func (s *scheduler) renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, leaseTerm)
 	defer cancel()
-	share, err := s.store.Renew(ctx, s.lease)
-	if err == nil {
-		s.share.Store(int32(share))
+	lease := s.lease
+	lease.Deaf = s.sinceEcho(s.now()) > leaseTerm
+	share, err := s.store.Renew(ctx, lease)
+	if err == nil && s.share.Swap(int32(share)) != int32(share) {
+		s.hint(func(t *turn) { t.more = true })
 	}
 	return err
 }
 
+// checkHearing notices a broker that has gone silent long before the connection does.
+func (s *scheduler) checkHearing(ctx context.Context) {
+	if s.broker.echo(ctx) == nil {
+		s.lastEcho.Store(new(s.now()))
+	}
+}
+
+func (s *scheduler) sinceEcho(now time.Time) time.Duration { return now.Sub(*s.lastEcho.Load()) }
+
 // keepLease runs beside the loop, so that a long turn does not cost the scheduler its shards.
-func (s *scheduler) keepLease(ctx context.Context) {
-	var nextBurial time.Time
-	for {
-		if time.Now().After(nextBurial) && s.store.BuryAbandoned(ctx, abandonedAfter) == nil {
-			nextBurial = time.Now().Add(abandonedAfter / 2)
-			_ = s.store.ForgetOld(ctx) // what is left goes the next time
-		}
-		if !service.Sleep(ctx, renewInterval) {
-			return
-		}
+func (s *scheduler) keepLease(ctx context.Context, db *store.Store) {
+	for service.Sleep(ctx, renewInterval) {
 		start := time.Now()
 		_ = service.Retry(ctx, s.log, "renew the lease", func() error { return s.renew(ctx) })
-		if time.Since(start) > leaseTerm {
-			nextBurial = time.Now().Add(abandonedAfter) // the others could not renew either
+		if s.renewed.Store(new(time.Now())); time.Since(start) > leaseTerm {
+			s.lastLapse.Store(new(time.Now()))
+		}
+		bounded, cancel := context.WithTimeout(ctx, renewInterval)
+		if ended, _ := db.EndStalled(bounded, stalledAfter); ended > 0 {
+			s.log.Warn("ended database sessions that had gone silent while they held locks", "sessions", ended)
+		}
+		cancel()
+	}
+}
+
+// keepHouse is apart from keepLease, since it may wait for locks or have much to delete.
+func (s *scheduler) keepHouse(ctx context.Context, db *store.Store) {
+	for {
+		bounded, cancel := context.WithTimeout(ctx, turnTimeout)
+		// After an outage, the others could not renew their leases either.
+		if time.Since(*s.renewed.Load()) < leaseTerm && time.Since(*s.lastLapse.Load()) > abandonedAfter {
+			_ = db.BuryAbandoned(bounded, abandonedAfter)
+		}
+		_ = db.ForgetOld(bounded) // what is left goes the next time
+		if cancel(); !service.Sleep(ctx, abandonedAfter/2) {
+			return
 		}
 	}
 }
 
-func (s *scheduler) resign(ctx context.Context) {
+func (s *scheduler) resign(ctx context.Context, db *store.Store) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseTerm)
 	defer cancel()
-	err := s.store.Resign(ctx, s.lease)
+	err := db.Resign(ctx, s.lease)
 	if err == nil && s.lease.Private != 0 {
-		err = s.store.BuryAbandoned(ctx, abandonedAfter)
+		err = db.BuryAbandoned(ctx, abandonedAfter)
 	}
 	if err != nil {
 		s.log.Warn("could not hand back the lease, which will lapse", "error", err)

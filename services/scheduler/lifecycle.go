@@ -26,10 +26,10 @@ func describe(c *engine.Change) events.Change {
 }
 
 // eventOf gives a change the same id whether it is stored or published.
-func eventOf(change *events.Change, c *engine.Change, now time.Time) (events.Event, error) {
+func eventOf(change *events.Change, span string, now time.Time) (events.Event, error) {
 	event, err := events.New(change.Type(), change)
 	event.ID = fmt.Sprintf("%s/%s/%s/%d", change.Run, change.Task, event.Type, now.UnixMicro())
-	event.Time, event.Traceparent = now, c.Run.Trace.Span
+	event.Time, event.Traceparent = now, span
 	return event, err
 }
 
@@ -41,10 +41,10 @@ func (s *scheduler) keep(t *turn, changes []engine.Change) {
 		if s.catalog.listened[change.Type()] == 0 {
 			continue
 		}
-		event, err := eventOf(&change, &changes[i], t.now)
+		event, err := eventOf(&change, changes[i].Run.Trace.Span, t.now)
 		stored := store.Event{ID: event.ID, Type: event.Type, Depth: changes[i].Run.Cause.Depth + 1, Lineage: changes[i].Run.Lineage()}
 		if err == nil {
-			stored.Document, stored.Source, err = s.bus.Structured(event)
+			stored.Document, stored.Source, err = s.broker.Structured(event)
 		}
 		if err != nil {
 			s.log.Error("cannot store a lifecycle event", "run", change.Run, "error", err)
@@ -56,9 +56,7 @@ func (s *scheduler) keep(t *turn, changes []engine.Change) {
 
 func (s *scheduler) announce(c *engine.Change, now time.Time) {
 	change := describe(c)
-	if event, err := eventOf(&change, c, now); err == nil {
-		_ = s.bus.Send(change.Subject(), event)
-	}
+	s.broker.announce(&change, c.Run.Trace.Span, now)
 	if c.Task != nil && !c.WroteTable {
 		endedTasks.WithLabelValues(string(c.Task.State)).Inc()
 	}

@@ -42,7 +42,7 @@ type turn struct {
 	news bool
 	// hear and feed tell that waiting tasks, or workflows, may have events to look at.
 	hear, feed bool
-	// more tells that some of the inbox is left for the next turn.
+	// more asks for chores in the next turn, as when some of the inbox is left.
 	more       bool
 	ticksTaken map[store.Tick]bool
 	batch      store.Batch
@@ -74,49 +74,57 @@ func (t *turn) apply(inputs []input, early bool) {
 	}
 }
 
+// hint asks something of the next turn, unless the loop is behind.
+func (s *scheduler) hint(apply func(*turn)) {
+	select {
+	case s.inputs <- input{early: true, apply: apply}:
+	default:
+	}
+}
+
 func (s *scheduler) loop(ctx context.Context) {
-	chores, alarm := time.NewTimer(0), time.NewTimer(0)
+	alarm := time.NewTimer(0)
 	var inputs []input
 	for {
-		doChores := false
 		select {
 		case <-ctx.Done():
 			return
 		case first := <-s.inputs:
 			inputs = append(inputs, first)
 		case <-alarm.C:
-		case <-chores.C:
-			doChores = true
 		}
 		for n := len(s.inputs); n > 0; n-- {
 			inputs = append(inputs, <-s.inputs)
 		}
-		held := len(s.shards)
-		more := s.step(ctx, inputs, doChores)
+		alarm.Reset(s.pass(ctx, inputs))
 		clear(inputs)
 		inputs = inputs[:0]
-
-		switch {
-		case more:
-			chores.Reset(0)
-		case len(s.shards) < held || doChores && len(s.shards) < int(s.share.Load()):
-			chores.Reset(hurriedInterval)
-		case doChores:
-			chores.Reset(choreInterval)
-		}
-		if due, ok := s.nextTick(); ok {
-			alarm.Reset(time.Until(due))
-		}
 	}
 }
 
-// step takes one turn, and reports whether it left some of the inbox unread. After a failure
+// pass takes a turn, and returns how long the loop may then wait for inputs.
+func (s *scheduler) pass(ctx context.Context, inputs []input) time.Duration {
+	held, doChores := len(s.shards), !s.now().Before(s.nextChores)
+	more := s.step(ctx, inputs, doChores)
+	now := s.now()
+	switch {
+	case more:
+		s.nextChores = now
+	case len(s.shards) < held || doChores && len(s.shards) < int(s.share.Load()):
+		s.nextChores = now.Add(hurriedInterval)
+	case doChores:
+		s.nextChores = now.Add(choreInterval)
+	}
+	return s.nextTurn(now).Sub(now)
+}
+
+// step takes one turn, and reports whether it left chores to do at once. After a failure
 // it is unknown what the database has, so all memory is dropped, to be restored from there.
 func (s *scheduler) step(ctx context.Context, inputs []input, doChores bool) (more bool) {
 	// A turn that has begun is finished, so that stopping loses no confirmation.
 	work, cancel := context.WithTimeout(context.WithoutCancel(ctx), turnTimeout)
 	defer cancel()
-	t := &turn{now: time.Now().Truncate(time.Microsecond), wholeInbox: doChores}
+	t := &turn{now: s.now().Truncate(time.Microsecond), wholeInbox: doChores}
 	s.forgiveIfDeaf(t.now)
 	err := s.decideAndCommit(work, t, inputs, doChores)
 	if err != nil {
@@ -126,7 +134,7 @@ func (s *scheduler) step(ctx context.Context, inputs []input, doChores bool) (mo
 		if !errors.Is(err, store.ErrFenced) {
 			failedTurns.Inc()
 		}
-		s.forgetAll()
+		s.forgetAllBut(0)
 	}
 	return t.more && err == nil
 }
@@ -136,6 +144,9 @@ func (s *scheduler) decideAndCommit(ctx context.Context, t *turn, inputs []input
 		if err := s.acquire(ctx, t); err != nil {
 			return err
 		}
+	}
+	if err := s.tendShelves(ctx, t, doChores); err != nil {
+		return err
 	}
 	t.apply(inputs, true)
 	if err := s.readNews(ctx, t); err != nil {
@@ -161,9 +172,15 @@ func (s *scheduler) decideAndCommit(ctx context.Context, t *turn, inputs []input
 	return nil
 }
 
+// A decision is what one shard's engine has come to in a turn.
+type decision struct {
+	engine.Effects
+	shard *shard
+}
+
 // decide takes the effects of each shard that has any, or of all, and adds their rows to the batch.
-func (s *scheduler) decide(t *turn, all bool) map[*shard]*engine.Effects {
-	effects, unfinished := map[*shard]*engine.Effects{}, 0
+func (s *scheduler) decide(t *turn, all bool) (effects []decision) {
+	unfinished := 0
 	for _, sh := range s.shards {
 		if due, ok := sh.engine.NextTick(); ok && !due.After(t.now) {
 			sh.engine.Tick(t.now)
@@ -171,7 +188,7 @@ func (s *scheduler) decide(t *turn, all bool) map[*shard]*engine.Effects {
 		}
 		if sh.touched || all {
 			taken := sh.engine.Take()
-			effects[sh], sh.touched = &taken, false
+			effects, sh.touched = append(effects, decision{taken, sh}), false
 			t.batch.Fences = append(t.batch.Fences, sh.Fence)
 			t.batch.Add(&taken.Writes)
 			s.keep(t, taken.Changes)
@@ -195,7 +212,7 @@ func (s *scheduler) commit(ctx context.Context, batch *store.Batch) (store.Wakes
 // forgiveIfDeaf keeps workers from being blamed for a silence that was the scheduler's own:
 // it was cut off from NATS, or was itself stopped or slow.
 func (s *scheduler) forgiveIfDeaf(now time.Time) {
-	if now.Sub(s.lastTurn) > 2*choreInterval || !s.bus.Conn.IsConnected() {
+	if now.Sub(s.lastTurn) > 2*choreInterval || s.sinceEcho(now) > deafAfter {
 		for _, sh := range s.shards {
 			sh.engine.Forgive(now)
 		}
@@ -203,12 +220,18 @@ func (s *scheduler) forgiveIfDeaf(now time.Time) {
 	s.lastTurn = now
 }
 
-func (s *scheduler) nextTick() (soonest time.Time, found bool) {
-	soonest, found = s.catalog.nextTick, !s.catalog.nextTick.IsZero()
+func (s *scheduler) nextTurn(now time.Time) time.Time {
+	soonest := s.nextChores
+	if due := s.catalog.nextTick; !due.IsZero() && due.Before(soonest) {
+		soonest = due
+	}
 	for _, sh := range s.shards {
-		if due, ok := sh.engine.NextTick(); ok && (!found || due.Before(soonest)) {
-			soonest, found = due, true
+		if len(sh.engine.Wanted()) > 0 {
+			return now
+		}
+		if due, ok := sh.engine.NextTick(); ok && due.Before(soonest) {
+			soonest = due
 		}
 	}
-	return soonest, found
+	return soonest
 }

@@ -45,19 +45,21 @@ const minWorkerTimeout = 3 * time.Second
 
 type scheduler struct {
 	Config
+	outside
 	log       *slog.Logger
-	store     *store.Store
-	bus       *events.Bus
 	artifacts *artifact.Store
 	doer      *jobs.Doer
+	// queuedInMemory is the engines' depth.
+	queuedInMemory int
 
 	lease store.Lease
 	// share is how many shards the scheduler should hold, as of the lease's last renewal.
 	share atomic.Int32
+	// lastEcho is when the broker last answered. renewed is when the lease last was, and lastLapse when that came too late.
+	lastEcho, renewed, lastLapse atomic.Pointer[time.Time]
 	// inputs carries all that other goroutines have for the loop.
-	inputs     chan input
-	sweeps     chan sweep
-	background sync.WaitGroup
+	inputs chan input
+	sweeps chan sweep
 	// namedQueues has those that commands have been sent to.
 	namedQueues sync.Map
 	desksMu     sync.Mutex
@@ -65,14 +67,26 @@ type scheduler struct {
 
 	// The rest belongs to the loop.
 
-	shards map[int32]*shard
+	shards []*shard
 	// balanced is false while the database may name this scheduler for shards that it has forgotten.
-	balanced bool
-	lastTurn time.Time
-	catalog  *catalog
-	heard    heard
+	balanced             bool
+	lastTurn, nextChores time.Time
+	catalog              *catalog
+	heard                heard
 	// panicked has, by inbox row, why a request is dropped.
 	panicked map[uuid.UUID]error
+}
+
+func newScheduler(config Config, log *slog.Logger, lease store.Lease, o outside) *scheduler {
+	s := &scheduler{
+		Config: config, outside: o, log: log, lease: lease, queuedInMemory: queuedInMemory,
+		inputs: make(chan input, maxInputs), sweeps: make(chan sweep, 1), desks: map[string]*desk{}, panicked: map[uuid.UUID]error{},
+	}
+	s.catalog = s.newCatalog()
+	s.lastEcho.Store(new(o.now()))
+	s.renewed.Store(new(o.now()))
+	s.lastLapse.Store(new(time.Time))
+	return s
 }
 
 // Run schedules until ctx ends.
@@ -80,76 +94,86 @@ func Run(ctx context.Context, config Config) (err error) {
 	if config.WorkerTimeout < minWorkerTimeout {
 		return errors.New("SLUICE_WORKER_TIMEOUT must be at least " + minWorkerTimeout.String())
 	}
-	s := &scheduler{
-		Config: config, log: service.Logger("scheduler"), lease: newLease(config.Subjects.Private),
-		inputs: make(chan input, maxInputs), sweeps: make(chan sweep, 1),
-		shards: map[int32]*shard{}, desks: map[string]*desk{}, panicked: map[uuid.UUID]error{},
-	}
-	s.catalog = s.newCatalog()
+	log := service.Logger("scheduler")
 	keys, err := secret.NewKeyring(config.SecretKey)
 	if err != nil {
 		return err
 	}
-	if s.artifacts, err = artifact.Open(config.ArtifactsURL); err != nil {
-		return err
-	}
-	defer s.artifacts.Close()
-	if s.store, err = store.Open(ctx, config.DatabaseURL); err != nil {
-		return err
-	}
-	defer s.store.Close()
-	if s.bus, err = config.Connect("scheduler", s.log); err != nil {
-		return err
-	}
-	defer s.bus.Close()
-	ask, err := scope.AskGateway(s.bus)
+	artifacts, err := artifact.Open(config.ArtifactsURL)
 	if err != nil {
 		return err
 	}
+	defer artifacts.Close()
+	db, err := store.Open(ctx, config.DatabaseURL)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	bus, err := config.Connect("scheduler", log)
+	if err != nil {
+		return err
+	}
+	defer bus.Close()
+	ask, err := scope.AskGateway(bus)
+	if err != nil {
+		return err
+	}
+	var background sync.WaitGroup
+	s := newScheduler(config, log, newLease(config.Subjects.Private), outside{
+		store: db, broker: &natsBroker{bus, log, artifacts, background.Go}, now: time.Now, spawn: background.Go,
+	})
+	s.artifacts = artifacts
 	s.doer = &jobs.Doer{
 		Records: s.store, Artifacts: s.artifacts, Resolver: scope.NewResolver(patient(ask), s.artifacts), Keys: keys, Find: s.find, Log: s.log,
 	}
-	if err := s.listenForNews(ctx); err != nil {
+	if _, err := events.Subscribe(bus, events.News, "", events.TypeNews, log, s.hearNews); err != nil {
 		return err
 	}
-	return s.serve(ctx)
+	return s.serve(ctx, db, bus, &background)
 }
 
-func (s *scheduler) serve(ctx context.Context) (err error) {
+func (s *scheduler) serve(ctx context.Context, db *store.Store, bus *events.Bus, background *sync.WaitGroup) (err error) {
 	var starting service.Starting
-	stopHealth, err := s.ServeHealth(ctx, s.log, s.store.Check, s.bus.Check, starting.Check)
+	stopHealth, err := s.ServeHealth(ctx, s.log, db.Check, bus.Check, starting.Check)
 	if err != nil {
 		return err
 	}
 	defer stopHealth()
-	if err := s.store.MigrateWhenUp(ctx, s.log); err != nil {
+	if err := db.MigrateWhenUp(ctx, s.log); err != nil {
 		return err
 	}
 	if err := service.Retry(ctx, s.log, "declare the task stream", func() error { return s.declare(ctx) }); err != nil {
 		return err
 	}
+	s.checkHearing(ctx)
 	if err := service.Retry(ctx, s.log, "take a lease", func() error { return s.renew(ctx) }); err != nil {
 		return err
 	}
-	defer s.resign(ctx)
-	defer s.background.Wait()
+	defer s.resign(ctx, db)
+	defer background.Wait()
 	// However the loop ends, the background must end too, or it would hold the lease for ever.
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	defer s.forgetAll()
+	defer s.forgetAllBut(0)
 	defer func() {
 		if fault := recover(); fault != nil {
 			s.log.Error("stopping after a panic", "panic", fault, "stack", string(debug.Stack()))
 			err = fmt.Errorf("a fault in the scheduler: %v", fault)
 		}
 	}()
-	s.background.Go(func() { s.keepLease(ctx) })
-	s.background.Go(func() { s.keepCommands(ctx) })
+	s.spawn(func() { s.keepLease(ctx, db) })
+	s.spawn(func() { s.keepHouse(ctx, db) })
+	s.spawn(func() {
+		for service.Sleep(ctx, echoInterval) {
+			s.checkHearing(ctx)
+		}
+	})
+	s.spawn(func() { s.keepCommands(ctx, bus) })
 
-	if err := service.AnswerRoll(s.bus, s.log, events.Presence{Service: "scheduler", Worker: s.lease.Owner}, nil); err != nil {
+	if err := service.AnswerRoll(bus, s.log, events.Presence{Service: "scheduler", Worker: s.lease.Owner}, nil); err != nil {
 		return err
 	}
-	s.step(ctx, nil, true)
+	s.pass(ctx, nil)
 	starting.Done()
 	s.Started(s.log, "scheduler", s.lease.Owner, "shards", len(s.shards))
 	s.loop(ctx)

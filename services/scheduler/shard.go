@@ -3,10 +3,7 @@ package scheduler
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
-
-	"github.com/nats-io/nats.go"
 
 	"github.com/sluice-workflows/sluice/libs/engine"
 	"github.com/sluice-workflows/sluice/libs/events"
@@ -22,12 +19,28 @@ type shard struct {
 	// ctx ends when the shard is forgotten.
 	ctx           context.Context
 	cancel        context.CancelFunc
-	subscriptions []*nats.Subscription
+	stopListening func()
 	// touched tells that the engine has had input in this turn.
 	touched bool
 }
 
-func (s *scheduler) held() []int32 { return slices.Sorted(maps.Keys(s.shards)) }
+func (s *scheduler) held() []int32 {
+	ids := make([]int32, len(s.shards))
+	for i, sh := range s.shards {
+		ids[i] = sh.Shard
+	}
+	return ids
+}
+
+// shard returns nil for one that is not held.
+func (s *scheduler) shard(id int32) *shard {
+	for _, sh := range s.shards {
+		if sh.Shard == id {
+			return sh
+		}
+	}
+	return nil
+}
 
 // acquire takes and restores shards until the scheduler has its share, or none is free.
 func (s *scheduler) acquire(ctx context.Context, t *turn) error {
@@ -44,11 +57,13 @@ func (s *scheduler) acquire(ctx context.Context, t *turn) error {
 	for i, fence := range fences {
 		sh := &shard{Fence: fence, engine: engine.New(s.WorkerTimeout)}
 		sh.ctx, sh.cancel = context.WithCancel(context.Background())
-		s.shards[fence.Shard], ids[i] = sh, fence.Shard
+		sh.engine.KeepQueued(s.queuedInMemory)
 		// What arrives waits for the loop, which is here until the shard is restored.
 		if err := s.listen(sh); err != nil {
+			sh.cancel()
 			return err
 		}
+		s.shards, ids[i] = append(s.shards, sh), fence.Shard
 	}
 	heldShards.Set(float64(len(s.shards)))
 	s.log.Info("acquired shards", "shards", ids)
@@ -65,6 +80,13 @@ func (s *scheduler) acquire(ctx context.Context, t *turn) error {
 }
 
 func (s *scheduler) restore(ctx context.Context, t *turn, ids []int32) error {
+	shelves, err := s.store.Shelves(ctx, ids)
+	if err != nil {
+		return err
+	}
+	for _, shelf := range shelves {
+		s.shard(shelf.Shard).engine.RestoreShelf(engine.Shelf{Workflow: shelf.Workflow, Number: shelf.Number, Runs: shelf.Runs})
+	}
 	runs, err := s.store.Unfinished(ctx, ids)
 	if err != nil {
 		return err
@@ -79,8 +101,10 @@ func (s *scheduler) restore(ctx context.Context, t *turn, ids []int32) error {
 			stored[run.Shard] = append(stored[run.Shard], engine.Stored{Run: run.Run, Tasks: run.Tasks, Workflow: w})
 		}
 	}
-	for id, runs := range stored {
-		s.shards[id].engine.Restore(t.now, runs)
+	for _, id := range ids {
+		sh := s.shard(id)
+		sh.engine.Restore(t.now, stored[id])
+		sh.touched = true
 	}
 	return nil
 }
@@ -90,28 +114,20 @@ func (s *scheduler) restore(ctx context.Context, t *turn, ids []int32) error {
 func (s *scheduler) definition(ctx context.Context, t *turn, run record.Run) (*workflow.Workflow, error) {
 	w, err := s.store.Definition(ctx, run.Version)
 	if errors.As(err, new(store.UnreadableError)) {
-		s.shards[run.Shard].engine.Refuse(t.now, run, err)
+		s.shard(run.Shard).engine.Refuse(t.now, run, err)
 		return nil, nil
 	}
 	return w, err
 }
 
-func (s *scheduler) listen(sh *shard) error {
-	reports, err := events.Subscribe(s.bus, s.bus.Reports(sh.Shard), "", events.TypeReport, s.log, func(report *events.Report, replyTo string) {
+func (s *scheduler) listen(sh *shard) (err error) {
+	sh.stopListening, err = s.broker.listen(sh.Shard, func(report *events.Report, replyTo string) {
 		s.post(sh, func(t *turn) { t.verdicts = append(t.verdicts, verdict{sh.judge(t, report), replyTo}) })
-	})
-	if err != nil {
-		return err
-	}
-	sh.subscriptions = append(sh.subscriptions, reports)
-	wakes, err := events.Subscribe(s.bus, s.bus.Inbox(sh.Shard), "", events.TypeWake, s.log, func(wake *events.Wake, _ string) {
+	}, func(wake *events.Wake, _ string) {
 		s.send(input{shard: sh, early: true, apply: func(t *turn) {
 			t.woken, t.wholeInbox = append(t.woken, wake.Rows...), t.wholeInbox || len(wake.Rows) == 0
 		}})
 	})
-	if err == nil {
-		sh.subscriptions = append(sh.subscriptions, wakes)
-	}
 	return err
 }
 
@@ -129,10 +145,7 @@ func (sh *shard) judge(t *turn, report *events.Report) (verdict events.Verdict) 
 
 // release gives up the shards that are over the scheduler's share.
 func (s *scheduler) release(ctx context.Context) error {
-	held := s.held()
-	for _, id := range held[min(len(held), int(s.share.Load())):] {
-		s.forget(id)
-	}
+	s.forgetAllBut(int(s.share.Load()))
 	if s.balanced {
 		return nil
 	}
@@ -141,20 +154,16 @@ func (s *scheduler) release(ctx context.Context) error {
 	return err
 }
 
-func (s *scheduler) forget(id int32) {
-	sh := s.shards[id]
-	sh.cancel()
-	for _, subscription := range sh.subscriptions {
-		_ = subscription.Unsubscribe() // it only fails once the connection is closed
+// forgetAllBut keeps the n shards that have been held the longest.
+func (s *scheduler) forgetAllBut(n int) {
+	if len(s.shards) <= n {
+		return
 	}
-	delete(s.shards, id)
-	maps.DeleteFunc(s.catalog.plans, func(_ string, p *plan) bool { return p.shard == sh })
-	s.balanced = false
-	heldShards.Set(float64(len(s.shards)))
-}
-
-func (s *scheduler) forgetAll() {
-	for id := range s.shards {
-		s.forget(id)
+	for _, sh := range s.shards[n:] {
+		sh.cancel()
+		sh.stopListening()
 	}
+	s.shards, s.balanced = slices.Delete(s.shards, n, len(s.shards)), false
+	s.catalog.drop(func(p *plan) bool { return p.shard.ctx.Err() != nil })
+	heldShards.Set(float64(n))
 }

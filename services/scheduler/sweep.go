@@ -2,8 +2,11 @@ package scheduler
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
+	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/service"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 )
@@ -37,16 +40,16 @@ func (s *scheduler) requestSweep(now time.Time) {
 }
 
 // keepCommands makes up for a broker that has lost streams or messages.
-func (s *scheduler) keepCommands(ctx context.Context) {
-	for session := s.bus.Session(); ; {
+func (s *scheduler) keepCommands(ctx context.Context, bus *events.Bus) {
+	for session := bus.Session(); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-session.Done():
-			session = s.bus.Session()
+			session = bus.Session()
 			_ = service.Retry(ctx, s.log, "declare the task stream", func() error { return s.declare(ctx) })
 		case next := <-s.sweeps:
-			if err := s.sweep(ctx, next); err != nil && s.bus.Conn.IsConnected() && ctx.Err() == nil {
+			if err := s.sweep(ctx, next); err != nil && bus.Conn.IsConnected() && ctx.Err() == nil {
 				s.log.Warn("cannot check the task stream", "error", err)
 			}
 		}
@@ -61,7 +64,7 @@ func (s *scheduler) declare(ctx context.Context) error {
 		queues = append(queues, queue.(string))
 		return true
 	})
-	return s.bus.DeclareTasks(ctx, queues)
+	return s.broker.DeclareTasks(ctx, queues)
 }
 
 // sweep relies on a command leaving its queue only once it has been reported. So one that is
@@ -72,15 +75,15 @@ func (s *scheduler) sweep(ctx context.Context, next sweep) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
 	defer cancel()
-	for queue, shards := range next.shards {
-		before, found, err := s.bus.OldestCommand(ctx, s.route(queue))
+	for _, queue := range slices.Sorted(maps.Keys(next.shards)) {
+		before, found, err := s.broker.OldestCommand(ctx, s.route(queue))
 		if err != nil {
 			return err
 		}
 		if !found || before.After(next.before) {
 			before = next.before
 		}
-		for _, sh := range shards {
+		for _, sh := range next.shards[queue] {
 			s.post(sh, func(t *turn) { sh.engine.Resend(t.now, queue, before) })
 		}
 	}

@@ -23,7 +23,7 @@ func (s *scheduler) fireTicks(ctx context.Context, t *turn) error {
 	c.nextTick = time.Time{}
 	var runs []record.Run
 	var ticks []store.Tick
-	for _, p := range c.plans {
+	for _, p := range c.planned {
 		if !p.due.IsZero() && !p.due.After(t.now) {
 			for _, tick := range p.takeDue(t) {
 				run, err := p.newRun(ctx, s, tick, t.now)

@@ -1,0 +1,132 @@
+package scheduler
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/artifact"
+	"github.com/sluice-workflows/sluice/libs/events"
+	"github.com/sluice-workflows/sluice/libs/jobs"
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/libs/workflow"
+)
+
+// outside is all that a scheduler's decisions depend on besides its memory. The simulation supplies its own.
+type outside struct {
+	store  database
+	broker broker
+	now    func() time.Time
+	// spawn runs work beside the loop.
+	spawn func(work func())
+}
+
+// A database is the part of a *store.Store that turns and jobs use.
+type database interface {
+	jobs.Records
+	Renew(ctx context.Context, l store.Lease) (share int, err error)
+	Acquire(ctx context.Context, l store.Lease, held []int32, n int) ([]store.Fence, error)
+	Release(ctx context.Context, l store.Lease, keep []int32) error
+	Commit(ctx context.Context, b *store.Batch) (store.Wakes, error)
+	Take(ctx context.Context, in *store.Intake) (store.Wakes, error)
+
+	News(ctx context.Context, ids []uuid.UUID, shards []int32, limit int) (store.News, error)
+	Catalog(ctx context.Context, since int64, shards []int32) (entries []store.Entry, limited map[string]bool, err error)
+	IRISConnections(ctx context.Context) (map[string]bool, error)
+	LastOfEachType(ctx context.Context, after, upTo int64, last map[string]int64) error
+	Unfinished(ctx context.Context, shards []int32) ([]store.Snapshot, error)
+	Shelves(ctx context.Context, shards []int32) ([]store.Shelf, error)
+	Shelved(ctx context.Context, shelf store.Shelf) ([]record.Run, error)
+	LateOnShelves(ctx context.Context, shards []int32, now time.Time, limit int) ([]record.Run, error)
+	RunsAt(ctx context.Context, ticks []store.Tick) (map[store.Tick]record.Run, error)
+
+	Workflow(ctx context.Context, id string) (store.Deployed, error)
+	DefinitionIfReadable(ctx context.Context, version string) (*workflow.Workflow, error)
+	CheckNeeds(ctx context.Context, all []*workflow.Workflow) ([]*workflow.Workflow, workflow.Problems, error)
+	SaveVersion(ctx context.Context, w *workflow.Workflow) (version string, err error)
+}
+
+// A broker carries a scheduler's messages. Sending never waits, and anything sent may be lost.
+type broker interface {
+	// command sends one to a queue. OldestCommand gives back the time that it was sent at.
+	command(ctx context.Context, queue string, command *events.Command, now time.Time)
+	verdict(subject string, verdict *events.Verdict)
+	announce(change *events.Change, span string, now time.Time)
+	// listen passes on what is sent to a shard, until stop is called.
+	listen(shard int32, report func(*events.Report, string), wake func(*events.Wake, string)) (stop func(), err error)
+	// echo returns nil once the server has answered.
+	echo(ctx context.Context) error
+
+	Wake(rows map[int32][]uuid.UUID)
+	PostNews()
+	DeclareTasks(ctx context.Context, queues []string) error
+	OldestCommand(ctx context.Context, queue string) (sent time.Time, found bool, err error)
+	Structured(e events.Event) (document []byte, source string, err error)
+}
+
+// maxCommandSize is the size above which a command travels by reference.
+const maxCommandSize = 256 << 10
+
+type natsBroker struct {
+	*events.Bus
+	log       *slog.Logger
+	artifacts *artifact.Store
+	spawn     func(func())
+}
+
+func (b *natsBroker) command(ctx context.Context, queue string, command *events.Command, now time.Time) {
+	run := command.Run
+	event, err := events.New(events.TypeCommand, command)
+	if err != nil {
+		b.log.Error("cannot send a command", "run", run, "task", command.Label(), "error", err)
+		return
+	}
+	if event.Time, event.Traceparent = now, command.Span; len(event.Data) <= maxCommandSize {
+		_ = b.Send(b.Tasks(queue), event)
+		return
+	}
+	b.spawn(func() {
+		if event.DataRef, err = b.artifacts.Put(ctx, artifact.RunFolder(run), event.Data); err != nil {
+			b.log.Error("cannot store a large command", "run", run, "error", err)
+			return
+		}
+		event.Data = nil
+		_ = b.Send(b.Tasks(queue), event)
+	})
+}
+
+func (b *natsBroker) verdict(subject string, verdict *events.Verdict) {
+	_ = b.Publish(subject, events.TypeVerdict, verdict)
+}
+
+func (b *natsBroker) announce(change *events.Change, span string, now time.Time) {
+	if event, err := eventOf(change, span, now); err == nil {
+		_ = b.Send(change.Subject(), event)
+	}
+}
+
+func (b *natsBroker) listen(shard int32, report func(*events.Report, string), wake func(*events.Wake, string)) (stop func(), err error) {
+	reports, err := events.Subscribe(b.Bus, b.Reports(shard), "", events.TypeReport, b.log, report)
+	if err != nil {
+		return nil, err
+	}
+	// Unsubscribing only fails once the connection is closed.
+	wakes, err := events.Subscribe(b.Bus, b.Inbox(shard), "", events.TypeWake, b.log, wake)
+	if err != nil {
+		_ = reports.Unsubscribe()
+		return nil, err
+	}
+	return func() { _, _ = reports.Unsubscribe(), wakes.Unsubscribe() }, nil
+}
+
+func (b *natsBroker) echo(ctx context.Context) error {
+	if err := b.Check(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, deafAfter)
+	defer cancel()
+	return b.Conn.FlushWithContext(ctx)
+}

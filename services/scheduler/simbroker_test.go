@@ -1,0 +1,154 @@
+package scheduler
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/events"
+)
+
+const simAckWait = 5 * time.Second
+
+// A simBroker is NATS with no promises: it loses, doubles, delays and reorders, and forgets its stream.
+type simBroker struct {
+	*world
+	stream    []*message
+	listeners []*listener
+	// mailboxes has, by subject, who waits for a verdict.
+	mailboxes map[string]mailbox
+}
+
+type message struct {
+	queue   string
+	command *events.Command
+	sent    time.Time
+	// out is true while a worker has it, and has time left to acknowledge it.
+	out bool
+}
+
+type listener struct {
+	node   *node
+	shard  int32
+	report func(*events.Report, string)
+	wake   func(*events.Wake, string)
+}
+
+type mailbox struct {
+	owner   *process
+	receive func(*events.Verdict)
+}
+
+// carry takes a message from one process to another. Either is nil for the broker itself, or a gateway.
+func (b *simBroker) carry(from, to *process, arrive func()) {
+	if from != nil && (from.dead || from.offNet > b.elapsed) || b.strikes(lostMessages, 12) {
+		return
+	}
+	for again := true; again; again = b.strikes(doubledMessages, 8) {
+		delay := b.upTo(3 * time.Millisecond)
+		if b.strikes(delayedMessages, 10) {
+			delay = b.upTo(pick(b.world, 100*time.Millisecond, 6*time.Second))
+		}
+		if to == nil {
+			b.after(delay, arrive)
+		} else if to.offNet <= b.elapsed {
+			to.later(delay, arrive)
+		}
+	}
+}
+
+// deal gives the commands that wait to workers with free slots.
+func (b *simBroker) deal() {
+	for _, m := range b.stream {
+		if m.out {
+			continue
+		}
+		ready := slices.DeleteFunc(slices.Clone(b.workers), func(w *simWorker) bool { return w.busy >= simSlots || w.offNet > b.elapsed })
+		if len(ready) == 0 {
+			return
+		}
+		worker := pick(b.world, ready...)
+		m.out = true
+		b.carry(nil, &worker.process, func() { worker.take(m) })
+		b.after(simAckWait, func() { m.out = false; b.deal() })
+	}
+}
+
+func (b *simBroker) ack(from *process, m *message) {
+	b.carry(from, nil, func() { b.stream = slices.DeleteFunc(b.stream, func(other *message) bool { return other == m }) })
+}
+
+// tell reports whether anyone listens to the shard. A former owner may, beside the new one.
+func (b *simBroker) tell(from *process, shard int32, deliver func(*listener)) (heard bool) {
+	for _, l := range b.listeners {
+		if l.shard == shard {
+			heard = true
+			b.carry(from, &l.node.process, func() { deliver(l); l.node.collect() })
+		}
+	}
+	return heard
+}
+
+func (b *simBroker) wake(from *process, rows map[int32][]uuid.UUID) {
+	for _, shard := range sortedKeys(rows) {
+		b.tell(from, shard, func(l *listener) { l.wake(&events.Wake{Rows: rows[shard]}, "") })
+	}
+}
+
+func (b *simBroker) postNews(from *process) {
+	for _, n := range b.nodes {
+		b.carry(from, &n.process, func() { n.scheduler.hearNews(nil, ""); n.collect() })
+	}
+}
+
+func (n *node) command(_ context.Context, queue string, command *events.Command, now time.Time) {
+	n.net.carry(&n.process, nil, func() {
+		n.net.stream = append(n.net.stream, &message{queue: queue, command: command, sent: now})
+		n.net.deal()
+	})
+}
+
+func (n *node) verdict(subject string, verdict *events.Verdict) {
+	if box, open := n.net.mailboxes[subject]; open {
+		n.net.carry(&n.process, box.owner, func() { box.receive(verdict) })
+	}
+}
+
+func (n *node) listen(shard int32, report func(*events.Report, string), wake func(*events.Wake, string)) (func(), error) {
+	if n.dead {
+		return nil, errAway
+	}
+	own := &listener{n, shard, report, wake}
+	n.net.listeners = append(n.net.listeners, own)
+	return func() {
+		n.net.listeners = slices.DeleteFunc(n.net.listeners, func(l *listener) bool { return l == own })
+	}, nil
+}
+
+func (n *node) echo(context.Context) error {
+	if n.offNet > n.elapsed {
+		n.sleep(pick(n.world, 0, deafAfter))
+		return errAway
+	}
+	return nil
+}
+
+func (n *node) DeclareTasks(ctx context.Context, _ []string) error { return n.echo(ctx) }
+
+func (n *node) OldestCommand(_ context.Context, queue string) (sent time.Time, found bool, err error) {
+	if n.bug == hidesLostCommands {
+		return epoch, true, nil
+	}
+	if i := slices.IndexFunc(n.net.stream, func(m *message) bool { return m.queue == queue }); i >= 0 {
+		sent, found = n.net.stream[i].sent, true
+	}
+	n.sleep(n.latency())
+	return sent, found, nil
+}
+
+func (n *node) Wake(rows map[int32][]uuid.UUID)                 { n.net.wake(&n.process, rows) }
+func (n *node) PostNews()                                       { n.net.postNews(&n.process) }
+func (*node) announce(*events.Change, string, time.Time)        {}
+func (*node) Structured(e events.Event) ([]byte, string, error) { return e.Data, "scheduler", nil }

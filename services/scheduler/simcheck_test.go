@@ -1,0 +1,311 @@
+package scheduler
+
+import (
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/libs/workflow"
+)
+
+// The promises. A violation begins with one of them.
+const (
+	everyRunEnds  = "every accepted run ends"
+	beginsOnce    = "no claimed attempt begins twice"
+	beginsClaimed = "no write begins before its claim is committed"
+	neverEarly    = "no task starts early"
+	neverOverlaps = "no two attempts of a write overlap"
+	withinPool    = "no pool overflows"
+	withinLimits  = "max_active_runs and max_parallel hold"
+	tickOnce      = "no tick is missed or doubled"
+	eventOnce     = "an event starts a workflow once"
+	neverUndone   = "only an operator undoes what has ended"
+	notBlamed     = "no worker is blamed for others' faults"
+	validBatch    = "a batch has each row once"
+)
+
+// A sight is something that the seeds must come across, or they prove less than they seem to.
+type sight string
+
+const (
+	sawFenced         sight = "fenced commits"
+	sawUnknownOutcome sight = "transactions of unknown outcome"
+	sawWrite          sight = "claimed attempts"
+	sawLostWorker     sight = "lost workers"
+	sawRetry          sight = "retries"
+	sawItem           sight = "for_each items"
+	sawStage          sight = "staged items"
+	sawPoolWait       sight = "waits for the pool"
+	sawPoke           sight = "sensors' waits"
+	sawChild          sight = "child runs"
+	sawAlert          sight = "alerts"
+	sawCancelled      sight = "cancelled runs"
+	sawStopping       sight = "clears of running writes"
+	sawShelf          sight = "shelved runs"
+)
+
+type checker struct {
+	violation string
+	seen      map[sight]int
+	// history is a hash of all that was committed, and when. story has the same as text, if it is not nil.
+	history  uint64
+	story    *strings.Builder
+	accepted []uuid.UUID
+	// granted has the worker of each claim that was committed.
+	granted map[record.AttemptID]string
+	begun   map[record.AttemptID]bool
+}
+
+func (w *world) violate(promise, format string, args ...any) {
+	if w.violation == "" {
+		w.violation = fmt.Sprintf("%s: at %v, ", promise, w.elapsed) + fmt.Sprintf(format, args...)
+	}
+}
+
+func (w *world) narrate(format string, args ...any) {
+	if w.story != nil {
+		fmt.Fprintf(w.story, "%12v "+format+"\n", append([]any{w.elapsed}, args...)...)
+	}
+}
+
+func (w *world) label(id record.AttemptID) string {
+	if run := w.db.byID[id.Run]; run != nil {
+		return fmt.Sprintf("%d/%s#%d", run.number, id.Label(), id.Attempt)
+	}
+	return id.Label() + " of no stored run"
+}
+
+func (w *world) see(what sight, seen bool) {
+	if seen {
+		w.seen[what]++
+	}
+}
+
+// checkBatch returns the rows that the batch's tasks replace.
+func (w *world) checkBatch(b *store.Batch) (before []record.Task) {
+	revised := func(id uuid.UUID) bool {
+		return slices.ContainsFunc(w.db.inbox, func(l store.Letter) bool {
+			return l.Verb == record.Revise && l.To.ID == id && slices.Contains(b.Handled, l.ID)
+		})
+	}
+	for i := range b.Runs {
+		row := &b.Runs[i]
+		if slices.ContainsFunc(b.Runs[:i], func(other record.Run) bool { return other.ID == row.ID }) {
+			w.violate(validBatch, "a run of %s is there twice", row.Workflow)
+		}
+		if old := w.db.byID[row.ID]; old != nil && old.State.Ended() && !revised(row.ID) {
+			w.violate(neverUndone, "run %d was %s, and is written again as %s", old.number, old.State, row.State)
+		}
+	}
+	before = make([]record.Task, len(b.Tasks))
+	for i := range b.Tasks {
+		row := &b.Tasks[i]
+		if slices.ContainsFunc(b.Tasks[:i], func(other record.Task) bool { return other.TaskID == row.TaskID }) {
+			w.violate(validBatch, "%s is there twice", w.label(row.AttemptID()))
+		}
+		if run := w.db.byID[row.Run]; run != nil {
+			before[i] = *run.row(row.Task, row.Item)
+		}
+		if old := &before[i]; old.Attempt > row.Attempt || old.State != "" && old.State.Ended() && !revised(row.Run) {
+			w.violate(neverUndone, "%s was %s, and is written again as %s #%d", w.label(old.AttemptID()), old.State, row.State, row.Attempt)
+		}
+	}
+	return before
+}
+
+func (w *world) checkCommit(b *store.Batch, before []record.Task) {
+	hash := fnv.New64a()
+	for i := range b.Runs {
+		run := w.db.byID[b.Runs[i].ID]
+		_, _ = hash.Write([]byte(run.Workflow + string(run.State)))
+		if w.story != nil {
+			w.narrate("run %d (%s, %s) is %s, shelf %d, stopping %d, cancelling %v", run.number, run.Workflow, run.Kind, run.State, run.Shelf, len(run.Stopping), run.Cancelling)
+		}
+		w.see(sawCancelled, run.State == record.Cancelled)
+		w.see(sawStopping, len(run.Stopping) > 0)
+		w.see(sawShelf, run.Shelf > 0)
+		w.see(sawChild, run.Kind == record.Child && run.State.Ended())
+		w.see(sawAlert, run.Kind == record.Alerting && run.State.Ended())
+		w.checkRun(run)
+	}
+	for i := range b.Tasks {
+		if row := &b.Tasks[i]; w.db.byID[row.Run] != nil {
+			_, _ = hash.Write([]byte(row.Task + string(row.State) + row.Worker))
+			w.checkTask(w.db.byID[row.Run], &before[i], row)
+		}
+	}
+	w.history = w.history*1099511628211 ^ hash.Sum64() ^ uint64(w.elapsed)
+	if len(b.Tasks) > 0 {
+		w.checkStoredPool()
+	}
+}
+
+func (w *world) checkRun(run *simRun) {
+	active := 0
+	for _, other := range w.db.runs {
+		if other.Workflow != run.Workflow {
+			continue
+		}
+		if other.State == record.Running && other.Kind != record.Alerting {
+			active++
+		}
+		if other != run && run.Kind.OnSchedule() && other.Kind.OnSchedule() && other.LogicalDate.Equal(run.LogicalDate) {
+			w.violate(tickOnce, "runs %d and %d are of one tick", other.number, run.number)
+		}
+		if other != run && run.Kind == record.ByEvent && other.Cause.EventID == run.Cause.EventID {
+			w.violate(eventOnce, "runs %d and %d are of one event", other.number, run.number)
+		}
+	}
+	if active > int(w.db.flow(run.Workflow).Definition.MaxActiveRuns) {
+		w.violate(withinLimits, "%d runs of %s are running", active, run.Workflow)
+	}
+}
+
+func underWay(row *record.Task) bool {
+	return row.State == record.Queued || row.State == record.Running && row.ItemCount == 0
+}
+
+func (w *world) checkTask(run *simRun, old, row *record.Task) {
+	if w.story != nil {
+		w.narrate("  %s is %s %s %s %v %s", w.label(row.AttemptID()), row.State, row.Worker, row.Wait.For, row.Pools, row.Error)
+	}
+	w.see(sawRetry, row.Wait.For == record.ForRetry)
+	w.see(sawPoolWait, row.Wait.For == record.ForPool)
+	w.see(sawPoke, row.Wait.For == record.ForPoke)
+	if strings.Contains(row.Error, "was silent") && row.Error != old.Error {
+		if w.seen[sawLostWorker]++; w.faults&(workerFaults|lostMessages|delayedMessages) == 0 {
+			w.violate(notBlamed, "%s: %s", w.label(row.AttemptID()), row.Error)
+		}
+	}
+	if row.State == record.Running && row.Worker != "" && w.granted[row.AttemptID()] == "" {
+		w.granted[row.AttemptID()] = row.Worker
+	}
+	if !underWay(row) || old.Attempt == row.Attempt && old.State != record.Queued || old.Attempt == row.Attempt && row.State == record.Queued {
+		return
+	}
+	// It has just been sent, or claimed.
+	definition, whole := w.db.definition(&run.Run).Task(row.Task), run.row(row.Task, record.Whole)
+	for _, name := range definition.Needs {
+		if state := run.row(name, record.Whole).State; !state.Ended() || definition.TriggerRule == workflow.AllSuccess && state != record.Success {
+			w.violate(neverEarly, "%s is %s while %s is %s", w.label(row.AttemptID()), row.State, name, state)
+		}
+	}
+	if previous := w.db.previous(&run.Run); definition.DependsOnPast && previous != nil && previous.row(row.Task, record.Whole).State != record.Success {
+		w.violate(neverEarly, "%s is %s before that of the run before has succeeded", w.label(row.AttemptID()), row.State)
+	}
+	if row.Item != record.Whole {
+		w.checkItem(run, definition, whole, row)
+	}
+}
+
+func (w *world) checkItem(run *simRun, definition *workflow.Task, whole, row *record.Task) {
+	w.see(sawItem, len(whole.Stages) == 0)
+	w.see(sawStage, len(whole.Stages) > 0)
+	stage, _ := whole.Stages.Of(row.Item)
+	busy := 0
+	for item := range whole.ItemCount {
+		other := run.row(row.Task, item)
+		if underWay(other) {
+			busy++
+		}
+		if earlier, _ := whole.Stages.Of(item); earlier < stage && other.State != record.Success && other.State != record.Skipped {
+			w.violate(neverEarly, "%s is %s while item %d, of an earlier stage, is %s", w.label(row.AttemptID()), row.State, item, other.State)
+		}
+	}
+	if busy > int(definition.MaxParallel) {
+		w.violate(withinLimits, "%d items are under way with %s", busy, w.label(row.AttemptID()))
+	}
+}
+
+func (w *world) slotsOf(id record.TaskID) int {
+	if run := w.db.byID[id.Run]; run != nil {
+		if definition := w.db.definition(&run.Run).Task(id.Task); definition.Pool != "" {
+			return int(definition.PoolSlots)
+		}
+	}
+	return 0
+}
+
+// checkStoredPool goes by the tasks' states, and not by the slots that they are said to have.
+func (w *world) checkStoredPool() {
+	used := 0
+	for _, run := range w.db.runs {
+		for i := 0; i < len(run.Tasks) && !run.State.Ended(); i++ {
+			if row := &run.Tasks[i]; underWay(row) {
+				used += w.slotsOf(row.TaskID)
+			}
+		}
+	}
+	if used > poolSize {
+		w.violate(withinPool, "tasks with %d slots are queued or running", used)
+	}
+}
+
+// checkBeginning goes by what workers really do. One that has been out of touch for the time-out
+// may have been given up, and nothing can be promised of its attempts.
+func (w *world) checkBeginning(a *simAttempt) {
+	id := a.message.command.AttemptID
+	if w.story != nil {
+		w.narrate("%s begins %s", a.worker.name, w.label(id))
+	}
+	if w.seen[sawWrite]++; w.begun[id] {
+		w.violate(beginsOnce, "%s begins %s again", a.worker.name, w.label(id))
+	}
+	if w.begun[id] = true; w.granted[id] != a.worker.name {
+		w.violate(beginsClaimed, "%s begins %s, which is stored as held by %q", a.worker.name, w.label(id), w.granted[id])
+	}
+	inTouch := func(a *simAttempt) bool { return w.elapsed < a.inTouch+simWorkerTimeout }
+	used := 0
+	for _, worker := range w.workers {
+		for _, other := range worker.attempts {
+			if !other.claimed || other.began < 0 || other.done || !inTouch(other) || !inTouch(a) {
+				continue
+			}
+			otherID := other.message.command.AttemptID
+			if used += w.slotsOf(otherID.TaskID); other != a && otherID.TaskID == id.TaskID {
+				w.violate(neverOverlaps, "%s begins while %s runs", w.label(id), w.label(otherID))
+			}
+		}
+	}
+	if used > poolSize {
+		w.violate(withinPool, "writes with %d slots run, with %s", used, w.label(id))
+	}
+}
+
+// unfinished names the promise that waits for something, and that thing.
+func (w *world) unfinished() (promise, what string) {
+	for _, id := range w.accepted {
+		if w.db.byID[id] == nil {
+			return everyRunEnds, "an accepted run is not stored"
+		}
+	}
+	ticks, started := 0, 0
+	for _, run := range w.db.runs {
+		if !run.State.Ended() {
+			return everyRunEnds, fmt.Sprintf("run %d is %s", run.number, run.State)
+		}
+		if run.Kind.OnSchedule() {
+			ticks++
+		}
+		if run.Kind == record.ByEvent {
+			started++
+		}
+	}
+	switch {
+	case len(w.db.inbox)+len(w.db.slots) > 0:
+		return everyRunEnds, fmt.Sprintf("%d requests and %d slots are left", len(w.db.inbox), len(w.db.slots))
+	case ticks != tickCount:
+		return tickOnce, fmt.Sprintf("%d of %d ticks have a run", ticks, tickCount)
+	case started != len(w.db.events):
+		return eventOnce, fmt.Sprintf("%d of %d events have a run", started, len(w.db.events))
+	case slices.ContainsFunc(w.workers, func(worker *simWorker) bool { return len(worker.attempts) > 0 }):
+		return everyRunEnds, "a worker still holds an attempt"
+	default:
+		return "", ""
+	}
+}

@@ -1,0 +1,307 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/jobs"
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/scope"
+	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/libs/workflow"
+)
+
+const simWorkerTimeout = 4 * time.Second
+
+var errAway = errors.New("the connection was lost")
+
+// A node is a real scheduler, with routines where serve has goroutines. It is that scheduler's database and broker.
+type node struct {
+	process
+	scheduler *scheduler
+	loop      *routine
+	inputs    []input
+	// idle is true while the loop waits. An alarm that is not the last one set does nothing.
+	idle     bool
+	alarms   int
+	sweeping bool
+}
+
+func (w *world) startNode() *node {
+	n := &node{process: w.newProcess("scheduler")}
+	log, skew := slog.New(slog.DiscardHandler), time.Duration(0)
+	if w.faults&skewedClocks != 0 {
+		skew = w.upTo(time.Second) - time.Second/2
+	}
+	s := newScheduler(Config{WorkerTimeout: simWorkerTimeout}, log, store.Lease{Owner: n.name, Term: leaseTerm}, outside{
+		store: n, broker: n, now: func() time.Time { return w.now().Add(skew) }, spawn: func(work func()) { n.start(true, work, n.collect) },
+	})
+	s.doer = &jobs.Doer{Records: n, Resolver: scope.NewResolver(nil, nil), Find: s.find, Log: log}
+	n.scheduler, s.queuedInMemory = s, 1
+	ctx := context.Background()
+	n.start(false, func() {
+		for alive := true; alive; alive = n.sleep(renewInterval) {
+			for s.renew(ctx) != nil && n.sleep(100*time.Millisecond) {
+			}
+		}
+	}, n.collect)
+	n.start(false, func() {
+		for n.sleep(echoInterval) {
+			s.checkHearing(ctx)
+		}
+	}, n.collect)
+	n.loop = n.start(false, func() {
+		for alive := n.sleep(10 * time.Millisecond); alive; alive = n.loop.yield(struct{}{}) {
+			inputs := n.inputs
+			n.inputs = nil
+			wait := s.pass(ctx, inputs)
+			n.idle = true
+			n.setAlarm(wait + time.Microsecond)
+		}
+	}, n.collect)
+	return n
+}
+
+func (n *node) setAlarm(wait time.Duration) {
+	n.alarms++
+	alarm := n.alarms
+	n.later(wait, func() {
+		if alarm == n.alarms {
+			n.idle = false
+			n.loop.resume()
+		}
+	})
+}
+
+// collect passes on what the scheduler's channels have for its loop and for its sweeper.
+func (n *node) collect() {
+	s := n.scheduler
+	for len(s.inputs) > 0 {
+		// Whether an input for a forgotten shard gets into the channel is left to select.
+		if in := <-s.inputs; in.shard == nil || in.shard.ctx.Err() == nil {
+			n.inputs = append(n.inputs, in)
+		}
+	}
+	if n.idle && len(n.inputs) > 0 {
+		n.idle = false
+		n.setAlarm(n.upTo(2 * time.Millisecond))
+	}
+	if !n.sweeping && len(s.sweeps) > 0 {
+		next := <-s.sweeps
+		n.sweeping = true
+		n.start(false, func() { _, n.sweeping = s.sweep(context.Background(), next), false }, n.collect)
+	}
+}
+
+func (n *node) kill() {
+	for _, sh := range n.scheduler.shards {
+		sh.cancel()
+	}
+	n.net.listeners = slices.DeleteFunc(n.net.listeners, func(l *listener) bool { return l.node == n })
+	n.die()
+}
+
+func (n *node) latency() time.Duration {
+	if n.strikes(slowStore, 30) {
+		return n.upTo(2 * time.Second)
+	}
+	return n.upTo(2 * time.Millisecond)
+}
+
+// call runs a transaction in the store. One that gives an error may have run, or may still.
+func (n *node) call(transaction func()) error {
+	if n.dead {
+		return errAway
+	}
+	patient := n.running.patient
+	if !n.sleep(n.latency()) {
+		if !patient && n.oneIn(2) {
+			n.after(n.upTo(4*time.Second), transaction) // it was on its way
+		}
+		return errAway
+	}
+	for max(n.offRecord, n.db.down) > n.elapsed {
+		if !patient || !n.sleep(max(n.offRecord, n.db.down)-n.elapsed) {
+			return errAway
+		}
+	}
+	if n.strikes(failedCommits, 25) {
+		if n.seen[sawUnknownOutcome]++; n.oneIn(2) {
+			n.after(pick(n.world, 0, n.upTo(time.Second)), transaction)
+		}
+		if !patient {
+			return errAway
+		}
+	}
+	if transaction(); !n.sleep(n.latency()) {
+		return errAway
+	}
+	return nil
+}
+
+// query is call for a transaction with a result.
+func query[T any](n *node, transaction func() T) (T, error) {
+	var result, none T
+	if err := n.call(func() { result = transaction() }); err != nil {
+		return none, err
+	}
+	return result, nil
+}
+
+func (n *node) Renew(_ context.Context, l store.Lease) (int, error) {
+	return query(n, func() int { return n.db.renew(l) })
+}
+
+func (n *node) Acquire(_ context.Context, l store.Lease, held []int32, count int) ([]store.Fence, error) {
+	return query(n, func() []store.Fence { return n.db.acquire(l, held, count) })
+}
+
+func (n *node) Release(_ context.Context, l store.Lease, keep []int32) error {
+	return n.call(func() { n.db.release(l, keep) })
+}
+
+func (n *node) Commit(_ context.Context, b *store.Batch) (store.Wakes, error) {
+	switch n.bug {
+	case deletesLettersFirst:
+		n.db.deleteLetters(b.Handled)
+	case storesProgressFirst:
+		n.db.storeProgress(b)
+	}
+	var refusal error
+	wakes, err := query(n, func() (wakes store.Wakes) {
+		if wakes, refusal = n.db.commit(b); refusal != nil {
+			n.seen[sawFenced]++
+		}
+		return wakes
+	})
+	if err != nil && n.bug != hidesFailedCommits {
+		return nil, err
+	}
+	return wakes, refusal
+}
+
+func (n *node) Take(_ context.Context, in *store.Intake) (store.Wakes, error) {
+	return query(n, func() store.Wakes { return n.db.take(in) })
+}
+
+func (n *node) News(_ context.Context, ids []uuid.UUID, shards []int32, _ int) (store.News, error) {
+	return query(n, func() store.News { return n.db.news(ids, shards) })
+}
+
+func (n *node) Catalog(_ context.Context, since int64, shards []int32) ([]store.Entry, map[string]bool, error) {
+	entries, err := query(n, func() []store.Entry { return n.db.catalog(since, shards) })
+	return entries, nil, err
+}
+
+func (n *node) LastOfEachType(_ context.Context, after, upTo int64, last map[string]int64) error {
+	stored, err := query(n, func() []store.Event { return n.db.events[after:upTo] })
+	for _, event := range stored {
+		last[event.Type] = event.Seq
+	}
+	return err
+}
+
+func (n *node) Unfinished(_ context.Context, shards []int32) ([]store.Snapshot, error) {
+	return query(n, func() []store.Snapshot { return n.db.unfinished(shards) })
+}
+
+func (n *node) Shelves(_ context.Context, shards []int32) ([]store.Shelf, error) {
+	return query(n, func() []store.Shelf { return n.db.shelves(shards) })
+}
+
+func (n *node) Shelved(_ context.Context, shelf store.Shelf) ([]record.Run, error) {
+	return query(n, func() []record.Run {
+		runs := n.db.where(func(r *simRun) bool { return r.Workflow == shelf.Workflow && r.Shelf == shelf.Number })
+		return runs[:min(len(runs), shelf.Runs)]
+	})
+}
+
+func (n *node) LateOnShelves(_ context.Context, shards []int32, now time.Time, _ int) ([]record.Run, error) {
+	return query(n, func() []record.Run {
+		return n.db.where(func(r *simRun) bool {
+			return r.Shelf > 0 && !r.Late && !r.LateAt.IsZero() && !r.LateAt.After(now) && slices.Contains(shards, r.Shard)
+		})
+	})
+}
+
+func (n *node) RunsAt(_ context.Context, ticks []store.Tick) (map[store.Tick]record.Run, error) {
+	return query(n, func() map[store.Tick]record.Run { return n.db.runsAt(ticks) })
+}
+
+func (n *node) Run(_ context.Context, id uuid.UUID, detail store.Detail) (*store.Snapshot, error) {
+	run, err := query(n, func() *store.Snapshot { return n.db.run(id, detail) })
+	if err == nil && run == nil {
+		err = store.ErrNotFound
+	}
+	return run, err
+}
+
+func (n *node) Outputs(_ context.Context, id record.TaskID, visit func(record.Value) error) error {
+	run, err := query(n, n.db.byID[id.Run].read)
+	for _, row := range run.Tasks {
+		if err == nil && row.Task == id.Task && row.Items.IsZero() && (id.Item == record.Whole || id.Item == row.Item) {
+			err = visit(row.Output)
+		}
+	}
+	return err
+}
+
+func (n *node) Previous(_ context.Context, run *record.Run, task string, _ bool) (uuid.UUID, string, record.State, error) {
+	var state record.State
+	previous, err := query(n, func() (previous *simRun) {
+		if previous = n.db.previous(run); previous != nil {
+			state = previous.row(task, record.Whole).State
+		}
+		return previous
+	})
+	if err != nil {
+		return uuid.Nil, "", "", err
+	}
+	if previous == nil {
+		return uuid.Nil, "", "", store.ErrNotFound
+	}
+	return previous.ID, previous.Version, state, nil
+}
+
+func (n *node) EventSpan(context.Context, time.Time) (before, last int64, err error) {
+	last, err = query(n, func() int64 { return int64(len(n.db.events)) })
+	return 0, last, err
+}
+
+func (n *node) Events(_ context.Context, after map[string]int64, upTo int64) ([]store.Event, error) {
+	return query(n, func() []store.Event {
+		return slices.DeleteFunc(slices.Clone(n.db.events[:upTo]), func(e store.Event) bool {
+			seen, wanted := after[e.Type]
+			return !wanted || e.Seq <= seen
+		})
+	})
+}
+
+// Definitions come from the store's cache, and so take no time.
+
+func (n *node) Definition(_ context.Context, version string) (*workflow.Workflow, error) {
+	return n.db.flow(version).Definition, nil
+}
+
+func (n *node) DefinitionIfReadable(ctx context.Context, version string) (*workflow.Workflow, error) {
+	return n.Definition(ctx, version)
+}
+
+func (*node) Workflow(_ context.Context, id string) (store.Deployed, error) {
+	return store.Deployed{ID: id, Version: id}, nil
+}
+
+func (*node) IRISConnections(context.Context) (map[string]bool, error) { return nil, nil }
+
+func (*node) CheckNeeds(context.Context, []*workflow.Workflow) ([]*workflow.Workflow, workflow.Problems, error) {
+	panic("only a sluice run checks needs")
+}
+
+func (*node) SaveVersion(context.Context, *workflow.Workflow) (string, error) {
+	panic("only a sluice run saves versions")
+}

@@ -1,0 +1,337 @@
+package scheduler
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/libs/workflow"
+)
+
+// A simStore does in memory what libs/store's statements do. Each method is one transaction.
+type simStore struct {
+	*world
+	down time.Duration
+
+	leases map[string]simLease
+	shards [store.SharedShards]struct {
+		owner string
+		fence int64
+	}
+	edition int64
+	// flows has one version of each workflow, which is named as the workflow is.
+	flows  []*simFlow
+	inbox  []store.Letter
+	runs   []*simRun
+	byID   map[uuid.UUID]*simRun
+	keys   map[[2]string]bool
+	events []store.Event
+	// slots is the line of the only pool.
+	slots []simSlot
+	ids   int
+}
+
+type simLease struct {
+	expires time.Duration
+	deaf    bool
+}
+
+type simFlow struct {
+	store.Entry
+	edition int64
+}
+
+type simRun struct {
+	store.Snapshot
+	number int
+}
+
+type simSlot struct {
+	record.SlotRequest
+	granted bool
+}
+
+func (r *simRun) row(task string, item int) *record.Task {
+	for i := range r.Tasks {
+		if r.Tasks[i].Item == item && r.Tasks[i].Task == task {
+			return &r.Tasks[i]
+		}
+	}
+	return &record.Task{State: record.Pending}
+}
+
+func (r *simRun) put(row record.Task) {
+	i, found := slices.BinarySearchFunc(r.Tasks, row, func(a, b record.Task) int { return cmp.Or(a.Item-b.Item, cmp.Compare(a.Task, b.Task)) })
+	if found {
+		r.Tasks[i] = row
+	} else {
+		r.Tasks = slices.Insert(r.Tasks, i, row)
+	}
+}
+
+func (r *simRun) read() store.Snapshot {
+	return store.Snapshot{Run: r.Run, Tasks: slices.Clone(r.Tasks)}
+}
+
+func (d *simStore) flow(id string) *simFlow {
+	return d.flows[slices.IndexFunc(d.flows, func(f *simFlow) bool { return f.ID == id })]
+}
+
+func (d *simStore) definition(run *record.Run) *workflow.Workflow {
+	return d.flow(run.Version).Definition.Of(run)
+}
+
+func (d *simStore) renew(l store.Lease) int {
+	d.leases[l.Owner] = simLease{d.elapsed + l.Term, l.Deaf}
+	var before, others, hearing int
+	for id, other := range d.leases {
+		if id == l.Owner || other.expires <= d.elapsed {
+			continue
+		}
+		if !other.deaf {
+			hearing++
+		}
+		if other.deaf == l.Deaf {
+			if others++; id < l.Owner {
+				before++
+			}
+		}
+	}
+	return l.Share(before, others, hearing)
+}
+
+func (d *simStore) acquire(l store.Lease, held []int32, n int) (fences []store.Fence) {
+	for _, own := range []bool{true, false} {
+		for id := range int32(store.SharedShards) {
+			sh := &d.shards[id]
+			free := sh.owner == l.Owner
+			if !own {
+				free = !free && d.leases[sh.owner].expires <= d.elapsed
+			}
+			if free && len(fences) < n && !slices.Contains(held, id) {
+				sh.owner, sh.fence = l.Owner, sh.fence+1
+				fences = append(fences, store.Fence{Shard: id, Number: sh.fence})
+			}
+		}
+	}
+	return fences
+}
+
+func (d *simStore) release(l store.Lease, keep []int32) {
+	for id := range int32(store.SharedShards) {
+		if d.shards[id].owner == l.Owner && !slices.Contains(keep, id) {
+			d.shards[id].owner = ""
+		}
+	}
+}
+
+func (d *simStore) commit(b *store.Batch) (store.Wakes, error) {
+	for _, fence := range b.Fences {
+		if d.shards[fence.Shard].fence != fence.Number && d.bug != ignoresFences {
+			return nil, store.ErrFenced
+		}
+	}
+	if len(b.Handled)+b.Rows()+len(b.Progress) == 0 {
+		return nil, nil
+	}
+	before := d.checkBatch(b)
+	d.deleteLetters(b.Handled)
+	for _, id := range b.Dropped {
+		run := d.byID[id.Run]
+		run.Tasks = slices.DeleteFunc(run.Tasks, func(t record.Task) bool { return t.Task == id.Task && t.Item != record.Whole })
+	}
+	for _, row := range b.Runs {
+		if d.byID[row.ID] == nil {
+			d.byID[row.ID] = &simRun{number: len(d.runs)}
+			d.runs = append(d.runs, d.byID[row.ID])
+		}
+		d.byID[row.ID].Run = row
+	}
+	for _, row := range b.Tasks {
+		if run := d.byID[row.Run]; run != nil {
+			run.put(row)
+		}
+	}
+	d.storeProgress(b)
+	wakes := store.Wakes{}
+	for _, request := range b.Requests {
+		d.ask(request, wakes)
+	}
+	d.changeSlots(b.Freed, b.SlotRequests, wakes)
+	for _, event := range b.Events {
+		d.addEvent(event)
+	}
+	d.checkCommit(b, before)
+	return wakes, nil
+}
+
+func (d *simStore) deleteLetters(ids []uuid.UUID) {
+	d.inbox = slices.DeleteFunc(d.inbox, func(l store.Letter) bool { return slices.Contains(ids, l.ID) })
+}
+
+func (d *simStore) storeProgress(b *store.Batch) {
+	for id, progress := range b.Progress {
+		if d.bug != forgetsTicks {
+			d.flow(id).Progress = progress
+		}
+	}
+}
+
+func (d *simStore) ask(request record.Request, wakes store.Wakes) {
+	d.ids++
+	id := uuid.UUID{14: byte(d.ids >> 8), 15: byte(d.ids)}
+	if request.Verb == record.Start {
+		// A backfill gives way to a run that its tick already has.
+		if id = request.Run.ID; request.Run.Kind != record.Backfill {
+			d.accepted = append(d.accepted, id)
+		}
+	}
+	d.inbox = append(d.inbox, store.Letter{ID: id, Request: request})
+	shard := request.To.Shard
+	if rows, listed := wakes[shard]; request.Verb == record.Cancel || request.Verb == record.Revise || listed && rows == nil {
+		wakes[shard] = nil
+	} else {
+		wakes[shard] = append(rows, id)
+	}
+}
+
+func (d *simStore) changeSlots(freed []record.Slot, asked []record.SlotRequest, wakes store.Wakes) {
+	for _, slot := range freed {
+		d.slots = slices.DeleteFunc(d.slots, func(s simSlot) bool { return s.TaskID == slot.TaskID })
+	}
+	for _, request := range asked {
+		d.slots = append(slices.DeleteFunc(d.slots, func(s simSlot) bool { return s.TaskID == request.TaskID }), simSlot{SlotRequest: request})
+	}
+	used := 0
+	for i := range d.slots {
+		slot := &d.slots[i]
+		if d.bug != countsSlotsByShard || slot.Shard == d.slots[len(d.slots)-1].Shard {
+			used += slot.Size
+		}
+		if used > poolSize {
+			return
+		}
+		if !slot.granted {
+			slot.granted = true
+			d.ask(record.Request{Verb: record.Grant, To: record.RunRef{ID: slot.Run, Workflow: slot.Workflow, Shard: slot.Shard}, Slot: new(slot.Slot)}, wakes)
+		}
+	}
+}
+
+func (d *simStore) addEvent(event store.Event) {
+	event.Seq, event.ReceivedAt = int64(len(d.events)+1), d.now()
+	d.events = append(d.events, event)
+}
+
+func (d *simStore) take(in *store.Intake) store.Wakes {
+	wakes := store.Wakes{}
+	for i := range in.Runs {
+		if key := [2]string{in.Workflow, in.Runs[i].Key}; !d.keys[key] || d.bug == forgetsKeys {
+			d.keys[key] = true
+			d.ask(record.StartRequest(&in.Runs[i].Run), wakes)
+		}
+	}
+	flow := d.flow(in.Workflow)
+	flow.LastEvent = max(flow.LastEvent, in.LastEvent)
+	return wakes
+}
+
+func (d *simStore) news(ids []uuid.UUID, shards []int32) store.News {
+	news := store.News{LastEvent: int64(len(d.events)), Edition: d.edition}
+	for _, letter := range d.inbox {
+		if slices.Contains(shards, letter.To.Shard) || len(shards) == 0 && slices.Contains(ids, letter.ID) {
+			news.Letters = append(news.Letters, letter)
+		}
+	}
+	return news
+}
+
+func (d *simStore) catalog(since int64, shards []int32) (entries []store.Entry) {
+	for _, flow := range d.flows {
+		if entry := flow.Entry; flow.edition > since {
+			if !slices.Contains(shards, store.ShardOf(flow.ID)) || flow.Definition.Schedule == "" && len(flow.StartsOn) == 0 {
+				entry.Definition = nil
+			}
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+func (d *simStore) where(holds func(*simRun) bool) (rows []record.Run) {
+	for _, run := range d.runs {
+		if holds(run) {
+			rows = append(rows, run.Run)
+		}
+	}
+	return rows
+}
+
+func (d *simStore) shelves(shards []int32) (shelves []store.Shelf) {
+	for _, run := range d.where(func(r *simRun) bool { return r.Shelf > 0 && slices.Contains(shards, r.Shard) }) {
+		i := slices.IndexFunc(shelves, func(s store.Shelf) bool { return s.Workflow == run.Workflow && s.Number == run.Shelf })
+		if i < 0 {
+			i, shelves = len(shelves), append(shelves, store.Shelf{Shard: run.Shard, Workflow: run.Workflow, Number: run.Shelf})
+		}
+		shelves[i].Runs++
+	}
+	return shelves
+}
+
+func (d *simStore) unfinished(shards []int32) (runs []store.Snapshot) {
+	for _, run := range d.runs {
+		if run.State.Ended() || run.Shelf > 0 || !slices.Contains(shards, run.Shard) {
+			continue
+		}
+		read := run.read()
+		for i := range read.Tasks {
+			if d.bug == readsRunningAsDone && read.Tasks[i].State == record.Running {
+				read.Tasks[i].State = record.Success
+			}
+		}
+		runs = append(runs, read)
+	}
+	return runs
+}
+
+func (d *simStore) run(id uuid.UUID, detail store.Detail) *store.Snapshot {
+	if run := d.byID[id]; run != nil {
+		read := run.read()
+		if detail < store.Items {
+			read.Tasks = slices.DeleteFunc(read.Tasks, func(t record.Task) bool { return t.Item != record.Whole })
+		}
+		return &read
+	}
+	for _, letter := range d.inbox {
+		if letter.ID == id {
+			return &store.Snapshot{Run: *letter.Run}
+		}
+	}
+	return nil
+}
+
+func (d *simStore) runsAt(ticks []store.Tick) map[store.Tick]record.Run {
+	found := map[store.Tick]record.Run{}
+	for _, run := range d.runs {
+		if tick := store.TickOf(&run.Run); run.Kind.OnSchedule() && slices.Contains(ticks, tick) && d.bug != forgetsTicks {
+			found[tick] = run.Run
+		}
+	}
+	return found
+}
+
+func (d *simStore) previous(of *record.Run) (previous *simRun) {
+	for _, run := range d.runs {
+		if run.Workflow == of.Workflow && run.LogicalDate.Before(of.LogicalDate) && (previous == nil || run.LogicalDate.After(previous.LogicalDate)) {
+			previous = run
+		}
+	}
+	return previous
+}
+
+func sortedKeys[V any](m map[int32]V) []int32 { return slices.Sorted(maps.Keys(m)) }

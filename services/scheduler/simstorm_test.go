@@ -1,0 +1,246 @@
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/launch"
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/libs/workflow"
+)
+
+// faults is a set. Each seed has about half of them, since some faults hide others.
+type faults int
+
+const (
+	lostMessages faults = 1 << iota
+	doubledMessages
+	delayedMessages
+	wipedStream
+	failedCommits
+	slowStore
+	storeOutages
+	schedulerCrashes
+	schedulerPauses
+	schedulerPartitions
+	workerFaults
+	skewedClocks
+	allFaults = 1<<iota - 1
+)
+
+const (
+	stormLength = 12 * time.Second
+	// calmLimit is how long everything has to end once the faults have.
+	calmLimit = 3 * time.Minute
+	poolSize  = 3
+	ticker    = "ticker"
+	tickCount = 6
+)
+
+// simulate returns the world as the seed leaves it. story may be nil.
+func simulate(seed uint64, planted bug, story *strings.Builder) *world {
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), bug: planted, stormy: true}
+	w.faults = faults(w.random.IntN(allFaults + 1))
+	w.checker = checker{seen: map[sight]int{}, story: story, granted: map[record.AttemptID]string{}, begun: map[record.AttemptID]bool{}}
+	w.db = &simStore{world: w, leases: map[string]simLease{}, byID: map[uuid.UUID]*simRun{}, keys: map[[2]string]bool{}}
+	w.net = &simBroker{world: w, mailboxes: map[string]mailbox{}}
+	w.narrate("the faults are %012b", w.faults)
+	w.deployAll()
+	for range 1 + w.random.IntN(3) {
+		w.nodes, w.workers = append(w.nodes, w.startNode()), append(w.workers, w.startWorker())
+	}
+	for range 8 {
+		w.after(w.upTo(stormLength/2), w.trigger)
+		w.after(w.upTo(stormLength), w.operate)
+		w.after(w.upTo(stormLength), w.injure)
+	}
+	w.runFor(stormLength)
+	w.stormy = false
+	w.pause("alpha", false)
+	w.pause("beta", false)
+	promise, what := w.unfinished()
+	for ; promise != "" && w.violation == "" && w.elapsed < stormLength+calmLimit; promise, what = w.unfinished() {
+		w.runFor(time.Second)
+	}
+	if promise != "" {
+		w.violate(promise, "%s", what)
+	}
+	for _, n := range w.nodes {
+		n.kill()
+	}
+	return w
+}
+
+func (w *world) deployAll() {
+	w.deploy("alpha", w.randomWorkflow())
+	w.deploy("beta", w.randomWorkflow())
+	w.deploy("child", "tasks: {write: {type: shell, command: x}}")
+	w.deploy("listener", "on: [{event: landed}]\ntasks: {write: {type: shell, command: x, pool: p}}")
+	w.deploy(ticker, fmt.Sprintf(`
+schedule: every 2s
+start_date: 2030-01-01T00:00:00Z
+end_date: 2030-01-01T00:00:10Z
+catchup: all
+max_active_runs: 2
+tasks: {read: {type: echo, depends_on_past: %v}}`, w.oneIn(2)))
+}
+
+// parsed saves reading the definitions that many seeds share.
+var parsed = map[string]*workflow.Workflow{}
+
+func (w *world) deploy(id, text string) {
+	definition := parsed[text]
+	if definition == nil || definition.ID != id {
+		var err error
+		if definition, err = workflow.Parse(workflow.File{Name: id + ".yaml", ID: id, Text: []byte(text)}); err != nil {
+			panic(fmt.Sprint(err, "\n", text))
+		}
+		if id != "alpha" && id != "beta" {
+			parsed[text] = definition
+		}
+	}
+	w.narrate("%s is\n%s", id, text)
+	entry := store.Entry{ID: id, Version: id, Definition: definition, ActiveSince: epoch, Listens: definition.Listens(), StartsOn: map[string]int64{}}
+	for _, eventType := range definition.StartsOn() {
+		entry.StartsOn[eventType] = 0
+	}
+	w.db.flows = append(w.db.flows, &simFlow{Entry: entry})
+}
+
+func (w *world) randomWorkflow() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "max_active_runs: %d\n%s\ntasks:\n", 1+w.random.IntN(3), pick(w, "", "", "timeout: 8s",
+		"late_after: 3s\nnotify: {late: {webhook: 'http://hook'}, failure: {webhook: 'http://hook'}}"))
+	for i := range 1 + w.random.IntN(4) {
+		fields := pick(w, "shell, command: x", "shell, command: x", "shell, command: x", "echo",
+			"file.sensor, path: x, poke_interval: 1s, timeout: 5s", "file.sensor, path: x, poke_interval: 1s, timeout: 5s, mode: reschedule",
+			"tm1.copy, max_parallel: 2, target_cube_name: c, data_mdx: x, clear_target: false", "tm1.copy, max_parallel: 1, target_cube_name: c, data_mdx: x, clear_target: false",
+			"wait, for: 1s", "wait, event: landed, timeout: 3s", "workflow, workflow: child")
+		if !strings.HasPrefix(fields, "tm1") && w.oneIn(3) {
+			fields += fmt.Sprintf(", for_each: [1, 2, 3], max_parallel: %d", 1+w.random.IntN(2))
+		}
+		var needs []string
+		for j := range i {
+			if w.oneIn(2) {
+				needs = append(needs, fmt.Sprint("t", j))
+			}
+		}
+		if fields == "echo" && needs != nil {
+			fields += ", value: '{{ tasks." + needs[0] + ".output }}'"
+		}
+		fields += pick(w, "", "", ", pool: p", ", pool: p, pool_slots: 2") + pick(w, "", "", ", if: true") + pick(w, "", ", trigger_rule: all_done")
+		fmt.Fprintf(&text, "  t%d: {type: %s, needs: [%s], retries: %d, retry_delay: 0.5s}\n", i, fields, strings.Join(needs, ", "), w.random.IntN(3))
+	}
+	return text.String()
+}
+
+func (w *world) request(request record.Request) {
+	wakes := store.Wakes{}
+	w.db.ask(request, wakes)
+	w.net.wake(nil, wakes)
+}
+
+func (w *world) submit(id string, order launch.Order) record.Run {
+	order.Now = w.now()
+	run, err := launch.Target{Workflow: w.db.flow(id).Definition, Version: id, Shard: store.ShardOf(id)}.NewRun(context.Background(), nil, order)
+	if err != nil {
+		panic(err)
+	}
+	w.request(record.StartRequest(&run))
+	return run
+}
+
+// trigger does what a gateway would with a request or an event.
+func (w *world) trigger() {
+	switch roll := w.random.IntN(8); {
+	case roll == 0:
+		w.db.addEvent(store.Event{Source: "test", ID: fmt.Sprint(len(w.db.events)), Type: "landed", Document: []byte("{}")})
+		w.net.postNews(nil)
+	case roll == 1 && !w.db.flow(ticker).Definition.DependsOnPast():
+		w.submit(ticker, launch.Order{Kind: record.Backfill, Logical: epoch.Add(time.Duration(w.random.IntN(tickCount)) * 2 * time.Second)})
+	default:
+		if run := w.submit(pick(w, "alpha", "alpha", "beta"), launch.Order{}); w.oneIn(10) {
+			w.request(record.Request{Verb: record.Cancel, To: run.Ref()})
+		}
+	}
+}
+
+func (w *world) pause(id string, paused bool) {
+	if flow := w.db.flow(id); flow.Paused != paused {
+		w.narrate("%s is paused: %v", id, paused)
+		w.db.edition++
+		flow.Paused, flow.edition = paused, w.db.edition
+		w.net.postNews(nil)
+	}
+}
+
+// operate cancels, clears, marks or pauses, and mostly what is under way.
+func (w *world) operate() {
+	anyState := w.oneIn(3)
+	runs := w.db.where(func(r *simRun) bool { return r.Kind == record.Manual && (anyState || r.State == record.Running) })
+	if len(runs) == 0 {
+		return
+	}
+	run := w.db.byID[pick(w, runs...).ID]
+	revision := &record.Revision{Downstream: w.oneIn(2), OnlyFailed: w.oneIn(6)}
+	if len(run.Tasks) > 0 && !w.oneIn(4) {
+		revision.Tasks = []record.TaskID{pick(w, run.Tasks...).TaskID}
+	}
+	switch w.random.IntN(8) {
+	case 0:
+		w.narrate("run %d is to be cancelled", run.number)
+		w.request(record.Request{Verb: record.Cancel, To: run.Ref()})
+		return
+	case 1:
+		w.pause(run.Workflow, !w.db.flow(run.Workflow).Paused)
+		return
+	case 2:
+		revision.Mark = pick(w, record.Success, record.Failed, record.Skipped)
+	}
+	w.narrate("run %d is to be revised: %+v", run.number, *revision)
+	w.request(record.Request{Verb: record.Revise, To: run.Ref(), Revision: revision})
+}
+
+// injure brings about one of the faults that are not a matter of single messages or transactions.
+func (w *world) injure() {
+	fault := pick(w, wipedStream, storeOutages, schedulerCrashes, schedulerPauses, schedulerPauses, schedulerPartitions, workerFaults, workerFaults) & w.faults
+	i, until := w.random.IntN(len(w.nodes)), w.elapsed+w.upTo(7*time.Second)
+	n, worker := w.nodes[i], w.workers[i]
+	switch way := w.random.IntN(3); {
+	case fault == wipedStream:
+		w.narrate("the stream is wiped")
+		w.net.stream = nil
+	case fault == storeOutages:
+		w.narrate("the store is down until %v", until)
+		w.db.down = until
+	case fault == schedulerCrashes:
+		w.narrate("%s crashes", n.name)
+		n.kill()
+		w.nodes[i] = w.startNode()
+	case fault == schedulerPauses:
+		w.narrate("%s is frozen until %v", n.name, until)
+		n.frozen = until
+	case fault == schedulerPartitions && way == 0:
+		w.narrate("%s is cut off from the store until %v", n.name, until)
+		n.offRecord = until
+	case fault == schedulerPartitions:
+		w.narrate("%s is cut off from the broker until %v", n.name, until)
+		n.offNet = until
+	case fault == workerFaults && way == 0:
+		w.narrate("%s crashes", worker.name)
+		worker.die()
+		w.workers[i] = w.startWorker()
+	case fault == workerFaults && way == 1:
+		w.narrate("%s is frozen until %v", worker.name, until)
+		worker.frozen = until
+	case fault == workerFaults:
+		w.narrate("%s is cut off until %v", worker.name, until)
+		worker.offNet = until
+	}
+}

@@ -1,0 +1,155 @@
+package scheduler
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sluice-workflows/sluice/libs/events"
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/worker/custody"
+)
+
+const simSlots = 4
+
+// A simWorker is an executor's real book of claims and results, with handlers that only take time.
+type simWorker struct {
+	process
+	book     *custody.Book
+	busy     int
+	requests int
+	attempts []*simAttempt
+}
+
+type simAttempt struct {
+	worker  *simWorker
+	message *message
+	held    *custody.Held
+	claimed bool
+	// began is negative until it has. inTouch is when the last report of it that was answered was sent.
+	began, inTouch time.Duration
+	stopped, done  bool
+}
+
+func (w *world) startWorker() *simWorker {
+	worker := &simWorker{process: w.newProcess("worker")}
+	worker.book = custody.New(worker.name, func(shard int32) { worker.later(0, func() { worker.send(shard) }) })
+	w.net.mailboxes[events.Subjects{}.Worker(worker.name)] = mailbox{&worker.process, worker.book.Obey}
+	var beat func()
+	beat = func() {
+		worker.book.Beat()
+		w.net.deal()
+		worker.later(time.Second, beat)
+	}
+	worker.later(w.upTo(time.Second), beat)
+	return worker
+}
+
+func (w *simWorker) send(shard int32) {
+	parcel := w.book.Compose(shard)
+	if parcel == nil {
+		return
+	}
+	w.requests++
+	subject, sent, open := w.name+strconv.Itoa(-w.requests), w.elapsed, true
+	settle := func(verdict *events.Verdict) {
+		if !open {
+			return
+		}
+		delete(w.net.mailboxes, subject)
+		if open = false; verdict == nil {
+			w.book.Unanswered(parcel)
+			w.later(100*time.Millisecond, func() { w.send(shard) })
+			return
+		}
+		for _, a := range w.attempts {
+			// An answer to stop may mean that the scheduler had given the worker up.
+			if id := a.message.command.AttemptID; slices.Contains(parcel.Holding, id) && (!slices.Contains(verdict.Stop, id) || w.elapsed < a.inTouch+simWorkerTimeout) {
+				a.inTouch = sent
+			}
+		}
+		if w.bug == ignoresRefusals {
+			verdict = &events.Verdict{}
+		}
+		w.book.Confirm(parcel, verdict)
+		w.send(shard)
+	}
+	w.net.mailboxes[subject] = mailbox{&w.process, settle}
+	patience := time.Millisecond
+	if w.net.tell(&w.process, shard, func(l *listener) { l.report(&parcel.Report, subject) }) {
+		patience = time.Second
+	}
+	w.later(patience, func() { settle(nil) })
+}
+
+func (w *simWorker) take(m *message) {
+	a := &simAttempt{worker: w, message: m, claimed: custody.NeedsClaim(m.command), began: -1, inTouch: -time.Hour}
+	if a.held = w.book.Hold(m.command, a); a.held == nil {
+		w.net.ack(&w.process, m)
+		return
+	}
+	if w.busy, w.attempts = w.busy+1, append(w.attempts, a); a.claimed {
+		w.book.Claim(a.held)
+	} else {
+		a.begin()
+	}
+}
+
+func (a *simAttempt) Heard() {
+	if a.worker.net.ack(&a.worker.process, a.message); a.claimed && !a.stopped {
+		a.worker.later(0, a.begin)
+	}
+}
+
+// Stop takes its time, as a query or a process does.
+func (a *simAttempt) Stop() {
+	if w := a.worker; !a.stopped {
+		a.stopped = true
+		w.later(w.upTo(pick(w.world, time.Millisecond, 2*time.Second)), func() { a.finish(record.Result{Outcome: record.OutcomeStopped}) })
+	}
+}
+
+func (a *simAttempt) Released() {
+	a.worker.attempts = slices.DeleteFunc(a.worker.attempts, func(other *simAttempt) bool { return other == a })
+}
+
+func (a *simAttempt) begin() {
+	w, command := a.worker, a.message.command
+	if a.stopped {
+		return
+	}
+	if a.began = w.elapsed; a.claimed {
+		w.checkBeginning(a)
+	}
+	result, kind := record.Result{Outcome: record.OutcomeSuccess, Output: record.Value{JSON: []byte("1")}}, tasks.Named(command.Type)
+	switch {
+	case w.oneIn(8) && command.Scope.Workflow != ticker:
+		result = record.Result{Outcome: pick(w.world, record.OutcomeFailed, record.OutcomeFailed, record.OutcomeSkipped)}
+	case kind.Sensor && w.oneIn(2):
+		result = record.Result{Outcome: record.OutcomeNotYet}
+	case kind.Staged && command.Item == record.Whole:
+		items, _ := json.Marshal(record.List{Items: slices.Repeat([]json.RawMessage{[]byte("0")}, 4), Labels: make([]string, 4)})
+		result.Output, result.Items.JSON = record.Value{}, items
+		result.Stages = record.Stages{{Name: "read", Size: 2}, {Name: "clear", Size: 1}, {Name: "write", Size: 1}}
+	}
+	longest := 20 * time.Millisecond
+	if w.stormy && w.oneIn(4) {
+		longest = pick(w.world, time.Second, 6*time.Second)
+	}
+	w.later(w.upTo(longest), func() { a.finish(result) })
+}
+
+func (a *simAttempt) finish(result record.Result) {
+	if a.done {
+		return
+	}
+	w := a.worker
+	if result.AttemptID = a.message.command.AttemptID; a.began >= 0 {
+		result.Took = w.elapsed - a.began + 1
+	}
+	a.done, w.busy = true, w.busy-1
+	w.book.Finish(a.held, result)
+	w.net.deal()
+}
