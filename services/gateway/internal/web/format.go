@@ -34,6 +34,7 @@ var functions = template.FuncMap{
 	"words":    func(state record.State) string { return strings.ReplaceAll(string(state), "_", " ") },
 	"sentence": sentence,
 	"summary":  summary,
+	"reason":   reason,
 	"line":     firstLine,
 	"short":    func(id any) string { s := fmt.Sprint(id); return s[max(len(s)-8, 0):] },
 	"when":     when,
@@ -79,6 +80,19 @@ func when(t *api.Time) template.HTML {
 	}
 	utc := t.Std().UTC()
 	return template.HTML(`<time datetime="` + utc.Format("2006-01-02T15:04:05.000Z") + `">` + utc.Format(time.DateTime) + ` UTC</time>`)
+}
+
+var utcTime = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC`)
+
+// reason is one of why's sentences, with its times as the rest of the page has them.
+func reason(text string) template.HTML {
+	return template.HTML(utcTime.ReplaceAllStringFunc(template.HTMLEscapeString(sentence(text)), func(found string) string {
+		t, err := time.Parse(time.DateTime+" MST", found)
+		if err != nil {
+			return found
+		}
+		return string(when(api.NewTime(t)))
+	}))
 }
 
 // took leaves a span that has not ended to the page's script, so that the page does not change by the second.
