@@ -9,7 +9,7 @@ GOLANGCI_LINT := .cache/golangci-lint
 PYTHON_TOOLS := .cache/python-linters/bin
 
 .PHONY: test-tm1 run-iris test-iris iris-executor-irisnative
-.PHONY: help setup build run test test-integrations lint lint-go lint-python format generate cases bench
+.PHONY: help setup build run test test-integrations lint lint-go lint-python format generate cases bench drill
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-25s %s\n", $$1, $$2 }' Makefile
@@ -77,6 +77,9 @@ cases: ## Run the case files in DIR=folder
 
 bench: setup build ## Compare Sluice with its peers; PEERS, WORKLOADS and N narrow it
 	@scripts/bench/compare
+
+drill: setup build ## Bring 200 faults on real processes under load; DRILLFLAGS=-short takes one of each kind
+	@go run ./scripts/drill $(DRILLFLAGS)
 
 $(GOLANGCI_LINT): tools/go.mod tools/go.sum
 	go build -C tools -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint

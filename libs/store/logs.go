@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"math"
+	"slices"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -10,10 +12,17 @@ import (
 	"github.com/sluice-workflows/sluice/libs/record"
 )
 
+// maxLoggedName, in bytes, keeps a task's name within what an index takes.
+const maxLoggedName = 800
+
 // AppendLogs stores chunks, passing over those that it has. Writers take turns, so that
 // ids become visible in order and a reader's cursor skips nothing.
 func (s *Store) AppendLogs(ctx context.Context, chunks []record.LogChunk) error {
 	type row = record.LogChunk
+	// No executor sends a chunk that does not fit, and one would fail its batch every time.
+	chunks = slices.DeleteFunc(slices.Clone(chunks), func(c row) bool {
+		return len(c.Task) > maxLoggedName || max(c.Item, c.Attempt, c.Seq) > math.MaxInt32 || min(c.Item, c.Attempt, c.Seq) < record.Whole
+	})
 	var batch pgx.Batch
 	batch.Queue("SELECT pg_advisory_xact_lock($1)", logLock)
 	batch.Queue(`

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -84,7 +85,10 @@ func (w *worker) decode(ctx context.Context, payload []byte) (*events.Command, e
 		return nil, err
 	}
 	var command events.Command
-	return &command, event.Into(events.TypeCommand, &command)
+	if err = event.Into(events.TypeCommand, &command); err == nil && command.Run == uuid.Nil {
+		err = errors.New("it names no run") // its claim would take a slot for ever
+	}
+	return &command, err
 }
 
 // attempt runs the command, unless ctx has already ended, and says how that went.

@@ -1,0 +1,100 @@
+// Drill runs Sluice's services, three NATS nodes and Postgres as processes on this machine, brings
+// faults on them under load, and checks that no run is lost and no write is repeated.
+// docs/guarantees.md describes it.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// maxTakeover is only held against the full form: a test must not fail for a busy machine.
+const maxTakeover = 5 * time.Second
+
+func main() {
+	bin := flag.String("bin", "bin", "the folder with Sluice's programs")
+	runs := flag.Int("runs", 10_000, "how many runs to have accepted")
+	faults := flag.Int("faults", 200, "how many faults to bring about")
+	short := flag.Bool("short", false, "one fault of each kind, under 300 runs")
+	seed := flag.Uint64("seed", rand.Uint64(), "chooses the faults and their order")
+	natsConfig := flag.String("nats", "", "serve as a NATS node, with this configuration file")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	var err error
+	switch {
+	case *natsConfig != "":
+		err = serveNATS(ctx, *natsConfig)
+	case *short:
+		err = drill(ctx, *bin, 300, 0, *seed)
+	default:
+		err = drill(ctx, *bin, *runs, *faults, *seed)
+	}
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "drill:", err)
+		os.Exit(1)
+	}
+}
+
+// drill takes 0 faults for one of each kind.
+func drill(ctx context.Context, bin string, runs, faults int, seed uint64) (err error) {
+	dir, err := os.MkdirTemp("", "sluice-drill-")
+	if err != nil {
+		return err
+	}
+	ctx, abort := context.WithCancelCause(ctx)
+	s := &site{dir: dir, bin: bin, abort: abort, began: time.Now()}
+	defer func() {
+		if abort(nil); errors.Join(err, s.close()) == nil {
+			err = os.RemoveAll(dir)
+		} else {
+			err = fmt.Errorf("%w\nThe processes' logs are in %s", errors.Join(err, s.close()), dir)
+		}
+	}()
+	if err := s.open(ctx); err != nil {
+		return err
+	}
+	l := newLoad(s, runs)
+	defer l.close()
+	if err := l.prepare(ctx); err != nil {
+		return err
+	}
+	storm := newStorm(l, faults, seed)
+	s.say("seed %d: %d runs under %d faults", seed, runs, storm.total)
+	group, working := errgroup.WithContext(ctx)
+	group.Go(func() error { return l.send(working, storm.progress) })
+	group.Go(func() error { return storm.rage(working) })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return errors.Join(l.verify(ctx), storm.report(faults > 0))
+}
+
+// patience only bounds a drill that is failing.
+const patience = 2 * time.Minute
+
+// await polls until check has no error.
+func await(ctx context.Context, what string, check func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		once, cancel := context.WithTimeout(ctx, 3*time.Second)
+		err := check(once)
+		if cancel(); err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("gave up waiting until %s: %w (%w)", what, err, context.Cause(ctx))
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}

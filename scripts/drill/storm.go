@@ -1,0 +1,256 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice-workflows/sluice/libs/events"
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/store"
+)
+
+// A fault brings something about, and returns once that has been mended. pick chooses among replicas and ways.
+type fault struct {
+	name string
+	// weight is how often it comes, beside the others.
+	weight int
+	strike func(ctx context.Context, pick int) error
+	// small ones come at the same time as the others, which come one after another.
+	small bool
+	pick  int
+}
+
+type storm struct {
+	*load
+	small, large []fault
+	total        int
+	// largeDone paces the small faults and the load.
+	largeDone atomic.Int32
+
+	mu        sync.Mutex
+	counts    map[string]int
+	takeovers map[string][]time.Duration
+}
+
+func newStorm(l *load, count int, seed uint64) *storm {
+	s := &storm{load: l, counts: map[string]int{}, takeovers: map[string][]time.Duration{}}
+	random, kinds := rand.New(rand.NewPCG(seed, 0)), s.kinds()
+	all := slices.Clone(kinds)
+	var lots []fault
+	for _, kind := range kinds {
+		lots = append(lots, slices.Repeat([]fault{kind}, kind.weight)...)
+	}
+	for len(all) < count {
+		all = append(all, lots[random.IntN(len(lots))])
+	}
+	random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	for _, f := range all {
+		if f.pick = random.IntN(6); f.small {
+			s.small = append(s.small, f)
+		} else {
+			s.large = append(s.large, f)
+		}
+	}
+	s.total = len(all)
+	return s
+}
+
+func (s *storm) kinds() []fault {
+	kinds := []fault{
+		s.ofScheduler("scheduler killed", func(p *process, _ int) func() error { p.kill(); return p.start }),
+		s.ofScheduler("scheduler frozen past its lease", func(p *process, _ int) func() error {
+			p.signal(syscall.SIGSTOP)
+			return func() error { p.signal(syscall.SIGCONT); return nil }
+		}),
+		s.ofScheduler("scheduler partitioned", func(p *process, pick int) func() error {
+			mend := p.link.cut(pick%3 == 0)
+			return func() error { mend(); return nil }
+		}),
+		{name: "NATS node lost", weight: 3, strike: s.loseNode},
+		{name: "all streams wiped", weight: 2, strike: s.wipe},
+		{name: "Postgres crashed and restarted", weight: 2, strike: func(ctx context.Context, _ int) error { return s.crashPostgres(ctx) }},
+		{name: "poison messages", weight: 3, small: true, strike: s.poison},
+		{name: "executor or gateway partitioned", weight: 4, small: true, strike: func(_ context.Context, pick int) error {
+			victims := slices.Concat(s.services["sql-executor"], s.services["gateway"], s.services["script-runner"], s.services["tm1-slicer"])
+			defer victims[pick].link.cut(pick%2 == 0)()
+			time.Sleep(time.Second + rand.N(5*time.Second))
+			return nil
+		}},
+	}
+	for _, name := range slices.Sorted(maps.Keys(replicas)) {
+		if name != "scheduler" {
+			kinds = append(kinds, fault{name: name + " killed", weight: 2 * replicas[name], small: true, strike: func(_ context.Context, pick int) error {
+				p := s.services[name][pick%replicas[name]]
+				p.kill()
+				return p.start()
+			}})
+		}
+	}
+	return kinds
+}
+
+func (s *storm) progress() float64 { return float64(s.largeDone.Load()) / float64(len(s.large)) }
+
+func (s *storm) rage(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	strike := func(f fault) error {
+		s.say("%s", f.name)
+		s.mu.Lock()
+		s.counts[f.name]++
+		s.mu.Unlock()
+		return f.strike(ctx, f.pick)
+	}
+	group.Go(func() error {
+		for _, f := range s.large {
+			if err := strike(f); err != nil {
+				return fmt.Errorf("%s: %w", f.name, err)
+			}
+			s.largeDone.Add(1)
+		}
+		return nil
+	})
+	group.Go(func() error {
+		for i, f := range s.small {
+			for s.progress() < float64(i)/float64(len(s.small)+2) && ctx.Err() == nil {
+				time.Sleep(50 * time.Millisecond)
+			}
+			time.Sleep(rand.N(time.Second))
+			if err := errors.Join(context.Cause(ctx), strike(f)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// ofScheduler times the takeover: from the fault until the other scheduler has committed a turn in every shard.
+func (s *storm) ofScheduler(name string, strike func(p *process, pick int) (mend func() error)) fault {
+	return fault{name: name, weight: 3, strike: func(ctx context.Context, pick int) (err error) {
+		victim, other := s.services["scheduler"][pick%2], s.services["scheduler"][1-pick%2]
+		if err := errors.Join(victim.awaitShards(ctx, store.SharedShards/2), other.awaitShards(ctx, store.SharedShards/2)); err != nil {
+			return err
+		}
+		start, mend := time.Now(), strike(victim, pick)
+		defer func() { err = errors.Join(err, mend()) }()
+		if err := errors.Join(other.awaitShards(ctx, store.SharedShards), s.awaitTurns(ctx)); err != nil {
+			return err
+		}
+		s.takeovers[name] = append(s.takeovers[name], time.Since(start))
+		return nil
+	}}
+}
+
+// awaitTurns asks each shard to cancel a run that does not exist, and waits until all have read that.
+func (s *storm) awaitTurns(ctx context.Context) error {
+	db, err := store.Open(ctx, s.postgres.StateURL())
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	requests := make([]record.Request, store.SharedShards)
+	for shard := range requests {
+		requests[shard] = record.Request{Verb: record.Cancel, To: record.RunRef{Shard: int32(shard)}}
+	}
+	ids, _, err := db.Ask(ctx, requests...)
+	if err != nil {
+		return err
+	}
+	_ = s.conn.Publish(events.Subjects{}.Inbox(0), []byte(`{"specversion":"1.0","type":"`+events.TypeWake+`","source":"drill","id":"1","data":{}}`))
+	return await(ctx, "every shard has taken a turn", func(ctx context.Context) error {
+		if unread, err := db.Unread(ctx, ids); err != nil || !unread {
+			return err
+		}
+		return errNotYet
+	})
+}
+
+func (s *storm) loseNode(_ context.Context, pick int) error {
+	node := s.nodes[pick%len(s.nodes)]
+	node.kill()
+	time.Sleep(2 * time.Second)
+	return node.start()
+}
+
+// wipe deletes the streams from under their readers, or replaces the whole cluster with an empty one.
+func (s *storm) wipe(ctx context.Context, pick int) error {
+	return s.withTriggersStored(ctx, func() (err error) {
+		if pick%2 == 0 {
+			for _, name := range []string{"SLUICE_TASKS", "SLUICE_LOGS", "SLUICE_TRIGGERS"} {
+				err = errors.Join(err, await(ctx, name+" is deleted", func(ctx context.Context) error {
+					if err := s.streams.DeleteStream(ctx, name); !errors.Is(err, jetstream.ErrStreamNotFound) {
+						return err
+					}
+					return nil
+				}))
+			}
+			return err
+		}
+		for _, node := range s.nodes {
+			node.kill()
+		}
+		for _, node := range s.nodes {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(s.dir, node.name)), node.start())
+		}
+		return err
+	})
+}
+
+// poison sends what cannot be handled to every subject that this drill's services read.
+func (s *storm) poison(ctx context.Context, _ int) error {
+	event := func(eventType, data string) string {
+		return `{"specversion":"1.0","type":"` + eventType + `","source":"drill","id":"poison","data":` + data + `}`
+	}
+	var subjects events.Subjects
+	for subject, eventType := range map[string]string{
+		subjects.Tasks("sql-executor"): events.TypeCommand, subjects.Logs(): events.TypeLog, subjects.Reports(0): events.TypeReport,
+		subjects.Inbox(1): events.TypeWake, subjects.Lookups(): events.TypeLookup, events.News: events.TypeNews,
+	} {
+		for _, text := range []string{
+			"", "{}", "\x00\xff", event("unknown", "1"), event(eventType, "null"), event(eventType, "[]"),
+			event(eventType, `{"shard": 99, "seq": 99999999999, "item": 99999999999, "task": "`+strings.Repeat("\\u0000", 10)+`", "results": [{}], "holding": [{}]}`),
+		} {
+			_ = s.conn.Publish(subject, []byte(text)) // the broker may be away just now
+		}
+	}
+	return await(ctx, "a poison trigger is published", func(ctx context.Context) error {
+		if !s.publishing.TryRLock() {
+			return errNotYet
+		}
+		defer s.publishing.RUnlock()
+		_, err := s.streams.Publish(ctx, "sluice.trigger.drill", fmt.Appendf(nil, "\x00\xff is no event, %d", s.poisons.Load()))
+		if err == nil {
+			s.poisons.Add(1)
+		}
+		return err
+	})
+}
+
+func (s *storm) report(timed bool) (err error) {
+	for _, name := range slices.Sorted(maps.Keys(s.counts)) {
+		line := fmt.Sprintf("%4d × %s", s.counts[name], name)
+		if times := slices.Sorted(slices.Values(s.takeovers[name])); len(times) > 0 {
+			longest := times[len(times)-1]
+			line += fmt.Sprintf("; the takeover took %.1f s at the median, and %.1f s at most", times[len(times)/2].Seconds(), longest.Seconds())
+			if timed && longest > maxTakeover {
+				err = errors.Join(err, fmt.Errorf("%s: a takeover took over %s", name, maxTakeover))
+			}
+		}
+		fmt.Println(line)
+	}
+	return err
+}
