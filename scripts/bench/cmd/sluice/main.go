@@ -37,7 +37,7 @@ func chain(length int) string {
 
 func main() {
 	one := func() { runOne("chain1", "{}", 1) }
-	bench.Main(setup,
+	bench.Main(setup, append([]bench.Workload{
 		bench.ColdStart(bench.StopAll, func() { start(); one() }),
 		bench.Idle(one, bench.Children),
 		bench.Latency("trigger", 100, 20*time.Millisecond, one),
@@ -46,11 +46,17 @@ func main() {
 		bench.Many(1000, func(n int) { runMany("chain3", n, 3) }),
 		wide(), ticks(), sensors(), livePages(), pages(), csvLoad(), csvExport(), tableCopy(), irisLoad(), irisRead(), tm1Copy(),
 		pythonChain("python-chain", noop), pythonChain("python-pandas", "import pandas\n"+noop), framePass(),
-	)
+	}, production()...)...)
 }
 
 func setup() string {
 	start()
+	if is("sql") {
+		serving("sql-executor", sqlPort)
+	}
+	if is("aged") {
+		age()
+	}
 	deploy("fanout", fanout)
 	for _, n := range []int{1, 3, bench.Size("chain", chainLength)} {
 		deploy(fmt.Sprint("chain", n), chain(n))

@@ -28,6 +28,7 @@ type Workload struct {
 	N       int
 	Warm    func() // optional; runs once, untimed
 	Measure func(n int) []float64
+	Once    bool // too long to repeat
 }
 
 // A Result is one line of a driver's output.
@@ -111,7 +112,9 @@ func Main(setup func() string, workloads ...Workload) {
 			for i, v := range w.Measure(n) {
 				samples[i] = append(samples[i], round(v))
 			}
-			others = append(others, math.Round(load()))
+			if others = append(others, math.Round(load())); w.Once {
+				break
+			}
 		}
 		for i, f := range w.Figures {
 			fmt.Fprintf(os.Stderr, "# %s %s: %v %s (other load: %v %% of a core)\n", Peer(), f.Name, samples[i], f.Unit, others)
@@ -124,14 +127,14 @@ func Main(setup func() string, workloads ...Workload) {
 
 // Chain times run(n), one run of n tasks in a line.
 func Chain(n int, run func(n int)) Workload {
-	return Workload{[]Figure{{"chain", "ms/hop"}}, n, func() { run(3) },
-		func(n int) []float64 { return []float64{Millis(func() { run(n) }) / float64(n)} }}
+	return Workload{Figures: []Figure{{"chain", "ms/hop"}}, N: n, Warm: func() { run(3) },
+		Measure: func(n int) []float64 { return []float64{Millis(func() { run(n) }) / float64(n)} }}
 }
 
 // Rate times run(n), which returns how many things it did, after a warm-up a tenth of the default size.
 func Rate(name, unit string, n int, run func(n int) int) Workload {
-	return Workload{[]Figure{{name, unit}}, n, func() { run(n/10 + 1) },
-		func(n int) []float64 {
+	return Workload{Figures: []Figure{{name, unit}}, N: n, Warm: func() { run(n/10 + 1) },
+		Measure: func(n int) []float64 {
 			var done int
 			ms := Millis(func() { done = run(n) })
 			return []float64{float64(done) / ms * 1000}
@@ -151,8 +154,8 @@ func Many(n int, run func(n int)) Workload {
 // Latency times n calls of op and gives p50 and p99. Before each call it pauses for between one
 // and two times gap, so that the calls do not fall into step with a polling loop.
 func Latency(name string, n int, gap time.Duration, op func()) Workload {
-	return Workload{[]Figure{{name, "ms"}, {name + "-p99", "ms"}}, n, func() { op(); op(); op() },
-		func(n int) []float64 {
+	return Workload{Figures: []Figure{{name, "ms"}, {name + "-p99", "ms"}}, N: n, Warm: func() { op(); op(); op() },
+		Measure: func(n int) []float64 {
 			ms := make([]float64, n)
 			for i := range ms {
 				_, jitter := math.Modf(float64(i) * math.Phi)
@@ -166,8 +169,8 @@ func Latency(name string, n int, gap time.Duration, op func()) Workload {
 // Idle watches the given processes and their descendants for n seconds, after one call of warm.
 func Idle(warm func(), roots func() []int) Workload {
 	figures := []Figure{{"idle-mem", "MiB"}, {"idle-cpu", "% of a core"}, {"idle-cpu-postgres", "% of a core"}}
-	return Workload{figures, 10, func() { warm(); time.Sleep(5 * time.Second) },
-		func(n int) []float64 {
+	return Workload{Figures: figures, N: 10, Warm: func() { warm(); time.Sleep(5 * time.Second) },
+		Measure: func(n int) []float64 {
 			own, pg := cpuSeconds(roots()...), cpuSeconds(postgresPID())
 			time.Sleep(time.Duration(n) * time.Second)
 			own, pg = cpuSeconds(roots()...)-own, cpuSeconds(postgresPID())-pg
@@ -184,8 +187,8 @@ func Footprint(window time.Duration) (mib, cpu float64) {
 
 // ColdStart stops the peer, then times start, which must end with a finished one-task run.
 func ColdStart(stop, start func()) Workload {
-	return Workload{[]Figure{{"cold-start", "s"}}, 1, nil,
-		func(int) []float64 { stop(); return []float64{Millis(start) / 1000} }}
+	return Workload{Figures: []Figure{{"cold-start", "s"}}, N: 1,
+		Measure: func(int) []float64 { stop(); return []float64{Millis(start) / 1000} }}
 }
 
 // Parallel calls f(0) to f(n-1) from the given number of goroutines.
