@@ -145,7 +145,8 @@ func TestOnlyItsMailboxOpensASealedSecret(t *testing.T) {
 	if err != nil || otherErr != nil {
 		t.Fatal(err, otherErr)
 	}
-	sealed, err := secret.Seal(mine.Address(), []byte("hunter2"))
+	sender, _ := secret.NewMailbox()
+	sealed, err := sender.Seal(mine.Address(), []byte("hunter2"))
 	if err != nil || bytes.Contains(sealed, []byte("hunter2")) {
 		t.Fatalf("sealed as %q, %v", sealed, err)
 	}
@@ -156,6 +157,6 @@ func TestOnlyItsMailboxOpensASealedSecret(t *testing.T) {
 	wantError(t, err, "someone else")
 	_, err = mine.Open(sealed[:10])
 	wantError(t, err, "someone else")
-	_, err = secret.Seal(mine.Address()[1:], nil)
+	_, err = sender.Seal(mine.Address()[1:], nil)
 	wantError(t, err, "no public key")
 }

@@ -61,6 +61,7 @@ type gateway struct {
 	bus       *events.Bus
 	artifacts *artifact.Store
 	keys      *secret.Keyring
+	mailbox   *secret.Mailbox
 	doer      *jobs.Doer
 	keeper    *access.Keeper
 
@@ -81,6 +82,9 @@ type gateway struct {
 func Run(ctx context.Context, config Config) (err error) {
 	g := &gateway{Config: config, log: service.Logger("gateway"), stopping: ctx.Done(), submissions: make(chan *submission, maxSubmissions)}
 	if g.keys, err = secret.NewKeyring(config.SecretKey); err != nil {
+		return err
+	}
+	if g.mailbox, err = secret.NewMailbox(); err != nil {
 		return err
 	}
 	if g.artifacts, err = artifact.Open(config.ArtifactsURL); err != nil {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/events"
-	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/store"
 )
 
@@ -42,7 +41,7 @@ func (g *gateway) reveal(ctx context.Context, lookup *events.Lookup) ([]byte, er
 	if err != nil {
 		return nil, err
 	}
-	return secret.Seal(lookup.Mailbox, plain)
+	return g.mailbox.Seal(lookup.Mailbox, plain)
 }
 
 // lookUp gives what the grant covers, and no more.
