@@ -27,14 +27,28 @@ const (
 // Connection asks the gateway for a connection, secrets included. Nothing is
 // cached, so that a changed password applies from the next attempt.
 func (r *Resolver) Connection(ctx context.Context, grant *secret.Grant, id string) (connection.Connection, error) {
-	answer, err := r.ask(ctx, events.Lookup{Grant: grant, Connection: id})
+	answer, err := r.askFor(ctx, events.Lookup{Grant: grant, Connection: id})
 	if err != nil {
 		return connection.Connection{}, err
 	}
 	if answer.Connection == nil {
 		return connection.Connection{}, errors.New("the connection's id is empty")
 	}
-	return *answer.Connection, nil
+	own := *answer.Connection
+	own.Extra = maps.Clone(own.Extra)
+	return own, nil
+}
+
+// askFor shares a look-up among attempts that start together with the same grant. After a refusal each asks alone.
+func (r *Resolver) askFor(ctx context.Context, lookup events.Lookup) (events.Secret, error) {
+	if lookup.Grant != nil {
+		key := fmt.Sprintf("%x %s", lookup.Grant.Signature, lookup.Connection)
+		answer, err := r.lookups.join(ctx, key, func() (events.Secret, error) { return r.ask(context.WithoutCancel(ctx), lookup) })
+		if err == nil || ctx.Err() != nil || errors.Is(err, ErrNoGateway) {
+			return answer, err
+		}
+	}
+	return r.ask(ctx, lookup)
 }
 
 // RecentConnection is Connection for a sensor's check, which may share the answer of the last seconds.

@@ -25,6 +25,7 @@ type Resolver struct {
 	artifacts   *artifact.Store
 	large       recent[largeKey, template.Value]
 	connections recent[string, connection.Connection]
+	lookups     convoy[events.Secret]
 	zones       sync.Map // name → *time.Location
 }
 
