@@ -55,7 +55,7 @@ func (r run) verify(want int) error {
 }
 
 func deploy(id, definition string) {
-	call(http.MethodPut, "/workflows/"+id, "application/yaml", definition)
+	call(http.MethodPut, "/workflows/"+id, "application/yaml", inVariant(definition))
 }
 
 func trigger(workflow, params, query string) run {

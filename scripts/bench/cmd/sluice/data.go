@@ -24,7 +24,7 @@ var executors = map[string]int{}
 // serving returns the process that runs an executor's tasks. In a split deployment it is started
 // only now, so that it does not count towards the figures of other workloads.
 func serving(executor string, port int) (pid int) {
-	if bench.Peer() == "sluice" {
+	if !is("split") {
 		return bench.Children()[0]
 	}
 	if !slices.Contains(bench.Children(), executors[executor]) {

@@ -34,8 +34,8 @@ func address(port int) string { return "127.0.0.1:" + bench.Port(port) }
 // start returns once Sluice is ready. It keeps the state of an earlier start.
 func start() {
 	database := "SLUICE_DATABASE_URL=" + bench.DSN() + "?sslmode=disable"
-	if bench.Peer() == "sluice" {
-		launch("sluice", gatewayPort, append(dataConnections(), database, "SLUICE_HOME="+folder("home"), "SLUICE_TOKEN="+token), "up", folder("workflows"))
+	if !is("split") {
+		launch("sluice", gatewayPort, append(slices.Concat(dataConnections(), collectTraces()), database, "SLUICE_HOME="+folder("home"), "SLUICE_TOKEN="+token), "up", folder("workflows"))
 		awaitReady(gatewayPort)
 		return
 	}
