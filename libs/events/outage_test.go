@@ -52,7 +52,7 @@ func TestAnOutageNamesItsCauseAndAddress(t *testing.T) {
 			told := map[string]any{"the log": <-logged}
 			ctx := t.Context()
 			told["Check"], told["Reach"] = bus.Check(ctx), Reach(ctx, url)
-			told["Publish"], told["Store"] = bus.Publish("a", TypeLog, 1), bus.Store(ctx, "a", TypeLog, 1)
+			told["Publish"], told["Store"] = bus.Publish("a", TypeLog, 1), storeLog(ctx, bus, "a")
 			told["Request"], told["DeclareTasks"] = bus.Request(ctx, "a", TypeLog, 1, TypeLog, nil), bus.DeclareTasks(ctx, nil)
 			_, told["TaskConsumer"] = bus.TaskConsumer(ctx, "a")
 			_, _, told["OldestLog"] = bus.OldestLog(ctx)

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"context"
 	"log/slog"
 	"testing"
 	"time"
@@ -8,6 +9,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/sluice-workflows/sluice/libs/record"
 )
 
 func newBus(t *testing.T) *Bus {
@@ -55,16 +58,21 @@ func TestTheOldestCommandIsTheFirstThatIsNotAcknowledged(t *testing.T) {
 	}
 }
 
+func storeLog(ctx context.Context, bus *Bus, text string) error {
+	_, err := bus.StoreLog(ctx, &record.LogChunk{Text: text})
+	return err
+}
+
 func TestAFullStreamKeepsWhatItHas(t *testing.T) {
 	bus, ctx := newBus(t), t.Context()
 	if err := bus.declare(ctx, logStream, "sluice.log.>", jetstream.MemoryStorage, 1000, nil); err != nil {
 		t.Fatal(err)
 	}
-	if err := bus.Store(ctx, bus.Logs(), TypeLog, "first"); err != nil {
+	if err := storeLog(ctx, bus, "first"); err != nil {
 		t.Fatal(err)
 	}
 	first, _, _ := bus.OldestLog(ctx)
-	for stored := 1; bus.Store(ctx, bus.Logs(), TypeLog, "more") == nil; stored++ {
+	for stored := 1; storeLog(ctx, bus, "more") == nil; stored++ {
 		if stored > 100 {
 			t.Fatal("the stream takes more than its limit")
 		}

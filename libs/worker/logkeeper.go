@@ -1,0 +1,164 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sluice-workflows/sluice/libs/events"
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/service"
+)
+
+const (
+	// streamPatience is how long a task waits for the log stream before it goes on without.
+	streamPatience = 5 * time.Second
+	// maxKeptLogs is how many bytes a worker keeps of the chunks that no gateway has stored.
+	maxKeptLogs = 4 << 20
+	// chunkOverhead is about what a kept chunk takes besides its text.
+	chunkOverhead    = 200
+	logCheckInterval = time.Second
+)
+
+// A logKeeper keeps each chunk until a gateway has stored it, and sends again what the broker may
+// have lost. A chunk that arrives twice is stored once.
+type logKeeper struct {
+	bus *events.Bus
+	log *slog.Logger
+
+	mu   sync.Mutex
+	kept []*keptChunk
+	size int
+	// behind tells that the stream lacks some. New chunks then queue after those, and no task waits.
+	behind bool
+	// life counts the times that the stream may have been emptied.
+	life int
+}
+
+type keptChunk struct {
+	record.LogChunk
+	// number is its place in the stream in that life, or 0.
+	number uint64
+	life   int
+}
+
+// storeFor returns what stores an attempt's chunks. Unless the stream is away, all are in it before
+// the attempt's result is sent. A log never fails a task: what has no room is counted, and the
+// count is told in the next chunk that has.
+func (k *logKeeper) storeFor(ctx context.Context, id record.AttemptID) func(text string) {
+	seq, dropped := 0, 0
+	return func(text string) {
+		chunk := &keptChunk{LogChunk: record.LogChunk{AttemptID: id, Seq: seq, Time: time.Now(), Text: text}}
+		if seq++; dropped > 0 {
+			chunk.Text = fmt.Sprintf("[%d bytes of log could not be stored]\n%s", dropped, text)
+		}
+		k.mu.Lock()
+		behind := k.behind
+		chunk.life = k.life
+		k.mu.Unlock()
+		if !behind {
+			chunk.number = k.send(context.WithoutCancel(ctx), chunk)
+		}
+		if k.keep(chunk) {
+			dropped = 0
+		} else {
+			dropped += len(text)
+		}
+	}
+}
+
+// send returns 0 if the stream did not take the chunk.
+func (k *logKeeper) send(ctx context.Context, chunk *keptChunk) (number uint64) {
+	ctx, cancel := context.WithTimeout(ctx, streamPatience)
+	defer cancel()
+	_ = service.Retry(ctx, k.log, "store a task's log", func() (err error) {
+		number, err = k.bus.StoreLog(ctx, &chunk.LogChunk)
+		return err
+	})
+	return number
+}
+
+func (c *keptChunk) size() int { return len(c.Text) + chunkOverhead }
+
+// keep makes room by forgetting the oldest chunks that the stream has. It reports whether the chunk is anywhere.
+func (k *logKeeper) keep(chunk *keptChunk) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for k.size+chunk.size() > maxKeptLogs && len(k.kept) > 0 && k.kept[0].number > 0 {
+		k.size, k.kept[0], k.kept = k.size-k.kept[0].size(), nil, k.kept[1:]
+	}
+	if k.size+chunk.size() > maxKeptLogs {
+		return chunk.number > 0
+	}
+	k.kept, k.size, k.behind = append(k.kept, chunk), k.size+chunk.size(), k.behind || chunk.number == 0
+	return true
+}
+
+// watch asks nothing of the broker while no chunk is kept.
+func (k *logKeeper) watch(ctx context.Context) {
+	created, session := time.Time{}, k.bus.Session()
+	for service.Sleep(ctx, logCheckInterval) {
+		k.mu.Lock()
+		asked := slices.Clone(k.kept)
+		k.mu.Unlock()
+		if len(asked) == 0 {
+			continue
+		}
+		bounded, cancel := context.WithTimeout(ctx, logCheckInterval)
+		state, err := k.bus.LogState(bounded)
+		if cancel(); err != nil {
+			continue
+		}
+		if created.IsZero() && state.Created.Before(asked[0].Time) {
+			created = state.Created
+		}
+		k.review(asked, state, session.Err() != nil || !state.Created.Equal(created))
+		created, session = state.Created, k.bus.Session()
+		k.catchUp(ctx)
+	}
+}
+
+// review forgets what gateways have stored. asked has the chunks from before state was read.
+func (k *logKeeper) review(asked []*keptChunk, state events.LogState, renewed bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if renewed || slices.ContainsFunc(asked, func(c *keptChunk) bool { return c.number > state.Last }) {
+		k.life++
+	}
+	k.kept = slices.DeleteFunc(k.kept, func(c *keptChunk) bool {
+		if c.life != k.life {
+			c.number, k.behind = 0, true
+		}
+		stored := c.number > 0 && c.number < state.First
+		if stored {
+			k.size -= c.size()
+		}
+		return stored
+	})
+}
+
+// catchUp sends, in order, what the stream lacks.
+func (k *logKeeper) catchUp(ctx context.Context) {
+	for {
+		k.mu.Lock()
+		lacking := slices.DeleteFunc(slices.Clone(k.kept), func(c *keptChunk) bool { return c.number > 0 })
+		k.behind = len(lacking) > 0
+		life := k.life
+		k.mu.Unlock()
+		if len(lacking) == 0 {
+			return
+		}
+		for _, chunk := range lacking {
+			number := k.send(ctx, chunk)
+			if number == 0 {
+				return
+			}
+			k.mu.Lock()
+			chunk.number, chunk.life = number, life
+			k.mu.Unlock()
+		}
+	}
+}
