@@ -93,9 +93,9 @@ func excesses() []excess {
 	return []excess{
 		{"size", strings.Repeat("#", workflow.MaxSize+1), "over the limit of 5 MB"},
 		{"tasks", everyTask + "  more: {type: echo}", "10001 tasks are over the limit of 10000"},
-		{"open brackets", strings.Repeat("[", workflow.MaxSize), tooDeep},
+		{"open brackets", strings.Repeat("[", 250_000), tooDeep},
 		{"nested JSON", strings.Repeat("[", 5000) + strings.Repeat("]", 5000), tooDeep},
-		{"nested lists", strings.Repeat("- ", workflow.MaxSize/2), tooDeep},
+		{"nested lists", strings.Repeat("- ", 250_000), tooDeep},
 		{"nested aliases", echoOf + "      - &a0 []\n" + repeat(200, "      - &a%next [*a%d]\n"), tooDeep},
 		{"doubling aliases", echoOf + "      - &a0 []\n" + repeat(80, "      - &a%next [*a%d, *a%d]\n"), aliases},
 		{"repeated merges", echoOf + "      - &a {" + repeat(20_000, "k%d: 1, ") + "}\n" + strings.Repeat("      - <<: *a\n", 20_000), aliases},
@@ -103,7 +103,8 @@ func excesses() []excess {
 		{"a large macro", "macros: {m(): '" + repeat(50_000, "{{ var.value.v%d }}") + "'}\ndefaults: {value: '{{ m() }}'}\n" + everyTask, "with this macro written out"},
 		{"unknown defaults", "defaults:\n" + repeat(50_000, "  k%d: 1\n") + everyTask, `unknown key "k0"`},
 		{"a long unknown name", everyTask[:len(everyTask)-2] + ", needs: " + strings.Repeat("x", 1_000_000) + "}", "unknown task"},
-		{"documents", strings.Repeat("---\na: 1\n", 500_000), "a file holds one workflow"},
+		{"documents", strings.Repeat("---\na: 1\n", 250_000), "a file holds one workflow"},
+		{"values", echoOf + "      [" + strings.Repeat("0,", 2_000_000) + "]", "over the limit of 300000 keys and list items"},
 	}
 }
 

@@ -20,6 +20,17 @@ var (
 	versionDirective = regexp.MustCompile(`\A((?:#.*\n|\n)*)%YAML 1\.2\b`)
 )
 
+// maxParts bounds the parser's memory, which takes hundreds of bytes for a value that is written in two.
+const maxParts = 300_000
+
+// countParts counts what may begin a value, inside quotes too.
+func countParts(text string) (parts int) {
+	for _, mark := range []string{",", ":", "[", "{", "- ", "? "} {
+		parts += strings.Count(text, mark)
+	}
+	return parts
+}
+
 // parseYAML reads YAML or JSON.
 func parseYAML(name string, raw []byte) (*node, Problems) {
 	if len(raw) > MaxSize {
@@ -28,6 +39,9 @@ func parseYAML(name string, raw []byte) (*node, Problems) {
 	text, problems := decodeText(name, raw)
 	if problems != nil {
 		return nil, problems
+	}
+	if countParts(text) > maxParts {
+		return nil, Problems{{Place{name, 1, 1}, fmt.Sprintf("the definition is over the limit of %d keys and list items; keep data in a file", maxParts)}}
 	}
 	c := &converter{file: name, lines: strings.Split(text, "\n"), anchored: map[*yaml.Node]*node{}}
 	var tree *yaml.Node
