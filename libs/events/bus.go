@@ -17,6 +17,8 @@ type Bus struct {
 	Subjects
 	Conn      *nats.Conn
 	JetStream jetstream.JetStream
+	// Replicas is how many servers keep each stream that this bus creates. The default is 3 in a cluster.
+	Replicas int
 
 	source types.URIRef
 	outage *outage
@@ -33,8 +35,7 @@ func Connect(service, url string, subjects Subjects, log *slog.Logger, options .
 	b.renewSession(nil)
 	options = append([]nats.Option{
 		nats.Name("sluice " + service),
-		// Outside clients may read _INBOX, which is where the libraries put their replies.
-		nats.CustomInboxPrefix("_SLUICE." + service),
+		nats.CustomInboxPrefix(inbox(service)),
 		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(250 * time.Millisecond), nats.PingInterval(5 * time.Second),
 		// Whatever matters is sent again, so nothing stale need wait for a new connection.
@@ -118,16 +119,6 @@ func (b *Bus) Request(ctx context.Context, subject, eventType string, data any, 
 		return b.explain(err)
 	}
 	return Decode(answer.Data, replyType, reply)
-}
-
-// Store publishes an event and waits until a stream holds it.
-func (b *Bus) Store(ctx context.Context, subject, eventType string, data any) error {
-	message, err := b.encode(subject, eventType, data)
-	if err != nil {
-		return err
-	}
-	_, err = b.JetStream.PublishMsg(ctx, message)
-	return b.explain(err)
 }
 
 func (b *Bus) encode(subject, eventType string, data any) (*nats.Msg, error) {

@@ -104,9 +104,9 @@ func (b *Bus) disconnected() error {
 }
 
 // Reach tries once to use the broker at url, for a program that should not wait for one.
-func Reach(ctx context.Context, url string) error {
+func Reach(ctx context.Context, url string, options ...nats.Option) error {
 	outage := newOutage(url, nil)
-	conn, err := nats.Connect(url, nats.Name("sluice"), nats.CustomInboxPrefix("_INBOX.gateway"), nats.NoReconnect())
+	conn, err := nats.Connect(url, append(options, nats.Name("sluice"), nats.CustomInboxPrefix(inbox("gateway")), nats.NoReconnect())...)
 	if _, malformed := errors.AsType[*neturl.Error](err); malformed {
 		return errUnusableURL
 	} else if err != nil {

@@ -102,14 +102,20 @@ func (b *Bus) DeclareTriggers(ctx context.Context) (jetstream.Consumer, error) {
 	return b.JetStream.Consumer(ctx, triggerStream, gatewayConsumer)
 }
 
-// declare makes a work queue. When it is full it
-// refuses new messages, where the default would drop the oldest. What exists is
-// left as it is, so that operators may change its size or replicas.
+func (b *Bus) replicas() int {
+	if b.Replicas == 0 && b.Conn.ConnectedClusterName() != "" {
+		return 3
+	}
+	return max(b.Replicas, 1)
+}
+
+// declare makes a work queue. When it is full it refuses new messages, where the default would drop the
+// oldest. What exists is left as it is, so that operators may change its size or replicas.
 func (b *Bus) declare(ctx context.Context, name, subjects string, storage jetstream.StorageType, maxBytes int64, consumers map[string]string) error {
 	stream, err := b.JetStream.Stream(ctx, name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		stream, err = b.JetStream.CreateStream(ctx, jetstream.StreamConfig{
-			Name: name, Subjects: []string{subjects}, MaxBytes: maxBytes,
+			Name: name, Subjects: []string{subjects}, MaxBytes: maxBytes, Replicas: b.replicas(),
 			Retention: jetstream.WorkQueuePolicy, Storage: storage, Discard: jetstream.DiscardNew,
 		})
 	}

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -47,6 +49,24 @@ func NewMux(checks ...Check) *http.ServeMux {
 		_, _ = fmt.Fprintln(w, "ok")
 	})
 	return mux
+}
+
+// askReady asks the service that listens at addr on this machine. It is the health check of an image that has no shell.
+func askReady(addr string) error {
+	if addr == "" {
+		return errors.New("set SLUICE_HTTP_ADDR as the service has it")
+	}
+	client := http.Client{Timeout: 3 * time.Second, Transport: &http.Transport{}} // with no proxy
+	response, err := client.Get("http://" + addr + "/readyz")
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		reason, _ := io.ReadAll(io.LimitReader(response.Body, 1000))
+		return errors.New("not ready: " + strings.TrimSpace(string(reason)))
+	}
+	return nil
 }
 
 // Listen opens SLUICE_HTTP_ADDR.

@@ -9,8 +9,14 @@ import (
 	"github.com/sluice-workflows/sluice/libs/events"
 )
 
+// version is set by the linker where a build has no Git repository to take it from.
+var version string
+
 // Version is that of the module which the program was built from.
 func Version() string {
+	if version != "" {
+		return version
+	}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		return cmp.Or(build.Main.Version, "(devel)")
 	}

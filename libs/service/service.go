@@ -17,6 +17,8 @@ import (
 
 	"github.com/caarlos0/env/v11"
 	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/telemetry"
@@ -25,6 +27,8 @@ import (
 // Config holds the settings that every service has.
 type Config struct {
 	NATSURL      string `env:"SLUICE_NATS_URL"`
+	NATSAccess   NATSAccess
+	NATSReplicas int    `env:"SLUICE_NATS_REPLICAS"`
 	ArtifactsURL string `env:"SLUICE_ARTIFACTS_URL"`
 	// HTTPAddr is where the service listens. Without it only the gateway does.
 	HTTPAddr string     `env:"SLUICE_HTTP_ADDR"`
@@ -36,14 +40,6 @@ type Config struct {
 	Subjects    events.Subjects
 	// Ready, if set, is called once the service has started.
 	Ready func()
-}
-
-// Connect opens the service's bus.
-func (c Config) Connect(name string, log *slog.Logger) (*events.Bus, error) {
-	if c.NATSURL == "" && c.NATSOptions == nil {
-		return nil, errors.New("set SLUICE_NATS_URL, such as nats://user:password@localhost:4222")
-	}
-	return events.Connect(name, c.NATSURL, c.Subjects, log, c.NATSOptions...)
 }
 
 // Started tells the log and the host that the service is up.
@@ -66,8 +62,19 @@ func Logger(name string) *slog.Logger { return slog.With("service", name) }
 // Main is the whole of a service's main function. The first SIGINT or SIGTERM
 // cancels run's context, and a second ends the process at once.
 func Main[C any](name string, run func(context.Context, C) error) {
-	if len(os.Args) > 1 {
-		fmt.Fprintf(os.Stderr, "%s takes no arguments; it reads SLUICE_* variables (see docs/running.md)\n", name)
+	switch strings.Join(os.Args[1:], " ") {
+	case "":
+	case "version", "--version":
+		fmt.Println(name, Version())
+		return
+	case "ready":
+		if err := askReady(os.Getenv("SLUICE_HTTP_ADDR")); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
+	default:
+		fmt.Fprintf(os.Stderr, "usage: %s [version | ready]; it reads SLUICE_* variables (see docs/running.md)\n", name)
 		os.Exit(2)
 	}
 	if err := serve(name, run); err != nil {
@@ -90,6 +97,9 @@ func serve[C any](name string, run func(context.Context, C) error) error {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	go PaceCollector(ctx)
+	promauto.NewGauge(prometheus.GaugeOpts{
+		Name: "sluice_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"program": name, "version": Version()},
+	}).Set(1)
 	stopTracing, err := telemetry.StartTracing(ctx, "sluice-"+name)
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-// Command generate writes schemas/ and the reference page from the Go types.
+// Command generate writes schemas/, the reference page and the NATS users from the Go types.
 // Run it from the repository's root, as `make generate` does.
 package main
 
@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 
+	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/services/gateway"
 )
 
@@ -24,12 +25,14 @@ func main() {
 
 // generate returns each file's content by its path.
 func generate() map[string][]byte {
+	users, _ := events.Users() // only the names of further queues can be wrong
 	return map[string][]byte{
-		"schemas/workflow.schema.json": encode(workflowSchema()),
-		"schemas/events.schema.json":   encode(eventSchema()),
-		"schemas/asyncapi.json":        encode(asyncAPI()),
-		"schemas/openapi.json":         encode(gateway.OpenAPI()),
-		"docs/reference.md":            reference(),
+		"deploy/chart/files/nats-users.conf": []byte(events.Authorization(users)),
+		"schemas/workflow.schema.json":       encode(workflowSchema()),
+		"schemas/events.schema.json":         encode(eventSchema()),
+		"schemas/asyncapi.json":              encode(asyncAPI()),
+		"schemas/openapi.json":               encode(gateway.OpenAPI()),
+		"docs/reference.md":                  reference(),
 	}
 }
 

@@ -18,15 +18,6 @@ import (
 // probePatience leaves an executor the time to say that it gave up.
 const probePatience = events.ProbeTimeout + 5*time.Second
 
-// testers names the executor that is missing when none answers for a type of connection.
-var testers = map[string]string{
-	"postgres": tasks.SQLQueue, "mysql": tasks.SQLQueue, "mariadb": tasks.SQLQueue,
-	"sqlite": tasks.SQLQueue, "sqlserver": tasks.SQLQueue, "mssql": tasks.SQLQueue, tasks.IRISType: tasks.IRISQueue,
-	"http": tasks.NotifyQueue, "https": tasks.NotifyQueue,
-	"tm1":  tasks.TM1Queue,
-	"smtp": tasks.NotifyQueue, "smtps": tasks.NotifyQueue, "email": tasks.NotifyQueue,
-}
-
 // testConnection asks an executor, since the gateway may have another network, and has no drivers.
 func (g *gateway) testConnection(ctx context.Context, in *struct {
 	ConnectionPath
@@ -54,7 +45,7 @@ func (g *gateway) probe(ctx context.Context, id, connectionType, queue string) (
 	defer cancel()
 	request := events.Probe{Connection: id, Grant: g.keys.Sign(secret.Grant{Connections: []string{id}, Expires: time.Now().Add(time.Minute).Unix()})}
 	err = g.bus.Request(ctx, g.bus.Probes(connectionType, queue), events.TypeProbe, request, events.TypeProbeResult, &result)
-	executor, known := testers[connectionType]
+	executor, known := tasks.Testers[connectionType]
 	if !known {
 		executor = fmt.Sprintf("executor for connections of type %q", connectionType)
 	}

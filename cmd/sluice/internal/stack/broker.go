@@ -79,15 +79,16 @@ func openToOthers(config *server.Options, addr string, dir home.Home) error {
 	}
 	config.DontListen, config.Host = false, host
 	config.Port, _ = strconv.Atoi(port)
-	only := func(subject string) *server.SubjectPermission {
-		return &server.SubjectPermission{Allow: []string{subject}}
+	only := func(subjects []string) *server.SubjectPermission {
+		if len(subjects) == 0 {
+			return &server.SubjectPermission{Deny: []string{">"}}
+		}
+		return &server.SubjectPermission{Allow: subjects}
 	}
-	for file, user := range map[string]*server.User{
-		home.TriggerPasswordFile: {Username: "trigger", Permissions: &server.Permissions{Publish: only(events.Triggers), Subscribe: only("_INBOX.>")}},
-		home.FollowerPasswordFile: {Username: "follower", Permissions: &server.Permissions{
-			Publish: &server.SubjectPermission{Deny: []string{">"}}, Subscribe: only(events.Lifecycle),
-		}},
-	} {
+	files := map[string]string{"trigger": home.TriggerPasswordFile, "follower": home.FollowerPasswordFile}
+	for _, outsider := range events.Outsiders() {
+		file := files[outsider.Name]
+		user := &server.User{Username: outsider.Name, Permissions: &server.Permissions{Publish: only(outsider.Publish), Subscribe: only(outsider.Subscribe)}}
 		if user.Password, err = dir.Secret(file); err != nil {
 			return err
 		}

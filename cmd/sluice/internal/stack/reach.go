@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice-workflows/sluice/libs/events"
+	"github.com/sluice-workflows/sluice/libs/service"
 )
 
 // databasePatience applies unless the URL sets connect_timeout.
@@ -22,9 +23,13 @@ const databasePatience = 4 * time.Second
 
 // reachOutside tries the servers that the environment names, if any. The services would wait
 // for them without end, which suits a deployment but not a person at a terminal.
-func reachOutside(ctx context.Context, natsURL, databaseURL string) error {
-	if natsURL != "" {
-		if err := events.Reach(ctx, natsURL); err != nil {
+func reachOutside(ctx context.Context, common service.Config, databaseURL string) error {
+	if common.NATSURL != "" {
+		options, err := common.NATSAccess.Options("gateway")
+		if err == nil {
+			err = events.Reach(ctx, common.NATSURL, options...)
+		}
+		if err != nil {
 			return err
 		}
 	}
