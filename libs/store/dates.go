@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice-workflows/sluice/libs/record"
 )
@@ -32,6 +33,22 @@ func (s *Store) RunsAt(ctx context.Context, ticks []Tick) (map[Tick]record.Run, 
 		found[TickOf(&run)] = run
 	}
 	return found, err
+}
+
+// SpentTicks returns how the runs ended, of those of the ticks whose run has been removed for its age.
+func (s *Store) SpentTicks(ctx context.Context, ticks []Tick) (map[Tick]record.State, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT s.* FROM unnest($1::text[], $2::timestamptz[]) AS tick (name, date), LATERAL (
+			SELECT workflow, logical_date, state FROM sluice.spent_ticks WHERE workflow = tick.name AND logical_date = tick.date LIMIT 1
+		) AS s`,
+		column(ticks, func(t *Tick) string { return t.Workflow }), column(ticks, func(t *Tick) time.Time { return time.UnixMicro(t.Micros) }))
+	var run record.Run
+	spent := map[Tick]record.State{}
+	_, err := pgx.ForEachRow(rows, []any{&run.Workflow, &run.LogicalDate, (*string)(&run.State)}, func() error {
+		spent[TickOf(&run)] = run.State
+		return nil
+	})
+	return spent, err
 }
 
 // Previous returns the run before this one by logical date, and the state of its task of that

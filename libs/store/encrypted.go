@@ -37,3 +37,30 @@ func (s *Store) putEncrypted(ctx context.Context, table string, encrypted map[st
 	}
 	return nil, tx.Commit(ctx)
 }
+
+// Reencrypt replaces each stored connection and variable with what its function makes of it, all or none, and counts them.
+func (s *Store) Reencrypt(ctx context.Context, connection, variable func(id string, encrypted []byte) ([]byte, error)) (connections, variables int, err error) {
+	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
+		if connections, err = reencrypt(ctx, tx, "sluice.connections", connection); err == nil {
+			variables, err = reencrypt(ctx, tx, "sluice.variables", variable)
+		}
+		return err
+	})
+	return connections, variables, err
+}
+
+func reencrypt(ctx context.Context, tx pgx.Tx, table string, change func(string, []byte) ([]byte, error)) (int, error) {
+	var batch pgx.Batch
+	var id string
+	var encrypted []byte
+	rows, _ := tx.Query(ctx, "SELECT id, encrypted FROM "+table+` ORDER BY id COLLATE "C" FOR UPDATE`)
+	_, err := pgx.ForEachRow(rows, []any{&id, &encrypted}, func() error {
+		changed, err := change(id, encrypted)
+		batch.Queue("UPDATE "+table+" SET encrypted = $2 WHERE id = $1", id, changed)
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return batch.Len(), tx.SendBatch(ctx, &batch).Close()
+}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -110,6 +111,9 @@ func queueRequests(batch *pgx.Batch, requests []record.Request, wakes Wakes) []u
 		return nil
 	}
 	type row = record.Request
+	if slices.ContainsFunc(requests, func(r row) bool { return r.Verb == record.Revise }) {
+		batch.Queue("SELECT pg_advisory_xact_lock_shared($1)", revisionLock)
+	}
 	ids, sources := make([]uuid.UUID, len(requests)), make([]string, len(requests))
 	for i, request := range requests {
 		if ids[i] = uuid.New(); request.Verb == record.Start {

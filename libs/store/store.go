@@ -23,13 +23,6 @@ type Store struct {
 	versions versionCache
 }
 
-// sessionSettings make each query's plan independent of the tables' statistics. Every query here
-// is written for an index, but a plan that was cached while a table was empty would scan it.
-// Commits wait for the disk even where the server's default is not to.
-const sessionSettings = `
-	SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
-	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
-
 const defaultPoolSize = 8
 
 // Open checks the URL, and connects when the first query needs it.
@@ -51,9 +44,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 5 * time.Second
 	}
-	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		return conn.PgConn().Exec(ctx, sessionSettings).Close()
-	}
+	config.AfterConnect = prepareSession
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("open Sluice's database: %w", err)

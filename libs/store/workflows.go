@@ -154,7 +154,9 @@ func queueVersion(batch *pgx.Batch, w *workflow.Workflow) (string, error) {
 	}
 	sum := sha256.Sum256(append(compiled, w.Source...))
 	version := hex.EncodeToString(sum[:16])
-	batch.Queue("INSERT INTO sluice.versions (version, source, compiled) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+	batch.Queue(`
+		INSERT INTO sluice.versions AS v (version, source, compiled) VALUES ($1, $2, $3)
+		ON CONFLICT (version) DO UPDATE SET unused_since = NULL WHERE v.unused_since IS NOT NULL`,
 		version, storable(w.Source), storable(string(compiled)))
 	for _, name := range slices.Sorted(maps.Keys(w.Pools)) {
 		batch.Queue("INSERT INTO sluice.pools (name, slots) VALUES ($1, $2) ON CONFLICT DO NOTHING", name, int(w.Pools[name]))

@@ -36,19 +36,28 @@ func (g *gateway) backfill(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, err
 	}
+	spent, err := g.store.SpentTicks(ctx, ticks)
+	if err != nil {
+		return nil, err
+	}
+	again := func(state record.State) bool {
+		return state.Ended() && (in.Body.Reprocess == "completed" || in.Body.Reprocess == "failed" && state != record.Success)
+	}
 	var requests []record.Request
 	done := api.Backfill{Runs: make([]api.BackfillRun, len(runs))}
 	for i := range runs {
 		run := &runs[i]
 		old, exists := existing[ticks[i]]
 		done.Runs[i] = api.BackfillRun{LogicalDate: api.NewTime(run.LogicalDate), DS: target.Day(run.LogicalDate), Action: "keep", ID: &old.ID}
-		switch {
+		switch state, removed := spent[ticks[i]]; {
+		case !exists && removed && !again(state):
+			done.Runs[i].ID = nil
 		case !exists:
 			if done.Runs[i].Action, done.Runs[i].ID = "create", &run.ID; in.Body.DryRun {
 				done.Runs[i].ID = nil
 			}
 			requests = append(requests, record.StartRequest(run))
-		case old.State.Ended() && (in.Body.Reprocess == "completed" || in.Body.Reprocess == "failed" && old.State != record.Success):
+		case again(old.State):
 			done.Runs[i].Action = "rerun"
 			revision := &record.Revision{Version: run.Version, Params: run.Params, Given: run.Given}
 			requests = append(requests, record.Request{Verb: record.Revise, To: old.Ref(), Revision: revision})

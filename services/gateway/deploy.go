@@ -44,6 +44,9 @@ func (g *gateway) deploy(ctx context.Context, in *struct {
 		preview, err := g.previewDeployment(ctx, workflows, in.Prune)
 		return &reply[api.Deployment]{preview}, err
 	}
+	if err := g.store.NoteBundle(ctx, key); err != nil {
+		return nil, err
+	}
 	if _, err := g.artifacts.Put(ctx, folder, in.RawBody); err != nil {
 		return nil, err
 	}

@@ -37,8 +37,9 @@ type Config struct {
 	// PublicURL is where people reach the gateway. By default it is where it listens.
 	PublicURL string `env:"SLUICE_PUBLIC_URL"`
 	// TraceURL is the page of a trace in a viewer, with {trace_id} where its id goes.
-	TraceURL string `env:"SLUICE_TRACE_URL"`
-	SSO      web.SSO
+	TraceURL  string `env:"SLUICE_TRACE_URL"`
+	SSO       web.SSO
+	Retention Retention
 
 	// The rest is for a process that hosts several services.
 
@@ -177,6 +178,8 @@ func (g *gateway) serve(ctx context.Context) error {
 			_, _ = g.bus.DeclareTriggers(ctx)
 		}
 		background.Go(func() { g.drain(working, "trigger", g.bus.DeclareTriggers, g.storeTriggers) })
+		background.Go(func() { g.retain(ctx) })
+		background.Go(func() { g.measureQueues(ctx) })
 	}
 	starting.Done()
 	g.Started(g.log)

@@ -36,7 +36,7 @@ var weakest = map[string]string{
 	"admin": `GET /builder, POST /builder, GET /add-connection, POST /add-connection, POST /connections/{id}, POST /connections/{id}/delete,
 		POST /variables, GET /users, POST /users, GET /tokens, POST /tokens, GET /audit,
 		POST API/deployments, PUT API/workflows/{id}, DELETE API/workflows/{id}, POST API/drafts/check, POST API/drafts/run, POST API/drafts/deploy,
-		PUT API/connections/{id}, DELETE API/connections/{id}, POST API/connections/import, PUT API/variables/{name}, DELETE API/variables/{name},
+		PUT API/connections/{id}, DELETE API/connections/{id}, POST API/connections/import, PUT API/variables/{name}, DELETE API/variables/{name}, POST API/secrets/reencrypt,
 		POST API/variables/import, GET API/users, PUT API/users/{name}, DELETE API/users/{name}, GET API/tokens, POST API/tokens,
 		DELETE API/tokens/{name}, POST API/sign-in-links, GET API/audit`,
 }

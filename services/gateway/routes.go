@@ -95,6 +95,7 @@ func (g *gateway) register(mux *http.ServeMux) huma.API {
 	route(g, a, "PUT /connections/{id}", "Store a connection", g.putConnection)
 	route(g, a, "DELETE /connections/{id}", "Remove a connection", g.deleteConnection)
 	route(g, a, "POST /connections/{id}/test", "Test a connection", g.testConnection, operate)
+	route(g, a, "POST /secrets/reencrypt", "Reencrypt secrets", g.reencrypt)
 	g.routeVariables(a)
 	g.routeImports(a)
 	g.routePeople(a)

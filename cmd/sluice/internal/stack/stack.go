@@ -123,14 +123,15 @@ func (s *Stack) configure(ctx context.Context, options Options) (*settings, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := reachOutside(ctx, config.Gateway.NATSURL, config.Gateway.DatabaseURL); err != nil {
+	if err := reachOutside(ctx, config.Gateway.Config, config.Gateway.DatabaseURL); err != nil {
 		return nil, err
 	}
 	if err := options.Home.Create(); err != nil {
 		return nil, err
 	}
 	common := service.Config{
-		NATSURL: config.Gateway.NATSURL, ArtifactsURL: cmp.Or(config.Gateway.ArtifactsURL, options.Home.Path("artifacts")),
+		NATSURL: config.Gateway.NATSURL, NATSAccess: config.Gateway.NATSAccess, NATSReplicas: config.Gateway.NATSReplicas,
+		ArtifactsURL: cmp.Or(config.Gateway.ArtifactsURL, options.Home.Path("artifacts")),
 	}
 	if options.Only != nil {
 		common.Subjects.Private = store.NewPrivateShard()
@@ -158,7 +159,7 @@ func (s *Stack) configure(ctx context.Context, options Options) (*settings, erro
 	alone := common.NATSURL == "" || options.Only != nil
 	config.Gateway = gateway.Config{
 		Config: common, DatabaseURL: s.DatabaseURL, SecretKey: key, Token: options.Token, Listener: options.Listener, Only: options.Only, Served: options.Served,
-		PublicURL: config.Gateway.PublicURL, TraceURL: config.Gateway.TraceURL, SSO: config.Gateway.SSO, OneQueue: alone,
+		PublicURL: config.Gateway.PublicURL, TraceURL: config.Gateway.TraceURL, SSO: config.Gateway.SSO, Retention: config.Gateway.Retention, OneQueue: alone,
 		BuiltIn: map[string]func() (string, error){"local": func() (string, error) {
 			opened, err := cluster()
 			if err != nil {

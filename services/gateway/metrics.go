@@ -1,0 +1,34 @@
+package gateway
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/sluice-workflows/sluice/libs/service"
+)
+
+var (
+	queueDepth = promauto.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "sluice_queue_depth", Help: "Commands that no executor has taken. Every gateway gives the same.",
+	}, []string{"queue"})
+	retentionFailures = promauto.NewCounter(prometheus.CounterOpts{
+		Name: "sluice_retention_failures_total", Help: "Passes that could not remove all that is old.",
+	})
+)
+
+const depthInterval = 10 * time.Second
+
+func (g *gateway) measureQueues(ctx context.Context) {
+	for service.Sleep(ctx, depthInterval) {
+		depths, err := g.bus.Depths(ctx)
+		if err != nil {
+			queueDepth.Reset()
+		}
+		for queue, depth := range depths {
+			queueDepth.WithLabelValues(queue).Set(float64(depth))
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package gateway_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/artifact"
+	"github.com/sluice-workflows/sluice/libs/pgcluster/pgtest"
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/services/gateway"
+)
+
+func TestTheDefaultTermsRemoveARunWithItsArtifactsAndRememberItsTick(t *testing.T) {
+	ctx, database, artifacts := t.Context(), pgtest.NewDatabase(t), t.TempDir()
+	db, conn := must(store.Open(ctx, database)), must(pgx.Connect(ctx, database))
+	defer db.Close()
+	defer conn.Close(ctx)
+	must(0, db.Migrate(ctx))
+	var batch store.Batch
+	for _, days := range []int{92, 88} {
+		at := time.Now().UTC().AddDate(0, 0, -days).Truncate(24 * time.Hour)
+		run := record.Run{ID: store.FirstIDAt(at), Workflow: "flow", Kind: record.Scheduled, State: record.Success, LogicalDate: at, CreatedAt: at, EndedAt: at}
+		batch.Runs = append(batch.Runs, run)
+		must(0, os.MkdirAll(filepath.Join(artifacts, artifact.RunFolder(run.ID), "files"), 0o700))
+	}
+	must(db.Commit(ctx, &batch))
+	must(conn.Exec(ctx, `
+		UPDATE sluice.retention SET began_at = now() - interval '2h';
+		INSERT INTO sluice.audit (at, actor, address, action, target, detail, refused)
+		SELECT now() - days * interval '1 day', 'ada', '', days::text, '', '', false FROM unnest('{401,399}'::int[]) AS days`))
+	s := newSite(t, func(c *gateway.Config) { c.DatabaseURL, c.ArtifactsURL = database, artifacts })
+
+	has := func(run uuid.UUID) bool {
+		_, err := os.Stat(filepath.Join(artifacts, artifact.RunFolder(run)))
+		return err == nil
+	}
+	for deadline := time.Now().Add(time.Minute); has(batch.Runs[0].ID); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the old run's artifacts stay")
+		}
+	}
+	if deeds := must(db.Deeds(ctx, store.DeedFilter{Limit: 9})); !has(batch.Runs[1].ID) || len(deeds) != 1 || deeds[0].Action != "399" {
+		t.Errorf("the later run's artifacts are kept: %t; the audit log is %v", has(batch.Runs[1].ID), deeds)
+	}
+	must(s.PutWorkflow(ctx, "flow", []byte("schedule: '@daily'\ntasks: {hello: {type: echo}}")))
+	day := batch.Runs[0].LogicalDate.Format(time.DateOnly)
+	for reprocess, want := range map[string]string{"none": "keep", "failed": "keep", "completed": "create"} {
+		if runs := must(s.Backfill(ctx, "flow", api.Backfilling{From: day, To: day, Reprocess: reprocess, DryRun: true})).Runs; runs[0].Action != want {
+			t.Errorf("with %s, a backfill of the removed tick would %s it", reprocess, runs[0].Action)
+		}
+	}
+}
+
+func TestATermIsADurationOrForever(t *testing.T) {
+	for text, valid := range map[string]bool{"90d": true, "1h": true, "forever": true, "90": false, "0": false, "never": false} {
+		if err := new(gateway.Term).UnmarshalText([]byte(text)); (err == nil) != valid {
+			t.Errorf("%s gives %v", text, err)
+		}
+	}
+}
+
+func TestAfterReencryptingTheOldKeyIsNotNeeded(t *testing.T) {
+	const old, next = "the key that was in use", "the key that replaces it"
+	database := pgtest.NewDatabase(t)
+	with := func(keys string, use func(*testing.T, *site)) {
+		t.Run(keys, func(t *testing.T) { // which waits for the gateway within
+			t.Run("gateway", func(t *testing.T) {
+				use(t, newSite(t, func(c *gateway.Config) { c.DatabaseURL, c.SecretKey = database, keys }))
+			})
+		})
+	}
+	with(old, func(t *testing.T, s *site) {
+		must(s.PutConnection(t.Context(), "db", "postgres://etl:secret@db.example.com"))
+		must(s.PutVariable(t.Context(), "region", "Europe", ""))
+	})
+	with(next, func(t *testing.T, s *site) {
+		if _, err := s.Reencrypt(t.Context()); !strings.Contains(fmt.Sprint(err), `nothing was changed, because of the connection "db"`) {
+			t.Errorf("without the old key: %v", err)
+		}
+	})
+	with(next+","+old, func(t *testing.T, s *site) {
+		if done := must(s.Reencrypt(t.Context())); *done != (api.Reencryption{Connections: 1, Variables: 1}) {
+			t.Errorf("did %+v", done)
+		}
+	})
+	with(next, func(t *testing.T, s *site) {
+		if v, c := must(s.Variable(t.Context(), "region")), must(s.Connections(t.Context())).Connections[0]; v.Error != "" || *v.Value != "Europe" || c.Error != "" {
+			t.Errorf("with the new key alone: %+v, %+v", v, c)
+		}
+	})
+}
