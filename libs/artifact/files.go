@@ -1,6 +1,7 @@
 package artifact
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,10 +10,17 @@ import (
 	"path/filepath"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 )
 
-// NewFolder makes an empty folder among a run's artifacts, for the files of one attempt, and returns its path.
-func (s *Store) NewFolder(run uuid.UUID) (string, error) {
+// partPrefix starts the name of a file that ReplaceFile has not finished.
+const partPrefix = ".sluice-"
+
+// NewFolder makes an empty folder among a run's artifacts, for the files of the attempt that ctx is of, and returns its path.
+func (s *Store) NewFolder(ctx context.Context, run uuid.UUID) (string, error) {
+	if s.copies != nil {
+		s.copies.hold(ctx, RunFolder(run))
+	}
 	dir := filepath.Join(s.runFolder(run).path("files"), uuid.NewString())
 	if err := os.MkdirAll(dir, 0o770); err != nil {
 		return "", fmt.Errorf("make a folder among the run's artifacts: %w", err)
@@ -20,32 +28,27 @@ func (s *Store) NewFolder(run uuid.UUID) (string, error) {
 	return dir, nil
 }
 
-// SyncFolder puts on disk the names in a folder from NewFolder, and the way to it.
-func (s *Store) SyncFolder(dir string) error {
-	for ; len(dir) > len(s.dir); dir = filepath.Dir(dir) {
-		if err := syncDir(dir); err != nil {
-			return err
+// Keep returns once a file or a folder inside the store is safe from a power cut, and all executors can fetch it.
+func (s *Store) Keep(ctx context.Context, name string) error {
+	var group errgroup.Group
+	group.SetLimit(transfers)
+	err := filepath.WalkDir(name, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case s.copies == nil && (entry.IsDir() || entry.Type().IsRegular()):
+			return syncDir(path) // which serves for a file too
+		case entry.Type().IsRegular():
+			group.Go(func() error { return s.uploadFile(ctx, path) })
 		}
-	}
-	return syncDir(s.dir)
-}
-
-// SyncFiles is SyncFolder for a folder whose files another program has written.
-func (s *Store) SyncFiles(dir string) error {
-	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() && !entry.Type().IsRegular() {
-			return err
-		}
-		return syncDir(path) // which serves for a file too
-	})
-	if err != nil {
 		return err
+	})
+	err = errors.Join(err, group.Wait())
+	for err == nil && s.copies == nil && len(name) > len(s.dir) {
+		name = filepath.Dir(name)
+		err = syncDir(name)
 	}
-	return s.SyncFolder(filepath.Dir(dir))
+	return err
 }
-
-// Path is where this machine has the object with that key.
-func (s *Store) Path(key string) string { return filepath.Join(s.dir, key) }
 
 // KeyOf is the key of what is at a path inside the store.
 func (s *Store) KeyOf(path string) string {
@@ -67,7 +70,7 @@ func ReplaceFile(path string, write func(io.Writer) error) (err error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(filepath.Join(dir, ".sluice-"+uuid.NewString()+".part"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := os.OpenFile(filepath.Join(dir, partPrefix+uuid.NewString()+".part"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}

@@ -57,9 +57,15 @@ func (f runFolder) lock(name string) *flock.Flock {
 
 // OpenFolder returns the run's own working folder, which every executor sees, and gives it the
 // bundle's files if it has not had them. A file that a task wrote is never replaced. The folder is
-// not tidied until release is called.
+// not tidied until release is called. Call KeepWork before that.
 func (s *Store) OpenFolder(ctx context.Context, run uuid.UUID, bundle string) (dir string, release func(), err error) {
 	folder := s.runFolder(run)
+	if s.copies != nil {
+		if err := s.copies.hold(ctx, RunFolder(run)).work.open(ctx, s, RunFolder(run), bundle); err != nil {
+			return "", nil, fmt.Errorf("fill the run's working folder: %w", err)
+		}
+		return folder.path(workFolder), func() {}, nil
+	}
 	use := folder.lock(useLock)
 	release = func() { _ = use.Close() }
 	if err = os.MkdirAll(string(folder), 0o770); err == nil {

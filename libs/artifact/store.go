@@ -3,6 +3,7 @@
 package artifact
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -13,6 +14,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 	"gocloud.dev/blob"
@@ -21,26 +24,41 @@ import (
 	"github.com/sluice-workflows/sluice/libs/record"
 )
 
-// A Store holds immutable objects, each named by its content.
+// A Store is a folder, or an S3 bucket. Put's objects are immutable, and each is named by its content.
 type Store struct {
 	bucket *blob.Bucket
-	dir    string
+	// dir is the store itself or, for a bucket, where this process has its copies.
+	dir string
+
+	// The rest is only for a bucket.
+
+	copies           *copies
+	addresses        *addresses
+	refusesTakenKeys atomic.Bool
 }
 
-// Open opens the folder at location, a path or a file:// URL, creating it if need be.
+// Open opens an s3:// URL or a folder, given as a path or a file:// URL, which it creates if need be.
 func Open(location string) (*Store, error) {
 	dir := location
-	if u, err := url.Parse(location); err == nil && u.Scheme != "" {
-		if u.Scheme != "file" {
-			return nil, fmt.Errorf("artifact store: %s:// is not supported; give a folder or a file:// URL", u.Scheme)
+	switch u, err := url.Parse(location); {
+	case err != nil && strings.Contains(location, "://"):
+		return nil, errors.New("artifact store: SLUICE_ARTIFACTS_URL is not a usable URL")
+	case err != nil || u.Scheme == "":
+	case u.Scheme == "s3":
+		store, err := openS3(*u)
+		if err != nil {
+			return nil, fmt.Errorf("artifact store: %w", err)
 		}
-		if u.Host != "" && u.Host != "localhost" || u.Opaque != "" {
-			return nil, errors.New("artifact store: a file:// URL takes an absolute path, as in file:///srv/artifacts")
-		}
+		return store, nil
+	case u.Scheme != "file":
+		return nil, fmt.Errorf("artifact store: %s:// is not supported; give a folder, or a file:// or s3:// URL", u.Scheme)
+	case u.Host != "" && u.Host != "localhost" || u.Opaque != "":
+		return nil, errors.New("artifact store: a file:// URL takes an absolute path, as in file:///srv/artifacts")
+	default:
 		dir = u.Path
 	}
 	if dir == "" {
-		return nil, errors.New("artifact store: set SLUICE_ARTIFACTS_URL to a folder that all services share")
+		return nil, errors.New("artifact store: set SLUICE_ARTIFACTS_URL to a folder or an s3:// URL that all services share")
 	}
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -56,7 +74,12 @@ func Open(location string) (*Store, error) {
 }
 
 // Close releases the store.
-func (s *Store) Close() error { return s.bucket.Close() }
+func (s *Store) Close() error {
+	if s.copies != nil {
+		return errors.Join(s.bucket.Close(), s.copies.close())
+	}
+	return s.bucket.Close()
+}
 
 // RunFolder is where a run's objects go, so that they can be removed with it.
 func RunFolder(run uuid.UUID) string { return path.Join("runs", run.String()) }
@@ -80,6 +103,9 @@ func (s *Store) Put(ctx context.Context, folder string, data []byte) (string, er
 func (s *Store) write(ctx context.Context, key string, data []byte) error {
 	if !fs.ValidPath(key) {
 		return fmt.Errorf("%s is outside the store", key)
+	}
+	if s.copies != nil {
+		return s.upload(ctx, key, bytes.NewReader(data), false)
 	}
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
@@ -119,7 +145,7 @@ func syncDir(name string) error {
 
 // Get returns the object with that key.
 func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
-	data, err := s.bucket.ReadAll(ctx, key)
+	data, err := s.read(ctx, key)
 	if err != nil {
 		return nil, fmt.Errorf("read artifact (do all services share SLUICE_ARTIFACTS_URL?): %w", err)
 	}

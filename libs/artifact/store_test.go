@@ -145,7 +145,8 @@ func TestBadLocationsAreExplained(t *testing.T) {
 	}
 	for location, want := range map[string]string{
 		"":                         "set SLUICE_ARTIFACTS_URL",
-		"s3://bucket":              "s3:// is not supported",
+		"gs://bucket":              "gs:// is not supported",
+		"s3://key:secret@bucket":   "with the login in AWS_ACCESS_KEY_ID",
 		"file://srv" + t.TempDir(): "takes an absolute path",
 		"file:artifacts":           "takes an absolute path",
 		"plain":                    "not a directory",

@@ -27,6 +27,9 @@ func (s *Store) TidyFolder(run uuid.UUID) error {
 }
 
 func (s *Store) tidy(folder runFolder) error {
+	if s.copies != nil {
+		return s.markEnd(s.KeyOf(string(folder)))
+	}
 	if _, err := os.Stat(folder.path(stateFile)); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

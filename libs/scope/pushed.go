@@ -1,19 +1,21 @@
 package scope
 
 import (
+	"context"
+
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/template"
 )
 
 // pushed returns the values that a Python task left beside its output, by key. For a
 // for_each task each is a list, with none for an item that left no such value.
-func (r *Resolver) pushed(id record.TaskID, task record.Upstream, output template.Lazy) (template.Value, error) {
+func (r *Resolver) pushed(ctx context.Context, id record.TaskID, task record.Upstream, output template.Lazy) (template.Value, error) {
 	all := template.NewDict()
 	if task.State != record.Success || task.LacksOutput {
 		return all, nil
 	}
 	if !task.Mapped {
-		return r.pushedBy(id)
+		return r.pushedBy(ctx, id)
 	}
 	outputs, err := output()
 	list, ok := outputs.(*template.List)
@@ -23,7 +25,7 @@ func (r *Resolver) pushed(id record.TaskID, task record.Upstream, output templat
 	lists := map[string][]template.Value{}
 	for i := range list.Items() {
 		id.Item = i
-		own, err := r.pushedBy(id)
+		own, err := r.pushedBy(ctx, id)
 		if err != nil {
 			return nil, err
 		}
@@ -38,8 +40,11 @@ func (r *Resolver) pushed(id record.TaskID, task record.Upstream, output templat
 	return all, nil
 }
 
-func (r *Resolver) pushedBy(id record.TaskID) (*template.Dict, error) {
-	document, err := r.artifacts.Pushed(id)
+func (r *Resolver) pushedBy(ctx context.Context, id record.TaskID) (*template.Dict, error) {
+	document, err := r.artifacts.Pushed(ctx, id)
+	if err == nil {
+		document, err = r.withFiles(ctx, document)
+	}
 	if err != nil {
 		return nil, err
 	}

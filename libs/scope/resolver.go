@@ -23,10 +23,18 @@ import (
 type Resolver struct {
 	ask         Ask
 	artifacts   *artifact.Store
-	large       recent[largeKey, template.Value]
+	large       recent[largeKey, largeValue]
 	connections recent[string, connection.Connection]
 	lookups     convoy[events.Secret]
 	zones       sync.Map // name → *time.Location
+	// FetchesFiles gives this machine the files of runs that values name, for tasks that can read them.
+	FetchesFiles bool
+}
+
+type largeValue struct {
+	template.Value
+	// files has the keys of those that it names.
+	files []string
 }
 
 type largeKey struct {
@@ -71,7 +79,11 @@ func (r *Resolver) Context(ctx context.Context, id record.AttemptID, s *events.S
 		return nil, err
 	}
 	if id.Item != record.Whole {
-		item, err := decodeItem(s)
+		document, err := r.withFiles(ctx, s.Item)
+		if err != nil {
+			return nil, err
+		}
+		item, err := decodeItem(document, s.ItemIsTable)
 		if err != nil {
 			return nil, err
 		}
@@ -123,7 +135,7 @@ func (r *Resolver) upstream(ctx context.Context, run uuid.UUID, upstream map[str
 		entry.Set("output", output)
 		if kind := tasks.Named(task.Type); kind != nil && kind.RunsPython {
 			entry.Set("xcom", template.Lazy(sync.OnceValues(func() (template.Value, error) {
-				return r.pushed(record.TaskID{Run: run, Task: name, Item: record.Whole}, task, output)
+				return r.pushed(ctx, record.TaskID{Run: run, Task: name, Item: record.Whole}, task, output)
 			})))
 		}
 		all.Set(name, entry)
@@ -135,16 +147,36 @@ func (r *Resolver) upstream(ctx context.Context, run uuid.UUID, upstream map[str
 // outputs it lists when mapped.
 func (r *Resolver) load(ctx context.Context, v record.Value, madeBy *tasks.Type, mapped bool) (template.Value, error) {
 	if v.Ref == "" {
-		return decode(v.JSON, madeBy, mapped)
-	}
-	return r.large.get(largeKey{v.Ref, madeBy, mapped}, func() (template.Value, error) {
-		// Other attempts share this read, so this one's end must not cut it short.
-		document, err := r.artifacts.Get(context.WithoutCancel(ctx), v.Ref)
+		document, err := r.withFiles(ctx, v.JSON)
 		if err != nil {
 			return nil, err
 		}
 		return decode(document, madeBy, mapped)
+	}
+	large, err := r.large.get(largeKey{v.Ref, madeBy, mapped}, func() (large largeValue, _ error) {
+		// Other attempts share this read, so this one's end must not cut it short.
+		document, err := r.artifacts.Get(context.WithoutCancel(ctx), v.Ref)
+		if err != nil {
+			return large, err
+		}
+		if r.FetchesFiles {
+			document, large.files = r.artifacts.Localize(document)
+		}
+		large.Value, err = decode(document, madeBy, mapped)
+		return large, err
 	})
+	if err == nil {
+		err = r.artifacts.FetchAll(ctx, large.files)
+	}
+	return large.Value, err
+}
+
+func (r *Resolver) withFiles(ctx context.Context, document []byte) ([]byte, error) {
+	if !r.FetchesFiles {
+		return document, nil
+	}
+	document, files := r.artifacts.Localize(document)
+	return document, r.artifacts.FetchAll(ctx, files)
 }
 
 func decode(document []byte, madeBy *tasks.Type, mapped bool) (template.Value, error) {
@@ -166,11 +198,11 @@ func decode(document []byte, madeBy *tasks.Type, mapped bool) (template.Value, e
 	return template.NewList(typed...), nil
 }
 
-func decodeItem(s *events.Scope) (template.Value, error) {
-	if s.ItemIsTable {
-		return decode(s.Item, tasks.Of[tasks.Transform](), false)
+func decodeItem(document []byte, isTable bool) (template.Value, error) {
+	if isTable {
+		return decode(document, tasks.Of[tasks.Transform](), false)
 	}
-	item, err := decode(s.Item, nil, false)
+	item, err := decode(document, nil, false)
 	if row, ok := item.(*template.Dict); ok {
 		row.FoldCase() // it may be a query's row
 	}

@@ -19,7 +19,6 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/service"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/telemetry"
 	"github.com/sluice-workflows/sluice/libs/template"
@@ -28,8 +27,6 @@ import (
 
 const (
 	maxErrorLength = 4000
-	// logPatience is how long a task waits for room in the log stream before it goes on without.
-	logPatience = 5 * time.Second
 	// grantMargin is how much life a grant must have left for an attempt to start on it.
 	grantMargin = 5 * time.Minute
 )
@@ -108,7 +105,7 @@ func (w *worker) attempt(ctx context.Context, command *events.Command) record.Re
 	// A sensor's span and log are held back until it is known that the check found something.
 	sensing := taskType != nil && taskType.Sensor
 	var heldBack []string
-	store := w.logStore(ctx, command.AttemptID)
+	store := w.logs.storeFor(ctx, command.AttemptID)
 	log := NewLog(store)
 	var span trace.Span
 	if sensing {
@@ -180,12 +177,16 @@ func (w *worker) execute(ctx context.Context, command *events.Command, log *Log,
 	if w.Handlers[i].Type.Staged {
 		attempt.Step = command.Scope.Item
 	}
-	var release func()
-	if attempt.Dir, release, err = w.openFolder(ctx, command, w.Handlers[i].Type); err != nil {
+	var leave func() error
+	if attempt.Dir, leave, err = w.openFolder(ctx, command, w.Handlers[i].Type); err != nil {
 		return nil, err
 	}
-	defer release()
-	if attempt.Template, err = w.resolver.Context(ctx, command.AttemptID, &command.Scope); err != nil {
+	defer func() {
+		if lost := leave(); lost != nil && (err == nil || errors.Is(err, ErrSkip)) {
+			err = Permanent(lost) // a retry would repeat the work, which is not what failed
+		}
+	}()
+	if attempt.Template, err = w.resolverFor(w.Handlers[i].Type).Context(ctx, command.AttemptID, &command.Scope); err != nil {
 		return nil, err
 	}
 	log.HideVariables(attempt.Template)
@@ -209,7 +210,7 @@ func (w *worker) pack(ctx context.Context, result *record.Result, output templat
 	}
 	document, err := EncodeOutput(output)
 	if err == nil {
-		*into, err = w.artifacts.Pack(ctx, result.Run, document)
+		*into, err = w.artifacts.Pack(ctx, result.Run, w.artifacts.Generalize(document))
 	}
 	return err
 }
@@ -258,27 +259,4 @@ func shorten(text string) string {
 		return text
 	}
 	return text[:maxErrorLength] + "…"
-}
-
-// logStore stores each chunk in the log stream before it returns, so all of an attempt's
-// log is there before its result is. A log never fails a task: what cannot be
-// stored is counted, and the count is told in the next chunk that can.
-func (w *worker) logStore(ctx context.Context, id record.AttemptID) func(text string) {
-	seq, dropped := 0, 0
-	return func(text string) {
-		chunk, patience := record.LogChunk{AttemptID: id, Seq: seq, Time: time.Now(), Text: text}, logPatience
-		seq++
-		if dropped > 0 {
-			chunk.Text = fmt.Sprintf("[%d bytes of log could not be stored]\n%s", dropped, text)
-			patience = 10 * time.Millisecond
-		}
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-		defer cancel()
-		store := func() error { return w.bus.Store(ctx, w.bus.Logs(), events.TypeLog, &chunk) }
-		if service.Retry(ctx, w.log, "store a task's log", store) != nil {
-			dropped += len(text)
-		} else {
-			dropped = 0
-		}
-	}
 }

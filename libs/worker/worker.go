@@ -50,6 +50,9 @@ type worker struct {
 	artifacts *artifact.Store
 	resolver  *scope.Resolver
 	reporter  *reporter
+	logs      *logKeeper
+	// fileResolver is for tasks that can read files.
+	fileResolver *scope.Resolver
 
 	// slots holds a token for each attempt that runs or has been asked for.
 	slots    chan struct{}
@@ -76,11 +79,14 @@ func (e Executor) Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	w.resolver = scope.NewResolver(ask, w.artifacts)
+	w.resolver, w.fileResolver = scope.NewResolver(ask, w.artifacts), scope.NewResolver(ask, w.artifacts)
+	w.fileResolver.FetchesFiles = true
 	if w.reporter, err = startReporter(w.bus, service.NewInstanceID(), w.log); err != nil {
 		return err
 	}
 	defer w.reporter.stop()
+	w.logs = &logKeeper{bus: w.bus, log: w.log}
+	go w.logs.watch(w.reporter.ctx)
 	stopHealth, err := config.ServeHealth(ctx, w.log, w.bus.Check, func(context.Context) error { return ctx.Err() })
 	if err != nil {
 		return err
@@ -103,6 +109,9 @@ func (e Executor) Run(ctx context.Context, config Config) error {
 
 	defer time.AfterFunc(config.DrainTimeout, func() { interrupt(errShutdown) }).Stop()
 	w.attempts.Wait()
-	w.reporter.awaitConfirmations(lastWords)
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+	defer cancel()
+	w.reporter.awaitConfirmations(last)
+	w.logs.catchUp(last)
 	return nil
 }

@@ -4,7 +4,6 @@ package csvloader
 import (
 	"context"
 
-	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/sqldb/dialects"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/worker"
@@ -17,11 +16,6 @@ import (
 func Run(ctx context.Context, config worker.Config) error {
 	databases := dialects.All()
 	defer databases.Close()
-	store, err := artifact.Open(config.ArtifactsURL)
-	if err != nil {
-		return err
-	}
-	defer store.Close()
-	handlers := []worker.Handler{fetch.Handler(store), load.Handler(databases), export.Handler(databases)}
+	handlers := []worker.Handler{fetch.Handler(), load.Handler(databases), export.Handler(databases)}
 	return worker.Executor{Queue: tasks.CSVQueue, Concurrency: 4, Handlers: handlers}.Run(ctx, config)
 }

@@ -4,7 +4,6 @@ package tm1slicer
 import (
 	"context"
 
-	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/sqldb/dialects"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/tm1"
@@ -16,12 +15,7 @@ import (
 func Run(ctx context.Context, config worker.Config) error {
 	databases := dialects.All()
 	defer databases.Close()
-	store, err := artifact.Open(config.ArtifactsURL)
-	if err != nil {
-		return err
-	}
-	defer store.Close()
-	slicer := transfer.NewSlicer(store, databases)
+	slicer := transfer.NewSlicer(databases)
 	defer slicer.Close()
 	return worker.Executor{Queue: tasks.TM1Queue, Concurrency: 8, Handlers: slicer.Handlers(), Probes: map[string]worker.Probe{"tm1": probe}}.Run(ctx, config)
 }

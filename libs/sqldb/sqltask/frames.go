@@ -23,7 +23,11 @@ func (c *copier) readFrame(ctx context.Context, source tasks.Frame, destination 
 	if err != nil {
 		return err
 	}
-	rows, err := frame.Open(c.attempt.Artifacts.Path(source.Key))
+	path, err := c.attempt.Artifacts.Fetch(ctx, source.Key)
+	if err != nil {
+		return err
+	}
+	rows, err := frame.Open(path)
 	if err != nil {
 		return err
 	}

@@ -156,7 +156,11 @@ func (j *job) read(ctx context.Context, consume func([]sqldb.Column, sqldb.Rows)
 	if j.session != nil {
 		return j.session.Read(ctx, j.query, consume)
 	}
-	rows, err := frame.Open(j.attempt.Artifacts.Path(j.spec.Source.Frame.Key))
+	path, err := j.attempt.Artifacts.Fetch(ctx, j.spec.Source.Frame.Key)
+	if err != nil {
+		return err
+	}
+	rows, err := frame.Open(path)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
@@ -26,8 +25,8 @@ import (
 // atOnce is how many files of one task are under way together.
 const atOnce = 8
 
-// Handler returns the handler of `csv.fetch`, which keeps its files in store.
-func Handler(store *artifact.Store) worker.Handler {
+// Handler returns the handler of `csv.fetch`, which keeps its files among the run's artifacts.
+func Handler() worker.Handler {
 	return worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.CSVFetch) (template.Value, error) {
 		if spec.MaxBytes < 0 {
 			return nil, worker.Permanent(errors.New("max_bytes cannot be negative"))
@@ -37,12 +36,12 @@ func Handler(store *artifact.Store) worker.Handler {
 			return nil, fmt.Errorf("urls: %w", err)
 		}
 		j := &job{attempt: attempt, feeds: feeds, maxBytes: int64(spec.MaxBytes)}
-		if j.dir, err = store.NewFolder(attempt.Run); err != nil {
+		if j.dir, err = attempt.Artifacts.NewFolder(ctx, attempt.Run); err != nil {
 			return nil, err
 		}
 		output, err := j.run(ctx)
 		if err == nil {
-			err = store.SyncFolder(j.dir)
+			err = attempt.Artifacts.Keep(ctx, j.dir)
 		}
 		if err != nil {
 			return nil, errors.Join(err, os.RemoveAll(j.dir))

@@ -54,7 +54,8 @@ func (f *fetcher) run(fields string) (lists map[string][]file, _ error) {
 		f.t.Fatal(err)
 	}
 	defer store.Close()
-	output, err := f.Run(f.t.Context(), fetch.Handler(store), fields)
+	f.Artifacts = store
+	output, err := f.Run(f.t.Context(), fetch.Handler(), fields)
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ const verdictFile = "verdict"
 
 func (j *job) loadVerdict() (*verdict, error) {
 	var v verdict
-	return &v, load(j.path(verdictFile), &v)
+	return &v, j.load(j.path(verdictFile), &v)
 }
 
 // check looks at the slices together. It is the last chance to refuse at no cost to the target.
@@ -47,7 +47,7 @@ func (j *job) check(ctx context.Context) error {
 	}
 	for _, file := range files {
 		var head header
-		if err := load(j.path(file), &head); err != nil {
+		if err := j.load(j.path(file), &head); err != nil {
 			return err
 		}
 		v.Counts.Add(head.Counts)
@@ -74,22 +74,22 @@ func (j *job) check(ctx context.Context) error {
 			v.Slices[i].Output = name
 		}
 	}
-	return save(j.path(verdictFile), v)
+	return j.save(j.path(verdictFile), v)
 }
 
 // latestFiles returns, for each slice, that of its last attempt.
 func (j *job) latestFiles() ([]string, error) {
-	entries, err := os.ReadDir(j.path(dataFolder))
+	names, err := j.staging.Names(j.path(dataFolder))
 	if err != nil {
 		return nil, gone(err)
 	}
 	files, attempts := make([]string, len(j.plan.Slices)), make([]int, len(j.plan.Slices))
-	for _, entry := range entries {
-		first, second, _ := strings.Cut(entry.Name(), ".")
+	for _, name := range names {
+		first, second, _ := strings.Cut(name, ".")
 		index, indexErr := strconv.Atoi(first)
 		attempt, err := strconv.Atoi(second)
 		if indexErr == nil && err == nil && index < len(files) && attempt > attempts[index] {
-			files[index], attempts[index] = dataFolder+"/"+entry.Name(), attempt
+			files[index], attempts[index] = dataFolder+"/"+name, attempt
 		}
 	}
 	if i := slices.Index(files, ""); i >= 0 {

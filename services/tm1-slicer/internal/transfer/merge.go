@@ -61,7 +61,7 @@ func (j *job) merge(ctx context.Context, v *verdict, index int) error {
 		if j.plan.Slices[i].Cube != index || s.Rows == 0 {
 			continue
 		}
-		file, err := open(j.path(s.File), m.buffer, &header{})
+		file, err := j.open(j.path(s.File), m.buffer, &header{})
 		if err != nil {
 			return err
 		}
@@ -151,5 +151,5 @@ func (m *merger) finishPatch(c *cursor) error {
 	} else if err := m.appendPatch(c, true); err != nil {
 		return err
 	}
-	return m.store.SyncFolder(m.path(dataFolder))
+	return m.staging.Keep(m.path(m.verdict.Slices[c.slice].Patch))
 }

@@ -3,9 +3,10 @@ package transfer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ const planFile = "plan"
 
 func (j *job) loadPlan() (*plan, error) {
 	var p plan
-	if err := load(j.path(planFile), &p); err != nil {
+	if err := j.load(j.path(planFile), &p); err != nil {
 		return nil, err
 	}
 	for _, c := range p.Cubes {
@@ -75,7 +76,7 @@ func (j *job) prepare(ctx context.Context) (template.Value, error) {
 		return j.describePlan(), nil
 	}
 	j.infof("%s", strings.Join(append([]string{"The task has " + texttable.Count(len(j.plan.Slices), "slice") + "."}, j.describeClears()...), " "))
-	return j.stages(), save(j.path(planFile), j.plan)
+	return j.stages(), j.save(j.path(planFile), j.plan)
 }
 
 func (j *job) checkSettings(context.Context) error {
@@ -99,7 +100,9 @@ func (j *job) checkSettings(context.Context) error {
 	case !keeps && !w.ClearWholeCube && len(w.ClearSets) == 0:
 		return refuse("target_clear_set_mdx_list is empty; to clear everything set `clear_whole_cube: true`, or nothing `clear_target: false`")
 	case w.Increment && !j.DryRun:
-		if _, err := os.Stat(j.addedMark()); err == nil {
+		if err := j.staging.Fetch(j.addedMark()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		} else if err == nil {
 			return refuse("an earlier attempt has added its numbers to the target, or some of them, and this one would add them again; " +
 				"`sluice clear --reapply` does so")
 		}

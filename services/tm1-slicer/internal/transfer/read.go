@@ -88,7 +88,7 @@ func (j *job) stageCells(ctx context.Context, path string, data *mapping.Table, 
 	for _, value := range cells.Values {
 		head.Filled = head.Filled || !value.IsEmpty()
 	}
-	return saveCells(path, head, cells)
+	return j.saveCells(path, head, cells)
 }
 
 func (j *job) cellsOf(c *cube, data *mapping.Table, notation mapping.Notation, counts *mapping.Counts) (*tm1.Cells, error) {
@@ -162,5 +162,5 @@ func (j *job) stageRows(path string, data *mapping.Table, head *header) (err err
 	if head.Filled = data.Rows > 0; head.Filled {
 		head.Columns = shapesOf(data)
 	}
-	return save(path, head, data)
+	return j.save(path, head, data)
 }

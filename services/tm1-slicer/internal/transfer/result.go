@@ -3,7 +3,6 @@ package transfer
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -73,7 +72,7 @@ func (j *job) finish() (template.Value, error) {
 		}
 	}
 	j.infof("In all: %s, %d written.", describeCounts(&v.Counts), v.Counts.Left())
-	return j.result(&v.Counts, files), os.RemoveAll(j.path(dataFolder))
+	return j.result(&v.Counts, files), j.staging.RemoveAll(j.path(dataFolder))
 }
 
 // describeClears has a sentence for each thing that the task removes.

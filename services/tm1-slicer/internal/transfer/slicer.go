@@ -24,15 +24,14 @@ import (
 
 // A Slicer holds what the attempts of one process share.
 type Slicer struct {
-	store    *artifact.Store
 	dialects sqldb.Dialects
 	sessions shared[*tm1.Client]
 	plans    shared[*plan]
 }
 
-// NewSlicer stages data in store. The caller must Close it.
-func NewSlicer(store *artifact.Store, dialects sqldb.Dialects) *Slicer {
-	s := &Slicer{store: store, dialects: dialects}
+// NewSlicer returns one that the caller must Close.
+func NewSlicer(dialects sqldb.Dialects) *Slicer {
+	s := &Slicer{dialects: dialects}
 	s.sessions.close = func(client *tm1.Client) { client.Close(context.Background()) }
 	return s
 }
@@ -89,7 +88,7 @@ func (s *Slicer) Handlers() []worker.Handler {
 
 func handle[S any](s *Slicer, describe func(*S) spec) worker.Handler {
 	return worker.Handle(func(ctx context.Context, attempt *worker.Attempt, written *S) (template.Value, error) {
-		j := &job{Slicer: s, spec: describe(written), attempt: attempt}
+		j := &job{Slicer: s, spec: describe(written), attempt: attempt, staging: attempt.Artifacts.Staging(ctx, attempt.Run, attempt.Task)}
 		output, err := j.run(ctx)
 		for _, release := range j.releases {
 			release()
@@ -109,6 +108,7 @@ type job struct {
 	*Slicer
 	spec
 	attempt  *worker.Attempt
+	staging  artifact.Staging
 	step     step
 	plan     *plan
 	releases []func()
@@ -178,7 +178,7 @@ func (j *job) slice() *slice { return &j.plan.Slices[j.step.Index] }
 
 // path is that of a file among those of the job's plan.
 func (j *job) path(name string) string {
-	return filepath.Join(j.store.StagingFolder(j.attempt.Run, j.attempt.Task), fmt.Sprint(j.step.Plan), name)
+	return filepath.Join(j.staging.Dir, fmt.Sprint(j.step.Plan), name)
 }
 
 // connect returns the session of a connection, which lasts at least as long as the job.

@@ -31,11 +31,11 @@ type header struct {
 }
 
 // save writes values, whole or not at all, and syncs them.
-func save(path string, values ...any) error {
-	return saveWith(path, values, func(*bufio.Writer) {})
+func (j *job) save(path string, values ...any) error {
+	return j.saveWith(path, values, func(*bufio.Writer) {})
 }
 
-func saveWith(path string, values []any, rest func(*bufio.Writer)) error {
+func (j *job) saveWith(path string, values []any, rest func(*bufio.Writer)) error {
 	err := artifact.ReplaceFile(path, func(file io.Writer) error {
 		out := bufio.NewWriterSize(file, 64<<10)
 		encoder := gob.NewEncoder(out)
@@ -47,11 +47,14 @@ func saveWith(path string, values []any, rest func(*bufio.Writer)) error {
 		rest(out)
 		return out.Flush()
 	})
+	if err == nil {
+		err = j.staging.Keep(path)
+	}
 	return under("stage data in the artifact store", err)
 }
 
-func saveCells(path string, head *header, cells *tm1.Cells) error {
-	return saveWith(path, []any{head}, func(out *bufio.Writer) {
+func (j *job) saveCells(path string, head *header, cells *tm1.Cells) error {
+	return j.saveWith(path, []any{head}, func(out *bufio.Writer) {
 		for i, value := range cells.Values {
 			_, _ = out.Write(appendCell(out.AvailableBuffer(), cells.At(i), value)) // Flush reports a failure
 		}
@@ -90,7 +93,10 @@ func gone(err error) error {
 }
 
 // open reads the values that a file starts with. The caller closes it.
-func open(path string, buffer int, values ...any) (*staged, error) {
+func (j *job) open(path string, buffer int, values ...any) (*staged, error) {
+	if err := j.staging.Fetch(path); err != nil {
+		return nil, gone(err)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, gone(err)
@@ -107,8 +113,8 @@ func open(path string, buffer int, values ...any) (*staged, error) {
 
 const wholeBuffer = 64 << 10
 
-func load(path string, values ...any) error {
-	s, err := open(path, wholeBuffer, values...)
+func (j *job) load(path string, values ...any) error {
+	s, err := j.open(path, wholeBuffer, values...)
 	if err != nil {
 		return err
 	}
@@ -162,9 +168,9 @@ func (s *staged) all(cube *tm1.Cube, expected int) (*tm1.Cells, error) {
 }
 
 // loadCells reads those of a slice, which must be as many as its header says.
-func loadCells(path string, cube *tm1.Cube) (*tm1.Cells, error) {
+func (j *job) loadCells(path string, cube *tm1.Cube) (*tm1.Cells, error) {
 	var head header
-	s, err := open(path, wholeBuffer, &head)
+	s, err := j.open(path, wholeBuffer, &head)
 	if err != nil {
 		return nil, err
 	}
@@ -180,8 +186,8 @@ func loadCells(path string, cube *tm1.Cube) (*tm1.Cells, error) {
 const yielded tm1.Kind = 100
 
 // patched applies to a slice's cells the file of those in which it meets others, which is in the same order.
-func patched(cells *tm1.Cells, path string) (*tm1.Cells, error) {
-	s, err := open(path, wholeBuffer)
+func (j *job) patched(cells *tm1.Cells, path string) (*tm1.Cells, error) {
+	s, err := j.open(path, wholeBuffer)
 	if err != nil {
 		return nil, err
 	}

@@ -3,10 +3,10 @@ package transfer
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
-	"os"
+	"path"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -56,8 +56,15 @@ func (j *job) clearCube(ctx context.Context, connection string, c *cube) error {
 // checkedVerdict makes sure that every slice can still be written, before anything is cleared for it.
 func (j *job) checkedVerdict() (*verdict, error) {
 	v, err := j.loadVerdict()
+	if err != nil {
+		return nil, err
+	}
+	names, err := j.staging.Names(j.path(dataFolder))
+	slices.Sort(names)
 	for i := 0; err == nil && i < len(v.Slices); i++ {
-		_, err = os.Stat(j.path(v.Slices[i].File))
+		if _, found := slices.BinarySearch(names, path.Base(v.Slices[i].File)); !found {
+			err = fmt.Errorf("%s: %w", v.Slices[i].File, fs.ErrNotExist)
+		}
 	}
 	return v, gone(err)
 }
@@ -84,11 +91,11 @@ func (j *job) ownCells() (*tm1.Cells, error) {
 		return nil, err
 	}
 	own := v.Slices[j.step.Index]
-	cells, err := loadCells(j.path(own.File), j.plan.Cubes[j.slice().Cube].Cube)
+	cells, err := j.loadCells(j.path(own.File), j.plan.Cubes[j.slice().Cube].Cube)
 	if err != nil || own.Patch == "" {
 		return cells, err
 	}
-	return patched(cells, j.path(own.Patch))
+	return j.patched(cells, j.path(own.Patch))
 }
 
 func (j *job) sumsFile() string { return j.path(fmt.Sprintf("%s/sums-%d", dataFolder, j.step.Index)) }
@@ -107,14 +114,12 @@ func (j *job) add(ctx context.Context) error {
 	err = client.Inspect(ctx, cells, func(i int, now *tm1.Cell) { cells.Values[i].Number += now.Number })
 	own, head := fmt.Sprintf("%s-%d", j.sumsFile(), j.attempt.Attempt), &header{}
 	if head.Counts.Read = len(cells.Values); err == nil {
-		err = saveCells(own, head, cells)
+		err = j.saveCells(own, head, cells)
 	}
 	if err != nil {
 		return err
-	} else if err := os.Link(own, j.sumsFile()); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
 	}
-	return j.store.SyncFolder(j.path(dataFolder))
+	return j.staging.KeepAs(own, j.sumsFile())
 }
 
 func (j *job) writeCells(ctx context.Context) (_ template.Value, err error) {
@@ -122,8 +127,8 @@ func (j *job) writeCells(ctx context.Context) (_ template.Value, err error) {
 	var w tm1.Write
 	if !j.write.Increment {
 		w.Cells, err = j.ownCells()
-	} else if w.Cells, err = loadCells(j.sumsFile(), c.Cube); err == nil {
-		err = save(j.addedMark())
+	} else if w.Cells, err = j.loadCells(j.sumsFile(), c.Cube); err == nil {
+		err = j.save(j.addedMark())
 	}
 	if err != nil {
 		return nil, err

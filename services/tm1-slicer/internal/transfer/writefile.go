@@ -72,7 +72,7 @@ func (j *job) writeFile() (template.Value, error) {
 	var data mapping.Table
 	own := v.Slices[j.step.Index]
 	path := filepath.Join(string(j.toCSV.Directory), own.Output)
-	if err := load(j.path(own.File), &header{}, &data); err != nil {
+	if err := j.load(j.path(own.File), &header{}, &data); err != nil {
 		return nil, err
 	}
 	if data.Rows == 0 {

@@ -204,7 +204,7 @@ func (r *tableRows) Next() bool {
 			return false
 		}
 		r.data, r.row, r.sources = mapping.Table{}, 0, nil
-		if r.err, r.slices = load(r.path(r.slices[0].File), &header{}, &r.data), r.slices[1:]; r.err != nil {
+		if r.err, r.slices = r.load(r.path(r.slices[0].File), &header{}, &r.data), r.slices[1:]; r.err != nil {
 			return false
 		}
 		for _, name := range r.names {

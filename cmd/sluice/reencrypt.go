@@ -1,0 +1,27 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/texttable"
+)
+
+func newReencryptCommand() *cobra.Command {
+	return withJSON(&cobra.Command{
+		Use: "reencrypt", Short: "Put all stored secrets under the first key of SLUICE_SECRET_KEY", Args: takes(),
+		RunE: onServer(func(command *cobra.Command, client *api.Client, _ []string) error {
+			done, err := client.Reencrypt(command.Context())
+			if err != nil {
+				return err
+			} else if wantsJSON(command) {
+				return printJSON(command, done)
+			}
+			fmt.Fprintf(command.OutOrStdout(), "Encrypted %s and %s under the first key.\n",
+				texttable.Count(done.Connections, "connection"), texttable.Count(done.Variables, "variable"))
+			return nil
+		}),
+	})
+}

@@ -1,0 +1,88 @@
+package artifact
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path/filepath"
+	"regexp"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// With a bucket, each process has a run's files at a path of its own. So outputs are stored with the
+// object's s3:// URL in place of a file:// URL, and with anyFolder at the start of a plain path.
+const anyFolder = "/sluice-artifacts/"
+
+// addresses rewrites the strings of JSON documents that start as the address of a run's file does.
+type addresses struct {
+	bucket, dir  string
+	own, general *regexp.Regexp
+}
+
+func newAddresses(bucket, dir string) *addresses {
+	return &addresses{
+		bucket: bucket, dir: dir + "/",
+		// Only the folder's own name is spelled alike by every program, with links resolved or not.
+		own:     regexp.MustCompile(`"(file://)?/(?:[^"\s]*/)?` + filepath.Base(dir) + `/runs/`),
+		general: regexp.MustCompile(`"(` + regexp.QuoteMeta(bucket) + `|` + anyFolder + `)(runs/[0-9a-f-]{36}/(?:[^"\\]|\\.)+)"`),
+	}
+}
+
+// Generalize makes the paths of runs' files in a JSON document good for any machine.
+func (s *Store) Generalize(document []byte) []byte {
+	a := s.addresses
+	if a == nil || !bytes.Contains(document, []byte(copiesPrefix)) {
+		return document
+	}
+	return a.own.ReplaceAllFunc(document, func(start []byte) []byte {
+		if bytes.HasPrefix(start, []byte(`"file://`)) {
+			return []byte(`"` + a.bucket + "runs/")
+		}
+		return []byte(`"` + anyFolder + "runs/")
+	})
+}
+
+// Localize undoes Generalize for this process, and lists the keys that FetchAll needs to make the paths true.
+func (s *Store) Localize(document []byte) (local []byte, keys []string) {
+	a := s.addresses
+	if a == nil || !bytes.Contains(document, []byte("/runs/")) {
+		return document, nil
+	}
+	local = a.general.ReplaceAllFunc(document, func(quoted []byte) []byte {
+		parts := a.general.FindSubmatch(quoted)
+		var key string
+		err := json.Unmarshal([]byte(`"`+string(parts[2])+`"`), &key)
+		address := a.dir + key
+		if err == nil && string(parts[1]) == a.bucket {
+			key, err = url.PathUnescape(key)
+			address = (&url.URL{Scheme: "file", Path: a.dir + key}).String()
+		}
+		if err != nil || !fs.ValidPath(key) {
+			return quoted
+		}
+		keys = append(keys, key)
+		quoted, _ = json.Marshal(address)
+		return quoted
+	})
+	return local, keys
+}
+
+// FetchAll passes over a file that is not there: that is for the task to find, if it reads it.
+func (s *Store) FetchAll(ctx context.Context, keys []string) error {
+	var group errgroup.Group
+	group.SetLimit(transfers)
+	for _, key := range keys {
+		group.Go(func() error {
+			if _, err := s.Fetch(ctx, key); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("fetch %s from the artifact store: %w", key, err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,162 @@
+package artifact
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/uuid"
+	"golang.org/x/sync/singleflight"
+)
+
+const (
+	copiesPrefix = "sluice-artifacts-"
+	// linger keeps a run's files for its next task.
+	linger = 30 * time.Second
+)
+
+// copies is one process's folder for what it needs from a bucket as files. It has the layout of a
+// store, and loses a run's files, or a bundle, soon after their last use.
+type copies struct {
+	dir      string
+	lock     *flock.Flock
+	fetching singleflight.Group
+
+	mu    sync.Mutex
+	holds map[string]*hold
+}
+
+type hold struct {
+	users  int
+	expiry *time.Timer
+	// work is set for a run whose working folder is here.
+	work *mirror
+}
+
+// newCopies also removes the folders of processes that were killed.
+func newCopies() (*copies, error) {
+	temporary, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return nil, err
+	}
+	others, _ := filepath.Glob(filepath.Join(temporary, copiesPrefix+"*"))
+	for _, dir := range others {
+		lock := flock.New(filepath.Join(dir, "lock"), flock.SetFlag(os.O_RDWR))
+		if free, _ := lock.TryLock(); free {
+			_ = os.RemoveAll(dir)
+		}
+		_ = lock.Close()
+	}
+	// It gets its name only once it is locked.
+	unnamed, err := os.MkdirTemp(temporary, "sluice-")
+	if err != nil {
+		return nil, err
+	}
+	c := &copies{dir: filepath.Join(temporary, copiesPrefix+uuid.NewString()), lock: flock.New(filepath.Join(unnamed, "lock")), holds: map[string]*hold{}}
+	if err = c.lock.Lock(); err == nil {
+		err = os.Rename(unnamed, c.dir)
+	}
+	return c, err
+}
+
+func (c *copies) close() error { return errors.Join(os.RemoveAll(c.dir), c.lock.Close()) }
+
+// hold keeps the copy of key, with all else of its run, until ctx ends.
+func (c *copies) hold(ctx context.Context, key string) *hold {
+	if parts := strings.SplitN(key, "/", 3); len(parts) == 3 {
+		key = parts[0] + "/" + parts[1]
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	h := c.holds[key]
+	if h == nil {
+		h = &hold{work: newMirror()}
+		h.expiry = time.AfterFunc(linger, func() { c.drop(key, h) })
+		c.holds[key] = h
+	}
+	h.users++
+	context.AfterFunc(ctx, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if h.users--; h.users == 0 {
+			h.expiry.Reset(linger)
+		}
+	})
+	return h
+}
+
+func (c *copies) drop(key string, h *hold) {
+	aside := c.newName()
+	defer os.RemoveAll(aside) // once the lock is free
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if h.users == 0 && c.holds[key] == h {
+		delete(c.holds, key)
+		_ = os.Rename(filepath.Join(c.dir, key), aside)
+	}
+}
+
+func (c *copies) newName() string { return filepath.Join(c.dir, uuid.NewString()) }
+
+// part writes a file outside any run's folder. It is dated back, so that even a write in the same instant changes its time.
+func (c *copies) part(write func(io.Writer) error) (path string, err error) {
+	file, err := os.OpenFile(c.newName(), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
+	if err != nil {
+		return "", err
+	}
+	if err = errors.Join(write(file), file.Close()); err == nil {
+		err = os.Chtimes(file.Name(), time.Time{}, time.Now().Add(-time.Second))
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return file.Name(), err
+}
+
+// Fetch returns where this machine has the file with that key, until ctx ends.
+func (s *Store) Fetch(ctx context.Context, key string) (string, error) {
+	if !filepath.IsLocal(key) {
+		return "", errors.New(key + " is outside the store")
+	}
+	key = filepath.Clean(key)
+	path := filepath.Join(s.dir, key)
+	if s.copies == nil {
+		return path, nil
+	}
+	h := s.copies.hold(ctx, key)
+	if parts := strings.Split(key, "/"); len(parts) > 2 && parts[2] == workFolder {
+		return path, h.work.open(ctx, s, parts[0]+"/"+parts[1], "")
+	}
+	// Attempts share the download, so the end of one must not cut it short.
+	fetched := s.copies.fetching.DoChan(key, func() (any, error) {
+		if _, err := os.Stat(path); err == nil {
+			return nil, nil
+		}
+		return nil, s.refresh(context.WithoutCancel(ctx), path)
+	})
+	select {
+	case result := <-fetched:
+		return path, result.Err
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
+
+// refresh replaces the copy at path with what the bucket has.
+func (s *Store) refresh(ctx context.Context, path string) error {
+	part, err := s.download(ctx, s.KeyOf(path))
+	if err != nil {
+		return err
+	}
+	defer os.Remove(part)
+	if err := os.MkdirAll(filepath.Dir(path), 0o770); err != nil {
+		return err
+	}
+	return os.Rename(part, path)
+}

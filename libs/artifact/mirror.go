@@ -1,0 +1,269 @@
+package artifact
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// With a bucket, each process has its own copy of a run's working folder. The files that tasks write are
+// objects under runs/RUN/work, and runs/RUN/changes is a journal of numbered entries, each written once,
+// that says what each attempt changed. An attempt starts by reading the entries that are new to its process.
+
+// An entry is one of the journal's.
+type entry struct {
+	Changes []change `json:"changes,omitempty"`
+	// Ended marks the run's end. A rerun gets back the bundle's files that tasks removed.
+	Ended bool `json:"ended,omitempty"`
+}
+
+func entryKey(run string, number int) string { return fmt.Sprintf("%s/changes/%09d", run, number) }
+
+// A change is the new state of a name in the working folder.
+type change struct {
+	Name string      `json:"name"`
+	Gone bool        `json:"gone,omitempty"`
+	Mode fs.FileMode `json:"mode,omitempty"`
+	// Content is a file's SHA-256, or a link's target.
+	Content string `json:"content,omitempty"`
+}
+
+// A known name is as this process last fetched or sent it.
+type known struct {
+	change
+	stamp      stamp
+	fromBundle bool
+}
+
+// A mirror is a process's copy of a working folder, which its attempts share.
+type mirror struct {
+	mu     sync.Mutex
+	next   int
+	bundle string
+	known  map[string]known
+	// clashes has what others wrote to files that an attempt here has changed too.
+	clashes map[string]change
+}
+
+func newMirror() *mirror { return &mirror{known: map[string]known{}, clashes: map[string]change{}} }
+
+// A visit is one use of a mirror, under its lock.
+type visit struct {
+	*mirror
+	*Store
+	run string
+	// root does not follow a link that a task has made to somewhere else.
+	root *os.Root
+}
+
+func (m *mirror) visit(s *Store, run string, do func(*visit) error) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	dir := filepath.Join(s.dir, run, workFolder)
+	if err := os.MkdirAll(dir, 0o770); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return do(&visit{m, s, run, root})
+}
+
+// open brings the copy up to date, and gives it the files of the bundle if one is named.
+func (m *mirror) open(ctx context.Context, s *Store, run, bundle string) error {
+	return m.visit(s, run, func(v *visit) error {
+		if err := v.pull(ctx); err != nil || bundle == "" || bundle == m.bundle {
+			return err
+		}
+		return v.unpack(ctx, bundle)
+	})
+}
+
+func (v *visit) path(name string) string { return filepath.Join(v.root.Name(), name) }
+func (v *visit) key(name string) string  { return path.Join(v.run, workFolder, name) }
+
+// pull applies the journal's new entries.
+func (v *visit) pull(ctx context.Context) error {
+	latest, next, ended := map[string]change{}, v.next, false
+	var restored []string
+	for ; ; next++ {
+		var e entry
+		text, err := v.read(ctx, entryKey(v.run, next))
+		if errors.Is(err, fs.ErrNotExist) {
+			break
+		} else if err == nil {
+			err = json.Unmarshal(text, &e)
+		}
+		if err != nil {
+			return err
+		}
+		if e.Ended {
+			ended, restored = true, slices.AppendSeq(slices.Collect(maps.Keys(v.known)), maps.Keys(latest))
+		}
+		for _, c := range e.Changes {
+			if !fs.ValidPath(c.Name) {
+				return fmt.Errorf("%s names %q, which is outside the folder", entryKey(v.run, next), c.Name)
+			}
+			latest[c.Name] = c
+			if ended {
+				restored = slices.DeleteFunc(restored, func(name string) bool { return name == c.Name })
+			}
+		}
+	}
+	if err := v.apply(ctx, latest); err != nil {
+		return err
+	}
+	for _, name := range restored {
+		if v.known[name].Gone {
+			delete(v.known, name)
+			v.bundle = ""
+		}
+	}
+	v.next = next
+	return nil
+}
+
+func (v *visit) apply(ctx context.Context, changes map[string]change) error {
+	names := slices.Sorted(maps.Keys(changes))
+	parts := make([]string, len(names))
+	var downloads errgroup.Group
+	downloads.SetLimit(transfers)
+	for i, name := range names {
+		if c := changes[name]; !c.Gone && c.Mode.IsRegular() {
+			downloads.Go(func() error {
+				part, err := v.download(ctx, v.key(name))
+				if errors.Is(err, fs.ErrNotExist) {
+					return nil // the entry that removes it is on its way
+				}
+				parts[i] = part
+				return err
+			})
+		}
+	}
+	defer func() {
+		for _, part := range parts {
+			_ = os.Remove(part)
+		}
+	}()
+	if err := downloads.Wait(); err != nil {
+		return err
+	}
+	for _, name := range slices.Backward(names) {
+		if c := changes[name]; c.Gone {
+			if !v.changedHere(name) {
+				_ = v.root.Remove(name) // a folder only if it is empty
+			}
+			v.known[name] = known{change: c}
+		}
+	}
+	for i, name := range names {
+		switch c := changes[name]; {
+		case c.Gone || c.Mode.IsRegular() && parts[i] == "":
+		case c.Mode.IsRegular() && v.changedHere(name):
+			v.clashes[name] = c
+		default:
+			if err := v.place(known{change: c}, parts[i]); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// changedHere reports whether name is a file with changes that have not been sent.
+func (v *visit) changedHere(name string) bool {
+	info, err := v.root.Lstat(name)
+	return err == nil && info.Mode().IsRegular() && stampOf(v.path(name)) != v.known[name].stamp
+}
+
+// place makes a name what k says. part has a file's content.
+func (v *visit) place(k known, part string) (err error) {
+	if old, err := v.root.Lstat(k.Name); err == nil && (old.Mode().Type() != k.Mode.Type() || k.Mode&fs.ModeSymlink != 0) {
+		_ = v.root.RemoveAll(k.Name)
+	}
+	if err := v.root.MkdirAll(path.Dir(k.Name), 0o777); err != nil {
+		return err
+	}
+	switch {
+	case k.Mode.IsDir():
+		err = v.root.MkdirAll(k.Name, 0o777)
+	case k.Mode.IsRegular():
+		if err = os.Chmod(part, k.Mode.Perm()); err == nil {
+			err = os.Rename(part, v.path(k.Name))
+		}
+	default:
+		err = v.root.Symlink(k.Content, k.Name)
+	}
+	if k.stamp = stampOf(v.path(k.Name)); err == nil {
+		v.known[k.Name] = k
+	}
+	return err
+}
+
+// unpack puts a bundle's files where no task has written or removed anything, in place of an older bundle's.
+func (v *visit) unpack(ctx context.Context, bundle string) error {
+	if _, err := v.Fetch(ctx, bundle); err != nil {
+		return fmt.Errorf("read the bundle (do all services share SLUICE_ARTIFACTS_URL?): %w", err)
+	}
+	files, err := v.openBundle(bundle)
+	if err != nil {
+		return err
+	}
+	defer files.Close()
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(v.known))) {
+		if v.known[name].fromBundle && !v.changedHere(name) && v.root.Remove(name) == nil {
+			delete(v.known, name)
+		}
+	}
+	err = fs.WalkDir(files, ".", func(name string, file fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return err
+		}
+		old, missing := v.root.Lstat(name)
+		if v.known[name].Gone || !errors.Is(missing, fs.ErrNotExist) {
+			if file.IsDir() && (missing != nil || !old.IsDir()) {
+				return fs.SkipDir
+			}
+			return nil
+		}
+		k := known{change: change{Name: name, Mode: fs.ModeDir}, fromBundle: true}
+		if file.IsDir() {
+			return v.place(k, "")
+		}
+		content, err := files.Open(name)
+		if err != nil {
+			return err
+		}
+		defer content.Close()
+		info, _ := file.Info() // a zip file's are in memory
+		sum := sha256.New()
+		part, err := v.copies.part(func(out io.Writer) error {
+			_, err := io.Copy(io.MultiWriter(out, sum), content)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		k.Mode, k.Content = 0o644|info.Mode()&0o111, hex.EncodeToString(sum.Sum(nil))
+		return v.place(k, part)
+	})
+	if err == nil {
+		v.bundle = bundle
+	}
+	return err
+}

@@ -1,0 +1,205 @@
+package artifact
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+)
+
+// A stamp changes whenever a file does, even if a task keeps its size and its time.
+type stamp struct {
+	inode             uint64
+	size              int64
+	modified, changed int64
+}
+
+// clockTick is longer than the step in which the kernel dates files.
+const clockTick = 11 * time.Millisecond
+
+func stampOf(path string) stamp {
+	var stat unix.Stat_t
+	if unix.Lstat(path, &stat) != nil {
+		return stamp{}
+	}
+	return stamp{stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}
+}
+
+// KeepWork makes what has changed in a working folder from OpenFolder known to all executors.
+func (s *Store) KeepWork(ctx context.Context, run uuid.UUID) error {
+	if s.copies == nil {
+		return nil
+	}
+	ctx, done := context.WithCancel(ctx)
+	defer done()
+	if err := s.copies.hold(ctx, RunFolder(run)).work.visit(s, RunFolder(run), func(v *visit) error { return v.push(ctx) }); err != nil {
+		return fmt.Errorf("keep the run's working folder: %w", err)
+	}
+	return nil
+}
+
+// push sends the changes, and then takes the journal's next number for them. Of two
+// processes that change one file at once, the second to get a number fails.
+func (v *visit) push(ctx context.Context) (refusal error) {
+	changes, err := v.scan()
+	if err != nil || len(changes)+len(v.clashes) == 0 {
+		return err
+	}
+	for sent := false; ; sent = true {
+		if err := v.pull(ctx); err != nil {
+			return err
+		}
+		lost, err := v.yield(ctx, changes)
+		if err != nil {
+			return err
+		} else if lost != "" {
+			refusal = fmt.Errorf("a task on another executor wrote %s at the same time; give each a file of its own, or order them with `needs`", lost)
+		}
+		if !sent {
+			if err := v.send(ctx, changes); err != nil {
+				return err
+			}
+		}
+		var e entry
+		for _, name := range slices.Sorted(maps.Keys(changes)) {
+			e.Changes = append(e.Changes, changes[name].change)
+		}
+		text, _ := json.Marshal(e) // it is only text and numbers
+		if err := v.uploadOnce(ctx, entryKey(v.run, v.next), bytes.NewReader(text)); err == nil {
+			maps.Copy(v.known, changes)
+			v.next++
+			return refusal
+		} else if !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+}
+
+// yield gives up the changes that clash with another's, and names one whose content is lost by that.
+func (v *visit) yield(ctx context.Context, changes map[string]known) (lost string, _ error) {
+	for name, theirs := range v.clashes {
+		ours, changed := changes[name]
+		if !changed && v.changedHere(name) {
+			continue // it changed after the scan, so it is the next push's
+		} else if changed && ours.Content != theirs.Content {
+			lost = name
+		}
+		delete(changes, name)
+		part, err := v.download(ctx, v.key(name))
+		if err == nil {
+			err = v.place(known{change: theirs}, part)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+		delete(v.clashes, name)
+	}
+	return lost, nil
+}
+
+func (v *visit) send(ctx context.Context, changes map[string]known) error {
+	// Some servers cannot hold a file and a folder of one name, so what was a file goes first.
+	for name, k := range changes {
+		if old, had := v.known[name]; had && !old.Gone && !old.fromBundle && old.Mode.IsRegular() && (k.Gone || !k.Mode.IsRegular()) {
+			if err := v.deleteObject(ctx, v.key(name)); err != nil {
+				return err
+			}
+		}
+	}
+	var uploads errgroup.Group
+	uploads.SetLimit(transfers)
+	for name, k := range changes {
+		if !k.Gone && k.Mode.IsRegular() {
+			uploads.Go(func() error {
+				err := v.uploadFile(ctx, v.path(name))
+				if _, missing := v.root.Lstat(name); errors.Is(missing, fs.ErrNotExist) {
+					return nil // an attempt that is still at work has removed it
+				}
+				return err
+			})
+		}
+	}
+	return uploads.Wait()
+}
+
+// scan returns what differs from what is known. Pipes, sockets, Python's caches and half-written files do not count.
+func (v *visit) scan() (map[string]known, error) {
+	changes, seen := map[string]known{}, map[string]bool{}
+	err := fs.WalkDir(v.root.FS(), ".", func(name string, file fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case file.IsDir() && file.Name() == "__pycache__":
+			seen[name] = true
+			return fs.SkipDir
+		case name == "." || strings.HasPrefix(file.Name(), partPrefix) || file.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
+		case !utf8.ValidString(name):
+			return fmt.Errorf("the name %q is not UTF-8", name)
+		default:
+			seen[name] = true
+			err = v.compare(name, file, changes)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	})
+	for name, old := range v.known {
+		if !seen[name] && !old.Gone && !strings.Contains(name, "__pycache__/") {
+			changes[name] = known{change: change{Name: name, Gone: true}}
+		}
+	}
+	return changes, err
+}
+
+func (v *visit) compare(name string, file fs.DirEntry, changes map[string]known) (err error) {
+	old, now := v.known[name], known{change: change{Name: name, Mode: file.Type()}, stamp: stampOf(v.path(name))}
+	switch {
+	case now.stamp == old.stamp:
+		return nil
+	case file.Type() == fs.ModeSymlink:
+		now.Content, err = v.root.Readlink(name)
+	case !file.IsDir():
+		// A later write must get another stamp.
+		time.Sleep(min(time.Until(time.Unix(0, now.stamp.changed).Add(clockTick)), clockTick))
+		var info fs.FileInfo
+		if info, err = file.Info(); err == nil {
+			now.Mode, now.Content = info.Mode().Perm(), hex.EncodeToString(digest(v.root.Open(name)))
+		}
+	}
+	if err != nil {
+		return err
+	} else if now.change != old.change {
+		changes[name] = now
+	} else {
+		old.stamp = now.stamp
+		v.known[name] = old
+	}
+	return nil
+}
+
+// markEnd adds to the journal, if the run has one, that the run has ended.
+func (s *Store) markEnd(run string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	entries := 0
+	if err := s.list(ctx, run+"/changes", "", func(string) bool { entries++; return true }); err != nil || entries == 0 {
+		return err
+	}
+	text, _ := json.Marshal(entry{Ended: true})
+	if err := s.uploadOnce(ctx, entryKey(run, entries), bytes.NewReader(text)); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil // a rerun has begun
+}

@@ -1,0 +1,58 @@
+package artifact
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+)
+
+// RunsBefore lists the runs that have artifacts, and whose ids are below that one.
+func (s *Store) RunsBefore(ctx context.Context, limit uuid.UUID) (runs []uuid.UUID, err error) {
+	last := limit.String()
+	see := func(key string) bool {
+		name := path.Base(key)
+		if run, err := uuid.Parse(name); err == nil && name < last {
+			runs = append(runs, run)
+		}
+		return name < last
+	}
+	if s.copies != nil {
+		err = s.list(ctx, "runs", "/", see)
+		return runs, err
+	}
+	entries, err := os.ReadDir(filepath.Join(s.dir, "runs"))
+	for _, entry := range entries {
+		see(entry.Name())
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return runs, err
+}
+
+// RemoveRun removes a run's values, frames, files, staged data and working folder.
+func (s *Store) RemoveRun(ctx context.Context, run uuid.UUID) error {
+	return s.removeFolder(ctx, RunFolder(run))
+}
+
+// Remove removes what Put stored, if it is there.
+func (s *Store) Remove(ctx context.Context, key string) error { return s.deleteObject(ctx, key) }
+
+func (s *Store) removeFolder(ctx context.Context, folder string) error {
+	if err := os.RemoveAll(filepath.Join(s.dir, folder)); err != nil || s.copies == nil {
+		return err
+	}
+	var deletions errgroup.Group
+	deletions.SetLimit(transfers)
+	err := s.list(ctx, folder, "", func(key string) bool {
+		deletions.Go(func() error { return s.deleteObject(ctx, key) })
+		return true
+	})
+	return errors.Join(err, deletions.Wait())
+}
