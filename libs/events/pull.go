@@ -7,8 +7,11 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// pullWait bounds a pull that the server forgot without a word.
-const pullWait = 10 * time.Second
+const (
+	pullWait = 10 * time.Second
+	// After two pullBeats of silence the server has forgotten the pull, as when the node that had it is lost.
+	pullBeat = time.Second
+)
 
 // Pull asks for at most limit messages and passes each to handle as it arrives. It
 // returns when it has had them all, after some seconds, or when ctx or the connection
@@ -17,7 +20,7 @@ func (b *Bus) Pull(ctx context.Context, consumer jetstream.Consumer, limit int, 
 	ctx, cancel := context.WithTimeout(ctx, pullWait)
 	defer cancel()
 	defer context.AfterFunc(b.Session(), cancel)()
-	batch, err := consumer.Fetch(limit, jetstream.FetchContext(ctx))
+	batch, err := consumer.Fetch(limit, jetstream.FetchContext(ctx), jetstream.FetchHeartbeat(pullBeat))
 	if err != nil {
 		return b.explain(err)
 	}

@@ -25,6 +25,7 @@ import (
 const (
 	usual = `
 params: {n: {type: integer}}
+max_active_runs: 32
 pools: {drill: 8}
 defaults: {retries: 50, retry_delay: 0.5s}
 tasks:
@@ -134,15 +135,18 @@ func (l *load) trigger(ctx context.Context, n int) error {
 func (l *load) withTriggersStored(ctx context.Context, do func() error) error {
 	l.publishing.Lock()
 	defer l.publishing.Unlock()
-	err := await(ctx, "the published triggers are stored", func(ctx context.Context) error {
-		stream, err := l.streams.Stream(ctx, "SLUICE_TRIGGERS")
-		if err == nil && stream.CachedInfo().State.Msgs > 0 {
-			err = fmt.Errorf("%d are in the stream", stream.CachedInfo().State.Msgs)
-		}
-		return err
-	})
-	if err != nil {
+	if err := l.awaitEmpty(ctx, "SLUICE_TRIGGERS"); err != nil {
 		return err
 	}
 	return do()
+}
+
+func (s *site) awaitEmpty(ctx context.Context, name string) error {
+	return await(ctx, "gateways have emptied "+name, func(ctx context.Context) error {
+		stream, err := s.streams.Stream(ctx, name)
+		if err == nil && stream.CachedInfo().State.Msgs > 0 {
+			err = fmt.Errorf("it has %d messages", stream.CachedInfo().State.Msgs)
+		}
+		return err
+	})
 }

@@ -75,7 +75,7 @@ func drill(ctx context.Context, bin string, runs, faults int, seed uint64) (err 
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return errors.Join(l.verify(ctx), storm.report(faults > 0))
+	return errors.Join(l.verify(ctx), storm.report())
 }
 
 // patience only bounds a drill that is failing.

@@ -148,7 +148,7 @@ func (s *site) startServices() error {
 				return err
 			}
 			p.env = []string{
-				"SLUICE_NATS_URL=" + natsURL, "SLUICE_NATS_REPLICAS=3", "SLUICE_ARTIFACTS_URL=" + filepath.Join(s.dir, "artifacts"),
+				"SLUICE_NATS_URL=" + natsURL, "SLUICE_ARTIFACTS_URL=" + filepath.Join(s.dir, "artifacts"),
 				"SLUICE_HTTP_ADDR=" + p.addr, "SLUICE_WORKER_TIMEOUT=4s",
 			}
 			if name == "gateway" || name == "scheduler" {

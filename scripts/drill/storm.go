@@ -38,6 +38,9 @@ type storm struct {
 	*load
 	small, large []fault
 	total        int
+	full         bool
+	// pauses has, for each large fault, the time from its mending until a run ended.
+	pauses []time.Duration
 	// largeDone paces the small faults and the load.
 	largeDone atomic.Int32
 
@@ -47,7 +50,7 @@ type storm struct {
 }
 
 func newStorm(l *load, count int, seed uint64) *storm {
-	s := &storm{load: l, counts: map[string]int{}, takeovers: map[string][]time.Duration{}}
+	s := &storm{load: l, full: count > 0, counts: map[string]int{}, takeovers: map[string][]time.Duration{}}
 	random, kinds := rand.New(rand.NewPCG(seed, 0)), s.kinds()
 	all := slices.Clone(kinds)
 	var lots []fault
@@ -116,7 +119,7 @@ func (s *storm) rage(ctx context.Context) error {
 	}
 	group.Go(func() error {
 		for _, f := range s.large {
-			if err := strike(f); err != nil {
+			if err := errors.Join(strike(f), s.awaitWork(ctx)); err != nil {
 				return fmt.Errorf("%s: %w", f.name, err)
 			}
 			s.largeDone.Add(1)
@@ -136,6 +139,20 @@ func (s *storm) rage(ctx context.Context) error {
 		return nil
 	})
 	return group.Wait()
+}
+
+// awaitWork has the next fault meet a system that is at work again. The short form has no time for that.
+func (s *storm) awaitWork(ctx context.Context) error {
+	if !s.full {
+		return nil
+	}
+	start := time.Now()
+	before, err := s.awaitMore(ctx, -1)
+	if err == nil {
+		_, err = s.awaitMore(ctx, before)
+	}
+	s.pauses = append(s.pauses, time.Since(start))
+	return err
 }
 
 // ofScheduler times the takeover: from the fault until the other scheduler has committed a turn in every shard.
@@ -240,17 +257,21 @@ func (s *storm) poison(ctx context.Context, _ int) error {
 	})
 }
 
-func (s *storm) report(timed bool) (err error) {
+func (s *storm) report() (err error) {
 	for _, name := range slices.Sorted(maps.Keys(s.counts)) {
 		line := fmt.Sprintf("%4d × %s", s.counts[name], name)
 		if times := slices.Sorted(slices.Values(s.takeovers[name])); len(times) > 0 {
 			longest := times[len(times)-1]
 			line += fmt.Sprintf("; the takeover took %.1f s at the median, and %.1f s at most", times[len(times)/2].Seconds(), longest.Seconds())
-			if timed && longest > maxTakeover {
+			if s.full && longest > maxTakeover {
 				err = errors.Join(err, fmt.Errorf("%s: a takeover took over %s", name, maxTakeover))
 			}
 		}
 		fmt.Println(line)
+	}
+	if slices.Sort(s.pauses); s.full {
+		fmt.Printf("After a fault of a scheduler, NATS or Postgres, the next run ended within %.1f s at the median, and %.1f s at most\n",
+			s.pauses[len(s.pauses)/2].Seconds(), s.pauses[len(s.pauses)-1].Seconds())
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -21,6 +22,9 @@ type write struct {
 
 // verify waits for the runs to end, and sets what they say against what was written.
 func (l *load) verify(ctx context.Context) error {
+	if err := l.awaitBacklog(ctx); err != nil {
+		return err
+	}
 	const asked = " FROM sluice.runs WHERE workflow <> 'ticking'"
 	var all, distinct, ended, succeeded, slots, dead int
 	err := await(ctx, "all runs have ended", func(ctx context.Context) error {
@@ -44,6 +48,31 @@ func (l *load) verify(ctx context.Context) error {
 		return errors.Join(err, fmt.Errorf("runs have failed or were started twice: %q", causes))
 	}
 	return errors.Join(l.verifyWrites(ctx), l.verifyTicks(ctx), l.countLogs(ctx))
+}
+
+// ended counts the runs that the drill asked for and that have ended.
+func (l *load) ended(ctx context.Context) (n int, err error) {
+	err = l.state.QueryRow(ctx, "SELECT count(ended_at) FROM sluice.runs WHERE workflow <> 'ticking'").Scan(&n)
+	return n, err
+}
+
+// awaitMore returns how many runs have ended, once that is more than before, or all.
+func (l *load) awaitMore(ctx context.Context, before int) (now int, err error) {
+	err = await(ctx, "another run ends", func(ctx context.Context) (err error) {
+		if now, err = l.ended(ctx); err == nil && now <= before && now < l.runs {
+			err = fmt.Errorf("%d of %d have, and the rest are lost or stuck", now, l.runs)
+		}
+		return err
+	})
+	return now, err
+}
+
+// awaitBacklog takes as long as runs go on ending, since a slow machine may be far behind.
+func (l *load) awaitBacklog(ctx context.Context) (err error) {
+	for ended := 0; err == nil && ended < l.runs; time.Sleep(200 * time.Millisecond) {
+		ended, err = l.awaitMore(ctx, ended)
+	}
+	return err
 }
 
 // written counts each write, wherever it went.
@@ -120,8 +149,12 @@ func (l *load) verifyTicks(ctx context.Context) error {
 	return nil
 }
 
-// countLogs fails nothing, since a log that the broker loses is not made up for.
+// countLogs only fails for logs that are stuck. One is lost if the broker and its worker both fail.
 func (l *load) countLogs(ctx context.Context) error {
+	time.Sleep(2 * time.Second) // for workers to notice what the stream lacks
+	if err := l.awaitEmpty(ctx, "SLUICE_LOGS"); err != nil {
+		return err
+	}
 	var all, lost int
 	err := l.state.QueryRow(ctx, `
 		SELECT count(*), count(*) FILTER (WHERE NOT EXISTS (SELECT FROM sluice.logs g WHERE g.run = t.run AND g.task = t.task))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -87,6 +88,8 @@ func (e *Explainer) pending(definition *workflow.Task, row *record.Task) string 
 		return e.paused()
 	case e.hasNoScheduler():
 		return "stands still, because no scheduler is running"
+	case slices.ContainsFunc(e.run.Stopping, func(s record.Stopping) bool { return s.Task == row.Task }):
+		return "waits for a worker to stop the attempt that was cleared"
 	case e.stageBefore(row) != "":
 		return "waits for stage " + e.stageBefore(row)
 	case row.Item != record.Whole:

@@ -1,0 +1,49 @@
+//go:build planted
+
+package scheduler
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// TestSimulationCatchesBugsPlantedInTheRealCode builds the simulation once for each, with an overlay
+// in place of one file. That takes minutes, so it needs -tags planted.
+func TestSimulationCatchesBugsPlantedInTheRealCode(t *testing.T) {
+	const engine, book = "../../libs/engine/", "../../libs/worker/custody/custody.go"
+	for _, bug := range []struct{ name, file, right, wrong string }{
+		{"a second worker's claim is granted", engine + "attempt.go", "t == nil || t.State == record.Running && t.Worker != worker", "t == nil"},
+		{"a cleared write is not waited for", engine + "gates.go", " || n.run.isStopping(definition.Name)", ""},
+		{"a clear leaves queued items claimable", engine + "restore.go", "e.withdrawCommands(n.fan)", ""},
+		{"memory is kept after a failed commit", "loop.go", "s.forgetAllBut(0)", ""},
+		{"messages are sent before the commit", "loop.go", "if len(effects) > 0 {", "if s.publish(t, effects, nil); len(effects) > 0 {"},
+		{"lost commands are not sent again", "loop.go", "s.requestSweep(t.now)", ""},
+		{"workers are blamed for a deaf scheduler", "loop.go", " || s.sinceEcho(now) > deafAfter", ""},
+		{"a takeover forgets the shelves", "shard.go", "range shelves", "range shelves[:0]"},
+		{"a worker begins before it has read the verdict", book, "b.Obey(verdict)\n", ""},
+	} {
+		t.Run(bug.name, func(t *testing.T) {
+			source, err := os.ReadFile(bug.file)
+			if err != nil || strings.Count(string(source), bug.right) != 1 {
+				t.Fatalf("%s no longer has %q once: %v", bug.file, bug.right, err)
+			}
+			path, _ := filepath.Abs(bug.file)
+			planted, overlay := filepath.Join(t.TempDir(), "planted.go"), filepath.Join(t.TempDir(), "overlay.json")
+			replace, _ := json.Marshal(map[string]any{"Replace": map[string]string{path: planted}})
+			if os.WriteFile(planted, []byte(strings.Replace(string(source), bug.right, bug.wrong, 1)), 0o600) != nil || os.WriteFile(overlay, replace, 0o600) != nil {
+				t.Fatal("cannot write the overlay")
+			}
+			printed, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", "^TestSimulation$", ".", "-seeds", "1500").CombinedOutput()
+			_, rest, caught := strings.Cut(string(printed), "-seeds 1 ")
+			if first, _, _ := strings.Cut(rest, "\n"); caught {
+				t.Log(first)
+			} else {
+				t.Errorf("it was not caught:\n%.2000s", printed)
+			}
+		})
+	}
+}

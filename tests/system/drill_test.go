@@ -1,0 +1,14 @@
+package system
+
+import (
+	"os/exec"
+	"testing"
+)
+
+func TestTheShortDrill(t *testing.T) {
+	t.Parallel()
+	printed, err := exec.Command("go", "run", "../../scripts/drill", "-short", "-bin", binaries).CombinedOutput()
+	if t.Logf("%s", printed); err != nil {
+		t.Error(err)
+	}
+}
