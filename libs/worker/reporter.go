@@ -107,13 +107,13 @@ func (r *reporter) finish(h *held, result record.Result) {
 	r.locked(func() { r.book.Finish(h.entry, result) })
 }
 
-// awaitConfirmations returns when nothing is held any more, or after patience.
-func (r *reporter) awaitConfirmations(patience time.Duration) {
+// awaitConfirmations returns when nothing is held any more, or when ctx ends.
+func (r *reporter) awaitConfirmations(ctx context.Context) {
 	done := make(chan struct{})
 	go func() { r.holding.Wait(); close(done) }()
 	select {
 	case <-done:
-	case <-time.After(patience):
+	case <-ctx.Done():
 		r.log.Warn("stopping with results that no scheduler has confirmed")
 	}
 }

@@ -135,6 +135,19 @@ tasks:
 	}
 }
 
+func TestALogOutlastsTheBrokerThatHadIt(t *testing.T) {
+	d := deploy(t, "scheduler", "script-runner")
+	run := d.begin("tasks: {print: {type: shell, command: '" + waitForGo + "; echo kept'}}")
+	d.awaitTask(run, "print", record.Running)
+	d.services["gateway"].stop(syscall.SIGKILL)
+	d.release()
+	state := d.connect(d.stateURL)
+	eventually(t, "the run ends", func() bool { return d.count(state, "SELECT count(ended_at) FROM sluice.runs") == 1 })
+	d.wipeBroker(func() {})
+	d.start("gateway")
+	eventually(t, "the log is stored", func() bool { return d.count(state, "SELECT count(*) FROM sluice.logs WHERE text = E'kept\\n'") == 1 })
+}
+
 func TestFormerOwnerIsFencedOff(t *testing.T) {
 	d := deploy(t, "scheduler", "script-runner")
 	former := d.services["scheduler"]
