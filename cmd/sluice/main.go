@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/service"
 	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
@@ -79,13 +79,10 @@ func report(command *cobra.Command, err error) int {
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "sluice",
-		Short: "Sluice runs data workflows",
-		Long:  "Sluice runs data workflows. To begin:\n\n  sluice init demo\n  sluice run demo/sales.yaml",
+		Short: "Sluice runs data workflows", Version: service.Version(),
+		Long: "Sluice runs data workflows. To begin:\n\n  sluice init demo\n  sluice run demo/sales.yaml",
 		// Errors are worded, and given their exit codes, in one place.
 		SilenceErrors: true, SilenceUsage: true,
-	}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		root.Version = build.Main.Version
 	}
 	cobra.EnableCommandSorting = false
 	group := func(title string, commands ...*cobra.Command) {
@@ -101,7 +98,8 @@ func newRootCommand() *cobra.Command {
 		newDeployCommand(), newWorkflowsCommand(), newTriggerCommand(), newRunsCommand(), newLogsCommand(), newWhyCommand(),
 		newCancelCommand(), newClearCommand(), newMarkCommand(), newBackfillCommand(), newPauseCommand(true), newPauseCommand(false))
 	group("To administer a server:", newPoolsCommand(), newDeadLettersCommand(),
-		newConnectionsCommand(), newVariablesCommand(), newUsersCommand(), newTokensCommand(), newAuditCommand())
+		newConnectionsCommand(), newVariablesCommand(), newUsersCommand(), newTokensCommand(), newAuditCommand(), newReencryptCommand(), newNATSUsersCommand())
+	root.AddCommand(newVersionCommand())
 	addCompletion(root)
 	return root
 }

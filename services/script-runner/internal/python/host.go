@@ -30,7 +30,7 @@ type host struct {
 func (h *host) answer(ctx context.Context, q *question) (r reply) {
 	value, err := h.find(ctx, q)
 	if err == nil {
-		r.parcel, err = wrap(value, h.attempt.Artifacts)
+		r.parcel, err = wrap(ctx, value, h.attempt.Artifacts)
 	}
 	if err != nil {
 		return reply{Error: err.Error()}
@@ -62,7 +62,7 @@ func (h *host) find(ctx context.Context, q *question) (template.Value, error) {
 	case "table":
 		return h.spool(ctx, q.Connection, q.Name)
 	case "folder":
-		return h.openFolder()
+		return h.openFolder(ctx)
 	default:
 		return nil, fmt.Errorf("unknown question %q", q.Ask)
 	}
@@ -93,9 +93,9 @@ func (h *host) render(q *question) (template.Value, error) {
 	return template.RenderTree(q.Name, &c)
 }
 
-func (h *host) openFolder() (_ template.Value, err error) {
+func (h *host) openFolder(ctx context.Context) (_ template.Value, err error) {
 	if h.folder == "" {
-		if h.folder, err = h.attempt.Artifacts.NewFolder(h.attempt.Run); err != nil {
+		if h.folder, err = h.attempt.Artifacts.NewFolder(ctx, h.attempt.Run); err != nil {
 			return nil, err
 		}
 	}
@@ -103,16 +103,16 @@ func (h *host) openFolder() (_ template.Value, err error) {
 }
 
 // keep puts on disk what a successful attempt has made, before anything refers to it.
-func (h *host) keep(result *outcome) error {
+func (h *host) keep(ctx context.Context, result *outcome) error {
 	if h.folder != "" {
-		if err := h.attempt.Artifacts.SyncFiles(h.folder); err != nil {
+		if err := h.attempt.Artifacts.Keep(ctx, h.folder); err != nil {
 			return fmt.Errorf("keep the task's frames and files: %w", err)
 		}
 	}
 	if h.kept = true; result.Pushed == nil {
 		return nil
 	}
-	return h.attempt.Artifacts.PutPushed(h.attempt.TaskID, result.Pushed)
+	return h.attempt.Artifacts.PutPushed(ctx, h.attempt.TaskID, h.attempt.Artifacts.Generalize(result.Pushed))
 }
 
 func (h *host) tidy() {

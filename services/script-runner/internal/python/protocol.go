@@ -1,7 +1,9 @@
 package python
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -76,20 +78,25 @@ type mark struct {
 	Text string `json:"text,omitempty"`
 }
 
-func wrap(v template.Value, store *artifact.Store) (p parcel, err error) {
+// wrap also gives this machine the frames that v has.
+func wrap(ctx context.Context, v template.Value, store *artifact.Store) (p parcel, err error) {
 	if p.Value, err = template.ToJSON(v); err == nil {
-		p.mark(v, nil, store)
+		p.mark(v, nil, func(key string) string {
+			path, problem := store.Fetch(ctx, key)
+			err = errors.Join(err, problem)
+			return path
+		})
 	}
 	return p, err
 }
 
-func (p *parcel) mark(v template.Value, at []any, store *artifact.Store) {
+func (p *parcel) mark(v template.Value, at []any, fetch func(key string) (path string)) {
 	note := func(kind, text string) { p.Marks = append(p.Marks, mark{append([]any{}, at...), kind, text}) }
 	switch v := v.(type) {
 	case nil, bool, int64, float64, string:
 	case template.Lazy:
 		value, _ := v() // ToJSON has read it
-		p.mark(value, at, store)
+		p.mark(value, at, fetch)
 	case template.Table:
 		note("table", "")
 	case template.Decimal:
@@ -98,17 +105,17 @@ func (p *parcel) mark(v template.Value, at []any, store *artifact.Store) {
 		}
 	case *template.List:
 		for i, item := range v.Items() {
-			p.mark(item, append(at, i), store)
+			p.mark(item, append(at, i), fetch)
 		}
 	case *template.Dict:
 		if frame, ok := tasks.FrameOf(v); ok {
-			note("frame", store.Path(frame.Key))
+			note("frame", fetch(frame.Key))
 		} else if slices.Equal(v.Keys(), fileKeys) {
 			note("file", "")
 		}
 		for _, key := range v.Keys() {
 			item, _ := v.Get(key)
-			p.mark(item, append(at, key), store)
+			p.mark(item, append(at, key), fetch)
 		}
 	default:
 		if moment, kind, ok := template.AsTime(v); ok && kind == template.Date {

@@ -73,7 +73,7 @@ func (r *Runner) call(ctx context.Context, attempt *worker.Attempt, spec *tasks.
 	if wanted.library, err = r.install(ctx, attempt.Artifacts); err != nil {
 		return nil, err
 	}
-	if err := attempt.Artifacts.DropPushed(attempt.TaskID); err != nil {
+	if err := attempt.Artifacts.DropPushed(ctx, attempt.TaskID); err != nil {
 		return nil, err
 	}
 	child, release, err := r.pool.fork(ctx, wanted)
@@ -97,7 +97,7 @@ func (r *Runner) call(ctx context.Context, attempt *worker.Attempt, spec *tasks.
 	switch result.State {
 	case succeeded:
 		// A retry would repeat the work, which is not what failed.
-		return result.Output, worker.Permanent(host.keep(result))
+		return result.Output, worker.Permanent(host.keep(context.WithoutCancel(ctx), result))
 	case skipped:
 		return nil, worker.ErrSkip
 	case notYet:
@@ -122,7 +122,11 @@ func (r *Runner) install(ctx context.Context, store *artifact.Store) (string, er
 		if err != nil {
 			return "", err
 		}
-		r.library = store.Path(key)
+		path, err := store.Fetch(context.WithoutCancel(ctx), key) // for as long as the process lives
+		if err != nil {
+			return "", err
+		}
+		r.library = path
 	}
 	return r.library, nil
 }
@@ -155,7 +159,7 @@ func (j *job) fill(ctx context.Context, attempt *worker.Attempt, spec *tasks.Pyt
 	if kwargs == nil {
 		kwargs = template.NewDict()
 	}
-	if j.Kwargs, err = wrap(kwargs, attempt.Artifacts); err != nil {
+	if j.Kwargs, err = wrap(ctx, kwargs, attempt.Artifacts); err != nil {
 		return fmt.Errorf("kwargs: %w", err)
 	}
 	rendered, err := template.RenderTree(runContext(), attempt.Template)
@@ -167,7 +171,7 @@ func (j *job) fill(ctx context.Context, attempt *worker.Attempt, spec *tasks.Pyt
 			rendered.(*template.Dict).Set(name, value)
 		}
 	}
-	j.Context, err = wrap(rendered, attempt.Artifacts)
+	j.Context, err = wrap(ctx, rendered, attempt.Artifacts)
 	return err
 }
 
