@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -47,7 +46,6 @@ func (d *Doer) perform(ctx context.Context, job *engine.Job, c *template.Context
 	}
 }
 
-// choose trims names, which a template of several lines leaves space around.
 func choose(job *engine.Job, spec *tasks.Branch) (engine.Answer, error) {
 	var children []string
 	for _, child := range job.Task.Downstream {
@@ -55,15 +53,9 @@ func choose(job *engine.Job, spec *tasks.Branch) (engine.Answer, error) {
 			children = append(children, child.Name)
 		}
 	}
-	chosen := []string{}
-	for _, name := range spec.Choose {
-		if name = strings.TrimSpace(name); name == "" || slices.Contains(chosen, name) {
-			continue
-		}
-		if !slices.Contains(children, name) {
-			return engine.Answer{}, fmt.Errorf("choose: %q is not a task that needs %s%s", name, job.Task.Name, tasks.SuggestOrList(name, children))
-		}
-		chosen = append(chosen, name)
+	chosen, err := tasks.Chosen(job.Task.Name, spec.Choose, children)
+	if err != nil {
+		return engine.Answer{}, under("choose", err)
 	}
 	// The engine reads this list, so it is never stored by reference.
 	document, err := json.Marshal(chosen)

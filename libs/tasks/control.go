@@ -1,7 +1,10 @@
 package tasks
 
 import (
+	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/template"
 )
@@ -32,6 +35,22 @@ type Branch struct {
 var branchType = &Type{
 	Name: "branch", Spec: reflect.TypeFor[Branch](),
 	Doc: "Chooses among the tasks that need it, and skips the others.", OutputDoc: "the list of the names chosen",
+}
+
+// Chosen checks a branch's choice against the tasks that need it. It trims names, which a template
+// of several lines leaves space around.
+func Chosen(branch string, names, children []string) ([]string, error) {
+	chosen := []string{}
+	for _, name := range names {
+		if name = strings.TrimSpace(name); name == "" || slices.Contains(chosen, name) {
+			continue
+		}
+		if !slices.Contains(children, name) {
+			return nil, fmt.Errorf("%q is not a task that needs %s%s", name, branch, SuggestOrList(name, children))
+		}
+		chosen = append(chosen, name)
+	}
+	return chosen, nil
 }
 
 // Wait is the spec of `wait`.

@@ -9,7 +9,7 @@ import (
 
 // Interpreter holds the fields that every task which runs Python has.
 type Interpreter struct {
-	Connections []string          `json:"connections" doc:"The only connections that sluice.connection(id) will give. One of type mongodb also keeps dave_sdk's frames."`
+	Connections []string          `json:"connections" doc:"The only connections that sluice.connection(id) will give, or * for any. One of type mongodb also keeps dave_sdk's frames."`
 	Python      string            `json:"python" doc:"The interpreter, or the folder of an environment. By default it is SLUICE_PYTHON, or python3."`
 	Env         map[string]string `json:"env" doc:"Environment variables to add."`
 	Needs       Derived[[]string] `json:"needed" derived:"true"`
@@ -20,6 +20,9 @@ type Python struct {
 	File     Path           `json:"file" required:"true" doc:"The Python file to import."`
 	Callable string         `json:"callable" default:"main" doc:"The function to call."`
 	Kwargs   *template.Dict `json:"kwargs" doc:"Its arguments, by name. A table or a frame arrives as a data frame."`
+	// DAG is what lets a function be found that has no name at the top of its file, such as a lambda.
+	DAG           string `json:"dag" constant:"true" doc:"The id of an Airflow DAG in the file. Its task of this name is run [as Airflow would](from-airflow.md#python-code)."`
+	ReadsUpstream bool   `json:"reads_upstream" constant:"true" doc:"Whether its code may read every task that it waits for, however far back."`
 	Interpreter
 }
 
@@ -27,6 +30,20 @@ var pythonType = &Type{
 	Name: "python", Queue: ScriptQueue, Class: Effect, RunsPython: true, Spec: reflect.TypeFor[Python](),
 	Doc:       "Calls a Python function in a process of its own, in the workflow's folder. See [Python](python.md).",
 	OutputDoc: "what the function returns, with a frame for each data frame",
+}
+
+// PythonBranch is the spec of `python.branch`.
+type PythonBranch struct {
+	Python
+	SkipDescendants bool              `json:"skip_descendants" constant:"true" doc:"Also skips all that follows the others, whatever its trigger rule."`
+	Children        Derived[[]string] `json:"children" derived:"true"`
+}
+
+var pythonBranchType = &Type{
+	Name: "python.branch", Queue: ScriptQueue, Class: Effect, RunsPython: true,
+	Spec: reflect.TypeFor[PythonBranch](), ActsAs: reflect.TypeFor[Branch](),
+	Doc:       "A `branch` whose choice a Python function returns: a name, a list of names, or `None`.",
+	OutputDoc: "the list of the names chosen",
 }
 
 // PythonSensor is the spec of `python.sensor`.

@@ -68,13 +68,15 @@ type Type struct {
 	Internal bool
 	// Spec is the struct that a task's own fields are rendered into.
 	Spec reflect.Type
+	// ActsAs is the spec of another type, if the engine is to treat this one as that.
+	ActsAs reflect.Type
 }
 
 // All lists every type, in the order of the reference page.
 var All = []*Type{
 	noopType, failType, branchType, waitType, childType,
 	echoType, shellType, pythonType, operatorType, sqlType, transformType, loadType, mergeType, csvFetchType, csvLoadType, csvExportType,
-	sqlSensorType, httpSensorType, fileSensorType, pythonSensorType, emailType, httpType,
+	sqlSensorType, httpSensorType, fileSensorType, pythonBranchType, pythonSensorType, emailType, httpType,
 	tm1CopyType, tm1CopyElementsType, tm1FromSQLType, tm1ToSQLType, tm1FromCSVType, tm1ToCSVType,
 	cleanupType, operatorSensorType, emailAlertType, webhookAlertType,
 }

@@ -28,11 +28,11 @@ func (r *renderer) pulled(id, key string) Value {
 		return r.settle(v)
 	}
 	task := read(r.settle(r.context.Tasks), id)
-	if key == "return_value" {
-		return read(task, "output")
-	}
 	if v := read(read(task, "xcom"), key); v != nil {
 		return v
+	}
+	if key == "return_value" {
+		return read(task, "output")
 	}
 	return read(read(task, "output"), key)
 }

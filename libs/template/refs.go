@@ -15,6 +15,8 @@ type Ref struct {
 	Line, Column int
 	// Optional is set when a default, or a test such as `is defined`, guards the use.
 	Optional bool
+	// Pulled is set when xcom_pull names the task.
+	Pulled bool
 }
 
 // Refs lists the template's uses of outside names, in the order in which they stand.
@@ -327,6 +329,7 @@ func (f *refFinder) call(e *call) {
 	for _, id := range ids {
 		if name, ok := constantText(id); ok {
 			f.add([]string{"tasks", name, "output"}, at, false)
+			f.refs[len(f.refs)-1].Pulled = true
 		} else {
 			f.add([]string{"tasks"}, at, false)
 		}

@@ -39,8 +39,10 @@ func (l *loader) readOptions(d *draft, spec any) {
 	d.Temporary = d.Kind.Output == tasks.TableOutput && d.fields["table"] == nil
 	switch spec := spec.(type) {
 	case *tasks.Branch:
-		l.checkBranch(d)
-		d.SkipDescendants = spec.SkipDescendants
+		l.needsOneOf(d, "choose")
+		l.readBranch(d, spec.SkipDescendants)
+	case *tasks.PythonBranch:
+		l.readBranch(d, spec.SkipDescendants)
 	case *tasks.Wait:
 		l.checkWait(d)
 		d.Event = spec.Event
@@ -68,8 +70,8 @@ func (l *loader) readPolling(d *draft, polling *tasks.Polling, timeout time.Dura
 	}
 }
 
-func (l *loader) checkBranch(d *draft) {
-	l.needsOneOf(d, "choose")
+func (l *loader) readBranch(d *draft, skipDescendants bool) {
+	d.SkipDescendants = skipDescendants
 	if n := d.body.get("for_each"); n != nil {
 		l.problems.add(n.Place, "a branch chooses once, so it cannot have for_each")
 	}

@@ -115,7 +115,7 @@ func (p Project) Scan() Contents {
 		var loaded *Workflow
 		switch {
 		case err != nil:
-		case Ignored(path.Base(name)) && entry.IsDir():
+		case entry.IsDir() && (Ignored(path.Base(name)) || p.hasNoWorkflows(name)):
 			return fs.SkipDir
 		case path.Base(name) == operator.FolderName:
 			operators.take(read.in(p, path.Dir(name)))
@@ -148,6 +148,14 @@ func (p Project) Scan() Contents {
 	// A workflow that misses an operator has told of these too.
 	problems = slices.DeleteFunc(problems, func(problem Problem) bool { return slices.Contains(operators.Problems, problem) })
 	return Contents{workflows, append(operators.Problems, problems...), files, others, blank, operators.Catalogue}
+}
+
+// NoWorkflowsMark is the name of a file that keeps its folder's YAML and JSON from being taken for workflows.
+const NoWorkflowsMark = "NO_WORKFLOWS"
+
+func (p Project) hasNoWorkflows(folder string) bool {
+	_, err := fs.Stat(p.Files, path.Join(folder, NoWorkflowsMark))
+	return err == nil
 }
 
 // content matches a line that is more than space or a comment.

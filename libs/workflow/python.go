@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/operator"
 	"github.com/sluice-workflows/sluice/libs/secret"
+	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 )
 
@@ -50,7 +51,13 @@ func (l *loader) finishPython(d *draft, written *template.Dict) {
 	} else if file := d.fields["file"]; file != nil && file.kind == scalarNode && !file.hasTemplates() && !path.IsAbs(file.text) {
 		mentions = l.checkPythonFile(d, file)
 	}
-	for _, name := range []string{"needed", "script"} {
+	if reads := d.fields["reads_upstream"]; reads != nil && reads.scalar == true {
+		mentions = l.taskNames
+	}
+	if Is[tasks.PythonBranch](d.Task) {
+		derived["children"] = slices.DeleteFunc(slices.Clone(l.taskNames), func(name string) bool { return l.drafts[name].edges[d.Name] == nil })
+	}
+	for _, name := range []string{"needed", "script", "children"} {
 		if value, err := operator.AsValue(derived[name]); err == nil && value != nil {
 			written.Set(name, value)
 		}
@@ -72,7 +79,7 @@ func (l *loader) checkPythonFile(d *draft, name *node) (mentions []string) {
 		l.problems.add(name.Place, "a definition sent alone has no files; deploy its folder with `sluice deploy`")
 	case file.err != nil:
 		l.problems.add(name.Place, "cannot read %s: %v", name.text, withoutPath(file.err))
-	case !callable.hasTemplates():
+	case !callable.hasTemplates() && d.fields["dag"] == nil:
 		if err := operator.CheckCallable(file.source, name.text, callable.text); err != nil {
 			l.problems.add(callable.Place, "%v", err)
 		}

@@ -53,6 +53,10 @@ func (l *loader) tasks(n *node) {
 		if d := l.drafts[name]; d.Kind != nil && !l.exhausted() {
 			l.dropUnfitConnection(d)
 			l.readNeeds(d)
+		}
+	}
+	for _, name := range l.taskNames {
+		if d := l.drafts[name]; d.Kind != nil && !l.exhausted() {
 			l.readTemplates(d)
 		}
 	}
@@ -91,7 +95,11 @@ func (l *loader) readTask(d *draft) {
 		return
 	}
 	if d.Type = typeNode.text; !slices.Contains(typeNames, d.Type) {
-		l.problems.add(typeNode.Place, "unknown task type %q%s", d.Type, l.hint(d.Type, typeNames))
+		if class, isLeft := strings.CutPrefix(d.Type, "airflow."); isLeft {
+			l.problems.add(typeNode.Place, "Airflow's %s was not converted; rewrite task %s with one of Sluice's types", class, d.Name)
+		} else {
+			l.problems.add(typeNode.Place, "unknown task type %q%s", d.Type, l.hint(d.Type, typeNames))
+		}
 		return
 	}
 	if d.Kind = tasks.Named(d.Type); d.Kind.Queue == tasks.TM1Queue {

@@ -87,8 +87,11 @@ type Task struct {
 // Hidden reports whether Sluice added the task, and keeps it out of the run's outcome and of what users see.
 func (t *Task) Hidden() bool { return t.Name == CleanupName }
 
-// Is reports whether the task's type has the spec S.
-func Is[S any](t *Task) bool { return t.Kind.Spec == reflect.TypeFor[S]() }
+// Is reports whether the task's type has the spec S, or acts as the type that has.
+func Is[S any](t *Task) bool {
+	spec := reflect.TypeFor[S]()
+	return t.Kind.Spec == spec || t.Kind.ActsAs == spec
+}
 
 // Reads lists the tasks whose output any of the task's templates reads.
 func (t *Task) Reads() []string {

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import inspect
 import re
+from pathlib import Path
 from typing import Any, Callable
 
 from sluice import _link, _values
+from sluice._airflow import modules, state
 from sluice._encoding import UnserialisableError
 from sluice._runner import loading, spark
 from sluice._runner.failures import NotYet
@@ -18,10 +20,11 @@ from sluice.run import context
 def call(link: _link.Link) -> dict[str, str]:
     """Return the outcome's `output` and `pushed`, as JSON."""
     job = link.job
-    function = loading.load(job["file"], job["callable"], job["paths"])
+    perform = _load_from_dag(job) if job["dag"] else _load_function(job)
+    state.current.loading = False
     spark.share(loading.modules)
     try:
-        value = function(**_arguments(function, job["callable"], _values.unpack(job["kwargs"])))
+        value = perform()
         if inspect.iscoroutine(value):
             value = need("asyncio", "an async function").run(value)
     except SystemExit as ending:
@@ -45,6 +48,25 @@ def call(link: _link.Link) -> dict[str, str]:
     if any(len(text.encode(errors="replace")) > limit for text in values.values()):
         raise Fail(f"the output is over the limit of {limit // 1_000_000} MB; return a data frame or a file")
     return values
+
+
+def _load_function(job: dict[str, Any]) -> Callable[[], Any]:
+    modules.install(first=False)
+    loading.open_folders(job["paths"])
+    function = loading.load(job["file"], job["callable"], job["paths"])
+    return lambda: function(**_arguments(function, job["callable"], _values.unpack(job["kwargs"])))
+
+
+def _load_from_dag(job: dict[str, Any]) -> Callable[[], Any]:
+    from sluice._airflow import running  # which other tasks do not pay for
+
+    modules.install(first=True)
+    # Any folder on the way to the file may have been Airflow's folder of DAGs.
+    above = [str(folder) for folder in Path(job["file"]).parents if Path(job["dir"]) in folder.parents]
+    folders = [*reversed(above), *job["paths"]]
+    loading.open_folders(folders)
+    module = loading.load_dag_file(job["file"], folders)
+    return lambda: running.run_task(job, module, _as_annotated)
 
 
 def _found(value: Any, name: str) -> Any:

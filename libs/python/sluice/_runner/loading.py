@@ -14,6 +14,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, Callable
 
+from sluice._airflow import modules as airflow
+from sluice._airflow import state
 from sluice.errors import Fail
 
 _RELATIVE_IMPORT = re.compile(rb"^\s*from\s+\.", re.MULTILINE)
@@ -39,7 +41,7 @@ def is_own(path: str, folders: list[str]) -> bool:
     return inside and "-packages" not in path and not path.startswith(f"{sys.base_prefix}/lib/")
 
 
-def _open_folders(folders: list[str]) -> None:
+def open_folders(folders: list[str]) -> None:
     machinery = importlib.machinery
 
     def hook(path: str) -> importlib.machinery.FileFinder:
@@ -67,15 +69,34 @@ def _module_name(file: Path, folders: list[str]) -> str:
     return "sluice_task_" + file.stem.replace(".", "_")
 
 
-def load(file: str, name: str, folders: list[str]) -> Callable[..., Any]:
-    _open_folders(folders)
-    module_name = _module_name(Path(file), folders)
+def _execute(file: str, module_name: str) -> ModuleType:
     loader = _ProjectLoader(module_name, file)
     spec = importlib.util.spec_from_file_location(module_name, file, loader=loader)
     assert spec is not None
-    found: Any = importlib.util.module_from_spec(spec)
-    sys.modules[module_name] = found
-    loader.exec_module(found)
+    module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
+    loader.exec_module(module)
+    return module
+
+
+def load_dag_file(
+    file: str, folders: list[str], on_missing: Callable[[Any], None] = lambda _: None
+) -> ModuleType:
+    """Run a DAG file afresh. A missing package is stood in for, since few of its tasks may need that."""
+    while True:
+        for module in modules:
+            sys.modules.pop(module.__name__, None)
+        modules.clear()
+        state.current.forget()
+        try:
+            return _execute(file, _module_name(Path(file), folders))
+        except ModuleNotFoundError as error:
+            if not airflow.supply(error):
+                raise
+            on_missing(error)
+
+
+def load(file: str, name: str, folders: list[str]) -> Callable[..., Any]:
+    found: Any = _execute(file, _module_name(Path(file), folders))
     for step in name.split("."):
         if not hasattr(found, step):
             functions = [key for key, value in vars(found).items() if inspect.isfunction(value)]

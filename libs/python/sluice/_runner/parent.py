@@ -21,13 +21,15 @@ _PARTS = {
     "pyarrow": ["pyarrow.parquet", "pyarrow.csv", "pyarrow.compute", "pyarrow.pandas_compat"],
     "sklearn": ["sklearn.linear_model", "sklearn.metrics", "sklearn.model_selection"],
 }
+# What is imported in a package's place.
+_STAND_INS = {"airflow": ["sluice._airflow.names", "sluice._airflow.running"]}
 
 
 def serve(packages: list[str]) -> None:
     """Fork a child for each request, and say how it ends, until the script-runner goes away."""
     for package in [*_SDK, *packages]:
         with contextlib.suppress(Exception):  # a task that needs it will meet the fault itself
-            for name in [package, *_PARTS.get(package, ())]:
+            for name in _STAND_INS.get(package) or [package, *_PARTS.get(package, ())]:
                 importlib.import_module(name)
     child.prepare()
     # A collection in a child would otherwise copy every page of these objects.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/operator"
+	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
@@ -41,7 +42,7 @@ func (h *host) answer(ctx context.Context, q *question) (r reply) {
 func (h *host) find(ctx context.Context, q *question) (template.Value, error) {
 	switch q.Ask {
 	case "connection":
-		if !slices.Contains(h.connections, q.Name) {
+		if !slices.Contains(h.connections, q.Name) && !slices.Contains(h.connections, secret.AnyConnection) {
 			return nil, fmt.Errorf("the task may not use the connection %q; add it to the task's `connections`%s", q.Name, tasks.Suggest(q.Name, h.connections))
 		}
 		found, err := h.attempt.Connection(ctx, q.Name)

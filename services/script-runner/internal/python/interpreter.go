@@ -50,7 +50,7 @@ func findInterpreter(named, dir string) (string, error) {
 }
 
 // warmable lists the packages that are slow to import, and safe to import before a fork.
-var warmable = []string{"numpy", "pandas", "pyarrow", "pymongo", "requests", "scipy", "sklearn", "sqlalchemy"}
+var warmable = []string{"airflow", "numpy", "pandas", "pyarrow", "pymongo", "requests", "scipy", "sklearn", "sqlalchemy"}
 
 var (
 	importLine = regexp.MustCompile(`(?m)^[ \t]*(?:import[ \t]+([\w., \t]+)|from[ \t]+(\w+))`)

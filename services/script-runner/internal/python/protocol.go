@@ -17,6 +17,7 @@ import (
 type job struct {
 	File     string `json:"file"`
 	Callable string `json:"callable"`
+	DAG      string `json:"dag"`
 	Dir      string `json:"dir"`
 	// Paths are where the project's own modules are.
 	Paths       []string          `json:"paths"`

@@ -42,6 +42,7 @@ func (r *Runner) Handlers() []worker.Handler {
 		worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.Python) (template.Value, error) {
 			return r.call(ctx, attempt, spec, job{Label: attempt.Task})
 		}),
+		worker.Handle(r.branch),
 		worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.PythonSensor) (template.Value, error) {
 			return r.call(ctx, attempt, &spec.Python, job{Label: attempt.Task, Sensor: true})
 		}),
@@ -143,7 +144,7 @@ var runContext = sync.OnceValue(func() *template.Dict {
 })
 
 func (j *job) fill(ctx context.Context, attempt *worker.Attempt, spec *tasks.Python) (err error) {
-	j.File, j.Callable, j.Dir = string(spec.File), spec.Callable, attempt.Dir
+	j.File, j.Callable, j.DAG, j.Dir = string(spec.File), spec.Callable, spec.DAG, attempt.Dir
 	j.Paths = append([]string{filepath.Dir(j.File), attempt.Dir}, j.Paths...)
 	j.Needs, j.Connections = append([]string{}, spec.Needs.Value...), append([]string{}, spec.Connections...)
 	j.Warmable, j.MaxOutput = warmable, record.MaxOutput

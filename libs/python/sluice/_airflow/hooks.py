@@ -1,0 +1,184 @@
+"""Variables, connections, configuration, and the hooks of SQL databases."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import logging
+import os
+import sqlite3
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sluice._airflow import state
+from sluice._airflow.graph import listed
+from sluice._airflow.state import NOT_SET
+from sluice.connections import connection
+from sluice.errors import need
+
+# The SQLAlchemy scheme of each, by the word in its `…_conn_id` argument.
+DATABASES = {
+    "postgres": "postgresql",
+    "mysql": "mysql",
+    "mssql": "mssql+pymssql",
+    "sqlite": "sqlite",
+    "iris": "iris",
+}
+
+
+class Variable:
+    @staticmethod
+    def get(
+        key: str, default_var: Any = NOT_SET, deserialize_json: bool = False, *, default: Any = NOT_SET
+    ) -> Any:
+        fallback = default_var if default is NOT_SET else default
+        text = state.current.read_variable(key, fallback, deserialize_json)
+        if text is not None:
+            return json.loads(text) if deserialize_json else text
+        if fallback is NOT_SET:
+            raise KeyError(f"there is no variable {key}; set it with `sluice variables set`")
+        return fallback
+
+    @staticmethod
+    def set(*_: Any, **__: Any) -> None:
+        raise NotImplementedError("a task cannot change a variable; use `sluice variables set`")
+
+    update = delete = setdefault = set
+
+
+class Configuration:
+    """Airflow's settings, as far as the environment gives them."""
+
+    def get(self, section: str, key: str, fallback: Any = NOT_SET) -> Any:
+        value = os.environ.get(f"AIRFLOW__{section}__{key}".upper())
+        if value is None and key.lower() == "base_log_folder":
+            folder = Path(os.environ.get("AIRFLOW_HOME") or Path.home() / "airflow", "logs")
+            folder.mkdir(parents=True, exist_ok=True)  # files count on Airflow having made it
+            return str(folder)
+        if value is None and fallback is NOT_SET:
+            raise KeyError(f"Airflow's setting needs the variable AIRFLOW__{section.upper()}__{key.upper()}")
+        return fallback if value is None else value
+
+    def getint(self, section: str, key: str, fallback: Any = NOT_SET) -> int:
+        return int(self.get(section, key, fallback))
+
+    def getboolean(self, section: str, key: str, fallback: Any = NOT_SET) -> bool:
+        return str(self.get(section, key, fallback)).lower() in ("true", "t", "1")
+
+
+class Connection:
+    """Sluice's connection, whose `extra` is JSON text as it is in Airflow."""
+
+    def __init__(self, conn_id: str) -> None:
+        self._found = connection(conn_id)
+        self.extra = json.dumps(self._found.extra_dejson) if self._found.extra else None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._found, name)
+
+    def get_password(self) -> str | None:
+        return self._found.password
+
+    @staticmethod
+    def get(conn_id: str) -> Any:
+        return (state.current.read_connection or Connection)(conn_id)
+
+    get_connection_from_secrets = get
+
+
+class BaseHook:
+    log = logging.getLogger("airflow.task.hooks")
+    get_connection = staticmethod(Connection.get)
+
+    def __init__(self, *_: Any, **__: Any) -> None:
+        pass
+
+
+def fetch_all(cursor: Any) -> Any:
+    return cursor.fetchall() if cursor.description else None
+
+
+class DbApiHook(BaseHook):
+    """Reaches a database through the driver, and the SQLAlchemy, that the task's Python has."""
+
+    default_conn_name = ""
+
+    def __init__(self, conn_id: str | None = None, **options: Any) -> None:
+        named = (value for name, value in options.items() if name.endswith("_conn_id"))
+        self.conn_id = conn_id or next(named, self.default_conn_name)
+        self.database = options.get("database") or options.get("schema")
+
+    def get_uri(self) -> str:
+        found = connection(self.conn_id)
+        if found.conn_type == "sqlite":
+            return f"sqlite:///{found.host or found.schema}"
+        found = replace(found, schema=self.database or found.schema)
+        if found.conn_type == "iris":  # its other extras are for Sluice's own driver
+            namespace = found.schema or found.extra.get("namespace", "USER")
+            found = replace(found, port=found.port or 1972, schema=namespace, extra={})
+        return DATABASES.get(found.conn_type, found.conn_type) + "://" + found.uri.partition("://")[2]
+
+    def get_sqlalchemy_engine(self, engine_kwargs: dict[str, Any] | None = None) -> Any:
+        return need("sqlalchemy", type(self).__name__).create_engine(self.get_uri(), **(engine_kwargs or {}))
+
+    def get_conn(self) -> Any:
+        scheme, _, rest = (uri := self.get_uri()).partition(":///")
+        if scheme == "sqlite":
+            return sqlite3.connect(rest)
+        if uri.startswith("postgresql:"):
+            return need("psycopg2", type(self).__name__).connect(uri)
+        return self.get_sqlalchemy_engine().raw_connection()
+
+    def run(self, sql: Any, autocommit: bool = False, parameters: Any = None, handler: Any = None) -> Any:
+        results = []
+        with contextlib.closing(self.get_conn()) as link, contextlib.closing(link.cursor()) as cursor:
+            if autocommit and not isinstance(link, sqlite3.Connection):
+                link.autocommit = True
+            for statement in listed(sql):
+                cursor.execute(statement, *([parameters] if parameters else []))
+                results.append(handler(cursor) if handler else None)
+                if autocommit:
+                    link.commit()
+            link.commit()
+        return results if handler and not isinstance(sql, str) else results[-1]
+
+    def get_records(self, sql: Any, parameters: Any = None) -> Any:
+        return self.run(sql, parameters=parameters, handler=fetch_all)
+
+    def get_first(self, sql: Any, parameters: Any = None) -> Any:
+        return self.run(sql, parameters=parameters, handler=lambda cursor: cursor.fetchone())
+
+    def get_pandas_df(self, sql: str, parameters: Any = None, **options: Any) -> Any:
+        with contextlib.closing(self.get_conn()) as link:
+            return need("pandas", "get_pandas_df").read_sql(sql, link, params=parameters, **options)
+
+    get_df = get_pandas_df
+
+    def insert_rows(self, table: str, rows: Any, target_fields: Any = None, commit_every: int = 0) -> None:
+        columns = f" ({', '.join(target_fields)})" if target_fields else ""
+        mark = "?" if self.get_uri().startswith(("sqlite", "iris")) else "%s"
+        with contextlib.closing(self.get_conn()) as link, contextlib.closing(link.cursor()) as cursor:
+            for row in rows:
+                cursor.execute(
+                    f"INSERT INTO {table}{columns} VALUES ({', '.join([mark] * len(row))})", tuple(row)
+                )
+            link.commit()
+
+
+class IrisHook(DbApiHook):
+    default_conn_name = "iris_default"
+
+    def get_engine(self) -> Any:
+        try:
+            return self.get_sqlalchemy_engine()
+        except Exception as error:
+            if type(error).__name__ == "NoSuchModuleError":
+                need("sqlalchemy_iris", "IrisHook")  # which says what to install
+            raise
+
+
+DATABASE_HOOKS: dict[str, type[DbApiHook]] = {"IrisHook": IrisHook} | {
+    f"{name}Hook": type(f"{name}Hook", (DbApiHook,), {"default_conn_name": f"{name.lower()}_default"})
+    for name in ("Postgres", "MySql", "MsSql", "Sqlite")
+}

@@ -1,0 +1,398 @@
+"""Runs one task of a DAG file as Airflow would."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import copy
+import datetime
+import functools
+import inspect
+import itertools
+import json
+import os
+import re
+import traceback
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Callable
+
+from sluice import _values, run
+from sluice._airflow import astro, operators, pendulum, state, templating, xcom
+from sluice._airflow.base import RETURN_VALUE, BaseSensorOperator, Derived, PokeReturnValue, XComArg, within
+from sluice._airflow.graph import DagParam, listed, param_values
+from sluice.errors import Fail, Skip, need
+from sluice.frames import Frame, Table
+
+_DATES = ("logical_date", "execution_date", "data_interval_start", "data_interval_end")
+_BEFORE = (
+    "{% set _pushed = [] %}{% macro _push(key, value) %}{% do _pushed.append([key, value]) %}"
+    "None{% endmacro %}"
+)
+_AFTER = "{# #}\n{{ _pushed | tojson }}"
+_STAMPS = {
+    "ds": "%Y-%m-%d",
+    "ds_nodash": "%Y%m%d",
+    "ts_nodash": "%Y%m%dT%H%M%S",
+    "ts_nodash_with_tz": "%Y%m%dT%H%M%S%z",
+}
+
+
+def _stamp(name: str, moment: datetime.datetime) -> str:
+    return moment.isoformat() if name == "ts" else moment.strftime(_STAMPS[name])
+
+
+def by_name(function: Callable[..., Any], args: Any) -> dict[str, Any] | None:
+    """Return positional arguments under their parameters' names, or None if some have none."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return None
+    names = [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+    is_named = len(args) <= len(names) and not any(p.kind is p.POSITIONAL_ONLY for p in parameters)
+    return dict(zip(names, args)) if is_named else None
+
+
+class TaskInstance:
+    def __init__(self, task: Any, job: dict[str, Any]) -> None:
+        own = run.context()
+        vars(self).update(vars(own["ti"]))
+        self.task, self.task_id, self.dag_id = task, task.task_id, task.dag.dag_id
+        self.map_index: int = own["ti"].map_index
+        self.try_number: int = own["ti"].try_number
+        self.max_tries, self.log_url = task.retries or 0, ""
+        self.names: dict[str, str] = task.dag.names()
+        self._root = Path(job["dir"], Path(job["file"]).relative_to(job["dir"]).parts[0])
+        self.context = self._context(own)
+
+    def _context(self, own: dict[str, Any]) -> dict[str, Any]:
+        """Airflow's dates are pendulum's, and in UTC."""
+        instance = pendulum.instance
+        with contextlib.suppress(ImportError):
+            instance = need("pendulum", "").instance
+        dates = {name: instance(own[name].astimezone(pendulum.UTC)) for name in _DATES}
+        date, day = dates["logical_date"], datetime.timedelta(days=1)
+        period = dates["data_interval_end"] - dates["data_interval_start"]
+        days = {"": date, "yesterday_": date - day, "tomorrow_": date + day}
+        if period:
+            dates["next_execution_date"] = days["next_"] = dates["data_interval_end"]
+            is_monthly = period.days >= 28 and period.days <= 31
+            before = date.subtract(months=1) if is_monthly else date - period
+            dates["prev_execution_date"] = days["prev_"] = before
+        stamps = {
+            p + name: _stamp(name, moment) for p, moment in days.items() for name in ("ds", "ds_nodash")
+        }
+        stamps |= {name: _stamp(name, date) for name in ("ts", "ts_nodash", "ts_nodash_with_tz")}
+        dag_run = copy.copy(own["dag_run"])
+        vars(dag_run).update(dates)
+        vars(self).update(dates, start_date=pendulum.now("UTC"))
+        params = {**own["params"], **param_values(self.task.params), **dag_run.conf}
+        self._template_names = {**stamps, "params": params, **self._constants()}
+        # Sluice's own names would surprise a function that hands its **kwargs on.
+        kept = {
+            name: value
+            for name, value in own.items()
+            if name not in ("item", "index", "run", "event", "tasks")
+        }
+        objects = {
+            "ti": self,
+            "task_instance": self,
+            "task": self.task,
+            "dag": self.task.dag,
+            "dag_run": dag_run,
+        }
+        return {**kept, **dates, **stamps, **objects, "params": params, "test_mode": False}
+
+    def _constants(self) -> dict[str, Any]:
+        macros = self.task.dag.option("user_defined_macros", {})
+        return {
+            name: value for name, value in macros.items() if isinstance(value, (str, int, float, list, dict))
+        }
+
+    def xcom_push(self, key: str, value: Any, **_: Any) -> None:
+        run.push(key, xcom.plain(key, value))
+
+    def xcom_pull(
+        self, task_ids: Any = None, dag_id: str | None = None, key: str | None = RETURN_VALUE, **options: Any
+    ) -> Any:
+        if dag_id not in (None, self.dag_id) or options.get("include_prior_dates"):
+            raise ValueError("xcom_pull can only read the values of its own run")
+        if task_ids is not None and not isinstance(task_ids, str):
+            values = [self.xcom_pull(one, key=key, **options) for one in task_ids]
+            is_mapped = [
+                getattr(self.task.dag.task_dict.get(one), "expansion", None) is not None for one in task_ids
+            ]
+            return [
+                item for value, many in zip(values, is_mapped) for item in (value or () if many else [value])
+            ]
+        if task_ids is None:  # the latest task that has the key
+            earlier = self.task.get_flat_relative_ids(upstream=True)
+            nearest = [
+                self.task_id,
+                *self.task.upstream,
+                *(id for id in reversed(self.names) if id in earlier),
+            ]
+            found = (self.xcom_pull(one, key=key) for one in nearest)
+            return next((value for value in found if value is not None), options.get("default"))
+        source = self.task.dag.task_dict.get(task_ids)
+        value = source and _values.read(self._pull(source, key or RETURN_VALUE, options.get("map_indexes")))
+        return options.get("default") if value is None else value
+
+    def _pull(self, source: Any, key: str, indexes: Any = None) -> Any:
+        name = self.names[source.task_id]
+        value = xcom.pull(source, name, key)
+        if source.expansion is None or source.task_id == self.task_id or value is None:
+            return value
+        if isinstance(indexes, int):
+            return value[indexes] if 0 <= indexes < len(value) else None
+        return [
+            item for i, item in enumerate(value) if item is not None and (indexes is None or i in indexes)
+        ]
+
+    def resolve(self, value: Any, *, render: bool = True) -> Any:
+        """Return a field with its templates rendered, and other tasks' values in their places."""
+        if isinstance(value, Derived):
+            return _derive(value, [self.resolve(source) for source in value.sources])
+        if isinstance(value, XComArg):
+            found = self._pull(value.operator, value.key)
+            return [] if found is None and value.operator.expansion is not None else found
+        if isinstance(value, DagParam):
+            return self.context["params"][value.name]
+        if isinstance(value, astro.File):
+            return astro.File(self.resolve(value.path), value.conn_id, value.filetype)
+        if isinstance(value, astro.Table) and value.name:
+            return Table(value.conn_id, self.resolve(value.qualified_name))
+        if type(value) is dict:
+            return {key: self.resolve(item, render=render) for key, item in value.items()}
+        if type(value) in (list, tuple, set):
+            return type(value)(self.resolve(item, render=render) for item in value)
+        return self._render(value) if isinstance(value, str) and render else value
+
+    def _render(self, text: str) -> Any:
+        if templating.names_a_file(self.task, text):
+            text = templating.read_file(self.task.dag, text, self._root).removesuffix("\n")
+        if not templating.TAG.search(text):
+            return text
+        rendered = self._render_with_python(text) if self._calls_python(text) else self._render_here(text)
+        if self.task.dag.option("render_template_as_native_obj"):
+            with contextlib.suppress(ValueError, SyntaxError):
+                return ast.literal_eval(rendered)
+        return rendered
+
+    def _render_here(self, text: str) -> str:
+        """Sluice's templates change nothing, so one that pushes lists its values after its text."""
+        source = re.sub(r"\b(ti|task_instance)\.xcom_push\(", "_push(", text.removesuffix("\n"))
+        rendered, _, pushed = run.render(_BEFORE + source + _AFTER, **self._template_names).rpartition("\n")
+        for key, value in json.loads(pushed):
+            self.xcom_push(key, value)
+        return str(rendered)
+
+    def _calls_python(self, text: str) -> bool:
+        own = templating.own_functions(self.task.dag)
+        return any(re.search(rf"\b{name}\b", text) for name in own) and bool(find_spec("jinja2"))
+
+    def _render_with_python(self, text: str) -> str:
+        jinja, dag = need("jinja2", "a macro in Python"), self.task.dag
+        environment = jinja.Environment(undefined=jinja.StrictUndefined, extensions=["jinja2.ext.do"])
+        for name in ("ds", "ds_nodash", "ts", "ts_nodash", "ts_nodash_with_tz"):
+            environment.filters[name] = functools.partial(_stamp, name)
+        environment.filters.update(dag.option("user_defined_filters", {}))
+        return str(
+            environment.from_string(text).render({**dag.option("user_defined_macros", {}), **self.context})
+        )
+
+    def item(self) -> dict[str, Any]:
+        """Return the arguments that `expand` gives this instance."""
+        expansion = self.task.expansion
+        if expansion is None:
+            return {}
+        if not isinstance(expansion, dict):
+            return dict(self._element(expansion, self._elements(expansion), self.map_index))
+        arguments, index = {}, self.map_index
+        for name, source in reversed(expansion.items()):  # the last list varies fastest
+            elements = self._elements(source)
+            index, own = divmod(index, len(elements))
+            arguments[name] = self._element(source, elements, own)
+        return arguments
+
+    def _elements(self, source: Any) -> list[Any]:
+        is_mapped = isinstance(source, Derived) and source.how == "map"
+        if is_mapped:
+            return self._elements(source.sources[0])
+        found = self.resolve(source, render=False)
+        return list(found.items() if isinstance(found, dict) else found)
+
+    def _element(self, source: Any, elements: list[Any], index: int) -> Any:
+        """Only this instance's element is mapped, so that a skip or an error is its own."""
+        if isinstance(source, Derived) and source.how == "map":
+            return source.detail(self._element(source.sources[0], elements, index))
+        return elements[index] if isinstance(source, XComArg) else self.resolve(elements[index])
+
+
+def _derive(value: Derived, lists: list[Any]) -> list[Any]:
+    if value.how == "map":
+        return [value.detail(item) for item in lists[0]]
+    if value.how == "zip":
+        return list(itertools.zip_longest(*lists, **value.detail) if value.detail else zip(*lists))
+    return [item for items in lists for item in items]
+
+
+def _find(job: dict[str, Any], module: Any) -> Any:
+    name = job["context"]["value"]["run"]["task"]
+    dag = next((dag for dag in reversed(state.current.dags) if dag.dag_id == job["dag"]), None)
+    if dag is None:
+        raise Fail(f"{Path(job['file']).name} defines no DAG {job['dag']!r}")
+    dag.file = job["file"]
+    task = next((dag.task_dict[id] for id, own in dag.names().items() if own == name), None)
+    function = vars(task).get("python_callable") if task else None
+    if task and job["callable"] in ("main", type(task).__name__, getattr(function, "__name__", "")):
+        return task
+    if not callable(function := getattr(module, job["callable"], None)):
+        raise Fail(f"the DAG {dag.dag_id} has no task {name}, and its file no function {job['callable']!r}")
+    if task is None:  # it was added to the workflow by hand
+        task = (operators.PythonSensor if job["sensor"] else operators.PythonOperator)(name, dag=dag)
+        dag.task_dict[name] = task
+    task.python_callable = function
+    return task
+
+
+def _same(own: Any, given: Any) -> bool:
+    """Tell whether the workflow's argument is only the JSON of the DAG's, whose types are then kept."""
+    if isinstance(own, (list, tuple)) and isinstance(given, list):
+        present = given if len(own) == len(given) else [item for item in given if item is not None]
+        return len(own) == len(present) and all(map(_same, own, present))
+    if isinstance(own, dict) and isinstance(given, dict):
+        return len(own) == len(given) and all(
+            _same(item, given.get(str(key), own)) for key, item in own.items()
+        )
+    if isinstance(own, (Table, Frame)) or isinstance(given, (Table, Frame)):
+        return False
+    # What JSON has no form of cannot have been written in the workflow.
+    has_json = isinstance(own, (str, int, float, list, dict, type(None)))
+    return bool(not has_json or own == given or (own == [] and given is None))
+
+
+def _prepare(ti: TaskInstance, given: dict[str, Any], read: Callable[[Any, str], Any]) -> Any:
+    """Return the operator with its fields rendered, and the workflow's `kwargs` in place of its own."""
+    task, item = ti.task, ti.item()
+    is_decorated = vars(task).get("is_decorated")
+    if task.expansion is not None and not is_decorated:
+        made = type(task)(**{**task.constants, **item, "dag": task.dag, "task_group": None})
+        made.task_id, made.upstream, made.downstream = task.task_id, task.upstream, task.downstream
+        task = made
+    is_calling = isinstance(task, operators.Calling)
+    for field in listed(task.template_fields):
+        if field not in item and not (is_calling and field in ("op_args", "op_kwargs")):
+            setattr(task, field, _values.read(ti.resolve(getattr(task, field, None))))
+    if not is_calling:
+        return task
+    named = by_name(task.python_callable, task.op_args or ())
+    own = {**(named or {}), **(task.op_kwargs or {})}
+    if isinstance(task, astro.Dataframe):
+        own.pop("output_table", None)
+    task.op_args = _values.read(ti.resolve(list(task.op_args))) if named is None else ()
+    is_final = not is_decorated and not item.keys().isdisjoint(("op_args", "op_kwargs"))
+    arguments = {}
+    for name, value in own.items():
+        # The workflow has a template in Sluice's terms, so the DAG's is not rendered.
+        is_written = name in given and not any(isinstance(part, XComArg) for part in within(value))
+        arguments[name] = value if is_final or is_written else ti.resolve(value, render=name not in given)
+        if is_written and isinstance(value, (DagParam, astro.Table)):
+            del arguments[name]
+    arguments.update(item if is_decorated else {})
+    for name, value in given.items():
+        if name not in arguments or not _same(arguments[name], value):
+            arguments[name] = value
+    parameters = inspect.signature(task.python_callable).parameters
+    task.op_kwargs = {
+        name: read(value, str(parameters[name].annotation) if name in parameters else "")
+        for name, value in arguments.items()
+    }
+    return task
+
+
+def _choice(ti: TaskInstance, value: Any) -> list[str]:
+    """Return the names of the children that a branch or a short circuit lets run."""
+    task, dag = ti.task, ti.task.dag
+    if isinstance(task, operators.ShortCircuitOperator):
+        spared = {id for id, child in task.downstream.items() if value or child.is_teardown}
+    else:
+        spared = set()
+        for id in [] if value is None else [value] if isinstance(value, str) else value:
+            if id not in dag.task_dict and id not in dag.task_group_dict:
+                raise ValueError(f"the branch chose {id!r}, which is no task of {dag.dag_id}")
+            for chosen in (dag.task_dict.get(id) or dag.task_group_dict[id]).roots:
+                spared |= (
+                    {chosen.task_id} if chosen.task_id in task.downstream else chosen.get_flat_relative_ids()
+                )
+    return [ti.names[id] for id in task.downstream if id in spared]
+
+
+def _call_back(task: Any, occasion: str, context: dict[str, Any]) -> None:
+    for callback in listed(getattr(task, f"on_{occasion}_callback") or []):
+        try:
+            callback(context)
+        except Exception:
+            traceback.print_exc()  # as in Airflow, it does not change the task's state
+
+
+def _perform(task: Any, context: dict[str, Any]) -> Any:
+    if task.pre_execute:
+        task.pre_execute(context)
+    is_sensor = isinstance(task, BaseSensorOperator)
+    try:
+        value = task.poke(context) if is_sensor else task.execute(context)
+    except Exception as error:
+        is_final = type(error).__name__ in ("AirflowFailException", "AirflowSensorTimeout")
+        if is_sensor and (task.never_fail or (task.soft_fail and is_final)):
+            raise Skip(str(error)) from error
+        if (
+            not is_sensor
+            or not task.silent_fail
+            or is_final
+            or type(error).__name__ == "AirflowSkipException"
+        ):
+            raise
+        traceback.print_exc()
+        return False
+    if inspect.iscoroutine(value):
+        value = need("asyncio", "an async function").run(value)
+    if task.post_execute:
+        task.post_execute(context, value)
+    return value
+
+
+def run_task(job: dict[str, Any], module: Any, read: Callable[[Any, str], Any]) -> Any:
+    """Return the task's output. read gives an argument in the form that an annotation asks for."""
+    ti = TaskInstance(_find(job, module), job)
+    context = state.current.context = ti.context
+    for name, value in (("DAG_ID", ti.dag_id), ("TASK_ID", ti.task_id), ("DAG_RUN_ID", context["run_id"])):
+        os.environ[f"AIRFLOW_CTX_{name}"] = value
+    task = ti.task
+    try:
+        task = context["task"] = _prepare(ti, _values.unpack(job["kwargs"]), read)
+        _call_back(task, "execute", context)
+        value = _perform(task, context)
+    except BaseException as error:
+        context["exception"], kind = error, type(error).__name__
+        is_last = ti.try_number > ti.max_tries or kind in ("AirflowFailException", "Fail")
+        is_skip = kind in ("AirflowSkipException", "Skip")
+        _call_back(task, "skipped" if is_skip else "failure" if is_last else "retry", context)
+        raise
+    if job["sensor"] and not value:
+        return value
+    _call_back(task, "success", context)
+    if isinstance(task, (operators.Branching, operators.ShortCircuitOperator)):
+        if value is not None:
+            ti.xcom_push(RETURN_VALUE, value)
+        return _choice(ti, value)
+    if job["sensor"]:
+        return PokeReturnValue(True, xcom.plain(RETURN_VALUE, getattr(value, "xcom_value", None)))
+    if not task.do_xcom_push:
+        return None
+    if task.multiple_outputs and value is not None:
+        if not isinstance(value, dict):
+            raise TypeError(f"a task with multiple_outputs must return a dict, not {type(value).__name__}")
+        for key, part in value.items():
+            ti.xcom_push(key, part)
+    return xcom.plain(RETURN_VALUE, value)

@@ -1,0 +1,1 @@
+"""Turns what DAG files define into workflows, for `sluice import airflow`."""

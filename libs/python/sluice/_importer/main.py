@@ -1,0 +1,111 @@
+"""Reads a request on standard input, and writes the workflows, the notes and the files to copy as JSON."""
+
+from __future__ import annotations
+
+import fnmatch
+import json
+import os
+import re
+import signal
+import sys
+import tempfile
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sluice._airflow.state import Place
+from sluice._importer import workflow
+from sluice._importer.notes import Notes
+from sluice._importer.source import Source
+
+_SECONDS_A_FILE = 60
+
+
+def main() -> None:
+    request = json.load(sys.stdin)
+    answer = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for descriptor in (1, 2):  # what files print is no part of the answer
+        os.dup2(nowhere, descriptor)
+    sys.dont_write_bytecode = True
+    path, out = Path(request["path"]), Path(request["out"])
+    root = path if path.is_dir() else path.parent
+    present = list(_files(root, out, [])) if path.is_dir() else [path]
+    results = []
+    for file in present:
+        if file == path or (file.suffix == ".py" and _may_define_dags(file)):
+            results.append(_apart(file, root, request))
+    if path.is_dir() and any(result["copies"] for result in results):
+        # A function may open any file of the folder.
+        everything = _files(root, out, None)
+        results.append({"copies": {file.relative_to(root).as_posix(): str(file) for file in everything}})
+    with answer:
+        json.dump(results, answer, ensure_ascii=False)
+
+
+def _may_define_dags(file: Path) -> bool:
+    """Go by the words that Airflow looks for, so that a script beside the DAGs is not run."""
+    text = file.read_bytes().lower()
+    return b"airflow" in text and (b"dag" in text or b"asset" in text)
+
+
+def _files(folder: Path, out: Path, ignored: list[str] | None) -> Iterator[Path]:
+    """Yield a folder's files. Unless ignored is None, .airflowignore counts, in both of its syntaxes."""
+    if ignored is not None and (listing := folder / ".airflowignore").is_file():
+        lines = (line.partition("#")[0].strip() for line in listing.read_text().splitlines())
+        ignored = [*ignored, *filter(None, lines)]
+    for entry in sorted(folder.iterdir()):
+        is_environment = (entry / "pyvenv.cfg").exists() or (entry / "conda-meta").exists()
+        if entry.name.startswith(".") or entry.name in ("__pycache__", "node_modules") or is_environment:
+            continue
+        if entry == out or any(_matches(pattern, entry.relative_to(folder)) for pattern in ignored or ()):
+            continue
+        if entry.is_file():
+            yield entry
+        elif entry.is_dir() and not folder.resolve().is_relative_to(entry.resolve()):
+            inner = ignored and [re.sub(rf"^/?{re.escape(entry.name)}/", "", pattern) for pattern in ignored]
+            yield from _files(entry, out, inner)
+
+
+def _matches(pattern: str, entry: Path) -> bool:
+    try:
+        as_regexp = bool(re.search(pattern, entry.name))
+    except re.error:
+        as_regexp = False
+    return as_regexp or fnmatch.fnmatch(entry.name, pattern.strip("/").removeprefix("**/"))
+
+
+def _apart(file: Path, root: Path, request: dict[str, Any]) -> dict[str, Any]:
+    """Convert a file in a process of its own, so that nothing that it does reaches the next."""
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as result:
+        if (child := os.fork()) == 0:
+            try:
+                signal.alarm(_SECONDS_A_FILE)
+                result.write(json.dumps(_convert(file, root, request)))
+                result.flush()
+            finally:
+                os._exit(0)
+        _, status = os.waitpid(child, 0)
+        result.seek(0)
+        if text := result.read():
+            return dict(json.loads(text))
+    notes = Notes()
+    timed_out = os.waitstatus_to_exitcode(status) == -signal.SIGALRM
+    why = f"it still ran after {_SECONDS_A_FILE} seconds" if timed_out else "it ended the interpreter"
+    notes.needs_a_person(Place(str(file), 1), f"the file did not load: {why}")
+    return {"notes": notes.to_json(), "copies": {}, "failed": True}
+
+
+def _convert(file: Path, root: Path, request: dict[str, Any]) -> dict[str, Any]:
+    notes = Notes()
+    source = Source(file, root, request, notes)
+    workflows, failed = [], not source.load()
+    for dag in source.dags:
+        try:
+            workflows.append(workflow.convert(dag, source))
+        except Exception as error:
+            cause = traceback.format_exception_only(type(error), error)[-1].strip()
+            notes.needs_a_person(dag.place, f"the DAG {dag.dag_id} was not converted: {cause}")
+            failed = True
+    return {"workflows": workflows, "notes": notes.to_json(), "copies": source.copies, "failed": failed}

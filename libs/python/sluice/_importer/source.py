@@ -1,0 +1,262 @@
+"""Runs a DAG file, and notes what it takes from outside itself."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+import traceback
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from sluice._airflow import modules, state
+from sluice._airflow.graph import listed
+from sluice._airflow.state import Place
+from sluice._importer.notes import Notes
+from sluice._importer.survey import Survey
+from sluice._runner import loading
+
+# The folder of the output that holds the DAG files and what they use.
+COPIES = "dags"
+# Tasks inherit these, or Sluice sets them.
+INHERITED = re.compile(r"(PATH|HOME|USER|LOGNAME|LANG|LC_ALL|LC_CTYPE|TZ|TMPDIR|PYTHONPATH|AIRFLOW_CTX_\w+)$")
+_SECRET_NAME = re.compile(
+    r"passw|passphrase|pwd|secret|token|(api|access|private|service)_?key|credential|authorization|dsn|webhook"
+    r"|conn\w*_?str|_pass$|^AIRFLOW_CONN",
+    re.IGNORECASE,
+)
+_LOGIN_IN_URL = re.compile(r"://[^/@\s]+:[^/\s]+@")
+# A shorter one cannot be told from the words around it.
+_SHORTEST_SECRET = 6
+
+
+class Differing(str):
+    """A text that comes out otherwise each time that the file runs, and that no template gives."""
+
+
+def variable_template(name: str, default: Any = None) -> str:
+    if default is not None:
+        return f"{{{{ var.value.get({name!r}, {default!r}) }}}}"
+    return f"{{{{ var.value.{name} }}}}" if name.isidentifier() else f"{{{{ var.value[{name!r}] }}}}"
+
+
+def is_secret(name: str, value: str) -> bool:
+    return bool(_SECRET_NAME.search(name) or _LOGIN_IN_URL.search(value))
+
+
+class Source:
+    def __init__(self, file: Path, root: Path, request: dict[str, Any], notes: Notes) -> None:
+        self.file, self.root, self.notes = file, root, notes
+        self.dags: list[Any] = []
+        # The files that the workflows need, by their paths under COPIES.
+        self.copies: dict[str, str] = {}
+        self.version: int = request["airflow_version"]
+        self.version_reason = "as --airflow-version says"
+        # The environment variables that its code reads, with where.
+        self.environment: dict[str, Place] = {}
+        self.secrets: set[str] = set()
+        self._variables: dict[str, str] = request["variables"] or {}
+        # What the file read as it ran, by the template that gives the same in a run.
+        self.values: dict[str, str] = {}
+        self._gives_templates = False
+        self._is_watching = True
+        self._opened: list[Path] = []
+        homes = [folder for folder in file.parents if folder.name == "dags"][:1]
+        beside = [home.parent / name for home in [*homes, root] for name in ("plugins", "")]
+        self._folders = list(dict.fromkeys(map(str, [root, *homes, file.parent, *beside])))
+
+    def load(self) -> bool:
+        """Return whether the file ran to its end."""
+        modules.install(first=True)
+        loading.open_folders(self._folders)
+        state.current.read_variable, state.current.read_connection = self._variable, self._connection
+        self._watch()
+        try:
+            self.dags = self._run()
+        except BaseException as error:
+            self._tell_failure(error)
+            return False
+        self._is_watching = False
+        self.survey = Survey(
+            [str(self.file), *(module.__file__ or "" for module in loading.modules)], self._folders
+        )
+        self.environment = {**self.survey.environment, **self.environment}
+        if not self.version:
+            self.version, self.version_reason = self.survey.version()
+        for name, place in state.current.lacking.items():
+            if self.survey.uses(name.rpartition(".")[2]):
+                self.notes.needs_a_person(
+                    place, f"Sluice has no stand-in for {name}, so code that uses it fails"
+                )
+        for task in state.current.operators:
+            if task.dag is None:
+                self.notes.differs(task.place, f"the task {task.task_id} is in no DAG, so it is left out")
+        if self.dags and (self.values or self.survey.reads_clock):
+            self._run_again()
+        if not self.dags and not self.survey.defines_functions:
+            self.notes.differs(Place(str(self.file), 1), "the file defines no DAG")
+        return True
+
+    def _run(self) -> list[Any]:
+        module = loading.load_dag_file(str(self.file), self._folders, self._tell_missing)
+        named = {id(value) for value in vars(module).values()}
+        dags = [dag for dag in state.current.dags if dag.registered or id(dag) in named]
+        for dag in state.current.dags:
+            dag.file = str(self.file)
+            if dag not in dags:
+                self.notes.differs(
+                    dag.place, f"the DAG {dag.dag_id} is left out, as in Airflow: no global holds it"
+                )
+        return dags
+
+    def _place(self, error: BaseException) -> Place:
+        if isinstance(error, SyntaxError) and error.filename:
+            return Place(error.filename, error.lineno or 1)
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [f for f in frames if f.filename == str(self.file) or loading.is_own(f.filename, self._folders)]
+        own = [frame for frame in own if Path(frame.filename).is_file()]
+        return Place(own[-1].filename, own[-1].lineno or 1) if own else Place(str(self.file), 1)
+
+    def _tell_failure(self, error: BaseException) -> None:
+        message = f"{self.file.name} did not load: {type(error).__name__}: {error}"
+        if unknown := [text for text, value in self.values.items() if text == value]:
+            message += f". It read {', '.join(unknown)}, which the import has no value for; see --variables"
+        elif isinstance(error, KeyError) and error.args and error.args[0] in self.environment:
+            message += ". Set that environment variable, and import again"
+        for secret in self.secrets:
+            message = message.replace(secret, "***")
+        self.notes.needs_a_person(self._place(error), message)
+
+    def _tell_missing(self, error: ModuleNotFoundError) -> None:
+        message = f"this Python lacks {error.name}, which the tasks that use it need where they run"
+        self.notes.differs(self._place(error), message)
+
+    def _watch(self) -> None:
+        environ: Any = type(os.environ)
+        read = environ.__getitem__
+
+        def read_environment(mapping: Any, name: str) -> Any:
+            frame: Any = sys._getframe(1)
+            while frame.f_globals.get("__name__") in (
+                "os",
+                "collections.abc",
+                "_collections_abc",
+                "sluice._airflow.hooks",
+            ):
+                frame = frame.f_back
+            if not loading.is_own(frame.f_code.co_filename, self._folders) or not isinstance(name, str):
+                return read(mapping, name)
+            if not Path(frame.f_code.co_filename).is_file():
+                return read(mapping, name)
+            self.environment.setdefault(name, state.caller())
+            value = read(mapping, name)
+            return self._live(variable_template(name), value, name) if is_secret(name, value) else value
+
+        def audit(event: str, arguments: tuple[Any, ...]) -> None:
+            if event == "open" and isinstance(arguments[0], (str, Path)) and self._is_watching:
+                self._opened.append(Path(arguments[0]).absolute())
+
+        environ.__getitem__ = read_environment
+        sys.addaudithook(audit)
+
+    def _live(self, template: str, value: str, name: str) -> str:
+        self.values[template] = value
+        if value not in template and len(value) >= _SHORTEST_SECRET and is_secret(name, value):
+            self.secrets.add(value)
+        return template if self._gives_templates else value
+
+    def _variable(self, name: str, default: Any, as_json: bool) -> str | None:
+        place, names = state.caller(), (f"{prefix}_VAR_{name.upper()}" for prefix in ("SLUICE", "AIRFLOW"))
+        value = next((os.environ[name] for name in names if name in os.environ), self._variables.get(name))
+        has_default = default is not state.NOT_SET
+        if not self._gives_templates:
+            origin = "its value" if value is not None else "its default" if has_default else "no value"
+            self.notes.differs(
+                place,
+                f"the variable {name} is read as the file loads, and the import had {origin}. "
+                "Python code, and a field that holds its text, read it in each run. "
+                "All else that it decides is now fixed",
+            )
+        if as_json or (has_default and not isinstance(default, str)):
+            if value is None and not has_default:
+                raise KeyError(f"the import has no value for the variable {name}; give it with --variables")
+            self.values.setdefault("", "-")  # what comes of it is left to the file
+            if value is not None and self._gives_templates:
+                return (
+                    json.dumps(_marked(json.loads(value), f"var.json[{name!r}]", self._live))
+                    if as_json
+                    else value
+                )
+            return value
+        template = variable_template(name, default if has_default else None)
+        return self._live(
+            template, value if value is not None else default if has_default else template, name
+        )
+
+    def _connection(self, conn_id: str) -> Any:
+        self.notes.differs(
+            state.caller(),
+            f"the connection {conn_id} is read as the file loads, but not by the import. "
+            "Python code, and a field that holds a part of it, read it in each run",
+        )
+        parts = ("host", "port", "login", "password", "schema", "conn_type")
+        fields = {part: self._live(text := f"{{{{ conn[{conn_id!r}].{part} }}}}", text, "") for part in parts}
+        unread = modules.Missing(f"airflow.Connection({conn_id})")
+        return SimpleNamespace(conn_id=conn_id, extra=unread, extra_dejson=unread, get_uri=unread, **fields)
+
+    def _run_again(self) -> None:
+        """Run the file with templates in place of variables, to see which fields only pass them on."""
+        self._gives_templates = True
+        try:
+            again = {(dag.dag_id, task.task_id): task for dag in self._run() for task in dag.tasks}
+        except BaseException:
+            again = {}
+        for dag in self.dags:
+            for task in dag.tasks:
+                other = again.get((dag.dag_id, task.task_id))
+                for field in listed(task.template_fields):
+                    if other and field in vars(task) and field in vars(other):
+                        setattr(task, field, self._merge(getattr(task, field), getattr(other, field)))
+                task.is_unsettled = other is None
+
+    def _merge(self, first: Any, second: Any) -> Any:
+        if type(first) is dict and type(second) is dict and first.keys() == second.keys():
+            return {key: self._merge(first[key], second[key]) for key in first}
+        if type(first) in (list, tuple) and type(second) is type(first) and len(first) == len(second):
+            return type(first)(map(self._merge, first, second))
+        if isinstance(first, (int, float)) and first != second:
+            return Differing(first)
+        if not isinstance(first, str) or not isinstance(second, str):
+            return first
+        filled = second
+        for template, value in self.values.items():
+            filled = filled.replace(template, value) if template else filled
+        return second if filled == first else Differing(first)
+
+    def copy(self, path: Path) -> str:
+        """Have a file copied, and return its path from the workflow's folder."""
+        folders = [
+            Path(folder) for folder in (*self._folders, *sys.path) if folder and path.is_relative_to(folder)
+        ]
+        name = path.relative_to(folders[0] if folders else path.parent).as_posix()
+        self.copies[name] = str(path)
+        return f"{COPIES}/{name}"
+
+    def copy_code(self) -> str:
+        """Have the file copied with all that it is seen to use."""
+        beside = {
+            folder / name for folder in (self.root, self.file.parent) for name in self.survey.file_names
+        }
+        for path in {*map(Path, self.survey.files), *self._opened, *beside}:
+            if os.path.isfile(path) and (str(path) in self.survey.files or path.is_relative_to(self.root)):  # noqa: PTH113
+                self.copy(Path(os.path.normpath(path)))
+        return self.copy(self.file)
+
+
+def _marked(value: Any, path: str, live: Any) -> Any:
+    """Put a template in the place of each text of a variable's JSON."""
+    if isinstance(value, dict):
+        return {key: _marked(item, f"{path}[{key!r}]", live) for key, item in value.items()}
+    return live(f"{{{{ {path} }}}}", value, path) if isinstance(value, str) else value

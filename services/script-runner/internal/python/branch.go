@@ -1,0 +1,35 @@
+package python
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/sluice-workflows/sluice/libs/operator"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/worker"
+)
+
+// maxChoice keeps a branch's output in its result, where the engine reads it, and out of the artifact store.
+const maxChoice = 60_000
+
+// branch gives what the function returns as the list of the tasks chosen.
+func (r *Runner) branch(ctx context.Context, attempt *worker.Attempt, spec *tasks.PythonBranch) (template.Value, error) {
+	returned, err := r.call(ctx, attempt, &spec.Python, job{Label: attempt.Task})
+	if err != nil {
+		return nil, err
+	}
+	document, _ := returned.(json.RawMessage)
+	names := make([]string, 1)
+	if len(document) > maxChoice {
+		return nil, worker.Permanent(fmt.Errorf("the names chosen are over the limit of %d kB", maxChoice/1000))
+	} else if json.Unmarshal(document, &names[0]) != nil && json.Unmarshal(document, &names) != nil {
+		return nil, fmt.Errorf("a branch's function must return a task's name, a list of names or None, not %.80s", document)
+	}
+	chosen, err := tasks.Chosen(attempt.Task, names, spec.Children.Value)
+	if err != nil {
+		return nil, err
+	}
+	return operator.AsValue(chosen)
+}
