@@ -93,7 +93,7 @@ func newRootCommand() *cobra.Command {
 		}
 	}
 	group("On this machine:", newInitCommand(), newValidateCommand(), newTestCommand(), newScheduleCommand(), newRunCommand(), newUpCommand(),
-		newOperatorsCommand())
+		newOperatorsCommand(), newImportWorkflowsCommand())
 	group("On a server (SLUICE_URL, SLUICE_TOKEN):",
 		newDeployCommand(), newWorkflowsCommand(), newTriggerCommand(), newRunsCommand(), newLogsCommand(), newWhyCommand(),
 		newCancelCommand(), newClearCommand(), newMarkCommand(), newBackfillCommand(), newPauseCommand(true), newPauseCommand(false))

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-workflows/sluice/cmd/sluice/internal/airflow"
+	"github.com/sluice-workflows/sluice/libs/airflowexport"
+	"github.com/sluice-workflows/sluice/libs/texttable"
+)
+
+func newImportWorkflowsCommand() *cobra.Command {
+	var request airflow.Request
+	var variables string
+	fromAirflow := withJSON(&cobra.Command{
+		Use: "airflow PATH --out DIR", Short: "Turn Airflow's DAG files into workflows", Args: takes("PATH"),
+		Long: "Turn a DAG file, or a folder of them, into workflows, and report what differs and what needs a person.\n" +
+			"It runs the files, as Airflow would, so import only code that you trust. It needs Python, but not Airflow.\n" +
+			"Exits with 1 if a file did not load or a workflow is not valid yet.",
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			if request.Path = args[0]; request.Version != 0 && request.Version != 2 && request.Version != 3 {
+				return invalidError{fmt.Errorf("--airflow-version must be 2 or 3, not %d", request.Version)}
+			}
+			if request.Variables, err = exportedVariables(command, variables); err != nil {
+				return invalidError{err}
+			}
+			return importAirflow(command, request)
+		},
+	})
+	flags := fromAirflow.Flags()
+	flags.StringVar(&request.Out, "out", "", "the `folder` to write the workflows to")
+	flags.IntVar(&request.Version, "airflow-version", 0, "2 or 3, where it would be told from each file")
+	flags.StringVar(&variables, "variables", "", "a `file` from airflow variables export, for files that read variables as they load")
+	flags.BoolVar(&request.Overwrite, "overwrite", false, "replace files in the folder that differ, where it would write nothing")
+	_ = fromAirflow.MarkFlagRequired("out")
+
+	command := &cobra.Command{Use: "import", Short: "Turn another tool's workflows into Sluice's"}
+	command.AddCommand(fromAirflow)
+	return command
+}
+
+func importAirflow(command *cobra.Command, request airflow.Request) error {
+	if !wantsJSON(command) {
+		fmt.Fprintf(command.OutOrStdout(), "Running the Python in %s, to see what it defines.\n", request.Path)
+	}
+	report, err := airflow.Import(command.Context(), request)
+	if err != nil {
+		return invalidError{err}
+	}
+	err = printEither(command, report, "%s\nWrote %s. The whole report is in %s.",
+		report, texttable.Count(len(report.Workflows), "workflow"), filepath.Join(request.Out, airflow.ReportFile))
+	if err == nil && !report.Complete {
+		return errShown
+	}
+	return err
+}
+
+func exportedVariables(command *cobra.Command, file string) (map[string]string, error) {
+	values := map[string]string{}
+	if file == "" {
+		return values, nil
+	}
+	export, err := readExport(command, file)
+	if err != nil {
+		return nil, err
+	}
+	variables, err := airflowexport.Variables(export)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	for _, v := range variables {
+		values[v.Name] = v.Value
+	}
+	return values, nil
+}

@@ -1,0 +1,192 @@
+// Package airflow turns DAG files into workflows. The Python package sluice._importer runs and converts
+// the files; this one writes the result, validates it, and reports on it.
+package airflow
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/sluice-workflows/sluice/libs/python"
+	"github.com/sluice-workflows/sluice/libs/workflow"
+)
+
+const (
+	// ReportFile is the report's name in the output folder.
+	ReportFile = "import-report.md"
+	// copiesFolder has the DAG files and what they use, in the output folder.
+	copiesFolder = "dags"
+)
+
+// A Request says what to import.
+type Request struct {
+	// Path is a DAG file, or a folder of them.
+	Path string `json:"path"`
+	Out  string `json:"out"`
+	// Version is Airflow's major version, or 0 to tell it from each file.
+	Version int `json:"airflow_version"`
+	// Variables are what Variable.get gives while a file loads.
+	Variables map[string]string `json:"variables"`
+	// Overwrite allows files of other content to be replaced.
+	Overwrite bool `json:"-"`
+}
+
+// A conversion is what became of one file.
+type conversion struct {
+	Workflows []draft
+	Notes     []Note
+	// Copies has the files that the workflows need, by their paths in copiesFolder.
+	Copies map[string]string
+	Failed bool
+}
+
+type draft struct {
+	ID       string
+	Place    Place
+	Tasks    map[string]Place
+	Document string
+}
+
+// Import runs the files, and writes their workflows and the report. After an error nothing is written,
+// unless writing is what failed.
+func Import(ctx context.Context, request Request) (*Report, error) {
+	conversions, err := convert(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	report, files := &Report{Workflows: []Workflow{}, Notes: []Note{}, Complete: true}, map[string]file{}
+	var drafts []draft
+	for _, c := range conversions {
+		report.Notes, report.Complete = append(report.Notes, c.Notes...), report.Complete && !c.Failed
+		for name, from := range c.Copies {
+			files[filepath.Join(copiesFolder, name)] = file{from: from}
+			files[filepath.Join(copiesFolder, workflow.NoWorkflowsMark)] = file{text: []byte(markText)}
+		}
+		for _, d := range c.Workflows {
+			// A file that imports another defines its DAGs again.
+			earlier := slices.IndexFunc(drafts, func(other draft) bool { return strings.EqualFold(other.ID, d.ID) })
+			if earlier < 0 {
+				drafts = append(drafts, d)
+			} else if at := drafts[earlier].Place; at != d.Place || drafts[earlier].ID != d.ID {
+				report.fail(d.ID, d.Place, fmt.Sprintf("this DAG is left out, since the one at %s has its id", at.shown()))
+			}
+		}
+	}
+	if len(drafts) == 0 && report.Complete {
+		return nil, fmt.Errorf("%s defines no DAG. In a folder, as in Airflow, only files with the words airflow and dag are run", request.Path)
+	}
+	for _, d := range drafts {
+		text, err := toYAML(d.Document, "Imported from "+filepath.Base(d.Place.File)+". "+ReportFile+" says what differs.")
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", d.ID, err)
+		}
+		files[d.ID+".yaml"] = file{text: text}
+	}
+	if err := write(request.Out, files, request.Overwrite); err != nil {
+		return nil, err
+	}
+	for _, d := range drafts {
+		report.validate(d, filepath.Join(request.Out, d.ID+".yaml"), files[d.ID+".yaml"].text)
+	}
+	report.tidy()
+	return report, os.WriteFile(filepath.Join(request.Out, ReportFile), []byte(report.markdown()), 0o666)
+}
+
+const markText = "This file tells Sluice that no YAML or JSON file in this folder is a workflow.\n"
+
+// bootstrap puts the library where the working folder would be, so that nothing there can pose as a module.
+const bootstrap = `import sys
+if sys.version_info < (3, 9): sys.exit("Sluice needs Python 3.9 or later, not " + sys.version.split()[0])
+sys.path[:] = [sys.argv[1]] + [p for p in sys.path if p]
+from sluice._importer.main import main
+main()`
+
+func convert(ctx context.Context, request Request) (conversions []conversion, err error) {
+	if _, err := os.Stat(request.Path); err != nil {
+		return nil, err
+	}
+	for _, path := range []*string{&request.Path, &request.Out} {
+		if *path, err = filepath.Abs(*path); err != nil {
+			return nil, err
+		}
+	}
+	if request.Path == request.Out {
+		return nil, errors.New("--out must be another folder than the one that is imported")
+	}
+	scratch, err := os.MkdirTemp("", "sluice-import-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	library := filepath.Join(scratch, "library.zip")
+	archive, err := python.Archive()
+	if err = errors.Join(err, os.WriteFile(library, archive, 0o600)); err != nil {
+		return nil, err
+	}
+
+	interpreter := cmp.Or(os.Getenv("SLUICE_PYTHON"), "python3")
+	if inside, err := exec.LookPath(filepath.Join(interpreter, "bin", "python")); err == nil {
+		interpreter = inside
+	}
+	question, _ := json.Marshal(request) // it is only text and numbers
+	var complaints bytes.Buffer
+	command := exec.CommandContext(ctx, interpreter, "-c", bootstrap, library)
+	command.Stdin, command.Stderr, command.SysProcAttr = bytes.NewReader(question), &complaints, &syscall.SysProcAttr{Setpgid: true}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+	answer, err := command.Output()
+	if err != nil {
+		return nil, fmt.Errorf("the import needs Python 3.9 or later, as python3 or in SLUICE_PYTHON: %w\n%s", err, bytes.TrimSpace(complaints.Bytes()))
+	}
+	return conversions, json.Unmarshal(answer, &conversions)
+}
+
+// A file is text, or a copy of another.
+type file struct {
+	text []byte
+	from string
+}
+
+func (f file) read() (text []byte, mode os.FileMode, err error) {
+	if f.from == "" {
+		return f.text, 0o666, nil
+	}
+	info, err := os.Stat(f.from)
+	if err != nil {
+		return nil, 0, err
+	}
+	text, err = os.ReadFile(f.from)
+	return text, info.Mode().Perm() | 0o200, err
+}
+
+// write first looks for a file that it would change, since that may have been edited by hand.
+func write(folder string, files map[string]file, overwrite bool) error {
+	names := slices.Sorted(maps.Keys(files))
+	for _, name := range names {
+		if old, err := os.ReadFile(filepath.Join(folder, name)); err == nil && !overwrite {
+			if text, _, _ := files[name].read(); !bytes.Equal(old, text) {
+				return fmt.Errorf("%s exists and differs, so nothing was written; --overwrite replaces it", filepath.Join(folder, name))
+			}
+		}
+	}
+	for _, name := range names {
+		path := filepath.Join(folder, name)
+		text, mode, err := files[name].read()
+		if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o777)); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, text, mode); err != nil {
+			return err
+		}
+	}
+	return os.MkdirAll(folder, 0o777)
+}
