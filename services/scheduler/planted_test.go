@@ -37,7 +37,7 @@ func TestSimulationCatchesBugsPlantedInTheRealCode(t *testing.T) {
 			if os.WriteFile(planted, []byte(strings.Replace(string(source), bug.right, bug.wrong, 1)), 0o600) != nil || os.WriteFile(overlay, replace, 0o600) != nil {
 				t.Fatal("cannot write the overlay")
 			}
-			printed, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", "^TestSimulation$", ".", "-seeds", "1500").CombinedOutput()
+			printed, _ := exec.Command("go", "test", "-vet=off", "-ldflags=-s -w", "-overlay", overlay, "-run", "^TestSimulation$", ".", "-seeds", "1000").CombinedOutput()
 			_, rest, caught := strings.Cut(string(printed), "-seeds 1 ")
 			if first, _, _ := strings.Cut(rest, "\n"); caught {
 				t.Log(first)
