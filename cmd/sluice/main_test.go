@@ -36,9 +36,10 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HOME", os.Getenv("HOME")) // Postgres may be installed beneath it
 			env.Setenv("SLUICE_PYTHON", pythontest.Interpreter(t))
 			env.Setenv("EXAMPLES", examples)
+			env.Setenv("DAGS", filepath.Join(examples, "../cmd/sluice/testdata/airflow"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"await": await, "capture": capture, "isjson": isJSON},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"await": await, "capture": capture, "isjson": isJSON, "task": taskEnded},
 	})
 }
 
@@ -59,6 +60,22 @@ func capture(script *testscript.TestScript, _ bool, args []string) {
 		text = regexp.MustCompile(args[1]).FindStringSubmatch(text)[1]
 	}
 	script.Setenv(args[0], text)
+}
+
+// task NAME STATE [OUTPUT] checks a task of the run that the last command printed as JSON.
+func taskEnded(script *testscript.TestScript, _ bool, args []string) {
+	var run struct {
+		Tasks map[string]struct {
+			State, Error string
+			Output       json.RawMessage
+		}
+	}
+	script.Check(json.Unmarshal([]byte(script.ReadFile("stdout")), &run))
+	task := run.Tasks[args[0]]
+	output, _ := json.Marshal(task.Output)
+	if task.State != args[1] || len(args) > 2 && string(output) != args[2] {
+		script.Fatalf("%s is %q, with %s %s", args[0], task.State, output, task.Error)
+	}
 }
 
 // isjson checks that the last command printed one JSON document.

@@ -224,3 +224,14 @@ func TestAStoredWorkflowOfALaterVersionIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestPullingFromFurtherBackAddsNoEdge(t *testing.T) {
+	w := mustParse(t, `tasks:
+  last: {type: echo, needs: middle, value: "{{ ti.xcom_pull('first') }} {{ ti.xcom_pull('aside') }}"}
+  middle: {type: noop, needs: first}
+  first: {type: echo}
+  aside: {type: echo}
+`)
+	wantEqual(t, []string{"middle", "aside"}, w.Task("last").Needs)
+	wantEqual(t, []string{"first", "aside"}, w.Task("last").Uses.Outputs)
+}

@@ -170,13 +170,16 @@ func (f file) read() (text []byte, mode os.FileMode, err error) {
 
 // write first looks for a file that it would change, since that may have been edited by hand.
 func write(folder string, files map[string]file, overwrite bool) error {
-	names := slices.Sorted(maps.Keys(files))
-	for _, name := range names {
-		if old, err := os.ReadFile(filepath.Join(folder, name)); err == nil && !overwrite {
-			if text, _, _ := files[name].read(); !bytes.Equal(old, text) {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if old, err := os.ReadFile(filepath.Join(folder, name)); err == nil {
+			if text, _, _ := files[name].read(); bytes.Equal(old, text) {
+				continue // it may be the very file that is imported
+			} else if !overwrite {
 				return fmt.Errorf("%s exists and differs, so nothing was written; --overwrite replaces it", filepath.Join(folder, name))
 			}
 		}
+		names = append(names, name)
 	}
 	for _, name := range names {
 		path := filepath.Join(folder, name)

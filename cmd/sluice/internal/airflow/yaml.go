@@ -57,6 +57,13 @@ func dumpSection(key, value *yaml.Node) ([]byte, error) {
 	return text, err
 }
 
+// fitsABlock is false for text that ends in an empty line, since a block would take in the one after its task.
+func fitsABlock(text string) bool {
+	content := strings.TrimSuffix(text, "\n")
+	return strings.Contains(content, "\n") && !strings.HasPrefix(strings.TrimLeft(content, "\n"), "\t") &&
+		!strings.HasSuffix(content, "\n") && !strings.ContainsAny(text, "\u0085\u2028\u2029")
+}
+
 // readNode keeps the order of keys, which a map would lose.
 func readNode(decoder *json.Decoder) (*yaml.Node, error) {
 	token, err := decoder.Token()
@@ -68,9 +75,10 @@ func readNode(decoder *json.Decoder) (*yaml.Node, error) {
 		return readCollection(decoder, token)
 	case string:
 		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: token}
-		if strings.Contains(token, "\n") {
+		switch {
+		case fitsABlock(token):
 			n.Style = yaml.LiteralStyle
-		} else if strings.HasPrefix(token, "{") && !strings.ContainsAny(token, `"\`) {
+		case strings.ContainsAny(token, "\n\u0085\u2028\u2029"), strings.HasPrefix(token, "{") && !strings.ContainsAny(token, `"\`):
 			n.Style = yaml.DoubleQuotedStyle
 		}
 		return n, nil

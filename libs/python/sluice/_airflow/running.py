@@ -13,7 +13,6 @@ import json
 import os
 import re
 import traceback
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Callable
 
@@ -21,7 +20,7 @@ from sluice import _values, run
 from sluice._airflow import astro, operators, pendulum, state, templating, xcom
 from sluice._airflow.base import RETURN_VALUE, BaseSensorOperator, Derived, PokeReturnValue, XComArg, within
 from sluice._airflow.graph import DagParam, listed, param_values
-from sluice.errors import Fail, Skip, need
+from sluice.errors import Fail, MissingPackageError, Skip, SluiceError, need
 from sluice.frames import Frame, Table
 
 _DATES = ("logical_date", "execution_date", "data_interval_start", "data_interval_end")
@@ -62,7 +61,7 @@ class TaskInstance:
         self.try_number: int = own["ti"].try_number
         self.max_tries, self.log_url = task.retries or 0, ""
         self.names: dict[str, str] = task.dag.names()
-        self._root = Path(job["dir"], Path(job["file"]).relative_to(job["dir"]).parts[0])
+        self._root = Path(job["dir"], "dags")
         self.context = self._context(own)
 
     def _context(self, own: dict[str, Any]) -> dict[str, Any]:
@@ -173,7 +172,16 @@ class TaskInstance:
             text = templating.read_file(self.task.dag, text, self._root).removesuffix("\n")
         if not templating.TAG.search(text):
             return text
-        rendered = self._render_with_python(text) if self._calls_python(text) else self._render_here(text)
+        calls_python = any(
+            re.search(rf"\b{name}\b", text) for name in templating.own_functions(self.task.dag)
+        )
+        try:
+            rendered = self._render_with_python(text) if calls_python else self._render_here(text)
+        except MissingPackageError as lack:
+            try:
+                rendered = self._render_here(text)  # the workflow may have the macro
+            except SluiceError:
+                raise lack from None
         if self.task.dag.option("render_template_as_native_obj"):
             with contextlib.suppress(ValueError, SyntaxError):
                 return ast.literal_eval(rendered)
@@ -186,10 +194,6 @@ class TaskInstance:
         for key, value in json.loads(pushed):
             self.xcom_push(key, value)
         return str(rendered)
-
-    def _calls_python(self, text: str) -> bool:
-        own = templating.own_functions(self.task.dag)
-        return any(re.search(rf"\b{name}\b", text) for name in own) and bool(find_spec("jinja2"))
 
     def _render_with_python(self, text: str) -> str:
         jinja, dag = need("jinja2", "a macro in Python"), self.task.dag
@@ -286,12 +290,15 @@ def _prepare(ti: TaskInstance, given: dict[str, Any], read: Callable[[Any, str],
             setattr(task, field, _values.read(ti.resolve(getattr(task, field, None))))
     if not is_calling:
         return task
+    is_final = not is_decorated and not item.keys().isdisjoint(("op_args", "op_kwargs"))
+    if any(isinstance(field, (str, XComArg)) for field in (task.op_args, task.op_kwargs)):
+        task.op_args, task.op_kwargs = _values.read(ti.resolve([task.op_args, task.op_kwargs]))
+        return task
     named = by_name(task.python_callable, task.op_args or ())
     own = {**(named or {}), **(task.op_kwargs or {})}
     if isinstance(task, astro.Dataframe):
         own.pop("output_table", None)
     task.op_args = _values.read(ti.resolve(list(task.op_args))) if named is None else ()
-    is_final = not is_decorated and not item.keys().isdisjoint(("op_args", "op_kwargs"))
     arguments = {}
     for name, value in own.items():
         # The workflow has a template in Sluice's terms, so the DAG's is not rendered.

@@ -1,8 +1,9 @@
-"""Rewrites as templates those user_defined_macros that are one expression."""
+"""Rewrites as templates those user_defined_macros that come down to one expression."""
 
 from __future__ import annotations
 
 import ast
+import copy
 import datetime
 import inspect
 import json
@@ -66,10 +67,24 @@ def _expression(function: Any) -> ast.expr:
         raise Unconvertible("it shares its line with another function")
     if isinstance(node := found[0], ast.Lambda):
         return node.body
-    statements = node.body[bool(ast.get_docstring(node)) :]
-    if len(statements) != 1 or not isinstance(statements[0], ast.Return) or not statements[0].value:
-        raise Unconvertible("it is more than one expression")
-    return statements[0].value
+    *steps, last = node.body[bool(ast.get_docstring(node)) :] or [ast.Pass()]
+    known: dict[str, ast.expr] = {}
+    for step in steps:
+        if not isinstance(step, ast.Assign) or not isinstance(name := step.targets[0], ast.Name):
+            raise Unconvertible("it does more than assign and return")
+        known[name.id] = _Inliner(known).visit(step.value)
+    if not isinstance(last, ast.Return) or not last.value:
+        raise Unconvertible("it does more than assign and return")
+    returned: ast.expr = _Inliner(known).visit(last.value)
+    return returned
+
+
+class _Inliner(ast.NodeTransformer):
+    def __init__(self, known: dict[str, ast.expr]) -> None:
+        self._known = known
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return copy.deepcopy(self._known.get(node.id, node))
 
 
 class _Rewriter(ast.NodeTransformer):

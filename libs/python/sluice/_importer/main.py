@@ -30,7 +30,8 @@ def main() -> None:
         os.dup2(nowhere, descriptor)
     sys.dont_write_bytecode = True
     path, out = Path(request["path"]), Path(request["out"])
-    root = path if path.is_dir() else path.parent
+    # One file keeps its place in Airflow's folder of DAGs, from which it may import and read.
+    root = path if path.is_dir() else next((up for up in path.parents if up.name == "dags"), path.parent)
     present = list(_files(root, out, [])) if path.is_dir() else [path]
     results = []
     for file in present:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import itertools
+import re
 from typing import Any
 
-from sluice._airflow.base import Derived, XComArg, within
+from sluice._airflow.base import RETURN_VALUE, Derived, XComArg, within
 from sluice._airflow.graph import DagParam
 from sluice._importer import templates
 from sluice._importer.conversion import Conversion, Unconvertible
@@ -45,6 +47,14 @@ def convert(c: Conversion, is_python: bool) -> tuple[Any, dict[str, Item]]:
     return f"{{{{ range({' * '.join(lengths)}) | list }}}}", arguments
 
 
+def _returns_mapping(task: Any) -> bool:
+    """Airflow repeats over a mapping's pairs. If this misses one, for_each refuses it in the run."""
+    function = vars(task).get("python_callable")
+    if task.multiple_outputs or not inspect.isfunction(function):
+        return bool(task.multiple_outputs)
+    return bool(re.search(r"\breturn\s+(\{|dict\()", inspect.getsource(function)))
+
+
 def _item(name: str) -> Item:
     return Item(f"{{{{ item.{name} }}}}")
 
@@ -61,7 +71,7 @@ def _list(c: Conversion, source: Any, is_python: bool) -> tuple[Any, bool]:
         expression = templates.value_of(c, source)
         if source.operator.expansion is not None:
             expression += " | reject('none') | list"
-        elif source.operator.multiple_outputs and source.key == "return_value":
+        elif source.key == RETURN_VALUE and _returns_mapping(source.operator):
             expression += " | items | list"
         return f"{{{{ {expression} }}}}", True
     if isinstance(source, DagParam):

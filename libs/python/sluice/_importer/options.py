@@ -58,7 +58,7 @@ def convert(c: Conversion, task_type: str) -> Fields:
         c.differs(
             "a failure before it fails the run, which Airflow judges by its last tasks; see `allow_failure`"
         )
-    if rule in _AFTER_FAILURE and "xcom_push" in c.source.survey.text:
+    if rule in _AFTER_FAILURE and ".xcom_push(" in c.source.survey.text:
         c.differs("it cannot pull what a task pushed before it failed or skipped itself")
     if vars(task).get("ignore_downstream_trigger_rules") and any(
         t.is_teardown for t in task.get_flat_relatives()

@@ -56,7 +56,7 @@ def convert(c: Conversion, items: dict[str, Any]) -> Fields:
         else "python.sensor"
         if isinstance(task, BaseSensorOperator)
         else "python",
-        "file": c.source.copy_code(),
+        "file": c.source.code,
         "dag": c.dag.dag_id,
         "callable": name if name.isidentifier() else None,
         "kwargs": _kwargs(c, function, items) if isinstance(task, operators.Calling) else None,
@@ -97,7 +97,8 @@ def waiting(c: Conversion) -> Fields:
 def _kwargs(c: Conversion, function: Any, items: dict[str, Any]) -> Fields:
     """Return the arguments that a workflow can hold exactly. The task takes the others from its file."""
     task = c.task
-    if task.expansion is not None and not vars(task).get("is_decorated"):
+    is_whole = any(isinstance(field, (str, XComArg)) for field in (task.op_args, task.op_kwargs))
+    if is_whole or (task.expansion is not None and not vars(task).get("is_decorated")):
         return {}
     given = {**(running.by_name(function, task.op_args or ()) or {}), **(task.op_kwargs or {}), **items}
     kwargs = {}

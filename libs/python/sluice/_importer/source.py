@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import re
@@ -61,6 +62,7 @@ class Source:
         # What the file read as it ran, by the template that gives the same in a run.
         self.values: dict[str, str] = {}
         self._gives_templates = False
+        self._modules: dict[str, Path] = {}
         self._is_watching = True
         self._opened: list[Path] = []
         homes = [folder for folder in file.parents if folder.name == "dags"][:1]
@@ -79,6 +81,10 @@ class Source:
             self._tell_failure(error)
             return False
         self._is_watching = False
+        for module in loading.modules:
+            if (path := Path(module.__file__ or "")) != self.file and module.__name__ != COPIES:
+                parts = module.__name__.removeprefix(f"{COPIES}.").split(".")
+                self._modules["/".join(parts) + ("/__init__.py" if path.stem == "__init__" else ".py")] = path
         self.survey = Survey(
             [str(self.file), *(module.__file__ or "" for module in loading.modules)], self._folders
         )
@@ -244,14 +250,18 @@ class Source:
         self.copies[name] = str(path)
         return f"{COPIES}/{name}"
 
-    def copy_code(self) -> str:
-        """Have the file copied with all that it is seen to use."""
+    @functools.cached_property
+    def code(self) -> str:
+        """The path of the file's copy. Asking for it has all that the file is seen to use copied too."""
         beside = {
             folder / name for folder in (self.root, self.file.parent) for name in self.survey.file_names
         }
         for path in {*map(Path, self.survey.files), *self._opened, *beside}:
             if os.path.isfile(path) and (str(path) in self.survey.files or path.is_relative_to(self.root)):  # noqa: PTH113
                 self.copy(Path(os.path.normpath(path)))
+        for name, path in self._modules.items():  # a module must also lie where its name leads
+            if self.copy(path) != f"{COPIES}/{name}":
+                self.copies[name] = str(path)
         return self.copy(self.file)
 
 

@@ -110,7 +110,10 @@ def _shell(c: Conversion) -> Fields:
     if isinstance(task.env, (XComArg, templates.Item)):
         env = templates.text(c, task.env)
     else:
-        env = {name: templates.text(c, value) for name, value in (task.env or {}).items()}
+        env = {
+            name: templates.only_text(templates.text(c, value) or "")
+            for name, value in (task.env or {}).items()
+        }
         env = {**python.of_command(c, command), **env}
     if task.cwd:
         folder = templates.text(c, task.cwd)
@@ -210,6 +213,7 @@ def _email(c: Conversion) -> Fields:
     fields = {
         name: _texts(c, getattr(task, name)) for name in ("to", "cc", "bcc", "from_email", "subject", "files")
     }
+    fields["subject"] = templates.only_text(fields["subject"] or "")
     html = _tidy(pasting.html(c, templates.text(c, task.html_content) or " "))
     return {"type": "email", "connection": task.conn_id, **fields, "html": html or " "}
 

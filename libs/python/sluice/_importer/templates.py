@@ -160,20 +160,22 @@ def tree(c: Conversion, value: Any) -> Any:
     if not isinstance(value, (str, XComArg, DagParam)):
         return to_json(value)
     written = text(c, value)
-    tag = TAGS.match(written)
-    if (
-        type(value) is not str
-        or not tag
-        or tag.end() < len(written.removesuffix("\n"))
-        or tag["open"] != "{{"
-    ):
+    if type(value) is not str:
         return written
-    code = tag["code"].strip()
-    if c.dag.option("render_template_as_native_obj"):
+    if not c.dag.option("render_template_as_native_obj"):
+        return only_text(written)
+    if templating.TAG.search(written):
         c.once("a template's text stays text, where Airflow's native rendering reads `42` or `[1]` as Python")
-    elif not _TEXT.fullmatch(code):
-        return f"{{{{ {filtered(code, 'string')} }}}}"
     return written
+
+
+def only_text(template: str) -> str:
+    """Keep a lone expression from giving a value of another type."""
+    tag = TAGS.match(template)
+    is_lone = tag and (tag["open"] or "").startswith("{{") and tag.end() >= len(template.removesuffix("\n"))
+    if not tag or not is_lone or _TEXT.fullmatch(code := tag["code"].strip()):
+        return template
+    return f"{{{{ {filtered(code, 'string')} }}}}"
 
 
 def _code(c: Conversion, code: str) -> str:

@@ -1,0 +1,1 @@
+SELECT title FROM {{ one }} UNION ALL SELECT title FROM {{ other }}

@@ -1,0 +1,3 @@
+import os
+
+os._exit(0)  # before any airflow DAG

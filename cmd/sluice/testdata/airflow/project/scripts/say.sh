@@ -1,0 +1,1 @@
+echo "{{ shout(team) }} {{ next_ds }} {{ params.who }} $GREETING"

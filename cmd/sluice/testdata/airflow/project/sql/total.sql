@@ -1,0 +1,1 @@
+SELECT sum(amount) AS total FROM sales WHERE day = '{{ ds }}'

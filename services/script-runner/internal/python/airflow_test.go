@@ -1,0 +1,46 @@
+package python_test
+
+import (
+	"testing"
+
+	"github.com/sluice-workflows/sluice/libs/smtptest"
+)
+
+func TestABranchChoosesAmongItsChildren(t *testing.T) {
+	t.Parallel()
+	branch := func(returned string) (*task, fields) {
+		k := newTask(t, "def main(): return "+returned)
+		k.kind = "python.branch"
+		return k, fields{"children": []string{"left", "right"}}
+	}
+	for returned, output := range map[string]string{`"left"`: `["left"]`, `("right", "left")`: `["right","left"]`, `None`: `[]`} {
+		k, given := branch(returned)
+		want(t, k.run(given), output)
+	}
+	for returned, message := range map[string]string{`"lfet"`: `did you mean "left"`, `3`: "must return a task's name"} {
+		k, given := branch(returned)
+		_ = k.fails(given, message)
+	}
+}
+
+func TestAFunctionSendsMailAsInAirflow(t *testing.T) {
+	t.Parallel()
+	server := smtptest.Start(t, smtptest.Options{Security: smtptest.StartTLS, Login: "ana", Password: "pear"})
+	k := newTask(t, `from airflow.operators.email import EmailOperator
+def main(**context):
+    EmailOperator(task_id="m", to="a@example.com; b@example.com", subject="Totals", html_content="<p>é</p>", files=["t.csv"]).execute(context)
+`).with("t.csv", "n\n1\n")
+	k.Connections = map[string]string{"smtp_default": server.URI()}
+	k.run(fields{"connections": []string{"*"}})
+	if mail := server.Await(1)[0]; mail.Subject != "Totals" || len(mail.To) != 2 || len(mail.Attachments) != 1 {
+		t.Errorf("got %+v", mail)
+	}
+}
+
+func TestIrisHookGivesTheUsersSQLAlchemyItsURL(t *testing.T) {
+	t.Parallel()
+	k := newTask(t, "from airflow_provider_iris.hooks.iris_hook import IrisHook\ndef main(): return IrisHook().get_engine()")
+	k.with("sqlalchemy.py", "def create_engine(url): return url")
+	k.Connections = map[string]string{"iris_default": "iris://etl:p%40ss@db.example.com/SALES?batch_rows=1"}
+	want(t, k.run(fields{"connections": []string{"iris_default"}}), `"iris://etl:p%40ss@db.example.com:1972/SALES"`)
+}
