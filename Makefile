@@ -9,6 +9,7 @@ GOLANGCI_LINT := .cache/golangci-lint
 PYTHON_TOOLS := .cache/python-linters/bin
 
 .PHONY: test-tm1 run-iris test-iris iris-executor-irisnative
+.PHONY: cluster test-cluster images release
 .PHONY: help setup build run test test-integrations lint lint-go lint-python format generate cases bench drill
 
 help: ## List these targets
@@ -51,6 +52,24 @@ test: setup ## Run all tests; TESTFLAGS go to `go test`
 test-integrations: setup ## Run dave_sdk against real MongoDB, MLflow and PySpark, and build the wheel
 	@scripts/setup integrations
 	go test -tags integrations -count=1 $(TESTFLAGS) ./tests/integrations
+
+cluster: setup build ## Run a production deployment as plain processes, until Ctrl-C
+	@for what in mailpit python cluster; do scripts/setup $$what || exit; done
+	@go build -o .cache/run-cluster ./scripts/cluster && exec .cache/run-cluster
+
+test-cluster: setup build ## Test that deployment, the files in deploy/, and installing
+	@for what in mailpit python cluster; do scripts/setup $$what || exit; done
+	go test -tags cluster -count=1 -timeout 40m $(TESTFLAGS) ./scripts/cluster
+
+images: ## Build an image of each program with Docker, as REPOSITORY/PROGRAM:VERSION
+	$(if $(VERSION),,$(error Name them: make images REPOSITORY=registry.example.com/sluice VERSION=v0.1.0))
+	@for program in $(notdir $(PROGRAMS)); do \
+		docker build -f deploy/Dockerfile --target $$([ $$program = script-runner ] && echo python || echo static) \
+			--build-arg PROGRAM=$$program --build-arg VERSION=$(VERSION) -t $(or $(REPOSITORY),sluice)/$$program:$(VERSION) . || exit; \
+	done
+
+release: ## Put an archive of all programs and the manual in dist/
+	@scripts/release
 
 lint: lint-go lint-python ## Run golangci-lint, ruff and mypy
 

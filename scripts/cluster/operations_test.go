@@ -1,0 +1,165 @@
+//go:build cluster
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/nats-io/nats.go"
+	"gocloud.dev/blob"
+
+	"github.com/sluice-workflows/sluice/libs/artifact"
+	"github.com/sluice-workflows/sluice/libs/store"
+)
+
+func testConnections(t trial) {
+	if _, err := nats.Connect(t.natsURLs("", "%s"), nats.UserInfo("trigger", t.secrets["NATS_PASSWORD_TRIGGER"])); !strings.Contains(fmt.Sprint(err), "certificate") {
+		t.Errorf("NATS without its authority: %v", err)
+	}
+	for _, server := range []string{"postgres", "pgbouncer"} {
+		if _, err := pgx.Connect(t.Context(), strings.Replace(t.databaseURL(server, "sluice", "sluice"), "verify-full", "disable", 1)); err == nil {
+			t.Errorf("%s takes a client without TLS", server)
+		}
+	}
+	unprepared := must(store.Open(t.Context(), t.databaseURL("pgbouncer", "etl", "data")))
+	defer unprepared.Close()
+	if err := unprepared.MigrateWhenUp(t.Context(), nil); !strings.Contains(fmt.Sprint(err), "ALTER ROLE") {
+		t.Errorf("a pooled role without the settings: %v", err)
+	}
+	for id, want := range map[string]string{"local": "sql-executor", "smtp_default": "notifier", "iris_simulator": "iris-executor", "tm1_simulator": "tm1-slicer"} {
+		if said, err := t.sluice("connections", "test", id, "--json"); err != nil || !strings.Contains(said, want) {
+			t.Errorf("testing %s: %s, %v", id, said, err)
+		}
+	}
+	t.eventually("all answer the roll call", func() bool { return len(must(t.api.Services(t.Context())).Instances) >= len(instances()) })
+}
+
+func testDrain(t trial) {
+	dir := t.TempDir()
+	t.process("script-runner-1").stop(syscall.SIGTERM, patience)
+	run := t.trigger("held", "--param", "dir="+dir)
+	t.eventually("the task begins", func() bool { _, err := os.Stat(dir + "/log"); return err == nil })
+	t.revive("script-runner-1")
+	check(t.process("script-runner-0").running.Process.Signal(syscall.SIGTERM))
+	t.eventually("it is not ready", func() bool { return string(page(t.url("script-runner-0")+"/readyz")) != "ok\n" })
+	check(os.WriteFile(dir+"/go", nil, 0o600))
+	if attempts := t.succeeds(run, "after", `"kept"`).Tasks["hold"].Attempts; attempts != 1 || string(must(os.ReadFile(dir+"/log"))) != "begun\n" {
+		t.Errorf("the task took %d attempts", attempts)
+	}
+	<-t.process("script-runner-0").exited
+	t.revive("script-runner-0")
+}
+
+// underLoad publishes events before each step, and checks that each of them writes one row.
+func (t trial) underLoad(names []string, step func(name string)) {
+	data, publisher, sent := t.connect("etl", "data"), t.signIn("trigger"), 0
+	must(data.Exec(t.Context(), "DROP TABLE IF EXISTS counted; CREATE TABLE counted (id text)"))
+	for _, name := range names {
+		for range 20 {
+			sent++
+			t.publish(publisher, "counted", fmt.Sprint(t.Name(), sent), "")
+		}
+		step(name)
+	}
+	var rows, distinct int
+	t.eventually("all events have written", func() bool {
+		check(data.QueryRow(t.Context(), "SELECT count(*), count(DISTINCT id) FROM counted").Scan(&rows, &distinct))
+		return distinct == sent
+	})
+	if rows != sent {
+		t.Errorf("%d events wrote %d rows", sent, rows)
+	}
+}
+
+func testRestarts(t trial) { t.underLoad(instances(), t.restart) }
+
+func testLostServers(t trial) {
+	type stream struct {
+		Name   string
+		Config struct {
+			Replicas int `json:"num_replicas"`
+		}
+	}
+	accounts := getJSON[struct {
+		Accounts []struct {
+			Streams []stream `json:"stream_detail"`
+		} `json:"account_details"`
+	}](t.url("nats-0-monitor") + "/jsz?streams=true&config=true").Accounts
+	if streams := accounts[0].Streams; len(streams) != 3 || slices.ContainsFunc(streams, func(s stream) bool { return s.Config.Replicas != 3 }) {
+		t.Errorf("the streams are %+v", streams)
+	}
+	var lost string
+	t.underLoad([]string{"nats-0", "nats-1", "nats-2", ""}, func(name string) {
+		if lost != "" {
+			t.succeeds(t.trigger("files"))
+			check(t.launch(t.process(lost)))
+			check(t.awaitPage(t.Context(), lost, t.url(lost+"-monitor")+"/healthz"))
+		}
+		if lost = name; lost != "" {
+			t.process(lost).stop(syscall.SIGKILL, patience)
+		}
+	})
+}
+
+// testRestore follows docs/production.md, into another database and another prefix, with NATS emptied.
+func testRestore(t trial) {
+	data := t.connect("etl", "data")
+	must(data.Exec(t.Context(), "CREATE TABLE restored (n int)"))
+	must(t.sluice("connections", "add", "stored", t.databaseURL("postgres", "etl", "data")))
+	run := t.trigger("paused", "--key", "once")
+	t.awaitTask(run, "wait")
+
+	dump := filepath.Join(t.TempDir(), "sluice.dump")
+	must(t.postgresTool("pg_dump", "--format=custom", "--schema=sluice", "--file="+dump, t.databaseURL("postgres", "sluice", "sluice")))
+	t.copyArtifacts(t.s3URL(""), "restored/")
+
+	for _, name := range append(instances(), "nats-0", "nats-1", "nats-2") {
+		t.process(name).stop(syscall.SIGKILL, patience)
+		check(os.RemoveAll(t.path(name)))
+	}
+	lost := must(artifact.Open(t.s3URL("")))
+	defer lost.Close()
+	for _, run := range must(lost.RunsBefore(t.Context(), [16]byte{0xff})) {
+		check(lost.RemoveRun(t.Context(), run))
+	}
+	must(t.connect("postgres", "postgres").Exec(t.Context(), "CREATE DATABASE restored OWNER sluice"))
+	must(t.postgresTool("pg_restore", "--no-owner", "--exit-on-error", "--dbname="+t.databaseURL("postgres", "sluice", "restored"), dump))
+	for _, name := range append([]string{"nats-0", "nats-1", "nats-2"}, instances()...) {
+		p := t.process(name)
+		p.env = append(p.env, "SLUICE_DATABASE_URL="+t.stateURL("restored"), "SLUICE_ARTIFACTS_URL="+t.s3URL("/restored"))
+		check(t.launch(p))
+	}
+	check(t.awaitPage(t.Context(), "gateway-0", t.url("gateway-0")+"/readyz"))
+
+	must(data.Exec(t.Context(), "INSERT INTO restored VALUES (1)"))
+	if attempts := t.succeeds(run, "read", `"before 100000"`).Tasks["write"].Attempts; attempts != 1 {
+		t.Errorf("a task that had ended took %d attempts", attempts)
+	}
+	if again := t.trigger("paused", "--key", "once"); again != run {
+		t.Errorf("the key started %s after %s", again, run)
+	}
+}
+
+func (t trial) copyArtifacts(bucketURL, prefix string) {
+	for _, setting := range t.s3Login() {
+		name, value, _ := strings.Cut(setting, "=")
+		t.Setenv(name, value)
+	}
+	bucket := must(blob.OpenBucket(t.Context(), bucketURL))
+	defer bucket.Close()
+	for _, folder := range []string{"runs/", "bundles/"} {
+		objects := bucket.List(&blob.ListOptions{Prefix: folder})
+		for object, err := objects.Next(t.Context()); !errors.Is(err, io.EOF); object, err = objects.Next(t.Context()) {
+			check(err)
+			check(bucket.WriteAll(t.Context(), prefix+object.Key, must(bucket.ReadAll(t.Context(), object.Key)), nil))
+		}
+	}
+}
