@@ -50,22 +50,3 @@ CREATE TABLE sluice.audit (
 );
 CREATE INDEX audit_by_actor ON sluice.audit (actor, id);
 CREATE INDEX audit_by_target ON sluice.audit (target, id);
-
--- Each time that a workflow got another version or revision.
-CREATE TABLE sluice.deployments (
-    workflow    text COLLATE "C" NOT NULL,
-    edition     bigint NOT NULL,
-    version     text NOT NULL,
-    revision    text NOT NULL,
-    deployed_at timestamptz NOT NULL,
-    PRIMARY KEY (workflow, edition)
-);
-
--- What is wrong with the files of the folder that `sluice up` serves.
-CREATE TABLE sluice.load_problems (
-    place    integer PRIMARY KEY,
-    file     text NOT NULL,
-    line     integer NOT NULL,
-    "column" integer NOT NULL,
-    message  text NOT NULL
-);
