@@ -37,6 +37,9 @@ func stampOf(path string) stamp {
 	return stamp{stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}
 }
 
+// ErrClash is that of an attempt whose change to a file has been given up for another executor's.
+var ErrClash = errors.New("give each a file of its own, or order them with `needs`")
+
 // KeepWork makes what has changed in a working folder from OpenFolder known to all executors.
 func (s *Store) KeepWork(ctx context.Context, run uuid.UUID) error {
 	if s.copies == nil {
@@ -65,7 +68,7 @@ func (v *visit) push(ctx context.Context) (refusal error) {
 		if err != nil {
 			return err
 		} else if lost != "" {
-			refusal = fmt.Errorf("a task on another executor wrote %s at the same time; give each a file of its own, or order them with `needs`", lost)
+			refusal = fmt.Errorf("a task on another executor wrote %s at the same time; %w", lost, ErrClash)
 		}
 		if !sent {
 			if err := v.send(ctx, changes); err != nil {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/s3blob" // registers s3://
 	"gocloud.dev/gcerrors"
@@ -81,9 +82,24 @@ func mayPass(err error) bool {
 	return status == 0 || status == http.StatusConflict || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 }
 
+// QuietRead keeps AWS's library from writing a line, which is not JSON, to the log for each object that has no checksum.
+var QuietRead = &blob.ReaderOptions{BeforeRead: func(as func(any) bool) error {
+	if options := new([]func(*s3.Options)); as(&options) {
+		*options = append(*options, func(o *s3.Options) { o.DisableLogOutputChecksumValidationSkipped = true })
+	}
+	return nil
+}}
+
 func (s *Store) read(ctx context.Context, key string) (data []byte, err error) {
 	err = s.persist(ctx, func() error {
-		data, err = s.bucket.ReadAll(ctx, key)
+		reader, err := s.bucket.NewReader(ctx, key, QuietRead)
+		if err != nil {
+			return err
+		}
+		defer reader.Close()
+		buffer := bytes.NewBuffer(make([]byte, 0, reader.Size()+bytes.MinRead))
+		_, err = io.Copy(buffer, reader)
+		data = buffer.Bytes()
 		return err
 	})
 	return data, err
@@ -126,7 +142,7 @@ func (s *Store) uploadFile(ctx context.Context, path string) error {
 // download returns a new file with the object's content, for the caller to rename.
 func (s *Store) download(ctx context.Context, key string) (path string, err error) {
 	err = s.persist(ctx, func() error {
-		path, err = s.copies.part(func(file io.Writer) error { return s.bucket.Download(ctx, key, file, nil) })
+		path, err = s.copies.part(func(file io.Writer) error { return s.bucket.Download(ctx, key, file, QuietRead) })
 		return err
 	})
 	return path, err

@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/record"
@@ -182,7 +183,7 @@ func (w *worker) execute(ctx context.Context, command *events.Command, log *Log,
 		return nil, err
 	}
 	defer func() {
-		if lost := leave(); lost != nil && (err == nil || errors.Is(err, ErrSkip)) {
+		if lost := leave(); lost != nil && (err == nil || errors.Is(err, ErrSkip) || errors.Is(lost, artifact.ErrClash)) {
 			err = Permanent(lost) // a retry would repeat the work, which is not what failed
 		}
 	}()

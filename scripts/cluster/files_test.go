@@ -53,3 +53,13 @@ func testArtifacts(t trial) {
 		t.Error(err)
 	}
 }
+
+func testS3Outage(t trial) {
+	dir := t.TempDir()
+	run := t.trigger("held", "--param", "dir="+dir)
+	t.eventually("the task begins", func() bool { _, err := os.Stat(dir + "/log"); return err == nil })
+	t.process("s3").stop(syscall.SIGKILL, patience)
+	check(os.WriteFile(dir+"/go", nil, 0o600))
+	check(t.launch(t.process("s3")))
+	t.succeeds(run, "after", `"kept"`)
+}

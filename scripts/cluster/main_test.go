@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -60,6 +61,7 @@ func TestCluster(t *testing.T) {
 	part("files pass through S3", testFiles)
 	part("TM1 stages in S3", testCubes)
 	part("the artifact store's tests on S3", testArtifacts)
+	part("S3 is away for a moment", testS3Outage)
 	part("only TLS, and a pooler with the settings", testConnections)
 	part("the monitoring files name real metrics", testMetrics)
 	part("one trace in Jaeger", testTrace)
@@ -68,8 +70,8 @@ func TestCluster(t *testing.T) {
 	part("each NATS server is lost in turn", testLostServers)
 	part("backup and restore", testRestore)
 	for _, name := range instances() {
-		if log := string(must(os.ReadFile(c.path("logs", name)))); strings.Contains(log, "ermissions Violation") {
-			t.Errorf("NATS refused %s something:\n%.3000s", name, log)
+		if log := string(must(os.ReadFile(c.path("logs", name)))); strings.Contains(log, "ermissions Violation") || regexp.MustCompile(`(?m)^[^{\n]`).MatchString(log) {
+			t.Errorf("NATS refused %s something, or its log is not all JSON:\n%.3000s", name, log)
 		} else if t.Failed() {
 			t.Logf("%s:\n%s", name, c.logTail(name))
 		}

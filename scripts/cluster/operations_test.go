@@ -159,7 +159,7 @@ func (t trial) copyArtifacts(bucketURL, prefix string) {
 		objects := bucket.List(&blob.ListOptions{Prefix: folder})
 		for object, err := objects.Next(t.Context()); !errors.Is(err, io.EOF); object, err = objects.Next(t.Context()) {
 			check(err)
-			check(bucket.WriteAll(t.Context(), prefix+object.Key, must(bucket.ReadAll(t.Context(), object.Key)), nil))
+			check(bucket.Copy(t.Context(), prefix+object.Key, object.Key, nil))
 		}
 	}
 }

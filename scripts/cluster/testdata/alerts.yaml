@@ -2,9 +2,9 @@ rule_files: [../../../deploy/chart/files/alerts.yaml]
 tests:
   - name: a healthy deployment is quiet
     input_series:
-      - {series: 'sluice_scheduler_shards{instance="a"}', values: 8x40}
-      - {series: 'sluice_scheduler_shards{instance="b"}', values: 8x40}
-      - {series: 'sluice_queue_depth{queue="notifier"}', values: 9x10 0 9x10 0x20}
+      - {series: 'sluice_scheduler_shards{instance="a"}', values: 8+0x40}
+      - {series: 'sluice_scheduler_shards{instance="b"}', values: 8+0x40}
+      - {series: 'sluice_queue_depth{queue="notifier"}', values: 9+0x10 0 9+0x10 0+0x20}
     promql_expr_test:
       - {expr: 'max_over_time(ALERTS{alertstate="firing"}[40m])', eval_time: 40m, exp_samples: []}
   - name: silence
@@ -16,10 +16,10 @@ tests:
           - {labels: '{alertname="SluiceNoGateway"}', value: 1}
   - name: trouble
     input_series:
-      - {series: sluice_scheduler_shards, values: 16x40}
-      - {series: 'sluice_queue_depth{queue="notifier"}', values: 9x40}
+      - {series: sluice_scheduler_shards, values: 16+0x40}
+      - {series: 'sluice_queue_depth{queue="notifier"}', values: 9+0x40}
       - {series: sluice_scheduler_errors_total, values: 0+1x40}
-      - {series: sluice_retention_failures_total, values: 0x10 1x10 2x20}
+      - {series: sluice_retention_failures_total, values: 0+0x10 1+0x10 2+0x20}
       - {series: 'sluice_scheduler_commit_duration_seconds_bucket{le="1.024"}', values: 0+1x40}
       - {series: 'sluice_scheduler_commit_duration_seconds_bucket{le="+Inf"}', values: 0+10x40}
     promql_expr_test:

@@ -15,6 +15,7 @@ import (
 	_ "gocloud.dev/blob/s3blob" // registers s3://
 	"gocloud.dev/gcerrors"
 
+	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/worker"
@@ -99,7 +100,7 @@ func (b *Bucket) Matches(ctx context.Context) (keys []string, _ error) {
 
 // Read opens an object. The error for one that is missing is [fs.ErrNotExist].
 func (b *Bucket) Read(ctx context.Context, key string) (*blob.Reader, error) {
-	reader, err := b.store.NewReader(ctx, key, nil)
+	reader, err := b.store.NewReader(ctx, key, artifact.QuietRead)
 	if gcerrors.Code(err) == gcerrors.NotFound {
 		return nil, fs.ErrNotExist
 	}
