@@ -1,6 +1,7 @@
 package database
 
 import (
+	"database/sql/driver"
 	"strings"
 	"time"
 )
@@ -43,6 +44,11 @@ func (t *translator) control() (action func()) {
 	case t.accept("SET", "OPTION", "LOCK_TIMEOUT", "="):
 		timeout := t.seconds()
 		return func() { s.lockTimeout = timeout }
+	case t.accept("%CHECKPRIV"): // sqlalchemy-iris asks as it connects, and the one user may do anything
+		for t.peek().kind != endToken {
+			t.next()
+		}
+		return func() {}
 	case t.peek().is("LOCK", "UNLOCK"):
 		return t.tableLock()
 	case t.peek().is("CALL", "GRANT", "REVOKE", "TUNE", "USE", "EXPLAIN", "LOAD"):
@@ -65,6 +71,22 @@ func (t *translator) transactionModes() (set func()) {
 		t.unexpected(-1, "READ COMMITTED, READ UNCOMMITTED or READ VERIFIED")
 	}
 	return func() { s.readCommitted = false }
+}
+
+// option reads the rest of a call for a setting. Only the one that sqlalchemy-iris asks for is kept.
+func (t *translator) option() expr {
+	name := t.disjunction()
+	t.expect(")")
+	return t.apply(bigintType, func(args []driver.Value) any {
+		switch {
+		case args[0] != "IsolationMode":
+			return nil
+		case t.session.readCommitted:
+			return int64(1)
+		default:
+			return int64(0)
+		}
+	}, name)
 }
 
 // tableLock reads LOCK or UNLOCK, which are no part of a transaction.

@@ -149,6 +149,8 @@ func (t *translator) term() expr {
 		return t.choice()
 	case t.accept("CAST", "("):
 		return t.cast()
+	case t.accept("%SYSTEM_SQL", ".", "UTIL_GETOPTION", "("):
+		return t.option()
 	case next.is("%EXACT") && !t.ahead(1).is("("):
 		t.next()
 		return verbatim(t.signed())
