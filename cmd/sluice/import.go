@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -20,6 +21,9 @@ func newImportWorkflowsCommand() *cobra.Command {
 			"It runs the files, as Airflow would, so import only code that you trust. It needs Python, but not Airflow.\n" +
 			"Exits with 1 if a file did not load or a workflow is not valid yet.",
 		RunE: func(command *cobra.Command, args []string) (err error) {
+			if request.Out == "" {
+				return invalidError{errors.New("say with --out which folder the workflows go to")}
+			}
 			if request.Path = args[0]; request.Version != 0 && request.Version != 2 && request.Version != 3 {
 				return invalidError{fmt.Errorf("--airflow-version must be 2 or 3, not %d", request.Version)}
 			}
@@ -34,7 +38,6 @@ func newImportWorkflowsCommand() *cobra.Command {
 	flags.IntVar(&request.Version, "airflow-version", 0, "2 or 3, where it would be told from each file")
 	flags.StringVar(&variables, "variables", "", "a `file` from airflow variables export, for files that read variables as they load")
 	flags.BoolVar(&request.Overwrite, "overwrite", false, "replace files in the folder that differ, where it would write nothing")
-	_ = fromAirflow.MarkFlagRequired("out")
 
 	command := &cobra.Command{Use: "import", Short: "Turn another tool's workflows into Sluice's"}
 	command.AddCommand(fromAirflow)

@@ -259,6 +259,22 @@ class Source:
         for path in {*map(Path, self.survey.files), *self._opened, *beside}:
             if os.path.isfile(path) and (str(path) in self.survey.files or path.is_relative_to(self.root)):  # noqa: PTH113
                 self.copy(Path(os.path.normpath(path)))
+        for path in {Path(os.path.normpath(path)) for path in self._opened}:
+            is_near = (
+                self.root.parent.name
+                and path.is_relative_to(self.root.parent)
+                and not path.is_relative_to(self.root)
+            )
+            if (
+                is_near
+                and path.is_file()
+                and path.suffix not in (".py", ".pyc", ".zip", ".so")
+                and loading.is_own(str(path), self._folders)
+            ):
+                message = (
+                    f"it reads {path}, which is outside {self.root} and is not copied for its Python tasks"
+                )
+                self.notes.needs_a_person(Place(str(self.file), 1), message)
         for name, path in self._modules.items():  # a module must also lie where its name leads
             if self.copy(path) != f"{COPIES}/{name}":
                 self.copies[name] = str(path)
