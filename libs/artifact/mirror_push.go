@@ -183,7 +183,8 @@ func (v *visit) compare(name string, file fs.DirEntry, changes map[string]known)
 	}
 	if err != nil {
 		return err
-	} else if now.change != old.change {
+	}
+	if now.change != old.change {
 		changes[name] = now
 	} else {
 		old.stamp = now.stamp

@@ -47,8 +47,9 @@ func (c Config) Connect(name string, log *slog.Logger) (*events.Bus, error) {
 	if c.NATSReplicas < 0 || c.NATSReplicas > 5 {
 		return nil, errors.New("SLUICE_NATS_REPLICAS must be from 1 to 5")
 	}
-	options, err := c.NATSOptions, error(nil)
+	options := c.NATSOptions
 	if options == nil {
+		var err error
 		if options, err = c.NATSAccess.Options(name); err != nil {
 			return nil, err
 		}

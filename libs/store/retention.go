@@ -24,7 +24,7 @@ func FirstIDAt(t time.Time) (id uuid.UUID) {
 func successorEnded(kinds string) string {
 	return `coalesce((
 		SELECT n.ended_at IS NOT NULL FROM sluice.runs n
-		WHERE n.workflow = r.workflow AND n.logical_date >= r.logical_date AND (n.logical_date > r.logical_date OR n.id > r.id)
+		WHERE n.workflow = r.workflow AND (n.logical_date, n.id) > (r.logical_date, r.id)
 			AND n.shard = r.shard AND n.kind ` + kinds + ` ORDER BY n.logical_date, n.id LIMIT 1
 	), NOT EXISTS (SELECT FROM sluice.workflows w WHERE w.id = r.workflow COLLATE "default" AND NOT removed))`
 }

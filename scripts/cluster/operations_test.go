@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -159,7 +160,9 @@ func (t trial) copyArtifacts(bucketURL, prefix string) {
 		objects := bucket.List(&blob.ListOptions{Prefix: folder})
 		for object, err := objects.Next(t.Context()); !errors.Is(err, io.EOF); object, err = objects.Next(t.Context()) {
 			check(err)
-			check(bucket.Copy(t.Context(), prefix+object.Key, object.Key, nil))
+			var content bytes.Buffer
+			check(bucket.Download(t.Context(), object.Key, &content, artifact.QuietRead))
+			check(bucket.WriteAll(t.Context(), prefix+object.Key, content.Bytes(), nil))
 		}
 	}
 }

@@ -82,7 +82,7 @@ CREATE TABLE sluice.runs (
     stopping     text NOT NULL DEFAULT ''    -- a JSON list of record.Stopping, or empty
 );
 CREATE INDEX runs_of_workflow ON sluice.runs (workflow, id);
-CREATE INDEX runs_by_date ON sluice.runs (workflow, logical_date);
+CREATE INDEX runs_by_date ON sluice.runs (workflow, logical_date, id);
 CREATE INDEX runs_by_source ON sluice.runs (source, id) WHERE source <> '';
 CREATE INDEX runs_in_state ON sluice.runs (state, id) WHERE state <> 'success';
 CREATE INDEX runs_on_shelves ON sluice.runs (shard, workflow, shelf, created_at, id) WHERE shelf > 0;

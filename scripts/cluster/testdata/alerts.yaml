@@ -1,6 +1,7 @@
 rule_files: [../../../deploy/chart/files/alerts.yaml]
 tests:
   - name: a healthy deployment is quiet
+    interval: 1m
     input_series:
       - {series: 'sluice_scheduler_shards{instance="a"}', values: 8+0x40}
       - {series: 'sluice_scheduler_shards{instance="b"}', values: 8+0x40}
@@ -8,6 +9,7 @@ tests:
     promql_expr_test:
       - {expr: 'max_over_time(ALERTS{alertstate="firing"}[40m])', eval_time: 40m, exp_samples: []}
   - name: silence
+    interval: 1m
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 5m
@@ -15,6 +17,7 @@ tests:
           - {labels: '{alertname="SluiceShardsUnowned"}', value: 1}
           - {labels: '{alertname="SluiceNoGateway"}', value: 1}
   - name: trouble
+    interval: 1m
     input_series:
       - {series: sluice_scheduler_shards, values: 16+0x40}
       - {series: 'sluice_queue_depth{queue="notifier"}', values: 9+0x40}
