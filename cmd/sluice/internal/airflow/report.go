@@ -128,17 +128,11 @@ func section(heading, bullet string, lines []string) string {
 
 // String is the report for a terminal, which lists workflows and not each task, and ends with what is most urgent.
 func (r *Report) String() string {
-	text := section(titles[Converted]+":", "  ", r.workflowLines())
-	for _, level := range []Level{Differs, NeedsAPerson} {
-		text += section(titles[level]+":", "  ", r.lines(level))
-	}
-	return text
+	part := func(level Level, lines []string) string { return section(titles[level]+":", "  ", lines) }
+	return part(Converted, r.workflowLines()) + part(Differs, r.lines(Differs)) + part(NeedsAPerson, r.lines(NeedsAPerson))
 }
 
 func (r *Report) markdown() string {
-	text := "# Import from Airflow\n" + section("## Workflows\n", "- ", r.workflowLines())
-	for _, level := range []Level{NeedsAPerson, Differs, Converted} {
-		text += section("## "+titles[level]+"\n", "- ", r.lines(level))
-	}
-	return text
+	part := func(level Level) string { return section("## "+titles[level]+"\n", "- ", r.lines(level)) }
+	return "# Import from Airflow\n" + section("## Workflows\n", "- ", r.workflowLines()) + part(NeedsAPerson) + part(Differs) + part(Converted)
 }

@@ -74,10 +74,13 @@ class TaskInstance:
         period = dates["data_interval_end"] - dates["data_interval_start"]
         days = {"": date, "yesterday_": date - day, "tomorrow_": date + day}
         if period:
-            dates["next_execution_date"] = days["next_"] = dates["data_interval_end"]
-            is_monthly = period.days >= 28 and period.days <= 31
-            before = date.subtract(months=1) if is_monthly else date - period
-            dates["prev_execution_date"] = days["prev_"] = before
+            is_monthly = 28 <= period.days <= 31
+            step = datetime.timedelta(seconds=period.total_seconds())
+            for prefix, sign in (("prev_", -1), ("next_", 1)):
+                tick = date.add(months=sign) if is_monthly else date + sign * step
+                dates[f"{prefix}execution_date"] = days[prefix] = tick
+            if date == dates["data_interval_start"]:  # a scheduled run knows its next tick, however uneven
+                dates["next_execution_date"] = days["next_"] = dates["data_interval_end"]
         stamps = {
             p + name: _stamp(name, moment) for p, moment in days.items() for name in ("ds", "ds_nodash")
         }

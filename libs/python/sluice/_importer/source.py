@@ -61,7 +61,7 @@ class Source:
         self._variables: dict[str, str] = request["variables"] or {}
         # What the file read as it ran, by the template that gives the same in a run.
         self.values: dict[str, str] = {}
-        self._gives_templates = False
+        self._reads_other_values = self._gives_templates = False
         self._modules: dict[str, Path] = {}
         self._is_watching = True
         self._opened: list[Path] = []
@@ -99,7 +99,7 @@ class Source:
         for task in state.current.operators:
             if task.dag is None:
                 self.notes.differs(task.place, f"the task {task.task_id} is in no DAG, so it is left out")
-        if self.dags and (self.values or self.survey.reads_clock):
+        if self.dags and (self.values or self._reads_other_values or self.survey.reads_clock):
             self._run_again()
         if not self.dags and not self.survey.defines_functions:
             self.notes.differs(Place(str(self.file), 1), "the file defines no DAG")
@@ -188,7 +188,7 @@ class Source:
         if as_json or (has_default and not isinstance(default, str)):
             if value is None and not has_default:
                 raise KeyError(f"the import has no value for the variable {name}; give it with --variables")
-            self.values.setdefault("", "-")  # what comes of it is left to the file
+            self._reads_other_values = True
             if value is not None and self._gives_templates:
                 return (
                     json.dumps(_marked(json.loads(value), f"var.json[{name!r}]", self._live))
@@ -238,7 +238,7 @@ class Source:
             return first
         filled = second
         for template, value in self.values.items():
-            filled = filled.replace(template, value) if template else filled
+            filled = filled.replace(template, value)
         return second if filled == first else Differing(first)
 
     def copy(self, path: Path) -> str:
