@@ -32,7 +32,7 @@ defaults:
   # An entry may also have env, image, tag, nodeSelector, tolerations, volumes and volumeMounts.
 
 services:
-  gateway: {replicas: 2}
+  gateway: {replicas: 2} # behind an Ingress, add env: {SLUICE_PUBLIC_URL: https://…}
   scheduler: {replicas: 2}
   script-runner: {concurrency: 32, resources: {requests: {memory: 512Mi}, limits: {memory: 4Gi}}}
   sql-executor: {concurrency: 16}

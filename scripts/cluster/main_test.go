@@ -52,6 +52,10 @@ func TestCluster(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(c.close)
+	for _, setting := range c.s3Login() {
+		name, value, _ := strings.Cut(setting, "=")
+		t.Setenv(name, value)
+	}
 	must(c.sluice("deploy", "testdata/project"))
 	part := func(name string, test func(trial)) {
 		t.Run(name, func(t *testing.T) {
@@ -68,6 +72,8 @@ func TestCluster(t *testing.T) {
 	part("an executor drains", testDrain)
 	part("each service restarts alone", testRestarts)
 	part("each NATS server is lost in turn", testLostServers)
+	part("retention in S3", testRetention)
+	part("the key is rotated", testRotation)
 	part("backup and restore", testRestore)
 	for _, name := range instances() {
 		if log := string(must(os.ReadFile(c.path("logs", name)))); strings.Contains(log, "ermissions Violation") || regexp.MustCompile(`(?m)^[^{\n]`).MatchString(log) {

@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/nats-io/nats.go"
@@ -110,11 +112,44 @@ func testLostServers(t trial) {
 	})
 }
 
+func testRetention(t trial) {
+	artifacts, old := must(artifact.Open(t.s3URL(""))), store.FirstIDAt(time.Now().AddDate(-1, 0, 0))
+	defer artifacts.Close()
+	key := must(artifacts.Put(t.Context(), artifact.RunFolder(old), []byte("of a run that is gone")))
+	bundle := must(artifacts.Put(t.Context(), "bundles", []byte("of no version")))
+	state := t.connect("sluice", "sluice")
+	must(state.Exec(t.Context(), "INSERT INTO sluice.bundles VALUES ($1, now() - interval '2 days')", bundle))
+	must(state.Exec(t.Context(), "UPDATE sluice.retention SET began_at = now() - interval '2h'"))
+	t.restart("gateway-1")
+	for _, key := range []string{key, bundle} {
+		t.eventually(key+" is removed", func() bool { _, err := artifacts.Get(t.Context(), key); return errors.Is(err, fs.ErrNotExist) })
+	}
+	if log := string(t.logTail("gateway-1")); strings.Contains(log, "cannot remove") {
+		t.Error(log)
+	}
+}
+
+// testRotation follows docs/production.md, with one service down at a time.
+func testRotation(t trial) {
+	must(t.sluice("connections", "add", "stored", t.databaseURL("postgres", "etl", "data")))
+	old, next := t.secrets["SLUICE_SECRET_KEY"], "the key that replaces it"
+	for _, keys := range []string{old + "," + next, next + "," + old, next} {
+		if keys == next {
+			must(t.sluice("reencrypt"))
+		}
+		for _, name := range []string{"gateway-0", "scheduler-0", "gateway-1", "scheduler-1"} {
+			t.process(name).env = append(t.process(name).env, "SLUICE_SECRET_KEY="+keys)
+			t.restart(name)
+			must(t.sluice("connections", "test", "stored"))
+		}
+	}
+}
+
 // testRestore follows docs/production.md, into another database and another prefix, with NATS emptied.
 func testRestore(t trial) {
 	data := t.connect("etl", "data")
 	must(data.Exec(t.Context(), "CREATE TABLE restored (n int)"))
-	must(t.sluice("connections", "add", "stored", t.databaseURL("postgres", "etl", "data")))
+	must(t.api.PutConnection(t.Context(), "stored", t.databaseURL("postgres", "etl", "data")))
 	run := t.trigger("paused", "--key", "once")
 	t.awaitTask(run, "wait")
 
@@ -150,10 +185,6 @@ func testRestore(t trial) {
 }
 
 func (t trial) copyArtifacts(bucketURL, prefix string) {
-	for _, setting := range t.s3Login() {
-		name, value, _ := strings.Cut(setting, "=")
-		t.Setenv(name, value)
-	}
 	bucket := must(blob.OpenBucket(t.Context(), bucketURL))
 	defer bucket.Close()
 	for _, folder := range []string{"runs/", "bundles/"} {
