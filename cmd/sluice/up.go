@@ -84,7 +84,7 @@ func up(command *cobra.Command, folder string) (err error) {
 	if err := reloader.reload(ctx); err != nil {
 		return err
 	}
-	address := "http://" + listener.Addr().String()
+	address := service.URL(listener)
 	if err := os.WriteFile(dir.Path(urlFile), []byte(address+"\n"), 0o600); err != nil {
 		return err
 	}

@@ -78,6 +78,14 @@ func Listen(ctx context.Context, addr string) (net.Listener, error) {
 	return listener, nil
 }
 
+// URL is where this machine reaches a listener. A browser cannot open the address that stands for all interfaces.
+func URL(listener net.Listener) string {
+	if address, ok := listener.Addr().(*net.TCPAddr); ok && address.IP.IsUnspecified() {
+		return fmt.Sprintf("http://localhost:%d", address.Port)
+	}
+	return "http://" + listener.Addr().String()
+}
+
 // Serve answers on listener until stop is called, which gives requests a moment to finish.
 func Serve(listener net.Listener, handler http.Handler, log *slog.Logger) (stop func()) {
 	server := &http.Server{
