@@ -156,6 +156,9 @@ func (g *gateway) putConnection(ctx context.Context, in *struct {
 		}
 		c = c.WithSecretsOf(stored)
 	}
+	if strings.Contains(c.Host+" "+c.Schema, "***") {
+		return nil, invalid(errors.New("*** in the address stands for a secret, which would be lost; give the whole address"))
+	}
 	if err := g.storeConnections(ctx, []connection.Connection{c}, true); err != nil {
 		return nil, err
 	}
@@ -174,6 +177,7 @@ func (g *gateway) storeConnections(ctx context.Context, all []connection.Connect
 	if err := orTaken(g.store.PutConnections(ctx, encrypted, overwrite)); err != nil {
 		return err
 	}
+	g.audit(ctx)
 	return g.shareLimits(ctx)
 }
 
@@ -181,5 +185,6 @@ func (g *gateway) deleteConnection(ctx context.Context, in *ConnectionPath) (*st
 	if err := g.store.DeleteConnection(ctx, in.ID); err != nil {
 		return nil, orNo("stored connection", in.ID, err)
 	}
+	g.audit(ctx)
 	return nil, g.shareLimits(ctx, in.ID)
 }

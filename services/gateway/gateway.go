@@ -71,6 +71,7 @@ type gateway struct {
 	submissions chan *submission
 	watchers    watchers
 	roster      roster
+	outage      outage
 	// current maps a workflow's id to the version that was deployed when it was last asked for.
 	current sync.Map
 	// forecasts maps a workflow's id to its latest forecast.
@@ -128,7 +129,7 @@ func (g *gateway) ensureToken() error {
 }
 
 func (g *gateway) publicURL() string {
-	return strings.TrimSuffix(cmp.Or(g.PublicURL, "http://"+g.Listener.Addr().String()), "/")
+	return strings.TrimSuffix(cmp.Or(g.PublicURL, service.URL(g.Listener)), "/")
 }
 
 func (g *gateway) serve(ctx context.Context) error {

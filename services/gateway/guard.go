@@ -109,6 +109,8 @@ func deedOf(ctx context.Context) *deed {
 	return &deed{settled: true}
 }
 
+// audit records a request's deed once, when it has succeeded. A handler that goes on after its change
+// is stored calls it first, since the rest fails if the caller hangs up.
 func (g *gateway) audit(ctx context.Context) {
 	d := deedOf(ctx)
 	if d.settled {

@@ -12,7 +12,7 @@ import (
 func (g *gateway) pages(routes http.Handler) (http.Handler, error) {
 	return web.New(web.Config{
 		API: routes, Keeper: g.keeper, PublicURL: g.publicURL(), TraceURL: g.TraceURL, SSO: g.SSO,
-		Watch: g.nextChange, Stopping: g.stopping, Log: g.log,
+		Watch: g.nextChange, Stopping: g.stopping, Failed: g.failed, Log: g.log,
 	})
 }
 

@@ -72,6 +72,8 @@ func (g *gateway) putUser(ctx context.Context, in *struct {
 				return nil, invalid(err)
 			}
 			deedOf(ctx).Detail += ", with a new password"
+		} else {
+			deedOf(ctx).Detail += ", with no password"
 		}
 	}
 	if user.PasswordHash == "" && !strings.Contains(user.Name, "@") {

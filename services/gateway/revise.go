@@ -171,6 +171,7 @@ func (g *gateway) askAndWait(ctx context.Context, requests ...record.Request) er
 		return err
 	}
 	g.bus.Wake(wakes)
+	g.audit(ctx)
 	waiting, cancel := context.WithTimeout(ctx, inboxPatience)
 	defer cancel()
 	for pause := time.Millisecond; service.Sleep(waiting, pause); pause = min(2*pause, 100*time.Millisecond) {
@@ -178,6 +179,5 @@ func (g *gateway) askAndWait(ctx context.Context, requests ...record.Request) er
 			return nil
 		}
 	}
-	g.audit(ctx)
 	return errors.Join(ctx.Err(), huma.Error503ServiceUnavailable("the request is stored, but no scheduler has taken it yet; it applies once one does"))
 }

@@ -140,13 +140,16 @@ func (g *gateway) problem(ctx context.Context, pattern string, err error) error 
 	if errors.As(err, new(launch.RefusedError)) {
 		return invalid(err)
 	}
-	if ctx.Err() == nil {
-		g.log.ErrorContext(ctx, "a request failed", "route", pattern, "error", err)
-	}
+	return huma.NewError(g.failed(ctx, pattern, err))
+}
+
+// failed logs an error, and returns what a caller may be told of it.
+func (g *gateway) failed(ctx context.Context, pattern string, err error) (status int, detail string) {
+	g.outage.logFailure(ctx, g.log, pattern, err)
 	if store.Unavailable(err) {
-		return huma.Error503ServiceUnavailable("the gateway cannot reach its database; try again")
+		return http.StatusServiceUnavailable, "the gateway cannot reach its database; try again"
 	}
-	return huma.Error500InternalServerError("the request failed; the gateway's log has the cause")
+	return http.StatusInternalServerError, "the request failed; the gateway's log has the cause"
 }
 
 // whenStarted holds requests off until the schema is there.

@@ -96,6 +96,7 @@ func (g *gateway) cancelRun(ctx context.Context, in *runInput) (*reply[*api.Run]
 			return nil, err
 		}
 		g.bus.Wake(wakes)
+		g.audit(ctx)
 	}
 	run, err := g.await(ctx, found.ID, in.Waiting)
 	if err == nil {

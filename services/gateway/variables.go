@@ -112,6 +112,7 @@ func (g *gateway) putVariable(ctx context.Context, in *struct {
 	if err := g.storeVariables(ctx, []variable.Variable{v}, true); err != nil {
 		return nil, err
 	}
+	g.audit(ctx)
 	return g.getVariable(ctx, &in.VariablePath)
 }
 

@@ -69,6 +69,7 @@ func (g *gateway) pauser(paused bool) func(context.Context, *WorkflowPath) (*rep
 			return nil, g.orNoWorkflow(ctx, in.ID, err)
 		}
 		g.bus.PostNews()
+		g.audit(ctx)
 		return g.getWorkflow(ctx, &versionInput{WorkflowPath: *in})
 	}
 }
@@ -137,6 +138,7 @@ func (g *gateway) deployAlone(ctx context.Context, w *workflow.Workflow, origin 
 		return nil, err
 	}
 	g.bus.PostNews()
+	g.audit(ctx)
 	return g.getWorkflow(ctx, &versionInput{WorkflowPath: WorkflowPath{w.ID}})
 }
 

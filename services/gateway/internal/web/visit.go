@@ -85,10 +85,8 @@ func submit(form, act handler) handler {
 func (v *visit) failure(err error) *view {
 	problem, ok := errors.AsType[*api.Problem](err)
 	if !ok {
-		if v.ctx.Err() == nil {
-			v.Log.ErrorContext(v.ctx, "a page failed", "route", v.r.Pattern, "error", err)
-		}
-		problem = &api.Problem{Status: http.StatusInternalServerError, Detail: "The page could not be made. The gateway's log has the cause."}
+		problem = new(api.Problem)
+		problem.Status, problem.Detail = v.Failed(v.ctx, v.r.Pattern, err)
 	}
 	v.Problem = ""
 	page := show("failure", "", http.StatusText(problem.Status), data{"Detail": problem.Error()})

@@ -31,7 +31,9 @@ type Config struct {
 	Watch func(workflow string) (changed <-chan struct{}, stop func())
 	// Stopping is closed when live pages must let go.
 	Stopping <-chan struct{}
-	Log      *slog.Logger
+	// Failed logs an error that is no refusal, and returns what a visitor may be told of it.
+	Failed func(ctx context.Context, route string, err error) (status int, detail string)
+	Log    *slog.Logger
 }
 
 type server struct {
