@@ -189,7 +189,7 @@ func TestTheBuilderEditsAServedFileAndRefusesToOverwriteAnotherChange(t *testing
 	admin.press(page, "deploy").expect(http.StatusOK, `role="alert"`)
 	page = admin.press(page, "connect second shell", "set.command", "echo a: b # c", "set.retries", "2", "set.env", "A: 1").expect(http.StatusOK, ">valid<")
 	admin.press(page, "deploy").expect(http.StatusSeeOther)
-	want := strings.ReplaceAll(strings.Replace(written, "needs: first", "needs: [query]", 1), "first", "query") +
+	want := strings.ReplaceAll(written, "first", "query") +
 		"  shell:\n    type: shell\n    command: 'echo a: b # c'\n    env:\n      A: 1\n    retries: 2\n    needs: [second]\n"
 	if saved := string(must(os.ReadFile(file))); saved != want || must(s.Workflow(t.Context(), "flow")).Source != want {
 		t.Errorf("the file is\n%s", saved)

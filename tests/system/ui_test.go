@@ -87,6 +87,39 @@ tasks:
 	b.see("#grid:has(.chart .success)", "total")
 }
 
+func TestInABrowserTheBuilderKeepsUpWithAHastyUser(t *testing.T) {
+	d := deploy(t)
+	d.put("flow", "tasks:\n  b: {type: noop}\n  a:\n    type: echo\n")
+	b := newBrowser(t)
+	b.do(chromedp.Navigate(must(d.SignInLink(t.Context())).URL), chromedp.Navigate(d.URL+"/builder?workflow=flow&chosen=a"))
+	// Each step is over before any request of it can be answered.
+	atOnce := func(steps string) {
+		must(chromedp.Run(b.ctx, chromedp.Evaluate[bool](`{
+			const at = s => document.querySelector(s);
+			const type = (name, text) => {
+				const e = at('[name="' + name + '"]');
+				e.focus(); e.value += text; e.dispatchEvent(new Event('input', {bubbles: true}));
+			};`+steps+`; true}`)))
+	}
+	b.see("#verdict", "valid")
+	atOnce(`type('source', '# one\n'); type('set.value', 'x')`)
+	b.see("[name=source]", "value: x\n# one")
+	atOnce(`type('set.value', 'z'); at('[name=source]').focus()`)
+	b.see("[name=source]", "value: xz\n# one")
+	atOnce(`type('name', '2'); at('#need-b').click()`)
+	b.see("[name=source]", "a2:\n    type: echo\n    value: xz\n    needs: [b]")
+	atOnce(`at('#undo').click(); at('#undo').click()`)
+	b.see("[name=source]", "  a:\n")
+	atOnce(`type('set.value', ' slip'); at('#undo').click(); at('#run').click(); at('#run').click()`)
+	b.see("#run-state", "queued")
+	runs := must(d.Runs(t.Context(), nil)).Runs
+	if len(runs) != 1 {
+		t.Fatalf("there are %d runs", len(runs))
+	}
+	b.do(chromedp.Navigate(d.URL + "/builder?workflow=flow&chosen=a"))
+	b.see("[name=source]", "value: xz\n# one")
+}
+
 func TestInABrowserThreeBlocksAreBuiltRunAndDeployed(t *testing.T) {
 	d := deploy(t, "scheduler", "script-runner", "sql-executor")
 	b := newBrowser(t)

@@ -75,9 +75,9 @@ func (b *bench) edit(verb, object string) {
 		return
 	}
 	d := draft{document}
-	// The form was made from the text as it was shown, so it is void if that has been edited too.
-	if b.Has("shown") && b.Value("shown") == b.Source {
-		err = b.takeForm(d)
+	// The form was made from the text as it was shown, which may have been edited too.
+	if shown, unreadable := yamledit.Parse(b.Value("shown")); b.Has("shown") && unreadable == nil {
+		err = b.takeForm(d, draft{shown})
 	}
 	if err == nil {
 		err = b.act(d, verb, object)
@@ -91,11 +91,11 @@ func (b *bench) edit(verb, object string) {
 	}
 }
 
-func (b *bench) takeForm(d draft) (err error) {
+func (b *bench) takeForm(d, shown draft) (err error) {
 	if b.Chosen != "" && d.Get("tasks", b.Chosen) == nil {
 		return nil
 	}
-	form := d.formOf(b.Chosen, b.operators)
+	form := shown.formOf(b.Chosen, b.operators)
 	for _, s := range slices.Concat(form.Main, form.More) {
 		err = errors.Join(err, d.apply(s, b.ValueOr(s.Name, s.Value)))
 	}

@@ -44,7 +44,9 @@ var connectionForms = []connectionForm{
 	{"sqlserver", "SQL Server", serverFields("1433", "Database", extra("instance", "Instance"))},
 	{"mysql", "MySQL or MariaDB", serverFields("3306", "Database", extra("tls", "TLS", "true", "false", "preferred", "skip-verify"))},
 	{"sqlite", "SQLite", []field{{Name: "host", Label: "File", Required: true, Help: "Its path on the executors."}}},
-	{"tm1", "TM1", serverFields("", "", extra("ssl", "HTTPS", "true", "false"), extra("namespace", "CAM namespace"))},
+	{"tm1", "TM1", serverFields("", "", extra("ssl", "HTTPS", "true", "false"), extra("namespace", "CAM namespace"), field{
+		Name: extraPrefix + "verify", Label: "Check its certificate", Placeholder: "true", Help: "true, false, or the file of the certificates to trust.",
+	})},
 	{"smtp", "Mail (SMTP)", serverFields("587", "", extra("from_email", "Sender"), extra("disable_tls", "Without TLS", "true", "false"))},
 	{"https", "HTTPS", serverFields("443", "Path")},
 	{"http", "HTTP", serverFields("80", "Path")},
@@ -75,6 +77,9 @@ func connectionPage(v *visit) (_ *view, err error) {
 		}
 	}
 	form := formFor(c.Type)
+	if v.Problem != "" && v.Value("password")+v.Value("more") != "" {
+		v.Problem = strings.TrimSuffix(v.Problem, ".") + ". Secrets are never sent back, so type the password and any further settings again."
+	}
 	d := data{"Connection": c, "Form": form, "Forms": connectionForms, "Fields": v.asSent(form.filled(c.Connection))}
 	return show("connection", "Connections", cmp.Or(c.ID, "Add a connection"), d), nil
 }
@@ -116,7 +121,7 @@ func (v *visit) typedConnection() (string, error) {
 	}
 	if more := strings.TrimSpace(v.Value("more")); more != "" {
 		decoder := json.NewDecoder(strings.NewReader(more))
-		if decoder.UseNumber(); decoder.Decode(&extras) != nil {
+		if decoder.UseNumber(); more[0] != '{' || !json.Valid([]byte(more)) || decoder.Decode(&extras) != nil {
 			return "", refusal(http.StatusUnprocessableEntity, `Further settings must be a JSON object, such as {"timeout": 30}.`)
 		}
 	}

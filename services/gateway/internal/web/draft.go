@@ -1,12 +1,10 @@
 package web
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -41,7 +39,7 @@ func (d draft) typeOf(task string) string {
 // needs lists what a task names under that key.
 func (d draft) needs(task string) (needs []string) {
 	for _, n := range yamledit.Elements(d.Get("tasks", task, "needs")) {
-		needs = append(needs, n.Value)
+		needs = append(needs, cmp.Or(n.Alias, n).Value)
 	}
 	return needs
 }
@@ -53,8 +51,22 @@ func (d draft) setNeeds(task string, needs []string) error {
 	case len(needs) == 0:
 		return d.Delete("tasks", task, "needs")
 	default:
-		return d.Set(yamledit.List(needs), "tasks", task, "needs")
+		return d.Set(keepingItems(yamledit.List(needs), d.Get("tasks", task, "needs")), "tasks", task, "needs")
 	}
+}
+
+// keepingItems gives a new list the old one's layout, and the comments of the items that stay.
+func keepingItems(list, old *yaml.Node) *yaml.Node {
+	if old == nil || old.Kind != yaml.SequenceNode || len(old.Content) == 0 {
+		return list
+	}
+	list.Style = old.Style
+	for _, item := range list.Content {
+		if i := slices.IndexFunc(old.Content, func(n *yaml.Node) bool { return n.Value == item.Value }); i >= 0 {
+			item.HeadComment, item.LineComment = old.Content[i].HeadComment, old.Content[i].LineComment
+		}
+	}
+	return list
 }
 
 func (d draft) connect(from, to string) error {
@@ -68,30 +80,16 @@ func (d draft) disconnect(from, to string) error {
 	return d.setNeeds(to, slices.DeleteFunc(d.needs(to), func(name string) bool { return name == from }))
 }
 
-// reference is how a template names another task.
-var reference = regexp.MustCompile(`\btasks(?:\.(\w+)|\[['"]([\w.-]+)['"]\])`)
-
-// templatesIn visits the texts in a value that hold templates. A condition is one without any tags.
-func templatesIn(n *yaml.Node, isCondition bool, visit func(*yaml.Node)) {
-	if n.Kind == yaml.ScalarNode && (isCondition || strings.Contains(n.Value, "{{") || strings.Contains(n.Value, "{%")) {
-		visit(n)
-	}
-	for _, item := range n.Content {
-		templatesIn(item, false, visit)
-	}
-}
-
 // blocks is the graph as far as the text shows it, for a draft that does not load.
 func (d draft) blocks() (blocks []api.Block) {
 	for _, name := range d.names() {
 		block := api.Block{Name: name, Type: d.typeOf(name), Needs: d.needs(name)}
 		for _, key := range d.Keys("tasks", name) {
-			templatesIn(d.Get("tasks", name, key.Value), key.Value == "if", func(n *yaml.Node) {
-				for _, match := range reference.FindAllStringSubmatch(n.Value, -1) {
-					if other := match[1] + match[2]; !slices.Contains(block.Needs, other) {
-						block.Needs = append(block.Needs, other)
-					}
+			withReferences(d.Get("tasks", name, key.Value), key.Value, func(other string) string {
+				if key.Value != chooseKey && !slices.Contains(block.Needs, other) {
+					block.Needs = append(block.Needs, other)
 				}
+				return other
 			})
 		}
 		blocks = append(blocks, block)
@@ -120,39 +118,6 @@ func (d draft) remove(task string) error {
 	for _, other := range d.names() {
 		if err == nil {
 			err = d.disconnect(task, other)
-		}
-	}
-	return err
-}
-
-// rename also changes the needs and the templates that name the task.
-func (d draft) rename(task, to string) error {
-	if to == "" || notInName.MatchString(to) {
-		return fmt.Errorf("a task's name here is letters, digits and _, so it cannot be %q", to)
-	} else if d.Get("tasks", to) != nil {
-		return fmt.Errorf("there is a task %s already", to)
-	}
-	err := d.Rename(to, "tasks", task)
-	for _, other := range d.names() {
-		needs := d.needs(other)
-		if i := slices.Index(needs, task); i >= 0 {
-			needs[i] = to
-			err = errors.Join(err, d.setNeeds(other, needs))
-		}
-		for _, key := range d.Keys("tasks", other) {
-			value, changed := d.Get("tasks", other, key.Value), false
-			templatesIn(value, key.Value == "if", func(n *yaml.Node) {
-				n.Value = reference.ReplaceAllStringFunc(n.Value, func(found string) string {
-					if match := reference.FindStringSubmatch(found); match[1]+match[2] != task {
-						return found
-					}
-					changed = true
-					return "tasks." + to
-				})
-			})
-			if changed {
-				err = errors.Join(err, d.Set(value, "tasks", other, key.Value))
-			}
 		}
 	}
 	return err

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -85,12 +86,21 @@ func (d draft) formOf(task string, operators operator.Catalogue) (form draftForm
 		}
 		return split(form, append(own, d.settings(at, common)...))
 	}
-	const likely = 4
-	var first []string
-	for _, s := range own[:min(likely, len(own))] {
-		first = append(first, s.Label)
+	const leading = 4
+	likely := slices.Clone(usualKeys)
+	if kind.Queue != tasks.TM1Queue { // whose first keys are those that all its types share
+		for _, s := range own[:min(leading, len(own))] {
+			likely = append(likely, s.Label)
+		}
 	}
-	return split(form, append(own, d.settings(at, common)...), first...)
+	return split(form, append(own, d.settings(at, common)...), likely...)
+}
+
+// usualKeys are those that a task seldom does without, though no one of them is required.
+var usualKeys = []string{
+	"connection", "html", "text", "json",
+	"tm1_connection", "sql_connection", "param_set_mdx_list", "data_mdx_template", "data_mdx", "sql_query_template", "sql_query",
+	"source_directory", "source_csv_file_path", "mapping_steps", "target_clear_set_mdx_list",
 }
 
 func split(form draftForm, all []setting, likely ...string) draftForm {
@@ -125,6 +135,8 @@ func (d draft) settings(at []string, fields []tasks.Field) (all []setting) {
 			s.takes = asText
 		case t.Kind() == reflect.Map || t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct:
 			s.takes, s.Kind, s.Placeholder = asMapping, "code", "key: value"
+		case t == reflect.TypeFor[tasks.Nested]():
+			s.takes, s.Kind = asMapping, "code"
 		case t.Kind() == reflect.Slice:
 			s.Placeholder = cmp.Or(s.Placeholder, "[one, another]")
 		}
@@ -161,6 +173,13 @@ func (d draft) filled(s setting) setting {
 	if n == nil {
 		return s
 	}
+	// A list where one text would do, such as several queries, must not come back as one text.
+	if s.takes == asText && n.Kind != yaml.ScalarNode {
+		s.takes = asValue
+	}
+	if n.Kind != yaml.ScalarNode && n.Style&yaml.FlowStyle == 0 {
+		s.takes, s.Kind = asMapping, "code"
+	}
 	// Text is shown bare wherever typing it so would give it back.
 	s.Value = n.Value
 	if again, err := s.read(n.Value); err != nil || n.Kind != yaml.ScalarNode || s.takes != asText && (again.Value != n.Value || again.ShortTag() != n.ShortTag()) {
@@ -182,7 +201,15 @@ func (s setting) read(typed string) (*yaml.Node, error) {
 	if !looksLikeYAML && (err != nil || n.Kind != yaml.ScalarNode || n.Value != trimmed) {
 		return yamledit.Text(typed), nil
 	}
+	if err == nil && hasBareTemplate(n) {
+		return nil, errors.New(`put quotes around a value that starts with a template, as in key: "{{ ds }}"`)
+	}
 	return n, err
+}
+
+// hasBareTemplate finds {{ ds }} where YAML has read it as a mapping whose key is a mapping.
+func hasBareTemplate(n *yaml.Node) bool {
+	return n.Kind == yaml.MappingNode && len(n.Content) > 0 && n.Content[0].Kind == yaml.MappingNode || slices.ContainsFunc(n.Content, hasBareTemplate)
 }
 
 // apply changes the draft only where what was typed differs from what the form showed.

@@ -2,7 +2,9 @@ package web
 
 import (
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // A field is one input of a form, with its label.
@@ -16,6 +18,16 @@ type field struct {
 
 // IsLong reports whether it needs several lines, since an input would drop line ends.
 func (f field) IsLong() bool { return f.Kind == "code" || strings.Contains(f.Value, "\n") }
+
+// InputType falls back to text for a value that the browser would blank in an input for dates or numbers.
+func (f field) InputType() string {
+	_, notDate := time.Parse(time.DateOnly, f.Value)
+	_, notNumber := strconv.ParseFloat(f.Value, 64)
+	if f.Kind == "" || f.Value != "" && (f.Kind == "date" && notDate != nil || f.Kind == "number" && notNumber != nil) {
+		return "text"
+	}
+	return f.Kind
+}
 
 // Rows is how high such a field is.
 func (f field) Rows() int { return min(max(strings.Count(f.Value, "\n")+1, 2), 16) }

@@ -41,11 +41,19 @@ func (v *visit) identify() (err error) {
 	return err
 }
 
+// askToSignIn leads back to the page that was asked for, or to the one whose form was sent.
 func (v *visit) askToSignIn() *view {
-	if v.r.Method != http.MethodGet || v.Here() == "/" {
+	next := v.Here()
+	if v.r.Method != http.MethodGet {
+		next = "/"
+		if from, err := url.Parse(v.r.Referer()); err == nil {
+			next = from.RequestURI()
+		}
+	}
+	if next == "/" {
 		return redirect("/sign-in")
 	}
-	return redirect("/sign-in?next=" + url.QueryEscape(v.Here()))
+	return redirect("/sign-in?next=" + url.QueryEscape(next))
 }
 
 func signInPage(v *visit) (*view, error) {

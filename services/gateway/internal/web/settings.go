@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/variable"
 )
 
 // system is the section of the pages about the deployment itself.
@@ -45,14 +46,19 @@ func variablesPage(v *visit) (*view, error) {
 		return nil, err
 	}
 	var edited api.Variable
-	for _, variable := range list.Variables {
-		if variable.Name == v.Value("edit") {
-			edited = variable
+	for _, listed := range list.Variables {
+		if listed.Name == v.Value("edit") {
+			edited = listed
 		}
 	}
 	value := field{Name: "value", Label: "Value", Kind: "code", Help: "A name with password, secret, token or the like in it makes the value write-only."}
 	if value.Required = edited.Hidden; !edited.Hidden {
 		value.Value = text(edited.Value)
+	}
+	if _, secret := (variable.Variable{Name: v.Value("name"), Value: v.Value("value")}).Public(); !secret {
+		value.Value = v.ValueOr(value.Name, value.Value)
+	} else {
+		value.Required = true
 	}
 	fields := v.asSent([]field{{Name: "name", Label: "Name", Value: edited.Name, Required: true}, {Name: "description", Label: "Description", Value: edited.Description}})
 	return show("variables", system, "Variables", data{"Variables": paginate(list.Variables, v.number("from"), pageSize), "Fields": append(fields, value)}), nil

@@ -25,18 +25,31 @@ func plain(value json.RawMessage) (typed string) {
 	return string(value)
 }
 
+// A paramSchema is the part of a param's JSON Schema that shapes its field.
+type paramSchema struct {
+	Type                       any
+	Title, Description, Format string
+	Enum                       []json.RawMessage
+	Default                    json.RawMessage
+}
+
+func schemaOf(param workflow.Param) (schema paramSchema) {
+	_ = json.Unmarshal(param.Schema, &schema) // it was checked on load
+	return schema
+}
+
+// takesNull reports whether an empty field stands for null, which is how null is shown.
+func (schema paramSchema) takesNull() bool {
+	types, _ := schema.Type.([]any)
+	return slices.Contains(types, "null") || slices.ContainsFunc(schema.Enum, func(choice json.RawMessage) bool { return string(choice) == "null" })
+}
+
 // paramField goes by a param's JSON Schema or, where that has no type, by its default.
 func paramField(param workflow.Param) field {
-	var schema struct {
-		Type                       any
-		Title, Description, Format string
-		Enum                       []json.RawMessage
-		Default                    json.RawMessage
-	}
-	_ = json.Unmarshal(param.Schema, &schema) // it was checked on load
+	schema := schemaOf(param)
 	f := field{
 		Name: paramPrefix + param.Name, Label: cmp.Or(schema.Title, param.Name), Help: schema.Description,
-		Value: plain(schema.Default), Required: schema.Default == nil,
+		Value: plain(schema.Default), Required: schema.Default == nil && !schema.takesNull(),
 	}
 	for _, choice := range schema.Enum {
 		f.Choices = append(f.Choices, plain(choice))
@@ -44,7 +57,9 @@ func paramField(param workflow.Param) field {
 	switch start := string(schema.Default); {
 	case f.Choices != nil:
 	case schema.Type == "boolean" || start == "true" || start == "false":
-		f.Choices = []string{"true", "false"}
+		if f.Choices = []string{"true", "false"}; schema.takesNull() {
+			f.Choices = append(f.Choices, "")
+		}
 	case schema.Type == "integer" || schema.Type == "number":
 		f.Kind = "number"
 	case schema.Type == "array" || schema.Type == "object" || strings.HasPrefix(start, "[") || strings.HasPrefix(start, "{"):
@@ -80,7 +95,10 @@ func (v *visit) params(w *api.Workflow) (json.RawMessage, error) {
 	given := template.NewDict()
 	for _, param := range w.Params {
 		f := paramField(param)
-		if typed := v.ValueOr(f.Name, f.Value); typed != f.Value {
+		switch typed, schema := v.ValueOr(f.Name, f.Value), schemaOf(param); {
+		case typed == "" && schema.takesNull() && (schema.Default == nil || f.Value != ""):
+			given.Set(param.Name, nil)
+		case typed != strings.ReplaceAll(f.Value, "\r\n", "\n"):
 			given.Set(param.Name, workflow.ParamFromText(w.Params, param.Name, typed))
 		}
 	}

@@ -6,49 +6,130 @@ const form = () => document.getElementById('builder');
 const control = (/** @type {string} */ name) => form().elements.namedItem(name);
 const storageKey = `draft ${location.search}`;
 const opened = {source: control('shown').value, base: control('base').value};
-/** The texts before this one, for undoing. */
+/** The drafts before this one, for undoing. */
 const earlier = [];
-/** The controls that have been typed in since the last request was sent. */
+/** The controls whose text the server has not had yet. */
 const typedIn = new Set();
 let requests = Promise.resolve();
+/** The requests that wait their turn. @type {Set<{action: string}>} */
+const waiting = new Set();
 let typing = 0;
+/** Set once the draft has been run or deployed, so that a double click does it once. */
+let leaving = false;
+
+/** @typedef {Record<string, string>} Fields */
 
 /**
  * Requests go one at a time, each with the form as the one before left it.
  * @param {string} action
- * @param {{source: string, base: string}} [replacement] A draft to show in place of the form's.
+ * @param {() => Fields | undefined} [replacement] Gives a draft to show in place of the form's.
  */
 function send(action, replacement) {
   clearTimeout(typing);
-  requests = requests.then(() => exchange(action, replacement)).catch(() => {
+  const request = {action};
+  waiting.add(request);
+  requests = requests.then(() => {
+    waiting.delete(request);
+    return leaving || exchange(request.action, replacement);
+  }).catch(() => {
     document.getElementById('offline').hidden = false;
+    clearTimeout(typing);
+    typing = setTimeout(() => action === 'restore' ? send(action, replacement) : send('type'), 2000);
   });
 }
 
 /**
+ * Takes in what was typed last, so that it is in the draft that is kept, or undone.
  * @param {string} action
- * @param {{source: string, base: string}} [replacement]
+ * @param {() => Fields | undefined} [replacement]
+ */
+function act(action, replacement) {
+  if (typedIn.size) send('check');
+  send(action, replacement);
+}
+
+/** @param {Fields} fields What a reload, or a new sign-in, sends to get the draft back. */
+function keep(fields) {
+  try {
+    sessionStorage.setItem(storageKey, JSON.stringify(fields));
+  } catch {
+    sessionStorage.removeItem(storageKey); // it is too large, and an older draft must not pass for it
+  }
+}
+
+/** Once the YAML has been edited, a setting that was not typed in since may be out of date. */
+function typedFields() {
+  const edited = control('source').value !== control('shown').value;
+  return Object.fromEntries([...new FormData(form())].filter(([name]) => !edited || !name.includes('.') || typedIn.has(control(name))));
+}
+
+/**
+ * @param {string} action
+ * @param {() => Fields | undefined} [replacement]
  */
 async function exchange(action, replacement) {
-  const before = control('shown').value;
-  const body = new URLSearchParams(replacement ? {...replacement, chosen: control('chosen').value} : new FormData(form()));
-  body.set('do', action);
-  // A name is taken once it is whole, and not at each letter.
-  if (action === 'type' && document.activeElement.name === 'name') body.delete('name');
+  const before = {source: control('shown').value, base: control('base').value, chosen: control('chosen').value};
+  const fields = replacement ? replacement() : typedFields();
+  if (!fields) return;
+  const body = new URLSearchParams({chosen: control('chosen').value, ...fields, do: action});
+  const busy = action === 'type' && typedIn.has(document.activeElement) ? document.activeElement : null;
+  const byKeyboard = document.activeElement.matches('button:focus-visible');
+  keep(fields);
+  const sent = [...typedIn];
   typedIn.clear();
-  const response = await fetch(location.href, {method: 'POST', body});
+  // A name is taken once it is whole, and not at each letter.
+  if (busy?.name === 'name') {
+    body.delete('name');
+    typedIn.add(busy);
+  }
+  const response = await fetch(location.href, {method: 'POST', body}).catch(() => Response.error());
   if (response.redirected) return leave(response.url, action);
   if (action === 'download' && response.headers.has('Content-Disposition')) return save(response);
   const html = await response.text();
-  if (!html.includes('id="builder"')) throw new Error(response.statusText);
+  if (!html.includes('id="builder"')) {
+    for (const element of sent) typedIn.add(element);
+    return refused(response, html);
+  }
   document.getElementById('offline').hidden = true;
+  const source = new DOMParser().parseFromString(html, 'text/html').querySelector('[name=shown]').value;
+  const rewritten = source !== fields.source;
+  // YAML that was typed meanwhile lacks this answer's change. Sent again, the server makes both.
+  if (rewritten && !replacement && typedIn.has(control('source'))) {
+    for (const element of sent) typedIn.add(element);
+    return exchange(action);
+  }
   update(html, true);
-  refill(action === 'type' ? document.activeElement : null);
-  const source = control('shown').value;
-  if (source !== before && action !== 'undo') earlier.push(before);
+  refill(rewritten && busy === control('source') ? null : busy);
+  if (fields.name?.trim() === control('chosen').value) renamed(before.chosen, control('chosen').value);
+  if (source !== before.source && action !== 'undo') earlier.push(before);
   if (source === opened.source) sessionStorage.removeItem(storageKey);
-  else sessionStorage.setItem(storageKey, JSON.stringify({source, base: control('base').value}));
+  else keep({source, base: control('base').value});
   if (action.startsWith('add')) revealChosen();
+  if (byKeyboard && /^(add|choose|remove)/.test(action)) document.querySelector('section.form input')?.focus();
+}
+
+/**
+ * Says why a request was refused, and throws if it may only have to be sent again.
+ * @param {Response} response
+ * @param {string} html
+ */
+function refused(response, html) {
+  if (response.status < 400 || response.status >= 500) throw new Error(response.statusText);
+  const note = Object.assign(document.createElement('p'), {className: 'note failed', role: 'alert'});
+  note.textContent = new DOMParser().parseFromString(html, 'text/html').querySelector('main p')?.textContent ?? response.statusText;
+  document.getElementById('messages').replaceChildren(note);
+}
+
+/**
+ * A button that was pressed while a task got its new name still has the old one.
+ * @param {string} from
+ * @param {string} to
+ */
+function renamed(from, to) {
+  for (const request of waiting) {
+    const [verb, ...names] = request.action.split(' ');
+    if (verb !== 'add') request.action = [verb, ...names.map(name => name === from ? to : name)].join(' ');
+  }
 }
 
 function revealChosen() {
@@ -72,7 +153,8 @@ function refill(busy) {
  * @param {string} action
  */
 function leave(address, action) {
-  if (action === 'deploy' && address.includes('/workflows/')) sessionStorage.removeItem(storageKey);
+  leaving = true;
+  if (action === 'deploy' && new URL(address).pathname.startsWith('/workflows/')) sessionStorage.removeItem(storageKey);
   location.assign(address);
 }
 
@@ -94,16 +176,14 @@ addEventListener('change', ({target}) => target.name === 'name' && send('check')
 
 addEventListener('submit', event => {
   event.preventDefault();
-  // What was typed last is taken in first, so that it is in the draft that the tab keeps.
-  if (typedIn.size) send('check');
-  send(event.submitter.value);
+  act(event.submitter.value);
 });
 
 addEventListener('click', ({target}) => {
   const action = target.closest('[data-do]')?.dataset.do;
   if (action) send(action);
-  else if (target.id === 'undo' && earlier.length) send('undo', {source: earlier.pop(), base: control('base').value});
-  else if (target.id === 'reset') send('check', opened);
+  else if (target.id === 'undo') act('undo', () => earlier.pop());
+  else if (target.id === 'reset') act('check', () => opened);
   else if (target.id === 'board' || target.id === 'drawing') send('choose ');
 });
 
@@ -134,6 +214,9 @@ addEventListener('pointerdown', down => {
   }, dragging);
 });
 
+addEventListener('pagehide', () => leaving || typedIn.size && keep(typedFields()));
+addEventListener('pageshow', () => leaving = false);
+
 revealChosen();
 const kept = sessionStorage.getItem(storageKey);
-if (kept) send('check', JSON.parse(kept));
+if (kept) send('restore', () => JSON.parse(kept));

@@ -46,15 +46,18 @@ function listen() {
   };
   own.onerror = () => {
     offline.hidden = false;
-    if (own.readyState === EventSource.CLOSED) setTimeout(() => stream === own && visit(location.href), 2000);
+    if (own.readyState === EventSource.CLOSED) setTimeout(() => stream === own && visit(location.href, false), 2000);
   };
 }
 
 /** @type {AbortController | undefined} */
 let visiting;
 
-/** @param {string} address */
-async function visit(address) {
+/**
+ * @param {string} address
+ * @param {boolean} [asked] False when it only reconnects, which must not move a reader's place.
+ */
+async function visit(address, asked = true) {
   visiting?.abort();
   stream?.close();
   const own = visiting = new AbortController();
@@ -62,13 +65,13 @@ async function visit(address) {
     const response = await fetch(address, {signal: own.signal});
     if (response.redirected) return location.assign(response.url);
     if (response.status >= 500) throw new Error(response.statusText);
-    update(await response.text(), true);
+    update(await response.text(), asked);
     history.replaceState(null, '', address);
     listen();
   } catch {
     if (own.signal.aborted) return;
     offline.hidden = false;
-    setTimeout(() => visiting === own && visit(address), 2000);
+    setTimeout(() => visiting === own && visit(address, asked), 2000);
   }
 }
 
