@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,6 +23,13 @@ func newUsersCommand() *cobra.Command {
 		withJSON(&cobra.Command{
 			Use: "role NAME ROLE", Short: "Make a user a viewer, an operator or an admin", Args: takes("NAME", "ROLE"),
 			RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) error {
+				// The route adds whoever is not there, so a misspelt address would get the role.
+				list, err := client.Users(command.Context())
+				if err != nil {
+					return err
+				} else if !slices.ContainsFunc(list.Users, func(u api.User) bool { return strings.EqualFold(u.Name, args[0]) }) {
+					return invalidError{fmt.Errorf("there is no user %q; `sluice users add` adds one", args[0])}
+				}
 				return putUser(command, client, args[0], api.UserSettings{Role: args[1]})
 			}),
 		}),
