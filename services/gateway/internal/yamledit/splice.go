@@ -27,10 +27,10 @@ func locate(lines []string, mapping *yaml.Node, i, limit int) spot {
 	}
 	// The library counts some line ends that the text is not split at. What comes of that is checked like the rest.
 	s.end = min(s.end, len(lines))
-	// Empty lines, and comments that are not indented further than the key, belong to what follows.
+	// Empty lines, the document's end mark, and comments that are not indented further than the key, belong to what follows.
 	for ; s.end > last.Line; s.end-- {
 		line := lines[s.end-1]
-		if rest := strings.TrimLeft(line, " "); strings.TrimSpace(rest) != "" && (rest[0] != '#' || len(line)-len(rest) > s.indent) {
+		if rest := strings.TrimLeft(line, " "); strings.TrimSpace(rest) != "" && line != "...\n" && (rest[0] != '#' || len(line)-len(rest) > s.indent) {
 			break
 		}
 	}

@@ -140,11 +140,31 @@ func (d *Document) Delete(path ...string) error {
 
 // Rename changes the last key of a path.
 func (d *Document) Rename(to string, path ...string) error {
+	if d.respell(to, path) {
+		return nil
+	}
 	return d.change(path, func(mapping *yaml.Node, i int) {
 		if i >= 0 {
 			mapping.Content[i].Value, mapping.Content[i].Tag = to, "!!str"
 		}
 	})
+}
+
+// respell changes a key within its line, where writing the entry anew would lay all of its value out again.
+func (d *Document) respell(to string, path []string) bool {
+	meant, err := Parse(d.text)
+	if err != nil {
+		return false
+	}
+	keys, lines := meant.Keys(path[:len(path)-1]...), strings.SplitAfter(d.text, "\n")
+	i := slices.IndexFunc(keys, func(key *yaml.Node) bool { return key.Value == path[len(path)-1] })
+	if i < 0 || keys[i].Line > len(lines) {
+		return false
+	}
+	key := keys[i]
+	lines[key.Line-1] = strings.Replace(lines[key.Line-1], key.Value, strings.TrimSpace(dump(Text(to))), 1)
+	key.Value = to
+	return d.adopt(strings.Join(lines, ""), meant.tree)
 }
 
 // change calls edit with the mapping that has the path's last key, and that key's index or -1.

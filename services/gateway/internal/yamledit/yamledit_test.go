@@ -1,6 +1,7 @@
 package yamledit
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -48,6 +49,15 @@ func TestAChangeTouchesOnlyItsOwnLines(t *testing.T) {
 		if err := c.edit(d); err != nil || d.String() != strings.Replace(written, c.old, c.new, 1) {
 			t.Errorf("%s: %v\n%s", name, err, d)
 		}
+	}
+}
+
+func TestARenamedEntryKeepsItsLayout(t *testing.T) {
+	const odd = "tasks:\n    old:   # note\n        value: >-\n            one\n            two\n\n        n:   2\n...\n"
+	d, _ := Parse(odd)
+	err := errors.Join(d.Rename("new", "tasks", "old"), d.Set(Text("v"), "tasks", "new", "k"))
+	if err != nil || d.String() != strings.NewReplacer("old", "new", "...", "        k: v\n...").Replace(odd) {
+		t.Errorf("%v\n%s", err, d)
 	}
 }
 
