@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// Interpreter returns a Python that has pandas and pyarrow.
+// Interpreter returns a Python that has pandas, pyarrow and psycopg2.
 func Interpreter(t testing.TB) string { return find(t, "python", "python") }
 
 // Integrations returns one that also has pymongo, MLflow and PySpark.

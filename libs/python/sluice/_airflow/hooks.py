@@ -6,6 +6,7 @@ import contextlib
 import json
 import logging
 import os
+import re
 import sqlite3
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +25,21 @@ DATABASES = {
     "mssql": "mssql+pymssql",
     "sqlite": "sqlite",
     "iris": "iris",
+}
+# Airflow reads these extras itself, and the driver would refuse them.
+_NOT_FOR_LIBPQ = (
+    "cursor",
+    "iam",
+    "redshift",
+    "cluster-identifier",
+    "aws_conn_id",
+    "sqlalchemy_scheme",
+    "sqlalchemy_query",
+)
+_CURSORS = {
+    "dictcursor": "DictCursor",
+    "realdictcursor": "RealDictCursor",
+    "namedtuplecursor": "NamedTupleCursor",
 }
 
 
@@ -109,6 +125,10 @@ class DbApiHook(BaseHook):
         self.conn_id = conn_id or next(named, self.default_conn_name)
         self.database = options.get("database") or options.get("schema")
 
+    @classmethod
+    def get_hook(cls, conn_id: str) -> DbApiHook:
+        return cls(conn_id)
+
     def get_uri(self) -> str:
         found = connection(self.conn_id)
         if found.conn_type == "sqlite":
@@ -117,6 +137,8 @@ class DbApiHook(BaseHook):
         if found.conn_type == "iris":  # its other extras are for Sluice's own driver
             namespace = found.schema or found.extra.get("namespace", "USER")
             found = replace(found, port=found.port or 1972, schema=namespace, extra={})
+        if found.conn_type == "postgres":
+            found = replace(found, extra={k: v for k, v in found.extra.items() if k not in _NOT_FOR_LIBPQ})
         return DATABASES.get(found.conn_type, found.conn_type) + "://" + found.uri.partition("://")[2]
 
     def get_sqlalchemy_engine(self, engine_kwargs: dict[str, Any] | None = None) -> Any:
@@ -127,14 +149,27 @@ class DbApiHook(BaseHook):
         if scheme == "sqlite":
             return sqlite3.connect(rest)
         if uri.startswith("postgresql:"):
-            return need("psycopg2", type(self).__name__).connect(uri)
+            driver = need("psycopg2", type(self).__name__)
+            kind = _CURSORS.get(connection(self.conn_id).extra.get("cursor", "").lower())
+            return driver.connect(uri, cursor_factory=kind and getattr(need("psycopg2.extras", ""), kind))
         return self.get_sqlalchemy_engine().raw_connection()
+
+    def get_cursor(self) -> Any:
+        return self.get_conn().cursor()
+
+    def set_autocommit(self, link: Any, autocommit: bool) -> None:
+        if isinstance(link, sqlite3.Connection):
+            link.isolation_level = None if autocommit else "DEFERRED"
+        elif callable(getattr(link, "autocommit", None)):  # as in the drivers for MySQL and SQL Server
+            link.autocommit(autocommit)
+        else:
+            link.autocommit = autocommit
 
     def run(self, sql: Any, autocommit: bool = False, parameters: Any = None, handler: Any = None) -> Any:
         results = []
         with contextlib.closing(self.get_conn()) as link, contextlib.closing(link.cursor()) as cursor:
-            if autocommit and not isinstance(link, sqlite3.Connection):
-                link.autocommit = True
+            if autocommit:
+                self.set_autocommit(link, True)
             for statement in listed(sql):
                 cursor.execute(statement, *([parameters] if parameters else []))
                 results.append(handler(cursor) if handler else None)
@@ -155,15 +190,56 @@ class DbApiHook(BaseHook):
 
     get_df = get_pandas_df
 
-    def insert_rows(self, table: str, rows: Any, target_fields: Any = None, commit_every: int = 0) -> None:
+    def insert_rows(
+        self,
+        table: str,
+        rows: Any,
+        target_fields: Any = None,
+        commit_every: int = 0,
+        replace: bool = False,
+        **options: Any,
+    ) -> None:
+        """All the rows are one transaction, whatever commit_every says."""
+        scheme = self.get_uri().partition(":")[0]
+        verb, ending = "INSERT", ""
+        if replace and scheme == "postgresql":
+            ending = _on_conflict(target_fields, options.get("replace_index"))
+        elif replace:
+            verb = "REPLACE"
         columns = f" ({', '.join(target_fields)})" if target_fields else ""
-        mark = "?" if self.get_uri().startswith(("sqlite", "iris")) else "%s"
+        mark = "?" if scheme in ("sqlite", "iris") else "%s"
         with contextlib.closing(self.get_conn()) as link, contextlib.closing(link.cursor()) as cursor:
-            for row in rows:
+            for row in map(tuple, rows):
                 cursor.execute(
-                    f"INSERT INTO {table}{columns} VALUES ({', '.join([mark] * len(row))})", tuple(row)
+                    f"{verb} INTO {table}{columns} VALUES ({', '.join([mark] * len(row))}){ending}", row
                 )
             link.commit()
+
+
+def _on_conflict(columns: Any, key: Any) -> str:
+    if not columns or not key:
+        raise ValueError("to replace rows in PostgreSQL, insert_rows needs target_fields and replace_index")
+    changes = ", ".join(f"{name} = excluded.{name}" for name in columns if name not in listed(key))
+    return f" ON CONFLICT ({', '.join(listed(key))}) DO " + (
+        f"UPDATE SET {changes}" if changes else "NOTHING"
+    )
+
+
+class PostgresHook(DbApiHook):
+    default_conn_name = "postgres_default"
+
+    def copy_expert(self, sql: str, filename: str) -> None:
+        """Run a COPY that reads the file as STDIN, or writes it as STDOUT."""
+        mode = "wb" if re.search(r"\bto\s+stdout\b", sql, re.IGNORECASE) else "rb"
+        with contextlib.closing(self.get_conn()) as link, Path(filename).open(mode) as file:
+            link.cursor().copy_expert(sql, file)
+            link.commit()
+
+    def bulk_load(self, table: str, tmp_file: str) -> None:
+        self.copy_expert(f"COPY {table} FROM STDIN", tmp_file)
+
+    def bulk_dump(self, table: str, tmp_file: str) -> None:
+        self.copy_expert(f"COPY {table} TO STDOUT", tmp_file)
 
 
 class IrisHook(DbApiHook):
@@ -178,7 +254,7 @@ class IrisHook(DbApiHook):
             raise
 
 
-DATABASE_HOOKS: dict[str, type[DbApiHook]] = {"IrisHook": IrisHook} | {
+DATABASE_HOOKS: dict[str, type[DbApiHook]] = {"IrisHook": IrisHook, "PostgresHook": PostgresHook} | {
     f"{name}Hook": type(f"{name}Hook", (DbApiHook,), {"default_conn_name": f"{name.lower()}_default"})
-    for name in ("Postgres", "MySql", "MsSql", "Sqlite")
+    for name in ("MySql", "MsSql", "Sqlite")
 }

@@ -15,13 +15,14 @@ _VERSION_SIGNS = (
     (2, r"\b(schedule_interval|provide_context)\s*=|\bdays_ago\("),
     (3, r"\bairflow\.(sdk|providers\.standard)\b|\bairflow_provider_iris\b"),
     (2, r"\bairflow\.(operators|sensors|decorators|contrib|hooks|datasets)\b|\bfrom astro\b"),
+    (2, r"\b(Postgres|MySql|MsSql|Sqlite)Operator\b"),
     (2, r"\b(execution_date|(prev|next|yesterday|tomorrow)_ds)\b"),
 )
 _CLOCK = re.compile(r"\.(now|utcnow|today|time|uuid[14]|gethostname|mkdtemp)\(|\b(random|days_ago)\b")
 # What Airflow's context and task instance have, and Sluice's do not.
 _UNAVAILABLE = re.compile(
     r"(outlet|inlet|triggering_\w+)_events|prev_\w+_success|get_task_instances?|get_dagrun|get_previous_\w+"
-    r"|include_prior_dates|current_state|external_trigger|run_type|bulk_load|bulk_dump|copy_expert"
+    r"|include_prior_dates|current_state|external_trigger|run_type|bulk_load|bulk_dump"
 )
 
 
@@ -43,6 +44,10 @@ class Survey:
             with contextlib.suppress(SyntaxError):
                 self._read(file, ast.parse(source))
         self.text = b"\n".join(texts).decode(errors="replace")
+        if "MySqlHook" not in self.text:  # PostgreSQL's hook has them
+            self.unavailable = {
+                at: name for at, name in self.unavailable.items() if not name.startswith("bulk_")
+            }
         self.reads_clock = bool(_CLOCK.search(self.text))
         self.defines_functions = bool(re.search(rb"^(def|class) ", texts[0], re.MULTILINE))
 
@@ -108,7 +113,11 @@ class Survey:
             self.pulls.append((place, argument))
         elif callee in ("Variable.set", "Variable.update", "Variable.delete", "Variable.setdefault"):
             self.unavailable[place] = callee
-        elif name.startswith("get_connection") or name.endswith("Hook") or callee == "Connection.get":
+        elif (
+            name.startswith(("get_connection", "get_hook"))
+            or name.endswith("Hook")
+            or callee == "Connection.get"
+        ):
             if argument:
                 self.connections.add(argument)
             elif has_argument:
