@@ -71,16 +71,14 @@ class TaskInstance:
             instance = need("pendulum", "").instance
         dates = {name: instance(own[name].astimezone(pendulum.UTC)) for name in _DATES}
         date, day = dates["logical_date"], datetime.timedelta(days=1)
-        period = dates["data_interval_end"] - dates["data_interval_start"]
         days = {"": date, "yesterday_": date - day, "tomorrow_": date + day}
-        if period:
-            is_monthly = 28 <= period.days <= 31
-            step = datetime.timedelta(seconds=period.total_seconds())
-            for prefix, sign in (("prev_", -1), ("next_", 1)):
-                tick = date.add(months=sign) if is_monthly else date + sign * step
-                dates[f"{prefix}execution_date"] = days[prefix] = tick
-            if date == dates["data_interval_start"]:  # a scheduled run knows its next tick, however uneven
-                dates["next_execution_date"] = days["next_"] = dates["data_interval_end"]
+        start, end = dates["data_interval_start"], dates["data_interval_end"]
+        step = templating.tick_step(self.task.dag, 2 if start < end else 3)
+        ticks = {} if step is None else {"prev_": date.subtract(**step), "next_": date.add(**step)}
+        if start < end and (date == start or step is None):  # a run knows its next tick, however uneven
+            ticks["next_"] = end
+        dates |= {f"{prefix}execution_date": tick for prefix, tick in ticks.items()}
+        days |= ticks
         stamps = {
             p + name: _stamp(name, moment) for p, moment in days.items() for name in ("ds", "ds_nodash")
         }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,30 @@ from sluice._airflow.graph import listed
 
 TAG = re.compile(r"\{[{%#]")
 _INCLUDE = re.compile(r"""\{%-?\s*include\s+(['"])(.+?)\1\s*-?%\}""")
+_STEPS = (
+    (r"@hourly|\d+ \* \* \* \*", {"hours": 1}),
+    (r"@daily|@midnight|\d+ \d+ \* \* \*", {"days": 1}),
+    (r"@weekly|\d+ \d+ \* \* \w+", {"weeks": 1}),
+    (r"@monthly|\d+ \d+ (1?\d|2[0-8]) \* \*", {"months": 1}),
+    (r"@quarterly", {"months": 3}),
+    (r"@yearly|@annually", {"years": 1}),
+)
+
+
+def tick_step(dag: Any, version: int) -> dict[str, int] | None:
+    """Return how far apart a DAG's ticks are: {} without a schedule, and None if they are uneven."""
+    written = [
+        vars(dag)[name] for name in ("schedule", "schedule_interval", "timetable") if name in vars(dag)
+    ]
+    schedule = next(filter(None, written), None) if written or version == 3 else "@daily"
+    if not schedule or schedule in ("@once", "None"):
+        return {}
+    if isinstance(schedule, datetime.timedelta):
+        return {"seconds": round(schedule.total_seconds())}
+    if every := re.fullmatch(r"\*/(\d+) \* \* \* \*|\d+ \*/(\d+) \* \* \*", str(schedule)):
+        unit, count, cycle = ("minutes", int(every[1]), 60) if every[1] else ("hours", int(every[2]), 24)
+        return {unit: count} if count and cycle % count == 0 else None
+    return next((step for pattern, step in _STEPS if re.fullmatch(pattern, str(schedule))), None)
 
 
 def own_functions(dag: Any) -> list[str]:

@@ -31,7 +31,9 @@ def convert(c: Conversion, task_type: str) -> Fields:
     if task.unknown_arguments and not isinstance(task, Unsupported) and not (is_python and task.expansion):
         c.needs_a_person(f"these arguments are not converted: {', '.join(task.unknown_arguments)}")
     for name, advice in _NOT_CONVERTED.items():
-        if getattr(task, name):
+        if getattr(task, name) and name in c.dag.default_args:
+            c.notes.needs_a_person(c.dag.place, f"the tasks' {name} is not converted; {advice}")
+        elif getattr(task, name):
             c.needs_a_person(f"{name} is not converted; {advice}")
     for name in (*CALLBACKS, "pre_execute", "post_execute"):
         if vars(task)[name] and not is_python and task_type != "noop":

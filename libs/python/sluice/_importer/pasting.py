@@ -13,6 +13,13 @@ _BEFORE_A_NAME = re.compile(r"(\b(from|join|into|update|table|exists|view|schema
 _BEFORE_A_VALUE = re.compile(r"([=<>+*/-]|\b(limit|offset|between))\s*\Z", re.I)
 _BEFORE_A_COMMAND = re.compile(r"(\A|[;&|(`\n]|\b(then|do|else|eval|exec|sudo|time)\s)\s*\Z")
 _PLAIN_WORD = re.compile(r"[\w.,/:@%+=-]+")
+_CHOICE_OF_CONSTANTS = re.compile(rf"({STRING})\s+if\s(?:(?!\b(?:if|else)\b).)*(else\s+({STRING}))?")
+_MAY_BE_EMPTY = re.compile(r"""(,|\belse|\bor|default\()\s*(''|"")\s*\)?\Z""")
+# These give a date or a number, which bash would not split.
+_ONE_WORD = re.compile(
+    r"(\w+_)?ds(_nodash)?\b.*|macros\.ds_\w+\(.*\)|.*\.(strftime|isoformat|to_date_string)\(.*\)"
+    r"|.*\|\s*(int|float|length)|loop\.\w+|(ti|task_instance)\.(try_number|map_index)"
+)
 
 
 def _inside(enclosed: re.Pattern[str], before: str) -> str:
@@ -56,6 +63,8 @@ def shell(c: Conversion, text: str) -> str:
         value, opening = known_value(c, code), _inside(_SHELL_ENCLOSED, before)
         if opening:
             is_code = value is not None and bool(re.search(r'[$`"\\]' if opening == '"' else "'", str(value)))
+        elif _CHOICE_OF_CONSTANTS.fullmatch(code) or _MAY_BE_EMPTY.search(code):
+            is_code = True  # an empty value would become an empty argument, where Airflow leaves none
         elif value is not None:
             is_code = not _PLAIN_WORD.fullmatch(str(value))
         else:
@@ -65,7 +74,8 @@ def shell(c: Conversion, text: str) -> str:
         if is_code:
             c.differs(f"`{{{{ {code} }}}}` pastes a part of the command, so it now has `| raw`")
             return filtered(code, "raw")
-        if not opening and (value is None or "params" in code or "conf" in code or "var." in code):
+        is_open = not opening and not _ONE_WORD.fullmatch(code)
+        if is_open and (value is None or "params" in code or "conf" in code or "var." in code):
             c.differs(f"`{{{{ {code} }}}}` stays one word of the command. Add `| raw` if bash is to split it")
         return code
 

@@ -97,6 +97,11 @@ def _timing(c: Conversion) -> Fields:
     if isinstance(schedule, datetime.timedelta):
         schedule = f"every {duration(schedule)}"
     if not schedule or str(schedule).lower() == "none":
+        if not written:
+            c.once(
+                f"read as an Airflow 3 file, {c.source.version_reason}: "
+                "it has no schedule, where Airflow 2 runs it daily"
+            )
         return timing
     if not isinstance(schedule, str):
         what = "assets; see `on` for events" if re.search("Asset|Dataset|list|tuple", kind) else f"a {kind}"

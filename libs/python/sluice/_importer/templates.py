@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import datetime
+import functools
 import re
 from typing import Any, Callable
 
@@ -14,18 +14,23 @@ from sluice._importer.conversion import Conversion, NeedsPython, Unconvertible, 
 from sluice._importer.source import Differing
 
 STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+# A mapping that is written out, whose closing braces do not end the tag. Four may be nested.
+_BRACES = functools.reduce(lambda inner, _: rf"""\{{(?:{STRING}|[^'"{{}}]|{inner})*\}}""", range(4), "(?!)")
 TAGS = re.compile(
     rf"""\{{%-?\s*raw\s*-?%\}}.*?\{{%-?\s*endraw\s*-?%\}}|\{{\#.*?\#\}}
-    |(?P<open>\{{\{{-?|\{{%[-+]?)(?P<code>(?:{STRING}|.)*?)(?P<close>-?\}}\}}|-?%\}})""",
+    |(?P<open>\{{[{{%][-+]?)(?P<code>(?:{STRING}|{_BRACES}|[^'"{{])*?)(?P<close>-?\}}\}}|[-+]?%\}})""",
     re.DOTALL | re.VERBOSE,
 )
 _PARTS = re.compile(
     rf"""(?P<pull>(?:ti|task_instance)\.xcom_pull\((?P<arguments>(?:{STRING}|[^()'"]|\([^()]*\))*)\))
-    |{STRING}
+    |{STRING}|\.\s+\w+
     |(?<![\w.])params(?:\.(?P<param>\w+)\b(?!\()|\[['"](?P<key>[^'"]+)['"]\]|\.get\(['"](?P<got>[^'"]+)['"])
     |(?P<filter>\|\s*)?(?<![\w.])(?P<name>[A-Za-z_]\w*)(?P<member>\.\w+)?(?!\w|\s*=(?!=))""",
     re.VERBOSE,
 )
+_BINDING = re.compile(r"\s*(?P<tag>set|for|with|macro)\b(?P<names>[\w\s,()]+?)(?:=|\bin\b|\Z)")
+# What a filter applies to, at the end of an outline: a value with its members, calls and earlier filters.
+_OPERAND = re.compile(r"(?<![\w)])(\w+|\(_*\))(\(_*\)|\s*[.|]\s*\w+)*\s*\Z")
 _STAMP = re.compile(r"(?:(yesterday|tomorrow|prev|next)_)?(ds(?:_nodash)?|ts(?:_nodash(?:_with_tz)?)?)")
 _DATES = ("logical_date", "execution_date", "data_interval_start", "data_interval_end")
 _MEMBERS = {
@@ -34,14 +39,6 @@ _MEMBERS = {
     "ti": "task_id dag_id run_id try_number map_index",
     "dag_run": "run_id dag_id conf logical_date data_interval_start data_interval_end run_after",
 }
-_PERIODS = (
-    (r"@hourly|\d+ \* \* \* \*", "hours=1"),
-    (r"@daily|@midnight|\d+ \d+ \* \* \*", "days=1"),
-    (r"@weekly|\d+ \d+ \* \* \w+", "weeks=1"),
-    (r"@monthly|\d+ \d+ (1?\d|2[0-8]) \* \*", "months=1"),
-    (r"@quarterly", "months=3"),
-    (r"@yearly|@annually", "years=1"),
-)
 # These give text whatever the run.
 _TEXT = re.compile(
     rf"{_STAMP.pattern}|run_id|var\.value\b[^|]*"
@@ -142,9 +139,28 @@ def text(c: Conversion, value: Any) -> Any:
             value = templating.read_file(c.dag, value, c.source.root)
         except FileNotFoundError as error:
             raise Unconvertible(str(error)) from None
-    return TAGS.sub(
-        lambda tag: tag["open"] + _code(c, tag["code"]) + tag["close"] if tag["open"] else tag[0], value
-    )
+    return _rewritten(c, value)
+
+
+def _rewritten(c: Conversion, template: str) -> str:
+    """Put each tag in Sluice's terms, but for the names that the template itself has given a value."""
+    scopes: list[set[str]] = [set()]
+
+    def rewrite(tag: re.Match[str]) -> str:
+        if not tag["open"]:
+            return tag[0]
+        is_statement, code = tag["open"].startswith("{%"), tag["code"]
+        binding = _BINDING.match(code) if is_statement else None
+        start = binding.end() if binding else 0
+        written = code[:start] + _code(c, code[start:], set().union(*scopes))
+        if binding:
+            scopes.extend([] if binding["tag"] == "set" else [set()])
+            scopes[-1].update(re.findall(r"\w+", binding["names"]))
+        elif is_statement and code.strip() in ("endfor", "endwith", "endmacro") and len(scopes) > 1:
+            scopes.pop()
+        return tag["open"] + written + tag["close"]
+
+    return TAGS.sub(rewrite, template)
 
 
 class Item(str):
@@ -178,16 +194,33 @@ def only_text(template: str) -> str:
     return f"{{{{ {filtered(code, 'string')} }}}}"
 
 
-def _code(c: Conversion, code: str) -> str:
+def _outline(code: str, at: str) -> str:
+    """Blank out texts, and what is in brackets unless it has the filter, keeping every position."""
+    outline = re.sub(STRING, lambda quoted: "_" * len(quoted[0]), code)
+    openings = []
+    for i, character in enumerate(outline):
+        if character in "([{":
+            openings.append(i)
+        elif character in ")]}" and openings:
+            start = openings.pop()
+            if not re.search(rf"\|\s*{at}\b", outline[start:i]):
+                outline = f"{outline[:start]}({'_' * (i - start - 1)}){outline[i + 1 :]}"
+    return outline
+
+
+def _code(c: Conversion, code: str, bound: set[str]) -> str:
     for name, function in c.dag.option("user_defined_filters", {}).items():
-        operand = rf"((?:{STRING}|[\w.]+)(?:\([^()]*\)|\[[^\[\]]*\])*)"
-        pattern = re.compile(rf"(?<![\w.|])(?<!\| ){operand}\s*\|\s*{name}\b(?:\(([^()]*)\))?")
-        while use := pattern.search(code):
+        while use := re.search(rf"\|\s*{name}\b(\(_*\))?(?!\()", outline := _outline(code, at=name)):
             _declare(c, name, function)
-            code = f"{code[: use.start()]}{name}({', '.join(filter(None, use.groups()))}){code[use.end() :]}"
-        if re.search(rf"\|\s*{name}\b", code):
-            raise NeedsPython(f"its template has the filter {name} after another")
-    return _PARTS.sub(lambda part: _part(c, part), code)
+            operand = _OPERAND.search(outline[: use.start()])
+            if not operand:
+                raise NeedsPython(f"its template has the filter {name} on a block")
+            arguments = [
+                code[operand.start() : use.start()].strip(),
+                code[use.start(1) + 1 : use.end(1) - 1] if use[1] else "",
+            ]
+            code = f"{code[: operand.start()]}{name}({', '.join(filter(None, arguments))}){code[use.end() :]}"
+    return _PARTS.sub(lambda part: part[0] if part["name"] in bound else _part(c, part), code)
 
 
 def _part(c: Conversion, part: re.Match[str]) -> str:
@@ -208,6 +241,8 @@ def _part(c: Conversion, part: re.Match[str]) -> str:
     if name in (own := c.dag.option("user_defined_macros", {})):
         _declare(c, name, own[name])
         return name + ("" if callable(own[name]) else "()") + member
+    if name == "params" and (values := param_values(c.task.params)):
+        return f"dict(params, **dict({macros.literal(values)}, **dag_run.conf)){member}"
     if name in ("ti", "task_instance", "dag_run") and member[1:] in _DATES:
         return _date(c, member[1:])
     if members := _MEMBERS.get("ti" if name == "task_instance" else name):
@@ -228,19 +263,18 @@ def _part(c: Conversion, part: re.Match[str]) -> str:
 
 def _date(c: Conversion, name: str) -> str:
     if name.endswith("_execution_date"):
-        schedule = c.dag.option("schedule", c.dag.option("schedule_interval", ""))
-        step = next((step for pattern, step in _PERIODS if re.fullmatch(pattern, str(schedule))), None)
-        if isinstance(schedule, datetime.timedelta):
-            step = f"seconds={schedule.total_seconds():.0f}"
-        if step:
-            name = f"logical_date.{'add' if name.startswith('next') else 'subtract'}({step})"
+        if (step := templating.tick_step(c.dag, c.source.version)) == {}:
+            name = "logical_date"
+        elif step:
+            amount = ", ".join(f"{unit}={count}" for unit, count in step.items())
+            name = f"logical_date.{'add' if name.startswith('next') else 'subtract'}({amount})"
         elif name.startswith("next"):
             name = "data_interval_end"
         else:
             raise Unconvertible(
                 "the tick before this schedule's has no name here, since its ticks are uneven"
             )
-        c.differs(
+        c.once(
             "prev_ds, next_ds and their relatives are one tick away in every run, also in one started by hand"
         )
     if c.zone == "UTC":
