@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -53,7 +52,7 @@ func importAirflow(command *cobra.Command, request airflow.Request) error {
 		return invalidError{err}
 	}
 	err = printEither(command, report, "%s\nWrote %s. The whole report is in %s.",
-		report, texttable.Count(len(report.Workflows), "workflow"), filepath.Join(request.Out, airflow.ReportFile))
+		report, texttable.Count(len(report.Workflows), "workflow"), report.File)
 	if err == nil && !report.Complete {
 		return errShown
 	}

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// ReportFile is the report's name in the output folder.
-	ReportFile = "import-report.md"
+	// reportName is the report's name in the output folder, less its extension.
+	reportName = "import-report"
 	// copiesFolder has the DAG files and what they use, in the output folder.
 	copiesFolder = "dags"
 )
@@ -86,7 +86,8 @@ func Import(ctx context.Context, request Request) (*Report, error) {
 		return nil, fmt.Errorf("%s defines no DAG. In a folder, as in Airflow, only files with the words airflow and dag are run", request.Path)
 	}
 	for _, d := range drafts {
-		text, err := toYAML(d.Document, "Imported from "+filepath.Base(d.Place.File)+". "+ReportFile+" says what differs.")
+		source := strings.Join(strings.Fields(filepath.Base(d.Place.File)), " ") // a line break would end the comment
+		text, err := toYAML(d.Document, "Imported from "+source+". The import's report says what differs.")
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", d.ID, err)
 		}
@@ -99,7 +100,21 @@ func Import(ctx context.Context, request Request) (*Report, error) {
 		report.validate(d, filepath.Join(request.Out, d.ID+".yaml"), files[d.ID+".yaml"].text)
 	}
 	report.tidy()
-	return report, os.WriteFile(filepath.Join(request.Out, ReportFile), []byte(report.markdown()), 0o666)
+	text := []byte(report.markdown())
+	report.File = reportPath(request, text)
+	return report, os.WriteFile(report.File, text, 0o666)
+}
+
+// reportPath spares an earlier report, which may be about other workflows, or have someone's notes in it.
+func reportPath(request Request, text []byte) string {
+	path := filepath.Join(request.Out, reportName+".md")
+	for n := 2; !request.Overwrite; n++ {
+		if old, err := os.ReadFile(path); err != nil || bytes.Equal(old, text) {
+			break
+		}
+		path = filepath.Join(request.Out, fmt.Sprintf("%s-%d.md", reportName, n))
+	}
+	return path
 }
 
 const markText = "This file tells Sluice that no YAML or JSON file in this folder is a workflow.\n"
@@ -144,8 +159,10 @@ func convert(ctx context.Context, request Request) (conversions []conversion, er
 	command.Stdin, command.Stderr, command.SysProcAttr = bytes.NewReader(question), &complaints, &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	answer, err := command.Output()
-	if err != nil {
-		return nil, fmt.Errorf("the import needs Python 3.9 or later, as python3 or in SLUICE_PYTHON: %w\n%s", err, bytes.TrimSpace(complaints.Bytes()))
+	if complaint := strings.TrimSpace(complaints.String()); err != nil && complaint != "" {
+		return nil, fmt.Errorf("%s: %s", interpreter, complaint[strings.LastIndexByte(complaint, '\n')+1:])
+	} else if err != nil {
+		return nil, fmt.Errorf("the import needs Python 3.9 or later, as python3 or in SLUICE_PYTHON: %w", err)
 	}
 	return conversions, json.Unmarshal(answer, &conversions)
 }

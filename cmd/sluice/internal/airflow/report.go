@@ -60,6 +60,8 @@ type Report struct {
 	Notes     []Note     `json:"notes"`
 	// Complete tells that every file loaded, and that every workflow is valid.
 	Complete bool `json:"complete"`
+	// File is where the report was written.
+	File string `json:"report"`
 }
 
 func (r *Report) fail(id string, at Place, message string) {

@@ -15,19 +15,23 @@ from pathlib import Path
 from typing import Any
 
 from sluice._airflow.state import Place
-from sluice._importer import workflow
+from sluice._importer import secrecy, workflow
 from sluice._importer.notes import Notes
-from sluice._importer.source import Source
+from sluice._importer.source import COPIES, Source
 
 _SECONDS_A_FILE = 60
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_SECRET_FILE = re.compile(
+    r"secret|credential|passw|token|service.?account|keyfile|^id_(rsa|ed25519)|\.(env|pem|key|p12|pfx|pgpass)\b",
+    re.IGNORECASE,
+)
 
 
 def main() -> None:
     request = json.load(sys.stdin)
     answer = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
     nowhere = os.open(os.devnull, os.O_WRONLY)
-    for descriptor in (1, 2):  # what files print is no part of the answer
-        os.dup2(nowhere, descriptor)
+    os.dup2(nowhere, 1)  # what files print is no part of the answer
     sys.dont_write_bytecode = True
     path, out = Path(request["path"]), Path(request["out"])
     # One file keeps its place in Airflow's folder of DAGs, from which it may import and read.
@@ -36,17 +40,48 @@ def main() -> None:
     results = []
     for file in present:
         if file == path or (file.suffix == ".py" and _may_define_dags(file)):
-            results.append(_apart(file, root, request))
+            results.append(_without_secrets(file, root, request))
     if path.is_dir() and any(result["copies"] for result in results):
         # A function may open any file of the folder.
         everything = _files(root, out, None)
         results.append({"copies": {file.relative_to(root).as_posix(): str(file) for file in everything}})
+    results.append(_check_copies(results))
     with answer:
         json.dump(results, answer, ensure_ascii=False)
 
 
+def _check_copies(results: list[dict[str, Any]]) -> dict[str, Any]:
+    """Drop the copies whose names JSON cannot carry, and point out those that may hold a secret."""
+    notes = Notes()
+    for result in results:
+        for name, path in list(result["copies"].items()):
+            if _NOT_UTF8.search(path):
+                del result["copies"][name]
+                notes.needs_a_person(Place(path, 1), "the file is not copied, since its name is not UTF-8")
+            elif _SECRET_FILE.search(Path(name).name) and not name.endswith((".py", ".sql")):
+                message = f"its copy, {COPIES}/{name}, may hold secrets; look before you commit or deploy it"
+                notes.needs_a_person(Place(path, 1), message)
+    return {"notes": notes.to_json()}
+
+
+def _without_secrets(file: Path, root: Path, request: dict[str, Any]) -> dict[str, Any]:
+    if _NOT_UTF8.search(str(file)):
+        return _failure(file, "its name is not UTF-8")
+    result = _apart(file, root, request)
+    if result.get("secrets"):
+        other = _apart(file, root, {**request, "disguise": True})
+        is_same = other.get("workflows") == result["workflows"]
+        secrecy.hide(result, other, result if is_same else _apart(file, root, request))
+        del result["secrets"]
+    for draft in result.get("workflows", ()):
+        draft["document"] = json.dumps(draft["document"], ensure_ascii=False)
+    return result
+
+
 def _may_define_dags(file: Path) -> bool:
     """Go by the words that Airflow looks for, so that a script beside the DAGs is not run."""
+    if not os.access(file, os.R_OK):
+        return True  # the report then says that it did not load
     text = file.read_bytes().lower()
     return b"airflow" in text and (b"dag" in text or b"asset" in text)
 
@@ -54,7 +89,9 @@ def _may_define_dags(file: Path) -> bool:
 def _files(folder: Path, out: Path, ignored: list[str] | None) -> Iterator[Path]:
     """Yield a folder's files. Unless ignored is None, .airflowignore counts, in both of its syntaxes."""
     if ignored is not None and (listing := folder / ".airflowignore").is_file():
-        lines = (line.partition("#")[0].strip() for line in listing.read_text().splitlines())
+        lines = (
+            line.partition("#")[0].strip() for line in listing.read_text("utf-8-sig", "replace").splitlines()
+        )
         ignored = [*ignored, *filter(None, lines)]
     for entry in sorted(folder.iterdir()):
         is_environment = (entry / "pyvenv.cfg").exists() or (entry / "conda-meta").exists()
@@ -82,6 +119,7 @@ def _apart(file: Path, root: Path, request: dict[str, Any]) -> dict[str, Any]:
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as result:
         if (child := os.fork()) == 0:
             try:
+                os.dup2(1, 2)
                 signal.alarm(_SECONDS_A_FILE)
                 result.write(json.dumps(_convert(file, root, request)))
                 result.flush()
@@ -91,9 +129,13 @@ def _apart(file: Path, root: Path, request: dict[str, Any]) -> dict[str, Any]:
         result.seek(0)
         if text := result.read():
             return dict(json.loads(text))
-    notes = Notes()
     timed_out = os.waitstatus_to_exitcode(status) == -signal.SIGALRM
     why = f"it still ran after {_SECONDS_A_FILE} seconds" if timed_out else "it ended the interpreter"
+    return _failure(file, why)
+
+
+def _failure(file: Path, why: str) -> dict[str, Any]:
+    notes = Notes()
     notes.needs_a_person(Place(str(file), 1), f"the file did not load: {why}")
     return {"notes": notes.to_json(), "copies": {}, "failed": True}
 
@@ -109,4 +151,10 @@ def _convert(file: Path, root: Path, request: dict[str, Any]) -> dict[str, Any]:
             cause = traceback.format_exception_only(type(error), error)[-1].strip()
             notes.needs_a_person(dag.place, f"the DAG {dag.dag_id} was not converted: {cause}")
             failed = True
-    return {"workflows": workflows, "notes": notes.to_json(), "copies": source.copies, "failed": failed}
+    return {
+        "workflows": workflows,
+        "notes": notes.to_json(),
+        "copies": source.copies,
+        "failed": failed,
+        "secrets": list(source.secrets),
+    }

@@ -15,7 +15,8 @@ from sluice._airflow.base import BaseSensorOperator, Derived, XComArg, within
 from sluice._airflow.graph import DagParam, listed
 from sluice._importer import tables, templates
 from sluice._importer.conversion import Conversion, Fields, NeedsPython, Unconvertible, duration, present
-from sluice._importer.source import INHERITED, Differing, is_secret, variable_template
+from sluice._importer.secrecy import is_secret
+from sluice._importer.source import INHERITED, Differing, variable_template
 
 _OWN = "sluice._airflow."
 _CONTEXT_VARIABLES = {
@@ -105,10 +106,19 @@ def _kwargs(c: Conversion, function: Any, items: dict[str, Any]) -> Fields:
     for name, value in given.items():
         if isinstance(value, astro.Table) and name != "output_table":
             kwargs[name] = tables.dataset(c, value) if isinstance(task, astro.Dataframe) else None
-        elif _is_exact(value) and not vars(task).get("is_unsettled"):
+        elif _is_exact(value) and not _holds_secret(c, name, value) and not vars(task).get("is_unsettled"):
             with contextlib.suppress(NeedsPython):
                 kwargs[name] = templates.tree(c, value)
     return {name: value for name, value in kwargs.items() if value is not None or given[name] is None}
+
+
+def _holds_secret(c: Conversion, name: str, value: Any) -> bool:
+    if isinstance(value, (dict, list)):
+        pairs = value.items() if isinstance(value, dict) else ((name, item) for item in value)
+        return any(_holds_secret(c, str(key), item) for key, item in pairs)
+    if not isinstance(value, str) or "{{" in value:
+        return False
+    return is_secret(name, value) or any(secret in value for secret in c.source.secrets)
 
 
 def _is_exact(value: Any) -> bool:
@@ -153,6 +163,10 @@ def _check_code(c: Conversion) -> None:
     survey = c.source.survey
     for place, name in survey.unavailable.items():
         c.notes.needs_a_person(place, f"Sluice's stand-in for Airflow has no {name}")
+    if re.search(r"\bprev_(ds|execution_date)", survey.text) and templating.tick_step(c.dag, 2) is None:
+        c.notes.needs_a_person(
+            c.dag.place, "Python code has no prev_ds or its relatives, since the ticks are uneven"
+        )
     code = getattr(vars(c.task).get("python_callable"), "__code__", None)
     if code is None:
         return

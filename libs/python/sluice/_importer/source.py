@@ -16,6 +16,7 @@ from sluice._airflow import modules, state
 from sluice._airflow.graph import listed
 from sluice._airflow.state import Place
 from sluice._importer.notes import Notes
+from sluice._importer.secrecy import disguised, is_secret, secrets_in
 from sluice._importer.survey import Survey
 from sluice._runner import loading
 
@@ -23,14 +24,6 @@ from sluice._runner import loading
 COPIES = "dags"
 # Tasks inherit these, or Sluice sets them.
 INHERITED = re.compile(r"(PATH|HOME|USER|LOGNAME|LANG|LC_ALL|LC_CTYPE|TZ|TMPDIR|PYTHONPATH|AIRFLOW_CTX_\w+)$")
-_SECRET_NAME = re.compile(
-    r"passw|passphrase|pwd|secret|token|(api|access|private|service)_?key|credential|authorization|dsn|webhook"
-    r"|conn\w*_?str|_pass$|^AIRFLOW_CONN",
-    re.IGNORECASE,
-)
-_LOGIN_IN_URL = re.compile(r"://[^/@\s]+:[^/\s]+@")
-# A shorter one cannot be told from the words around it.
-_SHORTEST_SECRET = 6
 
 
 class Differing(str):
@@ -41,10 +34,6 @@ def variable_template(name: str, default: Any = None) -> str:
     if default is not None:
         return f"{{{{ var.value.get({name!r}, {default!r}) }}}}"
     return f"{{{{ var.value.{name} }}}}" if name.isidentifier() else f"{{{{ var.value[{name!r}] }}}}"
-
-
-def is_secret(name: str, value: str) -> bool:
-    return bool(_SECRET_NAME.search(name) or _LOGIN_IN_URL.search(value))
 
 
 class Source:
@@ -58,6 +47,7 @@ class Source:
         # The environment variables that its code reads, with where.
         self.environment: dict[str, Place] = {}
         self.secrets: set[str] = set()
+        self._disguises: bool = request.get("disguise", False)
         self._variables: dict[str, str] = request["variables"] or {}
         # What the file read as it ran, by the template that gives the same in a run.
         self.values: dict[str, str] = {}
@@ -131,8 +121,6 @@ class Source:
             message += f". It read {', '.join(unknown)}, which the import has no value for; see --variables"
         elif isinstance(error, KeyError) and error.args and error.args[0] in self.environment:
             message += ". Set that environment variable, and import again"
-        for secret in self.secrets:
-            message = message.replace(secret, "***")
         self.notes.needs_a_person(self._place(error), message)
 
     def _tell_missing(self, error: ModuleNotFoundError) -> None:
@@ -157,26 +145,33 @@ class Source:
             if not Path(frame.f_code.co_filename).is_file():
                 return read(mapping, name)
             self.environment.setdefault(name, state.caller())
-            value = read(mapping, name)
-            return self._live(variable_template(name), value, name) if is_secret(name, value) else value
+            if not is_secret(name, value := read(mapping, name)) or INHERITED.match(name):
+                return value
+            return self._live(variable_template(name), self._guarded(name, value))
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
-            if event == "open" and isinstance(arguments[0], (str, Path)) and self._is_watching:
+            is_file = event == "open" and isinstance(arguments[0], (str, Path)) and self._is_watching
+            if is_file and not Path(__file__).is_relative_to(arguments[0]):  # not this library's archive
                 self._opened.append(Path(arguments[0]).absolute())
 
         environ.__getitem__ = read_environment
         sys.addaudithook(audit)
 
-    def _live(self, template: str, value: str, name: str) -> str:
+    def _guarded(self, name: str, value: str) -> str:
+        self.secrets |= (found := secrets_in(name, value))
+        return disguised(value, found) if self._disguises else value
+
+    def _live(self, template: str, value: str) -> str:
         self.values[template] = value
-        if value not in template and len(value) >= _SHORTEST_SECRET and is_secret(name, value):
-            self.secrets.add(value)
         return template if self._gives_templates else value
 
     def _variable(self, name: str, default: Any, as_json: bool) -> str | None:
         place, names = state.caller(), (f"{prefix}_VAR_{name.upper()}" for prefix in ("SLUICE", "AIRFLOW"))
         value = next((os.environ[name] for name in names if name in os.environ), self._variables.get(name))
+        value = value and self._guarded(name, value)
         has_default = default is not state.NOT_SET
+        if default is None and value is not None and not as_json:  # it is there, so its default plays no part
+            has_default = False
         if not self._gives_templates:
             origin = "its value" if value is not None else "its default" if has_default else "no value"
             self.notes.differs(
@@ -197,9 +192,7 @@ class Source:
                 )
             return value
         template = variable_template(name, default if has_default else None)
-        return self._live(
-            template, value if value is not None else default if has_default else template, name
-        )
+        return self._live(template, value if value is not None else default if has_default else template)
 
     def _connection(self, conn_id: str) -> Any:
         self.notes.differs(
@@ -208,7 +201,7 @@ class Source:
             "Python code, and a field that holds a part of it, read it in each run",
         )
         parts = ("host", "port", "login", "password", "schema", "conn_type")
-        fields = {part: self._live(text := f"{{{{ conn[{conn_id!r}].{part} }}}}", text, "") for part in parts}
+        fields = {part: self._live(text := f"{{{{ conn[{conn_id!r}].{part} }}}}", text) for part in parts}
         unread = modules.Missing(f"airflow.Connection({conn_id})")
         return SimpleNamespace(conn_id=conn_id, extra=unread, extra_dejson=unread, get_uri=unread, **fields)
 
@@ -285,4 +278,4 @@ def _marked(value: Any, path: str, live: Any) -> Any:
     """Put a template in the place of each text of a variable's JSON."""
     if isinstance(value, dict):
         return {key: _marked(item, f"{path}[{key!r}]", live) for key, item in value.items()}
-    return live(f"{{{{ {path} }}}}", value, path) if isinstance(value, str) else value
+    return live(f"{{{{ {path} }}}}", value) if isinstance(value, str) else value

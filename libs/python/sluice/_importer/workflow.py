@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from typing import Any
 
@@ -12,7 +11,8 @@ from sluice._airflow.modules import MISSING_MARK
 from sluice._importer import options, python, settings, tables, tasks, templates
 from sluice._importer.conversion import Conversion, Fields, present
 from sluice._importer.notes import CONVERTED
-from sluice._importer.source import INHERITED, Source, is_secret
+from sluice._importer.secrecy import is_secret
+from sluice._importer.source import INHERITED, Source
 
 
 def convert(dag: Any, source: Source) -> dict[str, Any]:
@@ -43,7 +43,7 @@ def convert(dag: Any, source: Source) -> dict[str, Any]:
             converted[c.last_names[c.task.task_id]] = tables.store(c)
         _drop_implied_needs(fields)
     for name, place in source.environment.items():
-        if is_secret(name, value := os.environ.get(name, "")) and value:
+        if is_secret(name, value := os.environ.get(name, "")) and value and not INHERITED.match(name):
             python.environment_value(c, name, place)
         elif not INHERITED.match(name) and not any(
             fields["type"].startswith("python") for fields in converted.values()
@@ -51,14 +51,13 @@ def convert(dag: Any, source: Source) -> dict[str, Any]:
             c.notes.differs(place, f"${name} is read as the file loads, so what it decides is now fixed")
     pools = options.pools(c, converted)
     sections = {"pools": pools, "macros": c.macros, "defaults": options.take_defaults(converted)}
-    document = json.dumps({"id": id, **top, **present(sections), "tasks": converted}, ensure_ascii=False)
-    for secret in source.secrets:
-        if (written := json.dumps(secret, ensure_ascii=False)[1:-1]) in document:
-            document = document.replace(written, "***")
-            c.notes.needs_a_person(
-                dag.place, "a secret that the file read is written as ***; read it from a variable"
-            )
-    return {"id": id, "place": dag.place._asdict(), "tasks": places, "document": document}
+    return {
+        "id": id,
+        "place": dag.place._asdict(),
+        "tasks": places,
+        "operators": {c.names[task.task_id]: type(task).__name__ for task in dag.tasks},
+        "document": {"id": id, **top, **present(sections), "tasks": converted},
+    }
 
 
 def _in_order(dag: Any) -> list[Any]:
