@@ -7,7 +7,10 @@ import re
 from sluice._importer.conversion import Conversion
 from sluice._importer.templates import STRING, each_expression, filtered, known_value
 
-_SQL_ENCLOSED = re.compile(r"""'[^']*('|\Z)|"[^"]*("|\Z)|--[^\n]*(\n|\Z)|/\*.*?(\*/|\Z)""", re.DOTALL)
+SQL_ENCLOSED = re.compile(
+    r"""(?<=\b[Ee])'(?:[^'\\]|\\.|'')*('|\Z)|'[^']*('|\Z)|"[^"]*("|\Z)|--[^\n]*(\n|\Z)|/\*.*?(\*/|\Z)""",
+    re.DOTALL,
+)
 _SHELL_ENCLOSED = re.compile(r"""\\.|'[^']*('|\Z)|"(?:[^"\\]|\\.)*("|\Z)|(?<!\S)#[^\n]*(\n|\Z)""", re.DOTALL)
 _BEFORE_A_NAME = re.compile(r"(\b(from|join|into|update|table|exists|view|schema|truncate)\s+|[\w.])\Z", re.I)
 _BEFORE_A_VALUE = re.compile(r"([=<>+*/-]|\b(limit|offset|between))\s*\Z", re.I)
@@ -37,7 +40,7 @@ def sql(c: Conversion, text: str, bound: tuple[str, ...] = ()) -> str:
     """bound lists the names that are tables or values already."""
 
     def explicit(code: str, before: str, after: str) -> str:
-        value, opening = known_value(c, code), _inside(_SQL_ENCLOSED, before)
+        value, opening = known_value(c, code), _inside(SQL_ENCLOSED, before)
         if code in bound or (opening and not (opening == "'" and _has_in_constants(code, "'"))):
             return code
         is_number = type(value) in (int, float) or re.search(r"\|\s*(int|float|length)$", code)

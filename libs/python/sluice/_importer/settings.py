@@ -10,6 +10,7 @@ from typing import Any
 from sluice._airflow.graph import Param, listed, words
 from sluice._airflow.state import NOT_SET
 from sluice._importer.conversion import Conversion, Fields, Unconvertible, duration, present, to_json
+from sluice._importer.survey import NO_SIGN
 
 _CONVERTED = words("""description doc_md tags schedule schedule_interval timetable start_date end_date catchup
         max_active_runs dagrun_timeout params default_args template_searchpath user_defined_macros
@@ -97,7 +98,7 @@ def _timing(c: Conversion) -> Fields:
     if isinstance(schedule, datetime.timedelta):
         schedule = f"every {duration(schedule)}"
     if not schedule or str(schedule).lower() == "none":
-        if not written:
+        if not written and c.source.version_reason == NO_SIGN:
             c.once(
                 f"read as an Airflow 3 file, {c.source.version_reason}: "
                 "it has no schedule, where Airflow 2 runs it daily"

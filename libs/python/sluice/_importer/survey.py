@@ -10,6 +10,7 @@ from pathlib import Path
 from sluice._airflow.hooks import DATABASE_HOOKS
 from sluice._airflow.state import Place
 
+NO_SIGN = "since nothing in it says otherwise"
 # The first that a file matches tells its version.
 _VERSION_SIGNS = (
     (2, r"\b(schedule_interval|provide_context)\s*=|\bdays_ago\("),
@@ -57,7 +58,7 @@ class Survey:
         for version, sign in _VERSION_SIGNS:
             if match := re.search(sign, code):
                 return version, f"since it has `{match[0].rstrip('=( ')}`"
-        return 3, "since nothing in it says otherwise"
+        return 3, NO_SIGN
 
     def uses(self, name: str) -> bool:
         """Tell whether a name is called or looked into, as opposed to only annotated with."""

@@ -127,6 +127,23 @@ def _shell(c: Conversion) -> Fields:
     return {"type": "shell", "command": command, "env": env}
 
 
+def _named_parameters(sql: str, are_numbered: bool) -> str:
+    """Write a driver's placeholders as :name, leaving templates alone."""
+    outline = templates.TAGS.sub(lambda tag: "_" * len(tag[0]), sql)
+    code = pasting.SQL_ENCLOSED.sub(lambda enclosed: "_" * len(enclosed[0]), outline)
+    # Beside %s, a question mark is one of PostgreSQL's operators.
+    placeholder, numbers = "%s" if "%s" in code.replace("%%", "") else "?", itertools.count(1)
+
+    def rewrite(mark: re.Match[str]) -> str:
+        if outline[mark.start()] == "_":
+            return mark[0]
+        if are_numbered and mark[0] == placeholder and code[mark.start()] != "_":
+            return f":p{next(numbers)}"
+        return f":{mark[1]}" if mark[1] else "%" if mark[0] == "%%" else mark[0]
+
+    return re.sub(r"%%|%s|%\((\w+)\)s|\?", rewrite, sql)
+
+
 def _query(c: Conversion) -> Fields:
     task = c.task
     if not task.connection or not task.sql:
@@ -135,14 +152,10 @@ def _query(c: Conversion) -> Fields:
     if len(statements) > 1:
         statements = [_tidy(one).rstrip(";") + ("\n;" if "--" in one else ";") for one in statements]
     sql, params = "\n".join(statements), templates.tree(c, task.parameters)
-    if isinstance(params, list):
-        numbers = itertools.count(1)
-        sql = re.sub(
-            r"'[^']*'|%s|\?", lambda mark: mark[0] if mark[0][0] == "'" else f":p{next(numbers)}", sql
-        )
-        params = {f"p{number}": value for number, value in enumerate(params, 1)}
     if params:
-        sql = re.sub(r"%\((\w+)\)s", r":\1", sql).replace("%%", "%")
+        sql = _named_parameters(sql, are_numbered=isinstance(params, list))
+    if isinstance(params, list):
+        params = {f"p{number}": value for number, value in enumerate(params, 1)}
     fields = {"connection": templates.text(c, task.connection), "sql": _tidy(sql), "params": params}
     if isinstance(task.sql, str) and templating.names_a_file(task, task.sql):
         file = templating.find_file(c.dag, task.sql, c.source.root)
