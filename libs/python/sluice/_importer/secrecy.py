@@ -86,6 +86,11 @@ def hide(result: dict[str, Any], with_disguise: dict[str, Any], repeated: dict[s
         message = f"what the file makes of a secret is written as {MASK}; read it from a variable"
         note = {"level": "needs_a_person", "workflow": workflow["id"], "message": message}
         result["notes"] += [{**place, **note} for place in places]
+        if workflow["id"] not in others[0]:
+            note["message"] = (
+                "the file only loads with its real secrets, so look for encoded or cut ones in its workflow"
+            )
+            result["notes"].append({**workflow["place"], **note})
         result["failed"] |= bool(places)
 
 
