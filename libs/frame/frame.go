@@ -3,6 +3,7 @@
 package frame
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 )
@@ -57,8 +59,12 @@ type cursor struct {
 	buffer []byte
 }
 
-// Open opens the frame at path. The caller closes it.
-func Open(path string) (_ *Reader, err error) {
+// Open opens the frame with that key in the artifact store. The caller closes it.
+func Open(ctx context.Context, artifacts *artifact.Store, key string) (*Reader, error) {
+	path, err := artifacts.Fetch(ctx, key)
+	if err != nil {
+		return nil, err
+	}
 	r := &Reader{}
 	if r.file, err = os.Open(path); err != nil {
 		return nil, fmt.Errorf("read the frame (do all services share SLUICE_ARTIFACTS_URL?): %w", err)

@@ -23,11 +23,7 @@ func (c *copier) readFrame(ctx context.Context, source tasks.Frame, destination 
 	if err != nil {
 		return err
 	}
-	path, err := c.attempt.Artifacts.Fetch(ctx, source.Key)
-	if err != nil {
-		return err
-	}
-	rows, err := frame.Open(path)
+	rows, err := frame.Open(ctx, c.attempt.Artifacts, source.Key)
 	if err != nil {
 		return err
 	}

@@ -156,11 +156,7 @@ func (j *job) read(ctx context.Context, consume func([]sqldb.Column, sqldb.Rows)
 	if j.session != nil {
 		return j.session.Read(ctx, j.query, consume)
 	}
-	path, err := j.attempt.Artifacts.Fetch(ctx, j.spec.Source.Frame.Key)
-	if err != nil {
-		return err
-	}
-	rows, err := frame.Open(path)
+	rows, err := frame.Open(ctx, j.attempt.Artifacts, j.spec.Source.Frame.Key)
 	if err != nil {
 		return err
 	}
