@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/google/uuid"
 
@@ -12,16 +13,12 @@ import (
 
 // stagedOutput is the output of a task in stages, which has one besides those of its items.
 func (g *gateway) stagedOutput(ctx context.Context, id uuid.UUID, task string) (*reply[json.RawMessage], error) {
-	run, err := g.store.Run(ctx, id, store.Outputs)
-	if err != nil {
+	row, err := g.store.Task(ctx, record.TaskID{Run: id, Task: task, Item: record.Whole})
+	if errors.Is(err, store.ErrNotFound) {
+		row = &record.Task{} // it has not begun
+	} else if err != nil {
 		return nil, err
 	}
-	var output record.Value
-	for _, row := range run.Tasks {
-		if row.Task == task {
-			output = row.Output
-		}
-	}
-	document, err := g.artifacts.Unpack(ctx, output)
+	document, err := g.artifacts.Unpack(ctx, row.Output)
 	return &reply[json.RawMessage]{document}, err
 }
