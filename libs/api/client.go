@@ -130,14 +130,12 @@ func (c *Client) Trigger(ctx context.Context, workflow string, trigger Trigger, 
 
 // Run returns a run once it has ended, or else after wait.
 func (c *Client) Run(ctx context.Context, id string, detail Detail, wait time.Duration) (*Run, error) {
-	return call[Run](ctx, c, request{
-		method: http.MethodGet, path: []string{"runs", id}, query: url.Values{"detail": {string(detail)}, "wait": {wait.String()}},
-	})
+	return get[Run](ctx, c, url.Values{"detail": {string(detail)}, "wait": {wait.String()}}, "runs", id)
 }
 
 // Runs lists runs. The query may have workflow, state, limit, cursor and detail.
 func (c *Client) Runs(ctx context.Context, query url.Values) (*RunList, error) {
-	return call[RunList](ctx, c, request{method: http.MethodGet, path: []string{"runs"}, query: query})
+	return get[RunList](ctx, c, query, "runs")
 }
 
 // Cancel asks for a run to be cancelled, and returns it once it has ended, or else after wait.
@@ -147,9 +145,7 @@ func (c *Client) Cancel(ctx context.Context, id string, wait time.Duration) (*Ru
 
 // Logs returns the page after a cursor of a run's logs, or of one task's.
 func (c *Client) Logs(ctx context.Context, id, task string, cursor int64) (*Logs, error) {
-	return call[Logs](ctx, c, request{
-		method: http.MethodGet, path: []string{"runs", id, "logs"}, query: url.Values{"task": {task}, "cursor": {strconv.FormatInt(cursor, 10)}},
-	})
+	return get[Logs](ctx, c, url.Values{"task": {task}, "cursor": {strconv.FormatInt(cursor, 10)}}, "runs", id, "logs")
 }
 
 // Workflow returns a deployed workflow.
@@ -177,7 +173,7 @@ func (c *Client) Deploy(ctx context.Context, bundle []byte, query url.Values) (*
 
 // Connections lists the connections, without their secrets.
 func (c *Client) Connections(ctx context.Context) (*ConnectionList, error) {
-	return call[ConnectionList](ctx, c, request{method: http.MethodGet, path: []string{"connections"}})
+	return get[ConnectionList](ctx, c, nil, "connections")
 }
 
 // PutConnection stores a connection, given as a URI or as JSON.

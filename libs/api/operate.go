@@ -181,12 +181,12 @@ func (c *Client) revise(ctx context.Context, run, verb string, body any, dryRun 
 
 // Why explains a run or, if one is named, a task.
 func (c *Client) Why(ctx context.Context, run, task string) (*Why, error) {
-	return call[Why](ctx, c, request{method: http.MethodGet, path: []string{"runs", run, "why"}, query: url.Values{"task": {task}}})
+	return get[Why](ctx, c, url.Values{"task": {task}}, "runs", run, "why")
 }
 
 // Pools lists the pools.
 func (c *Client) Pools(ctx context.Context) (*PoolList, error) {
-	return call[PoolList](ctx, c, request{method: http.MethodGet, path: []string{"pools"}})
+	return get[PoolList](ctx, c, nil, "pools")
 }
 
 // SetPool creates or changes a pool.
@@ -201,12 +201,12 @@ func (c *Client) DeletePool(ctx context.Context, name string) error {
 
 // DeadLetters lists the newest.
 func (c *Client) DeadLetters(ctx context.Context, limit int) (*DeadLetterList, error) {
-	return call[DeadLetterList](ctx, c, request{method: http.MethodGet, path: []string{"dead-letters"}, query: url.Values{"limit": {strconv.Itoa(limit)}}})
+	return get[DeadLetterList](ctx, c, url.Values{"limit": {strconv.Itoa(limit)}}, "dead-letters")
 }
 
 // DeadLetter returns one, with its message.
 func (c *Client) DeadLetter(ctx context.Context, id string) (*DeadLetter, error) {
-	return call[DeadLetter](ctx, c, request{method: http.MethodGet, path: []string{"dead-letters", id}})
+	return get[DeadLetter](ctx, c, nil, "dead-letters", id)
 }
 
 // Replay handles a dead letter again, and removes it if that works.

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"net/url"
 	"strconv"
 
@@ -21,7 +20,7 @@ type InputValues struct {
 
 // Operators lists the server's operators.
 func (c *Client) Operators(ctx context.Context, private bool) (*OperatorList, error) {
-	return call[OperatorList](ctx, c, request{method: http.MethodGet, path: []string{"operators"}, query: url.Values{"private": {strconv.FormatBool(private)}}})
+	return get[OperatorList](ctx, c, url.Values{"private": {strconv.FormatBool(private)}}, "operators")
 }
 
 // InputValues lists what one of an operator's inputs accepts.

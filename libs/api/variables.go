@@ -24,12 +24,12 @@ type VariableList struct {
 
 // Variables lists the variables.
 func (c *Client) Variables(ctx context.Context) (*VariableList, error) {
-	return call[VariableList](ctx, c, request{method: http.MethodGet, path: []string{"variables"}})
+	return get[VariableList](ctx, c, nil, "variables")
 }
 
 // Variable returns the one that a template would read.
 func (c *Client) Variable(ctx context.Context, name string) (*Variable, error) {
-	return call[Variable](ctx, c, request{method: http.MethodGet, path: []string{"variables", name}})
+	return get[Variable](ctx, c, nil, "variables", name)
 }
 
 // PutVariable stores a variable, or replaces it.
