@@ -3,25 +3,56 @@ package service
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
 )
 
-// minHeadroom is the least that the heap may grow by between collections.
-const minHeadroom = 8 << 20
+const (
+	// minGrowth is the least percentage of what is live that the heap may grow by between collections.
+	minGrowth = 40
+	maxGrowth = 400
+	// A small heap may grow by more: by what it allocates in restTime, within these bounds.
+	minHeadroom, maxHeadroom = 6 << 20, 32 << 20
+	restTime                 = 500 * time.Millisecond
+)
 
-// PaceCollector lets the heap grow by 40% of what is live, or by minHeadroom if that is more,
-// until ctx ends. Go's default doubles it, which is too often for a small heap under load and
-// too much for thousands of runs that only wait. GOGC overrides it.
+// PaceCollector sets, after each collection and until ctx ends, how much the heap may grow by before the
+// next. Go's default doubles it, which is too often for a small heap under load and too much for
+// thousands of runs that only wait. GOGC overrides it.
 func PaceCollector(ctx context.Context) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for percent := uint64(100); os.Getenv("GOGC") == "" && Sleep(ctx, time.Second); {
-		metrics.Read(live)
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+	percent, allocated, since := 100, uint64(0), time.Now()
+	for awaitCollection(ctx) {
+		metrics.Read(samples)
+		rate := float64(samples[1].Value.Uint64()-allocated) / time.Since(since).Seconds()
+		allocated, since = samples[1].Value.Uint64(), time.Now()
 		// Setting it stops the world, so it moves in steps.
-		if next := min(max(100*minHeadroom/(live[0].Value.Uint64()+1)/20*20, 40), 200); next != percent {
+		if next := growth(samples[0].Value.Uint64(), rate) / 20 * 20; next != percent {
 			percent = next
-			debug.SetGCPercent(int(percent))
+			debug.SetGCPercent(percent)
 		}
+	}
+}
+
+// growth is the percentage for a heap of live bytes, which allocates rate bytes a second.
+func growth(live uint64, rate float64) int {
+	headroom := min(max(rate*restTime.Seconds(), minHeadroom), maxHeadroom)
+	return min(max(int(100*headroom/float64(live+1)), minGrowth), maxGrowth)
+}
+
+// awaitCollection returns false if ctx ends first.
+func awaitCollection(ctx context.Context) bool {
+	collected := make(chan struct{})
+	runtime.AddCleanup(new(*byte), func(c chan struct{}) { close(c) }, collected)
+	select {
+	case <-collected:
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }

@@ -29,7 +29,7 @@ func rangeFunction(r *renderer, a arguments) Value {
 	if count > maxRange {
 		panic(failure("a range of %d items is over the limit of 100,000", count))
 	}
-	r.spend(count * itemSize)
+	r.spend(2 * count * itemSize) // each number is a new value too
 	items := make([]Value, count)
 	for i := range items {
 		items[i] = int64(from + i*by)

@@ -9,8 +9,9 @@ const (
 	megabyte = 1_000_000
 	// maxSize bounds the output, and each value on the way to it.
 	maxSize = 16 * megabyte
-	// maxAllocation bounds all the values of one rendering together.
-	maxAllocation = 512 * megabyte
+	// maxAllocation bounds all the values of one rendering together. An item takes about twice
+	// what it counts, so this fits a service of 512 MiB even if all are kept.
+	maxAllocation = 128 * megabyte
 	// itemSize is what an item of a list counts towards maxSize.
 	itemSize      = 8
 	maxTime       = time.Second
