@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"fmt"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +39,42 @@ func (l *loader) inOrder() []*draft {
 		}
 	}
 	return order
+}
+
+// A pull is an xcom_pull of a task, and where that is written.
+type pull struct {
+	from *draft
+	at   func() Place
+}
+
+// ancestry works out d.ancestors once, when all templates have been read. On the way it makes d need what it
+// pulls from, unless that is further back: as in Airflow, the trigger rule is left to the tasks that are listed.
+func (l *loader) ancestry(d *draft) *big.Int {
+	if d.ancestors != nil {
+		return d.ancestors // in a cycle it is not complete, but inOrder refuses that
+	}
+	d.ancestors = new(big.Int)
+	include := func(other *draft) { d.ancestors.Or(d.ancestors, l.ancestry(other)).SetBit(d.ancestors, other.Index, 1) }
+	for _, name := range d.Needs {
+		include(l.drafts[name])
+	}
+	for _, p := range d.pulls {
+		if d.ancestors.Bit(p.from.Index) == 0 {
+			l.need(d, p.from.Name, p.at)
+			include(p.from)
+		}
+	}
+	return d.ancestors
+}
+
+// ancestorsAmong returns those of the tasks that d waits for, however far back.
+func (l *loader) ancestorsAmong(d *draft, names []string) (found []string) {
+	for _, name := range names {
+		if l.ancestry(d).Bit(l.drafts[name].Index) == 1 {
+			found = append(found, name)
+		}
+	}
+	return found
 }
 
 // CleanupName is the task that drops a run's temporary tables. No author can use the name.

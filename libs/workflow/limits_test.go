@@ -20,6 +20,9 @@ var shapes = []struct {
 	{"chain in one line of JSON", func(n int) string {
 		return `{"tasks":{"t0":{"type":"echo"}` + repeat(n-1, `,"t%next":{"type":"echo","value":"{{ tasks.t%d.output }}"}`) + "}}"
 	}},
+	{"chain that pulls from its start", func(n int) string {
+		return "tasks:\n  t0: {type: echo}\n" + repeat(n-1, "  t%next: {type: echo, needs: t%d, value: \"{{ ti.xcom_pull('t0') }}\"}\n")
+	}},
 	{"long commands", func(n int) string {
 		return "tasks:\n" + repeat(n, "  t%d:\n    type: shell\n    command: |\n"+strings.Repeat("      echo {{ ds }} and some more words to fill it up\n", 8)+"      # end of it\n")
 	}},

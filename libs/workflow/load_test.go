@@ -235,3 +235,17 @@ func TestPullingFromFurtherBackAddsNoEdge(t *testing.T) {
 	wantEqual(t, []string{"middle", "aside"}, w.Task("last").Needs)
 	wantEqual(t, []string{"first", "aside"}, w.Task("last").Uses.Outputs)
 }
+
+func TestAPullFromFurtherBackAddsNoNeedInAnyOrderOfTasks(t *testing.T) {
+	const first, second = "  a: {type: echo}\n", "  b: {type: echo, value: '{{ tasks.a.output }}'}\n"
+	const third = "  c: {type: echo, value: \"{{ ti.xcom_pull('a') }} {{ tasks.b.state }}\"}\n"
+	for _, text := range []string{first + second + third, third + second + first} {
+		w, err := parse("tasks:\n" + text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if needs := w.Task("c").Needs; !slices.Equal(needs, []string{"b"}) {
+			t.Errorf("c needs %v in\n%s", needs, text)
+		}
+	}
+}

@@ -93,20 +93,6 @@ func (l *loader) isPythonDefault(d *draft, key string) bool {
 	return d.body.get(key) == nil && fallback != nil && path.Ext(fallback.text) == ".py"
 }
 
-// ancestorsAmong returns those of the tasks that d waits for, however far back.
-func (l *loader) ancestorsAmong(d *draft, names []string) []string {
-	if len(names) == 0 {
-		return nil
-	}
-	seen := map[string]bool{}
-	for next := slices.Clone(d.Needs); len(next) > 0; next = next[1:] {
-		if !seen[next[0]] {
-			seen[next[0]], next = true, append(next, l.drafts[next[0]].Needs...)
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !seen[name] })
-}
-
 // useListedConnections lets d use those that a Python task lists.
 func (d *draft) useListedConnections(lister *draft) {
 	listed := lister.fields["connections"]

@@ -216,9 +216,9 @@ func (r *referrer) followTask(ref template.Ref, at func() Place) {
 		return
 	}
 	name := ref.Path[1]
-	// As in Airflow, pulling from further back leaves the trigger rule to the tasks that are listed.
-	isFurtherBack := ref.Pulled && r.task.edges[name] == nil && len(r.ancestorsAmong(r.task, []string{name})) > 0
-	if !isFurtherBack && !r.need(r.task, name, at) {
+	if ref.Pulled && r.drafts[name] != nil {
+		r.task.pulls = append(r.task.pulls, pull{r.drafts[name], at})
+	} else if !r.need(r.task, name, at) {
 		return
 	}
 	r.note(name, len(ref.Path) == 2 || ref.Path[2] == "output" || ref.Path[2] == "xcom")

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"math/big"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,6 +20,10 @@ type draft struct {
 	fields map[string]*node
 	// edges has, for each of Needs, where the author asked for it. Finding that takes a search.
 	edges map[string]func() Place
+	// pulls has the tasks that it reads with xcom_pull, which it may not need to wait for itself.
+	pulls []pull
+	// ancestors has a bit, by Index, for each task that it waits for, however far back. See ancestry.
+	ancestors *big.Int
 	// operator is that of an `operator` task, once it is found.
 	operator *operator.Operator
 }
@@ -41,7 +46,7 @@ func (l *loader) tasks(n *node) {
 	l.drafts, l.pythonFiles = make(map[string]*draft, len(n.keys)), map[string]*pythonFile{}
 	for i, key := range n.keys {
 		l.checkName(key.Place, "a task's name", key.text)
-		d := &draft{Task: &Task{Name: key.text}, key: key, body: n.items[i], fields: map[string]*node{}, edges: map[string]func() Place{}}
+		d := &draft{Task: &Task{Name: key.text, Index: i}, key: key, body: n.items[i], fields: map[string]*node{}, edges: map[string]func() Place{}}
 		l.drafts[d.Name] = d
 		l.taskNames = append(l.taskNames, d.Name)
 		l.workflow.Tasks = append(l.workflow.Tasks, d.Task)
@@ -58,6 +63,11 @@ func (l *loader) tasks(n *node) {
 	for _, name := range l.taskNames {
 		if d := l.drafts[name]; d.Kind != nil && !l.exhausted() {
 			l.readTemplates(d)
+		}
+	}
+	for _, name := range l.taskNames {
+		if d := l.drafts[name]; len(d.pulls) > 0 {
+			l.ancestry(d)
 		}
 	}
 	for _, d := range l.inOrder() {
