@@ -2,7 +2,6 @@ package sqldb
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 )
@@ -90,15 +89,3 @@ func (n *Numbered) Line() int { return n.Count }
 
 // LineOf implements [Rows].
 func (n *Numbered) LineOf(row int) (int, error) { return row, nil }
-
-// SchemaAndTable takes the one or two parts that the text of a table's name was split into.
-func SchemaAndTable(text string, parts []string) (schema, table string, _ error) {
-	switch len(parts) {
-	case 1:
-		return "", parts[0], nil
-	case 2:
-		return parts[0], parts[1], nil
-	default:
-		return "", "", fmt.Errorf("%q has too many parts for a table's name; write table or schema.table", text)
-	}
-}

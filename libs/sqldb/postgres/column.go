@@ -11,7 +11,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/pgsql"
+	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
@@ -67,7 +67,7 @@ func (s *session) DeclareColumn(ctx context.Context, name, typeName string) (sql
 }
 
 // columnsOf reads only the catalog, so it takes no lock on the table and needs no right to read it.
-func (s *session) columnsOf(ctx context.Context, name pgsql.Name) ([]column, error) {
+func (s *session) columnsOf(ctx context.Context, name sqltext.Name) ([]column, error) {
 	rows, err := s.lookUp(ctx, `
 		WITH RECURSIVE base (attnum, type, modifier) AS (
 			SELECT attnum, atttypid, atttypmod FROM pg_catalog.pg_attribute
@@ -83,7 +83,7 @@ func (s *session) columnsOf(ctx context.Context, name pgsql.Name) ([]column, err
 		JOIN pg_catalog.pg_class c ON c.oid = $1::regclass
 		JOIN pg_catalog.pg_attribute a ON a.attrelid = $1::regclass AND a.attnum = base.attnum
 		WHERE (SELECT typtype FROM pg_catalog.pg_type t WHERE t.oid = base.type) <> 'd'
-		ORDER BY a.attnum`, name.SQL())
+		ORDER BY a.attnum`, syntax.Table(name))
 	columns := make([]column, len(rows))
 	for i, row := range rows {
 		oid, _ := strconv.ParseUint(row[2], 10, 32)
@@ -98,7 +98,7 @@ func (s *session) columnsOf(ctx context.Context, name pgsql.Name) ([]column, err
 	return columns, err
 }
 
-func (c column) definition() string { return pgsql.Quote(c.Name) + " " + c.Type }
+func (c column) definition() string { return syntax.Quote(c.Name) + " " + c.Type }
 
 func indexOf(columns []column, name string) int {
 	return slices.IndexFunc(columns, func(c column) bool { return c.Name == name })
@@ -107,7 +107,7 @@ func indexOf(columns []column, name string) int {
 func columnList(columns []column) string {
 	names := make([]string, len(columns))
 	for i, c := range columns {
-		names[i] = pgsql.Quote(c.Name)
+		names[i] = syntax.Quote(c.Name)
 	}
 	return strings.Join(names, ", ")
 }

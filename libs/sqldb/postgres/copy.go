@@ -14,13 +14,13 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/pgsql"
+	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 )
 
 // copyIn streams rows into the given columns of a table, and returns how many.
 // A row that is refused, here or by the server, is a [csvfile.Error].
-func (s *session) copyIn(ctx context.Context, table pgsql.Name, columns []column, rows sqldb.Rows) (count int64, err error) {
-	sql := fmt.Sprintf("COPY %s (%s) FROM STDIN", table.SQL(), columnList(columns))
+func (s *session) copyIn(ctx context.Context, table sqltext.Name, columns []column, rows sqldb.Rows) (count int64, err error) {
+	sql := fmt.Sprintf("COPY %s (%s) FROM STDIN", syntax.Table(table), columnList(columns))
 	ctx, end := s.startSpan(ctx, "COPY", sql)
 	defer func() { end(err) }()
 
@@ -44,7 +44,7 @@ func (s *session) copyIn(ctx context.Context, table pgsql.Name, columns []column
 var copyContext = regexp.MustCompile(`^\D*(\d+)(?:, \S+ (.*))?`)
 
 // placeInFile turns the server's row number into the file's line.
-func placeInFile(err error, refusal *pgconn.PgError, table pgsql.Name, columns []column, rows sqldb.Rows) error {
+func placeInFile(err error, refusal *pgconn.PgError, table sqltext.Name, columns []column, rows sqldb.Rows) error {
 	_, where, _ := strings.Cut(refusal.Where, "COPY "+table.Table)
 	match := copyContext.FindStringSubmatch(where)
 	if match == nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
+	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 )
 
 const (
@@ -23,6 +24,8 @@ const (
 	// patience bounds the wait for a server to answer housekeeping or a cancel request.
 	patience = 5 * time.Second
 )
+
+var syntax = sqltext.PostgreSQL
 
 // Dialect implements [sqldb.Dialect], and keeps connections between tasks. It sets no
 // limit of its own: a worker has no more sessions open than it has slots. The zero value

@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/sluice-workflows/sluice/libs/sqldb/pgsql"
+	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 )
 
 // SQLSTATE codes, and the two-character classes that they start with.
@@ -90,7 +90,7 @@ func (s *session) explain(ctx context.Context, err error) error {
 
 // place says where in the author's SQL the server found fault with a form of a statement
 // or, if the server does not say, where the statement starts.
-func place(err error, statement *pgsql.Statement, form *pgsql.Form) error {
+func place(err error, statement *sqltext.Statement, form *sqltext.Form) error {
 	refusal, ok := errors.AsType[*serverError](err)
 	if !ok {
 		return err
@@ -102,7 +102,7 @@ func place(err error, statement *pgsql.Statement, form *pgsql.Form) error {
 	advice := ""
 	switch {
 	case server.Code == syntaxError && atValue:
-		advice = "; " + pgsql.NameHint
+		advice = "; " + sqltext.NameHint
 	case server.Code == activeTransaction:
 		advice = "; run it in a `sql` task with `autocommit: true`"
 	case server.Code == undefinedFunction && strings.Contains(server.Message, " == "):

@@ -8,7 +8,6 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/pgsql"
 )
 
 const moneyOID = 790
@@ -36,7 +35,7 @@ func (c column) exactness() func(value []byte) bool {
 	case c.oid == pgtype.VarcharOID && limited:
 		return func(value []byte) bool { return utf8.RuneCount(value) <= int(c.modifier-header) }
 	case c.oid == pgtype.NameOID:
-		return func(value []byte) bool { return len(value) <= pgsql.MaxName }
+		return func(value []byte) bool { return len(value) <= syntax.MaxName }
 	case c.oid == pgtype.QCharOID:
 		return func(value []byte) bool { return len(value) <= 1 }
 	case c.oid == pgtype.TimeOID:

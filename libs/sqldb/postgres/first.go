@@ -7,13 +7,13 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/pgsql"
+	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 )
 
 // FirstRow speaks the protocol itself, since the driver has no way to set its limit on rows.
 // A LIMIT around the query would change which queries are valid, and the places in errors.
 func (s *session) FirstRow(ctx context.Context, query sqldb.Statement, sink sqldb.RowSink) (found bool, err error) {
-	statement := query.(*pgsql.Statement)
+	statement := query.(*sqltext.Statement)
 	s.ranAuthorSQL = true
 	ctx, end := s.startSpan(ctx, statement.Verb, statement.Redacted)
 	defer func() { end(err) }()

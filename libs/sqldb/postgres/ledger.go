@@ -8,7 +8,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/pgsql"
+	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 )
 
 // ledgerTable records the work that must not be done twice.
@@ -21,7 +21,7 @@ func ledgerKey(task record.TaskID) []string {
 }
 
 func (s *session) Claim(ctx context.Context, task record.TaskID) (sqldb.Claim, error) {
-	ledger, err := s.locate(ctx, pgsql.Name{Table: ledgerTable})
+	ledger, err := s.locate(ctx, sqltext.Name{Table: ledgerTable})
 	if err != nil {
 		return sqldb.Claim{}, err
 	}
@@ -32,21 +32,21 @@ func (t *table) Claim(ctx context.Context) (sqldb.Claim, error) {
 	return t.claim(ctx, t.ledger(), t.writer)
 }
 
-func (t *table) ledger() pgsql.Name { return pgsql.Name{Schema: t.name.Schema, Table: ledgerTable} }
+func (t *table) ledger() sqltext.Name { return sqltext.Name{Schema: t.name.Schema, Table: ledgerTable} }
 
-func (s *session) claim(ctx context.Context, ledger pgsql.Name, task record.TaskID) (sqldb.Claim, error) {
+func (s *session) claim(ctx context.Context, ledger sqltext.Name, task record.TaskID) (sqldb.Claim, error) {
 	if err := s.ensureLedger(ctx, ledger); err != nil {
 		return sqldb.Claim{}, fmt.Errorf("create the ledger %s, which keeps a retry from writing twice: %w", ledger, err)
 	}
 	claim := sqldb.Claim{Record: func(ctx context.Context, output json.RawMessage) error {
-		_, err := s.exec(ctx, "UPDATE "+ledger.SQL()+" SET output = $4"+atKey, append(ledgerKey(task), string(output))...)
+		_, err := s.exec(ctx, "UPDATE "+syntax.Table(ledger)+" SET output = $4"+atKey, append(ledgerKey(task), string(output))...)
 		return err
 	}}
-	inserted, err := s.exec(ctx, "INSERT INTO "+ledger.SQL()+" (run, task, item) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", ledgerKey(task)...)
+	inserted, err := s.exec(ctx, "INSERT INTO "+syntax.Table(ledger)+" (run, task, item) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", ledgerKey(task)...)
 	if err != nil || inserted == 1 {
 		return claim, err
 	}
-	rows, err := s.lookUp(ctx, "SELECT output FROM "+ledger.SQL()+atKey, ledgerKey(task)...)
+	rows, err := s.lookUp(ctx, "SELECT output FROM "+syntax.Table(ledger)+atKey, ledgerKey(task)...)
 	if err != nil {
 		return claim, err
 	} else if len(rows) == 0 {
@@ -56,11 +56,11 @@ func (s *session) claim(ctx context.Context, ledger pgsql.Name, task record.Task
 	return claim, nil
 }
 
-func (s *session) ensureLedger(ctx context.Context, ledger pgsql.Name) error {
+func (s *session) ensureLedger(ctx context.Context, ledger sqltext.Name) error {
 	if kind, _, err := s.relationKind(ctx, ledger); err != nil || kind != "" {
 		return err
 	}
-	return s.createUnlessBeaten(ctx, "CREATE TABLE "+ledger.SQL()+` (
+	return s.createUnlessBeaten(ctx, "CREATE TABLE "+syntax.Table(ledger)+` (
 		run text, task text, item integer, PRIMARY KEY (run, task, item),
 		output text NOT NULL DEFAULT 'null', applied_at timestamptz NOT NULL DEFAULT now())`)
 }
@@ -75,14 +75,14 @@ func (t *table) standingResult(ctx context.Context) (count int64, stands bool, e
 	if err != nil || !readable {
 		return 0, false, err
 	}
-	entry, err := t.lookUp(ctx, "SELECT output, xmin FROM "+t.ledger().SQL()+atKey, ledgerKey(t.writer)...)
+	entry, err := t.lookUp(ctx, "SELECT output, xmin FROM "+syntax.Table(t.ledger())+atKey, ledgerKey(t.writer)...)
 	if err != nil || len(entry) == 0 {
 		return 0, false, err
 	}
 	if count, _ = strconv.ParseInt(entry[0][0], 10, 64); count == 0 {
-		filled, err := t.finds(ctx, "SELECT FROM "+t.name.SQL())
+		filled, err := t.finds(ctx, "SELECT FROM "+syntax.Table(t.name))
 		return 0, !filled, err
 	}
-	stands, err = t.finds(ctx, "SELECT FROM "+t.name.SQL()+" WHERE xmin = $1::xid", entry[0][1])
+	stands, err = t.finds(ctx, "SELECT FROM "+syntax.Table(t.name)+" WHERE xmin = $1::xid", entry[0][1])
 	return count, stands, err
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/pgsql"
+	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
@@ -14,7 +14,7 @@ const renameHint = "give the column another name with `rename`"
 
 // Load copies straight into the table: until the commit, readers see only the old rows.
 func (t *table) Load(ctx context.Context, load sqldb.Load) (count int64, err error) {
-	where, _ := load.Where.(*pgsql.Statement)
+	where, _ := load.Where.(*sqltext.Statement)
 	err = t.undoable(ctx, func() error {
 		columns, err := t.prepare(ctx, load, where)
 		if err != nil {
@@ -33,10 +33,10 @@ func (t *table) Load(ctx context.Context, load sqldb.Load) (count int64, err err
 }
 
 // prepare readies the table for the rows, and returns the columns that they go into.
-func (t *table) prepare(ctx context.Context, load sqldb.Load, where *pgsql.Statement) ([]column, error) {
+func (t *table) prepare(ctx context.Context, load sqldb.Load, where *sqltext.Statement) ([]column, error) {
 	want := make([]column, len(load.Columns))
 	for i, c := range load.Columns {
-		if err := pgsql.CheckName(c.Name); err != nil {
+		if err := syntax.CheckName(c.Name); err != nil {
 			return nil, worker.Permanent(fmt.Errorf("%w; %s", err, renameHint))
 		}
 		if want[i].Column = c; c.Type == "" {
@@ -76,15 +76,15 @@ func (t *table) create(ctx context.Context, columns []column) error {
 	for i, c := range columns {
 		definitions[i] = c.definition()
 	}
-	if _, err := t.exec(ctx, fmt.Sprintf("CREATE TABLE %s (%s)", t.name.SQL(), strings.Join(definitions, ", "))); err != nil {
+	if _, err := t.exec(ctx, fmt.Sprintf("CREATE TABLE %s (%s)", syntax.Table(t.name), strings.Join(definitions, ", "))); err != nil {
 		return err
 	}
 	return t.stamp(ctx)
 }
 
 // checkAllMeet refuses new rows outside the condition, which every rerun would add again.
-func (t *table) checkAllMeet(ctx context.Context, where *pgsql.Statement, loaded int64) error {
-	meeting, err := t.run(ctx, where.Within("SELECT FROM "+t.name.SQL()+" WHERE (", ")"), nil)
+func (t *table) checkAllMeet(ctx context.Context, where *sqltext.Statement, loaded int64) error {
+	meeting, err := t.run(ctx, where.Within("SELECT FROM "+syntax.Table(t.name)+" WHERE (", ")"), nil)
 	if err == nil && meeting < loaded {
 		return worker.Permanent(fmt.Errorf("replace_where is not true of %d of the %s to load; a rerun would add those again",
 			loaded-meeting, sqldb.CountRows(loaded)))

@@ -7,36 +7,35 @@ import (
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/pgsql"
 )
 
 // merge stages the rows, with the table's own types, and pairs them with the old rows by
 // a join, which unlike ON CONFLICT needs no unique index.
 func (t *table) merge(ctx context.Context, columns []column, rows sqldb.Rows, merge *sqldb.Merge) (int64, error) {
-	target, list := t.name.SQL(), columnList(columns)
+	target, list := syntax.Table(t.name), columnList(columns)
 	var keys, nullKeys, sameKeys, assignments, oldValues, newValues []string
 	for _, key := range merge.Keys {
-		name := pgsql.Quote(key)
+		name := syntax.Quote(key)
 		keys, nullKeys = append(keys, "staged."+name), append(nullKeys, name+" IS NULL")
 		sameKeys = append(sameKeys, "kept."+name+" = staged."+name)
 	}
 	for _, c := range columns {
-		if name := pgsql.Quote(c.Name); !slices.Contains(merge.Keys, c.Name) {
+		if name := syntax.Quote(c.Name); !slices.Contains(merge.Keys, c.Name) {
 			assignments = append(assignments, name+" = staged."+name)
 			oldValues, newValues = append(oldValues, "kept."+name), append(newValues, "staged."+name)
 		}
 	}
-	key, same, staged := strings.Join(keys, ", "), strings.Join(sameKeys, " AND "), stage.SQL()+" staged"
+	key, same, staged := strings.Join(keys, ", "), strings.Join(sameKeys, " AND "), syntax.Table(stage)+" staged"
 	twin := "SELECT FROM " + target + " kept WHERE " + same
 
-	if _, err := t.exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s ON COMMIT DROP AS SELECT %s FROM %s WITH NO DATA", stage.SQL(), list, target)); err != nil {
+	if _, err := t.exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s ON COMMIT DROP AS SELECT %s FROM %s WITH NO DATA", syntax.Table(stage), list, target)); err != nil {
 		return 0, err
 	}
 	count, err := t.copyIn(ctx, stage, columns, rows)
 	if err != nil {
 		return 0, err
 	}
-	if err := t.send(ctx, "ANALYZE "+stage.SQL()); err != nil {
+	if err := t.send(ctx, "ANALYZE "+syntax.Table(stage)); err != nil {
 		return 0, err
 	}
 	refusals := [][2]string{

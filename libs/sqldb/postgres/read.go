@@ -12,21 +12,21 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/pgsql"
+	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
 func (s *session) WholeTable(text string) (sqldb.Statement, error) {
-	name, err := pgsql.ParseName(text)
+	name, err := syntax.ParseName(text)
 	if err != nil {
 		return nil, worker.Permanent(fmt.Errorf("source: %w", err))
 	}
-	source, err := sqldb.NewSource("source", []template.Segment{{Kind: template.Literal, Text: "SELECT * FROM " + name.SQL()}}, nil)
+	source, err := sqldb.NewSource("source", []template.Segment{{Kind: template.Literal, Text: "SELECT * FROM " + syntax.Table(name)}}, nil)
 	if err != nil {
 		return nil, worker.Permanent(err)
 	}
-	parsed, err := pgsql.Parse(source)
+	parsed, err := syntax.Parse(source)
 	if err != nil {
 		return nil, worker.Permanent(err)
 	}
@@ -34,7 +34,7 @@ func (s *session) WholeTable(text string) (sqldb.Statement, error) {
 }
 
 func (s *session) Read(ctx context.Context, query sqldb.Statement, consume func([]sqldb.Column, sqldb.Rows) error) (err error) {
-	statement := query.(*pgsql.Statement)
+	statement := query.(*sqltext.Statement)
 	s.ranAuthorSQL = true
 	ctx, end := s.startSpan(ctx, statement.Verb, statement.Redacted)
 	defer func() { end(err) }()

@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/sluice-workflows/sluice/libs/sqldb/pgsql"
+	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
@@ -21,7 +21,7 @@ func (t *table) empty(ctx context.Context, want []column) error {
 		return err
 	}
 	if changes := strings.Join(alterations(t.columns, want), ", "); changes != "" {
-		_, err := t.exec(ctx, "ALTER TABLE "+t.name.SQL()+" "+changes)
+		_, err := t.exec(ctx, "ALTER TABLE "+syntax.Table(t.name)+" "+changes)
 		if blocked, ok := errors.AsType[*pgconn.PgError](err); ok && hasCode(err, dependentObjects, notSupportedClass) {
 			return worker.Permanent(fmt.Errorf("the columns of %s must change (%s), but %s; drop or change that first",
 				t.shown, changes, strings.ReplaceAll(blocked.Detail, "\n", "; ")))
@@ -35,19 +35,19 @@ func (t *table) empty(ctx context.Context, want []column) error {
 
 // deleteRows removes the rows that meet a condition, or all rows if it is nil.
 // Unlike TRUNCATE, it lets readers go on seeing the old rows until the commit.
-func (t *table) deleteRows(ctx context.Context, condition *pgsql.Statement) error {
+func (t *table) deleteRows(ctx context.Context, condition *sqltext.Statement) error {
 	cascades, err := t.lookUp(ctx, `
 		SELECT conname, conrelid::regclass FROM pg_catalog.pg_constraint
-		WHERE confrelid = $1::regclass AND conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')`, t.name.SQL())
+		WHERE confrelid = $1::regclass AND conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')`, syntax.Table(t.name))
 	switch {
 	case err != nil:
 	case len(cascades) > 0:
 		err = worker.Permanent(fmt.Errorf("replacing rows of %s would also delete or change rows of %s, through the foreign key %s",
 			t.shown, cascades[0][1], cascades[0][0]))
 	case condition == nil:
-		_, err = t.exec(ctx, "DELETE FROM "+t.name.SQL())
+		_, err = t.exec(ctx, "DELETE FROM "+syntax.Table(t.name))
 	default:
-		_, err = t.run(ctx, condition.Within("DELETE FROM "+t.name.SQL()+" WHERE (", ")"), nil)
+		_, err = t.run(ctx, condition.Within("DELETE FROM "+syntax.Table(t.name)+" WHERE (", ")"), nil)
 	}
 	return err
 }
@@ -59,7 +59,7 @@ func alterations(have, want []column) (changes []string) {
 	keepOrder := slices.ContainsFunc(have, func(c column) bool { return c.pinned })
 	missing := slices.Clone(want)
 	for _, old := range have {
-		name := pgsql.Quote(old.Name)
+		name := syntax.Quote(old.Name)
 		i := indexOf(missing, old.Name)
 		if i < 0 || i > 0 && !keepOrder {
 			if !old.Automatic {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/pgsql"
+	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
@@ -31,7 +31,7 @@ type session struct {
 }
 
 func (s *session) Parse(source *sqldb.Source) ([]sqldb.Statement, error) {
-	parsed, err := pgsql.Parse(source)
+	parsed, err := syntax.Parse(source)
 	statements := make([]sqldb.Statement, len(parsed))
 	for i, statement := range parsed {
 		statements[i] = statement
@@ -40,7 +40,7 @@ func (s *session) Parse(source *sqldb.Source) ([]sqldb.Statement, error) {
 }
 
 func (s *session) ParseCondition(source *sqldb.Source) (sqldb.Statement, error) {
-	return pgsql.ParseCondition(source)
+	return syntax.ParseCondition(source)
 }
 
 func (s *session) Run(ctx context.Context, statement sqldb.Statement, sink sqldb.RowSink) (int64, error) {
@@ -50,12 +50,12 @@ func (s *session) Run(ctx context.Context, statement sqldb.Statement, sink sqldb
 		}
 	}
 	s.ranAuthorSQL = true
-	return s.run(ctx, statement.(*pgsql.Statement), sink)
+	return s.run(ctx, statement.(*sqltext.Statement), sink)
 }
 
 var errChangedLexing = errors.New("values cannot be placed safely after a statement has changed standard_conforming_strings or client_encoding")
 
-func (s *session) run(ctx context.Context, statement *pgsql.Statement, sink sqldb.RowSink) (count int64, err error) {
+func (s *session) run(ctx context.Context, statement *sqltext.Statement, sink sqldb.RowSink) (count int64, err error) {
 	ctx, end := s.startSpan(ctx, statement.Verb, statement.Redacted)
 	defer func() { end(err) }()
 	form, values, types, err := s.chooseForm(ctx, statement)
@@ -75,14 +75,14 @@ func (s *session) run(ctx context.Context, statement *pgsql.Statement, sink sqld
 }
 
 // chooseForm returns the form of a statement to send, with its parameters if it has any.
-func (s *session) chooseForm(ctx context.Context, statement *pgsql.Statement) (_ *pgsql.Form, values [][]byte, types []uint32, _ error) {
+func (s *session) chooseForm(ctx context.Context, statement *sqltext.Statement) (_ *sqltext.Form, values [][]byte, types []uint32, _ error) {
 	if statement.HasValues && (s.conn.ParameterStatus("standard_conforming_strings") != "on" || s.conn.ParameterStatus("client_encoding") != "UTF8") {
 		return nil, nil, nil, worker.Permanent(errChangedLexing)
 	}
 	if bindable, err := s.takesParameters(ctx, statement); err != nil {
 		return nil, nil, nil, place(err, statement, &statement.Bound)
 	} else if !bindable {
-		return &statement.Literal, nil, nil, nil
+		return &statement.Form, nil, nil, nil
 	}
 	return &statement.Bound, statement.Values, statement.Types, nil
 }
@@ -108,7 +108,7 @@ func drain(result *pgconn.ResultReader, sink sqldb.RowSink) (count int64) {
 // form. It does not where the grammar wants a constant (INTERVAL $1), where no
 // type can be inferred ($1 IS NULL), or where two parameters must be known to
 // be equal (GROUP BY). The literal form means the same, and works there.
-func (s *session) takesParameters(ctx context.Context, statement *pgsql.Statement) (bool, error) {
+func (s *session) takesParameters(ctx context.Context, statement *sqltext.Statement) (bool, error) {
 	if len(statement.Values) == 0 {
 		return false, nil
 	}

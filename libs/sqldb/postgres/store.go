@@ -7,17 +7,17 @@ import (
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/pgsql"
+	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 )
 
 // stage is where a query's rows wait while it may still be reading their target.
 // Only its own session sees it.
-var stage = pgsql.Name{Schema: "pg_temp", Table: "sluice_stage"}
+var stage = sqltext.Name{Schema: "pg_temp", Table: "sluice_stage"}
 
 func (t *table) Store(ctx context.Context, statement sqldb.Statement) (int64, error) {
-	query := statement.(*pgsql.Statement)
+	query := statement.(*sqltext.Statement)
 	if !t.exists {
-		count, err := t.run(ctx, query.Within("CREATE TABLE "+t.name.SQL()+" AS ", ""), nil)
+		count, err := t.run(ctx, query.Within("CREATE TABLE "+syntax.Table(t.name)+" AS ", ""), nil)
 		if err != nil {
 			return 0, err
 		}
@@ -29,7 +29,7 @@ func (t *table) Store(ctx context.Context, statement sqldb.Statement) (int64, er
 		t.log.Printf("An earlier attempt stored this result, and the query reads its own table, so it was not run again.")
 		return count, nil
 	}
-	count, err := t.run(ctx, query.Within("CREATE TEMPORARY TABLE "+stage.SQL()+" ON COMMIT DROP AS ", ""), nil)
+	count, err := t.run(ctx, query.Within("CREATE TEMPORARY TABLE "+syntax.Table(stage)+" ON COMMIT DROP AS ", ""), nil)
 	if err != nil {
 		return 0, err
 	}
@@ -44,7 +44,7 @@ func (t *table) Store(ctx context.Context, statement sqldb.Statement) (int64, er
 func (t *table) enterIfRead(ctx context.Context, count int64) error {
 	read, err := t.finds(ctx, `
 		SELECT FROM pg_catalog.pg_locks
-		WHERE pid = pg_catalog.pg_backend_pid() AND relation = $1::regclass AND mode = 'AccessShareLock'`, t.name.SQL())
+		WHERE pid = pg_catalog.pg_backend_pid() AND relation = $1::regclass AND mode = 'AccessShareLock'`, syntax.Table(t.name))
 	if err != nil || !read {
 		return err
 	}
@@ -63,7 +63,7 @@ func (t *table) takeStage(ctx context.Context) error {
 	values := make([]string, len(want))
 	for i := range want {
 		c := &want[i]
-		values[i] = pgsql.Quote(c.Name)
+		values[i] = syntax.Quote(c.Name)
 		if j := indexOf(t.columns, c.Name); j >= 0 && t.columns[j].pinned && t.fitsExactly(ctx, *c, t.columns[j].Type) {
 			c.Type = t.columns[j].Type
 			values[i] += "::" + c.Type
@@ -73,7 +73,7 @@ func (t *table) takeStage(ctx context.Context) error {
 		return err
 	}
 	_, err = t.exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s",
-		t.name.SQL(), columnList(want), strings.Join(values, ", "), stage.SQL()))
+		syntax.Table(t.name), columnList(want), strings.Join(values, ", "), syntax.Table(stage)))
 	return err
 }
 
@@ -86,7 +86,7 @@ func (t *table) fitsExactly(ctx context.Context, staged column, typeName string)
 	changed := false
 	err := t.undoable(ctx, func() (err error) {
 		changed, err = t.finds(ctx, fmt.Sprintf("SELECT FROM %s WHERE %[2]s::%s::%s IS DISTINCT FROM %[2]s",
-			stage.SQL(), pgsql.Quote(staged.Name), typeName, staged.Type))
+			syntax.Table(stage), syntax.Quote(staged.Name), typeName, staged.Type))
 		return err
 	})
 	return err == nil && !changed

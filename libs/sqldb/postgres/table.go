@@ -8,7 +8,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/pgsql"
+	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
@@ -16,7 +16,7 @@ import (
 type table struct {
 	*session
 	writer  record.TaskID
-	name    pgsql.Name // with its schema
+	name    sqltext.Name // with its schema
 	shown   string
 	exists  bool
 	columns []column
@@ -24,7 +24,7 @@ type table struct {
 
 // LockTable takes an advisory lock, which holds up no reader. It creates a missing schema.
 func (s *session) LockTable(ctx context.Context, text string, writer record.TaskID) (sqldb.Table, error) {
-	written, err := pgsql.ParseName(text)
+	written, err := syntax.ParseName(text)
 	if err != nil {
 		return nil, worker.Permanent(fmt.Errorf("table: %w", err))
 	}
@@ -35,14 +35,14 @@ func (s *session) LockTable(ctx context.Context, text string, writer record.Task
 	if t.shown, err = t.nameForLaterTasks(ctx, written); err != nil {
 		return nil, err
 	}
-	if _, err := s.lookUp(ctx, "SELECT pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtextextended($1, 0))", "sluice "+t.name.SQL()); err != nil {
+	if _, err := s.lookUp(ctx, "SELECT pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtextextended($1, 0))", "sluice "+syntax.Table(t.name)); err != nil {
 		return nil, err
 	}
 	kind, schemaExists, err := s.relationKind(ctx, t.name)
 	switch {
 	case err != nil:
 	case !schemaExists:
-		err = s.createUnlessBeaten(ctx, "CREATE SCHEMA "+pgsql.Quote(t.name.Schema))
+		err = s.createUnlessBeaten(ctx, "CREATE SCHEMA "+syntax.Quote(t.name.Schema))
 	case kind == "r" || kind == "p":
 		t.exists = true
 		t.columns, err = s.columnsOf(ctx, t.name)
@@ -54,7 +54,7 @@ func (s *session) LockTable(ctx context.Context, text string, writer record.Task
 
 // nameForLaterTasks keeps the author's name, unless only this session would find the
 // table by it. A temporary table has to be found under any search path.
-func (t *table) nameForLaterTasks(ctx context.Context, written pgsql.Name) (_ string, err error) {
+func (t *table) nameForLaterTasks(ctx context.Context, written sqltext.Name) (_ string, err error) {
 	qualify := t.isTemporary()
 	if !qualify && t.ranAuthorSQL {
 		qualify, err = t.finds(ctx, `
@@ -78,7 +78,7 @@ func (t *table) Columns() []sqldb.Column {
 }
 
 func (t *table) Sample(ctx context.Context, rows int, sink sqldb.RowSink) error {
-	result := t.conn.ExecParams(ctx, fmt.Sprintf("SELECT * FROM %s LIMIT %d", t.name.SQL(), rows), nil, nil, nil, nil)
+	result := t.conn.ExecParams(ctx, fmt.Sprintf("SELECT * FROM %s LIMIT %d", syntax.Table(t.name), rows), nil, nil, nil, nil)
 	drain(result, sink)
 	_, err := result.Close()
 	return t.explain(ctx, err)
@@ -96,14 +96,14 @@ func (t *table) stampEnd() string {
 // stamp records what the catalog does not: when the table was written, and by which task.
 func (t *table) stamp(ctx context.Context) error {
 	comment := stampStart + time.Now().UTC().Format(time.RFC3339) + t.stampEnd()
-	return t.send(ctx, "COMMENT ON TABLE "+t.name.SQL()+" IS "+pgsql.QuoteString(comment))
+	return t.send(ctx, "COMMENT ON TABLE "+syntax.Table(t.name)+" IS "+syntax.String(comment))
 }
 
 // stampedBy returns the transaction in which the writer stamped the table, or "" if it has not.
 func (t *table) stampedBy(ctx context.Context) (xid string, err error) {
 	rows, err := t.lookUp(ctx, `
 		SELECT description, xmin FROM pg_catalog.pg_description
-		WHERE objoid = $1::regclass AND classoid = 'pg_catalog.pg_class'::regclass AND objsubid = 0`, t.name.SQL())
+		WHERE objoid = $1::regclass AND classoid = 'pg_catalog.pg_class'::regclass AND objsubid = 0`, syntax.Table(t.name))
 	if err != nil || len(rows) == 0 || !strings.HasSuffix(rows[0][0], t.stampEnd()) {
 		return "", err
 	}
@@ -123,13 +123,13 @@ func (t *table) HoldsOnlyOwnRows(ctx context.Context) (bool, error) {
 	if err != nil || xid == "" {
 		return false, err
 	}
-	others, err := t.finds(ctx, "SELECT FROM "+t.name.SQL()+" WHERE NOT xmin = $1::xid", xid)
+	others, err := t.finds(ctx, "SELECT FROM "+syntax.Table(t.name)+" WHERE NOT xmin = $1::xid", xid)
 	return !others, err
 }
 
 // locate adds to a name the schema in which a query would find it or, if it
 // does not exist, create it.
-func (s *session) locate(ctx context.Context, name pgsql.Name) (pgsql.Name, error) {
+func (s *session) locate(ctx context.Context, name sqltext.Name) (sqltext.Name, error) {
 	if name.Schema != "" {
 		return name, nil
 	}
@@ -148,7 +148,7 @@ func (s *session) locate(ctx context.Context, name pgsql.Name) (pgsql.Name, erro
 // relationKind returns pg_class.relkind, or "" if there is no such relation.
 // It reads the catalog itself, since the server's cache of it may be stale
 // after a wait.
-func (s *session) relationKind(ctx context.Context, name pgsql.Name) (kind string, schemaExists bool, err error) {
+func (s *session) relationKind(ctx context.Context, name sqltext.Name) (kind string, schemaExists bool, err error) {
 	rows, err := s.lookUp(ctx, `
 		SELECT c.relkind FROM pg_catalog.pg_namespace n
 		LEFT JOIN pg_catalog.pg_class c ON c.relnamespace = n.oid AND c.relname = $2

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/pgsql"
+	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 )
 
 // dropBatch is how many tables share a commit. Each holds a few of the server's locks until then.
@@ -29,7 +29,7 @@ func (s *session) DropTemporary(ctx context.Context, prefix string, before time.
 		written, _, _ := strings.Cut(strings.TrimPrefix(row[2], stampStart), " ")
 		at, err := time.Parse(time.RFC3339, written)
 		if strings.HasPrefix(row[1], prefix) || err == nil && at.Before(before) {
-			due = append(due, pgsql.Name{Schema: row[0], Table: row[1]}.SQL())
+			due = append(due, syntax.Table(sqltext.Name{Schema: row[0], Table: row[1]}))
 		}
 	}
 	for batch := range slices.Chunk(due, dropBatch) {

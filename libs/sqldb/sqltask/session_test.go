@@ -74,7 +74,8 @@ func TestTheServerStopsAQueryWhoseExecutorIsGone(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer relay.Close()
-	server, err := net.Dial(pgconn.NetworkAddress(config.Host, config.Port))
+	network, address := pgconn.NetworkAddress(config.Host, config.Port)
+	server, err := net.Dial(network, address)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,100 +1,50 @@
 package sqltext
 
 import (
-	"slices"
+	"regexp"
 	"strings"
-
-	"github.com/sluice-workflows/sluice/libs/sqldb"
 )
 
-const hole = sqldb.Hole
-
-type tokenKind uint8
-
-const (
-	symbol     tokenKind = iota
-	word                 // a keyword, name or number, perhaps with holes in it
-	parameter            // :name
-	quotedName           // in any of NameQuotes
-	quotedText           // in any of StringQuotes
-	body                 // a routine's, in braces
-)
-
-type token struct {
-	kind tokenKind
-	text string
-	gap  string // the white space and comments before it
-	// offset is where it starts in the source, and firstHole counts the holes before it.
-	offset, firstHole int
-}
-
-func (t token) is(texts ...string) bool {
-	return t.kind <= word && slices.ContainsFunc(texts, func(text string) bool { return strings.EqualFold(t.text, text) })
-}
-
-type tokens []token
-
-// at returns a token, or one that matches nothing if there is none at i.
-func (ts tokens) at(i int) token {
-	if i < 0 || i >= len(ts) {
-		return token{}
-	}
-	return ts[i]
-}
-
-// outermost returns the first of some words that is outside all brackets, or -1.
-func (ts tokens) outermost(words ...string) int {
-	depth := 0
-	for i, t := range ts {
-		switch {
-		case t.is("("):
-			depth++
-		case t.is(")"):
-			depth--
-		case depth == 0 && t.is(words...):
-			return i
-		}
-	}
-	return -1
-}
-
-// A fault is something wrong at an offset in the source.
-type fault struct {
-	offset int
-	cause  string
-}
-
-func (s *Syntax) lex(source string) (all tokens, _ *fault) {
-	for at, holes := 0, 0; ; {
+// lex cuts SQL into tokens. It starts at offset in the whole source, after firstHole holes.
+func (s *Syntax) lex(source string, offset, firstHole int) (all tokens, _ error) {
+	for at, holes := 0, firstHole; ; {
 		size := s.gapSize(source[at:])
 		if size < 0 {
-			return nil, &fault{at + strings.Index(source[at:], "/*"), "a comment is never closed"}
+			return nil, faultf(offset+at+strings.Index(source[at:], "/*"), "a comment is never closed")
 		}
 		gap := source[at : at+size]
 		if at, holes = at+size, holes+strings.Count(gap, hole); at == len(source) {
 			return all, nil
 		}
-		// In a label such as again:LOOP, the colon follows its operand at once.
-		kind, size := s.nextToken(source[at:], at > 0 && gap == "" && (isWordByte(source[at-1]) || strings.IndexByte(":'", source[at-1]) >= 0))
+		// In a[1:n], JSON_OBJECT('a':b) and a label such as again:LOOP, the colon follows its operand at once.
+		afterOperand := at > 0 && gap == "" && (s.isWordByte(source[at-1]) || strings.IndexByte(`])'"`, source[at-1]) >= 0)
+		kind, size := s.nextToken(source[at:], afterOperand)
 		if s.Braces && source[at] == '{' && opensBody(all) {
-			if kind, size = body, bodySize(source[at:]); size > 0 && strings.Contains(source[at:at+size], hole) {
-				return nil, &fault{at, "a value cannot go into the body of a routine; pass it as an argument"}
-			}
+			kind, size = foreignCode, bodySize(source[at:])
 		}
-		if size < 0 {
-			return nil, &fault{at, "this quote or comment is never closed"}
+		if size < 0 && kind == foreignCode {
+			return nil, faultf(offset+at, "this comment or brace is never closed")
+		} else if size < 0 {
+			return nil, faultf(offset+at, "this quote is never closed")
 		}
-		text := source[at : at+size]
-		if kind == symbol && size > 1 && !isPlainCode(text) {
-			return nil, &fault{at, "a comment that the server runs cannot hold a value, a comment or an open quote"}
+		t := token{kind: kind, text: source[at : at+size], gap: safeGap(gap), offset: offset + at, firstHole: holes}
+		switch {
+		case kind == foreignCode && s.Braces && t.hasHoles():
+			return nil, faultf(t.offset, "a value cannot go into the body of a routine; pass it as an argument")
+		case kind == foreignCode && s.MySQLComments && !isPlainCode(t.text):
+			return nil, faultf(t.offset, "a comment that the server runs cannot hold a value, a comment or an open quote")
 		}
-		// A value in a comment is dropped. Servers disagree on whether a lone CR ends a comment.
-		if strings.Contains(gap, hole) || strings.Contains(strings.ReplaceAll(gap, "\r\n", ""), "\r") && strings.TrimSpace(gap) != "" {
-			gap = "/**/" + strings.Repeat("\n", strings.Count(gap, "\n"))
-		}
-		all = append(all, token{kind: kind, text: text, gap: gap, offset: at, firstHole: holes})
-		at, holes = at+size, holes+strings.Count(text, hole)
+		all = append(all, t)
+		at, holes = at+size, holes+strings.Count(t.text, hole)
 	}
+}
+
+// safeGap empties comments that hold a value, or a lone CR, on whose ending them servers disagree.
+func safeGap(gap string) string {
+	if strings.Contains(gap, hole) || strings.Count(gap, "\r") > strings.Count(gap, "\r\n") && strings.TrimSpace(gap) != "" {
+		return "/**/" + strings.Repeat("\n", strings.Count(gap, "\n"))
+	}
+	return gap
 }
 
 // opensBody reports whether a brace after these tokens starts code that is not SQL.
@@ -166,6 +116,9 @@ func (s *Syntax) gapSize(text string) int {
 			at++
 		case s.opensLineComment(rest):
 			line, _, _ := strings.Cut(rest, "\n")
+			if s.postgres {
+				line, _, _ = strings.Cut(line, "\r")
+			}
 			at += len(line)
 		default:
 			return at
@@ -179,31 +132,48 @@ func (s *Syntax) gapSize(text string) int {
 
 // nextToken measures the token at the start of text. Its size is -1 if it is left open.
 func (s *Syntax) nextToken(text string, afterOperand bool) (tokenKind, int) {
+	if s.postgres {
+		if kind, size := postgresString(text); size != 0 {
+			return kind, size
+		}
+	}
 	switch first := text[0]; {
+	case strings.IndexByte(s.StringQuotes, first) >= 0 && s.Backslashes:
+		return escapeString, quotedSize(text, true)
 	case strings.IndexByte(s.StringQuotes, first) >= 0:
-		return quotedText, quotedSize(text, s.Backslashes)
+		return plainString, quotedSize(text, false)
 	case strings.IndexByte(s.NameQuotes, first) >= 0:
 		return quotedName, quotedSize(text, false)
 	case s.opensCode(text):
 		if end := strings.Index(text[2:], "*/"); end >= 0 {
-			return symbol, end + 4
+			return foreignCode, end + 4
 		}
-		return symbol, -1
-	case first == ':' && !afterOperand && len(text) > 1 && (text[1]|0x20-'a' < 26 || text[1] == '_'):
-		return parameter, wordSize(text)
-	case isWordByte(first):
-		return word, wordSize(text)
+		return foreignCode, -1
+	case strings.HasPrefix(text, "::"):
+		return symbol, 2
+	case first == ':' && !afterOperand && len(text) > 1 && startsName(text[1]):
+		return parameter, 1 + s.wordSize(text[1:])
+	case s.isWordByte(first):
+		size := s.wordSize(text)
+		if text[:size] == hole {
+			return value, size
+		}
+		return word, size
 	}
 	return symbol, 1
 }
 
-func isWordByte(c byte) bool {
-	return c|0x20-'a' < 26 || c-'0' < 10 || c == '_' || c == '$' || c == '@' || c >= 0x80 || c == hole[0]
+func startsName(c byte) bool { return c|0x20-'a' < 26 || c == '_' || c >= 0x80 }
+
+func (s *Syntax) isWordByte(c byte) bool {
+	return startsName(c) || c-'0' < 10 || c == '$' || c == hole[0] || c == '@' && !s.postgres
 }
 
-func wordSize(text string) int {
+func (s *Syntax) wordSize(text string) int {
+	// A name may hold a dollar sign, but in PostgreSQL one after a number starts a quote.
+	endsAtDollar := s.postgres && (text[0] == '$' || text[0]-'0' < 10)
 	size := 1
-	for size < len(text) && isWordByte(text[size]) {
+	for size < len(text) && s.isWordByte(text[size]) && !(endsAtDollar && text[size] == '$') {
 		size++
 	}
 	return size
@@ -224,4 +194,56 @@ func quotedSize(text string, backslashes bool) int {
 		}
 	}
 	return -1
+}
+
+var (
+	dollarTag = regexp.MustCompile(`^\$(?:[A-Za-z_[:^ascii:]][\w[:^ascii:]]*)?\$`)
+	// continuation joins two strings that only a line break separates.
+	continuation = regexp.MustCompile(`^[ \t\f\v]*(?:--[^\r\n]*)?[\r\n](?:[ \t\f\v\r\n]|--[^\r\n]*[\r\n])*'`)
+)
+
+// postgresString measures the string at the start of text. Its size is 0 if there is none, and -1 if it is left open.
+func postgresString(text string) (tokenKind, int) {
+	opens := func(prefix string) bool {
+		return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
+	}
+	switch {
+	case text[0] == '\'':
+		return plainString, continuedSize(text, 0, false)
+	case opens("e'"):
+		return escapeString, continuedSize(text, 1, true)
+	case opens("b'"), opens("x'"):
+		return codedString, continuedSize(text, 1, false)
+	case opens("u&'"), opens(`u&"`):
+		return codedString, continuedSize(text, 2, false)
+	case text[0] == '$' && dollarTag.MatchString(text):
+		tag := dollarTag.FindString(text)
+		if body := strings.Index(text[len(tag):], tag); body >= 0 {
+			return dollarString, body + 2*len(tag)
+		}
+		return dollarString, -1
+	}
+	return symbol, 0
+}
+
+// continuedSize measures text up to the end of the quote that opens at open, and of those that continue it.
+func continuedSize(text string, open int, backslashes bool) int {
+	for {
+		size := quotedSize(text[open:], backslashes)
+		if size < 0 {
+			return -1
+		}
+		end := open + size
+		// The first test spares nearly every string the regular expression.
+		if text[open] == '"' || end == len(text) || text[end] > ' ' && text[end] != '-' {
+			return end
+		}
+		joint := continuation.FindString(text[end:])
+		if joint == "" {
+			return end
+		} else if strings.Contains(joint, hole) {
+			return -1 // a value in a comment inside a string has no safe spelling
+		}
+		open = end + len(joint) - 1
+	}
 }

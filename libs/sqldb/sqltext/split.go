@@ -8,7 +8,7 @@ import (
 // split cuts tokens into what is sent at one time. Empty statements are dropped.
 func (s *Syntax) split(all tokens) (statements []tokens) {
 	if !s.Batches {
-		return splitAtSemicolons(all)
+		return s.splitAtSemicolons(all)
 	}
 	start := 0
 	for i := range len(all) + 1 {
@@ -20,7 +20,7 @@ func (s *Syntax) split(all tokens) (statements []tokens) {
 		if batch := all[start:i]; mustStayWhole(batch) {
 			statements = append(statements, batch)
 		} else {
-			statements = append(statements, splitAtSemicolons(batch)...)
+			statements = append(statements, s.splitAtSemicolons(batch)...)
 		}
 		start = i + 1
 	}
@@ -40,19 +40,23 @@ func mustStayWhole(batch tokens) bool {
 
 // isCompound reports whether a statement starts that may have others within it.
 func isCompound(ts tokens) bool {
-	if ts.at(0).is("begin") {
-		return ts.at(1).is("not") // BEGIN NOT ATOMIC
+	if !ts.at(0).is("create", "alter") {
+		return ts.at(0).is("begin") && ts.at(1).is("not") && ts.at(2).is("atomic")
 	}
 	end := slices.IndexFunc(ts, func(t token) bool { return t.is(";", "as", "table", "view", "index") })
 	if end >= 0 {
 		ts = ts[:end]
 	}
-	return ts.at(0).is("create", "alter") && ts.outermost("trigger", "procedure", "proc", "function", "event") >= 0
+	return ts.outermost("trigger", "procedure", "proc", "function", "event") >= 0
 }
 
-func splitAtSemicolons(all tokens) (statements []tokens) {
+func (s *Syntax) splitAtSemicolons(all tokens) (statements []tokens) {
+	endOf := statementEnd
+	if s.postgres {
+		endOf = postgresStatementEnd
+	}
 	for len(all) > 0 {
-		end := statementEnd(all)
+		end := endOf(all)
 		if end > 0 {
 			statements = append(statements, all[:end])
 		}
@@ -77,35 +81,23 @@ func statementEnd(ts tokens) int {
 	return len(ts)
 }
 
-// TablesRead lists the tables and views that follow FROM and JOIN in some SQL.
-func (s *Syntax) TablesRead(sql string) (names []Name) {
-	all, _ := s.lex(sql) // what cannot be lexed names nothing
-	nameAt := func(i int) string {
-		if all.at(i).kind == quotedName {
-			return unquote(all[i].text)
-		}
-		return all.at(i).text
-	}
-	inFrom := []bool{false} // for the statement, and each open bracket
-	for i, t := range all {
-		last, previous := len(inFrom)-1, all.at(i-1)
-		expected := inFrom[last] && previous.is("from", "join", ",", "(")
+// postgresStatementEnd passes over the semicolons within brackets (a rule's actions) or a
+// BEGIN ATOMIC body. Any other routine's body is a string.
+func postgresStatementEnd(ts tokens) int {
+	brackets, blocks := 0, 0
+	for i, t := range ts {
 		switch {
 		case t.is("("):
-			inFrom = append(inFrom, expected)
-		case t.is(")") && last > 0:
-			inFrom = inFrom[:last]
-		case t.is("from"):
-			inFrom[last] = true
-		case t.is("select", "with", "where", "group", "order", "having", "window", "limit") && !all.at(i+1).is("("), t.is("select", "where"):
-			inFrom[last] = false
-		case expected && (t.kind == word || t.kind == quotedName):
-			name := Name{Table: nameAt(i)}
-			for j := i + 1; all.at(j).is("."); j += 2 {
-				name = Name{Schema: name.Table, Table: nameAt(j + 1)}
-			}
-			names = append(names, name)
+			brackets++
+		case t.is(")"):
+			brackets--
+		case t.is("atomic") && ts.at(i-1).is("begin"), t.is("case") && blocks > 0:
+			blocks++
+		case t.is("end") && blocks > 0:
+			blocks--
+		case t.is(";") && brackets <= 0 && blocks == 0:
+			return i
 		}
 	}
-	return names
+	return len(ts)
 }

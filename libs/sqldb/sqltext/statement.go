@@ -1,24 +1,29 @@
 package sqltext
 
 import (
-	"fmt"
-	"slices"
+	"sort"
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 )
 
-// A Statement is one statement, or one batch, with its values written out and escaped.
+// A Statement is one statement, or one batch.
 type Statement struct {
-	SQL string
+	// Form has every value written out, escaped.
+	Form
+	// Bound means the same, with $1, $2 and so on for Values, which have the given Types
+	// (0: inferred). It is of use only if there are Values, which only PostgreSQL has.
+	Bound  Form
+	Values [][]byte
+	Types  []uint32
 	// Parts, if set, are statements that together do what SQL says, and are sent in its place.
 	Parts []string
+
 	// Verb is the keyword that says what it does, in capitals.
 	Verb string
 	// Redacted has a question mark for each value and string.
 	Redacted string
-	// Place says where the author wrote it. It is empty for a statement of Sluice's own.
-	Place     string
+	// HasValues says that the text of a form depends on a value.
 	HasValues bool
 	// Changes says that it changes rows and returns none.
 	Changes bool
@@ -28,16 +33,22 @@ type Statement struct {
 	Begins, Ends bool
 
 	isQuery bool
-	into    int // where INTO would go in SQL
+	into    int           // where INTO would go in SQL
+	source  *sqldb.Source // nil for a statement of Sluice's own
+	offset  int
 }
 
-// Own returns a query of Sluice's own as a statement.
-func (s *Syntax) Own(query string) *Statement {
-	statements, err := s.Parse(&sqldb.Source{Text: query})
-	if err != nil || len(statements) != 1 {
-		return &Statement{SQL: query, Verb: "SELECT", isQuery: true, into: len(query)}
-	}
-	return statements[0]
+// A Form is the text that is sent for a statement.
+type Form struct {
+	SQL   string
+	shift int // the length of what Sluice put before the author's text
+	marks []mark
+}
+
+// A mark ties the start of a token in a form to its offset in the source.
+type mark struct {
+	sent, written int
+	isValue       bool
 }
 
 // Text implements [sqldb.Statement].
@@ -54,10 +65,34 @@ func (s *Statement) Kind() sqldb.Kind {
 	return sqldb.Command
 }
 
-// Within returns a statement of Sluice's own that has s between two texts, and changes rows.
+// Place says where the author wrote the start of the statement. It is empty for one of Sluice's own.
+func (s *Statement) Place() string {
+	if s.source == nil {
+		return ""
+	}
+	return s.source.Place(s.offset)
+}
+
+// PlaceOf says where the author wrote the token at an offset in one of the forms, and
+// whether that token or the one before it is a value.
+func (s *Statement) PlaceOf(form *Form, offset int) (place string, atValue bool) {
+	i := sort.Search(len(form.marks), func(i int) bool { return form.marks[i].sent > offset-form.shift }) - 1
+	if i < 0 || s.source == nil {
+		return s.Place(), false
+	}
+	return s.source.Place(form.marks[i].written), form.marks[i].isValue || i > 0 && form.marks[i-1].isValue
+}
+
+// Within returns a statement of Sluice's own that has s between two texts, and is run for its count of rows.
 func (s *Statement) Within(before, after string) *Statement {
+	around := func(f Form) Form {
+		return Form{SQL: before + f.SQL + after, shift: f.shift + len(before), marks: f.marks}
+	}
 	verb, _, _ := strings.Cut(before, " ")
-	return &Statement{SQL: before + s.SQL + after, Verb: verb, Redacted: before + s.Redacted + after, Place: s.Place, HasValues: s.HasValues, Changes: true}
+	return &Statement{
+		Form: around(s.Form), Bound: around(s.Bound), Values: s.Values, Types: s.Types,
+		Verb: verb, Redacted: before + s.Redacted + after, HasValues: s.HasValues, Changes: true, source: s.source, offset: s.offset,
+	}
 }
 
 // Into makes a SELECT INTO of a query. Unlike a subquery, that may have WITH and ORDER BY.
@@ -65,103 +100,4 @@ func (s *Statement) Into(table string) *Statement {
 	outer := *s
 	outer.SQL, outer.Changes = strings.TrimRight(s.SQL[:s.into], " ")+" INTO "+table+" "+s.SQL[s.into:], true
 	return &outer
-}
-
-func place(source *sqldb.Source, offset int) string {
-	if source.Field == "" {
-		return ""
-	}
-	return source.Place(offset)
-}
-
-// Parse cuts SQL into statements, and places its values.
-func (s *Syntax) Parse(source *sqldb.Source) (statements []*Statement, _ error) {
-	all, failure := s.lex(source.Text)
-	for _, ts := range s.split(all) {
-		w := &writer{Syntax: s, source: source, tokens: ts}
-		if failure = w.write(); failure != nil {
-			break
-		}
-		statements = append(statements, w.statement())
-	}
-	if failure != nil {
-		return nil, fmt.Errorf("%s: %s", place(source, failure.offset), failure.cause)
-	}
-	return statements, nil
-}
-
-// ParseCondition is Parse for what follows WHERE.
-func (s *Syntax) ParseCondition(source *sqldb.Source) (*Statement, error) {
-	conditions, err := s.Parse(source)
-	if err != nil {
-		return nil, err
-	} else if len(conditions) != 1 {
-		return nil, fmt.Errorf("%s: expected one condition, such as day = '{{ ds }}'", source.Field)
-	}
-	return conditions[0], nil
-}
-
-func (w *writer) statement() *Statement {
-	ts := w.tokens
-	verb := ts.at(slices.IndexFunc(ts, func(t token) bool { return !t.is("(") }))
-	if main := ts.outermost("select", "insert", "update", "delete", "replace", "merge"); verb.is("with") && main >= 0 {
-		verb = ts[main]
-	}
-	s := &Statement{
-		SQL: w.out.String(), Verb: "SQL", Redacted: redact(ts), Place: place(w.source, ts[0].offset), HasValues: w.hasValues,
-		isQuery: verb.is("select", "with", "values", "table"), into: w.out.Len(),
-	}
-	if verb.kind == word && !strings.Contains(verb.text, hole) {
-		s.Verb = strings.ToUpper(verb.text)
-	}
-	if i := ts.outermost("from", "where", "union", "except", "intersect", "order"); i >= 0 {
-		s.into = w.starts[i]
-	}
-	if w.Batches && mustStayWhole(ts) || isCompound(ts) {
-		s.isQuery, s.Defines = false, true
-		return s
-	}
-	if w.Batches && verb.is("merge") {
-		s.SQL += ";" // the one statement that needs it
-	}
-	if w.OneRowValues && verb.is("insert") {
-		s.Parts = w.rowByRow(s.SQL)
-	}
-	s.Changes = verb.is("insert", "update", "delete", "replace", "merge") && ts.outermost("returning", "output") < 0
-	s.Defines = verb.is("create", "alter", "drop", "truncate", "rename", "grant", "revoke", "lock", "analyze", "optimize") && ts.outermost("temporary") < 0
-	s.Begins = verb.is("begin") || verb.is("start") && ts.at(1).is("transaction")
-	toSavepoint := ts.outermost("to") >= 0 || w.Batches && len(ts) > 2
-	s.Ends = verb.is("commit", "end") || verb.is("rollback") && !toSavepoint
-	return s
-}
-
-// rowByRow makes an INSERT of each row after VALUES, if there are several.
-func (w *writer) rowByRow(sql string) (parts []string) {
-	first := w.outermost("values") + 1
-	if first == 0 || w.tokens[first:].outermost(",") < 0 || w.at(len(w.tokens)-1).is(",") {
-		return nil
-	}
-	for start := first; ; {
-		comma := w.tokens[start:].outermost(",")
-		if comma < 0 {
-			return append(parts, sql[:w.starts[first]]+sql[w.starts[start]:])
-		}
-		parts, start = append(parts, sql[:w.starts[first]]+sql[w.starts[start]:w.starts[start+comma]]), start+comma+1
-	}
-}
-
-// redact leaves out the author's own strings and comments too, which may hold a password.
-func redact(ts tokens) string {
-	var text strings.Builder
-	for i, t := range ts {
-		if i > 0 && t.gap != "" {
-			text.WriteByte(' ')
-		}
-		if t.kind == quotedText || t.kind == body || t.kind == symbol && len(t.text) > 1 {
-			text.WriteByte('?')
-		} else {
-			text.WriteString(strings.ReplaceAll(t.text, hole, "?"))
-		}
-	}
-	return text.String()
 }

@@ -3,91 +3,122 @@ package sqltext
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/template"
 )
 
-const nameHint = "a template's value is data; to make a name of it write `| identifier`"
+// NameHint is advice for an author who put a value where a name or keyword belongs.
+const NameHint = "a template's value is data; to make a name of it write `| identifier`"
 
-// A writer writes one statement, token by token.
+// A writer writes one form of a statement, token by token.
 type writer struct {
 	*Syntax
 	tokens
 	source *sqldb.Source
+	verb   string
+	// binds says that a value that stands by itself becomes a parameter.
+	binds bool
+	// nesting counts the strings of code, such as a DO block, that the tokens are within.
+	nesting int
+	// assemblesSQL says that the tokens are code whose strings may be run in turn.
+	assemblesSQL bool
 
 	out       strings.Builder
-	starts    []int // of each token in out
+	marks     []mark
+	values    [][]byte
+	types     []uint32
 	hasValues bool
-	// ordering says, for the statement and each open bracket, that an ORDER BY is being written.
-	ordering []bool
+	// brackets has an entry for the statement, and one for each open bracket.
+	brackets []bracket
 }
 
-func (w *writer) write() *fault {
-	w.ordering = []bool{false}
-	inRoutine, definesTable := w.Braces && isCompound(w.tokens), w.at(0).is("create", "alter") && w.outermost("table") >= 0
-	for i, t := range w.tokens {
-		if i > 0 {
+type bracket struct {
+	function string // the word before it
+	square   bool
+	ordering bool // an ORDER BY is being written in it
+}
+
+func (w *writer) form() Form { return Form{SQL: w.out.String(), marks: w.marks} }
+
+func (w *writer) innermost() *bracket { return &w.brackets[len(w.brackets)-1] }
+
+func (w *writer) write() error {
+	w.brackets, w.marks = []bracket{{}}, make([]mark, 0, len(w.tokens))
+	hasOwnVariables := w.Braces && isCompound(w.tokens)
+	definesTable := w.at(0).is("create", "alter") && w.outermost("table") >= 0
+	for i := 0; i < len(w.tokens); i++ {
+		t := w.tokens[i]
+		if i > 0 || w.postgres { // where a comment before the statement may be a hint to the planner
 			w.out.WriteString(t.gap)
 		}
-		w.starts = append(w.starts, w.out.Len())
+		w.marks = append(w.marks, mark{sent: w.out.Len(), written: t.offset})
 		text, err := t.text, error(nil)
-		if t.kind == parameter && !inRoutine || strings.Contains(t.text, hole) {
-			w.hasValues = true
+		if emptyIn, size := w.spellEmptyIn(i); size > 0 {
+			text, i = emptyIn, i+size-1
+		} else if t.kind != parameter || !hasOwnVariables || t.hasHoles() {
 			text, err = w.spellToken(i)
 		}
-		if err != nil {
-			return &fault{t.offset, err.Error()}
+		if _, isPlaced := errors.AsType[*fault](err); isPlaced {
+			return err
+		} else if err != nil {
+			return faultf(t.offset, "%v", err)
 		}
 		w.out.WriteString(text)
 		if definesTable && t.is("varchar", "nvarchar") && !w.at(i+1).is("(") && !w.at(i-1).is("as") {
 			w.out.WriteString(w.BareVarchar)
 		}
-		switch last := len(w.ordering) - 1; {
-		case t.is("("):
-			w.ordering = append(w.ordering, false)
-		case t.is(")") && last > 0:
-			w.ordering = w.ordering[:last]
-		case t.is("by", "limit", "offset", "for", ";", "select"):
-			w.ordering[last] = t.is("by") && w.at(i-1).is("order")
-		}
 	}
 	return nil
 }
 
-// spellToken spells a token that has, or is, a value.
+// spellToken returns what is sent for a token.
 func (w *writer) spellToken(i int) (string, error) {
 	t := w.tokens[i]
-	segment := template.Segment{Kind: template.Data}
+	if segment, ok := w.loneSegment(i); ok && segment.Kind == template.Identifier {
+		return w.spellName(i, segment)
+	} else if ok {
+		return w.spellValue(i, segment.Value)
+	}
 	switch {
-	case t.kind == parameter:
-		var known bool
-		if segment.Value, known = w.source.Params.Get(t.text[1:]); !known {
-			return "", fmt.Errorf("the task's `params` has no %q", t.text[1:])
-		}
-	case t.text == hole, t.kind == quotedName && len(t.text) == 3 && isTable(w.source.Holes[t.firstHole]):
-		segment = w.source.Holes[t.firstHole]
-	case t.kind == quotedText:
+	case t.kind == parameter && !w.innermost().square && w.nesting == 0:
+		name := t.text[1:]
+		return "", fmt.Errorf("the task's `params` has no %q%s", name, suggest(name, w.source.Params.Keys()))
+	case t.isString() && w.holdsCode(i):
+		return w.spellCode(i)
+	case !t.hasHoles():
+		return t.text, w.follow(i)
+	case t.isString():
 		return w.spellString(i)
-	default:
-		name, err := w.joinName(t)
-		return w.apart(i, w.Quote(name)), err
 	}
-	if segment.Kind != template.Identifier && !isTable(segment) {
-		text, err := w.spellValue(i, segment.Value)
-		return w.apart(i, text), err
+	return w.spellJoinedName(i)
+}
+
+func suggest(name string, known []string) string {
+	if nearest, ok := template.Nearest(name, known); ok {
+		return fmt.Sprintf("; did you mean :%s?", nearest)
 	}
-	name, _ := textOf(segment)
-	parts, err := w.splitName(name)
-	for n, part := range parts {
-		parts[n] = w.Quote(part)
+	return ""
+}
+
+// loneSegment returns what a token stands for, if it is a hole, a known parameter, or a table in quotes.
+func (w *writer) loneSegment(i int) (segment template.Segment, ok bool) {
+	switch t := w.at(i); {
+	case t.kind == value:
+		segment, ok = w.source.Holes[t.firstHole], true
+	case t.kind == quotedName && t.text[1:len(t.text)-1] == hole:
+		segment = w.source.Holes[t.firstHole]
+		ok = isTable(segment)
+	case t.kind == parameter:
+		segment.Kind = template.Data
+		segment.Value, ok = w.source.Params.Get(t.text[1:])
 	}
-	return w.apart(i, strings.Join(parts, ".")), err
+	if isTable(segment) {
+		segment.Kind = template.Identifier
+	}
+	return segment, ok
 }
 
 func isTable(segment template.Segment) bool {
@@ -95,181 +126,92 @@ func isTable(segment template.Segment) bool {
 	return ok
 }
 
-// apart keeps text that came from a value from running into its neighbours.
-func (w *writer) apart(i int, text string) string {
-	if previous := w.at(i - 1); i > 0 && w.tokens[i].gap == "" && !previous.is("(", ",", ".") {
-		if previous.is("-") {
-			return "(" + text + ")" // in MySQL, a space after two minus signs would open a comment
+// follow notes where a token of the author's leaves the statement.
+func (w *writer) follow(i int) error {
+	switch t := w.tokens[i]; {
+	case w.postgres && t.kind == word && len(t.text) > 1 && t.text[0] == '$' && w.nesting == 0 && slices.Contains(bindingVerbs, w.verb):
+		return fmt.Errorf("%s is not a parameter here; write :name, and give its value in `params`", t.text)
+	case t.is("("), t.is("[") && w.postgres: // in IRIS it is an operator
+		w.brackets = append(w.brackets, bracket{function: w.at(i - 1).text, square: t.is("[")})
+	case (t.is(")") || t.is("]") && w.postgres) && len(w.brackets) > 1:
+		w.brackets = w.brackets[:len(w.brackets)-1]
+	case t.is("by"):
+		w.innermost().ordering = w.at(i - 1).is("order")
+	case w.innermost().ordering && t.is(afterOrdering...):
+		w.innermost().ordering = false
+	}
+	return nil
+}
+
+// afterOrdering lists what may follow the last item of an ORDER BY.
+var afterOrdering = []string{"limit", "offset", "fetch", "for", "on", "returning", "rows", "range", "groups", "loop", "select", ";"}
+
+// sortsBy reports whether a token is a whole item of an ORDER BY.
+func (w *writer) sortsBy(i int) bool {
+	next := w.at(i + 1)
+	return w.innermost().ordering && w.at(i-1).is("by", ",") &&
+		(next.text == "" || next.is(",", ")", "asc", "desc", "nulls") || next.is(afterOrdering...))
+}
+
+// apart keeps text that came from values, in place of the tokens first to last, from running
+// into its neighbours: -1 after a minus sign would open a comment.
+func (w *writer) apart(first, last int, text string) string {
+	w.hasValues = true
+	if previous := w.at(first - 1); first > 0 && w.tokens[first].gap == "" && !previous.is("(", "[", ",", ".") {
+		if previous.is("-") && w.MySQLComments {
+			return "(" + text + ")" // a space after two minus signs would open one too
 		}
 		text = " " + text
 	}
-	if next := w.at(i + 1); next.text != "" && next.gap == "" && !next.is(")", ",", ".", ";") {
+	if next := w.at(last + 1); next.text != "" && next.gap == "" && !next.is(")", "]", ",", ".", ";", "::") {
 		text += " "
 	}
 	return text
 }
 
-// joinName returns the name in sales_{{ year | identifier }} or "Sales {{ year }}".
-func (w *writer) joinName(t token) (string, error) {
-	text := t.text
-	if t.kind == quotedName {
-		text = unquote(text)
+// spellName spells a table, whose name is read as a task's `table` is, or a value marked
+// `| identifier`, which keeps its case.
+func (w *writer) spellName(i int, segment template.Segment) (string, error) {
+	name, bare := segment.Text, strings.Clone
+	if table, ok := segment.Value.(template.Table); ok {
+		name, bare = table.Name, w.fold
 	}
-	pieces := strings.Split(text, hole)
-	for n, segment := range w.source.Holes[t.firstHole : t.firstHole+len(pieces)-1] {
-		if t.kind == word && segment.Kind != template.Identifier {
-			return "", errors.New("a value cannot be part of a word; " + nameHint + ", or else put the whole in quotes")
+	parts, err := w.splitName(name, bare)
+	for n, part := range parts {
+		parts[n] = w.Quote(part)
+	}
+	return w.apart(i, i, strings.Join(parts, ".")), err
+}
+
+// spellJoinedName spells sales_{{ year | identifier }} or "Sales {{ year }}".
+func (w *writer) spellJoinedName(i int) (string, error) {
+	t := w.tokens[i]
+	text := w.fold(t.text)
+	if t.kind == quotedName {
+		text = unquote(t.text)
+	}
+	name, err := w.fill(t, text, func(_ string, segment template.Segment) (string, error) {
+		if t.kind == parameter || t.kind == word && (segment.Kind != template.Identifier || isTable(segment)) {
+			return "", errors.New("a value cannot be part of a word; " + NameHint + ", or else put the whole in quotes")
 		}
-		inserted, err := textOf(segment)
+		return textOf(segment)
+	})
+	if err != nil {
+		return "", err
+	}
+	return w.apart(i, i, w.Quote(name)), w.CheckName(name)
+}
+
+// fill puts what filler gives in place of each hole in text, which is a token's. It tells filler what stands before the hole.
+func (w *writer) fill(t token, text string, filler func(before string, segment template.Segment) (string, error)) (string, error) {
+	w.hasValues = true
+	pieces := strings.Split(text, hole)
+	for n, piece := range pieces[:len(pieces)-1] {
+		inserted, err := filler(piece, w.source.Holes[t.firstHole+n])
 		if err != nil {
 			return "", err
 		}
 		pieces[n] += inserted
 	}
-	name := strings.Join(pieces, "")
-	return name, w.CheckName(name)
-}
-
-// checkPlace refuses a value in a string that the server goes on to run.
-func (w *writer) checkPlace(i int) error {
-	for j := i - 1; j >= max(0, i-64) && !w.at(j).is(";", ",", "using"); j-- {
-		if w.at(j).is("sp_executesql", "immediate", "prepare", "xp_cmdshell") || w.at(j).is("exec", "execute") && w.at(j+1).is("(") {
-			return errors.New("a value cannot go into a string that the server runs as code; pass it to that code as a parameter")
-		}
-	}
-	return nil
-}
-
-// spellString spells one of the author's strings that has values in it.
-func (w *writer) spellString(i int) (string, error) {
-	t := w.tokens[i]
-	pieces := strings.Split(t.text[1:len(t.text)-1], hole)
-	for n, segment := range w.source.Holes[t.firstHole : t.firstHole+len(pieces)-1] {
-		inserted, err := textOf(segment)
-		if err != nil {
-			return "", err
-		}
-		if w.LineContinuation { // which may span the author's text and the value, so it comes last
-			pieces[n] += strings.ReplaceAll(inserted, "'", "''")
-		} else {
-			pieces[n] += w.escape(inserted, t.text[:1])
-		}
-	}
-	if w.Backslashes && slices.ContainsFunc(strings.Split(t.text, hole), func(piece string) bool {
-		return (len(piece)-len(strings.TrimRight(piece, `\`)))%2 == 1
-	}) {
-		return "", errors.New(`a backslash stands just before a value; for a backslash write \\`)
-	}
-	body := strings.Join(pieces, "")
-	if w.LineContinuation {
-		body = keepBreaks.Replace(body)
-	}
-	text := t.text[:1] + body + t.text[:1]
-	if w.StringPrefix != "" && !(t.gap == "" && w.at(i-1).is(w.StringPrefix)) {
-		text = w.apart(i, w.StringPrefix+text)
-	}
-	return text, w.checkPlace(i)
-}
-
-// textOf returns the text that a value adds between quotes. A list or mapping is JSON.
-func textOf(segment template.Segment) (text string, err error) {
-	switch v := segment.Value.(type) {
-	case template.Table:
-		text = v.Name
-	case nil:
-		if text = segment.Text; segment.Kind == template.Data {
-			err = errors.New("the value is none, which inside quotes would become the text None; for NULL, leave out the quotes")
-		}
-	case *template.List, *template.Dict:
-		var document []byte
-		document, err = template.ToJSON(v)
-		text = string(document)
-	default:
-		text, err = template.Str(v)
-	}
-	return text, errors.Join(err, CheckText(text))
-}
-
-// spellValue spells a value that stands by itself. A list is JSON, except after IN.
-func (w *writer) spellValue(i int, v template.Value) (string, error) {
-	previous, next := w.at(i-1), w.at(i+1)
-	if err := w.checkPlace(i); err != nil {
-		return "", err
-	} else if previous.kind == quotedText || next.kind == quotedText {
-		return "", errors.New("a value stands beside a quoted string with nothing between them; check the quotes")
-	} else if w.ordering[len(w.ordering)-1] && previous.is("by", ",") && (next.text == "" || next.is(",", ")", ";", "asc", "desc", "limit", "offset")) {
-		return "", errors.New("ORDER BY a value would sort nothing; " + nameHint)
-	}
-	list, isList := v.(*template.List)
-	switch {
-	case isList && previous.is("in"):
-		items, err := w.items(list)
-		return "(" + items + ")", err
-	case isList && w.at(i-2).is("in") && previous.is("(") && next.is(")"):
-		return w.items(list)
-	}
-	return w.constant(v)
-}
-
-// items spells a list's items. An inner list is a row, as in (a, b) IN {{ pairs }}.
-func (w *writer) items(list *template.List) (_ string, err error) {
-	if len(list.Items()) == 0 {
-		return w.NoRows, nil
-	}
-	items := make([]string, len(list.Items()))
-	for n, item := range list.Items() {
-		if row, ok := item.(*template.List); ok {
-			items[n], err = w.items(row)
-			items[n] = "(" + items[n] + ")"
-		} else {
-			items[n], err = w.constant(item)
-		}
-		if err != nil {
-			return "", fmt.Errorf("item %d: %w", n, err)
-		}
-	}
-	return strings.Join(items, ", "), nil
-}
-
-var plainNumber = regexp.MustCompile(`^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
-
-func number(text string) (string, error) {
-	if !plainNumber.MatchString(text) {
-		return "", fmt.Errorf("this database has no number %s", text)
-	}
-	return text, nil
-}
-
-func (w *writer) constant(v template.Value) (string, error) {
-	switch v := v.(type) {
-	case nil:
-		return "NULL", nil
-	case bool:
-		if v {
-			return "1", nil
-		}
-		return "0", nil
-	case int64:
-		return strconv.FormatInt(v, 10), nil
-	case float64:
-		text := strconv.FormatFloat(v, 'f', -1, 64)
-		if !strings.Contains(text, ".") && plainNumber.MatchString(text) {
-			text += ".0" // so that dividing by it is not whole-number division
-		}
-		return number(text)
-	case template.Decimal:
-		return number(string(v))
-	case template.Table:
-		return "", errors.New("a table cannot be an item of a list; write the names out with {% for %}")
-	}
-	switch moment, kind, ok := template.AsTime(v); {
-	case ok && w.TimeEscapes && kind == template.Date:
-		return "{d '" + moment.Format(time.DateOnly) + "'}", nil
-	case ok && w.TimeEscapes:
-		return "{ts '" + moment.UTC().Format(w.ZonedTime) + "'}", nil
-	case ok && kind == template.ZonedTime:
-		return w.String(moment.UTC().Format(w.ZonedTime)), nil
-	}
-	text, err := textOf(template.Segment{Value: v})
-	return w.String(text), err
+	return strings.Join(pieces, ""), nil
 }

@@ -124,7 +124,7 @@ func (s *session) WholeTable(text string) (sqldb.Statement, error) {
 func (s *session) Run(ctx context.Context, parsed sqldb.Statement, sink sqldb.RowSink) (int64, error) {
 	statement := parsed.(*sqltext.Statement)
 	if s.claimed && (statement.Defines && s.engine.Swap != "" || s.keepsApart(statement)) {
-		return 0, worker.Permanent(fmt.Errorf("%s: this database commits on %s, so it cannot be part of a task with exactly_once", statement.Place, statement.Verb))
+		return 0, worker.Permanent(fmt.Errorf("%s: this database commits on %s, so it cannot be part of a task with exactly_once", statement.Place(), statement.Verb))
 	}
 	if s.engine.Direct != nil {
 		return s.runDirectly(ctx, statement, sink)
@@ -214,8 +214,8 @@ func (s *session) observe(ctx context.Context, statement *sqltext.Statement, wor
 	err := work()
 	if err != nil {
 		span.SetStatus(codes.Error, "") // the error's text may quote a value
-		if statement.Place != "" {
-			err = fmt.Errorf("%s: %w", statement.Place, err)
+		if place := statement.Place(); place != "" {
+			err = fmt.Errorf("%s: %w", place, err)
 		}
 	}
 	return err

@@ -205,7 +205,7 @@ func (w *write) insert(ctx context.Context, into, from string) error {
 	if e.IdentityInsert != "" && slices.ContainsFunc(w.columns, func(c Column) bool { return c.Identity && indexOf(w.want, c.Name) >= 0 }) && into == w.sql {
 		sql = fill(e.IdentityInsert, into, "ON") + "; " + sql + "; " + fill(e.IdentityInsert, into, "OFF")
 	}
-	if _, err := w.run(ctx, &sqltext.Statement{SQL: sql, Verb: "INSERT", Redacted: sql, Changes: true}, nil, -1); err != nil {
+	if _, err := w.run(ctx, &sqltext.Statement{Form: sqltext.Form{SQL: sql}, Verb: "INSERT", Redacted: sql, Changes: true}, nil, -1); err != nil {
 		return fmt.Errorf("write the rows of %s: %w", w.shown, err)
 	} else if w.filled != nil {
 		return w.filled(into)

@@ -1,4 +1,4 @@
-package pgsql
+package sqltext
 
 import (
 	"slices"
@@ -30,7 +30,7 @@ func parse(sql string, v template.Value) ([]*Statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(source)
+	return PostgreSQL.Parse(source)
 }
 
 func TestStatementsAreCutOnlyAtTheirOwnSemicolons(t *testing.T) {
@@ -47,7 +47,7 @@ func TestStatementsAreCutOnlyAtTheirOwnSemicolons(t *testing.T) {
 		}
 		var got []string
 		for _, s := range statements {
-			got = append(got, s.Literal.SQL)
+			got = append(got, s.SQL)
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
@@ -69,6 +69,21 @@ func TestValuesAreBoundWhereAStatementTakesParameters(t *testing.T) {
 		}
 		if got := statements[0].Bound.SQL; got != want {
 			t.Errorf("%s: bound as %q, want %q", sql, got, want)
+		}
+	}
+}
+
+func TestAStatementsKindIsThatOfItsMainPart(t *testing.T) {
+	for sql, want := range map[string]sqldb.Kind{
+		"WITH update AS (UPDATE t SET a = 1 RETURNING a) SELECT * FROM update": sqldb.Query,
+		"WITH w AS (SELECT 1) INSERT INTO t SELECT * FROM w":                   sqldb.Command,
+		"WITH w AS (SELECT 1) (TABLE w) FOR UPDATE":                            sqldb.Query,
+
+		"BEGIN NOT DEFERRABLE": sqldb.TransactionControl, "ABORT": sqldb.TransactionControl, "PREPARE TRANSACTION @": sqldb.TransactionControl,
+		"ROLLBACK WORK TO s": sqldb.Command, "PREPARE p AS SELECT @": sqldb.Command,
+	} {
+		if statements, err := parse(sql, "x"); err != nil || statements[0].Kind() != want {
+			t.Errorf("%s: got %v, %v; want kind %d", sql, statements, err, want)
 		}
 	}
 }
@@ -141,8 +156,8 @@ func TestNamesReadAsAQueryWouldRead(t *testing.T) {
 	for text, want := range map[string]Name{
 		"Sales": {Table: "sales"}, `Demo."Sales"`: {"demo", "Sales"}, "Sales 2026": {Table: "Sales 2026"}, `"a.""b"`: {Table: `a."b`},
 	} {
-		got, err := ParseName(text)
-		again, _ := ParseName(got.String())
+		got, err := PostgreSQL.ParseName(text)
+		again, _ := PostgreSQL.ParseName(got.String())
 		if err != nil || got != want || again != want {
 			t.Errorf("%s: got %v and then %v (%v), want %v", text, got, again, err, want)
 		}
@@ -152,8 +167,8 @@ func TestNamesReadAsAQueryWouldRead(t *testing.T) {
 // shape is what a value must not change: the tokens of each statement, less the content of quotes.
 func shape(t *testing.T, statements []*Statement) (parts []string) {
 	for _, s := range statements {
-		for _, form := range []Form{s.Literal, s.Bound} {
-			tokens, err := lex(form.SQL, 0, 0)
+		for _, form := range []Form{s.Form, s.Bound} {
+			tokens, err := PostgreSQL.lex(form.SQL, 0, 0)
 			if err != nil {
 				t.Fatalf("%q: %v", form.SQL, err)
 			}
