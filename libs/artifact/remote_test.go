@@ -187,3 +187,22 @@ func TestStagedFilesAndTheirRemoval(t *testing.T) {
 		}
 	}
 }
+
+func TestRemovingAllButWorkLeavesWhatTasksWrote(t *testing.T) {
+	store := machines(t, 1)[0]
+	wrote, plain := uuid.Must(uuid.NewV7()), uuid.Must(uuid.NewV7())
+	write(t, visit(t, store, wrote, putBundle(t, store, texts{"a.csv": "aa"})), "out/report.csv", "results")
+	check(t, store.KeepWork(t.Context(), wrote))
+	for _, run := range []uuid.UUID{wrote, plain} {
+		value, err := store.Put(t.Context(), artifact.RunFolder(run), []byte("a value"))
+		check(t, err)
+		kept, err := store.RemoveAllButWork(t.Context(), run)
+		check(t, err)
+		if _, err := store.Get(t.Context(), value); kept != (run == wrote) || err == nil {
+			t.Errorf("kept is %t, and reading the value gives %v", kept, err)
+		}
+	}
+	if report, err := store.Get(t.Context(), artifact.RunFolder(wrote)+"/work/out/report.csv"); string(report) != "results" {
+		t.Errorf("the report is %q: %v", report, err)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
@@ -41,6 +42,30 @@ func (s *Store) RemoveRun(ctx context.Context, run uuid.UUID) error {
 	return s.removeFolder(ctx, RunFolder(run))
 }
 
+// RemoveAllButWork is RemoveRun, but leaves the files in the working folder, and reports whether there are any.
+func (s *Store) RemoveAllButWork(ctx context.Context, run uuid.UUID) (kept bool, err error) {
+	if s.copies != nil {
+		work := path.Join(RunFolder(run), workFolder) + "/"
+		err = s.deleteObjects(ctx, RunFolder(run), func(key string) bool {
+			isWork := strings.HasPrefix(key, work)
+			kept = kept || isWork
+			return !isWork
+		})
+		return kept, err
+	}
+	folder := s.runFolder(run)
+	if files, err := os.ReadDir(folder.path(workFolder)); len(files) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
+		return false, s.RemoveRun(ctx, run)
+	}
+	entries, err := os.ReadDir(string(folder))
+	for _, entry := range entries {
+		if entry.Name() != workFolder {
+			err = errors.Join(err, os.RemoveAll(folder.path(entry.Name())))
+		}
+	}
+	return true, err
+}
+
 // Remove removes what Put stored, if it is there.
 func (s *Store) Remove(ctx context.Context, key string) error { return s.deleteObject(ctx, key) }
 
@@ -48,10 +73,16 @@ func (s *Store) removeFolder(ctx context.Context, folder string) error {
 	if err := os.RemoveAll(filepath.Join(s.dir, folder)); err != nil || s.copies == nil {
 		return err
 	}
+	return s.deleteObjects(ctx, folder, func(string) bool { return true })
+}
+
+func (s *Store) deleteObjects(ctx context.Context, folder string, chosen func(key string) bool) error {
 	var deletions errgroup.Group
 	deletions.SetLimit(transfers)
 	err := s.list(ctx, folder, "", func(key string) bool {
-		deletions.Go(func() error { return s.deleteObject(ctx, key) })
+		if chosen(key) {
+			deletions.Go(func() error { return s.deleteObject(ctx, key) })
+		}
 		return true
 	})
 	return errors.Join(err, deletions.Wait())

@@ -1,12 +1,15 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/sluice-workflows/sluice/libs/schedule"
 	"github.com/sluice-workflows/sluice/libs/service"
@@ -41,6 +44,9 @@ func (t Term) before(now time.Time) time.Time { return now.Add(-time.Duration(t)
 type Retention struct {
 	// Runs also covers their logs and artifacts, and the versions and bundles that only they use. The default is 90 days.
 	Runs Term `env:"SLUICE_KEEP_RUNS"`
+	// Files is for those that tasks wrote in a run's working folder, once the run is gone. They are
+	// users' results, and may be the only copy, so by default they stay for ever.
+	Files Term `env:"SLUICE_KEEP_FILES"`
 	// Logs has them go before their runs do.
 	Logs Term `env:"SLUICE_KEEP_LOGS"`
 	// Audit is 400 days by default, which leaves time to review a whole year.
@@ -55,10 +61,11 @@ const (
 
 // retain takes turns with the other gateways at removing what is old.
 func (g *gateway) retain(ctx context.Context) {
+	spared := map[uuid.UUID]bool{}
 	for ok := true; ok; ok = service.Sleep(ctx, retentionInterval/10) {
 		mine, err := g.store.TakeRetentionTurn(ctx, retentionInterval)
 		if mine {
-			err = g.removeOld(ctx, time.Now())
+			err = g.removeOld(ctx, time.Now(), spared)
 		}
 		if err != nil && ctx.Err() == nil {
 			retentionFailures.Inc()
@@ -68,7 +75,7 @@ func (g *gateway) retain(ctx context.Context) {
 }
 
 // removeOld takes rows before the artifacts that they refer to, so it may be cut short anywhere.
-func (g *gateway) removeOld(ctx context.Context, now time.Time) (err error) {
+func (g *gateway) removeOld(ctx context.Context, now time.Time, spared map[uuid.UUID]bool) (err error) {
 	if audit := cmp.Or(g.Retention.Audit, 400*day); audit != forever {
 		err = g.store.RemoveDeeds(ctx, audit.before(now))
 	}
@@ -81,7 +88,7 @@ func (g *gateway) removeOld(ctx context.Context, now time.Time) (err error) {
 	}
 	before := runs.before(now)
 	removed, runsErr := g.store.RemoveRuns(ctx, before)
-	err = errors.Join(err, runsErr, g.store.RemoveLogs(ctx, before, false), g.removeArtifacts(ctx, before),
+	err = errors.Join(err, runsErr, g.store.RemoveLogs(ctx, before, false), g.removeArtifacts(ctx, before, now, spared),
 		g.store.RemoveVersions(ctx, before, now.Add(-unusedGrace)), g.store.RemoveBundles(ctx, now.Add(-unusedGrace), g.artifacts.Remove))
 	if removed > 0 {
 		g.log.Info("removed old runs", "runs", removed, "ended_before", before)
@@ -89,15 +96,26 @@ func (g *gateway) removeOld(ctx context.Context, now time.Time) (err error) {
 	return err
 }
 
-func (g *gateway) removeArtifacts(ctx context.Context, before time.Time) error {
+// removeArtifacts notes in spared the runs of which only working files are left, so that no later pass looks into them.
+func (g *gateway) removeArtifacts(ctx context.Context, before, now time.Time, spared map[uuid.UUID]bool) error {
+	firstKept := store.FirstIDAt(g.Retention.Files.before(now))
+	filesExpired := func(run uuid.UUID) bool { return g.Retention.Files > 0 && bytes.Compare(run[:], firstKept[:]) < 0 }
 	runs, err := g.artifacts.RunsBefore(ctx, store.FirstIDAt(before))
+	runs = slices.DeleteFunc(runs, func(run uuid.UUID) bool { return spared[run] && !filesExpired(run) })
 	for some := range slices.Chunk(runs, 1000) {
 		absent, readErr := g.store.Absent(ctx, some)
 		if readErr != nil {
 			return readErr
 		}
-		for _, run := range absent {
-			err = cmp.Or(g.artifacts.RemoveRun(ctx, run), err) // one that cannot go holds up no other
+		for _, run := range absent { // one that cannot go holds up no other
+			if filesExpired(run) {
+				delete(spared, run)
+				err = cmp.Or(g.artifacts.RemoveRun(ctx, run), err)
+			} else if kept, removeErr := g.artifacts.RemoveAllButWork(ctx, run); kept && removeErr == nil {
+				spared[run] = true
+			} else {
+				err = cmp.Or(removeErr, err)
+			}
 		}
 	}
 	return err

@@ -60,6 +60,35 @@ func TestTheDefaultTermsRemoveARunWithItsArtifactsAndRememberItsTick(t *testing.
 	}
 }
 
+func TestTheFilesThatTasksWroteOutliveTheirRunUnlessTheyHaveATerm(t *testing.T) {
+	for name, term := range map[string]gateway.Term{"by default": 0, "with a term": gateway.Term(200 * 24 * time.Hour)} {
+		t.Run(name, func(t *testing.T) {
+			ctx, database, artifacts := t.Context(), pgtest.NewDatabase(t), t.TempDir()
+			db, conn := must(store.Open(ctx, database)), must(pgx.Connect(ctx, database))
+			defer db.Close()
+			defer conn.Close(ctx)
+			must(0, db.Migrate(ctx))
+			must(conn.Exec(ctx, "UPDATE sluice.retention SET began_at = now() - interval '2h'"))
+			write := func(daysAgo int, name string) (exists func() bool) {
+				file := filepath.Join(artifacts, artifact.RunFolder(store.FirstIDAt(time.Now().Truncate(24*time.Hour).AddDate(0, 0, -daysAgo))), name)
+				must(0, os.MkdirAll(filepath.Dir(file), 0o700))
+				must(0, os.WriteFile(file, nil, 0o600))
+				return func() bool { _, err := os.Stat(file); return err == nil }
+			}
+			oldest, old, value := write(300, "work/out/report.csv"), write(100, "work/report.csv"), write(100, "value")
+			newSite(t, func(c *gateway.Config) { c.DatabaseURL, c.ArtifactsURL, c.Retention.Files = database, artifacts, term })
+			for deadline := time.Now().Add(time.Minute); value(); time.Sleep(10 * time.Millisecond) {
+				if time.Now().After(deadline) {
+					t.Fatal("the run's value stays")
+				}
+			}
+			if !old() || oldest() != (term == 0) {
+				t.Errorf("the file of 100 days stays: %t; that of 300: %t", old(), oldest())
+			}
+		})
+	}
+}
+
 func TestATermIsADurationOrForever(t *testing.T) {
 	for text, valid := range map[string]bool{"90d": true, "1h": true, "forever": true, "90": false, "0": false, "never": false} {
 		if err := new(gateway.Term).UnmarshalText([]byte(text)); (err == nil) != valid {
