@@ -3,7 +3,6 @@ package tasks
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/template"
@@ -40,15 +39,19 @@ var branchType = &Type{
 // Chosen checks a branch's choice against the tasks that need it. It trims names, which a template
 // of several lines leaves space around.
 func Chosen(branch string, names, children []string) ([]string, error) {
-	chosen := []string{}
+	chosen, taken := []string{}, make(map[string]bool, len(children))
+	for _, child := range children {
+		taken[child] = false
+	}
 	for _, name := range names {
-		if name = strings.TrimSpace(name); name == "" || slices.Contains(chosen, name) {
-			continue
-		}
-		if !slices.Contains(children, name) {
+		name = strings.TrimSpace(name)
+		switch repeated, isChild := taken[name]; {
+		case name == "" || repeated:
+		case !isChild:
 			return nil, fmt.Errorf("%q is not a task that needs %s%s", name, branch, SuggestOrList(name, children))
+		default:
+			chosen, taken[name] = append(chosen, name), true
 		}
-		chosen = append(chosen, name)
 	}
 	return chosen, nil
 }
