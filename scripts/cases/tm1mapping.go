@@ -173,13 +173,17 @@ func (c *mappingCase) redimension(table *slicing.Table) (*slicing.Table, error) 
 func (c *mappingCase) mappingSteps(table *slicing.Table) (*slicing.Table, error) {
 	for _, written := range c.Steps {
 		var step slicing.Step
-		var lookup *slicing.Table
+		var given *slicing.Table
+		var lookup *slicing.Lookup
 		source, err := slicing.Parse(written.Dict, &step, nil, "")
 		if err == nil && source.IsZero() && c.Shared.Dict != nil {
 			source, err = slicing.Parse(c.Shared.Dict, nil, nil, "")
 		}
 		if err == nil && source.Inline != nil {
-			lookup, err = source.Prepare(slicing.Inline(source.Inline))
+			given, err = source.Prepare(slicing.Inline(source.Inline))
+		}
+		if err == nil && step.NeedsTable() {
+			lookup, err = step.Lookup(given)
 		}
 		if err == nil {
 			table, err = step.Apply(table, lookup, &slicing.Counts{})

@@ -1,7 +1,6 @@
 package mapping
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,61 +13,6 @@ const (
 	unmatched = -1
 	ambiguous = -2
 )
-
-// A grouping gives rows that agree in some columns the same key.
-type grouping struct {
-	columns []*Column
-	// ids has, by column and code, a number for the value.
-	ids [][]int32
-	key []byte
-}
-
-// newGrouping numbers the values in known, by column, which groupings that are to be compared share.
-func newGrouping(columns []*Column, known []map[string]int32) *grouping {
-	g := &grouping{columns: columns}
-	for i, column := range columns {
-		if known[i] == nil {
-			known[i] = map[string]int32{}
-		}
-		ids := make([]int32, len(column.Values))
-		for code, value := range column.Values {
-			key := column.key(value)
-			if known[i][key] == 0 {
-				known[i][key] = int32(len(known[i]) + 1)
-			}
-			ids[code] = known[i][key]
-		}
-		g.ids = append(g.ids, ids)
-	}
-	return g
-}
-
-func groupBy(columns []*Column) *grouping {
-	return newGrouping(columns, make([]map[string]int32, len(columns)))
-}
-
-// keyOf lasts until the next call.
-func (g *grouping) keyOf(row int) []byte {
-	g.key = g.key[:0]
-	for i, column := range g.columns {
-		g.key = binary.LittleEndian.AppendUint32(g.key, uint32(g.ids[i][column.Codes[row]]))
-	}
-	return g.key
-}
-
-// groups returns the first row of each group, and the index of each row's group.
-func (g *grouping) groups(rows int) (firsts, of []int32) {
-	known := map[string]int32{}
-	for row := range rows {
-		group, seen := known[string(g.keyOf(row))]
-		if !seen {
-			group, firsts = int32(len(firsts)), append(firsts, int32(row))
-			known[string(g.key)] = group
-		}
-		of = append(of, group)
-	}
-	return firsts, of
-}
 
 func describeRow(columns []*Column, row int) string {
 	parts := make([]string, len(columns))
@@ -96,9 +40,8 @@ type join struct {
 	partners []int32
 }
 
-// join matches on the columns that both have, but for the cells' values and those in without. A row of the
-// table in which a wanted column is empty maps nothing if strict. Rows that agree in those columns count as one.
-func (s *Step) join(data, lookup *Table, wanted []*Column, without []string, strict bool, counts *Counts) (*join, error) {
+// join matches on the columns that both have, but for the cells' values and those in without.
+func (s *Step) join(data *Table, lookup *Lookup, wanted []*Column, without []string, strict bool, counts *Counts) (*join, error) {
 	var ours, theirs []*Column
 	for i := range data.Columns {
 		column := &data.Columns[i]
@@ -110,8 +53,8 @@ func (s *Step) join(data, lookup *Table, wanted []*Column, without []string, str
 		return nil, fmt.Errorf("there is no column to join on: the data has %s, and the mapping table %s%s", strings.Join(data.Names(), ", "),
 			strings.Join(lookup.Names(), ", "), map[bool]string{true: "; to join on a mapped column, set include_mapped_in_join"}[without != nil])
 	}
-	known := make([]map[string]int32, len(ours))
-	index, keys := indexRows(lookup.Rows, newGrouping(theirs, known), wanted, strict), newGrouping(ours, known)
+	index := lookup.indexBy(theirs, wanted, strict)
+	keys := index.grouping.over(ours)
 	j := &join{data: data, partners: make([]int32, data.Rows)}
 	// Most rows need no look-up, since the last with their code in the first column has the same key.
 	lastWith := make([]int32, len(ours[0].Values))
@@ -121,7 +64,7 @@ func (s *Step) join(data, lookup *Table, wanted []*Column, without []string, str
 			j.partners[row] = j.partners[like]
 			continue
 		}
-		partner, found := index[string(keys.keyOf(row))]
+		partner, found := index.rows[string(keys.keyOf(row))]
 		switch {
 		case partner == ambiguous:
 			return nil, data.fault(row, "the mapping of %s is ambiguous: the table has several rows for it, which differ", describeRow(ours, row))
@@ -143,45 +86,31 @@ func (s *Step) join(data, lookup *Table, wanted []*Column, without []string, str
 	return j, nil
 }
 
-func indexRows(rows int, keys *grouping, wanted []*Column, strict bool) map[string]int32 {
-	index := make(map[string]int32, rows)
-	for row := range rows {
-		isNull := func(c *Column) bool { return c.At(row).Kind == tm1.Null }
-		if slices.ContainsFunc(keys.columns, isNull) || strict && slices.ContainsFunc(wanted, isNull) {
-			continue
-		}
-		earlier, repeated := index[string(keys.keyOf(row))]
-		if !repeated {
-			index[string(keys.key)] = int32(row)
-		} else if earlier >= 0 && slices.ContainsFunc(wanted, func(c *Column) bool { return c.key(c.At(row)) != c.key(c.At(int(earlier))) }) {
-			index[string(keys.key)] = ambiguous
-		}
-	}
-	return index
-}
-
 // column returns the table's values for the data's rows. One without a partner keeps what it has
 // in old, which may be nil, or else gets the step's default.
 func (j *join) column(name string, from, old *Column, s *Step) (Column, error) {
 	fallback, err := ValueOf(s.Default)
-	result := Column{Name: name, Values: from.Values, Codes: make([]int32, len(j.partners))}
-	if slices.Contains(j.partners, unmatched) {
-		if old == nil || s.OnUnmapped != "keep" {
-			old = &Column{Values: []tm1.Value{fallback}, Codes: make([]int32, len(j.partners))}
-		}
-		result.Values = slices.Concat(from.Values, old.Values)
+	if old == nil || s.OnUnmapped != "keep" {
+		old = &Column{Values: []tm1.Value{fallback}, Codes: make([]int32, len(j.partners))}
 	}
+	// Only the values that are used are taken, or later work would grow with the table and not with the slice.
+	result, taken, kept := Column{Name: name, Codes: make([]int32, len(j.partners))}, make([]int32, len(from.Values)), make([]int32, len(old.Values))
 	for row, partner := range j.partners {
+		source, at, places := from, int(partner), taken
 		if partner == unmatched {
-			result.Codes[row] = int32(len(from.Values)) + old.Codes[row]
-		} else {
-			result.Codes[row] = from.Codes[partner]
+			source, at, places = old, row, kept
 		}
+		place := &places[source.Codes[at]]
+		if *place == 0 {
+			result.Values = append(result.Values, source.At(at))
+			*place = int32(len(result.Values))
+		}
+		result.Codes[row] = *place - 1
 	}
 	return result, err
 }
 
-func (s *Step) mapAndReplace(data, lookup *Table, counts *Counts) (*Table, error) {
+func (s *Step) mapAndReplace(data *Table, lookup *Lookup, counts *Counts) (*Table, error) {
 	targets := s.Dimensions.Keys()
 	sources := make([]string, len(targets))
 	for i, target := range targets {
@@ -222,7 +151,7 @@ func (s *Step) mapAndReplace(data, lookup *Table, counts *Counts) (*Table, error
 	return result, result.CheckNames()
 }
 
-func (s *Step) mapAndJoin(data, lookup *Table, counts *Counts) (*Table, error) {
+func (s *Step) mapAndJoin(data *Table, lookup *Lookup, counts *Counts) (*Table, error) {
 	wanted, err := lookup.needAll("the mapping table", s.Joined)
 	if err != nil {
 		return nil, err
@@ -256,7 +185,7 @@ func (t *Table) appendApart(column Column) *Table {
 	return t.with(append(columns, column))
 }
 
-func (s *Step) cartesian(data, lookup *Table) (*Table, error) {
+func (s *Step) cartesian(data *Table, lookup *Lookup) (*Table, error) {
 	wanted, err := lookup.needAll("the mapping table", s.Joined)
 	if err != nil {
 		return nil, err

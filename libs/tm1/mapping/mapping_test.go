@@ -52,9 +52,9 @@ func TestSteps(t *testing.T) {
 		`'cartesian', 'joined_columns': 'C', 'mapping_filter': {'C': 'z'}, 'mapping_df': [{'C': 'c'}]`:                "the mapping table has no row, so none of the data would be left",
 	} {
 		var step mapping.Step
-		var lookup *mapping.Table
+		var lookup *mapping.Lookup
 		if source := must(mapping.Parse(parse("{'method': "+written+"}"), &step, nil, "")); step.NeedsTable() {
-			lookup = must(mapping.Inline(source.Inline))
+			lookup = must(step.Lookup(must(mapping.Inline(source.Inline))))
 		}
 		counts := mapping.Counts{Read: data.Rows}
 		result, err := step.Apply(data, lookup, &counts)
@@ -83,6 +83,19 @@ func TestADoubtfulNumberFollowsTheOthersOrIsRefused(t *testing.T) {
 		data := must(mapping.Inline(parse(fmt.Sprintf("{'Value': [%s]}", c.values)))).WithConstant("M", mapping.Text("n"))
 		if got := spell(target.Cast(data, c.notation)); !strings.Contains(got, c.want) {
 			t.Errorf("%s gave %s, want %s", c.values, got, c.want)
+		}
+	}
+}
+
+func TestALookupServesSlicesOfAnyShapeAndLeavesThemSmall(t *testing.T) {
+	var step mapping.Step
+	source := must(mapping.Parse(parse(`{'method': 'map_and_join', 'joined_columns': 'C', 'on_unmapped': 'default', 'default': '?',
+		'mapping_df': {'A': ['a', 'b', 'c'], 'B': ['x', 'y', 'z'], 'C': [1, 2, 3]}}`), &step, nil, ""))
+	lookup := must(step.Lookup(must(mapping.Inline(source.Inline))))
+	for slice, want := range map[string]string{`{'A': ['b']}`: "A=b C=2", `{'A': ['new']}`: "A=new C=?", `{'B': ['z']}`: "B=z C=3", `{'A': ['a'], 'B': ['y']}`: "A=a B=y C=?"} {
+		result := must(step.Apply(must(mapping.Inline(parse(slice))), lookup, &mapping.Counts{}))
+		if got, values := spell(result, nil), result.Columns[result.Find("C")].Values; got != want || len(values) != 1 {
+			t.Errorf("%s gave %s, with the values %v; want %s", slice, got, values, want)
 		}
 	}
 }

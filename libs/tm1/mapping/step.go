@@ -195,13 +195,8 @@ func (s *Step) NeedsTable() bool {
 	return s.Method == "map_and_replace" || s.Method == "map_and_join" || s.Method == "cartesian"
 }
 
-// Apply returns the data after the step. lookup is its table, if it NeedsTable.
-func (s *Step) Apply(data, lookup *Table, counts *Counts) (result *Table, err error) {
-	if s.NeedsTable() {
-		if lookup, err = s.Narrow(lookup); err != nil {
-			return nil, err
-		}
-	}
+// Apply returns the data after the step. lookup is the step's own, if it NeedsTable.
+func (s *Step) Apply(data *Table, lookup *Lookup, counts *Counts) (result *Table, err error) {
 	switch s.Method {
 	case "replace":
 		return s.replace(data)
@@ -223,20 +218,6 @@ func (s *Step) Apply(data, lookup *Table, counts *Counts) (result *Table, err er
 	}
 	counts.Added, counts.Merged = counts.Added+max(result.Rows-data.Rows, 0), counts.Merged+max(data.Rows-result.Rows, 0)
 	return result, result.CheckNames()
-}
-
-// Narrow applies the step's mapping_filter to its table.
-func (s *Step) Narrow(lookup *Table) (*Table, error) {
-	if lookup == nil {
-		return nil, errors.New("the step has no mapping table, and there is no shared_mapping")
-	} else if len(lookup.Columns) == 0 {
-		return nil, errors.New("the mapping table is empty")
-	}
-	lookup, err := filter(lookup, "the mapping table", s.Filter)
-	if err != nil {
-		return nil, fmt.Errorf("mapping_filter: %w", err)
-	}
-	return lookup, nil
 }
 
 // filter keeps the rows that have, in every column of the condition, its value or one of its list.

@@ -38,6 +38,31 @@ func (j *job) loadVerdict() (*verdict, error) {
 	return &v, j.load(j.path(verdictFile), &v)
 }
 
+// The verdict's slices are also kept in pages, so that a write's work does not grow with their number.
+const slicesInPage = 256
+
+func (j *job) pagePath(slice int) string {
+	return j.path(fmt.Sprintf("%s/page-%d", dataFolder, slice/slicesInPage))
+}
+
+func (j *job) saveVerdict(v *verdict) error {
+	for first := 0; first < len(v.Slices); first += slicesInPage {
+		if err := j.save(j.pagePath(first), v.Slices[first:min(first+slicesInPage, len(v.Slices))]); err != nil {
+			return err
+		}
+	}
+	return j.save(j.path(verdictFile), v)
+}
+
+// checkedSlice returns the job's own.
+func (j *job) checkedSlice() (checkedSlice, error) {
+	var page []checkedSlice
+	if err := j.load(j.pagePath(j.step.Index), &page); err != nil {
+		return checkedSlice{}, err
+	}
+	return page[j.step.Index%slicesInPage], nil
+}
+
 // check looks at the slices together. It is the last chance to refuse at no cost to the target.
 func (j *job) check(ctx context.Context) error {
 	v, filled := &verdict{}, false
@@ -74,7 +99,7 @@ func (j *job) check(ctx context.Context) error {
 			v.Slices[i].Output = name
 		}
 	}
-	return j.save(j.path(verdictFile), v)
+	return j.saveVerdict(v)
 }
 
 // latestFiles returns, for each slice, that of its last attempt.

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/tasks"
@@ -27,6 +26,9 @@ type plan struct {
 	Cubes  []*cube
 	// Tables has the mapping tables that are the same for every slice, by the index of their step, or sharedTable.
 	Tables map[int]*mapping.Table
+
+	// lookups has those tables as each step uses them, by its index.
+	lookups sync.Map
 }
 
 // A cube is a target.
@@ -230,11 +232,6 @@ func requireLocal(key string, path tasks.Path) error {
 // clearsWithItsWrite reports whether the target is cleared by its only write, and so in one transaction where the user's rights allow.
 func (j *job) clearsWithItsWrite() bool { return len(j.plan.Slices) == 1 && !j.write.Increment }
 
-// addedMark is the file that tells that numbers have been added to the target, whichever plan did so.
-func (j *job) addedMark() string {
-	return filepath.Join(j.path(".."), fmt.Sprint("added-", j.attempt.Reapplied))
-}
-
 func (j *job) stages() (stages worker.Stages) {
 	const (
 		untouched = "The target has not been touched."
@@ -269,9 +266,6 @@ func (j *job) stages() (stages worker.Stages) {
 			partial = "The target has been cleared, and lacks these slices. " + resume
 		}
 		add(clearStage, "The target may have been cleared, and no slice has been written. "+resume, cleared...)
-		if j.write.Increment {
-			add(addStage, "No slice has been written, after the clear if there is one. "+resume, labels...)
-		}
 		add(writeStage, partial, labels...)
 	}
 	if j.source != nil && j.source.ClearSource {

@@ -95,6 +95,32 @@ func Test05SlicesThatMeetAreSummedOrRefused(t *testing.T) {
 	w.expect("Plan", "Actual Jan Oslo Crates 16.5", "Actual Jan North Yard Crates 32", budget)
 }
 
+func TestAnIncrementKeepsWhatOthersWrite(t *testing.T) {
+	w := newWorld(t)
+	set := func(value string) {
+		w.write("one.csv", heading+"Actual,Mar,Oslo,Crates,"+value+"\n")
+		w.run("type: tm1.from_csv, source_csv_file_path: one.csv, target_cube_name: Plan, clear_target: false")
+	}
+	const adds = "type: tm1.copy, target_cube_name: Plan, clear_target: false, increment: true, " + months + stock
+	adding := w.task(adds)
+	must(adding.Plan(t.Context()))
+	for item := range len(adding.List.Items) - 2 { // up to the write of March
+		must(adding.Step(t.Context(), item))
+	}
+	set("100")
+	w.finish(adding)
+	w.expect("Plan", copied[0], copied[1], copied[2], "Actual Mar Oslo Crates 101", budget)
+
+	adding = w.task(adds)
+	w.Inject(tm1sim.Fault{Match: "ExecuteProcess", Skip: 2, Times: 1, Status: 502})
+	w.fails(adding, "502")
+	set("200")
+	w.fails(adding, "Plan(Actual, Mar, Oslo, Crates) was changed to 200 after an earlier attempt, which may have raised it from 101 to 102")
+	set("101")
+	w.finish(adding)
+	w.expect("Plan", "Actual Jan Oslo Crates 20", "Actual Jan North Yard Crates 64", "Actual Feb Oslo Crates 11", "Actual Mar Oslo Crates 102", budget)
+}
+
 func Test06ARetryAddsNothingTwice(t *testing.T) {
 	w := newWorld(t)
 	w.run(copying)

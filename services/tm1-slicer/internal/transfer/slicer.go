@@ -128,7 +128,6 @@ const (
 	readStage        = "read"
 	checkStage       = "check"
 	clearStage       = "clear"
-	addStage         = "add"
 	writeStage       = "write"
 	clearSourceStage = "clear_source"
 	finishStage      = "finish"
@@ -149,7 +148,7 @@ func (j *job) run(ctx context.Context) (_ template.Value, err error) {
 	j.releases = append(j.releases, release)
 	span := trace.SpanFromContext(ctx)
 	span.SetAttributes(attribute.String("sluice.task.stage", j.step.Stage))
-	if stage := j.step.Stage; stage == readStage || stage == addStage || stage == writeStage && j.toSQL == nil {
+	if stage := j.step.Stage; stage == readStage || stage == writeStage && j.toSQL == nil {
 		span.SetAttributes(attribute.String("sluice.task.label", j.slice().Label))
 	}
 	switch stage := j.step.Stage; {
@@ -159,8 +158,6 @@ func (j *job) run(ctx context.Context) (_ template.Value, err error) {
 		return nil, j.check(ctx)
 	case stage == clearStage:
 		return nil, j.clear(ctx)
-	case stage == addStage:
-		return nil, j.add(ctx)
 	case stage == writeStage && j.toSQL != nil:
 		return j.writeTable(ctx)
 	case stage == writeStage && j.toCSV != nil:

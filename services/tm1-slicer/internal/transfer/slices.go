@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
 
-// maxSlices leaves room for three steps a slice among a task's items.
+// maxSlices keeps the two steps of each slice well within a task's items.
 const maxSlices = 25_000
 
 // A slice is a part of the data that is read, and written, by a task of its own.

@@ -95,7 +95,7 @@ func (j *job) planTables(ctx context.Context) error {
 				return under(e.key, err)
 			}
 		}
-		if _, err := e.step.Narrow(j.plan.Tables[e.table]); err != nil {
+		if _, err := e.step.Lookup(j.plan.Tables[e.table]); err != nil {
 			return refuse("%s: %w", e.key, err)
 		}
 	}
@@ -147,21 +147,41 @@ func (j *job) applySteps(ctx context.Context, data *mapping.Table, counts *mappi
 	}
 	j.show("As read", data)
 	own := map[int]*mapping.Table{}
-	for _, e := range entries {
+	for i, e := range entries {
 		if data.Rows == 0 {
 			break
 		}
-		if e.step.NeedsTable() && j.plan.Tables[e.table] == nil && own[e.table] == nil {
-			if own[e.table], err = j.readTable(ctx, &e.Source, j.slice().Params); err != nil {
-				return nil, under(e.key, err)
-			}
+		lookup, err := j.lookup(ctx, i, &e, own)
+		if err != nil {
+			return nil, under(e.key, err)
 		}
-		if data, err = e.step.Apply(data, cmp.Or(j.plan.Tables[e.table], own[e.table]), counts); err != nil {
+		if data, err = e.step.Apply(data, lookup, counts); err != nil {
 			return nil, refuse("%s: %w", e.key, err)
 		}
 		j.show("After "+e.key, data)
 	}
 	return data, nil
+}
+
+// lookup returns that of the step at an index, if it needs one. own has the tables that have been read for this slice alone.
+func (j *job) lookup(ctx context.Context, index int, e *entry, own map[int]*mapping.Table) (_ *mapping.Lookup, err error) {
+	if !e.step.NeedsTable() {
+		return nil, nil
+	} else if known, found := j.plan.lookups.Load(index); found {
+		return known.(*mapping.Lookup), nil
+	}
+	common := j.plan.Tables[e.table]
+	if common == nil && own[e.table] == nil {
+		if own[e.table], err = j.readTable(ctx, &e.Source, j.slice().Params); err != nil {
+			return nil, err
+		}
+	}
+	lookup, err := e.step.Lookup(cmp.Or(common, own[e.table]))
+	if err != nil || common == nil {
+		return lookup, worker.Permanent(err)
+	}
+	first, _ := j.plan.lookups.LoadOrStore(index, lookup)
+	return first.(*mapping.Lookup), nil
 }
 
 func (j *job) show(when string, data *mapping.Table) {

@@ -177,3 +177,13 @@ func TestFilesThatMeetAddUpToTheirRows(t *testing.T) {
 		w.expect("Plan", want...)
 	}
 }
+
+func TestEachOfManySlicesIsWrittenOnce(t *testing.T) {
+	const files = 260 // more than a page of the verdict
+	w := newWorld(t)
+	for i := range files {
+		w.write(fmt.Sprintf("in/%03d.csv", i), heading+fmt.Sprintf("Actual,%s,Oslo,Crates,1\n", map[bool]string{true: "Jan", false: "Feb"}[i < files-2]))
+	}
+	w.run(loading + "sum_numeric_duplicates: true")
+	w.expect("Plan", "Actual Jan Oslo Crates 258", "Actual Feb Oslo Crates 2", budget)
+}

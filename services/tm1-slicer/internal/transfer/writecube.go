@@ -86,11 +86,10 @@ func (j *job) clearSource(ctx context.Context) error {
 
 // ownCells returns those that the job's slice is to write.
 func (j *job) ownCells() (*tm1.Cells, error) {
-	v, err := j.loadVerdict()
+	own, err := j.checkedSlice()
 	if err != nil {
 		return nil, err
 	}
-	own := v.Slices[j.step.Index]
 	cells, err := j.loadCells(j.path(own.File), j.plan.Cubes[j.slice().Cube].Cube)
 	if err != nil || own.Patch == "" {
 		return cells, err
@@ -98,37 +97,11 @@ func (j *job) ownCells() (*tm1.Cells, error) {
 	return j.patched(cells, j.path(own.Patch))
 }
 
-func (j *job) sumsFile() string { return j.path(fmt.Sprintf("%s/sums-%d", dataFolder, j.step.Index)) }
-
-// add turns a slice's increments into absolute values, before any slice is written. They are fixed by
-// the first attempt that gets that far, so no retry and no rerun adds anything twice.
-func (j *job) add(ctx context.Context) error {
-	cells, err := j.ownCells()
-	if err != nil {
-		return err
-	}
-	client, err := j.connect(ctx, j.targetConnection)
-	if err != nil {
-		return err
-	}
-	err = client.Inspect(ctx, cells, func(i int, now *tm1.Cell) { cells.Values[i].Number += now.Number })
-	own, head := fmt.Sprintf("%s-%d", j.sumsFile(), j.attempt.Attempt), &header{}
-	if head.Counts.Read = len(cells.Values); err == nil {
-		err = j.saveCells(own, head, cells)
-	}
-	if err != nil {
-		return err
-	}
-	return j.staging.KeepAs(own, j.sumsFile())
-}
-
 func (j *job) writeCells(ctx context.Context) (_ template.Value, err error) {
 	c := j.plan.Cubes[j.slice().Cube]
 	var w tm1.Write
-	if !j.write.Increment {
-		w.Cells, err = j.ownCells()
-	} else if w.Cells, err = j.loadCells(j.sumsFile(), c.Cube); err == nil {
-		err = j.save(j.addedMark())
+	if w.Cells, err = j.ownCells(); err == nil && j.write.Increment {
+		err = j.addUp(ctx, w.Cells)
 	}
 	if err != nil {
 		return nil, err

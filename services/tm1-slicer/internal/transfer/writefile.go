@@ -65,12 +65,11 @@ func (j *job) describeFile(s checkedSlice) (template.Value, error) {
 
 // writeFile replaces a slice's file. For an empty slice it removes the one that an earlier run wrote.
 func (j *job) writeFile() (template.Value, error) {
-	v, err := j.loadVerdict()
+	own, err := j.checkedSlice()
 	if err != nil {
 		return nil, err
 	}
 	var data mapping.Table
-	own := v.Slices[j.step.Index]
 	path := filepath.Join(string(j.toCSV.Directory), own.Output)
 	if err := j.load(j.path(own.File), &header{}, &data); err != nil {
 		return nil, err

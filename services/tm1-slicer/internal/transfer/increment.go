@@ -1,0 +1,60 @@
+package transfer
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/tm1"
+	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
+)
+
+// addUp turns a slice's increments into absolute values, which are safe to write again. They start from what the
+// first attempt found. A later one refuses a cell that holds neither that nor the sum, since someone else has written it.
+func (j *job) addUp(ctx context.Context, cells *tm1.Cells) error {
+	client, err := j.connect(ctx, j.targetConnection)
+	if err != nil {
+		return err
+	}
+	now := &tm1.Cells{Cube: cells.Cube, Elements: cells.Elements, Values: make([]tm1.Value, len(cells.Values))}
+	if err := client.Inspect(ctx, cells, func(i int, cell *tm1.Cell) { now.Values[i] = mapping.Number(cell.Number) }); err != nil {
+		return err
+	}
+	before, err := j.firstFound(now)
+	if err != nil {
+		return err
+	} else if !slices.Equal(before.Elements, cells.Elements) {
+		return refuse("the slice has other cells than when it was first added to the target; clear the whole task")
+	}
+	for i := range cells.Values {
+		old, found := before.Values[i].Number, now.Values[i].Number
+		if cells.Values[i].Number += old; found != old && !isNear(found, cells.Values[i].Number) {
+			return refuse("%s was changed to %s after an earlier attempt, which may have raised it from %s to %s; "+
+				"set it to one of those, finish the task, and make the change again",
+				cells.Cube.Describe(cells.At(i)), now.Values[i], before.Values[i], cells.Values[i])
+		}
+	}
+	return j.save(j.addedMark())
+}
+
+// isNear allows for a server that gives a number back with 15 digits.
+func isNear(found, written float64) bool { return math.Abs(found-written) <= 1e-14*math.Abs(written) }
+
+// firstFound keeps the target's numbers, unless another attempt has, and returns those that are kept.
+func (j *job) firstFound(now *tm1.Cells) (*tm1.Cells, error) {
+	first := j.path(fmt.Sprintf("%s/before-%d", dataFolder, j.step.Index))
+	own := fmt.Sprintf("%s-%d", first, j.attempt.Attempt)
+	if err := j.saveCells(own, &header{Counts: mapping.Counts{Read: len(now.Values)}}, now); err != nil {
+		return nil, err
+	} else if err := j.staging.KeepAs(own, first); err != nil {
+		return nil, err
+	}
+	return j.loadCells(first, now.Cube)
+}
+
+// addedMark is the file that tells that numbers have been added to the target, whichever plan did so.
+func (j *job) addedMark() string {
+	return filepath.Join(j.path(".."), fmt.Sprint("added-", j.attempt.Reapplied))
+}
