@@ -12,6 +12,11 @@ func (s *Store) Connection(ctx context.Context, id string) (encrypted []byte, er
 	return encrypted, notFound(err)
 }
 
+// Connections is Connection for several at once. It leaves out those that are not stored.
+func (s *Store) Connections(ctx context.Context, ids []string) (encrypted map[string][]byte, err error) {
+	return s.readEncrypted(ctx, "SELECT id, encrypted FROM sluice.connections WHERE id = ANY ($1)", storables(ids))
+}
+
 // ConnectionIDs lists the stored connections.
 func (s *Store) ConnectionIDs(ctx context.Context) ([]string, error) {
 	return collect(ctx, s, pgx.RowTo[string], "SELECT id FROM sluice.connections ORDER BY id")

@@ -38,6 +38,18 @@ func (s *Store) putEncrypted(ctx context.Context, table string, encrypted map[st
 	return nil, tx.Commit(ctx)
 }
 
+func (s *Store) readEncrypted(ctx context.Context, query string, args ...any) (map[string][]byte, error) {
+	var id string
+	var encrypted []byte
+	all := map[string][]byte{}
+	rows, _ := s.pool.Query(ctx, query, args...)
+	_, err := pgx.ForEachRow(rows, []any{&id, &encrypted}, func() error {
+		all[id] = encrypted
+		return nil
+	})
+	return all, err
+}
+
 // Reencrypt replaces each stored connection and variable with what its function makes of it, all or none, and counts them.
 func (s *Store) Reencrypt(ctx context.Context, connection, variable func(id string, encrypted []byte) ([]byte, error)) (connections, variables int, err error) {
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {

@@ -115,3 +115,31 @@ func (s *Store) SetLoadProblems(ctx context.Context, problems workflow.Problems)
 	}
 	return s.pool.SendBatch(ctx, &batch).Close()
 }
+
+// UnfinishedByWorkflow counts the queued and running runs, but for those that send alerts.
+func (s *Store) UnfinishedByWorkflow(ctx context.Context) (map[string]int, error) {
+	return countsBy[string](ctx, s, `
+		SELECT workflow, count(*) FROM (
+			SELECT workflow COLLATE "default" FROM sluice.runs WHERE state IN ('queued', 'running') AND state <> 'success' AND kind <> 'alert'
+			UNION ALL SELECT workflow FROM sluice.inbox WHERE kind = 'start'
+		) AS unfinished GROUP BY 1`)
+}
+
+// ItemStates counts those of a task's items that have a row.
+func (s *Store) ItemStates(ctx context.Context, whole record.TaskID) (map[record.State]int, error) {
+	return countsBy[record.State](ctx, s, "SELECT state, count(*) FROM sluice.tasks WHERE run = $1 AND item >= 0 AND task = $2 GROUP BY 1",
+		uuidValue(whole.Run), storable(whole.Task))
+}
+
+// countsBy reads a query that gives a name and a number in each row.
+func countsBy[K ~string](ctx context.Context, s *Store, query string, args ...any) (map[K]int, error) {
+	var name string
+	var n int
+	all := map[K]int{}
+	rows, _ := s.pool.Query(ctx, query, args...)
+	_, err := pgx.ForEachRow(rows, []any{&name, &n}, func() error {
+		all[K(name)] = n
+		return nil
+	})
+	return all, err
+}

@@ -160,6 +160,11 @@ func (s *Store) refuseIfNeeded(ctx context.Context, pool string, slots int) erro
 	}
 }
 
+// ConnectionLimits returns what SetConnectionLimits has recorded.
+func (s *Store) ConnectionLimits(ctx context.Context) (map[string]int, error) {
+	return countsBy[string](ctx, s, "SELECT substr(name, length($1) + 1), slots FROM sluice.pools WHERE starts_with(name, $1)", connectionPools)
+}
+
 // SetConnectionLimits records max_connections by connection id, with 0 for no limit.
 func (s *Store) SetConnectionLimits(ctx context.Context, limits map[string]int) error {
 	ids := slices.Sorted(maps.Keys(limits))

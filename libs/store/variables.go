@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // Variable returns what PutVariables stored under a name.
@@ -14,15 +12,7 @@ func (s *Store) Variable(ctx context.Context, name string) (encrypted []byte, er
 
 // Variables returns all that PutVariables stored, by name.
 func (s *Store) Variables(ctx context.Context) (map[string][]byte, error) {
-	var name string
-	var encrypted []byte
-	all := map[string][]byte{}
-	rows, _ := s.pool.Query(ctx, "SELECT id, encrypted FROM sluice.variables ORDER BY id")
-	_, err := pgx.ForEachRow(rows, []any{&name, &encrypted}, func() error {
-		all[name] = encrypted
-		return nil
-	})
-	return all, err
+	return s.readEncrypted(ctx, `SELECT id, encrypted FROM sluice.variables ORDER BY id`)
 }
 
 // DeleteVariable removes a stored variable.

@@ -58,7 +58,24 @@ type ConnectionPath struct {
 // connection returns a connection with its secrets, and where it is defined.
 // The error of one that is defined but cannot be read comes with its source.
 func (g *gateway) connection(ctx context.Context, id string) (c connection.Connection, source string, err error) {
-	c, source, err = g.ownConnection(ctx, id)
+	c, source, err = g.anyConnection(id, func(id string) ([]byte, error) { return g.store.Connection(ctx, id) })
+	return c, source, g.orNoConnection(ctx, id, err)
+}
+
+// A rowReader gives the stored row of a connection or a variable, or store.ErrNotFound.
+type rowReader func(id string) (encrypted []byte, err error)
+
+func among(rows map[string][]byte) rowReader {
+	return func(id string) ([]byte, error) {
+		if encrypted, ok := rows[id]; ok {
+			return encrypted, nil
+		}
+		return nil, store.ErrNotFound
+	}
+}
+
+func (g *gateway) anyConnection(id string, stored rowReader) (c connection.Connection, source string, err error) {
+	c, source, err = g.ownConnection(id, stored)
 	if uri := g.BuiltIn[id]; uri != nil && errors.Is(err, store.ErrNotFound) {
 		text, err := uri()
 		if err == nil {
@@ -66,29 +83,30 @@ func (g *gateway) connection(ctx context.Context, id string) (c connection.Conne
 		}
 		return c, api.SourceBuiltIn, err
 	}
-	return c, source, g.orNoConnection(ctx, id, err)
+	return c, source, err
 }
 
-// ownConnection is connection without those that are built in, which may have to be started.
-func (g *gateway) ownConnection(ctx context.Context, id string) (c connection.Connection, source string, err error) {
+// ownConnection leaves out those that are built in, which may have to be started.
+func (g *gateway) ownConnection(id string, stored rowReader) (c connection.Connection, source string, err error) {
 	if name, text, found := fromEnvironment(connection.Prefixes, id); found {
 		c, err = connection.Parse(id, text)
 		return c, name, err
 	}
-	return g.storedConnection(ctx, id)
-}
-
-func (g *gateway) storedConnection(ctx context.Context, id string) (c connection.Connection, source string, err error) {
-	encrypted, err := g.store.Connection(ctx, id)
+	encrypted, err := stored(id)
 	if err != nil {
 		return c, "", err
 	}
+	c, err = g.decryptConnection(id, encrypted)
+	return c, api.SourceStored, err
+}
+
+func (g *gateway) decryptConnection(id string, encrypted []byte) (c connection.Connection, err error) {
 	plain, err := g.keys.Decrypt(id, encrypted)
 	if err != nil {
-		return c, api.SourceStored, fmt.Errorf("connection %q: %w", id, err)
+		return c, fmt.Errorf("connection %q: %w", id, err)
 	}
 	err = json.Unmarshal(plain, &c)
-	return c, api.SourceStored, err
+	return c, err
 }
 
 func (g *gateway) orNoConnection(ctx context.Context, id string, err error) error {
@@ -115,11 +133,15 @@ func (g *gateway) getConnection(ctx context.Context, in *ConnectionPath) (*reply
 	if source == "" {
 		return nil, err
 	}
+	return &reply[api.ConnectionEntry]{describeConnection(in.ID, c, source, err)}, nil
+}
+
+func describeConnection(id string, c connection.Connection, source string, unreadable error) api.ConnectionEntry {
 	entry := api.ConnectionEntry{Connection: c.Public(), Source: source}
-	if entry.ID = in.ID; err != nil {
-		entry.Error = err.Error()
+	if entry.ID = id; unreadable != nil {
+		entry.Error = unreadable.Error()
 	}
-	return &reply[api.ConnectionEntry]{entry}, nil
+	return entry
 }
 
 func (g *gateway) listConnections(ctx context.Context, _ *struct{}) (*reply[api.ConnectionList], error) {
@@ -127,15 +149,14 @@ func (g *gateway) listConnections(ctx context.Context, _ *struct{}) (*reply[api.
 	if err != nil {
 		return nil, err
 	}
-	list := api.ConnectionList{Connections: make([]api.ConnectionEntry, len(ids))}
-	for i, id := range ids {
-		entry, err := g.getConnection(ctx, &ConnectionPath{id})
-		if err != nil {
-			return nil, err
+	rows, err := g.store.Connections(ctx, ids)
+	list := api.ConnectionList{Connections: []api.ConnectionEntry{}}
+	for _, id := range ids {
+		if c, source, err := g.anyConnection(id, among(rows)); source != "" {
+			list.Connections = append(list.Connections, describeConnection(id, c, source, err))
 		}
-		list.Connections[i] = entry.Body
 	}
-	return &reply[api.ConnectionList]{list}, nil
+	return &reply[api.ConnectionList]{list}, err
 }
 
 // putConnection takes the body raw, because huma's own refusals quote what they refuse.
@@ -150,9 +171,13 @@ func (g *gateway) putConnection(ctx context.Context, in *struct {
 		return nil, invalid(err)
 	}
 	if in.KeepSecrets {
-		stored, _, err := g.storedConnection(ctx, in.ID)
+		encrypted, err := g.store.Connection(ctx, in.ID)
 		if err != nil {
 			return nil, orNo("stored connection", in.ID, err)
+		}
+		stored, err := g.decryptConnection(in.ID, encrypted)
+		if err != nil {
+			return nil, err
 		}
 		c = c.WithSecretsOf(stored)
 	}
@@ -178,7 +203,7 @@ func (g *gateway) storeConnections(ctx context.Context, all []connection.Connect
 		return err
 	}
 	g.audit(ctx)
-	return g.shareLimits(ctx)
+	return g.shareLimits(ctx, slices.Collect(maps.Keys(encrypted))...)
 }
 
 func (g *gateway) deleteConnection(ctx context.Context, in *ConnectionPath) (*struct{}, error) {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -23,7 +24,12 @@ import (
 	"github.com/sluice-workflows/sluice/services/gateway/internal/envelope"
 )
 
-const maxBatchSize = 16_000_000
+const (
+	maxBatchSize  = 16_000_000
+	publishEvents = "Publish events"
+	// brokerActor stands in the audit log for all who publish over NATS, which does not say who did.
+	brokerActor = "NATS"
+)
 
 type eventsInput struct {
 	RawBody []byte `contentType:"application/cloudevents+json" doc:"A CloudEvent in structured or binary mode, or a batch."`
@@ -53,11 +59,8 @@ func (g *gateway) postEvents(ctx context.Context, in *eventsInput) (*reply[api.I
 	if err := intake.add(ctx, all); err != nil {
 		return nil, err
 	}
-	deed := deedOf(ctx)
-	if deed.settled = true; len(all) > 0 {
-		deed.Target, deed.Detail = all[0].ID, texttable.Count(len(all), "event")+", the first of type "+all[0].Type
-		intake.Deeds = []store.Deed{deed.Deed}
-	}
+	deedOf(ctx).settled = true
+	intake.note(deedOf(ctx).Deed, all)
 	done := api.Intake{Accepted: len(all) - len(intake.Dead)}
 	for _, dead := range intake.Dead {
 		done.Refused = append(done.Refused, fmt.Sprintf("event %s: %s", dead.EventID, dead.Reason))
@@ -83,6 +86,7 @@ func (g *gateway) storeTriggers(ctx context.Context, messages []jetstream.Msg) e
 		} else if err := intake.add(ctx, all); err != nil {
 			return err
 		}
+		intake.note(store.Deed{Actor: brokerActor, Address: message.Subject(), Action: publishEvents}, all)
 	}
 	return intake.commit(ctx)
 }
@@ -101,11 +105,20 @@ func whole(message jetstream.Msg) []byte {
 type intake struct {
 	*gateway
 	store.Intake
-	targets map[string]launch.Target
+	// targets looks each workflow up once, also one that does not exist.
+	targets map[string]func() (launch.Target, error)
 }
 
 func (g *gateway) newIntake() *intake {
-	return &intake{gateway: g, targets: map[string]launch.Target{}}
+	return &intake{gateway: g, targets: map[string]func() (launch.Target, error){}}
+}
+
+// note has the transaction record who published the events.
+func (in *intake) note(deed store.Deed, all []store.Event) {
+	if len(all) > 0 {
+		deed.Target, deed.Detail = all[0].ID, texttable.Count(len(all), "event")+", the first of type "+all[0].Type
+		in.Deeds = append(in.Deeds, deed)
+	}
 }
 
 // add starts the runs that events ask for by name. It only stores the others: each
@@ -142,12 +155,12 @@ func (in *intake) startRequested(ctx context.Context, event store.Event) error {
 	if err != nil {
 		return err
 	}
-	target, known := in.targets[request.Workflow]
-	if !known {
-		if target, err = in.target(ctx, request.Workflow); err != nil {
-			return err
-		}
-		in.targets[request.Workflow] = target
+	if in.targets[request.Workflow] == nil {
+		in.targets[request.Workflow] = sync.OnceValues(func() (launch.Target, error) { return in.target(ctx, request.Workflow) })
+	}
+	target, err := in.targets[request.Workflow]()
+	if err != nil {
+		return err
 	}
 	order := launch.Order{Date: request.LogicalDate}
 	if order.Params, err = launch.ParseParams(request.Params); err != nil {

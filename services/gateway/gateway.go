@@ -105,7 +105,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err := g.ensureToken(); err != nil {
 		return err
 	}
-	g.keeper = access.NewKeeper(g.store, g.Token)
+	g.keeper = access.NewKeeper(g.store, g.Token, g.PublicURL)
 	if g.Listener == nil {
 		if g.Listener, err = service.Listen(ctx, cmp.Or(config.HTTPAddr, DefaultAddr)); err != nil {
 			return err
@@ -165,7 +165,7 @@ func (g *gateway) serve(ctx context.Context) error {
 		}
 		g.current.Store(g.Only.ID, version)
 	}
-	if err := g.shareLimits(ctx); err != nil {
+	if err := g.shareAllLimits(ctx); err != nil {
 		return err
 	}
 	if err := g.subscribe(working); err != nil {

@@ -30,7 +30,7 @@ func (g *gateway) identify(next http.Handler) http.Handler {
 		if !strings.EqualFold(scheme, "Bearer") {
 			token = ""
 		}
-		switch caller, err := g.keeper.Bearer(r.Context(), token, access.AddressOf(r)); {
+		switch caller, err := g.keeper.Bearer(r.Context(), token, g.keeper.AddressOf(r)); {
 		case errors.Is(err, access.ErrUnknown):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			writeProblem(w, http.StatusUnauthorized, "the token is missing, wrong or expired; send SLUICE_TOKEN as `Authorization: Bearer TOKEN`")

@@ -69,7 +69,7 @@ func (g *gateway) register(mux *http.ServeMux) huma.API {
 	route(g, a, "POST /workflows/{id}/pause", "Pause a workflow", g.pauser(true), operate)
 	route(g, a, "POST /workflows/{id}/resume", "Resume a workflow", g.pauser(false), operate)
 	route(g, a, "POST /workflows/{id}/backfills", "Backfill", g.backfill, operate)
-	route(g, a, "POST /events", "Publish events", g.postEvents, trigger, limit(maxBatchSize), func(op *huma.Operation) { op.DefaultStatus = http.StatusAccepted })
+	route(g, a, "POST /events", publishEvents, g.postEvents, trigger, limit(maxBatchSize), func(op *huma.Operation) { op.DefaultStatus = http.StatusAccepted })
 	route(g, a, "GET /dead-letters", "List dead letters", g.listDeadLetters)
 	route(g, a, "GET /dead-letters/{id}", "Get a dead letter", g.getDeadLetter)
 	route(g, a, "POST /dead-letters/{id}/replay", "Replay a dead letter", g.replayDeadLetter, operate)

@@ -67,6 +67,23 @@ func TestOtherSitesAndNamesAreRefused(t *testing.T) {
 	}
 }
 
+func TestBehindAProxyOneVisitorCannotLockAnotherOut(t *testing.T) {
+	for publicURL, want := range map[string]int{"https://sluice.example.com": http.StatusSeeOther, "": http.StatusTooManyRequests} {
+		t.Run(publicURL, func(t *testing.T) {
+			s := newSite(t, func(c *gateway.Config) { c.PublicURL = publicURL })
+			must(s.PutUser(t.Context(), "ada", api.UserSettings{Password: new(password)}))
+			signIn := func(password, forwarded string) answer {
+				return s.stranger().ask("POST", "/sign-in", url.Values{"name": {"ada"}, "password": {password}}.Encode(), "X-Forwarded-For", forwarded)
+			}
+			for i := range 5 {
+				signIn("a wrong one", fmt.Sprintf("192.0.2.%d, 203.0.113.1", i)).expect(http.StatusUnauthorized)
+			}
+			signIn(password, "203.0.113.1").expect(http.StatusTooManyRequests)
+			signIn(password, "203.0.113.2").expect(want)
+		})
+	}
+}
+
 func TestWrongPasswordsAreLimited(t *testing.T) {
 	s := newSite(t)
 	s.user("viewer")

@@ -2,6 +2,8 @@ package gateway_test
 
 import (
 	"fmt"
+	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"github.com/nats-io/nats.go"
 
 	"github.com/sluice-workflows/sluice/libs/api"
 	"github.com/sluice-workflows/sluice/libs/artifact"
@@ -126,4 +129,33 @@ func TestAfterReencryptingTheOldKeyIsNotNeeded(t *testing.T) {
 			t.Errorf("with the new key alone: %+v, %+v", v, c)
 		}
 	})
+}
+
+func TestTheLimitOfAConnectionThatIsNoLongerDefinedIsForgotten(t *testing.T) {
+	ctx, database := t.Context(), pgtest.NewDatabase(t)
+	db := must(store.Open(ctx, database))
+	defer db.Close()
+	must(0, db.Migrate(ctx))
+	must(0, db.SetConnectionLimits(ctx, map[string]int{"unset": 2}))
+	must(0, db.SetIRISConnections(ctx, map[string]bool{"unset": true}))
+	s := newSite(t, func(c *gateway.Config) { c.DatabaseURL = database })
+	must(s.PutConnection(ctx, "db", "postgres://db.example.com?max_connections=3"))
+	if limits, iris := must(db.ConnectionLimits(ctx)), must(db.IRISConnections(ctx)); !maps.Equal(limits, map[string]int{"db": 3}) || len(iris) > 0 {
+		t.Errorf("the limits are %v, and %v are to IRIS", limits, iris)
+	}
+}
+
+func TestATriggerOverNATSIsInTheAuditLog(t *testing.T) {
+	var broker string
+	s := newSite(t, func(c *gateway.Config) { broker = c.NATSURL })
+	conn := must(nats.Connect(broker))
+	defer conn.Close()
+	must(conn.Request("sluice.trigger.shop", []byte(`{"specversion": "1.0", "id": "43", "source": "/shop", "type": "sold"}`), time.Minute))
+	for deadline := time.Now().Add(time.Minute); s.sql("SELECT count(*)::text FROM sluice.events") == "0" && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	deeds := must(s.Audit(t.Context(), url.Values{"target": {"43"}})).Deeds
+	if len(deeds) != 1 || deeds[0].Actor != "NATS" || deeds[0].Address != "sluice.trigger.shop" {
+		t.Errorf("the audit log has %+v", deeds)
+	}
 }

@@ -26,14 +26,14 @@ type VariablePath struct {
 func variableLabel(name string) string { return "variable " + name }
 
 // variable returns a variable with its secrets, and where it is defined, which is empty if nowhere.
-// stored gives its row, or store.ErrNotFound. The error of one that cannot be read comes with its source.
-func (g *gateway) variable(name string, stored func() ([]byte, error)) (v variable.Variable, source string, err error) {
+// The error of one that cannot be read comes with its source.
+func (g *gateway) variable(name string, stored rowReader) (v variable.Variable, source string, err error) {
 	v.Name = name
 	if source, value, found := fromEnvironment(variablePrefixes, name); found {
 		v.Value = value
 		return v, source, nil
 	}
-	encrypted, err := stored()
+	encrypted, err := stored(name)
 	if errors.Is(err, store.ErrNotFound) {
 		return v, "", nil
 	} else if err != nil {
@@ -48,7 +48,7 @@ func (g *gateway) variable(name string, stored func() ([]byte, error)) (v variab
 }
 
 func (g *gateway) findVariable(ctx context.Context, name string) (variable.Variable, string, error) {
-	return g.variable(name, func() ([]byte, error) { return g.store.Variable(ctx, name) })
+	return g.variable(name, func(name string) ([]byte, error) { return g.store.Variable(ctx, name) })
 }
 
 // variableValue is what a template reads: nil for a variable that is not set.
@@ -80,7 +80,7 @@ func (g *gateway) listVariables(ctx context.Context, _ *struct{}) (*reply[api.Va
 	stored, err := g.store.Variables(ctx)
 	list := api.VariableList{Variables: []api.Variable{}}
 	for _, name := range variableNames(stored) {
-		list.Variables = append(list.Variables, describeVariable(g.variable(name, func() ([]byte, error) { return stored[name], nil })))
+		list.Variables = append(list.Variables, describeVariable(g.variable(name, among(stored))))
 	}
 	return &reply[api.VariableList]{list}, err
 }

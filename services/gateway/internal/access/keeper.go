@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/store"
@@ -30,15 +31,17 @@ var ErrUnknown = errors.New("not signed in")
 
 // A Keeper tells who is asking. All that it knows is in Postgres, so every gateway agrees at once.
 type Keeper struct {
-	store *store.Store
-	root  []byte
+	store       *store.Store
+	root        []byte
+	behindProxy bool
 	// hashing bounds the processor time that guesses can take from the rest.
 	hashing chan struct{}
 }
 
-// NewKeeper takes the token that is an admin's without being stored.
-func NewKeeper(s *store.Store, rootToken string) *Keeper {
-	return &Keeper{store: s, root: digest(rootToken), hashing: make(chan struct{}, 1)}
+// NewKeeper takes the token that is an admin's without being stored, and the gateway's public URL, if one is set.
+// The gateway has no TLS of its own, so one with https shows that a proxy is in front.
+func NewKeeper(s *store.Store, rootToken, publicURL string) *Keeper {
+	return &Keeper{store: s, root: digest(rootToken), behindProxy: strings.HasPrefix(publicURL, "https://"), hashing: make(chan struct{}, 1)}
 }
 
 func digest(secret string) []byte {
@@ -53,10 +56,22 @@ func orUnknown(err error) error {
 	return err
 }
 
-// AddressOf is the peer of a request. Headers that claim another could say anything.
-func AddressOf(r *http.Request) string {
-	host, _, _ := net.SplitHostPort(r.RemoteAddr)
-	return host
+// AddressOf is where a request comes from. Behind a proxy that is the last address in X-Forwarded-For, which
+// the proxy has added. The peer is named too, since one that gets past the proxy could claim any.
+func (k *Keeper) AddressOf(r *http.Request) string {
+	peer, _, _ := net.SplitHostPort(r.RemoteAddr)
+	if !k.behindProxy {
+		return peer
+	}
+	forwarded := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
+	client := strings.TrimSpace(forwarded[strings.LastIndexByte(forwarded, ',')+1:])
+	if host, _, err := net.SplitHostPort(client); err == nil {
+		client = host
+	}
+	if ip := net.ParseIP(peer); net.ParseIP(client) != nil && (ip.IsLoopback() || ip.IsPrivate()) {
+		return client + " via " + peer
+	}
+	return peer
 }
 
 // Bearer returns whose token this is.

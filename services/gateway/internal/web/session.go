@@ -35,7 +35,7 @@ func (v *visit) cookie(name string) string {
 }
 
 func (v *visit) identify() (err error) {
-	if v.Who, err = v.Keeper.Session(v.r.Context(), v.cookie(sessionCookie), access.AddressOf(v.r)); err == nil {
+	if v.Who, err = v.Keeper.Session(v.r.Context(), v.cookie(sessionCookie), v.Keeper.AddressOf(v.r)); err == nil {
 		v.ctx = access.With(v.r.Context(), v.Who)
 	}
 	return err
@@ -61,13 +61,13 @@ func signInPage(v *visit) (*view, error) {
 }
 
 func signIn(v *visit) (*view, error) {
-	cookie, err := v.Keeper.SignIn(v.ctx, v.Value("name"), v.Value("password"), access.AddressOf(v.r))
+	cookie, err := v.Keeper.SignIn(v.ctx, v.Value("name"), v.Value("password"), v.Keeper.AddressOf(v.r))
 	return v.admit(cookie, v.Value("next"), worded(err, "That name and password do not match."))
 }
 
 // signInByLink lets a browser that is signed in follow a spent link again.
 func signInByLink(v *visit) (*view, error) {
-	cookie, err := v.Keeper.SignInByLink(v.ctx, v.Value("code"), access.AddressOf(v.r))
+	cookie, err := v.Keeper.SignInByLink(v.ctx, v.Value("code"), v.Keeper.AddressOf(v.r))
 	if err != nil && v.identify() == nil {
 		return redirect("/"), nil
 	}
@@ -98,7 +98,7 @@ func (v *visit) admit(cookie, next string, err error) (*view, error) {
 
 func signOut(v *visit) (*view, error) {
 	v.setCookie(sessionCookie, "", -time.Second)
-	return redirect("/sign-in"), v.Keeper.SignOut(v.ctx, v.cookie(sessionCookie), access.AddressOf(v.r))
+	return redirect("/sign-in"), v.Keeper.SignOut(v.ctx, v.cookie(sessionCookie), v.Keeper.AddressOf(v.r))
 }
 
 func accountPage(v *visit) (*view, error) { return show("account", "", "Your account", nil), nil }

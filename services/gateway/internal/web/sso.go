@@ -102,7 +102,7 @@ func endSSO(v *visit) (*view, error) {
 	if err != nil {
 		return nil, v.ssoFailed(err)
 	}
-	cookie, err := v.Keeper.SignInAs(v.ctx, who, access.AddressOf(v.r))
+	cookie, err := v.Keeper.SignInAs(v.ctx, who, v.Keeper.AddressOf(v.r))
 	return v.admit(cookie, asked.Get("next"), worded(err, who.Name+" has no role in Sluice. An admin can give one."))
 }
 
