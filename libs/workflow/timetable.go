@@ -11,6 +11,12 @@ import (
 // Timetable is the workflow's schedule, or nil if it has none.
 func (w *Workflow) Timetable() *schedule.Timetable { return w.timetable }
 
+// SameTimetable reports whether the two agree in all that their ticks follow from.
+func (s *Settings) SameTimetable(other *Settings) bool {
+	return s.Schedule == other.Schedule && s.Timezone == other.Timezone && s.Catchup == other.Catchup && s.Style == other.Style &&
+		s.StartDate == other.StartDate && s.EndDate == other.EndDate
+}
+
 func (s *Settings) newTimetable() (_ *schedule.Timetable, err error) {
 	if s.Schedule == "" {
 		return nil, nil

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/schedule"
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/workflow"
@@ -52,7 +51,13 @@ func (g *gateway) previewDeployment(ctx context.Context, workflows []*workflow.W
 		}
 		preview.Pruned, preview.Preview = append(preview.Pruned, id), append(preview.Preview, *change)
 	}
-	return preview, nil
+	unfinished, err := g.store.UnfinishedByWorkflow(ctx)
+	for i, change := range preview.Preview {
+		if change.Change != "added" {
+			preview.Preview[i].Unfinished = unfinished[change.Workflow]
+		}
+	}
+	return preview, err
 }
 
 // previewChange takes a zero Deployed for a workflow that is added, and nil for one that is removed.
@@ -77,12 +82,6 @@ func (g *gateway) previewChange(ctx context.Context, d store.Deployed, next *wor
 		compareTasks(change, current, next)
 	}
 	compareTicks(change, current, next, d, now)
-	for _, state := range []record.State{record.Queued, record.Running} {
-		runs, err := g.store.Runs(ctx, store.RunFilter{Workflow: d.ID, State: state, Limit: maxCounted}, store.NoTasks)
-		if change.Unfinished += len(runs); err != nil {
-			return nil, err
-		}
-	}
 	return change, nil
 }
 
@@ -113,18 +112,22 @@ func compareTicks(change *api.WorkflowChange, current, next *workflow.Workflow, 
 	if d.Paused {
 		return
 	}
-	_, before := comingTicks(current, d.Progress, d.ActiveSince, now)
+	if current != nil && next != nil && current.SameTimetable(&next.Settings) {
+		change.DueAtOnce, _ = comingTicks(next, d.Progress, d.ActiveSince, now, 1)
+		return
+	}
+	_, before := comingTicks(current, d.Progress, d.ActiveSince, now, comparedTicks)
 	if next == nil || store.ScheduleOf(next) != d.Schedule {
 		d.ActiveSince = now
 	}
 	var after []time.Time
-	change.DueAtOnce, after = comingTicks(next, d.Progress, d.ActiveSince, now)
+	change.DueAtOnce, after = comingTicks(next, d.Progress, d.ActiveSince, now, comparedTicks)
 	change.RunsAdded, change.RunsDropped = missingFrom(before, after), missingFrom(after, before)
 }
 
 // comingTicks counts the ticks that are already due, and lists the first of those that follow.
-func comingTicks(w *workflow.Workflow, progress schedule.Progress, since, now time.Time) (past int, coming []time.Time) {
-	for clock := now; w != nil && w.Timetable() != nil && len(coming) < comparedTicks && past < maxCounted; {
+func comingTicks(w *workflow.Workflow, progress schedule.Progress, since, now time.Time, most int) (past int, coming []time.Time) {
+	for clock := now; w != nil && w.Timetable() != nil && len(coming) < most && past < maxCounted; {
 		tick, ok := w.Timetable().Next(w.Timetable().Last(progress), since, clock)
 		if !ok {
 			break

@@ -23,21 +23,17 @@ func (g *gateway) getTask(ctx context.Context, in *struct {
 	Detail api.Detail   `query:"detail" enum:"states,outputs" default:"outputs" doc:"With states, an output over 64 KiB is left out."`
 },
 ) (*reply[api.TaskPage], error) {
-	id, err := in.parse()
+	run, err := g.findRun(ctx, in.RunPath)
 	if err != nil {
 		return nil, err
 	}
-	run, err := g.store.Run(ctx, id, store.States)
-	if err != nil {
-		return nil, orNoRun(id, err)
-	}
-	definition, err := g.findTask(ctx, &run.Run, in.Task)
+	definition, err := g.findTask(ctx, run, in.Task)
 	if err != nil {
 		return nil, err
 	}
 	p := g.newPresenter(in.Detail)
 	page := api.TaskPage{Doc: definition.Doc, Task: api.Task{Index: definition.Index, Type: definition.Type, Needs: definition.Needs, State: unreached(run.State)}}
-	whole, err := g.store.Task(ctx, record.TaskID{Run: id, Task: in.Task, Item: record.Whole})
+	whole, err := g.store.Task(ctx, record.TaskID{Run: run.ID, Task: in.Task, Item: record.Whole})
 	if errors.Is(err, store.ErrNotFound) {
 		whole, err = &record.Task{State: page.State}, nil
 	}
@@ -48,8 +44,11 @@ func (g *gateway) getTask(ctx context.Context, in *struct {
 	case in.Item != record.Whole:
 		err = p.fillItem(ctx, &page.Task, whole, in.Item)
 	case whole.ItemCount > 0:
-		p.fillParent(&page.Task, whole, run.ItemStates[in.Task])
-		page.Next, err = p.fillItems(ctx, &page.Task, whole, in.State, in.From)
+		var counted map[record.State]int
+		if counted, err = g.store.ItemStates(ctx, whole.TaskID); err == nil {
+			p.fillParent(&page.Task, whole, counted)
+			page.Next, err = p.fillItems(ctx, &page.Task, whole, in.State, in.From)
+		}
 	default:
 		p.fill(&page.Task, whole)
 		page.Output, page.Omitted = p.value(ctx, whole.Output)
