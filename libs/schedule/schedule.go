@@ -57,6 +57,8 @@ type Timetable struct {
 	// At most one of these is set; with neither, the schedule is @once.
 	cron   *calendar
 	period time.Duration
+	// phase, if set, is a time at which Between has a tick of the period.
+	phase time.Time
 }
 
 // New checks a Spec. It refuses a cron expression that no date matches.
@@ -179,8 +181,19 @@ func (t *Timetable) onlyTick(last, since time.Time) (Tick, bool) {
 	return tick, true
 }
 
+// InStep returns the timetable of a workflow that is deployed, given what Next is. Its Between gives a
+// fixed interval the phase of the live runs, so that a backfill never falls between them.
+func (t *Timetable) InStep(last, since time.Time) *Timetable {
+	stepped := *t
+	if t.period > 0 {
+		ticks, _ := t.liveSeries(last, since)
+		stepped.phase = ticks.atOrAfter(since)
+	}
+	return &stepped
+}
+
 // Between yields, oldest first, the ticks whose logical dates lie in the inclusive range, and within Start and End.
-// A fixed interval counts from Start, or else from 1970, so that ranges which overlap agree.
+// Without InStep, a fixed interval counts from Start, or else from 1970, so that ranges which overlap agree.
 func (t *Timetable) Between(from, to time.Time) iter.Seq[Tick] {
 	start := t.spec.Start
 	from = later(from, start)
@@ -192,11 +205,8 @@ func (t *Timetable) Between(from, to time.Time) iter.Seq[Tick] {
 			return
 		}
 		var ticks series = t.cron
-		switch {
-		case t.cron == nil && start.IsZero():
-			ticks = gridThrough(epoch, t.period)
-		case t.cron == nil:
-			ticks = gridThrough(start, t.period)
+		if t.cron == nil {
+			ticks = gridThrough(cmp.Or(t.phase, start, epoch), t.period)
 		}
 		for logical := ticks.atOrAfter(from); !logical.After(to) && !t.ended(logical); {
 			tick, next := instant(logical), after(ticks, logical)

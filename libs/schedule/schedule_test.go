@@ -2,6 +2,7 @@ package schedule_test
 
 import (
 	"iter"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -195,5 +196,28 @@ func BenchmarkNext(b *testing.B) {
 	made, last := timetable(schedule.Spec{Expression: "0 5 * * *", Zone: zone("Europe/Berlin")}), at("2026-03-02 04")
 	for b.Loop() {
 		made.Next(last, last, last)
+	}
+}
+
+func TestABackfillOfAnIntervalHasTheTicksThatRanLive(t *testing.T) {
+	deployed := at("2026-03-02").Add(14*time.Hour + 3*time.Minute)
+	for _, spec := range []schedule.Spec{
+		{Expression: "every 1d"}, {Expression: "every 7h", Start: at("2026-01-01")}, {Expression: "every 7h", Start: at("2026-01-01"), Interval: true},
+	} {
+		made, err := schedule.New(spec)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var live []schedule.Tick
+		for tick := range made.Coming(deployed) {
+			if live = append(live, tick); len(live) == 5 {
+				break
+			}
+		}
+		for _, last := range []time.Time{{}, live[4].Due} {
+			if got := slices.Collect(made.InStep(last, deployed).Between(live[0].Logical, live[4].Logical)); !slices.Equal(got, live) {
+				t.Errorf("%+v: backfills %v, but ran %v", spec, got, live)
+			}
+		}
 	}
 }

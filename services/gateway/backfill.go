@@ -76,9 +76,13 @@ func (g *gateway) runsToBackfill(ctx context.Context, target launch.Target, b *a
 	if err != nil {
 		return nil, err
 	}
-	now := time.Now()
+	deployed, err := g.store.Workflow(ctx, target.ID)
+	if err != nil {
+		return nil, g.orNoWorkflow(ctx, target.ID, err)
+	}
+	now, timetable := time.Now(), target.Timetable().InStep(deployed.LastDue, deployed.ActiveSince)
 	var ticks []schedule.Tick
-	for tick := range target.Timetable().Between(from, to) {
+	for tick := range timetable.Between(from, to) {
 		if tick.Due.After(now) {
 			break
 		}
