@@ -14,13 +14,13 @@ import (
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/artifact"
+	"github.com/sluice-workflows/sluice/libs/bucket"
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/frame"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/worker"
-	"github.com/sluice-workflows/sluice/services/csv-loader/internal/bucket"
 )
 
 // Handler returns the handler of `csv.export`.

@@ -10,12 +10,12 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/sluice-workflows/sluice/libs/bucket"
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/webcall"
 	"github.com/sluice-workflows/sluice/libs/worker"
-	"github.com/sluice-workflows/sluice/services/csv-loader/internal/bucket"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/download"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/source"
 )

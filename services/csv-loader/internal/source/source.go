@@ -12,12 +12,12 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/sluice-workflows/sluice/libs/bucket"
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/glob"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/webcall"
 	"github.com/sluice-workflows/sluice/libs/worker"
-	"github.com/sluice-workflows/sluice/services/csv-loader/internal/bucket"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/download"
 )
 
