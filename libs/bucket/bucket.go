@@ -1,4 +1,4 @@
-// Package bucket reads and writes the objects that blob URLs name.
+// Package bucket reads and writes the objects that blob URLs name, and files that may be at a path or at such a URL.
 package bucket
 
 import (
@@ -51,16 +51,23 @@ func written(address *url.URL) string {
 
 // Open takes a URL such as s3://bucket/folder/file.csv?region=eu-west-1.
 func Open(ctx context.Context, location string) (*Bucket, error) {
+	b, err := openFolder(ctx, location)
+	if err == nil && (b.Key == "" || strings.HasSuffix(b.Key, "/")) {
+		b.Close()
+		return nil, worker.Permanent(fmt.Errorf("s3://%s/%s is a folder, not a file", b.address.Host, b.Key))
+	}
+	return b, err
+}
+
+func openFolder(ctx context.Context, location string) (*Bucket, error) {
 	address, err := url.Parse(location)
 	switch {
 	case err != nil || address.User != nil: // the parser's own words may quote a password
 		return nil, worker.Permanent(errors.New("expected a blob URL without a login, such as s3://bucket/file.csv"))
 	case address.Scheme != "s3":
 		return nil, worker.Permanent(fmt.Errorf("%s:// is not supported; a blob URL starts with file:// or s3://", address.Scheme))
-	case strings.HasSuffix(address.Path, "/") || address.Path == "":
-		return nil, worker.Permanent(fmt.Errorf("s3://%s%s is a folder, not a file", address.Host, address.Path))
 	}
-	b := &Bucket{Key: address.Path[1:], Pattern: Pattern(address)[1:], address: *address}
+	b := &Bucket{Key: strings.TrimPrefix(address.Path, "/"), Pattern: strings.TrimPrefix(Pattern(address), "/"), address: *address}
 	b.address.Path, b.address.RawPath = "", ""
 	if b.store, err = blob.OpenBucket(ctx, b.address.String()); err != nil {
 		return nil, worker.Permanent(err)

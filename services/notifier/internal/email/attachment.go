@@ -1,6 +1,7 @@
 package email
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"mime"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/emersion/go-message"
 
+	"github.com/sluice-workflows/sluice/libs/bucket"
 	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
@@ -22,36 +24,35 @@ const (
 
 // An attachment is a file as it was when it was opened.
 type attachment struct {
+	name     string
 	file     *os.File
 	size     int64
 	modified time.Time
 }
 
-func (l *letter) open(paths []string) error {
+func (l *letter) open(ctx context.Context, paths []bucket.Location) error {
 	if len(paths) > maxAttachments {
 		return worker.Permanent(fmt.Errorf("there are %d, over the limit of %d", len(paths), maxAttachments))
 	}
 	var total int64
 	for _, path := range paths {
-		if strings.Contains(path, "://") {
-			return worker.Permanent(fmt.Errorf("%s is a URL; only files on the notifier's machine can be attached", filepath.Base(path)))
-		}
-		// Opening a pipe would wait for a writer, whatever became of the task.
-		info, err := os.Stat(path)
+		described, err := path.Describe(ctx)
 		if err != nil {
 			return err
 		}
-		if !info.Mode().IsRegular() {
-			return worker.Permanent(fmt.Errorf("%s is a folder, pipe or device, not a file", path))
-		}
-		if total += info.Size(); total > maxAttached {
+		if total += described.Size; total > maxAttached {
 			return worker.Permanent(fmt.Errorf("with %s they come to %d bytes, over the limit of %d MB", path, total, maxAttached/1_000_000))
 		}
-		file, err := os.Open(path)
+		a := &attachment{name: oneLine(described.Name), size: described.Size}
+		if a.file, err = path.Open(ctx); err != nil {
+			return err
+		}
+		l.attachments = append(l.attachments, a)
+		info, err := a.file.Stat()
 		if err != nil {
 			return err
 		}
-		l.attachments = append(l.attachments, &attachment{file, info.Size(), info.ModTime()})
+		a.modified = info.ModTime()
 	}
 	return nil
 }
@@ -63,27 +64,26 @@ func (l *letter) close() {
 }
 
 func (a *attachment) part() (p part) {
-	name := oneLine(filepath.Base(a.file.Name()))
-	mediaType, _, _ := strings.Cut(mime.TypeByExtension(filepath.Ext(name)), ";")
+	mediaType, _, _ := strings.Cut(mime.TypeByExtension(filepath.Ext(a.name)), ";")
 	// MIME does not allow base64 for a message within a message.
 	if mediaType == "" || strings.HasPrefix(mediaType, "message/") || strings.HasPrefix(mediaType, "multipart/") {
 		mediaType = "application/octet-stream"
 	}
 	// The name is given in both its encodings, since some mail programs read only one.
-	p.header.SetContentType(mediaType, map[string]string{"name": name})
-	p.header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+	p.header.SetContentType(mediaType, map[string]string{"name": a.name})
+	p.header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": a.name}))
 	p.header.Set("Content-Transfer-Encoding", "base64")
 	p.fill = a.copyTo
 	return p
 }
 
 func (a *attachment) copyTo(w *message.Writer) error {
-	if _, err := io.Copy(w, io.LimitReader(a.file, a.size)); err != nil {
+	if _, err := io.Copy(w, io.NewSectionReader(a.file, 0, a.size)); err != nil {
 		return err
 	}
 	now, err := a.file.Stat()
 	if err == nil && (now.Size() != a.size || !now.ModTime().Equal(a.modified)) {
-		return fmt.Errorf("%s changed while it was read", a.file.Name())
+		return fmt.Errorf("%s changed while it was read", a.name)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package email
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	mimemail "github.com/emersion/go-message/mail"
 	"golang.org/x/net/idna"
 
+	"github.com/sluice-workflows/sluice/libs/bucket"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/worker"
 )
@@ -32,8 +34,7 @@ type Message struct {
 	From                 *mail.Address
 	To, CC, BCC, ReplyTo []*mail.Address
 	Subject, Text, HTML  string
-	// Files has the paths of the attachments.
-	Files []string
+	Files                []bucket.Location
 	// ToWhoeverExists sends the mail even if some recipients are refused for good. That is still an error.
 	ToWhoeverExists bool
 }
@@ -48,7 +49,7 @@ type letter struct {
 }
 
 // prepare finds whatever is wrong with a message before the server is asked.
-func prepare(m Message, task record.TaskID) (_ *letter, err error) {
+func prepare(ctx context.Context, m Message, task record.TaskID) (_ *letter, err error) {
 	l := &letter{Message: m}
 	sender := []*mail.Address{m.From}
 	for _, list := range []*[]*mail.Address{&sender, &l.To, &l.CC, &l.BCC, &l.ReplyTo} {
@@ -74,7 +75,7 @@ func prepare(m Message, task record.TaskID) (_ *letter, err error) {
 	// Every attempt has the same id, by which a mailbox can drop a second copy.
 	label := sha256.Sum256([]byte(task.Label()))
 	l.id = fmt.Sprintf("%s.%x%s", task.Run, label[:8], l.From.Address[strings.LastIndex(l.From.Address, "@"):])
-	if err := l.open(m.Files); err != nil {
+	if err := l.open(ctx, m.Files); err != nil {
 		l.close()
 		return nil, fmt.Errorf("files: %w", err)
 	}

@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// verdictPatience stretches the wait for the answer to a whole mail, which a server may
-	// scan first. To give up on that answer risks a second copy.
-	verdictPatience = 3
+	// verdictPatience stretches the wait for the answer to a whole mail, which a server may scan first,
+	// to the ten minutes of RFC 5321. To give up on that answer risks a second copy.
+	verdictPatience = 20
 	quitTimeout     = time.Second
 )
 
@@ -31,7 +31,7 @@ func (s *Server) Send(ctx context.Context, attempt *worker.Attempt, m Message) (
 	if m.From = cmp.Or(m.From, s.from); m.From == nil {
 		return "", worker.Permanent(errors.New("the mail has no sender: set from_email on the connection"))
 	}
-	letter, err := prepare(m, attempt.TaskID)
+	letter, err := prepare(ctx, m, attempt.TaskID)
 	if err != nil {
 		return "", err
 	}
@@ -52,35 +52,80 @@ func (s *Server) Send(ctx context.Context, attempt *worker.Attempt, m Message) (
 	return letter.id, nil
 }
 
+// send names every recipient before anyone gets the mail. If the server takes only so many at once,
+// as RFC 5321 allows from 100, the mail is then sent once for each batch.
 func (c *session) send(l *letter, log *worker.Log) error {
-	if err := c.begin(l); err != nil {
-		return err
+	batches, err := c.enrol(l)
+	if err == nil && len(batches.accepted) == 0 {
+		err = batches.refusals
 	}
-	var accepted []string
-	var refusals error
-	for _, recipient := range l.recipients {
-		switch err := failed("recipient "+recipient, c.Rcpt("<"+recipient+">")); {
-		case err == nil:
-			accepted = append(accepted, recipient)
-		case l.ToWhoeverExists && worker.IsPermanent(err):
-			refusals = errors.Join(refusals, err)
-		default:
-			return fmt.Errorf("%w; nothing was sent", err)
+	if err != nil {
+		return fmt.Errorf("%w; nothing was sent", err)
+	}
+	for i, batch := range batches.accepted {
+		if len(batches.accepted) > 1 || !batches.isOpen {
+			err = c.reopen(l, batch)
 		}
+		if err == nil {
+			err = c.upload(l)
+		}
+		if err != nil && i > 0 {
+			// Another attempt would give those a second copy.
+			return worker.Permanent(fmt.Errorf("the mail reached only the recipients that the log names, and then for the rest: %w", err))
+		} else if err != nil {
+			return err
+		}
+		log.Printf("sent %s to %s", l.id, strings.Join(batch, ", "))
 	}
-	if len(accepted) == 0 {
-		return fmt.Errorf("%w; nothing was sent", refusals)
-	}
-	if err := c.upload(l); err != nil {
-		return err
-	}
-	log.Printf("sent %s to %s", l.id, strings.Join(accepted, ", "))
 	c.conn.patience = quitTimeout
 	_ = c.Quit() // the mail is accepted, whatever comes of this
-	if refusals != nil {
-		return fmt.Errorf("%w; the others got the mail", refusals)
+	if batches.refusals != nil {
+		return fmt.Errorf("%w; the others got the mail", batches.refusals)
 	}
 	return nil
+}
+
+// An enrolment is what a server has said to a mail's recipients.
+type enrolment struct {
+	// accepted has them by the transaction that took them.
+	accepted [][]string
+	// isOpen tells that the server awaits the mail for the last of those.
+	isOpen   bool
+	refusals error
+}
+
+func (c *session) enrol(l *letter) (e enrolment, err error) {
+	recipients := l.recipients
+	for err = c.begin(l); err == nil && len(recipients) > 0; {
+		err = c.Rcpt("<" + recipients[0] + ">")
+		// Old servers say 552 for too many. If the cause is the recipient, it is refused again as the first.
+		if reply, replied := errors.AsType[*textproto.Error](err); replied && e.isOpen && (reply.Code == 452 || reply.Code == 552) {
+			e.isOpen, err = false, c.reopen(l, nil)
+			continue
+		}
+		switch err = failed("recipient "+recipients[0], err); {
+		case err == nil && e.isOpen:
+			e.accepted[len(e.accepted)-1] = append(e.accepted[len(e.accepted)-1], recipients[0])
+		case err == nil:
+			e.accepted, e.isOpen = append(e.accepted, []string{recipients[0]}), true
+		case l.ToWhoeverExists && worker.IsPermanent(err):
+			e.refusals, err = errors.Join(e.refusals, err), nil
+		}
+		recipients = recipients[1:]
+	}
+	return e, err
+}
+
+// reopen drops the transaction that is open, and begins one for those recipients.
+func (c *session) reopen(l *letter, recipients []string) error {
+	err := failed("reset", c.Reset())
+	if err == nil {
+		err = c.begin(l)
+	}
+	for i := 0; err == nil && i < len(recipients); i++ {
+		err = failed("recipient "+recipients[i], c.Rcpt("<"+recipients[i]+">"))
+	}
+	return err
 }
 
 // begin checks the mail against what the server says that it takes, and names the sender.
@@ -108,6 +153,7 @@ func (c *session) upload(l *letter) error {
 		return fmt.Errorf("send: %w; the mail was cut off, so nothing was sent", err)
 	}
 	c.conn.patience *= verdictPatience
+	defer func() { c.conn.patience /= verdictPatience }()
 	if err = body.Close(); err != nil && !errors.As(err, new(*textproto.Error)) {
 		return fmt.Errorf("outcome unknown: the connection was lost before the server confirmed the mail, which may have been sent: %w", err)
 	}

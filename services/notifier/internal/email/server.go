@@ -44,7 +44,7 @@ type Server struct {
 	security        security
 	tls             *tls.Config
 	login, password string
-	// localName is what the notifier calls itself in EHLO.
+	// localName is what the notifier calls itself in EHLO, if the connection says.
 	localName string
 	// from is nil if the connection names no sender.
 	from                           *mail.Address
@@ -72,9 +72,8 @@ func configure(c connection.Connection) (_ *Server, err error) {
 	if c.Host == "" {
 		return nil, errors.New("it has no host")
 	}
-	hostname, _ := os.Hostname()
 	s := &Server{
-		login: c.Login, password: c.Password, localName: cmp.Or(c.Extra["local_hostname"], hostname, "localhost"),
+		login: c.Login, password: c.Password, localName: c.Extra["local_hostname"],
 		connectTimeout: connectTimeout, silenceTimeout: silenceTimeout,
 	}
 	if s.security, err = securityOf(c); err != nil {

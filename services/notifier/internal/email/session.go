@@ -1,11 +1,13 @@
 package email
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"net/textproto"
 	"os"
 	"slices"
@@ -75,7 +77,7 @@ func (s *Server) greet(conn net.Conn) (*smtp.Client, error) {
 	}
 	client, err := smtp.NewClient(conn, s.tls.ServerName)
 	if err == nil {
-		err = client.Hello(s.localName)
+		err = client.Hello(cmp.Or(s.localName, ownName(conn)))
 	}
 	if err != nil {
 		return nil, failed("connect", err)
@@ -87,6 +89,18 @@ func (s *Server) greet(conn net.Conn) (*smtp.Client, error) {
 		return nil, worker.Permanent(errors.New("it does not offer STARTTLS; to send without encryption, set disable_tls=true on the connection"))
 	}
 	return client, failed("start TLS", client.StartTLS(s.tls))
+}
+
+// ownName is the machine's name if that has a domain, and else its address, as RFC 5321 asks. Strict servers refuse a bare name.
+func ownName(conn net.Conn) string {
+	if name, _ := os.Hostname(); strings.Contains(name, ".") {
+		return name
+	}
+	local, _ := netip.ParseAddrPort(conn.LocalAddr().String())
+	if local.Addr().Is6() {
+		return "[IPv6:" + local.Addr().WithZone("").String() + "]"
+	}
+	return "[" + local.Addr().String() + "]"
 }
 
 func (s *Server) logIn(client *smtp.Client) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/mail"
 
+	"github.com/sluice-workflows/sluice/libs/bucket"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/worker"
@@ -37,7 +38,7 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Email) (_ tem
 		return nil, fmt.Errorf("html: %w", err)
 	}
 	for _, path := range spec.Files {
-		m.Files = append(m.Files, string(path))
+		m.Files = append(m.Files, bucket.Location(path))
 	}
 	server, err := Lookup(ctx, attempt, spec.Connection)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sluice-workflows/sluice/libs/bucket"
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
@@ -204,7 +205,7 @@ func (j *job) checkQueries(context.Context) error {
 func (j *job) checkOtherEnd(ctx context.Context) error {
 	switch {
 	case j.toCSV != nil:
-		return cmp.Or(requireLocal("target_csv_output_dir", j.toCSV.Directory), csvfile.Options{Delimiter: j.toCSV.Delimiter}.Check())
+		return cmp.Or(under("target_csv_output_dir", bucket.Location(j.toCSV.Directory).Check(ctx)), csvfile.Options{Delimiter: j.toCSV.Delimiter}.Check())
 	case j.toSQL != nil, j.fromSQL != nil:
 		session, err := j.openSQL(ctx, "")
 		if err != nil {
@@ -220,13 +221,6 @@ func (j *job) checkOtherEnd(ctx context.Context) error {
 	default:
 		return nil
 	}
-}
-
-func requireLocal(key string, path tasks.Path) error {
-	if strings.Contains(string(path), "://") {
-		return refuse("%s: a TM1 task takes a path, not a URL; csv.load and csv.export move files between a bucket and a table", key)
-	}
-	return nil
 }
 
 // clearsWithItsWrite reports whether the target is cleared by its only write, and so in one transaction where the user's rights allow.

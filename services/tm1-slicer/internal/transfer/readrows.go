@@ -5,11 +5,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/sluice-workflows/sluice/libs/bucket"
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/tasks"
@@ -119,23 +118,27 @@ type csvSource struct {
 }
 
 // readCSV takes every field as text, since 007 and NA are names. It also returns the delimiter that it found.
-func readCSV(ctx context.Context, path string, how csvSource) (table *mapping.Table, delimiter byte, _ error) {
-	before, err := os.Stat(path)
+func readCSV(ctx context.Context, path bucket.Location, how csvSource) (table *mapping.Table, delimiter byte, _ error) {
+	file, err := path.Open(ctx)
 	if err != nil {
 		return nil, 0, err
-	} else if !before.Mode().IsRegular() {
-		return nil, 0, refuse("%s is a folder, pipe or device, not a file", path)
 	}
+	defer file.Close()
+	before, err := file.Stat()
+	if err != nil {
+		return nil, 0, err
+	}
+	fromStart := func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(file, 0, before.Size())), nil }
 	options := csvfile.Options{Delimiter: how.delimiter, Encoding: how.encoding, HeaderLine: how.headerLine, FooterRows: how.footerRows, AllText: true}
-	err = csvfile.Read(func() (io.ReadCloser, error) { return os.Open(path) }, options, func(rows *csvfile.Rows) error {
+	err = csvfile.Read(fromStart, options, func(rows *csvfile.Rows) error {
 		delimiter = rows.Delimiter()
 		table, err = gatherRows(ctx, rows.Columns(), rows, cmp.Or(max(how.most, 0), mapping.MaxRows+1), true)
 		return err
 	})
-	if after, statErr := os.Stat(path); statErr == nil && (after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime())) {
+	if after, statErr := file.Stat(); statErr == nil && (after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime())) {
 		return nil, 0, fmt.Errorf("%s changed while it was read; write it under another name, and rename it when it is whole", path)
 	}
-	return table, delimiter, under(filepath.Base(path), err)
+	return table, delimiter, under(path.Name(), err)
 }
 
 var defaultNulls = []string{"NA", "N/A", "NULL", "null", "None", "nan"}
@@ -160,7 +163,7 @@ func (j *job) readRows(ctx context.Context) (table *mapping.Table, notation mapp
 	} else {
 		from := j.fromCSV
 		var delimiter byte
-		path := cmp.Or(string(from.File), filepath.Join(string(from.Directory), j.slice().File))
+		path := cmp.Or(bucket.Location(from.File), bucket.Location(from.Directory).Join(j.slice().File))
 		if table, delimiter, err = readCSV(ctx, path, csvSource{from.Delimiter, from.Encoding, from.HeaderLine, from.MaxRows, from.FooterRows}); err != nil {
 			return nil, notation, err
 		}

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -56,7 +57,7 @@ func (j *job) result(c *mapping.Counts, files []template.Value) *template.Dict {
 }
 
 // finish gives the task's output, and removes the staged data.
-func (j *job) finish() (template.Value, error) {
+func (j *job) finish(ctx context.Context) (template.Value, error) {
 	v, err := j.loadVerdict()
 	if err != nil {
 		return nil, err
@@ -64,7 +65,7 @@ func (j *job) finish() (template.Value, error) {
 	var files []template.Value
 	for _, s := range v.Slices {
 		if j.toCSV != nil && s.Rows > 0 {
-			file, err := j.describeFile(s)
+			file, err := j.describeFile(ctx, s)
 			if err != nil {
 				return nil, err
 			}

@@ -109,7 +109,7 @@ func TestAnIncrementKeepsWhatOthersWrite(t *testing.T) {
 	}
 	set("100")
 	w.finish(adding)
-	w.expect("Plan", copied[0], copied[1], copied[2], "Actual Mar Oslo Crates 101", budget)
+	w.expect("Plan", copied[0], copied[1], copied[2], "Actual Mar Oslo Crates 101", "Actual Jan Other Crates 99", budget)
 
 	adding = w.task(adds)
 	w.Inject(tm1sim.Fault{Match: "ExecuteProcess", Skip: 2, Times: 1, Status: 502})
@@ -118,7 +118,7 @@ func TestAnIncrementKeepsWhatOthersWrite(t *testing.T) {
 	w.fails(adding, "Plan(Actual, Mar, Oslo, Crates) was changed to 200 after an earlier attempt, which may have raised it from 101 to 102")
 	set("101")
 	w.finish(adding)
-	w.expect("Plan", "Actual Jan Oslo Crates 20", "Actual Jan North Yard Crates 64", "Actual Feb Oslo Crates 11", "Actual Mar Oslo Crates 102", budget)
+	w.expect("Plan", "Actual Jan Oslo Crates 20", "Actual Jan North Yard Crates 64", "Actual Feb Oslo Crates 11", "Actual Mar Oslo Crates 102", "Actual Jan Other Crates 99", budget)
 }
 
 func Test06ARetryAddsNothingTwice(t *testing.T) {

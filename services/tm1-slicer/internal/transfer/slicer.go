@@ -161,13 +161,13 @@ func (j *job) run(ctx context.Context) (_ template.Value, err error) {
 	case stage == writeStage && j.toSQL != nil:
 		return j.writeTable(ctx)
 	case stage == writeStage && j.toCSV != nil:
-		return j.writeFile()
+		return j.writeFile(ctx)
 	case stage == writeStage:
 		return j.writeCells(ctx)
 	case stage == clearSourceStage:
 		return nil, j.clearSource(ctx)
 	default:
-		return j.finish()
+		return j.finish(ctx)
 	}
 }
 

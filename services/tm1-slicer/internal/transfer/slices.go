@@ -3,11 +3,11 @@ package transfer
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/sluice-workflows/sluice/libs/bucket"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/tm1"
 	"github.com/sluice-workflows/sluice/libs/worker"
@@ -40,7 +40,7 @@ func (j *job) planSlices(ctx context.Context) error {
 	case err != nil:
 		return err
 	case j.fromCSV != nil:
-		return j.listFiles()
+		return j.listFiles(ctx)
 	case j.isWithinCubes():
 		return j.sliceCubes(sets)
 	case j.query == nil || j.query.Template != "" || len(sets) > 0 && len(j.query.Queries) > 0:
@@ -178,22 +178,20 @@ func (j *job) sliceCubes(sets []paramSet) error {
 	return nil
 }
 
-func (j *job) listFiles() error {
+func (j *job) listFiles(ctx context.Context) error {
 	from := j.fromCSV
-	if err := requireLocal("the source", from.Directory+from.File); err != nil {
-		return err
-	} else if from.File != "" {
-		j.plan.Slices = []slice{{Label: filepath.Base(string(from.File))}}
-		_, err := os.Stat(string(from.File))
+	if from.File != "" {
+		file, err := bucket.Location(from.File).Describe(ctx)
+		j.plan.Slices = []slice{{Label: file.Name}}
 		return under("source_csv_file_path", err)
 	}
-	entries, err := os.ReadDir(string(from.Directory))
+	names, err := bucket.Location(from.Directory).Files(ctx)
 	if err != nil {
 		return under("source_directory", err)
 	}
-	for _, entry := range entries {
+	for _, name := range names {
 		// Hidden names are those of uploads that are not whole yet.
-		if name := entry.Name(); strings.EqualFold(filepath.Ext(name), ".csv") && !entry.IsDir() && !strings.HasPrefix(name, ".") {
+		if strings.EqualFold(filepath.Ext(name), ".csv") && !strings.HasPrefix(name, ".") {
 			j.plan.Slices = append(j.plan.Slices, slice{Label: name, File: name})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-workflows/sluice/libs/bucket"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/texttable"
 	"github.com/sluice-workflows/sluice/libs/tm1"
@@ -112,9 +113,7 @@ func (j *job) readTable(ctx context.Context, from *mapping.Source, params []quer
 	case from.File == "":
 		table, err = j.readSQL(ctx, sqlSource{from.SQLConnection, from.SQLTemplate, from.SQL, from.SQLSchema, from.SQLTable}, params)
 	default:
-		if err = requireLocal("mapping_csv_file_path", from.File); err == nil {
-			table, _, err = readCSV(ctx, string(from.File), csvSource{delimiter: from.Separator})
-		}
+		table, _, err = readCSV(ctx, bucket.Location(from.File), csvSource{delimiter: from.Separator})
 	}
 	if err != nil {
 		return nil, err

@@ -2,18 +2,14 @@ package transfer
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"unicode"
 
-	"github.com/sluice-workflows/sluice/libs/artifact"
+	"github.com/sluice-workflows/sluice/libs/bucket"
 	"github.com/sluice-workflows/sluice/libs/csvfile"
-	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/texttable"
 	"github.com/sluice-workflows/sluice/libs/tm1"
@@ -51,40 +47,35 @@ func (j *job) fileNames(v *verdict) []string {
 	return names
 }
 
-func (j *job) describeFile(s checkedSlice) (template.Value, error) {
-	path, err := filepath.Abs(filepath.Join(string(j.toCSV.Directory), s.Output))
-	if err != nil {
-		return nil, err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	return tasks.File{Name: s.Output, Size: info.Size(), Rows: int64(s.Rows), URI: tasks.FileURI(path)}.Value(), nil
+func (j *job) outputOf(s checkedSlice) bucket.Location {
+	return bucket.Location(j.toCSV.Directory).Join(s.Output)
+}
+
+func (j *job) describeFile(ctx context.Context, s checkedSlice) (template.Value, error) {
+	file, err := j.outputOf(s).Describe(ctx)
+	file.Rows = int64(s.Rows)
+	return file.Value(), err
 }
 
 // writeFile replaces a slice's file. For an empty slice it removes the one that an earlier run wrote.
-func (j *job) writeFile() (template.Value, error) {
+func (j *job) writeFile(ctx context.Context) (template.Value, error) {
 	own, err := j.checkedSlice()
 	if err != nil {
 		return nil, err
 	}
 	var data mapping.Table
-	path := filepath.Join(string(j.toCSV.Directory), own.Output)
+	path := j.outputOf(own)
 	if err := j.load(j.path(own.File), &header{}, &data); err != nil {
 		return nil, err
 	}
 	if data.Rows == 0 {
-		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-		return nil, nil
+		return nil, path.Remove(ctx)
 	}
-	if err := artifact.ReplaceFile(path, func(out io.Writer) error { return j.writeRows(out, &data) }); err != nil {
+	if err := path.Replace(ctx, func(out io.Writer) error { return j.writeRows(out, &data) }); err != nil {
 		return nil, err
 	}
 	j.infof("Wrote %s to %s.", texttable.Count(data.Rows, "row"), path)
-	return j.describeFile(own)
+	return j.describeFile(ctx, own)
 }
 
 func (j *job) writeRows(out io.Writer, data *mapping.Table) error {
