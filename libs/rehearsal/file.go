@@ -10,10 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v4"
-
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
 // A File is the scenarios of one workflow.
@@ -46,16 +45,16 @@ type reader struct {
 
 // parse calls open with the file's `workflow`, which may be empty.
 func parse(name string, text []byte, open func(written string) (*File, error)) (*File, error) {
-	r := &reader{document: document{name: name}}
-	root := r.parse(text)
-	if root == nil {
-		return nil, r.problems
+	root, problems := yamlfile.Parse(name, text, "list of scenarios")
+	if problems != nil {
+		return nil, problems
 	}
-	var scenarios []*yaml.Node
-	written := &yaml.Node{}
+	r := &reader{}
+	var scenarios []*node
+	written := &node{Place: root.Place}
 	r.mapping(root, "a scenario file",
-		key{"workflow", func(n *yaml.Node) { written = n; r.text(n) }},
-		key{"scenarios", func(n *yaml.Node) { scenarios = elements(n) }})
+		key{"workflow", func(n *node) { written = n; r.text(n) }},
+		key{"scenarios", func(n *node) { scenarios = elements(n) }})
 	if r.problems == nil && len(scenarios) == 0 {
 		r.refuse(root, "the file needs scenarios, such as `scenarios: [{name: all goes well}]`")
 	}
@@ -63,7 +62,7 @@ func parse(name string, text []byte, open func(written string) (*File, error)) (
 		return nil, r.problems
 	}
 	var err error
-	if r.File, err = open(written.Value); errors.As(err, new(workflow.Problems)) {
+	if r.File, err = open(written.Text); errors.As(err, new(workflow.Problems)) {
 		return nil, err
 	} else if err != nil {
 		r.refuse(written, "%v", err)
@@ -75,8 +74,7 @@ func parse(name string, text []byte, open func(written string) (*File, error)) (
 		r.Scenarios = append(r.Scenarios, scenario)
 	}
 	if r.problems != nil {
-		slices.SortStableFunc(r.problems, func(a, b workflow.Problem) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
-		return nil, r.problems
+		return nil, r.problems.Sorted()
 	}
 	return r.File, nil
 }

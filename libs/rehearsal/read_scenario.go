@@ -4,53 +4,52 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v4"
-
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
-func (r *reader) scenario(n *yaml.Node) *Scenario {
+func (r *reader) scenario(n *node) *Scenario {
 	s := &Scenario{
-		Place: r.place(n), Variables: map[string]string{}, Connections: map[string]connection.Connection{},
+		Place: n.Place, Variables: map[string]string{}, Connections: map[string]connection.Connection{},
 		Pools: map[string]int{}, Tasks: map[string][]Attempt{},
 	}
 	params := n
 	each := func(name string, read func(entry)) key {
-		return key{name, func(n *yaml.Node) {
+		return key{name, func(n *node) {
 			for _, e := range r.entries(n, name) {
 				read(e)
 			}
 		}}
 	}
 	r.mapping(n, "a scenario",
-		key{"name", func(n *yaml.Node) { s.Name = squeeze(r.text(n)) }},
-		key{"params", func(n *yaml.Node) { params, s.Params = n, r.params(n) }},
-		key{"date", func(n *yaml.Node) {
+		key{"name", func(n *node) { s.Name = squeeze(r.text(n)) }},
+		key{"params", func(n *node) { params, s.Params = n, r.params(n) }},
+		key{"date", func(n *node) {
 			s.Date = r.text(n)
 			if _, err := r.Workflow.ParseDate(s.Date); err != nil {
 				r.refuse(n, "date: %v", err)
 			}
 		}},
-		key{"event", func(n *yaml.Node) { s.Event = new(r.event(n, false)) }},
-		key{"events", func(n *yaml.Node) {
+		key{"event", func(n *node) { s.Event = new(r.event(n, false)) }},
+		key{"events", func(n *node) {
 			for _, item := range elements(n) {
 				s.Events = append(s.Events, r.event(item, true))
 			}
 		}},
-		each("variables", func(e entry) { s.Variables[e.key.Value] = r.textOrJSON(e.value) }),
+		each("variables", func(e entry) { s.Variables[e.key.Text] = r.textOrJSON(e.value) }),
 		each("connections", func(e entry) {
 			var err error
-			if s.Connections[e.key.Value], err = connection.Parse(e.key.Value, r.textOrJSON(e.value)); err != nil {
+			if s.Connections[e.key.Text], err = connection.Parse(e.key.Text, r.textOrJSON(e.value)); err != nil {
 				r.refuse(e.value, "%v", err)
 			}
 		}),
 		each("pools", func(e entry) { s.Pools[r.oneOf(e.key, "pool", r.poolNames()...)] = r.count(e.value) }),
-		each("tasks", func(e entry) { s.Tasks[e.key.Value] = r.attempts(e) }),
-		key{"expect", func(n *yaml.Node) { s.Expect = r.expectation(n) }})
+		each("tasks", func(e entry) { s.Tasks[e.key.Text] = r.attempts(e) }),
+		key{"expect", func(n *node) { s.Expect = r.expectation(n) }})
 	if s.Event == nil {
 		given := template.NewDict()
 		overlay(given, s.Params)
@@ -63,19 +62,19 @@ func (r *reader) scenario(n *yaml.Node) *Scenario {
 	return s
 }
 
-func (r *reader) params(n *yaml.Node) *template.Dict {
+func (r *reader) params(n *node) *template.Dict {
 	params := template.NewDict()
 	for _, e := range r.entries(n, "params") {
-		params.Set(e.key.Value, r.value(e.value))
+		params.Set(e.key.Text, e.value.Value(false))
 	}
 	return params
 }
 
-func (r *reader) textOrJSON(n *yaml.Node) string {
-	if n.Kind == yaml.ScalarNode {
-		return n.Value
+func (r *reader) textOrJSON(n *node) string {
+	if n.Kind == yamlfile.Scalar {
+		return n.Text
 	}
-	return spell(r.value(n))
+	return spell(n.Value(false))
 }
 
 func (r *reader) poolNames() (names []string) {
@@ -90,26 +89,26 @@ func (r *reader) poolNames() (names []string) {
 }
 
 // event takes text as the type of one with no data.
-func (r *reader) event(n *yaml.Node, arrivesLater bool) Event {
-	if n.Kind == yaml.ScalarNode {
+func (r *reader) event(n *node, arrivesLater bool) Event {
+	if n.Kind == yamlfile.Scalar {
 		return Event{Type: r.text(n)}
 	}
 	event := Event{Attributes: template.NewDict()}
 	attribute := func(name string) key {
-		return key{name, func(n *yaml.Node) { event.Attributes.Set(name, r.text(n)) }}
+		return key{name, func(n *node) { event.Attributes.Set(name, r.text(n)) }}
 	}
 	keys := []key{
-		{"type", func(n *yaml.Node) { event.Type = r.text(n) }},
-		{"data", func(n *yaml.Node) { event.Attributes.Set("data", r.value(n)) }},
+		{"type", func(n *node) { event.Type = r.text(n) }},
+		{"data", func(n *node) { event.Attributes.Set("data", n.Value(false)) }},
 		attribute("source"), attribute("subject"), attribute("id"), attribute("time"),
-		{"extensions", func(n *yaml.Node) {
+		{"extensions", func(n *node) {
 			for _, e := range r.entries(n, "extensions") {
-				event.Attributes.Set(e.key.Value, r.value(e.value))
+				event.Attributes.Set(e.key.Text, e.value.Value(false))
 			}
 		}},
 	}
 	if arrivesLater {
-		keys = append(keys, key{"after", func(n *yaml.Node) { event.After = r.duration(n) }})
+		keys = append(keys, key{"after", func(n *node) { event.After = r.duration(n) }})
 	}
 	if r.mapping(n, "an event", keys...); event.Type == "" {
 		r.refuse(n, "an event needs a type")
@@ -118,10 +117,10 @@ func (r *reader) event(n *yaml.Node, arrivesLater bool) Event {
 }
 
 // task returns the task of w that a label names, or nil once it has refused the label.
-func (r *reader) task(at *yaml.Node, w *workflow.Workflow, label string) *workflow.Task {
+func (r *reader) task(at *node, w *workflow.Workflow, label string) *workflow.Task {
 	id := record.ParseLabel(runID, label)
 	switch task := w.Task(id.Task); {
-	case len(r.problems) >= maxProblems: // more suggestions would only take time
+	case r.problems.Full(): // more suggestions would only take time
 	case task == nil || task.Hidden():
 		var names []string
 		for _, other := range w.Tasks {
@@ -141,10 +140,10 @@ func (r *reader) task(at *yaml.Node, w *workflow.Workflow, label string) *workfl
 }
 
 // givenTask is task for a key that may name one of a child run.
-func (r *reader) givenTask(at *yaml.Node) *workflow.Task {
-	id, label, ofChild := strings.Cut(at.Value, "/")
+func (r *reader) givenTask(at *node) *workflow.Task {
+	id, label, ofChild := strings.Cut(at.Text, "/")
 	if !ofChild {
-		return r.task(at, r.Workflow, at.Value)
+		return r.task(at, r.Workflow, at.Text)
 	}
 	var ids []string
 	for _, w := range r.Siblings {
@@ -153,7 +152,7 @@ func (r *reader) givenTask(at *yaml.Node) *workflow.Task {
 		}
 		ids = append(ids, w.ID)
 	}
-	r.oneOf(&yaml.Node{Value: id, Line: at.Line, Column: at.Column}, "child workflow", ids...)
+	r.oneOf(&node{Place: at.Place, Text: id}, "child workflow", ids...)
 	return nil
 }
 
@@ -172,8 +171,8 @@ func (r *reader) attempts(e entry) (all []Attempt) {
 	return all
 }
 
-func (r *reader) attempt(n *yaml.Node, task *workflow.Task) (a Attempt) {
-	if n.Kind == yaml.ScalarNode && !isNull(n) {
+func (r *reader) attempt(n *node, task *workflow.Task) (a Attempt) {
+	if n.Kind == yamlfile.Scalar && !n.IsNull() {
 		switch r.oneOf(n, "result", "success", "fail", "skip", "never") {
 		case "fail":
 			a.Error = "failed, as the scenario says"
@@ -184,13 +183,13 @@ func (r *reader) attempt(n *yaml.Node, task *workflow.Task) (a Attempt) {
 		}
 	} else {
 		r.mapping(n, "a task's result",
-			key{"output", func(n *yaml.Node) { a.Output = r.value(n) }},
-			key{"error", func(n *yaml.Node) { a.Error = r.text(n) }},
-			key{"fatal", func(n *yaml.Node) { a.Fatal = r.flag(n) }},
-			key{"skip", func(n *yaml.Node) { a.Skip = r.flag(n) }},
-			key{"takes", func(n *yaml.Node) { a.Takes = r.duration(n) }},
-			key{"ready_after", func(n *yaml.Node) { a.ReadyAfter = r.duration(n) }},
-			key{"never", func(n *yaml.Node) { a.Never = r.flag(n) }})
+			key{"output", func(n *node) { a.Output = n.Value(false) }},
+			key{"error", func(n *node) { a.Error = r.text(n) }},
+			key{"fatal", func(n *node) { a.Fatal = r.flag(n) }},
+			key{"skip", func(n *node) { a.Skip = r.flag(n) }},
+			key{"takes", func(n *node) { a.Takes = r.duration(n) }},
+			key{"ready_after", func(n *node) { a.ReadyAfter = r.duration(n) }},
+			key{"never", func(n *node) { a.Never = r.flag(n) }})
 	}
 	ends := slices.DeleteFunc([]bool{a.Output != nil, a.Error != "", a.Skip, a.Never}, func(given bool) bool { return !given })
 	switch {

@@ -120,7 +120,7 @@ func TestWrongFilesAreRefusedWithTheirPlace(t *testing.T) {
 		"scenarios: [{date: 01/02/2027}]":                          "is not a date",
 		"scenarios: [{name: a, name: b}]":                          "given twice",
 		"scenarios: [{expect: {tasks: {load: {fields: {x: 1}}}}}]": `unknown field "x"`,
-		"scenarios: &a [*a]":                                       "nested more than",
+		"scenarios: &a [*a]":                                       "is inside the value that it stands for",
 		"scenarios:\n\t- name: a":                                  "not tabs",
 		"```yaml\nscenarios: []":                                   "Markdown fence",
 		"workflow:\u00a0a\nscenarios: []":                          "no-break space",

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
 // An Alert is an entry of `notify`: a task, which runs in a run of its own.
@@ -45,17 +46,17 @@ func (a *Alert) link(w *Workflow) error {
 }
 
 func (l *loader) alerts(n *node) {
-	if !l.expect(n, mapNode, "notify") {
+	if !l.expect(n, yamlfile.Mapping, "notify") {
 		return
 	}
 	l.refuseUnknown(n, Occasions, "occasion")
-	for i, key := range n.keys {
-		if key.text == string(record.OnLate) && l.workflow.LateAfter == 0 {
-			l.problems.add(key.Place, "set late_after, to say when a run is late")
+	for i, key := range n.Keys {
+		if key.Text == string(record.OnLate) && l.workflow.LateAfter == 0 {
+			l.problems.Add(key.Place, "set late_after, to say when a run is late")
 		}
-		for _, entry := range n.items[i].elements() {
-			if !l.exhausted() && !entry.isNull() && l.expect(entry, mapNode, "an alert, such as {email: ops@example.com},") {
-				l.workflow.Alerts = append(l.workflow.Alerts, &Alert{On: record.Occasion(key.text), Task: l.alert(entry)})
+		for _, entry := range n.Items[i].Elements() {
+			if !l.exhausted() && !entry.IsNull() && l.expect(entry, yamlfile.Mapping, "an alert, such as {email: ops@example.com},") {
+				l.workflow.Alerts = append(l.workflow.Alerts, &Alert{On: record.Occasion(key.Text), Task: l.alert(entry)})
 			}
 		}
 	}
@@ -63,18 +64,18 @@ func (l *loader) alerts(n *node) {
 
 func (l *loader) alert(entry *node) *Task {
 	kind := tasks.Of[tasks.WebhookAlert]()
-	if slices.Contains(entry.keyTexts(), "email") || tasks.Suggest("email", entry.keyTexts()) != "" {
+	if slices.Contains(entry.KeyTexts(), "email") || tasks.Suggest("email", entry.KeyTexts()) != "" {
 		kind = tasks.Of[tasks.EmailAlert]()
 	}
 	d, _ := l.readEntry(entry, kind)
 	if d.Uses.Event {
-		l.problems.add(entry.Place, "an alert cannot read event")
+		l.problems.Add(entry.Place, "an alert cannot read event")
 	}
-	if len(entry.keys) == 0 || Is[tasks.WebhookAlert](d.Task) && len(entry.keys) == 1 && entry.get("format") != nil {
-		l.problems.add(entry.Place, "an alert needs email, webhook or connection")
+	if len(entry.Keys) == 0 || Is[tasks.WebhookAlert](d.Task) && len(entry.Keys) == 1 && entry.Get("format") != nil {
+		l.problems.Add(entry.Place, "an alert needs email, webhook or connection")
 	}
 	d.Options, d.Uses.Event = alertOptions, true
-	d.fields[alertField] = &node{scalar: "{{ event }}", text: "{{ event }}"}
+	d.fields[alertField] = &node{Scalar: "{{ event }}", Text: "{{ event }}"}
 	l.finishTask(d)
 	return d.Task
 }

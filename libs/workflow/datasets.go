@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
 // datasets lists the tables and rows that a task's `source` and `inputs` give it.
@@ -13,8 +14,8 @@ func (d *draft) datasets() (all []*node) {
 	if source := d.fields["source"]; source != nil && d.Kind != tasks.Of[tasks.CSVLoad]() {
 		all = append(all, source)
 	}
-	if inputs := d.fields["inputs"]; inputs != nil && inputs.kind == mapNode {
-		return append(all, inputs.items...)
+	if inputs := d.fields["inputs"]; inputs != nil && inputs.Kind == yamlfile.Mapping {
+		return append(all, inputs.Items...)
 	} else if inputs != nil {
 		return append(all, inputs)
 	}
@@ -35,9 +36,9 @@ func (l *loader) reachTables(d *draft) {
 	}
 	for _, dataset := range d.datasets() {
 		switch {
-		case dataset.kind == mapNode && dataset.get("connection") != nil:
-			d.useConnection(dataset.get("connection").text)
-		case dataset.text != "" && !taskOutput.MatchString(dataset.text):
+		case dataset.Kind == yamlfile.Mapping && dataset.Get("connection") != nil:
+			d.useConnection(dataset.Get("connection").Text)
+		case dataset.Text != "" && !taskOutput.MatchString(dataset.Text):
 			d.useConnection(secret.AnyConnection) // such as a parameter, or an item
 		}
 	}

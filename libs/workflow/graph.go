@@ -26,9 +26,9 @@ func (l *loader) inOrder() []*draft {
 			switch {
 			case seen[name] == 0:
 				visit(l.drafts[name])
-			case seen[name] == onPath && !l.problems.full():
+			case seen[name] == onPath && !l.problems.Full():
 				cycle := slices.Concat([]string{d.Name}, path[slices.Index(path, name):])
-				l.problems.add(d.edges[name](), "tasks wait for each other in a cycle: %s", strings.Join(cycle, " → "))
+				l.problems.Add(d.edges[name](), "tasks wait for each other in a cycle: %s", strings.Join(cycle, " → "))
 			}
 		}
 		seen[d.Name], path, order = listed, path[:len(path)-1], append(order, d)
@@ -91,12 +91,12 @@ func (l *loader) addCleanup() {
 	for _, name := range l.taskNames {
 		d := l.drafts[name]
 		connection, table := d.fields["connection"], d.fields["table"]
-		if d.Kind == nil || d.Kind.Output != tasks.TableOutput || connection == nil || table != nil && !table.hasTemplates() {
+		if d.Kind == nil || d.Kind.Output != tasks.TableOutput || connection == nil || table != nil && !table.HasTemplates() {
 			continue
 		}
 		cleanup.Uses.Connections = append(cleanup.Uses.Connections, d.Uses.Connections...)
-		if !connection.hasTemplates() {
-			named = append(named, strconv.Quote(connection.text))
+		if !connection.HasTemplates() {
+			named = append(named, strconv.Quote(connection.Text))
 			continue
 		}
 		tables := fmt.Sprintf("[tasks[%q].output]", name)

@@ -15,8 +15,8 @@ func (l *loader) assumeIRIS(d *draft, field tasks.Field) {
 	if !field.Required && d.fields["sql"] == nil || l.misspelt(d, field) {
 		return
 	}
-	d.fields["connection"] = &node{Place: d.key.Place, scalar: tasks.IRISDefault, text: tasks.IRISDefault}
-	l.workflow.unconnected.add(d.key.Place, "task %s needs connection%s; without one it takes %s, which does not exist",
+	d.fields["connection"] = &node{Place: d.key.Place, Scalar: tasks.IRISDefault, Text: tasks.IRISDefault}
+	l.workflow.unconnected.Add(d.key.Place, "task %s needs connection%s; without one it takes %s, which does not exist",
 		d.Name, exampleOf["connection"], tasks.IRISDefault)
 }
 
@@ -26,7 +26,7 @@ func (w *Workflow) CheckDefaultConnection(stored bool) Problems {
 	if stored || len(w.unconnected) == 0 || connection.InEnvironment(tasks.IRISDefault) {
 		return nil
 	}
-	return w.unconnected.sorted()
+	return w.unconnected.Sorted()
 }
 
 var asInEnvironment = strings.NewReplacer("-", "_", ".", "_")

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
 // A File is the text of a workflow, and where it came from.
@@ -59,7 +60,7 @@ type loader struct {
 
 // Parse checks and compiles a workflow. Its error is always of type Problems.
 func Parse(file File) (*Workflow, error) {
-	root, problems := parseYAML(file.Name, file.Text)
+	root, problems := yamlfile.Parse(file.Name, file.Text, "workflow")
 	if problems != nil {
 		return nil, problems
 	}
@@ -67,17 +68,17 @@ func Parse(file File) (*Workflow, error) {
 }
 
 func compile(file File, root *node) (*Workflow, error) {
-	l := &loader{file: file, workflow: &Workflow{Folder: file.Folder, Source: string(file.Text)}, size: len(file.Text), expanded: root.size}
-	if l.expect(root, mapNode, "a workflow") {
+	l := &loader{file: file, workflow: &Workflow{Folder: file.Folder, Source: string(file.Text)}, size: len(file.Text), expanded: root.Size}
+	if l.expect(root, yamlfile.Mapping, "a workflow") {
 		l.sections(root)
 	}
 	if len(l.problems) == 0 {
 		if err := l.workflow.link(); err != nil {
-			l.problems.add(root.Place, "%v", err)
+			l.problems.Add(root.Place, "%v", err)
 		}
 	}
 	if len(l.problems) > 0 {
-		return nil, l.problems.sorted()
+		return nil, l.problems.Sorted()
 	}
 	return l.workflow, nil
 }
@@ -85,73 +86,73 @@ func compile(file File, root *node) (*Workflow, error) {
 func (l *loader) sections(root *node) {
 	settings := tasks.FieldsOf(reflect.TypeFor[Settings]())
 	l.refuseUnknown(root, slices.Concat(Sections, keyNames(settings)), "key")
-	l.constants(&l.workflow.Settings, settings, root.get)
+	l.constants(&l.workflow.Settings, settings, root.Get)
 	l.checkSettings(root)
-	if n := root.get("params"); n != nil {
+	if n := root.Get("params"); n != nil {
 		l.params(n)
 	}
 	l.checkScheduledParams(root)
-	l.defaults = &node{kind: mapNode}
-	if n := root.get("defaults"); n != nil && l.expect(n, mapNode, "defaults") {
+	l.defaults = &node{Kind: yamlfile.Mapping}
+	if n := root.Get("defaults"); n != nil && l.expect(n, yamlfile.Mapping, "defaults") {
 		l.defaults = n
 		l.refuseUnknown(n, defaultKeys(), "key")
 	}
-	if n := root.get("macros"); n != nil {
+	if n := root.Get("macros"); n != nil {
 		l.declareMacros(n)
 	}
-	if n := root.get("on"); n != nil {
+	if n := root.Get("on"); n != nil {
 		l.triggers(n)
 	}
-	if n := root.get("notify"); n != nil {
+	if n := root.Get("notify"); n != nil {
 		l.alerts(n)
 	}
-	n := root.get("tasks")
+	n := root.Get("tasks")
 	switch {
-	case n == nil || len(n.items) == 0 && n.kind != scalarNode:
+	case n == nil || len(n.Items) == 0 && n.Kind != yamlfile.Scalar:
 		if len(l.problems) == 0 { // a misspelt `tasks` has been reported
-			l.problems.add(root.Place, "a workflow needs tasks, such as `tasks: {hello: {type: echo, value: hi}}`")
+			l.problems.Add(root.Place, "a workflow needs tasks, such as `tasks: {hello: {type: echo, value: hi}}`")
 		}
-	case len(n.items) > MaxTasks:
-		l.problems.add(n.Place, "%d tasks are over the limit of %d; for_each repeats one task over a list", len(n.items), MaxTasks)
-	case l.expect(n, mapNode, "tasks"):
+	case len(n.Items) > MaxTasks:
+		l.problems.Add(n.Place, "%d tasks are over the limit of %d; for_each repeats one task over a list", len(n.Items), MaxTasks)
+	case l.expect(n, yamlfile.Mapping, "tasks"):
 		l.tasks(n)
 	}
 }
 
 func (l *loader) checkSettings(root *node) {
 	settings, at := &l.workflow.Settings, root.Place
-	if n := root.get("id"); n != nil {
+	if n := root.Get("id"); n != nil {
 		at = n.Place
 	} else {
 		settings.ID = l.file.ID
 	}
 	l.checkName(at, "the workflow's id", settings.ID)
 	if _, err := settings.Zone(); err != nil || settings.Timezone == "Local" {
-		l.problems.add(root.get("timezone").Place, "unknown time zone %q; use a name such as Europe/Budapest", settings.Timezone)
+		l.problems.Add(root.Get("timezone").Place, "unknown time zone %q; use a name such as Europe/Budapest", settings.Timezone)
 		return
 	}
 	l.checkSchedule(root)
-	if n := root.get("pools"); n != nil {
-		for _, key := range n.keys {
-			l.checkName(key.Place, "a pool's name", key.text)
+	if n := root.Get("pools"); n != nil {
+		for _, key := range n.Keys {
+			l.checkName(key.Place, "a pool's name", key.Text)
 		}
 	}
 }
 
 // expand counts one more use of something that is written once.
 func (l *loader) expand(n *node, size int, what string) {
-	if l.expanded <= maxExpandedSize && l.expanded+size > maxExpandedSize {
-		l.problems.add(n.Place, "with this %s written out in each task, the definition is over the limit of %d MB", what, MaxSize/1_000_000)
+	if l.expanded <= yamlfile.MaxExpandedSize && l.expanded+size > yamlfile.MaxExpandedSize {
+		l.problems.Add(n.Place, "with this %s written out in each task, the definition is over the limit of %d MB", what, MaxSize/1_000_000)
 	}
 	l.expanded += size
 }
 
 // exhausted reports that the workflow is refused, and that checking more of it would only take time.
-func (l *loader) exhausted() bool { return l.problems.full() || l.expanded > maxExpandedSize }
+func (l *loader) exhausted() bool { return l.problems.Full() || l.expanded > yamlfile.MaxExpandedSize }
 
 func (l *loader) checkName(at Place, what, name string) {
 	if !validName.MatchString(name) || len(name) > maxNameLength {
-		l.problems.add(at, "%q cannot be %s: use at most %d letters, digits, _ - and .", name, what, maxNameLength)
+		l.problems.Add(at, "%q cannot be %s: use at most %d letters, digits, _ - and .", name, what, maxNameLength)
 	}
 }
 
@@ -163,8 +164,8 @@ func (l *loader) constants(target any, fields []tasks.Field, get func(key string
 		case n == nil && field.Default != "":
 			_ = field.Assign(target, field.Default)
 		case n == nil:
-		case field.Name != "doc" && n.hasTemplates():
-			l.problems.add(n.Place, "%s cannot be a template", field.Name)
+		case field.Name != "doc" && n.HasTemplates():
+			l.problems.Add(n.Place, "%s cannot be a template", field.Name)
 		default:
 			l.assign(target, field, n)
 		}
@@ -172,8 +173,8 @@ func (l *loader) constants(target any, fields []tasks.Field, get func(key string
 }
 
 func (l *loader) assign(target any, field tasks.Field, n *node) {
-	if err := field.Assign(target, n.value(holdsText(field.Type))); err != nil {
-		l.problems.add(n.Place, "%s: %v", field.Name, err)
+	if err := field.Assign(target, n.Value(holdsText(field.Type))); err != nil {
+		l.problems.Add(n.Place, "%s: %v", field.Name, err)
 	}
 }
 
@@ -184,25 +185,25 @@ func holdsText(t reflect.Type) bool {
 	return t.Kind() == reflect.String
 }
 
-func (l *loader) expect(n *node, kind nodeKind, what string) bool {
-	if n.kind != kind {
-		want := map[nodeKind]string{scalarNode: "text", listNode: "a list", mapNode: "a mapping of names to values"}[kind]
-		l.problems.add(n.Place, "%s must be %s, not %s", what, want, template.TypeName(n.value(false)))
+func (l *loader) expect(n *node, kind yamlfile.Kind, what string) bool {
+	if n.Kind != kind {
+		want := map[yamlfile.Kind]string{yamlfile.Scalar: "text", yamlfile.List: "a list", yamlfile.Mapping: "a mapping of names to values"}[kind]
+		l.problems.Add(n.Place, "%s must be %s, not %s", what, want, template.TypeName(n.Value(false)))
 	}
-	return n.kind == kind
+	return n.Kind == kind
 }
 
 func (l *loader) refuseUnknown(n *node, known []string, what string) {
-	for _, key := range n.keys {
-		if !slices.Contains(known, key.text) {
-			l.problems.add(key.Place, "unknown %s %q%s", what, key.text, l.hint(key.text, known))
+	for _, key := range n.Keys {
+		if !slices.Contains(known, key.Text) {
+			l.problems.Add(key.Place, "unknown %s %q%s", what, key.Text, l.hint(key.Text, known))
 		}
 	}
 }
 
 // hint ends a message with the nearest known name or, if they are few, with them all.
 func (l *loader) hint(name string, known []string) string {
-	if l.problems.full() {
+	if l.problems.Full() {
 		return ""
 	}
 	return tasks.SuggestOrList(name, known)
@@ -224,7 +225,7 @@ func keyNames(fields []tasks.Field) []string {
 func (l *loader) json(n *node, value template.Value) json.RawMessage {
 	document, err := template.ToJSON(value)
 	if err != nil {
-		l.problems.add(n.Place, "%v", err)
+		l.problems.Add(n.Place, "%v", err)
 	}
 	return document
 }

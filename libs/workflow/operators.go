@@ -66,7 +66,7 @@ func (s shelves) in(p Project, dir string) *Operators {
 	}
 	found := &Operators{Catalogue: folder.Operators}
 	for _, problem := range folder.Problems {
-		found.Problems.add(Place{p.label(path.Join(name, problem.File)), problem.Line, problem.Column}, "%s", problem.Message)
+		found.Problems.Add(Place{File: p.label(path.Join(name, problem.File)), Line: problem.Line, Column: problem.Column}, "%s", problem.Message)
 	}
 	for _, file := range folder.Metadata {
 		found.Metadata = append(found.Metadata, p.label(path.Join(name, file)))

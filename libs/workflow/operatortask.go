@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
 // operatorSensorTimeout is Airflow's, which DAVE's sensors are written for.
@@ -32,8 +33,8 @@ func (l *loader) readOperator(d *draft, spec *tasks.Operator) {
 		return
 	}
 	for _, key := range []string{"poke_interval", "mode", "soft_fail"} {
-		if n := d.body.get(key); n != nil {
-			l.problems.add(n.Place, "%s only goes with a sensor, and the operator %s is not one", key, spec.Name)
+		if n := d.body.Get(key); n != nil {
+			l.problems.Add(n.Place, "%s only goes with a sensor, and the operator %s is not one", key, spec.Name)
 		}
 	}
 }
@@ -44,16 +45,16 @@ func (l *loader) findOperator(name *node) *operator.Operator {
 			*l.operators = l.file.Operators()
 		}
 	}
-	found := l.operators.Named(name.text)
+	found := l.operators.Named(name.Text)
 	switch {
 	case found != nil:
 	case len(l.operators.Problems) > 0:
-		l.problems.add(name.Place, "unknown operator %q, unless it is one whose metadata is wrong%s", name.text, tasks.Suggest(name.text, l.operators.Names()))
+		l.problems.Add(name.Place, "unknown operator %q, unless it is one whose metadata is wrong%s", name.Text, tasks.Suggest(name.Text, l.operators.Names()))
 		l.problems = append(l.problems, l.operators.Problems...)
 	case len(l.operators.Catalogue) == 0:
-		l.problems.add(name.Place, "unknown operator %q; there are none in an %s folder, and `sluice operators new` makes one", name.text, operator.FolderName)
+		l.problems.Add(name.Place, "unknown operator %q; there are none in an %s folder, and `sluice operators new` makes one", name.Text, operator.FolderName)
 	default:
-		l.problems.add(name.Place, "unknown operator %q%s", name.text, l.hint(name.text, l.operators.Names()))
+		l.problems.Add(name.Place, "unknown operator %q%s", name.Text, l.hint(name.Text, l.operators.Names()))
 	}
 	return found
 }
@@ -61,40 +62,40 @@ func (l *loader) findOperator(name *node) *operator.Operator {
 func (l *loader) readWith(d *draft) {
 	given := d.fields["with"]
 	if given == nil {
-		given = &node{Place: d.key.Place, kind: mapNode}
+		given = &node{Place: d.key.Place, Kind: yamlfile.Mapping}
 	}
-	if given.kind != mapNode {
+	if given.Kind != yamlfile.Mapping {
 		return // one template gives them all, so only the worker can check them
 	}
-	if d.body.get("with") != nil { // one under defaults serves several operators
+	if d.body.Get("with") != nil { // one under defaults serves several operators
 		l.refuseUnknown(given, d.operator.InputNames(), "input")
 	}
-	with := &node{Place: given.Place, kind: mapNode}
+	with := &node{Place: given.Place, Kind: yamlfile.Mapping}
 	for i := range d.operator.Inputs {
 		in := &d.operator.Inputs[i]
-		n := given.get(in.Name)
+		n := given.Get(in.Name)
 		switch {
 		case n == nil && in.Required:
-			if !slices.ContainsFunc(given.keys, func(key *node) bool {
-				return !slices.Contains(d.operator.InputNames(), key.text) && tasks.Suggest(key.text, []string{in.Name}) != ""
+			if !slices.ContainsFunc(given.Keys, func(key *node) bool {
+				return !slices.Contains(d.operator.InputNames(), key.Text) && tasks.Suggest(key.Text, []string{in.Name}) != ""
 			}) {
-				l.problems.add(given.Place, "task %s needs the input %s (%s) under with", d.Name, in.Name, in.Type)
+				l.problems.Add(given.Place, "task %s needs the input %s (%s) under with", d.Name, in.Name, in.Type)
 			}
 			continue
 		case n == nil:
 			fallback, _ := template.FromJSON(in.Default)
 			n = nodeOf(fallback, given.Place)
 		case in.Type == tasks.AnyInput:
-		case n.kind != scalarNode:
-			l.problems.add(n.Place, "%s: expected one %s, not %s", in.Name, in.Type, template.TypeName(n.value(false)))
-		case !n.hasTemplates():
-			value, err := in.Convert(n.value(in.IsText()))
+		case n.Kind != yamlfile.Scalar:
+			l.problems.Add(n.Place, "%s: expected one %s, not %s", in.Name, in.Type, template.TypeName(n.Value(false)))
+		case !n.HasTemplates():
+			value, err := in.Convert(n.Value(in.IsText()))
 			if err != nil {
-				l.problems.add(n.Place, "%s: %v", in.Name, err)
+				l.problems.Add(n.Place, "%s: %v", in.Name, err)
 			}
 			n = nodeOf(value, n.Place)
 		}
-		with.keys, with.items = append(with.keys, nodeOf(in.Name, n.Place)), append(with.items, n)
+		with.Keys, with.Items = append(with.Keys, nodeOf(in.Name, n.Place)), append(with.Items, n)
 	}
 	d.fields["with"] = with
 }
@@ -102,7 +103,7 @@ func (l *loader) readWith(d *draft) {
 // nodeOf stands for a value that the file does not have as it is.
 func nodeOf(value template.Value, at Place) *node {
 	text, _ := value.(string)
-	return &node{Place: at, scalar: value, text: text}
+	return &node{Place: at, Scalar: value, Text: text}
 }
 
 // scriptOf is what the task keeps of its operator.
@@ -134,7 +135,7 @@ func (l *loader) reach(d *draft) string {
 	}
 	way, err := filepath.Rel(own.Path, theirs.Path)
 	if err != nil || own.Bundle != theirs.Bundle {
-		l.problems.add(d.fields["name"].Place, "the operator %s was deployed apart from this workflow's others; deploy them together", d.operator.Name)
+		l.problems.Add(d.fields["name"].Place, "the operator %s was deployed apart from this workflow's others; deploy them together", d.operator.Name)
 	}
 	return way
 }

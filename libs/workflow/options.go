@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
 const (
@@ -28,12 +29,12 @@ func (l *loader) readOptions(d *draft, spec any) {
 	if n := l.setting(d, "pool"); n != nil {
 		d.PoolPlace = n.Place
 		l.checkName(n.Place, "a pool's name", d.Pool)
-	} else if n := d.body.get("pool_slots"); n != nil {
-		l.problems.add(n.Place, "pool_slots needs a pool; there is no default pool")
+	} else if n := d.body.Get("pool_slots"); n != nil {
+		l.problems.Add(n.Place, "pool_slots needs a pool; there is no default pool")
 	}
 	if n := l.setting(d, "queue"); n != nil {
 		if err := tasks.CheckQueueName(d.Queue); err != nil {
-			l.problems.add(n.Place, "%v", err)
+			l.problems.Add(n.Place, "%v", err)
 		}
 	}
 	d.Temporary = d.Kind.Output == tasks.TableOutput && d.fields["table"] == nil
@@ -63,7 +64,7 @@ func (l *loader) readOptions(d *draft, spec any) {
 func (l *loader) readPolling(d *draft, polling *tasks.Polling, timeout time.Duration) {
 	d.Polling = &Polling{Interval: polling.PokeInterval, KeepsSlots: polling.Mode == "poke", SoftFail: polling.SoftFail}
 	if time.Duration(polling.PokeInterval) < minPokeInterval {
-		l.problems.add(d.fields["poke_interval"].Place, "poke_interval must be at least %s", minPokeInterval)
+		l.problems.Add(d.fields["poke_interval"].Place, "poke_interval must be at least %s", minPokeInterval)
 	}
 	if l.setting(d, "timeout") == nil {
 		d.Timeout = tasks.Duration(timeout)
@@ -72,18 +73,18 @@ func (l *loader) readPolling(d *draft, polling *tasks.Polling, timeout time.Dura
 
 func (l *loader) readBranch(d *draft, skipDescendants bool) {
 	d.SkipDescendants = skipDescendants
-	if n := d.body.get("for_each"); n != nil {
-		l.problems.add(n.Place, "a branch chooses once, so it cannot have for_each")
+	if n := d.body.Get("for_each"); n != nil {
+		l.problems.Add(n.Place, "a branch chooses once, so it cannot have for_each")
 	}
 }
 
 func (l *loader) checkWait(d *draft) {
 	if given := l.needsOneOf(d, "for", "until", "event"); len(given) > 1 {
-		l.problems.add(d.fields[given[1]].Place, "give %s or %s, not both; timeout limits any wait", given[0], given[1])
+		l.problems.Add(d.fields[given[1]].Place, "give %s or %s, not both; timeout limits any wait", given[0], given[1])
 	}
 	for _, key := range []string{"where", "since"} {
-		if n := d.body.get(key); n != nil && d.fields["event"] == nil {
-			l.problems.add(n.Place, "%s only goes with event", key)
+		if n := d.body.Get(key); n != nil && d.fields["event"] == nil {
+			l.problems.Add(n.Place, "%s only goes with event", key)
 		}
 	}
 	if n := d.fields["event"]; n != nil {
@@ -100,7 +101,7 @@ func (l *loader) needsOneOf(d *draft, keys ...string) (given []string) {
 		}
 	}
 	if len(given) == 0 && !misspelt {
-		l.problems.add(d.key.Place, "task %s needs %s", d.Name, strings.Join(keys, " or "))
+		l.problems.Add(d.key.Place, "task %s needs %s", d.Name, strings.Join(keys, " or "))
 	}
 	return given
 }
@@ -109,22 +110,22 @@ func (l *loader) needsOneOf(d *draft, keys ...string) (given []string) {
 // for: where some task takes it for a database, or where the address names its own host.
 func (l *loader) dropUnfitConnection(d *draft) {
 	url := d.fields["url"]
-	if !d.Kind.Database && d.body.get("connection") == nil && (l.hasDatabaseTask || url != nil && strings.Contains(url.text, "://")) {
+	if !d.Kind.Database && d.body.Get("connection") == nil && (l.hasDatabaseTask || url != nil && strings.Contains(url.Text, "://")) {
 		delete(d.fields, "connection")
 	}
 }
 
 // condition takes text without tags as an expression. Left as text, it would always be true.
 func (l *loader) condition(n *node) *node {
-	if !l.expect(n, scalarNode, "a condition") || template.HasTags(n.text) {
+	if !l.expect(n, yamlfile.Scalar, "a condition") || template.HasTags(n.Text) {
 		return n
 	}
 	wrapped := *n
-	wrapped.text = "{{ " + n.text + " }}"
-	if truth, ok := n.scalar.(bool); ok {
-		wrapped.text = fmt.Sprintf("{{ %t }}", truth)
+	wrapped.Text = "{{ " + n.Text + " }}"
+	if truth, ok := n.Scalar.(bool); ok {
+		wrapped.Text = fmt.Sprintf("{{ %t }}", truth)
 	}
-	wrapped.scalar = wrapped.text
+	wrapped.Scalar = wrapped.Text
 	return &wrapped
 }
 
@@ -141,11 +142,11 @@ func (w *Workflow) CheckPools(existing map[string]int) Problems {
 		case task.Pool == "":
 		case !known:
 			hint := tasks.Suggest(task.Pool, slices.AppendSeq(slices.Sorted(maps.Keys(existing)), maps.Keys(w.Pools)))
-			problems.add(task.PoolPlace, "unknown pool %q%s", task.Pool,
+			problems.Add(task.PoolPlace, "unknown pool %q%s", task.Pool,
 				cmp.Or(hint, fmt.Sprintf("; declare it with `pools: {%s: 4}`, or run `sluice pools set %[1]s 4`", task.Pool)))
 		case int(task.PoolSlots) > slots && slots > 0:
-			problems.add(task.PoolPlace, "task %s needs %d slots, but pool %s has %d", task.Name, task.PoolSlots, task.Pool, slots)
+			problems.Add(task.PoolPlace, "task %s needs %d slots, but pool %s has %d", task.Name, task.PoolSlots, task.Pool, slots)
 		}
 	}
-	return problems.sorted()
+	return problems.Sorted()
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
 // A Param is a value that each run is given. Without a default it is required.
@@ -29,20 +30,20 @@ var schemaKeywords = strings.Fields(`type default title description examples enu
 	allOf anyOf oneOf not if then else $ref $defs $comment deprecated`)
 
 func (l *loader) params(n *node) {
-	if !l.expect(n, mapNode, "params") {
+	if !l.expect(n, yamlfile.Mapping, "params") {
 		return
 	}
-	l.declared = make(map[string]bool, len(n.keys))
-	for i, key := range n.keys {
-		declared := n.items[i]
-		l.declared[key.text] = true
-		schema, isSchema := declared.value(false).(*template.Dict)
+	l.declared = make(map[string]bool, len(n.Keys))
+	for i, key := range n.Keys {
+		declared := n.Items[i]
+		l.declared[key.Text] = true
+		schema, isSchema := declared.Value(false).(*template.Dict)
 		if !isSchema {
 			schema = template.NewDict()
-			schema.Set("default", declared.value(false))
+			schema.Set("default", declared.Value(false))
 		}
 		l.refuseUnknown(declared, schemaKeywords, "JSON Schema keyword")
-		param := Param{Name: key.text, Schema: l.json(declared, schema)}
+		param := Param{Name: key.Text, Schema: l.json(declared, schema)}
 		l.workflow.Params = append(l.workflow.Params, param)
 		if !isSchema || l.exhausted() {
 			continue
@@ -50,12 +51,12 @@ func (l *loader) params(n *node) {
 
 		compiled, err := param.compile()
 		if err != nil {
-			l.problems.add(declared.Place, "param %s: %v", param.Name, err)
+			l.problems.Add(declared.Place, "param %s: %v", param.Name, err)
 			continue
 		}
 		if value, ok := schema.Get("default"); ok && value != nil {
 			if err := conform(compiled, value); err != nil {
-				l.problems.add(declared.Place, "the default of param %s: %v", param.Name, err)
+				l.problems.Add(declared.Place, "the default of param %s: %v", param.Name, err)
 			}
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/operator"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
 // A Project is a folder of workflows and the files that they use.
@@ -132,14 +133,14 @@ func (p Project) Scan() Contents {
 			}
 		}
 		var wrong Problems
-		switch start := (Place{p.label(name), 1, 1}); {
+		switch start := (Place{File: p.label(name), Line: 1, Column: 1}); {
 		case errors.As(err, &wrong):
 			problems = append(problems, wrong...)
 		case err != nil:
-			problems = append(problems, Problem{start, withoutPath(err).Error()})
+			problems = append(problems, Problem{Place: start, Message: withoutPath(err).Error()})
 		case loaded == nil:
 		case files[loaded.ID] != "":
-			problems = append(problems, Problem{start, fmt.Sprintf("the id %q is taken by %s", loaded.ID, files[loaded.ID])})
+			problems = append(problems, Problem{Place: start, Message: fmt.Sprintf("the id %q is taken by %s", loaded.ID, files[loaded.ID])})
 		default:
 			files[loaded.ID], workflows = start.File, append(workflows, loaded)
 		}
@@ -167,14 +168,14 @@ func loadIfMeant(file File) (*Workflow, error) {
 	if strings.EqualFold(path.Ext(file.Name), ".json") && !bytes.Contains(narrow, []byte(`"tasks"`)) {
 		return nil, nil
 	}
-	root, problems := parseYAML(file.Name, file.Text)
+	root, problems := yamlfile.Parse(file.Name, file.Text, "workflow")
 	if problems != nil {
 		if !bytes.Contains(narrow, []byte("tasks")) { // another tool's YAML may have tags, or several documents
 			return nil, nil
 		}
 		return nil, problems
 	}
-	if tasks.Suggest("tasks", root.keyTexts()) == "" && !slices.Contains(root.keyTexts(), "tasks") {
+	if tasks.Suggest("tasks", root.KeyTexts()) == "" && !slices.Contains(root.KeyTexts(), "tasks") {
 		return nil, nil
 	}
 	return compile(file, root)

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
 // A pythonFile is what the loader has learnt of one.
@@ -48,10 +49,10 @@ func (l *loader) finishPython(d *draft, written *template.Dict) {
 	if d.operator != nil {
 		script := l.scriptOf(d)
 		derived["script"], mentions = script, l.pythonFile(path.Join(script.Root, script.File)).mentions
-	} else if file := d.fields["file"]; file != nil && file.kind == scalarNode && !file.hasTemplates() && !path.IsAbs(file.text) {
+	} else if file := d.fields["file"]; file != nil && file.Kind == yamlfile.Scalar && !file.HasTemplates() && !path.IsAbs(file.Text) {
 		mentions = l.checkPythonFile(d, file)
 	}
-	if reads := d.fields["reads_upstream"]; reads != nil && reads.scalar == true {
+	if reads := d.fields["reads_upstream"]; reads != nil && reads.Scalar == true {
 		mentions = l.taskNames
 	}
 	if Is[tasks.PythonBranch](d.Task) {
@@ -73,15 +74,15 @@ func (l *loader) finishPython(d *draft, written *template.Dict) {
 }
 
 func (l *loader) checkPythonFile(d *draft, name *node) (mentions []string) {
-	file, callable := l.pythonFile(name.text), cmp.Or(d.fields["callable"], nodeOf("main", name.Place))
+	file, callable := l.pythonFile(name.Text), cmp.Or(d.fields["callable"], nodeOf("main", name.Place))
 	switch {
 	case l.file.Read == nil:
-		l.problems.add(name.Place, "a definition sent alone has no files; deploy its folder with `sluice deploy`")
+		l.problems.Add(name.Place, "a definition sent alone has no files; deploy its folder with `sluice deploy`")
 	case file.err != nil:
-		l.problems.add(name.Place, "cannot read %s: %v", name.text, withoutPath(file.err))
-	case !callable.hasTemplates() && d.fields["dag"] == nil:
-		if err := operator.CheckCallable(file.source, name.text, callable.text); err != nil {
-			l.problems.add(callable.Place, "%v", err)
+		l.problems.Add(name.Place, "cannot read %s: %v", name.Text, withoutPath(file.err))
+	case !callable.HasTemplates() && d.fields["dag"] == nil:
+		if err := operator.CheckCallable(file.source, name.Text, callable.Text); err != nil {
+			l.problems.Add(callable.Place, "%v", err)
 		}
 	}
 	return file.mentions
@@ -89,8 +90,8 @@ func (l *loader) checkPythonFile(d *draft, name *node) (mentions []string) {
 
 // isPythonDefault reports whether a task has the key only as a default that is meant for Python tasks.
 func (l *loader) isPythonDefault(d *draft, key string) bool {
-	fallback := l.defaults.get(key)
-	return d.body.get(key) == nil && fallback != nil && path.Ext(fallback.text) == ".py"
+	fallback := l.defaults.Get(key)
+	return d.body.Get(key) == nil && fallback != nil && path.Ext(fallback.Text) == ".py"
 }
 
 // useListedConnections lets d use those that a Python task lists.
@@ -99,10 +100,10 @@ func (d *draft) useListedConnections(lister *draft) {
 	if listed == nil {
 		return
 	}
-	for _, id := range listed.elements() {
-		if id.kind != scalarNode {
+	for _, id := range listed.Elements() {
+		if id.Kind != yamlfile.Scalar {
 			d.useConnection(secret.AnyConnection)
 		}
-		d.useConnection(id.text)
+		d.useConnection(id.Text)
 	}
 }

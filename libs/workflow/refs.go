@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
 type macro struct {
@@ -17,33 +18,33 @@ type macro struct {
 }
 
 func (l *loader) declareMacros(n *node) {
-	if !l.expect(n, mapNode, "macros") {
+	if !l.expect(n, yamlfile.Mapping, "macros") {
 		return
 	}
 	l.macros, l.workflow.Macros = map[string]*macro{}, map[string]string{}
-	for i, signature := range n.keys {
-		body := n.items[i]
-		if l.exhausted() || !l.expect(body, scalarNode, "a macro") {
+	for i, signature := range n.Keys {
+		body := n.Items[i]
+		if l.exhausted() || !l.expect(body, yamlfile.Scalar, "a macro") {
 			continue
 		}
-		parsed, err := template.ParseMacro(signature.text, body.text)
+		parsed, err := template.ParseMacro(signature.Text, body.Text)
 		switch {
 		case err != nil:
 			l.templateProblem(body, err)
 		case l.macros[parsed.Name()] != nil:
-			l.problems.add(signature.Place, "there is already a macro %s", parsed.Name())
+			l.problems.Add(signature.Place, "there is already a macro %s", parsed.Name())
 		default:
 			l.macros[parsed.Name()] = &macro{parsed.Refs(), body}
-			l.workflow.Macros[signature.text] = body.text
+			l.workflow.Macros[signature.Text] = body.Text
 		}
 	}
 }
 
 func (l *loader) templateProblem(n *node, err error) {
 	if fault, ok := errors.AsType[*template.Error](err); ok {
-		l.problems.add(n.within(fault.Line, fault.Column), "%s", fault.Message)
+		l.problems.Add(n.Within(fault.Line, fault.Column), "%s", fault.Message)
 	} else {
-		l.problems.add(n.Place, "%v", err)
+		l.problems.Add(n.Place, "%v", err)
 	}
 }
 
@@ -65,24 +66,24 @@ type referrer struct {
 func (l *loader) readTemplates(d *draft) {
 	fields := &referrer{loader: l, task: d, uses: &d.Uses, own: map[string]bool{}, inputs: map[string]bool{}}
 	if d.ForEach != nil {
-		(&referrer{loader: l, task: d, uses: &d.ForEach.Uses}).check(d.body.get("for_each"))
+		(&referrer{loader: l, task: d, uses: &d.ForEach.Uses}).check(d.body.Get("for_each"))
 		fields.own["item"], fields.own["index"] = true, true
 	}
-	if n := d.body.get("if"); n != nil {
+	if n := d.body.Get("if"); n != nil {
 		n = l.condition(n)
-		d.If = &If{Condition: tasks.Condition(n.text)}
+		d.If = &If{Condition: tasks.Condition(n.Text)}
 		condition := &referrer{loader: l, task: d, uses: &d.If.Uses, own: maps.Clone(fields.own)}
 		condition.check(n)
 		d.If.PerItem = condition.readOwn
 	}
 	if inputs := d.fields["inputs"]; inputs != nil {
 		fields.check(inputs)
-		fields.own["inputs"], fields.openInputs = true, inputs.kind != mapNode
-		for _, key := range inputs.keys {
-			if slices.Contains(template.Builtins(), key.text) || fields.own[key.text] {
-				l.problems.add(key.Place, "an input cannot be called %q, which templates already have", key.text)
+		fields.own["inputs"], fields.openInputs = true, inputs.Kind != yamlfile.Mapping
+		for _, key := range inputs.Keys {
+			if slices.Contains(template.Builtins(), key.Text) || fields.own[key.Text] {
+				l.problems.Add(key.Place, "an input cannot be called %q, which templates already have", key.Text)
 			}
-			fields.own[key.text], fields.inputs[key.text] = true, true
+			fields.own[key.Text], fields.inputs[key.Text] = true, true
 		}
 	}
 	for _, field := range d.Kind.Fields() {
@@ -95,11 +96,11 @@ func (l *loader) readTemplates(d *draft) {
 }
 
 func (r *referrer) check(n *node) {
-	n.templates(func(text *node) {
+	n.Templates(func(text *node) {
 		if r.exhausted() {
 			return
 		}
-		parsed, err := template.Parse(text.text)
+		parsed, err := template.Parse(text.Text)
 		if err != nil {
 			r.templateProblem(text, err)
 			return
@@ -116,16 +117,16 @@ func (r *referrer) follow(text *node, refs []template.Ref) {
 		if r.exhausted() {
 			return
 		}
-		at := func() Place { return text.within(ref.Line, ref.Column) }
+		at := func() Place { return text.Within(ref.Line, ref.Column) }
 		switch root, step := ref.Path[0], ref.Path[1:]; {
 		case root == "inputs" && r.own[root] && len(step) > 0 && !r.openInputs && !r.inputs[step[0]] && !ref.Optional:
-			r.require(ref, at, "input", step[0], r.task.fields["inputs"].keyTexts())
+			r.require(ref, at, "input", step[0], r.task.fields["inputs"].KeyTexts())
 		case r.own[root]:
 			r.readOwn = true
 		case root == "event":
 			r.uses.Event = true
 		case root == "tasks" && r.task == nil:
-			r.problems.add(at(), "tasks cannot be read outside a task")
+			r.problems.Add(at(), "tasks cannot be read outside a task")
 		case r.macros[root] != nil:
 			r.followMacro(r.macros[root])
 		case root == "macros":
@@ -133,7 +134,7 @@ func (r *referrer) follow(text *node, refs []template.Ref) {
 				r.followMacro(r.macros[step[0]])
 			} else if !searched { // a called name is not part of the path
 				searched = true
-				for _, call := range macroCall.FindAllStringSubmatch(text.text, -1) {
+				for _, call := range macroCall.FindAllStringSubmatch(text.Text, -1) {
 					r.followMacro(r.macros[call[1]])
 				}
 			}
@@ -149,7 +150,7 @@ func (r *referrer) follow(text *node, refs []template.Ref) {
 		case root == "conn":
 			r.uses.Connections = append(r.uses.Connections, slices.Concat(step, []string{secret.AnyConnection})[0])
 		case (root == "item" || root == "index") && !ref.Optional:
-			r.problems.add(at(), "%s is only defined in the other fields of a task with for_each", root)
+			r.problems.Add(at(), "%s is only defined in the other fields of a task with for_each", root)
 		case !r.openInputs && !slices.Contains(template.Builtins(), root):
 			r.unknownName(ref, at)
 		}
@@ -161,9 +162,9 @@ func (r *referrer) unknownName(ref template.Ref, at func() Place) {
 	switch {
 	case ref.Optional:
 	case r.drafts[name] != nil:
-		r.problems.add(at(), "unknown name %q; did you mean \"tasks.%s.output\"?", name, name)
+		r.problems.Add(at(), "unknown name %q; did you mean \"tasks.%s.output\"?", name, name)
 	case r.declared[name]:
-		r.problems.add(at(), "unknown name %q; did you mean \"params.%s\"?", name, name)
+		r.problems.Add(at(), "unknown name %q; did you mean \"params.%s\"?", name, name)
 	default:
 		r.require(ref, at, "name", name, slices.Concat(slices.Sorted(maps.Keys(r.own)), []string{"event"}, template.Builtins(), slices.Sorted(maps.Keys(r.macros))))
 	}
@@ -171,7 +172,7 @@ func (r *referrer) unknownName(ref template.Ref, at func() Place) {
 
 func (r *referrer) require(ref template.Ref, at func() Place, what, name string, known []string) {
 	if !ref.Optional && !slices.Contains(known, name) {
-		r.problems.add(at(), "unknown %s %q%s", what, name, r.hint(name, known))
+		r.problems.Add(at(), "unknown %s %q%s", what, name, r.hint(name, known))
 	}
 }
 
@@ -179,7 +180,7 @@ func (r *referrer) requireParam(ref template.Ref, at func() Place, name string) 
 	switch {
 	case r.declared[name] || ref.Optional:
 	case len(r.declared) == 0:
-		r.problems.add(at(), "unknown param %q; declare it under params", name)
+		r.problems.Add(at(), "unknown param %q; declare it under params", name)
 	default:
 		r.require(ref, at, "param", name, paramNames(r.workflow.Params))
 	}
@@ -207,7 +208,7 @@ func (r *referrer) followTask(ref template.Ref, at func() Place) {
 	if len(ref.Path) == 1 {
 		// The name is computed, so it may be any task that this one needs.
 		if len(r.task.Needs) == 0 {
-			r.problems.add(at(), "a task whose name is computed must be listed under needs")
+			r.problems.Add(at(), "a task whose name is computed must be listed under needs")
 		}
 		for _, name := range r.task.Needs[r.notedNeeds:] {
 			r.note(name, true)

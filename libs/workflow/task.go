@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
 // A draft is a task while it is being checked.
@@ -43,14 +44,14 @@ func defaultKeys() []string {
 }
 
 func (l *loader) tasks(n *node) {
-	l.drafts, l.pythonFiles = make(map[string]*draft, len(n.keys)), map[string]*pythonFile{}
-	for i, key := range n.keys {
-		l.checkName(key.Place, "a task's name", key.text)
-		d := &draft{Task: &Task{Name: key.text, Index: i}, key: key, body: n.items[i], fields: map[string]*node{}, edges: map[string]func() Place{}}
+	l.drafts, l.pythonFiles = make(map[string]*draft, len(n.Keys)), map[string]*pythonFile{}
+	for i, key := range n.Keys {
+		l.checkName(key.Place, "a task's name", key.Text)
+		d := &draft{Task: &Task{Name: key.Text, Index: i}, key: key, body: n.Items[i], fields: map[string]*node{}, edges: map[string]func() Place{}}
 		l.drafts[d.Name] = d
 		l.taskNames = append(l.taskNames, d.Name)
 		l.workflow.Tasks = append(l.workflow.Tasks, d.Task)
-		if !l.exhausted() && l.expect(d.body, mapNode, "task "+d.Name) {
+		if !l.exhausted() && l.expect(d.body, yamlfile.Mapping, "task "+d.Name) {
 			l.readTask(d)
 		}
 	}
@@ -80,15 +81,15 @@ func (l *loader) tasks(n *node) {
 
 // setting returns a task's key, or else the default for it.
 func (l *loader) setting(d *draft, key string) *node {
-	if slices.ContainsFunc(d.body.keys, func(k *node) bool { return k.text == key }) {
-		return d.body.get(key) // so null sets a default aside
+	if slices.ContainsFunc(d.body.Keys, func(k *node) bool { return k.Text == key }) {
+		return d.body.Get(key) // so null sets a default aside
 	}
 	if d.Kind != nil && d.Kind.Queue == "" && slices.Contains(executorKeys, key) {
 		return nil
 	}
-	fallback := l.defaults.get(key)
+	fallback := l.defaults.Get(key)
 	if fallback != nil {
-		l.expand(fallback, fallback.size, "default")
+		l.expand(fallback, fallback.Size, "default")
 	}
 	return fallback
 }
@@ -101,14 +102,14 @@ func (l *loader) readTask(d *draft) {
 	typeNode := l.setting(d, "type")
 	if typeNode == nil {
 		l.refuseUnknown(d.body, append(defaultKeys(), commonKeys...), "key")
-		l.problems.add(d.key.Place, "task %s needs a type: %s", d.Name, strings.Join(typeNames, ", "))
+		l.problems.Add(d.key.Place, "task %s needs a type: %s", d.Name, strings.Join(typeNames, ", "))
 		return
 	}
-	if d.Type = typeNode.text; !slices.Contains(typeNames, d.Type) {
+	if d.Type = typeNode.Text; !slices.Contains(typeNames, d.Type) {
 		if class, isLeft := strings.CutPrefix(d.Type, "airflow."); isLeft {
-			l.problems.add(typeNode.Place, "Airflow's %s was not converted; rewrite task %s with one of Sluice's types", class, d.Name)
+			l.problems.Add(typeNode.Place, "Airflow's %s was not converted; rewrite task %s with one of Sluice's types", class, d.Name)
 		} else {
-			l.problems.add(typeNode.Place, "unknown task type %q%s", d.Type, l.hint(d.Type, typeNames))
+			l.problems.Add(typeNode.Place, "unknown task type %q%s", d.Type, l.hint(d.Type, typeNames))
 		}
 		return
 	}
@@ -118,12 +119,12 @@ func (l *loader) readTask(d *draft) {
 	l.refuseUnknown(d.body, append(keyNames(d.Kind.Fields()), commonKeys...), "key")
 	l.constants(&d.Options, optionFields, func(key string) *node { return l.setting(d, key) })
 	l.hasDatabaseTask = l.hasDatabaseTask || d.Kind.Database
-	if n := d.body.get("for_each"); n != nil {
-		d.ForEach = &ForEach{List: l.json(n, n.value(false))}
+	if n := d.body.Get("for_each"); n != nil {
+		d.ForEach = &ForEach{List: l.json(n, n.Value(false))}
 		if d.Kind.Staged {
-			l.problems.add(n.Place, "%s makes items of its own, so it cannot have for_each; repeat a child workflow that has the task", d.Type)
-		} else if n.kind != listNode && (n.kind == mapNode || !n.hasTemplates()) {
-			l.problems.add(n.Place, `for_each must be a list, or a template that gives one, such as "{{ params.regions }}"`)
+			l.problems.Add(n.Place, "%s makes items of its own, so it cannot have for_each; repeat a child workflow that has the task", d.Type)
+		} else if n.Kind != yamlfile.List && (n.Kind == yamlfile.Mapping || !n.HasTemplates()) {
+			l.problems.Add(n.Place, `for_each must be a list, or a template that gives one, such as "{{ params.regions }}"`)
 		}
 	}
 
@@ -144,7 +145,7 @@ func (l *loader) readFields(d *draft) (spec any) {
 		switch {
 		case field.Constant:
 			l.constants(spec, []tasks.Field{field}, func(string) *node { return n })
-		case n != nil && (!n.hasTemplates() || holdsText(field.Type) && n.kind != scalarNode):
+		case n != nil && (!n.HasTemplates() || holdsText(field.Type) && n.Kind != yamlfile.Scalar):
 			l.assign(spec, field, n)
 		}
 	}
@@ -158,9 +159,9 @@ func (l *loader) fieldNode(d *draft, field tasks.Field) *node {
 	if field.FileKey == "" || l.setting(d, field.FileKey) == nil || l.isPythonDefault(d, field.FileKey) {
 		return l.setting(d, field.Name)
 	}
-	own, path := d.body.get(field.Name), d.body.get(field.FileKey)
+	own, path := d.body.Get(field.Name), d.body.Get(field.FileKey)
 	if own != nil && path != nil {
-		l.problems.add(path.Place, "give %s or %s, not both", field.Name, field.FileKey)
+		l.problems.Add(path.Place, "give %s or %s, not both", field.Name, field.FileKey)
 	}
 	if own != nil {
 		return own
@@ -170,38 +171,38 @@ func (l *loader) fieldNode(d *draft, field tasks.Field) *node {
 
 // readFile takes a file into the definition, so that it is checked now and a run keeps it.
 func (l *loader) readFile(path *node) *node {
-	content := &node{Place: path.Place, scalar: ""}
+	content := &node{Place: path.Place, Scalar: ""}
 	switch {
-	case !l.expect(path, scalarNode, "file"):
-	case path.hasTemplates():
-		l.problems.add(path.Place, "file cannot be a template, since it is read when the workflow is loaded")
+	case !l.expect(path, yamlfile.Scalar, "file"):
+	case path.HasTemplates():
+		l.problems.Add(path.Place, "file cannot be a template, since it is read when the workflow is loaded")
 	case l.file.Read == nil:
-		l.problems.add(path.Place, "a definition sent alone has no files; deploy its folder with `sluice deploy`")
+		l.problems.Add(path.Place, "a definition sent alone has no files; deploy its folder with `sluice deploy`")
 	case l.size <= MaxSize:
-		raw, name, err := l.file.Read(path.text)
+		raw, name, err := l.file.Read(path.Text)
 		if err != nil {
-			l.problems.add(path.Place, "cannot read %s: %v", path.text, withoutPath(err))
+			l.problems.Add(path.Place, "cannot read %s: %v", path.Text, withoutPath(err))
 			break
 		}
 		if l.size += len(raw); l.size > MaxSize {
-			l.problems.add(path.Place, "with this file the definition is over the limit of %d MB", MaxSize/1_000_000)
+			l.problems.Add(path.Place, "with this file the definition is over the limit of %d MB", MaxSize/1_000_000)
 			break
 		}
-		text, problems := decodeText(name, raw)
+		var problems Problems
+		content, problems = yamlfile.Text(name, raw)
 		l.problems = append(l.problems, problems...)
-		content = &node{Place: Place{name, 1, 1}, scalar: text, text: text, lines: strings.Split(text, "\n")}
 	}
 	return content
 }
 
 func (l *loader) readNeeds(d *draft) {
-	n := d.body.get("needs")
+	n := d.body.Get("needs")
 	if n == nil {
 		return
 	}
-	for _, need := range n.elements() {
-		if l.expect(need, scalarNode, "each of needs") {
-			l.need(d, need.text, func() Place { return need.Place })
+	for _, need := range n.Elements() {
+		if l.expect(need, yamlfile.Scalar, "each of needs") {
+			l.need(d, need.Text, func() Place { return need.Place })
 		}
 	}
 }
@@ -209,7 +210,7 @@ func (l *loader) readNeeds(d *draft) {
 // need makes d wait for the task of that name, and reports whether there is one.
 func (l *loader) need(d *draft, name string, at func() Place) bool {
 	if l.drafts[name] == nil {
-		l.problems.add(at(), "unknown task %q%s", name, l.hint(name, l.taskNames))
+		l.problems.Add(at(), "unknown task %q%s", name, l.hint(name, l.taskNames))
 		return false
 	}
 	if _, known := d.edges[name]; !known {
@@ -227,9 +228,9 @@ func (l *loader) finishTask(d *draft) {
 			l.settleConnection(d, field)
 		}
 		if n := d.fields[field.Name]; n != nil {
-			written.Set(field.Name, n.value(holdsText(field.Type)))
+			written.Set(field.Name, n.Value(holdsText(field.Type)))
 		} else if field.Required && !l.misspelt(d, field) {
-			l.problems.add(d.key.Place, "task %s needs %s%s", d.Name, strings.Join(keyNames([]tasks.Field{field}), " or "), exampleOf[field.Name])
+			l.problems.Add(d.key.Place, "task %s needs %s%s", d.Name, strings.Join(keyNames([]tasks.Field{field}), " or "), exampleOf[field.Name])
 		}
 	}
 	if d.Kind.RunsPython {
@@ -246,8 +247,8 @@ var exampleOf = map[string]string{"connection": ", such as `connection: local`, 
 
 // misspelt reports whether an unknown key has already been taken for the field.
 func (l *loader) misspelt(d *draft, field tasks.Field) bool {
-	return slices.ContainsFunc(d.body.keys, func(key *node) bool {
-		return key.text != field.Name && !slices.Contains(commonKeys, key.text) && tasks.Suggest(key.text, []string{field.Name}) != ""
+	return slices.ContainsFunc(d.body.Keys, func(key *node) bool {
+		return key.Text != field.Name && !slices.Contains(commonKeys, key.Text) && tasks.Suggest(key.Text, []string{field.Name}) != ""
 	})
 }
 
@@ -260,7 +261,7 @@ func (l *loader) settleConnection(d *draft, field tasks.Field) {
 		}
 	}
 	if d.Connection = field.Default; d.fields["connection"] != nil {
-		d.Connection = d.fields["connection"].text
+		d.Connection = d.fields["connection"].Text
 	}
 	d.useConnection(d.Connection)
 	if d.Kind.Database {
@@ -285,12 +286,12 @@ func (l *loader) sharedConnection(d *draft) (_ *node, hasTables bool) {
 		}
 	}
 	for _, dataset := range d.datasets() {
-		if dataset.kind == mapNode {
-			all = append(all, dataset.get("connection"))
+		if dataset.Kind == yamlfile.Mapping {
+			all = append(all, dataset.Get("connection"))
 		}
 	}
 	for _, n := range all {
-		if n == nil || n.hasTemplates() || n.text != all[0].text {
+		if n == nil || n.HasTemplates() || n.Text != all[0].Text {
 			return nil, true
 		}
 	}

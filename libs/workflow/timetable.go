@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/schedule"
+	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
 // Timetable is the workflow's schedule, or nil if it has none.
@@ -41,9 +42,9 @@ func (l *loader) checkSchedule(root *node) {
 		settings.Schedule = ""
 	}
 	for _, key := range []string{"start_date", "end_date"} {
-		if n := root.get(key); n != nil && n.kind == scalarNode {
-			if _, err := settings.ParseDate(n.text); err != nil {
-				l.problems.add(n.Place, "%s: %v", key, err)
+		if n := root.Get(key); n != nil && n.Kind == yamlfile.Scalar {
+			if _, err := settings.ParseDate(n.Text); err != nil {
+				l.problems.Add(n.Place, "%s: %v", key, err)
 			}
 		}
 	}
@@ -51,7 +52,7 @@ func (l *loader) checkSchedule(root *node) {
 		return
 	}
 	if _, err := settings.newTimetable(); err != nil {
-		l.problems.add(cmp.Or(root.get("schedule"), root).Place, "schedule: %v", err)
+		l.problems.Add(cmp.Or(root.Get("schedule"), root).Place, "schedule: %v", err)
 	}
 }
 
@@ -62,7 +63,7 @@ func (l *loader) checkScheduledParams(root *node) {
 	}
 	for _, param := range l.workflow.Params {
 		if _, hasDefault := param.keyword("default"); !hasDefault {
-			l.problems.add(root.get("schedule").Place, "param %s needs a default, since scheduled runs are given none", param.Name)
+			l.problems.Add(root.Get("schedule").Place, "param %s needs a default, since scheduled runs are given none", param.Name)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
 // TriggerSpec is an entry of `on`.
@@ -57,11 +58,11 @@ func (w *Workflow) StartsOn() (types []string) {
 }
 
 func (l *loader) triggers(n *node) {
-	for _, entry := range n.elements() {
-		if entry.kind == scalarNode { // the type alone
-			entry = &node{Place: entry.Place, kind: mapNode, keys: []*node{{Place: entry.Place, text: "event"}}, items: []*node{entry}}
+	for _, entry := range n.Elements() {
+		if entry.Kind == yamlfile.Scalar { // the type alone
+			entry = &node{Place: entry.Place, Kind: yamlfile.Mapping, Keys: []*node{{Place: entry.Place, Text: "event"}}, Items: []*node{entry}}
 		}
-		if !l.exhausted() && l.expect(entry, mapNode, "each of on") {
+		if !l.exhausted() && l.expect(entry, yamlfile.Mapping, "each of on") {
 			l.trigger(entry)
 		}
 	}
@@ -78,18 +79,18 @@ func (l *loader) trigger(entry *node) {
 	trigger := Trigger{Event: spec.(*TriggerSpec).Event, Uses: d.Uses}
 	for _, field := range TriggerKind.Fields() {
 		if n := d.fields[field.Name]; n != nil && field.Name == "where" {
-			trigger.Where = tasks.Condition(n.text)
+			trigger.Where = tasks.Condition(n.Text)
 		} else if n != nil {
-			written.Set(field.Name, n.value(holdsText(field.Type)))
+			written.Set(field.Name, n.Value(holdsText(field.Type)))
 		}
 	}
 	if d.Uses.Params {
-		l.problems.add(entry.Place, "on cannot read params, since there is no run yet")
+		l.problems.Add(entry.Place, "on cannot read params, since there is no run yet")
 	}
 	if params := d.fields["params"]; params != nil {
-		for _, key := range params.keys {
-			if hint := tasks.Suggest(key.text, paramNames(l.workflow.Params)); !l.declared[key.text] && hint != "" {
-				l.problems.add(key.Place, "unknown param %q%s", key.text, hint)
+		for _, key := range params.Keys {
+			if hint := tasks.Suggest(key.Text, paramNames(l.workflow.Params)); !l.declared[key.Text] && hint != "" {
+				l.problems.Add(key.Place, "unknown param %q%s", key.Text, hint)
 			}
 		}
 	}
@@ -100,7 +101,7 @@ func (l *loader) trigger(entry *node) {
 // readEntry checks a mapping that is no task, but has fields as one does. Defaults do not apply to it.
 func (l *loader) readEntry(entry *node, kind *tasks.Type) (d *draft, spec any) {
 	defaults := l.defaults
-	l.defaults = &node{kind: mapNode}
+	l.defaults = &node{Kind: yamlfile.Mapping}
 	defer func() { l.defaults = defaults }()
 	d = &draft{Task: &Task{Name: kind.Name, Type: kind.Name, Kind: kind}, key: entry, body: entry, fields: map[string]*node{}}
 	l.refuseUnknown(entry, slices.DeleteFunc(keyNames(kind.Fields()), func(name string) bool { return name == alertField }), "key")
@@ -115,10 +116,10 @@ func (l *loader) readEntry(entry *node, kind *tasks.Type) (d *draft, spec any) {
 }
 
 func (l *loader) checkEventType(n *node) {
-	if strings.HasPrefix(n.text, "sluice.") && !slices.Contains(LifecycleEvents, n.text) {
-		l.problems.add(n.Place, "Sluice makes no event %q%s", n.text, l.hint(n.text, LifecycleEvents))
+	if strings.HasPrefix(n.Text, "sluice.") && !slices.Contains(LifecycleEvents, n.Text) {
+		l.problems.Add(n.Place, "Sluice makes no event %q%s", n.Text, l.hint(n.Text, LifecycleEvents))
 	}
-	if strings.TrimSpace(n.text) == "" || strings.ContainsAny(n.text, "*>") {
-		l.problems.add(n.Place, "event must be one whole type, such as com.example.sales.corrected")
+	if strings.TrimSpace(n.Text) == "" || strings.ContainsAny(n.Text, "*>") {
+		l.problems.Add(n.Place, "event must be one whole type, such as com.example.sales.corrected")
 	}
 }

@@ -14,12 +14,24 @@ import (
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/schedule"
 	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
 // The limits of one definition.
 const (
-	MaxSize  = 5_000_000
+	MaxSize  = yamlfile.MaxSize
 	MaxTasks = 10_000
+)
+
+type (
+	// A Place is a position in a file.
+	Place = yamlfile.Place
+	// A Problem is one reason to refuse a workflow.
+	Problem = yamlfile.Problem
+	// Problems is the error of a workflow that is wrong, as opposed to one that could not be read.
+	Problems = yamlfile.Problems
+
+	node = yamlfile.Node
 )
 
 // A Workflow is a checked definition. Its JSON is a stored format: runs keep theirs

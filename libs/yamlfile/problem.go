@@ -1,4 +1,4 @@
-package workflow
+package yamlfile
 
 import (
 	"cmp"
@@ -21,7 +21,7 @@ type Place struct {
 	Column int    `json:"column"`
 }
 
-// A Problem is one reason to refuse a workflow.
+// A Problem is one reason to refuse a file.
 type Problem struct {
 	Place
 	Message string `json:"message"`
@@ -31,7 +31,7 @@ func (p Place) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, 
 
 func (p Problem) String() string { return p.Place.String() + ": " + p.Message }
 
-// Problems is the error of a workflow that is wrong, as opposed to one that could not be read.
+// Problems is the error of a file that is wrong, as opposed to one that could not be read.
 type Problems []Problem
 
 // Error gives one problem a line.
@@ -43,8 +43,9 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-func (ps *Problems) add(at Place, format string, args ...any) {
-	if ps.full() {
+// Add does nothing once the list is Full.
+func (ps *Problems) Add(at Place, format string, args ...any) {
+	if ps.Full() {
 		return
 	}
 	message := fmt.Sprintf(format, args...)
@@ -54,10 +55,11 @@ func (ps *Problems) add(at Place, format string, args ...any) {
 	*ps = append(*ps, Problem{at, message})
 }
 
-func (ps *Problems) full() bool { return len(*ps) >= maxProblems }
+// Full reports whether there are as many as are worth telling of.
+func (ps *Problems) Full() bool { return len(*ps) >= maxProblems }
 
-// sorted also merges repeats, which a fault in `defaults` gives once for each task.
-func (ps Problems) sorted() Problems {
+// Sorted also merges repeats, which a fault in `defaults` gives once for each task.
+func (ps Problems) Sorted() Problems {
 	slices.SortStableFunc(ps, func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})

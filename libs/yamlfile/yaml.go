@@ -1,4 +1,4 @@
-package workflow
+package yamlfile
 
 import (
 	"encoding/json"
@@ -31,8 +31,8 @@ func countParts(text string) (parts int) {
 	return parts
 }
 
-// parseYAML reads YAML or JSON.
-func parseYAML(name string, raw []byte) (*node, Problems) {
+// Parse reads YAML or JSON. holds says what the file is to have one of, such as "workflow".
+func Parse(name string, raw []byte, holds string) (*Node, Problems) {
 	if len(raw) > MaxSize {
 		return nil, Problems{{Place{name, 1, 1}, fmt.Sprintf("the definition is over the limit of %d MB", MaxSize/1_000_000)}}
 	}
@@ -43,19 +43,19 @@ func parseYAML(name string, raw []byte) (*node, Problems) {
 	if countParts(text) > maxParts {
 		return nil, Problems{{Place{name, 1, 1}, fmt.Sprintf("the definition is over the limit of %d keys and list items; keep data in a file", maxParts)}}
 	}
-	c := &converter{file: name, lines: strings.Split(text, "\n"), anchored: map[*yaml.Node]*node{}}
+	c := &converter{file: name, lines: strings.Split(text, "\n"), anchored: map[*yaml.Node]*Node{}}
 	var tree *yaml.Node
 	if json.Valid([]byte(text)) {
 		tree = jsonTree(text)
-	} else if tree = c.yamlTree(text); c.problems != nil {
+	} else if tree = c.yamlTree(text, holds); c.problems != nil {
 		return nil, c.problems
 	}
 	root := c.convert(tree, 0)
-	return root, c.problems.sorted()
+	return root, c.problems.Sorted()
 }
 
 // yamlTree returns the only document that is not empty, or else an empty mapping.
-func (c *converter) yamlTree(text string) *yaml.Node {
+func (c *converter) yamlTree(text, holds string) *yaml.Node {
 	var tree *yaml.Node
 	documents, err := yaml.NewLoader(strings.NewReader(versionDirective.ReplaceAllString(text, "${1}%YAML 1.1")))
 	for err == nil {
@@ -66,7 +66,7 @@ func (c *converter) yamlTree(text string) *yaml.Node {
 		switch body := document.Content[0]; {
 		case body.Kind == yaml.ScalarNode && body.Value == "":
 		case tree != nil:
-			c.problems.add(c.place(body), "a file holds one workflow; move this one to a file of its own")
+			c.problems.Add(c.place(body), "a file holds one %s; move this one to a file of its own", holds)
 			return nil
 		default:
 			tree = body
@@ -74,7 +74,7 @@ func (c *converter) yamlTree(text string) *yaml.Node {
 	}
 	if !errors.Is(err, io.EOF) {
 		at, message := c.explain(err, text)
-		c.problems.add(at, "%s", message)
+		c.problems.Add(at, "%s", message)
 	}
 	if tree == nil {
 		return &yaml.Node{Kind: yaml.MappingNode}
@@ -95,6 +95,10 @@ func (c *converter) explain(err error, text string) (Place, string) {
 	says := func(words string) bool { return strings.Contains(syntax.Message+" "+syntax.ContextMsg, words) }
 
 	switch {
+	case strings.HasPrefix(line, "```"):
+		return at, "remove the Markdown fence"
+	case strings.Contains(line, ":\u00a0") || strings.Contains(c.lines[min(opened.Line, len(c.lines))-1], ":\u00a0"):
+		return at, "a no-break space follows a colon; type a plain space"
 	case says("control characters"):
 		offset := strings.IndexFunc(text, func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\t\n\u0085", r) })
 		return start.after(text[:max(offset, 0)]), `YAML allows no control characters; write one as an escape such as "\e"`
@@ -121,6 +125,6 @@ func (c *converter) explain(err error, text string) (Place, string) {
 	case says("cannot start any token") || says("while scanning an alias"):
 		return at, "text that starts with this character needs quotes around it"
 	default:
-		return at, syntax.Message
+		return at, "this is not YAML: " + syntax.Message
 	}
 }

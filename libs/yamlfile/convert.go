@@ -1,4 +1,4 @@
-package workflow
+package yamlfile
 
 import (
 	"fmt"
@@ -10,10 +10,12 @@ import (
 )
 
 const (
+	// MaxSize is that of the largest file, in bytes.
+	MaxSize  = 5_000_000
 	maxDepth = 100
-	// maxExpandedSize bounds what aliases, defaults and macros make of a file. It leaves room for a
+	// MaxExpandedSize bounds what aliases, defaults and macros make of a file. It leaves room for a
 	// file of MaxSize that uses them modestly.
-	maxExpandedSize = 2 * MaxSize
+	MaxExpandedSize = 2 * MaxSize
 )
 
 var (
@@ -25,7 +27,7 @@ var (
 type converter struct {
 	file     string
 	lines    []string
-	anchored map[*yaml.Node]*node
+	anchored map[*yaml.Node]*Node
 	// size counts what has been converted so far, with aliases written out.
 	size int
 	// abandoned is set once a limit is passed, after which nothing more is converted.
@@ -37,8 +39,8 @@ func (c *converter) place(from *yaml.Node) Place {
 	return Place{c.file, max(from.Line, 1), max(from.Column, 1)}
 }
 
-func (c *converter) convert(from *yaml.Node, depth int) *node {
-	n := &node{Place: c.place(from), lines: c.lines}
+func (c *converter) convert(from *yaml.Node, depth int) *Node {
+	n := &Node{Place: c.place(from), lines: c.lines}
 	if from.Kind == yaml.AliasNode {
 		return c.alias(n, from, depth)
 	}
@@ -48,21 +50,21 @@ func (c *converter) convert(from *yaml.Node, depth int) *node {
 	}
 	isText := from.Kind == yaml.ScalarNode && from.Tag == "!!str"
 	if from.Style&yaml.TaggedStyle != 0 && !isText || from.Tag == "!" {
-		c.problems.add(n.Place, "YAML tags such as %s are not read; put quotes around text that starts with !", from.Tag)
+		c.problems.Add(n.Place, "YAML tags such as %s are not read; put quotes around text that starts with !", from.Tag)
 	}
 	switch from.Kind {
 	case yaml.MappingNode:
 		c.mapping(n, from.Content, depth)
 	case yaml.SequenceNode:
-		n.kind, n.items = listNode, make([]*node, len(from.Content))
+		n.Kind, n.Items = List, make([]*Node, len(from.Content))
 		for i, item := range from.Content {
-			n.items[i] = c.convert(item, depth+1)
+			n.Items[i] = c.convert(item, depth+1)
 		}
 	default:
 		readScalar(n, from)
 	}
-	n.size = c.size - sizeBefore
-	for _, item := range n.items {
+	n.Size = c.size - sizeBefore
+	for _, item := range n.Items {
 		n.height = max(n.height, item.height+1)
 	}
 	if from.Anchor != "" {
@@ -72,12 +74,12 @@ func (c *converter) convert(from *yaml.Node, depth int) *node {
 }
 
 // alias returns the anchor's node or, if it must refuse that, null.
-func (c *converter) alias(null *node, from *yaml.Node, depth int) *node {
+func (c *converter) alias(null *Node, from *yaml.Node, depth int) *Node {
 	switch target := c.anchored[from.Alias]; {
 	case c.abandoned:
 	case target == nil:
-		c.problems.add(null.Place, "*%s is inside the value that it stands for", from.Value)
-	case c.admit(null.Place, target.size, depth+target.height):
+		c.problems.Add(null.Place, "*%s is inside the value that it stands for", from.Value)
+	case c.admit(null.Place, target.Size, depth+target.height):
 		return target
 	}
 	return null
@@ -88,9 +90,9 @@ func (c *converter) admit(at Place, size, depth int) bool {
 	switch c.size += size; {
 	case c.abandoned:
 	case depth > maxDepth:
-		c.problems.add(at, "%s", tooDeep)
-	case c.size > maxExpandedSize:
-		c.problems.add(at, "with its aliases written out, the definition is over the limit of %d MB", MaxSize/1_000_000)
+		c.problems.Add(at, "%s", tooDeep)
+	case c.size > MaxExpandedSize:
+		c.problems.Add(at, "with its aliases written out, the definition is over the limit of %d MB", MaxSize/1_000_000)
 	default:
 		return true
 	}
@@ -98,13 +100,13 @@ func (c *converter) admit(at Place, size, depth int) bool {
 	return false
 }
 
-func readScalar(n *node, from *yaml.Node) {
-	n.text, n.scalar, n.escaped = from.Value, from.Value, from.Style&yaml.DoubleQuotedStyle != 0
+func readScalar(n *Node, from *yaml.Node) {
+	n.Text, n.Scalar, n.escaped = from.Value, from.Value, from.Style&yaml.DoubleQuotedStyle != 0
 	switch {
 	case from.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
 		n.Line, n.Column = n.Line+1, 1 // the text starts below the | or >
 	case from.Style == 0:
-		n.scalar = plainScalar(n.text)
+		n.Scalar = plainScalar(n.Text)
 	}
 }
 
@@ -127,9 +129,9 @@ func plainScalar(text string) template.Value {
 }
 
 // mapping takes keys and values by turns.
-func (c *converter) mapping(n *node, entries []*yaml.Node, depth int) {
-	n.kind = mapNode
-	var merged []*node
+func (c *converter) mapping(n *Node, entries []*yaml.Node, depth int) {
+	n.Kind = Mapping
+	var merged []*Node
 	taken := make(map[string]bool, len(entries)/2)
 	for i := 0; i < len(entries) && !c.abandoned; i += 2 {
 		key, value := c.convert(entries[i], depth+1), c.convert(entries[i+1], depth+1)
@@ -137,24 +139,24 @@ func (c *converter) mapping(n *node, entries []*yaml.Node, depth int) {
 		case c.abandoned:
 			return
 		case entries[i].Tag == "!!merge":
-			merged = append(merged, value.elements()...)
+			merged = append(merged, value.Elements()...)
 			continue
-		case key.kind != scalarNode:
-			c.problems.add(n.Place, quotingHint)
-		case taken[key.text]:
-			c.problems.add(key.Place, "%q is given twice", key.text)
+		case key.Kind != Scalar:
+			c.problems.Add(n.Place, quotingHint)
+		case taken[key.Text]:
+			c.problems.Add(key.Place, "%q is given twice", key.Text)
 		}
-		taken[key.text] = true
-		n.keys, n.items = append(n.keys, key), append(n.items, value)
+		taken[key.Text] = true
+		n.Keys, n.Items = append(n.Keys, key), append(n.Items, value)
 	}
 	for _, other := range merged {
-		if other.kind != mapNode {
-			c.problems.add(other.Place, "<< can only merge mappings")
+		if other.Kind != Mapping {
+			c.problems.Add(other.Place, "<< can only merge mappings")
 		}
-		for i, key := range other.keys {
-			if !taken[key.text] {
-				taken[key.text] = true
-				n.keys, n.items = append(n.keys, key), append(n.items, other.items[i])
+		for i, key := range other.Keys {
+			if !taken[key.Text] {
+				taken[key.Text] = true
+				n.Keys, n.Items = append(n.Keys, key), append(n.Items, other.Items[i])
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package workflow
+package yamlfile
 
 import (
 	"strings"
@@ -7,6 +7,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+// Text takes a file that is not YAML as one scalar.
+func Text(name string, raw []byte) (*Node, Problems) {
+	text, problems := decodeText(name, raw)
+	return &Node{Place: Place{name, 1, 1}, Scalar: text, Text: text, lines: strings.Split(text, "\n")}, problems
+}
 
 // decodeText reads UTF-8, or UTF-16 after a byte-order mark, and ends every line with \n.
 func decodeText(name string, raw []byte) (string, Problems) {

@@ -1,4 +1,4 @@
-package workflow
+package yamlfile
 
 import (
 	"encoding/json"
