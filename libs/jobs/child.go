@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -49,6 +50,9 @@ func (d *Doer) startChild(ctx context.Context, job *engine.Job, spec *tasks.Chil
 		order.Cause.ParentTask = &job.Row.TaskID
 	}
 	child, err := target.NewRun(telemetry.WithParent(ctx, job.Run.Trace.Span), d.Artifacts, order)
+	if err == nil && slices.Contains(order.Cause.Lineage, target.ID) {
+		err = d.offspring.admit(&child)
+	}
 	if err != nil {
 		return answer, away(err)
 	}

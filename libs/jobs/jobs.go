@@ -50,6 +50,8 @@ type Doer struct {
 	// Find returns the workflow that a child run is to be of, or store.ErrNotFound.
 	Find func(ctx context.Context, id string) (launch.Target, error)
 	Log  *slog.Logger
+
+	offspring offspring
 }
 
 // An outage is an error that is no fault of the task's, so the job is done again.

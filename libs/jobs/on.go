@@ -86,6 +86,9 @@ func (d *Doer) StartFor(ctx context.Context, target launch.Target, event store.E
 	var attributes struct{ Traceparent string }
 	_ = json.Unmarshal(event.Document, &attributes) // without one, the run has a trace of its own
 	run, err := target.NewRun(telemetry.WithParent(ctx, attributes.Traceparent), d.Artifacts, order)
+	if err == nil && event.Depth >= relayedDepth {
+		err = d.offspring.admit(&run)
+	}
 	if err == nil {
 		key, _ := json.Marshal([]string{event.Source, event.ID})
 		in.Runs = append(in.Runs, store.Submission{Run: run, Key: "\nevent " + uuid.NewSHA1(uuid.Nil, key).String()}) // no header has a line break
