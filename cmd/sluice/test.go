@@ -65,13 +65,14 @@ func newTestCommand() *cobra.Command {
 // loadScenarios returns the problems of all the files, so that one go mends them.
 func loadScenarios(paths []string) (files []*rehearsal.File, err error) {
 	var problems workflow.Problems
+	var loader rehearsal.Loader
 	for _, path := range paths {
 		names, err := rehearsal.Find(path)
 		if err != nil {
 			return nil, invalidError{err}
 		}
 		for _, name := range names {
-			file, err := rehearsal.Load(name)
+			file, err := loader.Load(name)
 			var wrong workflow.Problems
 			if err != nil && !errors.As(err, &wrong) {
 				return nil, invalidError{err}

@@ -23,7 +23,9 @@ const workerName = "rehearsal"
 
 // A note is what the records do not keep of a task.
 type note struct {
-	began  time.Time
+	began time.Time
+	// found is when a sensor's check first found what it waits for.
+	found  time.Time
 	fields template.Value
 }
 
@@ -104,14 +106,14 @@ func (s *stage) attempt(ctx context.Context, d *engine.Dispatch, given Attempt) 
 	case given.Skip:
 		result.Outcome = record.OutcomeSkipped
 	default:
-		output, met := r.output(given.Output), true
-		if result.Output, err = s.pack(ctx, d.Run.ID, output); err == nil && given.Output != nil {
-			met, err = r.meetsUntil(output)
+		output := r.output(given.Output)
+		if result.Output, err = s.pack(ctx, d.Run.ID, output); err == nil && sensor {
+			notYet.Error, err = s.unmet(r, note, output, given.Output != nil)
 		}
 		if err != nil {
 			return s.fault(&d.Run, d.ID, err), true
 		}
-		if notYet.Error = "until is false for the given output"; !met {
+		if sensor && notYet.Error != "" {
 			return notYet, true
 		}
 	}

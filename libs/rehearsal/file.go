@@ -23,8 +23,13 @@ type File struct {
 	Scenarios []*Scenario
 }
 
+// A Loader reads scenario files, and each folder of their workflows only once. Its zero value is ready.
+type Loader struct {
+	folders map[string][]*workflow.Workflow
+}
+
 // Load reads a scenario file and its workflow. If either is wrong, the error is of type workflow.Problems.
-func Load(name string) (*File, error) {
+func (l *Loader) Load(name string) (*File, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
@@ -34,7 +39,7 @@ func Load(name string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(name, text, func(written string) (*File, error) { return loadWorkflow(name, written) })
+	return parse(name, text, func(written string) (*File, error) { return l.loadWorkflow(name, written) })
 }
 
 // A reader turns a document into scenarios, and checks them against their workflow.
@@ -79,7 +84,7 @@ func parse(name string, text []byte, open func(written string) (*File, error)) (
 	return r.File, nil
 }
 
-func loadWorkflow(scenarioFile, written string) (*File, error) {
+func (l *Loader) loadWorkflow(scenarioFile, written string) (*File, error) {
 	name := written
 	if written == "" {
 		stem := withoutExtension(withoutExtension(scenarioFile))
@@ -97,9 +102,14 @@ func loadWorkflow(scenarioFile, written string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A broken sibling matters only to a scenario that starts it, and that one fails.
-	siblings, _ := project.Load()
-	return &File{Workflow: w, Siblings: siblings}, nil
+	if l.folders == nil {
+		l.folders = map[string][]*workflow.Workflow{}
+	}
+	if l.folders[project.Root.Path] == nil {
+		// A broken sibling matters only to a scenario that starts it, and that one fails.
+		l.folders[project.Root.Path] = project.Scan().Workflows
+	}
+	return &File{Workflow: w, Siblings: l.folders[project.Root.Path]}, nil
 }
 
 func withoutExtension(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }

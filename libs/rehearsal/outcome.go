@@ -82,6 +82,8 @@ func describeWait(row *record.Task) string {
 		return "waits for an event of type " + row.Wait.Name
 	case record.ForPool:
 		return "waits for pool " + row.Wait.Name
+	case record.ForPast:
+		return "waits for the run before"
 	case record.ForChild:
 		return "waits for its run of " + row.Child.Workflow
 	case record.ForPoke:

@@ -15,6 +15,8 @@ import (
 type pools struct {
 	sizes  map[string]int
 	byName map[string]*pool
+	// limited has the ids of the connections that have a pool.
+	limited map[string]bool
 }
 
 type pool struct {
@@ -27,14 +29,19 @@ type pool struct {
 }
 
 // newPools takes a pool that nothing gives a size for one of the server's, and puts no limit on it.
-func newPools(all []*workflow.Workflow, given map[string]int) pools {
-	p := pools{sizes: map[string]int{}, byName: map[string]*pool{}}
+func newPools(all []*workflow.Workflow, scenario *Scenario) pools {
+	p := pools{sizes: map[string]int{}, byName: map[string]*pool{}, limited: map[string]bool{}}
 	for _, w := range slices.Backward(all) {
 		for name, slots := range w.Pools {
 			p.sizes[name] = int(slots)
 		}
 	}
-	maps.Copy(p.sizes, given)
+	maps.Copy(p.sizes, scenario.Pools)
+	for id, c := range scenario.Connections {
+		if limit := c.MaxConnections(); limit > 0 {
+			p.sizes[record.ConnectionPool(id)], p.limited[id] = limit, true
+		}
+	}
 	for _, w := range all {
 		for _, task := range w.Tasks {
 			if _, sized := p.sizes[task.Pool]; !sized && task.Pool != "" {

@@ -15,7 +15,7 @@ import (
 func (r *reader) scenario(n *node) *Scenario {
 	s := &Scenario{
 		Place: n.Place, Variables: map[string]string{}, Connections: map[string]connection.Connection{},
-		Pools: map[string]int{}, Tasks: map[string][]Attempt{},
+		Pools: map[string]int{}, Tasks: map[string][]Attempt{}, Before: map[string]record.State{},
 	}
 	params := n
 	each := func(name string, read func(entry)) key {
@@ -49,6 +49,12 @@ func (r *reader) scenario(n *node) *Scenario {
 		}),
 		each("pools", func(e entry) { s.Pools[r.oneOf(e.key, "pool", r.poolNames()...)] = r.count(e.value) }),
 		each("tasks", func(e entry) { s.Tasks[e.key.Text] = r.attempts(e) }),
+		each("before", func(e entry) {
+			if task := r.task(e.key, r.Workflow, e.key.Text); task != nil && (!task.DependsOnPast || task.Name != e.key.Text) {
+				r.refuse(e.key, "only a whole task with depends_on_past looks at the run before")
+			}
+			s.Before[e.key.Text] = record.State(r.oneOf(e.value, "state", taskStates...))
+		}),
 		key{"expect", func(n *node) { s.Expect = r.expectation(n) }})
 	if s.Event == nil {
 		given := template.NewDict()

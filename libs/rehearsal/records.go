@@ -20,6 +20,7 @@ type records struct {
 	tasks     map[record.TaskID]record.Task
 	// events is in order of arrival, and numbered from 1.
 	events []store.Event
+	before map[string]record.State
 }
 
 // newRecords keeps the first workflow of each id.
@@ -78,8 +79,11 @@ func (r *records) Outputs(_ context.Context, id record.TaskID, visit func(record
 	return nil
 }
 
-// Previous finds nothing: a rehearsal has no history.
-func (r *records) Previous(context.Context, *record.Run, string, bool) (uuid.UUID, string, record.State, error) {
+// Previous knows only what the scenario says of the run before its own.
+func (r *records) Previous(_ context.Context, run *record.Run, task string, _ bool) (uuid.UUID, string, record.State, error) {
+	if state, given := r.before[task]; given && run.ID == runID {
+		return uuid.Nil, run.Version, state, nil
+	}
 	return uuid.Nil, "", "", store.ErrNotFound
 }
 

@@ -42,7 +42,7 @@ func TestScenarioFilesPass(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, name := range names {
-			file, err := Load(name)
+			file, err := new(Loader).Load(name)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -61,6 +61,7 @@ func TestScenarioFilesPass(t *testing.T) {
 
 func TestWhatIsNotMetIsTold(t *testing.T) {
 	const echo = "{tasks: {a: {type: echo, value: {n: 1.50, list: [1, x]}}}, notify: {success: [{email: a@example.com}]}}"
+	sensor := func(keys string) string { return "tasks: {a: {type: sql.sensor, connection: c, sql: x, " + keys + "}}" }
 	for _, c := range []struct{ workflow, scenario, want string }{
 		{echo, "expect: {tasks: {a: {output: {n: 1.5}}}}", ""},
 		{echo, "tasks: {a: {error: boom}}", "state: success / failed (a: boom)"},
@@ -74,6 +75,17 @@ func TestWhatIsNotMetIsTold(t *testing.T) {
 		{echo, "expect: {took: {at_least: 1m}}", "took: at least 1m0s / 0s"},
 		{echo, "expect: {alerts: []}", "alerts: none / success of w to a@example.com after 0s"},
 		{echo, "expect: {alerts: [{on: success, to: b@}]}", "alerts[0].to"},
+		{sensor("expected_result: 5, tolerance: 1"), "tasks: {a: {output: {n: 3}}}", "the first cell is 3, expected 5 ± 1"},
+		{sensor("expected_result: 5, tolerance: 1"), "tasks: {a: {output: {n: 4}}}", ""},
+		{sensor("at_least: 5"), "tasks: {a: {output: {n: 3}}}", "expected at least 5"},
+		{sensor("stable_for: 12m"), "tasks: {a: {ready_after: 1h}}, expect: {took: 75m}", ""},
+		{"tasks: {a: {type: echo, depends_on_past: true}}", "before: {a: failed}", "the run never ends: a waits for the run before"},
+		{"tasks: {a: {type: echo, depends_on_past: true}}", "before: {a: skipped}", ""},
+		{
+			"tasks: {a: {type: sql, connection: c, sql: x, for_each: [1, 2, 3]}}",
+			"connections: {c: 'postgres://db?max_connections=2'}, tasks: {a: {takes: 1m}}, expect: {took: 2m}", "",
+		},
+		{"{max_active_runs: 20000, tasks: {a: {type: workflow, workflow: w, for_each: [1, 2]}}}", "", "state: success / failed"},
 		{echo, "tasks: {a: never}", "the run never ends: a is still running"},
 		{"tasks: {a: {type: wait, event: go}}", "events: [stop]", "the run never ends: a waits for an event of type go"},
 		{"tasks: {a: {type: file.sensor, path: x, timeout: 3000d, poke_interval: 1s}}", "tasks: {a: never}", "steps: a is a sensor that finds nothing"},

@@ -151,20 +151,6 @@ func completed(defaults *template.Dict, given template.Value) template.Value {
 	return defaults
 }
 
-// meetsUntil is true for a task that has no such condition.
-func (r *rendering) meetsUntil(output template.Value) (bool, error) {
-	for _, field := range r.kind.Fields() {
-		if until, ok := reflect.TypeAssert[tasks.Condition](field.In(r.spec)); ok && until != "" {
-			met, err := until.Holds(r.context, map[string]template.Value{field.Sees: r.kind.Typed(output)})
-			if err != nil {
-				return false, fmt.Errorf("%s: %w", field.Name, err)
-			}
-			return met, nil
-		}
-	}
-	return true, nil
-}
-
 // dictOf takes keys and values by turns.
 func dictOf(entries ...template.Value) *template.Dict {
 	dict := template.NewDict()

@@ -33,7 +33,9 @@ type Scenario struct {
 	Pools map[string]int
 	// Tasks has successive attempts, of which the last repeats. A key is the label of a task
 	// or an item, after "workflow/" for one of a child run.
-	Tasks  map[string][]Attempt
+	Tasks map[string][]Attempt
+	// Before has the states of tasks in the run before. Those that it leaves out succeeded.
+	Before map[string]record.State
 	Expect Expectation
 }
 

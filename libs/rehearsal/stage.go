@@ -73,10 +73,12 @@ func Run(ctx context.Context, w *workflow.Workflow, siblings []*workflow.Workflo
 
 	all := append([]*workflow.Workflow{w}, siblings...)
 	s := &stage{
-		scenario: scenario, engine: engine.New(workerTimeout), records: newRecords(all), pools: newPools(all, scenario.Pools),
+		scenario: scenario, engine: engine.New(workerTimeout), records: newRecords(all), pools: newPools(all, scenario),
 		notes: map[record.TaskID]*note{}, givenChildren: map[record.AttemptID]engine.Answer{},
 		outcome: Outcome{State: NotStarted, Tasks: map[string]Task{}, Faults: map[string]string{}},
 	}
+	s.engine.Limit(s.pools.limited)
+	s.records.before = scenario.Before
 	s.doer = &jobs.Doer{
 		Records: s.records, Artifacts: artifacts, Resolver: scope.NewResolver(s.lookUp, artifacts), Find: s.find, Log: slog.Default(),
 	}

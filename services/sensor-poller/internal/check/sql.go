@@ -15,7 +15,7 @@ import (
 // SQL returns the handler of `sql.sensor`.
 func SQL(dialects sqldb.Dialects) worker.Handler {
 	return worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.SQLSensor) (template.Value, error) {
-		wanted, err := expectationOf(spec)
+		wanted, err := spec.Expectation()
 		if err != nil {
 			return nil, worker.Permanent(err)
 		}
@@ -26,7 +26,7 @@ func SQL(dialects sqldb.Dialects) worker.Handler {
 		column := row.Keys()[0]
 		cell, _ := row.Get(column)
 		summary := fmt.Sprintf("the %s is %s", nameOf(column), show(attempt.Log, cell))
-		if unmet := wanted.unmetBy(cell, attempt.Log); unmet != "" {
+		if unmet := wanted.UnmetBy(cell, func(v template.Value) string { return show(attempt.Log, v) }); unmet != "" {
 			return nil, notYet("%s, %s", summary, unmet)
 		}
 		if spec.Until != "" {

@@ -1,4 +1,4 @@
-package check
+package tasks
 
 import (
 	"errors"
@@ -9,25 +9,24 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
-// An expectation is what a sql.sensor asks of the first cell. Numbers are compared as exact decimals.
-type expectation struct {
+// An Expectation is what a sql.sensor asks of the first cell. Numbers are compared as exact decimals.
+type Expectation struct {
 	result             template.Value
 	tolerance, atLeast *decimal.Decimal
 	// something is the default: anything but 0, false and NULL.
 	something bool
 }
 
-func expectationOf(spec *tasks.SQLSensor) (e expectation, err error) {
-	e = expectation{result: spec.ExpectedResult, something: spec.ExpectedResult == nil && spec.AtLeast == nil && spec.Until == ""}
-	if e.atLeast, err = optionalNumber("at_least", spec.AtLeast); err != nil {
+// Expectation checks the rendered fields that say what the first cell should be.
+func (s *SQLSensor) Expectation() (e Expectation, err error) {
+	e = Expectation{result: s.ExpectedResult, something: s.ExpectedResult == nil && s.AtLeast == nil && s.Until == ""}
+	if e.atLeast, err = optionalNumber("at_least", s.AtLeast); err != nil {
 		return e, err
 	}
-	if e.tolerance, err = optionalNumber("tolerance", spec.Tolerance); err != nil || e.tolerance == nil {
+	if e.tolerance, err = optionalNumber("tolerance", s.Tolerance); err != nil || e.tolerance == nil {
 		return e, err
 	}
 	if _, ok := asNumber(e.result); !ok {
@@ -50,8 +49,8 @@ func optionalNumber(field string, v template.Value) (*decimal.Decimal, error) {
 	return &number, nil
 }
 
-// unmetBy says what the cell should have been, or nothing if it will do.
-func (e expectation) unmetBy(cell template.Value, log *worker.Log) string {
+// UnmetBy says what the cell should have been, or nothing if it will do.
+func (e Expectation) UnmetBy(cell template.Value, show func(template.Value) string) string {
 	number, isNumber := asNumber(cell)
 	switch {
 	case e.something && (cell == nil || isNumber && !isText(cell) && number.IsZero()):
@@ -62,14 +61,14 @@ func (e expectation) unmetBy(cell template.Value, log *worker.Log) string {
 		if target, _ := asNumber(e.result); !isNumber || number.Sub(target).Abs().GreaterThan(*e.tolerance) {
 			return fmt.Sprintf("expected %s ± %s", target, e.tolerance)
 		}
-	case e.result != nil && !equal(cell, e.result):
-		return "expected " + show(log, e.result)
+	case e.result != nil && !sameCell(cell, e.result):
+		return "expected " + show(e.result)
 	}
 	return ""
 }
 
-// equal allows for the forms in which databases and templates give the same value.
-func equal(cell, expected template.Value) bool {
+// sameCell allows for the forms in which databases and templates give the same value.
+func sameCell(cell, expected template.Value) bool {
 	if cell == nil {
 		return false
 	}
