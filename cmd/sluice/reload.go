@@ -42,6 +42,9 @@ type reloader struct {
 	root fs.FileInfo
 	// files has the file that each served workflow last came from, by id.
 	files map[string]string
+	// contents is the last scan, and deployed has, by id, the workflows that have been stored.
+	contents workflow.Contents
+	deployed map[string]*workflow.Workflow
 	// lastProblems keeps a file that tasks write from repeating them.
 	lastProblems string
 	loaded       bool
@@ -63,7 +66,8 @@ func (r *reloader) close() { _ = r.watcher.Close() }
 // good version, so nothing is removed while any file has a problem.
 func (r *reloader) reload(ctx context.Context) error {
 	r.watchFolders()
-	contents := r.project.Scan()
+	contents := r.project.Rescan(r.contents)
+	r.contents = contents
 	emptied, err := r.emptied(ctx, contents)
 	if err != nil {
 		return fmt.Errorf("deploy %s: %w", r.project.Label, err)
@@ -74,11 +78,7 @@ func (r *reloader) reload(ctx context.Context) error {
 	}
 	problems := slices.Concat(contents.Problems, emptied, unfit)
 	r.lacksPools = len(unfit) > 0
-	deployment := store.Deployment{Workflows: workflows, Operators: contents.Operators, Origin: store.FromFolder}
-	if len(problems) == 0 {
-		deployment.Prune = []store.Origin{store.FromFolder}
-	}
-	done, err := r.state.Deploy(ctx, deployment)
+	done, err := r.deploy(ctx, workflows, len(problems) == 0)
 	if err != nil {
 		return fmt.Errorf("deploy %s: %w", r.project.Label, err)
 	}
@@ -98,6 +98,35 @@ func (r *reloader) reload(ctx context.Context) error {
 	}
 	fmt.Fprintf(r.out, "Loaded %s from %s.\n", texttable.Count(len(workflows), "workflow"), r.project.Root.Path)
 	return nil
+}
+
+// deploy sends only the workflows that have changed, or that someone has since replaced or removed.
+func (r *reloader) deploy(ctx context.Context, workflows []*workflow.Workflow, prune bool) (store.Difference, error) {
+	current, err := r.state.FindWorkflows(ctx, store.WorkflowFilter{})
+	if err != nil {
+		return store.Difference{}, err
+	}
+	origins := make(map[string]store.Origin, len(current))
+	for _, d := range current {
+		origins[d.ID] = d.Origin
+	}
+	deployment := store.Deployment{Operators: r.contents.Operators, Origin: store.FromFolder}
+	if prune {
+		deployment.Prune = []store.Origin{store.FromFolder}
+	}
+	deployed := make(map[string]*workflow.Workflow, len(workflows))
+	for _, w := range workflows {
+		if deployed[w.ID] = w; r.deployed[w.ID] == w && origins[w.ID] == store.FromFolder {
+			deployment.Keep = append(deployment.Keep, w.ID)
+		} else {
+			deployment.Workflows = append(deployment.Workflows, w)
+		}
+	}
+	done, err := r.state.Deploy(ctx, deployment)
+	if err == nil {
+		r.deployed = deployed
+	}
+	return done, err
 }
 
 // emptied makes a problem of each file that held a workflow, and is still there but holds none.

@@ -38,6 +38,8 @@ type Deployment struct {
 	Revision  string
 	// Prune lists the origins whose other workflows are removed. Their runs stay.
 	Prune []Origin
+	// Keep has the ids of further workflows that are not to be pruned.
+	Keep []string
 }
 
 // A Deployed workflow is the current version of one.
@@ -118,7 +120,7 @@ func (s *Store) Deploy(ctx context.Context, d Deployment) (difference Difference
 	}
 	batch.Queue("INSERT INTO sluice.deployments SELECT id, edition, version, revision, deployed_at FROM sluice.workflows WHERE edition = " + thisEdition)
 	batch.Queue(removeWorkflows+"origin = ANY ($1) AND id NOT IN (SELECT unnest($2::text[])) RETURNING id",
-		d.Prune, ids).Query(func(rows pgx.Rows) (err error) {
+		d.Prune, append(ids, d.Keep...)).Query(func(rows pgx.Rows) (err error) {
 		difference.Pruned, err = pgx.CollectRows(rows, pgx.RowTo[string])
 		return err
 	})

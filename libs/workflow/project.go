@@ -1,7 +1,6 @@
 package workflow
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,14 +8,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/operator"
 	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/yamlfile"
 )
 
 // A Project is a folder of workflows and the files that they use.
@@ -84,101 +78,6 @@ func Ignored(name string) bool {
 func IsScenarioFile(name string) bool {
 	name = strings.ToLower(name)
 	return strings.HasSuffix(name, ".test.yaml") || strings.HasSuffix(name, ".test.yml")
-}
-
-// Load returns the workflows that are right, and the problems of the rest. Any YAML
-// or JSON file that has `tasks` at its top is a workflow, unless it is a scenario file.
-func (p Project) Load() ([]*Workflow, Problems) {
-	contents := p.Scan()
-	return contents.Workflows, contents.Problems
-}
-
-// Contents is all that a project's YAML and JSON files turned out to be. Files are named as problems name them.
-type Contents struct {
-	Workflows []*Workflow
-	Problems  Problems
-	// Files has each workflow's file, by its id.
-	Files map[string]string
-	// Others lists the files that are no workflows, and Blank those of them that hold nothing.
-	Others, Blank []string
-	// Operators has those of all its operators folders.
-	Operators operator.Catalogue
-}
-
-// Scan is Load, and also tells what each file was.
-func (p Project) Scan() Contents {
-	var workflows []*Workflow
-	var problems Problems
-	var others, blank []string
-	var operators Operators
-	files, read := map[string]string{}, shelves{}
-	_ = fs.WalkDir(p.Files, ".", func(name string, entry fs.DirEntry, err error) error {
-		var loaded *Workflow
-		switch {
-		case err != nil:
-		case entry.IsDir() && (Ignored(path.Base(name)) || p.hasNoWorkflows(name)):
-			return fs.SkipDir
-		case path.Base(name) == operator.FolderName:
-			operators.take(read.in(p, path.Dir(name)))
-		case IsScenarioFile(name), slices.Contains(operators.Metadata, p.label(name)):
-		case !entry.IsDir() && !Ignored(entry.Name()) && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))):
-			var file File
-			if file, err = p.file(name, read); err == nil {
-				loaded, err = loadIfMeant(file)
-			}
-			if loaded == nil && err == nil {
-				if others = append(others, file.Name); !content.Match(file.Text) {
-					blank = append(blank, file.Name)
-				}
-			}
-		}
-		var wrong Problems
-		switch start := (Place{File: p.label(name), Line: 1, Column: 1}); {
-		case errors.As(err, &wrong):
-			problems = append(problems, wrong...)
-		case err != nil:
-			problems = append(problems, Problem{Place: start, Message: withoutPath(err).Error()})
-		case loaded == nil:
-		case files[loaded.ID] != "":
-			problems = append(problems, Problem{Place: start, Message: fmt.Sprintf("the id %q is taken by %s", loaded.ID, files[loaded.ID])})
-		default:
-			files[loaded.ID], workflows = start.File, append(workflows, loaded)
-		}
-		return nil
-	})
-	// A workflow that misses an operator has told of these too.
-	problems = slices.DeleteFunc(problems, func(problem Problem) bool { return slices.Contains(operators.Problems, problem) })
-	return Contents{workflows, append(operators.Problems, problems...), files, others, blank, operators.Catalogue}
-}
-
-// NoWorkflowsMark is the name of a file that keeps its folder's YAML and JSON from being taken for workflows.
-const NoWorkflowsMark = "NO_WORKFLOWS"
-
-func (p Project) hasNoWorkflows(folder string) bool {
-	_, err := fs.Stat(p.Files, path.Join(folder, NoWorkflowsMark))
-	return err == nil
-}
-
-// content matches a line that is more than space or a comment.
-var content = regexp.MustCompile(`(?m)^[^#\n]*\w`)
-
-// loadIfMeant returns nil for a file that is not meant as a workflow.
-func loadIfMeant(file File) (*Workflow, error) {
-	narrow := bytes.ReplaceAll(file.Text, []byte{0}, nil) // so that UTF-16 can be searched too
-	if strings.EqualFold(path.Ext(file.Name), ".json") && !bytes.Contains(narrow, []byte(`"tasks"`)) {
-		return nil, nil
-	}
-	root, problems := yamlfile.Parse(file.Name, file.Text, "workflow")
-	if problems != nil {
-		if !bytes.Contains(narrow, []byte("tasks")) { // another tool's YAML may have tags, or several documents
-			return nil, nil
-		}
-		return nil, problems
-	}
-	if tasks.Suggest("tasks", root.KeyTexts()) == "" && !slices.Contains(root.KeyTexts(), "tasks") {
-		return nil, nil
-	}
-	return compile(file, root)
 }
 
 func (p Project) file(name string, read shelves) (File, error) {

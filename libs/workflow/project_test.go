@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -107,5 +108,28 @@ func TestAnOpenFolderIsKnownByItsPath(t *testing.T) {
 	}
 	if workflows, problems := project.Load(); len(workflows) != 1 {
 		t.Errorf("got %v, %v", workflows, problems)
+	}
+}
+
+func TestARescanReadsAgainOnlyWhatHasChanged(t *testing.T) {
+	file := func(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text)} }
+	const query = "tasks: {a: {type: sql, connection: c, file: %s}}"
+	files := fstest.MapFS{
+		"same.yaml": file(fmt.Sprintf(query, "same.sql")), "same.sql": file("SELECT 1"),
+		"edited.yaml": file("tasks: {a: {type: noop}}"),
+		"query.yaml":  file(fmt.Sprintf(query, "query.sql")), "query.sql": file("SELECT 1"),
+		"mended.yaml": file(fmt.Sprintf(query, "mended.sql")),
+	}
+	project := workflow.Project{Files: files}
+	first := project.Scan()
+	files["edited.yaml"], files["query.sql"], files["mended.sql"] = file("tasks: {b: {type: noop}}"), file("SELECT 2"), file("SELECT 3")
+	second := project.Rescan(first)
+	for _, w := range second.Workflows {
+		if kept := slices.Contains(first.Workflows, w); kept != (w.ID == "same") {
+			t.Errorf("%s is kept: %t", w.ID, kept)
+		}
+	}
+	if len(first.Problems) != 1 || len(second.Workflows) != 4 {
+		t.Errorf("the problems were %v, and are %v", first.Problems, second.Problems)
 	}
 }
