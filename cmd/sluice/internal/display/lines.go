@@ -205,14 +205,19 @@ func endOf(run *api.Run, task string) time.Time {
 
 // WriteLog prints a chunk. Each line says whose it is, unless one task alone was asked for.
 func WriteLog(out io.Writer, chunk api.LogChunk, amongOthers bool) {
-	var text strings.Builder
-	for line := range strings.Lines(Inert(chunk.Text)) {
-		if amongOthers || chunk.Item != nil || chunk.Attempt > 1 {
-			text.WriteString(chunkLabel(chunk) + " | ")
-		}
-		text.WriteString(line)
+	prefix := ""
+	if amongOthers || chunk.Item != nil || chunk.Attempt > 1 {
+		prefix = chunkLabel(chunk) + " | "
 	}
-	_, _ = io.WriteString(out, text.String())
+	writeLines(out, prefix, chunk.Text)
+}
+
+func writeLines(out io.Writer, prefix, log string) {
+	text := make([]byte, 0, len(log)+len(prefix)*(strings.Count(log, "\n")+1))
+	for line := range strings.Lines(Inert(log)) {
+		text = append(append(text, prefix...), line...)
+	}
+	_, _ = out.Write(text)
 }
 
 func chunkLabel(chunk api.LogChunk) string {

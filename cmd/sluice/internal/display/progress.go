@@ -140,10 +140,7 @@ func (p *Progress) tell(text io.Writer, name string, task *api.Task) {
 }
 
 func (p *Progress) writeChunk(text io.Writer, chunk api.LogChunk) {
-	prefix := p.paint(faint, fmt.Sprintf("  %-*s |", p.nameWidth, chunkLabel(chunk))) + " "
-	for line := range strings.Lines(Inert(chunk.Text)) {
-		fmt.Fprint(text, prefix, line)
-	}
+	writeLines(text, p.paint(faint, fmt.Sprintf("  %-*s |", p.nameWidth, chunkLabel(chunk)))+" ", chunk.Text)
 }
 
 func (p *Progress) writeLive(text io.Writer, run *api.Run, live []string) {
