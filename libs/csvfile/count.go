@@ -24,16 +24,16 @@ func Count(open Opener) (tally Tally, err error) {
 	if err != nil {
 		return tally, err
 	}
-	head, whole, err := decode(source, s)
+	text, err := decode(source, s)
 	if err != nil {
 		return tally, err
 	}
-	layout, doubt := findLayout(head, s)
+	layout, doubt := findLayout(text, s)
 	// A doubt is for a load to raise. Until then, a first line of several fields is the header, so that no row is missed.
-	if top := sampleRecords(head, layout.delimiter, 1); doubt != nil && len(top) > 0 && top[0].filled() > 1 {
+	if top := sampleRecords(text, layout.delimiter, 1); doubt != nil && len(top) > 0 && top[0].filled() > 1 {
 		layout.firstLine = top[0].line
 	}
-	scanner := newScanner(whole, layout.delimiter)
+	scanner := newScanner(text, layout.delimiter)
 	if err := scanner.skipTo(layout.firstLine); err != nil {
 		return tally, err
 	}

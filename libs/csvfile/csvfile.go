@@ -10,8 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -81,9 +79,10 @@ type Column struct {
 	Type Type
 	// Empty says that no row has a value in it, so nothing speaks for its Type.
 	Empty bool
-	// Odd is set for a column of mostly numbers that is Text all the same, and so would
-	// sort as text. It names the first value that is not a number, and its line.
-	Odd string
+	// Odd is set for a column of mostly numbers or dates that is Text all the same, and so would
+	// sort as text. It names the first value that does not fit, and its line. Mostly is then Decimal or Date.
+	Odd    string
+	Mostly Type
 }
 
 // Error is a fault in a file's content or in the options for it. Reading the
@@ -174,29 +173,4 @@ func (f file) withRecords(use func(*records) error) error {
 		return err
 	}
 	return use(records)
-}
-
-// MatchNames pairs each of names with one of candidates: the one spelled the
-// same or, failing that, an unclaimed one that differs only in letter case. It
-// returns an index into candidates for each name, or -1.
-func MatchNames(names, candidates []string) []int {
-	matches := make([]int, len(names))
-	for i := range matches {
-		matches[i] = -1
-	}
-	claimed := make([]bool, len(candidates))
-	for _, key := range []func(string) string{strings.Clone, foldName} {
-		free := make(map[string]int, len(candidates))
-		for j, candidate := range slices.Backward(candidates) {
-			if !claimed[j] {
-				free[key(candidate)] = j
-			}
-		}
-		for i, name := range names {
-			if j, ok := free[key(name)]; ok && matches[i] < 0 && !claimed[j] {
-				matches[i], claimed[j] = j, true
-			}
-		}
-	}
-	return matches
 }

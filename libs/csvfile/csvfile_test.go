@@ -62,6 +62,8 @@ func TestSavedFormsGiveTheSameTable(t *testing.T) {
 	for name, content := range map[string]string{
 		"clean":                     clean,
 		"byte-order mark":           "\ufeff" + clean,
+		"two marks":                 "\ufeff\ufeff" + with("id,", `"id",`),
+		"SAS dates":                 with("2026-03-04", "04MAR2026", "2026-12-25", "25dec2026"),
 		"UTF-16":                    utf16,
 		"CRLF":                      with("\n", "\r\n"),
 		"CR":                        with("\n", "\r"),
@@ -125,6 +127,8 @@ func TestTypesHoldForTheWholeColumn(t *testing.T) {
 		"|5":                               "integer|∅|5",
 		"TRUE|false":                       "boolean|true|false",
 		"Mon 4 Mar 2026":                   "text|Mon 4 Mar 2026",
+		"04MAR2026:10:20:30|1MAY2026":      "timestamp|2026-03-04 10:20:30|2026-05-01 00:00:00",
+		"4MARS2026|4MAR-2026|4x2026":       "text|4MARS2026|4MAR-2026|4x2026",
 		"yes|no":                           "text|yes|no",
 		" a |\"\"":                         "text| a |",
 		"2026-02-28|2026-02-30":            "text|2026-02-28|2026-02-30",
@@ -139,6 +143,25 @@ func TestTypesHoldForTheWholeColumn(t *testing.T) {
 			content := "k\tv\nx\t" + strings.ReplaceAll(values, "|", "\nx\t")
 			wantTable(t, content, Options{}, "k:text|v:"+strings.ReplaceAll(want, "|", "\nx|"))
 		})
+	}
+}
+
+func TestDatesThatStayTextNameTheValueAtFault(t *testing.T) {
+	for values, want := range map[string]string{
+		"13/01/2026|02/01/2026|01/13/2026": `"01/13/2026" on line 4`,
+		"2026-01-02|soon|2026-01-03":       `"soon" on line 3`,
+		"soon|2026-01-02":                  `"soon" on line 2`,
+		"2026-01-02|one|two":               "",
+	} {
+		err := Read(opener("k,v\n1,"+strings.ReplaceAll(values, "|", "\n1,")), Options{}, func(rows *Rows) error {
+			if c := rows.Columns()[1]; c.Type != Text || c.Odd != want || (c.Mostly == Date) != (want != "") {
+				t.Errorf("%s: got %+v, want %s", values, c, want)
+			}
+			return nil
+		})
+		if err != nil {
+			t.Error(err)
+		}
 	}
 }
 
@@ -165,6 +188,8 @@ func TestOptionsSettleWhatIsOpen(t *testing.T) {
 		"headers":           {"id,id,,id_2,id\n1,2,3,4,5\n", Options{}, "id:integer|id_3:integer|column_3:integer|id_2:integer|id_4:integer\n1|2|3|4|5"},
 		"names as data":     {"a,b\nx,y\na,b\n", Options{}, "a:text|b:text\nx|y\na|b"},
 		"names with colons": {"k:,v:\na,open\nb,1\n", Options{}, "k::text|v::text\na|open\nb|1"},
+		"odd first row":     {"k,v\na,open\nb,1\nc,2\nd,3\n", Options{HeaderLine: 1}, "k:text|v:text\na|open\nb|1\nc|2\nd|3"},
+		"null first row":    {"k,v\na,open\nb,1\nc,2\nd,3\n", Options{Nulls: []string{"open"}}, "k:text|v:integer\na|∅\nb|1\nc|2\nd|3"},
 		"header only":       {"a,b\n", Options{}, "a:text|b:text"},
 		"years":             {"region,2025,2026\nEast,1,2\n", Options{}, "region:text|2025:integer|2026:integer\nEast|1|2"},
 	} {
@@ -179,37 +204,39 @@ func TestFaultsNameTheirPlaceAndRemedy(t *testing.T) {
 		options Options
 		want    []string
 	}{
-		"ambiguous date":      {"k,v\nx,01/01/2026\nx,03/04/2026\n", Options{}, []string{"line 3", `"v"`, "03/04/2026", "date_format"}},
-		"two-digit year":      {"k,v\nx,13/04/26\n", Options{}, []string{"line 2", "date_format"}},
-		"ambiguous comma":     {"k,v\nx,\"1,250\"\n", Options{}, []string{"line 2", "1,250", "`decimal`"}},
-		"ambiguous point":     {"k;v\nx;1.250\n", Options{}, []string{"line 2", "1.250", "`decimal`"}},
-		"both marks":          {"k,v\n0.5,\"1,2\"\n", Options{}, []string{"line 2", "1,2", "`decimal`"}},
-		"ambiguous delimiter": {"a;b,c\nx;y,z\n", Options{}, []string{"line 1", "`delimiter`"}},
-		"title or header":     {"name\nSmith, Jo\nDoe, Al\n", Options{}, []string{"line 1", "header_line"}},
-		"lone decimal comma":  {"v\n1,5\n2,5\n", Options{}, []string{"line 2", "`decimal`"}},
-		"no header":           {"1,Ann\n2,Bob\n", Options{}, []string{"line 1", "no_header"}},
-		"total":               {"k,v\na,1\nb,2\nTotal,3\n", Options{}, []string{"line 4", "footer_rows"}},
-		"indented total":      {"n,k,v\n1,a,1\n2,b,2\n,Total,3\n", Options{}, []string{"line 4", "footer_rows"}},
-		"padded notes":        {"k,v\n1,1\n2,2\n,\nSource: ERP,\nDraft,\n", Options{}, []string{"line 5", "footer_rows: 2"}},
-		"title of one column": {"Sales\namount\n1\n2\n", Options{}, []string{"line 1", "`header_line` to 2"}},
-		"title with a comma":  {"Sales, 2026\nk,v\na,1\nb,2\n", Options{}, []string{"line 1", "`header_line` to 2"}},
-		"title as wide":       {"Report,Sales\nBy,us\n\nk,v\na,1\nb,2\n", Options{}, []string{"line 1", "`header_line` to 4"}},
-		"not UTF-8":           {"k,v\nx,y\nx,Zo\xeb\n", Options{}, []string{"line 3", `Zo\xeb`, "`encoding`"}},
-		"wrong encoding":      {"v\n\x81\x20\n", Options{Encoding: "shift_jis"}, []string{"line 2", "`encoding`"}},
-		"NUL":                 {"k,v\nx,a\x00\n", Options{}, []string{"line 2", "NUL"}},
-		"short row":           {"a,b\n\"x\ny\",1\nz\n", Options{}, []string{"line 4", "1 fields"}},
-		"long rows":           {"a,b\n1,2,3\n4,5,6\n", Options{}, []string{"line 2", "3 fields"}},
-		"shifted row":         {"a,b,c\n1,x,\n2,y, z,\n", Options{}, []string{"line 3", "4 fields"}},
-		"open quote":          {"a,b\n1,2\n3,\"x\n4,5\n", Options{}, []string{"line 3", "never closed"}},
-		"stray quote":         {"a,b\n1,\"x\"y\n", Options{}, []string{"line 2", "closing quote"}},
-		"empty":               {"\n", Options{}, []string{"empty"}},
-		"declared":            {"v\n1\n2\n2.5\n", Options{Declared: integer}, []string{"line 4", `"v"`, "2.5"}},
-		"existing":            {"v\n1\n007\n", Options{Existing: integer}, []string{"line 3", "007", "`columns`"}},
-		"lost time":           {"v\n2026-01-02 10:00\n", Options{Existing: map[string]Type{"v": Date}}, []string{"line 2", "time of day"}},
-		"lost zone":           {"v\n2026-01-02 10:00Z\n", Options{Existing: map[string]Type{"v": Timestamp}}, []string{"line 2", "zone"}},
-		"unknown column":      {"a\n1\n", Options{Declared: integer}, []string{"`columns`", `"v"`}},
-		"taken name":          {"a,b\n1,2\n", Options{Rename: map[string]string{"a": "b"}}, []string{"`rename`", "taken"}},
-		"bad format":          {"a\n", Options{DateFormat: "soon"}, []string{"date_format"}},
+		"ambiguous date":       {"k,v\nx,01/01/2026\nx,03/04/2026\n", Options{}, []string{"line 3", `"v"`, "03/04/2026", "date_format"}},
+		"two-digit year":       {"k,v\nx,13/04/26\n", Options{}, []string{"line 2", "date_format"}},
+		"ambiguous comma":      {"k,v\nx,\"1,250\"\n", Options{}, []string{"line 2", "1,250", "`decimal`"}},
+		"ambiguous point":      {"k;v\nx;1.250\n", Options{}, []string{"line 2", "1.250", "`decimal`"}},
+		"both marks":           {"k,v\n0.5,\"1,2\"\n", Options{}, []string{"line 2", "1,2", "`decimal`"}},
+		"ambiguous delimiter":  {"a;b,c\nx;y,z\n", Options{}, []string{"line 1", "`delimiter`"}},
+		"title or header":      {"name\nSmith, Jo\nDoe, Al\n", Options{}, []string{"line 1", "header_line"}},
+		"lone decimal comma":   {"v\n1,5\n2,5\n", Options{}, []string{"line 2", "`decimal`"}},
+		"no header":            {"1,Ann\n2,Bob\n", Options{}, []string{"line 1", "no_header"}},
+		"total":                {"k,v\na,1\nb,2\nTotal,3\n", Options{}, []string{"line 4", "footer_rows"}},
+		"indented total":       {"n,k,v\n1,a,1\n2,b,2\n,Total,3\n", Options{}, []string{"line 4", "footer_rows"}},
+		"padded notes":         {"k,v\n1,1\n2,2\n,\nSource: ERP,\nDraft,\n", Options{}, []string{"line 5", "footer_rows: 2"}},
+		"title of one column":  {"Sales\namount\n1\n2\n", Options{}, []string{"line 1", "`header_line` to 2"}},
+		"title with a comma":   {"Sales, 2026\nk,v\na,1\nb,2\n", Options{}, []string{"line 1", "`header_line` to 2"}},
+		"title as wide":        {"Report,Sales\nBy,us\n\nk,v\na,1\nb,2\n", Options{}, []string{"line 1", "`header_line` to 4"}},
+		"title of two cells":   {"Report,Sales\nk,v\na,1\nb,2\nc,3\n", Options{}, []string{"line 1", "`header_line` to 2 or 1"}},
+		"title of three cells": {"Report,Sales,North\nk,v,w\na,1,2\nb,2,3\n", Options{}, []string{"line 2", "`header_line: 2`"}},
+		"not UTF-8":            {"k,v\nx,y\nx,Zo\xeb\n", Options{}, []string{"line 3", `Zo\xeb`, "`encoding`"}},
+		"wrong encoding":       {"v\n\x81\x20\n", Options{Encoding: "shift_jis"}, []string{"line 2", "`encoding`"}},
+		"NUL":                  {"k,v\nx,a\x00\n", Options{}, []string{"line 2", "NUL"}},
+		"short row":            {"a,b\n\"x\ny\",1\nz\n", Options{}, []string{"line 4", "1 fields"}},
+		"long rows":            {"a,b\n1,2,3\n4,5,6\n", Options{}, []string{"line 2", "3 fields"}},
+		"shifted row":          {"a,b,c\n1,x,\n2,y, z,\n", Options{}, []string{"line 3", "4 fields"}},
+		"open quote":           {"a,b\n1,2\n3,\"x\n4,5\n", Options{}, []string{"line 3", "never closed"}},
+		"stray quote":          {"a,b\n1,\"x\"y\n", Options{}, []string{"line 2", "closing quote"}},
+		"empty":                {"\n", Options{}, []string{"empty"}},
+		"declared":             {"v\n1\n2\n2.5\n", Options{Declared: integer}, []string{"line 4", `"v"`, "2.5"}},
+		"existing":             {"v\n1\n007\n", Options{Existing: integer}, []string{"line 3", "007", "`columns`"}},
+		"lost time":            {"v\n2026-01-02 10:00\n", Options{Existing: map[string]Type{"v": Date}}, []string{"line 2", "time of day"}},
+		"lost zone":            {"v\n2026-01-02 10:00Z\n", Options{Existing: map[string]Type{"v": Timestamp}}, []string{"line 2", "zone"}},
+		"unknown column":       {"a\n1\n", Options{Declared: integer}, []string{"`columns`", `"v"`}},
+		"taken name":           {"a,b\n1,2\n", Options{Rename: map[string]string{"a": "b"}}, []string{"`rename`", "taken"}},
+		"bad format":           {"a\n", Options{DateFormat: "soon"}, []string{"date_format"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := describe(c.content, c.options, 1)

@@ -7,11 +7,8 @@ import (
 	"slices"
 )
 
-// The layout is worked out from this much of the start of a file.
-const (
-	headBytes   = 256 << 10
-	headRecords = 200
-)
+// headRecords is how many records the layout is worked out from.
+const headRecords = 200
 
 // layout says where a file's table is.
 type layout struct {
@@ -25,12 +22,12 @@ var separatorLine = regexp.MustCompile(`^(?i)"?sep=([^"\r\n\x00[:^ascii:]])"?[,;
 
 // findLayout tries each possible delimiter on the head of a file, and keeps
 // the one that makes the best table.
-func findLayout(head []byte, s *settings) (layout, error) {
+func findLayout(text decoded, s *settings) (layout, error) {
 	delimiters, firstLine := []byte(",;\t|"), max(1, s.HeaderLine)
 	if s.mark == ',' {
 		delimiters = []byte(";,\t|") // so that a lone column of 1,5 is not split
 	}
-	if match := separatorLine.FindSubmatch(head); match != nil {
+	if match := separatorLine.FindSubmatch(text.head); match != nil {
 		delimiters, firstLine = match[1], max(2, firstLine)
 	}
 	if s.delimiter != 0 {
@@ -38,7 +35,7 @@ func findLayout(head []byte, s *settings) (layout, error) {
 	}
 	trials := make([]trial, len(delimiters))
 	for i, delimiter := range delimiters {
-		trials[i] = newTrial(head, delimiter, firstLine, s)
+		trials[i] = newTrial(text, delimiter, firstLine, s)
 	}
 	slices.SortStableFunc(trials, compareTrials)
 	best := trials[0]
@@ -61,9 +58,9 @@ func compareTrials(a, b trial) int {
 	return cmp.Or(cmp.Compare(b.fit, a.fit), cmp.Compare(b.headerWidth, a.headerWidth))
 }
 
-func newTrial(head []byte, delimiter byte, firstLine int, s *settings) trial {
+func newTrial(text decoded, delimiter byte, firstLine int, s *settings) trial {
 	t := trial{layout: layout{delimiter: delimiter, firstLine: firstLine}}
-	sample := sampleRecords(head, delimiter, firstLine)
+	sample := sampleRecords(text, delimiter, firstLine)
 	if len(sample) == 0 {
 		return t
 	}
@@ -82,6 +79,9 @@ func newTrial(head []byte, delimiter byte, firstLine int, s *settings) trial {
 	if t.doubt == nil && !s.NoHeader && s.UnitRows == nil {
 		t.doubt = doubtUnits(sample[header+1:])
 	}
+	if t.doubt == nil && !s.NoHeader && s.UnitRows == nil && s.HeaderLine == 0 {
+		t.doubt = doubtNamesBelow(sample[header:], s)
+	}
 	t.firstLine, t.headerWidth = sample[header].line, cmp.Or(t.width, len(sample[header].fields))
 	for i, r := range sample[header:] {
 		if t.headerWidth > 1 && (i == 0 || len(r.fields) == t.headerWidth) {
@@ -94,15 +94,15 @@ func newTrial(head []byte, delimiter byte, firstLine int, s *settings) trial {
 
 // sampleRecords returns the first records that are not empty. It stops at a
 // malformed one, which the real reading will report.
-func sampleRecords(head []byte, delimiter byte, firstLine int) []record {
-	scanner := newScanner(bytes.NewReader(head), delimiter)
+func sampleRecords(text decoded, delimiter byte, firstLine int) []record {
+	scanner := newScanner(decoded{head: text.head}, delimiter)
 	if scanner.skipTo(firstLine) != nil {
 		return nil
 	}
 	var sample []record
 	for len(sample) < headRecords {
 		r, err := scanner.scan()
-		cutShort := len(head) == headBytes && scanner.drained && len(scanner.pending) == 0
+		cutShort := text.rest != nil && len(scanner.pending) == 0
 		if err != nil || cutShort && len(sample) > 0 {
 			break
 		}

@@ -35,6 +35,7 @@ type moment struct {
 	kind      Type // Date, Timestamp or TimestampTZ
 	swappable bool // day and month differ, and only the style's order told them apart
 	dotted    bool // written as 04.03.2026
+	joined    bool // written as 04MAR2026, after which a colon may start the time
 	shortYear bool
 }
 
@@ -62,9 +63,17 @@ func parseMoment(text []byte, style dateStyle) (moment, bool) {
 
 func (m *moment) readDate(c *cursor, style dateStyle) {
 	first := c.datePart()
-	separator := c.dateSeparator()
+	// A month's name needs nothing to part it from the numbers around it, as in SAS's 04MAR2026.
+	m.joined = first.digits > 0 && len(c.rest) > 0 && c.rest[0]|0x20-'a' < 26
+	separate := func() byte {
+		if m.joined {
+			return 0
+		}
+		return c.dateSeparator()
+	}
+	separator := separate()
 	second := c.datePart()
-	sameSeparator := c.dateSeparator() == separator
+	sameSeparator := separate() == separator
 	third := c.datePart()
 	if m.dotted = separator == '.'; m.dotted {
 		c.take('.')
@@ -120,7 +129,7 @@ func (m *moment) readCompact(c *cursor, style dateStyle) {
 
 func (m *moment) readTime(c *cursor) {
 	c.take(',')
-	c.require(c.spaces() || c.take('T'))
+	c.require(c.spaces() || c.take('T') || m.joined && c.take(':'))
 	m.kind, m.hour = Timestamp, c.number(1, 2)
 	c.require(c.take(':'))
 	m.minute = c.number(2, 2)

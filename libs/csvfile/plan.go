@@ -1,7 +1,6 @@
 package csvfile
 
 import (
-	"fmt"
 	"math"
 	"slices"
 )
@@ -56,7 +55,9 @@ func newPlan(r *records, columns []evidence, guessed bool) (plan, error) {
 		case guessed && e.origin == inferred && e.onlyCodes():
 			err = errGuessBroken // one plain amount further down would make numbers of them
 		case e.odd.seen() && 2*e.numeric >= e.values:
-			c.Odd = fmt.Sprintf("%s on line %d", e.odd.value, e.odd.line)
+			c.Odd, c.Mostly = e.odd.String(), Decimal
+		case e.oddDate.seen() && 2*e.dated >= e.values:
+			c.Odd, c.Mostly = e.oddDate.String(), Date
 		}
 		if err != nil {
 			return plan{}, err

@@ -52,7 +52,7 @@ func TestScannerReadsBackWhatEncodingCSVWrites(t *testing.T) {
 	if err := writer.WriteAll(want); err != nil {
 		t.Fatal(err)
 	}
-	scanner, line := newScanner(&file, ','), 1
+	scanner, line := newScanner(decoded{rest: &file}, ','), 1
 	for _, fields := range want {
 		r, err := scanner.scan()
 		same := slices.EqualFunc(r.fields, fields, func(f field, text string) bool { return string(f.text) == text })
@@ -103,7 +103,7 @@ func FuzzScannerAgreesWithEncodingCSV(f *testing.F) {
 		want, strictErr := reader.ReadAll()
 
 		var got [][]string
-		scanner := newScanner(strings.NewReader(content), ',')
+		scanner := newScanner(decoded{head: []byte(content[:len(content)/2]), rest: strings.NewReader(content[len(content)/2:])}, ',')
 		r, err := scanner.scan()
 		for ; err == nil; r, err = scanner.scan() {
 			var fields []string

@@ -1,25 +1,16 @@
 package csvfile
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"regexp"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-	"golang.org/x/text/unicode/norm"
 )
-
-const maxFooterRows = 100
 
 // records gives the data rows of a file as text, each as wide as the header.
 type records struct {
@@ -44,15 +35,15 @@ type records struct {
 }
 
 func newRecords(source io.Reader, s *settings) (*records, error) {
-	head, whole, err := decode(source, s)
+	text, err := decode(source, s)
 	if err != nil {
 		return nil, err
 	}
 	r := &records{settings: s}
-	if r.layout, err = findLayout(head, s); err != nil {
+	if r.layout, err = findLayout(text, s); err != nil {
 		return nil, err
 	}
-	r.scanner = newScanner(whole, r.delimiter)
+	r.scanner = newScanner(text, r.delimiter)
 	if err := r.scanner.skipTo(r.firstLine); err != nil {
 		return nil, err
 	}
@@ -67,13 +58,6 @@ func newRecords(source io.Reader, s *settings) (*records, error) {
 		}
 	}
 	return r, nil
-}
-
-// decode returns a file as UTF-8: its head, and the whole of it.
-func decode(source io.Reader, s *settings) (head []byte, whole io.Reader, err error) {
-	decoded := transform.NewReader(bufio.NewReaderSize(source, 64<<10), unicode.BOMOverride(s.charset.NewDecoder()))
-	head, err = io.ReadAll(io.LimitReader(decoded, headBytes))
-	return head, io.MultiReader(bytes.NewReader(head), decoded), err
 }
 
 func (r *records) readHeader() error {
@@ -111,23 +95,6 @@ func (r *records) readHeader() error {
 	return r.rename()
 }
 
-// NameApart names empty headers column_1, column_2 by position, and repeated
-// ones id, id_2, without taking a name that the file uses.
-func NameApart(names []string) {
-	written, given := map[string]bool{}, map[string]int{}
-	for _, name := range names {
-		written[name] = true
-	}
-	for i, name := range names {
-		base := cmp.Or(name, fmt.Sprintf("column_%d", i+1))
-		candidate := base
-		for n := max(2, given[base]+1); given[candidate] > 0 || written[candidate] && candidate != name; n++ {
-			candidate, given[base] = fmt.Sprintf("%s_%d", base, n), max(given[base], n-1)
-		}
-		names[i], given[candidate] = candidate, 1
-	}
-}
-
 func (r *records) rename() error {
 	renamed, err := byColumn(r.names, r.settings.Rename, "rename")
 	if err != nil {
@@ -143,23 +110,6 @@ func (r *records) rename() error {
 	}
 	return nil
 }
-
-// byColumn re-keys an option's entries by the position of the column that each
-// names. One that names no column is an error, unless option is empty.
-func byColumn[V any](names []string, entries map[string]V, option string) (map[int]V, error) {
-	keys := slices.Sorted(maps.Keys(entries))
-	found := make(map[int]V, len(keys))
-	for k, i := range MatchNames(keys, names) {
-		if i >= 0 {
-			found[i] = entries[keys[k]]
-		} else if option != "" {
-			return nil, faultf(0, "", "`%s` names %q, but the file's columns are %q", option, keys[k], names)
-		}
-	}
-	return found, nil
-}
-
-func foldName(name string) string { return strings.ToLower(norm.NFC.String(name)) }
 
 // next returns the next data row, or io.EOF.
 func (r *records) next() (record, error) {
@@ -211,28 +161,11 @@ func (r record) isRepeatedBy(row record) bool {
 		}
 	}
 	// A joined file brings its byte-order mark, which also hides the first name's quotes.
-	name, marked := bytes.CutPrefix(row.fields[0].text, []byte("\ufeff"))
+	name, marked := bytes.CutPrefix(row.fields[0].text, []byte(byteOrderMark))
 	if marked {
 		name = bytes.Trim(name, `"`)
 	}
 	return bytes.Equal(r.fields[0].text, name)
-}
-
-// watchForNotes counts rows with only a first field, from a phrase below an empty row on. A
-// spreadsheet pads such notes to the table's width, so their shape does not give them away.
-func (r *records) watchForNotes(row record) {
-	if r.notes == 0 && (row.line != r.afterGap || r.count == 0 || r.width == 1) {
-		return
-	}
-	text := trim(row.fields[0].text)
-	switch {
-	case row.filled() != 1 || len(text) == 0:
-		r.notes = 0
-	case r.notes > 0:
-		r.notes++
-	case bytes.ContainsAny(text, " :") && looksLike(text) == Text:
-		r.notes, r.noteLine = 1, row.line
-	}
 }
 
 func (r *records) ragged(row record) error {
@@ -245,38 +178,6 @@ func (r *records) ragged(row record) error {
 	}
 	return faultf(row.line, "", "the row (%s, …) has %d fields, but line %d has %d; %s",
 		Excerpt(row.fields[0].text), len(row.fields), r.firstLine, r.width, advice)
-}
-
-var totalLabel = regexp.MustCompile(`^(?i)(grand )?(totals?|totale|sum|summe|gesamt):?$`)
-
-func (r record) looksLikeTotal() bool {
-	label := trim(r.fields[0].text)
-	for i := 1; len(label) == 0 && i < len(r.fields); i++ {
-		label = trim(r.fields[i].text)
-	}
-	// The first letter spares nearly every row the regular expression.
-	if len(label) < 3 || len(label) > 13 || strings.IndexByte("gst", label[0]|0x20) < 0 || !totalLabel.Match(label) {
-		return false
-	}
-	return slices.ContainsFunc(r.fields, func(f field) bool { return looksLike(f.text) == Decimal })
-}
-
-// scanBeforeFooter stays FooterRows records behind the scanner.
-func (r *records) scanBeforeFooter() (record, error) {
-	footer := 0
-	if r.settings.FooterRows != nil {
-		footer = *r.settings.FooterRows
-	}
-	for len(r.ahead) <= footer {
-		row, err := r.scanFilled()
-		if err != nil || footer == 0 {
-			return row, err
-		}
-		r.ahead = append(r.ahead, row.clone())
-	}
-	row := r.ahead[0]
-	r.ahead = slices.Delete(r.ahead, 0, 1)
-	return row, nil
 }
 
 func (r *records) scanFilled() (record, error) {

@@ -69,7 +69,7 @@ type scanner struct {
 	delimiter byte
 	stops     [256]bool // the bytes that end an unquoted field
 	buffer    []byte
-	pending   []byte // the part of buffer not yet scanned
+	pending   []byte // what is not yet scanned, of the head and then of buffer
 	drained   bool   // source has no more
 	line      int    // the line that pending starts on
 	fields    []field
@@ -79,8 +79,9 @@ type scanner struct {
 // errShort says that a record runs past the bytes read so far.
 var errShort = errors.New("record is incomplete")
 
-func newScanner(source io.Reader, delimiter byte) *scanner {
-	s := &scanner{source: source, delimiter: delimiter, line: 1, buffer: make([]byte, 64<<10)}
+// newScanner scans the head where it lies, so that a small file needs no buffer.
+func newScanner(text decoded, delimiter byte) *scanner {
+	s := &scanner{source: text.rest, pending: text.head, drained: text.rest == nil, delimiter: delimiter, line: 1}
 	s.stops[delimiter], s.stops['\n'], s.stops['\r'] = true, true, true
 	return s
 }
@@ -127,6 +128,9 @@ func (s *scanner) skipTo(line int) error {
 }
 
 func (s *scanner) fill() error {
+	if s.buffer == nil {
+		s.buffer = make([]byte, headBytes)
+	}
 	if len(s.pending) == len(s.buffer) {
 		if len(s.buffer) >= MaxRecordBytes {
 			return faultf(s.line, "", "the record that starts here is longer than %d MiB; is a quote left open?", MaxRecordBytes>>20)

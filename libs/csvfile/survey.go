@@ -3,6 +3,7 @@ package csvfile
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 )
 
@@ -55,6 +56,8 @@ func (s *sighting) keepFirst(value []byte, line int) {
 	}
 }
 
+func (s sighting) String() string { return fmt.Sprintf("%s on line %d", s.value, s.line) }
+
 func (s sighting) seen() bool { return s.line > 0 }
 
 // evidence is what the values of one column have shown so far.
@@ -69,7 +72,9 @@ type evidence struct {
 
 	numeric      int      // how many values are numbers, by either mark
 	odd          sighting // the first value that is not
+	dated        int      // how many are dates, in either order
 	point, comma sighting // the first number with each
+	oddDate      sighting // the first value that is not a date as those before it are
 	swappable    sighting // the first date whose day and month could be swapped
 	shortYear    sighting // the first date with a two-digit year
 	undotted     bool     // a swappable date is not written with dots
@@ -130,6 +135,7 @@ func (e *evidence) observe(value []byte, line int, s *settings) {
 	}
 	if e.origin == inferred {
 		e.countNumber(value, line)
+		e.countDate(value, line, s.dates)
 	}
 }
 
@@ -150,6 +156,25 @@ func (e *evidence) countNumber(value []byte, line int) {
 		e.numeric++
 	} else {
 		e.odd.keepFirst(value, line)
+	}
+}
+
+// countDate follows observeDate, and notes the value that broke the last reading.
+func (e *evidence) countDate(value []byte, line int, style dateStyle) {
+	if e.isDate() {
+		e.dated++
+		return
+	}
+	e.oddDate.keepFirst(value, line)
+	// Numbers, and words at the top of a column, are spared the parsing.
+	if e.numeric == e.values || e.dated == 0 && !isDigit(value[0]) {
+		return
+	}
+	for _, style.order = range dateOrders {
+		if _, ok := parseMoment(value, style); ok {
+			e.dated++
+			return
+		}
 	}
 }
 

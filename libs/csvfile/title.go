@@ -72,6 +72,17 @@ func findHeaderBelowWideTitle(sample []record) (int, error) {
 	return 0, nil
 }
 
+// doubtNamesBelow refuses a header that is followed by another, as under the title "Report,Sales". The
+// second could be a row with one odd value, but the more rows have none, the less likely it is to come first.
+func doubtNamesBelow(table []record, s *settings) error {
+	const enoughRows = 3
+	if len(table) < 2+enoughRows || !table[1].headsTypedColumn(table[2:]) ||
+		slices.ContainsFunc(table[1].fields, func(f field) bool { return s.isNull(trim(f.text)) }) {
+		return nil
+	}
+	return doubtTitle(table[0], table[1])
+}
+
 func doubtTitle(first, header record) error {
 	return faultf(first.line, "", "cannot tell whether this line (%s) is a title or the header; set `header_line` to %d or %d",
 		Excerpt(first.fields[0].text), header.line, first.line)

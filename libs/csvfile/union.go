@@ -98,12 +98,14 @@ func (c *Column) widen(other Column, file string) {
 	switch {
 	case other.Empty:
 	case c.Empty:
-		c.Type, c.Empty, c.Odd = other.Type, false, other.Odd
+		c.Type, c.Empty, c.Odd, c.Mostly = other.Type, false, other.Odd, other.Mostly
 	case low == high, low == Integer && high == Decimal, low == Date && high == Timestamp:
 		c.Type = high
 	default:
 		if c.Type == Integer || c.Type == Decimal {
-			c.Odd = "its values in " + file
+			c.Odd, c.Mostly = "its values in "+file, Decimal
+		} else if c.Type >= Date {
+			c.Odd, c.Mostly = "its values in "+file, Date
 		}
 		c.Type = Text
 	}

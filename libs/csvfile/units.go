@@ -33,8 +33,8 @@ func doubtUnits(rows []record) error {
 	if len(units) == 0 || len(units) == 1 && labelled && !plainUnit.Match(units[0]) {
 		return nil
 	}
-	return faultf(first.line, "", "the row below the header (%s, …) looks like units or a second header; set `unit_rows: 1` to leave it out, or `unit_rows: 0` to keep it",
-		Excerpt(units[0]))
+	return faultf(first.line, "", "the row below the header (%s, …) looks like units or a second header; set `unit_rows: 1` to leave it out, `unit_rows: 0` to keep it, or `header_line: %d` if it is the header",
+		Excerpt(units[0]), first.line)
 }
 
 // isTyped reports whether a column has numbers, dates or booleans, and no text.

@@ -40,6 +40,8 @@ type Download struct {
 	Size int64
 	// Name is the one that the server gave the file, if it did.
 	Name string
+
+	doubtedSize int64 // of the latest body that may have been cut
 }
 
 // passingStatuses are the answers that a later request may not get.
@@ -110,7 +112,11 @@ func (d *Download) Copy(ctx context.Context, content io.Reader, length int64) er
 		return err
 	}
 	d.grow(-d.Size)
-	for buffer := make([]byte, 128<<10); ctx.Err() == nil; {
+	bufferSize := int64(128 << 10)
+	if length >= 0 {
+		bufferSize = min(bufferSize, length+1)
+	}
+	for buffer := make([]byte, bufferSize); ctx.Err() == nil; {
 		n, readErr := content.Read(buffer)
 		if d.Size+int64(n) > limit {
 			return tooLarge

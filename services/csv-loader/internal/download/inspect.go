@@ -37,6 +37,11 @@ func (d *Download) inspect(answer *webcall.Stream) error {
 	if err == nil && tally.EndsShort {
 		err = errors.New("it ends in the middle of a row")
 	}
+	// A cut in the last field leaves a row that looks whole, but is unlikely to recur at the same byte.
+	if packing, _ := csvfile.Packing(d.File); err == nil && packing == "" && d.Size != d.doubtedSize {
+		d.doubtedSize = d.Size
+		return fmt.Errorf("%w from %s: the download has no length and no last line break, so it may be cut off", webcall.ErrNoAnswer, answer.Origin)
+	}
 	if err != nil {
 		return fmt.Errorf("%w from %s: the download was cut off: %w", webcall.ErrNoAnswer, answer.Origin, err)
 	}

@@ -204,6 +204,17 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 	f.want(`{"urls": "{{ params.server }}/a.csv"}`, "ok a.csv:2 empty not_found")
 }
 
+func TestABodyWithNoEndInSightMustComeTwice(t *testing.T) {
+	f := newFetcher(t)
+	var tries atomic.Int32
+	whole := strings.TrimSuffix(sales, "\n")
+	answers := []string{strings.TrimSuffix(whole, ".50"), whole, whole}
+	f.serve(func(w http.ResponseWriter, r *http.Request) { raw("200 OK\r\n\r\n"+answers[tries.Add(1)-1])(w, r) })
+	if got := f.want(`{"urls": "{{ params.server }}/a.csv"}`, "ok a.csv:2 empty not_found")["ok"][0]; got.Size != len(whole) {
+		t.Errorf("kept %d bytes of %d", got.Size, len(whole))
+	}
+}
+
 func TestCredentialsStayWithTheirHost(t *testing.T) {
 	f := newFetcher(t)
 	other := f.serve(func(w http.ResponseWriter, r *http.Request) {

@@ -118,7 +118,10 @@ func describe(files []csvfile.File, rows *csvfile.Union, columns []sqldb.Column,
 		"Columns: " + strings.Join(names, ", ") + ".",
 	}
 	for _, c := range rows.Columns() {
-		if c.Odd != "" {
+		switch c.Mostly {
+		case csvfile.Date:
+			lines = append(lines, fmt.Sprintf("Column %q is mostly dates, but is text because of %s; all need the same order of day and month, and a zone or none.", c.Name, c.Odd))
+		case csvfile.Decimal:
 			lines = append(lines, fmt.Sprintf("Column %q is mostly numbers, but is text because of %s; if that means no value, list it in `nulls`.", c.Name, c.Odd))
 		}
 	}

@@ -1,0 +1,70 @@
+package csvfile
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// NameApart names empty headers column_1, column_2 by position, and repeated
+// ones id, id_2, without taking a name that the file uses.
+func NameApart(names []string) {
+	written, given := map[string]bool{}, map[string]int{}
+	for _, name := range names {
+		written[name] = true
+	}
+	for i, name := range names {
+		base := cmp.Or(name, fmt.Sprintf("column_%d", i+1))
+		candidate := base
+		for n := max(2, given[base]+1); given[candidate] > 0 || written[candidate] && candidate != name; n++ {
+			candidate, given[base] = fmt.Sprintf("%s_%d", base, n), max(given[base], n-1)
+		}
+		names[i], given[candidate] = candidate, 1
+	}
+}
+
+// byColumn re-keys an option's entries by the position of the column that each
+// names. One that names no column is an error, unless option is empty.
+func byColumn[V any](names []string, entries map[string]V, option string) (map[int]V, error) {
+	keys := slices.Sorted(maps.Keys(entries))
+	found := make(map[int]V, len(keys))
+	for k, i := range MatchNames(keys, names) {
+		if i >= 0 {
+			found[i] = entries[keys[k]]
+		} else if option != "" {
+			return nil, faultf(0, "", "`%s` names %q, but the file's columns are %q", option, keys[k], names)
+		}
+	}
+	return found, nil
+}
+
+func foldName(name string) string { return strings.ToLower(norm.NFC.String(name)) }
+
+// MatchNames pairs each of names with one of candidates: the one spelled the
+// same or, failing that, an unclaimed one that differs only in letter case. It
+// returns an index into candidates for each name, or -1.
+func MatchNames(names, candidates []string) []int {
+	matches := make([]int, len(names))
+	for i := range matches {
+		matches[i] = -1
+	}
+	claimed := make([]bool, len(candidates))
+	for _, key := range []func(string) string{strings.Clone, foldName} {
+		free := make(map[string]int, len(candidates))
+		for j, candidate := range slices.Backward(candidates) {
+			if !claimed[j] {
+				free[key(candidate)] = j
+			}
+		}
+		for i, name := range names {
+			if j, ok := free[key(name)]; ok && matches[i] < 0 && !claimed[j] {
+				matches[i], claimed[j] = j, true
+			}
+		}
+	}
+	return matches
+}
