@@ -17,3 +17,8 @@ func ended(pid int) bool {
 	process, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	return err != nil || process.Proc.P_stat == zombie
 }
+
+// macOS has nothing to carry a mark, so a process that leaves its session is not found.
+
+func setMark(int, uint64)      {}
+func hasMark(int, uint64) bool { return false }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"os"
 	"strconv"
+
+	"golang.org/x/sys/unix"
 )
 
 // processes lists the ids of all processes.
@@ -26,4 +28,15 @@ func processes() (pids []int, err error) {
 func ended(pid int) bool {
 	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	return err != nil || bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" Z"))
+}
+
+// setMark makes the mark a process's soft limit on file locks. Linux has not enforced that since 2.4, and unlike
+// a parent, a session or the environment, no way of starting a daemon sheds it. Under a hard limit it has no effect.
+func setMark(pid int, mark uint64) {
+	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: mark, Max: unix.RLIM_INFINITY}, nil)
+}
+
+func hasMark(pid int, mark uint64) bool {
+	var limit unix.Rlimit
+	return unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) == nil && limit.Cur == mark
 }

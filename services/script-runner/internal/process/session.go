@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os/exec"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -15,7 +16,7 @@ const stopGrace = 3 * time.Second
 
 // Run runs command in a session of its own, which has no terminal. Nothing of the
 // session is left when it returns, or when this process is killed. Ending ctx stops it.
-// The command has one extra file, and begins with Enlist.
+// The command is bash, has an environment and one extra file, and begins with Enlist.
 func Run(ctx context.Context, command *exec.Cmd, stdout, stderr io.Writer) error {
 	warden, err := StartWarden()
 	if err != nil {
@@ -31,11 +32,12 @@ func Run(ctx context.Context, command *exec.Cmd, stdout, stderr io.Writer) error
 		return err
 	}
 	command.ExtraFiles = append(command.ExtraFiles, warden.Lifeline)
+	command.Env = append(command.Env, "SLUICE_MARK="+strconv.FormatUint(warden.mark, 10))
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := command.Start(); err != nil {
 		return err
 	}
-	defer Session(command.Process.Pid).Stop()
+	defer Session{id: command.Process.Pid, mark: warden.mark}.Stop(ctx)
 
 	exited := make(chan error, 1)
 	go func() { exited <- command.Wait() }()
@@ -48,12 +50,19 @@ func Run(ctx context.Context, command *exec.Cmd, stdout, stderr io.Writer) error
 	}
 }
 
-// A Session is known by the id of the process that began it. The system gives that id
-// to no other process while the session has a member.
-type Session int
+// A Session is the processes of one task. It is known by the id of the process that began it,
+// which the system gives to no other while the session has a member.
+type Session struct {
+	id int
+	// mark is inherited by all of them, also by those that begin sessions of their own.
+	mark       uint64
+	withStrays bool
+}
 
-// Stop asks every process to end, and kills those that are left after the grace period.
-func (s Session) Stop() {
+// Stop asks every process to end, and kills those that are left after the grace period. If the task's
+// ctx has ended, that includes those that left the session. Otherwise they count as daemons that it meant to leave.
+func (s Session) Stop(ctx context.Context) {
+	s.withStrays = ctx.Err() != nil
 	// A stopped process only acts on SIGTERM once it is continued.
 	if !s.signal(syscall.SIGTERM, syscall.SIGCONT) || s.emptiesUnder() {
 		return
@@ -85,10 +94,10 @@ func (s Session) signal(signals ...syscall.Signal) (alive bool) {
 	groups := map[int]bool{}
 	pids, err := processes()
 	if err != nil {
-		groups[int(s)], alive = true, unix.Kill(-int(s), 0) == nil
+		groups[s.id], alive = true, unix.Kill(-s.id, 0) == nil
 	}
 	for _, pid := range pids {
-		if id, err := unix.Getsid(pid); err != nil || id != int(s) {
+		if id, err := unix.Getsid(pid); err != nil || id != s.id && !(s.withStrays && hasMark(pid, s.mark)) {
 			continue
 		}
 		if group, err := unix.Getpgid(pid); err == nil && group > 1 {

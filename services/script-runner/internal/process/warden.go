@@ -2,17 +2,20 @@ package process
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 )
 
 // Enlist is how a command tells its warden its session, before it does anything else. It holds
 // the pipe open until then, so there is no moment at which a killed executor would leave it running.
-const Enlist = `echo $$ >&4; exec 4>&-; `
+// It also takes its mark, as setMark would give it.
+const Enlist = `ulimit -Sx $SLUICE_MARK 2>/dev/null; unset SLUICE_MARK; echo $$ >&4; exec 4>&-; `
 
-// wardenScript kills the session that it is told of, once the pipe closes. Without /proc,
-// it reaches only the session's first process group.
+// wardenScript kills the session that it is told of and whatever has its mark, $0, once the pipe closes.
+// Without /proc, it reaches only the session's first process group.
 const wardenScript = `
 trap '' TERM INT HUP
 read -r session || exit
@@ -24,12 +27,17 @@ for pass in 1 2 3; do
 		set -- ${stat##*) }
 		[ "$4" = "$session" ] && kill -s KILL -- "-$3"
 	done
+	for file in $(grep -l "^Max file locks  *$0 " /proc/[0-9]*/limits); do
+		file=${file#/proc/}
+		kill -s KILL "${file%/limits}"
+	done
 done`
 
 // A Warden is a shell that waits on a pipe from this process, and so acts even if this
 // process gets SIGKILL. It grants no grace, since the task may soon run elsewhere.
 type Warden struct {
 	shell *exec.Cmd
+	mark  uint64
 	// Lifeline is the pipe to which the session writes its id.
 	Lifeline *os.File
 }
@@ -41,14 +49,21 @@ func StartWarden() (*Warden, error) {
 		return nil, err
 	}
 	defer read.Close()
-	shell := exec.Command("/bin/sh", "-c", wardenScript)
+	mark := 1<<60 + rand.Uint64N(1<<60)
+	shell := exec.Command("/bin/sh", "-c", wardenScript, strconv.FormatUint(mark, 10))
 	shell.Env, shell.Stdin, shell.Dir = []string{}, read, "/"
 	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := shell.Start(); err != nil {
 		_ = write.Close()
 		return nil, fmt.Errorf("start the shell that watches the command: %w", err)
 	}
-	return &Warden{shell, write}, nil
+	return &Warden{shell, mark, write}, nil
+}
+
+// Adopt marks the process that has enlisted without Enlist, which must not have started others yet.
+func (w *Warden) Adopt(pid int) Session {
+	setMark(pid, w.mark)
+	return Session{id: pid, mark: w.mark}
 }
 
 // Dismiss ends the warden, and leaves its session alone.

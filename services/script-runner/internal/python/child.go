@@ -68,7 +68,12 @@ func requestChild(requests *net.UnixConn) (_ *child, err error) {
 
 func (c *child) awaitBirth(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { _ = c.control.Close() })()
-	return c.receive(&c.session)
+	var pid int
+	if err := c.receive(&pid); err != nil {
+		return err
+	}
+	c.session = c.warden.Adopt(pid)
+	return nil
 }
 
 func (c *child) receive(message any) error {
@@ -100,7 +105,7 @@ func (c *child) run(ctx context.Context, job *job, log io.Writer, answer func(*q
 	gone := false
 	defer func() {
 		if !gone {
-			c.session.Stop()
+			c.session.Stop(ctx)
 		}
 	}()
 	defer context.AfterFunc(ctx, func() { _ = c.control.Close() })()
