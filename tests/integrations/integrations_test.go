@@ -111,6 +111,7 @@ func TestFramesInMongoDB(t *testing.T) {
 	outputs := run(t, "testdata/mongodb/chain.yaml", "SLUICE_CONN_MONGO=mongodb://127.0.0.1:"+port+"/ada")
 	want(t, outputs["edit"], `{"chain.connector.2026-03-04T00:00:00+00:00":2}`)
 	want(t, outputs["check"], `["edited","b"]`)
+	want(t, outputs["again"], `["a","b"]`)
 }
 
 func TestAModelIsTrainedAndReloaded(t *testing.T) {

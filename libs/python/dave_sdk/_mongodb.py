@@ -30,8 +30,8 @@ def _database(connection: sluice.Connection) -> Iterator[Any]:
         yield client.get_default_database("sluice")
 
 
-def write(connection: sluice.Connection, name: str, frame: sluice.Frame) -> None:
-    """Replace a collection all at once, so that a failure leaves the old one."""
+def write(connection: sluice.Connection, name: str, frame: sluice.Frame) -> str | None:
+    """Replace a collection all at once, so that a failure leaves the old one. Return its identity."""
     table = frame.read_arrow()
     with _database(connection) as database:
         staging = database.create_collection(f"sluice_staging.{uuid.uuid4().hex}")
@@ -39,11 +39,22 @@ def write(connection: sluice.Connection, name: str, frame: sluice.Frame) -> None
             for batch in table.to_batches(_BATCH):
                 if batch.num_rows:
                     staging.insert_many(_documents(batch, _arrow.json_columns(table.schema)))
+            identity = _identity(database, staging.name)
             staging.rename(name, dropTarget=True)
+            return identity
         except BaseException:
             with contextlib.suppress(Exception):
                 staging.drop()
             raise
+
+
+def _identity(database: Any, name: str) -> str | None:
+    """Return what tells a collection from others that have had its name. A rename keeps it."""
+    found = next(iter(database.list_collections(filter={"name": name})), None)
+    if found is None:
+        raise sluice.SluiceError(f"MongoDB no longer has the collection {name}")
+    identity = found.get("info", {}).get("uuid")
+    return identity and bytes(getattr(identity, "bytes", identity)).hex()
 
 
 def _documents(batch: Any, as_json: list[str]) -> list[dict[str, Any]]:
@@ -62,14 +73,15 @@ def _documents(batch: Any, as_json: list[str]) -> list[dict[str, Any]]:
     return [{name: values[i] for name, values in columns.items()} for i in range(batch.num_rows)]
 
 
-def read(connection: sluice.Connection, name: str, frame: sluice.Frame) -> Any:
+def read(connection: sluice.Connection, name: str, identity: str | None, frame: sluice.Frame) -> Any:
     """Return a collection as an Arrow table, with the columns and types that its frame had."""
     arrow = need("pyarrow", _PURPOSE)
     schema = need("pyarrow.parquet", _PURPOSE).read_schema(frame.path)
     with _database(connection) as database:
-        if not database.list_collection_names(filter={"name": name}):
-            raise sluice.SluiceError(f"MongoDB no longer has the collection {name}")
         documents = list(database[name].find())
+        if _identity(database, name) != identity:
+            print(f"Another run has replaced the collection {name}, so this run's own frame is loaded.")
+            return frame.read_arrow()
     as_json, columns = _arrow.json_columns(schema), []
     for field in schema:
         values = [document.get(field.name) for document in documents]

@@ -15,8 +15,8 @@ def save(data: Any) -> None:
     sluice.push("frame", frame)
     if connection := _mongodb.listed_connection():
         name = _collection_name()
-        _mongodb.write(connection, name, frame)
-        sluice.push("mongodb", {"connection": connection.id, "collection": name})
+        identity = _mongodb.write(connection, name, frame)
+        sluice.push("mongodb", {"connection": connection.id, "collection": name, "identity": identity})
 
 
 def _collection_name() -> str:
@@ -64,5 +64,6 @@ def _sources_of(task: str) -> list[Any]:
 def _read(source: sluice.Frame | sluice.Table, place: Any) -> Any:
     listed = _link.current().job["connections"]
     if isinstance(source, sluice.Frame) and isinstance(place, dict) and place.get("connection") in listed:
-        return _mongodb.read(sluice.connection(place["connection"]), place["collection"], source)
+        connection = sluice.connection(place["connection"])
+        return _mongodb.read(connection, place["collection"], place["identity"], source)
     return source.read_arrow()

@@ -49,7 +49,8 @@ def load_model_mlflow(model_name: str) -> Any:
         versions = []
     if not versions:
         raise sluice.SluiceError(
-            f"MLflow has no registered model {model_name!r}; save_model_mlflow registers one"
+            f"MLflow has no registered model {model_name!r}; save_model_mlflow registers one, "
+            "and runs on a server share models only through MLFLOW_TRACKING_URI"
         )
     newest = max(versions, key=lambda version: int(version.version))
     flavour = newest.tags.get(_FLAVOUR_TAG, "pyfunc")

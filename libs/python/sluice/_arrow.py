@@ -68,7 +68,7 @@ def _from_pandas(data: Any) -> Any:
 
 
 def _cell(value: object) -> str | None:
-    text = encode(value)
+    text = "null" if isinstance(value, float) and value != value else encode(value)
     return None if text == "null" else text
 
 

@@ -5,15 +5,18 @@ from __future__ import annotations
 import dataclasses
 import datetime
 import enum
+import functools
 import json
 import math
 import os
+import sys
 import uuid
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any, Callable
 
 _quote = json.encoder.encode_basestring
+_WORDS = {None: "null", True: "true", False: "false"}
 
 
 class UnserialisableError(TypeError):
@@ -30,7 +33,25 @@ class UnserialisableError(TypeError):
 
 def is_instance(value: object, package: str, *names: str) -> bool:
     """Tell a value's class without importing its package."""
-    return any(c.__name__ in names and c.__module__.partition(".")[0] == package for c in type(value).__mro__)
+    kind: type = type(value)
+    classes = _classes_of(kind)
+    return package in classes and not classes[package].isdisjoint(names)
+
+
+@functools.cache
+def _classes_of(kind: type) -> dict[str, set[str]]:
+    """Return the names of a class and of its bases, by their packages."""
+    classes: dict[str, set[str]] = {}
+    for base in kind.__mro__:
+        classes.setdefault(base.__module__.partition(".")[0], set()).add(base.__name__)
+    return classes
+
+
+@functools.cache
+def _missing() -> str:
+    """Return what stands for NaN, which is how pandas spells a missing value. The log says so, once."""
+    print("JSON has no NaN, so each is passed on as null, which Python reads as None.", file=sys.stderr)
+    return "null"
 
 
 def encode(value: object, stand_in: Callable[[Any], object] = lambda value: value) -> str:
@@ -48,11 +69,11 @@ def _encode(value: Any, stand_in: Callable[[Any], object]) -> str:
     if kind is int:
         return str(value)
     if value is None or kind is bool:
-        return json.dumps(value)
+        return _WORDS[value]
     if kind is float or kind is Decimal:
         if value in (math.inf, -math.inf):
             raise UnserialisableError("an infinite number")
-        return "null" if value != value else str(value)  # NaN is how pandas spells a missing value
+        return _missing() if value != value else str(value)
     if kind is not dict and kind is not list:
         replaced = stand_in(value)
         return _encode(_plainer(value) if replaced is value else replaced, stand_in)
@@ -68,7 +89,7 @@ def _encode(value: Any, stand_in: Callable[[Any], object]) -> str:
 
 
 def _key(key: object) -> str:
-    text = encode(key)
+    text = _quote(key) if type(key) is str else encode(key)
     if text[0] in "[{":
         raise UnserialisableError(f"a key of type {type(key).__name__}")
     return text if text[0] == '"' else f'"{text}"'

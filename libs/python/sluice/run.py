@@ -49,7 +49,7 @@ def pull(task: str, key: str, default: Any = None, *, read: bool = True) -> Any:
     if task == link.job["context"]["value"]["run"]["task"]:
         return json.loads(link.pushed[key]) if key in link.pushed else default
     for part in ("xcom", "output"):
-        values = _values.unpack(link.ask(part, task))
-        if isinstance(values, dict) and key in values:
+        values = _values.unpack(link.ask(part, task, keys=[str(key)]))
+        if key in values:
             return _values.read(values[key]) if read else values[key]
     return default

@@ -31,7 +31,12 @@ def unique_id(wanted: str, is_taken: Any) -> str:
     if not is_taken(wanted):
         return wanted
     stem = re.sub(r"__\d+$", "", wanted)
-    return next(name for n in itertools.count(1) if not is_taken(name := f"{stem}__{n}"))
+    taken, free = 0, 1  # the end of the numbers is found by halving, since there may be thousands
+    while is_taken(f"{stem}__{free}"):
+        taken, free = free, 2 * free
+    while (middle := (taken + free) // 2) > taken:
+        taken, free = (middle, free) if is_taken(f"{stem}__{middle}") else (taken, middle)
+    return f"{stem}__{free}"
 
 
 class Node:

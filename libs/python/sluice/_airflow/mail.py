@@ -12,6 +12,7 @@ from typing import Any
 
 from sluice._airflow.graph import listed
 from sluice.connections import Connection, connection
+from sluice.errors import Fail
 
 
 def send_email(to: Any, subject: str, html_content: str, files: Any = None, **options: Any) -> None:
@@ -31,7 +32,10 @@ def send_email(to: Any, subject: str, html_content: str, files: Any = None, **op
         message.add_attachment(file.read_bytes(), maintype=kind, subtype=subtype, filename=file.name)
     if not options.get("dryrun"):
         with _connect(server) as client:
-            client.send_message(message)
+            refused = client.send_message(message)
+        if refused:  # another attempt would give the others a second copy
+            replies = (f"{to}: {code} {why.decode(errors='replace')}" for to, (code, why) in refused.items())
+            raise Fail(f"the mail server refused {'; '.join(replies)}; the others got the mail")
 
 
 def _connect(server: Connection) -> smtplib.SMTP:

@@ -10,6 +10,7 @@ import functools
 import inspect
 import itertools
 import json
+import math
 import os
 import re
 import traceback
@@ -272,6 +273,8 @@ def _same(own: Any, given: Any) -> bool:
         )
     if isinstance(own, (Table, Frame)) or isinstance(given, (Table, Frame)):
         return False
+    if isinstance(own, float) and math.isnan(own):
+        return given is None
     # What JSON has no form of cannot have been written in the workflow.
     has_json = isinstance(own, (str, int, float, list, dict, type(None)))
     return bool(not has_json or own == given or (own == [] and given is None))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import datetime
 import decimal
+import math
 import sys
 from typing import Any
 
@@ -20,6 +21,7 @@ _REVIVERS: dict[str, Any] = {
     "date": datetime.date.fromisoformat,
     "timedelta": lambda seconds: datetime.timedelta(seconds=seconds),
     "Decimal": decimal.Decimal,
+    "NaN": float,
     "tuple": tuple,
     "set": set,
     "frozenset": frozenset,
@@ -28,6 +30,11 @@ _REVIVERS: dict[str, Any] = {
 
 def _split(value: Any, way: list[Any], types: list[Any]) -> Any:
     """Return the plain value, and add the way to each typed part and its type, inner ones first."""
+    if isinstance(value, float) and math.isnan(value):
+        types.append([way, "NaN", "nan"])
+        return None
+    if value is None or type(value) in (str, int, float, bool):
+        return value
     kind = next((c.__name__ for c in type(value).__mro__ if c.__name__ in _REVIVERS), None)
     if dataclasses.is_dataclass(value) and type(value).__module__.partition(".")[0] != "sluice":
         kind, value = f"{type(value).__module__}:{type(value).__qualname__}", dict(vars(value))
@@ -58,7 +65,7 @@ def _revive(value: Any, types: list[Any] | None) -> Any:
         for step in steps:
             holder = holder[step]
         module, _, name = kind.partition(":")
-        if holder[last] is not None and kind in _REVIVERS:
+        if (digits or holder[last] is not None) and kind in _REVIVERS:
             holder[last] = _REVIVERS[kind](digits or holder[last])
         elif record := getattr(sys.modules.get(module), name, None):
             holder[last] = record(**holder[last])
@@ -71,7 +78,7 @@ def pull(task: Any, name: str, key: str) -> Any:
     if name == link.job["context"]["value"]["run"]["task"]:
         return _revive(run.pull(name, key), run.pull(name, _TYPES + key))
     try:
-        pushed = _values.unpack(link.ask("xcom", name)) or {}
+        pushed = _values.unpack(link.ask("xcom", name, keys=[key, _TYPES + key]))
     except SluiceError:
         print(f"xcom_pull: this task does not wait for {name}, so it has no value from it", file=sys.stderr)
         return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import enum
+import functools
 import math
 import os
 from typing import Any
@@ -26,6 +27,7 @@ class Conversion:
     def __init__(self, dag: Any, source: Source) -> None:
         self.dag, self.source, self.notes = dag, source, source.notes
         self.names: dict[str, str] = dag.names()
+        self.tasks = _in_order(dag)
         # The task whose output stands for a task's value, where that is one added after it.
         self.last_names = dict(self.names)
         self.macros: dict[str, str] = {}
@@ -33,6 +35,18 @@ class Conversion:
         self.has_priorities = any(task.priority_weight != 1 or task.pool for task in dag.tasks)
         # The task that is being converted, which notes are about.
         self.task: Any = None
+
+    @functools.cached_property
+    def adds_tasks(self) -> bool:
+        return self.last_names != self.names
+
+    @functools.cached_property
+    def weights(self) -> dict[str, dict[str, int]]:
+        """Each task's priority_weight with those of its relatives, by the direction in which they lie."""
+        return {
+            "upstream": _weights(self.tasks, "upstream"),
+            "downstream": _weights(self.tasks[::-1], "downstream"),
+        }
 
     def differs(self, message: str) -> None:
         self.notes.differs(self.task.place, f"{self.task.task_id}: {message}")
@@ -43,6 +57,37 @@ class Conversion:
     def once(self, message: str) -> None:
         """Note a difference that is the same for all the DAG's tasks."""
         self.notes.differs(self.dag.place, message)
+
+
+def _in_order(dag: Any) -> list[Any]:
+    """Return the tasks as they were defined, but each after those that it waits for."""
+    done: list[Any] = []
+    seen: set[str] = set()
+    pending = [(None, iter(dag.tasks))]
+    while pending:
+        earlier = next((one for one in pending[-1][1] if one.task_id not in seen), None)
+        if earlier is not None:
+            seen.add(earlier.task_id)
+            pending.append((earlier, iter(earlier.upstream_list)))
+        else:
+            done.append(pending.pop()[0])
+    return done[:-1]
+
+
+def _weights(tasks: list[Any], side: str) -> dict[str, int]:
+    """Each task comes after its relatives on that side. Sets are bits, which keeps thousands quick."""
+    relatives: dict[str, int] = {}
+    by_weight: dict[int, int] = {}
+    for place, task in enumerate(tasks):
+        own = 1 << place
+        by_weight[int(task.priority_weight)] = by_weight.get(int(task.priority_weight), 0) | own
+        for task_id in getattr(task, side):
+            own |= relatives.get(task_id, 0)
+        relatives[task.task_id] = own
+    return {
+        task_id: sum(weight * bin(found & having).count("1") for weight, having in by_weight.items())
+        for task_id, found in relatives.items()
+    }
 
 
 def present(fields: Fields) -> Fields:

@@ -14,12 +14,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from sluice._airflow import names  # noqa: F401 - once, and not in each file's process
 from sluice._airflow.state import Place
 from sluice._importer import secrecy, workflow
 from sluice._importer.notes import Notes
 from sluice._importer.source import COPIES, Source
 
 _SECONDS_A_FILE = 60
+_SECRETS_A_FILE = 20
+_TYPED_SECRET = (
+    "a secret seems to be typed here, and so may be in the file's copy or in a workflow; "
+    "move it to a connection or a variable before you commit or deploy them"
+)
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _SECRET_FILE = re.compile(
     r"secret|credential|passw|token|service.?account|keyfile|^id_(rsa|ed25519)|\.(env|pem|key|p12|pfx|pgpass)\b",
@@ -51,8 +57,12 @@ def main() -> None:
 
 
 def _check_copies(results: list[dict[str, Any]]) -> dict[str, Any]:
-    """Drop the copies whose names JSON cannot carry, and point out those that may hold a secret."""
+    """Drop the copies whose names JSON cannot carry, and point out where a secret may lie."""
     notes = Notes()
+    read = {path for result in results for path in (*result.pop("read", ()), *result["copies"].values())}
+    for path in sorted(path for path in read if not _NOT_UTF8.search(path)):
+        for line in secrecy.typed_secrets(Path(path))[:_SECRETS_A_FILE]:
+            notes.needs_a_person(Place(path, line), _TYPED_SECRET)
     for result in results:
         for name, path in list(result["copies"].items()):
             if _NOT_UTF8.search(path):
@@ -155,6 +165,7 @@ def _convert(file: Path, root: Path, request: dict[str, Any]) -> dict[str, Any]:
         "workflows": workflows,
         "notes": notes.to_json(),
         "copies": source.copies,
+        "read": source.survey.files if workflows else [],
         "failed": failed,
         "secrets": list(source.secrets),
     }

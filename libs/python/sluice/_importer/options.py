@@ -131,8 +131,7 @@ def _priority(c: Conversion) -> int:
     rule = word(c.task.weight_rule)
     if rule not in ("downstream", "upstream", "absolute"):
         c.needs_a_person("its own weight_rule is not converted; `priority` is its priority_weight")
-    relatives = c.task.get_flat_relatives(rule == "upstream") if rule in ("downstream", "upstream") else []
-    return sum(int(task.priority_weight) for task in (c.task, *relatives))
+    return c.weights[rule][c.task.task_id] if rule in c.weights else int(c.task.priority_weight)
 
 
 def pools(c: Conversion, tasks: dict[str, Fields]) -> dict[str, int]:

@@ -63,7 +63,7 @@ def convert(c: Conversion, items: dict[str, Any]) -> Fields:
         "kwargs": _kwargs(c, function, items) if isinstance(task, operators.Calling) else None,
         "skip_descendants": vars(task).get("ignore_downstream_trigger_rules") or None,
         "connections": _connections(c),
-        "reads_upstream": "xcom_pull" in c.source.survey.text or c.last_names != c.names or None,
+        "reads_upstream": "xcom_pull" in c.source.survey.text or c.adds_tasks or None,
         "env": _environment(c),
         "python": _interpreter(c) if isinstance(task, operators.InEnvironment) else None,
         **(waiting(c) if isinstance(task, BaseSensorOperator) else {}),

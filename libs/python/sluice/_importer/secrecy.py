@@ -11,6 +11,7 @@ import json
 import re
 import string
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 MASK = "***"
@@ -25,6 +26,16 @@ _VALUE = re.compile(
     r"|(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{20}",
     re.IGNORECASE,
 )
+# A constant under a secret's name, as code and settings give one, the password of a URL, or a key.
+_TYPED = re.compile(
+    r"""(passw(or)?d|passphrase|pwd|secret|token|(api|access|private|secret)[_-]?key)
+        ( ["']?\]?[ \t]*(:[ \t]*str[ \t]*)?[:=][ \t]*["'][^\s"'{$%<*][^\s"'{]{3,}["']
+        | (?P<bare>[ \t]*[:=][ \t]*)[^\s"'{$%<*][^\s"'{(]{3,}(?=[\s"']|$) )
+    | ://[^/@\s:]*:[^/@\s{$%<*]+@ | PRIVATE[ ]KEY-----
+    | Bearer[ ][\w.-]{16} | hooks\.slack\.com/services/\w""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_LARGEST_SEARCHED = 1_000_000
 _ALPHABETS = (string.ascii_lowercase, string.ascii_uppercase, string.digits)
 _DISGUISE = str.maketrans("".join(_ALPHABETS), "".join(letters[1:] + letters[0] for letters in _ALPHABETS))
 _SCHEME = re.compile(r"([\w+]+://)?(.*)", re.DOTALL)
@@ -32,6 +43,22 @@ _SCHEME = re.compile(r"([\w+]+://)?(.*)", re.DOTALL)
 
 def is_secret(name: str, value: str) -> bool:
     return bool(_NAME.search(name) or _VALUE.search(value))
+
+
+def typed_secrets(file: Path) -> list[int]:
+    """Return the lines of a file that seem to spell out a secret."""
+    try:
+        data = file.read_bytes() if file.stat().st_size <= _LARGEST_SEARCHED else b""
+    except OSError:
+        return []
+
+    def is_constant(match: re.Match[str]) -> bool:
+        # In Python a bare word is a name, unless it stands in a text such as a command.
+        is_quoted = sum(map(match.string[: match.start()].count, "\"'")) % 2 == 1
+        return file.suffix != ".py" or not match["bare"] or (match["bare"] == "=" and is_quoted)
+
+    lines = [] if b"\0" in data else data.decode(errors="replace").split("\n")
+    return [n for n, line in enumerate(lines, 1) if any(map(is_constant, _TYPED.finditer(line)))]
 
 
 def secrets_in(name: str, value: str) -> set[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import re
+from collections import Counter
 from pathlib import Path
 
 from sluice._airflow.hooks import DATABASE_HOOKS
@@ -65,14 +66,16 @@ class Survey:
         return name in self._used or f"{name} as " in self.text
 
     def _read(self, file: str, tree: ast.Module) -> None:
-        stores = [n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
-        stores += [node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)]
+        stores = Counter(
+            n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+        )
+        stores.update(node.arg for node in ast.walk(tree) if isinstance(node, ast.arg))
         constants = {
             target.id: node.value.value
             for node in tree.body
             if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
             for target in node.targets
-            if isinstance(target, ast.Name) and stores.count(target.id) == 1
+            if isinstance(target, ast.Name) and stores[target.id] == 1
         }
 
         def text(node: ast.AST | None) -> str | None:

@@ -31,7 +31,8 @@ def convert(dag: Any, source: Source) -> dict[str, Any]:
     }
     converted: dict[str, Fields] = {}
     places = {}
-    for c.task in _in_order(dag):
+    for task in c.tasks:
+        c.task = task
         name = c.names[c.task.task_id]
         if name != c.task.task_id:
             c.differs(f"it is called {name}")
@@ -60,22 +61,6 @@ def convert(dag: Any, source: Source) -> dict[str, Any]:
     }
 
 
-def _in_order(dag: Any) -> list[Any]:
-    """Return the tasks as they were defined, but each after those that it waits for."""
-    done: dict[str, Any] = {}
-    seen = set()
-    pending = dag.tasks[::-1]
-    while pending:
-        task = pending[-1]
-        earlier = [one for one in task.upstream_list if one.task_id not in seen]
-        seen.add(task.task_id)
-        if earlier:
-            pending.append(earlier[0])
-        else:
-            done.setdefault(task.task_id, pending.pop())
-    return list(done.values())
-
-
 def _checked(c: Conversion, fields: Fields) -> Fields:
     texts = [part for part in within(fields) if isinstance(part, str)]
     if any(MISSING_MARK in text for text in texts):
@@ -92,13 +77,13 @@ def _checked(c: Conversion, fields: Fields) -> Fields:
 
 def _drop_implied_needs(fields: Fields) -> None:
     """A task waits for those whose outputs it reads, so a reader need not be told twice."""
-    texts = [
+    texts = {
         part
         for key, value in fields.items()
         if key != "doc"
         for part in within(value)
         if isinstance(part, str)
-    ]
+    }
     needs = [
         name
         for name in fields.get("needs", ())

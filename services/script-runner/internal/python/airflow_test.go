@@ -37,6 +37,21 @@ def main(**context):
 	}
 }
 
+func TestAFunctionsMailNamesWhoDidNotGetIt(t *testing.T) {
+	t.Parallel()
+	server := smtptest.Start(t, smtptest.Options{Flags: []string{"--smtp-allowed-recipients=^a@"}})
+	k := newTask(t, "from airflow.utils.email import send_email\ndef main(): send_email('a@example.com, b@example.com', 's', 'text')")
+	k.Connections = map[string]string{"smtp_default": server.URI()}
+	_ = k.fails(fields{"connections": []string{"*"}}, "refused b@example.com: 550")
+}
+
+func TestTheLogSaysThatNaNBecomesNull(t *testing.T) {
+	t.Parallel()
+	k := newTask(t, "def main(): return [float('nan')] * 2")
+	want(t, k.run(nil), "[null,null]")
+	want(t, k.Log(), "JSON has no NaN, so each is passed on as null, which Python reads as None.\n")
+}
+
 func TestIrisHookGivesTheUsersSQLAlchemyItsURL(t *testing.T) {
 	t.Parallel()
 	k := newTask(t, "from airflow_provider_iris.hooks.iris_hook import IrisHook\ndef main(): return IrisHook().get_engine()")

@@ -57,7 +57,7 @@ func (h *host) find(ctx context.Context, q *question) (template.Value, error) {
 		}
 		return value, err
 	case "state", "output", "xcom":
-		return h.upstream(q.Name, q.Ask)
+		return h.upstream(q.Name, q.Ask, q.Keys)
 	case "render":
 		return h.render(q)
 	case "table":
@@ -69,14 +69,32 @@ func (h *host) find(ctx context.Context, q *question) (template.Value, error) {
 	}
 }
 
-func (h *host) upstream(name, part string) (template.Value, error) {
+func (h *host) upstream(name, part string, keys []string) (template.Value, error) {
 	all := h.attempt.Template.Tasks
 	task, ok := all.Get(name)
 	if !ok {
 		return nil, fmt.Errorf("this task cannot read the task %q; list it under `needs`%s", name, tasks.Suggest(name, all.Keys()))
 	}
 	value, _ := task.(*template.Dict).Get(part)
-	return value, nil
+	if keys == nil {
+		return value, nil
+	}
+	return only(keys, value)
+}
+
+func only(keys []string, value template.Value) (_ template.Value, err error) {
+	if lazy, ok := value.(template.Lazy); ok {
+		value, err = lazy()
+	}
+	chosen := template.NewDict()
+	if whole, ok := value.(*template.Dict); ok {
+		for _, key := range keys {
+			if item, found := whole.Get(key); found {
+				chosen.Set(key, item)
+			}
+		}
+	}
+	return chosen, err
 }
 
 func (h *host) render(q *question) (template.Value, error) {

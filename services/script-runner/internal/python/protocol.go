@@ -39,6 +39,8 @@ type question struct {
 	Name       string          `json:"name"`
 	Connection string          `json:"connection"`
 	Names      json.RawMessage `json:"names"`
+	// Keys narrows a task's output, or what it pushed, to those of them that it has.
+	Keys []string `json:"keys"`
 }
 
 type reply struct {

@@ -36,6 +36,14 @@ def edit():
     return counts
 
 
+def replace():
+    """Do as the save of another run with the same logical date does."""
+    with pymongo.MongoClient(sluice.connection("mongo").uri) as client:
+        [name] = client.ada.list_collection_names()
+        client.ada.other.insert_one({"name": "of another run"})
+        client.ada.other.rename(name, dropTarget=True)
+
+
 def check(**kwargs):
     loaded = load_pandas_df(kwargs)
     pd.testing.assert_frame_equal(loaded.drop(columns="name"), frame().drop(columns="name"))
