@@ -69,6 +69,9 @@ func (r *Result) OnlyRow() (_ json.RawMessage, whole bool) { return r.rows, !r.t
 
 // AppendJSONString appends text as a JSON string, leaving <, > and & as they are.
 func AppendJSONString(dst, text []byte) []byte {
+	if !slices.ContainsFunc(text, func(c byte) bool { return c < ' ' || c > '~' || c == '"' || c == '\\' }) {
+		return append(append(append(dst, '"'), text...), '"') // most text is this plain
+	}
 	buffer := bytes.NewBuffer(dst)
 	encoder := json.NewEncoder(buffer)
 	encoder.SetEscapeHTML(false)

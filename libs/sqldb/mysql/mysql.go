@@ -47,6 +47,7 @@ var Engine = &stdsql.Engine{
 	Savepoint:     "SAVEPOINT sluice", RollbackTo: "ROLLBACK TO sluice",
 	Lock: "SELECT GET_LOCK(%[1]s, 31536000)", Unlock: "DO RELEASE_ALL_LOCKS()",
 	Swap: "RENAME TABLE %[1]s TO %[2]s, %[3]s TO %[1]s", CreateLike: "CREATE TABLE %[1]s LIKE %[2]s",
+	Rebuild: "ALTER TABLE %[1]s %[2]s, FORCE", // or dropped columns would go on taking room in a row
 
 	Catalog: catalog, Types: types,
 
@@ -99,7 +100,7 @@ var catalog = stdsql.Catalog{
 		WHERE table_schema = %[1]s AND table_name = %[2]s`,
 	Temporaries: `SELECT table_schema, table_name, table_comment FROM information_schema.tables
 		WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE' AND LEFT(table_name, 8) = '_sluice_'`,
-	Views: "SELECT table_name, view_definition FROM information_schema.views WHERE table_schema = %[1]s",
+	Views: "SELECT table_schema, table_name, view_definition FROM information_schema.views WHERE table_schema NOT IN ('sys', 'mysql')",
 	Cascades: `SELECT table_name FROM information_schema.referential_constraints
 		WHERE unique_constraint_schema = %[1]s AND referenced_table_name = %[2]s AND table_name <> %[2]s
 		  AND delete_rule IN ('CASCADE', 'SET NULL', 'SET DEFAULT')`,

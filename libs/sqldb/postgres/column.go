@@ -22,6 +22,8 @@ type column struct {
 	// The type beneath any domains, with its length, precision or scale.
 	oid      uint32
 	modifier int32
+	// numbersUsed counts all the columns that its table has ever had.
+	numbersUsed int
 }
 
 const noModifier = -1
@@ -69,26 +71,27 @@ func (s *session) DeclareColumn(ctx context.Context, name, typeName string) (sql
 // columnsOf reads only the catalog, so it takes no lock on the table and needs no right to read it.
 func (s *session) columnsOf(ctx context.Context, name sqltext.Name) ([]column, error) {
 	rows, err := s.lookUp(ctx, `
-		WITH RECURSIVE base (attnum, type, modifier) AS (
-			SELECT attnum, atttypid, atttypmod FROM pg_catalog.pg_attribute
-			WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped
-			UNION ALL
-			SELECT attnum, typbasetype, typtypmod FROM base JOIN pg_catalog.pg_type t ON t.oid = base.type AND typtype = 'd'
-		)
 		SELECT attname, pg_catalog.format_type(atttypid, atttypmod), base.type, base.modifier, atthasdef OR attidentity <> '',
 		       attnotnull OR attacl IS NOT NULL OR relkind = 'p' OR relispartition OR NOT pg_catalog.pg_has_role(relowner, 'USAGE')
-		       OR EXISTS (SELECT FROM pg_catalog.pg_depend
-		                  WHERE refclassid = 'pg_catalog.pg_class'::regclass AND refobjid = c.oid AND refobjsubid = a.attnum)
-		FROM base
-		JOIN pg_catalog.pg_class c ON c.oid = $1::regclass
-		JOIN pg_catalog.pg_attribute a ON a.attrelid = $1::regclass AND a.attnum = base.attnum
-		WHERE (SELECT typtype FROM pg_catalog.pg_type t WHERE t.oid = base.type) <> 'd'
-		ORDER BY a.attnum`, syntax.Table(name))
+		       OR attnum = ANY (ARRAY(SELECT refobjsubid FROM pg_catalog.pg_depend
+		                              WHERE refclassid = 'pg_catalog.pg_class'::regclass AND refobjid = $1::regclass)),
+		       relnatts
+		FROM pg_catalog.pg_class c
+		JOIN pg_catalog.pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped,
+		LATERAL (WITH RECURSIVE beneath (depth, type, modifier) AS (
+		             SELECT 0, atttypid, atttypmod
+		             UNION ALL
+		             SELECT depth + 1, typbasetype, typtypmod FROM beneath,
+		             LATERAL (SELECT * FROM pg_catalog.pg_type t WHERE t.oid = beneath.type AND typtype = 'd' LIMIT 1) domain)
+		         SELECT type, modifier FROM beneath ORDER BY depth DESC LIMIT 1) base
+		WHERE c.oid = $1::regclass
+		ORDER BY attnum`, syntax.Table(name))
 	columns := make([]column, len(rows))
 	for i, row := range rows {
 		oid, _ := strconv.ParseUint(row[2], 10, 32)
 		modifier, _ := strconv.ParseInt(row[3], 10, 32)
 		c := column{pinned: row[5] == "t", oid: uint32(oid), modifier: int32(modifier)}
+		c.numbersUsed, _ = strconv.Atoi(row[6])
 		c.Column = sqldb.Column{
 			Name: row[0], Type: row[1], Holds: fileTypeOf(c.oid), Automatic: row[4] == "t",
 			Settled: c.pinned || !slices.Contains(fileTypes, row[1]),

@@ -92,7 +92,7 @@ func (s *session) explain(ctx context.Context, err error) error {
 // or, if the server does not say, where the statement starts.
 func place(err error, statement *sqltext.Statement, form *sqltext.Form) error {
 	refusal, ok := errors.AsType[*serverError](err)
-	if !ok {
+	if !ok || statement.Place() == "" {
 		return err
 	}
 	server, where, atValue := refusal.cause, statement.Place(), false

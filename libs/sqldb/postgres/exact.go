@@ -40,8 +40,7 @@ func (c column) exactness() func(value []byte) bool {
 		return func(value []byte) bool { return len(value) <= 1 }
 	case c.oid == pgtype.TimeOID:
 		return func(value []byte) bool { return timeOfDay.Match(value) && sqldb.FractionDigits(value) <= secondDigits }
-	case c.oid == pgtype.TimetzOID, c.oid == pgtype.IntervalOID,
-		(c.oid == pgtype.TimestampOID || c.oid == pgtype.TimestamptzOID) && limited:
+	case c.oid == pgtype.TimetzOID, c.oid == pgtype.IntervalOID, c.oid == pgtype.TimestampOID, c.oid == pgtype.TimestamptzOID:
 		return func(value []byte) bool { return sqldb.FractionDigits(value) <= secondDigits }
 	}
 	return nil

@@ -13,25 +13,9 @@ import (
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
-func (s *session) WholeTable(text string) (sqldb.Statement, error) {
-	name, err := syntax.ParseName(text)
-	if err != nil {
-		return nil, worker.Permanent(fmt.Errorf("source: %w", err))
-	}
-	source, err := sqldb.NewSource("source", []template.Segment{{Kind: template.Literal, Text: "SELECT * FROM " + syntax.Table(name)}}, nil)
-	if err != nil {
-		return nil, worker.Permanent(err)
-	}
-	parsed, err := syntax.Parse(source)
-	if err != nil {
-		return nil, worker.Permanent(err)
-	}
-	return parsed[0], nil
-}
+func (s *session) WholeTable(name string) (sqldb.Statement, error) { return syntax.WholeTable(name) }
 
 func (s *session) Read(ctx context.Context, query sqldb.Statement, consume func([]sqldb.Column, sqldb.Rows) error) (err error) {
 	statement := query.(*sqltext.Statement)

@@ -54,9 +54,11 @@ func (t *table) deleteRows(ctx context.Context, condition *sqltext.Statement) er
 
 // alterations lists the changes that take an empty table from one set of columns to
 // another. Columns that the server fills stay. A column can be moved only by dropping it
-// and adding it again, so the order is left alone if anything relies on any column.
+// and adding it again, so the order is left alone if anything relies on any column, or the
+// table is running out of numbers for new ones.
 func alterations(have, want []column) (changes []string) {
-	keepOrder := slices.ContainsFunc(have, func(c column) bool { return c.pinned })
+	const numbersForMoves = 1200 // of the 1,600 columns that a table may ever have had
+	keepOrder := slices.ContainsFunc(have, func(c column) bool { return c.pinned || c.numbersUsed+len(want) > numbersForMoves })
 	missing := slices.Clone(want)
 	for _, old := range have {
 		name := syntax.Quote(old.Name)

@@ -52,7 +52,7 @@ var Engine = &stdsql.Engine{
 	},
 	AddColumn:     "ALTER TABLE %[1]s ADD COLUMN %[2]s %[3]s",
 	UpdateMatches: "UPDATE %[1]s AS t SET %[4]s FROM %[2]s AS n WHERE %[3]s", Assignment: "%[1]s = n.%[1]s",
-	DeleteMatches: "DELETE FROM %[2]s WHERE (%[4]s) IN (SELECT %[4]s FROM %[1]s)",
+	DeleteMatches: "DELETE FROM %[2]s WHERE _rowid_ IN (SELECT n._rowid_ FROM %[2]s AS n JOIN %[1]s AS t ON %[3]s)",
 	FirstRows:     "SELECT %[2]s LIMIT %[1]s",
 	LedgerColumns: `(run TEXT, task TEXT, item INTEGER, output TEXT NOT NULL,
 		applied_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP, PRIMARY KEY (run, task, item))`,
@@ -63,7 +63,7 @@ var catalog = stdsql.Catalog{
 	FindTable: `SELECT sql, CASE WHEN type <> 'table' THEN 'is a view or an index, not a table' END
 		FROM sqlite_schema WHERE name = %[2]s COLLATE NOCASE AND type <> 'trigger'`,
 	Temporaries: "SELECT 'main', name, sql FROM sqlite_schema WHERE type = 'table' AND name GLOB '_sluice_*'",
-	Views:       "SELECT name, sql FROM sqlite_schema WHERE type = 'view'",
+	Views:       "SELECT 'main', name, sql FROM sqlite_schema WHERE type = 'view'",
 	Cascades: `SELECT s.name FROM sqlite_schema s, pragma_foreign_key_list(s.name) k
 		WHERE s.type = 'table' AND k."table" = %[2]s COLLATE NOCASE AND s.name <> %[2]s COLLATE NOCASE
 		  AND k.on_delete IN ('CASCADE', 'SET NULL', 'SET DEFAULT')`,
@@ -76,12 +76,12 @@ var catalog = stdsql.Catalog{
 			FROM pragma_table_xinfo(` + table + `) c ORDER BY c.cid`
 	},
 	ColumnOf: func(row []string) stdsql.Column {
+		if strings.EqualFold(row[1], exactDecimalName) {
+			row[1] = exactDecimal
+		}
 		return stdsql.Column{Name: row[0], Type: row[1], Automatic: row[2] == "1", Pinned: row[3] == "1"}
 	},
 }
-
-// exactDecimal has text affinity. It is the only way to keep digits that a float would lose.
-const exactDecimal = "DECIMAL TEXT"
 
 var types = stdsql.Types{
 	FileTypes: []string{
@@ -96,6 +96,7 @@ var types = stdsql.Types{
 	},
 	PickedDecimal: func(typeName string) bool { return typeName == "REAL" || typeName == exactDecimal },
 	Limits:        limits,
+	Lost:          map[string]string{strings.ToLower(exactDecimalName): exactDecimal},
 }
 
 // limits follows SQLite's rules of affinity, by which any column that is not for text
@@ -103,7 +104,7 @@ var types = stdsql.Types{
 func limits(typeName string) stdsql.Limits {
 	has := func(part string) bool { return strings.Contains(typeName, part) }
 	switch {
-	case strings.EqualFold(typeName, exactDecimal):
+	case strings.HasPrefix(typeName, strings.ToLower(exactDecimalName)):
 		return stdsql.Limits{Holds: csvfile.Decimal}
 	case has("int"):
 		return stdsql.Limits{Holds: csvfile.Integer, FloatBits: 64, Whole: true}

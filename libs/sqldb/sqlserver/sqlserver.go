@@ -2,37 +2,29 @@
 package sqlserver
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
-	"net"
-	"net/url"
-	"slices"
 	"strconv"
-	"strings"
-	"time"
 
 	mssql "github.com/microsoft/go-mssqldb"
 
-	"github.com/sluice-workflows/sluice/libs/connection"
-	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 	"github.com/sluice-workflows/sluice/libs/sqldb/stdsql"
 )
 
+// NoRows is of text, which converts to any type. A bare NULL is an int, which no date compares with.
 var syntax = sqltext.Syntax{
 	NameQuotes: `["`, StringQuotes: "'", StringPrefix: "N", LineContinuation: true, NestedComments: true, Batches: true,
-	MaxName: 128, NoRows: "SELECT NULL WHERE 1 = 0", ZonedTime: "2006-01-02 15:04:05.9999999-07:00",
+	MaxName: 128, NoRows: "SELECT CAST(NULL AS varchar(1)) WHERE 1 = 0", ZonedTime: "2006-01-02 15:04:05.9999999-07:00",
 }
 
 // Engine is the dialect.
 var Engine = &stdsql.Engine{
 	Syntax: syntax, System: "microsoft.sql_server", Connect: connect, Refused: refused,
-	// ANSI_WARNINGS makes an error of text that is too long.
-	Greeting: "SET ANSI_WARNINGS, ANSI_NULLS, ANSI_NULL_DFLT_ON, QUOTED_IDENTIFIER, ARITHABORT ON; SET DATEFORMAT ymd",
+	// ANSI_WARNINGS makes an error of text that is too long, and XACT_ABORT stops a batch at its first error.
+	Greeting: "SET ANSI_WARNINGS, ANSI_NULLS, ANSI_NULL_DFLT_ON, QUOTED_IDENTIFIER, ARITHABORT ON; SET XACT_ABORT ON; SET DATEFORMAT ymd",
 	OneRow:   "SET ROWCOUNT 1", AllRows: "SET ROWCOUNT 0",
 
 	Begin:         []string{"BEGIN TRANSACTION"},
@@ -81,7 +73,7 @@ var catalog = stdsql.Catalog{
 	FindTable: "SELECT " + stampOf + `, CASE WHEN o.type <> 'U' THEN 'is a view or another object that is not a table' END
 		FROM sys.objects o WHERE o.object_id = ` + objectID,
 	Temporaries: "SELECT SCHEMA_NAME(o.schema_id), o.name, " + stampOf + " FROM sys.tables o WHERE LEFT(o.name, 8) = '_sluice_'",
-	Views:       "SELECT name, OBJECT_DEFINITION(object_id) FROM sys.views WHERE schema_id = SCHEMA_ID(%[1]s)",
+	Views:       "SELECT SCHEMA_NAME(schema_id), name, OBJECT_DEFINITION(object_id) FROM sys.views",
 	Cascades: `SELECT OBJECT_NAME(parent_object_id) FROM sys.foreign_keys
 		WHERE delete_referential_action <> 0 AND parent_object_id <> referenced_object_id AND referenced_object_id = ` + objectID,
 	Describe: describe,
@@ -93,7 +85,7 @@ func describe(name sqltext.Name) string {
 	if name.Schema == "" {
 		sys, object = "tempdb.sys", "tempdb.."+name.Table
 	}
-	return fmt.Sprintf(`SELECT c.name, TYPE_NAME(c.system_type_id), c.max_length, c.precision, c.scale, c.is_identity,
+	return fmt.Sprintf(`SELECT c.name, COALESCE(TYPE_NAME(c.system_type_id), TYPE_NAME(c.user_type_id)), c.max_length, c.precision, c.scale, c.is_identity,
 		CASE WHEN c.is_computed = 1 OR c.default_object_id <> 0 OR c.system_type_id = 189 THEN 1 ELSE 0 END,
 		CASE WHEN c.is_nullable = 0
 			OR EXISTS (SELECT 1 FROM %[1]s.index_columns i WHERE i.object_id = c.object_id AND i.column_id = c.column_id)
@@ -120,70 +112,6 @@ func columnOf(row []string) stdsql.Column {
 	return stdsql.Column{Name: row[0], Type: typeName, Identity: identity, Automatic: identity || row[6] == "1", Pinned: row[7] == "1"}
 }
 
-var types = stdsql.Types{
-	FileTypes: []string{
-		csvfile.Text: "nvarchar(max)", csvfile.Boolean: "bit", csvfile.Integer: "bigint", csvfile.Date: "date",
-		csvfile.Timestamp: "datetime2(7)", csvfile.TimestampTZ: "datetimeoffset(7)",
-	},
-	Decimal: func(d stdsql.Digits) string {
-		if d.Whole+d.Fraction > 38 {
-			return ""
-		}
-		return fmt.Sprintf("decimal(38,%d)", d.Fraction)
-	},
-	PickedDecimal: func(typeName string) bool { return strings.HasPrefix(typeName, "decimal(38,") },
-	Limits:        limits,
-	Value: func(typeName string, value any) any {
-		var id mssql.UniqueIdentifier
-		if typeName == "uniqueidentifier" && id.Scan(value) == nil {
-			return id.String()
-		} else if moment, ok := value.(time.Time); ok && typeName == "time" {
-			return moment.Format("15:04:05.9999999")
-		}
-		return value
-	},
-}
-
-func limits(typeName string) stdsql.Limits {
-	base, sizes := stdsql.SplitType(typeName)
-	seconds := append(slices.Clone(sizes), 7)[0]
-	sizes = append(sizes, 0, 0)
-	switch base {
-	case "bit":
-		return stdsql.Limits{Holds: csvfile.Boolean}
-	case "tinyint", "smallint", "int", "integer", "bigint":
-		return stdsql.Limits{Holds: csvfile.Integer, Scaled: true}
-	case "decimal", "numeric":
-		return stdsql.Limits{Holds: csvfile.Decimal, Scaled: true, Scale: sizes[1]}
-	case "money", "smallmoney":
-		return stdsql.Limits{Holds: csvfile.Decimal, Scaled: true, Scale: 4}
-	case "real":
-		return stdsql.Limits{Holds: csvfile.Decimal, FloatBits: 32}
-	case "float":
-		return stdsql.Limits{Holds: csvfile.Decimal, FloatBits: 64}
-	case "date":
-		return stdsql.Limits{Holds: csvfile.Date, Length: len(time.DateOnly)}
-	case "smalldatetime":
-		return stdsql.Limits{Holds: csvfile.Timestamp, Scaled: true, Keeps: func(v []byte) bool { return len(v) == len(time.DateOnly) || bytes.HasSuffix(v, []byte(":00")) }}
-	case "datetime": // which counts in 1/300 s
-		return stdsql.Limits{Holds: csvfile.Timestamp, Scaled: true, Scale: 3, Keeps: func(v []byte) bool {
-			const lastDigit = len("2006-01-02 15:04:05.00")
-			return len(v) <= lastDigit || strings.IndexByte("037", v[lastDigit]) >= 0
-		}}
-	case "datetime2":
-		return stdsql.Limits{Holds: csvfile.Timestamp, Scaled: true, Scale: seconds}
-	case "datetimeoffset":
-		return stdsql.Limits{Holds: csvfile.TimestampTZ, Scaled: true, Scale: seconds}
-	case "time":
-		return stdsql.Limits{Scaled: true, Scale: seconds}
-	case "nchar", "nvarchar":
-		return stdsql.Limits{Length: sizes[0]}
-	case "char", "varchar", "text": // whose code page makes a question mark of what it lacks
-		return stdsql.Limits{Length: sizes[0], Keeps: func(v []byte) bool { return !slices.ContainsFunc(v, func(c byte) bool { return c >= 0x80 }) }}
-	}
-	return stdsql.Limits{Binary: base == "image" || strings.HasSuffix(base, "binary")}
-}
-
 func bulkCopy(ctx context.Context, conn *sql.Conn, table string, columns []string, next func() ([]any, error)) error {
 	statement, err := conn.PrepareContext(ctx, mssql.CopyIn(table, mssql.BulkOptions{KeepNulls: true, Tablock: true}, columns...))
 	if err != nil {
@@ -200,35 +128,4 @@ func bulkCopy(ctx context.Context, conn *sql.Conn, table string, columns []strin
 			return cmp.Or(failure, err)
 		}
 	}
-}
-
-// driverKeys are the keys of a connection's extra that are passed on, in any letter case.
-var driverKeys = []string{"database", "encrypt", "trustservercertificate", "certificate", "hostnameincertificate", "applicationintent", "multisubnetfailover"}
-
-func address(c connection.Connection) string {
-	query := url.Values{"app name": {"sluice"}, "dial timeout": {cmp.Or(c.Extra["connect_timeout"], "10")}, "database": {c.Schema}}
-	for key, value := range c.Extra {
-		if key = strings.ToLower(key); slices.Contains(driverKeys, key) {
-			query.Set(key, value)
-		}
-	}
-	host, instance, _ := strings.Cut(cmp.Or(c.Host, "localhost"), `\`)
-	if instance = cmp.Or(c.Extra["instance"], instance); c.Port != 0 || instance == "" {
-		host = net.JoinHostPort(host, strconv.Itoa(cmp.Or(c.Port, 1433)))
-	}
-	return (&url.URL{Scheme: "sqlserver", User: url.UserPassword(c.Login, c.Password), Host: host, Path: instance, RawQuery: query.Encode()}).String()
-}
-
-func connect(c connection.Connection) (*sql.DB, error) {
-	connector, err := mssql.NewConnector(address(c))
-	if err != nil {
-		return nil, errors.New("its settings are not valid") // the error's own text may quote the password
-	}
-	return sql.OpenDB(connector), nil
-}
-
-func refused(err error) bool {
-	const unknownDatabase, loginFailed, disabled, passwordExpired, mustChangePassword = 4060, 18456, 18470, 18487, 18488
-	server, ok := errors.AsType[mssql.Error](err)
-	return ok && slices.Contains([]int32{unknownDatabase, loginFailed, disabled, passwordExpired, mustChangePassword}, server.Number)
 }

@@ -148,3 +148,29 @@ func TestAddress(t *testing.T) {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
+
+func TestRowsAreEncryptedUnlessThatIsTurnedOff(t *testing.T) {
+	for option, want := range map[string]string{
+		"": "encrypted true, checked false", "HostNameInCertificate=db": "encrypted true, checked true",
+		"encrypt=true": "encrypted true, checked true", "encrypt=false": "encrypted false, checked true",
+	} {
+		key, value, _ := strings.Cut(option, "=")
+		config, err := msdsn.Parse(address(connection.Connection{Extra: map[string]string{key: value}}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprintf("encrypted %t, checked %t", config.Encryption == msdsn.EncryptionRequired, !config.TLSConfig.InsecureSkipVerify); got != want {
+			t.Errorf("%q: %s, want %s", option, got, want)
+		}
+	}
+}
+
+func TestWhatTheServerWouldChangeSilentlyIsNotKept(t *testing.T) {
+	for typeName, c := range map[string]struct{ kept, changed string }{
+		"bit": {"true", "5"}, "int": {"-12", ""}, "bigint": {"7", "-"}, "money": {"1.5", "1,5"}, "float": {"1e3", " "},
+	} {
+		if keeps := limits(typeName).Keeps; !keeps([]byte(c.kept)) || keeps([]byte(c.changed)) {
+			t.Errorf("%s should keep %q, and not %q", typeName, c.kept, c.changed)
+		}
+	}
+}

@@ -99,7 +99,7 @@ func (c *copier) readAcross(ctx context.Context, table template.Table, destinati
 func readTable(ctx context.Context, session sqldb.Session, name string, consume consumer) error {
 	query, err := session.WholeTable(name)
 	if err != nil {
-		return err
+		return worker.Permanent(fmt.Errorf("source: %w", err))
 	}
 	return session.Read(ctx, query, consume)
 }

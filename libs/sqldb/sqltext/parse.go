@@ -40,6 +40,17 @@ func (s *Syntax) Own(query string) *Statement {
 	return statements[0]
 }
 
+// WholeTable returns the query for every row and column of a table.
+func (s *Syntax) WholeTable(text string) (*Statement, error) {
+	name, err := s.ParseName(text)
+	if err != nil {
+		return nil, err
+	}
+	query := s.Own("SELECT * FROM " + s.Table(name))
+	query.Table = name
+	return query, nil
+}
+
 func (s *Syntax) parse(source *sqldb.Source, verbOf func(tokens) string) (statements []*Statement, _ error) {
 	all, err := s.lex(source.Text, 0, 0)
 	if err != nil {

@@ -19,6 +19,9 @@ type Statement struct {
 	// Parts, if set, are statements that together do what SQL says, and are sent in its place.
 	Parts []string
 
+	// Table is set for a query of [Syntax.WholeTable].
+	Table Name
+
 	// Verb is the keyword that says what it does, in capitals.
 	Verb string
 	// Redacted has a question mark for each value and string.

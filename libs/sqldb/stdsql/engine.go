@@ -50,8 +50,8 @@ type Engine struct {
 	// Unlock follows a transaction, if that does not end the locks. Optional.
 	Unlock string
 	// Swap (table, old, new) renames two tables at once. It is set only where DDL commits,
-	// and then CreateLike (new, table) is too.
-	Swap, CreateLike string
+	// and then CreateLike (new, table) and Rebuild (table, changes of columns) are too.
+	Swap, CreateLike, Rebuild string
 	// Direct is set where DDL must stay out of transactions, and no table is private to a session.
 	Direct *Direct
 
@@ -75,7 +75,7 @@ type Engine struct {
 	// UpdateMatches takes (table, new rows, join condition, assignments), with the table as t and
 	// the new rows as n. Assignment takes (column).
 	UpdateMatches, Assignment string
-	// DeleteMatches (table, new rows, join condition, keys) deletes from the new rows.
+	// DeleteMatches (table, new rows, join condition) deletes from the new rows.
 	DeleteMatches string
 	// FirstRows takes (how many, what follows SELECT).
 	FirstRows string
@@ -99,7 +99,7 @@ type Catalog struct {
 	FindTable string
 	// Temporaries gives the schema, name and stamp of tables that start with _sluice_.
 	Temporaries string
-	// Views gives the name and definition of each view in the schema.
+	// Views takes nothing, and gives the schema, name and definition of each view of the users'.
 	Views string
 	// Cascades gives the tables whose rows a delete would change.
 	Cascades string
@@ -125,6 +125,8 @@ type Types struct {
 	Declare func(declaration string) (sqldb.Column, error)
 	// ResultType, if set, spells the type of a result's column as ColumnOf would.
 	ResultType func(*sql.ColumnType) string
+	// Lost has, by the type of a result's column, what a table needs that Keep leaves out. Optional.
+	Lost map[string]string
 	// Limits describes a type, which is given in lower case.
 	Limits func(typeName string) Limits
 	// Value, if set, mends what the driver gives for a type.

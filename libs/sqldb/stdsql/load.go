@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +24,7 @@ func (t *table) scratch(ctx context.Context, purpose string) (_ sqltext.Name, dr
 	return name, func() { _ = t.send(ctx, fill(t.engine.DropScratch, t.engine.Table(name))) }
 }
 
-// Load first puts the rows, as text, in a scratch table. Their size is then known before a type
+// Load first puts the rows in a scratch table. Their size is then known before a type
 // is picked, and a bad row is found before any DDL, which some databases cannot take back.
 func (t *table) Load(ctx context.Context, load sqldb.Load) (int64, error) {
 	e := t.engine
@@ -41,7 +42,7 @@ func (t *table) Load(ctx context.Context, load sqldb.Load) (int64, error) {
 	}
 	name, drop := t.scratch(ctx, "new")
 	stage := e.Table(name)
-	if err := t.send(ctx, fill(e.CreateScratch, stage, e.list(feed.columns, "%[1]s "+e.FileTypes[csvfile.Text], ", "))); err != nil {
+	if err := t.send(ctx, fill(e.CreateScratch, stage, e.definitions(feed.stageColumns()))); err != nil {
 		return 0, err
 	}
 	defer drop()
@@ -99,6 +100,18 @@ func (t *table) newFeed(load sqldb.Load) (*feed, error) {
 		f.columns, f.limits = append(f.columns, Column{Name: c.Name, Type: c.Type, Constraints: c.Constraints, Key: c.Key}), append(f.limits, limits)
 	}
 	return f, nil
+}
+
+// stageColumns are text, except where INSERT can fill a type of Sluice's own choosing: a row of
+// InnoDB has room for only some 400 columns of text.
+func (f *feed) stageColumns() []Column {
+	columns := slices.Clone(f.columns)
+	for i, c := range columns {
+		if f.engine.Bulk != nil || c.Type == "" || !slices.Contains(f.engine.FileTypes, c.Type) {
+			columns[i].Type = f.engine.FileTypes[csvfile.Text]
+		}
+	}
+	return columns
 }
 
 // next returns a row of strings and nils, or nil at the end.

@@ -61,7 +61,7 @@ func (w *write) mergeFrom(ctx context.Context, typed string, keys []Column) erro
 			return err
 		}
 	}
-	if err := w.send(ctx, fill(e.DeleteMatches, w.sql, typed, same, e.names(keys))); err != nil {
+	if err := w.send(ctx, fill(e.DeleteMatches, w.sql, typed, same)); err != nil {
 		return err
 	}
 	return w.insert(ctx, w.sql, typed)

@@ -72,8 +72,7 @@ func (w *write) reshape(ctx context.Context) error {
 
 // planReshape says which wanted columns the table has in a fit place and type, and which of its own must go.
 func (w *write) planReshape() (kept []Column, plan reshaping, _ error) {
-	e, missing := w.engine, slices.Clone(w.want)
-	keepOrder := slices.ContainsFunc(w.columns, func(c Column) bool { return c.Pinned })
+	e, missing, keepOrder := w.engine, slices.Clone(w.want), w.keepsOrder()
 	for _, old := range w.columns {
 		switch i := indexOf(missing, old.Name); {
 		case i < 0 && old.Automatic:
@@ -100,10 +99,6 @@ func (w *write) finalOrder(filled []Column) []Column {
 
 func (t *table) reshapeNote(ctx context.Context) (sqldb.Claim, error) {
 	return t.claim(ctx, t.name.Schema, record.TaskID{Task: "columns of " + digest(strings.ToLower(t.name.Table))})
-}
-
-func (t *table) dropColumn(name string) string {
-	return "ALTER TABLE " + t.sql + " DROP COLUMN " + t.engine.Quote(name)
 }
 
 func (t *table) finishReshape(ctx context.Context, plan reshaping) error {

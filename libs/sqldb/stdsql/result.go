@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -57,12 +58,13 @@ func newResult(engine *Engine, rows *sql.Rows) (*result, error) {
 // describe returns the columns. One with no type, as SQLite's expressions have, goes by its first value.
 func (r *result) describe() []sqldb.Column {
 	r.peeked = r.Next()
-	for i, c := range r.columns {
+	columns := slices.Clone(r.columns)
+	for i, c := range columns {
 		if c.Type == "" && r.IsNumber(i) {
-			r.columns[i].Holds = csvfile.Decimal
+			columns[i].Holds = csvfile.Decimal
 		}
 	}
-	return r.columns
+	return columns
 }
 
 // drain gives the sink, which may be nil, at most limit rows unless that is -1.

@@ -113,14 +113,6 @@ func (s *session) ParseCondition(source *sqldb.Source) (sqldb.Statement, error) 
 	return s.engine.ParseCondition(source)
 }
 
-func (s *session) WholeTable(text string) (sqldb.Statement, error) {
-	name, err := s.engine.ParseName(text)
-	if err != nil {
-		return nil, err
-	}
-	return s.engine.Own("SELECT * FROM " + s.engine.Table(name)), nil
-}
-
 func (s *session) Run(ctx context.Context, parsed sqldb.Statement, sink sqldb.RowSink) (int64, error) {
 	statement := parsed.(*sqltext.Statement)
 	if s.claimed && (statement.Defines && s.engine.Swap != "" || s.keepsApart(statement)) {
@@ -180,25 +172,6 @@ func (s *session) run(ctx context.Context, statement *sqltext.Statement, sink sq
 	return count, err
 }
 
-func (s *session) Read(ctx context.Context, query sqldb.Statement, consume func([]sqldb.Column, sqldb.Rows) error) error {
-	statement := query.(*sqltext.Statement)
-	var refusal error // the consumer's, which is not the query's fault
-	err := s.observe(ctx, statement, func() error {
-		reading, stop := context.WithCancel(ctx)
-		defer stop()
-		return s.query(reading, statement.SQL, func(rows *result) error {
-			if refusal = consume(rows.describe(), rows); refusal != nil {
-				stop() // or closing the result would read the rest of it
-			}
-			return nil
-		})
-	})
-	if refusal != nil {
-		return refusal
-	}
-	return err
-}
-
 // observe gives the work of a statement a span, and its error a place.
 func (s *session) observe(ctx context.Context, statement *sqltext.Statement, work func() error) error {
 	if statement.HasValues {
@@ -230,110 +203,4 @@ func (s *session) checkLexing(ctx context.Context) error {
 		return worker.Permanent(errors.New("values cannot be placed safely after a statement has changed the character set or the meaning of quotes"))
 	}
 	return err
-}
-
-// persist repeats a call that met a lock, which the driver has by then waited on for a moment.
-// It does not within the author's own transaction, where two could wait for each other.
-func (s *session) persist(ctx context.Context, call func() error) error {
-	err := call()
-	for err != nil && ctx.Err() == nil && s.engine.Busy != nil && s.engine.Busy(err) && (s.managed || !s.open) {
-		err = call()
-	}
-	switch {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	}
-	return err
-}
-
-func (s *session) exec(ctx context.Context, sql string, args ...any) (count int64, _ error) {
-	err := s.persist(ctx, func() error {
-		result, err := s.conn.ExecContext(ctx, sql, args...)
-		if err == nil {
-			count, err = result.RowsAffected()
-		}
-		return err
-	})
-	return count, err
-}
-
-// send runs statements of Sluice's own, and passes over empty ones.
-func (s *session) send(ctx context.Context, statements ...string) error {
-	for _, sql := range statements {
-		if sql == "" {
-			continue
-		}
-		if _, err := s.exec(ctx, sql); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// query gives the first result of some SQL to read.
-func (s *session) query(ctx context.Context, query string, read func(*result) error) error {
-	var rows *sql.Rows
-	if err := s.persist(ctx, func() (err error) {
-		rows, err = s.conn.QueryContext(ctx, query)
-		return err
-	}); err != nil {
-		return err
-	}
-	defer rows.Close()
-	if s.interrupt != nil {
-		done := make(chan struct{})
-		stop := context.AfterFunc(ctx, func() {
-			s.interrupt()
-			close(done)
-		})
-		defer func() {
-			if !stop() {
-				<-done // so that it cannot reach a later statement, or a closed connection
-			}
-		}()
-	}
-	result, err := newResult(s.engine, rows)
-	if err == nil {
-		err = read(result)
-	}
-	if err != nil {
-		return err
-	}
-	for rows.NextResultSet() { // a later statement of a batch may yet fail
-		for rows.Next() {
-			continue
-		}
-	}
-	return errors.Join(result.Err(), rows.Close())
-}
-
-// lookUp runs a small query of Sluice's own. A NULL comes back as "".
-func (s *session) lookUp(ctx context.Context, query string) (found [][]string, _ error) {
-	err := s.query(ctx, query, func(rows *result) error {
-		for rows.Next() {
-			row := make([]string, len(rows.values))
-			for i, value := range rows.values {
-				row[i] = string(value)
-			}
-			found = append(found, row)
-		}
-		return nil
-	})
-	return found, err
-}
-
-// lookUpOne returns the first value of a query's first row, or "".
-func (s *session) lookUpOne(ctx context.Context, query string) (string, error) {
-	rows, err := s.lookUp(ctx, query)
-	if err != nil || len(rows) == 0 {
-		return "", err
-	}
-	return rows[0][0], nil
-}
-
-// catalog runs one of the [Catalog]'s queries.
-func (s *session) catalog(ctx context.Context, query string, name sqltext.Name) ([][]string, error) {
-	return s.lookUp(ctx, fill(query, s.engine.String(name.Schema), s.engine.String(name.Table)))
 }

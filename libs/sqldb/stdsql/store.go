@@ -1,6 +1,7 @@
 package stdsql
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -36,6 +37,9 @@ func (t *table) Store(ctx context.Context, statement sqldb.Statement) (_ int64, 
 	if w.want, err = t.describe(ctx, name); err != nil {
 		return 0, err
 	}
+	if err := w.restoreLost(ctx, query); err != nil {
+		return 0, err
+	}
 	for i, c := range w.want {
 		if j := indexOf(t.columns, c.Name); j >= 0 && (t.columns[j].Pinned || t.columns[j].Automatic) && t.columns[j].Type != c.Type {
 			if err := w.checkFits(ctx, c, t.columns[j].Type); err != nil {
@@ -45,6 +49,19 @@ func (t *table) Store(ctx context.Context, statement sqldb.Statement) (_ int64, 
 		}
 	}
 	return w.count, w.apply(ctx)
+}
+
+// restoreLost gives back the types that the query's columns lost on their way to the stage.
+func (w *write) restoreLost(ctx context.Context, query *sqltext.Statement) error {
+	if w.engine.Lost == nil {
+		return nil
+	}
+	return w.query(ctx, fill(w.engine.FirstRows, "0", "* FROM ("+query.SQL+")"), func(rows *result) error {
+		for i, c := range rows.columns {
+			w.want[i].Type = cmp.Or(w.engine.Lost[c.Type], w.want[i].Type)
+		}
+		return nil
+	})
 }
 
 // checkFits refuses a staged column that another type would round or cut.

@@ -25,8 +25,8 @@ type table struct {
 	exists  bool
 	stamp   string
 	columns []Column
-	// views has the definition of each view that reads the table, at whatever remove.
-	views map[string]string
+	// views has those that read the table, at whatever remove.
+	views []view
 }
 
 func (s *session) locate(ctx context.Context, name sqltext.Name) (_ sqltext.Name, err error) {
@@ -84,41 +84,6 @@ func (s *session) describe(ctx context.Context, name sqltext.Name) (columns []Co
 		columns = append(columns, s.engine.ColumnOf(row))
 	}
 	return columns, err
-}
-
-// findViews pins the columns that views name, since not every database guards them.
-func (t *table) findViews(ctx context.Context) error {
-	views, err := t.catalog(ctx, t.engine.Views, t.name)
-	t.views = map[string]string{}
-	for known := -1; known < len(t.views); {
-		known = len(t.views)
-		for _, view := range views {
-			if t.isReadBy(view[1]) {
-				t.views[strings.ToLower(view[0])] = view[1]
-			}
-		}
-	}
-	for i, c := range t.columns {
-		t.columns[i].Pinned = c.Pinned || t.viewUsing(c.Name) != ""
-	}
-	return err
-}
-
-func (t *table) isReadBy(query string) bool {
-	return slices.ContainsFunc(t.engine.TablesRead(query), func(read sqltext.Name) bool {
-		return (read.Schema == "" || strings.EqualFold(read.Schema, t.name.Schema)) &&
-			(strings.EqualFold(read.Table, t.name.Table) || t.views[strings.ToLower(read.Table)] != "")
-	})
-}
-
-func (t *table) viewUsing(column string) string {
-	mention := regexp.MustCompile(`(?i)(^|\W)` + regexp.QuoteMeta(strings.ToValidUTF8(column, "")) + `(\W|$)`)
-	for name, definition := range t.views {
-		if mention.MatchString(definition) {
-			return name
-		}
-	}
-	return ""
 }
 
 func (t *table) Name() string { return t.shown }

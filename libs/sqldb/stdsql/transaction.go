@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -13,13 +14,11 @@ import (
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 )
 
+var placeholder = regexp.MustCompile(`%\[[1-9]\]s`)
+
 // fill puts arguments into one of an Engine's strings, which need not use them all.
 func fill(pattern string, args ...string) string {
-	var pairs []string
-	for i, arg := range args {
-		pairs = append(pairs, "%["+strconv.Itoa(i+1)+"]s", arg)
-	}
-	return strings.NewReplacer(pairs...).Replace(pattern)
+	return placeholder.ReplaceAllStringFunc(pattern, func(found string) string { return args[found[len("%[")]-'1'] })
 }
 
 // digest makes a short, plain key of any text.
@@ -181,9 +180,18 @@ func (s *session) ensure(ctx context.Context, exists string, name sqltext.Name, 
 		return err
 	}
 	if err = s.define(ctx, create); err != nil {
-		if found, _ = s.catalog(ctx, exists, name); len(found) > 0 {
+		if found, _ = s.catalog(ctx, exists, name); len(found) > 0 && s.outlivedError(ctx) {
 			return nil
 		}
 	}
 	return err
+}
+
+// outlivedError reports whether the transaction, and so its locks, are still there after a statement has failed.
+func (s *session) outlivedError(ctx context.Context) bool {
+	if !s.open || s.engine.Uncommitted == "" {
+		return true
+	}
+	found, _ := s.lookUpOne(ctx, s.engine.Uncommitted) // an error is a no
+	return found != ""
 }

@@ -65,6 +65,10 @@ var contract = map[string]func(*database){
 	"a script is one transaction":          scriptIsAtomic,
 	"a sensor reads one row":               firstRow,
 	"rows cross databases":                 rowsCross,
+	"a copy keeps its columns' types":      copyKeepsTypes,
+	"long decimals compare as numbers":     longDecimalsCompare,
+	"a wide table changes its columns":     wideTable,
+	"a view of another schema counts":      viewOfAnotherSchema,
 	"cancelling stops the statement":       cancelling,
 }
 
@@ -79,7 +83,9 @@ func TestPostgreSQL(t *testing.T) {
 }
 
 func TestSQLite(t *testing.T) {
-	runContract(t, func(t *testing.T) *database { return open(t, "sqlite", "sqlite:///"+t.TempDir()+"/a b.db") })
+	fresh := func(t *testing.T) *database { return open(t, "sqlite", "sqlite:///"+t.TempDir()+"/a b.db") }
+	runContract(t, fresh)
+	t.Run("a merge pairs keys by their collation", func(t *testing.T) { mergeByCollation(fresh(t)) })
 }
 
 func TestMariaDB(t *testing.T) {

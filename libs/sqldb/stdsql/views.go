@@ -1,0 +1,60 @@
+package stdsql
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
+)
+
+type view struct {
+	name       sqltext.Name
+	definition string
+}
+
+// findViews pins the columns that views name, since not every database guards them.
+func (t *table) findViews(ctx context.Context) error {
+	others, err := t.lookUp(ctx, t.engine.Views)
+	for known := -1; known < len(t.views); {
+		known = len(t.views)
+		others = slices.DeleteFunc(others, func(row []string) bool {
+			v := view{sqltext.Name{Schema: row[0], Table: row[1]}, row[2]}
+			reads := t.isReadBy(v.definition)
+			if reads {
+				t.views = append(t.views, v)
+			}
+			return reads
+		})
+	}
+	for i, c := range t.columns {
+		t.columns[i].Pinned = c.Pinned || t.viewUsing(c.Name) != ""
+	}
+	return err
+}
+
+// isReadBy reports whether a query names the table or one of its views. A name without a
+// schema may be in any.
+func (t *table) isReadBy(query string) bool {
+	return slices.ContainsFunc(t.engine.TablesRead(query), func(read sqltext.Name) bool {
+		is := func(name sqltext.Name) bool {
+			return strings.EqualFold(read.Table, name.Table) && (read.Schema == "" || strings.EqualFold(read.Schema, name.Schema))
+		}
+		return is(t.name) || slices.ContainsFunc(t.views, func(v view) bool { return is(v.name) })
+	})
+}
+
+// viewUsing returns the name of a view that mentions a column, or "".
+func (t *table) viewUsing(column string) string {
+	if len(t.views) == 0 {
+		return ""
+	}
+	mention := regexp.MustCompile(`(?i)(^|\W)` + regexp.QuoteMeta(strings.ToValidUTF8(column, "")) + `(\W|$)`)
+	for _, v := range t.views {
+		if mention.MatchString(v.definition) {
+			return v.name.Table
+		}
+	}
+	return ""
+}
