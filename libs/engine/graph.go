@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/tasks"
@@ -119,8 +120,14 @@ func (e *Engine) followBranch(n *node) {
 			chosen = append(chosen, definition)
 		}
 	}
-	spared := withDescendants(chosen)
-	others := n.definition.Downstream
+	others, spared := n.definition.Downstream, taskSet{}
+	for _, definition := range chosen {
+		spared[definition] = true
+	}
+	// A child that needs only the branch follows no other, so most branches need no search of the graph.
+	if n.definition.SkipDescendants || slices.ContainsFunc(others, func(t *workflow.Task) bool { return !spared[t] && !t.Hidden() && len(t.Needs) > 1 }) {
+		spared = withDescendants(chosen)
+	}
 	if n.definition.SkipDescendants {
 		others = withDescendants(others).inOrder(r.workflow)
 	}
