@@ -14,10 +14,12 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 )
 
 // What a run's folder holds besides its values.
@@ -34,7 +36,11 @@ const (
 	partFile = "work.part"
 )
 
-const lockPause = 5 * time.Millisecond
+const (
+	lockPause = 5 * time.Millisecond
+	// fillers is how many files are written at once, so that they share their waits for the disk.
+	fillers = 16
+)
 
 // A folderState says which bundle's files a working folder may have, and whether it was given them all.
 type folderState struct {
@@ -102,7 +108,7 @@ func (f runFolder) state() (state folderState, err error) {
 func (f runFolder) setState(state folderState) error {
 	text, err := json.Marshal(state)
 	if err == nil {
-		err = f.writePart(bytes.NewReader(text), 0o660)
+		err = writePart(f.path(partFile), bytes.NewReader(text), 0o660)
 	}
 	if err == nil {
 		err = os.Rename(f.path(partFile), f.path(stateFile))
@@ -113,9 +119,9 @@ func (f runFolder) setState(state folderState) error {
 	return syncDir(string(f))
 }
 
-func (f runFolder) writePart(content io.Reader, mode fs.FileMode) error {
-	_ = os.Remove(f.path(partFile)) // one that a crash left has another file's mode
-	file, err := os.OpenFile(f.path(partFile), os.O_CREATE|os.O_EXCL|os.O_WRONLY, mode)
+func writePart(part string, content io.Reader, mode fs.FileMode) error {
+	_ = os.Remove(part) // one that a crash left has another file's mode
+	file, err := os.OpenFile(part, os.O_CREATE|os.O_EXCL|os.O_WRONLY, mode)
 	if err != nil {
 		return err
 	}
@@ -174,22 +180,32 @@ func (f runFolder) addMissing(ctx context.Context, files []*zip.File) error {
 		return err
 	}
 	defer work.Close()
-	changed := map[string]bool{}
+	var missing []*zip.File
+	listed, changed := map[string]bool{}, map[string]bool{}
 	for _, file := range files {
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
 		name := path.Clean(file.Name)
-		if _, err := work.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := work.Lstat(name); !errors.Is(err, fs.ErrNotExist) || listed[name] {
 			continue // it is there, or a task has put something else in its way
 		}
-		if err := f.add(work, name, file); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
+		missing, listed[name] = append(missing, file), true
 		for name != "." {
 			name = path.Dir(name)
 			changed[name] = true
 		}
+	}
+	var lanes errgroup.Group
+	for lane := range min(fillers, len(missing)) {
+		lanes.Go(func() error {
+			for i := lane; i < len(missing) && ctx.Err() == nil; i += fillers {
+				if err := add(work, missing[i], f.path(partFile+strconv.Itoa(lane))); err != nil {
+					return fmt.Errorf("%s: %w", missing[i].Name, err)
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	if err := lanes.Wait(); err != nil {
+		return err
 	}
 	for _, dir := range slices.Sorted(maps.Keys(changed)) {
 		if err := syncDir(filepath.Join(work.Name(), dir)); err != nil {
@@ -199,7 +215,8 @@ func (f runFolder) addMissing(ctx context.Context, files []*zip.File) error {
 	return nil
 }
 
-func (f runFolder) add(work *os.Root, name string, file *zip.File) error {
+func add(work *os.Root, file *zip.File, part string) error {
+	name := path.Clean(file.Name)
 	if file.Mode().IsDir() {
 		return work.MkdirAll(name, 0o777)
 	}
@@ -211,8 +228,8 @@ func (f runFolder) add(work *os.Root, name string, file *zip.File) error {
 		return err
 	}
 	defer content.Close()
-	if err := f.writePart(content, 0o666|file.Mode()&0o111); err != nil {
+	if err := writePart(part, content, 0o666|file.Mode()&0o111); err != nil {
 		return err
 	}
-	return os.Rename(f.path(partFile), filepath.Join(work.Name(), name))
+	return os.Rename(part, filepath.Join(work.Name(), name))
 }
