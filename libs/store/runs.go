@@ -116,18 +116,23 @@ func (s *Store) Runs(ctx context.Context, filter RunFilter, detail Detail) ([]Sn
 	slices.SortStableFunc(runs, func(a, b Snapshot) int { return bytes.Compare(b.ID[:], a.ID[:]) })
 	runs = slices.CompactFunc(runs, func(a, b Snapshot) bool { return a.ID == b.ID })
 	runs = runs[:min(len(runs), filter.Limit)]
+	return runs, s.AddTasks(ctx, runs, detail)
+}
+
+// AddTasks reads the tasks of runs that were read without them.
+func (s *Store) AddTasks(ctx context.Context, runs []Snapshot, detail Detail) error {
 	if detail == NoTasks || len(runs) == 0 {
-		return runs, nil
+		return nil
 	}
-	batch = pgx.Batch{}
+	var batch pgx.Batch
 	tasks := queueTasks(&batch, column(runs, func(r *Snapshot) uuid.UUID { return r.ID }), detail)
 	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
-		return nil, err
+		return err
 	}
 	for i := range runs {
 		tasks.fill(&runs[i])
 	}
-	return runs, nil
+	return nil
 }
 
 // Unfinished returns the shards' queued and running runs, oldest first, but for those on shelves.

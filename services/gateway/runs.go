@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -116,16 +115,32 @@ type listInput struct {
 	Detail   api.Detail   `query:"detail" enum:"run,states,outputs" default:"outputs" doc:"How much to say about tasks. Each includes the one before."`
 }
 
+// pageTasks ends a page of large runs early, since a thousand could have ten million tasks.
+const pageTasks = 5 * workflow.MaxTasks
+
 func (g *gateway) listRuns(ctx context.Context, in *listInput) (*reply[api.RunList], error) {
 	if in.EventID != "" && in.Parent != uuid.Nil {
 		return nil, invalid(errors.New("give event_id or parent, not both"))
 	}
 	filter := store.RunFilter{Workflow: in.Workflow, State: in.State, Kind: in.Kind, EventID: in.EventID, Parent: in.Parent, Before: in.Cursor, Limit: in.Limit + 1}
-	runs, err := g.store.Runs(ctx, filter, details[in.Detail])
+	runs, err := g.store.Runs(ctx, filter, store.NoTasks)
 	if err != nil {
 		return nil, err
 	}
-	runs, next := cutPage(runs, in.Limit, func(r store.Snapshot) string { return r.ID.String() })
+	limit := in.Limit
+	for i, tasks := 0, 0; i < min(len(runs), limit) && in.Detail != api.DetailRun; i++ {
+		w, err := g.store.Definition(ctx, runs[i].Version)
+		if err != nil {
+			return nil, err
+		}
+		if tasks += len(w.Tasks); tasks > pageTasks {
+			limit = i
+		}
+	}
+	runs, next := cutPage(runs, limit, func(r store.Snapshot) string { return r.ID.String() })
+	if err := g.store.AddTasks(ctx, runs, details[in.Detail]); err != nil {
+		return nil, err
+	}
 	list := api.RunList{Runs: make([]*api.Run, len(runs)), Next: next}
 	presenter := g.newPresenter(in.Detail)
 	for i := range list.Runs {
@@ -134,38 +149,4 @@ func (g *gateway) listRuns(ctx context.Context, in *listInput) (*reply[api.RunLi
 		}
 	}
 	return &reply[api.RunList]{list}, nil
-}
-
-// TaskPath names a task of a run, or one of its items, in a route.
-type TaskPath struct {
-	RunPath
-	Task string `path:"task"`
-	Item int    `query:"item" minimum:"-1" maximum:"100000" default:"-1" doc:"The item of a for_each task, from 0."`
-}
-
-func (g *gateway) getOutput(ctx context.Context, in *TaskPath) (*reply[json.RawMessage], error) {
-	run, err := g.findRun(ctx, in.RunPath)
-	if err != nil {
-		return nil, err
-	}
-	task, err := g.findTask(ctx, run, in.Task)
-	if err != nil {
-		return nil, err
-	}
-	if task.Kind.Staged && in.Item == record.Whole {
-		return g.stagedOutput(ctx, run.ID, in.Task)
-	}
-	if !task.Kind.Staged && (task.ForEach == nil) != (in.Item == record.Whole) {
-		return nil, invalid(errors.New("give item for a for_each task, and only for one"))
-	}
-	var output record.Value
-	err = g.store.Outputs(ctx, record.TaskID{Run: run.ID, Task: in.Task, Item: in.Item}, func(v record.Value) error {
-		output = v
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	document, err := g.artifacts.Unpack(ctx, output)
-	return &reply[json.RawMessage]{document}, err
 }

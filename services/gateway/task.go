@@ -2,15 +2,24 @@ package gateway
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/google/uuid"
 
 	"github.com/sluice-workflows/sluice/libs/api"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/store"
 )
+
+// TaskPath names a task of a run, or one of its items, in a route.
+type TaskPath struct {
+	RunPath
+	Task string `path:"task"`
+	Item int    `query:"item" minimum:"-1" maximum:"100000" default:"-1" doc:"The item of a for_each task, from 0."`
+}
 
 // itemPage is how many items one reply about a task has.
 const itemPage = 100
@@ -93,4 +102,43 @@ func (p *presenter) fillItems(ctx context.Context, task *api.Task, whole *record
 		task.Output, task.Omitted = p.value(ctx, whole.Output)
 	}
 	return next, err
+}
+
+func (g *gateway) getOutput(ctx context.Context, in *TaskPath) (*reply[json.RawMessage], error) {
+	run, err := g.findRun(ctx, in.RunPath)
+	if err != nil {
+		return nil, err
+	}
+	task, err := g.findTask(ctx, run, in.Task)
+	if err != nil {
+		return nil, err
+	}
+	if task.Kind.Staged && in.Item == record.Whole {
+		return g.stagedOutput(ctx, run.ID, in.Task)
+	}
+	if !task.Kind.Staged && (task.ForEach == nil) != (in.Item == record.Whole) {
+		return nil, invalid(errors.New("give item for a for_each task, and only for one"))
+	}
+	var output record.Value
+	err = g.store.Outputs(ctx, record.TaskID{Run: run.ID, Task: in.Task, Item: in.Item}, func(v record.Value) error {
+		output = v
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	document, err := g.artifacts.Unpack(ctx, output)
+	return &reply[json.RawMessage]{document}, err
+}
+
+// stagedOutput is the output of a task in stages, which has one besides those of its items.
+func (g *gateway) stagedOutput(ctx context.Context, id uuid.UUID, task string) (*reply[json.RawMessage], error) {
+	row, err := g.store.Task(ctx, record.TaskID{Run: id, Task: task, Item: record.Whole})
+	if errors.Is(err, store.ErrNotFound) {
+		row = &record.Task{} // it has not begun
+	} else if err != nil {
+		return nil, err
+	}
+	document, err := g.artifacts.Unpack(ctx, row.Output)
+	return &reply[json.RawMessage]{document}, err
 }
