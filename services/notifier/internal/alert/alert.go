@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -76,9 +77,18 @@ func Post(ctx context.Context, attempt *worker.Attempt, spec *tasks.WebhookAlert
 	if err != nil {
 		return nil, err
 	}
-	_, err = request.Send(ctx, call, attempt.Log)
-	return nil, err
+	response, err := request.Send(ctx, call, attempt.Log)
+	if err != nil {
+		return nil, err
+	}
+	if refusal := teamsRefusal.Find(response.Body); refusal != nil {
+		return nil, fmt.Errorf("%s, but says: %s", response, refusal)
+	}
+	return nil, nil
 }
+
+// teamsRefusal is how a connector of Teams, under a status of 200, says that it was throttled or that the card was too large.
+var teamsRefusal = regexp.MustCompile(`Microsoft Teams endpoint returned HTTP error \d+|Webhook message delivery failed.{0,100}`)
 
 // formats gives the format of the hosts in each domain.
 var formats = map[string]string{

@@ -193,3 +193,15 @@ func TestTheHostChoosesTheFormat(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusalUnderAStatusOfSuccessIsTriedAgain(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "Webhook message delivery failed with error: Microsoft Teams endpoint returned HTTP error 429 with ContextId 1")
+	}))
+	defer server.Close()
+	task, facts := newTask()
+	_, err := task.Run(t.Context(), worker.Handle(Post), `{"webhook": "`+server.URL+`", "format": "teams", `+facts+`}`)
+	if err == nil || worker.IsPermanent(err) || !strings.Contains(err.Error(), "HTTP error 429") {
+		t.Errorf("got %v", err)
+	}
+}

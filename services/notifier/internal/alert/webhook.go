@@ -11,10 +11,10 @@ import (
 )
 
 // The most bytes of JSON to post. Slack refuses blocks from about 13,000 characters in all.
-// Teams states 28 KB, and counts what it adds itself.
+// Teams states 28 KB, and may count two bytes for each character.
 const (
 	slackLimit = 12_000
-	teamsLimit = 18_000
+	teamsLimit = 13_000
 )
 
 type object = map[string]any
