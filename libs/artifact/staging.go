@@ -3,6 +3,7 @@ package artifact
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -12,7 +13,7 @@ import (
 )
 
 // A Staging is a folder among a run's artifacts, in which the items of a task leave data for one another.
-// It serves one attempt, which calls Keep after it writes a file, and Fetch before it reads one.
+// It serves one attempt, which calls Keep after it writes a file by other means than Write, and Fetch before it reads one.
 type Staging struct {
 	// Dir is not made until something is written.
 	Dir string
@@ -31,6 +32,16 @@ func (s *Store) Staging(ctx context.Context, run uuid.UUID, task string) Staging
 
 // Keep returns once the file is safe, and all executors can fetch it.
 func (s Staging) Keep(file string) error { return s.store.Keep(s.ctx, file) }
+
+// Write replaces a file and keeps it. The folders above it are synced only with a folder's first file,
+// so attempts that write side by side need one to have been written before them.
+func (s Staging) Write(file string, write func(io.Writer) error) error {
+	_, missing := os.Stat(filepath.Dir(file))
+	if err := ReplaceFile(file, write); err != nil || missing == nil && s.store.copies == nil {
+		return err
+	}
+	return s.Keep(file)
+}
 
 // KeepAs keeps a file under a second name, unless that name is taken: the first to get there wins.
 func (s Staging) KeepAs(file, name string) (err error) {

@@ -172,3 +172,23 @@ func TestARefusedUpdateNamesItsCell(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAJobsResultMayComeUnwrapped(t *testing.T) {
+	sim := must(tm1sim.New([]byte(model), ""))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case strings.Contains(r.URL.Path, "ExecuteMDXSetExpression"):
+			w.Header().Set("Location", "/api/v1/_async('job')")
+			w.WriteHeader(http.StatusAccepted)
+		case strings.Contains(r.URL.Path, "_async"):
+			_, _ = w.Write([]byte(`{"Tuples": [{"Members": [{"Name": "a0", "UniqueName": "[A].[A].[a0]"}]}]}`))
+		default:
+			sim.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(server.Close)
+	client := must(connect(t, "tm1://admin:apple@"+server.Listener.Addr().String()+"?ssl=false"))
+	if got := fmt.Sprint(client.Set(t.Context(), "{[A].[a0]}")); got != "[[{A A a0}]] <nil>" {
+		t.Errorf("got %s", got)
+	}
+}

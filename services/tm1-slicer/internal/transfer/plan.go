@@ -79,7 +79,10 @@ func (j *job) prepare(ctx context.Context) (template.Value, error) {
 		return j.describePlan(), nil
 	}
 	j.infof("%s", strings.Join(append([]string{"The task has " + texttable.Count(len(j.plan.Slices), "slice") + "."}, j.describeClears()...), " "))
-	return j.stages(), j.save(j.path(planFile), j.plan)
+	if err := j.save(j.path(planFile), j.plan); err != nil {
+		return nil, err
+	}
+	return j.stages(), j.save(j.path(dataFolder + "/first")) // see Staging.Write
 }
 
 func (j *job) checkSettings(context.Context) error {

@@ -12,7 +12,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/tm1"
 	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
 )
@@ -36,7 +35,7 @@ func (j *job) save(path string, values ...any) error {
 }
 
 func (j *job) saveWith(path string, values []any, rest func(*bufio.Writer)) error {
-	err := artifact.ReplaceFile(path, func(file io.Writer) error {
+	err := j.staging.Write(path, func(file io.Writer) error {
 		out := bufio.NewWriterSize(file, 64<<10)
 		encoder := gob.NewEncoder(out)
 		for _, value := range values {
@@ -47,9 +46,6 @@ func (j *job) saveWith(path string, values []any, rest func(*bufio.Writer)) erro
 		rest(out)
 		return out.Flush()
 	})
-	if err == nil {
-		err = j.staging.Keep(path)
-	}
 	return under("stage data in the artifact store", err)
 }
 

@@ -1,0 +1,90 @@
+package tm1
+
+import (
+	"bufio"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// doSlowly lets the server answer with a job, and then waits for that.
+func (c *Client) doSlowly(ctx context.Context, slow call) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	// The request outlasts ctx by a little, since only its answer names the job to cancel.
+	sending, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(cleanupTime, abandon) })()
+	job, final := "", slow
+	slow.read = func(answer *http.Response) error {
+		if answer.StatusCode != http.StatusAccepted {
+			return final.take(answer)
+		}
+		_, id, found := strings.Cut(answer.Header.Get("Location"), "_async")
+		if job = "/_async" + id; !found {
+			return errors.New("the server accepted the request, and did not say where its result is")
+		}
+		return nil
+	}
+	if err := c.send(sending, &slow); err != nil || job == "" {
+		return err
+	}
+	return c.await(ctx, job, &final)
+}
+
+// await polls a job until it is done. One that it has to leave, it cancels.
+func (c *Client) await(ctx context.Context, job string, final *call) (outcome error) {
+	done := false
+	poll := &call{method: http.MethodGet, path: job, read: func(answer *http.Response) error {
+		if done = answer.StatusCode != http.StatusAccepted; done {
+			outcome = takeResult(answer, final)
+		}
+		return nil
+	}}
+	for began := time.Now(); !done; {
+		// Waiting a fifth of the time so far finds a result soon, with few requests.
+		err := sleep(ctx, min(max(time.Since(began)/5, 3*time.Millisecond), time.Second))
+		if err == nil {
+			err = repeat(ctx, func() error { return c.send(ctx, poll) })
+		}
+		if hasStatus(err, http.StatusNotFound) {
+			return errors.New("the server has lost the result of a request, which may have been carried out")
+		} else if err != nil && !done {
+			return errors.Join(err, c.remove(ctx, job))
+		}
+	}
+	return outcome
+}
+
+// takeResult unwraps the answer that a poll carries, in v12's form or in v11's. One in neither is the answer itself.
+func takeResult(poll *http.Response, final *call) (err error) {
+	if result := poll.Header.Get("asyncresult"); result != "" {
+		code, _, _ := strings.Cut(result, " ")
+		if poll.StatusCode, err = strconv.Atoi(code); err != nil {
+			return fmt.Errorf("the server gave %q as a request's result", result)
+		}
+		return final.take(poll)
+	}
+	body := bufio.NewReader(poll.Body)
+	if start, _ := body.Peek(len("HTTP/")); string(start) != "HTTP/" {
+		return final.take(&http.Response{StatusCode: poll.StatusCode, Header: poll.Header, Body: io.NopCloser(body)})
+	}
+	answer, err := http.ReadResponse(body, nil)
+	if err != nil {
+		return fmt.Errorf("read a request's result: %w", err)
+	}
+	defer answer.Body.Close()
+	if answer.Header.Get("Content-Encoding") == "gzip" {
+		if answer.Body, err = gzip.NewReader(answer.Body); err != nil {
+			return err
+		}
+	}
+	return final.take(answer)
+}
