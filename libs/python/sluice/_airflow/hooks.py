@@ -9,6 +9,7 @@ import os
 import re
 import sqlite3
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -147,7 +148,10 @@ class DbApiHook(BaseHook):
     def get_conn(self) -> Any:
         scheme, _, rest = (uri := self.get_uri()).partition(":///")
         if scheme == "sqlite":
-            return sqlite3.connect(rest)
+            link = sqlite3.connect(rest)
+            # A load gives this collation to numbers that are too long for a float.
+            link.create_collation("decimal", lambda a, b: int(Decimal(a).compare(Decimal(b))))
+            return link
         if uri.startswith("postgresql:"):
             driver = need("psycopg2", type(self).__name__)
             kind = _CURSORS.get(connection(self.conn_id).extra.get("cursor", "").lower())
