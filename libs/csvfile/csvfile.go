@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -69,8 +70,18 @@ const (
 	TimestampTZ             // 2026-03-04 10:20:30.5+01:00
 )
 
-func (t Type) String() string {
-	return [...]string{"text", "boolean", "integer", "decimal", "date", "timestamp", "timestamptz"}[t]
+var typeNames = []string{"text", "boolean", "integer", "decimal", "date", "timestamp", "timestamptz"}
+
+func (t Type) String() string { return typeNames[t] }
+
+// ParseType reads a type's name, in any letter case.
+func ParseType(name string) (_ Type, ok bool) {
+	for t := Text; t <= TimestampTZ; t++ {
+		if strings.EqualFold(name, t.String()) {
+			return t, true
+		}
+	}
+	return Text, false
 }
 
 // Column is one column of a file.

@@ -2,6 +2,7 @@ package csvfile
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 )
 
@@ -56,7 +57,7 @@ func findHeaderBelowWideTitle(sample []record) (int, error) {
 	first := sample[0]
 	for at := 1; at < min(len(sample)-1, maxTitleRows); at++ {
 		header := sample[at]
-		if !header.headsTypedColumn(sample[at+1:]) {
+		if header.nameAboveTypedColumn(sample[at+1:]) == nil {
 			continue
 		}
 		setApart := isSetApart(sample, at) && !isSetApart(sample, at+1)
@@ -76,29 +77,37 @@ func findHeaderBelowWideTitle(sample []record) (int, error) {
 // second could be a row with one odd value, but the more rows have none, the less likely it is to come first.
 func doubtNamesBelow(table []record, s *settings) error {
 	const enoughRows = 3
-	if len(table) < 2+enoughRows || !table[1].headsTypedColumn(table[2:]) ||
-		slices.ContainsFunc(table[1].fields, func(f field) bool { return s.isNull(trim(f.text)) }) {
+	if len(table) < 2+enoughRows {
 		return nil
 	}
-	return doubtTitle(table[0], table[1])
+	first, second := table[0], table[1]
+	name := second.nameAboveTypedColumn(table[2:])
+	if name == nil || s.isNull(name) || oddNumber.Match(name) {
+		return nil
+	}
+	return faultf(second.line, "", "%s is the only text in its column, so this line may be the header and line %d a title; set `header_line` to %d or %[2]d",
+		Excerpt(name), first.line, second.line)
 }
+
+// oddNumber matches what is meant as a number, and not as a name: #DIV/0!, Infinity, about 5.
+var oddNumber = regexp.MustCompile(`^(?i)(\PL|inf(inity)?$|.*\s\d)`)
 
 func doubtTitle(first, header record) error {
 	return faultf(first.line, "", "cannot tell whether this line (%s) is a title or the header; set `header_line` to %d or %d",
 		Excerpt(first.fields[0].text), header.line, first.line)
 }
 
-// headsTypedColumn reports whether the record is all names, one of them above nothing but numbers, dates or booleans.
-func (r record) headsTypedColumn(rows []record) bool {
+// nameAboveTypedColumn returns, if the record is all names, one that is above nothing but numbers, dates or booleans.
+func (r record) nameAboveTypedColumn(rows []record) []byte {
 	if r.filled() < len(r.fields) || !r.looksLikeNames() {
-		return false
+		return nil
 	}
 	for i, f := range r.fields {
 		if text := trim(f.text); looksLike(text) == Text && !noValue.Match(text) && isTyped(rows, i) {
-			return true
+			return text
 		}
 	}
-	return false
+	return nil
 }
 
 // isLabelAndValue reports whether the record starts as "Report:,Sales" does.

@@ -18,14 +18,10 @@ import (
 )
 
 var (
-	escaped         = regexp.MustCompile(`(?s)\\(.)`)
-	escapeWildcards = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+	escaped = regexp.MustCompile(`(?s)\\(.)`)
 	// The shell's negated class is [!a], and Go's is [^a].
 	respellClasses = strings.NewReplacer(`\[`, `\[`, `\\`, `\\`, `[!`, `[^`)
 )
-
-// Escape returns the pattern that matches only text.
-func Escape(text string) string { return escapeWildcards.Replace(text) }
 
 // Plain returns a pattern without its backslashes.
 func Plain(pattern string) string { return escaped.ReplaceAllString(pattern, "$1") }

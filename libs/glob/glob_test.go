@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sluice-workflows/sluice/libs/glob"
+	"github.com/sluice-workflows/sluice/libs/tasks"
 )
 
 func TestFiles(t *testing.T) {
@@ -17,15 +18,15 @@ func TestFiles(t *testing.T) {
 		}
 	}
 	for pattern, want := range map[string]string{
-		"*.csv":                    "a.csv b.csv",
-		"[!a].cs?":                 "b.csv",
-		".*":                       ".c.csv",
-		glob.Escape("[!a]*") + "*": "[!a]*.txt",
-		"missing/*":                "",
-		"missing/*[a":              `"*[a" is not a pattern; write \[ for a bracket`,
-		"*":                        "more than 2 files match",
+		"*.csv":                              "a.csv b.csv",
+		"[!a].cs?":                           "b.csv",
+		".*":                                 ".c.csv",
+		tasks.EscapeWildcards("[!a]*") + "*": "[!a]*.txt",
+		"missing/*":                          "",
+		"missing/*[a":                        `"*[a" is not a pattern; write \[ for a bracket`,
+		"*":                                  "more than 2 files match",
 	} {
-		files, err := glob.Files(t.Context(), glob.Escape(dir)+"/"+pattern, 2)
+		files, err := glob.Files(t.Context(), tasks.EscapeWildcards(dir)+"/"+pattern, 2)
 		var names []string
 		for _, file := range files {
 			names = append(names, filepath.Base(file.Path))

@@ -122,3 +122,16 @@ func NewSource(field string, segments []template.Segment, params *template.Dict)
 	source.Text = text.String()
 	return source, nil
 }
+
+// ParseQuery parses SQL that must be one query, and shows it in the log. refusal is the error's text if it is anything else.
+func ParseQuery(session Session, source *Source, log *worker.Log, refusal string) (Statement, error) {
+	statements, err := session.Parse(source)
+	if err != nil {
+		return nil, worker.Permanent(err)
+	}
+	if len(statements) != 1 || statements[0].Kind() != Query {
+		return nil, worker.Permanent(fmt.Errorf("%s: %s", source.Field, refusal))
+	}
+	Show(log, statements...)
+	return statements[0], nil
+}

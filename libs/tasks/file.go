@@ -115,7 +115,11 @@ func localPath(uri string) (string, error) {
 // EscapeWildcards makes a pattern that matches only the text itself.
 var EscapeWildcards = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace
 
-func renderPattern(source string, c *template.Context, dir string) (string, error) {
+// ErrEmptyPath says that the template of a [Pattern] gave nothing.
+var ErrEmptyPath = errors.New("the path is empty")
+
+// RenderPattern is [RenderPath] for a [Pattern].
+func RenderPattern(source string, c *template.Context, dir string) (string, error) {
 	parsed, err := template.Parse(source)
 	if err != nil {
 		return "", err
@@ -129,7 +133,7 @@ func renderPattern(source string, c *template.Context, dir string) (string, erro
 	case err != nil:
 		return "", err
 	case path == "":
-		return "", errors.New("the path is empty")
+		return "", ErrEmptyPath
 	case strings.HasPrefix(path, "http://"), strings.HasPrefix(path, "https://"):
 		return path, nil
 	case strings.Contains(path, "://"):

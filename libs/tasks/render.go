@@ -66,7 +66,7 @@ func (f Field) renderValue(value template.Value, c *template.Context, dir string
 	case reflect.TypeFor[[]Path]():
 		return renderPaths(value, c, dir, RenderPath)
 	case reflect.TypeFor[[]Pattern]():
-		return renderPaths(value, c, dir, renderPattern)
+		return renderPaths(value, c, dir, RenderPattern)
 	default:
 		return template.RenderTree(value, c)
 	}

@@ -58,10 +58,8 @@ func declare(declaration string) (c sqldb.Column, err error) {
 
 // declareType leaves a size that is not given for Sluice to pick, since IRIS would take a length of 1, or no fraction.
 func declareType(base, size, scale string, constrained bool) (sqldb.Column, error) {
-	for t := csvfile.Text; t <= csvfile.TimestampTZ; t++ {
-		if base == t.String() && size == "" && (t != csvfile.Integer || !constrained) {
-			return sqldb.Column{Holds: t}, nil
-		}
+	if t, ok := csvfile.ParseType(base); ok && size == "" && (t != csvfile.Integer || !constrained) {
+		return sqldb.Column{Holds: t}, nil
 	}
 	typeName := spellType(base, size, scale)
 	known, _, sized := strings.Cut(typeName, "(")

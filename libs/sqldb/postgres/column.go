@@ -12,7 +12,6 @@ import (
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
-	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
 type column struct {
@@ -41,16 +40,13 @@ var fileTypes = []string{
 
 // DeclareColumn takes one of csvfile's types, or any that the server knows.
 func (s *session) DeclareColumn(ctx context.Context, name, typeName string) (sqldb.Column, error) {
-	for t := csvfile.Text; t <= csvfile.TimestampTZ; t++ {
-		if strings.EqualFold(typeName, t.String()) {
-			return sqldb.Column{Name: name, Type: fileTypes[t], Holds: t}, nil
-		}
+	if t, ok := csvfile.ParseType(typeName); ok {
+		return sqldb.Column{Name: name, Type: fileTypes[t], Holds: t}, nil
 	}
 	// As a regtype the text is data, and the server accepts nothing but a type's name.
 	_, err := s.lookUp(ctx, "SELECT $1::regtype", typeName)
 	if hasCode(err, syntaxOrAccessClass, dataClass) {
-		return sqldb.Column{}, worker.Permanent(fmt.Errorf(
-			"columns: the type of %q, %q, is not text, boolean, integer, decimal, date, timestamp, timestamptz or a type of the server's", name, typeName))
+		return sqldb.Column{}, sqldb.UnknownType(name, typeName)
 	} else if err != nil {
 		return sqldb.Column{}, err
 	}

@@ -124,8 +124,7 @@ func (e *copyEncoder) encodeRow() error {
 			continue
 		}
 		if exact := e.exact[i]; exact != nil && !exact(value) {
-			return &csvfile.Error{Line: e.rows.Line(), Column: e.columns[i].Name,
-				Cause: fmt.Sprintf("%s would be rounded or cut to fit %s", csvfile.Excerpt(value), e.columns[i].Type)}
+			return &csvfile.Error{Line: e.rows.Line(), Column: e.columns[i].Name, Cause: sqldb.WouldChange(value, e.columns[i].Type)}
 		}
 		plain := 0
 		for at, c := range value {

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -27,7 +28,8 @@ func (t *table) Load(ctx context.Context, load sqldb.Load) (count int64, err err
 		if count, err = t.copyIn(ctx, t.name, columns, load.Rows); err != nil || where == nil {
 			return err
 		}
-		return t.checkAllMeet(ctx, where, count)
+		meeting, err := t.run(ctx, where.Within("SELECT FROM "+syntax.Table(t.name)+" WHERE (", ")"), nil)
+		return cmp.Or(err, sqldb.CheckAllMeet(meeting, count))
 	})
 	return count, err
 }
@@ -80,14 +82,4 @@ func (t *table) create(ctx context.Context, columns []column) error {
 		return err
 	}
 	return t.stamp(ctx)
-}
-
-// checkAllMeet refuses new rows outside the condition, which every rerun would add again.
-func (t *table) checkAllMeet(ctx context.Context, where *sqltext.Statement, loaded int64) error {
-	meeting, err := t.run(ctx, where.Within("SELECT FROM "+syntax.Table(t.name)+" WHERE (", ")"), nil)
-	if err == nil && meeting < loaded {
-		return worker.Permanent(fmt.Errorf("replace_where is not true of %d of the %s to load; a rerun would add those again",
-			loaded-meeting, sqldb.CountRows(loaded)))
-	}
-	return err
 }

@@ -133,7 +133,7 @@ func (f *feed) next() ([]any, error) {
 		case f.columns[i].Type == "":
 			f.digits[i].add(value)
 		case !f.limits[i].keeps(value):
-			cause = wouldChange(value, f.columns[i].Type)
+			cause = sqldb.WouldChange(value, f.columns[i].Type)
 		}
 		if cause != "" {
 			return nil, &csvfile.Error{Line: f.rows.Line(), Column: f.columns[i].Name, Cause: cause}

@@ -73,7 +73,7 @@ func (w *write) checkFits(ctx context.Context, staged Column, typeName string) e
 	return w.query(ctx, "SELECT "+w.engine.Quote(staged.Name)+" FROM "+w.stage, func(rows *result) error {
 		for rows.Next() {
 			if value := rows.Text(0); value != nil && !limits.keeps(value) {
-				return worker.Permanent(fmt.Errorf("column %q of %s keeps its type, as something relies on it, but %s", staged.Name, w.shown, wouldChange(value, typeName)))
+				return worker.Permanent(fmt.Errorf("column %q of %s keeps its type, as something relies on it, but %s", staged.Name, w.shown, sqldb.WouldChange(value, typeName)))
 			}
 		}
 		return nil

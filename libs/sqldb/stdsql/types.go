@@ -66,14 +66,11 @@ func (s *session) DeclareColumn(_ context.Context, name, typeName string) (sqldb
 		return column, nil
 	}
 	typeName = strings.ToLower(strings.TrimSpace(typeName))
-	for t := csvfile.Text; t <= csvfile.TimestampTZ; t++ {
-		if typeName == t.String() {
-			return sqldb.Column{Name: name, Holds: t}, nil
-		}
+	if t, ok := csvfile.ParseType(typeName); ok {
+		return sqldb.Column{Name: name, Holds: t}, nil
 	}
 	if !typeSpelling.MatchString(typeName) {
-		return sqldb.Column{}, worker.Permanent(fmt.Errorf(
-			"columns: the type of %q, %q, is not text, boolean, integer, decimal, date, timestamp, timestamptz or a type of the server's", name, typeName))
+		return sqldb.Column{}, sqldb.UnknownType(name, typeName)
 	}
 	if rest, ok := strings.CutPrefix(typeName, "numeric("); ok {
 		typeName = "decimal(" + rest // as the catalogs spell it
@@ -105,8 +102,4 @@ func (l Limits) keeps(value []byte) bool {
 		return l.Whole && err == nil
 	}
 	return true
-}
-
-func wouldChange(value []byte, typeName string) string {
-	return fmt.Sprintf("%s would be rounded or cut to fit %s", csvfile.Excerpt(value), typeName)
 }

@@ -1,6 +1,7 @@
 package stdsql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -85,11 +86,7 @@ func (w *write) moveRows(ctx context.Context) (err error) {
 		return err
 	}
 	meeting, err := w.table.count(ctx, "SELECT COUNT(*) FROM "+w.sql+" WHERE ("+w.where.SQL+")")
-	if err == nil && meeting < w.count {
-		return worker.Permanent(fmt.Errorf("replace_where is not true of %d of the %s to load; a rerun would add those again",
-			w.count-meeting, sqldb.CountRows(w.count)))
-	}
-	return err
+	return cmp.Or(err, sqldb.CheckAllMeet(meeting, w.count))
 }
 
 func (w *write) insert(ctx context.Context, into, from string) error {

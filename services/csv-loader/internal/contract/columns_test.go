@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/pgcluster/pgtest"
 )
 
 func copyKeepsTypes(d *database) {
@@ -35,6 +37,13 @@ func mergeByCollation(d *database) {
 	d.sql("CREATE TABLE t (k text COLLATE NOCASE, v text)", "INSERT INTO t VALUES ('a', 'old')")
 	d.task().must("sql.merge", fields{"source": json.RawMessage(`[{"k":"A","v":"new"}]`), "table": "t", "keys": []string{"k"}})
 	d.want("SELECT * FROM t", "a|new")
+}
+
+func nanosecondsAreRefused(d *database) {
+	d.sql("CREATE TABLE t (at timestamp)", "INSERT INTO t VALUES ('2026-03-04 10:20:30.1234567')")
+	k := d.task()
+	k.Connections["other"] = pgtest.NewDatabase(d)
+	_ = k.fails("sql.load", fields{"source": fields{"connection": "db", "table": "t", "row_count": 1}, "connection": "other"}, "row 1", "rounded")
 }
 
 // wideTable has more columns than InnoDB takes of text, and than PostgreSQL can drop and add again.

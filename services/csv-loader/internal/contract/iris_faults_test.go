@@ -45,6 +45,9 @@ func TestIRISWritesOnceWhereverTheConnectionIsCut(t *testing.T) {
 				lostCommit.CompareAndSwap(false, due && r.Code == wire.Commit && !before.Load())
 				return irissim.Fault{Cut: due && before.Load(), LoseReply: due && !before.Load()}
 			}}).URI)
+			for digit := range 16 { // a run that had to create its own would shift the count of requests
+				d.sql(fmt.Sprintf("CREATE TABLE Sluice.Lock_%x (unused INTEGER)", digit))
+			}
 			for step := int64(2); countdown.Load() <= 0; step++ {
 				d.sql("DROP TABLE IF EXISTS t; CREATE TABLE t (id BIGINT, name VARCHAR(1023)); INSERT INTO t VALUES (1, 'a')")
 				k, f := d.task(), write.fields(d)

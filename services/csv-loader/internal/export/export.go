@@ -82,15 +82,7 @@ func (j *job) parse() (sqldb.Statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	statements, err := j.session.Parse(source)
-	if err != nil {
-		return nil, worker.Permanent(err)
-	}
-	if len(statements) != 1 || statements[0].Kind() != sqldb.Query {
-		return nil, worker.Permanent(errors.New("sql: expected one query, such as a SELECT; other statements go in a `sql` task"))
-	}
-	sqldb.Show(j.attempt.Log, statements...)
-	return statements[0], nil
+	return sqldb.ParseQuery(j.session, source, j.attempt.Log, "expected one query, such as a SELECT; other statements go in a `sql` task")
 }
 
 // replace writes the file at a path or a blob URL.

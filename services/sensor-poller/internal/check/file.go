@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -53,44 +52,25 @@ func checkFile(ctx context.Context, attempt *worker.Attempt, spec *tasks.FileSen
 
 // renderPattern returns the absolute path as it reads, and as a pattern in which only the author's text has wildcards.
 func renderPattern(source tasks.Code, attempt *worker.Attempt) (path, pattern string, _ error) {
-	parsed, err := template.Parse(string(source))
+	dir, err := filepath.Abs(attempt.Dir)
 	if err != nil {
 		return "", "", err
 	}
-	if path, err = parsed.Path(attempt.Template); err != nil {
-		return "", "", err
-	}
-	if path == "" || strings.Contains(path, "://") {
+	pattern, err = tasks.RenderPattern(string(source), attempt.Template, dir)
+	if errors.Is(err, tasks.ErrEmptyPath) || strings.Contains(pattern, "://") {
 		return "", "", worker.Permanent(errors.New("expected the path of a file; for a web address, use http.sensor"))
-	}
-	segments, err := parsed.Segments(attempt.Template)
-	if err != nil {
+	} else if err != nil {
 		return "", "", err
 	}
-	var written strings.Builder
-	if !filepath.IsAbs(path) {
-		dir, err := filepath.Abs(attempt.Dir)
-		if err != nil {
-			return "", "", err
-		}
-		path = filepath.Join(dir, path)
-		written.WriteString(glob.Escape(dir) + "/")
-	}
-	for _, segment := range segments {
-		if segment.Kind == template.Literal {
-			written.WriteString(segment.Text)
-		} else {
-			written.WriteString(glob.Escape(segment.Text))
-		}
-	}
-	return path, filepath.Clean(written.String()), nil
+	pattern = filepath.Clean(pattern)
+	return glob.Plain(pattern), pattern, nil
 }
 
 func fileValue(match glob.File) *template.Dict {
 	file := template.NewDict()
 	file.Set("name", filepath.Base(match.Path))
 	file.Set("path", match.Path)
-	file.Set("uri", (&url.URL{Scheme: "file", Path: match.Path}).String())
+	file.Set("uri", tasks.FileURI(match.Path))
 	file.Set("size", match.Size())
 	file.Set("modified", match.ModTime().UTC().Format("2006-01-02T15:04:05.000000Z07:00"))
 	return file

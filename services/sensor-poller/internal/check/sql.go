@@ -59,16 +59,12 @@ func firstRow(ctx context.Context, dialects sqldb.Dialects, attempt *worker.Atte
 		return nil, err
 	}
 	defer session.Close(ctx)
-	statements, err := session.Parse(source)
+	query, err := sqldb.ParseQuery(session, source, attempt.Log, "a sensor takes one query, such as a SELECT, since it runs again at every check")
 	if err != nil {
-		return nil, worker.Permanent(err)
+		return nil, err
 	}
-	if len(statements) != 1 || statements[0].Kind() != sqldb.Query {
-		return nil, worker.Permanent(errors.New("sql: a sensor takes one query, such as a SELECT, since it runs again at every check"))
-	}
-	sqldb.Show(attempt.Log, statements...)
 	var result sqldb.Result
-	if found, err := session.FirstRow(ctx, statements[0], &result); err != nil {
+	if found, err := session.FirstRow(ctx, query, &result); err != nil {
 		return nil, err
 	} else if !found {
 		return nil, notYet("the query gives no row")
