@@ -99,3 +99,13 @@ func TestALookupServesSlicesOfAnyShapeAndLeavesThemSmall(t *testing.T) {
 		}
 	}
 }
+
+func TestAccentsMayBeStoredApartFromTheirLetters(t *testing.T) {
+	target := mapping.NewTarget(&tm1.Cube{Dimensions: []tm1.Dimension{{Name: "A", Elements: []tm1.Element{{Name: "caf\u00e9"}}}}})
+	var step mapping.Step
+	source := must(mapping.Parse(parse(`{'method': 'map_and_join', 'joined_columns': 'B', 'mapping_df': [{'A': 'cafe\u0301', 'B': 1}]}`), &step, nil, ""))
+	joined := spell(step.Apply(must(mapping.Inline(parse(`{'A': ['caf\u00e9']}`))), must(step.Lookup(must(mapping.Inline(source.Inline)))), &mapping.Counts{}))
+	if element := target.Element(0, "Cafe\u0301"); element != 0 || !strings.HasSuffix(joined, "B=1") {
+		t.Errorf("got element %d, and %s", element, joined)
+	}
+}

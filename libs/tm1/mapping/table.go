@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/tm1"
@@ -40,11 +42,11 @@ func (c *Column) holdsCells() bool { return isValueColumn(c.Name) }
 
 func isValueColumn(name string) bool { return tm1.Fold(name) == tm1.Fold(ValueColumn) }
 
-// key is the form in which a value of the column is compared. A name is text, whatever it looks like.
+// key is the form in which a value of the column is compared. A name is text, whatever it looks like and however its accents are stored.
 func (c *Column) key(v tm1.Value) string {
 	switch {
 	case !c.holdsCells():
-		return tm1.Fold(v.String())
+		return norm.NFC.String(tm1.Fold(v.String()))
 	case v.Kind == tm1.Number:
 		return Number(v.Number).String()
 	default:

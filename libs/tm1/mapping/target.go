@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/tm1"
 )
@@ -39,6 +41,8 @@ func NewTarget(cube *tm1.Cube) *Target {
 func (t *Target) Element(position int, name string) int32 {
 	if index, found := t.indexes[position][tm1.Fold(name)]; found {
 		return index
+	} else if composed := norm.NFC.String(name); composed != name { // macOS may store accents apart from their letters
+		return t.Element(position, composed)
 	}
 	return -1
 }
