@@ -36,11 +36,7 @@ func (g *gateway) listDeadLetters(ctx context.Context, in *struct {
 },
 ) (*reply[api.DeadLetterList], error) {
 	all, err := g.store.DeadLetters(ctx, in.Limit)
-	list := api.DeadLetterList{DeadLetters: make([]api.DeadLetter, len(all))}
-	for i, dead := range all {
-		list.DeadLetters[i] = describeDead(dead)
-	}
-	return &reply[api.DeadLetterList]{list}, err
+	return &reply[api.DeadLetterList]{api.DeadLetterList{DeadLetters: describeAll(all, describeDead)}}, err
 }
 
 func (g *gateway) getDeadLetter(ctx context.Context, in *deadLetterPath) (*reply[api.DeadLetter], error) {

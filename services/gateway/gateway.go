@@ -21,6 +21,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/workflow"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/retention"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/vault"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/web"
 )
 
@@ -39,7 +41,7 @@ type Config struct {
 	// TraceURL is the page of a trace in a viewer, with {trace_id} where its id goes.
 	TraceURL  string `env:"SLUICE_TRACE_URL"`
 	SSO       web.SSO
-	Retention Retention
+	Retention retention.Terms
 
 	// The rest is for a process that hosts several services.
 
@@ -64,6 +66,7 @@ type gateway struct {
 	keys      *secret.Keyring
 	mailbox   *secret.Mailbox
 	doer      *jobs.Doer
+	vault     *vault.Vault
 	keeper    *access.Keeper
 
 	// stopping is closed when replies that wait for a run must stop waiting.
@@ -76,8 +79,6 @@ type gateway struct {
 	current sync.Map
 	// forecasts maps a workflow's id to its latest forecast.
 	forecasts sync.Map
-	// sharingLimits keeps an older reading of the connections from being stored after a newer one.
-	sharingLimits sync.Mutex
 }
 
 // Run serves until ctx ends.
@@ -101,6 +102,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer g.bus.Close()
+	g.vault = &vault.Vault{Store: g.store, Keys: g.keys, BuiltIn: g.BuiltIn, Announce: g.bus.PostNews, Log: g.log}
 	g.doer = &jobs.Doer{Artifacts: g.artifacts, Resolver: scope.NewResolver(g.lookUp, g.artifacts), Keys: g.keys}
 	if err := g.ensureToken(); err != nil {
 		return err
@@ -165,7 +167,7 @@ func (g *gateway) serve(ctx context.Context) error {
 		}
 		g.current.Store(g.Only.ID, version)
 	}
-	if err := g.shareAllLimits(ctx); err != nil {
+	if err := g.vault.ShareAllLimits(ctx, g.Only == nil); err != nil {
 		return err
 	}
 	if err := g.subscribe(working); err != nil {
@@ -179,7 +181,8 @@ func (g *gateway) serve(ctx context.Context) error {
 			_, _ = g.bus.DeclareTriggers(ctx)
 		}
 		background.Go(func() { g.drain(working, "trigger", g.bus.DeclareTriggers, g.storeTriggers) })
-		background.Go(func() { g.retain(ctx) })
+		sweeper := &retention.Sweeper{Terms: g.Retention, Store: g.store, Artifacts: g.artifacts, Log: g.log}
+		background.Go(func() { sweeper.Run(ctx) })
 		background.Go(func() { g.measureQueues(ctx) })
 	}
 	starting.Done()

@@ -9,7 +9,8 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/airflowexport"
 	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/connection"
+	"github.com/sluice-workflows/sluice/libs/variable"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/vault"
 )
 
 func (g *gateway) routeImports(a huma.API) {
@@ -27,12 +28,9 @@ func (g *gateway) importConnections(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, invalid(err)
 	}
-	ids := make([]string, len(all))
-	for i, c := range all {
-		ids[i] = c.ID
-	}
+	ids := connectionIDs(all)
 	deedOf(ctx).Detail = strings.Join(ids, ", ")
-	return imported(ids, connection.Prefixes), g.storeConnections(ctx, all, in.Overwrite)
+	return &reply[api.Import]{api.Import{Stored: ids, Overridden: vault.OverriddenConnections(ids)}}, g.storeConnections(ctx, all, in.Overwrite)
 }
 
 func (g *gateway) importVariables(ctx context.Context, in *struct {
@@ -44,22 +42,9 @@ func (g *gateway) importVariables(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, invalid(err)
 	}
-	names := make([]string, len(all))
-	for i, v := range all {
-		names[i] = v.Name
-	}
+	names := describeAll(all, func(v variable.Variable) string { return v.Name })
 	deedOf(ctx).Detail = strings.Join(names, ", ")
-	return imported(names, variablePrefixes), g.storeVariables(ctx, all, in.Overwrite)
-}
-
-func imported(names, prefixes []string) *reply[api.Import] {
-	done := api.Import{Stored: names, Overridden: map[string]string{}}
-	for _, name := range names {
-		if winner, _, found := fromEnvironment(prefixes, name); found {
-			done.Overridden[name] = winner
-		}
-	}
-	return &reply[api.Import]{done}
+	return &reply[api.Import]{api.Import{Stored: names, Overridden: vault.OverriddenVariables(names)}}, orTaken(g.vault.PutVariables(ctx, all, in.Overwrite))
 }
 
 // orTaken refuses an import that would have replaced what is stored.

@@ -1,18 +1,15 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/store"
 )
-
-// The prefixes of the environment variables that define variables, the winner first.
-var variablePrefixes = []string{"SLUICE_VAR_", "AIRFLOW_VAR_"}
 
 const lookupTimeout = 2 * time.Second
 
@@ -53,8 +50,8 @@ func (g *gateway) lookUp(ctx context.Context, lookup events.Lookup) (answer even
 	case lookup.Alert != nil && lookup.Alert.Run.String() == lookup.Grant.Run:
 		answer.Background, err = g.background(ctx, lookup.Alert)
 	case lookup.Connection != "" && lookup.Grant.Covers(lookup.Connection):
-		answer.Connection = new(connection.Connection)
-		*answer.Connection, _, err = g.connection(ctx, lookup.Connection)
+		c, err := g.connection(ctx, lookup.Connection)
+		return events.Secret{Connection: &c.Value}, cmp.Or(err, c.Unreadable)
 	case lookup.Connection != "":
 		err = fmt.Errorf("the task does not name the connection %q, so it may not use it", lookup.Connection)
 	case lookup.Grant.Variables:

@@ -10,14 +10,9 @@ import (
 	"github.com/sluice-workflows/sluice/libs/service"
 )
 
-var (
-	queueDepth = promauto.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "sluice_queue_depth", Help: "Commands that no executor has taken. Every gateway gives the same.",
-	}, []string{"queue"})
-	retentionFailures = promauto.NewCounter(prometheus.CounterOpts{
-		Name: "sluice_retention_failures_total", Help: "Passes that could not remove all that is old.",
-	})
-)
+var queueDepth = promauto.NewGaugeVec(prometheus.GaugeOpts{
+	Name: "sluice_queue_depth", Help: "Commands that no executor has taken. Every gateway gives the same.",
+}, []string{"queue"})
 
 const depthInterval = 10 * time.Second
 

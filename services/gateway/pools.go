@@ -20,11 +20,7 @@ type PoolPath struct {
 
 func (g *gateway) listPools(ctx context.Context, _ *struct{}) (*reply[api.PoolList], error) {
 	all, err := g.store.Pools(ctx)
-	list := api.PoolList{Pools: make([]api.Pool, len(all))}
-	for i, pool := range all {
-		list.Pools[i] = api.Pool(pool)
-	}
-	return &reply[api.PoolList]{list}, err
+	return &reply[api.PoolList]{api.PoolList{Pools: describeAll(all, func(p store.Pool) api.Pool { return api.Pool(p) })}}, err
 }
 
 func (g *gateway) pool(ctx context.Context, name string) (api.Pool, error) {

@@ -27,14 +27,14 @@ func (g *gateway) testConnection(ctx context.Context, in *struct {
 	if err := tasks.CheckQueueName(in.Queue); err != nil {
 		return nil, invalid(err)
 	}
-	c, source, err := g.connection(ctx, in.ID)
-	if source == "" {
+	c, err := g.connection(ctx, in.ID)
+	if err != nil {
 		return nil, err
 	}
 	var result events.ProbeResult
-	if err != nil {
-		result.Message = err.Error()
-	} else if result, err = g.probe(ctx, in.ID, c.Type, in.Queue); err != nil {
+	if c.Unreadable != nil {
+		result.Message = c.Unreadable.Error()
+	} else if result, err = g.probe(ctx, in.ID, c.Value.Type, in.Queue); err != nil {
 		return nil, huma.Error503ServiceUnavailable(err.Error())
 	}
 	return &reply[api.ConnectionTest]{api.ConnectionTest{ID: in.ID, OK: result.OK, Message: result.Message, Tester: result.Tester}}, nil

@@ -20,6 +20,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/services/gateway"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/retention"
 )
 
 func TestTheDefaultTermsRemoveARunWithItsArtifactsAndRememberItsTick(t *testing.T) {
@@ -64,7 +65,7 @@ func TestTheDefaultTermsRemoveARunWithItsArtifactsAndRememberItsTick(t *testing.
 }
 
 func TestTheFilesThatTasksWroteOutliveTheirRunUnlessTheyHaveATerm(t *testing.T) {
-	for name, term := range map[string]gateway.Term{"by default": 0, "with a term": gateway.Term(200 * 24 * time.Hour)} {
+	for name, term := range map[string]retention.Term{"by default": 0, "with a term": retention.Term(200 * 24 * time.Hour)} {
 		t.Run(name, func(t *testing.T) {
 			ctx, database, artifacts := t.Context(), pgtest.NewDatabase(t), t.TempDir()
 			db, conn := must(store.Open(ctx, database)), must(pgx.Connect(ctx, database))
@@ -94,7 +95,7 @@ func TestTheFilesThatTasksWroteOutliveTheirRunUnlessTheyHaveATerm(t *testing.T) 
 
 func TestATermIsADurationOrForever(t *testing.T) {
 	for text, valid := range map[string]bool{"90d": true, "1h": true, "forever": true, "90": false, "0": false, "never": false} {
-		if err := new(gateway.Term).UnmarshalText([]byte(text)); (err == nil) != valid {
+		if err := new(retention.Term).UnmarshalText([]byte(text)); (err == nil) != valid {
 			t.Errorf("%s gives %v", text, err)
 		}
 	}

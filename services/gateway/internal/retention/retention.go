@@ -1,0 +1,141 @@
+// Package retention removes what is old: runs, logs, artifacts, versions, bundles and the audit log.
+package retention
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/sluice-workflows/sluice/libs/artifact"
+	"github.com/sluice-workflows/sluice/libs/schedule"
+	"github.com/sluice-workflows/sluice/libs/service"
+	"github.com/sluice-workflows/sluice/libs/store"
+)
+
+// A Term is how long something is kept: a duration such as 90d, or forever.
+type Term time.Duration
+
+const (
+	forever Term = -1
+	day          = Term(24 * time.Hour)
+	// leastTerm also refuses a bare 90, which would be seconds.
+	leastTerm = Term(time.Hour)
+)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (t *Term) UnmarshalText(text []byte) error {
+	if *t = forever; string(text) == "forever" {
+		return nil
+	}
+	duration, err := schedule.ParseDuration(string(text))
+	if *t = Term(duration); err != nil || *t < leastTerm {
+		return fmt.Errorf("SLUICE_KEEP_* take forever, or 1h or more, such as 90d; not %q", text)
+	}
+	return nil
+}
+
+func (t Term) before(now time.Time) time.Time { return now.Add(-time.Duration(t)) }
+
+// Terms says how long what has ended is kept. A zero term is the default.
+type Terms struct {
+	// Runs also covers their logs and artifacts, and the versions and bundles that only they use. The default is 90 days.
+	Runs Term `env:"SLUICE_KEEP_RUNS"`
+	// Files is for those that tasks wrote in a run's working folder, once the run is gone. They are
+	// users' results, and may be the only copy, so by default they stay for ever.
+	Files Term `env:"SLUICE_KEEP_FILES"`
+	// Logs has them go before their runs do.
+	Logs Term `env:"SLUICE_KEEP_LOGS"`
+	// Audit is 400 days by default, which leaves time to review a whole year.
+	Audit Term `env:"SLUICE_KEEP_AUDIT"`
+}
+
+const (
+	interval = time.Hour
+	// unusedGrace outlasts any request that has read a version or stored a bundle, and not yet used it.
+	unusedGrace = 24 * time.Hour
+)
+
+var failures = promauto.NewCounter(prometheus.CounterOpts{
+	Name: "sluice_retention_failures_total", Help: "Passes that could not remove all that is old.",
+})
+
+// A Sweeper applies the terms.
+type Sweeper struct {
+	Terms
+	Store     *store.Store
+	Artifacts *artifact.Store
+	Log       *slog.Logger
+
+	// spared has the runs of which only working files are left, so that no later pass looks into them.
+	spared map[uuid.UUID]bool
+}
+
+// Run takes turns with the other gateways at removing what is old.
+func (s *Sweeper) Run(ctx context.Context) {
+	s.spared = map[uuid.UUID]bool{}
+	for ok := true; ok; ok = service.Sleep(ctx, interval/10) {
+		mine, err := s.Store.TakeRetentionTurn(ctx, interval)
+		if mine {
+			err = s.removeOld(ctx, time.Now())
+		}
+		if err != nil && ctx.Err() == nil {
+			failures.Inc()
+			s.Log.Warn("cannot remove old data; trying again in an hour", "error", err)
+		}
+	}
+}
+
+// removeOld takes rows before the artifacts that they refer to, so it may be cut short anywhere.
+func (s *Sweeper) removeOld(ctx context.Context, now time.Time) (err error) {
+	if audit := cmp.Or(s.Audit, 400*day); audit != forever {
+		err = s.Store.RemoveDeeds(ctx, audit.before(now))
+	}
+	if logs := s.Logs; logs > 0 {
+		err = errors.Join(err, s.Store.RemoveLogs(ctx, logs.before(now), true))
+	}
+	runs := cmp.Or(s.Runs, 90*day)
+	if runs == forever {
+		return err
+	}
+	before := runs.before(now)
+	removed, runsErr := s.Store.RemoveRuns(ctx, before)
+	err = errors.Join(err, runsErr, s.Store.RemoveLogs(ctx, before, false), s.removeArtifacts(ctx, before, now),
+		s.Store.RemoveVersions(ctx, before, now.Add(-unusedGrace)), s.Store.RemoveBundles(ctx, now.Add(-unusedGrace), s.Artifacts.Remove))
+	if removed > 0 {
+		s.Log.Info("removed old runs", "runs", removed, "ended_before", before)
+	}
+	return err
+}
+
+func (s *Sweeper) removeArtifacts(ctx context.Context, before, now time.Time) error {
+	firstKept := store.FirstIDAt(s.Files.before(now))
+	filesExpired := func(run uuid.UUID) bool { return s.Files > 0 && bytes.Compare(run[:], firstKept[:]) < 0 }
+	runs, err := s.Artifacts.RunsBefore(ctx, store.FirstIDAt(before))
+	runs = slices.DeleteFunc(runs, func(run uuid.UUID) bool { return s.spared[run] && !filesExpired(run) })
+	for some := range slices.Chunk(runs, 1000) {
+		absent, readErr := s.Store.Absent(ctx, some)
+		if readErr != nil {
+			return readErr
+		}
+		for _, run := range absent { // one that cannot go holds up no other
+			if filesExpired(run) {
+				delete(s.spared, run)
+				err = cmp.Or(s.Artifacts.RemoveRun(ctx, run), err)
+			} else if kept, removeErr := s.Artifacts.RemoveAllButWork(ctx, run); kept && removeErr == nil {
+				s.spared[run] = true
+			} else {
+				err = cmp.Or(removeErr, err)
+			}
+		}
+	}
+	return err
+}
