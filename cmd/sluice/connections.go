@@ -16,10 +16,8 @@ import (
 )
 
 func newConnectionsCommand() *cobra.Command {
-	list := onServer(listConnections)
-	command := withJSON(&cobra.Command{Use: "connections", Short: "List, add, import, test and remove connections", Args: takes(), RunE: list})
+	command := newListCommand("connections", "List, add, import, test and remove connections", "List connections, without their secrets", listConnections)
 	command.AddCommand(
-		withJSON(&cobra.Command{Use: "list", Short: "List connections, without their secrets", Args: takes(), RunE: list}),
 		withJSON(&cobra.Command{
 			Use: "add ID [URI]", Aliases: []string{"set"}, Short: "Store a connection, encrypted, or replace it",
 			Long:    "Store a connection, given as a URI or as Airflow's JSON. Without URI it is read from standard input,\nwhich keeps its password out of the shell's history.",
@@ -27,12 +25,7 @@ func newConnectionsCommand() *cobra.Command {
 			Args:    takes("ID", "[URI]"), RunE: onServer(addConnection),
 		}),
 		newImportConnectionsCommand(), newTestConnectionCommand(),
-		&cobra.Command{
-			Use: "delete ID", Aliases: []string{"remove"}, Short: "Remove a stored connection", Args: takes("ID"),
-			RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) error {
-				return client.DeleteConnection(command.Context(), args[0])
-			}),
-		})
+		newDeleteCommand("ID", "Remove a stored connection", (*api.Client).DeleteConnection))
 	return command
 }
 

@@ -1,11 +1,7 @@
 package main
 
 import (
-	"archive/zip"
-	"bytes"
 	"fmt"
-	"io"
-	"io/fs"
 	"net/url"
 	"strconv"
 	"strings"
@@ -15,7 +11,6 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/api"
 	"github.com/sluice-workflows/sluice/libs/texttable"
-	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
 func newDeployCommand() *cobra.Command {
@@ -83,86 +78,4 @@ func describePreview(preview *api.Deployment) string {
 		}
 	}
 	return strings.Join(append(lines, fmt.Sprintf("Nothing was deployed. %s would change.", texttable.Count(len(preview.Preview), "definition"))), "\n")
-}
-
-// packBundle leaves out the files' times, so that the same files always make the same bundle.
-func packBundle(dir string) ([]byte, error) {
-	project, err := workflow.OpenDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := loadPath(dir); err != nil {
-		return nil, err
-	}
-	var bundle bytes.Buffer
-	archive := zip.NewWriter(&bundle)
-	room := int64(api.MaxUnpackedSize)
-	err = fs.WalkDir(project.Files, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case name != "." && workflow.Ignored(entry.Name()) && entry.IsDir():
-			return fs.SkipDir
-		case entry.IsDir() || workflow.Ignored(entry.Name()):
-			return nil
-		}
-		info, err := fs.Stat(project.Files, name)
-		if err != nil {
-			return err
-		}
-		if !info.Mode().IsRegular() {
-			return fmt.Errorf("%s is not a plain file, so it cannot be deployed", name)
-		}
-		if room -= info.Size(); room >= 0 {
-			err = addFile(archive, project.Files, name, info.Mode())
-		}
-		if room < 0 || bundle.Len() > api.MaxBundleSize {
-			return fmt.Errorf("with %s, the bundle is over the limit of %d MB, or %d MB unpacked; keep data outside %s",
-				name, api.MaxBundleSize/1_000_000, api.MaxUnpackedSize/1_000_000, dir)
-		}
-		return err
-	})
-	if err == nil {
-		err = archive.Close()
-	}
-	return bundle.Bytes(), err
-}
-
-func addFile(archive *zip.Writer, files fs.FS, name string, mode fs.FileMode) error {
-	file, err := files.Open(name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	header := &zip.FileHeader{Name: name, Method: zip.Deflate}
-	header.SetMode(0o644 | mode&0o111)
-	packed, err := archive.CreateHeader(header)
-	if err == nil {
-		_, err = io.Copy(packed, file)
-	}
-	return err
-}
-
-func newWorkflowsCommand() *cobra.Command {
-	return withJSON(&cobra.Command{
-		Use:   "workflows",
-		Short: "List the server's workflows",
-		Args:  takes(),
-		RunE: onServer(func(command *cobra.Command, client *api.Client, _ []string) error {
-			list, err := client.Workflows(command.Context())
-			if err != nil {
-				return err
-			}
-			return printList(command, list, list.Workflows, "WORKFLOW SCHEDULE NEXT DEPLOYED REVISION DOC", func(w api.Workflow) []string {
-				doc, _, _ := strings.Cut(w.Doc, "\n")
-				next := ""
-				if w.Paused {
-					next = "paused"
-				} else if w.NextRun != nil {
-					next = localTime(w.NextRun)
-				}
-				return []string{w.ID, w.Schedule, next, localTime(w.DeployedAt), w.Revision, doc}
-			})
-		}),
-	})
 }

@@ -11,20 +11,13 @@ import (
 )
 
 func newPoolsCommand() *cobra.Command {
-	list := onServer(listPools)
-	command := withJSON(&cobra.Command{Use: "pools", Short: "List, set and remove pools", Args: takes(), RunE: list})
+	command := newListCommand("pools", "List, set and remove pools", "List pools, with the slots in use", listPools)
 	command.AddCommand(
-		withJSON(&cobra.Command{Use: "list", Short: "List pools, with the slots in use", Args: takes(), RunE: list}),
 		withJSON(&cobra.Command{
 			Use: "set POOL SLOTS [DOC]", Aliases: []string{"add"}, Short: "Create or resize a pool; with 0 slots, none of its tasks start",
 			Args: takes("POOL", "SLOTS", "[DOC]"), RunE: onServer(setPool),
 		}),
-		&cobra.Command{
-			Use: "delete POOL", Aliases: []string{"remove"}, Short: "Remove a pool that no workflow uses", Args: takes("POOL"),
-			RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) error {
-				return client.DeletePool(command.Context(), args[0])
-			}),
-		})
+		newDeleteCommand("POOL", "Remove a pool that no workflow uses", (*api.Client).DeletePool))
 	return command
 }
 

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-workflows/sluice/libs/api"
@@ -16,12 +14,9 @@ func newReencryptCommand() *cobra.Command {
 			done, err := client.Reencrypt(command.Context())
 			if err != nil {
 				return err
-			} else if wantsJSON(command) {
-				return printJSON(command, done)
 			}
-			fmt.Fprintf(command.OutOrStdout(), "Encrypted %s and %s under the first key.\n",
+			return printEither(command, done, "Encrypted %s and %s under the first key.",
 				texttable.Count(done.Connections, "connection"), texttable.Count(done.Variables, "variable"))
-			return nil
 		}),
 	})
 }

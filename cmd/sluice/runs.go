@@ -1,9 +1,7 @@
 package main
 
 import (
-	"fmt"
 	"net/url"
-	"os"
 	"strconv"
 	"time"
 
@@ -12,43 +10,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/cmd/sluice/internal/display"
 	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/service"
 )
-
-func newTriggerCommand() *cobra.Command {
-	var request runRequest
-	var wait bool
-	var key string
-	command := &cobra.Command{
-		Use:     "trigger WORKFLOW",
-		Short:   "Start a run, and print its id",
-		Example: "  sluice trigger sales --param minimum=100 --wait",
-		Args:    takes("WORKFLOW"),
-		RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) error {
-			ctx := command.Context()
-			trigger, err := request.forServer(ctx, client, args[0])
-			if err != nil {
-				return err
-			}
-			run, err := client.Trigger(ctx, args[0], trigger, key, os.Getenv("TRACEPARENT"))
-			if err != nil {
-				return err
-			}
-			if !wait {
-				return printEither(command, run, "%s", run.ID)
-			}
-			if err = follow(ctx, command, client, run, request.allLogs); ctx.Err() != nil {
-				return fmt.Errorf("the run goes on; `sluice cancel %s` stops it", run.ID)
-			}
-			return err
-		}),
-	}
-	request.addFlags(command)
-	command.Flags().BoolVarP(&wait, "wait", "w", false, "show the run until it ends, and exit with 1 unless it succeeded")
-	command.Flags().StringVar(&key, "key", "", "an idempotency key: the same one never starts a second run")
-	return withJSON(command)
-}
 
 func newRunsCommand() *cobra.Command {
 	var workflow, state, kind, event string
@@ -107,60 +69,4 @@ func showRun(command *cobra.Command, client *api.Client, id string) error {
 	}
 	display.NewProgress(command.OutOrStdout(), run, false).Finish(run)
 	return nil
-}
-
-func newLogsCommand() *cobra.Command {
-	var following bool
-	command := &cobra.Command{
-		Use:   "logs RUN [TASK]",
-		Short: "Print the logs of a run, or of one task",
-		Args:  takes("RUN", "[TASK]"),
-		RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) error {
-			ctx := command.Context()
-			// Only a server that was there at first is waited for.
-			if _, err := client.Run(ctx, args[0], api.DetailRun, 0); err != nil {
-				return err
-			}
-			reader := logReader{client: client, run: args[0], task: append(args, "")[1]}
-			all := []api.LogChunk{}
-			show := func(chunk api.LogChunk) { display.WriteLog(command.OutOrStdout(), chunk, reader.task == "") }
-			if wantsJSON(command) {
-				show = func(chunk api.LogChunk) { all = append(all, chunk) }
-			}
-			ended, err := reader.read(ctx, show)
-			for err == nil && following && !ended && service.Sleep(ctx, refreshInterval) {
-				ended, err = reader.read(ctx, show)
-			}
-			if err != nil && ctx.Err() == nil {
-				return err
-			}
-			if wantsJSON(command) {
-				return printJSON(command, api.Logs{Chunks: all, Next: reader.cursor, Ended: ended})
-			}
-			return nil
-		}),
-	}
-	command.Flags().BoolVarP(&following, "follow", "f", false, "go on until the run ends")
-	return withJSON(command)
-}
-
-func newCancelCommand() *cobra.Command {
-	return withJSON(&cobra.Command{
-		Use:   "cancel RUN",
-		Short: "Stop a run, and the queries and processes that it has started",
-		Args:  takes("RUN"),
-		RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) error {
-			run, err := client.Cancel(command.Context(), args[0], longWait)
-			switch {
-			case err != nil:
-				return err
-			case run.State == record.Cancelled:
-				return printEither(command, run, "Run %s is cancelled.", run.ID)
-			case run.State.Ended():
-				return printEither(command, run, "Run %s had already ended: %s.", run.ID, run.State)
-			default:
-				return printEither(command, run, "Run %s will be cancelled once its tasks have stopped.", run.ID)
-			}
-		}),
-	})
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -19,8 +20,10 @@ import (
 // urlFile is where `sluice up` leaves its address, in the home, while it runs.
 const urlFile = "url"
 
+type serverAction func(command *cobra.Command, client *api.Client, args []string) error
+
 // onServer makes the body of a command that calls a gateway.
-func onServer(do func(command *cobra.Command, client *api.Client, args []string) error) func(*cobra.Command, []string) error {
+func onServer(do serverAction) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		client, err := newClient()
 		if err != nil {
@@ -52,4 +55,21 @@ func newClient() (*api.Client, error) {
 		client.Token = cmp.Or(client.Token, ownToken)
 	}
 	return client, nil
+}
+
+// newListCommand makes a command that lists, as does its subcommand `list`, which about describes.
+func newListCommand(name, short, about string, list serverAction) *cobra.Command {
+	command := withJSON(&cobra.Command{Use: name, Short: short, Args: takes(), RunE: onServer(list)})
+	command.AddCommand(withJSON(&cobra.Command{Use: "list", Short: about, Args: takes(), RunE: onServer(list)}))
+	return command
+}
+
+// newDeleteCommand makes a `delete` that takes one argument, and prints nothing.
+func newDeleteCommand(argument, short string, remove func(*api.Client, context.Context, string) error, aliases ...string) *cobra.Command {
+	return &cobra.Command{
+		Use: "delete " + argument, Aliases: append(aliases, "remove"), Short: short, Args: takes(argument),
+		RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) error {
+			return remove(client, command.Context(), args[0])
+		}),
+	}
 }

@@ -10,17 +10,10 @@ import (
 )
 
 func newTokensCommand() *cobra.Command {
-	list := onServer(listTokens)
-	command := withJSON(&cobra.Command{Use: "tokens", Short: "List, create and revoke API tokens", Args: takes(), RunE: list})
+	command := newListCommand("tokens", "List, create and revoke API tokens", "List tokens, without their secrets", listTokens)
 	command.AddCommand(
-		withJSON(&cobra.Command{Use: "list", Short: "List tokens, without their secrets", Args: takes(), RunE: list}),
 		newCreateTokenCommand(),
-		&cobra.Command{
-			Use: "delete NAME", Aliases: []string{"revoke", "remove"}, Short: "Revoke a token", Args: takes("NAME"),
-			RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) error {
-				return client.DeleteToken(command.Context(), args[0])
-			}),
-		})
+		newDeleteCommand("NAME", "Revoke a token", (*api.Client).DeleteToken, "revoke"))
 	return command
 }
 

@@ -15,10 +15,8 @@ import (
 )
 
 func newUsersCommand() *cobra.Command {
-	list := onServer(listUsers)
-	command := withJSON(&cobra.Command{Use: "users", Short: "List, add and remove the users of the web UI", Args: takes(), RunE: list})
+	command := newListCommand("users", "List, add and remove the users of the web UI", "List users, with their roles", listUsers)
 	command.AddCommand(
-		withJSON(&cobra.Command{Use: "list", Short: "List users, with their roles", Args: takes(), RunE: list}),
 		newAddUserCommand(),
 		withJSON(&cobra.Command{
 			Use: "role NAME ROLE", Short: "Make a user a viewer, an operator or an admin", Args: takes("NAME", "ROLE"),
@@ -33,12 +31,7 @@ func newUsersCommand() *cobra.Command {
 				return putUser(command, client, args[0], api.UserSettings{Role: args[1]})
 			}),
 		}),
-		&cobra.Command{
-			Use: "delete NAME", Aliases: []string{"remove"}, Short: "Remove a user, and sign them out", Args: takes("NAME"),
-			RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) error {
-				return client.DeleteUser(command.Context(), args[0])
-			}),
-		},
+		newDeleteCommand("NAME", "Remove a user, and sign them out", (*api.Client).DeleteUser),
 		withJSON(&cobra.Command{
 			Use: "link", Short: "Print a link that signs one browser in as an admin", Args: takes(),
 			RunE: onServer(func(command *cobra.Command, client *api.Client, _ []string) error {

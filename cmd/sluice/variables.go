@@ -14,22 +14,15 @@ import (
 )
 
 func newVariablesCommand() *cobra.Command {
-	list := onServer(listVariables)
-	command := withJSON(&cobra.Command{Use: "variables", Short: "List, set, import and remove variables", Args: takes(), RunE: list})
+	command := newListCommand("variables", "List, set, import and remove variables", "List variables, without their secrets", listVariables)
 	command.AddCommand(
-		withJSON(&cobra.Command{Use: "list", Short: "List variables, without their secrets", Args: takes(), RunE: list}),
 		withJSON(&cobra.Command{Use: "get NAME", Short: "Print a variable's value, unless it is secret", Args: takes("NAME"), RunE: onServer(getVariable)}),
 		newSetVariableCommand(),
 		newImportCommand("variable", "Store the variables in the JSON file that `airflow variables export` wrote.",
 			func(command *cobra.Command, client *api.Client, _ string, export []byte, overwrite bool) (*api.Import, error) {
 				return client.ImportVariables(command.Context(), export, overwrite)
 			}),
-		&cobra.Command{
-			Use: "delete NAME", Aliases: []string{"remove"}, Short: "Remove a stored variable", Args: takes("NAME"),
-			RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) error {
-				return client.DeleteVariable(command.Context(), args[0])
-			}),
-		})
+		newDeleteCommand("NAME", "Remove a stored variable", (*api.Client).DeleteVariable))
 	return command
 }
 

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/texttable"
+)
+
+func newBackfillCommand() *cobra.Command {
+	var backfilling api.Backfilling
+	var request runRequest
+	command := &cobra.Command{
+		Use:     "backfill WORKFLOW --from DATE --to DATE",
+		Short:   "Create a run for each past tick in a range",
+		Long:    "Create a run for each of the schedule's past ticks in a range of logical dates, unless it has one.",
+		Example: "  sluice backfill sales --from 2026-12-01 --to 2026-12-31 --reprocess=failed",
+		Args: cobra.MatchAll(takes("WORKFLOW"), func(*cobra.Command, []string) error {
+			if backfilling.From == "" || backfilling.To == "" {
+				return errors.New("backfill needs --from and --to")
+			}
+			return nil
+		}),
+		RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) error {
+			trigger, err := request.forServer(command.Context(), client, args[0])
+			if err != nil {
+				return err
+			}
+			backfilling.Params = trigger.Params
+			done, err := client.Backfill(command.Context(), args[0], backfilling)
+			if err != nil {
+				return err
+			}
+			return printBackfill(command, done, backfilling.DryRun)
+		}),
+	}
+	command.Flags().StringVar(&backfilling.From, "from", "", "the first logical date")
+	command.Flags().StringVar(&backfilling.To, "to", "", "the last; a date without a time includes its whole day")
+	command.Flags().StringVar(&backfilling.Reprocess, "reprocess", "", "also rerun finished runs: =failed ones, or all that are =completed")
+	command.Flags().Lookup("reprocess").NoOptDefVal = "completed"
+	command.Flags().BoolVar(&backfilling.DryRun, "dry-run", false, "only list the ticks")
+	request.addParamFlag(command)
+	return withJSON(command)
+}
+
+func printBackfill(command *cobra.Command, done *api.Backfill, dryRun bool) error {
+	counts := map[string]int{}
+	err := printList(command, done, done.Runs, "DS LOGICAL_DATE ACTION RUN", func(run api.BackfillRun) []string {
+		if counts[run.Action]++; run.ID == nil {
+			return []string{run.DS, localTime(run.LogicalDate), run.Action}
+		}
+		return []string{run.DS, localTime(run.LogicalDate), run.Action, run.ID.String()}
+	})
+	if err != nil || wantsJSON(command) {
+		return err
+	}
+	format := "Created %s, cleared %d to run again, and kept %d."
+	if dryRun {
+		format = "Would create %s, clear %d to run again, and keep %d."
+	}
+	return printEither(command, nil, format, texttable.Count(counts["create"], "run"), counts["rerun"], counts["keep"])
+}

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/record"
+)
+
+func newCancelCommand() *cobra.Command {
+	return withJSON(&cobra.Command{
+		Use:   "cancel RUN",
+		Short: "Stop a run, and the queries and processes that it has started",
+		Args:  takes("RUN"),
+		RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) error {
+			run, err := client.Cancel(command.Context(), args[0], longWait)
+			switch {
+			case err != nil:
+				return err
+			case run.State == record.Cancelled:
+				return printEither(command, run, "Run %s is cancelled.", run.ID)
+			case run.State.Ended():
+				return printEither(command, run, "Run %s had already ended: %s.", run.ID, run.State)
+			default:
+				return printEither(command, run, "Run %s will be cancelled once its tasks have stopped.", run.ID)
+			}
+		}),
+	})
+}

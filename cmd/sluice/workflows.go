@@ -1,0 +1,33 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-workflows/sluice/libs/api"
+)
+
+func newWorkflowsCommand() *cobra.Command {
+	return withJSON(&cobra.Command{
+		Use:   "workflows",
+		Short: "List the server's workflows",
+		Args:  takes(),
+		RunE: onServer(func(command *cobra.Command, client *api.Client, _ []string) error {
+			list, err := client.Workflows(command.Context())
+			if err != nil {
+				return err
+			}
+			return printList(command, list, list.Workflows, "WORKFLOW SCHEDULE NEXT DEPLOYED REVISION DOC", func(w api.Workflow) []string {
+				doc, _, _ := strings.Cut(w.Doc, "\n")
+				next := ""
+				if w.Paused {
+					next = "paused"
+				} else if w.NextRun != nil {
+					next = localTime(w.NextRun)
+				}
+				return []string{w.ID, w.Schedule, next, localTime(w.DeployedAt), w.Revision, doc}
+			})
+		}),
+	})
+}
