@@ -36,6 +36,7 @@ type lineKey struct {
 // A turn is a queued run's place in its line.
 type turn struct {
 	// Where tasks depend on the past, the oldest date goes first. Otherwise backfills yield.
+	// Nested runs go before all others, the deepest first.
 	date    time.Time
 	yields  int
 	arrival int
@@ -99,7 +100,9 @@ func (e *Engine) join(r *run) {
 	}
 	e.arrivals++
 	r.line, r.turn, l.limit = l, turn{arrival: e.arrivals}, int(r.workflow.MaxActiveRuns)
-	if r.workflow.DependsOnPast() {
+	if r.isNested() {
+		r.turn.yields = -r.Cause.Depth
+	} else if r.workflow.DependsOnPast() {
 		r.turn.date = r.LogicalDate
 	} else if r.Kind == record.Backfill {
 		r.turn.yields = 1
@@ -133,7 +136,7 @@ func (e *Engine) leave(r *run) {
 }
 
 func (e *Engine) admit(l *line) {
-	for len(l.queued) > 0 && !e.isPaused(l) && (len(l.active) < l.limit || e.makeWay(l)) {
+	for len(l.queued) > 0 && !e.isPaused(l) && (len(l.active) < l.limit || l.lendsPlace() || e.makeWay(l)) {
 		r := l.queued[0]
 		l.queued.remove(r)
 		l.active[r.ID] = r
@@ -142,6 +145,26 @@ func (e *Engine) admit(l *line) {
 	if len(l.active)+len(l.queued) == 0 && e.lines[l.key] == l {
 		delete(e.lines, l.key)
 	}
+}
+
+// isNested reports whether a run of the same workflow waits for this one.
+func (r *run) isNested() bool {
+	return r.Cause.ParentTask != nil && r.Cause.Parent.Workflow == r.Workflow
+}
+
+// lendsPlace reports whether the first in line is nested, and has room if the runs that
+// wait for nested ones do not count. Otherwise those could hold all places for ever.
+func (l *line) lendsPlace() bool {
+	if !l.queued[0].isNested() {
+		return false
+	}
+	lenders := map[uuid.UUID]bool{l.queued[0].Cause.Parent.ID: true}
+	for _, r := range l.active {
+		if r.isNested() {
+			lenders[r.Cause.Parent.ID] = true
+		}
+	}
+	return len(l.active)-len(lenders) < l.limit
 }
 
 // makeWay queues a run again if it only waits for the past, and an older one waits for its

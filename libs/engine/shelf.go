@@ -29,7 +29,9 @@ func (e *Engine) KeepQueued(depth int) { e.depth = depth }
 func (e *Engine) RestoreShelf(s Shelf) { e.shelved[lineKey{s.Workflow, s.Number - 1}] = s.Runs }
 
 // canBeShelved is false for runs that do not start in order of arrival.
-func (r *run) canBeShelved() bool { return r.Kind != record.Backfill && !r.workflow.DependsOnPast() }
+func (r *run) canBeShelved() bool {
+	return r.Kind != record.Backfill && !r.workflow.DependsOnPast() && !r.isNested()
+}
 
 // enqueue stores a new run, and keeps it unless its line is long.
 func (e *Engine) enqueue(row record.Run, w *workflow.Workflow) {

@@ -85,7 +85,12 @@ func TestWhatIsNotMetIsTold(t *testing.T) {
 			"tasks: {a: {type: sql, connection: c, sql: x, for_each: [1, 2, 3]}}",
 			"connections: {c: 'postgres://db?max_connections=2'}, tasks: {a: {takes: 1m}}, expect: {took: 2m}", "",
 		},
-		{"{max_active_runs: 20000, tasks: {a: {type: workflow, workflow: w, for_each: [1, 2]}}}", "", "state: success / failed"},
+		{"tasks: {a: {type: workflow, workflow: w, for_each: [1, 2]}}", "", "state: success / failed"},
+		{
+			"{max_active_runs: 1, params: {n: 3}, tasks: {work: {type: wait, for: 1m}, " +
+				"again: {type: workflow, workflow: w, needs: work, if: params.n, for_each: [1, 2], params: {n: '{{ params.n - 1 }}'}}}}",
+			"expect: {took: 15m}", "",
+		},
 		{echo, "tasks: {a: never}", "the run never ends: a is still running"},
 		{"tasks: {a: {type: wait, event: go}}", "events: [stop]", "the run never ends: a waits for an event of type go"},
 		{"tasks: {a: {type: file.sensor, path: x, timeout: 3000d, poke_interval: 1s}}", "tasks: {a: never}", "steps: a is a sensor that finds nothing"},
