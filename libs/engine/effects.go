@@ -140,6 +140,7 @@ func (t *task) view(uses *workflow.Uses) View {
 	if t.Item != record.Whole {
 		view.Item, view.ItemIsTable = n.fan.list.Items[t.Item], n.fan.list.Tables
 	}
+	view.Run.Params = t.byReference(r.Params)
 	if len(uses.Tasks) == 0 {
 		return view
 	}
@@ -150,7 +151,7 @@ func (t *task) view(uses *workflow.Uses) View {
 	}
 	for _, name := range uses.Outputs {
 		upstream := view.Upstream[name]
-		upstream.Output = r.node(name).Output
+		upstream.Output = t.byReference(r.node(name).Output)
 		upstream.LacksOutput = r.node(name).LacksOutput && !n.definition.Hidden() // cleaning up passes over what was never made
 		view.Upstream[name] = upstream
 	}

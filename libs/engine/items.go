@@ -13,7 +13,8 @@ import (
 // and forgotten when they end, so a long list costs little more than its own size.
 type fan struct {
 	// list is nil between a Restore and the answer to its Reload.
-	list *record.List
+	list   *record.List
+	stored []StoredValue
 	// released marks the items that have been let in, and next is the first that may not have.
 	released []bool
 	next     int
@@ -39,12 +40,12 @@ func (f *fan) isHeld() bool {
 	return f.held.Len() > 0 && (f.held.Len()+len(f.due) == len(f.live) || f.staging != nil && f.held.Len() == f.window)
 }
 
-func (e *Engine) expand(n *node, list *record.List, stored record.Value) {
+func (e *Engine) expand(n *node, list *record.List, stored record.Value, common []StoredValue) {
 	n.Attempt++
 	n.Items, n.ItemCount, n.QueuedAt, n.StartedAt = stored, len(list.Items), e.now, e.now
 	e.move(&n.task, record.Running, record.Wait{})
 	n.fan = newFan(&n.Task)
-	n.fan.list = list
+	n.fan.list, n.fan.stored = list, common
 	e.release(n)
 }
 

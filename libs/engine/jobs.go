@@ -36,6 +36,8 @@ type Job struct {
 	Row  record.Task
 	// Cursor is the last stored event that the task has looked at.
 	Cursor int64
+	// Common is, for Expand, what the fields of every item will read.
+	Common []record.Value
 
 	task *task
 }
@@ -48,6 +50,8 @@ type Answer struct {
 	Name  string
 	List  *record.List
 	Value record.Value
+	// Stored is, from Expand, those of Common that items are to be sent by reference.
+	Stored []StoredValue
 
 	// WaitFor is a time, which is Until; an event after Cursor; or a child run.
 	WaitFor record.Reason
@@ -69,6 +73,9 @@ func (e *Engine) ask(t *task, kind JobKind) {
 	case Past, Reload, Collect:
 	}
 	t.job = &Job{View: t.view(uses), Kind: kind, Row: t.Task, Cursor: t.cursor, task: t}
+	if kind == Expand {
+		t.job.Common = t.node.commonValues()
+	}
 	e.pending.Jobs = append(e.pending.Jobs, t.job)
 }
 
@@ -97,7 +104,7 @@ func (e *Engine) Answer(now time.Time, job *Job, answer Answer) {
 			t.Connection = answer.Name
 			e.proceed(t)
 		case job.Kind == Expand:
-			e.expand(t.node, answer.List, answer.Value)
+			e.expand(t.node, answer.List, answer.Value, answer.Stored)
 		case job.Kind == Reload:
 			e.reload(t.node, answer.List)
 		default:

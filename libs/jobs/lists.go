@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/engine"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/template"
@@ -28,8 +29,25 @@ func (d *Doer) expand(ctx context.Context, job *engine.Job, c *template.Context)
 	if err != nil {
 		return answer, err
 	}
-	answer.Value, err = d.Artifacts.Pack(ctx, job.Run.ID, document)
+	if answer.Stored, err = d.storeCommon(ctx, job, len(answer.List.Items)); err == nil {
+		answer.Value, err = d.Artifacts.Pack(ctx, job.Run.ID, document)
+	}
 	return answer, away(err)
+}
+
+// storeCommon stores the values that would cost more to send with every item than to write once.
+func (d *Doer) storeCommon(ctx context.Context, job *engine.Job, items int) (stored []engine.StoredValue, _ error) {
+	const leastSize, leastTotal = 2 << 10, 1 << 20
+	for _, v := range job.Common {
+		if len(v.JSON) >= leastSize && len(v.JSON)*items >= leastTotal {
+			ref, err := d.Artifacts.Put(ctx, artifact.RunFolder(job.Run.ID), v.JSON)
+			if err != nil {
+				return nil, err
+			}
+			stored = append(stored, engine.StoredValue{JSON: v.JSON, Ref: ref})
+		}
+	}
+	return stored, nil
 }
 
 func encodeList(value template.Value) (*record.List, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -213,5 +214,23 @@ func BenchmarkItems(b *testing.B) {
 				rehearse(b, w, &Scenario{Tasks: map[string][]Attempt{"a": {{Takes: time.Second}}}})
 			}
 		})
+	}
+}
+
+func TestItemsThatReadOneListCostNoMoreForItsLength(t *testing.T) {
+	allocated := func(items int) uint64 {
+		w := compile(t, fmt.Sprintf(`tasks:
+  list: {type: echo, value: "{{ range(%d) }}"}
+  each: {type: echo, for_each: "{{ tasks.list.output }}", value: "{{ tasks.list.output[-1 - index] }}"}`, items))
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		outcome := rehearse(t, w, &Scenario{})
+		if runtime.ReadMemStats(&after); outcome.Tasks["each[1]"].Output != int64(items-2) {
+			t.Errorf("the second item is %+v", outcome.Tasks["each[1]"])
+		}
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	if small, large := allocated(1000), allocated(4000); large > 6*small {
+		t.Errorf("four times the items allocate %d bytes, up from %d", large, small)
 	}
 }
