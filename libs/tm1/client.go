@@ -50,7 +50,7 @@ type Client struct {
 func Connect(ctx context.Context, target connection.Connection) (*Client, error) {
 	s, err := parseSettings(target)
 	if err != nil {
-		return nil, fmt.Errorf("connection %q: %w%w", target.ID, errSettings, err)
+		return nil, fmt.Errorf("connection %q: %w", target.ID, permanentError{err})
 	}
 	c := &Client{settings: s, http: s.httpClient()}
 	var groups collection[named]
@@ -126,7 +126,7 @@ func (c *Client) logIn(ctx context.Context, seen int) error {
 	case err != nil:
 		return err
 	case len(cookies) == 0:
-		return fmt.Errorf("%w%s opened no session; is it the root of a TM1 server's REST API?", errSettings, c.root)
+		return permanentError{fmt.Errorf("%s opened no session; is it the root of a TM1 server's REST API?", c.root)}
 	case seen == 0:
 		c.Version = strings.TrimSpace(string(version))
 	}

@@ -45,17 +45,17 @@ func (e *ProcessError) Error() string {
 	return strings.TrimSuffix("the process ended as "+cmp.Or(e.Status, "unknown")+": "+e.Log, ": ")
 }
 
-var (
-	errSettings = errors.New("")
-	// errLostCellset is what a new login makes of an open cellset.
-	errLostCellset = errors.New("the server no longer has the query's result")
-)
+// errLostCellset is what a new login makes of an open cellset.
+var errLostCellset = errors.New("the server no longer has the query's result")
+
+// A permanentError is a fault in the settings, or in the user's rights, that the client itself has found.
+type permanentError struct{ error }
 
 // IsPermanent reports whether the same request would only fail again.
 func IsPermanent(err error) bool {
 	refusal, ok := errors.AsType[*Error](err)
 	if !ok {
-		return errors.Is(err, errSettings)
+		return errors.As(err, new(permanentError))
 	}
 	return refusal.isOutOfMemory() || refusal.Status < 500 && refusal.Status != http.StatusRequestTimeout &&
 		refusal.Status != http.StatusTooManyRequests && !strings.Contains(refusal.Message, "Locked") && !strings.Contains(refusal.Message, "Reserved")

@@ -209,7 +209,7 @@ func (c *Client) clearByRequests(ctx context.Context, cube *Cube, region Region)
 	if err != nil {
 		return err
 	} else if forbidden >= 0 {
-		return fmt.Errorf("%wthe user may not clear %s, so nothing was cleared", errSettings, cells.Cube.Describe(cells.At(forbidden)))
+		return permanentError{fmt.Errorf("the user may not clear %s, so nothing was cleared", cells.Cube.Describe(cells.At(forbidden)))}
 	}
 	return c.writeByRequests(ctx, cells)
 }

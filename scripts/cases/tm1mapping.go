@@ -180,7 +180,9 @@ func (c *mappingCase) mappingSteps(table *slicing.Table) (*slicing.Table, error)
 			source, err = slicing.Parse(c.Shared.Dict, nil, nil, "")
 		}
 		if err == nil && source.Inline != nil {
-			given, err = source.Prepare(slicing.Inline(source.Inline))
+			if given, err = slicing.Inline(source.Inline); err == nil {
+				given, err = source.Prepare(given)
+			}
 		}
 		if err == nil && step.NeedsTable() {
 			lookup, err = step.Lookup(given)

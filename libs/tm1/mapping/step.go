@@ -86,10 +86,8 @@ func (s *Source) IsOutside() bool {
 }
 
 // Prepare takes the source's table as it was read, and renames and drops its columns.
-func (s *Source) Prepare(table *Table, err error) (*Table, error) {
-	if err == nil {
-		table, err = table.Rename(s.NewNames)
-	}
+func (s *Source) Prepare(table *Table) (*Table, error) {
+	table, err := table.Rename(s.NewNames)
 	if err != nil {
 		return nil, err
 	}

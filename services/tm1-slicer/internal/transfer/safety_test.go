@@ -95,6 +95,10 @@ func Test05SlicesThatMeetAreSummedOrRefused(t *testing.T) {
 	w.expect("Plan", "Actual Jan Oslo Crates 16.5", "Actual Jan North Yard Crates 32", budget)
 }
 
+func TestAReplaceOfAMisspeltColumnIsRefused(t *testing.T) {
+	newWorld(t).refuses(copying+"mapping_steps: [{method: replace, mapping: {Verison: {Actual: Budget}}}]", `no column "Verison"; did you mean "Version"`)
+}
+
 func TestAnIncrementKeepsWhatOthersWrite(t *testing.T) {
 	w := newWorld(t)
 	set := func(value string) {

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/bucket"
+	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/texttable"
 	"github.com/sluice-workflows/sluice/libs/tm1"
@@ -118,7 +120,7 @@ func (j *job) readTable(ctx context.Context, from *mapping.Source, params []quer
 	if err != nil {
 		return nil, err
 	}
-	table, err = from.Prepare(table, nil)
+	table, err = from.Prepare(table)
 	return table, worker.Permanent(err)
 }
 
@@ -150,6 +152,9 @@ func (j *job) applySteps(ctx context.Context, data *mapping.Table, counts *mappi
 		if data.Rows == 0 {
 			break
 		}
+		if err := j.checkReplaced(&e.step, data); err != nil {
+			return nil, under(e.key, err)
+		}
 		lookup, err := j.lookup(ctx, i, &e, own)
 		if err != nil {
 			return nil, under(e.key, err)
@@ -160,6 +165,19 @@ func (j *job) applySteps(ctx context.Context, data *mapping.Table, counts *mappi
 		j.show("After "+e.key, data)
 	}
 	return data, nil
+}
+
+// checkReplaced refuses a `replace` that applies to nothing, since cells would then be written where they came from.
+// It may name some columns in vain, as one that serves several cubes does.
+func (j *job) checkReplaced(step *mapping.Step, data *mapping.Table) error {
+	names := slices.Sorted(maps.Keys(step.Mapping))
+	isKnown := func(name string) bool {
+		return data.Find(name) >= 0 || j.isWithinCubes() && j.requireDimension("", name) == nil
+	}
+	if step.Method != "replace" || len(names) == 0 || slices.ContainsFunc(names, isKnown) {
+		return nil
+	}
+	return refuse("the data has no column %q%s", names[0], tasks.SuggestOrList(names[0], data.Names()))
 }
 
 // lookup returns that of the step at an index, if it needs one. own has the tables that have been read for this slice alone.
