@@ -4,7 +4,6 @@ package airflow
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -119,13 +118,6 @@ func reportPath(request Request, text []byte) string {
 
 const markText = "This file tells Sluice that no YAML or JSON file in this folder is a workflow.\n"
 
-// bootstrap puts the library where the working folder would be, so that nothing there can pose as a module.
-const bootstrap = `import sys
-if sys.version_info < (3, 9): sys.exit("Sluice needs Python 3.9 or later, not " + sys.version.split()[0])
-sys.path[:] = [sys.argv[1]] + [p for p in sys.path if p]
-from sluice._importer.main import main
-main()`
-
 func convert(ctx context.Context, request Request) (conversions []conversion, err error) {
 	if _, err := os.Stat(request.Path); err != nil {
 		return nil, err
@@ -149,13 +141,13 @@ func convert(ctx context.Context, request Request) (conversions []conversion, er
 		return nil, err
 	}
 
-	interpreter := cmp.Or(os.Getenv("SLUICE_PYTHON"), "python3")
-	if inside, err := exec.LookPath(filepath.Join(interpreter, "bin", "python")); err == nil {
-		interpreter = inside
+	interpreter, err := python.FindInterpreter("", "")
+	if err != nil {
+		return nil, err
 	}
 	question, _ := json.Marshal(request) // it is only text and numbers
 	var complaints bytes.Buffer
-	command := exec.CommandContext(ctx, interpreter, "-c", bootstrap, library)
+	command := exec.CommandContext(ctx, interpreter, python.Arguments(library, "sluice._importer.main")...)
 	command.Stdin, command.Stderr, command.SysProcAttr = bytes.NewReader(question), &complaints, &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	answer, err := command.Output()

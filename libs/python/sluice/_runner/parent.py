@@ -25,7 +25,7 @@ _PARTS = {
 _STAND_INS = {"airflow": ["sluice._airflow.names", "sluice._airflow.running"]}
 
 
-def serve(packages: list[str]) -> None:
+def main(*packages: str) -> None:
     """Fork a child for each request, and say how it ends, until the script-runner goes away."""
     for package in [*_SDK, *packages]:
         with contextlib.suppress(Exception):  # a task that needs it will meet the fault itself

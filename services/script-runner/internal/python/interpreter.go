@@ -1,16 +1,9 @@
 package python
 
 import (
-	"cmp"
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
 // inherited is what Python tasks see of the executor's environment besides what any task does:
@@ -22,32 +15,6 @@ var inherited = []string{
 
 // startup lists the variables that are read when Python, or a package that is kept warm, is loaded.
 var startup = []string{"PYTHON*", "PYENV_*", "LD_*", "DYLD_*", "OMP_*", "OPENBLAS_*", "MKL_*", "NUMEXPR_*", "NPY_*", "ARROW_*", "PANDAS_*"}
-
-// findInterpreter takes a command's name, the path of a program, or an environment's folder.
-func findInterpreter(named, dir string) (string, error) {
-	setting := "python"
-	if named == "" {
-		setting, named, dir = "SLUICE_PYTHON", cmp.Or(os.Getenv("SLUICE_PYTHON"), "python3"), ""
-	}
-	path := named
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
-	candidates := []string{filepath.Join(path, "bin", "python"), path}
-	if !strings.Contains(named, "/") {
-		candidates[1] = named
-	}
-	for _, candidate := range candidates {
-		if strings.Contains(candidate, "/") || candidate != named {
-			candidate, _ = filepath.Abs(candidate)
-		}
-		if found, err := exec.LookPath(candidate); err == nil {
-			return found, nil
-		}
-	}
-	return "", worker.Permanent(fmt.Errorf("%s: %q is neither a Python interpreter nor an environment's folder on this script-runner; "+
-		"install Python 3.9 or later, and name it in SLUICE_PYTHON or in the task's `python`", setting, named))
-}
 
 // warmable lists the packages that are slow to import, and safe to import before a fork.
 var warmable = []string{"airflow", "numpy", "pandas", "pyarrow", "pymongo", "requests", "scipy", "sklearn", "sqlalchemy"}

@@ -11,14 +11,9 @@ import (
 	"sync"
 	"syscall"
 	"time"
-)
 
-// bootstrap puts the library where the working folder would be, so that nothing there can pose as a module.
-const bootstrap = `import sys
-if sys.version_info < (3, 9): sys.exit("Sluice needs Python 3.9 or later, not " + sys.version.split()[0])
-sys.path[:] = [sys.argv[1]] + [p for p in sys.path if p]
-from sluice._runner.parent import serve
-serve(sys.argv[2:])`
+	library "github.com/sluice-workflows/sluice/libs/python"
+)
 
 // A parent is a warm interpreter. It runs nothing of a task's, and forks a child for each.
 // It ends when its socket closes.
@@ -41,7 +36,7 @@ func startParent(r recipe) (*parent, error) {
 		return nil, err
 	}
 	defer theirs.Close()
-	command := exec.Command(r.interpreter, append([]string{"-c", bootstrap, r.library}, r.packages...)...)
+	command := exec.Command(r.interpreter, library.Arguments(r.library, "sluice._runner.parent", r.packages...)...)
 	p := &parent{command: command, requests: ours, exited: make(chan struct{})}
 	command.Env, command.ExtraFiles, command.Stderr = r.env.List(), []*os.File{theirs}, &p.complaints
 	command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
