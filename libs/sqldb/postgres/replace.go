@@ -23,10 +23,10 @@ func (t *table) empty(ctx context.Context, want []column) error {
 	if changes := strings.Join(alterations(t.columns, want), ", "); changes != "" {
 		_, err := t.exec(ctx, "ALTER TABLE "+syntax.Table(t.name)+" "+changes)
 		if blocked, ok := errors.AsType[*pgconn.PgError](err); ok && hasCode(err, dependentObjects, notSupportedClass) {
-			return worker.Permanent(fmt.Errorf("the columns of %s must change (%s), but %s; drop or change that first",
+			return worker.Permanent(fmt.Errorf("the columns of %s must change (%.500s), but %s; drop or change that first",
 				t.shown, changes, strings.ReplaceAll(blocked.Detail, "\n", "; ")))
 		} else if err != nil {
-			return fmt.Errorf("change the columns of %s (%s): %w", t.shown, changes, err)
+			return fmt.Errorf("change the columns of %s (%.500s): %w", t.shown, changes, err)
 		}
 		t.log.Printf("Changing the columns of %s: %s.", t.shown, changes)
 	}

@@ -39,6 +39,8 @@ var Engine = &stdsql.Engine{
 	Begin: []string{"BEGIN IMMEDIATE"}, Commit: []string{"COMMIT"}, Rollback: []string{"ROLLBACK"},
 	Savepoint: "SAVEPOINT sluice", RollbackTo: "ROLLBACK TO sluice",
 
+	Remakes: true, // as each ALTER TABLE parses the whole schema again
+
 	Catalog: catalog, Types: types,
 
 	Scratch:       func(_, name string) sqltext.Name { return sqltext.Name{Schema: "temp", Table: name} },
@@ -67,6 +69,8 @@ var catalog = stdsql.Catalog{
 	Cascades: `SELECT s.name FROM sqlite_schema s, pragma_foreign_key_list(s.name) k
 		WHERE s.type = 'table' AND k."table" = %[2]s COLLATE NOCASE AND s.name <> %[2]s COLLATE NOCASE
 		  AND k.on_delete IN ('CASCADE', 'SET NULL', 'SET DEFAULT')`,
+	Attached: `SELECT name FROM sqlite_schema
+		WHERE tbl_name = %[2]s COLLATE NOCASE AND (type <> 'table' OR sql LIKE '%CHECK%(%')`,
 	Describe: func(name sqltext.Name) string {
 		table := syntax.String(name.Table) + ", " + syntax.String(name.Schema)
 		return `SELECT c.name, c.type, c.dflt_value IS NOT NULL OR c.hidden > 0 OR c.pk > 0 AND upper(c.type) = 'INTEGER',

@@ -52,6 +52,9 @@ type Engine struct {
 	// Swap (table, old, new) renames two tables at once. It is set only where DDL commits,
 	// and then CreateLike (new, table) and Rebuild (table, changes of columns) are too.
 	Swap, CreateLike, Rebuild string
+	// Remakes says that a table has no grants, so that one of Sluice's own with nothing Attached
+	// may be dropped and created in place of changing its columns one by one.
+	Remakes bool
 	// Direct is set where DDL must stay out of transactions, and no table is private to a session.
 	Direct *Direct
 
@@ -103,7 +106,7 @@ type Catalog struct {
 	Views string
 	// Cascades gives the tables whose rows a delete would change.
 	Cascades string
-	// Attached gives the triggers and foreign keys that Swap would leave behind.
+	// Attached gives what Swap or Remakes would leave behind, such as triggers.
 	Attached string
 	// Describe returns a query that has a row for each column, and ColumnOf reads one.
 	Describe func(sqltext.Name) string

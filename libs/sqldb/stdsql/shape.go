@@ -32,6 +32,11 @@ func (w *write) shape(ctx context.Context) error {
 			return err
 		}
 		w.logChange()
+		if bare, err := w.isBare(ctx); err != nil {
+			return err
+		} else if bare {
+			return w.send(ctx, "DROP TABLE "+w.sql, e.Create(w.name, e.definitions(w.want), w.newStamp(w.count)))
+		}
 		// A table cannot be without columns, even for a moment.
 		if !slices.ContainsFunc(w.columns, func(c Column) bool { return !slices.Contains(changes, w.dropColumn(c.Name)) }) {
 			const spare = "sluice_spare_column"
@@ -40,6 +45,15 @@ func (w *write) shape(ctx context.Context) error {
 		return w.send(ctx, append([]string{"DELETE FROM " + w.sql}, changes...)...)
 	}
 	return w.widen(ctx, w.want)
+}
+
+// isBare reports whether the table can be made anew and lose nothing.
+func (t *table) isBare(ctx context.Context) (bool, error) {
+	if !t.engine.Remakes || !stampParts.MatchString(t.stamp) || slices.ContainsFunc(t.columns, func(c Column) bool { return c.Pinned || c.Automatic }) {
+		return false, nil
+	}
+	attached, err := t.catalog(ctx, t.engine.Attached, t.name)
+	return len(attached) == 0, err
 }
 
 // widen gives the table's columns the types that they have grown to.

@@ -39,6 +39,13 @@ func mergeByCollation(d *database) {
 	d.want("SELECT * FROM t", "a|new")
 }
 
+func replaceKeepsTriggers(d *database) {
+	d.task().must("csv.load", d.loading("a,b\n1,2\n", "fail"))
+	d.sql("CREATE TABLE seen (n int); CREATE TRIGGER note AFTER INSERT ON t BEGIN INSERT INTO seen VALUES (1); END")
+	d.task().must("csv.load", d.loading("c,d\n3,4\n", "replace"))
+	d.want("SELECT * FROM t, seen", "3|4|1")
+}
+
 func nanosecondsAreRefused(d *database) {
 	d.sql("CREATE TABLE t (at timestamp)", "INSERT INTO t VALUES ('2026-03-04 10:20:30.1234567')")
 	k := d.task()

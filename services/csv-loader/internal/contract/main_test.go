@@ -86,6 +86,7 @@ func TestSQLite(t *testing.T) {
 	fresh := func(t *testing.T) *database { return open(t, "sqlite", "sqlite:///"+t.TempDir()+"/a b.db") }
 	runContract(t, fresh)
 	t.Run("a merge pairs keys by their collation", func(t *testing.T) { mergeByCollation(fresh(t)) })
+	t.Run("a replace keeps triggers", func(t *testing.T) { replaceKeepsTriggers(fresh(t)) })
 	t.Run("PostgreSQL does not round its times", func(t *testing.T) { nanosecondsAreRefused(fresh(t)) })
 }
 
