@@ -40,7 +40,7 @@ type Dialect struct {
 // only for the very same settings, so a changed password applies at once.
 func (d *Dialect) Open(ctx context.Context, target connection.Connection, log sqldb.Log) (sqldb.Session, error) {
 	for s := d.takeIdle(target); s != nil; s = d.takeIdle(target) {
-		if s.greet(ctx) == nil {
+		if s.resume(ctx) == nil {
 			s.log = log
 			return s, nil
 		}
@@ -97,8 +97,8 @@ func (d *Dialect) keep(s *session) (kept bool) {
 	return true
 }
 
-// Close ends the session. Its connection returns to the pool only once nothing
-// of the task is left on it, and never after a cancellation, whose request
+// Close ends the session. Its connection serves another task only once nothing
+// of this one is left on it, and never after a cancellation, whose request
 // might yet hit another task's statement. One with max_connections never does.
 func (s *session) Close(ctx context.Context) {
 	s.log, s.ranAuthorSQL = nil, false
@@ -106,10 +106,8 @@ func (s *session) Close(ctx context.Context) {
 		s.awaitExit()
 		return
 	}
-	reusable := ctx.Err() == nil && !s.InTransaction()
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if !reusable || s.send(ctx, "DISCARD ALL") != nil || !s.dialect.keep(s) {
+	reusable := ctx.Err() == nil && !s.InTransaction() && !s.conn.IsClosed() && !s.conn.IsBusy()
+	if !reusable || s.beginReset() != nil || !s.dialect.keep(s) {
 		s.disconnect()
 	}
 }
@@ -117,7 +115,8 @@ func (s *session) Close(ctx context.Context) {
 func (s *session) disconnect() {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	_ = s.conn.Close(ctx) // the socket is closed whatever the error
+	_ = s.finishReset(ctx) // an unread answer would make the goodbye a reset, which the server logs
+	_ = s.conn.Close(ctx)  // the socket is closed whatever the error
 }
 
 // awaitExit disconnects, and waits for the server to hang up too. Until it has, it counts the
@@ -147,16 +146,4 @@ func underTLS(socket net.Conn) net.Conn {
 		return secured.NetConn()
 	}
 	return socket
-}
-
-// greet proves that the connection is alive, and has the server stop a
-// statement whose worker has died.
-func (s *session) greet(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	err := s.send(ctx, "SET client_connection_check_interval = '2s'")
-	if hasCode(err, undefinedObject, invalidParameterValue) {
-		return nil // servers before version 14, or on Windows, lack the setting
-	}
-	return err
 }

@@ -22,6 +22,11 @@ type session struct {
 	conn       *pgconn.PgConn
 	attributes []attribute.KeyValue
 	expiry     *time.Timer // set while it is idle
+	// watched tells that the server can watch its client.
+	watched bool
+	// unanswered counts the statements of the reset that began at resetAt.
+	unanswered int
+	resetAt    time.Time
 
 	log sqldb.Log // nil between tasks
 	// begin is the statement that began the running Transaction, if there is one.
