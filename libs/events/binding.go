@@ -6,106 +6,77 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/cloudevents/sdk-go/v2/event"
-	"github.com/cloudevents/sdk-go/v2/types"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nuid"
+
+	"github.com/sluice-workflows/sluice/libs/record"
 )
 
-// An Event is a CloudEvent whose data is a JSON document.
+// An Event is one of Sluice's own CloudEvents, whose data is JSON.
 type Event struct {
-	Type string
+	Type string `json:"type"`
 	// ID defaults to a new one.
-	ID string
+	ID string `json:"id"`
 	// Time defaults to now.
-	Time time.Time
+	Time time.Time `json:"time"`
 	// Traceparent is the trace context in which the event began, if it has one.
-	Traceparent string
-	// Data is empty when DataRef gives its key in the artifact store.
-	Data    []byte
-	DataRef string
+	Traceparent string `json:"traceparent,omitempty"`
+	// Data is nil when DataRef gives its key in the artifact store.
+	DataRef string `json:"dataref,omitempty"`
+	Data    any    `json:"data,omitempty"`
 }
 
-// New makes an event of that type.
-func New(eventType string, data any) (Event, error) {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false) // escaping could make a value six times its checked size
-	if err := encoder.Encode(data); err != nil {
-		return Event{}, fmt.Errorf("encode %s: %w", eventType, err)
-	}
-	return Event{Type: eventType, Data: bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))}, nil
+// An envelope is an event in the structured mode, so that one pass writes it with its data.
+type envelope struct {
+	SpecVersion     string `json:"specversion"`
+	Source          string `json:"source"`
+	DataContentType string `json:"datacontenttype"`
+	Event
 }
 
 // structured marks a message as a whole CloudEvent in JSON, which both the
 // released NATS binding and the draft of the next one accept. It is never changed.
-var structured = nats.Header{"Content-Type": {event.ApplicationCloudEventsJSON}}
+var structured = nats.Header{"Content-Type": {"application/cloudevents+json"}}
 
-var jsonContent = event.ApplicationJSON
-
-func (e Event) message(subject string, source types.URIRef) (*nats.Msg, error) {
+// Structured returns e as this bus sends it, and the source that it has.
+func (b *Bus) Structured(e Event) (document []byte, source string, err error) {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
 	}
-	if e.ID == "" {
+	if e.Time = e.Time.UTC(); e.ID == "" {
 		e.ID = nuid.Next()
 	}
-	attributes := &event.EventContextV1{
-		ID: e.ID, Source: source, Type: e.Type, Time: &types.Timestamp{Time: e.Time}, DataContentType: &jsonContent,
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false) // escaping could make a value six times its checked size
+	if err := encoder.Encode(&envelope{"1.0", b.source, "application/json", e}); err != nil {
+		return nil, "", fmt.Errorf("encode %s: %w", e.Type, err)
 	}
-	if e.Traceparent != "" || e.DataRef != "" {
-		attributes.Extensions = map[string]any{}
-	}
-	if e.Traceparent != "" {
-		attributes.Extensions["traceparent"] = e.Traceparent
-	}
-	if e.DataRef != "" {
-		attributes.Extensions["dataref"] = e.DataRef
-	}
-	payload, err := event.Event{Context: attributes, DataEncoded: e.Data}.MarshalJSON()
-	if err != nil {
-		return nil, fmt.Errorf("encode %s: %w", e.Type, err)
-	}
-	return &nats.Msg{Subject: subject, Header: structured, Data: payload}, nil
+	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), b.source, nil
 }
 
-// Structured returns e as this bus would send it, and the source that it has.
-func (b *Bus) Structured(e Event) (document []byte, source string, err error) {
-	message, err := e.message("", b.source)
-	if err != nil {
-		return nil, "", err
-	}
-	return message.Data, b.source.String(), nil
+func (b *Bus) message(subject string, e Event) (*nats.Msg, error) {
+	document, _, err := b.Structured(e)
+	return &nats.Msg{Subject: subject, Header: structured, Data: document}, err
 }
 
-// Parse reads a message's payload.
-func Parse(payload []byte) (Event, error) {
-	var parsed event.Event
-	if err := parsed.UnmarshalJSON(payload); err != nil {
-		return Event{}, fmt.Errorf("not a CloudEvent: %w", err)
+// Parse reads an event of any type, with its data into what data points to. Given nil, it skips the data.
+func Parse(payload []byte, data any) (Event, error) {
+	if data == nil {
+		data = new(json.RawMessage)
 	}
-	e := Event{Type: parsed.Type(), Time: parsed.Time(), Data: parsed.DataEncoded}
-	e.Traceparent, _ = parsed.Extensions()["traceparent"].(string)
-	e.DataRef, _ = parsed.Extensions()["dataref"].(string)
+	e := Event{Data: data}
+	if err := record.Unmarshal(payload, &e); err != nil {
+		return e, fmt.Errorf("not one of Sluice's events: %w", err)
+	}
 	return e, nil
 }
 
-// Into decodes the event's data, if the event has the expected type.
-func (e Event) Into(eventType string, data any) error {
-	if e.Type != eventType {
-		return fmt.Errorf("expected a %s event, not %q", eventType, e.Type)
+// Decode is Parse for an event that must have that type.
+func Decode(payload []byte, eventType string, data any) (Event, error) {
+	e, err := Parse(payload, data)
+	if e.Type != eventType && (err == nil || e.Type != "") {
+		return e, fmt.Errorf("expected a %s event, not %q", eventType, e.Type)
 	}
-	if err := json.Unmarshal(e.Data, data); err != nil {
-		return fmt.Errorf("decode %s: %w", eventType, err)
-	}
-	return nil
-}
-
-// Decode is Parse and Into.
-func Decode(payload []byte, eventType string, data any) error {
-	e, err := Parse(payload)
-	if err != nil {
-		return err
-	}
-	return e.Into(eventType, data)
+	return e, err
 }

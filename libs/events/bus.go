@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cloudevents/sdk-go/v2/types"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -20,7 +19,7 @@ type Bus struct {
 	// Replicas is how many servers keep each stream that this bus creates. The default is 3 in a cluster.
 	Replicas int
 
-	source types.URIRef
+	source string
 	outage *outage
 
 	mu      sync.Mutex
@@ -31,7 +30,7 @@ type Bus struct {
 // Connect returns at once. It keeps trying to reach the server for as long as the
 // bus is open, so services may start in any order.
 func Connect(service, url string, subjects Subjects, log *slog.Logger, options ...nats.Option) (*Bus, error) {
-	b := &Bus{Subjects: subjects, source: *types.ParseURIRef("/sluice/" + service), outage: newOutage(url, log)}
+	b := &Bus{Subjects: subjects, source: "/sluice/" + service, outage: newOutage(url, log)}
 	b.renewSession(nil)
 	options = append([]nats.Option{
 		nats.Name("sluice " + service),
@@ -92,25 +91,26 @@ func (b *Bus) Close() { b.Conn.Close() }
 
 // Send publishes e without waiting to hear that it arrived.
 func (b *Bus) Send(subject string, e Event) error {
-	message, err := e.message(subject, b.source)
+	document, _, err := b.Structured(e)
 	if err != nil {
 		return err
 	}
-	return b.explain(b.Conn.PublishMsg(message))
+	return b.SendStructured(subject, document)
 }
 
-// Publish is New and Send.
+// SendStructured is Send for what Structured returned.
+func (b *Bus) SendStructured(subject string, document []byte) error {
+	return b.explain(b.Conn.PublishMsg(&nats.Msg{Subject: subject, Header: structured, Data: document}))
+}
+
+// Publish sends an event with that type and data.
 func (b *Bus) Publish(subject, eventType string, data any) error {
-	e, err := New(eventType, data)
-	if err != nil {
-		return err
-	}
-	return b.Send(subject, e)
+	return b.Send(subject, Event{Type: eventType, Data: data})
 }
 
 // Request publishes an event and decodes the reply, which must be of replyType.
 func (b *Bus) Request(ctx context.Context, subject, eventType string, data any, replyType string, reply any) error {
-	message, err := b.encode(subject, eventType, data)
+	message, err := b.message(subject, Event{Type: eventType, Data: data})
 	if err != nil {
 		return err
 	}
@@ -118,15 +118,8 @@ func (b *Bus) Request(ctx context.Context, subject, eventType string, data any, 
 	if err != nil {
 		return b.explain(err)
 	}
-	return Decode(answer.Data, replyType, reply)
-}
-
-func (b *Bus) encode(subject, eventType string, data any) (*nats.Msg, error) {
-	e, err := New(eventType, data)
-	if err != nil {
-		return nil, err
-	}
-	return e.message(subject, b.source)
+	_, err = Decode(answer.Data, replyType, reply)
+	return err
 }
 
 // Subscribe calls handle with the data of each event on subject, one at a time, and
@@ -134,7 +127,7 @@ func (b *Bus) encode(subject, eventType string, data any) (*nats.Msg, error) {
 func Subscribe[T any](b *Bus, subject, group, eventType string, log *slog.Logger, handle func(data *T, replyTo string)) (*nats.Subscription, error) {
 	return b.Conn.QueueSubscribe(subject, group, func(message *nats.Msg) {
 		var data T
-		if err := Decode(message.Data, eventType, &data); err != nil {
+		if _, err := Decode(message.Data, eventType, &data); err != nil {
 			log.Warn("ignored a message", "subject", message.Subject, "error", err)
 			return
 		}

@@ -7,9 +7,14 @@ import (
 	"github.com/sluice-workflows/sluice/libs/record"
 )
 
-// StoreLog waits until the log stream holds a chunk, and returns its number there.
-func (b *Bus) StoreLog(ctx context.Context, chunk *record.LogChunk) (number uint64, err error) {
-	message, err := b.encode(b.Logs(), TypeLog, chunk)
+// Logged is parts of logs, of one attempt or of several.
+type Logged struct {
+	Chunks []record.LogChunk `json:"chunks"`
+}
+
+// StoreLog waits until the log stream holds the chunks, and returns their one number there.
+func (b *Bus) StoreLog(ctx context.Context, chunks []record.LogChunk) (number uint64, err error) {
+	message, err := b.message(b.Logs(), Event{Type: TypeLog, Data: &Logged{chunks}})
 	if err != nil {
 		return 0, err
 	}

@@ -144,7 +144,7 @@ func TestUnknownFieldsAreIgnored(t *testing.T) {
 		&events.Command{}, &events.Report{}, &events.Verdict{}, &events.Wake{}, &events.Lookup{}, &events.Revealed{},
 		&events.Presence{}, &events.Probe{}, &events.ProbeResult{}, &events.Change{}, &events.Progress{},
 	} {
-		if err := events.Decode([]byte(command), "x", data); err != nil {
+		if _, err := events.Decode([]byte(command), "x", data); err != nil {
 			t.Errorf("%T: %v", data, err)
 		}
 		if got, ok := data.(*events.Command); ok && got.Task != "load" {

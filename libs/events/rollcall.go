@@ -33,7 +33,7 @@ const Everyone = "everyone"
 
 // HearRoll calls the roll, and passes on each answer as it comes.
 func (b *Bus) HearRoll(ctx context.Context, queue string, hear func(Presence)) error {
-	call, err := b.encode(b.RollCall(queue), TypeRollCall, struct{}{})
+	call, err := b.message(b.RollCall(queue), Event{Type: TypeRollCall, Data: struct{}{}})
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (b *Bus) HearRoll(ctx context.Context, queue string, hear func(Presence)) e
 		}
 		var one Presence
 		if err == nil {
-			err = Decode(message.Data, TypePresence, &one)
+			_, err = Decode(message.Data, TypePresence, &one)
 		}
 		if err != nil {
 			return err

@@ -80,7 +80,7 @@ func (b *Bus) oldest(ctx context.Context, name, subject string) (time.Time, bool
 	if err != nil {
 		return time.Time{}, false, err
 	}
-	e, err := Parse(message.Data)
+	e, err := Parse(message.Data, nil)
 	return e.Time, true, err
 }
 

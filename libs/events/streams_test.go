@@ -36,7 +36,7 @@ func TestTheOldestCommandIsTheFirstThatIsNotAcknowledged(t *testing.T) {
 	}
 	start := time.Date(2030, 1, 1, 0, 0, 0, 1000, time.UTC)
 	for i, queue := range []string{"b", "a", "a"} {
-		if err := bus.Send(bus.Tasks(queue), Event{Type: TypeCommand, Time: start.Add(time.Duration(i)), Data: []byte("{}")}); err != nil {
+		if err := bus.Send(bus.Tasks(queue), Event{Type: TypeCommand, Time: start.Add(time.Duration(i)), Data: struct{}{}}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -59,7 +59,7 @@ func TestTheOldestCommandIsTheFirstThatIsNotAcknowledged(t *testing.T) {
 }
 
 func storeLog(ctx context.Context, bus *Bus, text string) error {
-	_, err := bus.StoreLog(ctx, &record.LogChunk{Text: text})
+	_, err := bus.StoreLog(ctx, []record.LogChunk{{Text: text}})
 	return err
 }
 

@@ -39,11 +39,12 @@ func (r *Resolver) Connection(ctx context.Context, grant *secret.Grant, id strin
 	return own, nil
 }
 
+type lookupKey struct{ signature, connection string }
+
 // askFor shares a look-up among attempts that start together with the same grant. After a refusal each asks alone.
 func (r *Resolver) askFor(ctx context.Context, lookup events.Lookup) (events.Secret, error) {
 	if lookup.Grant != nil {
-		key := fmt.Sprintf("%x %s", lookup.Grant.Signature, lookup.Connection)
-		answer, err := r.lookups.join(ctx, key, func() (events.Secret, error) { return r.ask(context.WithoutCancel(ctx), lookup) })
+		answer, err := r.lookups.Join(ctx, lookupKey{string(lookup.Grant.Signature), lookup.Connection}, lookup)
 		if err == nil || ctx.Err() != nil || errors.Is(err, ErrNoGateway) {
 			return answer, err
 		}
@@ -52,6 +53,7 @@ func (r *Resolver) askFor(ctx context.Context, lookup events.Lookup) (events.Sec
 }
 
 // RecentConnection is Connection for a sensor's check, which may share the answer of the last seconds.
+// A grant bounds what this process may ask for; what it has been told needs no second signature.
 func (r *Resolver) RecentConnection(ctx context.Context, grant *secret.Grant, id string) (connection.Connection, error) {
 	if grant == nil || !grant.Covers(id) {
 		return r.Connection(ctx, grant, id)

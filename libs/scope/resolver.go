@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/connection"
+	"github.com/sluice-workflows/sluice/libs/convoy"
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/tasks"
@@ -25,7 +26,7 @@ type Resolver struct {
 	artifacts   *artifact.Store
 	large       recent[largeKey, largeValue]
 	connections recent[string, connection.Connection]
-	lookups     convoy[events.Secret]
+	lookups     convoy.Convoy[lookupKey, events.Lookup, events.Secret]
 	zones       sync.Map // name → *time.Location
 	// FetchesFiles gives this machine the files of runs that values name, for tasks that can read them.
 	FetchesFiles bool
@@ -49,6 +50,9 @@ func NewResolver(ask Ask, artifacts *artifact.Store) *Resolver {
 	// Every item of a for_each task reads the same few large values.
 	r.large.size, r.large.life = 4, 30*time.Second
 	r.connections.size, r.connections.life = 64, 2*time.Second
+	r.lookups.Trip = func(_ lookupKey, alike []events.Lookup) (events.Secret, error) {
+		return ask(context.Background(), alike[0])
+	}
 	return r
 }
 

@@ -121,6 +121,12 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
+// Tick is Sleep for what recurs every d. It ends at the next multiple of d in the
+// process's life, so that an idle process wakes once for all its chores.
+func Tick(ctx context.Context, d time.Duration) bool { return Sleep(ctx, d-time.Since(began)%d) }
+
+var began = time.Now()
+
 // Retry calls try until it succeeds or ctx ends, pausing longer each time up to a
 // second. A failure is logged, as what, once it has lasted that long.
 func Retry(ctx context.Context, log *slog.Logger, what string, try func() error) error {

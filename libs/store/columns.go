@@ -52,7 +52,7 @@ func (c jsonColumn) ScanText(text pgtype.Text) error {
 	if text.String == "" {
 		return nil
 	}
-	return json.Unmarshal([]byte(text.String), c.into)
+	return record.Unmarshal([]byte(text.String), c.into)
 }
 
 // storable replaces what a text column refuses. One such row would otherwise fail

@@ -37,25 +37,6 @@ type Snapshot struct {
 	ItemStates map[string]map[record.State]int
 }
 
-// Run returns one run. It exists from the moment that Submit took it.
-func (s *Store) Run(ctx context.Context, id uuid.UUID, detail Detail) (*Snapshot, error) {
-	var found []Snapshot
-	var batch pgx.Batch
-	// A run moves from the inbox to its table, so reading them in that order cannot miss it.
-	batch.Queue(selectRequests+"WHERE id = $1 AND kind = 'start'", uuidValue(id)).Query(readSubmitted(&found))
-	batch.Queue("SELECT "+runColumns+" FROM sluice.runs WHERE id = $1", uuidValue(id)).Query(readRuns(&found))
-	tasks := queueTasks(&batch, []uuid.UUID{id}, detail)
-	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
-		return nil, err
-	}
-	if len(found) == 0 {
-		return nil, ErrNotFound
-	}
-	run := &found[len(found)-1]
-	tasks.fill(run)
-	return run, nil
-}
-
 // A RunFilter chooses runs. Fields that are zero choose all.
 type RunFilter struct {
 	Workflow string
@@ -143,7 +124,7 @@ func (s *Store) Unfinished(ctx context.Context, shards []int32) ([]Snapshot, err
 	tasks := taskRows{}
 	var batch pgx.Batch
 	batch.Queue("SELECT "+runColumns+unfinished+" ORDER BY id", shards).Query(readRuns(&runs))
-	batch.Queue("SELECT "+engineColumns+
+	batch.Queue("SELECT "+columnsFor[Rows]+
 		" FROM sluice.tasks WHERE run = ANY (ARRAY(SELECT id"+unfinished+")) ORDER BY run, item", shards).Query(tasks.read)
 	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
 		return nil, err

@@ -9,9 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice-workflows/sluice/libs/convoy"
 )
 
 // ErrNotFound is the answer to a read of something that does not exist.
@@ -21,6 +24,7 @@ var ErrNotFound = errors.New("not found")
 type Store struct {
 	pool     *pgxpool.Pool
 	versions versionCache
+	glances  convoy.Convoy[Detail, uuid.UUID, map[uuid.UUID]*Snapshot]
 }
 
 const defaultPoolSize = 8
@@ -49,7 +53,9 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open Sluice's database: %w", err)
 	}
-	return &Store{pool: pool}, nil
+	s := &Store{pool: pool}
+	s.glances.Trip, s.glances.Seats = s.glance, glanceRuns
+	return s, nil
 }
 
 // Close waits for queries under way.

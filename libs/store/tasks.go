@@ -32,17 +32,18 @@ const unread = "unread"
 
 const shortOutput = "CASE WHEN octet_length(output) <= 256 THEN output ELSE '" + refMark + unread + "' END"
 
+// ownOutput leaves out the outputs of items.
+const ownOutput = "CASE item WHEN -1 THEN output END"
+
 // stagedItems reads the list only of a task in stages, for its labels.
 const stagedItems = `CASE WHEN item = -1 AND standing LIKE '%"stages":%' THEN items ELSE '' END`
 
-var taskQueries = map[Detail]string{
-	States:  "SELECT " + taskColumns(shortOutput, "''") + " FROM sluice.tasks WHERE run = ANY ($1) AND item = -1",
-	Outputs: "SELECT " + taskColumns("output", "''") + " FROM sluice.tasks WHERE run = ANY ($1) AND item = -1",
-	Items:   "SELECT " + taskColumns("output", stagedItems) + " FROM sluice.tasks WHERE run = ANY ($1) ORDER BY run, item",
-	Rows:    "SELECT " + engineColumns + " FROM sluice.tasks WHERE run = ANY ($1) ORDER BY run, item",
+var columnsFor = map[Detail]string{
+	States:  taskColumns(shortOutput, "''"),
+	Outputs: taskColumns(ownOutput, "''"),
+	Items:   taskColumns("output", stagedItems),
+	Rows:    taskColumns(ownOutput, "items"),
 }
-
-var engineColumns = taskColumns("CASE item WHEN -1 THEN output END", "items")
 
 // queueTasks reads tasks after their runs, so they are never older than the run's own state.
 func queueTasks(batch *pgx.Batch, runs []uuid.UUID, detail Detail) taskRows {
@@ -50,11 +51,13 @@ func queueTasks(batch *pgx.Batch, runs []uuid.UUID, detail Detail) taskRows {
 	if detail == NoTasks {
 		return tasks
 	}
-	batch.Queue(taskQueries[detail], uuidValues(runs)).Query(tasks.read)
-	if detail < Items {
-		batch.Queue(`SELECT run, task, state, count(*) FROM sluice.tasks WHERE run = ANY ($1) AND item >= 0 GROUP BY 1, 2, 3`,
-			uuidValues(runs)).Query(tasks.readCounts)
+	const ofRuns = " FROM sluice.tasks WHERE run = ANY ($1)"
+	if detail >= Items {
+		batch.Queue("SELECT "+columnsFor[detail]+ofRuns+" ORDER BY run, item", uuidValues(runs)).Query(tasks.read)
+		return tasks
 	}
+	batch.Queue("SELECT "+columnsFor[detail]+ofRuns+" AND item = -1", uuidValues(runs)).Query(tasks.read)
+	batch.Queue("SELECT run, task, state, count(*)"+ofRuns+" AND item >= 0 GROUP BY 1, 2, 3", uuidValues(runs)).Query(tasks.readCounts)
 	return tasks
 }
 

@@ -75,15 +75,14 @@ func (w *worker) take(accepting, working context.Context, message jetstream.Msg)
 }
 
 func (w *worker) decode(ctx context.Context, payload []byte) (*events.Command, error) {
-	event, err := events.Parse(payload)
-	if err == nil && event.DataRef != "" {
-		event.Data, err = w.artifacts.Get(ctx, event.DataRef)
-	}
-	if err != nil {
-		return nil, err
-	}
 	var command events.Command
-	if err = event.Into(events.TypeCommand, &command); err == nil && command.Run == uuid.Nil {
+	event, err := events.Decode(payload, events.TypeCommand, &command)
+	if err == nil && event.DataRef != "" {
+		if payload, err = w.artifacts.Get(ctx, event.DataRef); err == nil {
+			err = record.Unmarshal(payload, &command)
+		}
+	}
+	if err == nil && command.Run == uuid.Nil {
 		err = errors.New("it names no run") // its claim would take a slot for ever
 	}
 	return &command, err

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice-workflows/sluice/libs/convoy"
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/service"
@@ -21,13 +22,16 @@ const (
 	// chunkOverhead is about what a kept chunk takes besides its text.
 	chunkOverhead    = 200
 	logCheckInterval = time.Second
+	// Up to sharedChunks of at most shortChunk bytes go in one message.
+	sharedChunks, shortChunk = 64, 1 << 10
 )
 
 // A logKeeper keeps each chunk until a gateway has stored it, and sends again what the broker may
 // have lost. A chunk that arrives twice is stored once.
 type logKeeper struct {
-	bus *events.Bus
-	log *slog.Logger
+	bus   *events.Bus
+	log   *slog.Logger
+	short convoy.Convoy[struct{}, record.LogChunk, uint64]
 
 	mu   sync.Mutex
 	kept []*keptChunk
@@ -36,6 +40,17 @@ type logKeeper struct {
 	behind bool
 	// life counts the times that the stream may have been emptied.
 	life int
+}
+
+func newLogKeeper(bus *events.Bus, log *slog.Logger) *logKeeper {
+	k := &logKeeper{bus: bus, log: log}
+	k.short.Seats = sharedChunks
+	k.short.Trip = func(_ struct{}, chunks []record.LogChunk) (uint64, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), streamPatience)
+		defer cancel()
+		return k.store(ctx, chunks...)
+	}
+	return k
 }
 
 type keptChunk struct {
@@ -74,11 +89,20 @@ func (k *logKeeper) storeFor(ctx context.Context, id record.AttemptID) func(text
 func (k *logKeeper) send(ctx context.Context, chunk *keptChunk) (number uint64) {
 	ctx, cancel := context.WithTimeout(ctx, streamPatience)
 	defer cancel()
-	_ = service.Retry(ctx, k.log, "store a task's log", func() (err error) {
-		number, err = k.bus.StoreLog(ctx, &chunk.LogChunk)
+	if len(chunk.Text) <= shortChunk {
+		number, _ = k.short.Join(ctx, struct{}{}, chunk.LogChunk)
+	} else {
+		number, _ = k.store(ctx, chunk.LogChunk)
+	}
+	return number
+}
+
+func (k *logKeeper) store(ctx context.Context, chunks ...record.LogChunk) (number uint64, err error) {
+	err = service.Retry(ctx, k.log, "store a task's log", func() (err error) {
+		number, err = k.bus.StoreLog(ctx, chunks)
 		return err
 	})
-	return number
+	return number, err
 }
 
 func (c *keptChunk) size() int { return len(c.Text) + chunkOverhead }
@@ -100,7 +124,7 @@ func (k *logKeeper) keep(chunk *keptChunk) bool {
 // watch asks nothing of the broker while no chunk is kept.
 func (k *logKeeper) watch(ctx context.Context) {
 	created, session := time.Time{}, k.bus.Session()
-	for service.Sleep(ctx, logCheckInterval) {
+	for service.Tick(ctx, logCheckInterval) {
 		k.mu.Lock()
 		asked := slices.Clone(k.kept)
 		k.mu.Unlock()

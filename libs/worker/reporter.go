@@ -68,7 +68,7 @@ func startReporter(bus *events.Bus, worker string, log *slog.Logger) (*reporter,
 	}
 	r.ctx, r.stop = context.WithCancel(context.Background())
 	go func() {
-		for service.Sleep(r.ctx, heartbeatInterval) {
+		for service.Tick(r.ctx, heartbeatInterval) {
 			r.locked(r.book.Beat)
 		}
 	}()

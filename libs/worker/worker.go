@@ -85,7 +85,7 @@ func (e Executor) Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer w.reporter.stop()
-	w.logs = &logKeeper{bus: w.bus, log: w.log}
+	w.logs = newLogKeeper(w.bus, w.log)
 	go w.logs.watch(w.reporter.ctx)
 	stopHealth, err := config.ServeHealth(ctx, w.log, w.bus.Check, func(context.Context) error { return ctx.Err() })
 	if err != nil {

@@ -239,7 +239,7 @@ func (s *storm) poison(ctx context.Context, _ int) error {
 	} {
 		for _, text := range []string{
 			"", "{}", "\x00\xff", event("unknown", "1"), event(eventType, "null"), event(eventType, "[]"),
-			event(eventType, `{"shard": 99, "seq": 99999999999, "item": 99999999999, "task": "`+strings.Repeat("\\u0000", 10)+`", "results": [{}], "holding": [{}]}`),
+			event(eventType, `{"shard": 99, "chunks": [{"seq": 99999999999, "item": 99999999999}], "item": 99999999999, "task": "`+strings.Repeat("\\u0000", 10)+`", "results": [{}], "holding": [{}]}`),
 		} {
 			_ = s.conn.Publish(subject, []byte(text)) // the broker may be away just now
 		}

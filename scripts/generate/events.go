@@ -45,7 +45,7 @@ func channels() []channel {
 		{"reports", "sluice.result.{shard}", "An executor's claims, heartbeats and results. A request.", events.Report{}, []string{events.TypeReport}},
 		{"verdicts", "sluice.worker.{worker}", "The reply to a report, which is also sent unasked to cancel.", events.Verdict{}, []string{events.TypeVerdict}},
 		{"wakes", "sluice.inbox.{shard}", "A gateway has added to a shard's inbox table.", events.Wake{}, []string{events.TypeWake}},
-		{"logs", "sluice.log.gateway", "A part of an attempt's log.", record.LogChunk{}, []string{events.TypeLog}},
+		{"logs", "sluice.log.gateway", "Parts of attempts' logs.", events.Logged{}, []string{events.TypeLog}},
 		{"lookups", "sluice.lookup.gateway", "An executor asks for a connection or a variable. A request.", events.Lookup{}, []string{events.TypeLookup}},
 		{"probes", "sluice.probe.{type}.{queue}", "A gateway asks an executor to try a connection. A request.", events.Probe{}, []string{events.TypeProbe}},
 		{"probed", "_SLUICE.gateway.{reply}", "The reply to a probe.", events.ProbeResult{}, []string{events.TypeProbeResult}},

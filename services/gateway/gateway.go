@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/api"
 	"github.com/sluice-workflows/sluice/libs/artifact"
+	"github.com/sluice-workflows/sluice/libs/convoy"
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/home"
 	"github.com/sluice-workflows/sluice/libs/jobs"
@@ -71,7 +72,7 @@ type gateway struct {
 
 	// stopping is closed when replies that wait for a run must stop waiting.
 	stopping    <-chan struct{}
-	submissions chan *submission
+	submissions convoy.Convoy[struct{}, *submission, store.Wakes]
 	watchers    watchers
 	roster      roster
 	outage      outage
@@ -83,7 +84,8 @@ type gateway struct {
 
 // Run serves until ctx ends.
 func Run(ctx context.Context, config Config) (err error) {
-	g := &gateway{Config: config, log: service.Logger("gateway"), stopping: ctx.Done(), submissions: make(chan *submission, maxSubmissions)}
+	g := &gateway{Config: config, log: service.Logger("gateway"), stopping: ctx.Done()}
+	g.submissions.Trip, g.submissions.Seats = g.submitAll, maxSubmissions
 	if g.keys, err = secret.NewKeyring(config.SecretKey); err != nil {
 		return err
 	}
@@ -173,14 +175,13 @@ func (g *gateway) serve(ctx context.Context) error {
 	if err := g.subscribe(working); err != nil {
 		return err
 	}
-	background.Go(func() { g.submitAll(working) })
-	background.Go(func() { g.drain(working, "log", g.bus.DeclareLogs, g.storeLogs) })
+	background.Go(func() { g.drain(working, "log", logsLinger, g.bus.DeclareLogs, g.storeLogs) })
 	if g.Only == nil {
 		// A publisher should find the stream once the gateway is ready, but the API works without a broker.
 		if g.bus.Conn.IsConnected() {
 			_, _ = g.bus.DeclareTriggers(ctx)
 		}
-		background.Go(func() { g.drain(working, "trigger", g.bus.DeclareTriggers, g.storeTriggers) })
+		background.Go(func() { g.drain(working, "trigger", 0, g.bus.DeclareTriggers, g.storeTriggers) })
 		sweeper := &retention.Sweeper{Terms: g.Retention, Store: g.store, Artifacts: g.artifacts, Log: g.log}
 		background.Go(func() { sweeper.Run(ctx) })
 		background.Go(func() { g.measureQueues(ctx) })

@@ -15,6 +15,8 @@ import (
 const (
 	// logBatch is how many chunks, of up to 32 KiB, go in one reply.
 	logBatch = 256
+	// logsLinger lets chunks share a commit, which is then not in the way of their results'.
+	logsLinger = 10 * time.Millisecond
 	// logsPatience is how long a reply about a finished run waits for its last chunks.
 	logsPatience = 7 * time.Second
 )
@@ -22,12 +24,12 @@ const (
 func (g *gateway) storeLogs(ctx context.Context, messages []jetstream.Msg) error {
 	chunks := make([]record.LogChunk, 0, len(messages))
 	for _, message := range messages {
-		var chunk record.LogChunk
-		if err := events.Decode(message.Data(), events.TypeLog, &chunk); err != nil {
+		var logged events.Logged
+		if _, err := events.Decode(message.Data(), events.TypeLog, &logged); err != nil {
 			g.log.Warn("dropped a log message", "error", err)
 			continue
 		}
-		chunks = append(chunks, chunk)
+		chunks = append(chunks, logged.Chunks...)
 	}
 	return g.store.AppendLogs(ctx, chunks)
 }

@@ -17,7 +17,7 @@ var queueDepth = promauto.NewGaugeVec(prometheus.GaugeOpts{
 const depthInterval = 10 * time.Second
 
 func (g *gateway) measureQueues(ctx context.Context) {
-	for service.Sleep(ctx, depthInterval) {
+	for service.Tick(ctx, depthInterval) {
 		depths, err := g.bus.Depths(ctx)
 		if err != nil {
 			queueDepth.Reset()

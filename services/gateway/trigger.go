@@ -51,9 +51,8 @@ func (g *gateway) trigger(ctx context.Context, in *triggerInput) (*triggerReply,
 	}
 	snapshot := &store.Snapshot{Run: run}
 	if in.Wait.Duration > 0 {
-		g.waitFor(ctx, id, ended, in.Wait.Duration)
 		// The run exists, so the caller must learn its id even if no more can be read.
-		if read, err := g.store.Run(ctx, id, details[in.Detail]); err == nil {
+		if read, err := g.waitFor(ctx, id, ended, in.Waiting); err == nil {
 			snapshot = read
 		}
 	}

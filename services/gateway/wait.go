@@ -37,38 +37,38 @@ func (p *patience) UnmarshalText(text []byte) (err error) {
 
 // await returns a run when it has ended, or when the request's patience has.
 func (g *gateway) await(ctx context.Context, id uuid.UUID, w Waiting) (*api.Run, error) {
+	ended, unwatch := g.watchers.watch(id)
+	defer unwatch()
+	var run *store.Snapshot
+	var err error
 	if w.Wait.Duration > 0 {
-		ended, unwatch := g.watchers.watch(id)
-		defer unwatch()
-		run, err := g.store.Run(ctx, id, store.NoTasks)
-		if err != nil {
-			return nil, orNoRun(id, err)
-		}
-		if !run.State.Ended() {
-			g.waitFor(ctx, id, ended, w.Wait.Duration)
-		}
+		run, err = g.store.EndedRun(ctx, id, details[w.Detail])
 	}
-	run, err := g.store.Run(ctx, id, details[w.Detail])
+	if run == nil && err == nil {
+		run, err = g.waitFor(ctx, id, ended, w)
+	}
 	if err != nil {
 		return nil, orNoRun(id, err)
 	}
 	return g.newPresenter(w.Detail).run(ctx, run)
 }
 
-func (g *gateway) waitFor(ctx context.Context, id uuid.UUID, ended <-chan struct{}, limit time.Duration) {
-	for deadline := time.Now().Add(limit); time.Until(deadline) > 0; {
+// waitFor reads a run once its end is announced or seen, or when there is no more time to wait.
+func (g *gateway) waitFor(ctx context.Context, id uuid.UUID, ended <-chan struct{}, w Waiting) (*store.Snapshot, error) {
+	waiting, cancel := context.WithTimeout(ctx, w.Wait.Duration)
+	defer cancel()
+	for {
 		select {
+		case <-time.After(recheckInterval):
+			if run, _ := g.store.EndedRun(waiting, id, details[w.Detail]); run != nil {
+				return run, nil
+			}
+			continue
 		case <-ended:
-			return
-		case <-ctx.Done():
-			return
+		case <-waiting.Done():
 		case <-g.stopping:
-			return
-		case <-time.After(min(recheckInterval, time.Until(deadline))):
 		}
-		if run, err := g.store.Run(ctx, id, store.NoTasks); err == nil && run.State.Ended() {
-			return
-		}
+		return g.store.Run(ctx, id, details[w.Detail])
 	}
 }
 
@@ -98,8 +98,7 @@ func (w *watchers) watch(run uuid.UUID) (ended <-chan struct{}, unwatch func()) 
 
 func (w *watchers) notice(message *nats.Msg) {
 	var change events.Change
-	event, err := events.Parse(message.Data)
-	if err != nil || event.Into(event.Type, &change) != nil {
+	if _, err := events.Parse(message.Data, &change); err != nil {
 		return
 	}
 	w.mu.Lock()

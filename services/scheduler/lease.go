@@ -50,7 +50,7 @@ func (s *scheduler) sinceEcho(now time.Time) time.Duration { return now.Sub(*s.l
 
 // keepLease runs beside the loop, so that a long turn does not cost the scheduler its shards.
 func (s *scheduler) keepLease(ctx context.Context, db *store.Store) {
-	for service.Sleep(ctx, renewInterval) {
+	for service.Tick(ctx, renewInterval) {
 		start := time.Now()
 		_ = service.Retry(ctx, s.log, "renew the lease", func() error { return s.renew(ctx) })
 		if s.renewed.Store(new(time.Now())); time.Since(start) > leaseTerm {

@@ -3,8 +3,8 @@ package scheduler
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"log/slog"
+	"strconv"
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/engine"
@@ -26,11 +26,10 @@ func describe(c *engine.Change) events.Change {
 }
 
 // eventOf gives a change the same id whether it is stored or published.
-func eventOf(change *events.Change, span string, now time.Time) (events.Event, error) {
-	event, err := events.New(change.Type(), change)
-	event.ID = fmt.Sprintf("%s/%s/%s/%d", change.Run, change.Task, event.Type, now.UnixMicro())
-	event.Time, event.Traceparent = now, span
-	return event, err
+func eventOf(change *events.Change, span string, now time.Time) events.Event {
+	eventType := change.Type()
+	id := change.Run.String() + "/" + change.Task + "/" + eventType + "/" + strconv.FormatInt(now.UnixMicro(), 10)
+	return events.Event{Type: eventType, ID: id, Time: now, Traceparent: span, Data: change}
 }
 
 // keep adds to the batch the changes that some workflow listens for. Being stored with
@@ -41,12 +40,10 @@ func (s *scheduler) keep(t *turn, changes []engine.Change) {
 		if s.catalog.listened[change.Type()] == 0 {
 			continue
 		}
-		event, err := eventOf(&change, changes[i].Run.Trace.Span, t.now)
+		event := eventOf(&change, changes[i].Run.Trace.Span, t.now)
 		stored := store.Event{ID: event.ID, Type: event.Type, Depth: changes[i].Run.Cause.Depth + 1, Lineage: changes[i].Run.Lineage()}
-		if err == nil {
-			stored.Document, stored.Source, err = s.broker.Structured(event)
-		}
-		if err != nil {
+		var err error
+		if stored.Document, stored.Source, err = s.broker.Structured(event); err != nil {
 			s.log.Error("cannot store a lifecycle event", "run", change.Run, "error", err)
 			continue
 		}

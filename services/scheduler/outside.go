@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"encoding/json"
 	"log/slog"
 	"time"
 
@@ -78,18 +79,23 @@ type natsBroker struct {
 }
 
 func (b *natsBroker) command(ctx context.Context, queue string, command *events.Command, now time.Time) {
-	run := command.Run
-	event, err := events.New(events.TypeCommand, command)
+	event := events.Event{Type: events.TypeCommand, Time: now, Traceparent: command.Span, Data: command}
+	document, _, err := b.Structured(event)
 	if err != nil {
-		b.log.Error("cannot send a command", "run", run, "task", command.Label(), "error", err)
+		b.log.Error("cannot send a command", "run", command.Run, "task", command.Label(), "error", err)
 		return
 	}
-	if event.Time, event.Traceparent = now, command.Span; len(event.Data) <= maxCommandSize {
-		_ = b.Send(b.Tasks(queue), event)
+	if len(document) <= maxCommandSize {
+		_ = b.SendStructured(b.Tasks(queue), document)
 		return
 	}
+	run := command.Run
 	b.spawn(func() {
-		if event.DataRef, err = b.artifacts.Put(ctx, artifact.RunFolder(run), event.Data); err != nil {
+		var data json.RawMessage
+		if _, err = events.Parse(document, &data); err == nil {
+			event.DataRef, err = b.artifacts.Put(ctx, artifact.RunFolder(run), data)
+		}
+		if err != nil {
 			b.log.Error("cannot store a large command", "run", run, "error", err)
 			return
 		}
@@ -103,9 +109,7 @@ func (b *natsBroker) verdict(subject string, verdict *events.Verdict) {
 }
 
 func (b *natsBroker) announce(change *events.Change, span string, now time.Time) {
-	if event, err := eventOf(change, span, now); err == nil {
-		_ = b.Send(change.Subject(), event)
-	}
+	_ = b.Send(change.Subject(), eventOf(change, span, now))
 }
 
 func (b *natsBroker) listen(shard int32, report func(*events.Report, string), wake func(*events.Wake, string)) (stop func(), err error) {

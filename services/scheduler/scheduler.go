@@ -164,7 +164,7 @@ func (s *scheduler) serve(ctx context.Context, db *store.Store, bus *events.Bus,
 	s.spawn(func() { s.keepLease(ctx, db) })
 	s.spawn(func() { s.keepHouse(ctx, db) })
 	s.spawn(func() {
-		for service.Sleep(ctx, echoInterval) {
+		for service.Tick(ctx, echoInterval) {
 			s.checkHearing(ctx)
 		}
 	})

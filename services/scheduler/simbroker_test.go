@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -148,7 +149,10 @@ func (n *node) OldestCommand(_ context.Context, queue string) (sent time.Time, f
 	return sent, found, nil
 }
 
-func (n *node) Wake(rows map[int32][]uuid.UUID)                 { n.net.wake(&n.process, rows) }
-func (n *node) PostNews()                                       { n.net.postNews(&n.process) }
-func (*node) announce(*events.Change, string, time.Time)        {}
-func (*node) Structured(e events.Event) ([]byte, string, error) { return e.Data, "scheduler", nil }
+func (n *node) Wake(rows map[int32][]uuid.UUID)          { n.net.wake(&n.process, rows) }
+func (n *node) PostNews()                                { n.net.postNews(&n.process) }
+func (*node) announce(*events.Change, string, time.Time) {}
+func (*node) Structured(e events.Event) ([]byte, string, error) {
+	data, err := json.Marshal(e.Data)
+	return data, "scheduler", err
+}
