@@ -65,16 +65,14 @@ func (e Executor) Run(ctx context.Context, config Config) error {
 	if config.Concurrency < 0 {
 		return errors.New("SLUICE_CONCURRENCY must be at least 1")
 	}
-	w := &worker{Executor: e, log: service.Logger(e.Queue), slots: make(chan struct{}, cmp.Or(config.Concurrency, e.Concurrency))}
-	var err error
-	if w.bus, err = config.Connect(e.Queue, w.log); err != nil {
-		return err
-	}
-	defer w.bus.Close()
-	if w.artifacts, err = artifact.Open(config.ArtifactsURL); err != nil {
-		return err
-	}
-	defer w.artifacts.Close()
+	return config.Host(ctx, e.Queue, func(ctx context.Context, base service.Base) error {
+		slots := make(chan struct{}, cmp.Or(config.Concurrency, e.Concurrency))
+		w := &worker{Executor: e, log: base.Log, bus: base.Bus, artifacts: base.Artifacts, slots: slots}
+		return w.serve(ctx, config)
+	})
+}
+
+func (w *worker) serve(ctx context.Context, config Config) error {
 	ask, err := scope.AskGateway(w.bus)
 	if err != nil {
 		return err

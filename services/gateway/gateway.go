@@ -83,27 +83,21 @@ type gateway struct {
 }
 
 // Run serves until ctx ends.
-func Run(ctx context.Context, config Config) (err error) {
-	g := &gateway{Config: config, log: service.Logger("gateway"), stopping: ctx.Done()}
+func Run(ctx context.Context, config Config) error { return config.Host(ctx, "gateway", config.run) }
+
+func (c Config) run(ctx context.Context, base service.Base) (err error) {
+	g := &gateway{Config: c, log: base.Log, bus: base.Bus, artifacts: base.Artifacts, stopping: ctx.Done()}
 	g.submissions.Trip, g.submissions.Seats = g.submitAll, maxSubmissions
-	if g.keys, err = secret.NewKeyring(config.SecretKey); err != nil {
+	if g.keys, err = secret.NewKeyring(c.SecretKey); err != nil {
 		return err
 	}
 	if g.mailbox, err = secret.NewMailbox(); err != nil {
 		return err
 	}
-	if g.artifacts, err = artifact.Open(config.ArtifactsURL); err != nil {
-		return err
-	}
-	defer g.artifacts.Close()
-	if g.store, err = store.Open(ctx, config.DatabaseURL); err != nil {
+	if g.store, err = store.Open(ctx, c.DatabaseURL); err != nil {
 		return err
 	}
 	defer g.store.Close()
-	if g.bus, err = config.Connect("gateway", g.log); err != nil {
-		return err
-	}
-	defer g.bus.Close()
 	g.vault = &vault.Vault{Store: g.store, Keys: g.keys, BuiltIn: g.BuiltIn, Announce: g.bus.PostNews, Log: g.log}
 	g.doer = &jobs.Doer{Artifacts: g.artifacts, Resolver: scope.NewResolver(g.lookUp, g.artifacts), Keys: g.keys}
 	if err := g.ensureToken(); err != nil {
@@ -111,7 +105,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	g.keeper = access.NewKeeper(g.store, g.Token, g.PublicURL)
 	if g.Listener == nil {
-		if g.Listener, err = service.Listen(ctx, cmp.Or(config.HTTPAddr, DefaultAddr)); err != nil {
+		if g.Listener, err = service.Listen(ctx, cmp.Or(c.HTTPAddr, DefaultAddr)); err != nil {
 			return err
 		}
 	}

@@ -90,36 +90,30 @@ func newScheduler(config Config, log *slog.Logger, lease store.Lease, o outside)
 }
 
 // Run schedules until ctx ends.
-func Run(ctx context.Context, config Config) (err error) {
+func Run(ctx context.Context, config Config) error {
 	if config.WorkerTimeout < minWorkerTimeout {
 		return errors.New("SLUICE_WORKER_TIMEOUT must be at least " + minWorkerTimeout.String())
 	}
-	log := service.Logger("scheduler")
-	keys, err := secret.NewKeyring(config.SecretKey)
+	return config.Host(ctx, "scheduler", config.run)
+}
+
+func (c Config) run(ctx context.Context, base service.Base) error {
+	log, bus, artifacts := base.Log, base.Bus, base.Artifacts
+	keys, err := secret.NewKeyring(c.SecretKey)
 	if err != nil {
 		return err
 	}
-	artifacts, err := artifact.Open(config.ArtifactsURL)
-	if err != nil {
-		return err
-	}
-	defer artifacts.Close()
-	db, err := store.Open(ctx, config.DatabaseURL)
+	db, err := store.Open(ctx, c.DatabaseURL)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	bus, err := config.Connect("scheduler", log)
-	if err != nil {
-		return err
-	}
-	defer bus.Close()
 	ask, err := scope.AskGateway(bus)
 	if err != nil {
 		return err
 	}
 	var background sync.WaitGroup
-	s := newScheduler(config, log, newLease(config.Subjects.Private), outside{
+	s := newScheduler(c, log, newLease(c.Subjects.Private), outside{
 		store: db, broker: &natsBroker{bus, log, artifacts, background.Go}, now: time.Now, spawn: background.Go,
 	})
 	s.artifacts = artifacts
