@@ -98,8 +98,9 @@ func (d *Doer) try(ctx context.Context, job *engine.Job, now time.Time) (answer 
 	if err != nil {
 		return answer, err
 	}
-	redact := scope.HideVariables(c)
-	defer func() { err = redact(err) }()
+	var mask secret.Mask
+	scope.GuardVariables(c, mask.Guard)
+	defer func() { err = mask.RedactError(err) }()
 	switch job.Kind {
 	case engine.Check:
 		answer.Holds, err = job.Task.If.Condition.Holds(c, nil)
@@ -110,10 +111,10 @@ func (d *Doer) try(ctx context.Context, job *engine.Job, now time.Time) (answer 
 		text, _ := id.(string)
 		return engine.Answer{Name: cmp.Or(text, job.Task.Connection)}, nil
 	case engine.Expand:
-		answer, err = d.expand(ctx, job, c)
+		answer, err = d.expand(ctx, job, c, &mask)
 		return answer, under("for_each", err)
 	default:
-		return d.perform(ctx, job, c, now)
+		return d.perform(ctx, job, c, &mask, now)
 	}
 }
 

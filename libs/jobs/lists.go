@@ -9,12 +9,13 @@ import (
 	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/engine"
 	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/template"
 )
 
 var errTooLarge = fmt.Errorf("over the limit of %d MB", record.MaxOutput/1_000_000)
 
-func (d *Doer) expand(ctx context.Context, job *engine.Job, c *template.Context) (answer engine.Answer, err error) {
+func (d *Doer) expand(ctx context.Context, job *engine.Job, c *template.Context, mask *secret.Mask) (answer engine.Answer, err error) {
 	value, err := template.FromJSON(job.Task.ForEach.List)
 	if err == nil {
 		value, err = template.RenderTree(value, c)
@@ -26,6 +27,9 @@ func (d *Doer) expand(ctx context.Context, job *engine.Job, c *template.Context)
 		return answer, err
 	}
 	document, err := json.Marshal(answer.List)
+	if err == nil {
+		err = mask.Check(document)
+	}
 	if err != nil {
 		return answer, err
 	}

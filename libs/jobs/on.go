@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/launch"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/scope"
+	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/telemetry"
 	"github.com/sluice-workflows/sluice/libs/workflow"
@@ -53,8 +54,9 @@ func (d *Doer) order(ctx context.Context, target launch.Target, trigger *workflo
 	if err != nil {
 		return nil, err
 	}
-	redact := scope.HideVariables(c)
-	defer func() { err = redact(err) }()
+	var mask secret.Mask
+	scope.GuardVariables(c, mask.Guard)
+	defer func() { err = mask.RedactError(err) }()
 	if trigger.Where != "" {
 		if holds, err := trigger.Where.Holds(c, nil); !holds {
 			return nil, under("where", err)
@@ -68,7 +70,7 @@ func (d *Doer) order(ctx context.Context, target launch.Target, trigger *workflo
 	if err := workflow.TriggerKind.Render(&spec, written, c, ""); err != nil {
 		return nil, err
 	}
-	return &launch.Order{Params: spec.Params, Date: spec.LogicalDate}, nil
+	return &launch.Order{Params: spec.Params, Date: spec.LogicalDate}, checkParams(spec.Params, &mask)
 }
 
 // StartFor adds to in the run that an event asks for, in the event's trace. The same

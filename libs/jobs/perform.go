@@ -12,12 +12,13 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/engine"
 	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 )
 
-func (d *Doer) perform(ctx context.Context, job *engine.Job, c *template.Context, now time.Time) (engine.Answer, error) {
+func (d *Doer) perform(ctx context.Context, job *engine.Job, c *template.Context, mask *secret.Mask, now time.Time) (engine.Answer, error) {
 	if job.Row.Wait.For == record.ForChild {
 		return d.lookAtChild(ctx, job)
 	}
@@ -35,6 +36,9 @@ func (d *Doer) perform(ctx context.Context, job *engine.Job, c *template.Context
 	case *tasks.Branch:
 		return choose(job, spec)
 	case *tasks.Child:
+		if err := checkParams(spec.Params, mask); err != nil {
+			return engine.Answer{}, err
+		}
 		return d.startChild(ctx, job, spec, now)
 	case *tasks.Wait:
 		if spec.Event != "" {
@@ -44,6 +48,15 @@ func (d *Doer) perform(ctx context.Context, job *engine.Job, c *template.Context
 	default:
 		return engine.Answer{}, fmt.Errorf("the scheduler does not know the type %q", job.Task.Type)
 	}
+}
+
+// checkParams keeps secrets out of a new run's params, which are shown with it.
+func checkParams(params *template.Dict, mask *secret.Mask) error {
+	if params == nil {
+		return nil
+	}
+	document, _ := template.ToJSON(params) // the new run tells of what is not JSON
+	return under("params", mask.Check(document))
 }
 
 func choose(job *engine.Job, spec *tasks.Branch) (engine.Answer, error) {

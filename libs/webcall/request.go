@@ -46,6 +46,7 @@ type Request struct {
 
 	endpoint
 	method string
+	log    *worker.Log
 }
 
 // Do prepares a call and sends it.
@@ -59,7 +60,7 @@ func Do(ctx context.Context, attempt *worker.Attempt, call Call) (*Response, err
 
 // Prepare renders a call and looks up its connection. A fault in the call is a permanent error.
 func Prepare(ctx context.Context, attempt *worker.Attempt, call Call) (*Request, error) {
-	r := &Request{endpoint: endpoint{header: http.Header{}, timeout: call.Timeout}, method: strings.ToUpper(call.Method)}
+	r := &Request{endpoint: endpoint{header: http.Header{}, timeout: call.Timeout}, method: strings.ToUpper(call.Method), log: attempt.Log}
 	if call.Connection != "" {
 		c, err := attempt.Connection(ctx, call.Connection)
 		if err != nil {
@@ -77,20 +78,20 @@ func Prepare(ctx context.Context, attempt *worker.Attempt, call Call) (*Request,
 	if err != nil {
 		return nil, fmt.Errorf("url: %w", err)
 	}
-	if err := r.complete(reference, call, attempt.Log); err != nil {
+	if err := r.complete(reference, call); err != nil {
 		return nil, worker.Permanent(err)
 	}
 	return r, nil
 }
 
-func (r *Request) complete(reference string, call Call, log *worker.Log) (err error) {
+func (r *Request) complete(reference string, call Call) (err error) {
 	if r.address, err = resolve(r.address, reference); err != nil {
 		return fmt.Errorf("url: %w", err)
 	}
 	if user := r.address.User; user != nil {
 		password, _ := user.Password()
 		token := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
-		log.Hide(password, token)
+		r.log.Hide(password, token)
 		r.header.Set("Authorization", "Basic "+token)
 		r.address.User = nil
 	}
@@ -113,18 +114,18 @@ func (r *Request) complete(reference string, call Call, log *worker.Log) (err er
 // Hostname is the name of the host that the request goes to, without a port.
 func (r *Request) Hostname() string { return r.address.Hostname() }
 
-// HideAddress keeps the path and the query out of a log and its attempt's error, where they are
+// HideAddress keeps the path and the query out of the attempt's log and error, where they are
 // a secret that an answer may quote: whole, or by any part that is long enough to be a key.
-func (r *Request) HideAddress(log *worker.Log) {
+func (r *Request) HideAddress() {
 	const shortestKey = 8
 	query, _ := url.QueryUnescape(r.address.RawQuery)
 	for _, whole := range []string{r.address.EscapedPath(), r.address.Path, r.address.RawQuery, query} {
 		if whole != "/" {
-			log.Hide(whole)
+			r.log.Hide(whole)
 		}
 		for part := range strings.FieldsFuncSeq(whole, func(c rune) bool { return strings.ContainsRune("/&=", c) }) {
 			if len(part) >= shortestKey {
-				log.Hide(part)
+				r.log.Hide(part)
 			}
 		}
 	}

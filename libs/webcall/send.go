@@ -46,7 +46,9 @@ func (r *Request) Send(ctx context.Context) (*Response, error) {
 		end(0, err)
 		return nil, r.explain(ctx, withoutURL(err))
 	}
-	end(response.Status, nil)
+	if end(response.Status, nil); response.Body != nil {
+		response.Body = []byte(r.log.Mask().RedactData(string(response.Body))) // a server may quote the request
+	}
 	return response, nil
 }
 

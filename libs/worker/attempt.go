@@ -20,6 +20,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/scope"
+	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/telemetry"
 	"github.com/sluice-workflows/sluice/libs/template"
@@ -123,7 +125,7 @@ func (w *worker) attempt(ctx context.Context, command *events.Command) record.Re
 	if err == nil {
 		// The work is done, so its output is kept even if the attempt is stopped now.
 		// A retry would repeat the work, which is not what would have failed.
-		err = Permanent(w.pack(context.WithoutCancel(ctx), &result, output))
+		err = Permanent(w.pack(context.WithoutCancel(ctx), &result, output, log.Mask()))
 	}
 	result.Took = time.Since(start)
 	result.Outcome, result.Error = judge(ctx, err)
@@ -189,7 +191,7 @@ func (w *worker) execute(ctx context.Context, command *events.Command, log *Log,
 	if attempt.Template, err = w.resolverFor(w.Handlers[i].Type).Context(ctx, command.AttemptID, &command.Scope); err != nil {
 		return nil, err
 	}
-	log.HideVariables(attempt.Template)
+	scope.GuardVariables(attempt.Template, log.Guard)
 	written, err := template.FromJSON(command.Fields)
 	if err != nil {
 		return nil, err
@@ -198,7 +200,7 @@ func (w *worker) execute(ctx context.Context, command *events.Command, log *Log,
 }
 
 // pack puts into the result what a handler returned.
-func (w *worker) pack(ctx context.Context, result *record.Result, output template.Value) error {
+func (w *worker) pack(ctx context.Context, result *record.Result, output template.Value, mask *secret.Mask) error {
 	into := &result.Output
 	if stages, ok := output.(Stages); ok {
 		recorded, list, err := stages.Encode()
@@ -209,9 +211,13 @@ func (w *worker) pack(ctx context.Context, result *record.Result, output templat
 		result.Stages, into, output = recorded, &result.Items, json.RawMessage(document)
 	}
 	document, err := EncodeOutput(output)
-	if err == nil {
-		*into, err = w.artifacts.Pack(ctx, result.Run, w.artifacts.Generalize(document))
+	if err != nil {
+		return err
 	}
+	if err := mask.Check(document); err != nil {
+		return fmt.Errorf("output: %w", err)
+	}
+	*into, err = w.artifacts.Pack(ctx, result.Run, w.artifacts.Generalize(document))
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/connection"
@@ -74,11 +75,17 @@ func (a *Attempt) LedgerKey() record.TaskID {
 	return key
 }
 
-// Connection fetches a connection, and from then on hides its secrets in the
-// attempt's log and error.
+// Connection fetches a connection, and from then on keeps its secrets out of the
+// attempt's log, error and output.
 func (a *Attempt) Connection(ctx context.Context, id string) (connection.Connection, error) {
 	c, err := a.Lookup(ctx, id)
-	a.Log.Hide(c.Secrets()...)
+	for _, secret := range c.Secrets() {
+		if slices.Contains([]string{c.ID, c.Login, c.Schema, c.Host}, secret) {
+			a.Log.Hide(secret) // data may well name those
+		} else {
+			a.Log.Guard(secret)
+		}
+	}
 	return c, err
 }
 

@@ -3,11 +3,12 @@ package worker
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
+
+	"github.com/sluice-workflows/sluice/libs/secret"
 )
 
 const (
@@ -25,10 +26,8 @@ type Log struct {
 	mu      sync.Mutex
 	pending []byte
 	sent    int
-	secrets []string
-	// longestSecret is in bytes.
-	longestSecret int
-	timer         *time.Timer
+	mask    secret.Mask
+	timer   *time.Timer
 }
 
 // NewLog makes a log that calls send with each chunk, in order.
@@ -48,10 +47,10 @@ func (l *Log) Write(p []byte) (int, error) {
 	}
 	l.pending = append(l.pending, p...)
 	// A long line is cut only once any secret across the cut has arrived whole, and is hidden.
-	if len(l.pending) > logChunkSize+l.longestSecret {
-		l.pending = []byte(l.redact(string(l.pending)))
+	if len(l.pending) > logChunkSize+l.mask.Longest() {
+		l.pending = []byte(l.mask.Redact(string(l.pending)))
 	}
-	for len(l.pending) > logChunkSize+l.longestSecret {
+	for len(l.pending) > logChunkSize+l.mask.Longest() {
 		l.emit(chunkEnd(l.pending))
 	}
 	if l.timer == nil && len(l.pending) > 0 {
@@ -94,7 +93,7 @@ func (l *Log) emit(n int) {
 	if n == 0 {
 		return
 	}
-	text := strings.TrimSuffix(l.redact(string(l.pending[:n])), "\n") + "\n"
+	text := strings.TrimSuffix(l.mask.Redact(string(l.pending[:n])), "\n") + "\n"
 	l.pending = l.pending[n:]
 	if l.sent += n; l.sent >= maxLogSize {
 		text += fmt.Sprintf("[the log has reached %d MB; the rest is left out]\n", maxLogSize/1_000_000)
@@ -107,39 +106,25 @@ func (l *Log) emit(n int) {
 func (l *Log) Hide(secrets ...string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, secret := range secrets {
-		// A chunk may end at any line, so a secret of several is hidden line by line.
-		for line := range strings.Lines(secret) {
-			if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" {
-				l.secrets, l.longestSecret = append(l.secrets, line), max(l.longestSecret, len(line))
-			}
-		}
-	}
-	// One secret may hold another, and hiding the short one first would leave the rest to see.
-	slices.SortFunc(l.secrets, func(a, b string) int { return len(b) - len(a) })
+	l.mask.Hide(secrets...)
+}
+
+// Guard is Hide for stored secrets, which are also kept out of the attempt's output.
+func (l *Log) Guard(secrets ...string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.mask.Guard(secrets...)
+}
+
+// Mask has the log's secrets so far.
+func (l *Log) Mask() *secret.Mask {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return new(l.mask)
 }
 
 // Redact returns text without the log's secrets.
-func (l *Log) Redact(text string) string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.redact(text)
-}
+func (l *Log) Redact(text string) string { return l.Mask().Redact(text) }
 
-// unescaped takes away all that escaping for SQL may add or double.
-var unescaped = strings.NewReplacer("'", "", `"`, "", `\`, "", "`", "", "]", "", "\r", "", "\n", "")
-
-// Reveals reports whether text holds a secret, even an escaped one.
-func (l *Log) Reveals(text string) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	text = unescaped.Replace(text)
-	return slices.ContainsFunc(l.secrets, func(secret string) bool { return strings.Contains(text, unescaped.Replace(secret)) })
-}
-
-func (l *Log) redact(text string) string {
-	for _, secret := range l.secrets {
-		text = strings.ReplaceAll(text, secret, "***")
-	}
-	return text
-}
+// Reveals reports whether SQL holds a secret, even an escaped one.
+func (l *Log) Reveals(sql string) bool { return l.Mask().Reveals(sql) }

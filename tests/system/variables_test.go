@@ -50,7 +50,20 @@ tasks:
       exit 1
   query: {type: sql, connection: local, sql: "SELECT {{ var.value.db_password }}::int"}
   template: {type: echo, value: "{{ params[var.value.long_secret] }}"}
-  list: {type: echo, for_each: "{{ params[var.value.db_password] }}"}`), record.Failed)
+  list: {type: echo, for_each: "{{ params[var.value.db_password] }}"}
+  printed: {type: shell, command: "echo using {{ var.value.db_password }}"}
+  selected: {type: sql, connection: local, sql: "SELECT {{ var.value.long_secret }}::text"}
+  echoed: {type: echo, value: "{{ var.json.settings }}"}
+  listed: {type: echo, for_each: "{{ [var.value.env_token] }}"}
+  passed: {type: workflow, workflow: flow, params: {key: "{{ var.value.env_token }}"}}`), record.Failed)
+	if got := string(run.Tasks["printed"].Output); got != `"using ***"` {
+		t.Errorf("the command's output is %s", got)
+	}
+	for _, name := range []string{"selected", "echoed", "listed", "passed"} {
+		if got := errorOf(run.Tasks[name]); !strings.Contains(got, "it holds a secret") {
+			t.Errorf("%s fails with %q", name, got)
+		}
+	}
 	if seen := fmt.Sprint(d.lines("seen")); seen != "[hunter2-plain hunter2-env hunter2-nested etl]" {
 		t.Errorf("the task saw %s", seen)
 	}

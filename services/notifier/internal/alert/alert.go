@@ -57,7 +57,7 @@ func Post(ctx context.Context, attempt *worker.Attempt, spec *tasks.WebhookAlert
 	if err != nil {
 		return nil, err
 	}
-	call.HideAddress(attempt.Log)
+	call.HideAddress()
 	r, err := gather(ctx, attempt, spec.Alert)
 	if err != nil {
 		return nil, err

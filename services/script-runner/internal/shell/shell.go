@@ -45,7 +45,7 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Shell) (templ
 	var exit *exec.ExitError
 	switch {
 	case err == nil:
-		return output, worker.Permanent(outputErr)
+		return attempt.Log.Mask().RedactData(output), worker.Permanent(outputErr)
 	case !errors.As(err, &exit):
 		return nil, err
 	case exit.ExitCode() == skipStatus:
