@@ -34,6 +34,9 @@ func main() {
 		results = append(results, result)
 	}
 	bench.Check(writeTable(os.Stdout, results))
+	if path := os.Getenv("CHART"); path != "" {
+		bench.Check(os.WriteFile(path, []byte(chart(results)), 0o644))
+	}
 }
 
 // limitsOf lists, once each, the limits that the table needs for these workloads.
