@@ -149,3 +149,25 @@ func TestALogChunkThatComesTwiceIsKeptOnce(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+// Pools and cursors rely on a statement seeing what was committed while it waited for a lock.
+func TestADatabasesOwnDefaultsWeakenNothing(t *testing.T) {
+	t.Parallel()
+	url, ctx := pgtest.NewDatabase(t), t.Context()
+	conn := must(pgx.Connect(ctx, url))
+	defer conn.Close(ctx)
+	check(open(t, url).Migrate(ctx))
+	alter := "ALTER DATABASE " + pgx.Identifier{conn.Config().Database}.Sanitize()
+	must(conn.Exec(ctx, alter+" SET default_transaction_isolation = serializable; "+alter+` SET synchronous_commit = off;
+		ALTER TABLE sluice.audit ADD settings text DEFAULT current_setting('transaction_isolation') || ' ' || current_setting('synchronous_commit')`))
+	check(open(t, url).Audit(ctx, store.Deed{}))
+	var settings string
+	if check(conn.QueryRow(ctx, "SELECT settings FROM sluice.audit").Scan(&settings)); settings != "read committed on" {
+		t.Errorf("a transaction has %q", settings)
+	}
+
+	must(conn.Exec(ctx, alter+" SET default_transaction_read_only = on"))
+	if err := open(t, url).Audit(ctx, store.Deed{}); !store.Unavailable(err) {
+		t.Errorf("a standby is not waited out: %v", err)
+	}
+}
