@@ -5,38 +5,33 @@ import (
 	"slices"
 	"strconv"
 
-	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
 func (a *Axis) tupleReader() func(*jsontext.Decoder) error {
-	// Members are looked up by their JSON, so that only new ones are decoded.
 	known := make([]map[string]int32, len(a.Hierarchies))
 	for i := range known {
 		known[i], a.Hierarchies[i].Tuples = map[string]int32{}, make([]int32, 0, min(a.Size, pageSize))
 	}
+	var name []byte
 	return func(d *jsontext.Decoder) error {
 		place := 0
-		member := func() error {
-			document, err := d.ReadValue()
+		readName := func() error {
+			raw, err := d.ReadValue()
 			if place++; err != nil || place > len(known) {
 				return err
 			}
+			name, _ = jsontext.AppendUnquote(name[:0], raw) // the decoder has checked it, and what is not UTF-8 is replaced
 			h := &a.Hierarchies[place-1]
-			index, seen := known[place-1][string(document)]
+			index, seen := known[place-1][string(name)]
 			if !seen {
-				var m named
-				err = jsonv2.Unmarshal(document, &m, jsontext.AllowInvalidUTF8(true))
-				// One element may come in several forms, as with its own annotations under each parent.
-				if index, seen = known[place-1][m.Name]; !seen {
-					index, h.Names = int32(len(h.Names)), append(h.Names, m.Name)
-				}
-				known[place-1][string(document)], known[place-1][m.Name] = index, index
+				index, h.Names = int32(len(h.Names)), append(h.Names, string(name))
+				known[place-1][h.Names[index]] = index
 			}
 			h.Tuples = append(h.Tuples, index)
-			return err
+			return nil
 		}
-		err := inMember(d, "Members", func() error { return eachItem(d, member) })
+		err := inMember(d, "Members", func() error { return eachItem(d, func() error { return inMember(d, "Name", readName) }) })
 		if err == nil && place != len(known) {
 			err = fmt.Errorf("the server gave a tuple of %d members for %d hierarchies", place, len(known))
 		}
