@@ -100,11 +100,12 @@ func (e *Engine) join(r *run) {
 	}
 	e.arrivals++
 	r.line, r.turn, l.limit = l, turn{arrival: e.arrivals}, int(r.workflow.MaxActiveRuns)
-	if r.isNested() {
+	switch {
+	case r.isNested():
 		r.turn.yields = -r.Cause.Depth
-	} else if r.workflow.DependsOnPast() {
+	case r.workflow.DependsOnPast():
 		r.turn.date = r.LogicalDate
-	} else if r.Kind == record.Backfill {
+	case r.Kind == record.Backfill:
 		r.turn.yields = 1
 	}
 	if r.Kind != record.Backfill {

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/sluice-workflows/sluice/libs/expectation"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/worker"
@@ -40,7 +41,7 @@ func (r *rendering) unexpected(output template.Value) (reason string, _ error) {
 	if !ok {
 		return "", nil
 	}
-	expectation, err := spec.Expectation()
+	wanted, err := expectation.Of(spec)
 	if err != nil {
 		return "", worker.Permanent(err)
 	}
@@ -49,7 +50,7 @@ func (r *rendering) unexpected(output template.Value) (reason string, _ error) {
 		return "", nil
 	}
 	cell, _ := row.Get(row.Keys()[0])
-	if reason = expectation.UnmetBy(cell, show); reason != "" {
+	if reason = wanted.UnmetBy(cell, show); reason != "" {
 		reason = fmt.Sprintf("the first cell is %s, %s", show(cell), reason)
 	}
 	return reason, nil

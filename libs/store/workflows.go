@@ -120,7 +120,7 @@ func (s *Store) Deploy(ctx context.Context, d Deployment) (difference Difference
 	}
 	batch.Queue("INSERT INTO sluice.deployments SELECT id, edition, version, revision, deployed_at FROM sluice.workflows WHERE edition = " + thisEdition)
 	batch.Queue(removeWorkflows+"origin = ANY ($1) AND id NOT IN (SELECT unnest($2::text[])) RETURNING id",
-		d.Prune, append(ids, d.Keep...)).Query(func(rows pgx.Rows) (err error) {
+		d.Prune, slices.Concat(ids, d.Keep)).Query(func(rows pgx.Rows) (err error) {
 		difference.Pruned, err = pgx.CollectRows(rows, pgx.RowTo[string])
 		return err
 	})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/sluice-workflows/sluice/libs/expectation"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/tasks"
@@ -15,7 +16,7 @@ import (
 // SQL returns the handler of `sql.sensor`.
 func SQL(dialects sqldb.Dialects) worker.Handler {
 	return worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.SQLSensor) (template.Value, error) {
-		wanted, err := spec.Expectation()
+		wanted, err := expectation.Of(spec)
 		if err != nil {
 			return nil, worker.Permanent(err)
 		}

@@ -1,4 +1,5 @@
-package tasks
+// Package expectation judges the first cell that a sql.sensor finds, in production and in a rehearsal alike.
+package expectation
 
 import (
 	"errors"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 )
 
@@ -20,8 +22,8 @@ type Expectation struct {
 	something bool
 }
 
-// Expectation checks the rendered fields that say what the first cell should be.
-func (s *SQLSensor) Expectation() (e Expectation, err error) {
+// Of checks the rendered fields that say what the first cell should be.
+func Of(s *tasks.SQLSensor) (e Expectation, err error) {
 	e = Expectation{result: s.ExpectedResult, something: s.ExpectedResult == nil && s.AtLeast == nil && s.Until == ""}
 	if e.atLeast, err = optionalNumber("at_least", s.AtLeast); err != nil {
 		return e, err
