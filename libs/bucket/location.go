@@ -161,12 +161,12 @@ func (l Location) Files(ctx context.Context) (names []string, _ error) {
 	}
 	defer b.Close()
 	for objects := b.store.List(&blob.ListOptions{Prefix: b.Key, Delimiter: "/"}); ; {
-		object, err := objects.Next(ctx)
-		if errors.Is(err, io.EOF) {
+		switch object, err := objects.Next(ctx); {
+		case errors.Is(err, io.EOF):
 			return names, nil
-		} else if err != nil {
+		case err != nil:
 			return nil, err
-		} else if !strings.HasSuffix(object.Key, "/") {
+		case !strings.HasSuffix(object.Key, "/"):
 			names = append(names, path.Base(object.Key))
 		}
 	}
