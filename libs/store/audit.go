@@ -29,6 +29,12 @@ func (s *Store) Audit(ctx context.Context, deed Deed) error {
 	return s.pool.SendBatch(ctx, &batch).Close()
 }
 
+var insertDeeds = `
+	INSERT INTO sluice.audit (actor, address, action, target, detail, refused)
+	SELECT actor, address, action, left(target, 300), left(detail, 1000), refused
+	FROM (` + rowsOf("text text text text text bool uuid") + `) AS d (actor, address, action, target, detail, refused, run)
+	WHERE run IS NULL OR (SELECT true FROM sluice.inbox WHERE id = run)`
+
 func queueDeeds(batch *pgx.Batch, deeds []Deed) {
 	if len(deeds) == 0 {
 		return
@@ -36,12 +42,7 @@ func queueDeeds(batch *pgx.Batch, deeds []Deed) {
 	text := func(get func(*Deed) string) any {
 		return column(deeds, func(d *Deed) string { return storable(get(d)) })
 	}
-	batch.Queue(`
-		INSERT INTO sluice.audit (actor, address, action, target, detail, refused)
-		SELECT actor, address, action, left(target, 300), left(detail, 1000), refused
-		FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::bool[], $7::uuid[])
-			AS d (actor, address, action, target, detail, refused, run)
-		WHERE run IS NULL OR (SELECT true FROM sluice.inbox WHERE id = run)`,
+	batch.Queue(insertDeeds,
 		text(func(d *Deed) string { return d.Actor }), text(func(d *Deed) string { return d.Address }),
 		text(func(d *Deed) string { return d.Action }), text(func(d *Deed) string { return d.Target }),
 		text(func(d *Deed) string { return d.Detail }), column(deeds, func(d *Deed) bool { return d.Refused }),

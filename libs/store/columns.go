@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"strings"
 	"time"
@@ -68,6 +69,16 @@ func column[R, V any](rows []R, get func(*R) V) pgtype.FlatArray[V] {
 		values[i] = get(&rows[i])
 	}
 	return values
+}
+
+// rowsOf selects rows from parameters that are arrays of those types. In the select list, unnest
+// streams; in FROM, it would first copy each array to a store of its own.
+func rowsOf(types string) string {
+	var columns []string
+	for i, name := range strings.Fields(types) {
+		columns = append(columns, fmt.Sprintf("unnest($%d::%s[])", i+1, name))
+	}
+	return "SELECT " + strings.Join(columns, ", ")
 }
 
 // uuidValue spares pgx the detour through text that it takes for a uuid.UUID.

@@ -19,8 +19,14 @@ import (
 // ErrFenced tells a scheduler that a shard is no longer its own.
 var ErrFenced = errors.New("another scheduler has taken over a shard")
 
-// fencedCode is the SQLSTATE that hold_fences raises.
+// fencedCode is the SQLSTATE that holdFences raises.
 const fencedCode = "SL001"
+
+const (
+	fencedShards = "FROM sluice.shards WHERE id = ANY ($1::int[]) AND fence = ($2::bigint[])[array_position($1, id)]"
+	// holdFences raises unless every shard still has its fence, and keeps it so until the transaction ends.
+	holdFences = "SELECT sluice.fenced_off() WHERE cardinality($1::int[]) <> (SELECT count(*) FROM (SELECT " + fencedShards + " FOR SHARE) AS held)"
+)
 
 // A Batch is all that a scheduler decided in one turn.
 type Batch struct {
@@ -38,9 +44,7 @@ type Batch struct {
 var (
 	upsertRuns = `
 		INSERT INTO sluice.runs (` + runColumns + `)
-		SELECT * FROM unnest($1::uuid[], $2::text[], $3::text[], $4::int[], $5::text[], $6::bool[], $7::text[], $8::text[],
-			$9::text[], $10::text[], $11::text[], $12::text[], $13::text[], $14::text[], $15::bool[],
-			$16::timestamptz[], $17::timestamptz[], $18::timestamptz[], $19::timestamptz[], $20::timestamptz[], $21::text[], $22::int[], $23::text[])
+		` + rowsOf("uuid text text int text bool text text text text text text text text bool timestamptz timestamptz timestamptz timestamptz timestamptz text int text") + `
 		ON CONFLICT (id) DO UPDATE SET
 			state = excluded.state, cancelling = excluded.cancelling, error = excluded.error,
 			version = excluded.version, params = excluded.params, given = excluded.given, late = excluded.late, late_at = excluded.late_at,
@@ -49,8 +53,7 @@ var (
 
 	upsertTasks = `
 		INSERT INTO sluice.tasks (` + taskColumns("output", "items") + `)
-		SELECT * FROM unnest($1::uuid[], $2::text[], $3::int[], $4::text[], $5::int[], $6::int[], $7::int[], $8::text[],
-			$9::text[], $10::text[], $11::text[], $12::int[], $13::timestamptz[], $14::timestamptz[], $15::timestamptz[], $16::text[])
+		` + rowsOf("uuid text int text int int int text text text text int timestamptz timestamptz timestamptz text") + `
 		ON CONFLICT (run, item, task) DO UPDATE SET
 			state = excluded.state, attempt = excluded.attempt, failures = excluded.failures, losses = excluded.losses,
 			worker = excluded.worker, output = excluded.output, error = excluded.error,
@@ -67,7 +70,7 @@ func (s *Store) Commit(ctx context.Context, b *Batch) (Wakes, error) {
 		return nil, s.checkFences(ctx, ids, fences)
 	}
 	var batch pgx.Batch
-	batch.Queue("SELECT sluice.hold_fences($1, $2)", ids, fences)
+	batch.Queue(holdFences, ids, fences)
 	if len(b.Handled) > 0 {
 		batch.Queue("DELETE FROM sluice.inbox WHERE id = ANY ($1)", uuidValues(b.Handled))
 	}
@@ -105,9 +108,7 @@ func (s *Store) Commit(ctx context.Context, b *Batch) (Wakes, error) {
 // checkFences takes no lock, which would be a write and so wait for the disk.
 func (s *Store) checkFences(ctx context.Context, ids []int32, fences []int64) error {
 	var held int
-	err := s.pool.QueryRow(ctx, `
-		SELECT count(*) FROM sluice.shards WHERE id = ANY ($1::int[]) AND fence = ($2::bigint[])[array_position($1, id)]`,
-		ids, fences).Scan(&held)
+	err := s.pool.QueryRow(ctx, "SELECT count(*) "+fencedShards, ids, fences).Scan(&held)
 	if err != nil {
 		return fmt.Errorf("check fences: %w", err)
 	}

@@ -48,21 +48,30 @@ func (s *Store) Submit(ctx context.Context, all []Submission, deeds ...Deed) (Wa
 	return wakes, s.pool.SendBatch(ctx, &batch).Close()
 }
 
-func queueSubmissions(batch *pgx.Batch, all []Submission) Wakes {
-	wakes := Wakes{}
-	batch.Queue(`
+const intoInbox = " INSERT INTO sluice.inbox (id, shard, kind, workflow, source, payload) SELECT id, shard, 'start', workflow, source, payload FROM asked"
+
+var (
+	withAsked = `
 		WITH asked AS (
-			SELECT * FROM unnest($1::uuid[], $2::int[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[])
-				WITH ORDINALITY AS a (id, shard, workflow, version, key, fingerprint, source, payload, place)
+			SELECT * FROM (` + rowsOf("uuid int text text text text text text") + `, generate_subscripts($1, 1))
+				AS a (id, shard, workflow, version, key, fingerprint, source, payload, place)
 			WHERE version = '' OR version = (SELECT w.version FROM sluice.workflows w WHERE w.id = a.workflow AND NOT removed)
-		), first_use AS (
+		)`
+	submitKeyless = withAsked + intoInbox + " RETURNING shard, id"
+	submitKeyed   = withAsked + `, first_use AS (
 			INSERT INTO sluice.run_keys (workflow, key, run, fingerprint)
 			SELECT workflow, key, id, fingerprint FROM asked WHERE key <> '' ORDER BY workflow, key, place
 			ON CONFLICT DO NOTHING RETURNING run
-		)
-		INSERT INTO sluice.inbox (id, shard, kind, workflow, source, payload)
-		SELECT id, shard, 'start', workflow, source, payload FROM asked WHERE key = '' OR id IN (SELECT run FROM first_use)
-		RETURNING shard, id`,
+		)` + intoInbox + " WHERE key = '' OR id IN (SELECT run FROM first_use) RETURNING shard, id"
+)
+
+func queueSubmissions(batch *pgx.Batch, all []Submission) Wakes {
+	wakes := Wakes{}
+	statement := submitKeyless
+	if slices.ContainsFunc(all, func(s Submission) bool { return s.Key != "" }) {
+		statement = submitKeyed
+	}
+	batch.Queue(statement,
 		column(all, func(s *Submission) pgtype.UUID { return uuidValue(s.Run.ID) }),
 		column(all, func(s *Submission) int32 { return s.Run.Shard }),
 		column(all, func(s *Submission) string { return s.Run.Workflow }),

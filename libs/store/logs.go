@@ -15,6 +15,9 @@ import (
 // maxLoggedName, in bytes, keeps a task's name within what an index takes.
 const maxLoggedName = 800
 
+var insertLogs = "INSERT INTO sluice.logs (run, task, item, attempt, seq, logged_at, text) " +
+	rowsOf("uuid text int int int timestamptz text") + " ON CONFLICT DO NOTHING"
+
 // AppendLogs stores chunks, passing over those that it has. Writers take turns, so that
 // ids become visible in order and a reader's cursor skips nothing.
 func (s *Store) AppendLogs(ctx context.Context, chunks []record.LogChunk) error {
@@ -25,10 +28,7 @@ func (s *Store) AppendLogs(ctx context.Context, chunks []record.LogChunk) error 
 	})
 	var batch pgx.Batch
 	batch.Queue("SELECT pg_advisory_xact_lock($1)", logLock)
-	batch.Queue(`
-		INSERT INTO sluice.logs (run, task, item, attempt, seq, logged_at, text)
-		SELECT * FROM unnest($1::uuid[], $2::text[], $3::int[], $4::int[], $5::int[], $6::timestamptz[], $7::text[])
-		ON CONFLICT DO NOTHING`,
+	batch.Queue(insertLogs,
 		column(chunks, func(c *row) pgtype.UUID { return uuidValue(c.Run) }),
 		column(chunks, func(c *row) string { return storable(c.Task) }),
 		column(chunks, func(c *row) int { return c.Item }),

@@ -41,7 +41,7 @@ func TestASchedulerThatGoesSilentInsideACommitHoldsUpNoTakeover(t *testing.T) {
 	check(s.Migrate(ctx))
 	former, next := store.Lease{Owner: "former", Term: time.Hour}, store.Lease{Owner: "next", Term: time.Hour}
 	must(s.Acquire(ctx, former, nil, must(s.Renew(ctx, former))))
-	stall(t, url, "sluice state", "SELECT sluice.hold_fences('{0}', '{1}')")
+	stall(t, url, "sluice state", "SELECT FROM sluice.shards WHERE id = 0 FOR SHARE")
 	if ended := must(s.EndStalled(ctx, 0)); ended != 0 {
 		t.Fatal("a session was ended while its lease lasted")
 	}

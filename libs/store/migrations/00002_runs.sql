@@ -18,18 +18,11 @@ CREATE TABLE sluice.shards (
 );
 INSERT INTO sluice.shards (id) SELECT generate_series(0, 15);
 
--- Raises unless every shard still has its fence, and keeps it so until the transaction ends.
+-- Fails the commit of a scheduler whose fence is stale.
 -- +goose StatementBegin
-CREATE FUNCTION sluice.hold_fences(ids integer[], fences bigint[]) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    held bigint;
+CREATE FUNCTION sluice.fenced_off() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    SELECT count(*) INTO held FROM (
-        SELECT FROM sluice.shards WHERE id = ANY (ids) AND fence = fences[array_position(ids, id)] FOR SHARE
-    ) AS locked;
-    IF held <> cardinality(ids) THEN
-        RAISE EXCEPTION 'another scheduler has taken over a shard' USING ERRCODE = 'SL001';
-    END IF;
+    RAISE EXCEPTION 'another scheduler has taken over a shard' USING ERRCODE = 'SL001';
 END
 $$;
 -- +goose StatementEnd
