@@ -35,7 +35,7 @@ services:
   gateway: {replicas: 2} # behind an Ingress, add env: {SLUICE_PUBLIC_URL: https://…}
   scheduler: {replicas: 2}
   script-runner: {concurrency: 32, resources: {requests: {memory: 512Mi}, limits: {memory: 4Gi}}}
-  sql-executor: {concurrency: 16}
+  sql-executor: {concurrency: 32}
   iris-executor: {}
   csv-loader: {}
   tm1-slicer: {concurrency: 8, resources: {limits: {memory: 2Gi}}}

@@ -17,7 +17,6 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/sluice-workflows/sluice/libs/artifact"
-	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/scope"
@@ -70,10 +69,11 @@ func (w *worker) take(accepting, working context.Context, message jetstream.Msg)
 	if held == nil {
 		return
 	}
+	lookup := w.lookupFor(ctx, command)
 	if custody.NeedsClaim(command) {
 		w.reporter.claim(ctx, held)
 	}
-	w.reporter.finish(held, w.attempt(ctx, command))
+	w.reporter.finish(held, w.attempt(ctx, command, lookup))
 }
 
 func (w *worker) decode(ctx context.Context, payload []byte) (*events.Command, error) {
@@ -91,7 +91,7 @@ func (w *worker) decode(ctx context.Context, payload []byte) (*events.Command, e
 }
 
 // attempt runs the command, unless ctx has already ended, and says how that went.
-func (w *worker) attempt(ctx context.Context, command *events.Command) record.Result {
+func (w *worker) attempt(ctx context.Context, command *events.Command, lookup Lookup) record.Result {
 	result := record.Result{AttemptID: command.AttemptID}
 	if ctx.Err() != nil {
 		result.Outcome, result.Error = judge(ctx, ctx.Err())
@@ -121,7 +121,7 @@ func (w *worker) attempt(ctx context.Context, command *events.Command) record.Re
 		defer cancel()
 	}
 
-	output, err := w.execute(ctx, command, log, sensing)
+	output, err := w.execute(ctx, command, log, lookup)
 	if err == nil {
 		// The work is done, so its output is kept even if the attempt is stopped now.
 		// A retry would repeat the work, which is not what would have failed.
@@ -152,7 +152,7 @@ func (w *worker) attempt(ctx context.Context, command *events.Command) record.Re
 	return result
 }
 
-func (w *worker) execute(ctx context.Context, command *events.Command, log *Log, sensing bool) (_ template.Value, err error) {
+func (w *worker) execute(ctx context.Context, command *events.Command, log *Log, lookup Lookup) (_ template.Value, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			log.Printf("%s", debug.Stack())
@@ -166,12 +166,7 @@ func (w *worker) execute(ctx context.Context, command *events.Command, log *Log,
 	attempt := &Attempt{
 		AttemptID: command.AttemptID, Workflow: command.Scope.Workflow, Log: log, Artifacts: w.artifacts, Memo: command.Memo, Reapplied: command.Reapplied,
 		Announce: func(progress *events.Progress) { _ = w.bus.Publish(progress.Subject(), events.TypeProgress, progress) },
-		Lookup: func(ctx context.Context, id string) (connection.Connection, error) {
-			if sensing {
-				return w.resolver.RecentConnection(ctx, command.Scope.Grant, id)
-			}
-			return w.resolver.Connection(ctx, command.Scope.Grant, id)
-		},
+		Lookup:   lookup,
 		Background: func(ctx context.Context, alert *record.Alert) (events.Background, error) {
 			return w.resolver.Background(ctx, command.Scope.Grant, alert)
 		},

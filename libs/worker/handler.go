@@ -58,7 +58,7 @@ type Attempt struct {
 	// Background asks the gateway for what an alert says besides its facts.
 	Background func(ctx context.Context, alert *record.Alert) (events.Background, error)
 	// Lookup fetches a connection. Handlers call Connection instead.
-	Lookup func(ctx context.Context, id string) (connection.Connection, error)
+	Lookup Lookup
 	// Announce, if set, publishes progress. Handlers call Progress instead.
 	Announce func(progress *events.Progress)
 

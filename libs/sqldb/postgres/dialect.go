@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"io"
+	"math/rand/v2"
 	"net"
 	"reflect"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/sluice-workflows/sluice/libs/connection"
+	"github.com/sluice-workflows/sluice/libs/service"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 )
@@ -21,6 +23,8 @@ import (
 const (
 	// idleTimeout is how long a connection that no task uses is kept.
 	idleTimeout = 30 * time.Second
+	// roomPatience bounds the wait for a full server. It outlasts other executors' idle connections.
+	roomPatience = 2 * idleTimeout
 	// patience bounds the wait for a server to answer housekeeping or a cancel request.
 	patience = 5 * time.Second
 )
@@ -37,8 +41,19 @@ type Dialect struct {
 }
 
 // Open returns a fresh session, whose notices go to log. A connection is reused
-// only for the very same settings, so a changed password applies at once.
+// only for the very same settings, so a changed password applies at once. If the
+// server has no room for another, Open waits for one, of the server's or of this pool's.
 func (d *Dialect) Open(ctx context.Context, target connection.Connection, log sqldb.Log) (sqldb.Session, error) {
+	deadline := time.Now().Add(roomPatience)
+	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		s, err := d.open(ctx, target, log)
+		if !hasCode(err, tooManyConnections) || time.Now().After(deadline) || !service.Sleep(ctx, pause+rand.N(pause)) {
+			return s, err
+		}
+	}
+}
+
+func (d *Dialect) open(ctx context.Context, target connection.Connection, log sqldb.Log) (sqldb.Session, error) {
 	for s := d.takeIdle(target); s != nil; s = d.takeIdle(target) {
 		if s.resume(ctx) == nil {
 			s.log = log

@@ -33,6 +33,7 @@ const (
 	undefinedFunction     = "42883"
 	duplicateSchema       = "42P06"
 	duplicateTable        = "42P07"
+	tooManyConnections    = "53300"
 	lockNotAvailable      = "55P03"
 )
 

@@ -2,11 +2,13 @@ package sqltask_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"net"
 	"net/url"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -42,6 +44,25 @@ func TestAConnectionThatDiedWhileIdleIsReplaced(t *testing.T) {
 	newTask(t, db, "sql").run(fields{"sql": "SELECT 1"})
 	db.Want("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'sluice'", "t")
 	want(t, newTask(t, db, "sql").rows(fields{"sql": "SELECT 2 AS n"}), `[{"n":2}]`)
+}
+
+func TestTasksTakeTurnsOnAFullServer(t *testing.T) {
+	t.Parallel()
+	db := sqltest.New(t)
+	address, err := url.Parse(db.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	role := "few_" + strings.ToLower(rand.Text())
+	db.Query("CREATE ROLE " + role + " LOGIN PASSWORD 'secret' CONNECTION LIMIT 2")
+	address.User = url.UserPassword(role, "secret")
+	var tasks sync.WaitGroup
+	for range 8 {
+		k := newTask(t, db, "sql")
+		k.Connections["db"] = address.String()
+		tasks.Go(func() { want(t, k.rows(fields{"sql": "SELECT 1 AS n FROM pg_sleep(0.02)"}), `[{"n":1}]`) })
+	}
+	tasks.Wait()
 }
 
 func TestCancellingStopsTheQueryOnTheServer(t *testing.T) {

@@ -24,7 +24,8 @@ func replicas() bench.Workload {
 		started := 0
 		rate := func(count int) float64 {
 			for ; started < count; started++ {
-				bench.Start(fmt.Sprint("sql-executor", started), executorEnv(), filepath.Join(os.Getenv("PEERS_SLUICE_BIN"), "sql-executor"))
+				bench.Start(fmt.Sprint("sql-executor", started), append(executorEnv(), fmt.Sprint("SLUICE_CONCURRENCY=", slots)),
+					filepath.Join(os.Getenv("PEERS_SLUICE_BIN"), "sql-executor"))
 			}
 			run := func(tasks int) { runOne("waiting", fmt.Sprintf(`{"n":%d}`, tasks), tasks) }
 			run(6 * slots * count) // until all have started, and have their connections
