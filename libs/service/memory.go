@@ -16,6 +16,8 @@ const (
 	// A small heap may grow by more: by what it allocates in restTime, within these bounds.
 	minHeadroom, maxHeadroom = 6 << 20, 32 << 20
 	restTime                 = 500 * time.Millisecond
+	// quietTime without a collection tells that a burst is over.
+	quietTime = 3 * time.Second
 )
 
 // PaceCollector sets, after each collection and until ctx ends, how much the heap may grow by before the
@@ -26,13 +28,13 @@ func PaceCollector(ctx context.Context) {
 		return
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
-	percent, allocated, since := 100, uint64(0), time.Now()
-	for awaitCollection(ctx) {
+	percent, allocated, since, busy := 100, uint64(0), time.Now(), true
+	for awaitCollection(ctx, busy) {
 		metrics.Read(samples)
-		rate := float64(samples[1].Value.Uint64()-allocated) / time.Since(since).Seconds()
-		allocated, since = samples[1].Value.Uint64(), time.Now()
+		live, rate := samples[0].Value.Uint64(), float64(samples[1].Value.Uint64()-allocated)/time.Since(since).Seconds()
+		allocated, since, busy = samples[1].Value.Uint64(), time.Now(), rate*restTime.Seconds() > minHeadroom
 		// Setting it stops the world, so it moves in steps.
-		if next := growth(samples[0].Value.Uint64(), rate) / 20 * 20; next != percent {
+		if next := growth(live, rate) / 20 * 20; next != percent {
 			percent = next
 			debug.SetGCPercent(percent)
 		}
@@ -45,10 +47,13 @@ func growth(live uint64, rate float64) int {
 	return min(max(int(100*headroom/float64(live+1)), minGrowth), maxGrowth)
 }
 
-// awaitCollection returns false if ctx ends first.
-func awaitCollection(ctx context.Context) bool {
+// awaitCollection returns false if ctx ends first. When a busy process has gone quiet, it collects, and gives memory back.
+func awaitCollection(ctx context.Context, busy bool) bool {
 	collected := make(chan struct{})
 	runtime.AddCleanup(new(*byte), func(c chan struct{}) { close(c) }, collected)
+	if busy {
+		defer time.AfterFunc(quietTime, debug.FreeOSMemory).Stop()
+	}
 	select {
 	case <-collected:
 		return true
