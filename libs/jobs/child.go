@@ -50,7 +50,8 @@ func (d *Doer) startChild(ctx context.Context, job *engine.Job, spec *tasks.Chil
 		order.Cause.ParentTask = &job.Row.TaskID
 	}
 	child, err := target.NewRun(telemetry.WithParent(ctx, job.Run.Trace.Span), d.Artifacts, order)
-	if err == nil && slices.Contains(order.Cause.Lineage, target.ID) {
+	// The children of a workflow's first run are as many as its list, and only theirs can multiply.
+	if err == nil && slices.Contains(job.Run.Cause.Lineage, target.ID) {
 		err = d.offspring.admit(&child)
 	}
 	if err != nil {
