@@ -165,6 +165,16 @@ func TestDatesThatStayTextNameTheValueAtFault(t *testing.T) {
 	}
 }
 
+func TestAWordAboveNumbersIsData(t *testing.T) {
+	for _, top := range []string{"article,size\nshirt,XL", "old,new\nALL,Total", "setting,value\nhost,db1", "city,postcode\nLondon,SW1A"} {
+		for _, options := range []Options{{}, {AllText: true}} {
+			header, row, _ := strings.Cut(strings.ReplaceAll(top, ",", "|"), "\n")
+			want := strings.ReplaceAll(header, "|", ":text|") + ":text\n" + row + "\na|38\nb|40\nc|42"
+			wantTable(t, top+"\na,38\nb,40\nc,42\n", options, want)
+		}
+	}
+}
+
 func TestOptionsSettleWhatIsOpen(t *testing.T) {
 	for name, c := range map[string]struct {
 		content string
@@ -221,6 +231,7 @@ func TestFaultsNameTheirPlaceAndRemedy(t *testing.T) {
 		"title with a comma":   {"Sales, 2026\nk,v\na,1\nb,2\n", Options{}, []string{"line 1", "`header_line` to 2"}},
 		"title as wide":        {"Report,Sales\nBy,us\n\nk,v\na,1\nb,2\n", Options{}, []string{"line 1", "`header_line` to 4"}},
 		"title of two cells":   {"Report,Sales\nk,v\na,1\nb,2\nc,3\n", Options{}, []string{"line 1", "`header_line` to 2 or 1"}},
+		"title above a name":   {"Acme,North\nk,Net amount\na,1\nb,2\nc,3\n", Options{}, []string{"line 2", "`header_line`"}},
 		"title of three cells": {"Report,Sales,North\nk,v,w\na,1,2\nb,2,3\n", Options{}, []string{"line 2", "`header_line: 2`"}},
 		"not UTF-8":            {"k,v\nx,y\nx,Zo\xeb\n", Options{}, []string{"line 3", `Zo\xeb`, "`encoding`"}},
 		"wrong encoding":       {"v\n\x81\x20\n", Options{Encoding: "shift_jis"}, []string{"line 2", "`encoding`"}},

@@ -73,8 +73,8 @@ func findHeaderBelowWideTitle(sample []record) (int, error) {
 	return 0, nil
 }
 
-// doubtNamesBelow refuses a header that is followed by another, as under the title "Report,Sales". The
-// second could be a row with one odd value, but the more rows have none, the less likely it is to come first.
+// doubtNamesBelow refuses a header that is followed by another, as under the title "Report,Sales". A clean
+// file with one word above its numbers has the same shape, so the words too must speak of a title or a header.
 func doubtNamesBelow(table []record, s *settings) error {
 	const enoughRows = 3
 	if len(table) < 2+enoughRows {
@@ -84,10 +84,18 @@ func doubtNamesBelow(table []record, s *settings) error {
 	name := second.nameAboveTypedColumn(table[2:])
 	if name == nil || s.isNull(name) || oddNumber.Match(name) {
 		return nil
+	} else if !titleWord.Match(first.fields[0].text) && !headingWord.Match(name) {
+		return nil
 	}
 	return faultf(second.line, "", "%s is the only text in its column, so this line may be the header and line %d a title; set `header_line` to %d or %[2]d",
 		Excerpt(name), first.line, second.line)
 }
+
+// titleWord matches how a title starts, and headingWord what numbers or dates are apt to stand under.
+var (
+	titleWord   = regexp.MustCompile(`(?i)\b(report|export|extract|summary|overview|statement|generated|printed)\b`)
+	headingWord = regexp.MustCompile(`(?i)(^|[\W_])(amount|value|count|number|qty|quantity|price|cost|revenue|sales|balance|date|year|id)($|[\W_])`)
+)
 
 // oddNumber matches what is meant as a number, and not as a name: #DIV/0!, Infinity, about 5.
 var oddNumber = regexp.MustCompile(`^(?i)(\PL|inf(inity)?$|.*\s\d)`)
