@@ -87,6 +87,9 @@ func retryAfter(header http.Header) time.Duration {
 func (d *Download) receive(ctx context.Context, answer *webcall.Stream) error {
 	switch err := answer.Err(); {
 	case answer.Status == http.StatusNotFound, answer.Status == http.StatusGone:
+		if d.Size > 0 { // as with a link that serves once
+			return fmt.Errorf("%w, after an earlier download that may have been cut off", err)
+		}
 		return notFoundError{err}
 	case err != nil:
 		return err

@@ -215,6 +215,14 @@ func TestABodyWithNoEndInSightMustComeTwice(t *testing.T) {
 	}
 }
 
+func TestALinkThatServesOnceIsNotTakenForMissing(t *testing.T) {
+	f := newFetcher(t)
+	var tries atomic.Int32
+	answers := []string{"200 OK\r\n\r\n" + strings.TrimSuffix(sales, "\n"), "410 Gone\r\n\r\n"}
+	f.serve(func(w http.ResponseWriter, r *http.Request) { raw(answers[tries.Add(1)-1])(w, r) })
+	f.fails(`{"urls": "{{ params.server }}/a.csv"}`, "may have been cut off")
+}
+
 func TestCredentialsStayWithTheirHost(t *testing.T) {
 	f := newFetcher(t)
 	other := f.serve(func(w http.ResponseWriter, r *http.Request) {
