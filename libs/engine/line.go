@@ -153,19 +153,28 @@ func (r *run) isNested() bool {
 	return r.Cause.ParentTask != nil && r.Cause.Parent.Workflow == r.Workflow
 }
 
+func (l *line) hasLender(r *run) bool { return r.isNested() && l.active[r.Cause.Parent.ID] != nil }
+
 // lendsPlace reports whether the first in line is nested, and has room if the runs that
 // wait for nested ones do not count. Otherwise those could hold all places for ever.
 func (l *line) lendsPlace() bool {
-	if !l.queued[0].isNested() {
+	// One that was cleared after its parent ended has no lender, and must not hold up those that have.
+	for first := l.queued[0]; first.turn.yields < 0 && !l.hasLender(first); first = l.queued[0] {
+		l.queued.remove(first)
+		first.turn.yields = 0
+		l.queued.put(first)
+	}
+	if !l.hasLender(l.queued[0]) {
 		return false
 	}
-	lenders := map[uuid.UUID]bool{l.queued[0].Cause.Parent.ID: true}
+	parent, lenders := l.queued[0].Cause.Parent.ID, map[uuid.UUID]bool{}
 	for _, r := range l.active {
-		if r.isNested() {
+		if l.hasLender(r) {
 			lenders[r.Cause.Parent.ID] = true
 		}
 	}
-	return len(l.active)-len(lenders) < l.limit
+	// A first child takes its parent's own place, even if the limit has been lowered since that began.
+	return !lenders[parent] || len(l.active)-len(lenders) < l.limit
 }
 
 // makeWay queues a run again if it only waits for the past, and an older one waits for its
