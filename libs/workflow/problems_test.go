@@ -1,6 +1,7 @@
 package workflow_test
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
@@ -36,12 +38,18 @@ func refusedWorkflows(t testing.TB) (whole *txtar.Archive, workflows []txtar.Fil
 func TestProblems(t *testing.T) {
 	want, workflows := refusedWorkflows(t)
 	got := &txtar.Archive{Comment: want.Comment}
+	// The list is left out of what is expected, so that a new type changes nothing here.
+	var names []string
+	for _, kind := range tasks.Public() {
+		names = append(names, kind.Name)
+	}
+	allTypes := []byte(strings.Join(names, ", "))
 	for _, file := range workflows {
 		_, err := workflow.Parse(workflow.File{Name: file.Name, Text: file.Data, ID: "w"})
 		if _, ok := errors.AsType[workflow.Problems](err); !ok {
 			t.Errorf("%s: got %v; want problems", file.Name, err)
 		}
-		got.Files = append(got.Files, file, txtar.File{Name: "problems", Data: fmt.Appendln(nil, err)})
+		got.Files = append(got.Files, file, txtar.File{Name: "problems", Data: bytes.ReplaceAll(fmt.Appendln(nil, err), allTypes, []byte("ALL TYPES"))})
 	}
 	if *update {
 		if err := os.WriteFile(problemsFile, txtar.Format(got), 0o600); err != nil {
