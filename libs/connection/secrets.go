@@ -23,6 +23,20 @@ func (c Connection) Secrets() []string {
 	return slices.DeleteFunc(slices.Compact(secrets), func(s string) bool { return s == "" })
 }
 
+// plainKey matches the names that hold a secret's word and say that they are something else, such as auth_type.
+var plainKey = regexp.MustCompile(`(?i)(type|method|mode|scheme|mechanism|source|url|uri|endpoint|file|path|name|column|` +
+	`authentication|authenticator|author|authority|(primary|partition|sort|project)[\W_]*key)$`)
+
+// Credentials lists the Secrets that data has no other reason to hold. The rest are hidden in case, and may well
+// be what data is about: a long step of an address is a tenant's id more often than a key.
+func (c Connection) Credentials() []string {
+	c.Extra = maps.Clone(c.Extra)
+	maps.DeleteFunc(c.Extra, func(key, _ string) bool { return secretKey.MatchString(key) && plainKey.MatchString(key) })
+	return slices.DeleteFunc(c.Secrets(), func(secret string) bool {
+		return slices.ContainsFunc([]string{c.ID, c.Login, c.Schema, c.Host}, func(name string) bool { return strings.Contains(name, secret) })
+	})
+}
+
 // Public returns the connection without its password, or any setting that holds a secret.
 func (c Connection) Public() Connection {
 	for _, key := range c.keysInPath() {

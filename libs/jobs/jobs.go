@@ -99,7 +99,7 @@ func (d *Doer) try(ctx context.Context, job *engine.Job, now time.Time) (answer 
 		return answer, err
 	}
 	var mask secret.Mask
-	scope.GuardVariables(c, mask.Guard)
+	scope.GuardVariables(c, &mask)
 	defer func() { err = mask.RedactError(err) }()
 	switch job.Kind {
 	case engine.Check:

@@ -55,7 +55,7 @@ func (d *Doer) order(ctx context.Context, target launch.Target, trigger *workflo
 		return nil, err
 	}
 	var mask secret.Mask
-	scope.GuardVariables(c, mask.Guard)
+	scope.GuardVariables(c, &mask)
 	defer func() { err = mask.RedactError(err) }()
 	if trigger.Where != "" {
 		if holds, err := trigger.Where.Holds(c, nil); !holds {

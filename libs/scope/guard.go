@@ -5,12 +5,20 @@ import (
 	"github.com/sluice-workflows/sluice/libs/variable"
 )
 
-// GuardVariables calls guard with the secrets of each variable that is read in c.
-func GuardVariables(c *template.Context, guard func(secrets ...string)) {
+// A Guardian keeps some secrets out of logs and errors, and some out of data too.
+type Guardian interface {
+	Hide(secrets ...string)
+	Guard(secrets ...string)
+}
+
+// GuardVariables tells guardian the secrets of each variable that is read in c.
+func GuardVariables(c *template.Context, guardian Guardian) {
 	lookup := c.Variable
 	c.Variable = func(name string) (string, bool, error) {
 		value, found, err := lookup(name)
-		guard(variable.Variable{Name: name, Value: value}.Secrets()...)
+		read := variable.Variable{Name: name, Value: value}
+		guardian.Hide(read.Secrets()...)
+		guardian.Guard(read.Credentials()...)
 		return value, found, err
 	}
 }

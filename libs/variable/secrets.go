@@ -36,9 +36,20 @@ func (v Variable) Public() (value *string, hidden bool) {
 
 // Secrets lists the texts that a log must not show once the variable has been read:
 // what Public leaves out, as it is and as messages are apt to spell it.
-func (v Variable) Secrets() (secrets []string) {
+func (v Variable) Secrets() []string { return v.secrets(secretName.MatchString(v.Name)) }
+
+// Credentials lists the Secrets that data has no other reason to hold. Where JSON has keys
+// that say which part is secret, the rest is settings, such as a host or a project's name.
+func (v Variable) Credentials() []string {
+	if named := v.secrets(false); len(named) > 0 {
+		return named
+	}
+	return v.Secrets()
+}
+
+func (v Variable) secrets(whole bool) (secrets []string) {
 	add := func(secret string) { secrets = append(secrets, spellings(secret)...) }
-	document, whole := v.document(), secretName.MatchString(v.Name)
+	document := v.document()
 	mask(document, whole, add)
 	switch document.(type) {
 	case map[string]any, []any: // a log hides line by line, and a brace is no secret

@@ -186,7 +186,7 @@ func (w *worker) execute(ctx context.Context, command *events.Command, log *Log,
 	if attempt.Template, err = w.resolverFor(w.Handlers[i].Type).Context(ctx, command.AttemptID, &command.Scope); err != nil {
 		return nil, err
 	}
-	scope.GuardVariables(attempt.Template, log.Guard)
+	scope.GuardVariables(attempt.Template, log)
 	written, err := template.FromJSON(command.Fields)
 	if err != nil {
 		return nil, err

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/connection"
@@ -79,13 +78,8 @@ func (a *Attempt) LedgerKey() record.TaskID {
 // attempt's log, error and output.
 func (a *Attempt) Connection(ctx context.Context, id string) (connection.Connection, error) {
 	c, err := a.Lookup(ctx, id)
-	for _, secret := range c.Secrets() {
-		if slices.Contains([]string{c.ID, c.Login, c.Schema, c.Host}, secret) {
-			a.Log.Hide(secret) // data may well name those
-		} else {
-			a.Log.Guard(secret)
-		}
-	}
+	a.Log.Hide(c.Secrets()...)
+	a.Log.Guard(c.Credentials()...)
 	return c, err
 }
 
