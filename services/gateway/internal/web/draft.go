@@ -114,13 +114,22 @@ func (d draft) add(taskType, operator string) (name string, _ error) {
 }
 
 func (d draft) remove(task string) error {
-	err := d.Delete("tasks", task)
-	for _, other := range d.names() {
-		if err == nil {
-			err = d.disconnect(task, other)
-		}
+	if err := d.Delete("tasks", task); err != nil {
+		return err
 	}
-	return err
+	return d.inEachTask(func(other string) error { return d.disconnect(task, other) })
+}
+
+// inEachTask writes the text once, however many tasks edit changes.
+func (d draft) inEachTask(edit func(task string) error) error {
+	return d.Together(func() error {
+		for _, task := range d.names() {
+			if err := edit(task); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // taskAt returns the task that a line of the text belongs to, if any.

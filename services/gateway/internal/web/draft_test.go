@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -81,6 +82,44 @@ func TestATemplateWithoutQuotesIsNotRewrittenAsAMapping(t *testing.T) {
 	for _, typed := range []string{"DAY: {{ ds }}", "[a, {{ ds }}]"} {
 		if _, err := (setting{takes: asMapping}).read(typed); err == nil {
 			t.Errorf("%s is taken", typed)
+		}
+	}
+}
+
+func TestChangingATaskThatAllOthersNeedCostsInProportion(t *testing.T) {
+	// In the text, NEEDS is the key as a whole, which removing the task takes away.
+	written := func(pairs int, name, needs string) string {
+		var text strings.Builder
+		for i := range pairs {
+			fmt.Fprintf(&text, "  a%d:   # stays\n    type:  echo\nNEEDS    value: x {{ tasks.NAME.output }}\n  b%[1]d: {type: noop, if: tasks.NAME.output}\n", i)
+		}
+		return strings.NewReplacer("NAME", name, "NEEDS", needs).Replace(text.String())
+	}
+	const first = "tasks:\n  %s: {type: noop}\n"
+	allocations := func(pairs int) float64 {
+		return testing.AllocsPerRun(1, func() {
+			d := draftOf(t, fmt.Sprintf(first, "hub")+written(pairs, "hub", "    needs: hub\n"))
+			if err := d.rename("hub", "root"); err != nil || d.String() != fmt.Sprintf(first, "root")+written(pairs, "root", "    needs: root\n") {
+				t.Fatalf("%v\n%s", err, d)
+			}
+			if err := d.remove("root"); err != nil || d.String() != "tasks:\n"+written(pairs, "root", "") {
+				t.Fatalf("%v\n%s", err, d)
+			}
+		})
+	}
+	if few, many := allocations(10), allocations(100); many > 15*few {
+		t.Errorf("ten times the tasks take %.0f times the allocations", many/few)
+	}
+}
+
+func TestRemovingATaskGoesThroughAnchorsAndJSON(t *testing.T) {
+	for written, want := range map[string]string{
+		"tasks:\n  a: {}\n  b: &b\n    type: noop\n    needs: a\n  c: *b\n": "tasks:\n  b: &b\n    type: noop\n  c: *b\n",
+		"tasks:\n  a: {}\n  b:\n    needs: a\n  c:\n    needs: [a, b]\n":    "tasks:\n  b: {}\n  c:\n    needs: [b]\n",
+		`{"tasks": {"a": {}, "b": {"if": 1, "needs": "a"}}}`:                "tasks:\n  b:\n    if: 1\n",
+	} {
+		if d := draftOf(t, written); d.remove("a") != nil || d.String() != want {
+			t.Errorf("%s became\n%s", written, d)
 		}
 	}
 }

@@ -72,8 +72,8 @@ func (d draft) rename(task, to string) error {
 	}
 	before := *d.Document
 	err := cmp.Or(d.Rename(to, "tasks", task), d.renameUnder(task, to, "defaults"))
-	for _, other := range d.names() {
-		err = cmp.Or(err, d.renameUnder(task, to, "tasks", other))
+	if err == nil {
+		err = d.inEachTask(func(other string) error { return d.renameUnder(task, to, "tasks", other) })
 	}
 	if err != nil {
 		*d.Document = before

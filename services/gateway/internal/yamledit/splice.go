@@ -22,7 +22,7 @@ func locate(lines []string, mapping *yaml.Node, i, limit int) spot {
 	last := mapping.Content[len(mapping.Content)-2]
 	if i >= 0 {
 		if s.key, last = mapping.Content[i], mapping.Content[i]; i+2 < len(mapping.Content) {
-			s.end = mapping.Content[i+2].Line - 1
+			s.end = max(mapping.Content[i+2].Line-1, 0) // a key that a batch has added has no line
 		}
 	}
 	// The library counts some line ends that the text is not split at. What comes of that is checked like the rest.
@@ -35,13 +35,26 @@ func locate(lines []string, mapping *yaml.Node, i, limit int) spot {
 		}
 	}
 	if s.start = s.end; s.key != nil {
-		s.start = min(s.key.Line-1, s.end)
+		s.start = max(min(s.key.Line-1, s.end), 0)
 	}
 	return s
 }
 
-// splice writes the entry anew, as it is in the tree now.
-func (s spot) splice(lines []string) string {
+// splice writes entries anew, which are in the order of their lines. It passes over any that lies in the one before.
+func splice(lines []string, spots ...spot) string {
+	var text strings.Builder
+	next := 0
+	for _, s := range spots {
+		if s.start >= next {
+			text.WriteString(strings.Join(lines[next:s.start], "") + s.entry())
+			next = s.end
+		}
+	}
+	return text.String() + strings.Join(lines[next:], "")
+}
+
+// entry is the text of the entry as it is in the tree now.
+func (s spot) entry() string {
 	i := slices.Index(s.mapping.Content, s.key)
 	if s.key == nil {
 		i = len(s.mapping.Content) - 2
@@ -58,5 +71,5 @@ func (s spot) splice(lines []string) string {
 			entry.WriteString(line)
 		}
 	}
-	return strings.Join(lines[:s.start], "") + entry.String() + strings.Join(lines[s.end:], "")
+	return entry.String()
 }

@@ -15,6 +15,10 @@ import (
 type Document struct {
 	text string
 	tree *yaml.Node
+	// indexes spare a search of a mapping for each key, as a workflow may have 10,000 tasks.
+	indexes map[*yaml.Node]keyIndex
+	// batch is set during Together.
+	batch *batch
 }
 
 // Parse takes text with no value in it as an empty mapping.
@@ -29,7 +33,7 @@ func Parse(text string) (*Document, error) {
 	if tree.Content[0].Kind != yaml.MappingNode {
 		return nil, errors.New("its top is not a mapping of keys to values")
 	}
-	return &Document{text, tree}, nil
+	return &Document{text: text, tree: tree, indexes: map[*yaml.Node]keyIndex{}}, nil
 }
 
 func load(text string) (*yaml.Node, error) {
@@ -52,7 +56,7 @@ func (d *Document) String() string { return d.text }
 func (d *Document) Get(path ...string) *yaml.Node {
 	n := d.tree.Content[0]
 	for _, key := range path {
-		n = child(n, key, 0)
+		n = d.child(n, key, 0)
 	}
 	return n
 }
@@ -82,16 +86,16 @@ func resolved(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-func child(n *yaml.Node, key string, depth int) *yaml.Node {
+func (d *Document) child(n *yaml.Node, key string, depth int) *yaml.Node {
 	if n = resolved(n); n == nil || n.Kind != yaml.MappingNode || depth > maxMerges {
 		return nil
 	}
-	if i := indexOf(n, key); i >= 0 {
+	if i := d.indexOf(n, key); i >= 0 {
 		return resolved(n.Content[i+1])
 	}
-	if i := indexOf(n, "<<"); i >= 0 {
+	if i := d.indexOf(n, "<<"); i >= 0 {
 		for _, merged := range Elements(n.Content[i+1]) {
-			if found := child(merged, key, depth+1); found != nil {
+			if found := d.child(merged, key, depth+1); found != nil {
 				return found
 			}
 		}
@@ -99,11 +103,23 @@ func child(n *yaml.Node, key string, depth int) *yaml.Node {
 	return nil
 }
 
-func indexOf(mapping *yaml.Node, key string) int {
-	for i := 0; i < len(mapping.Content); i += 2 {
-		if mapping.Content[i].Value == key {
-			return i
+// A keyIndex has the place of each key of a mapping, for as long as that keeps its size.
+type keyIndex struct {
+	size   int
+	places map[string]int
+}
+
+func (d *Document) indexOf(mapping *yaml.Node, key string) int {
+	index := d.indexes[mapping]
+	if index.size != len(mapping.Content) {
+		index = keyIndex{len(mapping.Content), make(map[string]int, len(mapping.Content)/2)}
+		for i := index.size - 2; i >= 0; i -= 2 {
+			index.places[mapping.Content[i].Value] = i
 		}
+		d.indexes[mapping] = index
+	}
+	if i, found := index.places[key]; found {
+		return i
 	}
 	return -1
 }
@@ -121,6 +137,7 @@ func (d *Document) Set(value *yaml.Node, path ...string) error {
 			fresh.LineComment = old.LineComment
 		}
 		*old = fresh
+		delete(d.indexes, old)
 	})
 }
 
@@ -170,28 +187,23 @@ func (d *Document) respell(to string, path []string) bool {
 // change calls edit with the mapping that has the path's last key, and that key's index or -1.
 // On an error the document is as it was.
 func (d *Document) change(path []string, edit func(mapping *yaml.Node, i int)) error {
+	if d.batch != nil {
+		spots, err := d.reach(d.tree, d.batch.lines, path, edit)
+		d.batch.note(spots)
+		return err
+	}
 	tree, err := load(d.text)
 	if err != nil {
 		return err
 	}
 	lines := strings.SplitAfter(d.text, "\n")
-	mapping, end := tree.Content[0], len(lines)-1
-	var spots []spot
-	for depth, key := range path {
-		i := indexOf(mapping, key)
-		if len(spots) == depth && mapping.Style&yaml.FlowStyle == 0 && len(mapping.Content) > 0 && mapping.Line > 0 {
-			spots = append(spots, locate(lines, mapping, i, end))
-			end = spots[depth].end
-		}
-		if depth == len(path)-1 {
-			edit(mapping, i)
-		} else if mapping = enter(mapping, key, i); mapping == nil {
-			return fmt.Errorf("%s is not a mapping", strings.Join(path[:depth+1], "."))
-		}
+	spots, err := d.reach(tree, lines, path, edit)
+	if err != nil {
+		return err
 	}
 	// The smallest part is tried first. Whatever is written must read back as the tree that was meant.
 	for _, s := range slices.Backward(spots) {
-		if d.adopt(s.splice(lines), tree) {
+		if d.adopt(splice(lines, s), tree) {
 			return nil
 		}
 	}
@@ -204,11 +216,29 @@ func (d *Document) change(path []string, edit func(mapping *yaml.Node, i int)) e
 	return nil
 }
 
+// reach edits a tree, and returns the entries that hold the change, from the largest to the smallest.
+func (d *Document) reach(tree *yaml.Node, lines, path []string, edit func(mapping *yaml.Node, i int)) (spots []spot, _ error) {
+	mapping, end := tree.Content[0], len(lines)-1
+	for depth, key := range path {
+		i := d.indexOf(mapping, key)
+		if len(spots) == depth && mapping.Style&yaml.FlowStyle == 0 && len(mapping.Content) > 0 && mapping.Line > 0 {
+			spots = append(spots, locate(lines, mapping, i, end))
+			end = spots[depth].end
+		}
+		if depth == len(path)-1 {
+			edit(mapping, i)
+		} else if mapping = d.enter(mapping, key, i); mapping == nil {
+			return nil, fmt.Errorf("%s is not a mapping", strings.Join(path[:depth+1], "."))
+		}
+	}
+	return spots, nil
+}
+
 // enter returns the mapping under a key, made such that a change to it reaches nothing else that it was taken from.
-func enter(mapping *yaml.Node, key string, i int) *yaml.Node {
+func (d *Document) enter(mapping *yaml.Node, key string, i int) *yaml.Node {
 	if i < 0 {
 		own := Mapping()
-		if inherited := child(mapping, key, 0); inherited != nil {
+		if inherited := d.child(mapping, key, 0); inherited != nil {
 			own = detached(inherited, 0)
 		}
 		mapping.Content, i = append(mapping.Content, Text(key), own), len(mapping.Content)
@@ -242,7 +272,7 @@ func (d *Document) adopt(text string, meant *yaml.Node) bool {
 	if text == "" || err != nil || !same(tree, meant) {
 		return false
 	}
-	d.text, d.tree = text, tree
+	d.text, d.tree, d.indexes = text, tree, map[*yaml.Node]keyIndex{}
 	return true
 }
 
