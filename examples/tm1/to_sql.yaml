@@ -8,9 +8,9 @@ tasks:
     data_mdx_template: |
       SELECT NON EMPTY {[Store].[All Stores].Children} ON 0
       FROM [Sales] WHERE ([Period].[$Period], [Version].[Actual], [Measure].[Revenue])
-    target_table_name: revenue
+    target_table_name: store_revenue
   totals:
     type: sql
     needs: [export]
     connection: local
-    sql: SELECT "Store", sum("Value") AS revenue FROM revenue GROUP BY 1 ORDER BY 1
+    sql: SELECT "Store", sum("Value") AS revenue FROM store_revenue GROUP BY 1 ORDER BY 1
