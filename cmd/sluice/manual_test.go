@@ -1,13 +1,20 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
+	"github.com/sluice-workflows/sluice/libs/operator"
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/rehearsal"
+	"github.com/sluice-workflows/sluice/libs/tm1/tm1sim"
 	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
@@ -32,32 +39,102 @@ func manual(t *testing.T) map[string]string {
 	return pages
 }
 
-// A workflow's Python files are its page's Python, and its operators are the examples.
+// Each block of YAML is a workflow, or the top of one, unless its first line names a file of another kind.
 func TestEveryWorkflowInTheManualIsValid(t *testing.T) {
 	checked := 0
 	for name, page := range manual(t) {
 		blocks := codeBlock.FindAllStringSubmatch(page, -1)
-		read := func(path string) (text []byte, _ string, _ error) {
-			for _, block := range blocks {
-				if "."+block[1] == strings.Replace(filepath.Ext(path), ".py", ".python", 1) {
-					text = append(text, block[2]...)
-				}
-			}
-			return text, path, nil
-		}
 		for _, block := range blocks {
-			if block[1] != "yaml" || !regexp.MustCompile(`(?m)^tasks:`).MatchString(block[2]) || !strings.Contains(block[2], "type:") {
+			if block[1] != "yaml" {
 				continue
 			}
 			checked++
-			file := workflow.File{Name: name, ID: "example", Text: []byte(block[2]), Read: read, Operators: must(workflow.OpenDir("../../examples/operators")).Operators}
-			if _, err := workflow.Parse(file); err != nil {
-				t.Errorf("%v, in:\n%s", err, block[2])
+			var err error
+			switch first, _, _ := strings.Cut(block[2], "\n"); {
+			case strings.Contains(first, ".test.yaml"):
+				err = rehearse(t, block[2])
+			case strings.HasSuffix(first, "/operator.yaml"):
+				files := fstest.MapFS{"a/operator.yaml": {Data: []byte(block[2])}, "a/main.py": {Data: []byte("def main(): pass")}}
+				if folder := operator.Read(files, record.Folder{}, func(string) bool { return false }); len(folder.Operators) != 1 {
+					err = fmt.Errorf("%v", folder.Problems)
+				}
+			case first == "# model.yml":
+				_, err = tm1sim.New([]byte(block[2]), "11.8.0")
+			default:
+				err = parseExample(name, block[2], blocks)
+			}
+			if err != nil {
+				t.Errorf("%s: %v, in:\n%s", name, err, block[2])
 			}
 		}
 	}
-	if checked < 10 {
-		t.Errorf("only %d workflows were found", checked)
+	if checked < 30 {
+		t.Errorf("only %d blocks were found", checked)
+	}
+}
+
+// parseExample takes a workflow's Python files from its page, and its operators from the examples.
+func parseExample(name, text string, blocks [][]string) error {
+	read := func(path string) (text []byte, _ string, _ error) {
+		for _, block := range blocks {
+			if "."+block[1] == strings.Replace(filepath.Ext(path), ".py", ".python", 1) {
+				text = append(text, block[2]...)
+			}
+		}
+		return text, path, nil
+	}
+	if !strings.Contains("\n"+text, "\ntasks:") {
+		text += "tasks: {a: {type: noop}}\n"
+	}
+	operators := must(workflow.OpenDir("../../examples/operators")).Operators
+	_, err := workflow.Parse(workflow.File{Name: name, ID: "example", Text: []byte(text), Read: read, Operators: operators})
+	return err
+}
+
+// rehearse runs scenarios on the example that the manual puts them beside.
+func rehearse(t *testing.T, scenarios string) error {
+	folder := t.TempDir()
+	name := filepath.Join(folder, "daily_orders.test.yaml")
+	if err := errors.Join(os.CopyFS(folder, os.DirFS("../../examples/daily-orders")), os.WriteFile(name, []byte(scenarios), 0o600)); err != nil {
+		return err
+	}
+	file, err := new(rehearsal.Loader).Load(name)
+	if err != nil {
+		return err
+	}
+	for _, scenario := range file.Scenarios {
+		if unmet := scenario.Check(must(rehearsal.Run(t.Context(), file.Workflow, file.Siblings, scenario))); len(unmet) > 0 {
+			return fmt.Errorf("%v", unmet)
+		}
+	}
+	return nil
+}
+
+// People run one example after another, on the one database.
+func TestNoTwoExamplesWriteTheSameTable(t *testing.T) {
+	writers := map[string]string{}
+	for _, name := range must(filepath.Glob("../../examples/*/*.yaml")) {
+		text := string(must(os.ReadFile(name)))
+		for _, found := range regexp.MustCompile(`(?m)^    (?:table|target_table_name): (\w+)$`).FindAllStringSubmatch(text, -1) {
+			if other := writers[found[1]]; other != "" && other != name {
+				t.Errorf("%s and %s both write %s", other, name, found[1])
+			}
+			writers[found[1]] = name
+		}
+	}
+}
+
+func TestTheMapOfTheCodeNamesEveryLibrary(t *testing.T) {
+	_, table, _ := strings.Cut(manual(t)["../../docs/architecture.md"], "## The code")
+	var named, there []string
+	for _, row := range regexp.MustCompile("(?m)^\\| `libs/(.*?)` \\|").FindAllStringSubmatch(table, -1) {
+		named = append(named, strings.Split(row[1], "`, `")...)
+	}
+	for _, entry := range must(os.ReadDir("../../libs")) {
+		there = append(there, entry.Name())
+	}
+	if slices.Sort(named); !slices.Equal(named, there) {
+		t.Errorf("docs/architecture.md names\n%v, and libs has\n%v", named, there)
 	}
 }
 
