@@ -56,6 +56,18 @@ func (m *Mask) Longest() int {
 	return len(m.hidden[0])
 }
 
+// CutAfter returns where to cut text so that no secret is split: at, or the end of one that lies across it.
+func (m *Mask) CutAfter(text []byte, at int) int {
+	cut := at
+	for _, secret := range m.hidden {
+		from, to := max(at-len(secret)+1, 0), min(at+len(secret)-1, len(text))
+		if i := bytes.Index(text[from:to], []byte(secret)); i >= 0 {
+			cut = max(cut, from+i+len(secret))
+		}
+	}
+	return cut
+}
+
 // Redact replaces all secrets with asterisks.
 func (m *Mask) Redact(text string) string { return replace(text, m.hidden) }
 

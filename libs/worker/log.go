@@ -45,18 +45,32 @@ func (l *Log) Write(p []byte) (int, error) {
 	if l.sent >= maxLogSize {
 		return len(p), nil
 	}
-	l.pending = append(l.pending, p...)
-	// A long line is cut only once any secret across the cut has arrived whole, and is hidden.
-	if len(l.pending) > logChunkSize+l.mask.Longest() {
-		l.pending = []byte(l.mask.Redact(string(l.pending)))
-	}
-	for len(l.pending) > logChunkSize+l.mask.Longest() {
-		l.emit(chunkEnd(l.pending))
-	}
+	l.pending = l.spill(append(l.pending, p...))
 	if l.timer == nil && len(l.pending) > 0 {
 		l.timer = time.AfterFunc(logDelay, l.flushLines)
 	}
 	return len(p), nil
+}
+
+// Spill is for a writer that holds a line back until it is whole. It takes the
+// pieces that a long line would be cut into in any case, and returns the rest.
+func (l *Log) Spill(unfinished []byte) []byte {
+	if len(unfinished) <= logChunkSize {
+		return unfinished
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.emitLines()
+	return l.spill(unfinished)
+}
+
+// spill passes on the full chunks at the start of text, and returns the rest.
+// A long line is cut only once any secret across the cut has arrived whole.
+func (l *Log) spill(text []byte) []byte {
+	for len(text) > logChunkSize+l.mask.Longest() {
+		text = l.emit(text, l.mask.CutAfter(text, chunkEnd(text)))
+	}
+	return text
 }
 
 // chunkEnd is the end of the last line that fits a chunk or, failing that, of the last character.
@@ -75,8 +89,10 @@ func (l *Log) flushLines() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.timer = nil
-	l.emit(bytes.LastIndexByte(l.pending, '\n') + 1)
+	l.emitLines()
 }
+
+func (l *Log) emitLines() { l.pending = l.emit(l.pending, bytes.LastIndexByte(l.pending, '\n')+1) }
 
 // Flush passes on all that was written, an unfinished line too.
 func (l *Log) Flush() {
@@ -86,20 +102,20 @@ func (l *Log) Flush() {
 		l.timer.Stop()
 		l.timer = nil
 	}
-	l.emit(len(l.pending))
+	l.pending = l.emit(l.pending, len(l.pending))
 }
 
-func (l *Log) emit(n int) {
-	if n == 0 {
-		return
+// emit passes on the first n bytes of text, and returns the rest.
+func (l *Log) emit(text []byte, n int) []byte {
+	if n == 0 || l.sent >= maxLogSize {
+		return text[n:]
 	}
-	text := strings.TrimSuffix(l.mask.Redact(string(l.pending[:n])), "\n") + "\n"
-	l.pending = l.pending[n:]
+	chunk := strings.TrimSuffix(l.mask.Redact(string(text[:n])), "\n") + "\n"
 	if l.sent += n; l.sent >= maxLogSize {
-		text += fmt.Sprintf("[the log has reached %d MB; the rest is left out]\n", maxLogSize/1_000_000)
-		l.pending = nil
+		chunk += fmt.Sprintf("[the log has reached %d MB; the rest is left out]\n", maxLogSize/1_000_000)
 	}
-	l.send(text)
+	l.send(chunk)
+	return text[n:]
 }
 
 // Hide replaces secrets with asterisks in all that follows.

@@ -34,3 +34,22 @@ func TestALogLosesNothingAndShowsNoSecretHoweverItIsWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestALongLineThatIsSpilledShowsNoPartOfASecret(t *testing.T) {
+	const short, long = "hunter2", "hunter2-and-more"
+	for before := logChunkSize - len(long); before <= logChunkSize; before++ {
+		var sent strings.Builder
+		log := NewLog(func(chunk string) { sent.WriteString(chunk) })
+		log.Hide(short, long)
+		var held []byte
+		for _, piece := range []string{strings.Repeat(".", before) + short, long[len(short):], strings.Repeat(".", 100)} {
+			held = log.Spill(append(held, piece...))
+			log.Printf("...") // another stream breaks in
+		}
+		log.Printf("%s", held)
+		log.Flush()
+		if shown := strings.NewReplacer(".", "", "\n", "").Replace(sent.String()); shown != "***" || len(held) > 100+len(long) {
+			t.Errorf("after %d bytes the log shows %q, and %d are held back", before, shown, len(held))
+		}
+	}
+}

@@ -3,17 +3,20 @@ package shell
 import (
 	"bytes"
 	"fmt"
-	"io"
+	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
 // lines passes one of a command's streams to the log in whole lines, so that it does
 // not break into the other's, and remembers the last line that was not blank.
 type lines struct {
-	log        io.Writer
+	log *worker.Log
+	// The line that has not ended is logged, which the log has had, and then unfinished.
+	logged     strings.Builder
 	unfinished []byte
-	latest     []byte
+	latest     string
 }
 
 func (l *lines) Write(p []byte) (int, error) {
@@ -21,18 +24,28 @@ func (l *lines) Write(p []byte) (int, error) {
 	if end > 0 {
 		l.pass(append(l.unfinished, p[:end]...))
 	}
+	l.unfinished = append(l.unfinished, p[end:]...)
+	rest := l.log.Spill(l.unfinished)
 	// A line past the limit of an output need only be kept far enough to know it.
-	if len(l.unfinished) <= record.MaxOutput {
-		l.unfinished = append(l.unfinished, p[end:]...)
+	if l.logged.Len() <= record.MaxOutput {
+		l.remember(l.unfinished[:len(l.unfinished)-len(rest)])
 	}
+	l.unfinished = append(l.unfinished[:0], rest...)
 	return len(p), nil
+}
+
+func (l *lines) remember(text []byte) {
+	l.logged.Grow(len(text)) // it doubles, where Write would copy a long line many more times
+	l.logged.Write(text)
 }
 
 func (l *lines) pass(whole []byte) {
 	_, _ = l.log.Write(whole)
-	if text := bytes.TrimRight(whole, " \t\r\n"); len(text) > 0 {
-		l.latest = append(l.latest[:0], text[bytes.LastIndexByte(text, '\n')+1:]...)
+	l.remember(whole)
+	if text := strings.TrimRight(l.logged.String(), " \t\r\n"); text != "" {
+		l.latest = text[strings.LastIndexByte(text, '\n')+1:]
 	}
+	l.logged.Reset()
 	l.unfinished = whole[:0]
 }
 
@@ -44,5 +57,5 @@ func (l *lines) last() (string, error) {
 	if len(l.latest) > record.MaxOutput {
 		return "", fmt.Errorf("the last line printed is over the %d MB limit of an output", record.MaxOutput/1_000_000)
 	}
-	return string(l.latest), nil
+	return l.latest, nil
 }

@@ -46,3 +46,18 @@ func TestExitStatuses(t *testing.T) {
 		t.Errorf("2 gives %v, and logs %q", err, log)
 	}
 }
+
+func TestALongLineIsLoggedWhole(t *testing.T) {
+	const numbers = "seq -s , "
+	output, log, err := run(t, numbers+"100000")
+	if err != nil || !strings.HasSuffix(output, `,100000"`) || output != `"`+strings.ReplaceAll(log, "\n", "")+`"` {
+		t.Errorf("an output of %d bytes, with a log of %d: %v", len(output), len(log), err)
+	}
+	output, log, err = run(t, numbers+"2500000; echo done")
+	if commas := strings.Count(log, ","); output != `"done"` || commas != 2_499_999 || err != nil {
+		t.Errorf("past the limit of an output: %.50s, with %d commas in the log: %v", output, commas, err)
+	}
+	if _, _, err = run(t, numbers+"2500000"); !worker.IsPermanent(err) || !strings.Contains(err.Error(), "16 MB") {
+		t.Errorf("as the last line: %v", err)
+	}
+}
