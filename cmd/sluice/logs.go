@@ -1,6 +1,12 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-workflows/sluice/cmd/sluice/internal/display"
@@ -21,10 +27,10 @@ func newLogsCommand() *cobra.Command {
 				return err
 			}
 			reader := logReader{client: client, run: args[0], task: append(args, "")[1]}
-			all := []api.LogChunk{}
+			document := logDocument{out: command.OutOrStdout()}
 			show := func(chunk api.LogChunk) { display.WriteLog(command.OutOrStdout(), chunk, reader.task == "") }
 			if wantsJSON(command) {
-				show = func(chunk api.LogChunk) { all = append(all, chunk) }
+				show = document.add
 			}
 			ended, err := reader.read(ctx, show)
 			for err == nil && following && !ended && service.Sleep(ctx, refreshInterval) {
@@ -34,11 +40,41 @@ func newLogsCommand() *cobra.Command {
 				return err
 			}
 			if wantsJSON(command) {
-				return printJSON(command, api.Logs{Chunks: all, Next: reader.cursor, Ended: ended})
+				return document.end(reader.cursor, ended)
 			}
 			return nil
 		}),
 	}
 	command.Flags().BoolVarP(&following, "follow", "f", false, "go on until the run ends")
 	return withJSON(command)
+}
+
+// A logDocument prints an api.Logs as its chunks come, since a run's logs may not fit in memory.
+type logDocument struct {
+	out io.Writer
+	// separator is empty until the first chunk.
+	separator string
+	err  error
+}
+
+const logDocumentStart = "{\n  \"chunks\": ["
+
+func (d *logDocument) add(chunk api.LogChunk) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("    ", "  ")
+	if d.err = cmp.Or(d.err, encoder.Encode(chunk)); d.err == nil {
+		_, d.err = fmt.Fprintf(d.out, "%s\n    %s", cmp.Or(d.separator, logDocumentStart), bytes.TrimSpace(text.Bytes()))
+	}
+	d.separator = ","
+}
+
+func (d *logDocument) end(next int64, ended bool) error {
+	last := "\n  "
+	if d.separator == "" {
+		last = logDocumentStart
+	}
+	_, err := fmt.Fprintf(d.out, "%s],\n  \"next\": %d,\n  \"more\": false,\n  \"ended\": %t\n}\n", last, next, ended)
+	return cmp.Or(d.err, err)
 }
