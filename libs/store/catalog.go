@@ -45,7 +45,10 @@ func (s *Store) Catalog(ctx context.Context, since int64, shards []int32) (entri
 			err = row.Scan(&e.ID, &e.Version, &e.Removed, &e.Paused, &e.Listens, &e.ActiveSince, timeColumn(&e.LastDue), &e.WasOnce,
 				&e.StartsOn, &e.LastEvent, &compiled)
 			if compiled != nil && slices.Contains(shards, ShardOf(e.ID)) {
-				e.Definition, e.Err = s.decode(e.Version, compiled)
+				// It is not cached, or each deployment would leave all its workflows behind in memory.
+				if e.Definition, e.Err = workflow.Decode(compiled); e.Err != nil {
+					e.Definition = nil
+				}
 			}
 			return e, err
 		})

@@ -21,7 +21,12 @@ func (s *Store) Definition(ctx context.Context, version string) (*workflow.Workf
 	if err := s.pool.QueryRow(ctx, "SELECT compiled FROM sluice.versions WHERE version = $1", version).Scan(&compiled); err != nil {
 		return nil, fmt.Errorf("read definition %s: %w", version, err)
 	}
-	return s.decode(version, compiled)
+	w, err := workflow.Decode(compiled)
+	if err != nil {
+		return nil, UnreadableError{err}
+	}
+	s.versions.put(version, w, len(compiled))
+	return w, nil
 }
 
 // DefinitionIfReadable is Definition, but gives nil for a version that this program cannot run.
@@ -31,15 +36,6 @@ func (s *Store) DefinitionIfReadable(ctx context.Context, version string) (*work
 		return nil, nil
 	}
 	return w, err
-}
-
-func (s *Store) decode(version string, compiled []byte) (*workflow.Workflow, error) {
-	w, err := workflow.Decode(compiled)
-	if err != nil {
-		return nil, UnreadableError{err}
-	}
-	s.versions.put(version, w, len(compiled))
-	return w, nil
 }
 
 // cachedBytes bounds the stored size of the definitions that are kept in memory.

@@ -87,7 +87,20 @@ const removeWorkflows = "UPDATE sluice.workflows SET removed = true, starts_on =
 // Deploy makes d's workflows the current ones, and creates the pools that they declare.
 // Check them first, with CheckNeeds.
 func (s *Store) Deploy(ctx context.Context, d Deployment) (difference Difference, err error) {
+	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
+		difference, err = deploy(ctx, tx, d)
+		return err
+	})
+	return difference, err
+}
+
+// deployBatch is how many statements are sent at once. A batch is in memory several times over until it is answered.
+const deployBatch = 200
+
+func deploy(ctx context.Context, tx pgx.Tx, d Deployment) (difference Difference, err error) {
 	var batch pgx.Batch
+	// A gateway that freezes between two batches must not keep the catalog locked.
+	batch.Queue("SET LOCAL idle_in_transaction_session_timeout = '20s'")
 	batch.Queue(nextEdition)
 	if err := queueOperators(&batch, d); err != nil {
 		return difference, err
@@ -117,6 +130,12 @@ func (s *Store) Deploy(ctx context.Context, d Deployment) (difference Difference
 			}
 			return nil
 		})
+		if batch.Len() >= deployBatch {
+			if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
+				return difference, err
+			}
+			batch = pgx.Batch{}
+		}
 	}
 	batch.Queue("INSERT INTO sluice.deployments SELECT id, edition, version, revision, deployed_at FROM sluice.workflows WHERE edition = " + thisEdition)
 	batch.Queue(removeWorkflows+"origin = ANY ($1) AND id NOT IN (SELECT unnest($2::text[])) RETURNING id",
@@ -124,7 +143,7 @@ func (s *Store) Deploy(ctx context.Context, d Deployment) (difference Difference
 		difference.Pruned, err = pgx.CollectRows(rows, pgx.RowTo[string])
 		return err
 	})
-	err = s.pool.SendBatch(ctx, &batch).Close()
+	err = tx.SendBatch(ctx, &batch).Close()
 	return difference, err
 }
 

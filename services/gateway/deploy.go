@@ -84,6 +84,7 @@ func openBundle(archive []byte) (fs.FS, error) {
 		content, err := file.Open()
 		if err == nil {
 			_, err = io.CopyN(io.Discard, content, api.MaxUnpackedSize+1)
+			_ = content.Close() // which lets the next file have its decompressor
 		}
 		if !errors.Is(err, io.EOF) {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
