@@ -36,7 +36,7 @@ func (s *Store) Keep(ctx context.Context, name string) error {
 		switch {
 		case err != nil:
 		case s.copies == nil && (entry.IsDir() || entry.Type().IsRegular()):
-			return syncDir(path) // which serves for a file too
+			return syncPath(path) // which serves for a file too
 		case entry.Type().IsRegular():
 			group.Go(func() error { return s.uploadFile(ctx, path) })
 		}
@@ -45,7 +45,7 @@ func (s *Store) Keep(ctx context.Context, name string) error {
 	err = errors.Join(err, group.Wait())
 	for err == nil && s.copies == nil && len(name) > len(s.dir) {
 		name = filepath.Dir(name)
-		err = syncDir(name)
+		err = syncPath(name)
 	}
 	return err
 }
@@ -90,5 +90,5 @@ func ReplaceFile(path string, write func(io.Writer) error) (err error) {
 	if err := os.Rename(file.Name(), path); err != nil {
 		return err
 	}
-	return syncDir(dir)
+	return syncPath(dir)
 }

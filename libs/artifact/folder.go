@@ -2,7 +2,7 @@ package artifact
 
 import (
 	"archive/zip"
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,12 +34,14 @@ const (
 	fillLock = "work.fill"
 	// partFile is a file that is being written, so that no name is ever seen with half its content.
 	partFile = "work.part"
+	// partsFolder likewise has the bundle's files until they are all on the disk.
+	partsFolder = "work.parts"
 )
 
 const (
 	lockPause = 5 * time.Millisecond
-	// fillers is how many files are written at once, so that they share their waits for the disk.
-	fillers = 16
+	// syncers is how many files are synced at once, so that they share their waits for the disk.
+	syncers = 16
 )
 
 // A folderState says which bundle's files a working folder may have, and whether it was given them all.
@@ -108,7 +110,10 @@ func (f runFolder) state() (state folderState, err error) {
 func (f runFolder) setState(state folderState) error {
 	text, err := json.Marshal(state)
 	if err == nil {
-		err = writePart(f.path(partFile), bytes.NewReader(text), 0o660)
+		err = os.WriteFile(f.path(partFile), text, 0o660)
+	}
+	if err == nil {
+		err = syncPath(f.path(partFile))
 	}
 	if err == nil {
 		err = os.Rename(f.path(partFile), f.path(stateFile))
@@ -116,19 +121,7 @@ func (f runFolder) setState(state folderState) error {
 	if err != nil {
 		return err
 	}
-	return syncDir(string(f))
-}
-
-func writePart(part string, content io.Reader, mode fs.FileMode) error {
-	_ = os.Remove(part) // one that a crash left has another file's mode
-	file, err := os.OpenFile(part, os.O_CREATE|os.O_EXCL|os.O_WRONLY, mode)
-	if err != nil {
-		return err
-	}
-	if _, err = io.Copy(file, content); err == nil {
-		err = file.Sync()
-	}
-	return errors.Join(err, file.Close())
+	return syncPath(string(f))
 }
 
 func (s *Store) fill(ctx context.Context, folder runFolder, bundle string) error {
@@ -193,26 +186,57 @@ func (f runFolder) addMissing(ctx context.Context, files []*zip.File) error {
 			changed[name] = true
 		}
 	}
-	var lanes errgroup.Group
-	for lane := range min(fillers, len(missing)) {
-		lanes.Go(func() error {
-			for i := lane; i < len(missing) && ctx.Err() == nil; i += fillers {
-				if err := add(work, missing[i], f.path(partFile+strconv.Itoa(lane))); err != nil {
-					return fmt.Errorf("%s: %w", missing[i].Name, err)
-				}
-			}
-			return ctx.Err()
-		})
-	}
-	if err := lanes.Wait(); err != nil {
+	defer os.RemoveAll(f.path(partsFolder))
+	if err := f.writeParts(ctx, missing); err != nil {
 		return err
 	}
+	for i, file := range missing {
+		if err := add(work, file, f.part(i)); err != nil {
+			return fmt.Errorf("%s: %w", file.Name, err)
+		}
+	}
 	for _, dir := range slices.Sorted(maps.Keys(changed)) {
-		if err := syncDir(filepath.Join(work.Name(), dir)); err != nil {
+		if err := syncPath(filepath.Join(work.Name(), dir)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (f runFolder) part(i int) string { return filepath.Join(f.path(partsFolder), strconv.Itoa(i)) }
+
+// writeParts writes one file after another, and only then syncs them. Files
+// that are made at once contend in the kernel, at several times the cost.
+func (f runFolder) writeParts(ctx context.Context, files []*zip.File) error {
+	_ = os.RemoveAll(f.path(partsFolder)) // a crash may have left one
+	if err := os.Mkdir(f.path(partsFolder), 0o770); err != nil {
+		return err
+	}
+	for i, file := range files {
+		if err := cmp.Or(ctx.Err(), extract(file, f.part(i))); err != nil {
+			return fmt.Errorf("%s: %w", file.Name, err)
+		}
+	}
+	var syncs errgroup.Group
+	syncs.SetLimit(syncers)
+	for i := 0; i < len(files) && ctx.Err() == nil; i++ {
+		syncs.Go(func() error { return syncPath(f.part(i)) })
+	}
+	return cmp.Or(syncs.Wait(), ctx.Err())
+}
+
+func extract(file *zip.File, to string) error {
+	content, err := file.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	out, err := os.OpenFile(to, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666|file.Mode()&0o111)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, content)
+	return errors.Join(err, out.Close())
 }
 
 func add(work *os.Root, file *zip.File, part string) error {
@@ -221,14 +245,6 @@ func add(work *os.Root, file *zip.File, part string) error {
 		return work.MkdirAll(name, 0o777)
 	}
 	if err := work.MkdirAll(path.Dir(name), 0o777); err != nil {
-		return err
-	}
-	content, err := file.Open()
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	if err := writePart(part, content, 0o666|file.Mode()&0o111); err != nil {
 		return err
 	}
 	return os.Rename(part, filepath.Join(work.Name(), name))

@@ -37,7 +37,7 @@ func (s *Store) DropPushed(ctx context.Context, id record.TaskID) error {
 	} else if err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(path))
+	return syncPath(filepath.Dir(path))
 }
 
 // Pushed returns an empty object for a task that pushed nothing.

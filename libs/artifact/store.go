@@ -128,19 +128,20 @@ func (s *Store) write(ctx context.Context, key string, data []byte) error {
 	}
 	for dir := key; dir != "."; {
 		dir = path.Dir(dir)
-		if err := syncDir(filepath.Join(s.dir, dir)); err != nil {
+		if err := syncPath(filepath.Join(s.dir, dir)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func syncDir(name string) error {
-	dir, err := os.Open(name)
+// syncPath waits until a file, or a folder's list of names, is on the disk.
+func syncPath(name string) error {
+	file, err := os.Open(name)
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return errors.Join(file.Sync(), file.Close())
 }
 
 // Get returns the object with that key.
