@@ -149,11 +149,9 @@ func (e *Engine) admit(l *line) {
 }
 
 // isNested reports whether a run of the same workflow waits for this one.
-func (r *run) isNested() bool {
-	return r.Cause.ParentTask != nil && r.Cause.Parent.Workflow == r.Workflow
-}
+func (r *run) isNested() bool { return r.Lender() != uuid.Nil }
 
-func (l *line) hasLender(r *run) bool { return r.isNested() && l.active[r.Cause.Parent.ID] != nil }
+func (l *line) hasLender(r *run) bool { return r.isNested() && l.active[r.Lender()] != nil }
 
 // lendsPlace reports whether the first in line is nested, and has room if the runs that
 // wait for nested ones do not count. Otherwise those could hold all places for ever.
@@ -167,14 +165,14 @@ func (l *line) lendsPlace() bool {
 	if !l.hasLender(l.queued[0]) {
 		return false
 	}
-	parent, lenders := l.queued[0].Cause.Parent.ID, map[uuid.UUID]bool{}
+	lender, lenders := l.queued[0].Lender(), map[uuid.UUID]bool{}
 	for _, r := range l.active {
 		if l.hasLender(r) {
-			lenders[r.Cause.Parent.ID] = true
+			lenders[r.Lender()] = true
 		}
 	}
 	// A first child takes its parent's own place, even if the limit has been lowered since that began.
-	return !lenders[parent] || len(l.active)-len(lenders) < l.limit
+	return !lenders[lender] || len(l.active)-len(lenders) < l.limit
 }
 
 // makeWay queues a run again if it only waits for the past, and an older one waits for its

@@ -3,6 +3,8 @@ package engine_test
 import (
 	"testing"
 
+	"github.com/google/uuid"
+
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/workflow"
 )
@@ -42,5 +44,6 @@ func TestAChildWhoseParentHasEndedBorrowsNoPlace(t *testing.T) {
 func (w *world) startChild(run, parent int, definition *workflow.Workflow) {
 	above := record.Run{ID: runID(parent), Workflow: definition.ID}
 	cause := record.Cause{Parent: new(above.Ref()), ParentTask: &record.TaskID{Run: above.ID, Task: "again"}, Depth: 1}
+	cause.Waiters = map[string]uuid.UUID{above.Workflow: above.ID}
 	w.Start(w.now, record.Run{ID: runID(run), Workflow: definition.ID, Kind: record.Child, Cause: cause}, definition)
 }

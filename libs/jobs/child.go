@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -47,7 +48,9 @@ func (d *Doer) startChild(ctx context.Context, job *engine.Job, spec *tasks.Chil
 	}
 	waits := spec.Wait == nil || *spec.Wait
 	if waits {
-		order.Cause.ParentTask = &job.Row.TaskID
+		order.Cause.ParentTask, order.Cause.Waiters = &job.Row.TaskID, map[string]uuid.UUID{}
+		maps.Copy(order.Cause.Waiters, job.Run.Cause.Waiters)
+		order.Cause.Waiters[job.Run.Workflow] = job.Run.ID
 	}
 	child, err := target.NewRun(telemetry.WithParent(ctx, job.Run.Trace.Span), d.Artifacts, order)
 	// The children of a workflow's first run are as many as its list, and only theirs can multiply.

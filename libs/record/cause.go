@@ -36,6 +36,8 @@ type Cause struct {
 	// Parent is the run that started this one, and ParentTask the task that waits for it, if one does.
 	Parent     *RunRef `json:"parent,omitempty"`
 	ParentTask *TaskID `json:"parent_task,omitempty"`
+	// Waiters has, by workflow, the nearest run that waits for this one, itself or through its children.
+	Waiters map[string]uuid.UUID `json:"waiters,omitempty"`
 	// Depth counts the runs that led to this one.
 	Depth int `json:"depth,omitempty"`
 	// Lineage names the workflows of those runs, each once.
@@ -70,6 +72,9 @@ func (r *Run) Lineage() []string {
 	}
 	return append(slices.Clip(r.Cause.Lineage), r.Workflow)
 }
+
+// Lender is the run of the same workflow that waits for this one, and so lends it its place in max_active_runs, or uuid.Nil.
+func (r *Run) Lender() uuid.UUID { return r.Cause.Waiters[r.Workflow] }
 
 // An Occasion is when an alert is sent.
 type Occasion string

@@ -183,6 +183,31 @@ tasks:
 	d.expect(d.trigger("loop"), record.Failed)
 }
 
+func TestWorkflowsThatWaitForEachOther(t *testing.T) {
+	d := deploy(t, "scheduler", "script-runner")
+	const relay = `
+max_active_runs: 1
+params: {n: %d, gated: %t}
+tasks:
+  gate: {type: wait, event: go, if: params.gated}
+  next: {type: workflow, workflow: %s, needs: gate, trigger_rule: none_failed, if: params.n, params: {n: "{{ params.n - 1 }}", gated: false}}`
+	d.put("a", fmt.Sprintf(relay, 4, false, "b"))
+	d.put("b", fmt.Sprintf(relay, 1, true, "a"))
+	d.expect(d.trigger("a"), record.Success)
+
+	// Runs that began apart lend each other nothing, since that would break the limit.
+	d.put("a", fmt.Sprintf(relay, 1, true, "b"))
+	first, second := d.trigger("a"), d.trigger("b")
+	d.awaitTask(first, "gate", record.Waiting)
+	d.awaitTask(second, "gate", record.Waiting)
+	d.post(cloudEvent("one", "go", "{}"))
+	const deadlock = "deadlock: every place in max_active_runs of a and b"
+	d.awaitWhy(first, "", deadlock)
+	d.awaitWhy(d.runsWhere("parent=" + first)[0].ID.String(), "", deadlock)
+	must(d.Cancel(t.Context(), second, patience))
+	d.expect(first, record.Success)
+}
+
 func TestClearingWithTheLatestVersion(t *testing.T) {
 	d := deploy(t, "scheduler", "script-runner")
 	const first = "params: {n: 1}\ntasks:\n  once: {type: shell, command: echo x >> DIR/writes, for_each: [1]}\n"

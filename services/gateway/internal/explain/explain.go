@@ -36,6 +36,8 @@ type Explainer struct {
 
 	rows    map[record.TaskID]*record.Task
 	present map[string][]events.Presence
+	// searched counts the runs that have been read in search of a deadlock.
+	searched int
 	// err is the first read that failed. The sentences are of no use after one.
 	err error
 }
@@ -161,7 +163,7 @@ func (e *Explainer) queuedRun() string {
 	for i := range active {
 		ids[i] = active[i].ID.String()
 	}
-	return fmt.Sprintf("waits for its turn: max_active_runs is %d, and %s is running %s", limit, e.run.Workflow, list(ids))
+	return fmt.Sprintf("waits for its turn: max_active_runs is %d, and %s is running %s", limit, e.run.Workflow, list(ids)) + e.deadlock(e.run.ID)
 }
 
 func (e *Explainer) time(t time.Time) string {

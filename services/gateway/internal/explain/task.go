@@ -186,7 +186,7 @@ func (e *Explainer) waiting(definition *workflow.Task, row *record.Task) (senten
 	case record.ForEvent:
 		sentence = "waits for an event of type " + wait.Name
 	case record.ForChild:
-		sentence = fmt.Sprintf("waits for run %s of %s", row.Child.ID, row.Child.Workflow)
+		sentence = fmt.Sprintf("waits for run %s of %s", row.Child.ID, row.Child.Workflow) + e.deadlock(row.Child.ID)
 	case record.ForPoke:
 		sentence = fmt.Sprintf("checks every %s; at %s it found: %s", time.Duration(definition.Polling.Interval), e.time(wait.Since), wait.Name)
 		if e.isPaused() {

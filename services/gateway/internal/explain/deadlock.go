@@ -1,0 +1,74 @@
+package explain
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/store"
+)
+
+// maxSearched bounds the runs that one question reads in search of a deadlock.
+const maxSearched = 500
+
+// deadlock ends a sentence about a run if that cannot end by itself, because of
+// workflows whose places are all held by runs that wait for each other's queued children.
+func (e *Explainer) deadlock(id uuid.UUID) string {
+	circle := e.circleBehind(id, nil)
+	if circle == nil {
+		return ""
+	}
+	return fmt.Sprintf("; this is a deadlock: every place in max_active_runs of %s is held by a run that waits for a child which has none, "+
+		"so cancel one of those runs", list(circle))
+}
+
+// circleBehind returns the workflows of such a circle, or nil. full has those that the search has come through.
+func (e *Explainer) circleBehind(id uuid.UUID, full []string) []string {
+	if e.searched++; e.searched > maxSearched {
+		return nil
+	}
+	run, err := e.store.Run(e.ctx, id, store.Rows)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if e.check(err); err != nil || run.Cancelling {
+		return nil
+	}
+	if run.State == record.Queued {
+		return e.circleAhead(&run.Run, full)
+	}
+	for _, task := range run.Tasks {
+		if task.Wait.For == record.ForChild {
+			if circle := e.circleBehind(task.Child.ID, full); circle != nil {
+				return circle
+			}
+		}
+	}
+	return nil
+}
+
+// circleAhead is circleBehind for a queued run, which is stuck only if all that hold a place are.
+func (e *Explainer) circleAhead(queued *record.Run, full []string) (circle []string) {
+	if queued.Lender() != uuid.Nil || queued.Kind == record.Alerting {
+		return nil
+	}
+	if i := slices.Index(full, queued.Workflow); i >= 0 {
+		return slices.Sorted(slices.Values(full[i:]))
+	}
+	w, err := e.store.DefinitionIfReadable(e.ctx, queued.Version)
+	if e.check(err); w == nil {
+		return nil
+	}
+	holders, err := e.store.Runs(e.ctx, store.RunFilter{Workflow: queued.Workflow, State: record.Running, Limit: maxSearched}, store.NoTasks)
+	if e.check(err); len(holders) < int(w.MaxActiveRuns) {
+		return nil
+	}
+	for _, holder := range holders {
+		if circle = e.circleBehind(holder.ID, append(full, queued.Workflow)); circle == nil {
+			break
+		}
+	}
+	return circle
+}
