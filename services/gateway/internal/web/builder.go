@@ -223,7 +223,7 @@ func (b *bench) describe(d draft, blocks []api.Block, shown data) {
 		}
 	}
 	shown["Graph"], shown["Names"], shown["Written"], shown["Form"] = draw(blocks), names, written, form
-	shown["Place"], shown["Needs"] = slices.Index(names, b.Chosen), d.needs(b.Chosen)
+	shown["Place"] = slices.Index(names, b.Chosen)
 }
 
 // fetchChoices completes the lists that the chosen task's operator takes from a URL. An input

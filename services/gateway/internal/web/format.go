@@ -26,7 +26,6 @@ var functions = template.FuncMap{
 	"count":    texttable.Count[int],
 	"join":     strings.Join,
 	"list":     func(items ...string) []string { return items },
-	"has":      slices.Contains[[]string],
 	"add":      func(a, b int) int { return a + b },
 	"named":    named,
 	"tally":    tallyOf,
