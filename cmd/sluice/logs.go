@@ -54,7 +54,7 @@ type logDocument struct {
 	out io.Writer
 	// separator is empty until the first chunk.
 	separator string
-	err  error
+	err       error
 }
 
 const logDocumentStart = "{\n  \"chunks\": ["
