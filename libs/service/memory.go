@@ -13,8 +13,9 @@ const (
 	// minGrowth is the least percentage of what is live that the heap may grow by between collections.
 	minGrowth = 40
 	maxGrowth = 400
-	// A small heap may grow by more: by what it allocates in restTime, within these bounds.
+	// A small heap may grow by more: by what it allocates in restTime, within these bounds, up to smallHeap in all.
 	minHeadroom, maxHeadroom = 6 << 20, 32 << 20
+	smallHeap                = 44 << 20
 	restTime                 = 500 * time.Millisecond
 	// quietTime without a collection tells that a burst is over.
 	quietTime = 3 * time.Second
@@ -43,7 +44,7 @@ func PaceCollector(ctx context.Context) {
 
 // growth is the percentage for a heap of live bytes, which allocates rate bytes a second.
 func growth(live uint64, rate float64) int {
-	headroom := min(max(rate*restTime.Seconds(), minHeadroom), maxHeadroom)
+	headroom := min(max(rate*restTime.Seconds(), minHeadroom), maxHeadroom, smallHeap-float64(live))
 	return min(max(int(100*headroom/float64(live+1)), minGrowth), maxGrowth)
 }
 

@@ -11,7 +11,8 @@ func TestTheHeapGrowsMostWhenItIsSmallAndBusy(t *testing.T) {
 		want int
 	}{
 		{"small and idle", 6*mib - 1, 0, 100},
-		{"small and busy", 16*mib - 1, 1000 * mib, 200},
+		{"small and busy", 10*mib - 1, 1000 * mib, 320},
+		{"middling and busy", 22*mib - 1, 1000 * mib, 100},
 		{"tiny and busy", mib, 1000 * mib, maxGrowth},
 		{"large and busy", 300 * mib, 1000 * mib, minGrowth},
 	} {
