@@ -16,9 +16,9 @@ const (
 	// A small heap may grow by more: by what it allocates in restTime, within these bounds, up to smallHeap in all.
 	minHeadroom, maxHeadroom = 6 << 20, 32 << 20
 	smallHeap                = 44 << 20
-	restTime                 = 500 * time.Millisecond
+	restTime                 = 8 * time.Second
 	// quietTime without a collection tells that a burst is over.
-	quietTime = 3 * time.Second
+	quietTime = restTime + 2*time.Second
 )
 
 // PaceCollector sets, after each collection and until ctx ends, how much the heap may grow by before the
