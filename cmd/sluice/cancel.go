@@ -1,8 +1,13 @@
 package main
 
 import (
+	"fmt"
 	"github.com/spf13/cobra"
+	"maps"
+	"slices"
+	"strings"
 
+	"github.com/sluice-workflows/sluice/cmd/sluice/internal/display"
 	"github.com/sluice-workflows/sluice/libs/api"
 	"github.com/sluice-workflows/sluice/libs/record"
 )
@@ -18,7 +23,7 @@ func newCancelCommand() *cobra.Command {
 			case err != nil:
 				return err
 			case run.State == record.Cancelled:
-				return printEither(command, run, "Run %s is cancelled.", run.ID)
+				return printEither(command, run, "Run %s is cancelled.%s", run.ID, unconfirmedWrites(run))
 			case run.State.Ended():
 				return printEither(command, run, "Run %s had already ended: %s.", run.ID, run.State)
 			default:
@@ -26,4 +31,16 @@ func newCancelCommand() *cobra.Command {
 			}
 		}),
 	})
+}
+
+// unconfirmedWrites has a line for each task whose write may land in spite of the cancel.
+func unconfirmedWrites(run *api.Run) string {
+	var lines strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(run.Tasks)) {
+		taskError := run.Tasks[name].Error
+		if taskError != nil && record.SaysOutcomeUnknown(*taskError) {
+			fmt.Fprintf(&lines, "\n%s: %s", name, display.Inert(*taskError))
+		}
+	}
+	return lines.String()
 }

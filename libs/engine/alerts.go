@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 )
 
 // maxFaults is how many failed tasks an alert names.
@@ -47,7 +48,7 @@ func (e *Engine) deriveID(from uuid.UUID) uuid.UUID {
 func (r *run) faults() (faults []record.Fault) {
 	for i := range r.nodes {
 		if n := &r.nodes[i]; n.failsItsRun() {
-			fault := record.Fault{AttemptID: n.AttemptID(), Error: n.Error}
+			fault := record.Fault{AttemptID: n.AttemptID(), Error: rowdata.Omit(n.Error)}
 			if n.culprit != nil {
 				fault.AttemptID = n.culprit.AttemptID()
 			}
@@ -68,6 +69,6 @@ func (e *Engine) alertRetry(t *task) {
 			n.Alerted = true
 			e.store(&n.task)
 		}
-		return []record.Fault{{AttemptID: t.AttemptID(), Error: t.Error, RetryAt: t.Wait.Until}}
+		return []record.Fault{{AttemptID: t.AttemptID(), Error: rowdata.Omit(t.Error), RetryAt: t.Wait.Until}}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/record"
@@ -191,7 +192,7 @@ func (e *Engine) lose(t *task, cause string, begun bool) {
 		t.Error = fmt.Sprintf("%s; the task has been cut short %d times", cause, t.Losses+1)
 		e.fail(t)
 	default:
-		t.Error = "outcome unknown: " + cause
+		t.Error = record.OutcomeUnknownPrefix + strings.TrimPrefix(cause, record.OutcomeUnknownPrefix)
 		e.fail(t)
 	}
 }

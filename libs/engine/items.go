@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/record"
 )
@@ -12,6 +13,9 @@ import (
 // A fan is the items of a task, from its for_each or its stages. They are released in a window of max_parallel,
 // and forgotten when they end, so a long list costs little more than its own size.
 type fan struct {
+	// unconfirmed names an item that was cancelled with its outcome unknown, and gives its error.
+	unconfirmed string
+
 	// list is nil between a Restore and the answer to its Reload.
 	list   *record.List
 	stored []StoredValue
@@ -150,6 +154,9 @@ func (n *node) count(t *task) {
 		n.fan.staging.count(t)
 	}
 	n.fan.lacksOutput = n.fan.lacksOutput || t.LacksOutput
+	if t.State == record.Cancelled && record.SaysOutcomeUnknown(t.Error) {
+		n.fan.unconfirmed = t.Label() + ": " + t.Error
+	}
 	if t.State == record.Failed && (n.culprit == nil || t.Item < n.culprit.Item) {
 		n.culprit = &t.Task
 	}
@@ -177,6 +184,9 @@ func (e *Engine) endFan(n *node) {
 		n.Error = fmt.Sprintf("%d of %d items failed; %s: %s", n.fan.ended.failed, n.ItemCount, n.culprit.Label(), n.culprit.Error)
 	case n.fan.outcome() == record.Failed:
 		n.Error = fmt.Sprintf("%d of %d items did not run, because a task that they need failed", n.fan.ended.upstreamFailed, n.ItemCount)
+	}
+	if n.fan.unconfirmed != "" {
+		n.Error = strings.TrimSpace(n.Error + "\n" + n.fan.unconfirmed)
 	}
 	n.LacksOutput = n.fan.lacksOutput
 	e.end(&n.task, n.fan.outcome())

@@ -241,7 +241,7 @@ func describe(effects engine.Effects) (lines []string) {
 			add(label(task.TaskID), string(task.State), "for", string(task.Wait.For))
 		case task.State == record.Failed:
 			add(label(task.TaskID), "failed:", task.Error)
-		case task.State == record.Cancelled && len(task.Stages) > 0:
+		case task.State == record.Cancelled && (len(task.Stages) > 0 || record.SaysOutcomeUnknown(task.Error)):
 			add(label(task.TaskID), "cancelled:", task.Error)
 		default:
 			add(label(task.TaskID), string(task.State))

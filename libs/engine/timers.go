@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/tasks"
 )
 
 // A timer is the next thing that the clock does to a task, or else to a run.
@@ -87,7 +88,11 @@ func (e *Engine) ring(t *task) {
 		e.arm(t) // heartbeats and Forgive do not touch the heap, so the timer catches up here
 	case t.State == record.Running:
 		e.stop(&t.Task)
-		e.lose(t, fmt.Sprintf("worker %s was silent for %s", t.Worker, e.workerTimeout), true)
+		cause := fmt.Sprintf("worker %s was silent for %s", t.Worker, e.workerTimeout)
+		if t.node.run.Cancelling && t.node.definition.Kind.Class != tasks.Read {
+			cause = record.OutcomeUnknownPrefix + cause // so nothing confirms the stop
+		}
+		e.lose(t, cause, true)
 	case t.Wait.For == record.ForRetry:
 		e.retry(t)
 	case t.Wait.For == record.ForTime && e.isDue(t.Wait.Until):

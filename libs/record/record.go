@@ -244,6 +244,20 @@ const ProgressPrefix = "So far: "
 // SQLPrefix starts each line of a log that shows the SQL which an attempt runs.
 const SQLPrefix = "SQL> "
 
+// RowPrefix starts each line of a log that shows the rows of a result.
+const RowPrefix = "ROW> "
+
+// WaitingPrefix starts a line of a log that tells what the attempt waits for, until the next line.
+const WaitingPrefix = "Waiting for "
+
+// OutcomeUnknownPrefix starts the error of a write that may or may not have taken effect.
+const OutcomeUnknownPrefix = "outcome unknown: "
+
+// SaysOutcomeUnknown reports whether a task's error tells of such a write.
+func SaysOutcomeUnknown(taskError string) bool {
+	return strings.Contains(taskError, OutcomeUnknownPrefix)
+}
+
 // A LogChunk is whole lines of an attempt's log. Seq counts an attempt's chunks from 0.
 type LogChunk struct {
 	AttemptID

@@ -52,12 +52,15 @@ func (s *Store) Logs(ctx context.Context, run uuid.UUID, task string, after int6
 	return chunks, after, err
 }
 
-// LogTail returns the last few thousand characters of an attempt's log.
+// LogTailLength is the most characters that LogTail returns.
+const LogTailLength = 8000
+
+// LogTail returns the end of an attempt's log.
 func (s *Store) LogTail(ctx context.Context, id record.AttemptID) (tail string, err error) {
 	err = s.pool.QueryRow(ctx, `
-		SELECT coalesce(right(string_agg(text, '' ORDER BY seq), 8000), '') FROM (
+		SELECT coalesce(right(string_agg(text, '' ORDER BY seq), $5), '') FROM (
 			SELECT seq, text FROM sluice.logs WHERE (run, task, item, attempt) = ($1, $2, $3, $4) ORDER BY seq DESC LIMIT 20
-		) AS last`, uuidValue(id.Run), storable(id.Task), id.Item, id.Attempt).Scan(&tail)
+		) AS last`, uuidValue(id.Run), storable(id.Task), id.Item, id.Attempt, LogTailLength).Scan(&tail)
 	return tail, err
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 	"github.com/sluice-workflows/sluice/libs/scope"
 	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/tasks"
@@ -141,9 +142,9 @@ func (w *worker) attempt(ctx context.Context, command *events.Command, lookup Lo
 	defer span.End()
 	if result.Error != "" {
 		log.Printf("%s", result.Error)
-		span.SetStatus(codes.Error, result.Error)
+		span.SetStatus(codes.Error, rowdata.Omit(result.Error))
 		w.log.InfoContext(ctx, "attempt did not succeed", "workflow", command.Scope.Workflow, "run", command.Run,
-			"task", command.Label(), "attempt", command.Attempt, "outcome", result.Outcome, "error", result.Error)
+			"task", command.Label(), "attempt", command.Attempt, "outcome", result.Outcome, "error", rowdata.Omit(result.Error))
 	}
 	log.Flush()
 	for _, text := range heldBack {
@@ -232,7 +233,7 @@ func EncodeOutput(output template.Value) (document json.RawMessage, err error) {
 	return document, nil
 }
 
-// judge names the outcome. Once ctx has ended, its cause says more than the handler's error.
+// judge names the outcome. Once ctx has ended, its cause decides, and not the handler's error.
 func judge(ctx context.Context, err error) (record.Outcome, string) {
 	cause := context.Cause(ctx)
 	switch {
@@ -241,17 +242,29 @@ func judge(ctx context.Context, err error) (record.Outcome, string) {
 	case errors.Is(err, ErrSkip):
 		return record.OutcomeSkipped, ""
 	case errors.Is(cause, errStopped):
-		return record.OutcomeStopped, cause.Error()
+		return record.OutcomeStopped, describeStop(cause, err)
 	case errors.Is(cause, errShutdown):
-		return record.OutcomeInterrupted, cause.Error()
+		return record.OutcomeInterrupted, describeStop(cause, err)
 	case errors.Is(cause, errTimeout):
-		return record.OutcomeFailed, cause.Error()
+		return record.OutcomeFailed, describeStop(cause, err)
 	case errors.As(err, new(*NotYetError)):
 		return record.OutcomeNotYet, err.Error()
 	case IsPermanent(err):
 		return record.OutcomeFatal, err.Error()
 	default:
 		return record.OutcomeFailed, err.Error()
+	}
+}
+
+// describeStop words why an attempt was stopped, with what its handler's error adds to that.
+func describeStop(cause, err error) string {
+	switch {
+	case IsOutcomeUnknown(err):
+		return record.OutcomeUnknownPrefix + cause.Error() + ", but the target did not confirm the stop, so the write may still take effect"
+	case IsOutage(err):
+		return cause.Error() + ": " + err.Error()
+	default:
+		return cause.Error()
 	}
 }
 

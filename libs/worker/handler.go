@@ -25,7 +25,7 @@ type Handler struct {
 //
 // do returns the task's output: a template value, a json.RawMessage or [Stages]. It must stop
 // its work, wherever that is going on, and return soon after ctx ends. A write that
-// was committed by then is still a success.
+// was committed by then is still a success. A repeatable write is called again after an outage.
 func Handle[S any](do func(ctx context.Context, attempt *Attempt, spec *S) (template.Value, error)) Handler {
 	taskType := tasks.Of[S]()
 	return Handler{Type: taskType, Run: func(ctx context.Context, attempt *Attempt, fields *template.Dict) (template.Value, error) {
@@ -33,7 +33,11 @@ func Handle[S any](do func(ctx context.Context, attempt *Attempt, spec *S) (temp
 		if err := taskType.Render(&spec, fields, attempt.Template, attempt.Dir); err != nil {
 			return nil, err
 		}
-		return do(ctx, attempt, &spec)
+		work := func() (template.Value, error) { return do(ctx, attempt, &spec) }
+		if taskType.Class == tasks.RepeatableWrite {
+			return attempt.WaitOutOutages(ctx, work)
+		}
+		return work()
 	}}
 }
 

@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 	"github.com/sluice-workflows/sluice/libs/secret"
 )
 
@@ -28,6 +30,10 @@ type Log struct {
 	sent    int
 	mask    secret.Mask
 	timer   *time.Timer
+	// omitsValues is set by OmitRowValues.
+	omitsValues bool
+	// awaited is what the latest line says that the attempt waits for, if it does.
+	awaited string
 }
 
 // NewLog makes a log that calls send with each chunk, in order.
@@ -38,10 +44,44 @@ func (l *Log) Printf(format string, args ...any) {
 	_, _ = l.Write([]byte(strings.TrimSuffix(fmt.Sprintf(format, args...), "\n") + "\n"))
 }
 
+// Waiting tells what the attempt waits for, such as "a lock on sales". `why` repeats it for as
+// long as it is the log's last line. It adds nothing if that line says the same.
+func (l *Log) Waiting(what string) {
+	what = strings.Join(strings.Fields(what), " ")
+	if l.awaiting() == what {
+		return
+	}
+	l.Printf("%s%s.", record.WaitingPrefix, what)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.awaited = what
+}
+
+// DoneWaiting ends what Waiting began, unless another line has.
+func (l *Log) DoneWaiting() {
+	if l.awaiting() != "" {
+		l.Printf("The wait is over.")
+	}
+}
+
+func (l *Log) awaiting() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.awaited
+}
+
+// OmitRowValues leaves the values that [rowdata] has marked out of all that follows.
+func (l *Log) OmitRowValues() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.omitsValues = true
+}
+
 // Write never fails.
 func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.awaited = ""
 	if l.sent >= maxLogSize {
 		return len(p), nil
 	}
@@ -111,6 +151,9 @@ func (l *Log) emit(text []byte, n int) []byte {
 		return text[n:]
 	}
 	chunk := strings.TrimSuffix(l.mask.Redact(string(text[:n])), "\n") + "\n"
+	if l.omitsValues {
+		chunk = rowdata.Omit(chunk)
+	}
 	if l.sent += n; l.sent >= maxLogSize {
 		chunk += fmt.Sprintf("[the log has reached %d MB; the rest is left out]\n", maxLogSize/1_000_000)
 	}

@@ -5,9 +5,12 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/rowdata"
+	"github.com/sluice-workflows/sluice/libs/store"
 )
 
 // alertLines is how much of a task's log an alert quotes.
@@ -30,15 +33,26 @@ func (g *gateway) background(ctx context.Context, alert *record.Alert) (*events.
 		if err != nil {
 			return nil, err
 		}
-		lines := slices.Collect(strings.Lines(tail))
-		background.Logs = append(background.Logs, strings.Join(lines[max(len(lines)-alertLines, 0):], ""))
+		background.Logs = append(background.Logs, quoteLog(tail))
 	}
 	if alert.On == record.OnLate {
 		why, err := g.explain(ctx, alert.Run, "")
 		if err != nil {
 			return nil, err
 		}
-		background.Why = why.String()
+		background.Why = rowdata.Omit(why.String())
 	}
 	return background, nil
+}
+
+// quoteLog returns the last lines of a log's tail, less all that may hold the values of rows.
+func quoteLog(tail string) string {
+	lines := slices.Collect(strings.Lines(tail))
+	if len(lines) > 1 && utf8.RuneCountInString(tail) >= store.LogTailLength {
+		lines = lines[1:] // it has lost its start, which would tell what it holds
+	}
+	lines = slices.DeleteFunc(lines, func(line string) bool {
+		return strings.HasPrefix(line, record.RowPrefix) || strings.HasPrefix(line, record.SQLPrefix)
+	})
+	return rowdata.Omit(strings.Join(lines[max(len(lines)-alertLines, 0):], ""))
 }

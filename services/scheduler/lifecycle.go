@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/engine"
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/telemetry"
 )
@@ -17,7 +18,8 @@ import (
 func describe(c *engine.Change) events.Change {
 	change := events.Change{Workflow: c.Run.Workflow, Run: c.Run.ID, LogicalDate: c.Run.LogicalDate.UTC(), State: c.Run.State, Late: c.Late, Error: c.Run.Error}
 	if task := c.Task; task != nil {
-		change.Task, change.State, change.Attempts, change.Error = task.Label(), task.State, task.Attempt, task.Error
+		change.Task, change.State, change.Attempts = task.Label(), task.State, task.Attempt
+		change.Error = rowdata.Omit(task.Error)
 	}
 	if c.WroteTable {
 		_ = json.Unmarshal(c.Task.Output.JSON, &change) // a table's keys are the same here

@@ -94,7 +94,7 @@ func note(task *api.Task) string {
 		parts = append(parts, "retry at "+task.RetryAt.Std().Local().Format(time.TimeOnly))
 	}
 	switch {
-	case task.Error != nil && (task.State == record.Failed || task.State == record.Waiting || task.State == record.Skipped):
+	case showsError(task):
 		parts = append(parts, strings.ReplaceAll(Inert(*task.Error), "\n", "\n    "))
 	case task.State == record.Success && describeTransfer(task) != "":
 		parts = append(parts, describeTransfer(task))
@@ -104,6 +104,17 @@ func note(task *api.Task) string {
 		parts = append(parts, describeOutput(task))
 	}
 	return strings.TrimSuffix(strings.Join(parts, "; "), "; ")
+}
+
+func showsError(task *api.Task) bool {
+	switch {
+	case task.Error == nil:
+		return false
+	case task.State == record.Cancelled:
+		return record.SaysOutcomeUnknown(*task.Error)
+	default:
+		return task.State == record.Failed || task.State == record.Waiting || task.State == record.Skipped
+	}
 }
 
 // describeTransfer is empty but for a TM1 task that has written, and whose output came with the run.

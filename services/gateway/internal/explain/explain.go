@@ -103,7 +103,8 @@ func (e *Explainer) Run() (*api.Why, error) {
 func (e *Explainer) isCause(definition *workflow.Task, row *record.Task) bool {
 	switch {
 	case e.run.State.Ended():
-		return row.State == record.Failed && !definition.Hidden()
+		unconfirmed := row.State == record.Cancelled && record.SaysOutcomeUnknown(row.Error)
+		return (row.State == record.Failed || unconfirmed) && !definition.Hidden()
 	case e.run.State == record.Queued || row.State.Ended():
 		return false
 	default:

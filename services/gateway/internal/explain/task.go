@@ -27,7 +27,7 @@ func (e *Explainer) task(row *record.Task) string {
 	case row.State == record.Queued:
 		return e.queued(definition, row)
 	case row.State == record.Running && row.Worker != "":
-		return fmt.Sprintf("is running on %s, in attempt %d, since %s", row.Worker, row.Attempt, e.time(row.StartedAt))
+		return e.running(definition, row)
 	case row.State == record.Running:
 		return "is being evaluated by the scheduler"
 	default:
@@ -248,6 +248,8 @@ func (e *Explainer) ended(definition *workflow.Task, row *record.Task) string {
 	switch needs := e.needsWhere(definition, bad); {
 	case row.State == record.Success:
 		return "has succeeded"
+	case row.State == record.Cancelled && record.SaysOutcomeUnknown(row.Error):
+		return "was cancelled: " + row.Error
 	case row.State == record.Cancelled:
 		return "was cancelled"
 	case row.State == record.Failed && row.Attempt > 1 && row.ItemCount == 0:

@@ -1,0 +1,26 @@
+package explain
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/workflow"
+)
+
+// running is the sentence about a task that a worker holds.
+func (e *Explainer) running(definition *workflow.Task, row *record.Task) string {
+	sentence := fmt.Sprintf("is running on %s, in attempt %d, since %s", row.Worker, row.Attempt, e.time(row.StartedAt))
+	if definition.Kind.Queue == tasks.ScriptQueue { // whose log is the script's own
+		return sentence
+	}
+	tail, err := e.store.LogTail(e.ctx, row.AttemptID())
+	e.check(err)
+	tail = strings.TrimSuffix(tail, "\n")
+	lastLine := tail[strings.LastIndexByte(tail, '\n')+1:]
+	if awaited, waits := strings.CutPrefix(lastLine, record.WaitingPrefix); waits {
+		sentence += ", and waits for " + awaited
+	}
+	return sentence
+}
