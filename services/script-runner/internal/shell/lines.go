@@ -17,6 +17,8 @@ type lines struct {
 	logged     strings.Builder
 	unfinished []byte
 	latest     string
+	// failedLine is the number of the script's line that failed, if the script told it.
+	failedLine string
 }
 
 func (l *lines) Write(p []byte) (int, error) {
@@ -40,6 +42,7 @@ func (l *lines) remember(text []byte) {
 }
 
 func (l *lines) pass(whole []byte) {
+	whole = l.takeFailedLine(whole)
 	_, _ = l.log.Write(whole)
 	l.remember(whole)
 	if text := strings.TrimRight(l.logged.String(), " \t\r\n"); text != "" {
@@ -47,6 +50,19 @@ func (l *lines) pass(whole []byte) {
 	}
 	l.logged.Reset()
 	l.unfinished = whole[:0]
+}
+
+// takeFailedLine returns whole lines without the one that strictPrelude prints.
+func (l *lines) takeFailedLine(whole []byte) []byte {
+	before, after, found := bytes.Cut(whole, []byte(failedLinePrefix))
+	if !found {
+		return whole
+	}
+	number, rest, _ := bytes.Cut(after, []byte("\n"))
+	if l.failedLine == "" {
+		l.failedLine = string(number)
+	}
+	return l.takeFailedLine(append(before, rest...))
 }
 
 // last ends the stream and returns its last line.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
@@ -23,6 +24,11 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Shell) (templ
 	if err != nil {
 		return nil, fmt.Errorf("command: %w", err)
 	}
+	prelude := process.Enlist
+	if spec.Strict == nil || *spec.Strict {
+		prelude += strictPrelude
+		script = forgiveClosedPipes(script)
+	}
 	source, err := unnamedFile(script)
 	if err != nil {
 		return nil, err
@@ -30,7 +36,7 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Shell) (templ
 	defer source.Close()
 
 	// The script comes on a descriptor, since an argument is short and anyone can read it.
-	command := exec.Command("bash", "--norc", "-c", process.Enlist+`eval "exec 3<&-; $(</dev/fd/3)"`)
+	command := exec.Command("bash", "--norc", "-c", prelude+`eval "exec 3<&-; $(</dev/fd/3)"`)
 	command.ExtraFiles = []*os.File{source}
 	env, err := process.NewEnvironment(ctx, attempt, spec.Env)
 	if err != nil {
@@ -50,11 +56,14 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Shell) (templ
 		return nil, err
 	case exit.ExitCode() == skipStatus:
 		return nil, worker.ErrSkip
-	case complaint != "":
-		return nil, fmt.Errorf("%w: %s", err, complaint)
-	default:
-		return nil, err
 	}
+	if complaint != "" {
+		err = fmt.Errorf("%w: %s", err, complaint)
+	}
+	if stderr.failedLine != "" && strings.Contains(script, "\n") {
+		err = fmt.Errorf("line %s: %w", stderr.failedLine, err)
+	}
+	return nil, err
 }
 
 func render(command tasks.Code, c *template.Context) (string, error) {

@@ -1,0 +1,91 @@
+package shell_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/worker/workertest"
+	"github.com/sluice-workflows/sluice/services/script-runner/internal/shell"
+)
+
+func TestAFailureAnywhereFailsTheTask(t *testing.T) {
+	for _, command := range []string{
+		"cp missing x",
+		"cat missing | gzip > backup.gz",
+		"echo a | cat missing | gzip | wc -c",
+		"cat missing | head -1",
+		"x=$(cat missing)",
+		"x=$(cat missing; echo rest)",
+		"x=`cat missing | sort`",
+		`echo "$(cat missing)"`,
+		"export X=$(cat missing)",
+		"f() { local x=$(cat missing); }; f",
+		"for f in $(ls missing); do :; done",
+		"sort <(cat missing)",
+		"f() { cat missing; echo rest; }; f",
+		"( cat missing; echo rest )",
+		"{ cat missing; echo rest; } | sort",
+		"for f in missing /dev/null; do cat $f; done",
+		"cat missing; sh -c 'kill -PIPE $$'",
+	} {
+		_, log, err := run(t, command+"\necho went on")
+		if err == nil || !strings.Contains(err.Error(), "missing") || strings.Contains(log, "went on") {
+			t.Errorf("%s gives %v, and logs %q", command, err, log)
+		}
+	}
+	if _, _, err := run(t, "sh -c 'kill -PIPE $$'\necho went on"); err == nil {
+		t.Error("SIGPIPE outside a pipe is forgiven")
+	}
+}
+
+func TestTheErrorNamesTheLine(t *testing.T) {
+	_, _, err := run(t, "echo one | cat\necho cause >&2\nsh -c 'exit 3'\necho four")
+	if err == nil || err.Error() != "line 3: exit status 3: cause" {
+		t.Errorf("got %v", err)
+	}
+	if _, _, err := run(t, "(sh -c 'exit 99')\necho went on"); !errors.Is(err, worker.ErrSkip) {
+		t.Errorf("99 in a subshell gives %v", err)
+	}
+}
+
+func TestWhatIsNoFailure(t *testing.T) {
+	for command, want := range map[string]string{
+		"seq 1000000 | head -1":                                "1",
+		"yes | tr y n | head -2 | wc -l | tr -d ' '":           "2",
+		"x=$(yes | head -1); echo $x":                          "y",
+		"echo `yes | head -1`":                                 "y",
+		"echo `echo \\`yes | head -1\\` \\$x | cat`":           "y",
+		"f() { yes | head -1; }; f; echo after":                "after",
+		"while :; do echo y; done | head -1":                   "y",
+		"for i in 1 2; do seq 1000000; done | head -1":         "1",
+		"if seq 1000000 | grep -q 1; then echo found; fi":      "found",
+		"if ! yes | grep -q y; then :; else echo found; fi":    "found",
+		"cat <<EOF | tr a b\né a $(yes | head -1)\nEOF":        "é b y",
+		"(echo a; echo b >&2) |& sort |\n tail -1":             "b",
+		"2>/dev/null X=1 yes | head -1":                        "y",
+		"time yes | head -1":                                   "y",
+		"case a in a|b) echo 'x | y';; esac":                   "x | y",
+		"sleep 600 & jobs -p | wc -l | tr -d ' '":              "1",
+		"cat missing | sort || echo handled":                   "handled",
+		`if [ -z "$(cat missing)" ]; then echo handled; fi`:    "handled",
+		"x=$(cat missing) || true; echo handled":               "handled",
+		"echo $(cat missing || echo handled)":                  "handled",
+		"set +e; cat missing; echo $(false) $?":                "1",
+		"set +e; (set -e; false; echo rest); echo $?":          "1",
+		"false & wait $! || echo handled":                      "handled",
+		"trap 'echo cleaned' EXIT; yes | head -1; echo $UNSET": "cleaned",
+	} {
+		if output, log, err := run(t, command); output != `"`+want+`"` || err != nil {
+			t.Errorf("%s gives %s, %v, and logs %q", command, output, err, log)
+		}
+	}
+}
+
+func TestWithoutStrictOnlyTheLastStatusCounts(t *testing.T) {
+	output, err := workertest.NewTask().Run(t.Context(), worker.Handle(shell.Run), `{"command": "false; false | echo done", "strict": false}`)
+	if output != `"done"` || err != nil {
+		t.Errorf("got %s, %v", output, err)
+	}
+}
