@@ -36,6 +36,7 @@ func newImportWorkflowsCommand() *cobra.Command {
 	flags.StringVar(&request.Out, "out", "", "the `folder` to write the workflows to")
 	flags.IntVar(&request.Version, "airflow-version", 0, "2 or 3, where it would be told from each file")
 	flags.StringVar(&variables, "variables", "", "a `file` from airflow variables export, for files that read variables as they load")
+	flags.BoolVar(&request.Catchup, "catchup", false, "let the workflows run past ticks, as the DAGs would in a new Airflow")
 	flags.BoolVar(&request.Overwrite, "overwrite", false, "replace files in the folder that differ, where it would write nothing")
 
 	command := &cobra.Command{Use: "import", Short: "Turn another tool's workflows into Sluice's"}

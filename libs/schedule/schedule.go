@@ -23,7 +23,12 @@ const (
 	Latest Catchup = "latest"
 	// All runs every missed tick, oldest first.
 	All Catchup = "all"
+	// SinceDeploy is All without the ticks that were due before the workflow was deployed.
+	SinceDeploy Catchup = "since_deploy"
 )
+
+// SkipsNothing reports whether every tick after the first run has a run of its own.
+func (c Catchup) SkipsNothing() bool { return c == All || c == SinceDeploy }
 
 // A Spec is a schedule as a workflow states it.
 type Spec struct {
@@ -64,8 +69,8 @@ type Timetable struct {
 // New checks a Spec. It refuses a cron expression that no date matches.
 func New(spec Spec) (*Timetable, error) {
 	spec.Zone, spec.Catchup = cmp.Or(spec.Zone, time.UTC), cmp.Or(spec.Catchup, None)
-	if spec.Catchup != None && spec.Catchup != Latest && spec.Catchup != All {
-		return nil, fmt.Errorf("catchup is none, latest or all, not %q", spec.Catchup)
+	if spec.Catchup != None && spec.Catchup != Latest && !spec.Catchup.SkipsNothing() {
+		return nil, fmt.Errorf("catchup is none, latest, since_deploy or all, not %q", spec.Catchup)
 	}
 	if !spec.End.IsZero() && spec.End.Before(spec.Start) {
 		return nil, errors.New("end_date is before start_date")
@@ -111,6 +116,10 @@ func (t *Timetable) Next(last, since, now time.Time) (Tick, bool) {
 		if last.IsZero() && t.spec.Start.IsZero() {
 			notBefore(ticks.atOrAfter(since))
 		}
+	case SinceDeploy:
+		if last.IsZero() {
+			notBefore(ticks.atOrAfter(since))
+		}
 	case Latest:
 		notBefore(ticks.atOrBefore(earlier(since, now)))
 		notBefore(t.latestDue(ticks, now))
@@ -153,7 +162,7 @@ func (t *Timetable) liveSeries(last, since time.Time) (ticks series, first time.
 		return t.cron, first
 	case !last.IsZero() && !last.Before(start):
 		return gridThrough(last.Truncate(time.Second), t.period), first
-	case t.spec.Catchup == All && !start.IsZero():
+	case t.spec.Catchup.SkipsNothing() && !start.IsZero():
 		return gridThrough(start, t.period), first
 	case !t.spec.Interval:
 		first = later(start, since)
@@ -221,12 +230,19 @@ func (t *Timetable) Between(from, to time.Time) iter.Seq[Tick] {
 	}
 }
 
-// Manual returns the tick of a run that was asked for with this logical date.
-// Under the interval timetable its data interval is the last one that was complete by then; otherwise it is empty.
+// Manual returns the tick of a run that was asked for with this logical date. Only under the interval
+// timetable does it have a data interval: that of the scheduled run which the date names, or else the
+// last one that was complete by then.
 func (t *Timetable) Manual(logical time.Time) Tick {
 	tick := instant(logical)
+	if !t.spec.Interval || t.once() {
+		return tick
+	}
+	named, ticks := t.tickNamedBy(logical)
 	switch {
-	case !t.spec.Interval:
+	case ticks != nil:
+		tick.IntervalStart = named.UTC()
+		tick.IntervalEnd = after(ticks, named).UTC()
 	case t.cron != nil:
 		tick.IntervalEnd = t.cron.atOrBefore(logical)
 		tick.IntervalStart = before(t.cron, tick.IntervalEnd)
@@ -234,6 +250,29 @@ func (t *Timetable) Manual(logical time.Time) Tick {
 		tick.IntervalStart = tick.IntervalEnd.Add(-t.period)
 	}
 	return tick
+}
+
+// tickNamedBy finds the tick at a logical date or, for a date without a time of day, that day's first.
+// The series is the one that has it, and nil if there is none.
+func (t *Timetable) tickNamedBy(logical time.Time) (time.Time, series) {
+	live, _ := t.liveSeries(time.Time{}, logical)
+	if live.atOrAfter(logical).Equal(logical) {
+		return logical, live
+	}
+	// A fixed interval that was deployed before its start counts from there.
+	if t.period > 0 && !t.spec.Start.IsZero() {
+		fromStart := gridThrough(t.spec.Start, t.period)
+		if fromStart.atOrAfter(logical).Equal(logical) {
+			return logical, fromStart
+		}
+	}
+	year, month, day := logical.In(t.spec.Zone).Date()
+	first := live.atOrAfter(logical)
+	isMidnight := logical.Equal(time.Date(year, month, day, 0, 0, 0, 0, t.spec.Zone))
+	if isMidnight && first.Before(time.Date(year, month, day+1, 0, 0, 0, 0, t.spec.Zone)) {
+		return first, live
+	}
+	return time.Time{}, nil
 }
 
 func (t *Timetable) ended(logical time.Time) bool {

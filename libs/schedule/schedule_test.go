@@ -176,6 +176,37 @@ func TestManual(t *testing.T) {
 	}
 }
 
+func TestAManualRunForATickHasItsInterval(t *testing.T) {
+	for _, c := range []struct {
+		spec            schedule.Spec
+		asked, from, to string
+	}{
+		{schedule.Spec{Expression: "20 */3 * * *"}, "2026-06-01 06:20", "2026-06-01 06:20", "2026-06-01 09:20"},
+		{schedule.Spec{Expression: "@monthly"}, "2026-06-01 00", "2026-06-01 00", "2026-07-01 00"},
+		{schedule.Spec{Expression: "0 5 * * *"}, "2026-06-01 00", "2026-06-01 05", "2026-06-02 05"},
+		{schedule.Spec{Expression: "0 5 * * TUE"}, "2026-06-01 00", "2026-05-19 05", "2026-05-26 05"},
+		{schedule.Spec{Expression: "every 2h"}, "2026-06-01 06", "2026-06-01 06", "2026-06-01 08"},
+		{schedule.Spec{Expression: "every 2h", Start: at("2026-01-01 00:10")}, "2026-06-01 06:10", "2026-06-01 06:10", "2026-06-01 08:10"},
+		{schedule.Spec{Expression: "every 1d", Start: at("2026-01-01 03"), Catchup: schedule.All}, "2026-06-01 00", "2026-06-01 03", "2026-06-02 03"},
+	} {
+		c.spec.Interval = true
+		got := timetable(c.spec).Manual(at(c.asked))
+		if got != (schedule.Tick{Due: at(c.asked), Logical: at(c.asked), IntervalStart: at(c.from), IntervalEnd: at(c.to)}) {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
+
+func TestSinceDeploySkipsOnlyWhatCameBeforeTheDeployment(t *testing.T) {
+	made := timetable(schedule.Spec{Expression: "every 1d", Start: at("2021-01-01 03"), Catchup: schedule.SinceDeploy})
+	deployed, now := at("2026-06-01 12"), at("2026-06-09 12")
+	first, _ := made.Next(time.Time{}, deployed, now)
+	afterAPause, _ := made.Next(first.Due, now, now)
+	if !first.Due.Equal(at("2026-06-02 03")) || !afterAPause.Due.Equal(at("2026-06-03 03")) {
+		t.Errorf("got %v and %v", first.Due, afterAPause.Due)
+	}
+}
+
 func FuzzNew(f *testing.F) {
 	for _, seed := range []string{"*/15 22-2 L,15W nov-feb fri-mon", "0 0 ? * L5,1#2", "@quarterly", "every 1h30m", "5/20 1,2 29 2 *"} {
 		f.Add(seed)

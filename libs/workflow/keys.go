@@ -11,7 +11,7 @@ type Settings struct {
 	Timezone      string              `json:"timezone,omitempty" default:"UTC" doc:"The zone of the schedule, of ds and of the other dates, such as Europe/Budapest."`
 	StartDate     string              `json:"start_date,omitempty" doc:"The earliest logical date to schedule."`
 	EndDate       string              `json:"end_date,omitempty" doc:"The latest logical date to schedule."`
-	Catchup       Catchup             `json:"catchup,omitempty" enum:"none,latest,all" default:"none" doc:"Which past ticks run."`
+	Catchup       Catchup             `json:"catchup,omitempty" enum:"none,latest,since_deploy,all" default:"none" doc:"Which past ticks run."`
 	Style         string              `json:"timetable,omitempty" enum:"trigger,interval" default:"trigger" doc:"With trigger, ds is the day that the run fires. With interval, it is the start of the period that has just ended."`
 	MaxActiveRuns Positive            `json:"max_active_runs" default:"16" doc:"How many runs go on at once. Further ones wait as queued, in order."`
 	Timeout       tasks.Duration      `json:"timeout,omitempty" doc:"How long a run may take, from its start, before it is stopped and fails."`

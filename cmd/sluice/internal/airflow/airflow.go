@@ -36,6 +36,8 @@ type Request struct {
 	Version int `json:"airflow_version"`
 	// Variables are what Variable.get gives while a file loads.
 	Variables map[string]string `json:"variables"`
+	// Catchup lets the workflows run ticks from before their deployment, as a new DAG would.
+	Catchup bool `json:"catchup"`
 	// Overwrite allows files of other content to be replaced.
 	Overwrite bool `json:"-"`
 }

@@ -154,6 +154,7 @@ def take_defaults(tasks: dict[str, Fields]) -> Fields:
     reach = {
         **dict.fromkeys(("file", "dag", "connections", "reads_upstream"), python),
         "env": ("python", "shell"),
+        "strict": ("shell",),
         "connection": ("sql", "csv"),
         "tm1_connection": ("tm1",),
         **dict.fromkeys(

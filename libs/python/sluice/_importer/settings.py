@@ -108,7 +108,9 @@ def _timing(c: Conversion) -> Fields:
         what = "assets; see `on` for events" if re.search("Asset|Dataset|list|tuple", kind) else f"a {kind}"
         c.notes.needs_a_person(dag.place, f"the workflow has no schedule, since the DAG's is {what}")
         return timing
-    catches_up = dag.option("catchup", version == 2)
+    if schedule.lower() == "@once" and not c.source.runs_past_ticks and not _is_to_come(start):
+        c.once("it has no schedule, since Airflow may have made its one run; trigger it, or import with --catchup")
+        return timing
     consequences = [
         *(
             ["`ds` is the start of the interval that has ended"]
@@ -116,7 +118,6 @@ def _timing(c: Conversion) -> Fields:
             else ["`ds` is the day that a run fires"]
         ),
         *([] if written else ["it runs daily"]),
-        *(["every tick since start_date runs"] if catches_up and dag.option("catchup") is None else []),
     ]
     c.once(f"read as an Airflow {version} file, {c.source.version_reason}: {'; '.join(consequences)}")
     if (
@@ -130,9 +131,27 @@ def _timing(c: Conversion) -> Fields:
         **timing,
         "start_date": _written(start, zone),
         "end_date": _written(end, zone),
-        "catchup": "all" if catches_up else "latest",
+        "catchup": _catchup(c),
         "timetable": "interval" if is_interval else None,
     }
+
+
+def _is_to_come(moment: datetime.datetime | None) -> bool:
+    now = datetime.datetime.now(datetime.timezone.utc)
+    return moment is not None and moment.replace(tzinfo=moment.tzinfo or datetime.timezone.utc) > now
+
+
+def _catchup(c: Conversion) -> str:
+    """Airflow has already run the past ticks, so they run again only if the import is asked to."""
+    catches_up = c.dag.option("catchup", c.source.version == 2)
+    if c.source.runs_past_ticks:
+        c.once("every tick since start_date runs" if catches_up else "the latest past tick runs")
+        return "all" if catches_up else "latest"
+    if catches_up:
+        c.once("no tick from before its deployment runs; backfill those, or set `catchup: all`")
+        return "since_deploy"
+    c.once("deploying or resuming it starts no run for a past tick; `catchup: latest` would, as in Airflow")
+    return "none"
 
 
 def _written(moment: datetime.datetime | None, zone: Any) -> str | None:

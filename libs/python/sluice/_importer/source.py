@@ -44,6 +44,7 @@ class Source:
         self.copies: dict[str, str] = {}
         self.version: int = request["airflow_version"]
         self.version_reason = "as --airflow-version says"
+        self.runs_past_ticks: bool = request["catchup"]
         # The environment variables that its code reads, with where.
         self.environment: dict[str, Place] = {}
         self.secrets: set[str] = set()

@@ -124,7 +124,8 @@ def _shell(c: Conversion) -> Fields:
     if task.skip_statuses != [99]:  # Sluice skips on 99 alone
         skips = f"{'|'.join(map(str, task.skip_statuses))}) exit 99;; " if task.skip_statuses else ""
         command = f"(\n{command}\n)\nstatus=$?\ncase $status in {skips}99) exit 1;; *) exit $status;; esac"
-    return {"type": "shell", "command": command, "env": env}
+    c.once("commands have `strict: false`, so that only their last status counts, as in Airflow")
+    return {"type": "shell", "command": command, "strict": False, "env": env}
 
 
 def _named_parameters(sql: str, are_numbered: bool) -> str:
