@@ -6,6 +6,9 @@ import (
 	"github.com/sluice-workflows/sluice/libs/template"
 )
 
+// SMTPDefault is the connection of a mail that names none.
+const SMTPDefault = "smtp_default"
+
 // Email is the spec of `email`.
 type Email struct {
 	Connection string     `json:"connection" default:"smtp_default" doc:"An smtp connection."`
@@ -18,6 +21,7 @@ type Email struct {
 	HTML       Code       `json:"html" doc:"The body, as HTML. Values in it are escaped."`
 	Text       string     `json:"text" doc:"The body, as plain text."`
 	Files      []Path     `json:"files" doc:"Files to attach, of 25 MB in all."`
+	DefaultConnection
 }
 
 var emailType = &Type{
@@ -32,6 +36,7 @@ type HTTP struct {
 	Method     string            `json:"method" doc:"By default GET, or POST with json."`
 	Headers    map[string]string `json:"headers" doc:"Headers to send."`
 	JSON       template.Value    `json:"json" doc:"The request's body."`
+	DefaultConnection
 }
 
 var httpType = &Type{

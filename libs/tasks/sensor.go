@@ -38,6 +38,7 @@ type HTTPSensor struct {
 	Headers    map[string]string `json:"headers" doc:"Headers to send."`
 	Until      Condition         `json:"until" sees:"response" doc:"A condition on response, which has status and body. By default any 2xx will do."`
 	StableFor  Duration          `json:"stable_for" doc:"How long the response must also have stayed the same."`
+	DefaultConnection
 	Polling
 }
 

@@ -110,6 +110,12 @@ func resolve(base *url.URL, reference string) (*url.URL, error) {
 	return joined, err
 }
 
+// isElsewhere reports whether reference is an address on another server than base.
+func isElsewhere(base *url.URL, reference string) bool {
+	address, err := parseAbsolute(reference)
+	return base != nil && err == nil && !sharesCredentials(base, address)
+}
+
 func joinPaths(base, more string) string {
 	if more == "" {
 		return base

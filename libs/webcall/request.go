@@ -29,6 +29,8 @@ type Call struct {
 	// Address is a value to take in place of URL. It is not rendered.
 	Address    string
 	Connection string
+	// DefaultConnection may say that Connection only counts if it is of type http, and for this server.
+	tasks.DefaultConnection
 	// Method defaults to GET, or to POST with a body.
 	Method string
 	// Headers win over those of the connection.
@@ -61,8 +63,12 @@ func Do(ctx context.Context, attempt *worker.Attempt, call Call) (*Response, err
 // Prepare renders a call and looks up its connection. A fault in the call is a permanent error.
 func Prepare(ctx context.Context, attempt *worker.Attempt, call Call) (*Request, error) {
 	r := &Request{endpoint: endpoint{header: http.Header{}, timeout: call.Timeout}, method: strings.ToUpper(call.Method), log: attempt.Log}
-	if call.Connection != "" {
-		c, err := attempt.Connection(ctx, call.Connection)
+	id, err := attempt.FittingConnection(ctx, call.Connection, call.DefaultConnection, "http", "https")
+	if err != nil {
+		return nil, err
+	}
+	if id != "" {
+		c, err := attempt.Connection(ctx, id)
 		if err != nil {
 			return nil, err
 		}
@@ -77,6 +83,9 @@ func Prepare(ctx context.Context, attempt *worker.Attempt, call Call) (*Request,
 	reference, err := renderURL(source, names)
 	if err != nil {
 		return nil, fmt.Errorf("url: %w", err)
+	}
+	if call.ConnectionIsDefault && isElsewhere(r.address, reference) {
+		r.endpoint = endpoint{header: http.Header{}, timeout: call.Timeout}
 	}
 	if err := r.complete(reference, call); err != nil {
 		return nil, worker.Permanent(err)

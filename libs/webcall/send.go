@@ -132,8 +132,8 @@ func followRedirect(next *http.Request, earlier []*http.Request) error {
 	}
 	next.Close = first.Close
 	next.Header.Del("Referer")
-	isElsewhere := func(hop *http.Request) bool { return !sharesCredentials(first.URL, hop.URL) }
-	if isElsewhere(next) || slices.ContainsFunc(earlier, isElsewhere) {
+	isForeign := func(hop *http.Request) bool { return !sharesCredentials(first.URL, hop.URL) }
+	if isForeign(next) || slices.ContainsFunc(earlier, isForeign) {
 		maps.DeleteFunc(next.Header, func(name string, _ []string) bool { return !slices.Contains(harmlessHeaders, name) })
 	}
 	return nil

@@ -41,6 +41,19 @@ tasks:
   mail: {type: email, to: a@example.com, subject: A subject alone will do}
   call: {type: http, url: "https://example.com"}
   child: {type: workflow, workflow: other}`)
-	wantEqual(t, []string{"warehouse", "smtp_default", "", "p", ""},
-		[]string{w.Task("query").Connection, w.Task("mail").Connection, w.Task("call").Connection, w.Task("mail").Pool, w.Task("child").Pool})
+	wantEqual(t, []string{"smtp_default", "warehouse"}, w.Task("mail").Uses.Connections)
+	wantEqual(t, []string{"warehouse", "", "p", ""},
+		[]string{w.Task("query").Connection, w.Task("call").Connection, w.Task("mail").Pool, w.Task("child").Pool})
+}
+
+func TestOneTaskDoesNotChangeAnothersConnection(t *testing.T) {
+	for _, task := range []string{
+		"{type: http, url: /echo}", "{type: http.sensor, url: /echo}", "{type: csv.fetch, urls: /a.csv}", "{type: email, to: a@example.com, subject: s}",
+	} {
+		alone := "defaults: {connection: api}\ntasks:\n  first: " + task
+		want := mustParse(t, alone).Task("first")
+		got := mustParse(t, alone+"\n  other: {type: sql, connection: local, sql: SELECT 1}").Task("first")
+		wantEqual(t, string(want.Fields), string(got.Fields))
+		wantEqual(t, "api", got.Connection)
+	}
 }

@@ -50,8 +50,6 @@ type loader struct {
 	// expanded counts the file with its aliases, and the defaults and macros used so far, written out.
 	expanded int
 	declared map[string]bool // the params
-	// hasDatabaseTask tells whether any task's connection is one to a database.
-	hasDatabaseTask bool
 	// operators is read when a task first names one.
 	operators    *Operators
 	operatorUses map[*operator.Operator]int

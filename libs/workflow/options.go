@@ -106,13 +106,18 @@ func (l *loader) needsOneOf(d *draft, keys ...string) (given []string) {
 	return given
 }
 
-// dropUnfitConnection keeps a default connection from a mail or a request that it is not meant
-// for: where some task takes it for a database, or where the address names its own host.
-func (l *loader) dropUnfitConnection(d *draft) {
+// dropUnfitConnection keeps a default connection from a request whose address names its own host.
+func (d *draft) dropUnfitConnection() {
 	url := d.fields["url"]
-	if !d.Kind.Database && d.body.Get("connection") == nil && (l.hasDatabaseTask || url != nil && strings.Contains(url.Text, "://")) {
+	if d.hasDefaultOfUnknownType() && url != nil && strings.Contains(url.Text, "://") {
 		delete(d.fields, "connection")
 	}
+}
+
+// hasDefaultOfUnknownType reports whether a mail or a request has its connection from `defaults`.
+// That may be meant for tasks of another kind, which only its type can tell, when the task runs.
+func (d *draft) hasDefaultOfUnknownType() bool {
+	return !d.Kind.Database && d.fields["connection"] != nil && d.body.Get("connection") == nil
 }
 
 // condition takes text without tags as an expression. Left as text, it would always be true.

@@ -57,7 +57,7 @@ func (l *loader) tasks(n *node) {
 	}
 	for _, name := range l.taskNames {
 		if d := l.drafts[name]; d.Kind != nil && !l.exhausted() {
-			l.dropUnfitConnection(d)
+			d.dropUnfitConnection()
 			l.readNeeds(d)
 		}
 	}
@@ -118,7 +118,6 @@ func (l *loader) readTask(d *draft) {
 	}
 	l.refuseUnknown(d.body, append(keyNames(d.Kind.Fields()), commonKeys...), "key")
 	l.constants(&d.Options, optionFields, func(key string) *node { return l.setting(d, key) })
-	l.hasDatabaseTask = l.hasDatabaseTask || d.Kind.Database
 	if n := d.body.Get("for_each"); n != nil {
 		d.ForEach = &ForEach{List: l.json(n, n.Value(false))}
 		if d.Kind.Staged {
@@ -233,6 +232,9 @@ func (l *loader) finishTask(d *draft) {
 			l.problems.Add(d.key.Place, "task %s needs %s%s", d.Name, strings.Join(keyNames([]tasks.Field{field}), " or "), exampleOf[field.Name])
 		}
 	}
+	if d.hasDefaultOfUnknownType() {
+		written.Set(tasks.ConnectionIsDefaultField, true)
+	}
 	if d.Kind.RunsPython {
 		l.finishPython(d, written)
 	}
@@ -266,6 +268,10 @@ func (l *loader) settleConnection(d *draft, field tasks.Field) {
 	d.useConnection(d.Connection)
 	if d.Kind.Database {
 		l.reachTables(d)
+	}
+	if d.hasDefaultOfUnknownType() && field.Default != "" && field.Default != d.Connection {
+		d.useConnection(field.Default)
+		d.Sources = []string{field.Default}
 	}
 }
 

@@ -35,7 +35,7 @@ type feed struct {
 // feedsOf renders every entry, so that a fault in the last is found before the first is fetched.
 func feedsOf(ctx context.Context, attempt *worker.Attempt, spec *tasks.CSVFetch) (feeds []*feed, _ error) {
 	for i, code := range spec.URLs {
-		more, err := expand(ctx, attempt, code, spec.Connection)
+		more, err := expand(ctx, attempt, code, webcall.Call{Connection: spec.Connection, DefaultConnection: spec.DefaultConnection})
 		if err != nil {
 			return nil, fmt.Errorf("entry %d: %w", i+1, err)
 		}
@@ -48,17 +48,19 @@ func feedsOf(ctx context.Context, attempt *worker.Attempt, spec *tasks.CSVFetch)
 
 var errTooMany = worker.Permanent(fmt.Errorf("there are more than %d", csvfile.MaxFiles))
 
-func expand(ctx context.Context, attempt *worker.Attempt, code tasks.Code, connection string) (feeds []*feed, _ error) {
+// expand makes the feeds of one entry of `urls`. common has the connection.
+func expand(ctx context.Context, attempt *worker.Attempt, code tasks.Code, common webcall.Call) (feeds []*feed, _ error) {
 	rendered, err := template.RenderTree(string(code), attempt.Template)
 	if err != nil {
 		return nil, err
 	}
-	calls := []webcall.Call{{URL: code, Connection: connection}}
+	common.URL = code
+	calls := []webcall.Call{common}
 	if list, ok := rendered.(*template.List); ok {
-		if calls, err = callsOf(list, connection); err != nil {
+		if calls, err = callsOf(list, common); err != nil {
 			return nil, err
 		}
-	} else if connection == "" && namesStorage(code, attempt.Template) {
+	} else if (common.Connection == "" || common.ConnectionIsDefault) && namesStorage(code, attempt.Template) {
 		f, err := storedFeed(code, attempt)
 		return []*feed{f}, err
 	}
@@ -72,7 +74,7 @@ func expand(ctx context.Context, attempt *worker.Attempt, code tasks.Code, conne
 	return feeds, nil
 }
 
-func callsOf(list *template.List, connection string) (calls []webcall.Call, _ error) {
+func callsOf(list *template.List, call webcall.Call) (calls []webcall.Call, _ error) {
 	if len(list.Items()) > csvfile.MaxFiles {
 		return nil, errTooMany
 	}
@@ -81,7 +83,8 @@ func callsOf(list *template.List, connection string) (calls []webcall.Call, _ er
 		if address = strings.TrimSpace(address); address == "" {
 			return nil, worker.Permanent(errors.New("the list holds something other than an address"))
 		}
-		calls = append(calls, webcall.Call{Address: address, Connection: connection})
+		call.Address = address
+		calls = append(calls, call)
 	}
 	return calls, nil
 }

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/mail"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -51,6 +52,9 @@ type Server struct {
 	connectTimeout, silenceTimeout time.Duration
 }
 
+// connectionTypes are those that mail can use. Airflow's core mailer gives its connection the type email.
+var connectionTypes = []string{"smtp", "smtps", "email"}
+
 // Lookup fetches a connection. A fault in its settings is a permanent error.
 func Lookup(ctx context.Context, attempt *worker.Attempt, id string) (*Server, error) {
 	c, err := attempt.Connection(ctx, id)
@@ -65,8 +69,7 @@ func Lookup(ctx context.Context, attempt *worker.Attempt, id string) (*Server, e
 }
 
 func configure(c connection.Connection) (_ *Server, err error) {
-	// Airflow's core mailer gives its connection the type email.
-	if c.Type != "smtp" && c.Type != "smtps" && c.Type != "email" {
+	if !slices.Contains(connectionTypes, c.Type) {
 		return nil, fmt.Errorf("it is of type %q, and mail needs one of type smtp", c.Type)
 	}
 	if c.Host == "" {

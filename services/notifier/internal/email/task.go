@@ -2,6 +2,7 @@
 package email
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,11 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Email) (_ tem
 	for _, path := range spec.Files {
 		m.Files = append(m.Files, bucket.Location(path))
 	}
-	server, err := Lookup(ctx, attempt, spec.Connection)
+	id, err := attempt.FittingConnection(ctx, spec.Connection, spec.DefaultConnection, connectionTypes...)
+	if err != nil {
+		return nil, err
+	}
+	server, err := Lookup(ctx, attempt, cmp.Or(id, tasks.SMTPDefault))
 	if err != nil {
 		return nil, err
 	}

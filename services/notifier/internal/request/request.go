@@ -18,7 +18,8 @@ const quotedBody = 500
 // Run makes the request, and returns the answer's status and body.
 func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.HTTP) (template.Value, error) {
 	request, err := webcall.Prepare(ctx, attempt, webcall.Call{
-		URL: spec.URL, Connection: spec.Connection, Method: spec.Method, Headers: spec.Headers, JSON: spec.JSON,
+		URL: spec.URL, Connection: spec.Connection, DefaultConnection: spec.DefaultConnection,
+		Method: spec.Method, Headers: spec.Headers, JSON: spec.JSON,
 	})
 	if err != nil {
 		return nil, err

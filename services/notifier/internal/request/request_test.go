@@ -52,3 +52,23 @@ func TestAFailureHasTheStartOfTheBody(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestADefaultConnectionCountsOnlyWhereItFits(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, r.Header.Get("Authorization") != "")
+	}))
+	defer server.Close()
+	for connection, signedIn := range map[string]bool{
+		strings.Replace(server.URL, "//", "//:secret-token@", 1): true,
+		"http://:secret-token@other.example.test":                false,
+		"postgres://etl:secret@db.example.test/sales":            false,
+	} {
+		task := workertest.NewTask()
+		task.Connections = map[string]string{"shared": connection}
+		fields := fmt.Sprintf(`{"url": "{{ '%s' }}", "connection": "shared", "connection_is_default": true}`, server.URL)
+		output, err := task.Run(t.Context(), worker.Handle(request.Run), fields)
+		if output != fmt.Sprintf(`{"status":200,"body":"%t"}`, signedIn) || err != nil {
+			t.Errorf("%s gives %s, %v", connection, output, err)
+		}
+	}
+}

@@ -23,7 +23,9 @@ var errBodyOmitted = worker.Permanent(fmt.Errorf("the body is over the limit of 
 func HTTP() worker.Handler { return worker.Handle(checkHTTP) }
 
 func checkHTTP(ctx context.Context, attempt *worker.Attempt, spec *tasks.HTTPSensor) (template.Value, error) {
-	response, err := webcall.Do(ctx, attempt, webcall.Call{URL: spec.URL, Connection: spec.Connection, Headers: spec.Headers, Timeout: answerTimeout})
+	response, err := webcall.Do(ctx, attempt, webcall.Call{
+		URL: spec.URL, Connection: spec.Connection, DefaultConnection: spec.DefaultConnection, Headers: spec.Headers, Timeout: answerTimeout,
+	})
 	if errors.Is(err, webcall.ErrNoAnswer) {
 		return nil, notYet("%v", err)
 	} else if err != nil {
