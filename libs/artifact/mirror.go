@@ -20,8 +20,9 @@ import (
 )
 
 // With a bucket, each process has its own copy of a run's working folder. The files that tasks write are
-// objects under runs/RUN/work, and runs/RUN/changes is a journal of numbered entries, each written once,
+// objects under runs/RUN/contents, and runs/RUN/changes is a journal of numbered entries, each written once,
 // that says what each attempt changed. An attempt starts by reading the entries that are new to its process.
+// runs/RUN/work then gets a copy of each file under its name, which outlasts the run.
 
 // An entry is one of the journal's.
 type entry struct {
@@ -39,7 +40,11 @@ type change struct {
 	Mode fs.FileMode `json:"mode,omitempty"`
 	// Content is a file's SHA-256, or a link's target.
 	Content string `json:"content,omitempty"`
+	// ByContent says that the file is stored under Content. Release 0.1.0 stored files only by name.
+	ByContent bool `json:"by_content,omitempty"`
 }
+
+func (c change) isFile() bool { return !c.Gone && c.Mode.IsRegular() }
 
 // A known name is as this process last fetched or sent it.
 type known struct {
@@ -95,7 +100,6 @@ func (m *mirror) open(ctx context.Context, s *Store, run, bundle string) error {
 }
 
 func (v *visit) path(name string) string { return filepath.Join(v.root.Name(), name) }
-func (v *visit) key(name string) string  { return path.Join(v.run, workFolder, name) }
 
 // pull applies the journal's new entries.
 func (v *visit) pull(ctx context.Context) error {
@@ -144,13 +148,9 @@ func (v *visit) apply(ctx context.Context, changes map[string]change) error {
 	var downloads errgroup.Group
 	downloads.SetLimit(transfers)
 	for i, name := range names {
-		if c := changes[name]; !c.Gone && c.Mode.IsRegular() {
-			downloads.Go(func() error {
-				part, err := v.download(ctx, v.key(name))
-				if errors.Is(err, fs.ErrNotExist) {
-					return nil // the entry that removes it is on its way
-				}
-				parts[i] = part
+		if c := changes[name]; c.isFile() {
+			downloads.Go(func() (err error) {
+				parts[i], err = v.fetchContent(ctx, c)
 				return err
 			})
 		}

@@ -15,7 +15,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
@@ -71,7 +70,7 @@ func (v *visit) push(ctx context.Context) (refusal error) {
 			refusal = fmt.Errorf("a task on another executor wrote %s at the same time; %w", lost, ErrClash)
 		}
 		if !sent {
-			if err := v.send(ctx, changes); err != nil {
+			if err := v.sendContents(ctx, changes); err != nil {
 				return err
 			}
 		}
@@ -81,9 +80,10 @@ func (v *visit) push(ctx context.Context) (refusal error) {
 		}
 		text, _ := json.Marshal(e) // it is only text and numbers
 		if err := v.uploadOnce(ctx, entryKey(v.run, v.next), bytes.NewReader(text)); err == nil {
+			err = v.publish(ctx, changes)
 			maps.Copy(v.known, changes)
 			v.next++
-			return refusal
+			return errors.Join(refusal, err)
 		} else if !errors.Is(err, fs.ErrExist) {
 			return err
 		}
@@ -100,41 +100,16 @@ func (v *visit) yield(ctx context.Context, changes map[string]known) (lost strin
 			lost = name
 		}
 		delete(changes, name)
-		part, err := v.download(ctx, v.key(name))
-		if err == nil {
+		part, err := v.fetchContent(ctx, theirs)
+		if part != "" {
 			err = v.place(known{change: theirs}, part)
 		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err != nil {
 			return "", err
 		}
 		delete(v.clashes, name)
 	}
 	return lost, nil
-}
-
-func (v *visit) send(ctx context.Context, changes map[string]known) error {
-	// Some servers cannot hold a file and a folder of one name, so what was a file goes first.
-	for name, k := range changes {
-		if old, had := v.known[name]; had && !old.Gone && !old.fromBundle && old.Mode.IsRegular() && (k.Gone || !k.Mode.IsRegular()) {
-			if err := v.deleteObject(ctx, v.key(name)); err != nil {
-				return err
-			}
-		}
-	}
-	var uploads errgroup.Group
-	uploads.SetLimit(transfers)
-	for name, k := range changes {
-		if !k.Gone && k.Mode.IsRegular() {
-			uploads.Go(func() error {
-				err := v.uploadFile(ctx, v.path(name))
-				if _, missing := v.root.Lstat(name); errors.Is(missing, fs.ErrNotExist) {
-					return nil // an attempt that is still at work has removed it
-				}
-				return err
-			})
-		}
-	}
-	return uploads.Wait()
 }
 
 // scan returns what differs from what is known. Pipes, sockets, Python's caches and half-written files do not count.
@@ -179,12 +154,13 @@ func (v *visit) compare(name string, file fs.DirEntry, changes map[string]known)
 		var info fs.FileInfo
 		if info, err = file.Info(); err == nil {
 			now.Mode, now.Content = info.Mode().Perm(), hex.EncodeToString(digest(v.root.Open(name)))
+			now.ByContent = true
 		}
 	}
 	if err != nil {
 		return err
 	}
-	if now.change != old.change {
+	if old.Name == "" || old.Gone || now.Mode != old.Mode || now.Content != old.Content {
 		changes[name] = now
 	} else {
 		old.stamp = now.stamp

@@ -1,0 +1,142 @@
+package artifact
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+
+	"gocloud.dev/blob"
+	"golang.org/x/sync/errgroup"
+)
+
+// contentsFolder has the content of each file that a run's journal names, under its SHA-256.
+// No writer can thus replace another's bytes.
+const contentsFolder = "contents"
+
+var errOtherContent = errors.New("its content is not what the run's journal records")
+
+func (v *visit) contentKey(c change) string { return path.Join(v.run, contentsFolder, c.Content) }
+
+// namedKey is where people and other programs find a file. Executors read it only for a change that is not ByContent.
+func (v *visit) namedKey(name string) string { return path.Join(v.run, workFolder, name) }
+
+// fetchContent returns a new file with the content that a change records. It returns "" if a
+// writer that stores by name has removed the file, and has yet to say so in the journal.
+func (v *visit) fetchContent(ctx context.Context, c change) (part string, _ error) {
+	key := v.namedKey(c.Name)
+	if c.ByContent {
+		key = v.contentKey(c)
+	}
+	part, err := v.download(ctx, key)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && !c.ByContent:
+		return "", nil
+	case errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("%s: the bucket has lost the object %s", c.Name, key)
+	case err != nil:
+		return "", err
+	case hex.EncodeToString(digest(os.Open(part))) != c.Content:
+		_ = os.Remove(part)
+		return "", fmt.Errorf("%s: the object %s is damaged: %w", c.Name, key, errOtherContent)
+	}
+	return part, nil
+}
+
+// sendContents stores the changed files by their content. It takes out of changes those that an
+// attempt still at work has changed again or removed, since that attempt will send them.
+func (v *visit) sendContents(ctx context.Context, changes map[string]known) error {
+	stale, err := v.uploadAll(ctx, changes, v.contentKey)
+	for _, name := range stale {
+		delete(changes, name)
+	}
+	return err
+}
+
+// publish gives the objects under the files' own names the changes that the journal has taken.
+func (v *visit) publish(ctx context.Context, changes map[string]known) error {
+	// Some servers cannot hold a file and a folder of one name, so what was a file goes first.
+	for name, k := range changes {
+		old, had := v.known[name]
+		if had && old.isFile() && !old.fromBundle && !k.isFile() {
+			if err := v.deleteObject(ctx, v.namedKey(name)); err != nil {
+				return err
+			}
+		}
+	}
+	_, err := v.uploadAll(ctx, changes, func(c change) string { return v.namedKey(c.Name) })
+	return err
+}
+
+// uploadAll stores the changed files, and names those that no longer have the content of their change.
+func (v *visit) uploadAll(ctx context.Context, changes map[string]known, keyOf func(change) string) (stale []string, _ error) {
+	staleNames := make(chan string, len(changes))
+	var uploads errgroup.Group
+	uploads.SetLimit(transfers)
+	for name, k := range changes {
+		if !k.isFile() {
+			continue
+		}
+		uploads.Go(func() error {
+			err := v.uploadChecked(ctx, keyOf(k.change), k.change)
+			if errors.Is(err, errOtherContent) {
+				staleNames <- name
+				return nil
+			}
+			return err
+		})
+	}
+	err := uploads.Wait()
+	close(staleNames)
+	for name := range staleNames {
+		stale = append(stale, name)
+	}
+	return stale, err
+}
+
+// uploadChecked stores nothing unless the file has the content that the change records.
+func (v *visit) uploadChecked(ctx context.Context, key string, c change) error {
+	return v.persist(ctx, func() error {
+		file, err := v.root.Open(c.Name)
+		if errors.Is(err, fs.ErrNotExist) {
+			return errOtherContent
+		} else if err != nil {
+			return err
+		}
+		defer file.Close()
+		writing, abort := context.WithCancel(ctx)
+		defer abort()
+		content := &checkedReader{source: file, sum: sha256.New(), want: c.Content, abort: abort}
+		err = v.bucket.Upload(writing, key, content, &blob.WriterOptions{ContentType: "application/octet-stream"})
+		if content.differs {
+			return errOtherContent
+		}
+		return err
+	})
+}
+
+// A checkedReader aborts an upload, in place of ending it, if what it has read has another SHA-256 than it wants.
+type checkedReader struct {
+	source  io.Reader
+	sum     hash.Hash
+	want    string
+	abort   func()
+	differs bool
+}
+
+func (r *checkedReader) Read(p []byte) (int, error) {
+	n, err := r.source.Read(p)
+	r.sum.Write(p[:n])
+	if errors.Is(err, io.EOF) && hex.EncodeToString(r.sum.Sum(nil)) != r.want {
+		r.differs = true
+		r.abort()
+		return n, errOtherContent
+	}
+	return n, err
+}
