@@ -33,6 +33,7 @@ func newBackfillCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			printWarnings(command, done.Warnings)
 			return printBackfill(command, done, backfilling.DryRun)
 		}),
 	}
@@ -40,6 +41,7 @@ func newBackfillCommand() *cobra.Command {
 	command.Flags().StringVar(&backfilling.To, "to", "", "the last; a date without a time includes its whole day")
 	command.Flags().StringVar(&backfilling.Reprocess, "reprocess", "", "also rerun finished runs: =failed ones, or all that are =completed")
 	command.Flags().Lookup("reprocess").NoOptDefVal = "completed"
+	command.Flags().BoolVar(&backfilling.Reapply, "reapply", false, "with --reprocess, have appends, and SQL with exactly_once, write again")
 	command.Flags().BoolVar(&backfilling.DryRun, "dry-run", false, "only list the ticks")
 	request.addParamFlag(command)
 	return withJSON(command)

@@ -28,6 +28,7 @@ func newClearCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			printWarnings(command, done.Warnings)
 			if wait && !clearing.DryRun {
 				return follow(command.Context(), command, client, done.Run, false)
 			}
@@ -69,6 +70,16 @@ func newMarkCommand() *cobra.Command {
 	command.Flags().BoolVar(&marking.Downstream, "downstream", false, "also all that follow them")
 	command.Flags().BoolVar(&marking.DryRun, "dry-run", false, "only list the tasks")
 	return withJSON(command)
+}
+
+// printWarnings leaves them to the document where there is one.
+func printWarnings(command *cobra.Command, warnings []string) {
+	if wantsJSON(command) {
+		return
+	}
+	for _, warning := range warnings {
+		fmt.Fprintln(command.OutOrStdout(), "Warning:", warning)
+	}
 }
 
 func describeRevision(done *api.Revision, mark record.State, dryRun bool) string {

@@ -46,9 +46,10 @@ type Marking struct {
 
 // A Revision is what clearing or marking did, or would do.
 type Revision struct {
-	Cleared []string `json:"cleared"`
-	Marked  []string `json:"marked"`
-	Run     *Run     `json:"run"`
+	Cleared  []string `json:"cleared"`
+	Marked   []string `json:"marked"`
+	Warnings []string `json:"warnings,omitempty" doc:"Which tasks have written, and so will not simply write again."`
+	Run      *Run     `json:"run"`
 }
 
 // Backfilling asks for a run of each past tick in a range of logical dates.
@@ -56,13 +57,15 @@ type Backfilling struct {
 	From      string          `json:"from"`
 	To        string          `json:"to" doc:"A date without a time includes its whole day."`
 	Reprocess string          `json:"reprocess,omitempty" enum:"none,failed,completed" doc:"Which ticks that have a finished run are run again. By default none."`
+	Reapply   bool            `json:"reapply,omitempty" doc:"Has appends, and SQL with exactly_once, write again in the runs that are run again."`
 	Params    json.RawMessage `json:"params,omitempty"`
 	DryRun    bool            `json:"dry_run,omitempty"`
 }
 
 // A Backfill is what was done, or would be, for each tick.
 type Backfill struct {
-	Runs []BackfillRun `json:"runs"`
+	Runs     []BackfillRun `json:"runs"`
+	Warnings []string      `json:"warnings,omitempty" doc:"Which tasks of the runs that are run again have written, and so will not simply write again."`
 }
 
 // A BackfillRun is one tick of a Backfill.

@@ -37,7 +37,7 @@ func (e *Engine) beginAttempt(t *task) {
 	}
 	if !t.Sensing {
 		t.Attempt++
-		t.QueuedAt, t.StartedAt, t.Child, t.memo = e.now, time.Time{}, nil, ""
+		t.QueuedAt, t.StartedAt, t.memo = e.now, time.Time{}, ""
 	}
 	if definition.Polling != nil && t.Deadline.IsZero() && definition.Timeout > 0 {
 		t.Deadline = e.now.Add(time.Duration(definition.Timeout))

@@ -34,6 +34,9 @@ type View struct {
 	Upstream    map[string]record.Upstream
 	Item        json.RawMessage
 	ItemIsTable bool
+	// Identity is the item's or the task's own, with all its counts of reapplying, and its latest child.
+	Identity record.Identity
+	Rerun    record.Rerun
 }
 
 // A Dispatch asks for a command to be sent to a queue.
@@ -134,11 +137,22 @@ func (e *Engine) announce(r *run, change Change) {
 	}
 }
 
+func (t *task) identity() record.Identity {
+	identity := record.Identity{Number: record.Whole}
+	if t.Item != record.Whole {
+		identity = t.node.fan.list.Identity(t.Item)
+	}
+	identity.Reapplied += t.node.run.TimesReapplied(t.TaskID)
+	identity.Child = cmp.Or(t.Child, identity.Child)
+	return identity
+}
+
 func (t *task) view(uses *workflow.Uses) View {
 	n, r := t.node, t.node.run
-	view := View{Run: r.Run, Workflow: r.workflow, Task: n.definition, Uses: uses}
+	view := View{Run: r.Run, Workflow: r.workflow, Task: n.definition, Uses: uses, Identity: t.identity(), Rerun: t.Rerun}
 	if t.Item != record.Whole {
 		view.Item, view.ItemIsTable = n.fan.list.Items[t.Item], n.fan.list.Tables
+		view.Rerun = t.Rerun.Within(n.Rerun)
 	}
 	view.Run.Params = t.byReference(r.Params)
 	if len(uses.Tasks) == 0 {

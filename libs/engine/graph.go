@@ -48,7 +48,12 @@ func (e *Engine) end(t *task, state record.State) {
 	t.Sensing = false
 	e.move(t, state, record.Wait{})
 	e.letGo(t)
-	t.EndedAt, t.Standing = e.now, record.Standing{Child: t.Child, SkippedBy: t.SkippedBy, LacksOutput: t.LacksOutput, Stages: t.Stages, Caption: t.Caption, Earlier: t.Earlier}
+	final := t.Lasting()
+	final.SkippedBy = t.SkippedBy
+	final.LacksOutput = t.LacksOutput
+	final.Stages = t.Stages
+	t.Standing = final
+	t.EndedAt = e.now
 	n, r, ended := t.node, t.node.run, t.Task
 	if state == record.Success && n.definition.Kind.Output == tasks.TableOutput && !n.definition.Temporary && !t.isFan() {
 		e.announce(r, Change{Task: &ended, WroteTable: true})

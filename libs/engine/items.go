@@ -46,6 +46,7 @@ func (f *fan) isHeld() bool {
 
 func (e *Engine) expand(n *node, list *record.List, stored record.Value, common []StoredValue) {
 	n.Attempt++
+	n.FormerList = nil
 	n.Items, n.ItemCount, n.QueuedAt, n.StartedAt = stored, len(list.Items), e.now, e.now
 	e.move(&n.task, record.Running, record.Wait{})
 	n.fan = newFan(&n.Task)

@@ -59,6 +59,8 @@ type Answer struct {
 	Cursor  int64
 	// Child is a run to start, in the transaction that records that it was.
 	Child *record.Run
+	// Resume is, in place of Child, the request that has an earlier attempt's child run again.
+	Resume *record.Request
 }
 
 func (e *Engine) ask(t *task, kind JobKind) {
@@ -125,6 +127,7 @@ func (e *Engine) perform(t *task) {
 		t.Deadline = e.now.Add(time.Duration(definition.Timeout))
 	}
 	t.cursor = 0
+	t.Resumed = false
 	e.move(t, record.Running, record.Wait{})
 	e.ask(t, Perform)
 }
@@ -133,6 +136,11 @@ func (e *Engine) answerPerform(t *task, answer Answer) {
 	if answer.Child != nil {
 		t.Child = new(answer.Child.Ref())
 		e.request(record.StartRequest(answer.Child))
+	}
+	if answer.Resume != nil {
+		t.Child = &answer.Resume.To
+		t.Resumed = true
+		e.request(*answer.Resume)
 	}
 	switch t.Output, t.cursor = answer.Value, answer.Cursor; {
 	case answer.Err != nil:

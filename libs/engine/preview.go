@@ -14,6 +14,7 @@ import (
 type Plan struct {
 	// Cleared and Marked have tasks in the author's order, and items where only those are meant.
 	Cleared, Marked []record.TaskID
+	Doubts          []Doubt
 }
 
 // A reviser works out a revision on a run's rows.
@@ -107,6 +108,7 @@ func (v *reviser) plan() (plan Plan) {
 			plan.Marked = append(plan.Marked, items[definition]...)
 		}
 	}
+	plan.Doubts = v.doubts(plan.Cleared)
 	return plan
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
 // Revise clears or marks tasks of a run, which may have ended. stored must be up to date,
@@ -15,7 +16,8 @@ import (
 func (e *Engine) Revise(now time.Time, stored Stored, revision record.Revision) {
 	v := newReviser(now, stored, revision)
 	plan := v.plan()
-	if len(plan.Cleared)+len(plan.Marked) == 0 || stored.Run.Cancelling {
+	changesNothing := len(plan.Cleared)+len(plan.Marked) == 0 && revision.Resume == nil
+	if changesNothing || stored.Run.Cancelling {
 		return
 	}
 	e.apply(now, func() {
@@ -82,6 +84,7 @@ func (d *editor) rows(plan Plan) {
 		}
 	}
 	d.cancelUnreached()
+	d.recordDoubts(plan.Doubts)
 	for _, id := range plan.Cleared {
 		d.set(id, record.Pending)
 	}
@@ -141,6 +144,7 @@ func (d *editor) set(id record.TaskID, state record.State) {
 			d.setItem(id, whole, state)
 		}
 	default:
+		d.keepList(whole)
 		d.dropItems(whole)
 		d.reset(whole, state)
 	}
@@ -176,9 +180,13 @@ func (d *editor) reopen(whole *record.Task) {
 func (d *editor) reset(row *record.Task, state record.State) {
 	d.interrupt(row)
 	old := *row
-	*row, d.changed[row.TaskID] = record.Task{TaskID: row.TaskID, State: state, Attempt: row.Attempt}, true
-	row.Caption, row.Earlier = old.Caption, old.TriesUntil(d.Engine.now)
-	if state != record.Pending {
+	*row = record.Task{TaskID: old.TaskID, State: state, Attempt: old.Attempt, Standing: old.Lasting()}
+	row.Earlier = old.TriesUntil(d.Engine.now)
+	d.changed[row.TaskID] = true
+	if state == record.Pending {
+		row.Rerun.ClearedAfter = old.Attempt
+		row.Rerun.OnlyFailed = d.OnlyFailed && wentWrong(old.State)
+	} else {
 		row.Output, row.StartedAt, row.EndedAt = old.Output, old.StartedAt, d.Engine.now
 	}
 	if state == record.Success {
@@ -207,6 +215,28 @@ func (d *editor) interrupt(row *record.Task) {
 	}
 }
 
+// keepList notes what the next list of a for_each task needs, to tell which of its items have run.
+func (d *editor) keepList(whole *record.Task) {
+	definition := d.Workflow.Task(whole.Task)
+	leavesTraces := definition.Kind.Database || workflow.Is[tasks.Child](definition)
+	if !leavesTraces || whole.Items.IsZero() || len(whole.Stages) > 0 {
+		return
+	}
+	former := &record.FormerList{List: whole.Items, Reapplied: map[int]int{}, Children: map[int]*record.RunRef{}}
+	d.Run.Reapplied = maps.Clone(d.Run.Reapplied)
+	for _, item := range d.items[whole.Task] {
+		if item.Child != nil {
+			former.Children[item.Item] = item.Child
+		}
+		// The run counts by position, and another item may take this one's.
+		if count := d.Run.Reapplied[item.Label()]; count > 0 {
+			former.Reapplied[item.Item] = count
+			delete(d.Run.Reapplied, item.Label())
+		}
+	}
+	whole.FormerList = former
+}
+
 func (d *editor) dropItems(whole *record.Task) {
 	if len(d.items[whole.Task]) == 0 {
 		return
@@ -223,6 +253,10 @@ func (d *editor) dropItems(whole *record.Task) {
 func (d *editor) runRow() (row record.Run, told record.State) {
 	if row = d.Run; d.Version != "" {
 		row.Version, row.Params, row.Given = d.Version, d.Params, d.Given
+	}
+	if d.Resume != nil {
+		row.Cause.Call = d.Resume.Call
+		row.Cause.ParentTask = d.Resume.ParentTask
 	}
 	// A time-out still fails the run for as long as something that it cut short stays cancelled.
 	if row.Error != "" && !slices.ContainsFunc(d.result(), func(t record.Task) bool { return t.State == record.Cancelled }) {

@@ -122,13 +122,13 @@ func (e *Engine) endRun(r *run, state record.State) {
 func (e *Engine) close(r *run, state record.State) {
 	r.State, r.Cancelling, r.EndedAt = state, false, e.now
 	e.storeRun(r)
+	if r.Cause.ParentTask != nil {
+		e.request(record.Request{Verb: record.Nudge, To: *r.Cause.Parent, Task: r.Cause.ParentTask})
+	}
 	if r.told == state {
 		return
 	}
 	e.announce(r, Change{})
-	if r.Cause.ParentTask != nil {
-		e.request(record.Request{Verb: record.Nudge, To: *r.Cause.Parent, Task: r.Cause.ParentTask})
-	}
 	if state == record.Success {
 		e.alert(r, record.OnSuccess, nil)
 	}
@@ -143,6 +143,12 @@ func (e *Engine) Cancel(now time.Time, id uuid.UUID) {
 	if r := e.runs[id]; r != nil && !r.Cancelling {
 		e.apply(now, func() { e.cancelRun(r) })
 	}
+}
+
+// IsCancelling reports whether a run has been cancelled, and has yet to end.
+func (e *Engine) IsCancelling(id uuid.UUID) bool {
+	r := e.runs[id]
+	return r != nil && r.Cancelling
 }
 
 func (e *Engine) cancelRun(r *run) {

@@ -48,6 +48,8 @@ type Command struct {
 	Scope     Scope           `json:"scope"`
 	Memo      string          `json:"memo,omitempty" doc:"From the sensor's check before."`
 	Reapplied int             `json:"reapplied,omitempty" doc:"How often an operator has asked for the task's writes again."`
+	Rerun     record.Rerun    `json:"rerun,omitzero"`
+	Number    *int            `json:"number,omitempty" doc:"What stands for the item in ledgers, if that is no longer its index."`
 	Span      string          `json:"span" doc:"The run's span, as a W3C traceparent."`
 }
 

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,7 +35,9 @@ type childTask struct {
 	Omitted bool `json:"output_omitted,omitempty"`
 }
 
-func (d *Doer) startChild(ctx context.Context, job *engine.Job, spec *tasks.Child, now time.Time) (answer engine.Answer, err error) {
+// callChild starts the task's child or, if an earlier attempt has, runs that one again. A second
+// run would not know what the first has written.
+func (d *Doer) callChild(ctx context.Context, job *engine.Job, spec *tasks.Child, now time.Time) (answer engine.Answer, err error) {
 	target, err := d.Find(ctx, spec.Workflow)
 	if errors.Is(err, store.ErrNotFound) {
 		return answer, fmt.Errorf("there is no workflow %q", spec.Workflow)
@@ -42,29 +45,85 @@ func (d *Doer) startChild(ctx context.Context, job *engine.Job, spec *tasks.Chil
 	if err != nil {
 		return answer, away(err)
 	}
-	order := launch.Order{
-		Kind: record.Child, Now: now, Params: spec.Params, Date: spec.LogicalDate, Logical: job.Run.LogicalDate,
-		Cause: record.Cause{Parent: new(job.Run.Ref()), Depth: job.Run.Cause.Depth + 1, Lineage: job.Run.Lineage()},
+	ctx = telemetry.WithParent(ctx, job.Run.Trace.Span)
+	order := childOrder(job, spec, now)
+	former, err := d.formerChild(ctx, job, target, order)
+	if err != nil {
+		return answer, away(err)
 	}
-	waits := spec.Wait == nil || *spec.Wait
-	if waits {
-		order.Cause.ParentTask, order.Cause.Waiters = &job.Row.TaskID, map[string]uuid.UUID{}
-		maps.Copy(order.Cause.Waiters, job.Run.Cause.Waiters)
-		order.Cause.Waiters[job.Run.Workflow] = job.Run.ID
+	if former != nil {
+		order.ID = former.ID
 	}
-	child, err := target.NewRun(telemetry.WithParent(ctx, job.Run.Trace.Span), d.Artifacts, order)
+	child, err := target.NewRun(ctx, d.Artifacts, order)
 	// The children of a workflow's first run are as many as its list, and only theirs can multiply.
-	if err == nil && slices.Contains(job.Run.Cause.Lineage, target.ID) {
+	if err == nil && former == nil && slices.Contains(job.Run.Cause.Lineage, target.ID) {
 		err = d.offspring.admit(&child)
 	}
 	if err != nil {
 		return answer, away(err)
 	}
-	if answer.Child = &child; waits {
+	if former == nil {
+		answer.Child = &child
+	} else {
+		answer.Resume = &record.Request{Verb: record.Revise, To: former.Ref(), Revision: resumption(job, former, &child)}
+	}
+	if order.Cause.ParentTask != nil {
 		answer.WaitFor = record.ForChild
 	}
 	answer.Value.JSON, err = json.Marshal(childOutput{ID: child.ID, Workflow: child.Workflow, State: child.State})
 	return answer, err
+}
+
+func childOrder(job *engine.Job, spec *tasks.Child, now time.Time) launch.Order {
+	cause := record.Cause{
+		Parent: new(job.Run.Ref()), Depth: job.Run.Cause.Depth + 1, Lineage: job.Run.Lineage(),
+		Call: record.Call{Attempt: job.Row.Attempt, Reapplied: job.Identity.Reapplied, UpstreamWrites: job.Rerun.UpstreamWrites},
+	}
+	if spec.Wait == nil || *spec.Wait {
+		cause.ParentTask = &job.Row.TaskID
+		cause.Waiters = map[string]uuid.UUID{}
+		maps.Copy(cause.Waiters, job.Run.Cause.Waiters)
+		cause.Waiters[job.Run.Workflow] = job.Run.ID
+	}
+	return launch.Order{Kind: record.Child, Now: now, Params: spec.Params, Date: spec.LogicalDate, Logical: job.Run.LogicalDate, Cause: cause}
+}
+
+// formerChild returns the run that an earlier attempt started, or nil if there is none of this workflow and date.
+func (d *Doer) formerChild(ctx context.Context, job *engine.Job, target launch.Target, order launch.Order) (*record.Run, error) {
+	ref := job.Identity.Child
+	if ref == nil || ref.Workflow != target.ID {
+		return nil, nil
+	}
+	former, err := d.Records.Run(ctx, ref.ID, store.NoTasks)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	date, err := target.LogicalDate(order)
+	if err != nil || !date.Equal(former.LogicalDate) {
+		return nil, err
+	}
+	return &former.Run, nil
+}
+
+// resumption passes on to a child what has happened to its task since the last call. wanted is the
+// run that the task would start now. A retry only clears what failed, unless the rest was done for other params.
+func resumption(job *engine.Job, former, wanted *record.Run) *record.Revision {
+	last, call := former.Cause.Call, wanted.Cause.Call
+	revision := &record.Revision{
+		Version: wanted.Version, Params: wanted.Params, Given: wanted.Given, Reapply: call.Reapplied > last.Reapplied,
+		Resume: &record.Resumption{Call: call, ParentTask: wanted.Cause.ParentTask},
+	}
+	upstreamRanAgain := call.UpstreamWrites > last.UpstreamWrites
+	if upstreamRanAgain {
+		revision.Resume.UpstreamWriter = job.Rerun.UpstreamWriter + " of " + job.Run.Workflow
+	}
+	clearedInFull := job.Rerun.ClearedSince(last.Attempt) && !job.Rerun.OnlyFailed
+	sameParams := former.Params.Ref == wanted.Params.Ref && bytes.Equal(former.Params.JSON, wanted.Params.JSON)
+	revision.OnlyFailed = sameParams && !clearedInFull && !upstreamRanAgain
+	return revision
 }
 
 func (d *Doer) lookAtChild(ctx context.Context, job *engine.Job) (answer engine.Answer, err error) {
@@ -74,7 +133,7 @@ func (d *Doer) lookAtChild(ctx context.Context, job *engine.Job) (answer engine.
 		return answer, fmt.Errorf("run %s of %s no longer exists", job.Row.Child.ID, job.Row.Child.Workflow)
 	case err != nil:
 		return answer, away(err)
-	case !child.State.Ended():
+	case !child.State.Ended(), job.Row.Resumed && child.Cause.Call.Attempt < job.Row.Attempt:
 		return engine.Answer{WaitFor: record.ForChild, Value: job.Row.Output}, nil
 	}
 	output, err := d.describeChild(ctx, child)

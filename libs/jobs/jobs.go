@@ -87,7 +87,8 @@ func (d *Doer) try(ctx context.Context, job *engine.Job, now time.Time) (answer 
 	case engine.Past:
 		return d.past(ctx, job)
 	case engine.Reload:
-		return d.reload(ctx, job.Row.Items)
+		answer.List, err = d.readList(ctx, job.Row.Items)
+		return answer, err
 	case engine.Collect:
 		answer.Value, err = d.collect(ctx, &job.Row)
 		return answer, err

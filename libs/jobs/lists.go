@@ -23,6 +23,9 @@ func (d *Doer) expand(ctx context.Context, job *engine.Job, c *template.Context,
 	if err == nil {
 		answer.List, err = encodeList(value)
 	}
+	if err == nil && job.Row.FormerList != nil {
+		err = d.keepIdentities(ctx, job.Row.FormerList, answer.List)
+	}
 	if err != nil {
 		return answer, err
 	}
@@ -77,13 +80,12 @@ func encodeList(value template.Value) (*record.List, error) {
 	return list, nil
 }
 
-// reload never gives up, because items that are under way depend on the list.
-func (d *Doer) reload(ctx context.Context, stored record.Value) (answer engine.Answer, err error) {
+func (d *Doer) readList(ctx context.Context, stored record.Value) (list *record.List, err error) {
 	document, err := d.Artifacts.Unpack(ctx, stored)
 	if err == nil {
-		err = json.Unmarshal(document, &answer.List)
+		err = json.Unmarshal(document, &list)
 	}
-	return answer, away(err)
+	return list, away(err)
 }
 
 func (d *Doer) collect(ctx context.Context, whole *record.Task) (output record.Value, err error) {

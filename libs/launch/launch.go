@@ -60,7 +60,7 @@ func (t Target) NewRun(ctx context.Context, artifacts *artifact.Store, o Order) 
 	now := o.Now.Truncate(time.Microsecond)
 	run = record.Run{
 		ID: o.ID, Workflow: t.ID, Version: t.Version, Shard: t.Shard, State: record.Queued, Kind: cmp.Or(o.Kind, record.Manual),
-		Cause: o.Cause, Trace: telemetry.NewRunTrace(ctx), LogicalDate: o.Logical, CreatedAt: now,
+		Cause: o.Cause, Trace: telemetry.NewRunTrace(ctx), CreatedAt: now,
 	}
 	if run.ID == uuid.Nil {
 		run.ID = uuid.Must(uuid.NewV7())
@@ -68,19 +68,30 @@ func (t Target) NewRun(ctx context.Context, artifacts *artifact.Store, o Order) 
 	if o.Cause.Depth > record.MaxDepth {
 		return run, Refuse("%d runs have each started the next, which looks like a loop", record.MaxDepth)
 	}
-	if o.Date != "" {
-		if run.LogicalDate, err = t.ParseDate(o.Date); err != nil {
-			return run, Refuse("logical_date: %w", err)
-		}
-	} else if o.Logical.IsZero() {
-		run.LogicalDate = now
+	run.LogicalDate, err = t.LogicalDate(o)
+	if err != nil {
+		return run, err
 	}
-	run.LogicalDate = run.LogicalDate.UTC().Truncate(time.Microsecond)
 	if t.Timetable() != nil && !run.Kind.OnSchedule() {
 		run.Cause.Dates = datesOf(t.Timetable().Manual(run.LogicalDate))
 	}
 	run.Params, run.Given, err = t.Params(ctx, artifacts, run.ID, o.Params)
 	return run, err
+}
+
+// LogicalDate is the one that a run of the order has.
+func (t Target) LogicalDate(o Order) (time.Time, error) {
+	date := o.Logical
+	if o.Date != "" {
+		parsed, err := t.ParseDate(o.Date)
+		if err != nil {
+			return time.Time{}, Refuse("logical_date: %w", err)
+		}
+		date = parsed
+	} else if date.IsZero() {
+		date = o.Now
+	}
+	return date.UTC().Truncate(time.Microsecond), nil
 }
 
 // Params checks what a run is given, and adds the defaults.

@@ -36,6 +36,7 @@ type Cause struct {
 	// Parent is the run that started this one, and ParentTask the task that waits for it, if one does.
 	Parent     *RunRef `json:"parent,omitempty"`
 	ParentTask *TaskID `json:"parent_task,omitempty"`
+	Call       Call    `json:"call,omitzero"`
 	// Waiters has, by workflow, the nearest run that waits for this one, itself or through its children.
 	Waiters map[string]uuid.UUID `json:"waiters,omitempty"`
 	// Depth counts the runs that led to this one.

@@ -189,6 +189,10 @@ type List struct {
 	Tables bool `json:"tables,omitempty"`
 	// Labels has one for each item of a task in stages.
 	Labels []string `json:"labels,omitempty"`
+	// Identities has one for each item, in any list but the task's first.
+	Identities []Identity `json:"identities,omitempty"`
+	// Absent has the items of earlier lists that this one lacks. They may come back.
+	Absent []KnownItem `json:"absent,omitempty"`
 }
 
 // A Folder is where a workflow's relative paths start.

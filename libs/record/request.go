@@ -30,7 +30,7 @@ type Request struct {
 // StartRequest asks for a new run.
 func StartRequest(run *Run) Request { return Request{Verb: Start, To: run.Ref(), Run: run} }
 
-// A Revision is an operator's change to a run: it clears tasks, to run them again, or marks them.
+// A Revision is a change to a run: it clears tasks, to run them again, or marks them.
 type Revision struct {
 	// Tasks has tasks, or items of them. Without any, all are meant.
 	Tasks []TaskID `json:"tasks,omitempty"`
@@ -45,6 +45,8 @@ type Revision struct {
 	Version string   `json:"version,omitempty"`
 	Params  Value    `json:"params,omitzero"`
 	Given   []string `json:"given,omitempty"`
+	// Resume is set if the run's parent asks for the revision.
+	Resume *Resumption `json:"resume,omitempty"`
 }
 
 // Writes is what one transaction stores, in this order.

@@ -13,8 +13,13 @@ type Standing struct {
 	Pools []string `json:"pools,omitempty"`
 	// Connection is the task's, where its id is a template that had to be rendered to apply a limit.
 	Connection string `json:"connection,omitempty"`
-	// Child is the run that the latest attempt started.
+	// Child is the run that the task started. Later attempts resume it.
 	Child *RunRef `json:"child,omitempty"`
+	// Resumed tells that the latest attempt has asked its child to run again.
+	Resumed bool  `json:"resumed,omitempty"`
+	Rerun   Rerun `json:"rerun,omitzero"`
+	// FormerList is set from the clear of a for_each task until its next list is made.
+	FormerList *FormerList `json:"former_list,omitempty"`
 	// Alerted tells that a retry of one of the task's items has been alerted of, which is only done once.
 	Alerted bool `json:"alerted,omitempty"`
 	// SkippedBy is ByCondition, or the name of the branch that went another way.
@@ -63,8 +68,15 @@ func ConnectionPool(connection string) string { return "connection:" + connectio
 
 // IsEmpty reports whether there is nothing to store.
 func (s *Standing) IsEmpty() bool {
-	return s.Wait.For == "" && !s.Sensing && s.Deadline.IsZero() && len(s.Pools) == 0 && s.Connection == "" && s.Child == nil &&
-		!s.Alerted && !s.Passed && !s.LacksOutput && s.SkippedBy == "" && len(s.Stages) == 0 && s.Caption == "" && len(s.Earlier) == 0
+	waits := s.Wait.For != "" || s.Sensing || !s.Deadline.IsZero() || len(s.Pools) > 0 || s.Connection != "" || s.Resumed
+	flagged := s.Alerted || s.Passed || s.LacksOutput || s.SkippedBy != ""
+	hasHistory := s.Child != nil || len(s.Earlier) > 0 || s.Rerun != Rerun{} || s.FormerList != nil
+	return !waits && !flagged && !hasHistory && len(s.Stages) == 0 && s.Caption == ""
+}
+
+// Lasting is the part that outlasts both the task's end and a clear.
+func (s *Standing) Lasting() Standing {
+	return Standing{Child: s.Child, Rerun: s.Rerun, FormerList: s.FormerList, Caption: s.Caption, Earlier: s.Earlier}
 }
 
 // A Slot is a task's place in a pool, or in the line for one.

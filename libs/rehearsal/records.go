@@ -2,6 +2,7 @@ package rehearsal
 
 import (
 	"context"
+	"maps"
 	"sort"
 	"time"
 
@@ -35,6 +36,11 @@ func newRecords(all []*workflow.Workflow) *records {
 }
 
 func (r *records) commit(writes *record.Writes) {
+	for _, whole := range writes.Dropped {
+		maps.DeleteFunc(r.tasks, func(id record.TaskID, _ record.Task) bool {
+			return id.Run == whole.Run && id.Task == whole.Task && id.Item != record.Whole
+		})
+	}
 	for _, run := range writes.Runs {
 		r.runs[run.ID] = run
 	}

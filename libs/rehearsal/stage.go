@@ -33,6 +33,9 @@ const (
 
 // A stage stands where the scheduler, its database and the executors do.
 type stage struct {
+	// heldBack has the requests that wait for a later turn.
+	heldBack []record.Request
+
 	scenario *Scenario
 	engine   *engine.Engine
 	doer     *jobs.Doer
@@ -137,9 +140,7 @@ func (s *stage) turn(ctx context.Context) bool {
 	for _, slot := range granted {
 		s.engine.Grant(s.now, slot)
 	}
-	for _, request := range effects.Requests {
-		s.obey(request)
-	}
+	obeyed := s.obeyAll(effects.Requests)
 	for _, stop := range effects.Stops {
 		s.engine.Finish(s.now, stop.Worker, record.Result{AttemptID: stop.Attempt, Outcome: record.OutcomeStopped, Error: "stopped"})
 	}
@@ -149,7 +150,7 @@ func (s *stage) turn(ctx context.Context) bool {
 	for _, job := range effects.Jobs {
 		s.engine.Answer(s.now, job, s.do(ctx, job))
 	}
-	inputs := len(granted) + len(effects.Requests) + len(effects.Stops) + len(effects.Dispatches) + len(effects.Jobs)
+	inputs := len(granted) + obeyed + len(effects.Stops) + len(effects.Dispatches) + len(effects.Jobs)
 	s.steps += inputs
 	return inputs > 0
 }
@@ -164,6 +165,8 @@ func (s *stage) obey(request record.Request) {
 		s.engine.Cancel(s.now, request.To.ID)
 	case record.Nudge:
 		s.engine.Nudge(s.now, *request.Task)
+	case record.Revise:
+		s.revise(request)
 	default:
 	}
 }

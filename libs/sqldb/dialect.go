@@ -7,7 +7,6 @@ package sqldb
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -118,15 +117,6 @@ type Row interface {
 	// AppendJSON appends a value as JSON. A number keeps every digit, a time is in
 	// RFC 3339, and whatever JSON has no form for, such as NaN, is a string.
 	AppendJSON(dst []byte, column int) []byte
-}
-
-// A Claim is a task's row in a ledger. It stands or falls with its transaction, and
-// another attempt that wants the same row waits to see which.
-type Claim struct {
-	// Earlier is the output of the attempt that did the work, or nil if none has.
-	Earlier json.RawMessage
-	// Record stores the output, for later attempts to return.
-	Record func(ctx context.Context, output json.RawMessage) error
 }
 
 // Dialects holds the dialects of an executor, by the type of connection that each serves.

@@ -17,6 +17,8 @@ type Table interface {
 	// HoldsOnlyOwnRows reports whether an earlier attempt of the same task created the
 	// table, and nothing else has written to it.
 	HoldsOnlyOwnRows(ctx context.Context) (bool, error)
+	// HasFewerRowsThan may answer false for a table that the session can add to but not read.
+	HasFewerRowsThan(ctx context.Context, rows int64) (bool, error)
 	// Claim enters the task in the ledger of the table's schema.
 	Claim(ctx context.Context) (Claim, error)
 

@@ -49,7 +49,8 @@ var (
 			state = excluded.state, cancelling = excluded.cancelling, error = excluded.error,
 			version = excluded.version, params = excluded.params, given = excluded.given, late = excluded.late, late_at = excluded.late_at,
 			started_at = excluded.started_at, ended_at = excluded.ended_at, reapplied = excluded.reapplied,
-			shelf = excluded.shelf, stopping = excluded.stopping`
+			shelf = excluded.shelf, stopping = excluded.stopping,
+			cause = CASE excluded.kind WHEN 'child' THEN excluded.cause ELSE runs.cause END`
 
 	upsertTasks = `
 		INSERT INTO sluice.tasks (` + taskColumns("output", "items") + `)

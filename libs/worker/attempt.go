@@ -165,7 +165,8 @@ func (w *worker) execute(ctx context.Context, command *events.Command, log *Log,
 		return nil, fmt.Errorf("this %s does not know the type %q; upgrade it", w.Queue, command.Type)
 	}
 	attempt := &Attempt{
-		AttemptID: command.AttemptID, Workflow: command.Scope.Workflow, Log: log, Artifacts: w.artifacts, Memo: command.Memo, Reapplied: command.Reapplied,
+		AttemptID: command.AttemptID, Workflow: command.Scope.Workflow, Log: log, Artifacts: w.artifacts, Memo: command.Memo,
+		Reapplied: command.Reapplied, Rerun: command.Rerun, Number: command.Number,
 		Announce: func(progress *events.Progress) { _ = w.bus.Publish(progress.Subject(), events.TypeProgress, progress) },
 		Lookup:   lookup,
 		Background: func(ctx context.Context, alert *record.Alert) (events.Background, error) {

@@ -58,6 +58,10 @@ type Attempt struct {
 	Step json.RawMessage
 	// Reapplied counts the times that an operator has asked for the task's writes again.
 	Reapplied int
+	// Rerun tells what has been cleared since earlier attempts.
+	Rerun record.Rerun
+	// Number, if set, stands for the item in place of its index. Handlers call Identity instead.
+	Number *int
 	// Background asks the gateway for what an alert says besides its facts.
 	Background func(ctx context.Context, alert *record.Alert) (events.Background, error)
 	// Lookup fetches a connection. Handlers call Connection instead.
@@ -68,10 +72,20 @@ type Attempt struct {
 	meter meter
 }
 
+// Identity names the task in what it leaves behind. An item keeps its own when its
+// for_each is cleared, and it moves to another place in the list.
+func (a *Attempt) Identity() record.TaskID {
+	id := a.TaskID
+	if a.Number != nil {
+		id.Item = *a.Number
+	}
+	return id
+}
+
 // LedgerKey names the work that must be done only once. Retries and reruns share it,
 // until the task is cleared with `--reapply`.
 func (a *Attempt) LedgerKey() record.TaskID {
-	key := a.TaskID
+	key := a.Identity()
 	if a.Reapplied > 0 {
 		key.Task += fmt.Sprintf(" (reapplied %d)", a.Reapplied)
 	}

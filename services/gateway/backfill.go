@@ -24,6 +24,9 @@ func (g *gateway) backfill(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, err
 	}
+	if in.Body.Reapply && (in.Body.Reprocess == "" || in.Body.Reprocess == "none") {
+		return nil, launch.Refuse("reapply is for runs that are run again, so it needs reprocess")
+	}
 	runs, err := g.runsToBackfill(ctx, target, &in.Body)
 	if err != nil {
 		return nil, err
@@ -43,6 +46,7 @@ func (g *gateway) backfill(ctx context.Context, in *struct {
 	again := func(state record.State) bool {
 		return state.Ended() && (in.Body.Reprocess == "completed" || in.Body.Reprocess == "failed" && state != record.Success)
 	}
+	writer := firstToWriteOnce(target.Workflow)
 	var requests []record.Request
 	done := api.Backfill{Runs: make([]api.BackfillRun, len(runs))}
 	for i := range runs {
@@ -52,6 +56,9 @@ func (g *gateway) backfill(ctx context.Context, in *struct {
 		switch state, removed := spent[ticks[i]]; {
 		case !exists && removed && !again(state):
 			done.Runs[i].ID = nil
+		case !exists && removed && writer != nil && !in.Body.Reapply:
+			return nil, launch.Refuse("the run for %s has been removed, so a new one would not know what %s wrote; add --reapply to write again",
+				done.Runs[i].DS, writer.Name)
 		case !exists:
 			if done.Runs[i].Action, done.Runs[i].ID = "create", &run.ID; in.Body.DryRun {
 				done.Runs[i].ID = nil
@@ -59,9 +66,13 @@ func (g *gateway) backfill(ctx context.Context, in *struct {
 			requests = append(requests, record.StartRequest(run))
 		case again(old.State):
 			done.Runs[i].Action = "rerun"
-			revision := &record.Revision{Version: run.Version, Params: run.Params, Given: run.Given}
+			revision := &record.Revision{Version: run.Version, Params: run.Params, Given: run.Given, Reapply: in.Body.Reapply}
 			requests = append(requests, record.Request{Verb: record.Revise, To: old.Ref(), Revision: revision})
 		}
+	}
+	done.Warnings, err = g.backfillWarnings(ctx, target, requests)
+	if err != nil {
+		return nil, err
 	}
 	deedOf(ctx).Detail, deedOf(ctx).settled = "from "+in.Body.From+" to "+in.Body.To, in.Body.DryRun
 	if in.Body.DryRun || len(requests) == 0 {

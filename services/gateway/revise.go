@@ -78,8 +78,9 @@ func (g *gateway) revise(ctx context.Context, in revising) (*reply[api.Revision]
 	if err != nil {
 		return nil, err
 	}
-	plan := engine.Preview(time.Now(), engine.Stored{Run: run.Run, Tasks: run.Tasks, Workflow: w, Former: former}, in.Revision)
-	done := api.Revision{Cleared: labels(plan.Cleared), Marked: labels(plan.Marked)}
+	stored := engine.Stored{Run: run.Run, Tasks: run.Tasks, Workflow: w, Former: former}
+	plan := engine.Preview(time.Now(), stored, in.Revision)
+	done := api.Revision{Cleared: labels(plan.Cleared), Marked: labels(plan.Marked), Warnings: ledgerWarnings(stored, in.Revision, plan)}
 	deedOf(ctx).Detail, deedOf(ctx).settled = summarise(done, in.Mark), in.dryRun
 	if in.dryRun {
 		in.Wait.Duration = 0

@@ -47,8 +47,17 @@ func (s *scheduler) readNews(ctx context.Context, t *turn) error {
 		if sh == nil {
 			continue
 		}
-		if putOff[run] || sh.startsFromRows(&letter) && sh.engine.Unsaved(run) {
-			putOff[run], t.more = true, true
+		if putOff[run] {
+			continue
+		}
+		if sh.startsFromRows(&letter) && sh.engine.Unsaved(run) {
+			putOff[run] = true
+			t.more = true
+			continue
+		}
+		// A parent that is cleared cancels its child, and then asks it to run again.
+		if letter.Verb == record.Revise && letter.Revision.Resume != nil && sh.engine.IsCancelling(run) {
+			putOff[run] = true
 			continue
 		}
 		if err := s.obeyOrDrop(ctx, t, sh, letter); err != nil {

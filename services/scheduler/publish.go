@@ -46,7 +46,10 @@ func (s *scheduler) sendCommand(sh *shard, d *engine.Dispatch, now time.Time) {
 	command := events.Command{
 		AttemptID: d.ID, Shard: sh.Shard, Type: d.Task.Type, Fields: d.Task.Fields, Timeout: d.Timeout,
 		Folder: d.Workflow.Folder, Scope: s.doer.Scope(&d.View, now), Memo: d.Memo, Span: d.Run.Trace.Span,
-		Reapplied: d.Run.TimesReapplied(d.ID.TaskID),
+		Reapplied: d.Identity.Reapplied, Rerun: d.Rerun,
+	}
+	if d.Identity.Number != d.ID.Item {
+		command.Number = new(d.Identity.Number)
 	}
 	sentCommands.Inc()
 	s.broker.command(sh.ctx, s.route(d.Queue), &command, now)

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
@@ -28,9 +27,12 @@ type Spec struct {
 	Columns map[string]string
 	// Merge, if set, stands in for IfExists. Its keys may be in any letter case.
 	Merge *sqldb.Merge
+	// Digest, if set, is given the sum of the rows of a load that is not an append.
+	Digest *sqldb.Digest
 }
 
-// A Source hands its rows to [Target.Load]. It is not called if an earlier attempt has appended them.
+// A Source hands its rows to [Target.Load]. If an earlier attempt has appended them, it is
+// either not called, or given a target that only compares them.
 type Source func(ctx context.Context, target *Target) error
 
 // Land puts the rows of source into the table in one transaction, and returns once that is committed.
@@ -83,7 +85,7 @@ func (j *job) parse(ctx context.Context) error {
 }
 
 func (j *job) write(ctx context.Context) (err error) {
-	name := cmp.Or(j.spec.Table, sqldb.TemporaryName(j.attempt.TaskID))
+	name := cmp.Or(j.spec.Table, sqldb.TemporaryName(j.attempt.Identity()))
 	if j.table, err = j.session.LockTable(ctx, name, j.writer()); err != nil {
 		return err
 	}
@@ -112,33 +114,23 @@ func (j *job) write(ctx context.Context) (err error) {
 // writer stays the same for a load that must find the table to be its own.
 func (j *job) writer() record.TaskID {
 	if j.spec.IfExists == "fail" {
-		return j.attempt.TaskID
+		return j.attempt.Identity()
 	}
 	return j.attempt.LedgerKey()
 }
 
-func (j *job) appendOnce(ctx context.Context) error {
-	claim, err := j.table.Claim(ctx)
-	if err != nil {
-		return err
-	}
-	// If the table has been dropped since, the earlier rows went with it.
-	if claim.Earlier != nil && j.table.Exists() {
-		j.count, err = strconv.ParseInt(string(claim.Earlier), 10, 64)
-		j.attempt.Log.Printf("An earlier attempt appended %s to %s, so nothing was added; `sluice clear --reapply` adds them again.", sqldb.CountRows(j.count), j.table.Name())
-		return err
-	}
-	if err := j.load(ctx, sqldb.Load{Merge: j.spec.Merge}); err != nil {
-		return err
-	}
-	return claim.Record(ctx, strconv.AppendInt(nil, j.count, 10))
+func (j *job) load(ctx context.Context, load sqldb.Load) error {
+	return j.fill(ctx, j.target(load))
 }
 
-func (j *job) load(ctx context.Context, load sqldb.Load) error {
-	target := &Target{
-		table: j.table, load: load, existing: j.table.Columns(), declared: j.declared,
+func (j *job) target(load sqldb.Load) *Target {
+	return &Target{
+		table: j.table, load: load, existing: j.table.Columns(), declared: j.declared, digest: j.spec.Digest,
 		reshapes: load.Replace || !j.table.Exists(),
 	}
+}
+
+func (j *job) fill(ctx context.Context, target *Target) error {
 	err := j.source(ctx, target)
 	j.count = target.count
 	return err

@@ -1,8 +1,10 @@
 package landing
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
@@ -19,7 +21,14 @@ type Target struct {
 	declared []sqldb.Column // from the task's `columns`
 	// reshapes says that the table takes the file's columns, as it keeps no old row.
 	reshapes bool
+	// digest, if set, sums up the rows. A target that is comparing does nothing else with them.
+	digest    *sqldb.Digest
+	comparing bool
 }
+
+// Writes is false for a target that only compares the rows with those of an earlier attempt.
+// Its source must then change nothing.
+func (t *Target) Writes() bool { return !t.comparing }
 
 // Name is what later tasks call the table.
 func (t *Target) Name() string { return t.table.Name() }
@@ -35,6 +44,16 @@ func (t *Target) Load(ctx context.Context, columns []csvfile.Column, rows sqldb.
 }
 
 func (t *Target) write(ctx context.Context, columns []sqldb.Column, rows sqldb.Rows) (err error) {
+	if t.digest != nil {
+		*t.digest = sqldb.Digest{} // a file may be read a second time
+		t.digest.AddText(strings.ToLower(t.Name()), strings.ToLower(strings.Join(names(columns), ",")))
+		rows = t.digest.Watch(rows)
+	}
+	if t.comparing {
+		for rows.Next() {
+		}
+		return cmp.Or(rows.Err(), ctx.Err())
+	}
 	load := t.load
 	load.Columns, load.Rows = columns, rows
 	for i, j := range csvfile.MatchNames(names(t.declared), names(columns)) {

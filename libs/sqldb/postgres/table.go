@@ -127,6 +127,15 @@ func (t *table) HoldsOnlyOwnRows(ctx context.Context) (bool, error) {
 	return !others, err
 }
 
+func (t *table) HasFewerRowsThan(ctx context.Context, rows int64) (bool, error) {
+	readable, err := t.finds(ctx, "SELECT WHERE pg_catalog.has_any_column_privilege($1::regclass, 'SELECT')", syntax.Table(t.name))
+	if err != nil || !readable || rows == 0 {
+		return false, err
+	}
+	hasEnough, err := t.finds(ctx, fmt.Sprintf("SELECT FROM %s OFFSET %d", syntax.Table(t.name), rows-1))
+	return !hasEnough, err
+}
+
 // locate adds to a name the schema in which a query would find it or, if it
 // does not exist, create it.
 func (s *session) locate(ctx context.Context, name sqltext.Name) (sqltext.Name, error) {

@@ -21,6 +21,8 @@ type importer struct {
 	copies     map[template.Table]template.Table
 	// names has the copies' names without a schema.
 	names []string
+	// digest sums up the copies' rows.
+	digest sqldb.Digest
 }
 
 // bring returns the copy of a table, or of the input or the frame that it stands for.
@@ -34,13 +36,15 @@ func (m *importer) bring(ctx context.Context, table template.Table) (template.Ta
 	} else if !source.IsTable() {
 		source.Frame.Key, label = table.Name, "a frame"
 	}
-	id := m.attempt.TaskID
+	id := m.attempt.Identity()
 	id.Task += fmt.Sprintf(" %q %q", table.Connection, table.Name)
 	name := sqldb.TemporaryName(id)
-	copied, err := m.copy(ctx, &source, landing.Spec{Connection: m.connection, Table: name, IfExists: "replace"})
+	var rows sqldb.Digest
+	copied, err := m.copy(ctx, &source, landing.Spec{Connection: m.connection, Table: name, IfExists: "replace", Digest: &rows})
 	if err != nil {
 		return copied, fmt.Errorf("copy %s to connection %q: %w", label, m.connection, err)
 	}
+	m.digest.AddText(rows.String())
 	m.attempt.Log.Printf("Copied %s of %s to connection %q.", sqldb.CountRows(copied.RowCount), label, m.connection)
 	m.copies[table], m.names = copied, append(m.names, name)
 	return copied, nil

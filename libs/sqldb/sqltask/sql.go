@@ -31,7 +31,7 @@ func (h handlers) sql(ctx context.Context, attempt *worker.Attempt, spec *tasks.
 	switch {
 	case spec.ExactlyOnce:
 		if err = script.requireOneTransaction("a task with exactly_once"); err == nil {
-			err = session.Transaction(ctx, sqldb.ServerDefault, func() error { return job.runOnce(ctx, attempt.LedgerKey()) })
+			err = session.Transaction(ctx, sqldb.ServerDefault, func() error { return job.runOnce(ctx, attempt) })
 		}
 	case autocommit:
 		if err = job.run(ctx); err == nil && session.InTransaction() {
@@ -67,19 +67,36 @@ func (j *sqlJob) run(ctx context.Context) error {
 	})
 }
 
-func (j *sqlJob) runOnce(ctx context.Context, task record.TaskID) error {
-	claim, err := j.session.Claim(ctx, task)
+func (j *sqlJob) runOnce(ctx context.Context, attempt *worker.Attempt) error {
+	claim, err := j.session.Claim(ctx, attempt.LedgerKey())
 	if err != nil {
 		return err
 	}
-	if claim.Earlier != nil {
-		j.output, j.doneEarlier = claim.Earlier, true
-		return nil
+	entry, err := claim.Entry()
+	if err != nil {
+		return err
+	}
+	if entry != nil {
+		return j.skip(attempt, entry)
 	}
 	if err := j.run(ctx); err != nil {
 		return err
 	}
-	return claim.Record(ctx, j.output)
+	return claim.Enter(ctx, attempt, j.script.digest(), j.output)
+}
+
+// skip gives the earlier attempt's output, or fails if the data may be wrong without a new write.
+func (j *sqlJob) skip(attempt *worker.Attempt, entry *sqldb.Entry) error {
+	doubt := entry.UpstreamDoubt(attempt)
+	if doubt == "" && entry.NeedsCheck(attempt) && entry.InputChanged(j.script.digest()) {
+		doubt = "the SQL, its values or its inputs have changed since"
+	}
+	if doubt != "" {
+		return sqldb.RefuseToSkip(attempt, "committed this task's SQL", doubt)
+	}
+	j.output = entry.Output
+	j.doneEarlier = true
+	return nil
 }
 
 func (j *sqlJob) report(log sqldb.Log) {

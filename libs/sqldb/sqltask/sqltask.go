@@ -28,6 +28,8 @@ type script struct {
 	before []sqldb.Statement
 	main   sqldb.Statement
 	after  []sqldb.Statement
+	// copied sums up the rows of the inputs that were copied for it.
+	copied string
 }
 
 // prepare opens a task's session, and parses its script with every input within reach.
@@ -89,7 +91,21 @@ func parseScript(ctx context.Context, inputs *importer, spec *tasks.Query) (*scr
 	for last > 0 && controlsTransaction(body[last]) {
 		last--
 	}
-	return &script{before: slices.Concat(pre, body[:last]), main: body[last], after: slices.Concat(body[last+1:], post)}, nil
+	return &script{
+		before: slices.Concat(pre, body[:last]), main: body[last], after: slices.Concat(body[last+1:], post), copied: inputs.digest.String(),
+	}, nil
+}
+
+// digest sums up the statements, with their values and their copied inputs.
+func (s *script) digest() *sqldb.Digest {
+	texts := []string{s.copied}
+	for _, statement := range s.all() {
+		text, _ := statement.Text()
+		texts = append(texts, text)
+	}
+	digest := &sqldb.Digest{}
+	digest.AddText(texts...)
+	return digest
 }
 
 func (s *script) all() []sqldb.Statement {

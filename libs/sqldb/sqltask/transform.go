@@ -27,7 +27,7 @@ func (h handlers) transform(ctx context.Context, attempt *worker.Attempt, spec *
 	output := template.Table{Connection: spec.Connection}
 	preview := sqldb.Preview{Redact: attempt.Log.Redact}
 	store := func() error {
-		table, err := session.LockTable(ctx, cmp.Or(spec.Table, sqldb.TemporaryName(attempt.TaskID)), attempt.LedgerKey())
+		table, err := session.LockTable(ctx, cmp.Or(spec.Table, sqldb.TemporaryName(attempt.Identity())), attempt.LedgerKey())
 		if err != nil {
 			return err
 		}

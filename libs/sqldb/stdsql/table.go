@@ -132,6 +132,11 @@ func (t *table) HoldsOnlyOwnRows(ctx context.Context) (bool, error) {
 	return count == stamp[3] || count == "0", err
 }
 
+func (t *table) HasFewerRowsThan(ctx context.Context, rows int64) (bool, error) {
+	count, err := t.count(ctx, "SELECT COUNT(*) FROM "+t.sql)
+	return count < rows, err
+}
+
 func (s *session) count(ctx context.Context, query string) (int64, error) {
 	text, err := s.lookUpOne(ctx, query)
 	if err != nil {

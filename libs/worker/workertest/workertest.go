@@ -35,10 +35,12 @@ type Task struct {
 	// Background is what the gateway would add to an alert.
 	Background events.Background
 
-	mu       sync.Mutex
-	memo     string
-	attempts int
-	log      strings.Builder
+	mu        sync.Mutex
+	memo      string
+	attempts  int
+	rerun     record.Rerun
+	reapplied int
+	log       strings.Builder
 }
 
 // NewTask makes a task of a new run, whose logical date is 2 January 2026.
@@ -59,8 +61,10 @@ func (t *Task) Run(ctx context.Context, handler worker.Handler, fields string) (
 	t.mu.Lock()
 	t.attempts++
 	id, memo := record.AttemptID{TaskID: t.ID, Attempt: t.attempts}, t.memo
+	rerun, reapplied := t.rerun, t.reapplied
 	t.mu.Unlock()
 	attempt := &worker.Attempt{
+		Rerun: rerun, Reapplied: reapplied,
 		AttemptID: id, Workflow: "test", Dir: t.Dir, Artifacts: t.Artifacts, Log: worker.NewLog(t.keep), Lookup: t.lookup, Memo: memo,
 		Background: func(context.Context, *record.Alert) (events.Background, error) { return t.Background, nil },
 		Template: &template.Context{
@@ -80,6 +84,30 @@ func (t *Task) Run(ctx context.Context, handler worker.Handler, fields string) (
 	}
 	document, err := worker.EncodeOutput(output)
 	return string(document), err
+}
+
+// Clear makes the next attempt one that follows `sluice clear`.
+func (t *Task) Clear() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.rerun.ClearedAfter = t.attempts
+}
+
+// ClearAfter is Clear, together with a task before this one that writes.
+func (t *Task) ClearAfter(writer string) {
+	t.Clear()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.rerun.UpstreamWrites++
+	t.rerun.UpstreamWriter = writer
+}
+
+// Reapply is Clear with `--reapply`.
+func (t *Task) Reapply() {
+	t.Clear()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.reapplied++
 }
 
 // Log returns what all attempts have logged.

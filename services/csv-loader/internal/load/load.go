@@ -68,7 +68,9 @@ func (j *job) load(ctx context.Context, target *landing.Target) error {
 	err = csvfile.ReadFiles(files.Files, options, func(rows *csvfile.Union) error {
 		files.BytesRead.Store(0)
 		count, columns, err := target.Load(ctx, rows.Columns(), &metered{Union: rows, attempt: j.attempt, files: files})
-		j.report = describe(files.Files, rows, columns, count, target.Name())
+		if target.Writes() {
+			j.report = describe(files.Files, rows, columns, count, target.Name())
+		}
 		return err
 	})
 	// This comes first, since half a row is a fault that the finished file will not have.

@@ -217,6 +217,8 @@ func TestAppendGoesByNameAndLandsOnce(t *testing.T) {
 	db.Want("SELECT n FROM t", "1", "7")
 
 	db.Query("DROP TABLE t")
+	k.refuses(content, appended, "the table has been dropped", "--reapply")
+	k.Reapply()
 	k.load(content, appended)
 	db.Want("TABLE t", "2026-04-13|12|1")
 }

@@ -91,6 +91,7 @@ func (r revising) page(v *visit) (*view, error) {
 	preview, err := r.ask(v, v.r.Form["task"], true)
 	if err == nil {
 		page.Data["Marked"], page.Data["Cleared"] = paginate(preview.Marked, 0, pageSize), paginate(preview.Cleared, 0, pageSize)
+		page.Data["Warnings"] = preview.Warnings
 	}
 	return page, v.showRefusal(err)
 }

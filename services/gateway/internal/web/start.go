@@ -144,7 +144,8 @@ func (v *visit) askBackfill(w *api.Workflow, dryRun bool) (*api.Backfill, error)
 		return nil, err
 	}
 	return v.client.Backfill(v.ctx, w.ID, api.Backfilling{
-		From: v.Value("first"), To: v.Value("last"), Reprocess: v.Value("reprocess"), Params: params, DryRun: dryRun,
+		From: v.Value("first"), To: v.Value("last"), Reprocess: v.Value("reprocess"), Reapply: v.Has("reapply"),
+		Params: params, DryRun: dryRun,
 	})
 }
 
@@ -157,6 +158,7 @@ func backfillPage(v *visit) (*view, error) {
 	if d["Fields"], err = v.paramFields(w); err == nil && v.Value("first") != "" && v.Value("last") != "" {
 		var preview *api.Backfill
 		if preview, err = v.askBackfill(w, true); err == nil {
+			d["Warnings"] = preview.Warnings
 			d["Ticks"] = paginate(slices.Clone(preview.Runs), v.number("from"), pageSize)
 			d["Changes"] = len(slices.DeleteFunc(preview.Runs, func(r api.BackfillRun) bool { return r.Action == "keep" }))
 		}

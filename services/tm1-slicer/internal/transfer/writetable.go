@@ -101,12 +101,15 @@ func (j *job) deleteStatements(session sqldb.Session) (all []sqldb.Statement, _ 
 func (j *job) landing() (landing.Spec, *worker.Attempt) {
 	to := j.toSQL
 	spec := landing.Spec{Connection: j.SQLConnection, Table: qualified(to.Schema, to.Table), IfExists: "append", Columns: to.Types}
-	whole := &worker.Attempt{AttemptID: j.attempt.AttemptID, Template: j.attempt.Template, Log: j.attempt.Log, Reapplied: j.attempt.Reapplied}
-	switch whole.Item = record.Whole; {
+	whole := &worker.Attempt{
+		AttemptID: j.attempt.AttemptID, Template: j.attempt.Template, Log: j.attempt.Log, Reapplied: j.attempt.Reapplied, Rerun: j.attempt.Rerun,
+	}
+	whole.Item = record.Whole
+	switch {
 	case to.IfExists == "fail":
 		spec.IfExists = "fail"
 	case to.Delete != "":
-		whole.Item = j.step.Plan
+		whole.Number = &j.step.Plan
 	case !j.removesRows():
 	case to.IfExists == "replace_table":
 		spec.IfExists = "replace"
@@ -134,7 +137,7 @@ func (j *job) writeTable(ctx context.Context) (template.Value, error) {
 	spec, attempt := j.landing()
 	table, err := landing.Land(ctx, attempt, session, spec, func(ctx context.Context, target *landing.Target) error {
 		existing := target.Columns()
-		for i := 0; len(existing) > 0 && i < len(deletes); i++ {
+		for i := 0; target.Writes() && len(existing) > 0 && i < len(deletes); i++ {
 			if _, err := session.Run(ctx, deletes[i], nil); err != nil {
 				return err
 			}
