@@ -221,8 +221,8 @@ func (want irisOutcome) check(got result) error {
 	// The text cannot be expected if the recorded client never asked for it.
 	case want.SQLCode != 0 && !strings.Contains(refusal.Message, want.Error) && refusal.Message != unrecordedText:
 		return fmt.Errorf("want the text %q, got %q", want.Error, refusal.Message)
-	case want.SQLCode == 0 && want.Error != "" && got.err == nil:
-		return fmt.Errorf("want the error %q, got none", want.Error)
+	case want.SQLCode == 0 && want.Error != "" && (got.err == nil || !strings.Contains(got.err.Error(), want.Error)):
+		return fmt.Errorf("want the error %q, got %v", want.Error, fmt.Sprint(got.err))
 	case want.SQLCode == 0 && want.Error == "" && got.err != nil:
 		return got.err
 	case want.Affected != nil && got.affected != *want.Affected:

@@ -1,9 +1,11 @@
-// Command cases runs the case files in a folder, and counts the results.
+// Command cases runs the case files in a folder, and counts the results. A JSON file that it
+// cannot run is a failure.
 //
 // To support another format, add a file whose init function registers a format.
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // A format is one kind of case file.
@@ -63,6 +66,9 @@ func runFolder(folder string, out io.Writer) (tally, error) {
 		}
 		return err
 	})
+	if err == nil && total == (tally{}) {
+		err = fmt.Errorf("%s has no cases", folder)
+	}
 	if err == nil {
 		fmt.Fprintf(out, "%d passed, %d failed, %d skipped\n", total.passed, total.failed, total.skipped)
 	}
@@ -70,11 +76,6 @@ func runFolder(folder string, out io.Writer) (tally, error) {
 }
 
 func (t *tally) runFile(path string, document []byte, out io.Writer) {
-	i := slices.IndexFunc(formats, func(f format) bool { return f.recognises(document) })
-	if i < 0 {
-		fmt.Fprintf(out, "NO RUNNER %s\n", path)
-		return
-	}
 	report := func(id string, outcome error) {
 		var stated departure
 		switch {
@@ -88,7 +89,23 @@ func (t *tally) runFile(path string, document []byte, out io.Writer) {
 			fmt.Fprintf(out, "FAIL %s %s: %v\n", path, id, outcome)
 		}
 	}
-	if err := formats[i].run(document, report); err != nil {
+	if err := runDocument(path, document, report); err != nil {
 		report("(the file)", err)
+	}
+}
+
+// runDocument passes over a file that is neither JSON nor named as such, as a README is.
+func runDocument(path string, document []byte, report func(id string, outcome error)) error {
+	if i := slices.IndexFunc(formats, func(f format) bool { return f.recognises(document) }); i >= 0 {
+		return formats[i].run(document, report)
+	}
+	err := json.Unmarshal(document, new(any))
+	switch {
+	case err == nil:
+		return errors.New("it has no cases of a known format")
+	case strings.EqualFold(filepath.Ext(path), ".json"):
+		return fmt.Errorf("it is not JSON: %w", err)
+	default:
+		return nil
 	}
 }

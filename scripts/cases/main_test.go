@@ -11,7 +11,7 @@ import (
 func TestTheCaseFilesPass(t *testing.T) {
 	var out strings.Builder
 	total, err := runFolder("testdata", &out)
-	if err != nil || total.failed > 0 || total.passed == 0 || strings.Contains(out.String(), "NO RUNNER") {
+	if err != nil || total.failed > 0 || total.passed == 0 {
 		t.Fatalf("%v\n%s", err, &out)
 	}
 }
@@ -27,6 +27,7 @@ func TestEachOutcomeIsReported(t *testing.T) {
 	folder := t.TempDir()
 	for name, document := range map[string]string{
 		"templates.json": `{"cases": [{"cron": "@daily"}]}`,
+		"broken.json":    `{"cases": [`,
 		"notes.md":       "# Notes",
 		"misnamed.txt": `{"contexts": {"c": {}}, "cases": [
 			{"id": "right", "context": "c", "template": "{{ 1 + 1 }}", "expect": "2"},
@@ -47,8 +48,33 @@ func TestEachOutcomeIsReported(t *testing.T) {
 		t.Fatal(err)
 	}
 	report := out.String()
-	if !strings.HasSuffix(report, "\n2 passed, 5 failed, 1 skipped\n") || strings.Count(report, "NO RUNNER") != 2 ||
+	if !strings.HasSuffix(report, "\n2 passed, 7 failed, 1 skipped\n") || strings.Count(report, "(the file)") != 2 ||
 		!strings.Contains(report, `wrong: "{{ 1 + 1 }}": want "3", got "2"`) {
 		t.Error(report)
+	}
+}
+
+func TestAnErrorCaseWantsItsOwnError(t *testing.T) {
+	const unmapped = `{"cases": [{"id": "c", "input": {"columns": ["Sku", "Value"], "rows": [["K9", 1]]}, "expected": {"error": %s},
+		"mapping_steps": [{"method": "map_and_join", "joined_columns": ["B"], "mapping_df": [{"Sku": "K1", "B": "x"}]}]}]}`
+	const invalid = `{"invalid": [{"id": "c", "cron": %q, "fails": %q}]}`
+	for document, passes := range map[string]bool{
+		fmt.Sprintf(unmapped, `{"reason": "no mapping for Sku K9"}`):        true,
+		fmt.Sprintf(unmapped, `{"stage": "mapping_steps"}`):                 true,
+		fmt.Sprintf(unmapped, `{"reason": "no mapping for Sku K1"}`):        false,
+		fmt.Sprintf(unmapped, `{"reason": "ambiguous mapping for Sku K9"}`): false,
+		fmt.Sprintf(unmapped, `{"reason": "disk full"}`):                    false,
+		fmt.Sprintf(unmapped, `{"stage": "cast"}`):                          false,
+		fmt.Sprintf(unmapped, `{}`):                                         false,
+		fmt.Sprintf(invalid, "0 0 30 2 *", "planning"):                      true,
+		fmt.Sprintf(invalid, "0 0 30 2 *", "load"):                          false,
+		fmt.Sprintf(invalid, "60 * * * *", "planning"):                      false,
+	} {
+		var total tally
+		var out strings.Builder
+		total.runFile("case.json", []byte(document), &out)
+		if total.passed+total.failed != 1 || (total.passed == 1) != passes {
+			t.Errorf("%s gives %+v: %s", document, total, &out)
+		}
 	}
 }

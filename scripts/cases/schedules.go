@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,6 +29,8 @@ type scheduleCase struct {
 	DataInterval       []plannedRun `json:"data_interval"`
 	// Suspect names the lists that record a defect of Airflow's, each as "list: reason".
 	Suspect []string
+	// Fails says when an invalid schedule does: "load" or "planning".
+	Fails string
 }
 
 // daylightSaving is the departure that one rule holds at every clock change.
@@ -52,11 +55,23 @@ func runSchedules(document []byte, report func(string, error)) error {
 		report(c.ID, c.check())
 	}
 	for _, c := range file.Invalid {
-		var outcome error
-		if _, err := schedule.New(schedule.Spec{Expression: c.expression()}); err == nil {
-			outcome = fmt.Errorf("%q was accepted", c.expression())
-		}
-		report(c.ID, outcome)
+		report(c.ID, c.checkInvalid())
+	}
+	return nil
+}
+
+// checkInvalid takes "planning" for a schedule that is well formed and never fires, which Sluice refuses on load too.
+func (c scheduleCase) checkInvalid() error {
+	_, err := schedule.New(schedule.Spec{Expression: c.expression()})
+	if err == nil {
+		return fmt.Errorf("%q was accepted", c.expression())
+	}
+	fails := "load"
+	if strings.Contains(err.Error(), "never fires") {
+		fails = "planning"
+	}
+	if fails != cmp.Or(c.Fails, "load") {
+		return fmt.Errorf("it should fail in %s, and does in %s: %w", c.Fails, fails, err)
 	}
 	return nil
 }

@@ -86,16 +86,10 @@ func (c *mappingCase) judge() error {
 	}
 	got, stage, err := c.run()
 	if failure, fails := wanted.Get("error"); fails {
-		var wantedStage template.Value
-		if details, ok := failure.(*template.Dict); ok {
-			wantedStage, _ = details.Get("stage")
-		}
 		if err == nil {
 			return fmt.Errorf("it gave %v, and should fail", c.lines(got))
-		} else if wantedStage != nil && wantedStage != stage {
-			return fmt.Errorf("it failed in %s, and should in %s: %w", stage, wantedStage, err)
 		}
-		return nil
+		return checkFailure(failure, stage, err)
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", stage, err)
 	}
