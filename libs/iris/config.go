@@ -47,7 +47,8 @@ type Config struct {
 }
 
 // ParseDSN reads iris://user:password@host:1972/NAMESPACE. Its options are ssl, sslrootcert, sslcert,
-// sslkey, connect_timeout, protocol and batch_rows. No error quotes the password.
+// sslkey, connect_timeout, protocol and batch_rows. TLS is on unless the host is a loopback one,
+// or ssl is false. No error quotes the password.
 func ParseDSN(dsn string) (*Config, error) {
 	address, err := url.Parse(dsn)
 	if err != nil || address.Scheme != "iris" {
@@ -71,8 +72,13 @@ func ParseDSN(dsn string) (*Config, error) {
 	return c, err
 }
 
+func isLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
 func parseTLS(host string, options url.Values) (*tls.Config, error) {
-	wanted, err := strconv.ParseBool(cmp.Or(options.Get("ssl"), strconv.FormatBool(options.Has("sslrootcert") || options.Has("sslcert"))))
+	byDefault := !isLoopback(host) || options.Has("sslrootcert") || options.Has("sslcert")
+	wanted, err := strconv.ParseBool(cmp.Or(options.Get("ssl"), strconv.FormatBool(byDefault)))
 	if err != nil {
 		return nil, errors.New("ssl is neither true nor false")
 	} else if !wanted {

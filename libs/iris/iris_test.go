@@ -255,3 +255,21 @@ func TestTLSChecksTheCertificate(t *testing.T) {
 		}
 	}
 }
+
+func TestTLSIsOnUnlessTheHostIsLoopback(t *testing.T) {
+	for address, secured := range map[string]bool{
+		"db.example.com": true, "192.0.2.1": true, "localhost.example.com": true, "db.example.com?ssl=false": false,
+		"localhost": false, "127.0.0.2": false, "[::1]": false, "localhost?ssl=true": true,
+	} {
+		if config := must(iris.ParseDSN("iris://u:p@" + address)); (config.TLS != nil) != secured {
+			t.Errorf("%s has the TLS settings %v", address, config.TLS)
+		}
+	}
+}
+
+func TestAServerWithoutTLSIsNamedAsSuch(t *testing.T) {
+	config := must(iris.ParseDSN(iristest.Start(t, irissim.Options{}).URI + "?ssl=true&connect_timeout=1"))
+	if _, err := config.Connect(t.Context()); err == nil || !strings.Contains(err.Error(), "ssl=false") {
+		t.Errorf("got %v", err)
+	}
+}

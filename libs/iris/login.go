@@ -23,11 +23,7 @@ func (c *Config) connect(ctx context.Context) (*conn, error) {
 	timeout := cmp.Or(c.ConnectTimeout, 10*time.Second)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %s", timeout))
 	defer cancel()
-	dial := new(net.Dialer).DialContext
-	if c.TLS != nil {
-		dial = (&tls.Dialer{Config: c.TLS}).DialContext
-	}
-	socket, err := dial(ctx, "tcp", c.Addr)
+	socket, err := c.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -42,6 +38,31 @@ func (c *Config) connect(ctx context.Context) (*conn, error) {
 		return nil, err
 	}
 	return opened, nil
+}
+
+// keepAlive gives up on a server whose host has vanished after 50 seconds.
+var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 20 * time.Second, Interval: 10 * time.Second, Count: 3}
+
+func (c *Config) dial(ctx context.Context) (net.Conn, error) {
+	dialer := net.Dialer{KeepAliveConfig: keepAlive}
+	socket, err := dialer.DialContext(ctx, "tcp", c.Addr)
+	if err != nil || c.TLS == nil {
+		return socket, err
+	}
+	config := c.TLS.Clone()
+	if config.ServerName == "" {
+		config.ServerName, _, _ = net.SplitHostPort(c.Addr)
+	}
+	secured := tls.Client(socket, config)
+	err = secured.HandshakeContext(ctx)
+	if err == nil {
+		return secured, nil
+	}
+	_ = socket.Close()
+	if errors.As(err, new(*tls.CertificateVerificationError)) {
+		return nil, fmt.Errorf("%w; name the certificate's authority with sslrootcert", err)
+	}
+	return nil, fmt.Errorf("%s does not speak TLS (%s); turn it on there, or set ssl=false to send the password in clear", c.Addr, err.Error())
 }
 
 func (c *conn) handshake(ctx context.Context) error {

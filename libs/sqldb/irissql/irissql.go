@@ -20,6 +20,8 @@ type Driver struct {
 	Name string
 	// Batches says that a statement takes many rows as one argument of type [][]any.
 	Batches bool
+	// Check, if set, refuses a DSN that the driver cannot serve.
+	Check func(dsn string) error
 	// SQLCode gives an error's negative code, or 0. It is needed unless the errors have a method of that name.
 	SQLCode func(error) int
 }

@@ -70,6 +70,11 @@ func (p *pool) serverFor(c connection.Connection) (*server, error) {
 	if old != nil && old.dsn == wanted {
 		return old, nil
 	}
+	if p.driver.Check != nil {
+		if err := p.driver.Check(wanted); err != nil {
+			return nil, worker.Permanent(err)
+		}
+	}
 	db, err := sql.Open(p.driver.Name, wanted)
 	if err != nil {
 		return nil, worker.Permanent(err)

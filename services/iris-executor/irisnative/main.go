@@ -2,11 +2,13 @@
 package main
 
 import (
+	"errors"
 	"regexp"
 	"strconv"
 
 	_ "github.com/caretdev/go-irisnative" // registers "iris"
 
+	"github.com/sluice-workflows/sluice/libs/iris"
 	"github.com/sluice-workflows/sluice/libs/service"
 	"github.com/sluice-workflows/sluice/libs/sqldb/irissql"
 	irisexecutor "github.com/sluice-workflows/sluice/services/iris-executor"
@@ -26,6 +28,15 @@ func sqlCode(err error) int {
 	return accessDenied
 }
 
+// refuseTLS keeps the password from going in clear where the connection calls for TLS, which this driver lacks.
+func refuseTLS(dsn string) error {
+	config, err := iris.ParseDSN(dsn)
+	if err == nil && config.TLS != nil {
+		return errors.New("go-irisnative has no TLS; use the default iris-executor, or set ssl=false to send the password in clear")
+	}
+	return err
+}
+
 func main() {
-	service.Main("iris-executor", irisexecutor.WithDriver(irissql.Driver{Name: "iris", SQLCode: sqlCode}))
+	service.Main("iris-executor", irisexecutor.WithDriver(irissql.Driver{Name: "iris", SQLCode: sqlCode, Check: refuseTLS}))
 }
