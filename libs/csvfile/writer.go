@@ -10,6 +10,9 @@ import (
 
 // A Writer writes rows that [Read] gives back as they were, and that a spreadsheet does not run.
 type Writer struct {
+	// KeepFormulas leaves text that starts as a formula does without its guard, for a program to read.
+	KeepFormulas bool
+
 	out       *bufio.Writer
 	delimiter byte
 	mark      byte
@@ -51,7 +54,8 @@ func (w *Writer) Retype(column int, t Type) { w.types[column] = t }
 func (w *Writer) Row(values [][]byte) error {
 	guarded, filled := false, false
 	for i, value := range values {
-		guarded, filled = guarded || needsGuard(value) && !w.isNumber(i, value), filled || value != nil
+		guarded = guarded || !w.KeepFormulas && needsGuard(value) && !w.isNumber(i, value)
+		filled = filled || value != nil
 	}
 	line := w.out.AvailableBuffer()
 	for i, value := range values {
@@ -60,7 +64,7 @@ func (w *Writer) Row(values [][]byte) error {
 		case w.isNumber(i, value):
 			line = w.appendNumber(line, value, guarded)
 		case guarded || needsQuotes(value, w.delimiter):
-			line = appendQuoted(line, value)
+			line = appendQuoted(line, value, guarded && needsGuard(value))
 		default:
 			line = append(line, value...)
 		}
@@ -103,8 +107,9 @@ func (w *Writer) appendNumber(line, number []byte, quoted bool) []byte {
 	return line
 }
 
-func appendQuoted(line, text []byte) []byte {
-	if line = append(line, '"'); needsGuard(text) {
+func appendQuoted(line, text []byte, guarded bool) []byte {
+	line = append(line, '"')
+	if guarded {
 		line = append(line, guard)
 	}
 	for quote := bytes.IndexByte(text, '"'); quote >= 0; quote = bytes.IndexByte(text, '"') {

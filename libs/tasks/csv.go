@@ -55,7 +55,16 @@ type CSVExport struct {
 	Path       Path           `json:"path" required:"true" doc:"The file to write or replace: a path or a blob URL."`
 	Delimiter  string         `json:"delimiter" doc:"The separator between fields. By default a comma, or a semicolon with decimal commas."`
 	Decimal    string         `json:"decimal" doc:"The decimal mark, a point or a comma."`
+	Formulas
 }
+
+// Formulas holds the field of the tasks that write CSV files which a spreadsheet may open.
+type Formulas struct {
+	EscapeFormulas *bool `json:"escape_formulas" doc:"Whether text that a spreadsheet would run, such as =1+1 or +44 20, gets an apostrophe before it. By default it does."`
+}
+
+// Escapes reports whether formulas are escaped.
+func (f Formulas) Escapes() bool { return f.EscapeFormulas == nil || *f.EscapeFormulas }
 
 var csvExportType = &Type{
 	Name: "csv.export", Queue: CSVQueue, Class: RepeatableWrite, Database: true, Spec: reflect.TypeFor[CSVExport](),

@@ -149,6 +149,7 @@ type TM1ToCSV struct {
 	Name      string `json:"target_csv_file_name" doc:"What the files' names start with, before the slice's elements. By default the cube's name."`
 	Delimiter string `json:"delimiter" doc:"The separator between fields. By default a comma, or a semicolon with decimal commas."`
 	NullText  string `json:"na_rep" doc:"What to write for a missing value. By default nothing."`
+	Formulas
 }
 
 func tm1Type[S any](name, doc string) *Type {

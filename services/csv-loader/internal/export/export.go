@@ -127,6 +127,7 @@ func (j *job) writeRows(ctx context.Context, out io.Writer, delimiter string) er
 	if err != nil {
 		return err
 	}
+	writer.KeepFormulas = !j.spec.Escapes()
 	err = j.read(ctx, func(columns []sqldb.Column, rows sqldb.Rows) error {
 		header := make([]csvfile.Column, len(columns))
 		for i, c := range columns {

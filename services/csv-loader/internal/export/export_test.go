@@ -87,3 +87,17 @@ func TestAFailureLeavesTheOldFile(t *testing.T) {
 		t.Errorf("the folder holds %v, and the file, of mode %v, %q", entries, info.Mode(), content)
 	}
 }
+
+func TestFormulasAreEscapedUnlessTheTaskSaysNot(t *testing.T) {
+	t.Parallel()
+	db, path := sqltest.New(t), filepath.Join(t.TempDir(), "t.csv")
+	for escape, want := range map[any]string{nil: `"'+44 20","'=a,b"`, false: `+44 20,"=a,b"`} {
+		given := fields{"sql": "SELECT '+44 20' AS phone, '=a,b' AS note", "path": path, "escape_formulas": escape}
+		if _, err := db.Task().Run(t.Context(), export.Handler(db.Dialects), given.JSON()); err != nil {
+			t.Fatal(err)
+		}
+		if content, _ := os.ReadFile(path); string(content) != "phone,note\n"+want+"\n" {
+			t.Errorf("with escape_formulas %v the file is %q", escape, content)
+		}
+	}
+}

@@ -83,6 +83,7 @@ func (j *job) writeRows(out io.Writer, data *mapping.Table) error {
 	if err != nil {
 		return err
 	}
+	writer.KeepFormulas = !j.toCSV.Escapes()
 	columns, values, buffers := make([]csvfile.Column, len(data.Columns)), make([][]byte, len(data.Columns)), make([][]byte, len(data.Columns))
 	for i, name := range data.Names() {
 		columns[i].Name = name
