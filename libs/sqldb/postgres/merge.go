@@ -46,7 +46,9 @@ func (t *table) merge(ctx context.Context, columns []column, rows sqldb.Rows, me
 		refusals = append(refusals, [2]string{"WHERE EXISTS (" + twin + ")", sqldb.ExistingKey})
 	}
 	for _, refusal := range refusals {
-		if found, err := t.lookUp(ctx, fmt.Sprintf("SELECT %s FROM %s %s LIMIT 1", key, staged, refusal[0])); err != nil {
+		// A bare LIMIT has the planner count on an early find, and compare every pair of rows where there is none.
+		query := fmt.Sprintf("WITH found AS MATERIALIZED (SELECT %s FROM %s %s) SELECT * FROM found LIMIT 1", key, staged, refusal[0])
+		if found, err := t.lookUp(ctx, query); err != nil {
 			return 0, err
 		} else if len(found) > 0 {
 			return 0, merge.Refuse(found[0], refusal[1])
