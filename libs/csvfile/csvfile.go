@@ -54,6 +54,9 @@ type Options struct {
 	AllText bool
 	// Existing holds the columns of the table that the rows are bound for.
 	Existing map[string]Type
+	// Widening is Existing for columns that may widen to hold the values: an Integer
+	// to a Decimal, and a Date to a Timestamp.
+	Widening map[string]Type
 }
 
 // Type is what a column holds, and decides how [Rows] spells its values.
@@ -102,6 +105,8 @@ type Error struct {
 	Line   int    // where the record starts; 0 when no line is at fault
 	Column string // empty when no column is at fault
 	Cause  string
+	// WrongKind says that a value is not of the type that its column has in the table.
+	WrongKind bool
 }
 
 func (e *Error) Error() string {

@@ -132,9 +132,10 @@ func (c *columnPlan) planNumbers(e *evidence, proven conventions, delimiter byte
 		c.mark = decimalMarks[mark]
 	}
 	if e.origin == inferred {
-		if c.Type = Integer; e.numbers[mark].fractional {
-			c.Type = Decimal
-		}
+		c.Type = Integer
+	}
+	if e.numbers[mark].fractional && (e.origin == inferred || e.origin == widening) {
+		c.Type = Decimal
 	}
 	return nil
 }
@@ -149,7 +150,8 @@ func (e *evidence) example() sighting {
 func (c *columnPlan) planDates(e *evidence, proven conventions, guessed bool) error {
 	const day, month = 0, 1
 	order, only := e.bestOrder()
-	if e.origin == inferred {
+	gainsTime := e.origin == widening && e.fixed == Date && e.dates[order].kind == Timestamp
+	if e.origin == inferred || gainsTime {
 		c.Type = e.dates[order].kind
 	}
 	if c.dates.order != unknownOrder {

@@ -104,10 +104,12 @@ func (r *Rows) misfit(c *columnPlan, text []byte, complaint string) error {
 	if r.plan.guessed {
 		return errGuessBroken
 	}
-	if c.origin == existing {
-		complaint += "; the table's column has that type (see `columns`)"
+	fault := faultf(r.line, c.Name, "%s %s", Excerpt(text), complaint)
+	if c.origin == existing || c.origin == widening {
+		fault.Cause += "; the table's column has that type (see `columns`)"
+		fault.WrongKind = true
 	}
-	return faultf(r.line, c.Name, "%s %s", Excerpt(text), complaint)
+	return fault
 }
 
 // LineOf reads the file again to find the line on which a row starts. Rows
@@ -175,7 +177,7 @@ func (c *columnPlan) appendMoment(dst, text []byte) (_ []byte, complaint string)
 		return dst, "would lose its time zone as a " + c.Type.String()
 	case c.Type == Date && m.kind != Date && (c.origin == inferred || !m.isMidnight()):
 		return dst, "would lose its time of day as a date"
-	case c.Type == TimestampTZ && m.kind != TimestampTZ && c.origin == inferred:
+	case c.Type == TimestampTZ && m.kind != TimestampTZ && (c.origin == inferred || c.origin == widening):
 		return dst, "has no time zone"
 	}
 	return m.appendAs(dst, c.Type), ""

@@ -100,6 +100,7 @@ type origin uint8
 const (
 	inferred origin = iota
 	existing
+	widening
 	declared
 )
 
@@ -111,6 +112,10 @@ func newEvidence(r *records) ([]evidence, error) {
 	existingTypes, _ := byColumn(r.names, r.settings.Existing, "")
 	for i, t := range existingTypes {
 		columns[i].origin, columns[i].fixed = existing, t
+	}
+	wideningTypes, _ := byColumn(r.names, r.settings.Widening, "")
+	for i, t := range wideningTypes {
+		columns[i].origin, columns[i].fixed = widening, t
 	}
 	declaredTypes, err := byColumn(r.names, r.settings.Declared, "columns")
 	for i, t := range declaredTypes {

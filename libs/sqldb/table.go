@@ -19,6 +19,10 @@ type Table interface {
 	HoldsOnlyOwnRows(ctx context.Context) (bool, error)
 	// HasFewerRowsThan may answer false for a table that the session can add to but not read.
 	HasFewerRowsThan(ctx context.Context, rows int64) (bool, error)
+	// HasRows reports whether any row meets a condition, which may be nil.
+	HasRows(ctx context.Context, where Statement) (bool, error)
+	// IsPlaceholder reports whether Sluice created the table, and a column has no value that speaks for its type.
+	IsPlaceholder(ctx context.Context, column string) (bool, error)
 	// Claim enters the task in the ledger of the table's schema.
 	Claim(ctx context.Context) (Claim, error)
 
@@ -43,7 +47,9 @@ type Column struct {
 	Holds csvfile.Type
 	// Automatic says that the database fills it: by default, identity or formula.
 	Automatic bool
-	// Settled says that someone chose its type or relies on it, as a view or an index does.
+	// Pinned says that something relies on its type, as a view or an index does.
+	Pinned bool
+	// Settled says that it is Pinned, or that someone other than Sluice chose its type.
 	Settled bool
 	// Constraints is SQL that follows the type when the table is created, and Key puts
 	// the column in its primary key. Only [Session.DeclareColumn] sets them.

@@ -38,6 +38,7 @@ type CSVLoad struct {
 	UnitRows     *int              `json:"unit_rows" doc:"How many rows right below the header are not data."`
 	FooterRows   *int              `json:"footer_rows" doc:"How many rows at the end are not data."`
 	Rename       map[string]string `json:"rename" doc:"New names for columns, by their names in the file."`
+	Replacing
 }
 
 var csvLoadType = &Type{

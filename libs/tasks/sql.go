@@ -49,6 +49,13 @@ type Load struct {
 	IfExists     string            `json:"if_exists" enum:"fail,replace,append" default:"fail" doc:"What to do when the table exists."`
 	ReplaceWhere Code              `json:"replace_where" doc:"A SQL condition: the rows that meet it are replaced, and the rest are kept."`
 	Columns      map[string]string `json:"columns" doc:"Types for columns, by name. The others follow the source."`
+	Replacing
+}
+
+// Replacing holds the fields that let a load do harm to the table whose rows it replaces.
+type Replacing struct {
+	ChangeColumns bool `json:"change_columns" doc:"Whether a replace may drop a column or change its kind, as from numbers to text."`
+	AllowEmpty    bool `json:"allow_empty" doc:"Whether a source with no rows may replace rows, and so only delete them."`
 }
 
 var loadType = &Type{

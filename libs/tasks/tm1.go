@@ -131,13 +131,14 @@ type TM1ToSQL struct {
 	TM1Task
 	TM1Query
 	TM1Source
-	Table       string            `json:"target_table_name" required:"true" doc:"The table to write. It is created if it does not exist."`
-	Schema      string            `json:"sql_schema" doc:"The table's schema."`
-	Delete      Code              `json:"sql_delete_statement" doc:"Removes the old rows, in place of emptying the table. With $placeholders it runs for each slice."`
-	IfExists    string            `json:"if_table_exists" enum:"replace_data,replace_table,append,fail" default:"replace_data" doc:"What to do with a table that exists."`
-	ClearTarget *bool             `json:"clear_target" doc:"With false, no old row is removed. With true they are, even for append."`
-	Rename      map[string]string `json:"sql_column_mapping" doc:"New names for columns."`
-	Types       map[string]string `json:"dtype" doc:"Types for the columns of a new table, by name."`
+	Table         string            `json:"target_table_name" required:"true" doc:"The table to write. It is created if it does not exist."`
+	Schema        string            `json:"sql_schema" doc:"The table's schema."`
+	Delete        Code              `json:"sql_delete_statement" doc:"Removes the old rows, in place of emptying the table. With $placeholders it runs for each slice."`
+	IfExists      string            `json:"if_table_exists" enum:"replace_data,replace_table,append,fail" default:"replace_data" doc:"What to do with a table that exists."`
+	ChangeColumns bool              `json:"change_columns" doc:"Whether replace_table may drop a column or change its kind."`
+	ClearTarget   *bool             `json:"clear_target" doc:"With false, no old row is removed. With true they are, even for append."`
+	Rename        map[string]string `json:"sql_column_mapping" doc:"New names for columns."`
+	Types         map[string]string `json:"dtype" doc:"Types for the columns of a new table, by name."`
 }
 
 // TM1ToCSV is the spec of `tm1.to_csv`.

@@ -29,7 +29,15 @@ type Spec struct {
 	Merge *sqldb.Merge
 	// Digest, if set, is given the sum of the rows of a load that is not an append.
 	Digest *sqldb.Digest
+	// Allowed counts only where the author has asked to replace rows of a table of their own.
+	Allowed Allowed
 }
+
+// Allowed says which losses a load that replaces rows may cause.
+type Allowed struct{ ChangeColumns, Empty bool }
+
+// Everything is for a table that holds only what the task itself has put there.
+var Everything = Allowed{ChangeColumns: true, Empty: true}
 
 // A Source hands its rows to [Target.Load]. If an earlier attempt has appended them, it is
 // either not called, or given a target that only compares them.
@@ -120,13 +128,21 @@ func (j *job) writer() record.TaskID {
 }
 
 func (j *job) load(ctx context.Context, load sqldb.Load) error {
-	return j.fill(ctx, j.target(load))
+	target := j.target(load)
+	replacesOwnRows := j.spec.Table == "" || load.Replace && j.spec.IfExists != "replace"
+	if replacesOwnRows {
+		target.allowed = Everything
+	}
+	if err := target.findGuarded(ctx); err != nil {
+		return err
+	}
+	return j.fill(ctx, target)
 }
 
 func (j *job) target(load sqldb.Load) *Target {
 	return &Target{
 		table: j.table, load: load, existing: j.table.Columns(), declared: j.declared, digest: j.spec.Digest,
-		reshapes: load.Replace || !j.table.Exists(),
+		reshapes: load.Replace || !j.table.Exists(), allowed: j.spec.Allowed,
 	}
 }
 

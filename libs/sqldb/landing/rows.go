@@ -27,12 +27,17 @@ func (t *Target) LoadTyped(ctx context.Context, source []sqldb.Column, rows sqld
 			return &csvfile.Error{Cause: fmt.Sprintf("there is no column %q, which `columns` names%s", name, tasks.SuggestOrList(name, names(source)))}
 		}
 	}
-	checked := &momentRows{Rows: rows, columns: columns}
+	checked := &convertedRows{Rows: rows, columns: columns}
 	for i := range columns {
-		if c := &columns[i]; c.Type == "" && source[i].Type != noValues {
+		c := &columns[i]
+		converts := c.Holds != source[i].Holds
+		switch {
+		case c.Type == "" && source[i].Type != noValues && !t.guarded[c.Name]:
 			c.Type = source[i].Type
-		} else if c.Holds != source[i].Holds && exactMoments[c.Holds] != nil {
-			checked.converted = append(checked.converted, i)
+		case converts && exactMoments[c.Holds] != nil:
+			checked.moments = append(checked.moments, i)
+		case converts && t.reshapes && !t.declares(c.Name) && spellings[c.Holds] != nil && c.Type != source[i].Type:
+			checked.others = append(checked.others, i)
 		}
 	}
 	return t.write(ctx, columns, checked)
@@ -56,25 +61,44 @@ var momentExamples = map[csvfile.Type]string{
 	csvfile.Date: "2026-03-04", csvfile.Timestamp: "2026-03-04 10:20:30", csvfile.TimestampTZ: "2026-03-04 10:20:30+01:00",
 }
 
-// momentRows checks and respells the values that become dates or times on the way.
-type momentRows struct {
-	sqldb.Rows
-	columns   []sqldb.Column
-	converted []int
-	err       error
+// spellings match the values of another type that a number or a boolean gives back as they were.
+var spellings = map[csvfile.Type]*regexp.Regexp{
+	csvfile.Boolean: regexp.MustCompile(`^(true|false|0|1)$`),
+	csvfile.Integer: regexp.MustCompile(`^-?(0|[1-9]\d*)(\.0+)?$`),
+	csvfile.Decimal: regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?$`),
 }
 
-func (r *momentRows) Next() bool {
+// convertedRows checks the values that take another type on the way, and respells dates and times.
+type convertedRows struct {
+	sqldb.Rows
+	columns []sqldb.Column
+	// moments and others are the indexes of the columns that are converted.
+	moments, others []int
+	err             error
+}
+
+func (r *convertedRows) refuse(c sqldb.Column, cause string) {
+	r.err = &csvfile.Error{Line: r.Line(), Column: c.Name, Cause: cause, WrongKind: true}
+}
+
+func (r *convertedRows) Next() bool {
 	if r.err != nil || !r.Rows.Next() {
 		return false
 	}
-	for _, i := range r.converted {
+	for _, i := range r.others {
+		value, c := r.Values()[i], r.columns[i]
+		if value != nil && !spellings[c.Holds].Match(value) {
+			r.refuse(c, fmt.Sprintf("%s does not fit the table's column, which is %s", csvfile.Excerpt(value), c.Holds))
+			return false
+		}
+	}
+	for _, i := range r.moments {
 		values, c := r.Values(), r.columns[i]
 		switch value := values[i]; {
 		case value == nil:
 		case !exactMoments[c.Holds].Match(value):
-			r.err = &csvfile.Error{Line: r.Line(), Column: c.Name, Cause: fmt.Sprintf(
-				"%s would be cut or guessed at to fit a %s, such as %s; convert it in SQL first", csvfile.Excerpt(value), c.Holds, momentExamples[c.Holds])}
+			r.refuse(c, fmt.Sprintf(
+				"%s would be cut or guessed at to fit a %s, such as %s; convert it in SQL first", csvfile.Excerpt(value), c.Holds, momentExamples[c.Holds]))
 			return false
 		case c.Holds == csvfile.Date:
 			values[i] = value[:len(momentExamples[csvfile.Date])]
@@ -87,7 +111,7 @@ func (r *momentRows) Next() bool {
 	return true
 }
 
-func (r *momentRows) Err() error {
+func (r *convertedRows) Err() error {
 	if r.err != nil {
 		return r.err
 	}

@@ -24,6 +24,9 @@ type Target struct {
 	// digest, if set, sums up the rows. A target that is comparing does nothing else with them.
 	digest    *sqldb.Digest
 	comparing bool
+	allowed   Allowed
+	// guarded has the names of the existing columns that may widen, but not change their kind.
+	guarded map[string]bool
 }
 
 // Writes is false for a target that only compares the rows with those of an earlier attempt.
@@ -54,8 +57,13 @@ func (t *Target) write(ctx context.Context, columns []sqldb.Column, rows sqldb.R
 		}
 		return cmp.Or(rows.Err(), ctx.Err())
 	}
+	defer func() { t.adviseOnKind(err) }()
 	load := t.load
-	load.Columns, load.Rows = columns, rows
+	load.Columns = columns
+	load.Rows, err = t.refuseEmptying(ctx, rows)
+	if err != nil {
+		return err
+	}
 	for i, j := range csvfile.MatchNames(names(t.declared), names(columns)) {
 		if j < 0 && t.declared[i].Automatic {
 			load.Generated = append(load.Generated, t.declared[i])
@@ -78,16 +86,22 @@ func (t *Target) write(ctx context.Context, columns []sqldb.Column, rows sqldb.R
 // Columns returns those that the table has now.
 func (t *Target) Columns() []sqldb.Column { return t.existing }
 
-// keeps reports whether a column of the table keeps its type whatever the file holds.
-// The others follow the file, or a type once inferred would hold for every later file.
-func (t *Target) keeps(c sqldb.Column) bool { return !t.reshapes || c.Settled }
+// keeps reports whether a column of the table keeps its very type, whatever the source holds.
+func (t *Target) keeps(c sqldb.Column) bool {
+	mayChange := t.allowed.ChangeColumns && c.Holds != csvfile.Text // which holds any value as it is
+	return !t.reshapes || c.Pinned || c.Settled && !mayChange
+}
 
-// FixedTypes returns the types that are not for the reader to infer.
-func (t *Target) FixedTypes() (declared, existing map[string]csvfile.Type) {
-	declared, existing = map[string]csvfile.Type{}, map[string]csvfile.Type{}
+// FixTypes gives a reader the types that are not for it to infer.
+func (t *Target) FixTypes(options *csvfile.Options) {
+	options.Declared = map[string]csvfile.Type{}
+	options.Existing = map[string]csvfile.Type{}
+	options.Widening = map[string]csvfile.Type{}
 	for _, c := range t.existing {
 		if t.keeps(c) {
-			existing[c.Name] = c.Holds
+			options.Existing[c.Name] = c.Holds
+		} else if t.guarded[c.Name] {
+			options.Widening[c.Name] = c.Holds
 		}
 	}
 	for i, j := range csvfile.MatchNames(names(t.declared), names(t.existing)) {
@@ -96,12 +110,11 @@ func (t *Target) FixedTypes() (declared, existing map[string]csvfile.Type) {
 			c.Holds = t.existing[j].Holds // or the server would parse 03/04/2026 by its own rules
 		}
 		if c.Automatic { // which the file need not have
-			existing[c.Name] = c.Holds
+			options.Existing[c.Name] = c.Holds
 		} else {
-			declared[c.Name] = c.Holds
+			options.Declared[c.Name] = c.Holds
 		}
 	}
-	return declared, existing
 }
 
 // columnsFor pairs a file's columns with the table's by name, in any order and letter case.
@@ -118,7 +131,7 @@ func (t *Target) columnsFor(file []csvfile.Column) ([]sqldb.Column, error) {
 			return nil, &csvfile.Error{Cause: fmt.Sprintf("table %s has no column %q (see `rename`)%s",
 				t.Name(), c.Name, tasks.SuggestOrList(c.Name, names(t.existing)))}
 		case j < 0:
-		case t.keeps(t.existing[j]) || file[i].Empty || widens(t.existing[j].Holds, c.Holds):
+		case t.staysFor(t.existing[j], file[i]):
 			*c = t.existing[j]
 		default:
 			c.Name = t.existing[j].Name
@@ -129,7 +142,19 @@ func (t *Target) columnsFor(file []csvfile.Column) ([]sqldb.Column, error) {
 			c.Name = name
 		}
 	}
-	return columns, nil
+	return columns, t.refuseDrops(columns)
+}
+
+// staysFor reports whether a column of the table takes a source's values with the type that it has.
+func (t *Target) staysFor(old sqldb.Column, source csvfile.Column) bool {
+	switch {
+	case t.keeps(old), source.Empty, widens(old.Holds, source.Type):
+		return true
+	case old.Holds == source.Type:
+		return old.Settled // or else its size is picked afresh
+	default:
+		return t.guarded[old.Name] && !widens(source.Type, old.Holds)
+	}
 }
 
 // widens reports whether a column of one type holds the values of another as they are,

@@ -90,7 +90,7 @@ func (s *session) columnsOf(ctx context.Context, name sqltext.Name) ([]column, e
 		c.numbersUsed, _ = strconv.Atoi(row[6])
 		c.Column = sqldb.Column{
 			Name: row[0], Type: row[1], Holds: fileTypeOf(c.oid), Automatic: row[4] == "t",
-			Settled: c.pinned || !slices.Contains(fileTypes, row[1]),
+			Pinned: c.pinned, Settled: c.pinned || !slices.Contains(fileTypes, row[1]),
 		}
 		columns[i] = c
 	}

@@ -40,7 +40,7 @@ func (m *importer) bring(ctx context.Context, table template.Table) (template.Ta
 	id.Task += fmt.Sprintf(" %q %q", table.Connection, table.Name)
 	name := sqldb.TemporaryName(id)
 	var rows sqldb.Digest
-	copied, err := m.copy(ctx, &source, landing.Spec{Connection: m.connection, Table: name, IfExists: "replace", Digest: &rows})
+	copied, err := m.copy(ctx, &source, landing.Spec{Connection: m.connection, Table: name, IfExists: "replace", Digest: &rows, Allowed: landing.Everything})
 	if err != nil {
 		return copied, fmt.Errorf("copy %s to connection %q: %w", label, m.connection, err)
 	}

@@ -16,6 +16,7 @@ import (
 func (h handlers) load(ctx context.Context, attempt *worker.Attempt, spec *tasks.Load) (template.Value, error) {
 	return h.transfer(ctx, attempt, &spec.Source, landing.Spec{
 		Connection: spec.Connection, Table: spec.Table, IfExists: spec.IfExists, ReplaceWhere: spec.ReplaceWhere, Columns: spec.Columns,
+		Allowed: landing.Allowed{ChangeColumns: spec.ChangeColumns, Empty: spec.AllowEmpty},
 	})
 }
 

@@ -68,7 +68,7 @@ func TestRowsGetTheTypesThatHoldThem(t *testing.T) {
 	db.WantColumns("t", "id bigint, code text, amount numeric, mixed text, none text, late text, ok boolean")
 	db.Want("SELECT * FROM t ORDER BY id", "1|007|3|1|∅|∅|∅", `9007199254740993||12.50|x|∅|{"a":[1]}|t`)
 
-	k.run(fields{"source": []any{}, "table": "t", "if_exists": "replace"})
+	k.run(fields{"source": []any{}, "table": "t", "if_exists": "replace", "allow_empty": true})
 	db.WantColumns("t", "id bigint, code text, amount numeric, mixed text, none text, late text, ok boolean")
 	db.Want("SELECT count(*) FROM t", "0")
 	_ = k.fails(fields{"source": []any{}}, "empty", "`columns`")

@@ -19,16 +19,11 @@ import (
 )
 
 // readValues gives each column of a list of rows the type that holds all its values. Text
-// is never read as a number. An empty list takes the declared columns, or else the table's.
+// is never read as a number. An empty list takes the table's columns, and the declared ones.
 func readValues(source *tasks.Dataset, declared map[string]string, existing []sqldb.Column, consume consumer) error {
 	names := source.Columns
 	if len(names) == 0 {
-		names = slices.Sorted(maps.Keys(declared))
-	}
-	if len(names) == 0 {
-		for _, c := range existing {
-			names = append(names, c.Name)
-		}
+		names = knownColumns(declared, existing)
 	}
 	if len(names) == 0 {
 		return worker.Permanent(errors.New("the list of rows is empty, so nothing says which columns the table has; set `columns`"))
@@ -52,6 +47,19 @@ func readValues(source *tasks.Dataset, declared map[string]string, existing []sq
 		}
 	}
 	return consume(columns, rows)
+}
+
+func knownColumns(declared map[string]string, existing []sqldb.Column) (names []string) {
+	for _, c := range existing {
+		names = append(names, c.Name)
+	}
+	declaredNames := slices.Sorted(maps.Keys(declared))
+	for i, match := range csvfile.MatchNames(declaredNames, names) {
+		if match < 0 {
+			names = append(names, declaredNames[i])
+		}
+	}
+	return names
 }
 
 func commonType(a, b csvfile.Type) csvfile.Type {

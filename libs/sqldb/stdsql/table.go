@@ -94,7 +94,7 @@ func (t *table) Columns() []sqldb.Column {
 	for i, c := range t.columns {
 		columns[i] = sqldb.Column{
 			Name: c.Name, Type: c.Type, Holds: t.engine.limitsOf(c.Type).Holds, Automatic: c.Automatic,
-			Settled: c.Pinned || !t.engine.picked(c.Type),
+			Pinned: c.Pinned, Settled: c.Pinned || !t.engine.picked(c.Type),
 		}
 	}
 	return columns

@@ -42,7 +42,7 @@ func mergeByCollation(d *database) {
 func replaceKeepsTriggers(d *database) {
 	d.task().must("csv.load", d.loading("a,b\n1,2\n", "fail"))
 	d.sql("CREATE TABLE seen (n int); CREATE TRIGGER note AFTER INSERT ON t BEGIN INSERT INTO seen VALUES (1); END")
-	d.task().must("csv.load", d.loading("c,d\n3,4\n", "replace"))
+	d.task().must("csv.load", d.reshaping("c,d\n3,4\n"))
 	d.want("SELECT * FROM t, seen", "3|4|1")
 }
 

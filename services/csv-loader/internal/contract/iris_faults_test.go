@@ -29,7 +29,7 @@ func TestIRISWritesOnceWhereverTheConnectionIsCut(t *testing.T) {
 	}{
 		"exactly_once": {"sql", given(fields{"sql": "UPDATE t SET id = id * 10", "exactly_once": true}), []string{"10|a"}},
 		"append":       {"csv.load", file("id,name\n2,b\n", "append"), []string{"1|a", "2|b"}},
-		"new columns":  {"csv.load", file("name,id,more\nb,x,3\n", "replace"), []string{"b|x|3"}},
+		"new columns":  {"csv.load", func(d *database) fields { return d.reshaping("name,id,more\nb,x,3\n") }, []string{"b|x|3"}},
 		"merge":        {"sql.merge", given(fields{"source": []fields{{"id": 1, "name": "b"}, {"id": 2}}, "table": "t", "keys": []string{"id"}}), []string{"1|b", "2|∅"}},
 		"own table":    {"sql.transform", given(fields{"sql": "SELECT name || '!' AS name, id + 1 AS id FROM t", "table": "t"}), []string{"a!|2"}},
 	}

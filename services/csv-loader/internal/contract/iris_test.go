@@ -117,7 +117,7 @@ func transformKeepsTypes(d *database) {
 
 func replaceKeepsIndexes(d *database) {
 	d.sql("CREATE TABLE t (id INTEGER IDENTITY, code VARCHAR(5) UNIQUE, old INTEGER)", "INSERT INTO t (code, old) VALUES ('a', 1)")
-	d.task().must("csv.load", d.loading("code,new\nb,x\n", "replace"))
-	_ = d.task().fails("csv.load", d.loading("code,other\nc,1\nc,2\n", "replace"), "SQLCODE -119", "rows 1 to 2")
+	d.task().must("csv.load", d.reshaping("code,new\nb,x\n"))
+	_ = d.task().fails("csv.load", d.reshaping("code,other\nc,1\nc,2\n"), "SQLCODE -119", "rows 1 to 2")
 	d.want("SELECT * FROM t", "2|b|x")
 }

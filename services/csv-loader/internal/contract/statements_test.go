@@ -103,7 +103,7 @@ func cancelling(d *database) {
 func mariaLogins(d *database) {
 	d.task().must("csv.load", d.loading("a,b\n1,2\n", "fail"))
 	d.sql("CREATE USER reader IDENTIFIED BY 'right'", "GRANT SELECT ON t TO reader")
-	d.task().must("csv.load", d.loading("c,d\n3,4\n", "replace"))
+	d.task().must("csv.load", d.reshaping("c,d\n3,4\n"))
 	open(d.T, d.kind, strings.Replace(d.uri, "root@", "reader:right@", 1)).want("SELECT * FROM t", "3|4")
 	d.want("SHOW TABLES", "t")
 

@@ -36,7 +36,7 @@ func valuesSurvive(d *database) {
 	d.want("SELECT code FROM t WHERE amount > 9.5", "8")
 
 	long := strings.Repeat("ü", 70_000)
-	d.task().must("csv.load", d.loading("n,note,ok,zoned\n1.5,"+long+",true,2050-03-04T10:20:30+01:00\n", "replace"))
+	d.task().must("csv.load", d.reshaping("n,note,ok,zoned\n1.5,"+long+",true,2050-03-04T10:20:30+01:00\n"))
 	d.task().must("csv.load", d.loading("n,note,ok,zoned\n2.125,x,false,2026-03-04T10:20:30Z\n", "append"))
 	d.want("SELECT note FROM t WHERE ok = {{ true }} AND zoned = '2050-03-04 09:20:30"+map[bool]string{false: "+00:00"}[d.kind == "mysql" || d.kind == "iris"]+"'", long)
 	d.want("SELECT n FROM t WHERE n > 2", "2.125")
@@ -47,15 +47,15 @@ func replaceKeepsViews(d *database) {
 	d.sql("CREATE VIEW v AS SELECT id FROM t")
 	d.task().must("csv.load", d.loading("name,id\nb,2\n", "replace"))
 	d.want("SELECT * FROM v", "2")
-	d.task().must("csv.load", d.loading("id,extra\n3,x\n", "replace"))
+	d.task().must("csv.load", d.reshaping("id,extra\n3,x\n"))
 	d.want("SELECT * FROM v", "3")
-	_ = d.task().fails("csv.load", d.loading("other,extra\n4,y\n", "replace"), "view")
+	_ = d.task().fails("csv.load", d.reshaping("other,extra\n4,y\n"), "view")
 	d.want("SELECT * FROM t", "3|x")
 }
 
 func replaceFollowsColumns(d *database) {
 	for _, file := range []string{"a,b\n1,x\n", "b,a\n2,y\n", "c,d,e\n3,z,4\n", "c,d,e\nw,z,4\n"} {
-		d.task().must("csv.load", d.loading(file, "replace"))
+		d.task().must("csv.load", d.reshaping(file))
 		d.want("SELECT * FROM t", strings.ReplaceAll(strings.Fields(file)[1], ",", "|"))
 	}
 }
@@ -69,7 +69,7 @@ func failedWrites(d *database) {
 			_ = d.task().fails("csv.load", d.loading("id,amount,name\n2,1.5,abcd\n", mode), "line 2", "name")
 		}
 	}
-	_ = d.task().fails("csv.load", d.loading("id,other\n2,a\n2,b\n", "replace"))
+	_ = d.task().fails("csv.load", d.reshaping("id,other\n2,a\n2,b\n"))
 	d.want("SELECT * FROM t", "1|∅|∅")
 }
 

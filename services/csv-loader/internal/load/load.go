@@ -31,6 +31,7 @@ func Handler(dialects sqldb.Dialects) worker.Handler {
 		defer session.Close(ctx)
 		table, err := landing.Land(ctx, attempt, session, landing.Spec{
 			Connection: spec.Connection, Table: spec.Table, IfExists: spec.IfExists, ReplaceWhere: spec.ReplaceWhere, Columns: spec.Columns,
+			Allowed: landing.Allowed{ChangeColumns: spec.ChangeColumns, Empty: spec.AllowEmpty},
 		}, j.load)
 		if err != nil {
 			return nil, err
@@ -64,7 +65,7 @@ func (j *job) load(ctx context.Context, target *landing.Target) error {
 	}
 	defer files.Close()
 	options := j.options()
-	options.Declared, options.Existing = target.FixedTypes()
+	target.FixTypes(&options)
 	err = csvfile.ReadFiles(files.Files, options, func(rows *csvfile.Union) error {
 		files.BytesRead.Store(0)
 		count, columns, err := target.Load(ctx, rows.Columns(), &metered{Union: rows, attempt: j.attempt, files: files})

@@ -114,12 +114,14 @@ func TestHostileTextComesBackUnchanged(t *testing.T) {
 	}
 }
 
+var unguarded = fields{"change_columns": true, "allow_empty": true}
+
 func TestAnOddValueInTheLastRowRetypesItsColumn(t *testing.T) {
 	t.Parallel()
 	db := sqltest.New(t)
 	content := "a,b,c\n" + strings.Repeat("1,2,\n", 30_000) + "007,2.5,3\n"
 	for _, mode := range []fields{appended, replace} {
-		newTask(t, db).load(content, mode)
+		newTask(t, db).load(content, mode, unguarded)
 		db.WantColumns("t", "a text, b numeric, c bigint")
 		db.Want("SELECT count(*), min(a), max(b), max(c) FROM t", "30001|007|2.5|3")
 		db.Query("DROP TABLE t; CREATE TABLE t (z int)")
@@ -185,7 +187,7 @@ func TestReplaceFollowsTheFile(t *testing.T) {
 		{"id,v,w\n", "id bigint, v bigint, w numeric", ""},
 		{"other\nx\n", "other text", "x"},
 	} {
-		newTask(t, db).load(c.content, replace)
+		newTask(t, db).load(c.content, replace, unguarded)
 		db.WantColumns("t", c.columns)
 		db.Want("TABLE t", c.row)
 	}
@@ -196,7 +198,7 @@ func TestReplaceKeepsATableThatSomeoneDesigned(t *testing.T) {
 	db := sqltest.New(t, `
 		CREATE TABLE t (id serial, zip text, amount numeric(6,2)); INSERT INTO t (zip) VALUES ('old');
 		CREATE VIEW v AS SELECT zip FROM t; GRANT SELECT ON t TO pg_monitor`)
-	newTask(t, db).refuses("amount\n1\n", replace, "view v")
+	newTask(t, db).refuses("amount\n1\n", fields{"if_exists": "replace", "change_columns": true}, "view v")
 	db.Want("TABLE v", "old")
 	newTask(t, db).load("Amount,ZIP\n1.5,1234\n", replace)
 	db.WantColumns("t", "id integer, zip text, amount numeric(6,2)")

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -101,6 +102,7 @@ func (j *job) deleteStatements(session sqldb.Session) (all []sqldb.Statement, _ 
 func (j *job) landing() (landing.Spec, *worker.Attempt) {
 	to := j.toSQL
 	spec := landing.Spec{Connection: j.SQLConnection, Table: qualified(to.Schema, to.Table), IfExists: "append", Columns: to.Types}
+	spec.Allowed = landing.Allowed{ChangeColumns: to.ChangeColumns, Empty: to.AllowEmpty}
 	whole := &worker.Attempt{
 		AttemptID: j.attempt.AttemptID, Template: j.attempt.Template, Log: j.attempt.Log, Reapplied: j.attempt.Reapplied, Rerun: j.attempt.Rerun,
 	}
@@ -149,6 +151,9 @@ func (j *job) writeTable(ctx context.Context) (template.Value, error) {
 		}
 		return target.LoadTyped(ctx, columns, rows)
 	})
+	if _, refused := errors.AsType[*csvfile.Error](err); refused {
+		return nil, worker.Permanent(err)
+	}
 	if err != nil {
 		return nil, err
 	}
