@@ -89,7 +89,7 @@ func (s *session) chooseForm(ctx context.Context, statement *sqltext.Statement) 
 	} else if !bindable {
 		return &statement.Form, nil, nil, nil
 	}
-	return &statement.Bound, statement.Values, statement.Types, nil
+	return &statement.Bound, statement.Values, s.typesWithDays(ctx, statement), nil
 }
 
 func drain(result *pgconn.ResultReader, sink sqldb.RowSink) (count int64) {

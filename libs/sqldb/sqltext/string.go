@@ -76,6 +76,10 @@ func (w *writer) spellString(i int) (string, error) {
 	if err := w.checkPlace(i); err != nil {
 		return "", err
 	}
+	if day, ok := w.quotedDay(i); ok {
+		w.hasValues = true
+		return w.String(day.text), nil
+	}
 	if w.assemblesSQL {
 		return "", errors.New("this code runs SQL that it joins together, so a value cannot go inside its strings; " +
 			"write the value without quotes, and pass it to EXECUTE with USING or format('%L')")

@@ -129,6 +129,9 @@ func (w *writer) spellItems(i int, list *template.List) (_ string, err error) {
 
 func (w *writer) spellConstant(i int, v template.Value) (string, error) {
 	c, err := constantOf(v)
+	if day, ok := w.dayOf(i, v); ok {
+		c = day
+	}
 	switch {
 	case err != nil:
 		return "", err
