@@ -7,14 +7,16 @@ import (
 	"modernc.org/sqlite"
 )
 
-// Text is the only way to keep digits that a float would lose. The collation has it compare and sort as numbers.
+// Text is the only way to keep digits that a float would lose. The collation has it compare and sort
+// as numbers. Other programs lack it, so it goes into statements, and never into a table's definition.
+// Tables of release 0.1.0 do name it.
 const (
-	exactDecimalName = "DECIMAL TEXT"
-	exactDecimal     = exactDecimalName + " COLLATE decimal"
+	exactDecimal = "DECIMAL TEXT"
+	collation    = "decimal"
 )
 
 // SQLite's own shell has a collation of the same name and meaning.
-func init() { sqlite.MustRegisterCollationUtf8("decimal", compareDecimals) }
+func init() { sqlite.MustRegisterCollationUtf8(collation, compareDecimals) }
 
 // compareDecimals puts text that is no number after all numbers, as SQLite does.
 func compareDecimals(a, b string) int {

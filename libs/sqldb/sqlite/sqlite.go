@@ -66,6 +66,12 @@ var catalog = stdsql.Catalog{
 		FROM sqlite_schema WHERE name = %[2]s COLLATE NOCASE AND type <> 'trigger'`,
 	Temporaries: "SELECT 'main', name, sql FROM sqlite_schema WHERE type = 'table' AND name GLOB '_sluice_*'",
 	Views:       "SELECT 'main', name, sql FROM sqlite_schema WHERE type = 'view'",
+	// A view's columns are not asked for, which fails if it is broken. It may have those of any table.
+	Collated: `WITH exact AS MATERIALIZED (
+			SELECT s.name AS owner, c.name FROM sqlite_schema s, pragma_table_info(s.name) c
+			WHERE s.type = 'table' AND s.sql LIKE '%` + exactDecimal + `%' AND upper(c.type) = '` + exactDecimal + `')
+		SELECT owner, name FROM exact UNION SELECT v.name, exact.name FROM sqlite_schema v, exact WHERE v.type = 'view'`,
+	Collation: collation,
 	Cascades: `SELECT s.name FROM sqlite_schema s, pragma_foreign_key_list(s.name) k
 		WHERE s.type = 'table' AND k."table" = %[2]s COLLATE NOCASE AND s.name <> %[2]s COLLATE NOCASE
 		  AND k.on_delete IN ('CASCADE', 'SET NULL', 'SET DEFAULT')`,
@@ -80,7 +86,7 @@ var catalog = stdsql.Catalog{
 			FROM pragma_table_xinfo(` + table + `) c ORDER BY c.cid`
 	},
 	ColumnOf: func(row []string) stdsql.Column {
-		if strings.EqualFold(row[1], exactDecimalName) {
+		if strings.EqualFold(row[1], exactDecimal) {
 			row[1] = exactDecimal
 		}
 		return stdsql.Column{Name: row[0], Type: row[1], Automatic: row[2] == "1", Pinned: row[3] == "1"}
@@ -100,7 +106,7 @@ var types = stdsql.Types{
 	},
 	PickedDecimal: func(typeName string) bool { return typeName == "REAL" || typeName == exactDecimal },
 	Limits:        limits,
-	Lost:          map[string]string{strings.ToLower(exactDecimalName): exactDecimal},
+	Lost:          map[string]string{strings.ToLower(exactDecimal): exactDecimal},
 }
 
 // limits follows SQLite's rules of affinity, by which any column that is not for text
@@ -108,7 +114,7 @@ var types = stdsql.Types{
 func limits(typeName string) stdsql.Limits {
 	has := func(part string) bool { return strings.Contains(typeName, part) }
 	switch {
-	case strings.HasPrefix(typeName, strings.ToLower(exactDecimalName)):
+	case strings.HasPrefix(typeName, strings.ToLower(exactDecimal)):
 		return stdsql.Limits{Holds: csvfile.Decimal}
 	case has("int"):
 		return stdsql.Limits{Holds: csvfile.Integer, FloatBits: 64, Whole: true}

@@ -34,6 +34,9 @@ type Syntax struct {
 	// ZonedTime is the layout of a time that has a zone, which is given in UTC.
 	ZonedTime string
 
+	// collation and collated are set by [Syntax.Collating].
+	collation string
+	collated  []string
 	// postgres turns on the rules of [PostgreSQL] that no other database shares.
 	postgres bool
 }

@@ -49,6 +49,7 @@ func (w *writer) write() error {
 	w.brackets, w.marks = []bracket{{}}, make([]mark, 0, len(w.tokens))
 	hasOwnVariables := w.Braces && isCompound(w.tokens)
 	definesTable := w.at(0).is("create", "alter") && w.outermost("table") >= 0
+	collated := w.collatedNames()
 	for i := 0; i < len(w.tokens); i++ {
 		t := w.tokens[i]
 		if i > 0 || w.postgres { // where a comment before the statement may be a hint to the planner
@@ -66,7 +67,11 @@ func (w *writer) write() error {
 		} else if err != nil {
 			return faultf(t.offset, "%v", err)
 		}
-		w.out.WriteString(text)
+		collation, err := w.collate(i, collated)
+		if err != nil {
+			return faultf(t.offset, "%v", err)
+		}
+		w.out.WriteString(text + collation)
 		if definesTable && t.is("varchar", "nvarchar") && !w.at(i+1).is("(") && !w.at(i-1).is("as") {
 			w.out.WriteString(w.BareVarchar)
 		}

@@ -104,6 +104,9 @@ type Catalog struct {
 	Temporaries string
 	// Views takes nothing, and gives the schema, name and definition of each view of the users'.
 	Views string
+	// Collated takes nothing, and gives each table or view, with a column of it that compares
+	// rightly only by the Collation, which the database itself does not record. Optional.
+	Collated, Collation string
 	// Cascades gives the tables whose rows a delete would change.
 	Cascades string
 	// Attached gives what Swap or Remakes would leave behind, such as triggers.

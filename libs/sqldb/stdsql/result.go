@@ -48,8 +48,12 @@ func newResult(engine *Engine, rows *sql.Rows) (*result, error) {
 		if engine.ResultType != nil {
 			name = engine.ResultType(t)
 		}
+		label := t.Name()
+		if engine.Collation != "" { // an expression is named by its text
+			label = strings.ReplaceAll(label, " COLLATE "+engine.Collation, "")
+		}
 		r.limits, r.targets = append(r.limits, engine.Limits(name)), append(r.targets, &r.raw[i])
-		r.columns = append(r.columns, sqldb.Column{Name: t.Name(), Type: name, Holds: r.limits[i].Holds})
+		r.columns = append(r.columns, sqldb.Column{Name: label, Type: name, Holds: r.limits[i].Holds})
 		r.spelled[i] = []byte{}
 	}
 	return r, err

@@ -26,9 +26,11 @@ const (
 
 // session implements [sqldb.Session].
 type session struct {
-	engine    *Engine
-	target    connection.Connection
-	log       sqldb.Log
+	engine *Engine
+	target connection.Connection
+	log    sqldb.Log
+	// life is the context of Open, for the work that no call with a context does.
+	life      context.Context
 	db        *sql.DB
 	conn      *sql.Conn
 	id        string // for Kill
@@ -51,7 +53,7 @@ type session struct {
 
 // Open implements [sqldb.Dialect]. Only a Pool reuses connections.
 func (e *Engine) Open(ctx context.Context, target connection.Connection, log sqldb.Log) (_ sqldb.Session, err error) {
-	s := &session{engine: e, target: target, log: log}
+	s := &session{engine: e, target: target, log: log, life: ctx}
 	if e.Pool != nil {
 		s.conn, s.giveBack, err = e.Pool.Borrow(ctx, target, log)
 	} else if s.db, err = e.Connect(target); err != nil {
@@ -98,19 +100,6 @@ func (s *session) Close(ctx context.Context) {
 		_, _ = s.db.ExecContext(ctx, fill(s.engine.Kill, s.id)) // it fails if the session has ended
 	}
 	_ = s.db.Close()
-}
-
-func (s *session) Parse(source *sqldb.Source) ([]sqldb.Statement, error) {
-	parsed, err := s.engine.Parse(source)
-	statements := make([]sqldb.Statement, len(parsed))
-	for i, statement := range parsed {
-		statements[i] = statement
-	}
-	return statements, err
-}
-
-func (s *session) ParseCondition(source *sqldb.Source) (sqldb.Statement, error) {
-	return s.engine.ParseCondition(source)
 }
 
 func (s *session) Run(ctx context.Context, parsed sqldb.Statement, sink sqldb.RowSink) (int64, error) {

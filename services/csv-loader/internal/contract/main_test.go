@@ -59,6 +59,8 @@ var contract = map[string]func(*database){
 	"a bad file cannot damage a table":     badFilesAreRefused,
 	"bad rows cannot damage a table":       badRowsAreRefused,
 	"a replace adds and widens columns":    replaceWidens,
+	"a cast to a date keeps the day":       castKeepsTheDay,
+	"a merge reads each table a few times": mergeIsLinear,
 	"a failed write leaves the old rows":   failedWrites,
 	"a retry writes once":                  retriesWriteOnce,
 	"a cleared append checks its rows":     clearedAppends,

@@ -1,10 +1,12 @@
 package contract_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/sluice-workflows/sluice/libs/pgcluster/pgtest"
 )
@@ -138,6 +140,28 @@ func merge(d *database) {
 	_ = d.task().fails("sql.merge", merging(`[{"k":"z","id":9,"v":"x"},{"k":"z","id":9,"v":"y"}]`, "update"), "more than once")
 	_ = d.task().fails("sql.merge", merging(`[{"k":"z","id":9,"v":"x"},{"k":null,"id":9,"v":"y"}]`, "update"), "NULL")
 	d.want("SELECT id, v FROM t ORDER BY id", "1|new", "2|old", "3|new", "4|yes")
+}
+
+// mergeIsLinear has a time limit only to end a merge that compares every pair of rows, which takes many minutes at this size.
+func mergeIsLinear(d *database) {
+	const rows = 100_000
+	for table, first := range map[string]int{"t": 0, "fresh": rows} {
+		csv := []byte("id,name\n")
+		for i := range rows {
+			csv = fmt.Appendf(csv, "%d,k%[1]d\n", first+i)
+		}
+		d.task().must("csv.load", with(d.loading(string(csv), "fail"), "table", table))
+	}
+	ctx, cancel := context.WithTimeout(d.Context(), time.Minute)
+	defer cancel()
+	for _, key := range []string{"id", "name"} {
+		merging := fields{"source": fields{"connection": "db", "table": "fresh"}, "table": "t", "keys": key, "on_conflict": "fail"}
+		if _, err := d.task().attempt(ctx, "sql.merge", merging); err != nil {
+			d.Fatal(err)
+		}
+		d.want("SELECT COUNT(*) AS n FROM t", "200000")
+		d.sql("DELETE FROM t WHERE id >= 100000")
+	}
 }
 
 func transformAndCleanUp(d *database) {

@@ -1,0 +1,59 @@
+package contract_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sluice-workflows/sluice/libs/pgcluster/pgtest"
+)
+
+// Midnight falls on the day before in UTC east of Greenwich, and the evening on the day after to its west.
+const (
+	eastMidnight = "{{ logical_date.in_timezone('Europe/Budapest').start_of('day') }}"
+	westEvening  = "{{ logical_date.add(days=1).in_timezone('America/New_York').add(hours=3) }}"
+)
+
+func castKeepsTheDay(d *database) {
+	casts := map[string][]string{
+		"postgres":  {"?::date", "(?)::date", "'?'::date", "CAST(? AS date)", "date(?)"},
+		"mysql":     {"CAST(? AS date)", "DATE(?)", "DATE('?')", "CONVERT(?, DATE)"},
+		"sqlite":    {"date(?)", "date('?')", "date(?, '+0 days')"},
+		"iris":      {"CAST(? AS DATE)", "CAST('?' AS DATE)"},
+		"sqlserver": {"CAST(? AS date)", "CONVERT(date, ?)"},
+	}[d.kind]
+	for _, cast := range casts {
+		for _, moment := range []string{eastMidnight, westEvening} {
+			d.want("SELECT "+strings.Replace(cast, "?", moment, 1)+" AS own_day", "2026-01-02")
+		}
+	}
+}
+
+func TestPostgreSQLTakesMidnightAsItsOwnDay(t *testing.T) {
+	d := open(t, "postgres", pgtest.NewDatabase(t))
+	d.sql("CREATE TABLE t (day date, at timestamptz)", "INSERT INTO t VALUES ("+eastMidnight+", "+eastMidnight+")")
+	d.want("SELECT day, at = '2026-01-01 23:00Z' AS same FROM t WHERE day = "+eastMidnight, "2026-01-02|true")
+}
+
+func TestSQLiteTablesNeedNoCollationOfSluices(t *testing.T) {
+	d := open(t, "sqlite", "sqlite:///"+t.TempDir()+"/a.db")
+	d.task().must("csv.load", d.loading("id,n\n1,1234567890123456.891\n2,9.5\n3,100\n", "fail"))
+	d.task().must("sql.transform", fields{"sql": "SELECT id, n FROM t WHERE n > 9", "table": "made"})
+	d.sql("CREATE VIEW v AS SELECT * FROM t WHERE n <> ''; CREATE INDEX by_n ON t (n); DELETE FROM made WHERE n >= 100")
+	d.want("SELECT name FROM sqlite_schema WHERE sql LIKE '%COLLATE%'")
+	d.want("SELECT id FROM made", "2")
+	d.want("SELECT id FROM (SELECT id, v.n AS m FROM v) ORDER BY m DESC", "1", "3", "2")
+	d.want("SELECT id FROM t WHERE n BETWEEN 10 AND 200", "3")
+	if output := d.sql("SELECT min(n) FROM t"); !strings.Contains(output, `{"min(n)":"9.5"}`) {
+		t.Errorf("got %s", output)
+	}
+	_ = d.task().fails("sql", fields{"sql": "SELECT id, n FROM t ORDER BY 2"}, "write the column's name")
+}
+
+func TestSQLiteTablesThatNameTheCollationStillWork(t *testing.T) {
+	d := open(t, "sqlite", "sqlite:///"+t.TempDir()+"/a.db")
+	d.sql("CREATE TABLE t (id INTEGER, n DECIMAL TEXT COLLATE decimal); CREATE INDEX by_n ON t (n); INSERT INTO t VALUES (1, '9.5')")
+	d.task().must("csv.load", d.loading("id,n\n2,1234567890123456.891\n", "append"))
+	d.want("SELECT * FROM t ORDER BY n", "1|9.5", "2|1234567890123456.891")
+	d.task().must("csv.load", d.loading("id,n\n3,100\n4,20.00000000000000000001\n", "replace"))
+	d.want("SELECT * FROM t ORDER BY n", "4|20.00000000000000000001", "3|100")
+}
