@@ -29,3 +29,17 @@ func (b *Bus) Pull(ctx context.Context, consumer jetstream.Consumer, limit int, 
 	}
 	return batch.Error()
 }
+
+// PullAvailable is Pull for the messages that can be had at once. It returns how many there were.
+func (b *Bus) PullAvailable(consumer jetstream.Consumer, limit int, handle func(jetstream.Msg)) (int, error) {
+	batch, err := consumer.FetchNoWait(limit)
+	if err != nil {
+		return 0, b.explain(err)
+	}
+	count := 0
+	for message := range batch.Messages() {
+		handle(message)
+		count++
+	}
+	return count, batch.Error()
+}

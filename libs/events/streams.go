@@ -40,7 +40,7 @@ func (b *Bus) TaskConsumer(ctx context.Context, queue string) (jetstream.Consume
 	return consumer, b.explain(err)
 }
 
-// Depths counts, for each queue that a scheduler has declared, the commands that no executor has taken.
+// Depths counts, for each queue that a scheduler has declared, the commands that wait: in the queue, or in an executor's backlog.
 func (b *Bus) Depths(ctx context.Context) (map[string]int, error) {
 	depths := map[string]int{}
 	stream, err := b.JetStream.Stream(ctx, taskStream)
@@ -52,7 +52,7 @@ func (b *Bus) Depths(ctx context.Context) (map[string]int, error) {
 	consumers := stream.ListConsumers(ctx)
 	for consumer := range consumers.Info() {
 		if private := consumer.Config.InactiveThreshold > 0; !private {
-			depths[strings.TrimPrefix(consumer.Config.FilterSubject, b.Tasks(""))] = int(consumer.NumPending)
+			depths[strings.TrimPrefix(consumer.Config.FilterSubject, b.Tasks(""))] = int(consumer.NumPending) + consumer.NumAckPending
 		}
 	}
 	return depths, b.explain(consumers.Err())

@@ -24,14 +24,14 @@ func Version() string {
 }
 
 // AnswerRoll has a service say that it is there, when everyone is called or one of its queues is.
-// An executor gives busy, which counts its slots in use.
-func AnswerRoll(bus *events.Bus, log *slog.Logger, own events.Presence, busy func() int) error {
+// An executor gives describe, which fills in how its slots are used.
+func AnswerRoll(bus *events.Bus, log *slog.Logger, own events.Presence, describe func(*events.Presence)) error {
 	own.Version, own.Since = Version(), time.Now()
 	for _, called := range append([]string{events.Everyone}, own.Queues...) {
 		_, err := events.Subscribe(bus, bus.RollCall(called), "", events.TypeRollCall, log, func(_ *struct{}, replyTo string) {
 			answer := own
-			if busy != nil {
-				answer.Busy = busy()
+			if describe != nil {
+				describe(&answer)
 			}
 			_ = bus.Publish(replyTo, events.TypePresence, answer)
 		})

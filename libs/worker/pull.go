@@ -16,8 +16,16 @@ import (
 	"github.com/sluice-workflows/sluice/libs/tasks"
 )
 
-// undeclaredPause paces the search for a named queue, which only exists once a task has used it.
-const undeclaredPause = 250 * time.Millisecond
+const (
+	// undeclaredPause paces the search for a named queue, which only exists once a task has used it.
+	undeclaredPause = 250 * time.Millisecond
+	// A busy executor reads ahead every busyInterval, and a stalled one every stalledInterval.
+	busyInterval    = 50 * time.Millisecond
+	stalledInterval = 200 * time.Millisecond
+	// firstReadAhead doubles while the queue has more, so that replicas which read together get similar shares.
+	firstReadAhead = 32
+	infoTimeout    = time.Second
+)
 
 // attend answers roll calls for the named queues, and returns their full names.
 func (w *worker) attend(names []string) (queues []string, err error) {
@@ -30,109 +38,160 @@ func (w *worker) attend(names []string) (queues []string, err error) {
 	}
 	slices.Sort(queues)
 	queues = slices.Compact(queues)
-	own := events.Presence{Service: w.Queue, Worker: w.reporter.worker, Queues: queues, Slots: cap(w.slots)}
-	return queues, service.AnswerRoll(w.bus, w.log, own, func() int { return int(w.busy.Load()) })
+	own := events.Presence{Service: w.Queue, Worker: w.reporter.worker, Queues: queues, Slots: w.Concurrency}
+	return queues, service.AnswerRoll(w.bus, w.log, own, w.backlog.describe)
 }
 
-// pull takes commands until ctx ends. Attempts run under working.
-func (w *worker) pull(ctx, working context.Context, queues []string) {
-	start := func(message jetstream.Msg) {
-		w.attempts.Go(func() {
-			w.busy.Add(1)
-			defer func() { w.busy.Add(-1); <-w.slots }()
-			w.take(ctx, working, message)
-		})
-	}
-	if len(queues) == 1 {
-		w.pullAlone(ctx, &source{worker: w, queue: queues[0]}, start)
-		return
-	}
+// pull takes commands until ctx ends, and then returns those that have not started.
+func (w *worker) pull(ctx context.Context, queues []string) {
 	var pulling sync.WaitGroup
 	for _, queue := range queues {
-		pulling.Go(func() { w.pullAmongOthers(ctx, &source{worker: w, queue: queue}, start) })
+		p := &puller{worker: w, queue: queue, alone: len(queues) == 1, readAhead: firstReadAhead}
+		pulling.Go(func() { p.run(ctx) })
 	}
+	<-ctx.Done()
+	w.backlog.close()
 	pulling.Wait()
 }
 
-// pullAlone asks for as many commands as there are free slots, and no more, so that
-// other replicas get the rest.
-func (w *worker) pullAlone(ctx context.Context, from *source, start func(jetstream.Msg)) {
-	for free := w.reserveSlots(ctx); free > 0; free = w.reserveSlots(ctx) {
-		from.pull(ctx, &free, start)
-		for range free {
-			<-w.slots
+// A puller feeds the backlog from one queue.
+//
+// While slots are free, it asks for as many commands, so that other replicas get the rest. While none is, it reads
+// ahead, since the broker delivers in order and the command that should start next may be far back.
+type puller struct {
+	*worker
+	queue string
+	// alone tells that the executor serves no other queue.
+	alone bool
+	// consumer is looked up again after any error.
+	consumer jetstream.Consumer
+
+	readAhead int
+	// depth is how many commands the queue had when last asked.
+	depth int
+	// lastStarted is the backlog's count of starts at the last reading ahead.
+	lastStarted int
+	// offering tells that commands were offered to other replicas, and have not been read back.
+	offering bool
+}
+
+func (p *puller) run(ctx context.Context) {
+	slotFreed := p.backlog.newWaker()
+	due := time.NewTimer(busyInterval)
+	defer due.Stop()
+	for ctx.Err() == nil {
+		if p.backlog.load().free > 0 {
+			p.withConsumer(ctx, p.fillSlots)
+			if p.backlog.load().free > 0 {
+				continue
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-slotFreed:
+		case <-due.C:
+			p.withConsumer(ctx, p.lookAhead)
+			due.Reset(p.interval())
 		}
 	}
 }
 
-// pullAmongOthers reserves nothing, since an empty queue would keep slots from the others.
-// It asks for one command whenever a slot is free, and that one may have to wait its turn.
-func (w *worker) pullAmongOthers(ctx context.Context, from *source, start func(jetstream.Msg)) {
-	for w.reserveSlot(ctx) {
-		<-w.slots
-		from.pull(ctx, new(1), func(message jetstream.Msg) {
-			if w.reserveSlot(ctx) {
-				start(message)
-			} else {
-				_ = message.Nak()
-			}
-		})
+func (p *puller) interval() time.Duration {
+	now := p.backlog.load()
+	usesSpareSlots := now.started > p.lastStarted
+	hasMoreToRead := p.readAhead > firstReadAhead
+	p.lastStarted = now.started
+	if now.stalled && !usesSpareSlots && !hasMoreToRead {
+		return stalledInterval
 	}
+	return busyInterval
 }
 
-// A source is one queue's consumer, which is looked up again after any error.
-type source struct {
-	*worker
-	queue    string
-	consumer jetstream.Consumer
-}
-
-// pull asks for at most *wanted commands, and counts that down as they come.
-func (s *source) pull(ctx context.Context, wanted *int, handle func(jetstream.Msg)) {
-	_ = service.Retry(ctx, s.log, "pull commands", func() (err error) {
-		if s.consumer == nil {
-			s.consumer, err = s.bus.TaskConsumer(ctx, s.queue)
+func (p *puller) withConsumer(ctx context.Context, use func(context.Context) error) {
+	_ = service.Retry(ctx, p.log, "pull commands", func() (err error) {
+		if p.consumer == nil {
+			p.consumer, err = p.bus.TaskConsumer(ctx, p.queue)
 		}
 		if errors.Is(err, jetstream.ErrConsumerNotFound) {
 			service.Sleep(ctx, undeclaredPause)
 			return nil
 		}
-		if err == nil && *wanted > 0 {
-			err = s.bus.Pull(ctx, s.consumer, *wanted, func(message jetstream.Msg) {
-				*wanted--
-				handle(message)
-			})
+		if err == nil {
+			err = use(ctx)
 		}
 		if err != nil {
-			s.consumer = nil
+			p.consumer = nil
 		}
 		return err
 	})
 }
 
-// reserveSlot waits for a free slot and takes it. It returns false once ctx has ended.
-func (w *worker) reserveSlot(ctx context.Context) bool {
-	if ctx.Err() != nil {
-		return false
+func (p *puller) add(message jetstream.Msg) { p.backlog.add(p.queue, message, p.depth) }
+
+// fillSlots waits for commands. Among several queues it asks for one, since the others may fill the slots meanwhile.
+func (p *puller) fillSlots(ctx context.Context) error {
+	wanted := p.backlog.load().free
+	if wanted == 0 {
+		return nil
 	}
-	select {
-	case w.slots <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
+	if !p.alone {
+		wanted = 1
 	}
+	return p.bus.Pull(ctx, p.consumer, wanted, p.add)
 }
 
-// reserveSlots is reserveSlot, but takes all the slots that are free, and counts them.
-func (w *worker) reserveSlots(ctx context.Context) int {
-	if !w.reserveSlot(ctx) {
-		return 0
+// lookAhead moves commands from the queue to the backlog, or back if another replica can start them sooner.
+func (p *puller) lookAhead(ctx context.Context) error {
+	p.backlog.tick()
+	now := p.backlog.load()
+	if now.free > 0 {
+		return nil
 	}
-	for reserved := 1; ; reserved++ {
-		select {
-		case w.slots <- struct{}{}:
-		default:
-			return reserved
+	if now.waiting > 0 && !p.offering {
+		shared, err := p.share(ctx, now)
+		if shared || err != nil {
+			return err
 		}
+	}
+	limit := p.readAhead
+	if isFast := now.started-p.lastStarted > int(overflowRate*busyInterval/time.Second); isFast {
+		// What overflows would come back more slowly than this executor works.
+		limit = min(limit, maxBacklog-now.waiting)
+	}
+	if limit == 0 {
+		return nil
+	}
+	count, err := p.bus.PullAvailable(p.consumer, limit, p.add)
+	if count == limit {
+		p.readAhead = min(2*p.readAhead, maxBacklog)
+		return err
+	}
+	p.readAhead = firstReadAhead
+	if p.offering {
+		p.offering = false
+		p.backlog.dropOffered(p.queue)
+	}
+	return err
+}
+
+// share returns commands to the queue if another replica has free slots, or may get some while this one is stalled.
+func (p *puller) share(ctx context.Context, now load) (shared bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, infoTimeout)
+	defer cancel()
+	info, err := p.consumer.Info(ctx)
+	if err != nil {
+		return false, err
+	}
+	p.depth = int(info.NumPending) + info.NumAckPending
+	othersHaveBacklogs := info.NumAckPending > now.waiting+now.running
+	switch {
+	case info.NumWaiting > 0:
+		p.readAhead = firstReadAhead
+		return p.backlog.giveBack(p.queue, max(p.Concurrency, now.waiting/4)) > 0, nil
+	case now.stalled && othersHaveBacklogs && p.readAhead == firstReadAhead:
+		p.offering = p.backlog.offer(p.queue, firstReadAhead/2) > 0
+		return p.offering, nil
+	default:
+		return false, nil
 	}
 }

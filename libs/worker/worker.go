@@ -8,7 +8,6 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/artifact"
@@ -54,10 +53,8 @@ type worker struct {
 	// fileResolver is for tasks that can read files.
 	fileResolver *scope.Resolver
 
-	// slots holds a token for each attempt that runs or has been asked for.
-	slots    chan struct{}
+	backlog  *backlog
 	attempts sync.WaitGroup
-	busy     atomic.Int32
 }
 
 // Run serves the executor's queue until ctx ends, and then drains.
@@ -66,8 +63,8 @@ func (e Executor) Run(ctx context.Context, config Config) error {
 		return errors.New("SLUICE_CONCURRENCY must be at least 1")
 	}
 	return config.Host(ctx, e.Queue, func(ctx context.Context, base service.Base) error {
-		slots := make(chan struct{}, cmp.Or(config.Concurrency, e.Concurrency))
-		w := &worker{Executor: e, log: base.Log, bus: base.Bus, artifacts: base.Artifacts, slots: slots}
+		w := &worker{Executor: e, log: base.Log, bus: base.Bus, artifacts: base.Artifacts}
+		w.Concurrency = cmp.Or(config.Concurrency, e.Concurrency)
 		return w.serve(ctx, config)
 	})
 }
@@ -91,6 +88,14 @@ func (w *worker) serve(ctx context.Context, config Config) error {
 	}
 	defer stopHealth()
 
+	working, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer interrupt(nil)
+	w.backlog = newBacklog(w.Concurrency, func(next *entry) {
+		w.attempts.Go(func() {
+			defer w.backlog.finish(next)
+			w.take(ctx, working, next.Command.message)
+		})
+	})
 	queues, err := w.attend(config.Queues)
 	if err != nil {
 		return err
@@ -100,10 +105,8 @@ func (w *worker) serve(ctx context.Context, config Config) error {
 		return err
 	}
 
-	working, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer interrupt(nil)
-	config.Started(w.log, "worker", w.reporter.worker, "concurrency", cap(w.slots), "queues", queues)
-	w.pull(ctx, working, queues)
+	config.Started(w.log, "worker", w.reporter.worker, "concurrency", w.Concurrency, "queues", queues)
+	w.pull(ctx, queues)
 
 	defer time.AfterFunc(config.DrainTimeout, func() { interrupt(errShutdown) }).Stop()
 	w.attempts.Wait()
