@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,6 +18,38 @@ import (
 
 // A Check says why a service cannot do its work just now, if it cannot.
 type Check func(context.Context) error
+
+// Checks is a set that may grow while it is in use. A nil one is empty, and stays so.
+type Checks struct {
+	mu  sync.Mutex
+	all []Check
+}
+
+// Add puts checks in the set.
+func (c *Checks) Add(checks ...Check) {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.all = append(c.all, checks...)
+}
+
+// Check implements Check, with the first error of the set.
+func (c *Checks) Check(ctx context.Context) error {
+	if c == nil {
+		return nil
+	}
+	c.mu.Lock()
+	all := c.all
+	c.mu.Unlock()
+	for _, check := range all {
+		if err := check(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Starting is a Check that fails until Done is called.
 type Starting struct{ done atomic.Bool }
@@ -103,8 +136,9 @@ func Serve(listener net.Listener, handler http.Handler, log *slog.Logger) (stop 
 	}
 }
 
-// ServeHealth serves NewMux on the configured address, if there is one.
+// ServeHealth serves NewMux on the configured address, if there is one, and passes the checks on to the host.
 func (c Config) ServeHealth(ctx context.Context, log *slog.Logger, checks ...Check) (stop func(), err error) {
+	c.Checks.Add(checks...)
 	if c.HTTPAddr == "" {
 		return func() {}, nil
 	}

@@ -27,7 +27,11 @@ type Store struct {
 	glances  convoy.Convoy[Detail, uuid.UUID, map[uuid.UUID]*Snapshot]
 }
 
-const defaultPoolSize = 8
+const (
+	defaultPoolSize = 8
+	// readOnlyTransaction is the SQLSTATE of a write that a read-only database refuses.
+	readOnlyTransaction = "25006"
+)
 
 // Open checks the URL, and connects when the first query needs it.
 func Open(ctx context.Context, url string) (*Store, error) {
@@ -67,17 +71,27 @@ func (s *Store) Close() { s.pool.Close() }
 
 // Check says why the database cannot be used just now, if it cannot.
 func (s *Store) Check(ctx context.Context) error {
-	if s.pool.Ping(ctx) != nil {
+	var readOnly bool
+	err := s.pool.QueryRow(ctx, "SELECT current_setting('transaction_read_only')::boolean").Scan(&readOnly)
+	switch {
+	case readOnly || errors.Is(err, pgconn.ErrReadOnlyConnection):
+		s.Reconnect() // a session may stay read-only, or on a standby, when the database is mended
+		return errors.New("the database is read-only")
+	case err != nil:
 		return errors.New("not connected to Postgres")
+	default:
+		return nil
 	}
-	return nil
 }
+
+// Reconnect closes the connections that are idle, and the others as they become so.
+func (s *Store) Reconnect() { s.pool.Reset() }
 
 // Unavailable reports whether err means that the database is away, so that waiting may help.
 func Unavailable(err error) bool {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		class := refusal.Code[:2]
-		return class == "08" || class == "53" || class == "57"
+		return class == "08" || class == "53" || class == "57" || refusal.Code == readOnlyTransaction
 	}
 	var unreachable *pgconn.ConnectError
 	return errors.As(err, &unreachable) || pgconn.Timeout(err) || pgconn.SafeToRetry(err)

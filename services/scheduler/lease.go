@@ -28,6 +28,10 @@ func newLease(private int32) store.Lease {
 }
 
 func (s *scheduler) renew(ctx context.Context) error {
+	// Nobody could take over a private shard.
+	if err := s.watchdog.stuck(s.now()); err != nil && s.lease.Private == 0 {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, leaseTerm)
 	defer cancel()
 	lease := s.lease
@@ -48,11 +52,16 @@ func (s *scheduler) checkHearing(ctx context.Context) {
 
 func (s *scheduler) sinceEcho(now time.Time) time.Duration { return now.Sub(*s.lastEcho.Load()) }
 
-// keepLease runs beside the loop, so that a long turn does not cost the scheduler its shards.
+// keepLease runs beside the loop, so that a turn of a few seconds does not cost the scheduler its shards.
 func (s *scheduler) keepLease(ctx context.Context, db *store.Store) {
 	for service.Tick(ctx, renewInterval) {
 		start := time.Now()
-		_ = service.Retry(ctx, s.log, "renew the lease", func() error { return s.renew(ctx) })
+		_ = service.Retry(ctx, s.log, "renew the lease", func() error {
+			if s.watchdog.takeSuspicion() {
+				db.Reconnect()
+			}
+			return s.renew(ctx)
+		})
 		if s.renewed.Store(new(time.Now())); time.Since(start) > leaseTerm {
 			s.lastLapse.Store(new(time.Now()))
 		}
@@ -67,7 +76,7 @@ func (s *scheduler) keepLease(ctx context.Context, db *store.Store) {
 // keepHouse is apart from keepLease, since it may wait for locks or have much to delete.
 func (s *scheduler) keepHouse(ctx context.Context, db *store.Store) {
 	for {
-		bounded, cancel := context.WithTimeout(ctx, turnTimeout)
+		bounded, cancel := context.WithTimeout(ctx, time.Minute)
 		// After an outage, the others could not renew their leases either.
 		if time.Since(*s.renewed.Load()) < leaseTerm && time.Since(*s.lastLapse.Load()) > abandonedAfter {
 			_ = db.BuryAbandoned(bounded, abandonedAfter)

@@ -19,7 +19,6 @@ const (
 	choreInterval = time.Second
 	// hurriedInterval replaces it while the scheduler is short of shards.
 	hurriedInterval = 100 * time.Millisecond
-	turnTimeout     = time.Minute
 )
 
 // An input is something that happened to a shard. apply runs on the loop, unless the
@@ -122,20 +121,23 @@ func (s *scheduler) pass(ctx context.Context, inputs []input) time.Duration {
 // it is unknown what the database has, so all memory is dropped, to be restored from there.
 func (s *scheduler) step(ctx context.Context, inputs []input, doChores bool) (more bool) {
 	// A turn that has begun is finished, so that stopping loses no confirmation.
-	work, cancel := context.WithTimeout(context.WithoutCancel(ctx), turnTimeout)
+	work, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.watchdog.beginTurn(s.now()))
 	defer cancel()
 	t := &turn{now: s.now().Truncate(time.Microsecond), wholeInbox: doChores}
 	s.forgiveIfDeaf(t.now)
 	err := s.decideAndCommit(work, t, inputs, doChores)
+	var failure error
 	if err != nil {
 		if len(s.shards) > 0 {
 			s.log.Warn("reloading from Postgres", "error", err)
 		}
 		if !errors.Is(err, store.ErrFenced) {
 			failedTurns.Inc()
+			failure = err
 		}
 		s.forgetAllBut(0)
 	}
+	s.watchdog.endTurn(s.now(), failure)
 	return t.more && err == nil
 }
 

@@ -52,7 +52,8 @@ type scheduler struct {
 	// queuedInMemory is the engines' depth.
 	queuedInMemory int
 
-	lease store.Lease
+	lease    store.Lease
+	watchdog watchdog
 	// share is how many shards the scheduler should hold, as of the lease's last renewal.
 	share atomic.Int32
 	// lastEcho is when the broker last answered. renewed is when the lease last was, and lastLapse when that came too late.
@@ -128,7 +129,7 @@ func (c Config) run(ctx context.Context, base service.Base) error {
 
 func (s *scheduler) serve(ctx context.Context, db *store.Store, bus *events.Bus, background *sync.WaitGroup) (err error) {
 	var starting service.Starting
-	stopHealth, err := s.ServeHealth(ctx, s.log, db.Check, bus.Check, starting.Check)
+	stopHealth, err := s.ServeHealth(ctx, s.log, db.Check, bus.Check, starting.Check, s.watchdog.Check)
 	if err != nil {
 		return err
 	}
