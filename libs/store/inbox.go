@@ -155,10 +155,17 @@ type News struct {
 	LastEvent, Edition int64
 }
 
-const selectRequests = "SELECT id, payload FROM sluice.inbox "
+const (
+	selectRequests       = "SELECT id, payload FROM sluice.inbox "
+	selectRequestsInTurn = `
+		SELECT id, payload FROM unnest($1::int[]) AS held (shard), LATERAL (
+			SELECT id, payload, row_number() OVER (ORDER BY seq) AS place
+			FROM sluice.inbox i WHERE i.shard = held.shard ORDER BY seq LIMIT $2
+		) AS oldest ORDER BY place, shard LIMIT $2`
+)
 
 // News reads the rows with those ids that are still in the inbox or, given shards, up to
-// limit of all theirs. Each shard's come oldest first.
+// limit of all theirs. Each shard's come oldest first, and the shards take turns, so a burst on one holds up no other.
 func (s *Store) News(ctx context.Context, ids []uuid.UUID, shards []int32, limit int) (news News, err error) {
 	var batch pgx.Batch
 	read := func(rows pgx.Rows) (err error) {
@@ -166,7 +173,7 @@ func (s *Store) News(ctx context.Context, ids []uuid.UUID, shards []int32, limit
 		return err
 	}
 	if len(shards) > 0 {
-		batch.Queue(selectRequests+"WHERE shard = ANY ($1) ORDER BY shard, seq LIMIT $2", shards, limit).Query(read)
+		batch.Queue(selectRequestsInTurn, shards, limit).Query(read)
 	} else if len(ids) > 0 {
 		batch.Queue(selectRequests+"WHERE id = ANY ($1) ORDER BY seq", uuidValues(ids)).Query(read)
 	}
