@@ -20,6 +20,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/api"
 	"github.com/sluice-workflows/sluice/libs/home"
 	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/service"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/telemetry"
 	"github.com/sluice-workflows/sluice/libs/workflow"
@@ -148,8 +149,9 @@ func cancelOnSignal(ctx, signalled context.Context, client *api.Client, run *api
 		return
 	case <-signalled.Done():
 	}
-	again, stop := signal.NotifyContext(ctx, stopSignals...)
+	again, stop := context.WithCancel(ctx)
 	defer stop()
+	defer context.AfterFunc(service.SecondSignal(signalled), stop)()
 	if _, err := client.Cancel(again, run.ID.String(), 0); err != nil {
 		abandon(fmt.Errorf("cancel the run: %w", err))
 	}

@@ -63,6 +63,8 @@ func up(command *cobra.Command, folder string) (err error) {
 		return err
 	}
 	defer listener.Close()
+	// Commands find the server for as long as it waits for its tasks.
+	defer os.Remove(dir.Path(urlFile))
 	// Requests wait until the folder is deployed, so that a server that answers has its workflows.
 	gated, open := stack.Gate(listener)
 	services, err := stack.Start(ctx, stack.Options{Home: dir, Listener: gated, Token: token, Served: &project})
@@ -88,7 +90,6 @@ func up(command *cobra.Command, folder string) (err error) {
 	if err := os.WriteFile(dir.Path(urlFile), []byte(address+"\n"), 0o600); err != nil {
 		return err
 	}
-	defer os.Remove(dir.Path(urlFile))
 	open()
 	fmt.Fprintf(command.OutOrStdout(), "Sluice is up at %s, with its token in %s. Ctrl-C stops it.\n", address, tokenPlace)
 	link, err := (&api.Client{URL: address, Token: token, HTTP: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}).SignInLink(ctx)
@@ -119,7 +120,7 @@ func lockHome() (dir home.Home, unlock func(), err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	lock := flock.New(dir.Path("up.lock"))
+	lock := flock.New(dir.Path(stack.ServerLockFile))
 	if locked, err := lock.TryLock(); !locked {
 		return "", nil, cmp.Or(err, fmt.Errorf("another `sluice up` is using %s; stop it, or set SLUICE_HOME", dir))
 	}

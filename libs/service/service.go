@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/signal"
 	"strings"
 	"syscall"
 	"time"
@@ -40,6 +39,8 @@ type Config struct {
 	Subjects    events.Subjects
 	// Ready, if set, is called once the service has started.
 	Ready func()
+	// Checks, if set, is shared by the host's services, so that the /readyz of one answers for all.
+	Checks *Checks
 }
 
 // Started tells the log and the host that the service is up.
@@ -60,7 +61,7 @@ func NewInstanceID() string {
 func Logger(name string) *slog.Logger { return slog.With("service", name) }
 
 // Main is the whole of a service's main function. The first SIGINT or SIGTERM
-// cancels run's context, and a second ends the process at once.
+// cancels run's context, a second is a SecondSignal, and a third ends the process at once.
 func Main[C any](name string, run func(context.Context, C) error) {
 	switch strings.Join(os.Args[1:], " ") {
 	case "":
@@ -93,9 +94,9 @@ func serve[C any](name string, run func(context.Context, C) error) error {
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := NotifyContext(os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop)
+	context.AfterFunc(SecondSignal(ctx), stop)
 	go PaceCollector(ctx)
 	promauto.NewGauge(prometheus.GaugeOpts{
 		Name: "sluice_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"program": name, "version": Version()},

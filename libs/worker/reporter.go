@@ -3,7 +3,9 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/service"
+	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/worker/custody"
 )
 
@@ -28,10 +31,14 @@ var errStopped = errors.New("cancelled")
 // held is a custody.Attempt.
 type held struct {
 	entry   *custody.Held
+	command *events.Command
 	message jetstream.Msg
 	stop    context.CancelCauseFunc
 	heard   chan struct{}
-	holding *sync.WaitGroup
+	owner   *reporter
+	// began is set once an attempt that cannot be repeated has been allowed to begin.
+	began    time.Time
+	finished bool
 }
 
 func (h *held) Stop() { h.stop(errStopped) }
@@ -42,7 +49,10 @@ func (h *held) Heard() {
 	close(h.heard)
 }
 
-func (h *held) Released() { h.holding.Done() }
+func (h *held) Released() {
+	delete(h.owner.held, h)
+	h.owner.holding.Done()
+}
 
 // A reporter gives a custody.Book its clock and its connection.
 type reporter struct {
@@ -55,10 +65,11 @@ type reporter struct {
 
 	mu   sync.Mutex
 	book *custody.Book
+	held map[*held]bool
 }
 
 func startReporter(bus *events.Bus, worker string, log *slog.Logger) (*reporter, error) {
-	r := &reporter{bus: bus, worker: worker, log: log}
+	r := &reporter{bus: bus, worker: worker, log: log, held: map[*held]bool{}}
 	r.book = custody.New(worker, func(shard int32) { go r.send(shard) })
 	_, err := events.Subscribe(bus, bus.Worker(worker), "", events.TypeVerdict, log, func(verdict *events.Verdict, _ string) {
 		r.locked(func() { r.book.Obey(verdict) })
@@ -83,7 +94,7 @@ func (r *reporter) locked(do func()) {
 
 // hold takes on a command. It returns nil for a second copy of one that is held.
 func (r *reporter) hold(command *events.Command, message jetstream.Msg, stop context.CancelCauseFunc) *held {
-	h := &held{message: message, stop: stop, heard: make(chan struct{}), holding: &r.holding}
+	h := &held{command: command, message: message, stop: stop, heard: make(chan struct{}), owner: r}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if h.entry = r.book.Hold(command, h); h.entry == nil {
@@ -91,6 +102,7 @@ func (r *reporter) hold(command *events.Command, message jetstream.Msg, stop con
 		return nil
 	}
 	r.holding.Add(1)
+	r.held[h] = true
 	return h
 }
 
@@ -101,20 +113,59 @@ func (r *reporter) claim(ctx context.Context, h *held) {
 	case <-h.heard:
 	case <-ctx.Done():
 	}
+	r.locked(func() {
+		if ctx.Err() == nil && !canBeRepeated(h.command) {
+			h.began = time.Now()
+		}
+	})
+}
+
+func canBeRepeated(command *events.Command) bool {
+	taskType := tasks.Named(command.Type)
+	return taskType != nil && taskType.Class != tasks.Effect
 }
 
 func (r *reporter) finish(h *held, result record.Result) {
-	r.locked(func() { r.book.Finish(h.entry, result) })
+	r.locked(func() {
+		h.finished = true
+		r.book.Finish(h.entry, result)
+	})
 }
 
-// awaitConfirmations returns when nothing is held any more, or when ctx ends.
-func (r *reporter) awaitConfirmations(ctx context.Context) {
+// stopRepeatable interrupts the attempts that can run again elsewhere, and those that have not begun.
+func (r *reporter) stopRepeatable() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for h := range r.held {
+		if h.began.IsZero() {
+			h.stop(errShutdown)
+		}
+	}
+}
+
+// unrepeatable lists the others, oldest first, until their results are confirmed.
+func (r *reporter) unrepeatable() (attempts []awaited) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for h := range r.held {
+		if !h.began.IsZero() {
+			name := fmt.Sprintf("%s of %s (run %s)", h.command.Label(), h.command.Scope.Workflow, h.command.Run)
+			attempts = append(attempts, awaited{name: name, began: h.began, finished: h.finished})
+		}
+	}
+	slices.SortFunc(attempts, byAge)
+	return attempts
+}
+
+// awaitConfirmations reports whether all results were confirmed before ctx ended.
+func (r *reporter) awaitConfirmations(ctx context.Context) bool {
 	done := make(chan struct{})
 	go func() { r.holding.Wait(); close(done) }()
 	select {
 	case <-done:
+		return true
 	case <-ctx.Done():
-		r.log.Warn("stopping with results that no scheduler has confirmed")
+		return false
 	}
 }
 

@@ -23,8 +23,12 @@ type Config struct {
 	Concurrency int `env:"SLUICE_CONCURRENCY"`
 	// Queues lists the named queues to serve, with "default" for tasks that name none.
 	Queues []string `env:"SLUICE_QUEUES" envDefault:"default"`
-	// DrainTimeout is how long running attempts may go on after the signal to stop.
-	DrainTimeout time.Duration `env:"SLUICE_DRAIN_TIMEOUT" envDefault:"5s"`
+	// DrainTimeout, if set, is how long any running attempt may go on after the signal to stop.
+	DrainTimeout *time.Duration `env:"SLUICE_DRAIN_TIMEOUT"`
+
+	// OnDrain is for a process that hosts several services. If set, it is told in place of the log
+	// how many tasks a stopping executor waits for, and about the first few.
+	OnDrain func(count int, tasks []string)
 }
 
 // An Executor is a queue and what serves it.
@@ -36,11 +40,6 @@ type Executor struct {
 	// Probes tests the connections that this executor serves, by their type.
 	Probes map[string]Probe
 }
-
-// lastWords is how long a stopping worker waits for its last results to be confirmed.
-const lastWords = 3 * time.Second
-
-var errShutdown = errors.New("the executor was shut down")
 
 type worker struct {
 	Executor
@@ -55,6 +54,7 @@ type worker struct {
 
 	backlog  *backlog
 	attempts sync.WaitGroup
+	onDrain  func(count int, tasks []string)
 }
 
 // Run serves the executor's queue until ctx ends, and then drains.
@@ -63,7 +63,7 @@ func (e Executor) Run(ctx context.Context, config Config) error {
 		return errors.New("SLUICE_CONCURRENCY must be at least 1")
 	}
 	return config.Host(ctx, e.Queue, func(ctx context.Context, base service.Base) error {
-		w := &worker{Executor: e, log: base.Log, bus: base.Bus, artifacts: base.Artifacts}
+		w := &worker{Executor: e, log: base.Log, bus: base.Bus, artifacts: base.Artifacts, onDrain: config.OnDrain}
 		w.Concurrency = cmp.Or(config.Concurrency, e.Concurrency)
 		return w.serve(ctx, config)
 	})
@@ -82,7 +82,12 @@ func (w *worker) serve(ctx context.Context, config Config) error {
 	defer w.reporter.stop()
 	w.logs = newLogKeeper(w.bus, w.log)
 	go w.logs.watch(w.reporter.ctx)
-	stopHealth, err := config.ServeHealth(ctx, w.log, w.bus.Check, func(context.Context) error { return ctx.Err() })
+	stopHealth, err := config.ServeHealth(ctx, w.log, w.bus.Check, func(context.Context) error {
+		if ctx.Err() != nil {
+			return errors.New("stopping")
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}
@@ -107,12 +112,6 @@ func (w *worker) serve(ctx context.Context, config Config) error {
 
 	config.Started(w.log, "worker", w.reporter.worker, "concurrency", w.Concurrency, "queues", queues)
 	w.pull(ctx, queues)
-
-	defer time.AfterFunc(config.DrainTimeout, func() { interrupt(errShutdown) }).Stop()
-	w.attempts.Wait()
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
-	defer cancel()
-	w.reporter.awaitConfirmations(last)
-	w.logs.catchUp(last)
+	w.drain(ctx, config.DrainTimeout, func() { interrupt(errShutdown) })
 	return nil
 }

@@ -56,6 +56,8 @@ type Config struct {
 	Served *workflow.Project
 	// OneQueue tells that the names of queues are ignored.
 	OneQueue bool
+	// KeepsAll turns retention off.
+	KeepsAll bool
 }
 
 type gateway struct {
@@ -138,7 +140,7 @@ func (g *gateway) serve(ctx context.Context) error {
 	defer stopWork()
 
 	var starting service.Starting
-	mux := service.NewMux(g.store.Check, g.bus.Check, starting.Check)
+	mux := service.NewMux(g.store.Check, g.bus.Check, starting.Check, g.Checks.Check)
 	routes := g.routes()
 	pages, err := g.pages(routes)
 	if err != nil {
@@ -176,9 +178,11 @@ func (g *gateway) serve(ctx context.Context) error {
 			_, _ = g.bus.DeclareTriggers(ctx)
 		}
 		background.Go(func() { g.drain(working, "trigger", 0, g.bus.DeclareTriggers, g.storeTriggers) })
+		background.Go(func() { g.measureQueues(ctx) })
+	}
+	if !g.KeepsAll {
 		sweeper := &retention.Sweeper{Terms: g.Retention, Store: g.store, Artifacts: g.artifacts, Log: g.log}
 		background.Go(func() { sweeper.Run(ctx) })
-		background.Go(func() { g.measureQueues(ctx) })
 	}
 	starting.Done()
 	g.Started(g.log)

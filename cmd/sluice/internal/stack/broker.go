@@ -1,12 +1,14 @@
 package stack
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -28,7 +30,7 @@ type brokerSettings struct {
 }
 
 // startBroker runs a NATS server, and returns how to connect to it from this process.
-func (s *Stack) startBroker(options Options, settings brokerSettings) ([]nats.Option, error) {
+func (s *Stack) startBroker(ctx context.Context, options Options, settings brokerSettings) ([]nats.Option, error) {
 	own := &server.User{Username: "sluice", Password: rand.Text()}
 	config := &server.Options{
 		DontListen: true, NoSigs: true, NoLog: true, Users: []*server.User{own},
@@ -47,23 +49,80 @@ func (s *Stack) startBroker(options Options, settings brokerSettings) ([]nats.Op
 	if err != nil {
 		return nil, err
 	}
-	broker, err := server.NewServer(config)
-	if err != nil {
-		return nil, fmt.Errorf("start NATS: %w", err)
-	}
-	broker.Start()
+	broker := &embeddedBroker{config: config}
 	s.undo = append(s.undo, func() error {
-		broker.Shutdown()
-		broker.WaitForShutdown()
+		broker.stop()
 		return os.RemoveAll(scratch)
 	})
-	if !broker.ReadyForConnections(10*time.Second) || !broker.JetStreamEnabled() {
-		return nil, errors.New("the embedded NATS server did not start")
+	if err := broker.start(); err != nil {
+		return nil, err
 	}
 	if !config.DontListen {
-		s.BrokerAddr = broker.Addr().String()
+		s.BrokerAddr = broker.current.Load().Addr().String()
+	}
+	if options.Only == nil {
+		s.checks.Add(broker.check)
+		s.supervise(ctx, "The embedded NATS server", broker.revive)
 	}
 	return []nats.Option{nats.InProcessServer(broker), nats.UserInfo(own.Username, own.Password)}, nil
+}
+
+// An embeddedBroker is a NATS server that can be replaced. One whose disk was full never writes again.
+type embeddedBroker struct {
+	config  *server.Options
+	current atomic.Pointer[server.Server]
+}
+
+// InProcessConn implements nats.InProcessConnProvider.
+func (b *embeddedBroker) InProcessConn() (net.Conn, error) { return b.current.Load().InProcessConn() }
+
+func (b *embeddedBroker) start() error {
+	broker, err := server.NewServer(b.config.Clone())
+	if err != nil {
+		return fmt.Errorf("start NATS: %w", err)
+	}
+	broker.Start()
+	b.current.Store(broker)
+	if !broker.JetStreamEnabled() || !broker.ReadyForConnections(10*time.Second) {
+		return errors.New("the embedded NATS server did not start")
+	}
+	return nil
+}
+
+func (b *embeddedBroker) stop() {
+	if broker := b.current.Load(); broker != nil {
+		broker.Shutdown()
+		broker.WaitForShutdown()
+	}
+}
+
+func (b *embeddedBroker) check(context.Context) error {
+	broker := b.current.Load()
+	if !broker.JetStreamEnabled() || broker.Healthz(nil).Error != "" {
+		return errors.New("the embedded NATS server cannot store messages; is the disk full?")
+	}
+	return nil
+}
+
+func (b *embeddedBroker) revive(ctx context.Context) (restarted bool, err error) {
+	if b.check(ctx) == nil {
+		return false, nil
+	}
+	// The server rewrites its files as it starts, which is only safe with room for that.
+	if err := checkWritable(b.config.StoreDir); err != nil {
+		return false, err
+	}
+	b.stop()
+	return true, b.start()
+}
+
+func checkWritable(dir string) error {
+	file, err := os.CreateTemp(dir, "probe-")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(make([]byte, 1<<20))
+	return errors.Join(err, file.Close(), os.Remove(file.Name()))
 }
 
 // openToOthers adds a user who may only publish triggers, and one who may only follow lifecycle events.

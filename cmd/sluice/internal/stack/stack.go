@@ -7,9 +7,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
+	"os"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/caarlos0/env/v11"
 
@@ -19,6 +23,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/telemetry"
+	"github.com/sluice-workflows/sluice/libs/texttable"
 	"github.com/sluice-workflows/sluice/libs/worker"
 	"github.com/sluice-workflows/sluice/libs/workflow"
 	csvloader "github.com/sluice-workflows/sluice/services/csv-loader"
@@ -58,7 +63,12 @@ type Stack struct {
 
 	// undo lists how to stop what has been started, in the order of starting.
 	undo []func() error
+	// checks is what the gateway's /readyz answers for.
+	checks service.Checks
 }
+
+// ServerLockFile is locked in a home by its `sluice up`, and stays when that has ended.
+const ServerLockFile = "up.lock"
 
 type settings struct {
 	Gateway   gateway.Config
@@ -131,17 +141,18 @@ func (s *Stack) configure(ctx context.Context, options Options) (*settings, erro
 	}
 	common := service.Config{
 		NATSURL: config.Gateway.NATSURL, NATSAccess: config.Gateway.NATSAccess, NATSReplicas: config.Gateway.NATSReplicas,
-		ArtifactsURL: cmp.Or(config.Gateway.ArtifactsURL, options.Home.Path("artifacts")),
+		ArtifactsURL: cmp.Or(config.Gateway.ArtifactsURL, options.Home.Path("artifacts")), Checks: &s.checks,
 	}
 	if options.Only != nil {
 		common.Subjects.Private = store.NewPrivateShard()
 	}
 	if common.NATSURL == "" {
-		if common.NATSOptions, err = s.startBroker(options, config.Broker); err != nil {
+		if common.NATSOptions, err = s.startBroker(ctx, options, config.Broker); err != nil {
 			return nil, err
 		}
 	}
 	cluster := s.clusterOnDemand(ctx, options.Home)
+	sweeps := appliesRetention(options, &config.Gateway)
 	if s.DatabaseURL = config.Gateway.DatabaseURL; s.DatabaseURL == "" {
 		opened, err := cluster()
 		if err != nil {
@@ -160,6 +171,7 @@ func (s *Stack) configure(ctx context.Context, options Options) (*settings, erro
 	config.Gateway = gateway.Config{
 		Config: common, DatabaseURL: s.DatabaseURL, SecretKey: key, Token: options.Token, Listener: options.Listener, Only: options.Only, Served: options.Served,
 		PublicURL: config.Gateway.PublicURL, TraceURL: config.Gateway.TraceURL, SSO: config.Gateway.SSO, Retention: config.Gateway.Retention, OneQueue: alone,
+		KeepsAll: !sweeps,
 		BuiltIn: map[string]func() (string, error){"local": func() (string, error) {
 			opened, err := cluster()
 			if err != nil {
@@ -172,27 +184,53 @@ func (s *Stack) configure(ctx context.Context, options Options) (*settings, erro
 	if config.Scheduler.OneQueue = alone; options.Only != nil {
 		config.Scheduler.Local = append([]*workflow.Workflow{options.Only}, options.Siblings...)
 	}
+	config.Executor.OnDrain = printDrain
 	if config.Executor.Config = common; alone {
 		config.Executor.Queues = []string{tasks.DefaultQueue}
 	}
 	return &config, nil
 }
 
+// appliesRetention is false for a `sluice run` whose data a server may keep on terms that it does not know.
+func appliesRetention(options Options, config *gateway.Config) bool {
+	if options.Only == nil || config.Retention.Runs != 0 {
+		return true
+	}
+	_, err := os.Stat(options.Home.Path(ServerLockFile))
+	return errors.Is(err, fs.ErrNotExist) && config.DatabaseURL == ""
+}
+
+func printDrain(count int, tasks []string) {
+	fmt.Fprintf(os.Stderr, "Waiting for %s that cannot be repeated. Ctrl-C again, or a second signal, stops waiting.\n  %s\n",
+		texttable.Count(count, "task"), strings.Join(tasks, "\n  "))
+}
+
 // clusterOnDemand opens the home's Postgres when it is first needed: with a database
 // from outside, that is only if a task uses the connection `local`.
 func (s *Stack) clusterOnDemand(ctx context.Context, dir home.Home) func() (*pgcluster.Cluster, error) {
 	var once sync.Once
-	var cluster *pgcluster.Cluster
+	var opened atomic.Pointer[pgcluster.Cluster]
 	err := errors.New("the process is stopping")
 	s.undo = append(s.undo, func() error {
-		if once.Do(func() {}); cluster == nil {
-			return nil
+		once.Do(func() {})
+		if cluster := opened.Load(); cluster != nil {
+			return cluster.Close()
 		}
-		return cluster.Close()
+		return nil
+	})
+	s.supervise(ctx, "Postgres", func(ctx context.Context) (bool, error) {
+		if cluster := opened.Load(); cluster != nil {
+			return cluster.Revive(ctx)
+		}
+		return false, nil
 	})
 	return func() (*pgcluster.Cluster, error) {
-		once.Do(func() { cluster, err = pgcluster.Open(ctx, dir.Path("postgres")) })
-		return cluster, err
+		once.Do(func() {
+			var cluster *pgcluster.Cluster
+			cluster, err = pgcluster.Open(ctx, dir.Path("postgres"))
+			opened.Store(cluster)
+		})
+		return opened.Load(), err
 	}
 }
 

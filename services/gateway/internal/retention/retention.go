@@ -62,6 +62,8 @@ const (
 	interval = time.Hour
 	// unusedGrace outlasts any request that has read a version or stored a bundle, and not yet used it.
 	unusedGrace = 24 * time.Hour
+	// stopGrace is how long a pass may go on once the process is stopping. A `sluice run` may live for less than a second.
+	stopGrace = 3 * time.Second
 )
 
 var failures = promauto.NewCounter(prometheus.CounterOpts{
@@ -82,10 +84,13 @@ type Sweeper struct {
 // Run takes turns with the other gateways at removing what is old.
 func (s *Sweeper) Run(ctx context.Context) {
 	s.spared = map[uuid.UUID]bool{}
+	working, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, stop) })()
 	for ok := true; ok; ok = service.Sleep(ctx, interval/10) {
-		mine, err := s.Store.TakeRetentionTurn(ctx, interval)
+		mine, err := s.Store.TakeRetentionTurn(working, interval)
 		if mine {
-			err = s.removeOld(ctx, time.Now())
+			err = s.removeOld(working, time.Now())
 		}
 		if err != nil && ctx.Err() == nil {
 			failures.Inc()
