@@ -95,7 +95,7 @@ func Key(folder string, data []byte) string {
 func (s *Store) Put(ctx context.Context, folder string, data []byte) (string, error) {
 	key := Key(folder, data)
 	if err := s.write(ctx, key, data); err != nil {
-		return "", fmt.Errorf("write artifact: %w", err)
+		return "", fmt.Errorf("cannot write to the artifact store: %w", err)
 	}
 	return key, nil
 }
@@ -144,11 +144,22 @@ func syncPath(name string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
+// Get's errors are one of these.
+var (
+	// ErrMissing is an object that the store does not have.
+	ErrMissing = errors.New("an artifact is missing (do all services share SLUICE_ARTIFACTS_URL?)")
+	// ErrUnavailable is a store that cannot be read just now.
+	ErrUnavailable = errors.New("cannot read the artifact store")
+)
+
 // Get returns the object with that key.
 func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
 	data, err := s.read(ctx, key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w: %w", ErrMissing, err)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("read artifact (do all services share SLUICE_ARTIFACTS_URL?): %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	return data, nil
 }

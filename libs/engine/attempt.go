@@ -23,6 +23,7 @@ func (e *Engine) move(t *task, state record.State, wait record.Wait) {
 		e.freeSlot(t.TaskID, t.Wait.Name)
 	}
 	t.unlist()
+	t.Obstacle = ""
 	t.State, t.Wait, t.job = state, wait, nil
 	e.arm(t)
 	if !t.Sensing {
@@ -90,6 +91,7 @@ func (e *Engine) Finish(now time.Time, worker string, result record.Result) {
 		return
 	}
 	e.apply(now, func() {
+		e.workingOn = t.node.run
 		// A read is only heard of late, so its own account of its start is the better one.
 		t.Worker, t.StartedAt = worker, latest(earliest(t.StartedAt, now.Add(-result.Took)), t.QueuedAt)
 		if result.Outcome == record.OutcomeNotYet && t.node.definition.Polling != nil {

@@ -45,6 +45,9 @@ type Engine struct {
 	unsettled  []*node
 	unadmitted []*line
 
+	// workingOn is the run that the input has last come to. It is nil between inputs.
+	workingOn *run
+
 	pending pending
 }
 
@@ -133,6 +136,7 @@ func (e *Engine) apply(now time.Time, input func()) {
 			e.admit(l)
 		}
 	}
+	e.workingOn = nil
 }
 
 // find returns the task or item, if it has not ended.

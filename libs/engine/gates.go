@@ -15,7 +15,10 @@ import (
 func (e *Engine) proceed(t *task) {
 	n, definition := t.node, t.node.definition
 	whole := t.Item == record.Whole
+	e.workingOn = n.run
 	switch {
+	case !whole && n.fan.lost != "":
+		e.unsettled = append(e.unsettled, n)
 	case n.run.State != record.Running || e.isPaused(n.run.line) || !whole && n.fan.list == nil || n.run.isStopping(definition.Name):
 		e.free(t, "")
 		if t.enlist(&n.run.parked); e.isPaused(n.run.line) {

@@ -29,6 +29,7 @@ func (n *node) decide() record.State {
 
 // settle moves a node on, if it can be.
 func (e *Engine) settle(n *node) {
+	e.workingOn = n.run
 	switch {
 	case n.State.Ended():
 	case n.fan != nil:

@@ -17,7 +17,9 @@ type fan struct {
 	unconfirmed string
 
 	// list is nil between a Restore and the answer to its Reload.
-	list   *record.List
+	list *record.List
+	// lost is the task's error if that answer was that the list is gone.
+	lost   string
 	stored []StoredValue
 	// released marks the items that have been let in, and next is the first that may not have.
 	released []bool
@@ -71,6 +73,10 @@ func (e *Engine) release(n *node) {
 			f.ended.cancelled += n.ItemCount - f.ended.total()
 			e.endFan(n)
 		}
+		return
+	}
+	if f.lost != "" {
+		e.endWithoutList(n)
 		return
 	}
 	if n.job != nil {

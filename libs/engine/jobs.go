@@ -40,10 +40,14 @@ type Job struct {
 	Common []record.Value
 
 	task *task
+	// pause is the latest wait for an outage to pass.
+	pause time.Duration
 }
 
 // An Answer is what came of a Job.
 type Answer struct {
+	// Outage, which is no fault of the task's, has the job done again later.
+	Outage error
 	// Err fails the task or, from Perform, its attempt.
 	Err   error
 	Holds bool
@@ -88,7 +92,16 @@ func (e *Engine) Answer(now time.Time, job *Job, answer Answer) {
 		return
 	}
 	e.apply(now, func() {
-		switch t.job = nil; {
+		e.workingOn = t.node.run
+		if answer.Outage != nil {
+			e.postpone(job, answer.Outage)
+			return
+		}
+		t.job = nil
+		e.clearObstacle(t)
+		switch {
+		case job.Kind == Reload && answer.Err != nil:
+			e.loseList(t.node, answer.Err)
 		case job.Kind == Perform:
 			e.answerPerform(t, answer)
 		case answer.Err != nil:

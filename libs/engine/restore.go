@@ -32,6 +32,7 @@ func (e *Engine) Restore(now time.Time, runs []Stored) {
 // restoreTasks also stores the rows that changed lists. It passes over those of tasks that
 // an earlier definition had.
 func (e *Engine) restoreTasks(r *run, rows []record.Task, changed map[record.TaskID]bool) {
+	e.workingOn = r
 	r.build()
 	e.awaitStops(r)
 	for _, row := range rows {

@@ -32,16 +32,6 @@ func lateAt(row *record.Run, w *workflow.Workflow, from time.Time) time.Time {
 	return from.Add(time.Duration(w.LateAfter))
 }
 
-// Refuse fails a run that cannot be started or restored, for that cause.
-func (e *Engine) Refuse(now time.Time, row record.Run, cause error) {
-	e.apply(now, func() {
-		r := &run{Run: row, workflow: &workflow.Workflow{}}
-		r.Error, r.Stopping = cause.Error(), nil
-		e.takeOffShelf(r)
-		e.close(r, record.Failed)
-	})
-}
-
 func (e *Engine) add(row record.Run, w *workflow.Workflow) *run {
 	r := &run{Run: row, workflow: w.Of(&row)}
 	e.takeOffShelf(r)
@@ -56,6 +46,7 @@ func (e *Engine) keep(r *run) {
 }
 
 func (e *Engine) begin(r *run) {
+	e.workingOn = r
 	r.State = record.Running
 	if r.StartedAt.IsZero() {
 		r.StartedAt = e.now

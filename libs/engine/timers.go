@@ -8,12 +8,13 @@ import (
 	"github.com/sluice-workflows/sluice/libs/tasks"
 )
 
-// A timer is the next thing that the clock does to a task, or else to a run.
+// A timer is the next thing that the clock does to one of a task, a run and a job.
 type timer struct {
 	due   time.Time
 	place int
 	task  *task
 	run   *run
+	job   *Job
 }
 
 type timers = heap[*timer]
@@ -44,9 +45,14 @@ func (e *Engine) Tick(now time.Time) {
 		t := e.timers[0]
 		e.timers.remove(t)
 		e.apply(now, func() {
-			if t.run != nil {
+			switch {
+			case t.job != nil:
+				e.askAgain(t.job)
+			case t.run != nil:
+				e.workingOn = t.run
 				e.ringRun(t.run)
-			} else {
+			default:
+				e.workingOn = t.task.node.run
 				e.ring(t.task)
 			}
 		})

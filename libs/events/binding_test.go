@@ -17,12 +17,12 @@ func FuzzValuesArriveAsWritten(f *testing.F) {
 		if !json.Valid([]byte(value)) || strings.TrimSpace(value) != value || strings.ContainsAny(value, "\t\r\n") || strings.Contains(value, " ") && value[0] != '"' {
 			return // spacing is not kept
 		}
-		document, _, err := bus.Structured(Event{Type: TypeCommand, Data: &Command{Fields: json.RawMessage(value), Timeout: time.Second}})
+		document, _, err := bus.Structured(Event{Type: CommandType(1), Data: &Command{Fields: json.RawMessage(value), Timeout: time.Second}})
 		if err != nil {
 			t.Fatal(err)
 		}
 		var got Command
-		if _, err := Decode(document, TypeCommand, &got); err != nil || string(got.Fields) != value || got.Timeout != time.Second {
+		if _, err := Decode(document, CommandType(1), &got); err != nil || string(got.Fields) != value || got.Timeout != time.Second {
 			t.Errorf("arrived as %s, %v", got.Fields, err)
 		}
 		if _, err := Decode(document, TypeReport, new(Report)); err == nil {

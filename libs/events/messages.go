@@ -13,9 +13,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/secret"
 )
 
-// The CloudEvent types that pass between services. Readers ignore unknown fields.
+// The CloudEvent types that pass between services, besides [CommandType]. Readers ignore unknown fields.
 const (
-	TypeCommand  = "sluice.task.command.v1"
 	TypeReport   = "sluice.worker.report.v1"
 	TypeVerdict  = "sluice.worker.verdict.v1"
 	TypeWake     = "sluice.inbox.filled.v1"
@@ -39,6 +38,8 @@ type RunRequest struct {
 
 // A Command asks a worker for one attempt. It is complete, since workers have no database.
 type Command struct {
+	// Format is the oldest that an executor must know to carry it out. It travels in the event's type.
+	Format int `json:"-"`
 	record.AttemptID
 	Shard     int32           `json:"shard" doc:"Where reports about the attempt go."`
 	Type      string          `json:"type"`
@@ -80,7 +81,8 @@ type Report struct {
 // A Verdict confirms a whole Report, and so grants every claim that it does not
 // list. The scheduler also sends one unasked, to cancel without delay.
 type Verdict struct {
-	Stop []record.AttemptID `json:"stop,omitempty"`
+	Stop    []record.AttemptID `json:"stop,omitempty"`
+	Unheard []record.AttemptID `json:"unheard,omitempty" doc:"Attempts of runs that are left for a newer scheduler. The worker keeps them, and reports them again."`
 }
 
 // A Wake tells a shard's owner that its inbox table has new rows.
@@ -125,6 +127,7 @@ type Presence struct {
 	Service string    `json:"service"`
 	Worker  string    `json:"worker" doc:"The instance."`
 	Version string    `json:"version"`
+	Format  int       `json:"format,omitempty" doc:"The newest format that it knows. Release 0.1.0 leaves it out."`
 	Since   time.Time `json:"since"`
 	Queues  []string  `json:"queues,omitempty"`
 	Slots   int       `json:"slots"`

@@ -59,7 +59,7 @@ func TestEachUserIsKeptToItsOwnSubjects(t *testing.T) {
 	scheduler, runner := signIn("scheduler"), signIn("script-runner")
 	need(0, scheduler.DeclareTasks(ctx, []string{"script-runner", "script-runner.gpu", "sql-executor"}))
 	for _, queue := range []string{"script-runner", "script-runner.gpu"} {
-		need(0, scheduler.Publish(scheduler.Tasks(queue), events.TypeCommand, struct{}{}))
+		need(0, scheduler.Publish(scheduler.Tasks(queue), events.CommandType(1), struct{}{}))
 		pulled := 0
 		need(0, runner.Pull(ctx, need(runner.TaskConsumer(ctx, queue)), 1, func(m jetstream.Msg) { pulled++; need(0, m.DoubleAck(ctx)) }))
 		if pulled != 1 {

@@ -36,7 +36,7 @@ func TestTheOldestCommandIsTheFirstThatIsNotAcknowledged(t *testing.T) {
 	}
 	start := time.Date(2030, 1, 1, 0, 0, 0, 1000, time.UTC)
 	for i, queue := range []string{"b", "a", "a"} {
-		if err := bus.Send(bus.Tasks(queue), Event{Type: TypeCommand, Time: start.Add(time.Duration(i)), Data: struct{}{}}); err != nil {
+		if err := bus.Send(bus.Tasks(queue), Event{Type: CommandType(1), Time: start.Add(time.Duration(i)), Data: struct{}{}}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 func (d *Doer) keepIdentities(ctx context.Context, former *record.FormerList, list *record.List) error {
 	old, err := d.readList(ctx, former.List)
 	if err != nil {
-		return fmt.Errorf("the list from before the clear tells which items have written: %w", err)
+		return fmt.Errorf("only the list from before the clear tells which items have written, so mark the task or start a new run: %w", err)
 	}
 	known := make([]record.KnownItem, len(old.Items))
 	for position, item := range old.Items {

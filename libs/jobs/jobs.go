@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"time"
 
 	"github.com/google/uuid"
@@ -21,7 +22,6 @@ import (
 	"github.com/sluice-workflows/sluice/libs/schedule"
 	"github.com/sluice-workflows/sluice/libs/scope"
 	"github.com/sluice-workflows/sluice/libs/secret"
-	"github.com/sluice-workflows/sluice/libs/service"
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/workflow"
@@ -60,25 +60,25 @@ type outage struct{ error }
 func (o outage) Unwrap() error { return o.error }
 
 func away(err error) error {
-	if err == nil || errors.As(err, new(launch.RefusedError)) {
+	if err == nil || errors.As(err, new(launch.RefusedError)) || errors.Is(err, artifact.ErrMissing) {
 		return err
 	}
 	return outage{err}
 }
 
-// Do outlasts any outage, so it answers with an error of ctx's only once that has ended.
+// Do tries a job once. A panic is the task's error.
 func (d *Doer) Do(ctx context.Context, job *engine.Job, now time.Time) (answer engine.Answer) {
-	err := service.Retry(ctx, d.Log, "evaluate task "+job.Row.Label()+" of "+job.Run.Workflow, func() error {
-		var err error
-		if answer, err = d.try(ctx, job, now); errors.As(err, new(outage)) {
-			return err
+	defer func() {
+		if fault := recover(); fault != nil {
+			d.Log.Error("failing a task that caused a panic", "run", job.Run.ID, "task", job.Row.Label(), "panic", fault, "stack", string(debug.Stack()))
+			answer = engine.Answer{Err: fmt.Errorf("a fault in the scheduler: %v", fault)}
 		}
-		answer.Err = err
-		return nil
-	})
-	if err != nil {
-		answer = engine.Answer{Err: err}
+	}()
+	answer, err := d.try(ctx, job, now)
+	if errors.As(err, new(outage)) || errors.Is(err, artifact.ErrUnavailable) {
+		return engine.Answer{Outage: err}
 	}
+	answer.Err = err
 	return answer
 }
 

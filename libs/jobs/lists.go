@@ -25,6 +25,9 @@ func (d *Doer) expand(ctx context.Context, job *engine.Job, c *template.Context,
 	}
 	if err == nil && job.Row.FormerList != nil {
 		err = d.keepIdentities(ctx, job.Row.FormerList, answer.List)
+		if job.Task.Temporary && errors.Is(err, artifact.ErrMissing) {
+			err = nil // its items only replace their own tables
+		}
 	}
 	if err != nil {
 		return answer, err

@@ -75,6 +75,12 @@ func (t Target) NewRun(ctx context.Context, artifacts *artifact.Store, o Order) 
 	if t.Timetable() != nil && !run.Kind.OnSchedule() {
 		run.Cause.Dates = datesOf(t.Timetable().Manual(run.LogicalDate))
 	}
+	if run.Kind == record.Scheduled {
+		// A scheduler's loop makes these, and must not depend on the artifact store. Their
+		// params are the definition's defaults, so the run's row has room for them.
+		run.Params.JSON, run.Given, err = t.resolveParams(o.Params)
+		return run, err
+	}
 	run.Params, run.Given, err = t.Params(ctx, artifacts, run.ID, o.Params)
 	return run, err
 }
@@ -96,23 +102,31 @@ func (t Target) LogicalDate(o Order) (time.Time, error) {
 
 // Params checks what a run is given, and adds the defaults.
 func (t Target) Params(ctx context.Context, artifacts *artifact.Store, run uuid.UUID, value template.Value) (all record.Value, names []string, err error) {
+	document, names, err := t.resolveParams(value)
+	if err != nil {
+		return all, nil, err
+	}
+	all, err = artifacts.Pack(ctx, run, document)
+	return all, names, err
+}
+
+func (t Target) resolveParams(value template.Value) (document []byte, names []string, err error) {
 	given, ok := value.(*template.Dict)
 	if !ok && value != nil {
-		return all, nil, Refuse("params must be an object, not %s", template.TypeName(value))
+		return nil, nil, Refuse("params must be an object, not %s", template.TypeName(value))
 	}
 	if given == nil {
 		given = template.NewDict()
 	}
 	resolved, err := t.ResolveParams(given)
 	if err != nil {
-		return all, nil, RefusedError{err}
+		return nil, nil, RefusedError{err}
 	}
-	document, err := template.ToJSON(resolved)
+	document, err = template.ToJSON(resolved)
 	if err != nil {
-		return all, nil, RefusedError{err}
+		return nil, nil, RefusedError{err}
 	}
-	all, err = artifacts.Pack(ctx, run, document)
-	return all, given.Keys(), err
+	return document, given.Keys(), nil
 }
 
 // ParseParams reads the JSON of an Order's Params, which may be empty.

@@ -5,6 +5,8 @@ import "time"
 // Standing is the part of a task's state that most tasks never have.
 type Standing struct {
 	Wait Wait `json:"wait,omitzero"`
+	// Obstacle is the outage that keeps the scheduler from taking the task's next step.
+	Obstacle string `json:"obstacle,omitempty"`
 	// Sensing tells that a sensor's attempt has made a check, and goes on.
 	Sensing bool `json:"sensing,omitempty"`
 	// Deadline is when a sensor, or a task that only waits, times out. Retries do not move a sensor's.
@@ -68,7 +70,7 @@ func ConnectionPool(connection string) string { return "connection:" + connectio
 
 // IsEmpty reports whether there is nothing to store.
 func (s *Standing) IsEmpty() bool {
-	waits := s.Wait.For != "" || s.Sensing || !s.Deadline.IsZero() || len(s.Pools) > 0 || s.Connection != "" || s.Resumed
+	waits := s.Wait.For != "" || s.Sensing || !s.Deadline.IsZero() || len(s.Pools) > 0 || s.Connection != "" || s.Resumed || s.Obstacle != ""
 	flagged := s.Alerted || s.Passed || s.LacksOutput || s.SkippedBy != ""
 	hasHistory := s.Child != nil || len(s.Earlier) > 0 || s.Rerun != Rerun{} || s.FormerList != nil
 	return !waits && !flagged && !hasHistory && len(s.Stages) == 0 && s.Caption == ""

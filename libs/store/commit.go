@@ -34,6 +34,8 @@ type Batch struct {
 	Fences []Fence
 	// Handled lists the inbox rows to delete.
 	Handled []uuid.UUID
+	// Left lists the inbox rows that are too new for the scheduler. Only a newer one reads them again.
+	Left []uuid.UUID
 	record.Writes
 	// Progress has, by workflow, how far its schedule has got.
 	Progress map[string]schedule.Progress
@@ -67,13 +69,16 @@ var (
 func (s *Store) Commit(ctx context.Context, b *Batch) (Wakes, error) {
 	ids := column(b.Fences, func(f *Fence) int32 { return f.Shard })
 	fences := column(b.Fences, func(f *Fence) int64 { return f.Number })
-	if len(b.Handled)+b.Rows()+len(b.Progress) == 0 {
+	if len(b.Handled)+len(b.Left)+b.Rows()+len(b.Progress) == 0 {
 		return nil, s.checkFences(ctx, ids, fences)
 	}
 	var batch pgx.Batch
 	batch.Queue(holdFences, ids, fences)
 	if len(b.Handled) > 0 {
 		batch.Queue("DELETE FROM sluice.inbox WHERE id = ANY ($1)", uuidValues(b.Handled))
+	}
+	if len(b.Left) > 0 {
+		batch.Queue("UPDATE sluice.inbox SET too_new_for = $2 WHERE id = ANY ($1)", uuidValues(b.Left), record.Format)
 	}
 	for _, id := range b.Dropped {
 		batch.Queue("DELETE FROM sluice.tasks WHERE run = $1 AND item >= 0 AND task = $2", uuidValue(id.Run), id.Task)

@@ -10,7 +10,10 @@ import (
 )
 
 // An UnreadableError is a stored definition that this program cannot run.
+// It wraps a [record.TooNewError] if a newer one can.
 type UnreadableError struct{ error }
+
+func (e UnreadableError) Unwrap() error { return e.error }
 
 // Definition returns a version, from memory if it was read lately.
 func (s *Store) Definition(ctx context.Context, version string) (*workflow.Workflow, error) {

@@ -160,12 +160,13 @@ const (
 	selectRequestsInTurn = `
 		SELECT id, payload FROM unnest($1::int[]) AS held (shard), LATERAL (
 			SELECT id, payload, row_number() OVER (ORDER BY seq) AS place
-			FROM sluice.inbox i WHERE i.shard = held.shard ORDER BY seq LIMIT $2
+			FROM sluice.inbox i WHERE i.shard = held.shard AND too_new_for < $3 ORDER BY seq LIMIT $2
 		) AS oldest ORDER BY place, shard LIMIT $2`
 )
 
 // News reads the rows with those ids that are still in the inbox or, given shards, up to
 // limit of all theirs. Each shard's come oldest first, and the shards take turns, so a burst on one holds up no other.
+// It passes over the rows that a scheduler has left as too new.
 func (s *Store) News(ctx context.Context, ids []uuid.UUID, shards []int32, limit int) (news News, err error) {
 	var batch pgx.Batch
 	read := func(rows pgx.Rows) (err error) {
@@ -173,7 +174,7 @@ func (s *Store) News(ctx context.Context, ids []uuid.UUID, shards []int32, limit
 		return err
 	}
 	if len(shards) > 0 {
-		batch.Queue(selectRequestsInTurn, shards, limit).Query(read)
+		batch.Queue(selectRequestsInTurn, shards, limit, record.Format).Query(read)
 	} else if len(ids) > 0 {
 		batch.Queue(selectRequests+"WHERE id = ANY ($1) ORDER BY seq", uuidValues(ids)).Query(read)
 	}

@@ -40,29 +40,33 @@ type Lease struct {
 	Term time.Duration
 	// Deaf tells that the owner cannot reach the broker. It then has no share while another can.
 	Deaf bool
+	// Format is the newest that the owner knows. It has no share while a scheduler with a newer one can take it.
+	Format int
 }
 
 // Renew extends the lease, and returns how many shards its owner should hold.
 func (s *Store) Renew(ctx context.Context, l Lease) (share int, err error) {
-	var before, others, hearing int
+	var before, peers, better int
 	err = s.pool.QueryRow(ctx, `
 		WITH renewed AS (
-			INSERT INTO sluice.schedulers (id, private, expires_at, deaf) VALUES ($1, $2, now() + $3, $4)
+			INSERT INTO sluice.schedulers (id, private, expires_at, deaf, format) VALUES ($1, $2, now() + $3, $4, $5)
 			ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, deaf = excluded.deaf
 		)
-		SELECT count(*) FILTER (WHERE deaf = $4 AND id < $1), count(*) FILTER (WHERE deaf = $4), count(*) FILTER (WHERE NOT deaf)
+		SELECT count(*) FILTER (WHERE deaf = $4 AND format = $5 AND id < $1), count(*) FILTER (WHERE deaf = $4 AND format = $5),
+			count(*) FILTER (WHERE (NOT deaf, format) > (NOT $4, $5))
 		FROM sluice.schedulers WHERE id <> $1 AND NOT private AND expires_at > now()`,
-		l.Owner, l.Private != 0, l.Term, l.Deaf).Scan(&before, &others, &hearing)
-	return l.Share(before, others, hearing), err
+		l.Owner, l.Private != 0, l.Term, l.Deaf, l.Format).Scan(&before, &peers, &better)
+	return l.Share(before, peers, better), err
 }
 
-// Share is how many shards the owner should hold. Of the other live schedulers, hearing are not
-// deaf, others are as deaf as the owner, and before of these have a lower id.
-func (l Lease) Share(before, others, hearing int) int {
+// Share is how many shards the owner should hold. The other live schedulers are ranked, first by
+// whether they reach the broker and then by format: better of them rank above the owner, and
+// others with it. Of those others, before have a lower id.
+func (l Lease) Share(before, others, better int) int {
 	switch {
 	case l.Private != 0:
 		return 1
-	case l.Deaf && hearing > 0:
+	case better > 0:
 		return 0
 	case before < SharedShards%(others+1):
 		return SharedShards/(others+1) + 1
@@ -89,7 +93,7 @@ func (s *Store) EndStalled(ctx context.Context, patience time.Duration) (ended i
 }
 
 // Acquire takes up to n shards besides those held: ones whose owner has let go or let its
-// lease lapse, and the caller's own that it has had to forget. It waits for no former owner.
+// lease lapse, or is of an older format, and the caller's own that it has had to forget. It waits for no former owner.
 func (s *Store) Acquire(ctx context.Context, l Lease, held []int32, n int) ([]Fence, error) {
 	if l.Private != 0 {
 		return collect(ctx, s, pgx.RowToStructByPos[Fence], `
@@ -101,12 +105,12 @@ func (s *Store) Acquire(ctx context.Context, l Lease, held []int32, n int) ([]Fe
 		WITH free AS (
 			SELECT id FROM sluice.shards
 			WHERE id < $2 AND id <> ALL (coalesce($3::int[], '{}'))
-				AND (owner = $1 OR NOT EXISTS (SELECT FROM sluice.schedulers o WHERE o.id = owner AND o.expires_at > now()))
+				AND (owner = $1 OR NOT EXISTS (SELECT FROM sluice.schedulers o WHERE o.id = owner AND o.expires_at > now() AND o.format >= $5))
 			ORDER BY owner IS DISTINCT FROM $1, id LIMIT $4
 			FOR UPDATE SKIP LOCKED
 		)
 		UPDATE sluice.shards s SET owner = $1, fence = fence + 1 FROM free WHERE s.id = free.id
-		RETURNING s.id, s.fence`, l.Owner, SharedShards, held, n)
+		RETURNING s.id, s.fence`, l.Owner, SharedShards, held, n, l.Format)
 }
 
 // Release lets others take the owner's shared shards, but for those that it keeps.
@@ -154,4 +158,10 @@ func (s *Store) HasOwner(ctx context.Context, shard int32) (owned bool, err erro
 		SELECT EXISTS (SELECT FROM sluice.shards s JOIN sluice.schedulers o ON o.id = s.owner WHERE s.id = $1 AND o.expires_at > now())`,
 		shard).Scan(&owned)
 	return owned, err
+}
+
+// NewestScheduler returns the newest format that a live scheduler of the shared shards knows, or 0 if there is none.
+func (s *Store) NewestScheduler(ctx context.Context) (format int, err error) {
+	err = s.pool.QueryRow(ctx, "SELECT coalesce(max(format), 0) FROM sluice.schedulers WHERE NOT private AND expires_at > now()").Scan(&format)
+	return format, err
 }

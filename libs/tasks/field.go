@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"reflect"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -29,6 +30,7 @@ type Inputs map[string]Dataset
 //	sees      a name that only this field's template has
 //	constant  "true" if it cannot be a template, because the scheduler reads it
 //	derived   "true" if the loader works it out, and no author can write it
+//	since     the format that added it, if that is not the first
 type Field struct {
 	Name     string
 	Doc      string
@@ -39,6 +41,7 @@ type Field struct {
 	Sees     string
 	Constant bool
 	Derived  bool
+	Since    int
 	Type     reflect.Type
 
 	index []int
@@ -62,6 +65,7 @@ func FieldsOf(spec reflect.Type) []Field {
 			Default: f.Tag.Get("default"), FileKey: f.Tag.Get("file"), Sees: f.Tag.Get("sees"),
 			Constant: f.Tag.Get("constant") == "true", Derived: f.Tag.Get("derived") == "true", Type: f.Type, index: f.Index,
 		}
+		field.Since, _ = strconv.Atoi(f.Tag.Get("since")) // 0 without the tag
 		if enum := f.Tag.Get("enum"); enum != "" {
 			field.Enum = strings.Split(enum, ",")
 		}

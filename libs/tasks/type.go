@@ -66,6 +66,8 @@ type Type struct {
 	OutputDoc string
 	// Internal types are added to workflows by Sluice, and cannot be written in one.
 	Internal bool
+	// Since is the format that added the type, if that is not the first.
+	Since int
 	// Spec is the struct that a task's own fields are rendered into.
 	Spec reflect.Type
 	// ActsAs is the spec of another type, if the engine is to treat this one as that.

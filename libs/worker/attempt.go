@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -53,13 +51,18 @@ func (w *worker) take(accepting, working context.Context, message jetstream.Msg)
 		_ = message.Nak()
 		return
 	}
-	command, err := w.decode(working, message.Data())
+	job, err := w.decode(working, message.Data())
 	if err != nil {
-		// If the scheduler really sent it, it is still owed, and will come again.
-		w.log.Error("dropped a command", "error", err)
+		// If the scheduler really sent it, it is still owed, and will come again: perhaps to another executor.
+		if errors.As(err, new(record.TooNewError)) {
+			w.log.Warn("left a command for a newer executor", "error", err)
+		} else {
+			w.log.Error("dropped a command", "error", err)
+		}
 		_ = message.Term()
 		return
 	}
+	command := job.Command
 	if grant := command.Scope.Grant; grant != nil && time.Until(time.Unix(grant.Expires, 0)) < grantMargin {
 		_ = message.Term() // it comes again, with a new grant
 		return
@@ -74,25 +77,12 @@ func (w *worker) take(accepting, working context.Context, message jetstream.Msg)
 	if custody.NeedsClaim(command) {
 		w.reporter.claim(ctx, held)
 	}
-	w.reporter.finish(held, w.attempt(ctx, command, lookup))
-}
-
-func (w *worker) decode(ctx context.Context, payload []byte) (*events.Command, error) {
-	var command events.Command
-	event, err := events.Decode(payload, events.TypeCommand, &command)
-	if err == nil && event.DataRef != "" {
-		if payload, err = w.artifacts.Get(ctx, event.DataRef); err == nil {
-			err = record.Unmarshal(payload, &command)
-		}
-	}
-	if err == nil && command.Run == uuid.Nil {
-		err = errors.New("it names no run") // its claim would take a slot for ever
-	}
-	return &command, err
+	w.reporter.finish(held, w.attempt(ctx, job, lookup))
 }
 
 // attempt runs the command, unless ctx has already ended, and says how that went.
-func (w *worker) attempt(ctx context.Context, command *events.Command, lookup Lookup) record.Result {
+func (w *worker) attempt(ctx context.Context, job *job, lookup Lookup) record.Result {
+	command := job.Command
 	result := record.Result{AttemptID: command.AttemptID}
 	if ctx.Err() != nil {
 		result.Outcome, result.Error = judge(ctx, ctx.Err())
@@ -122,7 +112,7 @@ func (w *worker) attempt(ctx context.Context, command *events.Command, lookup Lo
 		defer cancel()
 	}
 
-	output, err := w.execute(ctx, command, log, lookup)
+	output, err := w.execute(ctx, job, log, lookup)
 	if err == nil {
 		// The work is done, so its output is kept even if the attempt is stopped now.
 		// A retry would repeat the work, which is not what would have failed.
@@ -153,17 +143,14 @@ func (w *worker) attempt(ctx context.Context, command *events.Command, lookup Lo
 	return result
 }
 
-func (w *worker) execute(ctx context.Context, command *events.Command, log *Log, lookup Lookup) (_ template.Value, err error) {
+func (w *worker) execute(ctx context.Context, job *job, log *Log, lookup Lookup) (_ template.Value, err error) {
+	command := job.Command
 	defer func() {
 		if cause := recover(); cause != nil {
 			log.Printf("%s", debug.Stack())
 			err = fmt.Errorf("the %s handler crashed: %v", command.Type, cause)
 		}
 	}()
-	i := slices.IndexFunc(w.Handlers, func(h Handler) bool { return h.Type.Name == command.Type })
-	if i < 0 {
-		return nil, fmt.Errorf("this %s does not know the type %q; upgrade it", w.Queue, command.Type)
-	}
 	attempt := &Attempt{
 		AttemptID: command.AttemptID, Workflow: command.Scope.Workflow, Log: log, Artifacts: w.artifacts, Memo: command.Memo,
 		Reapplied: command.Reapplied, Rerun: command.Rerun, Number: command.Number,
@@ -173,11 +160,11 @@ func (w *worker) execute(ctx context.Context, command *events.Command, log *Log,
 			return w.resolver.Background(ctx, command.Scope.Grant, alert)
 		},
 	}
-	if w.Handlers[i].Type.Staged {
+	if job.handler.Type.Staged {
 		attempt.Step = command.Scope.Item
 	}
 	var leave func() error
-	if attempt.Dir, leave, err = w.openFolder(ctx, command, w.Handlers[i].Type); err != nil {
+	if attempt.Dir, leave, err = w.openFolder(ctx, command, job.handler.Type); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -185,15 +172,11 @@ func (w *worker) execute(ctx context.Context, command *events.Command, log *Log,
 			err = Permanent(lost) // a retry would repeat the work, which is not what failed
 		}
 	}()
-	if attempt.Template, err = w.resolverFor(w.Handlers[i].Type).Context(ctx, command.AttemptID, &command.Scope); err != nil {
+	if attempt.Template, err = w.resolverFor(job.handler.Type).Context(ctx, command.AttemptID, &command.Scope); err != nil {
 		return nil, err
 	}
 	scope.GuardVariables(attempt.Template, log)
-	written, err := template.FromJSON(command.Fields)
-	if err != nil {
-		return nil, err
-	}
-	return w.Handlers[i].Run(telemetry.WithRedaction(ctx, log.Redact), attempt, written.(*template.Dict))
+	return job.handler.Run(telemetry.WithRedaction(ctx, log.Redact), attempt, job.fields)
 }
 
 // pack puts into the result what a handler returned.

@@ -78,6 +78,7 @@ func compile(file File, root *node) (*Workflow, error) {
 	if len(l.problems) > 0 {
 		return nil, l.problems.Sorted()
 	}
+	l.workflow.setFormats()
 	return l.workflow, nil
 }
 

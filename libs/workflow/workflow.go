@@ -37,6 +37,8 @@ type (
 // A Workflow is a checked definition. Its JSON is a stored format: runs keep theirs
 // across upgrades. It is never changed once it is loaded, so it may be shared.
 type Workflow struct {
+	// Format is the oldest [record.Format] that a process must know to run it. Release 0.1.0 left it out.
+	Format int `json:"format,omitempty"`
 	Settings
 	Params []Param `json:"params,omitempty"`
 	// Macros holds bodies by signature.
@@ -61,6 +63,8 @@ type Workflow struct {
 type Task struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
+	// Format is the oldest that an executor must know to run it.
+	Format int `json:"format,omitempty"`
 	Options
 	// Needs lists the tasks it waits for, those that its templates refer to included.
 	Needs []string `json:"needs,omitempty"`
@@ -150,15 +154,6 @@ type Uses struct {
 	Connections []string `json:"connections,omitempty"`
 }
 
-// Decode reads the JSON of a stored workflow.
-func Decode(stored []byte) (*Workflow, error) {
-	var w Workflow
-	if err := json.Unmarshal(stored, &w); err != nil {
-		return nil, fmt.Errorf("decode a stored workflow: %w", err)
-	}
-	return &w, w.link()
-}
-
 // Task returns the task of that name, or nil.
 func (w *Workflow) Task(name string) *Task { return w.byName[name] }
 
@@ -168,7 +163,7 @@ func (w *Workflow) link() (err error) {
 	for i, task := range w.Tasks {
 		task.Index, w.byName[task.Name] = i, task
 		if task.Kind = tasks.Named(task.Type); task.Kind == nil {
-			return fmt.Errorf("workflow %s has a task of type %q, which this version of Sluice does not know", w.ID, task.Type)
+			return record.TooNewError{What: fmt.Sprintf("a task of type %q", task.Type)}
 		}
 	}
 	for _, task := range w.Tasks {

@@ -234,7 +234,7 @@ func (s *storm) poison(ctx context.Context, _ int) error {
 	}
 	var subjects events.Subjects
 	for subject, eventType := range map[string]string{
-		subjects.Tasks("sql-executor"): events.TypeCommand, subjects.Logs(): events.TypeLog, subjects.Reports(0): events.TypeReport,
+		subjects.Tasks("sql-executor"): events.CommandType(1), subjects.Logs(): events.TypeLog, subjects.Reports(0): events.TypeReport,
 		subjects.Inbox(1): events.TypeWake, subjects.Lookups(): events.TypeLookup, events.News: events.TypeNews,
 	} {
 		for _, text := range []string{

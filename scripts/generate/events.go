@@ -41,7 +41,7 @@ func channels() []channel {
 		{"news", events.News, "The deployed workflows have changed, or events have been stored.", nothing{}, []string{events.TypeNews}},
 		{"rollCalls", "sluice.present.{queue}", "Asks a queue's executors, or with everyone all services, whether they are there.", nothing{}, []string{events.TypeRollCall}},
 		{"presences", "_SLUICE.gateway.{reply}", "The replies to a roll call.", events.Presence{}, []string{events.TypePresence}},
-		{"commands", "sluice.task.{queue}", "The scheduler asks a queue's executors for one attempt.", events.Command{}, []string{events.TypeCommand}},
+		{"commands", "sluice.task.{queue}", "The scheduler asks a queue's executors for one attempt.", events.Command{}, events.CommandTypes()},
 		{"reports", "sluice.result.{shard}", "An executor's claims, heartbeats and results. A request.", events.Report{}, []string{events.TypeReport}},
 		{"verdicts", "sluice.worker.{worker}", "The reply to a report, which is also sent unasked to cancel.", events.Verdict{}, []string{events.TypeVerdict}},
 		{"wakes", "sluice.inbox.{shard}", "A gateway has added to a shard's inbox table.", events.Wake{}, []string{events.TypeWake}},

@@ -60,10 +60,16 @@ func (s *scheduler) readNews(ctx context.Context, t *turn) error {
 			putOff[run] = true
 			continue
 		}
-		if err := s.obeyOrDrop(ctx, t, sh, letter); err != nil {
+		sh.touched = true
+		switch err := s.obeyOrDrop(ctx, t, sh, letter); {
+		case isTooNew(err):
+			s.log.Warn("left a request for a newer scheduler", "request", letter.Verb, "run", run, "error", err)
+			t.batch.Left = append(t.batch.Left, letter.ID)
+		case err != nil:
 			return err
+		default:
+			t.batch.Handled = append(t.batch.Handled, letter.ID)
 		}
-		sh.touched, t.batch.Handled = true, append(t.batch.Handled, letter.ID)
 	}
 	return nil
 }
@@ -87,7 +93,7 @@ func backfillsAmong(letters []store.Letter) (ticks []store.Tick) {
 func (s *scheduler) obeyOrDrop(ctx context.Context, t *turn, sh *shard, letter store.Letter) (err error) {
 	if cause := s.panicked[letter.ID]; cause != nil {
 		if letter.Verb == record.Start {
-			sh.engine.Refuse(t.now, *letter.Run, cause)
+			sh.engine.Refuse(t.now, engine.Stored{Run: *letter.Run}, cause)
 		}
 		return nil
 	}
@@ -101,14 +107,18 @@ func (s *scheduler) obeyOrDrop(ctx context.Context, t *turn, sh *shard, letter s
 	return s.obey(ctx, t, sh, letter.Request)
 }
 
+// obey gives a [record.TooNewError] for a request that has to stay in the inbox.
 func (s *scheduler) obey(ctx context.Context, t *turn, sh *shard, request record.Request) error {
+	if cause := sh.left[request.To.ID]; cause != nil {
+		return cause
+	}
 	switch request.Verb {
 	case record.Start:
-		w, err := s.definition(ctx, t, *request.Run)
+		w, err := s.definition(ctx, t, store.Snapshot{Run: *request.Run})
 		if w != nil && t.claimTick(request.Run) {
 			sh.engine.Start(t.now, *request.Run, w)
 		}
-		return err
+		return cmp.Or(err, sh.left[request.To.ID])
 	case record.Cancel:
 		return s.cancel(ctx, t, sh, request.To.ID)
 	case record.Grant:
@@ -118,7 +128,7 @@ func (s *scheduler) obey(ctx context.Context, t *turn, sh *shard, request record
 	case record.Revise:
 		return s.revise(ctx, t, sh, request)
 	default:
-		s.log.Error("dropped a request that this version does not know", "request", request.Verb, "run", request.To.ID)
+		return record.TooNewError{What: fmt.Sprintf("the verb %q", request.Verb)}
 	}
 	return nil
 }
@@ -132,13 +142,14 @@ func (s *scheduler) revise(ctx context.Context, t *turn, sh *shard, request reco
 		return err
 	}
 	w, err := s.store.Definition(ctx, cmp.Or(request.Revision.Version, run.Version))
-	if errors.As(err, new(store.UnreadableError)) {
+	if errors.As(err, new(store.UnreadableError)) && !isTooNew(err) {
 		s.log.Error("cannot clear or mark a run", "run", run.ID, "error", err)
 		return nil
 	}
 	if err != nil {
 		return err
 	}
+	delete(s.brokenRuns, keyOf(&run.Run))
 	former, err := s.store.DefinitionIfReadable(ctx, run.Version)
 	if err == nil {
 		sh.engine.Revise(t.now, engine.Stored{Run: run.Run, Tasks: run.Tasks, Workflow: w, Former: former}, *request.Revision)

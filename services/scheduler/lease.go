@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/service"
 	"github.com/sluice-workflows/sluice/libs/store"
 )
@@ -24,7 +25,7 @@ const (
 )
 
 func newLease(private int32) store.Lease {
-	return store.Lease{Owner: service.NewInstanceID(), Private: private, Term: leaseTerm}
+	return store.Lease{Owner: service.NewInstanceID(), Private: private, Term: leaseTerm, Format: record.Format}
 }
 
 func (s *scheduler) renew(ctx context.Context) error {

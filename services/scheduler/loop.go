@@ -125,7 +125,7 @@ func (s *scheduler) step(ctx context.Context, inputs []input, doChores bool) (mo
 	defer cancel()
 	t := &turn{now: s.now().Truncate(time.Microsecond), wholeInbox: doChores}
 	s.forgiveIfDeaf(t.now)
-	err := s.decideAndCommit(work, t, inputs, doChores)
+	err := s.decideSafely(work, t, inputs, doChores)
 	var failure error
 	if err != nil {
 		if len(s.shards) > 0 {

@@ -79,7 +79,7 @@ type natsBroker struct {
 }
 
 func (b *natsBroker) command(ctx context.Context, queue string, command *events.Command, now time.Time) {
-	event := events.Event{Type: events.TypeCommand, Time: now, Traceparent: command.Span, Data: command}
+	event := events.Event{Type: events.CommandType(command.Format), Time: now, Traceparent: command.Span, Data: command}
 	document, _, err := b.Structured(event)
 	if err != nil {
 		b.log.Error("cannot send a command", "run", command.Run, "task", command.Label(), "error", err)

@@ -44,7 +44,7 @@ func (s *scheduler) publish(t *turn, effects []decision, wakes store.Wakes) {
 
 func (s *scheduler) sendCommand(sh *shard, d *engine.Dispatch, now time.Time) {
 	command := events.Command{
-		AttemptID: d.ID, Shard: sh.Shard, Type: d.Task.Type, Fields: d.Task.Fields, Timeout: d.Timeout,
+		Format: d.Task.FormatOfAttempt(d.Rerun), AttemptID: d.ID, Shard: sh.Shard, Type: d.Task.Type, Fields: d.Task.Fields, Timeout: d.Timeout,
 		Folder: d.Workflow.Folder, Scope: s.doer.Scope(&d.View, now), Memo: d.Memo, Span: d.Run.Trace.Span,
 		Reapplied: d.Identity.Reapplied, Rerun: d.Rerun,
 	}

@@ -76,12 +76,15 @@ type scheduler struct {
 	heard                heard
 	// panicked has, by inbox row, why a request is dropped.
 	panicked map[uuid.UUID]error
+	// brokenRuns has, by run, why it is to fail when it is next started or restored.
+	brokenRuns map[runKey]error
 }
 
 func newScheduler(config Config, log *slog.Logger, lease store.Lease, o outside) *scheduler {
 	s := &scheduler{
 		Config: config, outside: o, log: log, lease: lease, queuedInMemory: queuedInMemory,
-		inputs: make(chan input, maxInputs), sweeps: make(chan sweep, 1), desks: map[string]*desk{}, panicked: map[uuid.UUID]error{},
+		inputs: make(chan input, maxInputs), sweeps: make(chan sweep, 1), desks: map[string]*desk{},
+		panicked: map[uuid.UUID]error{}, brokenRuns: map[runKey]error{},
 	}
 	s.catalog = s.newCatalog()
 	s.lastEcho.Store(new(o.now()))

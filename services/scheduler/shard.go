@@ -5,9 +5,10 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"github.com/sluice-workflows/sluice/libs/engine"
 	"github.com/sluice-workflows/sluice/libs/events"
-	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/workflow"
 )
@@ -22,6 +23,8 @@ type shard struct {
 	stopListening func()
 	// touched tells that the engine has had input in this turn.
 	touched bool
+	// left has, with the cause, the runs that only a newer scheduler may change.
+	left map[uuid.UUID]error
 }
 
 func (s *scheduler) held() []int32 {
@@ -55,7 +58,7 @@ func (s *scheduler) acquire(ctx context.Context, t *turn) error {
 	}
 	ids := make([]int32, len(fences))
 	for i, fence := range fences {
-		sh := &shard{Fence: fence, engine: engine.New(s.WorkerTimeout)}
+		sh := &shard{Fence: fence, engine: engine.New(s.WorkerTimeout), left: map[uuid.UUID]error{}}
 		sh.ctx, sh.cancel = context.WithCancel(context.Background())
 		sh.engine.KeepQueued(s.queuedInMemory)
 		// What arrives waits for the loop, which is here until the shard is restored.
@@ -93,7 +96,7 @@ func (s *scheduler) restore(ctx context.Context, t *turn, ids []int32) error {
 	}
 	stored := map[int32][]engine.Stored{}
 	for _, run := range runs {
-		w, err := s.definition(ctx, t, run.Run)
+		w, err := s.definition(ctx, t, run)
 		if err != nil {
 			return err
 		}
@@ -109,15 +112,24 @@ func (s *scheduler) restore(ctx context.Context, t *turn, ids []int32) error {
 	return nil
 }
 
-// definition returns a run's workflow. If this version of Sluice cannot run that, it fails
-// the run and returns nil, so that one run never holds up its shard.
-func (s *scheduler) definition(ctx context.Context, t *turn, run record.Run) (*workflow.Workflow, error) {
+// definition returns the workflow of a run that is to enter the engine. It returns nil for a run
+// that it has failed, or left for a newer scheduler, so that one run never holds up its shard.
+func (s *scheduler) definition(ctx context.Context, t *turn, run store.Snapshot) (*workflow.Workflow, error) {
+	sh := s.shard(run.Shard)
 	w, err := s.store.Definition(ctx, run.Version)
-	if errors.As(err, new(store.UnreadableError)) {
-		s.shard(run.Shard).engine.Refuse(t.now, run, err)
-		return nil, nil
+	stored := engine.Stored{Run: run.Run, Tasks: run.Tasks, Workflow: w}
+	switch {
+	case isTooNew(err):
+		s.leave(sh, run.ID, err)
+		sh.engine.Leave(run.Run)
+	case errors.As(err, new(store.UnreadableError)):
+		sh.engine.Refuse(t.now, stored, err)
+	case err == nil && s.brokenRuns[keyOf(&run.Run)] != nil:
+		sh.engine.Refuse(t.now, stored, s.brokenRuns[keyOf(&run.Run)])
+	default:
+		return w, err
 	}
-	return w, err
+	return nil, nil
 }
 
 func (s *scheduler) listen(sh *shard) (err error) {
@@ -133,10 +145,16 @@ func (s *scheduler) listen(sh *shard) (err error) {
 
 func (sh *shard) judge(t *turn, report *events.Report) (verdict events.Verdict) {
 	for _, result := range report.Results {
-		sh.engine.Finish(t.now, report.Worker, result)
+		if sh.left[result.Run] != nil {
+			verdict.Unheard = append(verdict.Unheard, result.AttemptID)
+		} else {
+			sh.engine.Finish(t.now, report.Worker, result)
+		}
 	}
 	for _, id := range report.Holding {
-		if !sh.engine.Hold(t.now, report.Worker, id) {
+		if sh.left[id.Run] != nil {
+			verdict.Unheard = append(verdict.Unheard, id)
+		} else if !sh.engine.Hold(t.now, report.Worker, id) {
 			verdict.Stop = append(verdict.Stop, id)
 		}
 	}

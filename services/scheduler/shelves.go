@@ -55,7 +55,7 @@ func (s *scheduler) unshelve(ctx context.Context, t *turn, runs ...record.Run) e
 
 func (s *scheduler) withDefinitions(ctx context.Context, t *turn, runs []record.Run, do func(*engine.Engine, record.Run, *workflow.Workflow)) error {
 	for _, run := range runs {
-		w, err := s.definition(ctx, t, run)
+		w, err := s.definition(ctx, t, store.Snapshot{Run: run})
 		if err != nil {
 			return err
 		}
@@ -77,6 +77,9 @@ func (s *scheduler) cancel(ctx context.Context, t *turn, sh *shard, id uuid.UUID
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
+	}
+	if !sh.engine.Has(id) {
+		return s.checkLeft(ctx, id)
 	}
 	sh.engine.Cancel(t.now, id)
 	return nil

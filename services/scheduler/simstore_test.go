@@ -39,6 +39,7 @@ type simStore struct {
 type simLease struct {
 	expires time.Duration
 	deaf    bool
+	format  int
 }
 
 type simFlow struct {
@@ -86,23 +87,31 @@ func (d *simStore) definition(run *record.Run) *workflow.Workflow {
 	return d.flow(run.Version).Definition.Of(run)
 }
 
+// rank orders the schedulers by their claim to shards.
+func (l simLease) rank() int {
+	if l.deaf {
+		return l.format
+	}
+	return l.format + 1000
+}
+
 func (d *simStore) renew(l store.Lease) int {
-	d.leases[l.Owner] = simLease{d.elapsed + l.Term, l.Deaf}
-	var before, others, hearing int
+	own := simLease{d.elapsed + l.Term, l.Deaf, l.Format}
+	d.leases[l.Owner] = own
+	var before, peers, better int
 	for id, other := range d.leases {
-		if id == l.Owner || other.expires <= d.elapsed {
-			continue
-		}
-		if !other.deaf {
-			hearing++
-		}
-		if other.deaf == l.Deaf {
-			if others++; id < l.Owner {
+		switch {
+		case id == l.Owner || other.expires <= d.elapsed:
+		case other.rank() > own.rank():
+			better++
+		case other.rank() == own.rank():
+			peers++
+			if id < l.Owner {
 				before++
 			}
 		}
 	}
-	return l.Share(before, others, hearing)
+	return l.Share(before, peers, better)
 }
 
 func (d *simStore) acquire(l store.Lease, held []int32, n int) (fences []store.Fence) {
@@ -111,7 +120,7 @@ func (d *simStore) acquire(l store.Lease, held []int32, n int) (fences []store.F
 			sh := &d.shards[id]
 			free := sh.owner == l.Owner
 			if !own {
-				free = !free && d.leases[sh.owner].expires <= d.elapsed
+				free = !free && (d.leases[sh.owner].expires <= d.elapsed || d.leases[sh.owner].format < l.Format)
 			}
 			if free && len(fences) < n && !slices.Contains(held, id) {
 				sh.owner, sh.fence = l.Owner, sh.fence+1

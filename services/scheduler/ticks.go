@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/sluice-workflows/sluice/libs/engine"
 	"github.com/sluice-workflows/sluice/libs/launch"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/schedule"
@@ -28,7 +29,7 @@ func (s *scheduler) fireTicks(ctx context.Context, t *turn) error {
 			for _, tick := range p.takeDue(t) {
 				run, err := p.newRun(ctx, s, tick, t.now)
 				if err != nil {
-					return err
+					s.brokenRuns[keyOf(&run)] = err
 				}
 				runs, ticks = append(runs, run), append(ticks, store.TickOf(&run))
 			}
@@ -41,9 +42,14 @@ func (s *scheduler) fireTicks(ctx context.Context, t *turn) error {
 		return err
 	}
 	for _, run := range runs {
-		if p := c.plans[run.Workflow]; !t.claimTick(&run) {
+		p := c.plans[run.Workflow]
+		isFree := t.claimTick(&run)
+		switch {
+		case !isFree:
 			p.due, c.nextTick = t.now, t.now // a backfill has it, so its room is free for the next
-		} else {
+		case s.brokenRuns[keyOf(&run)] != nil:
+			p.shard.engine.Refuse(t.now, engine.Stored{Run: run, Workflow: p.Definition}, s.brokenRuns[keyOf(&run)])
+		default:
 			p.shard.engine.Start(t.now, run, p.Definition)
 		}
 	}

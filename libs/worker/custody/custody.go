@@ -39,6 +39,8 @@ type Held struct {
 	arrival       int
 	result        *record.Result
 	listed, heard bool
+	// unheard tells that its last report was left for a newer scheduler.
+	unheard bool
 }
 
 // A Book lists what a worker holds. One report is under way for each shard, so an idle worker
@@ -78,11 +80,11 @@ func (b *Book) Finish(h *Held, result record.Result) {
 	b.list(h)
 }
 
-// Beat reports all that is still under way.
+// Beat reports all that is still under way, and the results that a scheduler has left unheard.
 func (b *Book) Beat() {
 	var running []*Held
 	for _, h := range b.held {
-		if h.result == nil {
+		if h.result == nil || h.unheard {
 			running = append(running, h)
 		}
 	}
@@ -145,10 +147,17 @@ func (b *Book) Unanswered(p *Parcel) {
 func (b *Book) Confirm(p *Parcel, verdict *events.Verdict) {
 	b.Obey(verdict)
 	for _, h := range p.claims {
-		h.hear()
+		if !slices.Contains(verdict.Unheard, h.id) {
+			h.hear()
+		}
 	}
 	for _, h := range p.results {
-		if h.hear(); b.held[h.id] == h {
+		h.unheard = slices.Contains(verdict.Unheard, h.id)
+		if h.unheard {
+			continue
+		}
+		h.hear()
+		if b.held[h.id] == h {
 			delete(b.held, h.id)
 			h.attempt.Released()
 		}
