@@ -7,11 +7,12 @@ doc: |
 schedule: "@daily"
 
 params:
-  server: {type: string, default: ""}
+  server: {type: string, default: "", pattern: "^(https?://.+)?$"}
   to: {type: string, default: ""}
 
 macros:
-  feed(name): "{% if params.server %}{{ params.server }}{% else %}./samples{% endif %}/{{ name }}"
+  # `| raw` lets whoever starts a run choose the server.
+  feed(name): "{% if params.server %}{{ params.server | raw }}{% else %}./samples{% endif %}/{{ name }}"
 
 tasks:
   fetch:

@@ -31,7 +31,7 @@ func (e *Engine) alert(r *run, occasion record.Occasion, faults func() []record.
 		e.enqueue(record.Run{
 			ID: id, Workflow: r.Workflow, Version: r.Version, Shard: r.Shard, State: record.Queued, Kind: record.Alerting,
 			Params: r.Params, Given: r.Given, Trace: r.Trace.Beneath([8]byte(id[8:])), LogicalDate: r.LogicalDate, CreatedAt: e.now,
-			Cause: record.Cause{Dates: r.Cause.Dates, Event: record.Value{JSON: document}, Parent: new(r.Ref()), Target: i},
+			Cause: record.Cause{Dates: r.Cause.Dates, Event: record.Value{JSON: document}, Parent: new(r.Ref()), Target: i, TrustedParams: r.Cause.TrustedParams},
 		}, r.workflow)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/secret"
+	"github.com/sluice-workflows/sluice/libs/template"
 )
 
 // The CloudEvent types that pass between services, besides [CommandType]. Readers ignore unknown fields.
@@ -67,6 +68,7 @@ type Scope struct {
 	Tasks       map[string]record.Upstream `json:"tasks,omitempty"`
 	Item        json.RawMessage            `json:"item,omitempty"`
 	ItemIsTable bool                       `json:"item_is_table,omitempty" doc:"Whether the item is a table that a task made."`
+	Origins     map[string]template.Origin `json:"origins,omitempty" doc:"Who can have chosen each value, by its path: 0 the author, 1 a task's code, 2 a trigger or an event."`
 	Grant       *secret.Grant              `json:"grant,omitempty"`
 }
 

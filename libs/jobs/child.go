@@ -37,7 +37,7 @@ type childTask struct {
 
 // callChild starts the task's child or, if an earlier attempt has, runs that one again. A second
 // run would not know what the first has written.
-func (d *Doer) callChild(ctx context.Context, job *engine.Job, spec *tasks.Child, now time.Time) (answer engine.Answer, err error) {
+func (d *Doer) callChild(ctx context.Context, job *engine.Job, spec *tasks.Child, trusted []string, now time.Time) (answer engine.Answer, err error) {
 	target, err := d.Find(ctx, spec.Workflow)
 	if errors.Is(err, store.ErrNotFound) {
 		return answer, fmt.Errorf("there is no workflow %q", spec.Workflow)
@@ -47,6 +47,7 @@ func (d *Doer) callChild(ctx context.Context, job *engine.Job, spec *tasks.Child
 	}
 	ctx = telemetry.WithParent(ctx, job.Run.Trace.Span)
 	order := childOrder(job, spec, now)
+	order.Cause.TrustedParams = trusted
 	former, err := d.formerChild(ctx, job, target, order)
 	if err != nil {
 		return answer, away(err)
@@ -114,7 +115,7 @@ func resumption(job *engine.Job, former, wanted *record.Run) *record.Revision {
 	last, call := former.Cause.Call, wanted.Cause.Call
 	revision := &record.Revision{
 		Version: wanted.Version, Params: wanted.Params, Given: wanted.Given, Reapply: call.Reapplied > last.Reapplied,
-		Resume: &record.Resumption{Call: call, ParentTask: wanted.Cause.ParentTask},
+		Resume: &record.Resumption{Call: call, ParentTask: wanted.Cause.ParentTask, TrustedParams: wanted.Cause.TrustedParams},
 	}
 	upstreamRanAgain := call.UpstreamWrites > last.UpstreamWrites
 	if upstreamRanAgain {

@@ -141,6 +141,13 @@ func (d *Doer) Scope(v *engine.View, now time.Time) events.Scope {
 	if v.Uses.Macros {
 		s.Macros = v.Workflow.Macros
 	}
+	if v.Task == nil || v.Task.Kind.TakesLocations() {
+		s.Origins = originsOf(v)
+		if s.Origins["tasks"] != template.Trusted || s.Origins["item"] != template.Trusted {
+			// A task may have passed one of these on.
+			s.Params, s.Given, s.Event = v.Run.Params, v.Run.Given, v.Run.Cause.Event
+		}
+	}
 	grant := secret.Grant{Connections: v.Uses.Connections, Variables: v.Uses.Variables}
 	if v.Run.Kind == record.Alerting {
 		grant.Run = v.Run.Cause.Parent.ID.String()
@@ -157,7 +164,7 @@ func (d *Doer) Scope(v *engine.View, now time.Time) events.Scope {
 // past lets a task go on if the run before never had it.
 func (d *Doer) past(ctx context.Context, job *engine.Job) (engine.Answer, error) {
 	run := &job.Run
-	onSchedule := run.Kind.OnSchedule() && (run.Kind == record.Backfill || schedule.Catchup(job.Workflow.Catchup) == schedule.All)
+	onSchedule := run.Kind.OnSchedule() && (run.Kind == record.Backfill || schedule.Catchup(job.Workflow.Catchup).SkipsNothing())
 	id, version, state, err := d.Records.Previous(ctx, run, job.Row.Task, onSchedule)
 	if run.Cause.First || errors.Is(err, store.ErrNotFound) || state == record.Success || state == record.Skipped {
 		return engine.Answer{Holds: true}, nil

@@ -39,7 +39,7 @@ func (d *Doer) perform(ctx context.Context, job *engine.Job, c *template.Context
 		if err := checkParams(spec.Params, mask); err != nil {
 			return engine.Answer{}, err
 		}
-		return d.callChild(ctx, job, spec, now)
+		return d.callChild(ctx, job, spec, trustedParams(written, spec.Params, c), now)
 	case *tasks.Wait:
 		if spec.Event != "" {
 			return d.awaitEvent(ctx, job, spec, c)

@@ -43,6 +43,8 @@ type Cause struct {
 	Depth int `json:"depth,omitempty"`
 	// Lineage names the workflows of those runs, each once.
 	Lineage []string `json:"lineage,omitempty"`
+	// TrustedParams names those of the given params that an author wrote, or a task found.
+	TrustedParams []string `json:"trusted_params,omitempty"`
 	// First marks the first run of a backfill, which does not depend on the past.
 	First bool `json:"first,omitempty"`
 	// Target is the index, among its workflow's, of the alert that the run sends.

@@ -76,4 +76,6 @@ type Resumption struct {
 	ParentTask *TaskID `json:"parent_task,omitempty"`
 	// UpstreamWriter names a write of the parent's that has been cleared since the last call.
 	UpstreamWriter string `json:"upstream_writer,omitempty"`
+	// TrustedParams replaces that of the child's Cause.
+	TrustedParams []string `json:"trusted_params,omitempty"`
 }

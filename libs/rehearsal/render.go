@@ -92,6 +92,9 @@ func (r *rendering) showCode(field tasks.Field, code tasks.Code) (string, error)
 		return parsed.HTML(r.context)
 	case "path":
 		return parsed.Path(r.context)
+	case "url", "urls":
+		segments, _ := parsed.URLSegments(r.context) // rendering it as text reports the error
+		err = template.CheckHost(segments)
 	}
 	if err != nil {
 		return "", err

@@ -79,9 +79,10 @@ func (r *Resolver) Context(ctx context.Context, id record.AttemptID, s *events.S
 	if c.Params, c.Conf, err = r.params(ctx, s); err != nil {
 		return nil, err
 	}
-	if c.Macros, err = parseMacros(s.Macros); err != nil {
+	if c.Macros, err = ParseMacros(s.Macros); err != nil {
 		return nil, err
 	}
+	c.Provenance = provenance(s, c)
 	if id.Item != record.Whole {
 		document, err := r.withFiles(ctx, s.Item)
 		if err != nil {
@@ -213,7 +214,8 @@ func decodeItem(document []byte, isTable bool) (template.Value, error) {
 	return item, err
 }
 
-func parseMacros(bodies map[string]string) (map[string]*template.Macro, error) {
+// ParseMacros reads a workflow's macros, whose bodies it has by signature.
+func ParseMacros(bodies map[string]string) (map[string]*template.Macro, error) {
 	if len(bodies) == 0 {
 		return nil, nil
 	}

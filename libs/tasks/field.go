@@ -15,6 +15,9 @@ type Code string
 // workflow's folder if it was relative.
 type Path string
 
+// A Program is the name of a command, or its path.
+type Program string
+
 // Inputs names the datasets that a task reads. Its other fields see each as a table,
 // `inputs.<name>` or `<name>`. For rows or a frame, that has the input's name and no connection.
 type Inputs map[string]Dataset

@@ -73,13 +73,14 @@ func renderEntry(source template.Value, c *template.Context, dir string, locate 
 		}
 		return []template.Value{text}, err
 	}
+	provenance := c.Derived(source)
 	for _, item := range items {
 		if file, ok := item.(*template.Dict); ok {
 			if item, ok = file.Get("uri"); !ok {
 				return nil, errors.New(`expected a path or a file, such as "{{ tasks.fetch.output.ok }}", not a mapping without a uri`)
 			}
 		}
-		path, err := locate("{{ path }}", &template.Context{Names: map[string]template.Value{"path": item}}, dir)
+		path, err := locate("{{ path }}", provenance.Holding("path", item), dir)
 		if err != nil {
 			return nil, err
 		}
@@ -102,6 +103,19 @@ func RenderPath(source string, c *template.Context, dir string) (string, error) 
 		return path, err
 	}
 	return filepath.Join(dir, path), nil
+}
+
+func renderProgram(source template.Value, c *template.Context) (template.Value, error) {
+	rendered, err := template.RenderTree(source, c)
+	text, isText := source.(string)
+	if err != nil || rendered == nil || !isText {
+		return rendered, err
+	}
+	parsed, err := template.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return rendered, parsed.CheckProgram(c)
 }
 
 func localPath(uri string) (string, error) {

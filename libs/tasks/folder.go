@@ -12,3 +12,14 @@ func (t *Type) UsesFolder() bool {
 		return f.Type == reflect.TypeFor[Path]() || f.Type == reflect.TypeFor[Nested]() || f.Type == reflect.TypeFor[[]Path]() || f.Type == reflect.TypeFor[[]Pattern]()
 	})
 }
+
+// TakesLocations reports whether tasks of the type have a field that is a path or an address,
+// or pass params on to a run that may.
+func (t *Type) TakesLocations() bool {
+	return t != shellType && t.UsesFolder() || t == httpType || t == httpSensorType || t == webhookAlertType || t == childType
+}
+
+// FindsFiles reports whether the type's output names files that the task found or wrote itself.
+func (t *Type) FindsFiles() bool {
+	return t == fileSensorType || t == csvFetchType || t == csvExportType
+}

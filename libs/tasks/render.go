@@ -63,6 +63,8 @@ func (f Field) renderValue(value template.Value, c *template.Context, dir string
 			return nil, err
 		}
 		return RenderPath(source, c, dir)
+	case reflect.TypeFor[Program]():
+		return renderProgram(value, c)
 	case reflect.TypeFor[[]Path]():
 		return renderPaths(value, c, dir, RenderPath)
 	case reflect.TypeFor[[]Pattern]():

@@ -27,6 +27,8 @@ type Context struct {
 	// Templates see a connection with conn_id added, and extra, the JSON of extra_dejson.
 	Variable   func(name string) (value string, found bool, err error)
 	Connection func(id string) (*Dict, error)
+	// Provenance keeps what a trigger gave from choosing a path's root or an address's host.
+	Provenance Provenance
 }
 
 // A builtin makes its value when a template reads it. It reports false if the Context has none.

@@ -21,9 +21,13 @@ const (
 	Undefined
 	// Runtime is everything else: a wrong type, a failed look-up, a limit.
 	Runtime
+	// Refused is a value from outside, in a place that only the author may fill.
+	Refused
 )
 
-func (k ErrorKind) String() string { return [...]string{"syntax", "undefined", "runtime"}[k] }
+func (k ErrorKind) String() string {
+	return [...]string{"syntax", "undefined", "runtime", "refused"}[k]
+}
 
 // An Error is a fault at a place in a template.
 type Error struct {

@@ -60,5 +60,5 @@ func (r *renderer) markEncoded(encoded Value) Value {
 	if !r.forHTML && !r.forURL || text == "" {
 		return encoded
 	}
-	return r.finish(output{[]byte(text), []piece{{Data, len(text), r.offset(r.at), percentEncoded{}}}})
+	return r.finish(output{[]byte(text), []piece{{kind: Data, end: len(text), at: r.offset(r.at), value: percentEncoded{}}}})
 }

@@ -14,10 +14,13 @@ var (
 
 // Path renders a file's path or URL, which values cannot lead out of the folder that
 // the author wrote before them. Where the author wrote nothing before it, the first value
-// may name the root: an absolute path or a URL. Other values in a URL are percent-encoded.
+// may name the root, an absolute path or a URL, unless it is from outside. Other values in a URL are percent-encoded.
 func (t *Template) Path(c *Context) (string, error) {
 	segments, err := t.URLSegments(c)
 	if err != nil {
+		return "", err
+	}
+	if err := CheckRoot(segments); err != nil {
 		return "", err
 	}
 	path := joinSegments(segments)
@@ -69,4 +72,64 @@ func joinURL(segments []Segment) (string, error) {
 		address.WriteString(text)
 	}
 	return address.String(), nil
+}
+
+// CheckProgram refuses the name or the path of a program, unless what is from outside in it stays below a folder.
+func (t *Template) CheckProgram(c *Context) error {
+	segments, err := t.URLSegments(c)
+	i := slices.IndexFunc(segments, func(s Segment) bool { return s.Outside && s.Text != "" })
+	if i < 0 {
+		return err
+	}
+	if !strings.Contains(joinSegments(segments), "/") {
+		return segments[i].refuseOutside("cannot choose any program of the executor; write a folder before it")
+	}
+	_, err = t.Path(c)
+	return err
+}
+
+var (
+	// throughHost matches a URL as far as the first character after its host.
+	throughHost = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://[^/?#]*.?`)
+	// throughTopFolder matches an absolute path, or a file's URL, as far as the end of its first folder.
+	throughTopFolder = regexp.MustCompile(`^(file://[^/]*)?/(\.?/)*[^/]*/?`)
+	webScheme        = regexp.MustCompile(`^(?i)https?://`)
+)
+
+// CheckRoot refuses a path or an address in which a value from outside has a say in the host,
+// the bucket or the top folder. The segments are from URLSegments.
+func CheckRoot(segments []Segment) error {
+	whole := joinSegments(segments)
+	hostEnd := len(throughHost.FindString(whole))
+	folderEnd := len(throughTopFolder.FindString(whole))
+	// The query of a blob URL has the store's endpoint.
+	settingsStart := strings.IndexByte(whole, '?')
+	hasSettings := hostEnd > 0 && settingsStart >= 0 && !webScheme.MatchString(whole)
+	start := 0
+	for _, s := range segments {
+		switch {
+		case !s.Outside || s.Text == "":
+		case start < folderEnd:
+			return s.refuseOutside("must stay below the workflow's folder; give a relative path, or write a folder before it")
+		case start < hostEnd, hasSettings && start > settingsStart:
+			return s.refuseOutside("cannot name a host; write the host and a / before it")
+		}
+		start += len(s.Text)
+	}
+	return nil
+}
+
+// CheckHost is CheckRoot for a web address, which may be a path on a connection's server.
+func CheckHost(segments []Segment) error {
+	if !urlScheme.MatchString(joinSegments(segments)) {
+		return nil
+	}
+	return CheckRoot(segments)
+}
+
+func (s Segment) refuseOutside(reason string) *Error {
+	fault := s.refuse("this value comes from a param or an event, and so " + reason +
+		". If whoever can start a run may choose freely, add | raw")
+	fault.Kind = Refused
+	return fault
 }

@@ -44,6 +44,8 @@ type renderer struct {
 	forHTML bool
 	// forURL is set when the output may be an address, in which nothing is percent-encoded twice.
 	forURL bool
+	// origins has, for a path or an address, the origin of what each statement prints.
+	origins map[statement]Origin
 
 	// copies maps each *List or *Dict that the template has changed to the private
 	// copy that took the change, so that the Context's values are never written to.

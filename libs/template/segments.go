@@ -28,6 +28,8 @@ type Segment struct {
 	Value Value
 	// Line and Column are where the text or the tag stands in the template.
 	Line, Column int
+	// Outside marks a value that a trigger or an event may have given. Only URLSegments sets it.
+	Outside bool
 }
 
 // An output gathers a rendering. Its pieces are only kept when it is structured.
@@ -41,6 +43,7 @@ type piece struct {
 	kind    SegmentKind
 	end, at int
 	value   Value
+	origin  Origin
 }
 
 // A fragment is rendered text that remembers its pieces: the result of a macro or a
@@ -56,7 +59,7 @@ func (o *output) mark(kind SegmentKind, at int, value Value) {
 		o.pieces[last].end = len(o.text)
 		return
 	}
-	o.pieces = append(o.pieces, piece{kind, len(o.text), at, value})
+	o.pieces = append(o.pieces, piece{kind: kind, end: len(o.text), at: at, value: value})
 	checkSize(len(o.pieces) * pieceSize)
 }
 
@@ -75,6 +78,15 @@ func (r *renderer) writeLiteral(o *output, text string, at int) {
 	r.tick(1 + len(text)/bytesPerStep)
 	if r.structured && text != "" {
 		o.mark(Literal, r.offset(at), nil)
+	}
+}
+
+// print writes what a statement gave.
+func (r *renderer) print(s statement, v Value, at int) {
+	first := len(r.out.pieces)
+	r.write(&r.out, v, at)
+	for i := first; i < len(r.out.pieces); i++ {
+		r.out.pieces[i].origin = r.origins[s]
 	}
 }
 
@@ -124,9 +136,16 @@ func (r *renderer) finish(o output) Value {
 // Segments renders the template in pieces. Neighbouring Literal pieces are joined.
 func (t *Template) Segments(c *Context) ([]Segment, error) { return t.segments(c, func(*renderer) {}) }
 
-// URLSegments is Segments for an address. It marks the values that are PercentEncoded.
+// URLSegments is Segments for an address. It marks the values that are PercentEncoded, or Outside.
 func (t *Template) URLSegments(c *Context) ([]Segment, error) {
-	return t.segments(c, func(r *renderer) { r.forURL = true })
+	return t.segments(c, func(r *renderer) {
+		r.forURL = true
+		if r.context.Provenance.Of != nil {
+			f := newFlow(r.context)
+			f.solve(t.body)
+			r.origins = f.printed
+		}
+	})
 }
 
 // PercentEncoded reports whether `| urlencode` made the piece, so that it needs no more encoding.
@@ -153,7 +172,9 @@ func (t *Template) segments(c *Context, configure func(*renderer)) (segments []S
 	segments = make([]Segment, 0, len(places))
 	(*fragment)(&r.out).each(func(p piece, start int) {
 		at := places[len(segments)]
-		segments = append(segments, Segment{p.kind, text[start:p.end], p.value, at.line, at.column})
+		segment := Segment{Kind: p.kind, Text: text[start:p.end], Value: p.value, Line: at.line, Column: at.column}
+		segment.Outside = p.kind != Literal && r.context.Provenance.isOutside(p.origin, segment.Text)
+		segments = append(segments, segment)
 	})
 	return segments, nil
 }

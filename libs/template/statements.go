@@ -24,7 +24,7 @@ func (s *textStatement) run(r *renderer) {
 func (s *printStatement) run(r *renderer) {
 	v := s.value.eval(r)
 	r.at = s.at
-	r.write(&r.out, v, s.at)
+	r.print(s, v, s.at)
 }
 
 func (s *doStatement) run(r *renderer) { r.value(s.value) }
@@ -175,7 +175,7 @@ func (d *macroDefinition) run(r *renderer) { r.scope.set(d.name, d.closure(r.sco
 
 func (s *callStatement) run(r *renderer) {
 	v := s.call.evalWith(r, s.caller.closure(r.scope))
-	r.write(&r.out, v, s.call.at)
+	r.print(s, v, s.call.at)
 }
 
 // closure makes the macro a value that sees the names of scope.

@@ -21,7 +21,7 @@ var (
 )
 
 // renderURL percent-encodes each value, so that it stays within its part of the path or query.
-// A value that starts the text is the address itself, and is taken as it is.
+// A value that starts the text is the address itself, and is taken as it is, unless it is from outside and names a host.
 func renderURL(source tasks.Code, c *template.Context) (string, error) {
 	parsed, err := template.Parse(strings.TrimSpace(string(source)))
 	if err != nil {
@@ -29,6 +29,9 @@ func renderURL(source tasks.Code, c *template.Context) (string, error) {
 	}
 	segments, err := parsed.URLSegments(c)
 	if err != nil {
+		return "", err
+	}
+	if err := template.CheckHost(segments); err != nil {
 		return "", err
 	}
 	var address strings.Builder

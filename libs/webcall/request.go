@@ -27,8 +27,10 @@ type Call struct {
 	// URL is the author's template. With Connection, it continues the connection's address.
 	URL tasks.Code
 	// Address is a value to take in place of URL. It is not rendered.
-	Address    string
-	Connection string
+	Address string
+	// AddressFrom is where Address comes from.
+	AddressFrom template.Provenance
+	Connection  string
 	// DefaultConnection may say that Connection only counts if it is of type http, and for this server.
 	tasks.DefaultConnection
 	// Method defaults to GET, or to POST with a body.
@@ -78,7 +80,7 @@ func Prepare(ctx context.Context, attempt *worker.Attempt, call Call) (*Request,
 	}
 	source, names := call.URL, attempt.Template
 	if call.Address != "" {
-		source, names = "{{ address }}", &template.Context{Names: map[string]template.Value{"address": call.Address}}
+		source, names = "{{ address }}", call.AddressFrom.Holding("address", call.Address)
 	}
 	reference, err := renderURL(source, names)
 	if err != nil {

@@ -25,6 +25,8 @@ type Task struct {
 	Dir string
 	// Params is a JSON object.
 	Params string
+	// Provenance says where the params come from. By default they are trusted.
+	Provenance template.Provenance
 	// Connections holds URIs by id.
 	Connections map[string]string
 	// Artifacts is for the handlers that use a store.
@@ -68,7 +70,7 @@ func (t *Task) Run(ctx context.Context, handler worker.Handler, fields string) (
 		AttemptID: id, Workflow: "test", Dir: t.Dir, Artifacts: t.Artifacts, Log: worker.NewLog(t.keep), Lookup: t.lookup, Memo: memo,
 		Background: func(context.Context, *record.Alert) (events.Background, error) { return t.Background, nil },
 		Template: &template.Context{
-			Workflow: "test", Task: id.Task, RunID: id.Run.String(), Attempt: id.Attempt, Params: params,
+			Workflow: "test", Task: id.Task, RunID: id.Run.String(), Attempt: id.Attempt, Params: params, Provenance: t.Provenance,
 			LogicalDate: time.Date(2026, time.January, 2, 0, 0, 0, 0, time.UTC),
 		},
 	}

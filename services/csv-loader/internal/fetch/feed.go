@@ -57,6 +57,7 @@ func expand(ctx context.Context, attempt *worker.Attempt, code tasks.Code, commo
 	common.URL = code
 	calls := []webcall.Call{common}
 	if list, ok := rendered.(*template.List); ok {
+		common.AddressFrom = attempt.Template.Derived(string(code))
 		if calls, err = callsOf(list, common); err != nil {
 			return nil, err
 		}

@@ -68,7 +68,7 @@ func (r *Runner) call(ctx context.Context, attempt *worker.Attempt, spec *tasks.
 		return nil, err
 	}
 	wanted := recipe{env: process.Environment(j.Env).Basic(startup...), packages: r.pool.packagesFor(source)}
-	if wanted.interpreter, err = library.FindInterpreter(spec.Python, attempt.Dir); err != nil {
+	if wanted.interpreter, err = library.FindInterpreter(string(spec.Python), attempt.Dir); err != nil {
 		return nil, worker.Permanent(err)
 	}
 	if wanted.library, err = r.install(ctx, attempt.Artifacts); err != nil {
