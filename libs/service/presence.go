@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/events"
+	"github.com/sluice-workflows/sluice/libs/record"
 )
 
 // version is set by the linker where a build has no Git repository to take it from.
@@ -26,7 +27,9 @@ func Version() string {
 // AnswerRoll has a service say that it is there, when everyone is called or one of its queues is.
 // An executor gives describe, which fills in how its slots are used.
 func AnswerRoll(bus *events.Bus, log *slog.Logger, own events.Presence, describe func(*events.Presence)) error {
-	own.Version, own.Since = Version(), time.Now()
+	own.Version = Version()
+	own.Format = record.Format
+	own.Since = time.Now()
 	for _, called := range append([]string{events.Everyone}, own.Queues...) {
 		_, err := events.Subscribe(bus, bus.RollCall(called), "", events.TypeRollCall, log, func(_ *struct{}, replyTo string) {
 			answer := own

@@ -37,7 +37,7 @@ func (g *gateway) deploy(ctx context.Context, in *struct {
 	if len(workflows)+len(contents.Operators) == 0 {
 		return nil, invalid(errors.New("the bundle has no workflow"))
 	}
-	if err := g.checkPools(ctx, workflows); err != nil {
+	if err := g.checkRunnable(ctx, workflows); err != nil {
 		return nil, err
 	}
 	if deedOf(ctx).settled = in.DryRun; in.DryRun {

@@ -55,7 +55,10 @@ func (g *gateway) parseDraft(ctx context.Context, draft api.Draft) (w *workflow.
 	if len(problems) > 0 {
 		return nil, problems
 	}
-	return w, err
+	if err != nil {
+		return nil, err
+	}
+	return w, g.checkSchedulers(ctx, []*workflow.Workflow{w})
 }
 
 func (g *gateway) parseIn(ctx context.Context, folder record.Folder, id string, text []byte) (*workflow.Workflow, error) {

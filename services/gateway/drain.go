@@ -24,7 +24,7 @@ func (g *gateway) drain(ctx context.Context, stream string, linger time.Duration
 			return
 		}
 		for _, message := range messages {
-			_ = message.Ack()
+			_ = message.Ack() // which does nothing to one that keep has put back
 		}
 	}
 }

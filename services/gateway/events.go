@@ -28,7 +28,8 @@ const (
 	maxBatchSize  = 16_000_000
 	publishEvents = "Publish events"
 	// brokerActor stands in the audit log for all who publish over NATS, which does not say who did.
-	brokerActor = "NATS"
+	brokerActor       = "NATS"
+	triggerRetryDelay = 2 * time.Second
 )
 
 type eventsInput struct {
@@ -83,8 +84,13 @@ func (g *gateway) storeTriggers(ctx context.Context, messages []jetstream.Msg) e
 		all, err := envelope.Open(message.Headers(), message.Data())
 		if err != nil {
 			intake.Dead = append(intake.Dead, store.DeadLetter{Reason: fmt.Sprintf("on %s: %v", message.Subject(), err), Message: whole(message)})
-		} else if err := intake.add(ctx, all); err != nil {
+		} else if err := intake.add(ctx, all); store.Unavailable(err) {
 			return err
+		} else if err != nil {
+			// It needs the artifact store or a newer gateway, and the others need not wait for that.
+			g.log.Warn("left a trigger in its stream for now", "subject", message.Subject(), "error", err)
+			_ = message.NakWithDelay(triggerRetryDelay)
+			continue
 		}
 		intake.note(store.Deed{Actor: brokerActor, Address: message.Subject(), Action: publishEvents}, all)
 	}
@@ -130,7 +136,9 @@ func (in *intake) add(ctx context.Context, all []store.Event) error {
 			continue
 		}
 		err := in.startRequested(ctx, event)
-		if errors.As(err, new(launch.RefusedError)) || errors.As(err, new(huma.StatusError)) || errors.As(err, new(store.UnreadableError)) {
+		refused := errors.As(err, new(launch.RefusedError)) || errors.As(err, new(huma.StatusError))
+		damaged := errors.As(err, new(store.UnreadableError)) && !isTooNew(err)
+		if refused || damaged {
 			in.Dead = append(in.Dead, store.DeadLetter{EventID: event.ID, EventType: event.Type, Reason: err.Error(), Message: event.Document})
 		} else if err != nil {
 			return err

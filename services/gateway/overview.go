@@ -93,11 +93,13 @@ func (g *gateway) getGrid(ctx context.Context, in *struct {
 	grid := api.Grid{RunList: list.Body, Rows: []api.GridRow{}}
 	versions := []*workflow.Workflow{target.Workflow}
 	for _, run := range grid.Runs {
-		w, err := g.store.Definition(ctx, run.Version)
+		w, err := g.store.DefinitionIfReadable(ctx, run.Version)
 		if err != nil {
 			return nil, err
 		}
-		versions = append(versions, w)
+		if w != nil {
+			versions = append(versions, w)
+		}
 	}
 	names := taskNames(slices.Compact(slices.Clone(versions)))
 	grid.Tasks, names = len(names), names[min(in.From, len(names)):]

@@ -42,9 +42,9 @@ func (p *presenter) run(ctx context.Context, s *store.Snapshot) (*api.Run, error
 		run.Parent = &s.Cause.Parent.ID
 	}
 	run.Params, _ = p.value(ctx, s.Params)
-	w, err := p.store.Definition(ctx, s.Version)
-	if err != nil {
-		return nil, err
+	w, err := p.store.DefinitionIfReadable(ctx, s.Version)
+	if w == nil {
+		return run, err // one such run must not break a list
 	}
 	if run.DS = w.Day(s.LogicalDate); p.detail == store.NoTasks {
 		return run, nil

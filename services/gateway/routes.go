@@ -149,6 +149,9 @@ func (g *gateway) failed(ctx context.Context, pattern string, err error) (status
 	if store.Unavailable(err) {
 		return http.StatusServiceUnavailable, "the gateway cannot reach its database; try again"
 	}
+	if isTooNew(err) {
+		return http.StatusServiceUnavailable, tooNewForGateway(err)
+	}
 	return http.StatusInternalServerError, "the request failed; the gateway's log has the cause"
 }
 

@@ -129,9 +129,12 @@ func (g *gateway) listRuns(ctx context.Context, in *listInput) (*reply[api.RunLi
 	}
 	limit := in.Limit
 	for i, tasks := 0, 0; i < min(len(runs), limit) && in.Detail != api.DetailRun; i++ {
-		w, err := g.store.Definition(ctx, runs[i].Version)
+		w, err := g.store.DefinitionIfReadable(ctx, runs[i].Version)
 		if err != nil {
 			return nil, err
+		}
+		if w == nil {
+			continue
 		}
 		if tasks += len(w.Tasks); tasks > pageTasks {
 			limit = i

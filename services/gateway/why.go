@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/google/uuid"
@@ -32,6 +33,10 @@ func (g *gateway) explain(ctx context.Context, id uuid.UUID, label string) (*api
 		return nil, orNoRun(id, err)
 	}
 	w, err := g.store.Definition(ctx, run.Version)
+	if isTooNew(err) && !run.State.Ended() {
+		sentence := fmt.Sprintf("The run is for a newer Sluice, and is left as it is until a newer scheduler starts: %v.", err)
+		return &api.Why{Reasons: []api.Reason{{Sentence: sentence}}}, nil
+	}
 	if err != nil {
 		return nil, err
 	}

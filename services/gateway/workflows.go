@@ -50,8 +50,8 @@ func (g *gateway) nextDue(ctx context.Context, d store.Deployed) (time.Time, err
 			return f.due, nil
 		}
 	}
-	w, err := g.store.Definition(ctx, d.Version)
-	if err != nil {
+	w, err := g.store.DefinitionIfReadable(ctx, d.Version)
+	if w == nil {
 		return time.Time{}, err
 	}
 	tick, coming := w.Timetable().Next(w.Timetable().Last(d.Progress), d.ActiveSince, time.Now())
@@ -127,7 +127,7 @@ func (g *gateway) putWorkflow(ctx context.Context, in *struct {
 	if w.ID != in.ID {
 		return nil, invalid(fmt.Errorf("the definition's id is %q, but the path names %q", w.ID, in.ID))
 	}
-	if err := g.checkPools(ctx, []*workflow.Workflow{w}); err != nil {
+	if err := g.checkRunnable(ctx, []*workflow.Workflow{w}); err != nil {
 		return nil, err
 	}
 	return g.deployAlone(ctx, w, store.FromAPI)
@@ -147,12 +147,15 @@ func (g *gateway) deleteWorkflow(ctx context.Context, in *WorkflowPath) (*struct
 	return nil, g.orNoWorkflow(ctx, in.ID, g.store.Remove(ctx, in.ID))
 }
 
-func (g *gateway) checkPools(ctx context.Context, all []*workflow.Workflow) error {
+func (g *gateway) checkRunnable(ctx context.Context, all []*workflow.Workflow) error {
 	_, problems, err := g.store.CheckNeeds(ctx, all)
 	if len(problems) > 0 {
 		return refuse(problems)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return g.checkSchedulers(ctx, all)
 }
 
 func refuse(problems workflow.Problems) error {

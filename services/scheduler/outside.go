@@ -53,7 +53,8 @@ type database interface {
 // A broker carries a scheduler's messages. Sending never waits, and anything sent may be lost.
 type broker interface {
 	// command sends one to a queue. OldestCommand gives back the time that it was sent at.
-	command(ctx context.Context, queue string, command *events.Command, now time.Time)
+	// If it cannot be sent for want of the artifact store, obstructed is called beside the loop.
+	command(ctx context.Context, queue string, command *events.Command, now time.Time, obstructed func(error))
 	verdict(subject string, verdict *events.Verdict)
 	announce(change *events.Change, span string, now time.Time)
 	// listen passes on what is sent to a shard, until stop is called.
@@ -78,7 +79,7 @@ type natsBroker struct {
 	spawn     func(func())
 }
 
-func (b *natsBroker) command(ctx context.Context, queue string, command *events.Command, now time.Time) {
+func (b *natsBroker) command(ctx context.Context, queue string, command *events.Command, now time.Time, obstructed func(error)) {
 	event := events.Event{Type: events.CommandType(command.Format), Time: now, Traceparent: command.Span, Data: command}
 	document, _, err := b.Structured(event)
 	if err != nil {
@@ -97,6 +98,7 @@ func (b *natsBroker) command(ctx context.Context, queue string, command *events.
 		}
 		if err != nil {
 			b.log.Error("cannot store a large command", "run", run, "error", err)
+			obstructed(err)
 			return
 		}
 		event.Data = nil

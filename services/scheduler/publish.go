@@ -52,7 +52,9 @@ func (s *scheduler) sendCommand(sh *shard, d *engine.Dispatch, now time.Time) {
 		command.Number = new(d.Identity.Number)
 	}
 	sentCommands.Inc()
-	s.broker.command(sh.ctx, s.route(d.Queue), &command, now)
+	s.broker.command(sh.ctx, s.route(d.Queue), &command, now, func(outage error) {
+		s.post(sh, func(t *turn) { sh.engine.Obstruct(t.now, command.AttemptID, outage) })
+	})
 }
 
 // route is the queue that a command really goes to. It notes one that has no consumer yet.

@@ -104,7 +104,7 @@ func (b *simBroker) postNews(from *process) {
 	}
 }
 
-func (n *node) command(_ context.Context, queue string, command *events.Command, now time.Time) {
+func (n *node) command(_ context.Context, queue string, command *events.Command, now time.Time, _ func(error)) {
 	n.net.carry(&n.process, nil, func() {
 		n.net.stream = append(n.net.stream, &message{queue: queue, command: command, sent: now})
 		n.net.deal()

@@ -124,6 +124,8 @@ func (e *Explainer) runItself() string {
 		return ""
 	case e.hasNoScheduler():
 		return "stands still, because no scheduler is running"
+	case e.needsNewerScheduler():
+		return fmt.Sprintf("stands still, because it needs format %d, which no scheduler knows; upgrade one", e.workflow.Format)
 	case run.Cancelling:
 		return "is being stopped"
 	case run.State == record.Queued:

@@ -20,6 +20,8 @@ func (e *Explainer) task(row *record.Task) string {
 	switch {
 	case row.State.Ended():
 		return e.ended(definition, row)
+	case row.Obstacle != "":
+		return "waits, and the scheduler keeps trying: " + row.Obstacle
 	case row.Wait.For != "":
 		return e.waiting(definition, row)
 	case row.ItemCount > 0:
@@ -167,7 +169,9 @@ func (e *Explainer) queued(definition *workflow.Task, row *record.Task) string {
 		e.err = err
 	}
 	executor := definition.Executor(row.Connection, iris)
-	if obstacle := e.executors(executor, definition); obstacle != "" {
+	obstacle := e.executors(executor, definition)
+	obstacle = cmp.Or(e.outdatedExecutors(executor, definition, row), obstacle)
+	if obstacle != "" {
 		return "is queued: " + obstacle
 	}
 	return "is queued, and a " + executor + " is free to take it"
