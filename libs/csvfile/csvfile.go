@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf8"
 )
 
 // Limits on one record. A file past either is refused at that record.
@@ -122,15 +121,6 @@ func (e *Error) Error() string {
 
 func faultf(line int, column, format string, args ...any) *Error {
 	return &Error{Line: line, Column: column, Cause: fmt.Sprintf(format, args...)}
-}
-
-// Excerpt quotes a value for a message, cut short if it is long.
-func Excerpt(value []byte) string {
-	const most = 60
-	if utf8.RuneCount(value) > most {
-		return fmt.Sprintf("%.*q…", most, value)
-	}
-	return fmt.Sprintf("%q", value)
 }
 
 // Opener gives the file's bytes from the start, each time it is called.

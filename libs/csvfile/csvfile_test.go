@@ -148,9 +148,9 @@ func TestTypesHoldForTheWholeColumn(t *testing.T) {
 
 func TestDatesThatStayTextNameTheValueAtFault(t *testing.T) {
 	for values, want := range map[string]string{
-		"13/01/2026|02/01/2026|01/13/2026": `"01/13/2026" on line 4`,
-		"2026-01-02|soon|2026-01-03":       `"soon" on line 3`,
-		"soon|2026-01-02":                  `"soon" on line 2`,
+		"13/01/2026|02/01/2026|01/13/2026": `«01/13/2026» on line 4`,
+		"2026-01-02|soon|2026-01-03":       `«soon» on line 3`,
+		"soon|2026-01-02":                  `«soon» on line 2`,
 		"2026-01-02|one|two":               "",
 	} {
 		err := Read(opener("k,v\n1,"+strings.ReplaceAll(values, "|", "\n1,")), Options{}, func(rows *Rows) error {

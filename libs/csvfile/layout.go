@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 )
 
 // headRecords is how many records the layout is worked out from.
@@ -146,7 +148,7 @@ func findHeader(sample []record) (int, error) {
 	if at <= 0 {
 		if first.looksLikeData(sample[1:]) {
 			return 0, faultf(first.line, "", "the first row (%s, …) looks like data, not column names; set `no_header: true`, or `header_line: %d` if it is the header",
-				Excerpt(first.fields[0].text), first.line)
+				rowdata.Excerpt(first.fields[0].text), first.line)
 		}
 		return 0, nil
 	}

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
+
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 )
 
 // records gives the data rows of a file as text, each as wide as the header.
@@ -177,7 +179,7 @@ func (r *records) ragged(row record) error {
 		advice += "; if the table was misread, set `delimiter`, `decimal` or `header_line`"
 	}
 	return faultf(row.line, "", "the row (%s, …) has %d fields, but line %d has %d; %s",
-		Excerpt(row.fields[0].text), len(row.fields), r.firstLine, r.width, advice)
+		rowdata.Excerpt(row.fields[0].text), len(row.fields), r.firstLine, r.width, advice)
 }
 
 func (r *records) scanFilled() (record, error) {
@@ -197,11 +199,11 @@ func (r *records) scanFilled() (record, error) {
 func (r *records) textFault(text []byte) string {
 	switch {
 	case !utf8.Valid(text):
-		return Excerpt(text) + " is not UTF-8; set `encoding` to the file's character set, such as windows-1252"
+		return rowdata.Excerpt(text) + " is not UTF-8; set `encoding` to the file's character set, such as windows-1252"
 	case bytes.IndexByte(text, 0) >= 0:
-		return Excerpt(text) + " holds a NUL byte; if the file is UTF-16 without a byte-order mark, set `encoding: utf-16le`"
+		return rowdata.Excerpt(text) + " holds a NUL byte; if the file is UTF-16 without a byte-order mark, set `encoding: utf-16le`"
 	case r.settings.charset != encoding.Nop && bytes.ContainsRune(text, utf8.RuneError):
-		return fmt.Sprintf("%s holds bytes that are not %s; check `encoding`", Excerpt(text), r.settings.Encoding)
+		return fmt.Sprintf("%s holds bytes that are not %s; check `encoding`", rowdata.Excerpt(text), r.settings.Encoding)
 	}
 	return ""
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"strconv"
+
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 )
 
 // Rows iterates over a file's data rows.
@@ -104,7 +106,7 @@ func (r *Rows) misfit(c *columnPlan, text []byte, complaint string) error {
 	if r.plan.guessed {
 		return errGuessBroken
 	}
-	fault := faultf(r.line, c.Name, "%s %s", Excerpt(text), complaint)
+	fault := faultf(r.line, c.Name, "%s %s", rowdata.Excerpt(text), complaint)
 	if c.origin == existing || c.origin == widening {
 		fault.Cause += "; the table's column has that type (see `columns`)"
 		fault.WrongKind = true

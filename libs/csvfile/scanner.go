@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 )
 
 // field is one value of a record, without its quotes.
@@ -206,7 +208,7 @@ func (s *scanner) unquote(data []byte, start int) (text []byte, end int, err err
 		}
 		if end = s.skipSpaces(data, quote+1); end < len(data) && !s.stops[data[end]] {
 			return nil, 0, faultf(s.line, "", `text follows the closing quote of field %d (%s); a quote is left open, or one inside the field is not doubled ("")`,
-				len(s.fields)+1, Excerpt(text))
+				len(s.fields)+1, rowdata.Excerpt(text))
 		}
 		return text, end, nil
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 )
 
 // wholeFile is the sample size of a survey that reads every row.
@@ -52,7 +54,7 @@ type sighting struct {
 
 func (s *sighting) keepFirst(value []byte, line int) {
 	if s.line == 0 {
-		*s = sighting{line: line, value: Excerpt(value)}
+		*s = sighting{line: line, value: rowdata.Excerpt(value)}
 	}
 }
 

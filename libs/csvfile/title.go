@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 )
 
 // maxTitleRows bounds the search for a header below titles that its shape alone does not give away.
@@ -88,7 +90,7 @@ func doubtNamesBelow(table []record, s *settings) error {
 		return nil
 	}
 	return faultf(second.line, "", "%s is the only text in its column, so this line may be the header and line %d a title; set `header_line` to %d or %[2]d",
-		Excerpt(name), first.line, second.line)
+		rowdata.Excerpt(name), first.line, second.line)
 }
 
 // titleWord matches how a title starts, and headingWord what numbers or dates are apt to stand under.
@@ -102,7 +104,7 @@ var oddNumber = regexp.MustCompile(`^(?i)(\PL|inf(inity)?$|.*\s\d)`)
 
 func doubtTitle(first, header record) error {
 	return faultf(first.line, "", "cannot tell whether this line (%s) is a title or the header; set `header_line` to %d or %d",
-		Excerpt(first.fields[0].text), header.line, first.line)
+		rowdata.Excerpt(first.fields[0].text), header.line, first.line)
 }
 
 // nameAboveTypedColumn returns, if the record is all names, one that is above nothing but numbers, dates or booleans.

@@ -3,6 +3,8 @@ package csvfile
 import (
 	"regexp"
 	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 )
 
 // noValue matches what people type for a missing value, which is data and not a unit.
@@ -34,7 +36,7 @@ func doubtUnits(rows []record) error {
 		return nil
 	}
 	return faultf(first.line, "", "the row below the header (%s, …) looks like units or a second header; set `unit_rows: 1` to leave it out, `unit_rows: 0` to keep it, or `header_line: %d` if it is the header",
-		Excerpt(units[0]), first.line)
+		rowdata.Excerpt(units[0]), first.line)
 }
 
 // isTyped reports whether a column has numbers, dates or booleans, and no text.

@@ -32,7 +32,7 @@ type conn struct {
 	broken   bool
 }
 
-var errBroken = errors.New("the connection was lost earlier")
+var errBroken = fmt.Errorf("%w earlier", lostError{})
 
 // exchange sends a request and reads the first reply, whatever its status. An error is never
 // driver.ErrBadConn, on which database/sql would repeat the request.
@@ -80,7 +80,7 @@ func (c *conn) await(ctx context.Context, request, buffer []byte) (reply wire.Me
 		err = errors.New("the server hung up")
 	}
 	c.abandon()
-	return reply, fmt.Errorf("the connection was lost: %w", err)
+	return reply, fmt.Errorf("%w: %w", lostError{}, err)
 }
 
 // abandon hangs up, on which the server rolls back.

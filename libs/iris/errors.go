@@ -3,12 +3,19 @@ package iris
 import (
 	"errors"
 	"fmt"
+	"net"
 	"regexp"
 	"strings"
 )
 
 // ErrOutcomeUnknown marks a write or a commit that was sent and not answered.
 var ErrOutcomeUnknown = errors.New("outcome unknown: the server may have carried it out")
+
+// lostError is [net.ErrClosed] in plainer words.
+type lostError struct{}
+
+func (lostError) Error() string { return "the connection was lost" }
+func (lostError) Unwrap() error { return net.ErrClosed }
 
 // An Error is a refusal by the server. The connection stays usable, unless the login was refused.
 type Error struct {

@@ -21,7 +21,7 @@ import (
 // A Dialect reaches one kind of database. It is safe for concurrent use.
 type Dialect interface {
 	// Open returns a session that holds nothing of an earlier task. An error names
-	// the connection, and is permanent if the login was refused.
+	// the connection, is permanent if the login was refused, and is an outage if the server is away.
 	Open(ctx context.Context, target connection.Connection, log Log) (Session, error)
 	// Close releases the connections that no session is using.
 	Close()
@@ -30,10 +30,14 @@ type Dialect interface {
 // A Log takes lines for the task's author.
 type Log interface {
 	Printf(format string, args ...any)
+	// Waiting and DoneWaiting are as for [worker.Log].
+	Waiting(what string)
+	DoneWaiting()
 }
 
 // A Session is one attempt's use of one connection. It is not safe for concurrent
-// use. When the context of a call ends, the work stops on the server too.
+// use. When the context of a call ends, the work stops on the server too. The error of a
+// write that the server has not confirmed, either way, is marked by [worker.OutcomeUnknown].
 type Session interface {
 	// Parse cuts SQL into statements, and places each value so that it cannot change them.
 	Parse(source *Source) ([]Statement, error)
@@ -133,7 +137,11 @@ func (d Dialects) Open(ctx context.Context, attempt *worker.Attempt, id string) 
 		return nil, worker.Permanent(fmt.Errorf("connection %q is of type %q, and this task needs one of type %s",
 			id, target.Type, strings.Join(slices.Sorted(maps.Keys(d)), " or ")))
 	}
-	return dialect.Open(ctx, target, attempt.Log)
+	session, err := dialect.Open(ctx, target, attempt.Log)
+	if err == nil {
+		attempt.Log.DoneWaiting()
+	}
+	return session, err
 }
 
 // Close closes every dialect.

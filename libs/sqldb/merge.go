@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/csvfile"
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
@@ -39,7 +39,7 @@ const (
 func (m *Merge) Refuse(values []string, cause string) error {
 	pairs := make([]string, len(m.Keys))
 	for i, key := range m.Keys {
-		pairs[i] = key + " = " + csvfile.Excerpt([]byte(values[i]))
+		pairs[i] = key + " = " + rowdata.Excerpt([]byte(values[i]))
 	}
 	return worker.Permanent(fmt.Errorf("the key (%s) %s", strings.Join(pairs, ", "), cause))
 }

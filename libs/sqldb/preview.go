@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/texttable"
 )
 
 const (
-	// PreviewRows is how many rows of a result the log shows.
-	PreviewRows    = 10
+	// previewRows is how many rows of a result the log shows.
+	previewRows    = 10
 	previewColumns = 12
 	previewWidth   = 40 // of one cell
 	// previewBytes is how much of a value is looked at.
@@ -38,7 +39,7 @@ func (p *Preview) Columns(names []string) {
 
 // Row implements [RowSink].
 func (p *Preview) Row(row Row) {
-	if p.columns == 0 || len(p.cells) > PreviewRows {
+	if p.columns == 0 || len(p.cells) > previewRows {
 		return
 	}
 	cells := make([]string, len(p.cells[0]))
@@ -65,9 +66,12 @@ func (p *Preview) HasColumns() bool { return p.columns > 0 }
 // Format draws the table, and below it the size of the whole result, which has total rows.
 func (p *Preview) Format(total int64) string {
 	lines := texttable.Lines(p.cells, p.numeric[:])
+	for i := range lines {
+		lines[i] = record.RowPrefix + lines[i]
+	}
 	size := CountRows(total)
-	if total > PreviewRows {
-		size = fmt.Sprintf("the first %d of %s", PreviewRows, size)
+	if total > previewRows {
+		size = fmt.Sprintf("the first %d of %s", previewRows, size)
 	}
 	if p.columns > previewColumns {
 		size += fmt.Sprintf("; the first %d of %d columns", previewColumns, p.columns)

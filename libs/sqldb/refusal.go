@@ -3,7 +3,7 @@ package sqldb
 import (
 	"fmt"
 
-	"github.com/sluice-workflows/sluice/libs/csvfile"
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
@@ -15,7 +15,7 @@ func UnknownType(column, typeName string) error {
 
 // WouldChange words the cause for refusing a value that a type does not keep as it is.
 func WouldChange(value []byte, typeName string) string {
-	return fmt.Sprintf("%s would be rounded or cut to fit %s", csvfile.Excerpt(value), typeName)
+	return fmt.Sprintf("%s would be rounded or cut to fit %s", rowdata.Excerpt(value), typeName)
 }
 
 // CheckAllMeet refuses a [Load] of which fewer rows meet its Where than were loaded.

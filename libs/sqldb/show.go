@@ -11,12 +11,13 @@ import (
 const maxShown = 64 << 10
 
 // Show puts statements in an attempt's log as they were rendered. Escaping could disguise
-// a secret from the log's own search, so a statement that holds one is shown without any values.
+// a secret from the log's own search, so a statement that holds one is shown without any values. So is each
+// in a log that omits the values of rows, as the strings of a query may be those.
 func Show(log *worker.Log, statements ...Statement) {
 	var shown strings.Builder
 	for _, statement := range statements {
 		text, redacted := statement.Text()
-		if log.Reveals(text) {
+		if log.OmitsRowValues() || log.Reveals(text) {
 			text = redacted
 		}
 		for line := range strings.Lines(log.Redact(strings.TrimSuffix(strings.TrimSpace(text), ";")) + ";\n") {

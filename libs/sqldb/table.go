@@ -33,8 +33,6 @@ type Table interface {
 	// Load writes rows, and returns how many. After an error the table is as it was,
 	// and the transaction can go on. A refused row is a [csvfile.Error].
 	Load(ctx context.Context, load Load) (int64, error)
-	// Sample gives the first few rows to the sink.
-	Sample(ctx context.Context, rows int, sink RowSink) error
 }
 
 // A Column is a column of a table, or one that a table is to have.

@@ -57,10 +57,21 @@ func (c *Client) await(ctx context.Context, job string, final *call) (outcome er
 		if hasStatus(err, http.StatusNotFound) {
 			return errors.New("the server has lost the result of a request, which may have been carried out")
 		} else if err != nil && !done {
-			return errors.Join(err, c.remove(ctx, job))
+			return c.leave(ctx, job, err)
 		}
 	}
 	return outcome
+}
+
+// ErrCancelled marks the error of a request whose job the server has confirmed to be cancelled.
+var ErrCancelled = errors.New("the server has cancelled the request")
+
+// leave cancels a job that cannot be awaited, for that cause.
+func (c *Client) leave(ctx context.Context, job string, cause error) error {
+	if err := c.remove(ctx, job); err != nil {
+		return errors.Join(cause, err)
+	}
+	return fmt.Errorf("%w; %w", cause, ErrCancelled)
 }
 
 // takeResult unwraps the answer that a poll carries, in v12's form or in v11's. One in neither is the answer itself.

@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 )
 
 // An Error is an answer that is not a success.
@@ -42,7 +44,11 @@ func hasStatus(err error, status int) bool {
 type ProcessError struct{ Status, Log string }
 
 func (e *ProcessError) Error() string {
-	return strings.TrimSuffix("the process ended as "+cmp.Or(e.Status, "unknown")+": "+e.Log, ": ")
+	text := "the process ended as " + cmp.Or(e.Status, "unknown")
+	if e.Log == "" {
+		return text
+	}
+	return text + ": " + rowdata.Mark(e.Log) // which quotes the records that it failed on
 }
 
 // errLostCellset is what a new login makes of an open cellset.

@@ -9,7 +9,9 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/http/httptrace"
 	"slices"
+	"sync/atomic"
 
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
@@ -38,13 +40,21 @@ func newTransport() *http.Transport {
 	return transport
 }
 
+// safeMethods change nothing on the server, so one that gets no answer leaves no doubt.
+var safeMethods = []string{http.MethodGet, http.MethodHead, http.MethodOptions}
+
 // Send makes the request. Any status is a Response; see [Response.Err].
 func (r *Request) Send(ctx context.Context) (*Response, error) {
 	ctx, end := r.startSpan(ctx)
-	response, err := r.exchange(ctx)
+	var sent atomic.Bool
+	response, err := r.exchange(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }}))
 	if err != nil {
 		end(0, err)
-		return nil, r.explain(ctx, withoutURL(err))
+		err = r.explain(ctx, withoutURL(err))
+		if sent.Load() && !slices.Contains(safeMethods, r.Method()) && !worker.IsPermanent(err) {
+			err = worker.OutcomeUnknown(err)
+		}
+		return nil, err
 	}
 	if end(response.Status, nil); response.Body != nil {
 		response.Body = []byte(r.log.Mask().RedactData(string(response.Body))) // a server may quote the request

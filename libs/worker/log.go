@@ -77,6 +77,13 @@ func (l *Log) OmitRowValues() {
 	l.omitsValues = true
 }
 
+// OmitsRowValues reports whether OmitRowValues has been called.
+func (l *Log) OmitsRowValues() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.omitsValues
+}
+
 // Write never fails.
 func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()

@@ -8,9 +8,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 	"github.com/sluice-workflows/sluice/libs/sqldb/stdsql"
 )
@@ -26,23 +28,49 @@ type Driver struct {
 	SQLCode func(error) int
 }
 
-func (d Driver) is(codes ...int) func(error) bool {
-	return func(err error) bool {
-		var coded interface{ SQLCode() int }
-		if errors.As(err, &coded) {
-			return slices.Contains(codes, coded.SQLCode())
-		}
-		return err != nil && d.SQLCode != nil && slices.Contains(codes, d.SQLCode(err))
+// codeOf is 0 for an error that is not the server's.
+func (d Driver) codeOf(err error) int {
+	var coded interface{ SQLCode() int }
+	switch {
+	case errors.As(err, &coded):
+		return coded.SQLCode()
+	case err != nil && d.SQLCode != nil:
+		return d.SQLCode(err)
+	default:
+		return 0
 	}
 }
 
+func (d Driver) is(codes ...int) func(error) bool {
+	return func(err error) bool { return slices.Contains(codes, d.codeOf(err)) }
+}
+
+// A message has the cause, a detail after a colon, and with Sluice's own driver the code.
+var messageParts = regexp.MustCompile(`(?s)^(.*?: )(.*?)( \(SQLCODE -?\d+\))?$`)
+
+// word marks a message's detail, except where that only names objects.
+func (d Driver) word(err error) (string, bool) {
+	code, text := d.codeOf(err), err.Error()
+	parts := messageParts.FindStringSubmatch(text)
+	if parts == nil || slices.Contains(namesOnly, code) {
+		return text, code != 0
+	}
+	return parts[1] + rowdata.Mark(parts[2]) + parts[3], code != 0
+}
+
+var namesOnly = []int{noField, noTable, notPrivileged, fieldRequired, writerLocked, tableExists}
+
 // The SQLCODEs that Sluice acts on.
 const (
-	noTable      = -30
-	noLicence    = -98
-	writerLocked = -110
-	readerLocked = -114
-	accessDenied = -417
+	noField       = -29
+	noTable       = -30
+	noLicence     = -98
+	notPrivileged = -99
+	fieldRequired = -108
+	writerLocked  = -110
+	readerLocked  = -114
+	tableExists   = -201
+	accessDenied  = -417
 )
 
 var syntax = sqltext.Syntax{
@@ -53,7 +81,7 @@ var syntax = sqltext.Syntax{
 // New returns the dialect, with a pool of its own.
 func New(driver Driver) *stdsql.Engine {
 	return &stdsql.Engine{
-		Syntax: syntax, System: "intersystems.cache", Pool: &pool{driver: driver}, Refused: driver.is(accessDenied),
+		Syntax: syntax, System: "intersystems.cache", Pool: &pool{driver: driver}, Refused: driver.is(accessDenied), Word: driver.word,
 		Catalog: catalog, Types: types,
 		Direct: &stdsql.Direct{
 			Lock: lock, Locked: driver.is(writerLocked, readerLocked), Missing: driver.is(noTable),

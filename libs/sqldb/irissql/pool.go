@@ -107,6 +107,9 @@ func (p *pool) Borrow(ctx context.Context, c connection.Connection, log sqldb.Lo
 	}
 	limited, leave := c.MaxConnections() > 0, func() {}
 	if !limited { // or else the scheduler keeps the count
+		if len(s.slots) == poolSize {
+			log.Waiting(fmt.Sprintf("one of this executor's %d connections to %q", poolSize, c.ID))
+		}
 		select {
 		case s.slots <- struct{}{}:
 			leave = func() { <-s.slots }
@@ -153,7 +156,7 @@ func (p *pool) connect(ctx context.Context, s *server, log sqldb.Log) (*sql.Conn
 		case time.Since(start) > waitAtMost:
 			return nil, fmt.Errorf("no licence came free in %s; set max_connections: %w", waitAtMost, err)
 		case pause == firstPause:
-			log.Printf("Waiting for IRIS to have a licence free.")
+			log.Waiting("IRIS to have a licence free")
 		}
 		select {
 		case <-time.After(pause/2 + rand.N(pause/2)):

@@ -7,6 +7,7 @@ import (
 	"regexp"
 
 	"github.com/sluice-workflows/sluice/libs/csvfile"
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 )
@@ -88,7 +89,7 @@ func (r *convertedRows) Next() bool {
 	for _, i := range r.others {
 		value, c := r.Values()[i], r.columns[i]
 		if value != nil && !spellings[c.Holds].Match(value) {
-			r.refuse(c, fmt.Sprintf("%s does not fit the table's column, which is %s", csvfile.Excerpt(value), c.Holds))
+			r.refuse(c, fmt.Sprintf("%s does not fit the table's column, which is %s", rowdata.Excerpt(value), c.Holds))
 			return false
 		}
 	}
@@ -98,7 +99,7 @@ func (r *convertedRows) Next() bool {
 		case value == nil:
 		case !exactMoments[c.Holds].Match(value):
 			r.refuse(c, fmt.Sprintf(
-				"%s would be cut or guessed at to fit a %s, such as %s; convert it in SQL first", csvfile.Excerpt(value), c.Holds, momentExamples[c.Holds]))
+				"%s would be cut or guessed at to fit a %s, such as %s; convert it in SQL first", rowdata.Excerpt(value), c.Holds, momentExamples[c.Holds]))
 			return false
 		case c.Holds == csvfile.Date:
 			values[i] = value[:len(momentExamples[csvfile.Date])]

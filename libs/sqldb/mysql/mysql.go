@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/csvfile"
+	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 	"github.com/sluice-workflows/sluice/libs/sqldb/stdsql"
 )
@@ -29,11 +30,13 @@ var syntax = sqltext.Syntax{
 
 // Engine is the dialect. It loads with INSERT, since LOAD DATA LOCAL makes warnings of errors.
 var Engine = &stdsql.Engine{
-	Syntax: syntax, System: "mysql", Connect: connect, Refused: refused,
-	Greeting: `SET NAMES utf8mb4, autocommit = 1, time_zone = '+00:00', sql_mode = CONCAT(
+	Syntax: syntax, System: "mysql", Connect: connect, Refused: refused, Down: down, Word: word,
+	// A session cannot set the server's keepalives, so wait_timeout ends one whose executor has vanished.
+	Heartbeat: sqldb.KeepAlive.Interval,
+	Greeting: `SET NAMES utf8mb4, autocommit = 1, wait_timeout = ` + strconv.Itoa(int(sqldb.KeepAliveLimit.Seconds())) + `, time_zone = '+00:00', sql_mode = CONCAT(
 		'STRICT_ALL_TABLES,NO_ZERO_DATE,NO_ZERO_IN_DATE,NO_ENGINE_SUBSTITUTION,NO_AUTO_VALUE_ON_ZERO',
 		IF(@@sql_mode LIKE '%ONLY_FULL_GROUP_BY%', ',ONLY_FULL_GROUP_BY', ''))`,
-	SessionID: "SELECT CONNECTION_ID()", Kill: "KILL %[1]s",
+	SessionID: "SELECT CONNECTION_ID()", Kill: "KILL %[1]s", KillStatement: "KILL QUERY %[1]s", Blockers: blockers,
 	LexingChanged: `SELECT 1 FROM DUAL WHERE @@character_set_client NOT LIKE 'utf8%'
 		OR @@sql_mode LIKE '%NO_BACKSLASH_ESCAPES%' OR @@sql_mode LIKE '%ANSI_QUOTES%'`,
 	OneRow: "SET sql_select_limit = 1", AllRows: "SET sql_select_limit = DEFAULT",
@@ -45,8 +48,9 @@ var Engine = &stdsql.Engine{
 	Uncommitted:   "SELECT 1 FROM DUAL WHERE @@autocommit = 0",
 	ReadCommitted: "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
 	Savepoint:     "SAVEPOINT sluice", RollbackTo: "ROLLBACK TO sluice",
-	Lock: "SELECT GET_LOCK(%[1]s, 31536000)", Unlock: "DO RELEASE_ALL_LOCKS()",
-	Swap: "RENAME TABLE %[1]s TO %[2]s, %[3]s TO %[1]s", CreateLike: "CREATE TABLE %[1]s LIKE %[2]s",
+	Lock: "SELECT GET_LOCK(%[1]s, 1)", Unlock: "DO RELEASE_ALL_LOCKS()",
+	LockHolder: "SELECT " + sessionOf("IS_USED_LOCK(%[1]s)"),
+	Swap:       "RENAME TABLE %[1]s TO %[2]s, %[3]s TO %[1]s", CreateLike: "CREATE TABLE %[1]s LIKE %[2]s",
 	Rebuild: "ALTER TABLE %[1]s %[2]s, FORCE", // or dropped columns would go on taking room in a row
 
 	Catalog: catalog, Types: types,
@@ -66,6 +70,22 @@ var Engine = &stdsql.Engine{
 	FirstRows:     "SELECT %[2]s LIMIT %[1]s",
 	LedgerColumns: `(run char(36), task varchar(512), item int, PRIMARY KEY (run, task, item),
 		output longtext NOT NULL, applied_at datetime NOT NULL DEFAULT CURRENT_TIMESTAMP)` + tableOptions,
+}
+
+// sessionOf is an expression that words the session with some id. Its account and host are shown only to some.
+func sessionOf(id string) string {
+	return "CONCAT('session ', " + id + ", COALESCE((SELECT CONCAT(' (', user, '@', host, ')') FROM information_schema.processlist WHERE id = " + id + "), ''))"
+}
+
+// blockers ends with all who may hold a table's lock, since only performance_schema knows which does.
+var blockers = []string{
+	"SELECT CONCAT('a lock on a row of ', locked_table, ', held by ', " + sessionOf("blocking_pid") + ") FROM sys.innodb_lock_waits WHERE waiting_pid = %[1]s",
+	"SELECT CONCAT('a lock on table ', object_name, ', held by ', " + sessionOf("blocking_pid") + ") FROM sys.schema_table_lock_waits WHERE waiting_pid = %[1]s AND blocking_pid <> %[1]s",
+	`SELECT CONCAT('a lock on a table, held by another session', COALESCE((
+			SELECT CONCAT(': one of ', GROUP_CONCAT('session ', p.id, ' (', p.user, '@', p.host, ')' ORDER BY p.id SEPARATOR ', '))
+			FROM information_schema.processlist p
+			WHERE p.id NOT IN (w.id, CONNECTION_ID()) AND p.db = w.db AND COALESCE(p.state, '') NOT LIKE 'Waiting for table%lock'), ''))
+		FROM information_schema.processlist w WHERE w.id = %[1]s AND w.state LIKE 'Waiting for table%lock'`,
 }
 
 // keep indexes the keys, without which a join would compare every pair of rows.
@@ -195,15 +215,10 @@ func connect(c connection.Connection) (*sql.DB, error) {
 		return nil, errors.New("connect_timeout is not a whole number of seconds")
 	}
 	config.Timeout, config.ClientFoundRows, config.Logger = time.Duration(seconds)*time.Second, true, &mysql.NopLogger{}
+	config.DialFunc = (&net.Dialer{KeepAliveConfig: sqldb.KeepAlive}).DialContext
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err
 	}
 	return sql.OpenDB(connector), nil
-}
-
-func refused(err error) bool {
-	const databaseDenied, accessDenied, unknownDatabase, hostDenied, noPassword, passwordExpired = 1044, 1045, 1049, 1130, 1698, 1862
-	server, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && slices.Contains([]uint16{databaseDenied, accessDenied, unknownDatabase, hostDenied, noPassword, passwordExpired}, server.Number)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 
 	"github.com/sluice-workflows/sluice/libs/connection"
+	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
@@ -23,7 +25,7 @@ func (s *session) connect(ctx context.Context) error {
 	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
 		// A script's own BEGIN is no news inside the transaction that the task began for it.
 		if s.log != nil && notice.Code != activeTransaction {
-			s.log.Printf("%s: %s", notice.Severity, notice.Message)
+			s.log.Printf("%s", wordNotice(notice))
 		}
 	}
 	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
@@ -32,6 +34,8 @@ func (s *session) connect(ctx context.Context) error {
 	s.conn, err = pgconn.ConnectConfig(ctx, config)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && isRefusedLogin(refusal.Code) {
 		return worker.Permanent(fmt.Errorf("connection %q: the server refused the login: %s", s.target.ID, refusal.Message))
+	} else if err != nil && ctx.Err() == nil && isDown(err) {
+		return worker.Unreachable(fmt.Errorf("connection %q: %w", s.target.ID, err))
 	} else if err != nil {
 		return fmt.Errorf("connection %q: %w", s.target.ID, err)
 	}
@@ -79,6 +83,7 @@ func parseConfig(c connection.Connection) (*pgconn.Config, error) {
 	if config.Password = c.Password; c.Password == "" {
 		config.Password = c.Extra["password"]
 	}
+	config.DialFunc = (&net.Dialer{Timeout: config.ConnectTimeout, KeepAliveConfig: sqldb.KeepAlive}).DialContext
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	config.RuntimeParams["standard_conforming_strings"] = "on"
 	config.RuntimeParams["DateStyle"] = "ISO"

@@ -4,6 +4,7 @@ package postgres
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"net"
@@ -47,8 +48,12 @@ func (d *Dialect) Open(ctx context.Context, target connection.Connection, log sq
 	deadline := time.Now().Add(roomPatience)
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		s, err := d.open(ctx, target, log)
-		if !hasCode(err, tooManyConnections) || time.Now().After(deadline) || !service.Sleep(ctx, pause+rand.N(pause)) {
+		if !hasCode(err, tooManyConnections) || time.Now().After(deadline) {
 			return s, err
+		}
+		log.Waiting(fmt.Sprintf("the server of connection %q to have room for another session", target.ID))
+		if !service.Sleep(ctx, pause+rand.N(pause)) {
+			return nil, err
 		}
 	}
 }
@@ -57,6 +62,7 @@ func (d *Dialect) open(ctx context.Context, target connection.Connection, log sq
 	for s := d.takeIdle(target); s != nil; s = d.takeIdle(target) {
 		if s.resume(ctx) == nil {
 			s.log = log
+			s.watchLocks(ctx)
 			return s, nil
 		}
 		s.disconnect() // it died while idle
@@ -65,6 +71,7 @@ func (d *Dialect) open(ctx context.Context, target connection.Connection, log sq
 	if err := s.connect(ctx); err != nil {
 		return nil, err
 	}
+	s.watchLocks(ctx)
 	return s, nil
 }
 
@@ -116,6 +123,7 @@ func (d *Dialect) keep(s *session) (kept bool) {
 // of this one is left on it, and never after a cancellation, whose request
 // might yet hit another task's statement. One with max_connections never does.
 func (s *session) Close(ctx context.Context) {
+	s.stopWatching()
 	s.log, s.ranAuthorSQL = nil, false
 	if s.target.MaxConnections() > 0 {
 		s.awaitExit()

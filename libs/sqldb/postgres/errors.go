@@ -9,7 +9,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
+	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
 // SQLSTATE codes, and the two-character classes that they start with.
@@ -35,6 +37,9 @@ const (
 	duplicateTable        = "42P07"
 	tooManyConnections    = "53300"
 	lockNotAvailable      = "55P03"
+	adminShutdown         = "57P01"
+	crashShutdown         = "57P02"
+	cannotConnectNow      = "57P03"
 )
 
 // hasCode reports whether the server sent err with one of the codes or classes.
@@ -57,7 +62,22 @@ func outcomeUnknown(err error) bool {
 }
 
 func (s *session) unknownOutcome(err error) error {
-	return fmt.Errorf("connection %q was lost before the commit was confirmed, so the outcome is unknown: %w", s.target.ID, err)
+	return worker.OutcomeUnknown(markOutage(fmt.Errorf("connection %q was lost before the commit was confirmed: %w", s.target.ID, err)))
+}
+
+// isDown reports whether an error may come from a server that is restarting.
+func isDown(err error) bool {
+	if errors.As(err, new(*pgconn.PgError)) {
+		return hasCode(err, adminShutdown, crashShutdown, cannotConnectNow)
+	}
+	return sqldb.IsNetworkFailure(err) || errors.Is(err, pgconn.ErrConnClosed)
+}
+
+func markOutage(err error) error {
+	if isDown(err) {
+		return worker.Disconnected(err)
+	}
+	return err
 }
 
 // serverError is the server's error, worded for the author of a task.
@@ -78,15 +98,9 @@ func (s *session) explain(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return fmt.Errorf("the statement was stopped: %w", context.Cause(ctx))
 	case !fromServer || server.SeverityUnlocalized != "ERROR":
-		return fmt.Errorf("connection %q: %w", s.target.ID, err)
+		return markOutage(fmt.Errorf("connection %q: %w", s.target.ID, err))
 	}
-	parts := []string{fmt.Sprintf("%s (SQLSTATE %s)", server.Message, server.Code)}
-	for _, more := range []string{server.Detail, server.Hint} {
-		if more != "" {
-			parts = append(parts, strings.Split(strings.TrimSuffix(more, "."), "\n")...)
-		}
-	}
-	return &serverError{text: strings.Join(parts, "; "), cause: server}
+	return &serverError{text: word(server), cause: server}
 }
 
 // place says where in the author's SQL the server found fault with a form of a statement

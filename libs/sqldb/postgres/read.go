@@ -36,6 +36,9 @@ func (s *session) Read(ctx context.Context, query sqldb.Statement, consume func(
 		return err
 	}
 
+	if err := s.allowSlowReading(ctx); err != nil {
+		return err
+	}
 	reading, abandon := context.WithCancel(ctx)
 	defer abandon()
 	rows := &resultRows{result: s.conn.ExecParams(reading, form.SQL, values, types, nil, nil), explain: explain}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -22,13 +23,16 @@ type session struct {
 	conn       *pgconn.PgConn
 	attributes []attribute.KeyValue
 	expiry     *time.Timer // set while it is idle
-	// watched tells that the server can watch its client.
-	watched bool
+	// watch is the SQL by which the server watches its client, if it can.
+	watch string
 	// unanswered counts the statements of the reset that began at resetAt.
 	unanswered int
 	resetAt    time.Time
 
 	log sqldb.Log // nil between tasks
+	// stopWatching ends watchLocks, and awaitedLock words the table's lock while LockTable waits for it.
+	stopWatching func()
+	awaitedLock  atomic.Pointer[string]
 	// begin is the statement that began the running Transaction, if there is one.
 	begin string
 	// ranAuthorSQL says that the search path or the role may have been changed.

@@ -35,7 +35,7 @@ func (s *session) LockTable(ctx context.Context, text string, writer record.Task
 	if t.shown, err = t.nameForLaterTasks(ctx, written); err != nil {
 		return nil, err
 	}
-	if _, err := s.lookUp(ctx, "SELECT pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtextextended($1, 0))", "sluice "+syntax.Table(t.name)); err != nil {
+	if err := t.lock(ctx); err != nil {
 		return nil, err
 	}
 	kind, schemaExists, err := s.relationKind(ctx, t.name)
@@ -75,13 +75,6 @@ func (t *table) Columns() []sqldb.Column {
 		columns[i] = c.Column
 	}
 	return columns
-}
-
-func (t *table) Sample(ctx context.Context, rows int, sink sqldb.RowSink) error {
-	result := t.conn.ExecParams(ctx, fmt.Sprintf("SELECT * FROM %s LIMIT %d", syntax.Table(t.name), rows), nil, nil, nil, nil)
-	drain(result, sink)
-	_, err := result.Close()
-	return t.explain(ctx, err)
 }
 
 func (t *table) isTemporary() bool { return strings.HasPrefix(t.name.Table, sqldb.TemporaryPrefix) }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/csvfile"
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 	"github.com/sluice-workflows/sluice/libs/sqldb/stdsql"
 )
@@ -28,7 +29,7 @@ var syntax = sqltext.Syntax{
 
 // Engine is the dialect. A transaction locks the whole file against other writers.
 var Engine = &stdsql.Engine{
-	Syntax: syntax, System: "sqlite", Connect: connect, Interrupter: interrupter,
+	Syntax: syntax, System: "sqlite", Connect: connect, Interrupter: interrupter, Word: word,
 	Refused: func(err error) bool {
 		return hasCode(err, sqlite3.SQLITE_CANTOPEN) || hasCode(err, sqlite3.SQLITE_NOTADB)
 	},
@@ -187,4 +188,17 @@ func interrupter(conn *sql.Conn) (func(), error) {
 func hasCode(err error, code int) bool {
 	failure, ok := errors.AsType[*sqlite.Error](err)
 	return ok && failure.Code()&0xff == code
+}
+
+// word marks what a trigger has raised, and strings. SQLite's other messages name objects, and quote no row.
+func word(err error) (string, bool) {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	switch {
+	case !ok:
+		return "", false
+	case failure.Code() == sqlite3.SQLITE_CONSTRAINT_TRIGGER:
+		return "a trigger refused the change: " + rowdata.Mark(failure.Error()), true
+	default:
+		return rowdata.MarkQuoted(failure.Error(), "'"), true
+	}
 }

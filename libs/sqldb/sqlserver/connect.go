@@ -13,6 +13,8 @@ import (
 	mssql "github.com/microsoft/go-mssqldb"
 
 	"github.com/sluice-workflows/sluice/libs/connection"
+	"github.com/sluice-workflows/sluice/libs/rowdata"
+	"github.com/sluice-workflows/sluice/libs/sqldb"
 )
 
 // driverKeys are the keys of a connection's extra that are passed on, in any letter case.
@@ -44,6 +46,7 @@ func connect(c connection.Connection) (*sql.DB, error) {
 	if err != nil {
 		return nil, errors.New("its settings are not valid") // the error's own text may quote the password
 	}
+	connector.Dialer = &net.Dialer{KeepAliveConfig: sqldb.KeepAlive}
 	return sql.OpenDB(connector), nil
 }
 
@@ -51,4 +54,28 @@ func refused(err error) bool {
 	const unknownDatabase, loginFailed, disabled, passwordExpired, mustChangePassword = 4060, 18456, 18470, 18487, 18488
 	server, ok := errors.AsType[mssql.Error](err)
 	return ok && slices.Contains([]int32{unknownDatabase, loginFailed, disabled, passwordExpired, mustChangePassword}, server.Number)
+}
+
+func down(err error) bool {
+	const shuttingDown, starting, unavailable = 6005, 17187, 40613
+	server, ok := errors.AsType[mssql.Error](err)
+	return ok && slices.Contains([]int32{shuttingDown, starting, unavailable}, server.Number)
+}
+
+// word marks a message from its first quote on, unless it only names objects.
+func word(err error) (string, bool) {
+	const noColumn, noObject, denied, nullRefused, constraintConflict, deadlock, firstRaised = 207, 208, 229, 515, 547, 1205, 50000
+	server, ok := errors.AsType[mssql.Error](err)
+	if !ok {
+		return "", false
+	}
+	cause, quoted, hasQuote := strings.Cut(server.Message, "'")
+	switch {
+	case slices.Contains([]int32{noColumn, noObject, denied, nullRefused, constraintConflict, deadlock}, server.Number):
+	case hasQuote && server.Number < firstRaised:
+		server.Message = cause + rowdata.Mark("'"+quoted)
+	default:
+		server.Message = rowdata.Mark(server.Message)
+	}
+	return server.Error(), true
 }

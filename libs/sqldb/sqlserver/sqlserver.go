@@ -22,7 +22,11 @@ var syntax = sqltext.Syntax{
 
 // Engine is the dialect.
 var Engine = &stdsql.Engine{
-	Syntax: syntax, System: "microsoft.sql_server", Connect: connect, Refused: refused,
+	Syntax: syntax, System: "microsoft.sql_server", Connect: connect, Refused: refused, Down: down, Word: word,
+	SessionID: "SELECT @@SPID",
+	Blockers: []string{`SELECT CONCAT('a lock, held by session ', r.blocking_session_id, ' (' + s.login_name + ' on ' + s.host_name + ')')
+		FROM sys.dm_exec_requests r LEFT JOIN sys.dm_exec_sessions s ON s.session_id = r.blocking_session_id
+		WHERE r.session_id = %[1]s AND r.blocking_session_id <> 0`},
 	// ANSI_WARNINGS makes an error of text that is too long, and XACT_ABORT stops a batch at its first error.
 	Greeting: "SET ANSI_WARNINGS, ANSI_NULLS, ANSI_NULL_DFLT_ON, QUOTED_IDENTIFIER, ARITHABORT ON; SET XACT_ABORT ON; SET DATEFORMAT ymd",
 	OneRow:   "SET ROWCOUNT 1", AllRows: "SET ROWCOUNT 0",

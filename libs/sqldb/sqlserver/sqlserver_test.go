@@ -8,7 +8,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"log"
 	"os"
 	"regexp"
 	"strings"
@@ -21,6 +20,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/csvfile"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
+	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
 var update = flag.Bool("update", false, "rewrite testdata/sent.sql")
@@ -100,7 +100,7 @@ func (r *oneRow) Err() error       { return nil }
 func TestSentSQL(t *testing.T) {
 	ctx, r, engine := t.Context(), &recorder{}, *Engine
 	engine.Connect = func(connection.Connection) (*sql.DB, error) { return sql.OpenDB(r), nil }
-	session, err := engine.Open(ctx, connection.Connection{}, log.New(io.Discard, "", 0))
+	session, err := engine.Open(ctx, connection.Connection{}, worker.NewLog(func(string) {}))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -115,9 +115,9 @@ func TestAMergeThatCannotBeRightWritesNothing(t *testing.T) {
 		}
 		return fields{"source": rows, "table": "t", "keys": []string{"id"}, "on_conflict": onConflict}
 	}
-	_ = k.fails(merge("update", 1, 2, 2), `id = "2"`, "more than once")
+	_ = k.fails(merge("update", 1, 2, 2), `id = «2»`, "more than once")
 	_ = k.fails(merge("update", 1, nil), "NULL")
-	_ = k.fails(merge("fail", 2, 1), `id = "1"`, "on_conflict")
+	_ = k.fails(merge("fail", 2, 1), `id = «1»`, "on_conflict")
 	_ = k.fails(fields{"source": on("db", "t"), "table": "t", "keys": "idd"}, `"idd"`, `did you mean "id"`)
 	db.Want("SELECT * FROM t", "1|one")
 	for range 2 { // a retry does not meet its own rows

@@ -126,7 +126,7 @@ func TestALostConnectionIsNamed(t *testing.T) {
 	done := newTask(t, db, "sql").start(t.Context(), fields{"sql": "SELECT pg_sleep(600)"})
 	db.Await(sleeping)
 	db.Query("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'sluice'")
-	sqltest.WantError(t, <-done, `connection "db"`, "outcome is unknown")
+	sqltest.WantError(t, <-done, `connection "db"`, "outcome unknown")
 }
 
 func TestFailuresToConnect(t *testing.T) {

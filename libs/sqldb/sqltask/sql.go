@@ -16,6 +16,13 @@ func (h handlers) sql(ctx context.Context, attempt *worker.Attempt, spec *tasks.
 	if spec.ExactlyOnce && spec.Autocommit != nil && *spec.Autocommit {
 		return nil, worker.Permanent(errors.New("exactly_once needs one transaction, so it cannot go with autocommit: true"))
 	}
+	if !spec.ExactlyOnce {
+		return h.runSQL(ctx, attempt, spec)
+	}
+	return attempt.WaitOutOutages(ctx, func() (template.Value, error) { return h.runSQL(ctx, attempt, spec) })
+}
+
+func (h handlers) runSQL(ctx context.Context, attempt *worker.Attempt, spec *tasks.SQL) (template.Value, error) {
 	session, script, release, err := h.prepare(ctx, attempt, &spec.Query)
 	if err != nil {
 		return nil, err

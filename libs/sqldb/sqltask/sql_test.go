@@ -60,7 +60,7 @@ func TestLogShowsAPreviewAndNotices(t *testing.T) {
 	k := newTask(t, sqltest.New(t), "sql")
 	k.run(fields{"sql": `DO $$ BEGIN RAISE NOTICE 'hello'; END $$; VALUES (5, E'東京\n\x1b'), (120, NULL)`})
 	want(t, k.Log(), `SQL> DO $$ BEGIN RAISE NOTICE 'hello'; END $$;`+"\n"+`SQL> VALUES (5, E'東京\n\x1b'), (120, NULL);`+"\n"+
-		"NOTICE: hello\ncolumn1 | column2\n--------+--------\n      5 | 東京\n    120 | NULL\n(2 rows)\n")
+		"NOTICE: «hello»\nROW> column1 | column2\nROW> --------+--------\nROW>       5 | 東京\nROW>     120 | NULL\n(2 rows)\n")
 }
 
 func TestRowsPastTheLimitAreLeftOutWhole(t *testing.T) {

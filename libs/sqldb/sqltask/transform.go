@@ -12,6 +12,7 @@ import (
 )
 
 func (h handlers) transform(ctx context.Context, attempt *worker.Attempt, spec *tasks.Transform) (template.Value, error) {
+	attempt.Log.OmitRowValues()
 	session, script, release, err := h.prepare(ctx, attempt, &spec.Query)
 	if err != nil {
 		return nil, err
@@ -25,21 +26,18 @@ func (h handlers) transform(ctx context.Context, attempt *worker.Attempt, spec *
 	}
 
 	output := template.Table{Connection: spec.Connection}
-	preview := sqldb.Preview{Redact: attempt.Log.Redact}
 	store := func() error {
 		table, err := session.LockTable(ctx, cmp.Or(spec.Table, sqldb.TemporaryName(attempt.Identity())), attempt.LedgerKey())
 		if err != nil {
 			return err
 		}
 		output.Name = table.Name()
-		if output.RowCount, err = table.Store(ctx, script.main); err != nil {
-			return err
-		}
-		return table.Sample(ctx, sqldb.PreviewRows, &preview)
+		output.RowCount, err = table.Store(ctx, script.main)
+		return err
 	}
 	if err := session.Transaction(ctx, sqldb.ReadCommitted, func() error { return script.run(ctx, session, store) }); err != nil {
 		return nil, err
 	}
-	attempt.Log.Printf("Stored %s in %s.\n%s", sqldb.CountRows(output.RowCount), output.Name, preview.Format(output.RowCount))
+	attempt.Log.Printf("Stored %s in %s.", sqldb.CountRows(output.RowCount), output.Name)
 	return output, nil
 }

@@ -37,7 +37,7 @@ func TestTablesPassBetweenTransformsAndAreCleanedUp(t *testing.T) {
 	}
 	got := k.run(fields{"inputs": ends, "table": "Ends", "sql": "TABLE {{ ASC }} UNION TABLE {{ inputs.DESC }} ORDER BY 1"})
 	want(t, got, `{"connection":"db","table":"ends","row_count":4}`)
-	if !strings.HasSuffix(k.Log(), "Stored 4 rows in ends.\nrating\n------\n     1\n     3\n     7\n     9\n(4 rows)\n") {
+	if !strings.HasSuffix(k.Log(), "ORDER BY 1;\nStored 4 rows in ends.\n") || !strings.Contains(k.Log(), "TABLE public._sluice_") {
 		t.Errorf("log: %s", k.Log())
 	}
 

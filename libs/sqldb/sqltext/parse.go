@@ -100,7 +100,7 @@ func (s *Syntax) newStatement(source *sqldb.Source, ts tokens, verb string) (*St
 		return nil, err
 	}
 	statement := &Statement{
-		Form: literal.form(), Verb: verb, Redacted: redact(ts), HasValues: literal.hasValues, source: source, offset: ts[0].offset,
+		Form: literal.form(), Verb: verb, Redacted: redact(ts, source.Holes), HasValues: literal.hasValues, source: source, offset: ts[0].offset,
 	}
 	s.classify(statement, ts)
 	if !s.postgres || !statement.HasValues || !slices.Contains(bindingVerbs, verb) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/sqldb"
+	"github.com/sluice-workflows/sluice/libs/template"
 )
 
 const hole = sqldb.Hole
@@ -69,16 +70,19 @@ func (ts tokens) outermost(words ...string) int {
 	return -1
 }
 
-// redact leaves out the author's own strings and comments too, which may hold a password.
-func redact(ts tokens) string {
+// redact leaves out the author's own strings and comments too, which may hold a password. It keeps the names of tables.
+func redact(ts tokens, holes []template.Segment) string {
 	var text strings.Builder
 	for i, t := range ts {
 		if i > 0 && t.gap != "" {
 			text.WriteByte(' ')
 		}
-		if t.isString() || t.kind == foreignCode {
+		switch {
+		case t.isString() || t.kind == foreignCode:
 			text.WriteByte('?')
-		} else {
+		case t.kind == value && isTable(holes[t.firstHole]):
+			text.WriteString(holes[t.firstHole].Text)
+		default:
 			text.WriteString(strings.ReplaceAll(t.text, hole, "?"))
 		}
 	}

@@ -46,7 +46,7 @@ func (s *session) runDirectly(ctx context.Context, statement *sqltext.Statement,
 	if err != nil || statement.Verb == "BEGIN" {
 		return 0, err
 	}
-	return s.run(ctx, statement, sink, -1)
+	return s.runAuthors(ctx, statement, sink)
 }
 
 // execAll runs several statements as if they were one.
@@ -66,7 +66,7 @@ func (s *session) execAll(ctx context.Context, statements []string) (total int64
 }
 
 // lockDirectly takes one lock a Transaction, so no two can wait for each other. A table's also covers its ledger entry.
-func (s *session) lockDirectly(ctx context.Context, key string) error {
+func (s *session) lockDirectly(ctx context.Context, what, key string) error {
 	if s.unlock != "" {
 		return nil
 	}
@@ -80,9 +80,11 @@ func (s *session) lockDirectly(ctx context.Context, key string) error {
 		}
 	}
 	for direct.Locked(err) {
+		s.log.Waiting(fmt.Sprintf("the lock on %s, held by another task that writes it or a table which shares its lock", what))
 		err = s.send(ctx, lock)
 	}
 	if err == nil {
+		s.log.DoneWaiting()
 		s.unlock = unlock
 	}
 	return err

@@ -5,6 +5,7 @@ package stdsql
 import (
 	"context"
 	"database/sql"
+	"time"
 
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/csvfile"
@@ -25,12 +26,22 @@ type Engine struct {
 	Pool Pool
 	// Refused reports whether a failure to connect would recur, as a wrong password does.
 	Refused func(error) bool
+	// Down, if set, reports whether an error says, in the driver's own way, that the server has gone.
+	Down func(error) bool
+	// Word gives an error that the server has answered with, and marks the values in it by [rowdata].
+	Word func(error) (text string, fromServer bool)
 	// Busy, if set, reports whether a statement did nothing because another session held a lock.
 	Busy func(error) bool
 	// Greeting starts each session. Optional.
 	Greeting string
-	// SessionID and Kill (id) stop a statement where the driver cannot. Optional.
-	SessionID, Kill string
+	// Heartbeat, if set, is how often a session that is idle is pinged. The Greeting has the server end a silent one.
+	Heartbeat time.Duration
+	// SessionID gives the id that the next three take. All are optional.
+	SessionID string
+	// Kill (id) ends a session, and KillStatement (id) its statement, where the driver cannot.
+	Kill, KillStatement string
+	// Blockers (id) are queries, of which the first to give a row words the lock that a session waits for, and its holder.
+	Blockers []string
 	// Interrupter, if set, returns what stops the reading of rows where the driver cannot.
 	Interrupter func(*sql.Conn) (interrupt func(), _ error)
 	// LexingChanged gives a row if the author has changed how SQL is read. Optional.
@@ -45,8 +56,9 @@ type Engine struct {
 	// ReadCommitted goes before Begin. Optional.
 	ReadCommitted         string
 	Savepoint, RollbackTo string
-	// Lock (key) waits for a lock, and gives 1. It is optional where Begin locks everything.
-	Lock string
+	// Lock (key) waits for a lock, and gives 1. It is optional where Begin locks everything. With
+	// LockHolder (key), which words who has the lock, it may give 0 after a while, and is then repeated.
+	Lock, LockHolder string
 	// Unlock follows a transaction, if that does not end the locks. Optional.
 	Unlock string
 	// Swap (table, old, new) renames two tables at once. It is set only where DDL commits,

@@ -67,6 +67,10 @@ func (w *write) reshape(ctx context.Context) error {
 		return err
 	}
 	w.logChange()
+	if err := w.commit(ctx); err != nil {
+		return err
+	}
+	w.committed = true
 	return w.finishReshape(ctx, plan)
 }
 

@@ -28,6 +28,7 @@ type result struct {
 	rows    *sql.Rows
 	columns []sqldb.Column
 	limits  []Limits
+	explain func(error) error
 
 	raw, targets []any
 	values       [][]byte
@@ -147,7 +148,7 @@ func spell(dst []byte, value any, limits Limits) []byte {
 }
 
 func (r *result) Values() [][]byte       { return r.values }
-func (r *result) Err() error             { return cmp.Or(r.err, r.rows.Err()) }
+func (r *result) Err() error             { return r.explain(cmp.Or(r.err, r.rows.Err())) }
 func (r *result) Text(column int) []byte { return r.values[column] }
 
 func (r *result) IsNumber(column int) bool {

@@ -1,9 +1,10 @@
 package stdsql
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"errors"
+	"fmt"
 
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 )
@@ -11,20 +12,28 @@ import (
 // persist repeats a call that met a lock, which the driver has by then waited on for a moment.
 // It does not within the author's own transaction, where two could wait for each other.
 func (s *session) persist(ctx context.Context, call func() error) error {
+	const quietTries = 10
 	err := call()
-	for err != nil && ctx.Err() == nil && s.engine.Busy != nil && s.engine.Busy(err) && (s.managed || !s.open) {
+	for tries := 1; s.mayPersist(ctx, err); tries++ {
+		if tries == quietTries {
+			s.log.Waiting(fmt.Sprintf("the database of connection %q, which another task or program has locked", s.target.ID))
+		}
 		err = call()
+		if err == nil && tries >= quietTries {
+			s.log.DoneWaiting()
+		}
 	}
-	switch {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	}
-	return err
+	return s.explain(ctx, err)
+}
+
+func (s *session) mayPersist(ctx context.Context, err error) bool {
+	isBusy := err != nil && s.engine.Busy != nil && s.engine.Busy(err)
+	return isBusy && ctx.Err() == nil && !s.stopping.Load() && (s.managed || !s.open)
 }
 
 func (s *session) exec(ctx context.Context, sql string, args ...any) (count int64, _ error) {
+	s.inUse.Lock()
+	defer s.inUse.Unlock()
 	err := s.persist(ctx, func() error {
 		result, err := s.conn.ExecContext(ctx, sql, args...)
 		if err == nil {
@@ -50,6 +59,8 @@ func (s *session) send(ctx context.Context, statements ...string) error {
 
 // query gives the first result of some SQL to read.
 func (s *session) query(ctx context.Context, query string, read func(*result) error) error {
+	s.inUse.Lock()
+	defer s.inUse.Unlock()
 	var rows *sql.Rows
 	if err := s.persist(ctx, func() (err error) {
 		rows, err = s.conn.QueryContext(ctx, query)
@@ -72,6 +83,7 @@ func (s *session) query(ctx context.Context, query string, read func(*result) er
 	}
 	result, err := newResult(s.engine, rows)
 	if err == nil {
+		result.explain = func(err error) error { return s.explain(ctx, err) }
 		err = read(result)
 	}
 	if err != nil {
@@ -82,7 +94,7 @@ func (s *session) query(ctx context.Context, query string, read func(*result) er
 			continue
 		}
 	}
-	return errors.Join(result.Err(), rows.Close())
+	return cmp.Or(result.Err(), s.explain(ctx, rows.Close()))
 }
 
 // lookUp runs a small query of Sluice's own. A NULL comes back as "".

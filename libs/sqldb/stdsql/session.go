@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/codes"
@@ -40,10 +42,18 @@ type session struct {
 	giveBack func(clean bool)
 	spoiled  bool
 
+	// inUse is held for each statement, and keeps the heartbeat out of it.
+	inUse sync.Mutex
+	// stopping says that the server is being asked to stop a statement.
+	stopping     atomic.Bool
+	stopWatching func()
+
 	// managed says that a Transaction is running, and open that the server has one.
 	managed, open bool
 	claimed       bool
-	ranAuthorSQL  bool
+	// committed says that DDL has committed a table's new rows ahead of the Transaction.
+	committed    bool
+	ranAuthorSQL bool
 	// undo has what a rollback leaves to do, where DDL commits.
 	undo []string
 	// after and then unlock follow a Transaction, however it ends.
@@ -53,12 +63,13 @@ type session struct {
 
 // Open implements [sqldb.Dialect]. Only a Pool reuses connections.
 func (e *Engine) Open(ctx context.Context, target connection.Connection, log sqldb.Log) (_ sqldb.Session, err error) {
-	s := &session{engine: e, target: target, log: log, life: ctx}
+	s := &session{engine: e, target: target, log: log, life: ctx, stopWatching: func() {}}
 	if e.Pool != nil {
 		s.conn, s.giveBack, err = e.Pool.Borrow(ctx, target, log)
 	} else if s.db, err = e.Connect(target); err != nil {
 		return nil, worker.Permanent(fmt.Errorf("connection %q: %w", target.ID, err))
 	} else if s.conn, err = s.db.Conn(ctx); err == nil {
+		s.db.SetMaxIdleConns(0) // the connections that kill or watch this one are not kept
 		err = s.send(ctx, e.Greeting)
 	}
 	if err == nil && e.SessionID != "" {
@@ -68,18 +79,27 @@ func (e *Engine) Open(ctx context.Context, target connection.Connection, log sql
 		s.interrupt, err = e.Interrupter(s.conn)
 	}
 	if err == nil {
+		s.stopWatching = s.watch(ctx)
 		return s, nil
 	}
 	s.Close(ctx)
 	if e.Refused(err) {
 		return nil, worker.Permanent(fmt.Errorf("connection %q: the database refused the login: %w", target.ID, err))
 	}
-	return nil, fmt.Errorf("connection %q: %w", target.ID, err)
+	if worker.IsOutage(err) {
+		return nil, err
+	}
+	err = fmt.Errorf("connection %q: %w", target.ID, err)
+	if ctx.Err() == nil && e.isDown(err) {
+		return nil, worker.Unreachable(err)
+	}
+	return nil, err
 }
 
 // Close hangs up, which rolls back. A driver that only hangs up on a cancelled statement
 // leaves it running, so the session is then killed from another connection.
 func (s *session) Close(ctx context.Context) {
+	s.stopWatching()
 	if s.tx != nil && s.rollBack(ctx) != nil {
 		s.spoiled = true
 	}
@@ -93,10 +113,9 @@ func (s *session) Close(ctx context.Context) {
 	if s.conn != nil {
 		_ = s.conn.Close()
 	}
-	if ctx.Err() != nil && s.id != "" {
+	if ctx.Err() != nil && s.id != "" && s.engine.Kill != "" {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 		defer cancel()
-		s.db.SetMaxIdleConns(0)
 		_, _ = s.db.ExecContext(ctx, fill(s.engine.Kill, s.id)) // it fails if the session has ended
 	}
 	_ = s.db.Close()
@@ -118,13 +137,31 @@ func (s *session) Run(ctx context.Context, parsed sqldb.Statement, sink sqldb.Ro
 	if s.managed && statement.Begins {
 		return 0, nil // the task has begun one for it
 	}
-	count, err := s.run(ctx, statement, sink, -1)
+	count, err := s.runAuthors(ctx, statement, sink)
 	if s.ranAuthorSQL = true; err == nil && (statement.Begins || statement.Ends) {
 		s.open = statement.Begins
 	} else if err == nil && !s.managed && !s.open && s.engine.Uncommitted != "" && (statement.Defines || statement.Verb == "SET") {
 		var found string
 		found, err = s.lookUpOne(ctx, s.engine.Uncommitted)
 		s.open = found != ""
+	}
+	return count, err
+}
+
+// runAuthors runs a statement of the author's, which may commit by itself.
+func (s *session) runAuthors(ctx context.Context, statement *sqltext.Statement, sink sqldb.RowSink) (count int64, err error) {
+	isQuery := statement.Kind() == sqldb.Query
+	commits := !s.open || statement.Ends || statement.Defines && s.engine.Swap != ""
+	// Parts share a transaction. A query writes only through a function, which is not worth a doubt that nothing can lift.
+	if !commits || statement.Parts != nil || isQuery && !s.canStop() {
+		return s.run(ctx, statement, sink, -1)
+	}
+	err = s.committing(ctx, func(ctx context.Context) (err error) {
+		count, err = s.run(ctx, statement, sink, -1)
+		return err
+	})
+	if err == nil && ctx.Err() != nil && (isQuery || statement.Verb == "DO") {
+		return 0, context.Cause(ctx) // some functions, such as SLEEP, take being stopped for their end
 	}
 	return count, err
 }

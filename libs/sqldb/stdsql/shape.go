@@ -137,5 +137,9 @@ func (w *write) swap(ctx context.Context, changes []string) error {
 		return err
 	}
 	w.logChange()
-	return w.send(ctx, fill(e.Swap, w.sql, old, fresh), dropBoth)
+	if err := w.committing(ctx, func(ctx context.Context) error { return w.send(ctx, fill(e.Swap, w.sql, old, fresh)) }); err != nil {
+		return err
+	}
+	w.committed = true
+	return w.send(ctx, dropBoth)
 }

@@ -162,7 +162,7 @@ func (w *write) insertSpooled(ctx context.Context, table string, columns []Colum
 	err := w.observe(ctx, &sqltext.Statement{Verb: "INSERT", Redacted: text}, func() error {
 		statement, err := w.conn.PrepareContext(ctx, text)
 		if err != nil {
-			return err
+			return w.explain(ctx, err)
 		}
 		defer statement.Close()
 		return w.sendSpooled(ctx, statement)
@@ -196,7 +196,7 @@ func (w *write) sendSpooled(ctx context.Context, statement *sql.Stmt) error {
 			continue
 		}
 		if err := direct.Insert(ctx, statement, batch); err != nil {
-			return fmt.Errorf("among rows %d to %d: %w", rows.Count-len(batch)+1, rows.Count, err)
+			return fmt.Errorf("among rows %d to %d: %w", rows.Count-len(batch)+1, rows.Count, w.explain(ctx, err))
 		}
 		batch, cells, size = batch[:0], cells[:0], 0
 	}

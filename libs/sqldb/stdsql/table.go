@@ -104,12 +104,6 @@ func (t *table) Claim(ctx context.Context) (sqldb.Claim, error) {
 	return t.claim(ctx, t.name.Schema, t.writer)
 }
 
-func (t *table) Sample(ctx context.Context, rows int, sink sqldb.RowSink) error {
-	query := fill(t.engine.FirstRows, strconv.Itoa(rows), "* FROM "+t.sql)
-	_, err := t.run(ctx, t.engine.Own(query), sink, -1)
-	return err
-}
-
 // A table that Sluice creates gets a stamp, of when, by which task and with how many rows.
 var stampParts = regexp.MustCompile(`Written by Sluice at (\S+) by task (\w+) with (\d+) rows`)
 

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
+	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
 var placeholder = regexp.MustCompile(`%\[[1-9]\]s`)
@@ -35,6 +36,7 @@ func (s *session) begin(ctx context.Context) (err error) {
 	case s.open:
 	case s.engine.Begin == nil:
 		s.tx, err = s.conn.BeginTx(ctx, nil)
+		err = s.explain(ctx, err)
 	default:
 		err = s.send(ctx, s.engine.Begin...)
 	}
@@ -46,14 +48,17 @@ func (s *session) commit(ctx context.Context) (err error) {
 	if !s.open {
 		return nil
 	}
-	if s.tx != nil {
-		err, s.tx = s.tx.Commit(), nil
-	} else {
-		err = s.send(ctx, s.engine.Commit...)
-	}
+	err = s.committing(ctx, func(ctx context.Context) error {
+		if s.tx == nil {
+			return s.send(ctx, s.engine.Commit...)
+		}
+		tx := s.tx
+		s.tx = nil
+		return s.explain(ctx, tx.Commit())
+	})
 	s.open, s.undo = false, nil // even after an error it may have committed
 	if err != nil {
-		return fmt.Errorf("connection %q did not confirm the commit: %w", s.target.ID, err)
+		return fmt.Errorf("commit: %w", err)
 	}
 	return nil
 }
@@ -91,6 +96,10 @@ func (s *session) Transaction(ctx context.Context, isolation sqldb.Isolation, wo
 	if err = work(); err == nil {
 		err = s.commit(ctx)
 	}
+	if err != nil && s.committed && ctx.Err() != nil {
+		err = worker.OutcomeUnknown(fmt.Errorf("the table has its new rows, but the task was stopped before its end: %w", err))
+	}
+	s.committed = false
 	// Should these fail, Close hangs up, which also rolls back and unlocks.
 	if err != nil && s.rollBack(ctx) == nil {
 		_ = s.send(ctx, s.undo...)
@@ -115,16 +124,33 @@ func (s *session) undoable(ctx context.Context, work func() error) error {
 
 // lock waits for a lock that lasts as long as the Transaction.
 func (s *session) lock(ctx context.Context, what string) error {
-	if s.engine.Direct != nil {
-		return s.lockDirectly(ctx, digest(strings.ToLower(what)))
-	} else if s.engine.Lock == "" {
+	e, key := s.engine, digest(strings.ToLower(what))
+	table, _, _ := strings.Cut(what, " WHERE ")
+	if e.Direct != nil {
+		return s.lockDirectly(ctx, "table "+table, key)
+	} else if e.Lock == "" {
 		return nil
 	}
-	granted, err := s.lookUpOne(ctx, fill(s.engine.Lock, s.engine.String("sluice "+digest(strings.ToLower(what)))))
-	if err == nil && granted != "1" {
-		return fmt.Errorf("the server refused a lock on %s", what)
+	name := e.String("sluice " + key)
+	for {
+		granted, err := s.lookUpOne(ctx, fill(e.Lock, name))
+		switch {
+		case err != nil:
+			return err
+		case granted == "1":
+			s.log.DoneWaiting()
+			return nil
+		case granted != "0" || e.LockHolder == "":
+			return fmt.Errorf("the server refused a lock on %s", what)
+		}
+		holder, err := s.lookUpOne(ctx, fill(e.LockHolder, name))
+		if err != nil {
+			return err
+		}
+		if holder != "" {
+			s.log.Waiting(fmt.Sprintf("the lock on table %s, held by %s", table, holder))
+		}
 	}
-	return err
 }
 
 // ledgerTable records the work that must not be done twice.

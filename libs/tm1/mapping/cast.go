@@ -69,7 +69,7 @@ func (t *Target) Cast(data *Table, notation Notation) (*Table, error) {
 		value, kind := given.At(row), t.typeOf(last, measures[columns[0].Codes[row]])
 		switch text := strings.TrimSpace(value.Text); {
 		case kind == "":
-			return nil, data.fault(row, "dimension %s has no element %q", columns[0].Name, columns[0].At(row))
+			return nil, data.fault(row, "dimension %s has no element %s", columns[0].Name, cite(columns[0].At(row)))
 		case value.Kind == tm1.Null:
 		case kind == tm1.String:
 			value = Text(value.String())
@@ -82,7 +82,7 @@ func (t *Target) Cast(data *Table, notation Notation) (*Table, error) {
 			r.ok = [2]bool{r.ok[0] && notation.Decimal != ",", r.ok[1] && notation.Decimal != "."}
 			switch {
 			case !r.ok[0] && !r.ok[1]:
-				return nil, data.fault(row, "%.60q is not a number%s, and %s %q is numeric", text,
+				return nil, data.fault(row, "%s is not a number%s, and %s %q is numeric", cite(Text(text)),
 					map[bool]string{true: " with the decimal mark " + notation.Decimal}[notation.Decimal != ""], columns[0].Name, columns[0].At(row))
 			case r.ok[0] != r.ok[1]:
 				seen[slices.Index(r.ok[:], true)] = true
@@ -99,7 +99,8 @@ func (t *Target) Cast(data *Table, notation Notation) (*Table, error) {
 		if seen[0] != seen[1] {
 			cast.Values[row] = Number(r.numbers[slices.Index(seen[:], true)])
 		} else if cmp.Or(seen[0], notation.DoubtsPoint, strings.Contains(text, ",")) {
-			return nil, data.fault(row, "%q may be %s or %s; say which mark is the decimal one with `decimal`", text, Number(r.numbers[0]), Number(r.numbers[1]))
+			return nil, data.fault(row, "%s may be %s or %s; say which mark is the decimal one with `decimal`",
+				cite(Text(text)), cite(Number(r.numbers[0])), cite(Number(r.numbers[1])))
 		}
 	}
 	result := data.with(slices.Clone(data.Columns))

@@ -17,7 +17,7 @@ const (
 func describeRow(columns []*Column, row int) string {
 	parts := make([]string, len(columns))
 	for i, column := range columns {
-		parts[i] = fmt.Sprintf("%s %q", column.Name, column.At(row))
+		parts[i] = column.Name + " " + cite(column.At(row))
 	}
 	return strings.Join(parts, ", ")
 }

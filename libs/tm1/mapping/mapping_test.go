@@ -42,13 +42,13 @@ func TestSteps(t *testing.T) {
 	data := must(mapping.Inline(parse(`{'A': ['a', 'b', 'a'], 'B': ['y', 'y', 'x'], 'Value': [1, 2.50, 3]}`)))
 	for written, want := range map[string]string{
 		`'pivot', 'index': 'A', 'columns': 'B', 'values': 'Value'`:                                                    "A=a,b x=3, y=1,2.50",
-		`'pivot', 'index': [], 'columns': 'B', 'values': 'Value'`:                                                     `several rows have B "y"; add to index what tells them apart`,
+		`'pivot', 'index': [], 'columns': 'B', 'values': 'Value'`:                                                     `several rows have B «y»; add to index what tells them apart`,
 		`'basic_reshaping', 'column_relabel_map': {'A': 'B', 'B': 'A'}, 'filter_condition': {'Value': [2.5, 3]}`:      "B=b,a A=y,x Value=2.50,3",
 		`'basic_reshaping', 'column_relabel_map': {'A': 'b'}`:                                                         `two columns are called "B"`,
 		`'replace', 'mapping': {'A': {'a': 'p', ' A': 'q'}}`:                                                          `A " A" is replaced in two ways, since letter case and spaces do not count`,
 		`'map_and_join', 'joined_columns': 'Value', 'mapping_df': {'A': ['a', 'b'], 'Value': [7, 8]}`:                 "A=a,b,a B=y,y,x Value_x=1,2.50,3 Value_y=7,8,7",
 		`'map_and_join', 'joined_columns': 'C', 'mapping_df': {'A': ['a', 'A', 'b', 'z', 'z'], 'C': [1, 1, 2, 3, 4]}`: "A=a,b,a B=y,y,x Value=1,2.50,3 C=1,2,1",
-		`'map_and_replace', 'mapping_dimensions': {'B': 'C'}, 'mapping_df': {'A': ['a', 'b'], 'C': ['p', null]}`:      `there is no mapping for A "b"; add one, or set the step's on_unmapped`,
+		`'map_and_replace', 'mapping_dimensions': {'B': 'C'}, 'mapping_df': {'A': ['a', 'b'], 'C': ['p', null]}`:      `there is no mapping for A «b»; add one, or set the step's on_unmapped`,
 		`'cartesian', 'joined_columns': 'C', 'mapping_filter': {'C': 'z'}, 'mapping_df': [{'C': 'c'}]`:                "the mapping table has no row, so none of the data would be left",
 	} {
 		var step mapping.Step
@@ -74,9 +74,9 @@ func TestADoubtfulNumberFollowsTheOthersOrIsRefused(t *testing.T) {
 		{"'1.250', ' ', '(3)', '1 000'", mapping.Notation{}, "Value=1.25,,-3,1000"},
 		{"'1.250', '2,5'", mapping.Notation{}, "Value=1250,2.5"},
 		{"'1,250', '2.5'", mapping.Notation{}, "Value=1250,2.5"},
-		{"'1,250'", mapping.Notation{}, "may be 1250 or 1.25"},
-		{"'1.250'", mapping.Notation{DoubtsPoint: true}, "may be 1.25 or 1250"},
-		{"'1.250', '2,5', '2.5'", mapping.Notation{}, "may be 1.25 or 1250"},
+		{"'1,250'", mapping.Notation{}, "may be «1250» or «1.25»"},
+		{"'1.250'", mapping.Notation{DoubtsPoint: true}, "may be «1.25» or «1250»"},
+		{"'1.250', '2,5', '2.5'", mapping.Notation{}, "may be «1.25» or «1250»"},
 		{"'2,5'", mapping.Notation{Decimal: "."}, "is not a number with the decimal mark ."},
 		{"'inf'", mapping.Notation{}, "is not a number"},
 	} {

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/tm1"
@@ -173,6 +174,9 @@ func (t *Table) RequireValues() error {
 	}
 	return err
 }
+
+// cite marks a name or a value of the data for a message.
+func cite(value tm1.Value) string { return rowdata.Excerpt([]byte(value.String())) }
 
 // fault names the row's line, if it has one.
 func (t *Table) fault(row int, format string, args ...any) error {

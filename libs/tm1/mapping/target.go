@@ -133,11 +133,11 @@ func (t *Target) checkDimension(data *Table, i, position int, checks *Checks, co
 		case kind != "":
 			return nil, data.fault(row, "%s %q is a consolidation, which cannot be written; map it to a leaf, or set skip_non_updateable", dimension, name)
 		default:
-			return nil, data.fault(row, "dimension %s has no element %q%s", dimension, name, cmp.Or(t.suggest(position, name.String()), checks.advice()))
+			return nil, data.fault(row, "dimension %s has no element %s%s", dimension, cite(name), cmp.Or(t.suggest(position, name.String()), checks.advice()))
 		}
 		dropped[row] = true
 		if counts.Drop(reason, 1); reason != Empty {
-			counts.note(func() string { return fmt.Sprintf("%s has no leaf %q", dimension, name) })
+			counts.note(func() string { return fmt.Sprintf("%s has no leaf %s", dimension, cite(name)) })
 		}
 	}
 	data = data.with(slices.Clone(data.Columns))
@@ -197,13 +197,13 @@ func (s Strings) Merge(earlier, later tm1.Value) (tm1.Value, error) {
 		if sum := earlier.Number + later.Number; !math.IsInf(sum, 0) {
 			return Number(sum), nil
 		}
-		return earlier, fmt.Errorf("the sum of %g and %g is too large", earlier.Number, later.Number)
+		return earlier, fmt.Errorf("the sum of %s and %s is too large", cite(earlier), cite(later))
 	case later.IsEmpty() || earlier == later || s == "first" && !earlier.IsEmpty():
 		return earlier, nil
 	case earlier.IsEmpty() || s == "last":
 		return later, nil
 	default:
-		return earlier, fmt.Errorf("it would get both %.60q and %.60q; set conflicting_strings to first or last", earlier, later)
+		return earlier, fmt.Errorf("it would get both %s and %s; set conflicting_strings to first or last", cite(earlier), cite(later))
 	}
 }
 
@@ -242,7 +242,7 @@ func (t *Target) Cells(data *Table, conflicts Strings, counts *Counts) (*tm1.Cel
 		elements, keys := t.resolve(position, column), make([]int32, data.Rows)
 		for row, code := range column.Codes {
 			if all[row*width+position], keys[row] = elements[code], elements[code]; elements[code] < 0 {
-				return nil, data.fault(row, "dimension %s has no element %q", column.Name, column.At(row))
+				return nil, data.fault(row, "dimension %s has no element %s", column.Name, cite(column.At(row)))
 			}
 		}
 		order = SortRows(order, keys, len(t.Dimensions[position].Elements))

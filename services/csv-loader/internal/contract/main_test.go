@@ -52,33 +52,39 @@ func createOn(t *testing.T, kind, server string) *database {
 }
 
 var contract = map[string]func(*database){
-	"values survive a load":                valuesSurvive,
-	"values never change a statement":      valuesStayValues,
-	"a replace keeps views":                replaceKeepsViews,
-	"a replace follows the file's columns": replaceFollowsColumns,
-	"a bad file cannot damage a table":     badFilesAreRefused,
-	"bad rows cannot damage a table":       badRowsAreRefused,
-	"a replace adds and widens columns":    replaceWidens,
-	"a cast to a date keeps the day":       castKeepsTheDay,
-	"a merge reads each table a few times": mergeIsLinear,
-	"a failed write leaves the old rows":   failedWrites,
-	"a retry writes once":                  retriesWriteOnce,
-	"a cleared append checks its rows":     clearedAppends,
-	"an append stops after another write":  appendAfterAnotherWrite,
-	"a source may move on before a retry":  retryOfAMovingSource,
-	"cleared SQL checks its values":        clearedExactlyOnce,
-	"writers take turns":                   writersTakeTurns,
-	"replace_where":                        replaceWhere,
-	"merge":                                merge,
-	"transform and clean up":               transformAndCleanUp,
-	"a script is one transaction":          scriptIsAtomic,
-	"a sensor reads one row":               firstRow,
-	"rows cross databases":                 rowsCross,
-	"a copy keeps its columns' types":      copyKeepsTypes,
-	"long decimals compare as numbers":     longDecimalsCompare,
-	"a wide table changes its columns":     wideTable,
-	"a view of another schema counts":      viewOfAnotherSchema,
-	"cancelling stops the statement":       cancelling,
+	"values survive a load":                      valuesSurvive,
+	"values never change a statement":            valuesStayValues,
+	"a replace keeps views":                      replaceKeepsViews,
+	"a replace follows the file's columns":       replaceFollowsColumns,
+	"a bad file cannot damage a table":           badFilesAreRefused,
+	"bad rows cannot damage a table":             badRowsAreRefused,
+	"a replace adds and widens columns":          replaceWidens,
+	"a cast to a date keeps the day":             castKeepsTheDay,
+	"a merge reads each table a few times":       mergeIsLinear,
+	"errors mark the values of rows":             errorsMarkValues,
+	"a transform's log has no values":            transformLogsNoValues,
+	"a confirmed stop leaves no doubt":           confirmedStop,
+	"a silent server leaves the outcome unknown": silentServer,
+	"a load waits out a restart":                 loadOutlastsRestart,
+	"a wait for a lock names its holder":         lockHolderIsNamed,
+	"a failed write leaves the old rows":         failedWrites,
+	"a retry writes once":                        retriesWriteOnce,
+	"a cleared append checks its rows":           clearedAppends,
+	"an append stops after another write":        appendAfterAnotherWrite,
+	"a source may move on before a retry":        retryOfAMovingSource,
+	"cleared SQL checks its values":              clearedExactlyOnce,
+	"writers take turns":                         writersTakeTurns,
+	"replace_where":                              replaceWhere,
+	"merge":                                      merge,
+	"transform and clean up":                     transformAndCleanUp,
+	"a script is one transaction":                scriptIsAtomic,
+	"a sensor reads one row":                     firstRow,
+	"rows cross databases":                       rowsCross,
+	"a copy keeps its columns' types":            copyKeepsTypes,
+	"long decimals compare as numbers":           longDecimalsCompare,
+	"a wide table changes its columns":           wideTable,
+	"a view of another schema counts":            viewOfAnotherSchema,
+	"cancelling stops the statement":             cancelling,
 }
 
 func runContract(t *testing.T, fresh func(*testing.T) *database) {
@@ -103,6 +109,7 @@ func TestMariaDB(t *testing.T) {
 	address := mariatest.Start(t)
 	fresh := func(t *testing.T) *database { return createOn(t, "mysql", "mariadb://root@"+address) }
 	runContract(t, fresh)
+	t.Run("a silent session is ended", func(t *testing.T) { fresh(t).want("SELECT @@wait_timeout AS seconds", "50") })
 	t.Run("logins and grants", func(t *testing.T) { mariaLogins(fresh(t)) })
 	t.Run("what cannot be made safe is refused", func(t *testing.T) { mariaRefusals(fresh(t)) })
 }

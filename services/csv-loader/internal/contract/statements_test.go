@@ -3,7 +3,6 @@ package contract_test
 import (
 	"context"
 	"encoding/json"
-	"log"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -57,7 +56,7 @@ func (d *database) wholeTable() (sqldb.Session, sqldb.Statement) {
 	}
 	all := dialects.All()
 	d.Cleanup(all.Close)
-	session, err := all[target.Type].Open(d.Context(), target, log.Default())
+	session, err := all[target.Type].Open(d.Context(), target, worker.NewLog(func(string) {}))
 	if err != nil {
 		d.Fatal(err)
 	}

@@ -152,6 +152,9 @@ func mergeIsLinear(d *database) {
 		}
 		d.task().must("csv.load", with(d.loading(string(csv), "fail"), "table", table))
 	}
+	if d.kind == "postgres" {
+		d.sql("ANALYZE t") // as autovacuum soon would
+	}
 	ctx, cancel := context.WithTimeout(d.Context(), time.Minute)
 	defer cancel()
 	for _, key := range []string{"id", "name"} {

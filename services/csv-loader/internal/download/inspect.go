@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/csvfile"
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 	"github.com/sluice-workflows/sluice/libs/webcall"
 )
 
@@ -21,7 +22,7 @@ func (d *Download) inspect(answer *webcall.Stream) error {
 		return err
 	}
 	if isPage(head, answer.Header.Get("Content-Type")) {
-		return fmt.Errorf("%s, but with a web page or a message in place of a CSV file: %s", answer, csvfile.Excerpt(bytes.TrimSpace(head)))
+		return fmt.Errorf("%s, but with a web page or a message in place of a CSV file: %s", answer, rowdata.Excerpt(bytes.TrimSpace(head)))
 	}
 	if err := d.inspectEnd(answer); err != nil {
 		return err
@@ -68,7 +69,7 @@ func (d *Download) inspectEnd(answer *webcall.Stream) error {
 	if bytes.ContainsAny(last, ",;\t|") && !scriptError.Match(last) {
 		return nil
 	}
-	return fmt.Errorf("%s, but the file breaks off with a web page or a message: %s", answer, csvfile.Excerpt(last))
+	return fmt.Errorf("%s, but the file breaks off with a web page or a message: %s", answer, rowdata.Excerpt(last))
 }
 
 var (

@@ -132,7 +132,7 @@ func TestTheLogSaysWhyNumbersBecameText(t *testing.T) {
 	t.Parallel()
 	k := newTask(t, sqltest.New(t))
 	k.load("name,mass,zip\nAnn,NA,007\nBob,1.5,120\n3,2,121\n")
-	if log := k.Log(); strings.Count(log, "mostly numbers") != 1 || !strings.Contains(log, `"mass" is mostly numbers, but is text because of "NA" on line 2`) {
+	if log := k.Log(); strings.Count(log, "mostly numbers") != 1 || !strings.Contains(log, `"mass" is mostly numbers, but is text because of «NA» on line 2`) {
 		t.Errorf("log: %s", log)
 	}
 }
@@ -260,7 +260,7 @@ func TestABadRowNamesItsPlaceAndLeavesTheOldTable(t *testing.T) {
 		INSERT INTO t (id) VALUES (0)`)
 	const start = "id,note,amount,u,f,at\n\n1,\"a\nb\",1.5,,,\n" // the next row is on line 5
 	for row, parts := range map[string][]string{
-		"x,,,,,":                      {`line 5, column "id"`, `"x"`},
+		"x,,,,,":                      {`line 5, column "id"`, `«x»`},
 		"007,,,,,":                    {`line 5, column "id"`, "007"},
 		"3000000000,,,,,":             {`line 5, column "id"`, "out of range"},
 		",a,,,,":                      {`line 5, column "id"`, "null"},

@@ -155,7 +155,7 @@ func (c *session) upload(l *letter) error {
 	c.conn.patience *= verdictPatience
 	defer func() { c.conn.patience /= verdictPatience }()
 	if err = body.Close(); err != nil && !errors.As(err, new(*textproto.Error)) {
-		return fmt.Errorf("outcome unknown: the connection was lost before the server confirmed the mail, which may have been sent: %w", err)
+		return worker.OutcomeUnknown(fmt.Errorf("the connection was lost before the server confirmed the mail, which may have been sent: %w", err))
 	}
 	return failed("send", err)
 }

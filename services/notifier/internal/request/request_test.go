@@ -72,3 +72,12 @@ func TestADefaultConnectionCountsOnlyWhereItFits(t *testing.T) {
 		}
 	}
 }
+
+func TestAWriteWithoutAnAnswerHasAnUnknownOutcome(t *testing.T) {
+	for method, unknown := range map[string]bool{"POST": true, "DELETE": true, "GET": false} {
+		_, err := call(t, `{"url": "URL", "method": "`+method+`"}`, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+		if err == nil || worker.IsOutcomeUnknown(err) != unknown {
+			t.Errorf("%s gives %v", method, err)
+		}
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/texttable"
@@ -68,6 +69,14 @@ func show(log *worker.Log, v template.Value) string {
 		return `"` + text + `"`
 	}
 	return text
+}
+
+// showFound is show for data that a check has read, which must stay out of alerts.
+func showFound(log *worker.Log, v template.Value) string {
+	if v == nil {
+		return show(log, v)
+	}
+	return rowdata.Mark(show(log, v))
 }
 
 // holds evaluates `until`, which sees the value under that name.

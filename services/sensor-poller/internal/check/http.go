@@ -55,7 +55,7 @@ func checkHTTP(ctx context.Context, attempt *worker.Attempt, spec *tasks.HTTPSen
 		return nil, notYet("%s, for which until is false", response)
 	case refusal == nil:
 		body, _ := output.Get("body")
-		return nil, notYet("%s with %s, for which until is false", response, show(attempt.Log, body))
+		return nil, notYet("%s with %s, for which until is false", response, showFound(attempt.Log, body))
 	case mayPass(response.Status):
 		return nil, notYet("%s", response)
 	default:

@@ -43,7 +43,7 @@ func TestHTTPOutcomes(t *testing.T) {
 		{"401", "", "fatal: the login was refused", ""},
 		{"403", "{{ response.status > 0 }}", "fatal: the login was refused", ""},
 		{`200?body={"state":"done"}`, done, `found: {"status":200,"body":{"state":"done"}}`, ""},
-		{`200?body={"state":"busy"}`, done, "not yet", `with {"state":"busy"}, for which until is false`},
+		{`200?body={"state":"busy"}`, done, "not yet", `with «{"state":"busy"}», for which until is false`},
 		{"200?body={}", done, "fatal: until:", "state"},
 		{"502?body=oops", done, "not yet", "502"},
 		{"502?body=oops", "{{ 'busy' not in response.body }}", "not yet", "502"},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/expectation"
 	"github.com/sluice-workflows/sluice/libs/record"
@@ -21,17 +22,20 @@ func SQL(dialects sqldb.Dialects) worker.Handler {
 			return nil, worker.Permanent(err)
 		}
 		row, err := firstRow(ctx, dialects, attempt, spec)
+		if worker.IsOutage(err) {
+			return nil, notYet("the database does not answer: %v", err)
+		}
 		if err != nil {
 			return nil, err
 		}
 		column := row.Keys()[0]
 		cell, _ := row.Get(column)
-		summary := fmt.Sprintf("the %s is %s", nameOf(column), show(attempt.Log, cell))
+		summary := fmt.Sprintf("the %s is %s", nameOf(column), showCell(attempt.Log, column, cell))
 		if unmet := wanted.UnmetBy(cell, func(v template.Value) string { return show(attempt.Log, v) }); unmet != "" {
 			return nil, notYet("%s, %s", summary, unmet)
 		}
 		if spec.Until != "" {
-			summary = "the row is " + show(attempt.Log, row)
+			summary = "the row is " + showFound(attempt.Log, row)
 			if met, err := holds(attempt, spec.Until, "row", row); err != nil {
 				return nil, err
 			} else if !met {
@@ -40,6 +44,15 @@ func SQL(dialects sqldb.Dialects) worker.Handler {
 		}
 		return finding{output: row, summary: summary, state: row}.settle(attempt, spec.StableFor)
 	})
+}
+
+// showCell leaves a count unmarked, as it is no row's value.
+func showCell(log *worker.Log, column string, cell template.Value) string {
+	name := strings.ToLower(column)
+	if _, isWhole := cell.(int64); isWhole && (name == "count" || strings.HasPrefix(name, "count(")) {
+		return show(log, cell)
+	}
+	return showFound(log, cell)
 }
 
 func nameOf(column string) string {

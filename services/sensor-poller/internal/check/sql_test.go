@@ -33,7 +33,7 @@ func TestSQLConditions(t *testing.T) {
 		want   string
 	}{
 		{query("SELECT 1 WHERE false"), "not yet: the query gives no row"},
-		{query("SELECT 0"), "not yet: the first cell is 0, expected anything but 0, false or NULL"},
+		{query("SELECT 0"), "not yet: the first cell is «0», expected anything but 0, false or NULL"},
 		{query("SELECT 0.00"), "not yet"},
 		{query("SELECT false"), "not yet"},
 		{query("SELECT NULL, 1"), "not yet: the first cell is NULL"},
@@ -45,7 +45,7 @@ func TestSQLConditions(t *testing.T) {
 		{query("SELECT true", expected, "True"), "found"},
 		{query("SELECT 150.0", expected, "150"), "found"},
 		{query("SELECT '007'", expected, "7"), "not yet"},
-		{query("SELECT 'ready' AS status", expected, "READY"), `not yet: the status is "ready", expected "READY"`},
+		{query("SELECT 'ready' AS status", expected, "READY"), `not yet: the status is «"ready"», expected "READY"`},
 		{query("SELECT 'READY'::char(9)", expected, "READY"), "found"},
 		{query("SELECT DATE '2026-01-02'", expected, "{{ ds }}"), "found"},
 		{query("SELECT TIMESTAMPTZ '2026-01-02 01:00+01'", expected, "{{ logical_date }}"), "found"},
@@ -55,11 +55,11 @@ func TestSQLConditions(t *testing.T) {
 		{query("SELECT 0.4", expected, 0.3, "tolerance", 0.1), "found"},
 		{query("SELECT 'NaN'::numeric", expected, 0, "tolerance", 1), "not yet"},
 		{query("SELECT '1e999999999'", "at_least", 1), "not yet"},
-		{query("SELECT 99 AS n", "at_least", 100), "not yet: the n is 99, expected at least 100"},
+		{query("SELECT 99 AS n", "at_least", 100), "not yet: the n is «99», expected at least 100"},
 		{query("SELECT 0", "at_least", 0), "found"},
 		{query("SELECT NULL::int", "at_least", 0), "not yet"},
 		{query("SELECT NULL AS error, 3 AS n", "until", "{{ row.ERROR is none and row.n > 2 }}"), "found"},
-		{query("SELECT 3 AS n", "at_least", 1, "until", "{{ row.n > 3 }}"), `not yet: the row is {"n":3}, for which until is false`},
+		{query("SELECT 3 AS n", "at_least", 1, "until", "{{ row.n > 3 }}"), `not yet: the row is «{"n":3}», for which until is false`},
 		{query("SELECT 3 AS n", "until", "{{ row.m }}"), "fatal: until:"},
 		{query("SELECT 1", "tolerance", 1), "fatal: tolerance needs an expected_result"},
 		{query("SELECT 1", expected, 1, "tolerance", -1), "fatal: tolerance"},
@@ -106,7 +106,7 @@ func TestStableForCountsAfreshAfterAnyChange(t *testing.T) {
 		s.want(query("SELECT "+step[0], "stable_for", "0.001ms"), step[1])
 	}
 	for range 2 {
-		s.want(query("SELECT 3 AS n", "stable_for", "1h"), "not yet: the n is 3, but that has not yet stayed the same for 1h")
+		s.want(query("SELECT 3 AS n", "stable_for", "1h"), "not yet: the n is «3», but that has not yet stayed the same for 1h")
 	}
 }
 
@@ -128,6 +128,14 @@ func TestALimitedConnectionIsGoneWhenItsTaskEnds(t *testing.T) {
 		s.want(query("SELECT 0"), "not yet")
 		db.Want("SELECT count(*) "+others, "0")
 	}
+}
+
+func TestADatabaseThatIsAwayIsNotYet(t *testing.T) {
+	s := sqlSensor(t, sqltest.New(t))
+	s.want(query("SELECT pg_terminate_backend(pg_backend_pid())"), "not yet: the database does not answer", "57P01")
+	s.want(query("SELECT 1"), "found")
+	s.Connections["db"] = "postgres://user@/db?host=" + t.TempDir() // where no server has its socket
+	s.want(query("SELECT 1"), "not yet: the database does not answer", `connection "db"`)
 }
 
 func TestAStoppedCheckStopsItsQuery(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 	"github.com/sluice-workflows/sluice/libs/tm1"
 	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
 )
@@ -33,7 +34,7 @@ func (j *job) addUp(ctx context.Context, cells *tm1.Cells) error {
 		if cells.Values[i].Number += old; found != old && !isNear(found, cells.Values[i].Number) {
 			return refuse("%s was changed to %s after an earlier attempt, which may have raised it from %s to %s; "+
 				"set it to one of those, finish the task, and make the change again",
-				cells.Cube.Describe(cells.At(i)), now.Values[i], before.Values[i], cells.Values[i])
+				cells.Cube.Describe(cells.At(i)), rowdata.Mark(now.Values[i].String()), rowdata.Mark(before.Values[i].String()), rowdata.Mark(cells.Values[i].String()))
 		}
 	}
 	return j.save(j.addedMark())

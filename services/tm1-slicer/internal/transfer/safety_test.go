@@ -83,7 +83,7 @@ func Test04RowsThatMeetAddUp(t *testing.T) {
 	w.equal(w.run(copying+toSouth).Merged, "1")
 	w.expect("Plan", "Actual Jan South Crates 42", "Actual Feb South Crates 5.5", "Actual Mar South Crates 1", budget)
 	w.write("in/a.csv", heading+"Actual,Jan,Oslo,Crates,1\nactual,JAN,OSL,crates,2\nActual,Jan,Oslo,Remark,one\nActual,Jan,oslo,Remark,two\n")
-	w.refuses(loading, `line 5: rows meet in Plan(Actual, Jan, Oslo, Remark): it would get both "one" and "two"`)
+	w.refuses(loading, `line 5: rows meet in Plan(Actual, Jan, Oslo, Remark): it would get both «one» and «two»`)
 	w.run(loading + "conflicting_strings: first")
 	w.expect("Plan", "Actual Jan Oslo Crates 3", "Actual Jan Oslo Remark one", budget)
 }
@@ -166,7 +166,7 @@ func Test07ATableIsEmptiedByDefault(t *testing.T) {
 
 func Test08UnmappedRowsFailUnlessTold(t *testing.T) {
 	w := newWorld(t)
-	w.refuses(copying+lookingUp, `there is no mapping for Depot "North Yard"`)
+	w.refuses(copying+lookingUp, `there is no mapping for Depot «North Yard»`)
 	others := []string{"Actual Jan South Crates 10", "Actual Feb South Crates 5.5", "Actual Mar South Crates 1", budget}
 	told := func(how string) result { return w.run(copying + with(lookingUp, "mapping_df", how+", mapping_df")) }
 	w.equal(told("on_unmapped: drop").Dropped, "map[unmapped:1]")
@@ -180,7 +180,7 @@ func Test08UnmappedRowsFailUnlessTold(t *testing.T) {
 func Test09AnAmbiguousKeyIsRefused(t *testing.T) {
 	w := newWorld(t)
 	twice := with(lookingUp, "mapping_df: [", "on_unmapped: drop, mapping_df: [{Depot: OSLO, To: Other}, ")
-	w.refuses(copying+twice, `the mapping of Depot "Oslo" is ambiguous`)
+	w.refuses(copying+twice, `the mapping of Depot «Oslo» is ambiguous`)
 	w.fails(w.task(toTable+twice), "is ambiguous")
 }
 
@@ -236,7 +236,7 @@ func Test13CellsThatCannotBeWrittenFailUnlessTold(t *testing.T) {
 		w.expect("Ruled", "Actual Q1 Oslo Remark strings may", "Actual Jan Oslo Margin 0.5")
 	}
 	w.write("in/a.csv", heading+"Actual,Jan,Olso,Crates,1\nActual,Jan,Oslo,Crates,2\n")
-	w.refuses(loading, `line 2: dimension Depot has no element "Olso"; did you mean "Oslo"?`)
+	w.refuses(loading, `line 2: dimension Depot has no element «Olso»; did you mean "Oslo"?`)
 }
 
 func Test14OnlyLeavesAreReadUnlessAsked(t *testing.T) {
@@ -265,8 +265,8 @@ func Test16ValuesAreTyped(t *testing.T) {
 
 	w.write("a.csv", heading+"Actual,Jan,Oslo,Crates,\"1,250\"\nBudget,Jan,Other,Crates,NULL\n")
 	file := with(loading, "source_directory: in", "source_csv_file_path: a.csv")
-	w.refuses(file, `line 2: "1,250" may be 1250 or 1.25`)
-	w.refuses(file+"decimal: ., null_values: fail", "line 3: the row of Version \"Budget\"")
+	w.refuses(file, `line 2: «1,250» may be «1250» or «1.25»`)
+	w.refuses(file+"decimal: ., null_values: fail", "line 3: the row of Version «Budget»")
 	w.run(file + "decimal: ., null_values: skip")
 	w.expect("Plan", "Actual Jan Oslo Crates 1250", budget)
 	w.run(file + "decimal: ','")
@@ -313,6 +313,6 @@ func Test20AnyFailedSliceFailsTheTask(t *testing.T) {
 		last := processFails
 		last.Skip, last.Process = 2, status
 		w.Inject(last)
-		w.fails(w.task(copying), "write Period=Mar: the process ended as "+status+": an injected fault")
+		w.fails(w.task(copying), "write Period=Mar: the process ended as "+status+": «an injected fault»")
 	}
 }

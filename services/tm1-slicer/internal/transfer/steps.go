@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/bucket"
+	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/texttable"
@@ -214,5 +215,6 @@ func (j *job) show(when string, data *mapping.Table) {
 		}
 		rows = append(rows, cells)
 	}
-	j.debugf("%s, %s:\n%s", when, texttable.Count(data.Rows, "row"), strings.Join(texttable.Lines(rows, make([]bool, len(data.Columns))), "\n"))
+	lines := texttable.Lines(rows, make([]bool, len(data.Columns)))
+	j.debugf("%s, %s:\n%s", when, texttable.Count(data.Rows, "row"), record.RowPrefix+strings.Join(lines, "\n"+record.RowPrefix))
 }

@@ -37,7 +37,7 @@ func TestBedrocksParamsArePastedIn(t *testing.T) {
 		"mapping_steps: [{method: map_and_join, joined_columns: [Depot]}]":       "there is no shared_mapping",
 		"fallback_elements: {Depot: All}":                                        `"All" is not a leaf of Depot`,
 		"dimensions_to_check: [Dpot]":                                            "Dpot is no dimension of Plan",
-		odd + "check_missing_elements: true, raise_error_if_missing_found: true": `has no element "Atlantis"`,
+		odd + "check_missing_elements: true, raise_error_if_missing_found: true": `has no element «Atlantis»`,
 	} {
 		w.refuses(copying+fields, want)
 	}
@@ -85,7 +85,7 @@ func TestStepsMayComeFromAValueButNotTheirQueries(t *testing.T) {
 	w := newWorld(t)
 	task := w.task(copying + `mapping_steps: "{{ params.p }}"`)
 	task.Params = `{"p": [{"method": "replace", "mapping": {"Depot": {"Oslo": "{{ 1 }}"}}}]}`
-	w.fails(task, `has no element "{{ 1 }}"`)
+	w.fails(task, `has no element «{{ 1 }}»`)
 	task.Params, task.Stages = `{"p": [{"method": "cartesian", "joined_columns": ["x"], "mapping_sql_query": "SELECT 1"}]}`, nil
 	w.fails(task, "must be written in the workflow")
 }

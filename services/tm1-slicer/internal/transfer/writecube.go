@@ -3,6 +3,7 @@ package transfer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -13,6 +14,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/texttable"
 	"github.com/sluice-workflows/sluice/libs/tm1"
+	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
 // send makes a write under a name of the attempt's own, once it has deleted what earlier attempts left when they were killed.
@@ -32,7 +34,14 @@ func (j *job) send(ctx context.Context, connection string, w tm1.Write) error {
 		}
 	}
 	w.Name = name(j.attempt.Attempt)
-	return client.Write(ctx, w)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	err = client.Write(ctx, w)
+	if err != nil && ctx.Err() != nil && !errors.Is(err, tm1.ErrCancelled) {
+		return worker.OutcomeUnknown(err)
+	}
+	return err
 }
 
 // emptied returns the region in the form that a write takes, in which nil means none.
