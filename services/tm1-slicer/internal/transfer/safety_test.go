@@ -119,7 +119,7 @@ func TestAnIncrementKeepsWhatOthersWrite(t *testing.T) {
 	w.Inject(tm1sim.Fault{Match: "ExecuteProcess", Skip: 2, Times: 1, Status: 502})
 	w.fails(adding, "502")
 	set("200")
-	w.fails(adding, "Plan(Actual, Mar, Oslo, Crates) was changed to 200 after an earlier attempt, which may have raised it from 101 to 102")
+	w.fails(adding, "Plan(Actual, Mar, Oslo, Crates) was changed to «200» after an earlier attempt, which may have raised it from «101» to «102»")
 	set("101")
 	w.finish(adding)
 	w.expect("Plan", "Actual Jan Oslo Crates 20", "Actual Jan North Yard Crates 64", "Actual Feb Oslo Crates 11", "Actual Mar Oslo Crates 102", "Actual Jan Other Crates 99", budget)
