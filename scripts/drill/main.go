@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/signal"
+	"regexp"
 	"syscall"
 	"time"
 
@@ -26,17 +27,22 @@ func main() {
 	faults := flag.Int("faults", 200, "how many faults to bring about")
 	short := flag.Bool("short", false, "one fault of each kind, under 300 runs")
 	seed := flag.Uint64("seed", rand.Uint64(), "chooses the faults and their order")
+	only := flag.String("only", "", "bring about only the faults whose names match this regular expression")
 	natsConfig := flag.String("nats", "", "serve as a NATS node, with this configuration file")
 	flag.Parse()
+	kinds, err := regexp.Compile(*only)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "drill: -only:", err)
+		os.Exit(2)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	var err error
 	switch {
 	case *natsConfig != "":
 		err = serveNATS(ctx, *natsConfig)
 	case *short:
-		err = drill(ctx, *bin, 300, 0, *seed)
+		err = drill(ctx, *bin, 300, 0, kinds, *seed)
 	default:
-		err = drill(ctx, *bin, *runs, *faults, *seed)
+		err = drill(ctx, *bin, *runs, *faults, kinds, *seed)
 	}
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "drill:", err)
@@ -45,7 +51,7 @@ func main() {
 }
 
 // drill takes 0 faults for one of each kind.
-func drill(ctx context.Context, bin string, runs, faults int, seed uint64) (err error) {
+func drill(ctx context.Context, bin string, runs, faults int, kinds *regexp.Regexp, seed uint64) (err error) {
 	dir, err := os.MkdirTemp("", "sluice-drill-")
 	if err != nil {
 		return err
@@ -67,7 +73,10 @@ func drill(ctx context.Context, bin string, runs, faults int, seed uint64) (err 
 	if err := l.prepare(ctx); err != nil {
 		return err
 	}
-	storm := newStorm(l, faults, seed)
+	storm := newStorm(l, faults, kinds, seed)
+	if storm.total == 0 {
+		return errors.New("-only matches no fault")
+	}
 	s.say("seed %d: %d runs under %d faults", seed, runs, storm.total)
 	group, working := errgroup.WithContext(ctx)
 	group.Go(func() error { return l.send(working, storm.progress) })

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -49,15 +50,16 @@ type storm struct {
 	takeovers map[string][]time.Duration
 }
 
-func newStorm(l *load, count int, seed uint64) *storm {
+func newStorm(l *load, count int, only *regexp.Regexp, seed uint64) *storm {
 	s := &storm{load: l, full: count > 0, counts: map[string]int{}, takeovers: map[string][]time.Duration{}}
-	random, kinds := rand.New(rand.NewPCG(seed, 0)), s.kinds()
+	random := rand.New(rand.NewPCG(seed, 0))
+	kinds := slices.DeleteFunc(s.kinds(), func(f fault) bool { return !only.MatchString(f.name) })
 	all := slices.Clone(kinds)
 	var lots []fault
 	for _, kind := range kinds {
 		lots = append(lots, slices.Repeat([]fault{kind}, kind.weight)...)
 	}
-	for len(all) < count {
+	for len(all) < count && len(lots) > 0 {
 		all = append(all, lots[random.IntN(len(lots))])
 	}
 	random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
@@ -106,7 +108,12 @@ func (s *storm) kinds() []fault {
 	return kinds
 }
 
-func (s *storm) progress() float64 { return float64(s.largeDone.Load()) / float64(len(s.large)) }
+func (s *storm) progress() float64 {
+	if len(s.large) == 0 {
+		return 1
+	}
+	return float64(s.largeDone.Load()) / float64(len(s.large))
+}
 
 func (s *storm) rage(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
@@ -269,7 +276,8 @@ func (s *storm) report() (err error) {
 		}
 		fmt.Println(line)
 	}
-	if slices.Sort(s.pauses); s.full {
+	slices.Sort(s.pauses)
+	if len(s.pauses) > 0 {
 		fmt.Printf("After a fault of a scheduler, NATS or Postgres, the next run ended within %.1f s at the median, and %.1f s at most\n",
 			s.pauses[len(s.pauses)/2].Seconds(), s.pauses[len(s.pauses)-1].Seconds())
 	}
