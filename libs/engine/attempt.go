@@ -47,7 +47,6 @@ func (e *Engine) beginAttempt(t *task) {
 		e.perform(t)
 		return
 	}
-	t.asked = e.now
 	e.move(t, record.Queued, t.pokeWait())
 	e.dispatch(t)
 }
@@ -110,8 +109,11 @@ func (e *Engine) Finish(now time.Time, worker string, result record.Result) {
 			e.end(t, record.Skipped)
 		case record.OutcomeFatal:
 			e.end(t, record.Failed)
-		case record.OutcomeStopped, record.OutcomeInterrupted:
+		case record.OutcomeStopped:
 			e.lose(t, result.Error, result.Took > 0)
+		case record.OutcomeInterrupted:
+			// A shutdown is no sign that the task kills its workers, so one that is safe to repeat counts as not begun.
+			e.lose(t, result.Error, result.Took > 0 && !t.node.definition.SafeToRepeat())
 		default:
 			e.fail(t)
 		}

@@ -46,6 +46,8 @@ type Dispatch struct {
 	Queue   string
 	Timeout time.Duration
 	Memo    string
+	// Connections has the ids of those that the task is known to use, in order.
+	Connections []string
 }
 
 // A Stop tells a worker to stop an attempt.

@@ -107,8 +107,8 @@ type task struct {
 	timer timer
 	// place is in the one waiting list that it may be on.
 	place place
-	// asked is when it was queued, sent when its command was last dispatched, and heard when its worker last reported it.
-	asked, sent, heard time.Time
+	// sent is when its command was last dispatched, and heard when its worker last reported it.
+	sent, heard time.Time
 	// memo is from a sensor's last check, and seen is what that said.
 	memo, seen string
 	// cursor is the last stored event that it has looked at.

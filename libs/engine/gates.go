@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
@@ -35,7 +35,7 @@ func (e *Engine) proceed(t *task) {
 		e.ask(t, Check)
 	case t.isFan():
 		e.ask(t, Expand)
-	case len(e.limited)+len(e.iris) > 0 && t.Connection == "" && template.HasTags(definition.Connection):
+	case t.picksConnections() && !t.ConnectionsKnown:
 		e.ask(t, Connect)
 	case e.missingPool(t) != "":
 		e.hold(t, record.Wait{For: record.ForPool, Name: e.missingPool(t), Since: e.now})
@@ -115,6 +115,22 @@ func (e *Engine) Limit(connections map[string]bool) { e.limited = connections }
 // Route names the connections that are to IRIS, whose SQL tasks have an executor of their own.
 func (e *Engine) Route(iris map[string]bool) { e.iris = iris }
 
+// picksConnections reports whether a template chooses one of the task's connections.
+func (t *task) picksConnections() bool {
+	definition := t.node.definition
+	return slices.Contains(definition.Uses.Connections, secret.AnyConnection) && definition.Kind.Queue != "" && !definition.Hidden()
+}
+
+// connections lists those that the task is known to use.
+func (t *task) connections() []string {
+	definition := t.node.definition
+	ids := slices.Concat(definition.Sources, t.Sources)
+	if own := cmp.Or(t.Connection, definition.Connection); own != "" {
+		ids = append(ids, own)
+	}
+	return ids
+}
+
 // missingPool returns the next pool in which the task needs slots. All tasks take theirs
 // in the same order, so that no two wait for each other.
 func (e *Engine) missingPool(t *task) string {
@@ -126,7 +142,7 @@ func (e *Engine) missingPool(t *task) string {
 		return ""
 	}
 	first := ""
-	for _, id := range append(slices.Clip(definition.Sources), cmp.Or(t.Connection, definition.Connection)) {
+	for _, id := range t.connections() {
 		if !e.limited[id] {
 			id = workflow.AsInEnvironment(id)
 		}

@@ -16,7 +16,7 @@ const (
 	Past JobKind = "past"
 	// Check evaluates the task's `if`: Holds.
 	Check JobKind = "check"
-	// Connect renders the id of the task's connection: Name.
+	// Connect renders the id of the task's connection, as Name, and of the others that its templates pick, as Sources.
 	Connect JobKind = "connect"
 	// Expand renders the task's for_each: List, and its JSON as Value.
 	Expand JobKind = "expand"
@@ -49,11 +49,12 @@ type Answer struct {
 	// Outage, which is no fault of the task's, has the job done again later.
 	Outage error
 	// Err fails the task or, from Perform, its attempt.
-	Err   error
-	Holds bool
-	Name  string
-	List  *record.List
-	Value record.Value
+	Err     error
+	Holds   bool
+	Name    string
+	Sources []string
+	List    *record.List
+	Value   record.Value
 	// Stored is, from Expand, those of Common that items are to be sent by reference.
 	Stored []StoredValue
 
@@ -117,6 +118,8 @@ func (e *Engine) Answer(now time.Time, job *Job, answer Answer) {
 			e.proceed(t)
 		case job.Kind == Connect:
 			t.Connection = answer.Name
+			t.Sources = answer.Sources
+			t.ConnectionsKnown = true
 			e.proceed(t)
 		case job.Kind == Expand:
 			e.expand(t.node, answer.List, answer.Value, answer.Stored)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 )
 
@@ -12,10 +13,10 @@ func (e *Engine) dispatch(t *task) {
 	definition := t.node.definition
 	d := Dispatch{
 		View: t.view(&definition.Uses), ID: t.AttemptID(), Queue: tasks.NamedQueue(definition.Executor(t.Connection, e.iris), definition.Queue),
-		Timeout: time.Duration(definition.Timeout), Memo: t.memo,
+		Timeout: time.Duration(definition.Timeout), Memo: t.memo, Connections: t.connections(),
 	}
 	if !t.Deadline.IsZero() {
-		d.Timeout = max(t.Deadline.Sub(e.now), minCheckTime).Round(time.Second)
+		d.Timeout = max(t.Deadline.Sub(e.now), tasks.MinCheckTime).Round(time.Second)
 	}
 	e.pending.Dispatches = append(e.pending.Dispatches, d)
 	t.sent = e.now
@@ -34,6 +35,17 @@ func (e *Engine) Resend(now time.Time, queue string, before time.Time) {
 	e.apply(now, func() {
 		for t := e.oldest(queue, before); t != nil; t = e.oldest(queue, before) {
 			e.dispatch(t)
+		}
+	})
+}
+
+// ResendMissing is Resend for only those commands that the queue does not have.
+func (e *Engine) ResendMissing(now time.Time, queue string, before time.Time, has func(id record.AttemptID, sent time.Time) bool) {
+	e.apply(now, func() {
+		for _, t := range tasksOn(e.owed[queue]) {
+			if t.sent.Before(before) && !has(t.AttemptID(), t.sent) {
+				e.dispatch(t)
+			}
 		}
 	})
 }

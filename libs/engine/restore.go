@@ -107,7 +107,7 @@ func (e *Engine) restoreItem(n *node, row record.Task) *task {
 }
 
 func (e *Engine) rearm(t *task) {
-	t.asked, t.heard = e.now, e.now
+	t.heard = e.now
 	e.arm(t)
 }
 

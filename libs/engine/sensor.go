@@ -8,12 +8,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/record"
 )
 
-const (
-	// minCheckTime is what a sensor's check is given even at its deadline.
-	minCheckTime = 10 * time.Second
-	// Checks that are at least batchedInterval apart fall on whole seconds, so that many share a turn.
-	batchedInterval = 10 * time.Second
-)
+// Checks that are at least batchedInterval apart fall on whole seconds, so that many share a turn.
+const batchedInterval = 10 * time.Second
 
 // keepSensing takes a check that found nothing. Only the first is stored.
 func (e *Engine) keepSensing(t *task, result record.Result) {
@@ -79,10 +75,6 @@ func (e *Engine) timeOut(t *task) {
 		return
 	}
 	switch {
-	case t.State == record.Queued && t.StartedAt.IsZero():
-		t.Error += ": no " + definition.Kind.Queue + " took the check"
-	case t.Wait.For == record.ForPool:
-		t.Error += ": it was waiting for pool " + t.Wait.Name
 	case t.State != record.Running && e.isPaused(t.node.run.line):
 		t.Error += ": the workflow was paused"
 	case t.State != record.Running && t.node.isUndercut():

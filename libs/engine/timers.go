@@ -72,13 +72,11 @@ func (e *Engine) nextRing(t *task) time.Time {
 		return time.Time{}
 	case t.State == record.Running && t.Worker != "":
 		return latest(t.heard.Add(e.workerTimeout), e.graceEnds)
-	case t.State == record.Queued && !t.Deadline.IsZero():
-		// A sensor's last check gets time to be made, but a poller that never comes is not waited for.
-		return latest(latest(t.Deadline, t.asked).Add(e.workerTimeout), e.graceEnds)
+	case t.State == record.Queued || t.Wait.For == record.ForPool:
+		// Even past its deadline a sensor waits for its last check, which may find what it waits for.
+		return time.Time{}
 	case t.Wait.For == record.ForPoke:
 		return e.nextPoke(t)
-	case t.Wait.For == record.ForPool && !t.Deadline.IsZero():
-		return latest(t.Deadline, t.Wait.Since).Add(e.workerTimeout)
 	case t.Wait.For == "":
 		return time.Time{}
 	default:

@@ -95,11 +95,6 @@ func (b *Bus) Send(subject string, e Event) error {
 	if err != nil {
 		return err
 	}
-	return b.SendStructured(subject, document)
-}
-
-// SendStructured is Send for what Structured returned.
-func (b *Bus) SendStructured(subject string, document []byte) error {
 	return b.explain(b.Conn.PublishMsg(&nats.Msg{Subject: subject, Header: structured, Data: document}))
 }
 

@@ -126,12 +126,14 @@ type Background struct {
 
 // A Presence is a service's answer to a roll call. Only an executor has queues and slots.
 type Presence struct {
-	Service string    `json:"service"`
-	Worker  string    `json:"worker" doc:"The instance."`
-	Version string    `json:"version"`
-	Format  int       `json:"format,omitempty" doc:"The newest format that it knows. Release 0.1.0 leaves it out."`
-	Since   time.Time `json:"since"`
-	Queues  []string  `json:"queues,omitempty"`
-	Slots   int       `json:"slots"`
-	Busy    int       `json:"busy"`
+	Service  string    `json:"service"`
+	Worker   string    `json:"worker" doc:"The instance."`
+	Version  string    `json:"version"`
+	Format   int       `json:"format,omitempty" doc:"The newest format that it knows. Release 0.1.0 leaves it out."`
+	Since    time.Time `json:"since"`
+	Queues   []string  `json:"queues,omitempty"`
+	Slots    int       `json:"slots"`
+	Busy     int       `json:"busy"`
+	Holders  []Holder  `json:"holders,omitempty" doc:"The flows that hold the most slots."`
+	Stopping bool      `json:"stopping,omitempty" doc:"Whether it only finishes the tasks that it has."`
 }

@@ -3,7 +3,6 @@
 package jobs
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -107,10 +106,7 @@ func (d *Doer) try(ctx context.Context, job *engine.Job, now time.Time) (answer 
 		answer.Holds, err = job.Task.If.Condition.Holds(c, nil)
 		return answer, under("if", err)
 	case engine.Connect:
-		// A template that fails here fails again in the attempt, which tells of it.
-		id, _ := template.RenderTree(job.Task.Connection, c)
-		text, _ := id.(string)
-		return engine.Answer{Name: cmp.Or(text, job.Task.Connection)}, nil
+		return findConnections(job, c), nil
 	case engine.Expand:
 		answer, err = d.expand(ctx, job, c, &mask)
 		return answer, under("for_each", err)

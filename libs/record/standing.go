@@ -13,8 +13,11 @@ type Standing struct {
 	Deadline time.Time `json:"deadline,omitzero"`
 	// Pools lists those in which the task holds slots.
 	Pools []string `json:"pools,omitempty"`
-	// Connection is the task's, where its id is a template that had to be rendered to apply a limit.
-	Connection string `json:"connection,omitempty"`
+	// Where templates pick the task's connections, ConnectionsKnown tells that they have been rendered.
+	// Connection is then its own, and Sources has the others.
+	ConnectionsKnown bool     `json:"connections_known,omitempty"`
+	Connection       string   `json:"connection,omitempty"`
+	Sources          []string `json:"sources,omitempty"`
 	// Child is the run that the task started. Later attempts resume it.
 	Child *RunRef `json:"child,omitempty"`
 	// Resumed tells that the latest attempt has asked its child to run again.
@@ -70,7 +73,7 @@ func ConnectionPool(connection string) string { return "connection:" + connectio
 
 // IsEmpty reports whether there is nothing to store.
 func (s *Standing) IsEmpty() bool {
-	waits := s.Wait.For != "" || s.Sensing || !s.Deadline.IsZero() || len(s.Pools) > 0 || s.Connection != "" || s.Resumed || s.Obstacle != ""
+	waits := s.Wait.For != "" || s.Sensing || !s.Deadline.IsZero() || len(s.Pools) > 0 || s.ConnectionsKnown || s.Resumed || s.Obstacle != ""
 	flagged := s.Alerted || s.Passed || s.LacksOutput || s.SkippedBy != ""
 	hasHistory := s.Child != nil || len(s.Earlier) > 0 || s.Rerun != Rerun{} || s.FormerList != nil
 	return !waits && !flagged && !hasHistory && len(s.Stages) == 0 && s.Caption == ""

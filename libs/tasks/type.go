@@ -122,6 +122,9 @@ func Queues() []string {
 // TemporaryLife is how long the temporary tables of a run that did not succeed are kept.
 const TemporaryLife = 7 * 24 * time.Hour
 
+// MinCheckTime is what a sensor's check is given even at its deadline.
+const MinCheckTime = 10 * time.Second
+
 // DefaultQueue is the name of the queue of tasks that name none.
 const DefaultQueue = "default"
 

@@ -45,8 +45,8 @@ var (
 )
 
 // take carries one command through, from its claim to handing in its result.
-// accepting ends when the worker begins to drain, and working when it has to stop.
-func (w *worker) take(accepting, working context.Context, message jetstream.Msg) {
+// accepting ends when the worker begins to drain, and working when it has to stop. waited is its time in the backlog.
+func (w *worker) take(accepting, working context.Context, message jetstream.Msg, waited time.Duration) {
 	if accepting.Err() != nil {
 		_ = message.Nak()
 		return
@@ -66,6 +66,10 @@ func (w *worker) take(accepting, working context.Context, message jetstream.Msg)
 	if grant := command.Scope.Grant; grant != nil && time.Until(time.Unix(grant.Expires, 0)) < grantMargin {
 		_ = message.Term() // it comes again, with a new grant
 		return
+	}
+	if taskType := tasks.Named(command.Type); taskType != nil && taskType.Sensor && command.Timeout > tasks.MinCheckTime {
+		// A check's time-out is what was left until the sensor's deadline when it was sent.
+		command.Timeout = max(command.Timeout-waited.Truncate(time.Second), tasks.MinCheckTime)
 	}
 	ctx, stop := context.WithCancelCause(working)
 	defer stop(nil)

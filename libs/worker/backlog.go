@@ -19,6 +19,8 @@ const (
 	overflowRate = 1000
 	// extendAfter is how often the broker is told that a waiting command is still in hand. It waits five seconds for that.
 	extendAfter = 2 * time.Second
+	// maxHolders bounds an answer to a roll call.
+	maxHolders = 20
 )
 
 // A delivery is a command that the broker has given to this executor. It stays in its queue until it is acknowledged.
@@ -161,7 +163,10 @@ func (b *backlog) load() load {
 func (b *backlog) describe(presence *events.Presence) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	holders := b.slots.Holders()
+	presence.Holders = holders[:min(len(holders), maxHolders)]
 	presence.Busy = b.slots.Running()
+	presence.Stopping = b.closed
 }
 
 // tick does what depends on time alone: it starts commands in spare slots, and keeps the broker from delivering waiting ones again.

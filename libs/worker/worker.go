@@ -98,7 +98,7 @@ func (w *worker) serve(ctx context.Context, config Config) error {
 	w.backlog = newBacklog(w.Concurrency, func(next *entry) {
 		w.attempts.Go(func() {
 			defer w.backlog.finish(next)
-			w.take(ctx, working, next.Command.message)
+			w.take(ctx, working, next.Command.message, time.Since(next.Command.arrived))
 		})
 	})
 	queues, err := w.attend(config.Queues)

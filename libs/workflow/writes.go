@@ -62,6 +62,11 @@ func (t *Task) WritesOnce() bool {
 	}
 }
 
+// SafeToRepeat reports whether an attempt that was cut short can run again with no harm.
+func (t *Task) SafeToRepeat() bool {
+	return t.Kind.Class != tasks.Effect || Is[tasks.SQL](t) && t.writeFields().ExactlyOnce == true
+}
+
 // SensitiveTo returns the least impact that puts the task's skipped write in doubt, when a task
 // before it runs again. It is NoImpact for a task that skips nothing.
 //

@@ -62,7 +62,7 @@ func (s *scheduler) announce(c *engine.Change, now time.Time) {
 }
 
 // ended follows up a run's end, an alert's too.
-func (s *scheduler) ended(sh *shard, run *record.Run, now time.Time) {
+func (s *scheduler) ended(ctx context.Context, run *record.Run, now time.Time) {
 	s.catalog.unblock(run.Workflow, now)
 	level := slog.LevelInfo
 	if run.Kind != record.Alerting {
@@ -72,7 +72,7 @@ func (s *scheduler) ended(sh *shard, run *record.Run, now time.Time) {
 	}
 	s.log.Log(telemetry.EndRun(context.Background(), run), level, "run ended", "workflow", run.Workflow, "run", run.ID, "kind", run.Kind, "state", run.State)
 	id, version := run.ID, run.Version
-	if w, err := s.store.Definition(sh.ctx, version); err == nil && w.Folder.Bundle != "" {
+	if w, err := s.store.Definition(ctx, version); err == nil && w.Folder.Bundle != "" {
 		s.beside(run.Workflow, func() {
 			if err := s.artifacts.TidyFolder(id); err != nil {
 				s.log.Warn("cannot tidy a run's folder", "run", id, "error", err)

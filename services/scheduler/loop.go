@@ -166,7 +166,7 @@ func (s *scheduler) decideAndCommit(ctx context.Context, t *turn, inputs []input
 			return err
 		}
 	}
-	s.publish(t, effects, wakes)
+	s.publish(ctx, t, effects, wakes)
 	if doChores {
 		s.requestSweep(t.now)
 		return s.release(ctx)

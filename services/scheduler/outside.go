@@ -54,7 +54,7 @@ type database interface {
 type broker interface {
 	// command sends one to a queue. OldestCommand gives back the time that it was sent at.
 	// If it cannot be sent for want of the artifact store, obstructed is called beside the loop.
-	command(ctx context.Context, queue string, command *events.Command, now time.Time, obstructed func(error))
+	command(ctx context.Context, queue string, flow events.Flow, command *events.Command, now time.Time, obstructed func(error))
 	verdict(subject string, verdict *events.Verdict)
 	announce(change *events.Change, span string, now time.Time)
 	// listen passes on what is sent to a shard, until stop is called.
@@ -66,6 +66,7 @@ type broker interface {
 	PostNews()
 	DeclareTasks(ctx context.Context, queues []string) error
 	OldestCommand(ctx context.Context, queue string) (sent time.Time, found bool, err error)
+	TakeInventory(ctx context.Context, queue string) (events.Inventory, error)
 	Structured(e events.Event) (document []byte, source string, err error)
 }
 
@@ -79,7 +80,7 @@ type natsBroker struct {
 	spawn     func(func())
 }
 
-func (b *natsBroker) command(ctx context.Context, queue string, command *events.Command, now time.Time, obstructed func(error)) {
+func (b *natsBroker) command(ctx context.Context, queue string, flow events.Flow, command *events.Command, now time.Time, obstructed func(error)) {
 	event := events.Event{Type: events.CommandType(command.Format), Time: now, Traceparent: command.Span, Data: command}
 	document, _, err := b.Structured(event)
 	if err != nil {
@@ -87,7 +88,7 @@ func (b *natsBroker) command(ctx context.Context, queue string, command *events.
 		return
 	}
 	if len(document) <= maxCommandSize {
-		_ = b.SendStructured(b.Tasks(queue), document)
+		_ = b.SendCommand(queue, flow, document)
 		return
 	}
 	run := command.Run
@@ -96,13 +97,16 @@ func (b *natsBroker) command(ctx context.Context, queue string, command *events.
 		if _, err = events.Parse(document, &data); err == nil {
 			event.DataRef, err = b.artifacts.Put(ctx, artifact.RunFolder(run), data)
 		}
+		if err == nil {
+			event.Data = nil
+			document, _, err = b.Structured(event)
+		}
 		if err != nil {
 			b.log.Error("cannot store a large command", "run", run, "error", err)
 			obstructed(err)
 			return
 		}
-		event.Data = nil
-		_ = b.Send(b.Tasks(queue), event)
+		_ = b.SendCommand(queue, flow, document)
 	})
 }
 

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"context"
 	"strings"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 
 // publish acts on a turn that has been committed. It waits for no acknowledgement and
 // ignores a broker that is away: commands stay owed, and workers report again.
-func (s *scheduler) publish(t *turn, effects []decision, wakes store.Wakes) {
+func (s *scheduler) publish(ctx context.Context, t *turn, effects []decision, wakes store.Wakes) {
 	for _, e := range effects {
 		for i := range e.Dispatches {
 			s.sendCommand(e.shard, &e.Dispatches[i], t.now)
@@ -33,7 +34,7 @@ func (s *scheduler) publish(t *turn, effects []decision, wakes store.Wakes) {
 		}
 		for i := range e.Runs {
 			if e.Runs[i].State.Ended() {
-				s.ended(e.shard, &e.Runs[i], t.now)
+				s.ended(ctx, &e.Runs[i], t.now)
 			}
 		}
 		for _, job := range e.Jobs {
@@ -52,7 +53,8 @@ func (s *scheduler) sendCommand(sh *shard, d *engine.Dispatch, now time.Time) {
 		command.Number = new(d.Identity.Number)
 	}
 	sentCommands.Inc()
-	s.broker.command(sh.ctx, s.route(d.Queue), &command, now, func(outage error) {
+	flow := events.Flow{Priority: d.Task.Priority, Workflow: d.Run.Workflow, Connections: strings.Join(d.Connections, "+")}
+	s.broker.command(sh.ctx, s.route(d.Queue), flow, &command, now, func(outage error) {
 		s.post(sh, func(t *turn) { sh.engine.Obstruct(t.now, command.AttemptID, outage) })
 	})
 }

@@ -61,6 +61,8 @@ type scheduler struct {
 	// inputs carries all that other goroutines have for the loop.
 	inputs chan input
 	sweeps chan sweep
+	// nextInventory has, by queue, when a sweep may next read it whole. It belongs to the sweeps.
+	nextInventory map[string]time.Time
 	// namedQueues has those that commands have been sent to.
 	namedQueues sync.Map
 	desksMu     sync.Mutex
@@ -87,6 +89,7 @@ func newScheduler(config Config, log *slog.Logger, lease store.Lease, o outside)
 		panicked: map[uuid.UUID]error{}, brokenRuns: map[runKey]error{},
 	}
 	s.catalog = s.newCatalog()
+	s.nextInventory = map[string]time.Time{}
 	s.lastEcho.Store(new(o.now()))
 	s.renewed.Store(new(o.now()))
 	s.lastLapse.Store(new(time.Time))

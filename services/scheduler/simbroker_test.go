@@ -104,7 +104,7 @@ func (b *simBroker) postNews(from *process) {
 	}
 }
 
-func (n *node) command(_ context.Context, queue string, command *events.Command, now time.Time, _ func(error)) {
+func (n *node) command(_ context.Context, queue string, _ events.Flow, command *events.Command, now time.Time, _ func(error)) {
 	n.net.carry(&n.process, nil, func() {
 		n.net.stream = append(n.net.stream, &message{queue: queue, command: command, sent: now})
 		n.net.deal()
@@ -147,6 +147,20 @@ func (n *node) OldestCommand(_ context.Context, queue string) (sent time.Time, f
 	}
 	n.sleep(n.latency())
 	return sent, found, nil
+}
+
+func (n *node) TakeInventory(_ context.Context, queue string) (events.Inventory, error) {
+	if n.bug == hidesLostCommands {
+		return nil, errAway
+	}
+	inventory := events.Inventory{}
+	for _, m := range n.net.stream {
+		if m.queue == queue {
+			inventory.Add(m.command.AttemptID, m.sent)
+		}
+	}
+	n.sleep(n.latency())
+	return inventory, nil
 }
 
 func (n *node) Wake(rows map[int32][]uuid.UUID)          { n.net.wake(&n.process, rows) }

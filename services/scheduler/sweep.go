@@ -15,6 +15,11 @@ const (
 	// overdueAfter is how long a command may go unreported before the stream is asked about it.
 	overdueAfter  = time.Second
 	brokerTimeout = 2 * time.Second
+	// A queue whose oldest command has waited for inventoryInterval is read whole, at most that often,
+	// and for no more than one part in inventoryRest of the time.
+	inventoryInterval = 10 * time.Second
+	inventoryRest     = 50
+	inventoryTimeout  = time.Minute
 )
 
 // A sweep asks whether the stream still has the commands that were sent before a time.
@@ -73,10 +78,10 @@ func (s *scheduler) sweep(ctx context.Context, next sweep) error {
 	if err := s.declare(ctx); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
-	defer cancel()
 	for _, queue := range slices.Sorted(maps.Keys(next.shards)) {
-		before, found, err := s.broker.OldestCommand(ctx, s.route(queue))
+		bounded, cancel := context.WithTimeout(ctx, brokerTimeout)
+		before, found, err := s.broker.OldestCommand(bounded, s.route(queue))
+		cancel()
 		if err != nil {
 			return err
 		}
@@ -86,6 +91,28 @@ func (s *scheduler) sweep(ctx context.Context, next sweep) error {
 		for _, sh := range next.shards[queue] {
 			s.post(sh, func(t *turn) { sh.engine.Resend(t.now, queue, before) })
 		}
+		if next.before.Sub(before) >= inventoryInterval && s.now().After(s.nextInventory[queue]) {
+			if err := s.resendMissing(ctx, queue, next); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// resendMissing finds the lost commands behind one that has waited long, as for a database that hangs.
+// Executors take commands out of order, so the others need not wait for that one.
+func (s *scheduler) resendMissing(ctx context.Context, queue string, next sweep) error {
+	ctx, cancel := context.WithTimeout(ctx, inventoryTimeout)
+	defer cancel()
+	began := s.now()
+	inventory, err := s.broker.TakeInventory(ctx, s.route(queue))
+	s.nextInventory[queue] = began.Add(max(inventoryInterval, inventoryRest*s.now().Sub(began)))
+	if err != nil {
+		return err
+	}
+	for _, sh := range next.shards[queue] {
+		s.post(sh, func(t *turn) { sh.engine.ResendMissing(t.now, queue, next.before, inventory.Has) })
 	}
 	return nil
 }

@@ -147,19 +147,13 @@ func (e *Explainer) executors(executor string, definition *workflow.Task) string
 		}
 		e.present[queue] = present
 	}
-	slots, busy := 0, 0
-	for _, one := range present {
-		slots, busy = slots+one.Slots, busy+one.Busy
-	}
 	switch {
 	case len(present) == 0 && queue != executor:
 		return fmt.Sprintf("no %s with %s in SLUICE_QUEUES is connected", executor, definition.Queue)
 	case len(present) == 0:
 		return "no " + executor + " is connected"
-	case busy >= slots:
-		return fmt.Sprintf("all %d slots of %s are busy", slots, executor)
 	default:
-		return ""
+		return busySlots(executor, present, definition.Priority)
 	}
 }
 
@@ -199,7 +193,9 @@ func (e *Explainer) waiting(definition *workflow.Task, row *record.Task) (senten
 			sentence = "cannot make its checks: " + obstacle
 		}
 	}
-	if !row.Deadline.IsZero() {
+	if row.Wait.For == record.ForPoke && !row.Deadline.IsZero() && row.Deadline.Before(time.Now()) {
+		sentence += "; it is past its deadline, and ends with its last check"
+	} else if !row.Deadline.IsZero() {
 		sentence += "; it times out at " + e.time(row.Deadline)
 	}
 	return sentence
