@@ -2,6 +2,8 @@ package main
 
 import (
 	"net"
+	"net/url"
+	"path/filepath"
 	"sync"
 )
 
@@ -27,6 +29,18 @@ func (l *link) to(network, server string) (string, error) {
 		}
 	}()
 	return listener.Addr().String(), nil
+}
+
+// toPostgres returns the URL of a database on the drill's own server, by way of a new proxy.
+func (l *link) toPostgres(direct string) (string, error) {
+	database, err := url.Parse(direct)
+	if err != nil {
+		return "", err
+	}
+	query := database.Query()
+	database.Host, err = l.to("unix", filepath.Join(query.Get("host"), ".s.PGSQL."+query.Get("port")))
+	database.RawQuery = "sslmode=disable"
+	return database.String(), err
 }
 
 func (l *link) join(client net.Conn, network, address string) {

@@ -82,8 +82,11 @@ func (l *load) close() { l.hook.Close() }
 func (l *load) prepare(ctx context.Context) error {
 	_, err := l.data.Exec(ctx, "CREATE TABLE writes (n int, task text); CREATE INDEX ON writes (n); CREATE TABLE loaded (one bigint)")
 	flows := map[string]string{
-		"broad":   strings.NewReplacer("DIR", l.dir, "HOOK", l.hook.URL).Replace(broad),
-		"ticking": "schedule: every 1s\ncatchup: all\nstart_date: " + time.Now().Format(time.RFC3339) + "\ntasks: {only: {type: noop}}",
+		"broad":     strings.NewReplacer("DIR", l.dir, "HOOK", l.hook.URL).Replace(broad),
+		"silent":    silent,
+		"bystander": bystander,
+		"lengthy":   strings.ReplaceAll(lengthy, "DIR", l.dir),
+		"ticking":   "schedule: every 1s\ncatchup: all\nstart_date: " + time.Now().Format(time.RFC3339) + "\ntasks: {only: {type: noop}}",
 	}
 	for i := range usualFlows {
 		flows["usual"+strconv.Itoa(i)] = usual
@@ -128,6 +131,19 @@ func (l *load) trigger(ctx context.Context, n int) error {
 			`{"specversion":"1.0","type":"sluice.run.requested.v1","source":"drill","id":"%d","data":{"workflow":%q,"params":%s}}`, n, workflow, params))
 		return err
 	})
+}
+
+// begin starts a run that is no part of the load, and returns its id.
+func (l *load) begin(ctx context.Context, workflow string) (id string, err error) {
+	key := strconv.FormatUint(rand.Uint64(), 16)
+	err = await(ctx, "a run of "+workflow+" is accepted", func(ctx context.Context) error {
+		run, err := l.clients[rand.IntN(len(l.clients))].Trigger(ctx, workflow, api.Trigger{}, key, "")
+		if err == nil {
+			id = run.ID.String()
+		}
+		return err
+	})
+	return id, err
 }
 
 // withTriggersStored calls do once gateways have stored all that was published. Until then the

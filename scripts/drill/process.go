@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 // A process is a program that is started again whenever a fault has ended it.
@@ -29,6 +30,8 @@ type process struct {
 	cmd    *exec.Cmd
 	doomed *atomic.Bool
 	exited chan struct{}
+	// kills has when it was sent SIGKILL.
+	kills []time.Time
 }
 
 func (p *process) start() error {
@@ -60,6 +63,7 @@ func (p *process) kill() {
 		p.doomed.Store(true)
 		p.signal(syscall.SIGKILL)
 		<-p.exited
+		p.kills = append(p.kills, time.Now())
 	}
 }
 

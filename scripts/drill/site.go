@@ -5,8 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -45,11 +45,13 @@ type site struct {
 	postgres *pgcluster.Cluster
 	// state is Sluice's own database, and data the one that tasks write to.
 	state, data *pgxpool.Pool
-	nodes       []*process
-	conn        *nats.Conn
-	streams     jetstream.JetStream
-	services    map[string][]*process
-	all         []*process
+	// silentTarget is the way to data for the connection `silent`.
+	silentTarget link
+	nodes        []*process
+	conn         *nats.Conn
+	streams      jetstream.JetStream
+	services     map[string][]*process
+	all          []*process
 }
 
 func (s *site) say(format string, args ...any) {
@@ -124,8 +126,17 @@ func serveNATS(ctx context.Context, config string) error {
 		return err
 	}
 	node.ConfigureLogger()
+	diskFull := make(chan os.Signal, 1)
+	signal.Notify(diskFull, diskFullSignal)
 	node.Start()
-	<-ctx.Done()
+	select {
+	case <-ctx.Done():
+	case <-diskFull:
+		if err := refuseWrites(); err != nil {
+			return err
+		}
+		<-ctx.Done()
+	}
 	return nil
 }
 
@@ -140,6 +151,10 @@ func (s *site) startServices() error {
 	}
 	s.token, s.services = rand.Text(), map[string][]*process{}
 	key := "SLUICE_SECRET_KEY=" + rand.Text() + rand.Text()
+	silentURL, err := s.silentTarget.toPostgres(s.postgres.LocalURL())
+	if err != nil {
+		return err
+	}
 	for name, count := range replicas {
 		for i := range count {
 			p := &process{name: name + strconv.Itoa(i), program: filepath.Join(s.bin, name), addr: s.freeAddr(), link: &link{}}
@@ -155,7 +170,7 @@ func (s *site) startServices() error {
 				p.env = append(p.env, key, "SLUICE_DATABASE_URL="+databaseURL)
 			}
 			if name == "gateway" {
-				p.env = append(p.env, "SLUICE_TOKEN="+s.token, "SLUICE_CONN_DATA="+s.postgres.LocalURL(),
+				p.env = append(p.env, "SLUICE_TOKEN="+s.token, "SLUICE_CONN_DATA="+s.postgres.LocalURL(), "SLUICE_CONN_SILENT="+silentURL,
 					"SLUICE_CONN_IRIS=iris://_SYSTEM:SYS@"+iris+"/USER", "SLUICE_CONN_TM1=tm1://admin:apple@"+tm1+"?ssl=false")
 			}
 			s.services[name] = append(s.services[name], p)
@@ -177,20 +192,13 @@ func (s *site) connect(l *link) (natsURL, databaseURL string, err error) {
 		}
 		urls = append(urls, "nats://"+addr)
 	}
-	database, err := url.Parse(s.postgres.StateURL())
-	if err != nil {
-		return "", "", err
-	}
-	query := database.Query()
-	database.Host, err = l.to("unix", filepath.Join(query.Get("host"), ".s.PGSQL."+query.Get("port")))
-	database.RawQuery = "sslmode=disable"
-	return strings.Join(urls, ","), database.String(), err
+	databaseURL, err = l.toPostgres(s.postgres.StateURL())
+	return strings.Join(urls, ","), databaseURL, err
 }
 
 // crashPostgres stops the server with no checkpoint, so that it has to recover from its log.
 func (s *site) crashPostgres(ctx context.Context) error {
-	dir := filepath.Join(s.dir, "postgres")
-	text, err := os.ReadFile(filepath.Join(dir, "data", "postmaster.pid"))
+	text, err := os.ReadFile(filepath.Join(s.dir, "postgres", "data", "postmaster.pid"))
 	if err != nil {
 		return err
 	}
@@ -203,14 +211,17 @@ func (s *site) crashPostgres(ctx context.Context) error {
 		return err
 	}
 	time.Sleep(500 * time.Millisecond)
-	// The new hold comes first, so that the socket keeps its address.
-	again, err := pgcluster.Open(ctx, dir)
-	if err != nil {
-		return err
-	}
-	former := s.postgres
-	s.postgres = again
-	return former.Close()
+	return s.revivePostgres(ctx)
+}
+
+// revivePostgres starts the server once it has ended, unless it recovers by itself.
+func (s *site) revivePostgres(ctx context.Context) error {
+	return await(ctx, "Postgres is back", func(attempt context.Context) error {
+		if _, err := s.postgres.Revive(ctx); err != nil {
+			return err
+		}
+		return s.state.Ping(attempt)
+	})
 }
 
 // close may be called twice.
@@ -220,6 +231,7 @@ func (s *site) close() error {
 			p.link.close()
 		}
 	}
+	s.silentTarget.close()
 	if s.conn != nil {
 		s.conn.Close()
 	}

@@ -42,6 +42,8 @@ type storm struct {
 	full         bool
 	// pauses has, for each large fault, the time from its mending until a run ended.
 	pauses []time.Duration
+	// bystanders has how long a run on another connection took, each time that a target was silent.
+	bystanders []time.Duration
 	// largeDone paces the small faults and the load.
 	largeDone atomic.Int32
 
@@ -76,15 +78,24 @@ func newStorm(l *load, count int, only *regexp.Regexp, seed uint64) *storm {
 
 func (s *storm) kinds() []fault {
 	kinds := []fault{
-		s.ofScheduler("scheduler killed", func(p *process, _ int) func() error { p.kill(); return p.start }),
-		s.ofScheduler("scheduler frozen past its lease", func(p *process, _ int) func() error {
+		s.ofScheduler("scheduler killed", func(_ context.Context, p *process, _ int) func() error { p.kill(); return p.start }),
+		s.ofScheduler("scheduler frozen past its lease", func(_ context.Context, p *process, _ int) func() error {
 			p.signal(syscall.SIGSTOP)
 			return func() error { p.signal(syscall.SIGCONT); return nil }
 		}),
-		s.ofScheduler("scheduler partitioned", func(p *process, pick int) func() error {
+		s.ofScheduler("scheduler partitioned", func(_ context.Context, p *process, pick int) func() error {
 			mend := p.link.cut(pick%3 == 0)
 			return func() error { mend(); return nil }
 		}),
+		s.ofScheduler("scheduler restarted by SIGTERM", func(ctx context.Context, p *process, _ int) func() error {
+			err := p.terminate(ctx)
+			return func() error { return errors.Join(err, p.start()) }
+		}),
+		{name: "executor or gateway restarted by SIGTERM", weight: 4, small: true, strike: s.restartService},
+		{name: "script-runner restarted by SIGTERM during a long command", weight: 1, small: true, strike: s.restartDuringACommand},
+		{name: "Postgres's disk full", weight: 1, strike: s.fillPostgresDisk},
+		{name: "NATS node's disk full", weight: 1, strike: s.fillNodeDisk},
+		{name: "target database silent", weight: 1, strike: s.silenceTarget},
 		{name: "NATS node lost", weight: 3, strike: s.loseNode},
 		{name: "all streams wiped", weight: 2, strike: s.wipe},
 		{name: "Postgres crashed and restarted", weight: 2, strike: func(ctx context.Context, _ int) error { return s.crashPostgres(ctx) }},
@@ -163,13 +174,13 @@ func (s *storm) awaitWork(ctx context.Context) error {
 }
 
 // ofScheduler times the takeover: from the fault until the other scheduler has committed a turn in every shard.
-func (s *storm) ofScheduler(name string, strike func(p *process, pick int) (mend func() error)) fault {
+func (s *storm) ofScheduler(name string, strike func(ctx context.Context, p *process, pick int) (mend func() error)) fault {
 	return fault{name: name, weight: 3, strike: func(ctx context.Context, pick int) (err error) {
 		victim, other := s.services["scheduler"][pick%2], s.services["scheduler"][1-pick%2]
 		if err := errors.Join(victim.awaitShards(ctx, store.SharedShards/2), other.awaitShards(ctx, store.SharedShards/2)); err != nil {
 			return err
 		}
-		start, mend := time.Now(), strike(victim, pick)
+		start, mend := time.Now(), strike(ctx, victim, pick)
 		defer func() { err = errors.Join(err, mend()) }()
 		if err := errors.Join(other.awaitShards(ctx, store.SharedShards), s.awaitTurns(ctx)); err != nil {
 			return err
@@ -276,9 +287,12 @@ func (s *storm) report() (err error) {
 		}
 		fmt.Println(line)
 	}
+	if len(s.bystanders) > 0 {
+		fmt.Printf("While a target was silent, a run on another connection took %.1f s at most\n", slices.Max(s.bystanders).Seconds())
+	}
 	slices.Sort(s.pauses)
 	if len(s.pauses) > 0 {
-		fmt.Printf("After a fault of a scheduler, NATS or Postgres, the next run ended within %.1f s at the median, and %.1f s at most\n",
+		fmt.Printf("After a fault of a scheduler, NATS or a database, the next run ended within %.1f s at the median, and %.1f s at most\n",
 			s.pauses[len(s.pauses)/2].Seconds(), s.pauses[len(s.pauses)-1].Seconds())
 	}
 	return err

@@ -14,6 +14,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// asked selects the numbered runs of the load.
+const asked = " FROM sluice.runs WHERE workflow ~ '^(usual|broad)'"
+
 // A write is one task's, of the run with that number.
 type write struct {
 	N    int
@@ -25,7 +28,6 @@ func (l *load) verify(ctx context.Context) error {
 	if err := l.awaitBacklog(ctx); err != nil {
 		return err
 	}
-	const asked = " FROM sluice.runs WHERE workflow <> 'ticking'"
 	var all, distinct, ended, succeeded, slots, dead int
 	err := await(ctx, "all runs have ended", func(ctx context.Context) error {
 		err := l.state.QueryRow(ctx, `
@@ -47,12 +49,12 @@ func (l *load) verify(ctx context.Context) error {
 		causes, err := pgx.CollectRows(rows, pgx.RowTo[string])
 		return errors.Join(err, fmt.Errorf("runs have failed or were started twice: %q", causes))
 	}
-	return errors.Join(l.verifyWrites(ctx), l.verifyTicks(ctx), l.countLogs(ctx))
+	return errors.Join(l.verifyWrites(ctx), l.verifyTicks(ctx), l.verifyShutdowns(ctx), l.verifyLogs(ctx))
 }
 
 // ended counts the runs that the drill asked for and that have ended.
 func (l *load) ended(ctx context.Context) (n int, err error) {
-	err = l.state.QueryRow(ctx, "SELECT count(ended_at) FROM sluice.runs WHERE workflow <> 'ticking'").Scan(&n)
+	err = l.state.QueryRow(ctx, "SELECT count(ended_at)"+asked).Scan(&n)
 	return n, err
 }
 
@@ -147,18 +149,4 @@ func (l *load) verifyTicks(ctx context.Context) error {
 		return errors.New("ticks were missed or doubled")
 	}
 	return nil
-}
-
-// countLogs only fails for logs that are stuck. One is lost if the broker and its worker both fail.
-func (l *load) countLogs(ctx context.Context) error {
-	time.Sleep(2 * time.Second) // for workers to notice what the stream lacks
-	if err := l.awaitEmpty(ctx, "SLUICE_LOGS"); err != nil {
-		return err
-	}
-	var all, lost int
-	err := l.state.QueryRow(ctx, `
-		SELECT count(*), count(*) FILTER (WHERE NOT EXISTS (SELECT FROM sluice.logs g WHERE g.run = t.run AND g.task = t.task))
-		FROM sluice.tasks t WHERE task = 'shell' AND state = 'success'`).Scan(&all, &lost)
-	l.say("%d shell commands succeeded, and %d of them have no log", all, lost)
-	return err
 }
