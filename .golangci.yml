@@ -3,6 +3,7 @@ version: "2"
 run:
   relative-path-mode: cfg
   allow-parallel-runners: true
+  build-tags: [upgrade]
 
 issues:
   max-issues-per-linter: 0

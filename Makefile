@@ -10,7 +10,7 @@ PYTHON_TOOLS := .cache/python-linters/bin
 
 .PHONY: test-tm1 run-iris test-iris iris-executor-irisnative
 .PHONY: cluster test-cluster images release
-.PHONY: help setup build run test test-integrations lint lint-go lint-python format generate cases bench drill
+.PHONY: help setup build run test test-race test-upgrade test-integrations lint lint-go lint-python format generate cases bench drill
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-25s %s\n", $$1, $$2 }' Makefile
@@ -48,6 +48,14 @@ test: setup ## Run all tests; TESTFLAGS go to `go test`
 	@scripts/setup chromium
 	@scripts/setup python
 	@status=0; for module in $(GO_MODULES); do go test -C $$module $(TESTFLAGS) ./... || status=1; done; exit $$status
+
+test-race: setup ## Run the services' and the system's tests with the race detector, which needs a C compiler
+	@for what in mariadb mailpit chromium python; do scripts/setup $$what || exit; done
+	CGO_ENABLED=1 go test -race $(TESTFLAGS) ./libs/worker/... ./libs/store ./libs/jobs ./services/scheduler ./services/gateway/... ./tests/system
+
+test-upgrade: setup ## Open what the last release stored, run its examples, and upgrade it under load
+	@for what in mariadb python release; do scripts/setup $$what || exit; done
+	go test -tags upgrade -run Release $(TESTFLAGS) ./tests/system
 
 test-integrations: setup ## Run dave_sdk against real MongoDB, MLflow and PySpark, and build the wheel
 	@scripts/setup integrations

@@ -61,7 +61,7 @@ type CSVExport struct {
 
 // Formulas holds the field of the tasks that write CSV files which a spreadsheet may open.
 type Formulas struct {
-	EscapeFormulas *bool `json:"escape_formulas" doc:"Whether text that a spreadsheet would run, such as =1+1 or +44 20, gets an apostrophe before it. By default it does."`
+	EscapeFormulas *bool `json:"escape_formulas" since:"2" doc:"Whether text that a spreadsheet would run, such as =1+1 or +44 20, gets an apostrophe before it. By default it does."`
 }
 
 // Escapes reports whether formulas are escaped.

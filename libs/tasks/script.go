@@ -21,7 +21,7 @@ var echoType = &Type{
 type Shell struct {
 	Command Code              `json:"command" required:"true" doc:"A bash script. A template's value stays one word in it."`
 	Env     map[string]string `json:"env" doc:"Environment variables to add."`
-	Strict  *bool             `json:"strict" doc:"Whether any line, pipe or command substitution that fails ends the task, which is the default. With false, only the last status counts, as in Airflow."`
+	Strict  *bool             `json:"strict" since:"2" doc:"Whether any line, pipe or command substitution that fails ends the task, which is the default. With false, only the last status counts, as in Airflow."`
 }
 
 var shellType = &Type{

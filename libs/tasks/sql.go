@@ -54,8 +54,8 @@ type Load struct {
 
 // Replacing holds the fields that let a load do harm to the table whose rows it replaces.
 type Replacing struct {
-	ChangeColumns bool `json:"change_columns" doc:"Whether a replace may drop a column or change its kind, as from numbers to text."`
-	AllowEmpty    bool `json:"allow_empty" doc:"Whether a source with no rows may replace rows, and so only delete them."`
+	ChangeColumns bool `json:"change_columns" since:"2" doc:"Whether a replace may drop a column or change its kind, as from numbers to text."`
+	AllowEmpty    bool `json:"allow_empty" since:"2" doc:"Whether a source with no rows may replace rows, and so only delete them."`
 }
 
 var loadType = &Type{

@@ -32,7 +32,7 @@ type TM1Task struct {
 	RelatedDims  map[string]string `json:"related_dimensions" doc:"Then renames columns."`
 	TargetDims   *template.Dict    `json:"target_dim_mapping" doc:"Then adds columns, each with one element."`
 	Decimal      string            `json:"decimal" doc:"The decimal mark of numbers that are text, a point or a comma."`
-	AllowEmpty   bool              `json:"allow_empty" doc:"Whether to clear the target although there is nothing to write."`
+	AllowEmpty   bool              `json:"allow_empty" since:"2" doc:"Whether to clear the target although there is nothing to write."`
 }
 
 // TM1Slices holds the field that cuts a task into slices.
@@ -135,7 +135,7 @@ type TM1ToSQL struct {
 	Schema        string            `json:"sql_schema" doc:"The table's schema."`
 	Delete        Code              `json:"sql_delete_statement" doc:"Removes the old rows, in place of emptying the table. With $placeholders it runs for each slice."`
 	IfExists      string            `json:"if_table_exists" enum:"replace_data,replace_table,append,fail" default:"replace_data" doc:"What to do with a table that exists."`
-	ChangeColumns bool              `json:"change_columns" doc:"Whether replace_table may drop a column or change its kind."`
+	ChangeColumns bool              `json:"change_columns" since:"2" doc:"Whether replace_table may drop a column or change its kind."`
 	ClearTarget   *bool             `json:"clear_target" doc:"With false, no old row is removed. With true they are, even for append."`
 	Rename        map[string]string `json:"sql_column_mapping" doc:"New names for columns."`
 	Types         map[string]string `json:"dtype" doc:"Types for the columns of a new table, by name."`

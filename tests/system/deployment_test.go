@@ -40,6 +40,16 @@ func deploy(t *testing.T, services ...string) *deployment {
 }
 
 func deployWith(t *testing.T, env []string, services ...string) *deployment {
+	d := prepareDeployment(t, env)
+	d.Client = &api.Client{URL: d.start("gateway").url(), Token: token}
+	for _, name := range services {
+		d.start(name)
+	}
+	return d
+}
+
+// prepareDeployment starts no service.
+func prepareDeployment(t *testing.T, env []string) *deployment {
 	t.Parallel()
 	d := &deployment{
 		t: t, stateURL: pgtest.NewDatabase(t), dataURL: pgtest.NewDatabase(t), dir: t.TempDir(), services: map[string]*process{},
@@ -49,10 +59,6 @@ func deployWith(t *testing.T, env []string, services ...string) *deployment {
 		"SLUICE_NATS_URL=" + d.broker.ClientURL(), "SLUICE_ARTIFACTS_URL=" + t.TempDir(), "TMPDIR=" + t.TempDir(),
 		"SLUICE_HTTP_ADDR=127.0.0.1:0", "SLUICE_WORKER_TIMEOUT=3s",
 	}, env...)
-	d.Client = &api.Client{URL: d.start("gateway").url(), Token: token}
-	for _, name := range services {
-		d.start(name)
-	}
 	return d
 }
 
@@ -75,8 +81,9 @@ func (d *deployment) wipeBroker(meanwhile func()) {
 }
 
 // start gives a service only the secrets that it is meant to need.
-func (d *deployment) start(name string, env ...string) *process {
+func (d *deployment) start(program string, env ...string) *process {
 	d.t.Helper()
+	name := filepath.Base(program)
 	own := append([]string{}, d.env...)
 	if name == "gateway" || name == "scheduler" {
 		own = append(own, "SLUICE_DATABASE_URL="+d.stateURL, "SLUICE_SECRET_KEY=a key that only tests use")
@@ -84,7 +91,7 @@ func (d *deployment) start(name string, env ...string) *process {
 	if name == "gateway" {
 		own = append(own, "SLUICE_TOKEN="+token, "SLUICE_CONN_LOCAL="+d.dataURL)
 	}
-	p := startProcess(d.t, append(own, env...), name)
+	p := startProcess(d.t, append(own, env...), program)
 	p.awaitOutput(`"msg":"started"`)
 	d.services[name] = p
 	return p
@@ -113,7 +120,7 @@ func fetch(request *http.Request) (status int, body string) {
 // request calls the API as an outside program would. Headers are names and values in turn.
 func (d *deployment) request(method, path, body string, headers ...string) (status int, reply string) {
 	request := must(http.NewRequest(method, d.URL+api.Prefix+path, strings.NewReader(body)))
-	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("Authorization", "Bearer "+d.Token)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}

@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -18,6 +19,8 @@ import (
 type machine struct {
 	*deployment
 	home string
+	// program, if set, is the path of another `sluice` than today's.
+	program string
 }
 
 func newMachine(t *testing.T) *machine {
@@ -34,7 +37,7 @@ func (m *machine) write(name, definition string) (path string) {
 }
 
 func (m *machine) sluice(args ...string) *process {
-	return startProcess(m.t, append([]string{"SLUICE_HOME=" + m.home, "SLUICE_HTTP_ADDR=127.0.0.1:0", "SLUICE_WORKER_TIMEOUT=3s"}, m.env...), "sluice", args...)
+	return startProcess(m.t, append([]string{"SLUICE_HOME=" + m.home, "SLUICE_HTTP_ADDR=127.0.0.1:0", "SLUICE_WORKER_TIMEOUT=3s"}, m.env...), cmp.Or(m.program, "sluice"), args...)
 }
 
 func (m *machine) up(env ...string) *process {

@@ -65,9 +65,14 @@ type process struct {
 	output bytes.Buffer
 }
 
-func startProcess(t *testing.T, env []string, name string, args ...string) *process {
+// startProcess takes the name of one of today's programs, or the path of any.
+func startProcess(t *testing.T, env []string, program string, args ...string) *process {
 	t.Helper()
-	p := &process{Cmd: exec.Command(filepath.Join(binaries, name), args...), t: t, exited: make(chan struct{})}
+	name := filepath.Base(program)
+	if !filepath.IsAbs(program) {
+		program = filepath.Join(binaries, program)
+	}
+	p := &process{Cmd: exec.Command(program, args...), t: t, exited: make(chan struct{})}
 	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, "SLUICE_") || strings.HasPrefix(entry, "OTEL_") || strings.HasPrefix(entry, "AIRFLOW_")
 	})
