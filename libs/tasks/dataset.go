@@ -23,6 +23,11 @@ func (d *Dataset) IsTable() bool { return d.Table.Connection != "" }
 
 // Set implements [Setter]. It takes a table, a frame, a list of mappings, or the output of a `sql` task.
 func (d *Dataset) Set(v template.Value) error {
+	if dict, ok := v.(*template.Dict); ok {
+		if err := refuseUnknown(dict, DatasetKeys(dict.Keys())); err != nil {
+			return err
+		}
+	}
 	if frame, ok := FrameOf(v); ok {
 		d.Frame = frame
 		return nil

@@ -73,13 +73,12 @@ func renderEntry(source template.Value, c *template.Context, dir string, locate 
 		}
 		return []template.Value{text}, err
 	}
+	addresses, err := addressesOf(items)
+	if err != nil {
+		return nil, err
+	}
 	provenance := c.Derived(source)
-	for _, item := range items {
-		if file, ok := item.(*template.Dict); ok {
-			if item, ok = file.Get("uri"); !ok {
-				return nil, errors.New(`expected a path or a file, such as "{{ tasks.fetch.output.ok }}", not a mapping without a uri`)
-			}
-		}
+	for _, item := range addresses {
 		path, err := locate("{{ path }}", provenance.Holding("path", item), dir)
 		if err != nil {
 			return nil, err
@@ -87,6 +86,36 @@ func renderEntry(source template.Value, c *template.Context, dir string, locate 
 		paths = append(paths, path)
 	}
 	return paths, nil
+}
+
+// addressesOf puts each file's uri in its place. The output of a file.sensor stands for all that it found.
+func addressesOf(items []template.Value) (addresses []template.Value, _ error) {
+	for _, item := range items {
+		file, isFile := item.(*template.Dict)
+		if !isFile {
+			addresses = append(addresses, item)
+			continue
+		}
+		uri, hasURI := file.Get("uri")
+		if !hasURI {
+			return nil, errors.New(`expected a path or a file, such as "{{ tasks.fetch.output.ok }}", not a mapping without a uri`)
+		}
+		if err := refuseUnknown(file, fileKeys); err != nil {
+			return nil, err
+		}
+		files, _ := file.Get("files")
+		found, isList := files.(*template.List)
+		if !isList {
+			addresses = append(addresses, uri)
+			continue
+		}
+		all, err := addressesOf(found.Items())
+		if err != nil {
+			return nil, err
+		}
+		addresses = append(addresses, all...)
+	}
+	return addresses, nil
 }
 
 // RenderPath renders the template of a [Path]. A file:// URL becomes a path.

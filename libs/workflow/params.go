@@ -21,14 +21,6 @@ type Param struct {
 	Schema json.RawMessage `json:"schema" doc:"A JSON Schema, with the default if there is one."`
 }
 
-// schemaKeywords are those that a param may start with. JSON Schema ignores others,
-// which would hide a misspelt `default` or `maximum`.
-var schemaKeywords = strings.Fields(`type default title description examples enum const format pattern
-	minLength maxLength minimum maximum exclusiveMinimum exclusiveMaximum multipleOf
-	items prefixItems contains minItems maxItems uniqueItems
-	properties patternProperties additionalProperties propertyNames required minProperties maxProperties
-	allOf anyOf oneOf not if then else $ref $defs $comment deprecated`)
-
 func (l *loader) params(n *node) {
 	if !l.expect(n, yamlfile.Mapping, "params") {
 		return
@@ -42,7 +34,7 @@ func (l *loader) params(n *node) {
 			schema = template.NewDict()
 			schema.Set("default", declared.Value(false))
 		}
-		l.refuseUnknown(declared, schemaKeywords, "JSON Schema keyword")
+		l.refuseUnknownKeywords(declared)
 		param := Param{Name: key.Text, Schema: l.json(declared, schema)}
 		l.workflow.Params = append(l.workflow.Params, param)
 		if !isSchema || l.exhausted() {

@@ -130,6 +130,33 @@ tasks:
 	}
 }
 
+func TestNoAlertOrEventQuotesARow(t *testing.T) {
+	a := deployAlerting(t, "sql-executor", "sensor-poller", "script-runner")
+	a.put("listener", `
+on: [sluice.task.failed.v1]
+tasks: {note: {type: shell, command: "echo {{ event.data.error }} >> DIR/events"}}`)
+	run := a.begin(notifyAll("1h") + `
+defaults: {connection: local}
+tasks:
+  make: {type: sql, sql: "CREATE TABLE t (note text, age int NOT NULL)"}
+  load: {type: sql.load, needs: make, source: [{note: PRIVATE, age: null}], table: t, if_exists: append}
+  items: {type: sql, for_each: [1], sql: "DO $$ BEGIN RAISE NOTICE 'PRIVATE'; END $$; SELECT 'PRIVATE'::int"}
+  sensor: {type: sql.sensor, sql: "SELECT 'PRIVATE' AS state", expected_result: done, timeout: 1s}`)
+	failed := a.expect(run, record.Failed)
+	for _, task := range []string{"load", "items", "sensor"} {
+		a.expectWords(errorOf(failed.Tasks[task]), "PRIVATE")
+	}
+	eventually(t, "the events are heard", func() bool { return strings.Count(strings.Join(a.lines("events"), " "), "SQLSTATE") == 2 })
+	sent := fmt.Sprint(a.awaitPostings(1), a.mail.Await(1), a.lines("events"))
+	a.expectWords(sent, `row 1, column "age"`, "not-null", "invalid input syntax", "the state is «…»")
+	for _, service := range a.services {
+		sent += service.printed()
+	}
+	if strings.Contains(sent, "PRIVATE") {
+		t.Errorf("a value has left Sluice: %s", sent)
+	}
+}
+
 func TestLateAndSuccessAlerts(t *testing.T) {
 	a := deployAlerting(t, "script-runner")
 	run := a.begin(notifyAll("1s") + "tasks: {crawl: {type: shell, command: '" + waitForGo + "'}}")

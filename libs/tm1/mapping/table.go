@@ -291,6 +291,9 @@ func inlineRows(v template.Value) (names []string, rows []template.Value, err er
 	}
 	columns, hasColumns := dict.Get("columns")
 	if given, hasRows := dict.Get("rows"); hasColumns && hasRows {
+		if err := tasks.CheckResultKeys(dict); err != nil {
+			return nil, nil, err
+		}
 		if failure, ok := given.(template.Failure); ok {
 			return nil, nil, failure.Err
 		}
