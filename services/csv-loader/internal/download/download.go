@@ -50,6 +50,8 @@ var passingStatuses = []int{
 	http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
 }
 
+var errUnconfirmed = errors.New("the download has no length, so it may be cut off unless it comes twice with the same size")
+
 // A notFoundError is an answer that says that there is no such file.
 type notFoundError struct{ error }
 
@@ -60,10 +62,14 @@ func (notFoundError) Is(target error) bool { return target == fs.ErrNotExist }
 func (d *Download) Get(ctx context.Context, request *webcall.Request, log *worker.Log) error {
 	for try, pause := 1, firstPause; ; try, pause = try+1, 4*pause {
 		passing, wait := false, pause
-		err := request.Stream(ctx, func(answer *webcall.Stream) error {
+		receive := func(answer *webcall.Stream) error {
 			passing, wait = slices.Contains(passingStatuses, answer.Status), max(pause, retryAfter(answer.Header))
 			return d.receive(ctx, answer)
-		})
+		}
+		err := request.Stream(ctx, receive)
+		if errors.Is(err, errUnconfirmed) {
+			err = request.Stream(ctx, receive)
+		}
 		if !passing && !errors.Is(err, webcall.ErrNoAnswer) || try == tries || wait > longestPause {
 			return err
 		}

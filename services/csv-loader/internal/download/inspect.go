@@ -31,17 +31,19 @@ func (d *Download) inspect(answer *webcall.Stream) error {
 		return nil
 	}
 	last := make([]byte, 1)
-	if _, err := d.File.ReadAt(last, d.Size-1); err != nil || last[0] == '\n' {
+	if _, err := d.File.ReadAt(last, d.Size-1); err != nil {
 		return err
 	}
 	tally, err := d.Count()
-	if err == nil && tally.EndsShort {
+	if last[0] == '\n' {
+		err = nil // a fault in whole rows is for their reader to name
+	} else if err == nil && tally.EndsShort {
 		err = errors.New("it ends in the middle of a row")
 	}
-	// A cut in the last field leaves a row that looks whole, but is unlikely to recur at the same byte.
+	// A cut in the last field, or after it, leaves a row that looks whole, but is unlikely to recur at the same byte.
 	if packing, _ := csvfile.Packing(d.File); err == nil && packing == "" && d.Size != d.doubtedSize {
 		d.doubtedSize = d.Size
-		return fmt.Errorf("%w from %s: the download has no length and no last line break, so it may be cut off", webcall.ErrNoAnswer, answer.Origin)
+		return fmt.Errorf("%w from %s: %w", webcall.ErrNoAnswer, answer.Origin, errUnconfirmed)
 	}
 	if err != nil {
 		return fmt.Errorf("%w from %s: the download was cut off: %w", webcall.ErrNoAnswer, answer.Origin, err)

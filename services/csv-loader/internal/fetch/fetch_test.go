@@ -199,7 +199,8 @@ func TestWhatIsNotTheFileFails(t *testing.T) {
 func TestPassingFailuresAreRetried(t *testing.T) {
 	f := newFetcher(t)
 	var tries atomic.Int32
-	answers := []http.HandlerFunc{raw("200 OK\r\nContent-Length: 900\r\n\r\n" + sales + sales), raw("429 No\r\n\r\n"), raw("200 OK\r\n\r\n" + sales)}
+	whole := raw("200 OK\r\n\r\n" + sales) // with no length, so it is fetched twice
+	answers := []http.HandlerFunc{raw("200 OK\r\nContent-Length: 900\r\n\r\n" + sales + sales), raw("429 No\r\n\r\n"), whole, whole}
 	f.serve(func(w http.ResponseWriter, r *http.Request) { answers[tries.Add(1)-1](w, r) })
 	f.want(`{"urls": "{{ params.server }}/a.csv"}`, "ok a.csv:2 empty not_found")
 }
@@ -213,6 +214,14 @@ func TestABodyWithNoEndInSightMustComeTwice(t *testing.T) {
 	if got := f.want(`{"urls": "{{ params.server }}/a.csv"}`, "ok a.csv:2 empty not_found")["ok"][0]; got.Size != len(whole) {
 		t.Errorf("kept %d bytes of %d", got.Size, len(whole))
 	}
+}
+
+func TestACutAtTheEndOfARowIsNoticed(t *testing.T) {
+	f := newFetcher(t)
+	var tries atomic.Int32
+	answers := []string{sales[:strings.LastIndex(strings.TrimSuffix(sales, "\n"), "\n")+1], sales, sales}
+	f.serve(func(w http.ResponseWriter, r *http.Request) { raw("200 OK\r\n\r\n"+answers[tries.Add(1)-1])(w, r) })
+	f.want(`{"urls": "{{ params.server }}/a.csv"}`, "ok a.csv:2 empty not_found")
 }
 
 func TestALinkThatServesOnceIsNotTakenForMissing(t *testing.T) {
