@@ -36,7 +36,7 @@ services:
       SLUICE_TRACE_URL: http://localhost:16686/trace/{trace_id}
       SLUICE_CONN_LOCAL: postgres://etl:${DATA_PASSWORD}@postgres:5432/data
       SLUICE_CONN_SMTP_DEFAULT: smtp://mailpit:1025?from_email=sluice@example.com&disable_tls=true
-      SLUICE_CONN_IRIS_SIMULATOR: iris://_SYSTEM:SYS@iris:1972/USER
+      SLUICE_CONN_IRIS_SIMULATOR: iris://_SYSTEM:SYS@iris:1972/USER?ssl=false
       SLUICE_CONN_TM1_SIMULATOR: tm1://admin:apple@tm1:8010?ssl=false
 
   scheduler:
