@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -49,8 +48,7 @@ func (t *Target) refuseDrops(columns []sqldb.Column) error {
 	if !t.reshapes || t.allowed.ChangeColumns {
 		return nil
 	}
-	filled := slices.DeleteFunc(slices.Clone(t.existing), func(c sqldb.Column) bool { return c.Automatic })
-	dropped := absentFrom(columns, filled)
+	dropped := absentFrom(columns, t.expectedOf(columns))
 	if dropped == "" {
 		return nil
 	}
@@ -59,6 +57,25 @@ func (t *Target) refuseDrops(columns []sqldb.Column) error {
 		cause += ", and bring " + added
 	}
 	return &csvfile.Error{Cause: cause + "; if the table is to lose what they lack, set `change_columns: true`"}
+}
+
+// expectedOf lists the table's columns that a source with these must fill. One that the database fills by
+// itself is among them only if a new column of its kind stands in its place, as after a heading was renamed.
+func (t *Target) expectedOf(columns []sqldb.Column) (expected []sqldb.Column) {
+	inSource := csvfile.MatchNames(names(t.existing), names(columns))
+	inTable := csvfile.MatchNames(names(columns), names(t.existing))
+	next := 0 // the source's column after the last that was matched
+	for i, c := range t.existing {
+		isNew := inSource[i] < 0 && next < len(columns) && inTable[next] < 0
+		renamed := isNew && (columns[next].Holds == c.Holds || widens(c.Holds, columns[next].Holds))
+		if !c.Automatic || renamed {
+			expected = append(expected, c)
+		}
+		if inSource[i] >= 0 {
+			next = inSource[i] + 1
+		}
+	}
+	return expected
 }
 
 // absentFrom words those of the wanted columns that others has no match for, or is empty.

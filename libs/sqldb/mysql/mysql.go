@@ -120,7 +120,10 @@ var catalog = stdsql.Catalog{
 		WHERE table_schema = %[1]s AND table_name = %[2]s`,
 	Temporaries: `SELECT table_schema, table_name, table_comment FROM information_schema.tables
 		WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE' AND LEFT(table_name, 8) = '_sluice_'`,
-	Views: "SELECT table_schema, table_name, view_definition FROM information_schema.views WHERE table_schema NOT IN ('sys', 'mysql')",
+	Views: `SELECT CONVERT(table_schema USING utf8mb4), CONVERT(table_name USING utf8mb4), CONVERT(view_definition USING utf8mb4)
+		FROM information_schema.views WHERE table_schema NOT IN ('sys', 'mysql')
+		UNION ALL SELECT CONVERT(routine_schema USING utf8mb4), CONVERT(routine_name USING utf8mb4), CONVERT(routine_definition USING utf8mb4)
+		FROM information_schema.routines WHERE routine_type = 'FUNCTION' AND routine_schema NOT IN ('sys', 'mysql')`,
 	Cascades: `SELECT table_name FROM information_schema.referential_constraints
 		WHERE unique_constraint_schema = %[1]s AND referenced_table_name = %[2]s AND table_name <> %[2]s
 		  AND delete_rule IN ('CASCADE', 'SET NULL', 'SET DEFAULT')`,

@@ -77,7 +77,8 @@ var catalog = stdsql.Catalog{
 	FindTable: "SELECT " + stampOf + `, CASE WHEN o.type <> 'U' THEN 'is a view or another object that is not a table' END
 		FROM sys.objects o WHERE o.object_id = ` + objectID,
 	Temporaries: "SELECT SCHEMA_NAME(o.schema_id), o.name, " + stampOf + " FROM sys.tables o WHERE LEFT(o.name, 8) = '_sluice_'",
-	Views:       "SELECT SCHEMA_NAME(schema_id), name, OBJECT_DEFINITION(object_id) FROM sys.views",
+	Views: `SELECT SCHEMA_NAME(schema_id), name, OBJECT_DEFINITION(object_id) FROM sys.objects WHERE type IN ('V', 'FN', 'IF', 'TF')
+		UNION ALL SELECT SCHEMA_NAME(schema_id), name, 'FROM ' + base_object_name FROM sys.synonyms`,
 	Cascades: `SELECT OBJECT_NAME(parent_object_id) FROM sys.foreign_keys
 		WHERE delete_referential_action <> 0 AND parent_object_id <> referenced_object_id AND referenced_object_id = ` + objectID,
 	Describe: describe,

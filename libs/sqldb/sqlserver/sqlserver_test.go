@@ -61,7 +61,7 @@ func (c *call) Query([]driver.Value) (driver.Rows, error) {
 		return &answer{{"dbo"}}, nil
 	case has("sp_getapplock"), has("sys.schemas"), has("SELECT COUNT(*)"):
 		return &answer{{"1"}}, nil
-	case has("sys.objects") && c.exists && !has("ledger"):
+	case has("sys.objects o") && c.exists && !has("ledger"):
 		return &answer{{"", ""}}, nil
 	case has("sys.columns"):
 		return &answer{{"id", "bigint", "8", "19", "0", true, "0", "1"}, {"v", "nvarchar", "-1", "0", "0", false, "0", "0"}}, nil

@@ -32,3 +32,19 @@ func (s *Syntax) TablesRead(sql string) (names []Name) {
 	}
 	return names
 }
+
+// FunctionsCalled lists the names that a bracket follows in some SQL, among which are its functions.
+func (s *Syntax) FunctionsCalled(sql string) (names []Name) {
+	all, _ := s.lex(sql, 0, 0) // what cannot be lexed names nothing
+	for i, t := range all {
+		if t.name() == "" || !all.at(i+1).is("(") {
+			continue
+		}
+		name := Name{Table: t.name()}
+		if all.at(i - 1).is(".") {
+			name.Schema = all.at(i - 2).name()
+		}
+		names = append(names, name)
+	}
+	return names
+}

@@ -3,10 +3,12 @@ package stdsql
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
+	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
 // Direct describes a database in which DDL is slow, and may or may not be undone. Rows are checked
@@ -88,4 +90,33 @@ func (s *session) lockDirectly(ctx context.Context, what, key string) error {
 		s.unlock = unlock
 	}
 	return err
+}
+
+// excludeWriters takes the writers' lock on each table that a sensor's query names, as some queries, such as a
+// count, see rows that are not committed. It is "not yet" if a writer keeps one. The caller must call unlock.
+func (s *session) excludeWriters(ctx context.Context, query *sqltext.Statement) (unlock func(), _ error) {
+	direct := s.engine.Direct
+	var unlocks []string
+	unlock = func() {
+		if s.send(ctx, unlocks...) != nil {
+			s.spoiled = true
+		}
+	}
+	for _, name := range s.engine.TablesRead(query.SQL) {
+		located, err := s.locate(ctx, name)
+		if err != nil {
+			return unlock, err
+		}
+		_, take, free := direct.Lock(lockKey(s.engine.Table(located)))
+		err = s.send(ctx, take)
+		switch {
+		case err == nil:
+			unlocks = append(unlocks, free)
+		case direct.Locked(err):
+			return unlock, worker.NotYet("a task is writing table "+name.Table+", or one that shares its lock", "")
+		case !errors.As(err, new(*serverError)): // the server refuses if no task has ever taken the lock, or the account may not
+			return unlock, err
+		}
+	}
+	return unlock, nil
 }

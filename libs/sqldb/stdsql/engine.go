@@ -114,7 +114,7 @@ type Catalog struct {
 	FindTable string
 	// Temporaries gives the schema, name and stamp of tables that start with _sluice_.
 	Temporaries string
-	// Views takes nothing, and gives the schema, name and definition of each view of the users'.
+	// Views takes nothing, and gives the schema, name and definition of each view, function and synonym of the users'.
 	Views string
 	// Collated takes nothing, and gives each table or view, with a column of it that compares
 	// rightly only by the Collation, which the database itself does not record. Optional.

@@ -167,6 +167,13 @@ func (s *session) runAuthors(ctx context.Context, statement *sqltext.Statement, 
 }
 
 func (s *session) FirstRow(ctx context.Context, query sqldb.Statement, sink sqldb.RowSink) (bool, error) {
+	if s.engine.Direct != nil {
+		unlock, err := s.excludeWriters(ctx, query.(*sqltext.Statement))
+		defer unlock()
+		if err != nil {
+			return false, err
+		}
+	}
 	if err := s.send(ctx, s.engine.OneRow); err != nil {
 		return false, err
 	}

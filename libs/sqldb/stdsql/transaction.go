@@ -122,9 +122,11 @@ func (s *session) undoable(ctx context.Context, work func() error) error {
 	return err
 }
 
+func lockKey(what string) string { return digest(strings.ToLower(what)) }
+
 // lock waits for a lock that lasts as long as the Transaction.
 func (s *session) lock(ctx context.Context, what string) error {
-	e, key := s.engine, digest(strings.ToLower(what))
+	e, key := s.engine, lockKey(what)
 	table, _, _ := strings.Cut(what, " WHERE ")
 	if e.Direct != nil {
 		return s.lockDirectly(ctx, "table "+table, key)

@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/sqldb/sqltext"
 )
 
+// A view may also be a function or a synonym.
 type view struct {
 	name       sqltext.Name
 	definition string
@@ -34,15 +35,20 @@ func (t *table) findViews(ctx context.Context) error {
 	return err
 }
 
-// isReadBy reports whether a query names the table or one of its views. A name without a
-// schema may be in any.
+// isReadBy reports whether a query names the table, or a view or a function that reads it.
 func (t *table) isReadBy(query string) bool {
-	return slices.ContainsFunc(t.engine.TablesRead(query), func(read sqltext.Name) bool {
-		is := func(name sqltext.Name) bool {
-			return strings.EqualFold(read.Table, name.Table) && (read.Schema == "" || strings.EqualFold(read.Schema, name.Schema))
-		}
-		return is(t.name) || slices.ContainsFunc(t.views, func(v view) bool { return is(v.name) })
-	})
+	isTable := func(read sqltext.Name) bool { return mayName(read, t.name) }
+	isView := func(read sqltext.Name) bool {
+		return slices.ContainsFunc(t.views, func(v view) bool { return mayName(read, v.name) })
+	}
+	tables := t.engine.TablesRead(query)
+	return slices.ContainsFunc(tables, isTable) || slices.ContainsFunc(tables, isView) ||
+		len(t.views) > 0 && slices.ContainsFunc(t.engine.FunctionsCalled(query), isView)
+}
+
+// mayName takes it that a name which is written without a schema may be in any.
+func mayName(written, name sqltext.Name) bool {
+	return strings.EqualFold(written.Table, name.Table) && (written.Schema == "" || strings.EqualFold(written.Schema, name.Schema))
 }
 
 // viewUsing returns the name of a view that mentions a column, or "".

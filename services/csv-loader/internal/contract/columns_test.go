@@ -82,3 +82,12 @@ func viewOfAnotherSchema(d *database) {
 	d.want("SELECT id FROM "+table, "2")
 	d.sql("DROP VIEW "+view, "DROP TABLE "+view+"_neighbour", "DROP TABLE "+table)
 }
+
+func readThroughFunction(d *database) {
+	d.sql("CREATE TABLE t (id int)", "INSERT INTO t VALUES (1)", "CREATE FUNCTION most() RETURNS int READS SQL DATA RETURN (SELECT MAX(id) FROM t)")
+	k := d.task()
+	for range 2 {
+		k.must("sql.transform", fields{"sql": "SELECT most() + 1 AS id", "table": "t"})
+	}
+	d.want("SELECT id FROM t", "2")
+}

@@ -83,3 +83,10 @@ func replaceWidens(d *database) {
 	d.task().must("csv.load", d.loading("zip\n007\n", "append"))
 	d.want("SELECT day, zip, later FROM t ORDER BY zip", "∅|007|∅", "2026-01-05T00:00:00|7|2.5")
 }
+
+func renamedHeadingOverADefault(d *database) {
+	d.sql("CREATE TABLE t (id int, amount decimal(8,2) DEFAULT 0, note varchar(9), copies int DEFAULT 1)")
+	_ = d.task().fails("csv.load", d.loading("id,amt,note\n1,9.25,x\n", "replace"), `lack the column "amount"`, "change_columns: true")
+	d.task().must("csv.load", d.loading("id,amount,note,added\n1,9.25,x,y\n", "replace"))
+	d.want("SELECT amount, copies, added FROM t", "9.25|1|y")
+}

@@ -1,6 +1,7 @@
 package contract_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/iris/irissim"
 	"github.com/sluice-workflows/sluice/libs/iris/iristest"
 	"github.com/sluice-workflows/sluice/libs/iris/wire"
+	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
@@ -126,4 +128,25 @@ func TestIRISSensorWaitsOutALockedRow(t *testing.T) {
 	if found, err := session.FirstRow(t.Context(), query, nil); found || err != nil {
 		t.Errorf("an uncommitted row gives %v, %v", found, err)
 	}
+}
+
+func TestIRISSensorDoesNotCountALoadThatIsHalfDone(t *testing.T) {
+	d := open(t, "iris", iristest.Start(t, irissim.Options{}).URI)
+	d.sql("CREATE TABLE t (id INTEGER)")
+	sensor, _ := d.wholeTable()
+	writer, _ := d.wholeTable()
+	count, _ := sensor.Parse(&sqldb.Source{Text: "SELECT COUNT(*) FROM t"})
+	insert, _ := writer.Parse(&sqldb.Source{Text: "INSERT INTO t VALUES (1)"})
+	err := writer.Transaction(t.Context(), sqldb.ReadCommitted, func() error {
+		_, lockErr := writer.LockTable(t.Context(), "t", d.task().ID)
+		_, insertErr := writer.Run(t.Context(), insert[0], nil)
+		if found, err := sensor.FirstRow(t.Context(), count[0], nil); !errors.As(err, new(*worker.NotYetError)) {
+			t.Errorf("during the load the sensor gets %v, %v", found, err)
+		}
+		return errors.Join(lockErr, insertErr)
+	})
+	if found, sensorErr := sensor.FirstRow(t.Context(), count[0], nil); err != nil || sensorErr != nil || !found {
+		t.Errorf("after the load the sensor gets %v, %v, %v", found, sensorErr, err)
+	}
+	d.task().must("csv.load", d.loading("id\n2\n", "append")) // so the sensor has freed the lock
 }

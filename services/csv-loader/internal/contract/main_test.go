@@ -67,6 +67,7 @@ var contract = map[string]func(*database){
 	"a silent server leaves the outcome unknown": silentServer,
 	"a load waits out a restart":                 loadOutlastsRestart,
 	"a wait for a lock names its holder":         lockHolderIsNamed,
+	"a default does not hide a renamed heading":  renamedHeadingOverADefault,
 	"a failed write leaves the old rows":         failedWrites,
 	"a retry writes once":                        retriesWriteOnce,
 	"a cleared append checks its rows":           clearedAppends,
@@ -110,6 +111,7 @@ func TestMariaDB(t *testing.T) {
 	fresh := func(t *testing.T) *database { return createOn(t, "mysql", "mariadb://root@"+address) }
 	runContract(t, fresh)
 	t.Run("a silent session is ended", func(t *testing.T) { fresh(t).want("SELECT @@wait_timeout AS seconds", "50") })
+	t.Run("a transform that reads its table through a function", func(t *testing.T) { readThroughFunction(fresh(t)) })
 	t.Run("logins and grants", func(t *testing.T) { mariaLogins(fresh(t)) })
 	t.Run("what cannot be made safe is refused", func(t *testing.T) { mariaRefusals(fresh(t)) })
 }
