@@ -25,7 +25,9 @@ defaults:
   replicas: 1 # with KEDA, an executor's least
   maxReplicas: 8
   concurrency: 4 # an executor's slots. KEDA adds a replica for as many waiting commands
-  drainSeconds: 300 # how long a stopping executor's tasks may go on
+  # How long a stopping executor may wait for tasks that cannot be repeated, in a rollout or when KEDA scales down.
+  # It hands the others back after 5 seconds, and exits as soon as it has none left.
+  drainSeconds: 86400
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {memory: 1Gi}

@@ -11,7 +11,7 @@ import (
 )
 
 var queueDepth = promauto.NewGaugeVec(prometheus.GaugeOpts{
-	Name: "sluice_queue_depth", Help: "Commands that no executor has taken. Every gateway gives the same.",
+	Name: "sluice_queue_depth", Help: "Commands that wait for a slot. Every gateway gives the same.",
 }, []string{"queue"})
 
 const depthInterval = 10 * time.Second

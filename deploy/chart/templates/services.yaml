@@ -16,7 +16,7 @@
   "SLUICE_ARTIFACTS_URL" (required "set artifacts.url, such as s3://bucket?region=eu-west-1" $.Values.artifacts.url)
   "SLUICE_HTTP_ADDR" ":8420" "HOME" "/tmp" }}
 {{- if $executor }}
-{{- $env = merge $env (dict "SLUICE_QUEUES" $queue "SLUICE_CONCURRENCY" (int $s.concurrency) "SLUICE_DRAIN_TIMEOUT" (printf "%ds" (int $s.drainSeconds))) }}
+{{- $env = merge $env (dict "SLUICE_QUEUES" $queue "SLUICE_CONCURRENCY" (int $s.concurrency)) }}
 {{- end }}
 {{- if $.Values.tracing.endpoint }}
 {{- $_ := set $env "OTEL_EXPORTER_OTLP_ENDPOINT" (printf "http://%s-collector:4318" $.Release.Name) }}
