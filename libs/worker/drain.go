@@ -16,7 +16,7 @@ const (
 	// drainReportInterval is the time between two reports of what a stopping executor waits for.
 	drainReportInterval = 10 * time.Second
 	// A stopping executor waits for a scheduler to confirm its last results: for confirmTimeout if
-	// one is of an attempt that cannot be repeated, and else for flushTimeout, as it does for its logs.
+	// one is of an attempt that cannot be repeated, and else for flushTimeout.
 	confirmTimeout = time.Minute
 	flushTimeout   = 3 * time.Second
 )
@@ -51,7 +51,10 @@ func (w *worker) drain(ctx context.Context, timeout *time.Duration, interrupt fu
 	if !w.reporter.awaitConfirmations(last) {
 		w.log.Warn("stopping with results that no scheduler has confirmed")
 	}
-	w.logs.catchUp(last)
+	patient, cancel := context.WithCancel(draining)
+	defer cancel()
+	defer context.AfterFunc(secondSignal, func() { time.AfterFunc(flushTimeout, cancel) })()
+	w.logs.flush(patient)
 }
 
 // reportDrain says what the executor waits for, until ctx ends.

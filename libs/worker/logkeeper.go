@@ -17,6 +17,12 @@ import (
 const (
 	// streamPatience is how long a task waits for the log stream before it goes on without.
 	streamPatience = 5 * time.Second
+	// streamTimeout bounds one request. A stream that is electing a leader does not answer, even once it has one.
+	streamTimeout = time.Second
+	// unsentTimeout is how long a stopping worker waits for a stream that is away.
+	unsentTimeout = 30 * time.Second
+	// maxCatchUp keeps a message of chunks that are sent again within the broker's limit, however they are escaped.
+	maxCatchUp = 64 << 10
 	// maxKeptLogs is how many bytes a worker keeps of the chunks that no gateway has stored.
 	maxKeptLogs = 4 << 20
 	// chunkOverhead is about what a kept chunk takes besides its text.
@@ -33,6 +39,11 @@ type logKeeper struct {
 	log   *slog.Logger
 	short convoy.Convoy[struct{}, record.LogChunk, uint64]
 
+	// checking guards what the last check saw: when the stream was created, and the connection's session.
+	checking sync.Mutex
+	created  time.Time
+	session  context.Context
+
 	mu   sync.Mutex
 	kept []*keptChunk
 	size int
@@ -43,7 +54,7 @@ type logKeeper struct {
 }
 
 func newLogKeeper(bus *events.Bus, log *slog.Logger) *logKeeper {
-	k := &logKeeper{bus: bus, log: log}
+	k := &logKeeper{bus: bus, log: log, session: bus.Session()}
 	k.short.Seats = sharedChunks
 	k.short.Trip = func(_ struct{}, chunks []record.LogChunk) (uint64, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), streamPatience)
@@ -99,10 +110,16 @@ func (k *logKeeper) send(ctx context.Context, chunk *keptChunk) (number uint64) 
 
 func (k *logKeeper) store(ctx context.Context, chunks ...record.LogChunk) (number uint64, err error) {
 	err = service.Retry(ctx, k.log, "store a task's log", func() (err error) {
-		number, err = k.bus.StoreLog(ctx, chunks)
+		number, err = k.storeOnce(ctx, chunks)
 		return err
 	})
 	return number, err
+}
+
+func (k *logKeeper) storeOnce(ctx context.Context, chunks []record.LogChunk) (number uint64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, streamTimeout)
+	defer cancel()
+	return k.bus.StoreLog(ctx, chunks)
 }
 
 func (c *keptChunk) size() int { return len(c.Text) + chunkOverhead }
@@ -121,27 +138,60 @@ func (k *logKeeper) keep(chunk *keptChunk) bool {
 	return true
 }
 
-// watch asks nothing of the broker while no chunk is kept.
 func (k *logKeeper) watch(ctx context.Context) {
-	created, session := time.Time{}, k.bus.Session()
 	for service.Tick(ctx, logCheckInterval) {
+		k.check(ctx)
+	}
+}
+
+// check forgets what gateways have stored, and sends what the stream lacks. It asks nothing of the broker while no chunk is kept.
+func (k *logKeeper) check(ctx context.Context) {
+	k.checking.Lock()
+	defer k.checking.Unlock()
+	k.mu.Lock()
+	asked := slices.Clone(k.kept)
+	k.mu.Unlock()
+	if len(asked) == 0 {
+		return
+	}
+	bounded, cancel := context.WithTimeout(ctx, streamTimeout)
+	defer cancel()
+	state, err := k.bus.LogState(bounded)
+	if err != nil {
+		return
+	}
+	if k.created.IsZero() && state.Created.Before(asked[0].Time) {
+		k.created = state.Created
+	}
+	k.review(asked, state, k.session.Err() != nil || !state.Created.Equal(k.created))
+	k.created = state.Created
+	k.session = k.bus.Session()
+	k.catchUp(ctx)
+}
+
+// flush is for a worker that is about to end, and so could not send a chunk again. It waits until
+// gateways have stored all: for unsentTimeout while the stream lacks some, and else for flushTimeout.
+func (k *logKeeper) flush(ctx context.Context) {
+	giveUp := time.Now().Add(flushTimeout)
+	tellWait := sync.OnceFunc(func() { k.log.Warn("waiting for the log stream before stopping") })
+	ctx, cancel := context.WithTimeout(ctx, unsentTimeout)
+	defer cancel()
+	for pause := time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+		k.check(ctx)
 		k.mu.Lock()
-		asked := slices.Clone(k.kept)
+		left, behind := len(k.kept), k.behind
 		k.mu.Unlock()
-		if len(asked) == 0 {
-			continue
+		if left == 0 {
+			return
 		}
-		bounded, cancel := context.WithTimeout(ctx, logCheckInterval)
-		state, err := k.bus.LogState(bounded)
-		if cancel(); err != nil {
-			continue
+		if behind {
+			tellWait()
+			giveUp = time.Now().Add(flushTimeout)
 		}
-		if created.IsZero() && state.Created.Before(asked[0].Time) {
-			created = state.Created
+		if time.Now().After(giveUp) || !service.Sleep(ctx, pause) {
+			k.log.Warn("stopping with logs that no gateway has stored", "chunks", left)
+			return
 		}
-		k.review(asked, state, session.Err() != nil || !state.Created.Equal(created))
-		created, session = state.Created, k.bus.Session()
-		k.catchUp(ctx)
 	}
 }
 
@@ -168,21 +218,38 @@ func (k *logKeeper) review(asked []*keptChunk, state events.LogState, renewed bo
 func (k *logKeeper) catchUp(ctx context.Context) {
 	for {
 		k.mu.Lock()
-		lacking := slices.DeleteFunc(slices.Clone(k.kept), func(c *keptChunk) bool { return c.number > 0 })
+		lacking := k.nextLacking()
 		k.behind = len(lacking) > 0
 		life := k.life
 		k.mu.Unlock()
 		if len(lacking) == 0 {
 			return
 		}
+		chunks := make([]record.LogChunk, len(lacking))
+		for i, chunk := range lacking {
+			chunks[i] = chunk.LogChunk
+		}
+		number, err := k.storeOnce(ctx, chunks)
+		if err != nil {
+			return
+		}
+		k.mu.Lock()
 		for _, chunk := range lacking {
-			number := k.send(ctx, chunk)
-			if number == 0 {
-				return
-			}
-			k.mu.Lock()
-			chunk.number, chunk.life = number, life
-			k.mu.Unlock()
+			chunk.number = number
+			chunk.life = life
+		}
+		k.mu.Unlock()
+	}
+}
+
+// nextLacking returns one message's worth of the chunks that the stream lacks.
+func (k *logKeeper) nextLacking() (lacking []*keptChunk) {
+	size := 0
+	for _, chunk := range k.kept {
+		if chunk.number == 0 && size < maxCatchUp {
+			lacking = append(lacking, chunk)
+			size += chunk.size()
 		}
 	}
+	return lacking
 }

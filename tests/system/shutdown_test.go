@@ -87,3 +87,22 @@ tasks:
 		t.Errorf("%d attempts; the tasks wrote %v", attempts, m.lines("writes"))
 	}
 }
+
+func TestAStoppingExecutorWaitsForALogStreamThatIsAway(t *testing.T) {
+	d := deploy(t, "scheduler", "script-runner")
+	run := d.begin("tasks: {print: {type: shell, command: '" + waitForGo + "; echo kept'}}")
+	d.awaitTask(run, "print", record.Running)
+	// Only a gateway makes the stream again.
+	d.services["gateway"].stop(syscall.SIGKILL)
+	d.wipeBroker(d.release)
+	state := d.connect(d.stateURL)
+	eventually(t, "the run ends", func() bool { return d.count(state, "SELECT count(ended_at) FROM sluice.runs") == 1 })
+
+	stopping := d.services["script-runner"]
+	_ = stopping.Process.Signal(syscall.SIGTERM)
+	stopping.awaitOutput("waiting for the log stream")
+	d.start("gateway")
+	if code := stopping.exitCode(); code != 0 || d.count(state, "SELECT count(*) FROM sluice.logs WHERE text = E'kept\\n'") != 1 {
+		t.Errorf("it exited with %d, before its log was stored", code)
+	}
+}
