@@ -6,17 +6,25 @@ name: sluice
 x-service: &service
   restart: unless-stopped
   init: true
-  stop_grace_period: 70s
   cap_drop: [ALL]
   volumes: [artifacts:/artifacts]
   healthcheck: {test: [CMD, /program, ready], interval: 5s, start_period: 30s}
   depends_on:
     nats: {condition: service_healthy}
+    postgres: {condition: service_healthy}
+
+# An executor waits for the tasks that cannot be repeated, so it stops before the services that take their results.
+x-executor: &executor
+  <<: *service
+  stop_grace_period: 24h
+  depends_on:
+    nats: {condition: service_healthy}
+    gateway: {condition: service_started}
+    scheduler: {condition: service_started}
 
 x-settings: &settings
   SLUICE_NATS_URL: nats://nats:4222
   SLUICE_ARTIFACTS_URL: /artifacts
-  SLUICE_DRAIN_TIMEOUT: 60s
   OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
 
 x-state: &state
@@ -47,49 +55,49 @@ services:
       SLUICE_NATS_PASSWORD: ${NATS_PASSWORD_SCHEDULER}
 
   script-runner:
-    <<: *service
+    <<: *executor
     build: {context: ., dockerfile: deploy/Dockerfile, target: python}
     environment:
       <<: *settings
       SLUICE_NATS_PASSWORD: ${NATS_PASSWORD_SCRIPT_RUNNER}
 
   sql-executor:
-    <<: *service
+    <<: *executor
     build: {context: ., dockerfile: deploy/Dockerfile, args: {PROGRAM: sql-executor}}
     environment:
       <<: *settings
       SLUICE_NATS_PASSWORD: ${NATS_PASSWORD_SQL_EXECUTOR}
 
   iris-executor:
-    <<: *service
+    <<: *executor
     build: {context: ., dockerfile: deploy/Dockerfile, args: {PROGRAM: iris-executor}}
     environment:
       <<: *settings
       SLUICE_NATS_PASSWORD: ${NATS_PASSWORD_IRIS_EXECUTOR}
 
   csv-loader:
-    <<: *service
+    <<: *executor
     build: {context: ., dockerfile: deploy/Dockerfile, args: {PROGRAM: csv-loader}}
     environment:
       <<: *settings
       SLUICE_NATS_PASSWORD: ${NATS_PASSWORD_CSV_LOADER}
 
   tm1-slicer:
-    <<: *service
+    <<: *executor
     build: {context: ., dockerfile: deploy/Dockerfile, args: {PROGRAM: tm1-slicer}}
     environment:
       <<: *settings
       SLUICE_NATS_PASSWORD: ${NATS_PASSWORD_TM1_SLICER}
 
   sensor-poller:
-    <<: *service
+    <<: *executor
     build: {context: ., dockerfile: deploy/Dockerfile, args: {PROGRAM: sensor-poller}}
     environment:
       <<: *settings
       SLUICE_NATS_PASSWORD: ${NATS_PASSWORD_SENSOR_POLLER}
 
   notifier:
-    <<: *service
+    <<: *executor
     build: {context: ., dockerfile: deploy/Dockerfile, args: {PROGRAM: notifier}}
     environment:
       <<: *settings
