@@ -13,13 +13,13 @@ func newBackfillCommand() *cobra.Command {
 	var backfilling api.Backfilling
 	var request runRequest
 	command := &cobra.Command{
-		Use:     "backfill WORKFLOW --from DATE --to DATE",
+		Use:     "backfill WORKFLOW (--from DATE --to DATE | --missed)",
 		Short:   "Create a run for each past tick in a range",
 		Long:    "Create a run for each of the schedule's past ticks in a range of logical dates, unless it has one.",
 		Example: "  sluice backfill sales --from 2026-12-01 --to 2026-12-31 --reprocess=failed",
 		Args: cobra.MatchAll(takes("WORKFLOW"), func(*cobra.Command, []string) error {
-			if backfilling.From == "" || backfilling.To == "" {
-				return errors.New("backfill needs --from and --to")
+			if !backfilling.Missed && (backfilling.From == "" || backfilling.To == "") {
+				return errors.New("backfill needs --from and --to, or --missed")
 			}
 			return nil
 		}),
@@ -39,6 +39,7 @@ func newBackfillCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&backfilling.From, "from", "", "the first logical date")
 	command.Flags().StringVar(&backfilling.To, "to", "", "the last; a date without a time includes its whole day")
+	command.Flags().BoolVar(&backfilling.Missed, "missed", false, "take only the ticks that an outage or max_active_runs passed over")
 	command.Flags().StringVar(&backfilling.Reprocess, "reprocess", "", "also rerun finished runs: =failed ones, or all that are =completed")
 	command.Flags().Lookup("reprocess").NoOptDefVal = "completed"
 	command.Flags().BoolVar(&backfilling.Reapply, "reapply", false, "with --reprocess, have appends, and SQL with exactly_once, write again")

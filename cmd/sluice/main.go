@@ -94,7 +94,7 @@ func newRootCommand() *cobra.Command {
 		newOperatorsCommand(), newImportWorkflowsCommand())
 	group("On a server (SLUICE_URL, SLUICE_TOKEN):",
 		newDeployCommand(), newWorkflowsCommand(), newTriggerCommand(), newRunsCommand(), newLogsCommand(), newWhyCommand(),
-		newCancelCommand(), newClearCommand(), newMarkCommand(), newBackfillCommand(), newPauseCommand(true), newPauseCommand(false))
+		newCancelCommand(), newClearCommand(), newMarkCommand(), newMissedCommand(), newBackfillCommand(), newPauseCommand(true), newPauseCommand(false))
 	group("To administer a server:", newPoolsCommand(), newDeadLettersCommand(),
 		newConnectionsCommand(), newVariablesCommand(), newUsersCommand(), newTokensCommand(), newAuditCommand(), newReencryptCommand(), newNATSUsersCommand())
 	root.AddCommand(newVersionCommand())

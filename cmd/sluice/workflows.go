@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,7 +19,7 @@ func newWorkflowsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printList(command, list, list.Workflows, "WORKFLOW SCHEDULE NEXT DEPLOYED REVISION DOC", func(w api.Workflow) []string {
+			return printList(command, list, list.Workflows, "WORKFLOW SCHEDULE NEXT MISSED DEPLOYED REVISION DOC", func(w api.Workflow) []string {
 				doc, _, _ := strings.Cut(w.Doc, "\n")
 				next := ""
 				if w.Paused {
@@ -26,7 +27,11 @@ func newWorkflowsCommand() *cobra.Command {
 				} else if w.NextRun != nil {
 					next = localTime(w.NextRun)
 				}
-				return []string{w.ID, w.Schedule, next, localTime(w.DeployedAt), w.Revision, doc}
+				missed := ""
+				if w.MissedTicks > 0 {
+					missed = strconv.Itoa(w.MissedTicks)
+				}
+				return []string{w.ID, w.Schedule, next, missed, localTime(w.DeployedAt), w.Revision, doc}
 			})
 		}),
 	})

@@ -159,19 +159,20 @@ type LogChunk struct {
 
 // A Workflow is a deployed definition. A list leaves out its params, source and tasks.
 type Workflow struct {
-	ID         string           `json:"id"`
-	Version    string           `json:"version"`
-	Revision   string           `json:"revision,omitempty"`
-	Doc        string           `json:"doc,omitempty"`
-	Tags       []string         `json:"tags,omitempty"`
-	DeployedAt *Time            `json:"deployed_at" format:"date-time"`
-	Paused     bool             `json:"paused"`
-	Schedule   string           `json:"schedule,omitempty"`
-	NextRun    *Time            `json:"next_run,omitempty" format:"date-time" doc:"When the next scheduled run is due."`
-	Params     []workflow.Param `json:"params,omitempty"`
-	Source     string           `json:"source,omitempty"`
-	Blocks     []Block          `json:"tasks,omitempty"`
-	Recent     []Result         `json:"recent,omitempty" doc:"Its newest runs, newest first, if a list was asked for them."`
+	ID          string           `json:"id"`
+	Version     string           `json:"version"`
+	Revision    string           `json:"revision,omitempty"`
+	Doc         string           `json:"doc,omitempty"`
+	Tags        []string         `json:"tags,omitempty"`
+	DeployedAt  *Time            `json:"deployed_at" format:"date-time"`
+	Paused      bool             `json:"paused"`
+	Schedule    string           `json:"schedule,omitempty"`
+	NextRun     *Time            `json:"next_run,omitempty" format:"date-time" doc:"When the next scheduled run is due."`
+	MissedTicks int              `json:"missed_ticks,omitempty" doc:"How many ticks its schedule has passed over that have no run."`
+	Params      []workflow.Param `json:"params,omitempty"`
+	Source      string           `json:"source,omitempty"`
+	Blocks      []Block          `json:"tasks,omitempty"`
+	Recent      []Result         `json:"recent,omitempty" doc:"Its newest runs, newest first, if a list was asked for them."`
 }
 
 // A WorkflowList has deployed workflows, by id.

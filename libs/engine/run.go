@@ -26,7 +26,7 @@ func (e *Engine) Start(now time.Time, row record.Run, w *workflow.Workflow) {
 
 // lateAt leaves out backfills, whose runs queue by design.
 func lateAt(row *record.Run, w *workflow.Workflow, from time.Time) time.Time {
-	if w.LateAfter == 0 || row.Kind == record.Backfill {
+	if w.LateAfter == 0 || row.Kind == record.Backfill || row.Kind == record.Alerting {
 		return time.Time{}
 	}
 	return from.Add(time.Duration(w.LateAfter))

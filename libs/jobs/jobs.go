@@ -3,6 +3,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -146,7 +147,7 @@ func (d *Doer) Scope(v *engine.View, now time.Time) events.Scope {
 	}
 	grant := secret.Grant{Connections: v.Uses.Connections, Variables: v.Uses.Variables}
 	if v.Run.Kind == record.Alerting {
-		grant.Run = v.Run.Cause.Parent.ID.String()
+		grant.Run = cmp.Or(v.Run.Cause.Parent, &record.RunRef{}).ID.String() // missed ticks have no run
 	}
 	if d.Keys != nil && (grant.Variables || len(grant.Connections) > 0 || grant.Run != "") {
 		if grant.Expires = now.Add(grantTerm).Unix(); v.Task != nil {

@@ -88,11 +88,12 @@ const (
 	OnSuccess Occasion = "success"
 	OnRetry   Occasion = "retry"
 	OnLate    Occasion = "late"
+	OnMissed  Occasion = "missed"
 )
 
 // An Alert is the facts to tell of, as they were when they were recorded.
 type Alert struct {
-	On          Occasion  `json:"on" enum:"failure,success,retry,late"`
+	On          Occasion  `json:"on" enum:"failure,success,retry,late,missed"`
 	Workflow    string    `json:"workflow"`
 	Run         uuid.UUID `json:"run"`
 	LogicalDate time.Time `json:"logical_date"`
@@ -102,6 +103,8 @@ type Alert struct {
 	// Tasks has the first few that failed, and MoreTasks counts the rest.
 	Tasks     []Fault `json:"tasks,omitempty"`
 	MoreTasks int     `json:"more_tasks,omitempty"`
+	// Missed is set, in place of a Run, for ticks that were passed over.
+	Missed *Missed `json:"missed,omitempty"`
 }
 
 // A Fault is an attempt that failed.

@@ -39,6 +39,9 @@ type Batch struct {
 	record.Writes
 	// Progress has, by workflow, how far its schedule has got.
 	Progress map[string]schedule.Progress
+	// Gaps has the ticks that schedules have passed over, and Backfilled those that backfills have given runs.
+	Gaps       []Gap
+	Backfilled []Tick
 	// Events has the lifecycle events that some workflow listens for.
 	Events []Event
 }
@@ -97,6 +100,7 @@ func (s *Store) Commit(ctx context.Context, b *Batch) (Wakes, error) {
 			workflows, column(workflows, func(id *string) time.Time { return b.Progress[*id].LastDue }),
 			column(workflows, func(id *string) bool { return b.Progress[*id].WasOnce }))
 	}
+	queueGaps(&batch, b.Gaps, b.Backfilled)
 	wakes := Wakes{}
 	queueRequests(&batch, b.Requests, wakes)
 	queueSlots(&batch, b.Freed, b.SlotRequests, wakes)

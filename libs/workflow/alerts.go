@@ -18,7 +18,7 @@ type Alert struct {
 }
 
 // Occasions are the keys of `notify`.
-var Occasions = []string{string(record.OnFailure), string(record.OnSuccess), string(record.OnRetry), string(record.OnLate)}
+var Occasions = []string{string(record.OnFailure), string(record.OnSuccess), string(record.OnRetry), string(record.OnLate), string(record.OnMissed)}
 
 // alertField is the field of an alert's task that has the facts.
 const alertField = "alert"
@@ -53,6 +53,9 @@ func (l *loader) alerts(n *node) {
 	for i, key := range n.Keys {
 		if key.Text == string(record.OnLate) && l.workflow.LateAfter == 0 {
 			l.problems.Add(key.Place, "set late_after, to say when a run is late")
+		}
+		if key.Text == string(record.OnMissed) && l.workflow.Schedule == "" {
+			l.problems.Add(key.Place, "only a workflow with a schedule can miss a tick")
 		}
 		for _, entry := range n.Items[i].Elements() {
 			if !l.exhausted() && !entry.IsNull() && l.expect(entry, yamlfile.Mapping, "an alert, such as {email: ops@example.com},") {

@@ -46,6 +46,12 @@ func (w *Workflow) setFormats() {
 	if w.Catchup == "since_deploy" {
 		w.Format = max(w.Format, 2)
 	}
+	for _, alert := range w.Alerts {
+		if alert.On == record.OnMissed {
+			alert.Task.Format = 2
+			w.Format = max(w.Format, alert.Task.Format)
+		}
+	}
 	for _, task := range w.Tasks {
 		task.Format = max(formatOfSet(&task.Options), task.formatOfFields())
 		w.Format = max(w.Format, task.Format)

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/schedule"
 	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/libs/texttable"
 )
 
 const maxBackfill = 10_000
@@ -27,7 +29,11 @@ func (g *gateway) backfill(ctx context.Context, in *struct {
 	if in.Body.Reapply && (in.Body.Reprocess == "" || in.Body.Reprocess == "none") {
 		return nil, launch.Refuse("reapply is for runs that are run again, so it needs reprocess")
 	}
-	runs, err := g.runsToBackfill(ctx, target, &in.Body)
+	wanted, more, err := g.ticksToBackfill(ctx, target, &in.Body)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := g.backfillRuns(ctx, target, wanted, &in.Body)
 	if err != nil {
 		return nil, err
 	}
@@ -74,39 +80,53 @@ func (g *gateway) backfill(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, err
 	}
+	if more {
+		done.Warnings = append(done.Warnings, fmt.Sprintf("These are the oldest %d missed ticks, which is the limit of one backfill. Backfill again for more.", maxBackfill))
+	}
 	deedOf(ctx).Detail, deedOf(ctx).settled = "from "+in.Body.From+" to "+in.Body.To, in.Body.DryRun
+	if in.Body.Missed {
+		deedOf(ctx).Detail = texttable.Count(len(runs), "missed tick")
+	}
 	if in.Body.DryRun || len(requests) == 0 {
 		return &reply[api.Backfill]{done}, nil
 	}
 	return &reply[api.Backfill]{done}, g.askAndWait(ctx, requests...)
 }
 
-// runsToBackfill leaves out ticks that are not yet due: a run for one would take the scheduled run's place.
-func (g *gateway) runsToBackfill(ctx context.Context, target launch.Target, b *api.Backfilling) (runs []record.Run, err error) {
+// ticksToBackfill leaves out ticks that are not yet due: a run for one would take the scheduled run's place.
+// more tells that there are further missed ones.
+func (g *gateway) ticksToBackfill(ctx context.Context, target launch.Target, b *api.Backfilling) (ticks []schedule.Tick, more bool, _ error) {
 	from, to, err := backfillRange(target, b)
 	if err != nil {
-		return nil, err
+		return nil, false, err
+	}
+	if b.Missed {
+		return g.missedTicks(ctx, target.ID, from, to, maxBackfill)
 	}
 	deployed, err := g.store.Workflow(ctx, target.ID)
 	if err != nil {
-		return nil, g.orNoWorkflow(ctx, target.ID, err)
+		return nil, false, g.orNoWorkflow(ctx, target.ID, err)
 	}
 	now, timetable := time.Now(), target.Timetable().InStep(deployed.LastDue, deployed.ActiveSince)
-	var ticks []schedule.Tick
 	for tick := range timetable.Between(from, to) {
 		if tick.Due.After(now) {
 			break
 		}
 		if ticks = append(ticks, tick); len(ticks) > maxBackfill {
-			return nil, launch.Refuse("the range has over %d ticks, which is the limit of one backfill", maxBackfill)
+			return nil, false, launch.Refuse("the range has over %d ticks, which is the limit of one backfill", maxBackfill)
 		}
 	}
 	if len(ticks) == 0 {
-		return nil, launch.Refuse("%s has no past tick from %s to %s, within its start_date and end_date", target.ID, b.From, b.To)
+		return nil, false, launch.Refuse("%s has no past tick from %s to %s, within its start_date and end_date", target.ID, b.From, b.To)
 	}
+	return ticks, false, nil
+}
+
+func (g *gateway) backfillRuns(ctx context.Context, target launch.Target, ticks []schedule.Tick, b *api.Backfilling) (runs []record.Run, err error) {
+	now := time.Now()
 	for i, tick := range ticks {
 		order := launch.ForTick(record.Backfill, tick, now)
-		order.Cause.First = i == 0
+		order.Cause.First = i == 0 && !b.Missed
 		if order.Params, err = launch.ParseParams(b.Params); err != nil {
 			return nil, err
 		}
@@ -122,6 +142,12 @@ func (g *gateway) runsToBackfill(ctx context.Context, target launch.Target, b *a
 func backfillRange(target launch.Target, b *api.Backfilling) (from, to time.Time, err error) {
 	if target.Timetable() == nil {
 		return from, to, launch.Refuse("%s has no schedule, so it has no ticks to backfill; trigger it with a date", target.ID)
+	}
+	if b.Missed && b.From+b.To == "" {
+		return time.Time{}, time.Now(), nil
+	}
+	if b.From == "" || b.To == "" {
+		return from, to, launch.Refuse("give both from and to, or missed")
 	}
 	if from, err = target.ParseDate(b.From); err != nil {
 		return from, to, launch.Refuse("from: %w", err)

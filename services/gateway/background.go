@@ -21,6 +21,9 @@ func (g *gateway) background(ctx context.Context, alert *record.Alert) (*events.
 	background := &events.Background{}
 	if g.PublicURL != "" || g.Only == nil {
 		background.Link = g.publicURL() + "/runs/" + alert.Run.String()
+		if alert.On == record.OnMissed {
+			background.Link = g.publicURL() + "/workflows/" + alert.Workflow
+		}
 	}
 	if len(alert.Tasks) > 0 {
 		waiting, cancel := context.WithTimeout(ctx, time.Second)

@@ -36,6 +36,9 @@ func (g *gateway) listWorkflows(ctx context.Context, in *struct {
 	for i := 0; i < len(all) && err == nil; i++ {
 		list.Workflows[i], err = g.describe(ctx, all[i])
 	}
+	if err == nil {
+		err = g.addMissed(ctx, list.Workflows)
+	}
 	if in.Recent > 0 && err == nil {
 		err = g.addRecent(ctx, list.Workflows, in.Recent)
 	}

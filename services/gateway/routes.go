@@ -60,6 +60,7 @@ func (g *gateway) register(mux *http.ServeMux) huma.API {
 	route(g, a, "GET /workflows", "List workflows", g.listWorkflows)
 	route(g, a, "GET /workflows/{id}", "Get a workflow", g.getWorkflow)
 	route(g, a, "GET /workflows/{id}/versions", "List versions", g.listVersions)
+	route(g, a, "GET /workflows/{id}/missed", "List missed ticks", g.listMissed)
 	route(g, a, "GET /workflows/{id}/grid", "Get tasks by runs", g.getGrid)
 	route(g, a, "GET /overview", "Get tags and load errors", g.getOverview)
 	route(g, a, "GET /services", "List services", g.listServices)

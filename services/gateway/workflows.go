@@ -99,7 +99,9 @@ func (g *gateway) getWorkflow(ctx context.Context, in *versionInput) (*reply[api
 		return nil, orNo("version", in.Version, store.ErrNotFound)
 	}
 	described.Doc, described.Params, described.Blocks = w.Doc, w.Params, blocksOf(w)
-	return &reply[api.Workflow]{described}, nil
+	missed, err := g.store.MissedTicks(ctx, []string{in.ID})
+	described.MissedTicks = int(missed[in.ID])
+	return &reply[api.Workflow]{described}, err
 }
 
 // orNoWorkflow turns ErrNotFound into a refusal that suggests another id.

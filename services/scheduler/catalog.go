@@ -35,6 +35,8 @@ type plan struct {
 	due time.Time
 	// blocked tells that a tick waits for one of the workflow's runs to end.
 	blocked bool
+	// afterGap is the logical date that follows its latest missed ticks, and alertedAt when such were last alerted of.
+	afterGap, alertedAt time.Time
 	// feeding tells that its events are being looked at, beside the loop.
 	feeding bool
 }

@@ -12,6 +12,9 @@ var (
 	endedTasks = promauto.NewCounterVec(prometheus.CounterOpts{
 		Name: "sluice_tasks_ended_total", Help: "Tasks that have ended, by state. A for_each task counts once.",
 	}, []string{"state"})
+	missedTicks = promauto.NewCounterVec(prometheus.CounterOpts{
+		Name: "sluice_ticks_missed_total", Help: "Ticks that schedules passed over, by reason.",
+	}, []string{"reason"})
 	unfinishedRuns = promauto.NewGauge(prometheus.GaugeOpts{
 		Name: "sluice_runs_unfinished", Help: "Queued and running runs in this scheduler's shards.",
 	})

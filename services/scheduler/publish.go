@@ -19,6 +19,7 @@ func (s *scheduler) publish(ctx context.Context, t *turn, effects []decision, wa
 			s.sendCommand(e.shard, &e.Dispatches[i], t.now)
 		}
 	}
+	s.reportMissed(t.batch.Gaps)
 	for _, v := range t.verdicts {
 		s.broker.verdict(v.replyTo, &v.Verdict)
 	}

@@ -22,7 +22,7 @@ const (
 	neverOverlaps = "no two attempts of a write overlap"
 	withinPool    = "no pool overflows"
 	withinLimits  = "max_active_runs and max_parallel hold"
-	tickOnce      = "no tick is missed or doubled"
+	tickOnce      = "each tick has one run, or is stored as missed"
 	eventOnce     = "an event starts a workflow once"
 	neverUndone   = "only an operator undoes what has ended"
 	notBlamed     = "no worker is blamed for others' faults"
@@ -277,6 +277,20 @@ func (w *world) checkBeginning(a *simAttempt) {
 	}
 }
 
+// countMissed counts the ticks that are stored as missed, less those that a backfill has given a run.
+// One that is stored twice, or also has a scheduled run, so counts twice in all.
+func (w *world) countMissed() (missed int) {
+	for _, gap := range w.db.gaps {
+		missed += int(gap.Ticks)
+		for _, run := range w.db.runs {
+			if run.Kind == record.Backfill && !run.LogicalDate.Before(gap.First) && !run.LogicalDate.After(gap.Last) {
+				missed--
+			}
+		}
+	}
+	return missed
+}
+
 // unfinished names the promise that waits for something, and that thing.
 func (w *world) unfinished() (promise, what string) {
 	for _, id := range w.accepted {
@@ -296,11 +310,12 @@ func (w *world) unfinished() (promise, what string) {
 			started++
 		}
 	}
+	ticks += w.countMissed()
 	switch {
 	case len(w.db.inbox)+len(w.db.slots) > 0:
 		return everyRunEnds, fmt.Sprintf("%d requests and %d slots are left", len(w.db.inbox), len(w.db.slots))
 	case ticks != tickCount:
-		return tickOnce, fmt.Sprintf("%d of %d ticks have a run", ticks, tickCount)
+		return tickOnce, fmt.Sprintf("%d of %d ticks have a run or are missed", ticks, tickCount)
 	case started != len(w.db.events):
 		return eventOnce, fmt.Sprintf("%d of %d events have a run", started, len(w.db.events))
 	case slices.ContainsFunc(w.workers, func(worker *simWorker) bool { return len(worker.attempts) > 0 }):

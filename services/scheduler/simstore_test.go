@@ -31,6 +31,7 @@ type simStore struct {
 	byID   map[uuid.UUID]*simRun
 	keys   map[[2]string]bool
 	events []store.Event
+	gaps   []store.Gap
 	// slots is the line of the only pool.
 	slots []simSlot
 	ids   int
@@ -167,6 +168,7 @@ func (d *simStore) commit(b *store.Batch) (store.Wakes, error) {
 		}
 	}
 	d.storeProgress(b)
+	d.gaps = append(d.gaps, b.Gaps...)
 	wakes := store.Wakes{}
 	for _, request := range b.Requests {
 		d.ask(request, wakes)

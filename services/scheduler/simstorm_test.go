@@ -82,13 +82,17 @@ func (w *world) deployAll() {
 	w.deploy("beta", w.randomWorkflow())
 	w.deploy("child", "tasks: {write: {type: shell, command: x}}")
 	w.deploy("listener", "on: [{event: landed}]\ntasks: {write: {type: shell, command: x, pool: p}}")
+	catchup := "all"
+	if w.oneIn(3) {
+		catchup = "latest"
+	}
 	w.deploy(ticker, fmt.Sprintf(`
 schedule: every 2s
 start_date: 2030-01-01T00:00:00Z
 end_date: 2030-01-01T00:00:10Z
-catchup: all
+catchup: %s
 max_active_runs: 2
-tasks: {read: {type: echo, depends_on_past: %v}}`, w.oneIn(2)))
+tasks: {read: {type: echo, depends_on_past: %v}}`, catchup, w.oneIn(2)))
 }
 
 // parsed saves reading the definitions that many seeds share.

@@ -15,7 +15,7 @@ import (
 const ticksAtOnce = 100
 
 // fireTicks creates the runs that schedules have due. How far each has got is stored
-// in the same transaction, so no tick is missed or doubled.
+// in the same transaction, so no tick is doubled, and none is passed over without a record.
 func (s *scheduler) fireTicks(ctx context.Context, t *turn) error {
 	c := s.catalog
 	if c.nextTick.IsZero() || c.nextTick.After(t.now) {
@@ -41,6 +41,9 @@ func (s *scheduler) fireTicks(ctx context.Context, t *turn) error {
 	if err := s.lookUpTicks(ctx, t, ticks); err != nil {
 		return err
 	}
+	for _, gap := range t.batch.Gaps {
+		s.alertMissed(ctx, t, gap)
+	}
 	for _, run := range runs {
 		p := c.plans[run.Workflow]
 		isFree := t.claimTick(&run)
@@ -58,6 +61,10 @@ func (s *scheduler) fireTicks(ctx context.Context, t *turn) error {
 
 // takeDue moves the plan past the ticks that are due and have room, and sets when to look at it again.
 func (p *plan) takeDue(t *turn) (due []schedule.Tick) {
+	reason := record.MissedInOutage
+	if p.blocked {
+		reason = record.MissedAtLimit
+	}
 	p.due, p.blocked = time.Time{}, false
 	timetable := p.Definition.Timetable()
 	if timetable == nil || p.Paused {
@@ -72,16 +79,29 @@ func (p *plan) takeDue(t *turn) (due []schedule.Tick) {
 		case tick.Due.After(t.now) || len(due) == ticksAtOnce:
 			p.due = tick.Due
 			return due
-		case len(due) >= room:
+		}
+		p.noteMissed(t, tick, reason)
+		if len(due) >= room {
 			p.blocked = true
+			// When the next tick comes due, this one is missed.
+			if next, coming := timetable.Next(tick.Due, p.ActiveSince, t.now); coming && next.Due.After(t.now) {
+				p.due = next.Due
+			}
 			return due
 		}
-		due, p.Progress, p.shard.touched = append(due, tick), timetable.Advance(p.Progress, tick), true
-		if t.batch.Progress == nil {
-			t.batch.Progress = map[string]schedule.Progress{}
-		}
-		t.batch.Progress[p.ID] = p.Progress
+		due = append(due, tick)
+		p.advance(t, timetable.Advance(p.Progress, tick))
 	}
+}
+
+// advance stores how far the schedule has got.
+func (p *plan) advance(t *turn, progress schedule.Progress) {
+	p.Progress = progress
+	p.shard.touched = true
+	if t.batch.Progress == nil {
+		t.batch.Progress = map[string]schedule.Progress{}
+	}
+	t.batch.Progress[p.ID] = progress
 }
 
 func (p *plan) newRun(ctx context.Context, s *scheduler, tick schedule.Tick, now time.Time) (record.Run, error) {
@@ -122,5 +142,8 @@ func (t *turn) claimTick(run *record.Run) bool {
 	}
 	free := !t.ticksTaken[store.TickOf(run)]
 	t.ticksTaken[store.TickOf(run)] = true
+	if free && run.Kind == record.Backfill {
+		t.batch.Backfilled = append(t.batch.Backfilled, store.TickOf(run))
+	}
 	return free
 }

@@ -114,7 +114,7 @@ func (s *Sweeper) removeOld(ctx context.Context, now time.Time) (err error) {
 	before := runs.before(now)
 	removed, runsErr := s.Store.RemoveRuns(ctx, before)
 	err = errors.Join(err, runsErr, s.Store.RemoveLogs(ctx, before, false), s.removeArtifacts(ctx, before, now),
-		s.Store.RemoveVersions(ctx, before, now.Add(-unusedGrace)), s.Store.RemoveBundles(ctx, now.Add(-unusedGrace), s.Artifacts.Remove))
+		s.Store.RemoveGaps(ctx, before), s.Store.RemoveVersions(ctx, before, now.Add(-unusedGrace)), s.Store.RemoveBundles(ctx, now.Add(-unusedGrace), s.Artifacts.Remove))
 	if removed > 0 {
 		s.Log.Info("removed old runs", "runs", removed, "ended_before", before)
 	}

@@ -145,7 +145,7 @@ func (v *visit) askBackfill(w *api.Workflow, dryRun bool) (*api.Backfill, error)
 	}
 	return v.client.Backfill(v.ctx, w.ID, api.Backfilling{
 		From: v.Value("first"), To: v.Value("last"), Reprocess: v.Value("reprocess"), Reapply: v.Has("reapply"),
-		Params: params, DryRun: dryRun,
+		Missed: v.Has("missed"), Params: params, DryRun: dryRun,
 	})
 }
 
@@ -155,7 +155,8 @@ func backfillPage(v *visit) (*view, error) {
 		return nil, err
 	}
 	d := data{"Workflow": w}
-	if d["Fields"], err = v.paramFields(w); err == nil && v.Value("first") != "" && v.Value("last") != "" {
+	hasChosen := v.Has("missed") || v.Value("first") != "" && v.Value("last") != ""
+	if d["Fields"], err = v.paramFields(w); err == nil && hasChosen {
 		var preview *api.Backfill
 		if preview, err = v.askBackfill(w, true); err == nil {
 			d["Warnings"] = preview.Warnings

@@ -20,7 +20,7 @@ func (n notice) text() string {
 		}
 	}
 	if n.Link != "" {
-		fmt.Fprintf(&text, "\n%s: %s\n", linkLabel, n.Link)
+		fmt.Fprintf(&text, "\n%s: %s\n", n.LinkLabel, n.Link)
 	}
 	return text.String()
 }
@@ -35,7 +35,7 @@ var page = template.Must(template.New("alert").Parse(`<!DOCTYPE html>
 {{with .Cause}}<pre style="white-space: pre-wrap">{{.}}</pre>{{end}}
 {{with .Log}}<p>` + logLabel + `</p><pre style="white-space: pre-wrap; padding: 8px; color: #101828; background: #f2f4f7">{{.}}</pre>{{end}}
 {{- end}}
-{{with .Link}}<p><a href="{{.}}">` + linkLabel + `</a></p>{{end}}
+{{with .Link}}<p><a href="{{.}}">{{$.LinkLabel}}</a></p>{{end}}
 </body></html>
 `))
 

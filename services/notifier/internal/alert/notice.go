@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/texttable"
 )
 
 const (
@@ -21,7 +22,6 @@ const (
 	maxTasks = 10
 	// maxPassage is the most characters of one error or log.
 	maxPassage = 4000
-	linkLabel  = "Open the run"
 	logLabel   = "Last log lines"
 )
 
@@ -41,14 +41,17 @@ type notice struct {
 	Context  []string
 	Sections []section
 	// Link may be empty.
-	Link string
+	Link, LinkLabel string
 }
 
 // A section has a heading, and may have a cause and log lines, which are users' data.
 type section struct{ Heading, Cause, Log string }
 
 func (r *report) word() notice {
-	n := notice{Title: r.title(), Bad: r.On != record.OnSuccess, Link: r.Link, Context: []string{
+	if r.Missed != nil {
+		return r.wordMissed()
+	}
+	n := notice{Title: r.title(), Bad: r.On != record.OnSuccess, Link: r.Link, LinkLabel: "Open the run", Context: []string{
 		"Run: " + r.Run.String(), "Logical date: " + r.moment(r.LogicalDate), "Time: " + r.moment(r.Time),
 	}}
 	if r.Error != "" {
@@ -74,7 +77,22 @@ func (r *report) word() notice {
 	return n.within(maxPassage)
 }
 
+func (r *report) wordMissed() notice {
+	cause := "No scheduler was at work when they came due."
+	if r.Missed.Reason == record.MissedAtLimit {
+		cause = "The workflow had max_active_runs unfinished runs. More may be missed until one ends."
+	}
+	return notice{
+		Title: r.title(), Bad: true, Link: r.Link, LinkLabel: "Open the workflow",
+		Context:  []string{"First: " + r.moment(r.Missed.First), "Last: " + r.moment(r.Missed.Last), "Time: " + r.moment(r.Time)},
+		Sections: []section{{Heading: "Why", Cause: cause}, {Heading: "To make up for them, run", Cause: "sluice backfill " + r.Workflow + " --missed"}},
+	}
+}
+
 func (r *report) title() string {
+	if r.Missed != nil {
+		return head(r.Workflow+" missed "+texttable.Count(r.Missed.Ticks, "tick"), maxTitle)
+	}
 	title := r.Workflow + map[record.Occasion]string{
 		record.OnFailure: " failed", record.OnSuccess: " succeeded", record.OnLate: " is late", record.OnRetry: " will retry",
 	}[r.On]

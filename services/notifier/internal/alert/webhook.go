@@ -41,7 +41,7 @@ func (n notice) slack() object {
 		blocks = append(blocks, block(elements...))
 	}
 	if n.Link != "" {
-		blocks = append(blocks, block(element("rich_text_section", object{"type": "link", "url": n.Link, "text": linkLabel})))
+		blocks = append(blocks, block(element("rich_text_section", object{"type": "link", "url": n.Link, "text": n.LinkLabel})))
 	}
 	return object{"text": slackEscaper.Replace(n.Title), "mrkdwn": false, "unfurl_links": false, "unfurl_media": false, "blocks": blocks}
 }
@@ -67,7 +67,7 @@ func (n notice) teams() object {
 		"msteams": object{"width": "Full"}, "body": body,
 	}
 	if n.Link != "" {
-		card["actions"] = []object{{"type": "Action.OpenUrl", "title": linkLabel, "url": n.Link}}
+		card["actions"] = []object{{"type": "Action.OpenUrl", "title": n.LinkLabel, "url": n.Link}}
 	}
 	return object{"type": "message", "attachments": []object{{"contentType": "application/vnd.microsoft.card.adaptive", "content": card}}}
 }
@@ -100,7 +100,7 @@ type document struct {
 	Text        string          `json:"text"`
 	On          record.Occasion `json:"on"`
 	Workflow    string          `json:"workflow"`
-	Run         uuid.UUID       `json:"run"`
+	Run         uuid.UUID       `json:"run,omitzero"`
 	LogicalDate time.Time       `json:"logical_date"`
 	Time        time.Time       `json:"time"`
 	Link        string          `json:"link,omitempty"`
@@ -108,6 +108,7 @@ type document struct {
 	Why         string          `json:"why,omitempty"`
 	Tasks       []failedTask    `json:"tasks"`
 	MoreTasks   int             `json:"more_tasks,omitempty"`
+	Missed      *record.Missed  `json:"missed,omitempty"`
 }
 
 type failedTask struct {
@@ -121,7 +122,7 @@ type failedTask struct {
 func (r *report) document(id uuid.UUID) document {
 	d := document{
 		ID: id, Text: r.title(), On: r.On, Workflow: r.Workflow, Run: r.Run, LogicalDate: r.LogicalDate, Time: r.Time,
-		Link: r.Link, Error: r.Error, Why: r.Why, Tasks: []failedTask{}, MoreTasks: r.MoreTasks,
+		Link: r.Link, Error: r.Error, Why: r.Why, Tasks: []failedTask{}, MoreTasks: r.MoreTasks, Missed: r.Missed,
 	}
 	for i, fault := range r.Tasks {
 		d.Tasks = append(d.Tasks, failedTask{fault.Label(), fault.Attempt, fault.Error, tail(r.logOf(i), maxPassage), fault.RetryAt})
