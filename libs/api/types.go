@@ -101,6 +101,8 @@ type Task struct {
 	Attempts int             `json:"attempts"`
 	Output   json.RawMessage `json:"output" doc:"For a for_each task, the list of its items' outputs."`
 	Omitted  bool            `json:"output_omitted,omitempty" doc:"Set when the output did not fit this reply. The task's output route has it."`
+	Masked   bool            `json:"output_masked,omitempty" doc:"Set when secrets in the output are shown as ***. Later tasks get them."`
+	Hidden   bool            `json:"hidden,omitempty" doc:"Set when the task is sensitive, and the caller may not see its outputs, errors and logs."`
 	Error    *string         `json:"error" doc:"Why the latest attempt did not succeed."`
 
 	QueuedAt  *Time `json:"queued_at,omitempty" format:"date-time"`

@@ -62,7 +62,7 @@ func Parse(id, text string) (Connection, error) {
 	if c.Type == "postgresql" {
 		c.Type = "postgres"
 	}
-	return c, nil
+	return c.Normalized(), nil
 }
 
 // parsePort reads nothing as 0, which stands for the type's usual port.

@@ -105,7 +105,7 @@ func TestRefusalsNameTheConnectionAndNeverThePassword(t *testing.T) {
 
 func TestSecretsAreListedAndLeftOutOfThePublicForm(t *testing.T) {
 	harmless := extra{"sslmode": "require", "headers2": `{"Accept": "text/csv"}`, "mirror": "https://user@example.test"}
-	c := conn{Type: "http", Login: "etl", Password: "s1", Extra: extra{
+	c := conn{Type: "other", Login: "etl", Password: "s1", Extra: extra{
 		"API_Key": "s2", "sslpassword": "s3", "token": "",
 		"headers": `{"Accept": "text/csv", "Authorization": "s4"}`,
 		"hosts":   `[{"name": "a", "credentials": {"pin": 12345678}}]`,
@@ -113,10 +113,10 @@ func TestSecretsAreListedAndLeftOutOfThePublicForm(t *testing.T) {
 	}}
 	maps.Copy(c.Extra, harmless)
 
-	if diff := cmp.Diff([]string{"12345678", "s1", "s2", "s3", "s4", "s5"}, c.Secrets()); diff != "" {
+	if diff := cmp.Diff([]string{"12345678", "s%35", "s1", "s2", "s3", "s4", "s5"}, c.Secrets()); diff != "" {
 		t.Error(diff)
 	}
-	if diff := cmp.Diff(conn{Type: "http", Login: "etl", Extra: harmless}, c.Public()); diff != "" {
+	if diff := cmp.Diff(conn{Type: "other", Login: "etl", Extra: harmless}, c.Public()); diff != "" {
 		t.Error(diff)
 	}
 	if c.Extra["API_Key"] != "s2" {

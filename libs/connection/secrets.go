@@ -2,7 +2,9 @@ package connection
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
+	"html"
 	"maps"
 	"net/url"
 	"regexp"
@@ -10,41 +12,164 @@ import (
 	"strings"
 )
 
-var secretKey = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|credential|auth`)
+const asterisks = "***"
 
-// Secrets lists the values that must never be shown: the password, and whatever in Extra, at any
-// depth, has a secret's name or is the password of a URL; and the keys in a web address.
-func (c Connection) Secrets() []string {
-	secrets := append(c.keysInPath(), c.Password)
-	for key, value := range c.Extra {
-		secrets = append(secrets, secretsOfSetting(key, value)...)
-	}
-	slices.Sort(secrets)
-	return slices.DeleteFunc(slices.Compact(secrets), func(s string) bool { return s == "" })
-}
+var secretKey = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|credential|auth|cookie|signature|(^|[\W_])sig$`)
 
 // plainKey matches the names that hold a secret's word and say that they are something else, such as auth_type.
 var plainKey = regexp.MustCompile(`(?i)(type|method|mode|scheme|mechanism|source|url|uri|endpoint|file|path|name|column|` +
 	`authentication|authenticator|author|authority|(primary|partition|sort|project)[\W_]*key)$`)
 
+func isCredentialKey(key string) bool {
+	return secretKey.MatchString(key) && !plainKey.MatchString(key)
+}
+
+// shortestGuess is how long a header or a part of an address must be to count as a secret without a secret's name.
+// A log could not be read if every 2 or true in it were hidden.
+const shortestGuess = 6
+
+// Secrets lists the values that must never be shown: the Credentials, whatever in Extra has a
+// secret's word in its name, and a web connection's headers, its query and the keys in its path.
+func (c Connection) Secrets() []string {
+	secrets := c.credentials()
+	_, _, inAddress := c.maskedAddress()
+	for _, secret := range inAddress {
+		if len(secret.text) >= shortestGuess {
+			secrets = append(secrets, secret.text)
+		}
+	}
+	for key, value := range c.Extra {
+		secrets = append(secrets, secretsOfSetting(key, value)...)
+		if c.isSecretHeader(key) && len(value) >= shortestGuess {
+			secrets = append(secrets, value)
+		}
+	}
+	return distinct(secrets)
+}
+
 // Credentials lists the Secrets that data has no other reason to hold. The rest are hidden in case, and may well
 // be what data is about: a long step of an address is a tenant's id more often than a key.
 func (c Connection) Credentials() []string {
-	c.Extra = maps.Clone(c.Extra)
-	maps.DeleteFunc(c.Extra, func(key, _ string) bool { return secretKey.MatchString(key) && plainKey.MatchString(key) })
-	return slices.DeleteFunc(c.Secrets(), func(secret string) bool {
-		return slices.ContainsFunc([]string{c.ID, c.Login, c.Schema, c.Host}, func(name string) bool { return strings.Contains(name, secret) })
+	shown := c.Public()
+	return slices.DeleteFunc(distinct(c.credentials()), func(secret string) bool {
+		return slices.ContainsFunc(shown.names(), func(name string) bool { return strings.Contains(name, secret) })
 	})
 }
 
-// Public returns the connection without its password, or any setting that holds a secret.
-func (c Connection) Public() Connection {
-	for _, key := range c.keysInPath() {
-		c.Host, c.Schema = strings.ReplaceAll(c.Host, key, "***"), strings.ReplaceAll(c.Schema, key, "***")
+// OutputSecrets lists the Secrets that are not shown in an output: all credentials, and a web connection's
+// headers and query. One that repeats the login or another of the connection's names cannot be kept from view.
+func (c Connection) OutputSecrets() []string {
+	secrets := distinct(c.credentials())
+	if c.IsWeb() {
+		secrets = c.Secrets()
 	}
-	c.Password, c.Extra = "", maps.Clone(c.Extra)
-	maps.DeleteFunc(c.Extra, func(key, value string) bool { return len(secretsOfSetting(key, value)) > 0 })
-	return c
+	shown := c.Public()
+	return slices.DeleteFunc(secrets, func(secret string) bool { return slices.Contains(shown.names(), secret) })
+}
+
+func (c Connection) names() []string { return []string{c.ID, c.Login, c.Schema, c.Host} }
+
+// credentials lists the password, and whatever in the address or in Extra, at any depth, has a credential's name.
+func (c Connection) credentials() []string {
+	secrets := []string{c.Password}
+	if c.loginIsKey() {
+		secrets = append(secrets, c.Login)
+	}
+	_, _, inAddress := c.maskedAddress()
+	for _, secret := range inAddress {
+		if secret.certain {
+			secrets = append(secrets, secret.text)
+		}
+	}
+	for key, value := range c.Extra {
+		if isCredentialKey(key) || !secretKey.MatchString(key) {
+			secrets = append(secrets, secretsOfSetting(key, value)...)
+		}
+		if isCredentialKey(key) && c.IsHeader(key) {
+			secrets = append(secrets, partsOfHeader(value)...)
+		}
+	}
+	return secrets
+}
+
+// loginIsKey reports whether a web server is given an API key as the login, with no password.
+func (c Connection) loginIsKey() bool {
+	const shortestKey = 16
+	return c.IsWeb() && c.Password == "" && len(c.Login) >= shortestKey
+}
+
+func (c Connection) isSecretHeader(key string) bool {
+	return c.IsHeader(key) && !plainHeader.MatchString(key)
+}
+
+// headerPart matches what follows a scheme such as Bearer, or the name of a cookie.
+var headerPart = regexp.MustCompile(`^\w+ +([^\s=;]+=*)$|(?:^|; *)[\w.-]+=([^;=][^;]*)`)
+
+// partsOfHeader lists what a server may quote of a header without the rest.
+func partsOfHeader(value string) (parts []string) {
+	for _, match := range headerPart.FindAllStringSubmatch(value, -1) {
+		if part := cmp.Or(match[1], match[2]); len(part) >= shortestGuess {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+// Encoded lists the other forms in which the connection's credentials are sent, or quoted in an answer.
+func (c Connection) Encoded() (forms []string) {
+	plain := c.Credentials()
+	for _, secret := range plain {
+		quoted, _ := json.Marshal(secret) // any string can be
+		inJSON := string(quoted[1 : len(quoted)-1])
+		inURL := strings.TrimPrefix(url.UserPassword("", secret).String(), ":")
+		forms = append(forms, url.QueryEscape(secret), url.PathEscape(secret), inURL, html.EscapeString(secret), inJSON, strings.ReplaceAll(inJSON, "/", `\/`))
+	}
+	for _, login := range c.loginsInBase64() {
+		forms = append(forms, base64.RawStdEncoding.EncodeToString([]byte(login)))
+	}
+	return slices.DeleteFunc(distinct(forms), func(form string) bool { return slices.Contains(plain, form) })
+}
+
+// loginsInBase64 lists what the connection's protocol may encode to sign in.
+func (c Connection) loginsInBase64() (logins []string) {
+	add := func(prefix, secret, suffix string) {
+		if secret != "" {
+			logins = append(logins, prefix+secret+suffix)
+		}
+	}
+	switch c.Type {
+	case "http", "https":
+		if c.Login != "" {
+			add("", c.Login+":"+c.Password, "")
+		}
+	case "smtp", "smtps", "email":
+		add("", c.Password, "")
+		add("\x00"+c.Login+"\x00", c.Password, "")
+	case "tm1":
+		add(c.Login+":", c.Password, "")
+		add(c.Login+":", c.Password, ":"+c.Extra["namespace"])
+		add("apikey:", c.Extra["api_key"], "")
+		add(c.Extra["application_client_id"]+":", c.Extra["application_client_secret"], "")
+	}
+	return logins
+}
+
+func distinct(texts []string) []string {
+	slices.Sort(texts)
+	return slices.DeleteFunc(slices.Compact(texts), func(s string) bool { return s == "" || s == asterisks })
+}
+
+// Public returns the connection without its password, its headers, or any setting that holds a secret.
+func (c Connection) Public() Connection {
+	shown := c
+	shown.Host, shown.Schema, _ = c.maskedAddress()
+	shown.Password = ""
+	if c.loginIsKey() {
+		shown.Login = asterisks
+	}
+	shown.Extra = maps.Clone(c.Extra)
+	maps.DeleteFunc(shown.Extra, func(key, value string) bool { return c.isSecretHeader(key) || len(secretsOfSetting(key, value)) > 0 })
+	return shown
 }
 
 // WithSecretsOf gives back what Public took from old, wherever c has nothing else in its place.
@@ -56,6 +181,9 @@ func (c Connection) WithSecretsOf(old Connection) Connection {
 	if c.Schema == shown.Schema {
 		c.Schema = old.Schema
 	}
+	if c.Login == shown.Login {
+		c.Login = old.Login
+	}
 	hidden := map[string]string{}
 	for key, value := range old.Extra {
 		if _, public := shown.Extra[key]; !public {
@@ -65,20 +193,6 @@ func (c Connection) WithSecretsOf(old Connection) Connection {
 	maps.Copy(hidden, c.Extra)
 	c.Password, c.Extra = cmp.Or(c.Password, old.Password), hidden
 	return c
-}
-
-var keyLike = regexp.MustCompile(`/([\w@=-]{20,})`)
-
-// keysInPath finds the long steps of a web address's path, which is where a webhook has its secret.
-func (c Connection) keysInPath() (keys []string) {
-	if c.Type != "http" && c.Type != "https" {
-		return nil
-	}
-	_, afterScheme, _ := strings.Cut(c.Host, "://")
-	for _, match := range keyLike.FindAllStringSubmatch(afterScheme+"/"+c.Schema, -1) {
-		keys = append(keys, match[1])
-	}
-	return keys
 }
 
 func secretsOfSetting(key, value string) []string {
@@ -111,9 +225,10 @@ func appendSecrets(secrets []string, value any, hidden bool) []string {
 		if hidden {
 			return append(secrets, value)
 		}
-		if address, err := url.Parse(value); err == nil {
-			if password, ok := address.User.Password(); ok {
-				return append(secrets, password)
+		if strings.Contains(value, "://") {
+			_, inAddress := maskAddress(value, false)
+			for _, secret := range inAddress {
+				secrets = append(secrets, secret.text)
 			}
 		}
 	}

@@ -31,7 +31,10 @@ func (e *Engine) alert(r *run, occasion record.Occasion, faults func() []record.
 		e.enqueue(record.Run{
 			ID: id, Workflow: r.Workflow, Version: r.Version, Shard: r.Shard, State: record.Queued, Kind: record.Alerting,
 			Params: r.Params, Given: r.Given, Trace: r.Trace.Beneath([8]byte(id[8:])), LogicalDate: r.LogicalDate, CreatedAt: e.now,
-			Cause: record.Cause{Dates: r.Cause.Dates, Event: record.Value{JSON: document}, Parent: new(r.Ref()), Target: i, TrustedParams: r.Cause.TrustedParams},
+			Cause: record.Cause{
+				Dates: r.Cause.Dates, Event: record.Value{JSON: document}, Parent: new(r.Ref()), Target: i,
+				TrustedParams: r.Cause.TrustedParams, Privacy: r.Cause.Privacy,
+			},
 		}, r.workflow)
 	}
 }
@@ -48,7 +51,7 @@ func (e *Engine) deriveID(from uuid.UUID) uuid.UUID {
 func (r *run) faults() (faults []record.Fault) {
 	for i := range r.nodes {
 		if n := &r.nodes[i]; n.failsItsRun() {
-			fault := record.Fault{AttemptID: n.AttemptID(), Error: rowdata.Omit(n.Error)}
+			fault := record.Fault{AttemptID: n.AttemptID(), Error: rowdata.Omit(n.publicError())}
 			if n.culprit != nil {
 				fault.AttemptID = n.culprit.AttemptID()
 			}
@@ -69,6 +72,6 @@ func (e *Engine) alertRetry(t *task) {
 			n.Alerted = true
 			e.store(&n.task)
 		}
-		return []record.Fault{{AttemptID: t.AttemptID(), Error: rowdata.Omit(t.Error), RetryAt: t.Wait.Until}}
+		return []record.Fault{{AttemptID: t.AttemptID(), Error: rowdata.Omit(t.publicError()), RetryAt: t.Wait.Until}}
 	})
 }

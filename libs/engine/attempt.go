@@ -98,6 +98,7 @@ func (e *Engine) Finish(now time.Time, worker string, result record.Result) {
 			return
 		}
 		t.Output, t.Error = result.Output, result.Error
+		e.setPrivacy(t, record.Privacy{Concealed: result.Concealed})
 		switch result.Outcome {
 		case record.OutcomeSuccess:
 			if len(result.Stages) > 0 && t.Item == record.Whole {

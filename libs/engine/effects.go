@@ -34,6 +34,8 @@ type View struct {
 	Upstream    map[string]record.Upstream
 	Item        json.RawMessage
 	ItemIsTable bool
+	// Privacy has the secrets in what the templates read, and tells whether the task is sensitive.
+	Privacy record.Privacy
 	// Identity is the item's or the task's own, with all its counts of reapplying, and its latest child.
 	Identity record.Identity
 	Rerun    record.Rerun
@@ -156,6 +158,7 @@ func (t *task) view(uses *workflow.Uses) View {
 		view.Item, view.ItemIsTable = n.fan.list.Items[t.Item], n.fan.list.Tables
 		view.Rerun = t.Rerun.Within(n.Rerun)
 	}
+	view.Privacy = t.privacyOfInputs(uses)
 	view.Run.Params = t.byReference(r.Params)
 	if len(uses.Tasks) == 0 {
 		return view

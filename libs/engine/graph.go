@@ -56,6 +56,7 @@ func (e *Engine) end(t *task, state record.State) {
 	t.Standing = final
 	t.EndedAt = e.now
 	n, r, ended := t.node, t.node.run, t.Task
+	ended.Error = t.publicError()
 	if state == record.Success && n.definition.Kind.Output == tasks.TableOutput && !n.definition.Temporary && !t.isFan() {
 		e.announce(r, Change{Task: &ended, WroteTable: true})
 	}

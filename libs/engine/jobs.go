@@ -55,6 +55,8 @@ type Answer struct {
 	Sources []string
 	List    *record.List
 	Value   record.Value
+	// Privacy is, from Perform, that of Value.
+	Privacy record.Privacy
 	// Stored is, from Expand, those of Common that items are to be sent by reference.
 	Stored []StoredValue
 
@@ -158,6 +160,7 @@ func (e *Engine) answerPerform(t *task, answer Answer) {
 		t.Resumed = true
 		e.request(*answer.Resume)
 	}
+	e.setPrivacy(t, answer.Privacy)
 	switch t.Output, t.cursor = answer.Value, answer.Cursor; {
 	case answer.Err != nil:
 		t.Error = answer.Err.Error()

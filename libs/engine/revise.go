@@ -257,6 +257,8 @@ func (d *editor) runRow() (row record.Run, told record.State) {
 	if d.Resume != nil {
 		row.Cause.Call = d.Resume.Call
 		row.Cause.ParentTask = d.Resume.ParentTask
+		row.Cause.TrustedParams = d.Resume.TrustedParams
+		row.Cause.Privacy = d.Resume.Privacy
 	}
 	// A time-out still fails the run for as long as something that it cut short stays cancelled.
 	if row.Error != "" && !slices.ContainsFunc(d.result(), func(t record.Task) bool { return t.State == record.Cancelled }) {

@@ -69,6 +69,7 @@ type Scope struct {
 	Item        json.RawMessage            `json:"item,omitempty"`
 	ItemIsTable bool                       `json:"item_is_table,omitempty" doc:"Whether the item is a table that a task made."`
 	Origins     map[string]template.Origin `json:"origins,omitempty" doc:"Who can have chosen each value, by its path: 0 the author, 1 a task's code, 2 a trigger or an event."`
+	Privacy     record.Privacy             `json:"privacy,omitzero" doc:"The secrets in these values, and whether the task is sensitive."`
 	Grant       *secret.Grant              `json:"grant,omitempty"`
 }
 

@@ -15,9 +15,11 @@ import (
 	"github.com/sluice-workflows/sluice/libs/engine"
 	"github.com/sluice-workflows/sluice/libs/launch"
 	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/telemetry"
+	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
 // childOutput is the output of a `workflow` task.
@@ -37,7 +39,7 @@ type childTask struct {
 
 // callChild starts the task's child or, if an earlier attempt has, runs that one again. A second
 // run would not know what the first has written.
-func (d *Doer) callChild(ctx context.Context, job *engine.Job, spec *tasks.Child, trusted []string, now time.Time) (answer engine.Answer, err error) {
+func (d *Doer) callChild(ctx context.Context, job *engine.Job, spec *tasks.Child, cause record.Cause, now time.Time) (answer engine.Answer, err error) {
 	target, err := d.Find(ctx, spec.Workflow)
 	if errors.Is(err, store.ErrNotFound) {
 		return answer, fmt.Errorf("there is no workflow %q", spec.Workflow)
@@ -47,7 +49,8 @@ func (d *Doer) callChild(ctx context.Context, job *engine.Job, spec *tasks.Child
 	}
 	ctx = telemetry.WithParent(ctx, job.Run.Trace.Span)
 	order := childOrder(job, spec, now)
-	order.Cause.TrustedParams = trusted
+	order.Cause.TrustedParams = cause.TrustedParams
+	order.Cause.Privacy = cause.Privacy
 	former, err := d.formerChild(ctx, job, target, order)
 	if err != nil {
 		return answer, away(err)
@@ -115,7 +118,9 @@ func resumption(job *engine.Job, former, wanted *record.Run) *record.Revision {
 	last, call := former.Cause.Call, wanted.Cause.Call
 	revision := &record.Revision{
 		Version: wanted.Version, Params: wanted.Params, Given: wanted.Given, Reapply: call.Reapplied > last.Reapplied,
-		Resume: &record.Resumption{Call: call, ParentTask: wanted.Cause.ParentTask, TrustedParams: wanted.Cause.TrustedParams},
+		Resume: &record.Resumption{
+			Call: call, ParentTask: wanted.Cause.ParentTask, TrustedParams: wanted.Cause.TrustedParams, Privacy: wanted.Cause.Privacy,
+		},
 	}
 	upstreamRanAgain := call.UpstreamWrites > last.UpstreamWrites
 	if upstreamRanAgain {
@@ -137,7 +142,12 @@ func (d *Doer) lookAtChild(ctx context.Context, job *engine.Job) (answer engine.
 	case !child.State.Ended(), job.Row.Resumed && child.Cause.Call.Attempt < job.Row.Attempt:
 		return engine.Answer{WaitFor: record.ForChild, Value: job.Row.Output}, nil
 	}
-	output, err := d.describeChild(ctx, child)
+	w, err := d.Records.Definition(ctx, child.Version)
+	if err != nil {
+		return answer, away(err)
+	}
+	answer.Privacy = privacyOfChild(child, w)
+	output, err := d.describeChild(ctx, child, w)
 	if err != nil {
 		return answer, away(err)
 	}
@@ -147,11 +157,17 @@ func (d *Doer) lookAtChild(ctx context.Context, job *engine.Job) (answer engine.
 	return answer, childFailure(child)
 }
 
-func (d *Doer) describeChild(ctx context.Context, child *store.Snapshot) ([]byte, error) {
-	w, err := d.Records.Definition(ctx, child.Version)
-	if err != nil {
-		return nil, err
+// privacyOfChild is that of all its tasks together, since the parent's output and error quote theirs.
+func privacyOfChild(child *store.Snapshot, w *workflow.Workflow) (privacy record.Privacy) {
+	for _, row := range child.Tasks {
+		definition := w.Task(row.Task)
+		privacy.Concealed = secret.Merge(privacy.Concealed, row.Privacy.Concealed)
+		privacy.Sensitive = privacy.Sensitive || row.Privacy.Sensitive || definition != nil && definition.Sensitive
 	}
+	return privacy
+}
+
+func (d *Doer) describeChild(ctx context.Context, child *store.Snapshot, w *workflow.Workflow) ([]byte, error) {
 	output := childOutput{ID: child.ID, Workflow: child.Workflow, State: child.State, Tasks: map[string]childTask{}}
 	room := record.MaxOutput / 2
 	for _, row := range child.Tasks {
@@ -159,6 +175,7 @@ func (d *Doer) describeChild(ctx context.Context, child *store.Snapshot) ([]byte
 			continue
 		}
 		var document []byte
+		var err error
 		if row.ItemCount > 0 && len(row.Stages) == 0 && row.State == record.Success {
 			document, err = d.listOutputs(ctx, row.TaskID)
 		} else {

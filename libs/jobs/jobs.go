@@ -100,6 +100,7 @@ func (d *Doer) try(ctx context.Context, job *engine.Job, now time.Time) (answer 
 		return answer, err
 	}
 	var mask secret.Mask
+	mask.Conceal(own.Privacy.Concealed...)
 	scope.GuardVariables(c, &mask)
 	defer func() { err = mask.RedactError(err) }()
 	switch job.Kind {
@@ -127,7 +128,7 @@ func under(key string, err error) error {
 func (d *Doer) Scope(v *engine.View, now time.Time) events.Scope {
 	s := events.Scope{
 		Workflow: v.Run.Workflow, LogicalDate: v.Run.LogicalDate, Dates: v.Run.Cause.Dates, Timezone: v.Workflow.Timezone,
-		Tasks: v.Upstream, Item: v.Item, ItemIsTable: v.ItemIsTable,
+		Tasks: v.Upstream, Item: v.Item, ItemIsTable: v.ItemIsTable, Privacy: v.Privacy,
 	}
 	if v.Uses.Params {
 		s.Params, s.Given = v.Run.Params, v.Run.Given
@@ -138,7 +139,7 @@ func (d *Doer) Scope(v *engine.View, now time.Time) events.Scope {
 	if v.Uses.Macros {
 		s.Macros = v.Workflow.Macros
 	}
-	if v.Task == nil || v.Task.Kind.TakesLocations() {
+	if v.Task == nil || v.Task.Kind.TakesLocations() && template.HasTags(string(v.Task.Fields)) {
 		s.Origins = originsOf(v)
 		if s.Origins["tasks"] != template.Trusted || s.Origins["item"] != template.Trusted {
 			// A task may have passed one of these on.

@@ -39,6 +39,10 @@ func (d *Doer) expand(ctx context.Context, job *engine.Job, c *template.Context,
 	if err != nil {
 		return answer, err
 	}
+	if concealed := mask.ConcealedIn(document); concealed != nil {
+		answer.List.Concealed = concealed
+		document, _ = json.Marshal(answer.List) // it has just been
+	}
 	if answer.Stored, err = d.storeCommon(ctx, job, len(answer.List.Items)); err == nil {
 		answer.Value, err = d.Artifacts.Pack(ctx, job.Run.ID, document)
 	}

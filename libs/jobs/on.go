@@ -70,8 +70,8 @@ func (d *Doer) order(ctx context.Context, target launch.Target, trigger *workflo
 	if err := workflow.TriggerKind.Render(&spec, written, c, ""); err != nil {
 		return nil, err
 	}
-	cause := record.Cause{TrustedParams: trustedParams(written, spec.Params, c)}
-	return &launch.Order{Params: spec.Params, Date: spec.LogicalDate, Cause: cause}, checkParams(spec.Params, &mask)
+	cause, err := describeParams(written, spec.Params, c, &mask)
+	return &launch.Order{Params: spec.Params, Date: spec.LogicalDate, Cause: cause}, err
 }
 
 // StartFor adds to in the run that an event asks for, in the event's trace. The same
@@ -82,7 +82,9 @@ func (d *Doer) StartFor(ctx context.Context, target launch.Target, event store.E
 		return launch.Refuse("a run of %s led to this event, so starting another would be a loop; leave such events out with `where`", target.ID)
 	}
 	order.ID, order.Kind, order.Now, order.Logical = uuid.Must(uuid.NewV7()), record.ByEvent, time.Now(), event.ReceivedAt
-	order.Cause = record.Cause{EventID: event.ID, Depth: event.Depth, Lineage: event.Lineage, TrustedParams: order.Cause.TrustedParams}
+	order.Cause.EventID = event.ID
+	order.Cause.Depth = event.Depth
+	order.Cause.Lineage = event.Lineage
 	if order.Cause.Event, err = d.Artifacts.Pack(ctx, order.ID, event.Document); err != nil {
 		return err
 	}

@@ -155,12 +155,8 @@ func (t *tracer) originOf(written template.Value, item template.Origin) template
 	return c.OriginOf(written)
 }
 
-// trustedParams names those of a new run's params that hold nothing from outside. fields
-// are the child task's or the trigger's, as they were written.
+// trustedParams names those of a new run's params that hold nothing from outside.
 func trustedParams(fields, params *template.Dict, c *template.Context) (names []string) {
-	if params == nil {
-		return nil
-	}
 	all, _ := fields.Get("params")
 	for _, name := range params.Keys() {
 		written := all

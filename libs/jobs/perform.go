@@ -36,10 +36,12 @@ func (d *Doer) perform(ctx context.Context, job *engine.Job, c *template.Context
 	case *tasks.Branch:
 		return choose(job, spec)
 	case *tasks.Child:
-		if err := checkParams(spec.Params, mask); err != nil {
+		cause, err := describeParams(written, spec.Params, c, mask)
+		if err != nil {
 			return engine.Answer{}, err
 		}
-		return d.callChild(ctx, job, spec, trustedParams(written, spec.Params, c), now)
+		cause.Privacy.Sensitive = job.Privacy.Sensitive
+		return d.callChild(ctx, job, spec, cause, now)
 	case *tasks.Wait:
 		if spec.Event != "" {
 			return d.awaitEvent(ctx, job, spec, c)
@@ -50,13 +52,15 @@ func (d *Doer) perform(ctx context.Context, job *engine.Job, c *template.Context
 	}
 }
 
-// checkParams keeps secrets out of a new run's params, which are shown with it.
-func checkParams(params *template.Dict, mask *secret.Mask) error {
+// describeParams begins the Cause of a new run with what is known of its params: which are trusted, and which
+// secrets they hold. It refuses a guarded one. fields are the child task's or the trigger's, as they were written.
+func describeParams(fields, params *template.Dict, c *template.Context, mask *secret.Mask) (record.Cause, error) {
 	if params == nil {
-		return nil
+		return record.Cause{}, nil
 	}
 	document, _ := template.ToJSON(params) // the new run tells of what is not JSON
-	return under("params", mask.Check(document))
+	cause := record.Cause{TrustedParams: trustedParams(fields, params, c), Privacy: record.Privacy{Concealed: mask.ConcealedIn(document)}}
+	return cause, under("params", mask.Check(document))
 }
 
 func choose(job *engine.Job, spec *tasks.Branch) (engine.Answer, error) {

@@ -52,7 +52,7 @@ func TestARunMayStartItsOwnWorkflowForEachOfManyItems(t *testing.T) {
 		job := &engine.Job{}
 		job.Run = record.Run{Workflow: "w", Cause: record.Cause{Lineage: lineage}, Trace: record.Trace{Span: traceparent(1)}}
 		for i := 0; i <= maxOffspring && err == nil; i++ {
-			_, err = d.callChild(t.Context(), job, &tasks.Child{Workflow: "w"}, nil, time.Now())
+			_, err = d.callChild(t.Context(), job, &tasks.Child{Workflow: "w"}, record.Cause{}, time.Now())
 		}
 		return err
 	}

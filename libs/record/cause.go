@@ -45,6 +45,8 @@ type Cause struct {
 	Lineage []string `json:"lineage,omitempty"`
 	// TrustedParams names those of the given params that an author wrote, or a task found.
 	TrustedParams []string `json:"trusted_params,omitempty"`
+	// Privacy says what must not be shown of the params. A sensitive task makes all of its child run so.
+	Privacy Privacy `json:"privacy,omitzero"`
 	// First marks the first run of a backfill, which does not depend on the past.
 	First bool `json:"first,omitempty"`
 	// Target is the index, among its workflow's, of the alert that the run sends.

@@ -187,6 +187,8 @@ type List struct {
 	Items []json.RawMessage `json:"items"`
 	// Tables tells that tasks made all the items, so each may stand as a name in SQL.
 	Tables bool `json:"tables,omitempty"`
+	// Concealed lists the secrets that the items hold.
+	Concealed []string `json:"concealed,omitempty"`
 	// Labels has one for each item of a task in stages.
 	Labels []string `json:"labels,omitempty"`
 	// Identities has one for each item, in any list but the task's first.
@@ -232,12 +234,13 @@ const (
 // A Result is a worker's account of an attempt.
 type Result struct {
 	AttemptID
-	Outcome Outcome `json:"outcome" enum:"success,skipped,failed,fatal,not_yet,stopped,interrupted"`
-	Output  Value   `json:"output,omitzero"`
-	Error   string  `json:"error,omitempty"`
-	Memo    string  `json:"memo,omitempty" doc:"What a sensor's next check needs to know of this one."`
-	Stages  Stages  `json:"stages,omitempty" doc:"The rest of the task, in place of an output."`
-	Items   Value   `json:"items,omitzero" doc:"The items of those stages."`
+	Outcome   Outcome  `json:"outcome" enum:"success,skipped,failed,fatal,not_yet,stopped,interrupted"`
+	Output    Value    `json:"output,omitzero"`
+	Error     string   `json:"error,omitempty"`
+	Memo      string   `json:"memo,omitempty" doc:"What a sensor's next check needs to know of this one."`
+	Stages    Stages   `json:"stages,omitempty" doc:"The rest of the task, in place of an output."`
+	Items     Value    `json:"items,omitzero" doc:"The items of those stages."`
+	Concealed []string `json:"concealed,omitempty" doc:"The secrets in the output, which are passed on but never shown."`
 	// Took is a duration and not two times, so that only the scheduler's clock dates a run.
 	Took time.Duration `json:"took_ns"`
 }

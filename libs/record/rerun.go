@@ -76,6 +76,7 @@ type Resumption struct {
 	ParentTask *TaskID `json:"parent_task,omitempty"`
 	// UpstreamWriter names a write of the parent's that has been cleared since the last call.
 	UpstreamWriter string `json:"upstream_writer,omitempty"`
-	// TrustedParams replaces that of the child's Cause.
+	// TrustedParams and Privacy replace those of the child's Cause.
 	TrustedParams []string `json:"trusted_params,omitempty"`
+	Privacy       Privacy  `json:"privacy,omitzero"`
 }

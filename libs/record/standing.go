@@ -33,6 +33,8 @@ type Standing struct {
 	Passed bool `json:"passed,omitempty"`
 	// LacksOutput tells that the task, or one of its items, was marked as a success and never gave an output.
 	LacksOutput bool `json:"lacks_output,omitempty"`
+	// Privacy says what must not be shown of the output.
+	Privacy Privacy `json:"privacy,omitzero"`
 	// Earlier has the latest attempts that were retried or cleared, oldest first.
 	Earlier []Try `json:"earlier,omitempty"`
 	// Stages divides the task's items, if its handler answered with them.
@@ -74,14 +76,14 @@ func ConnectionPool(connection string) string { return "connection:" + connectio
 // IsEmpty reports whether there is nothing to store.
 func (s *Standing) IsEmpty() bool {
 	waits := s.Wait.For != "" || s.Sensing || !s.Deadline.IsZero() || len(s.Pools) > 0 || s.ConnectionsKnown || s.Resumed || s.Obstacle != ""
-	flagged := s.Alerted || s.Passed || s.LacksOutput || s.SkippedBy != ""
+	flagged := s.Alerted || s.Passed || s.LacksOutput || s.SkippedBy != "" || !s.Privacy.IsZero()
 	hasHistory := s.Child != nil || len(s.Earlier) > 0 || s.Rerun != Rerun{} || s.FormerList != nil
 	return !waits && !flagged && !hasHistory && len(s.Stages) == 0 && s.Caption == ""
 }
 
 // Lasting is the part that outlasts both the task's end and a clear.
 func (s *Standing) Lasting() Standing {
-	return Standing{Child: s.Child, Rerun: s.Rerun, FormerList: s.FormerList, Caption: s.Caption, Earlier: s.Earlier}
+	return Standing{Child: s.Child, Rerun: s.Rerun, FormerList: s.FormerList, Caption: s.Caption, Earlier: s.Earlier, Privacy: s.Privacy}
 }
 
 // A Slot is a task's place in a pool, or in the line for one.

@@ -9,6 +9,7 @@ import (
 type Guardian interface {
 	Hide(secrets ...string)
 	Guard(secrets ...string)
+	Conceal(secrets ...string)
 }
 
 // GuardVariables tells guardian the secrets of each variable that is read in c.
@@ -19,6 +20,7 @@ func GuardVariables(c *template.Context, guardian Guardian) {
 		read := variable.Variable{Name: name, Value: value}
 		guardian.Hide(read.Secrets()...)
 		guardian.Guard(read.Credentials()...)
+		guardian.Conceal(read.Credentials()...)
 		return value, found, err
 	}
 }

@@ -13,8 +13,8 @@ const asterisks = "***"
 
 // A Mask keeps the secrets that one task has read out of what it shows. The zero value has none.
 type Mask struct {
-	// Both have the longest first: one secret may hold another, and hiding the short one would leave the rest to see.
-	hidden, guarded []string
+	// All have the longest first: one secret may hold another, and hiding the short one would leave the rest to see.
+	hidden, guarded, concealed []string
 }
 
 // Hide adds secrets for Redact. Text may be cut at any line, so one of several is hidden line by line.

@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,15 +27,9 @@ type endpoint struct {
 	secretPath string
 }
 
-// settings are the extras that are not headers: Sluice's own, and those that Airflow keeps for its client.
-var settings = []string{
-	connection.MaxConnectionsKey, "timeout",
-	"verify", "verify_ssl", "cert", "proxy", "proxies", "stream", "trust_env", "allow_redirects", "max_redirects", "check_response",
-}
-
 // configure reads a connection as Airflow does, for which its extras are headers.
 func (e *endpoint) configure(c connection.Connection) (err error) {
-	if c.Type != "http" && c.Type != "https" {
+	if !c.IsWeb() {
 		return fmt.Errorf("it is of type %q, and this task needs one of type http", c.Type)
 	}
 	passwordIsAddress := c.Login == "" && absolute.MatchString(c.Password)
@@ -65,7 +58,7 @@ func (e *endpoint) configure(c connection.Connection) (err error) {
 		}
 	}
 	for name, value := range c.Extra {
-		if slices.Contains(settings, name) {
+		if !c.IsHeader(name) {
 			continue
 		}
 		if err := e.setHeader(name, value); err != nil {

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/worker"
@@ -70,7 +71,7 @@ func Prepare(ctx context.Context, attempt *worker.Attempt, call Call) (*Request,
 		return nil, err
 	}
 	if id != "" {
-		c, err := attempt.Connection(ctx, id)
+		c, err := attempt.SharedConnection(ctx, id)
 		if err != nil {
 			return nil, err
 		}
@@ -102,13 +103,17 @@ func (r *Request) complete(reference string, call Call) (err error) {
 	if user := r.address.User; user != nil {
 		password, _ := user.Password()
 		token := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
-		r.log.Hide(password, token)
+		r.log.Hide(password)
+		r.log.Conceal(strings.TrimRight(token, "="))
 		r.header.Set("Authorization", "Basic "+token)
 		r.address.User = nil
 	}
 	for name, value := range call.Headers {
 		if err := r.setHeader(name, value); err != nil {
 			return fmt.Errorf("headers: %w", err)
+		}
+		if words := strings.Fields(value); secret.IsTokenName(name) && len(words) > 0 {
+			r.log.Conceal(words[len(words)-1]) // without a scheme such as Bearer
 		}
 	}
 	if r.method != "" && !httpguts.ValidHeaderFieldName(r.method) {

@@ -18,6 +18,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/worker"
 )
 
@@ -57,7 +58,8 @@ func (r *Request) Send(ctx context.Context) (*Response, error) {
 		return nil, err
 	}
 	if end(response.Status, nil); response.Body != nil {
-		response.Body = []byte(r.log.Mask().RedactData(string(response.Body))) // a server may quote the request
+		response.Body = []byte(r.log.RedactData(string(response.Body))) // a server may quote the request
+		r.log.Conceal(secret.Merge(nil, secret.TokensIn(response.Body))...)
 	}
 	return response, nil
 }

@@ -136,9 +136,13 @@ func (w *worker) attempt(ctx context.Context, job *job, lookup Lookup) record.Re
 	defer span.End()
 	if result.Error != "" {
 		log.Printf("%s", result.Error)
-		span.SetStatus(codes.Error, rowdata.Omit(result.Error))
+		public := rowdata.Omit(result.Error)
+		if command.Scope.Privacy.Sensitive {
+			public = record.HiddenError(public)
+		}
+		span.SetStatus(codes.Error, public)
 		w.log.InfoContext(ctx, "attempt did not succeed", "workflow", command.Scope.Workflow, "run", command.Run,
-			"task", command.Label(), "attempt", command.Attempt, "outcome", result.Outcome, "error", rowdata.Omit(result.Error))
+			"task", command.Label(), "attempt", command.Attempt, "outcome", result.Outcome, "error", public)
 	}
 	log.Flush()
 	for _, text := range heldBack {
@@ -180,7 +184,12 @@ func (w *worker) execute(ctx context.Context, job *job, log *Log, lookup Lookup)
 		return nil, err
 	}
 	scope.GuardVariables(attempt.Template, log)
-	return job.handler.Run(telemetry.WithRedaction(ctx, log.Redact), attempt, job.fields)
+	log.Conceal(command.Scope.Privacy.Concealed...)
+	redact := log.Redact
+	if command.Scope.Privacy.Sensitive {
+		redact = func(string) string { return "(hidden)" }
+	}
+	return job.handler.Run(telemetry.WithRedaction(ctx, redact), attempt, job.fields)
 }
 
 // pack puts into the result what a handler returned.
@@ -201,6 +210,7 @@ func (w *worker) pack(ctx context.Context, result *record.Result, output templat
 	if err := mask.Check(document); err != nil {
 		return fmt.Errorf("output: %w", err)
 	}
+	result.Concealed = mask.ConcealedIn(document)
 	*into, err = w.artifacts.Pack(ctx, result.Run, w.artifacts.Generalize(document))
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/connection"
@@ -97,7 +98,15 @@ func (a *Attempt) LedgerKey() record.TaskID {
 func (a *Attempt) Connection(ctx context.Context, id string) (connection.Connection, error) {
 	c, err := a.Lookup(ctx, id)
 	a.Log.Hide(c.Secrets()...)
-	a.Log.Guard(c.Credentials()...)
+	a.Log.Guard(slices.Concat(c.Credentials(), c.Encoded())...)
+	return c, err
+}
+
+// SharedConnection is Connection for a task that hands the secrets to the user's code, or to a server
+// that may quote them. Even those that data could match by chance are then not shown in its output.
+func (a *Attempt) SharedConnection(ctx context.Context, id string) (connection.Connection, error) {
+	c, err := a.Connection(ctx, id)
+	a.Log.Conceal(slices.Concat(c.OutputSecrets(), c.Encoded())...)
 	return c, err
 }
 

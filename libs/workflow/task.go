@@ -118,6 +118,7 @@ func (l *loader) readTask(d *draft) {
 	}
 	l.refuseUnknown(d.body, append(keyNames(d.Kind.Fields()), commonKeys...), "key")
 	l.constants(&d.Options, optionFields, func(key string) *node { return l.setting(d, key) })
+	d.Sensitive = d.Sensitive || l.workflow.Sensitive
 	if n := d.body.Get("for_each"); n != nil {
 		d.ForEach = &ForEach{List: l.json(n, n.Value(false))}
 		if d.Kind.Staged {

@@ -25,18 +25,9 @@ func (g *gateway) background(ctx context.Context, alert *record.Alert) (*events.
 			background.Link = g.publicURL() + "/workflows/" + alert.Workflow
 		}
 	}
-	if len(alert.Tasks) > 0 {
-		waiting, cancel := context.WithTimeout(ctx, time.Second)
-		g.awaitLogs(waiting, alert.Time)
-		cancel()
-	}
-	for _, fault := range alert.Tasks {
-		fault.Run = alert.Run // the grant is for that run alone
-		tail, err := g.store.LogTail(ctx, fault.AttemptID)
-		if err != nil {
-			return nil, err
-		}
-		background.Logs = append(background.Logs, quoteLog(tail))
+	var err error
+	if background.Logs, err = g.logTails(ctx, alert); err != nil {
+		return nil, err
 	}
 	if alert.On == record.OnLate {
 		why, err := g.explain(ctx, alert.Run, "")
@@ -46,6 +37,37 @@ func (g *gateway) background(ctx context.Context, alert *record.Alert) (*events.
 		background.Why = rowdata.Omit(why.String())
 	}
 	return background, nil
+}
+
+// logTails quotes the log of each of an alert's tasks, unless that is sensitive.
+func (g *gateway) logTails(ctx context.Context, alert *record.Alert) ([]string, error) {
+	if len(alert.Tasks) == 0 {
+		return nil, nil
+	}
+	run, err := g.store.Run(ctx, alert.Run, store.NoTasks)
+	if err != nil {
+		return nil, err
+	}
+	redactor, err := g.redactorFor(ctx, &run.Run)
+	if err != nil {
+		return nil, err
+	}
+	waiting, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	g.awaitLogs(waiting, alert.Time)
+	tails := make([]string, len(alert.Tasks))
+	for i, fault := range alert.Tasks {
+		if redactor.hidesTask(fault.Task) {
+			continue
+		}
+		fault.Run = alert.Run // the grant is for that run alone
+		tail, err := g.store.LogTail(ctx, fault.AttemptID)
+		if err != nil {
+			return nil, err
+		}
+		tails[i] = quoteLog(tail)
+	}
+	return tails, nil
 }
 
 // quoteLog returns the last lines of a log's tail, less all that may hold the values of rows.

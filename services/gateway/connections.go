@@ -68,7 +68,7 @@ func (g *gateway) putConnection(ctx context.Context, in *struct {
 		}
 		c = c.WithSecretsOf(stored)
 	}
-	if strings.Contains(c.Host+" "+c.Schema, "***") {
+	if strings.Contains(c.Host+" "+c.Schema+" "+c.Login, "***") {
 		return nil, invalid(errors.New("*** in the address stands for a secret, which would be lost; give the whole address"))
 	}
 	if err := g.storeConnections(ctx, []connection.Connection{c}, true); err != nil {

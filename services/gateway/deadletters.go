@@ -36,12 +36,19 @@ func (g *gateway) listDeadLetters(ctx context.Context, in *struct {
 },
 ) (*reply[api.DeadLetterList], error) {
 	all, err := g.store.DeadLetters(ctx, in.Limit)
+	for i := 0; i < len(all) && err == nil; i++ {
+		all[i], err = g.redactDeadLetter(ctx, all[i])
+	}
 	return &reply[api.DeadLetterList]{api.DeadLetterList{DeadLetters: describeAll(all, describeDead)}}, err
 }
 
 func (g *gateway) getDeadLetter(ctx context.Context, in *deadLetterPath) (*reply[api.DeadLetter], error) {
 	dead, err := g.store.DeadLetter(ctx, in.ID)
-	return &reply[api.DeadLetter]{describeDead(dead)}, orNoDeadLetter(in.ID, err)
+	if err != nil {
+		return nil, orNoDeadLetter(in.ID, err)
+	}
+	dead, err = g.redactDeadLetter(ctx, dead)
+	return &reply[api.DeadLetter]{describeDead(dead)}, err
 }
 
 func (g *gateway) deleteDeadLetter(ctx context.Context, in *deadLetterPath) (*struct{}, error) {

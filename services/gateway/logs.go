@@ -50,11 +50,20 @@ func (g *gateway) getLogs(ctx context.Context, in *logsInput) (*reply[api.Logs],
 			return nil, err
 		}
 	}
+	redactor, err := g.redactorFor(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	if in.Task != "" && redactor.hidesTask(in.Task) {
+		return nil, refuseHidden(in.Task)
+	}
 	if run.State.Ended() {
 		g.awaitLogs(ctx, run.EndedAt)
 	}
 	chunks, next, err := g.store.Logs(ctx, run.ID, in.Task, in.Cursor, logBatch)
-	logs := api.Logs{Chunks: make([]api.LogChunk, len(chunks)), Next: next, More: len(chunks) == logBatch}
+	more := len(chunks) == logBatch
+	chunks = redactor.logs(chunks)
+	logs := api.Logs{Chunks: make([]api.LogChunk, len(chunks)), Next: next, More: more}
 	logs.Ended = run.State.Ended() && !logs.More
 	for i, chunk := range chunks {
 		logs.Chunks[i] = api.LogChunk{Task: chunk.Task, Attempt: chunk.Attempt, Time: api.NewTime(chunk.Time), Text: chunk.Text}

@@ -31,6 +31,13 @@ func (g *gateway) getLogWindow(ctx context.Context, in *struct {
 	if _, err := g.findTask(ctx, run, in.Task); err != nil {
 		return nil, err
 	}
+	redactor, err := g.redactorFor(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	if redactor.hidesTask(in.Task) {
+		return nil, refuseHidden(in.Task)
+	}
 	if in.Before > 0 && (in.From >= 0 || in.Search != "") {
 		return nil, invalid(errors.New("before goes with neither from nor search"))
 	}

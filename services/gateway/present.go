@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/api"
 	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/store"
 )
 
@@ -23,6 +25,8 @@ type presenter struct {
 	*gateway
 	detail store.Detail
 	budget int
+	// redactor is that of the run which is being presented.
+	redactor *redactor
 }
 
 func (g *gateway) newPresenter(detail api.Detail) *presenter {
@@ -41,10 +45,16 @@ func (p *presenter) run(ctx context.Context, s *store.Snapshot) (*api.Run, error
 	if s.Cause.Parent != nil {
 		run.Parent = &s.Cause.Parent.ID
 	}
-	run.Params, _ = p.value(ctx, s.Params)
 	w, err := p.store.DefinitionIfReadable(ctx, s.Version)
 	if w == nil {
 		return run, err // one such run must not break a list
+	}
+	if p.redactor, err = p.redactorFor(ctx, &s.Run); err != nil {
+		return nil, err
+	}
+	if !p.redactor.all {
+		params, _ := p.value(ctx, s.Params)
+		run.Params = secret.Cover(params, s.Cause.Privacy.Concealed)
 	}
 	if run.DS = w.Day(s.LogicalDate); p.detail == store.NoTasks {
 		return run, nil
@@ -69,15 +79,16 @@ func (p *presenter) run(ctx context.Context, s *store.Snapshot) (*api.Run, error
 			}
 		case row.Item == record.Whole:
 			p.fill(task, row)
-			task.Output, task.Omitted = p.value(ctx, row.Output)
+			p.fillOutput(ctx, task, row, task.Type)
 		case row.Item < len(task.Items):
 			item := &task.Items[row.Item]
 			p.fill(item, row)
-			item.Output, item.Omitted = p.value(ctx, row.Output)
+			p.fillOutput(ctx, item, row, task.Type)
+			task.Masked = task.Masked || item.Masked
 		}
 	}
 	for _, task := range run.Tasks {
-		if len(task.Items) > 0 && task.Items[0].Stage == "" && task.State.Ended() {
+		if len(task.Items) > 0 && task.Items[0].Stage == "" && task.State.Ended() && !task.Hidden {
 			task.Output, task.Omitted = listOutputs(task.Items)
 		}
 	}
@@ -92,7 +103,17 @@ func unreached(parent record.State) record.State {
 	return record.Pending
 }
 
-func (*presenter) fill(task *api.Task, row *record.Task) {
+// fillOutput gives a task or an item as much of its output as the caller may see, and the reply has room for.
+func (p *presenter) fillOutput(ctx context.Context, task *api.Task, row *record.Task, taskType string) {
+	var stored json.RawMessage
+	stored, task.Omitted = p.value(ctx, p.redactor.row(row).Output)
+	task.Output = coverOutput(stored, row, taskType)
+	task.Masked = !bytes.Equal(stored, task.Output)
+}
+
+func (p *presenter) fill(task *api.Task, row *record.Task) {
+	task.Hidden = p.redactor.hides(row)
+	row = p.redactor.row(row)
 	task.State, task.Attempts = row.State, row.Attempt
 	task.StartedAt, task.EndedAt, task.Deadline = api.NewTime(row.StartedAt), api.NewTime(row.EndedAt), api.NewTime(row.Deadline)
 	task.QueuedAt, task.Worker = api.NewTime(row.QueuedAt), row.Worker
@@ -123,7 +144,7 @@ func (p *presenter) fillParent(task *api.Task, row *record.Task, counted map[rec
 	if rest > 0 {
 		task.ItemStates[unreached(row.State)] += rest
 	}
-	task.Omitted = p.detail < store.Items && row.State.Ended()
+	task.Omitted = p.detail < store.Items && row.State.Ended() && !task.Hidden
 	if p.detail == store.Items {
 		task.Items = make([]api.Task, row.ItemCount)
 		for i := range task.Items {
@@ -134,7 +155,7 @@ func (p *presenter) fillParent(task *api.Task, row *record.Task, counted map[rec
 
 // fillStages gives a task in stages its own output, and its items their stages and labels.
 func (p *presenter) fillStages(ctx context.Context, task *api.Task, row *record.Task) {
-	task.Output, task.Omitted = p.value(ctx, row.Output)
+	p.fillOutput(ctx, task, row, task.Type)
 	label := p.labeller(ctx, row)
 	for i := range task.Items {
 		label(&task.Items[i])
@@ -147,7 +168,7 @@ func (p *presenter) labeller(ctx context.Context, whole *record.Task) func(item 
 		return func(*api.Task) {}
 	}
 	var list record.List
-	if document, err := p.artifacts.Unpack(ctx, whole.Items); err == nil {
+	if document, err := p.artifacts.Unpack(ctx, p.redactor.row(whole).Items); err == nil {
 		_ = json.Unmarshal(document, &list) // without it the items only lack their labels
 	}
 	return func(item *api.Task) {

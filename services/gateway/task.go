@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/google/uuid"
 
 	"github.com/sluice-workflows/sluice/libs/api"
 	"github.com/sluice-workflows/sluice/libs/record"
@@ -41,10 +40,13 @@ func (g *gateway) getTask(ctx context.Context, in *struct {
 		return nil, err
 	}
 	p := g.newPresenter(in.Detail)
+	if p.redactor, err = g.redactorFor(ctx, run); err != nil {
+		return nil, err
+	}
 	page := api.TaskPage{Doc: definition.Doc, Task: api.Task{Index: definition.Index, Type: definition.Type, Needs: definition.Needs, State: unreached(run.State)}}
 	whole, err := g.store.Task(ctx, record.TaskID{Run: run.ID, Task: in.Task, Item: record.Whole})
 	if errors.Is(err, store.ErrNotFound) {
-		whole, err = &record.Task{State: page.State}, nil
+		whole, err = &record.Task{TaskID: record.TaskID{Task: in.Task}, State: page.State}, nil
 	}
 	switch {
 	case err != nil:
@@ -60,20 +62,21 @@ func (g *gateway) getTask(ctx context.Context, in *struct {
 		}
 	default:
 		p.fill(&page.Task, whole)
-		page.Output, page.Omitted = p.value(ctx, whole.Output)
+		p.fillOutput(ctx, &page.Task, whole, page.Type)
 	}
 	return &reply[api.TaskPage]{page}, err
 }
 
 func (p *presenter) fillItem(ctx context.Context, item *api.Task, whole *record.Task, index int) error {
 	item.Index, item.State = index, unreached(whole.State)
+	item.Hidden = p.redactor.hides(whole)
 	p.labeller(ctx, whole)(item)
 	row, err := p.store.Task(ctx, record.TaskID{Run: whole.Run, Task: whole.Task, Item: index})
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	} else if err == nil {
 		p.fill(item, row)
-		item.Output, item.Omitted = p.value(ctx, row.Output)
+		p.fillOutput(ctx, item, row, item.Type)
 	}
 	return err
 }
@@ -93,13 +96,18 @@ func (p *presenter) fillItems(ctx context.Context, task *api.Task, whole *record
 		item := api.Task{Index: index, State: unreached(whole.State)}
 		if len(rows) > 0 && rows[0].Item == index {
 			p.fill(&item, &rows[0])
-			item.Output, item.Omitted, rows = rows[0].Output.JSON, rows[0].Output.Ref != "", rows[1:]
+			if rows[0].Output.Ref == "" {
+				p.fillOutput(ctx, &item, &rows[0], task.Type)
+			} else {
+				item.Omitted = !item.Hidden
+			}
+			rows = rows[1:]
 		}
 		label(&item)
 		task.Items = append(task.Items, item)
 	}
 	if len(whole.Stages) > 0 {
-		task.Output, task.Omitted = p.value(ctx, whole.Output)
+		p.fillOutput(ctx, task, whole, task.Type)
 	}
 	return next, err
 }
@@ -113,32 +121,23 @@ func (g *gateway) getOutput(ctx context.Context, in *TaskPath) (*reply[json.RawM
 	if err != nil {
 		return nil, err
 	}
-	if task.Kind.Staged && in.Item == record.Whole {
-		return g.stagedOutput(ctx, run.ID, in.Task)
-	}
 	if !task.Kind.Staged && (task.ForEach == nil) != (in.Item == record.Whole) {
 		return nil, invalid(errors.New("give item for a for_each task, and only for one"))
 	}
-	var output record.Value
-	err = g.store.Outputs(ctx, record.TaskID{Run: run.ID, Task: in.Task, Item: in.Item}, func(v record.Value) error {
-		output = v
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	document, err := g.artifacts.Unpack(ctx, output)
-	return &reply[json.RawMessage]{document}, err
-}
-
-// stagedOutput is the output of a task in stages, which has one besides those of its items.
-func (g *gateway) stagedOutput(ctx context.Context, id uuid.UUID, task string) (*reply[json.RawMessage], error) {
-	row, err := g.store.Task(ctx, record.TaskID{Run: id, Task: task, Item: record.Whole})
+	id := record.TaskID{Run: run.ID, Task: in.Task, Item: in.Item}
+	row, err := g.store.Task(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		row = &record.Task{} // it has not begun
+		row = &record.Task{TaskID: id} // it has not begun
 	} else if err != nil {
 		return nil, err
 	}
+	redactor, err := g.redactorFor(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	if redactor.hides(row) {
+		return nil, refuseHidden(in.Task)
+	}
 	document, err := g.artifacts.Unpack(ctx, row.Output)
-	return &reply[json.RawMessage]{document}, err
+	return &reply[json.RawMessage]{coverOutput(document, row, task.Type)}, err
 }

@@ -40,6 +40,13 @@ func (g *gateway) explain(ctx context.Context, id uuid.UUID, label string) (*api
 	if err != nil {
 		return nil, err
 	}
+	redactor, err := g.redactorFor(ctx, &run.Run)
+	if err != nil {
+		return nil, err
+	}
+	for i := range run.Tasks {
+		run.Tasks[i] = *redactor.row(&run.Tasks[i])
+	}
 	e := explain.New(ctx, g.store, run, w.Of(&run.Run), g.rollCall)
 	if label == "" {
 		return e.Run()

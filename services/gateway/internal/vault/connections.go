@@ -25,6 +25,7 @@ func (v *Vault) Connection(ctx context.Context, id string) (Connection, error) {
 
 func (v *Vault) connection(id string, stored rowReader) (Connection, error) {
 	c, err := connections.find(v.Keys, id, stored)
+	c.Value = c.Value.Normalized()
 	uri := v.BuiltIn[id]
 	if uri == nil || !errors.Is(err, store.ErrNotFound) {
 		return c, err
@@ -43,7 +44,8 @@ func (v *Vault) StoredConnection(ctx context.Context, id string) (connection.Con
 	if err != nil {
 		return connection.Connection{}, err
 	}
-	return connections.decrypt(v.Keys, id, encrypted)
+	stored, err := connections.decrypt(v.Keys, id, encrypted)
+	return stored.Normalized(), err
 }
 
 // ConnectionIDs lists all that are defined, in order.

@@ -74,7 +74,7 @@ func taskPage(v *visit) (*view, error) {
 	switch {
 	case tab == "output":
 		page.live, d["Table"] = !task.State.Ended(), tableOf(task.Output, v.number("row"))
-	case tab == "items" || attempt == 0:
+	case tab == "items" || attempt == 0 || task.Hidden:
 	case tab == "sql":
 		d["SQL"], err = v.renderedSQL(attempt)
 	default:

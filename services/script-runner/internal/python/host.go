@@ -45,7 +45,7 @@ func (h *host) find(ctx context.Context, q *question) (template.Value, error) {
 		if !slices.Contains(h.connections, q.Name) && !slices.Contains(h.connections, secret.AnyConnection) {
 			return nil, fmt.Errorf("the task may not use the connection %q; add it to the task's `connections`%s", q.Name, tasks.Suggest(q.Name, h.connections))
 		}
-		found, err := h.attempt.Connection(ctx, q.Name)
+		found, err := h.attempt.SharedConnection(ctx, q.Name)
 		if err != nil {
 			return nil, err
 		}

@@ -51,7 +51,7 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Shell) (templ
 	var exit *exec.ExitError
 	switch {
 	case err == nil:
-		return attempt.Log.Mask().RedactData(output), worker.Permanent(outputErr)
+		return attempt.Log.RedactData(output), worker.Permanent(outputErr)
 	case !errors.As(err, &exit):
 		return nil, err
 	case exit.ExitCode() == skipStatus:

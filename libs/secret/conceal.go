@@ -1,0 +1,123 @@
+package secret
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// MaxConcealed is how many secrets a run or a task remembers of its values.
+const MaxConcealed = 100
+
+// Conceal is Hide for secrets that a task's output may hold: a token that later tasks need, or a
+// password that data could match by chance. Such an output is stored and passed on unchanged, with
+// the list that ConcealedIn gives. Whoever shows it applies Cover.
+func (m *Mask) Conceal(secrets ...string) {
+	m.Hide(secrets...)
+	m.concealed = withLines(m.concealed, secrets, func(string) bool { return true })
+}
+
+// ConcealedIn lists those of the concealed secrets that a JSON document holds.
+func (m *Mask) ConcealedIn(document []byte) (found []string) {
+	if len(m.concealed) == 0 {
+		return nil
+	}
+	rewriteScalars(document, func(text string) string {
+		for _, secret := range m.concealed {
+			if coverWord(text, secret) != text {
+				found = Merge(found, []string{secret})
+			}
+		}
+		return text
+	})
+	return found
+}
+
+// Merge adds to a list of concealed secrets those of more that it lacks, up to MaxConcealed. It changes neither.
+func Merge(list, more []string) []string {
+	for _, secret := range more {
+		if len(list) < MaxConcealed && !slices.Contains(list, secret) {
+			list = append(slices.Clip(list), secret)
+		}
+	}
+	return list
+}
+
+// Cover returns a JSON document with asterisks in place of secrets. Past MaxConcealed of
+// them, the rest are only looked for as whole values.
+func Cover(document []byte, secrets []string) []byte {
+	if len(secrets) == 0 {
+		return document
+	}
+	whole := make(map[string]bool, len(secrets))
+	for _, secret := range secrets {
+		whole[secret] = true
+	}
+	within := slices.Clone(secrets[:min(len(secrets), MaxConcealed)])
+	slices.SortFunc(within, func(a, b string) int { return len(b) - len(a) })
+	return rewriteScalars(document, func(text string) string {
+		if whole[text] {
+			return asterisks
+		}
+		for _, secret := range within {
+			text = coverWord(text, secret)
+		}
+		return text
+	})
+}
+
+// coverWord replaces a secret in text. A short one only counts where it is not part of a longer word.
+func coverWord(text, secret string) string {
+	const shortest, unlikelyPart = 3, 8
+	switch {
+	case text == secret:
+		return asterisks
+	case len(secret) < shortest || !strings.Contains(text, secret):
+		return text
+	case len(secret) >= unlikelyPart:
+		return strings.ReplaceAll(text, secret, asterisks)
+	}
+	pieces := strings.Split(text, secret)
+	var covered strings.Builder
+	for i, piece := range pieces[:len(pieces)-1] {
+		before, _ := utf8.DecodeLastRuneInString(piece)
+		after, _ := utf8.DecodeRuneInString(pieces[i+1])
+		covered.WriteString(piece)
+		if isWordPart(before) || isWordPart(after) {
+			covered.WriteString(secret)
+		} else {
+			covered.WriteString(asterisks)
+		}
+	}
+	return covered.String() + pieces[len(pieces)-1]
+}
+
+func isWordPart(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// scalar matches, in valid JSON, each string and each number.
+var scalar = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*`)
+
+// rewriteScalars passes each key, string and number of a JSON document through edit, and keeps all else as it is.
+func rewriteScalars(document []byte, edit func(text string) string) []byte {
+	// A shorter number is a count or a status far more often than a password.
+	const shortestNumber = 4
+	return scalar.ReplaceAllFunc(document, func(written []byte) []byte {
+		text := string(bytes.Trim(written, `"`))
+		if bytes.ContainsRune(written, '\\') {
+			_ = json.Unmarshal(written, &text) // the document is valid
+		}
+		if written[0] != '"' && len(written) < shortestNumber {
+			return written
+		}
+		edited := edit(text)
+		if edited == text {
+			return written
+		}
+		quoted, _ := json.Marshal(edited) // any string can be
+		return quoted
+	})
+}

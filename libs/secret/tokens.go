@@ -1,0 +1,68 @@
+package secret
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+)
+
+// tokenWords end the names under which servers hand out credentials.
+const tokenWords = `(?:token|secret|passw(?:or)?d|passphrase|jwt|bearer|authorization|cookie|credentials?|` +
+	`(?:api|access|private|secret|session|auth)[_-]?key|session[_-]?id)`
+
+var (
+	tokenName = regexp.MustCompile(`(?i)` + tokenWords + `$`)
+	// pagingName matches the tokens that only say where a listing goes on.
+	pagingName = regexp.MustCompile(`(?i)page|paging|pagination|next|prev|continu|cursor|sync|delta|skip|resume`)
+	// namedInText matches name=value in a form or a URL, "name": "value", and <name>value.
+	namedInText = regexp.MustCompile(`(?i)([\w-]*` + tokenWords + `)(?:=|"\s*:\s*"|>)([^\s"&<;]+)`)
+	webToken    = regexp.MustCompile(`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`)
+)
+
+// shortestToken keeps flags and codes from being taken for tokens.
+const shortestToken = 4
+
+// TokensIn lists the credentials that a server's reply hands out, going by their names, and any JSON
+// web token. The reply may be JSON or other text.
+func TokensIn(reply []byte) []string {
+	var document any
+	if json.Unmarshal(reply, &document) != nil {
+		document = string(reply)
+	}
+	return slices.DeleteFunc(appendTokens(nil, document, ""), func(token string) bool { return len(token) < shortestToken })
+}
+
+// IsTokenName reports whether a key or a header of that name holds a credential.
+func IsTokenName(name string) bool {
+	return tokenName.MatchString(name) && !pagingName.MatchString(name)
+}
+
+// appendTokens walks a JSON value, which stands under name.
+func appendTokens(tokens []string, value any, name string) []string {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if key == "value" || key == "id" { // as in {"token": {"value": …}}
+				tokens = appendTokens(tokens, value[key], name)
+			} else {
+				tokens = appendTokens(tokens, value[key], key)
+			}
+		}
+	case []any:
+		for _, item := range value {
+			tokens = appendTokens(tokens, item, name)
+		}
+	case string:
+		if IsTokenName(name) {
+			return append(tokens, value)
+		}
+		for _, match := range namedInText.FindAllStringSubmatch(value, -1) {
+			if IsTokenName(match[1]) {
+				tokens = append(tokens, match[2])
+			}
+		}
+		tokens = append(tokens, webToken.FindAllString(value, -1)...)
+	}
+	return tokens
+}
