@@ -111,6 +111,7 @@ linters:
             - github.com/google/uuid$
             - github.com/sluice-workflows/sluice/libs/engine
             - github.com/sluice-workflows/sluice/libs/record$
+            - github.com/sluice-workflows/sluice/libs/rowdata$
             - github.com/sluice-workflows/sluice/libs/tasks$
             - github.com/sluice-workflows/sluice/libs/template$
             - github.com/sluice-workflows/sluice/libs/workflow$

@@ -2,10 +2,11 @@ package main
 
 import (
 	"fmt"
-	"github.com/spf13/cobra"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/sluice-workflows/sluice/cmd/sluice/internal/display"
 	"github.com/sluice-workflows/sluice/libs/api"
