@@ -125,7 +125,7 @@ func NotYet(reason, memo string) error { return &NotYetError{reason, memo} }
 var errPermanent = errors.New("")
 
 // Permanent marks an error that a retry would only repeat, so that there is none.
-// A fault in a template counts as permanent without it.
+// A fault in a template, or an unknown key, counts as permanent without it.
 func Permanent(err error) error {
 	if err == nil {
 		return nil
@@ -136,5 +136,5 @@ func Permanent(err error) error {
 // IsPermanent reports whether a retry would be of no use.
 func IsPermanent(err error) bool {
 	var fault *template.Error
-	return errors.Is(err, errPermanent) || errors.As(err, &fault) && fault.Kind != template.Runtime
+	return errors.Is(err, errPermanent) || errors.Is(err, tasks.ErrUnknownKey) || errors.As(err, &fault) && fault.Kind != template.Runtime
 }

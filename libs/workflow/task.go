@@ -145,7 +145,8 @@ func (l *loader) readFields(d *draft) (spec any) {
 		switch {
 		case field.Constant:
 			l.constants(spec, []tasks.Field{field}, func(string) *node { return n })
-		case n != nil && (!n.HasTemplates() || holdsText(field.Type) && n.Kind != yamlfile.Scalar):
+		case n == nil || !l.refuseUnknownWithin(field, n):
+		case !n.HasTemplates() || holdsText(field.Type) && n.Kind != yamlfile.Scalar:
 			l.assign(spec, field, n)
 		}
 	}
