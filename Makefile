@@ -7,6 +7,8 @@ PROGRAMS := $(addprefix ./,$(wildcard cmd/* services/*/cmd/*))
 GO_MODULES := . scripts/bench
 GOLANGCI_LINT := .cache/golangci-lint
 PYTHON_TOOLS := .cache/python-linters/bin
+# The detector needs ten times the memory, and the simulation has only one thread.
+NOT_UNDER_RACE := UnderACapOnMemory|Simulation|SameHistory
 
 .PHONY: test-tm1 run-iris test-iris iris-executor-irisnative
 .PHONY: cluster test-cluster images release
@@ -51,7 +53,8 @@ test: setup ## Run all tests; TESTFLAGS go to `go test`
 
 test-race: setup ## Run the services' and the system's tests with the race detector, which needs a C compiler
 	@for what in mariadb mailpit chromium python; do scripts/setup $$what || exit; done
-	CGO_ENABLED=1 go test -race $(TESTFLAGS) ./libs/worker/... ./libs/store ./libs/jobs ./services/scheduler ./services/gateway/... ./tests/system
+	CGO_ENABLED=1 go test -race -skip '$(NOT_UNDER_RACE)' $(TESTFLAGS) \
+		./libs/worker/... ./libs/store ./libs/jobs ./services/scheduler ./services/gateway/... ./tests/system
 
 test-upgrade: setup ## Open what the last release stored, run its examples, and upgrade it under load
 	@for what in mariadb python release; do scripts/setup $$what || exit; done

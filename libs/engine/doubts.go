@@ -33,7 +33,7 @@ func (v *reviser) doubts(cleared []record.TaskID) []Doubt {
 		if row == nil || row.Attempt == 0 {
 			continue
 		}
-		if writer := search.before(definition)[definition.SensitiveTo()]; writer != "" {
+		if writer := search.before(definition)[definition.DoubtThreshold()]; writer != "" {
 			doubts = append(doubts, Doubt{Task: definition.Name, UpstreamWriter: writer})
 		}
 	}

@@ -218,7 +218,7 @@ func (d *editor) interrupt(row *record.Task) {
 // keepList notes what the next list of a for_each task needs, to tell which of its items have run.
 func (d *editor) keepList(whole *record.Task) {
 	definition := d.Workflow.Task(whole.Task)
-	leavesTraces := definition.Temporary || definition.SensitiveTo() != workflow.NoImpact
+	leavesTraces := definition.Temporary || definition.DoubtThreshold() != workflow.NoImpact
 	if !leavesTraces || whole.Items.IsZero() || len(whole.Stages) > 0 {
 		return
 	}

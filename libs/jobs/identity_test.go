@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/record"
 )
 
@@ -20,7 +21,7 @@ func relist(t *testing.T, old *record.List, items string) *record.List {
 		return list
 	}
 	stored, _ := json.Marshal(old)
-	if err := (&Doer{}).keepIdentities(t.Context(), &record.FormerList{List: record.Value{JSON: stored}}, list); err != nil {
+	if err := (&Doer{Artifacts: new(artifact.Store)}).keepIdentities(t.Context(), &record.FormerList{List: record.Value{JSON: stored}}, list); err != nil {
 		t.Fatal(err)
 	}
 	return list

@@ -40,10 +40,17 @@ type Records interface {
 	Events(ctx context.Context, after map[string]int64, upTo int64) ([]store.Event, error)
 }
 
+// Artifacts is where jobs keep large values. An *artifact.Store has it.
+type Artifacts interface {
+	launch.Packer
+	Unpack(ctx context.Context, v record.Value) ([]byte, error)
+	Put(ctx context.Context, folder string, data []byte) (key string, err error)
+}
+
 // A Doer does jobs. It is safe for concurrent use.
 type Doer struct {
 	Records   Records
-	Artifacts *artifact.Store
+	Artifacts Artifacts
 	Resolver  *scope.Resolver
 	// Keys signs grants. Without it there are none.
 	Keys *secret.Keyring

@@ -10,7 +10,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/schedule"
 	"github.com/sluice-workflows/sluice/libs/telemetry"
@@ -23,6 +22,11 @@ type Target struct {
 	*workflow.Workflow
 	Version string
 	Shard   int32
+}
+
+// A Packer stores a run's large values. An *artifact.Store is one.
+type Packer interface {
+	Pack(ctx context.Context, run uuid.UUID, document []byte) (record.Value, error)
 }
 
 // An Order asks for a run. Fields that are zero take their defaults.
@@ -56,7 +60,7 @@ func (e RefusedError) Unwrap() error { return e.error }
 func Refuse(format string, args ...any) error { return RefusedError{fmt.Errorf(format, args...)} }
 
 // NewRun continues the trace of ctx.
-func (t Target) NewRun(ctx context.Context, artifacts *artifact.Store, o Order) (run record.Run, err error) {
+func (t Target) NewRun(ctx context.Context, artifacts Packer, o Order) (run record.Run, err error) {
 	now := o.Now.Truncate(time.Microsecond)
 	run = record.Run{
 		ID: o.ID, Workflow: t.ID, Version: t.Version, Shard: t.Shard, State: record.Queued, Kind: cmp.Or(o.Kind, record.Manual),
@@ -101,7 +105,7 @@ func (t Target) LogicalDate(o Order) (time.Time, error) {
 }
 
 // Params checks what a run is given, and adds the defaults.
-func (t Target) Params(ctx context.Context, artifacts *artifact.Store, run uuid.UUID, value template.Value) (all record.Value, names []string, err error) {
+func (t Target) Params(ctx context.Context, artifacts Packer, run uuid.UUID, value template.Value) (all record.Value, names []string, err error) {
 	document, names, err := t.resolveParams(value)
 	if err != nil {
 		return all, nil, err

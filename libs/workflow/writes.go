@@ -67,12 +67,12 @@ func (t *Task) SafeToRepeat() bool {
 	return t.Kind.Class != tasks.Effect || Is[tasks.SQL](t) && t.writeFields().ExactlyOnce == true
 }
 
-// SensitiveTo returns the least impact that puts the task's skipped write in doubt, when a task
+// DoubtThreshold returns the least impact that puts the task's skipped write in doubt, when a task
 // before it runs again. It is NoImpact for a task that skips nothing.
 //
 // An append compares its rows with those that it wrote, so only their removal matters. SQL and
 // child runs read tables that Sluice cannot compare.
-func (t *Task) SensitiveTo() Impact {
+func (t *Task) DoubtThreshold() Impact {
 	switch {
 	case Is[tasks.Child](t):
 		return AddsRows

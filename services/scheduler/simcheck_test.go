@@ -26,6 +26,9 @@ const (
 	eventOnce     = "an event starts a workflow once"
 	neverUndone   = "only an operator undoes what has ended"
 	notBlamed     = "no worker is blamed for others' faults"
+	landsOnce     = "an append has one ledger key"
+	leftForNewer  = "what is too new is left for a process that knows it"
+	faultsStay    = "a workflow with no fault of its own ends"
 	validBatch    = "a batch has each row once"
 )
 
@@ -46,6 +49,12 @@ const (
 	sawAlert          sight = "alerts"
 	sawCancelled      sight = "cancelled runs"
 	sawStopping       sight = "clears of running writes"
+	sawArtifactOutage sight = "outages of the artifact store"
+	sawLostList       sight = "lost lists"
+	sawResumedChild   sight = "resumed children"
+	sawMovedItem      sight = "items that moved in their list"
+	sawTooNew         sight = "definitions that were too new"
+	sawUnheard        sight = "reports left for a newer scheduler"
 	sawShelf          sight = "shelved runs"
 )
 
@@ -59,6 +68,7 @@ type checker struct {
 	// granted has the worker of each claim that was committed.
 	granted map[record.AttemptID]string
 	begun   map[record.AttemptID]bool
+	ledger  simLedger
 }
 
 func (w *world) violate(promise, format string, args ...any) {
@@ -131,7 +141,9 @@ func (w *world) checkCommit(b *store.Batch, before []record.Task) {
 		w.see(sawShelf, run.Shelf > 0)
 		w.see(sawChild, run.Kind == record.Child && run.State.Ended())
 		w.see(sawAlert, run.Kind == record.Alerting && run.State.Ended())
+		w.see(sawResumedChild, run.Cause.Call.Attempt > 1)
 		w.checkRun(run)
+		w.checkNotRefused(run)
 	}
 	for i := range b.Tasks {
 		if row := &b.Tasks[i]; w.db.byID[row.Run] != nil {
@@ -195,7 +207,7 @@ func (w *world) checkTask(run *simRun, old, row *record.Task) {
 			w.violate(neverEarly, "%s is %s while %s is %s", w.label(row.AttemptID()), row.State, name, state)
 		}
 	}
-	if previous := w.db.previous(&run.Run); definition.DependsOnPast && previous != nil && previous.row(row.Task, record.Whole).State != record.Success {
+	if previous := w.db.previous(&run.Run, true); definition.DependsOnPast && previous != nil && previous.row(row.Task, record.Whole).State != record.Success {
 		w.violate(neverEarly, "%s is %s before that of the run before has succeeded", w.label(row.AttemptID()), row.State)
 	}
 	if row.Item != record.Whole {

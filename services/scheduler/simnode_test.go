@@ -23,6 +23,8 @@ var errAway = errors.New("the connection was lost")
 // A node is a real scheduler, with routines where serve has goroutines. It is that scheduler's database and broker.
 type node struct {
 	process
+	// format is the newest that it knows.
+	format    int
 	scheduler *scheduler
 	loop      *routine
 	inputs    []input
@@ -32,16 +34,16 @@ type node struct {
 	sweeping bool
 }
 
-func (w *world) startNode() *node {
-	n := &node{process: w.newProcess("scheduler")}
+func (w *world) startNode(format int) *node {
+	n := &node{process: w.newProcess("scheduler"), format: format}
 	log, skew := slog.New(slog.DiscardHandler), time.Duration(0)
 	if w.faults&skewedClocks != 0 {
 		skew = w.upTo(time.Second) - time.Second/2
 	}
-	s := newScheduler(Config{WorkerTimeout: simWorkerTimeout}, log, store.Lease{Owner: n.name, Term: leaseTerm}, outside{
+	s := newScheduler(Config{WorkerTimeout: simWorkerTimeout}, log, store.Lease{Owner: n.name, Term: leaseTerm, Format: format}, outside{
 		store: n, broker: n, now: func() time.Time { return w.now().Add(skew) }, spawn: func(work func()) { n.start(true, work, n.collect) },
 	})
-	s.doer = &jobs.Doer{Records: n, Resolver: scope.NewResolver(nil, nil), Find: s.find, Log: log}
+	s.doer = &jobs.Doer{Records: n, Artifacts: w.artifacts, Resolver: scope.NewResolver(nil, nil), Find: s.find, Log: log}
 	n.scheduler, s.queuedInMemory = s, 1
 	ctx := context.Background()
 	n.start(false, func() {
@@ -174,7 +176,7 @@ func (n *node) Commit(_ context.Context, b *store.Batch) (store.Wakes, error) {
 	}
 	var refusal error
 	wakes, err := query(n, func() (wakes store.Wakes) {
-		if wakes, refusal = n.db.commit(b); refusal != nil {
+		if wakes, refusal = n.db.commit(b, n.format); refusal != nil {
 			n.seen[sawFenced]++
 		}
 		return wakes
@@ -189,8 +191,8 @@ func (n *node) Take(_ context.Context, in *store.Intake) (store.Wakes, error) {
 	return query(n, func() store.Wakes { return n.db.take(in) })
 }
 
-func (n *node) News(_ context.Context, ids []uuid.UUID, shards []int32, _ int) (store.News, error) {
-	return query(n, func() store.News { return n.db.news(ids, shards) })
+func (n *node) News(_ context.Context, ids []uuid.UUID, shards []int32, limit int) (store.News, error) {
+	return query(n, func() store.News { return n.db.news(ids, shards, limit, n.format) })
 }
 
 func (n *node) Catalog(_ context.Context, since int64, shards []int32) ([]store.Entry, map[string]bool, error) {
@@ -217,6 +219,7 @@ func (n *node) Shelves(_ context.Context, shards []int32) ([]store.Shelf, error)
 func (n *node) Shelved(_ context.Context, shelf store.Shelf) ([]record.Run, error) {
 	return query(n, func() []record.Run {
 		runs := n.db.where(func(r *simRun) bool { return r.Workflow == shelf.Workflow && r.Shelf == shelf.Number })
+		slices.SortStableFunc(runs, func(a, b record.Run) int { return a.CreatedAt.Compare(b.CreatedAt) })
 		return runs[:min(len(runs), shelf.Runs)]
 	})
 }
@@ -251,10 +254,11 @@ func (n *node) Outputs(_ context.Context, id record.TaskID, visit func(record.Va
 	return err
 }
 
-func (n *node) Previous(_ context.Context, run *record.Run, task string, _ bool) (uuid.UUID, string, record.State, error) {
+func (n *node) Previous(_ context.Context, run *record.Run, task string, onSchedule bool) (uuid.UUID, string, record.State, error) {
 	var state record.State
 	previous, err := query(n, func() (previous *simRun) {
-		if previous = n.db.previous(run); previous != nil {
+		previous = n.db.previous(run, onSchedule)
+		if previous != nil && previous.row(task, record.Whole).Task != "" {
 			state = previous.row(task, record.Whole).State
 		}
 		return previous
@@ -285,6 +289,9 @@ func (n *node) Events(_ context.Context, after map[string]int64, upTo int64) ([]
 // Definitions come from the store's cache, and so take no time.
 
 func (n *node) Definition(_ context.Context, version string) (*workflow.Workflow, error) {
+	if err := n.checkFormat(version, n.format); err != nil {
+		return nil, err
+	}
 	return n.db.flow(version).Definition, nil
 }
 

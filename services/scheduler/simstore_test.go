@@ -17,6 +17,8 @@ import (
 type simStore struct {
 	*world
 	down time.Duration
+	// unchecked is for a test of the store alone, whose rows keep no promises.
+	unchecked bool
 
 	leases map[string]simLease
 	shards [store.SharedShards]struct {
@@ -25,13 +27,15 @@ type simStore struct {
 	}
 	edition int64
 	// flows has one version of each workflow, which is named as the workflow is.
-	flows  []*simFlow
-	inbox  []store.Letter
-	runs   []*simRun
-	byID   map[uuid.UUID]*simRun
-	keys   map[[2]string]bool
-	events []store.Event
-	gaps   []store.Gap
+	flows []*simFlow
+	inbox []store.Letter
+	// tooNewFor has, by inbox row, the format of a scheduler that has left it.
+	tooNewFor map[uuid.UUID]int
+	runs      []*simRun
+	byID      map[uuid.UUID]*simRun
+	keys      map[[2]string]bool
+	events    []store.Event
+	gaps      []store.Gap
 	// slots is the line of the only pool.
 	slots []simSlot
 	ids   int
@@ -78,6 +82,20 @@ func (r *simRun) put(row record.Task) {
 
 func (r *simRun) read() store.Snapshot {
 	return store.Snapshot{Run: r.Run, Tasks: slices.Clone(r.Tasks)}
+}
+
+// readRows leaves out the outputs of items, as [store.Rows] does.
+func (d *simStore) readRows(r *simRun) store.Snapshot {
+	read := r.read()
+	for i := range read.Tasks {
+		if read.Tasks[i].Item != record.Whole {
+			read.Tasks[i].Output = record.Value{}
+		}
+		if d.bug == forgetsChildren && read.Tasks[i].State.Ended() {
+			read.Tasks[i].Child = nil
+		}
+	}
+	return read
 }
 
 func (d *simStore) flow(id string) *simFlow {
@@ -140,17 +158,26 @@ func (d *simStore) release(l store.Lease, keep []int32) {
 	}
 }
 
-func (d *simStore) commit(b *store.Batch) (store.Wakes, error) {
+func (d *simStore) commit(b *store.Batch, format int) (store.Wakes, error) {
 	for _, fence := range b.Fences {
 		if d.shards[fence.Shard].fence != fence.Number && d.bug != ignoresFences {
 			return nil, store.ErrFenced
 		}
 	}
-	if len(b.Handled)+b.Rows()+len(b.Progress) == 0 {
+	if len(b.Handled)+len(b.Left)+b.Rows()+len(b.Progress) == 0 {
 		return nil, nil
 	}
-	before := d.checkBatch(b)
+	var before []record.Task
+	if !d.unchecked {
+		before = d.checkBatch(b)
+	}
 	d.deleteLetters(b.Handled)
+	for _, id := range b.Left {
+		d.tooNewFor[id] = format
+	}
+	if d.bug == deletesWhatIsLeft {
+		d.deleteLetters(b.Left)
+	}
 	for _, id := range b.Dropped {
 		run := d.byID[id.Run]
 		run.Tasks = slices.DeleteFunc(run.Tasks, func(t record.Task) bool { return t.Task == id.Task && t.Item != record.Whole })
@@ -159,6 +186,8 @@ func (d *simStore) commit(b *store.Batch) (store.Wakes, error) {
 		if d.byID[row.ID] == nil {
 			d.byID[row.ID] = &simRun{number: len(d.runs)}
 			d.runs = append(d.runs, d.byID[row.ID])
+		} else if row.Kind != record.Child {
+			row.Cause = d.byID[row.ID].Cause
 		}
 		d.byID[row.ID].Run = row
 	}
@@ -177,7 +206,9 @@ func (d *simStore) commit(b *store.Batch) (store.Wakes, error) {
 	for _, event := range b.Events {
 		d.addEvent(event)
 	}
-	d.checkCommit(b, before)
+	if !d.unchecked {
+		d.checkCommit(b, before)
+	}
 	return wakes, nil
 }
 
@@ -252,13 +283,22 @@ func (d *simStore) take(in *store.Intake) store.Wakes {
 	return wakes
 }
 
-func (d *simStore) news(ids []uuid.UUID, shards []int32) store.News {
+func (d *simStore) news(ids []uuid.UUID, shards []int32, limit, format int) store.News {
 	news := store.News{LastEvent: int64(len(d.events)), Edition: d.edition}
+	if len(shards) == 0 {
+		news.Letters = slices.DeleteFunc(slices.Clone(d.inbox), func(l store.Letter) bool { return !slices.Contains(ids, l.ID) })
+		return news
+	}
+	places, lengths := map[uuid.UUID]int{}, map[int32]int{}
 	for _, letter := range d.inbox {
-		if slices.Contains(shards, letter.To.Shard) || len(shards) == 0 && slices.Contains(ids, letter.ID) {
+		if slices.Contains(shards, letter.To.Shard) && d.tooNewFor[letter.ID] < format {
 			news.Letters = append(news.Letters, letter)
+			places[letter.ID] = lengths[letter.To.Shard]
+			lengths[letter.To.Shard]++
 		}
 	}
+	slices.SortFunc(news.Letters, func(a, b store.Letter) int { return cmp.Or(places[a.ID]-places[b.ID], int(a.To.Shard-b.To.Shard)) })
+	news.Letters = news.Letters[:min(len(news.Letters), limit)]
 	return news
 }
 
@@ -299,7 +339,7 @@ func (d *simStore) unfinished(shards []int32) (runs []store.Snapshot) {
 		if run.State.Ended() || run.Shelf > 0 || !slices.Contains(shards, run.Shard) {
 			continue
 		}
-		read := run.read()
+		read := d.readRows(run)
 		for i := range read.Tasks {
 			if d.bug == readsRunningAsDone && read.Tasks[i].State == record.Running {
 				read.Tasks[i].State = record.Success
@@ -312,7 +352,7 @@ func (d *simStore) unfinished(shards []int32) (runs []store.Snapshot) {
 
 func (d *simStore) run(id uuid.UUID, detail store.Detail) *store.Snapshot {
 	if run := d.byID[id]; run != nil {
-		read := run.read()
+		read := d.readRows(run)
 		if detail < store.Items {
 			read.Tasks = slices.DeleteFunc(read.Tasks, func(t record.Task) bool { return t.Item != record.Whole })
 		}
@@ -336,9 +376,13 @@ func (d *simStore) runsAt(ticks []store.Tick) map[store.Tick]record.Run {
 	return found
 }
 
-func (d *simStore) previous(of *record.Run) (previous *simRun) {
+func (d *simStore) previous(of *record.Run, onSchedule bool) (previous *simRun) {
+	isBefore := func(a, b *record.Run) bool {
+		return cmp.Or(a.LogicalDate.Compare(b.LogicalDate), slices.Compare(a.ID[:], b.ID[:])) < 0
+	}
 	for _, run := range d.runs {
-		if run.Workflow == of.Workflow && run.LogicalDate.Before(of.LogicalDate) && (previous == nil || run.LogicalDate.After(previous.LogicalDate)) {
+		counts := run.Workflow == of.Workflow && (run.Kind.OnSchedule() || !onSchedule && run.Kind != record.Alerting)
+		if counts && isBefore(&run.Run, of) && (previous == nil || isBefore(&previous.Run, &run.Run)) {
 			previous = run
 		}
 	}

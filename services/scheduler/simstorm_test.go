@@ -31,6 +31,8 @@ const (
 	schedulerPartitions
 	workerFaults
 	skewedClocks
+	artifactFaults
+	versionSkew
 	allFaults = 1<<iota - 1
 )
 
@@ -38,22 +40,37 @@ const (
 	stormLength = 12 * time.Second
 	// calmLimit is how long everything has to end once the faults have.
 	calmLimit = 3 * time.Minute
-	poolSize  = 3
-	ticker    = "ticker"
-	tickCount = 6
+	// bystanderLimit allows for a takeover, and for lost commands and workers that the storm has left.
+	bystanderLimit = 30 * time.Second
+	bystander      = "bystander"
+	poolSize       = 3
+	ticker         = "ticker"
+	tickCount      = 6
 )
+
+func newWorld(seed uint64, planted bug, story *strings.Builder) *world {
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), bug: planted, stormy: true}
+	w.faults = faults(w.random.IntN(allFaults + 1))
+	w.checker = checker{
+		seen: map[sight]int{}, story: story, granted: map[record.AttemptID]string{}, begun: map[record.AttemptID]bool{},
+		ledger: simLedger{files: map[record.TaskID]string{}, keys: map[appendedFile]record.TaskID{}},
+	}
+	w.db = &simStore{
+		world: w, leases: map[string]simLease{}, byID: map[uuid.UUID]*simRun{}, keys: map[[2]string]bool{}, tooNewFor: map[uuid.UUID]int{},
+	}
+	w.net = &simBroker{world: w, mailboxes: map[string]mailbox{}}
+	w.artifacts = &simArtifacts{world: w}
+	return w
+}
 
 // simulate returns the world as the seed leaves it. story may be nil.
 func simulate(seed uint64, planted bug, story *strings.Builder) *world {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), bug: planted, stormy: true}
-	w.faults = faults(w.random.IntN(allFaults + 1))
-	w.checker = checker{seen: map[sight]int{}, story: story, granted: map[record.AttemptID]string{}, begun: map[record.AttemptID]bool{}}
-	w.db = &simStore{world: w, leases: map[string]simLease{}, byID: map[uuid.UUID]*simRun{}, keys: map[[2]string]bool{}}
-	w.net = &simBroker{world: w, mailboxes: map[string]mailbox{}}
-	w.narrate("the faults are %012b", w.faults)
+	w := newWorld(seed, planted, story)
+	w.narrate("the faults are %014b", w.faults)
 	w.deployAll()
 	for range 1 + w.random.IntN(3) {
-		w.nodes, w.workers = append(w.nodes, w.startNode()), append(w.workers, w.startWorker())
+		w.nodes = append(w.nodes, w.startNode(w.pickFormat()))
+		w.workers = append(w.workers, w.startWorker(w.pickFormat()))
 	}
 	for range 8 {
 		w.after(w.upTo(stormLength/2), w.trigger)
@@ -62,8 +79,11 @@ func simulate(seed uint64, planted bug, story *strings.Builder) *world {
 	}
 	w.runFor(stormLength)
 	w.stormy = false
-	w.pause("alpha", false)
-	w.pause("beta", false)
+	for _, id := range []string{"alpha", "beta", "feed"} {
+		w.pause(id, false)
+	}
+	w.checkBystander()
+	w.finishUpgrade()
 	promise, what := w.unfinished()
 	for ; promise != "" && w.violation == "" && w.elapsed < stormLength+calmLimit; promise, what = w.unfinished() {
 		w.runFor(time.Second)
@@ -77,7 +97,26 @@ func simulate(seed uint64, planted bug, story *strings.Builder) *world {
 	return w
 }
 
+// checkBystander runs a sound workflow while others still lack the artifact store, or a process that knows them.
+func (w *world) checkBystander() {
+	if w.faults&artifactFaults != 0 {
+		w.artifacts.down = w.elapsed + calmLimit
+	}
+	id := w.submit(bystander, launch.Order{}).ID
+	hasEnded := func() bool { return w.db.byID[id] != nil && w.db.byID[id].State.Ended() }
+	for end := w.elapsed + bystanderLimit; !hasEnded() && w.elapsed < end; {
+		w.runFor(time.Second / 4)
+	}
+	if !hasEnded() {
+		w.violate(faultsStay, "the bystander has not ended")
+	}
+	w.artifacts.down = 0
+}
+
 func (w *world) deployAll() {
+	w.deploy(bystander, "tasks: {read: {type: echo, if: true}, write: {type: shell, command: x, needs: read}}")
+	w.deploy("feed", feedWorkflow)
+	w.deploy("loader", loaderWorkflow)
 	w.deploy("alpha", w.randomWorkflow())
 	w.deploy("beta", w.randomWorkflow())
 	w.deploy("child", "tasks: {write: {type: shell, command: x}}")
@@ -152,7 +191,7 @@ func (w *world) request(request record.Request) {
 
 func (w *world) submit(id string, order launch.Order) record.Run {
 	order.Now = w.now()
-	run, err := launch.Target{Workflow: w.db.flow(id).Definition, Version: id, Shard: store.ShardOf(id)}.NewRun(context.Background(), nil, order)
+	run, err := launch.Target{Workflow: w.db.flow(id).Definition, Version: id, Shard: store.ShardOf(id)}.NewRun(context.Background(), w.artifacts, order)
 	if err != nil {
 		panic(err)
 	}
@@ -169,7 +208,7 @@ func (w *world) trigger() {
 	case roll == 1 && !w.db.flow(ticker).Definition.DependsOnPast():
 		w.submit(ticker, launch.Order{Kind: record.Backfill, Logical: epoch.Add(time.Duration(w.random.IntN(tickCount)) * 2 * time.Second)})
 	default:
-		if run := w.submit(pick(w, "alpha", "alpha", "beta"), launch.Order{}); w.oneIn(10) {
+		if run := w.submit(pick(w, "alpha", "alpha", "beta", "feed"), launch.Order{}); w.oneIn(10) {
 			w.request(record.Request{Verb: record.Cancel, To: run.Ref()})
 		}
 	}
@@ -213,20 +252,29 @@ func (w *world) operate() {
 
 // injure brings about one of the faults that are not a matter of single messages or transactions.
 func (w *world) injure() {
-	fault := pick(w, wipedStream, storeOutages, schedulerCrashes, schedulerPauses, schedulerPauses, schedulerPartitions, workerFaults, workerFaults) & w.faults
+	fault := pick(w, wipedStream, storeOutages, schedulerCrashes, schedulerPauses, schedulerPauses, schedulerPartitions, workerFaults, workerFaults,
+		artifactFaults, versionSkew) & w.faults
 	i, until := w.random.IntN(len(w.nodes)), w.elapsed+w.upTo(7*time.Second)
 	n, worker := w.nodes[i], w.workers[i]
 	switch way := w.random.IntN(3); {
 	case fault == wipedStream:
 		w.narrate("the stream is wiped")
 		w.net.stream = nil
+	case fault == artifactFaults && way == 0:
+		w.narrate("the artifacts are lost")
+		w.artifacts.loseAll()
+	case fault == artifactFaults:
+		w.narrate("the artifact store is down until %v", until)
+		w.artifacts.down = until
+	case fault == versionSkew:
+		w.rollBack()
 	case fault == storeOutages:
 		w.narrate("the store is down until %v", until)
 		w.db.down = until
 	case fault == schedulerCrashes:
 		w.narrate("%s crashes", n.name)
 		n.kill()
-		w.nodes[i] = w.startNode()
+		w.nodes[i] = w.startNode(w.pickFormat())
 	case fault == schedulerPauses:
 		w.narrate("%s is frozen until %v", n.name, until)
 		n.frozen = until
@@ -239,7 +287,7 @@ func (w *world) injure() {
 	case fault == workerFaults && way == 0:
 		w.narrate("%s crashes", worker.name)
 		worker.die()
-		w.workers[i] = w.startWorker()
+		w.workers[i] = w.startWorker(w.pickFormat())
 	case fault == workerFaults && way == 1:
 		w.narrate("%s is frozen until %v", worker.name, until)
 		worker.frozen = until

@@ -37,7 +37,7 @@ func TestSimulation(t *testing.T) {
 	t.Logf("%d runs, with %v", runs, seen)
 	for _, what := range []sight{
 		sawFenced, sawUnknownOutcome, sawWrite, sawLostWorker, sawRetry, sawItem, sawStage, sawPoolWait, sawPoke, sawChild, sawAlert,
-		sawCancelled, sawStopping, sawShelf,
+		sawCancelled, sawStopping, sawShelf, sawArtifactOutage, sawLostList, sawResumedChild, sawMovedItem, sawTooNew, sawUnheard,
 	} {
 		if seen[what] == 0 && *seeds >= 100 {
 			t.Errorf("there were no %s", what)
@@ -67,6 +67,9 @@ const (
 	countsSlotsByShard  bug = "a pool only counts one shard's slots"
 	readsRunningAsDone  bug = "running tasks are restored as successes"
 	hidesLostCommands   bug = "the stream claims to have commands that it lost"
+	ignoresNumbers      bug = "workers take an item's position for its number"
+	forgetsChildren     bug = "tasks are restored without their children"
+	deletesWhatIsLeft   bug = "the store deletes the requests that are left"
 	ignoresRefusals     bug = "workers take any verdict for a grant"
 )
 
@@ -74,7 +77,8 @@ func TestSimulationCatchesPlantedBugs(t *testing.T) {
 	for planted, promise := range map[bug]string{
 		ignoresFences: neverUndone, hidesFailedCommits: beginsClaimed, deletesLettersFirst: everyRunEnds, storesProgressFirst: tickOnce,
 		forgetsTicks: tickOnce, forgetsKeys: eventOnce, countsSlotsByShard: withinPool, readsRunningAsDone: neverEarly,
-		hidesLostCommands: everyRunEnds, ignoresRefusals: beginsOnce,
+		hidesLostCommands: everyRunEnds, ignoresRefusals: beginsOnce, ignoresNumbers: landsOnce, forgetsChildren: landsOnce,
+		deletesWhatIsLeft: everyRunEnds,
 	} {
 		t.Run(string(planted), func(t *testing.T) {
 			for seed := range uint64(500) {

@@ -17,6 +17,8 @@ const simSlots = 4
 // A simWorker is an executor's real book of claims and results, with handlers that only take time.
 type simWorker struct {
 	process
+	// format is the newest that it knows.
+	format   int
 	book     *custody.Book
 	busy     int
 	requests int
@@ -33,8 +35,8 @@ type simAttempt struct {
 	stopped, done  bool
 }
 
-func (w *world) startWorker() *simWorker {
-	worker := &simWorker{process: w.newProcess("worker")}
+func (w *world) startWorker(format int) *simWorker {
+	worker := &simWorker{process: w.newProcess("worker"), format: format}
 	worker.book = custody.New(worker.name, func(shard int32) { worker.later(0, func() { worker.send(shard) }) })
 	w.net.mailboxes[events.Subjects{}.Worker(worker.name)] = mailbox{&worker.process, worker.book.Obey}
 	var beat func()
@@ -70,6 +72,7 @@ func (w *simWorker) send(shard int32) {
 				a.inTouch = sent
 			}
 		}
+		w.see(sawUnheard, len(verdict.Unheard) > 0)
 		if w.bug == ignoresRefusals {
 			verdict = &events.Verdict{}
 		}
@@ -85,6 +88,10 @@ func (w *simWorker) send(shard int32) {
 }
 
 func (w *simWorker) take(m *message) {
+	if w.checkFormat(m.command.Scope.Workflow, w.format) != nil {
+		w.net.ack(&w.process, m)
+		return
+	}
 	a := &simAttempt{worker: w, message: m, claimed: custody.NeedsClaim(m.command), began: -1, inTouch: -time.Hour}
 	if a.held = w.book.Hold(m.command, a); a.held == nil {
 		w.net.ack(&w.process, m)
@@ -123,10 +130,15 @@ func (a *simAttempt) begin() {
 	if a.began = w.elapsed; a.claimed {
 		w.checkBeginning(a)
 	}
+	if command.Type == "csv.load" {
+		w.checkAppend(command)
+	}
 	result, kind := record.Result{Outcome: record.OutcomeSuccess, Output: record.Value{JSON: []byte("1")}}, tasks.Named(command.Type)
 	switch {
 	case w.oneIn(8) && command.Scope.Workflow != ticker:
 		result = record.Result{Outcome: pick(w.world, record.OutcomeFailed, record.OutcomeFailed, record.OutcomeSkipped)}
+	case command.Task == "list":
+		result.Output.JSON = w.listing()
 	case kind.Sensor && w.oneIn(2):
 		result = record.Result{Outcome: record.OutcomeNotYet}
 	case kind.Staged && command.Item == record.Whole:

@@ -24,11 +24,12 @@ type world struct {
 	// stormy is true while faults happen.
 	stormy bool
 
-	db      *simStore
-	net     *simBroker
-	nodes   []*node
-	workers []*simWorker
-	lives   int
+	db        *simStore
+	net       *simBroker
+	artifacts *simArtifacts
+	nodes     []*node
+	workers   []*simWorker
+	lives     int
 	checker
 }
 

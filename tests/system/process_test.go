@@ -20,14 +20,17 @@ import (
 // patience only bounds a test that is failing.
 const patience = 90 * time.Second
 
-var binaries string
+var (
+	binaries   string
+	buildFlags = []string{"-ldflags=-s -w"}
+)
 
 func TestMain(m *testing.M) {
 	var err error
 	if binaries, err = os.MkdirTemp("", "sluice-bin-"); err != nil {
 		panic(err)
 	}
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binaries, "../../cmd/...", "../../services/...")
+	build := exec.Command("go", slices.Concat([]string{"build"}, buildFlags, []string{"-o", binaries, "../../cmd/...", "../../services/..."})...)
 	build.Stdout, build.Stderr = os.Stderr, os.Stderr
 	code := 1
 	if build.Run() == nil {
@@ -86,6 +89,9 @@ func startProcess(t *testing.T, env []string, program string, args ...string) *p
 			p.stop(syscall.SIGTERM) // it has a database to stop
 		}
 		p.stop(syscall.SIGKILL)
+		if strings.Contains(p.printed(), "WARNING: DATA RACE") {
+			t.Errorf("%s has a data race", name)
+		}
 		if t.Failed() {
 			t.Logf("%s printed:\n%s", name, p.printed())
 		}
