@@ -34,7 +34,7 @@ type Options struct {
 	MaxParallel   Positive       `json:"max_parallel,omitempty" default:"1024" doc:"How many items, of for_each or of stages, are under way at once."`
 	Pool          string         `json:"pool,omitempty" doc:"A pool in which it must hold slots to run."`
 	PoolSlots     Positive       `json:"pool_slots,omitempty" default:"1" doc:"How many slots it holds."`
-	Priority      int            `json:"priority,omitempty" doc:"Of the tasks that wait for a pool, or are ready at once, higher numbers go first."`
+	Priority      int            `json:"priority,omitempty" doc:"Of the tasks that wait for a pool or for an executor's slot, higher numbers go first."`
 	Sensitive     bool           `json:"sensitive,omitempty" since:"2" doc:"Whether its outputs, errors and logs are [hidden from viewers](access.md#sensitive-data)."`
 	Queue         string         `json:"queue,omitempty" doc:"Leaves it to the executors that have this name in SLUICE_QUEUES."`
 }
