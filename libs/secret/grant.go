@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/sluice-workflows/sluice/libs/record"
 )
 
 // AnyConnection stands in a grant for a connection whose id is a template.
@@ -19,6 +21,8 @@ type Grant struct {
 	Run         string   `json:"run,omitempty" doc:"The run whose logs an alert may quote."`
 	Expires     int64    `json:"expires" doc:"In seconds since 1970."`
 	Signature   []byte   `json:"signature"`
+	// Attempt is not signed, since attempts share grants. An executor sets it when it asks.
+	Attempt *record.AttemptID `json:"attempt,omitempty" doc:"The attempt that asks. The grant outlasts its expiry while that is under way."`
 }
 
 // Covers reports whether the grant is for that connection.
@@ -32,6 +36,9 @@ func (r *Keyring) Sign(g Grant) *Grant {
 	return &g
 }
 
+// ErrExpired refuses a grant that is right but for its age.
+var ErrExpired = errors.New("the task's grant has expired")
+
 // Verify checks that g is ours, unchanged and still valid.
 func (r *Keyring) Verify(g *Grant, now time.Time) error {
 	if g == nil {
@@ -41,7 +48,7 @@ func (r *Keyring) Verify(g *Grant, now time.Time) error {
 		return errors.New("the task's grant is not valid; do the scheduler and the gateway share SLUICE_SECRET_KEY?")
 	}
 	if now.Unix() > g.Expires {
-		return errors.New("the task's grant has expired")
+		return ErrExpired
 	}
 	return nil
 }

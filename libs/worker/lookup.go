@@ -19,6 +19,9 @@ type Lookup func(ctx context.Context, id string) (connection.Connection, error)
 // lookupFor returns an attempt's Lookup. If the task names one connection, it begins to fetch that, beside the claim.
 func (w *worker) lookupFor(ctx context.Context, command *events.Command) Lookup {
 	grant := command.Scope.Grant
+	if grant != nil {
+		grant.Attempt = &command.AttemptID
+	}
 	if taskType := tasks.Named(command.Type); taskType != nil && taskType.Sensor {
 		return func(ctx context.Context, id string) (connection.Connection, error) {
 			return w.resolver.RecentConnection(ctx, grant, id)

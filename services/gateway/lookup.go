@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/events"
+	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/store"
 )
 
@@ -41,9 +45,38 @@ func (g *gateway) reveal(ctx context.Context, lookup *events.Lookup) ([]byte, er
 	return g.mailbox.Seal(lookup.Mailbox, plain)
 }
 
+// checkGrant takes an expired grant from an attempt that is still under way, if it is for what that task uses.
+func (g *gateway) checkGrant(ctx context.Context, grant *secret.Grant) error {
+	refusal := g.keys.Verify(grant, time.Now())
+	if !errors.Is(refusal, secret.ErrExpired) || grant.Attempt == nil {
+		return refusal
+	}
+	row, err := g.store.Task(ctx, grant.Attempt.TaskID)
+	if errors.Is(err, store.ErrNotFound) {
+		return refusal
+	}
+	if err != nil {
+		return err
+	}
+	run, err := g.store.Run(ctx, row.Run, store.NoTasks)
+	if err != nil {
+		return err
+	}
+	task, err := g.findTask(ctx, &run.Run, row.Task)
+	if err != nil {
+		return err
+	}
+	isUnderWay := row.Attempt == grant.Attempt.Attempt && (row.State == record.Running || row.State == record.Queued || row.Sensing)
+	isItsOwn := slices.Equal(grant.Connections, task.Uses.Connections) && grant.Variables == task.Uses.Variables && grant.Run == ""
+	if !isUnderWay || !isItsOwn {
+		return refusal
+	}
+	return nil
+}
+
 // lookUp gives what the grant covers, and no more.
 func (g *gateway) lookUp(ctx context.Context, lookup events.Lookup) (answer events.Secret, err error) {
-	if err := g.keys.Verify(lookup.Grant, time.Now()); err != nil {
+	if err := g.checkGrant(ctx, lookup.Grant); err != nil {
 		return answer, err
 	}
 	switch {
