@@ -176,9 +176,12 @@ func (d *Doer) describeChild(ctx context.Context, child *store.Snapshot, w *work
 		}
 		var document []byte
 		var err error
-		if row.ItemCount > 0 && len(row.Stages) == 0 && row.State == record.Success {
+		switch {
+		case row.ItemCount > 0 && len(row.Stages) == 0 && row.State == record.Success:
 			document, err = d.listOutputs(ctx, row.TaskID)
-		} else {
+		case store.IsUnread(row.Output):
+			err = errTooLarge
+		default:
 			document, err = d.Artifacts.Unpack(ctx, row.Output)
 		}
 		switch {

@@ -16,8 +16,7 @@ type Entry struct {
 	ID, Version string
 	// Removed is set for a workflow that is no longer deployed.
 	Removed, Paused bool
-	// Listens has the types of event that start it, and those that any of its versions waits for:
-	// a run of an earlier one may be unfinished, or be cleared at any time.
+	// Listens has the types of event that start it, and those that it or an unfinished run of it waits for.
 	Listens []string
 
 	// Definition is only set, with the rest, for a workflow that starts by itself, in a shard that was asked for.

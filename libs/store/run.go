@@ -31,7 +31,7 @@ func (s *Store) EndedRun(ctx context.Context, id uuid.UUID, detail Detail) (*Sna
 func (s *Store) runIf(ctx context.Context, id uuid.UUID, detail Detail, wanted func(record.State) bool) (*Snapshot, error) {
 	found, err := s.glances.Join(ctx, detail, id)
 	if run := found[id]; err == nil && run != nil && wanted(run.State) && len(run.Tasks) > glanceRows {
-		found, err = s.readByID(ctx, []uuid.UUID{id}, func(batch *pgx.Batch) taskRows { return queueTasks(batch, []uuid.UUID{id}, detail) })
+		found, err = s.readByID(ctx, []uuid.UUID{id}, func(batch *pgx.Batch) *taskRows { return queueTasks(batch, []uuid.UUID{id}, detail) })
 	}
 	switch {
 	case err != nil:
@@ -52,8 +52,8 @@ func (s *Store) runIf(ctx context.Context, id uuid.UUID, detail Detail, wanted f
 func (s *Store) glance(detail Detail, ids []uuid.UUID) (map[uuid.UUID]*Snapshot, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), glanceTimeout)
 	defer cancel()
-	return s.readByID(ctx, ids, func(batch *pgx.Batch) taskRows {
-		tasks := taskRows{}
+	return s.readByID(ctx, ids, func(batch *pgx.Batch) *taskRows {
+		tasks := unboundedTaskRows() // no run's outputs may crowd out another's
 		if detail != NoTasks {
 			batch.Queue(`
 				SELECT first.* FROM (SELECT DISTINCT unnest($1::uuid[])) AS asked (id),
@@ -64,7 +64,7 @@ func (s *Store) glance(detail Detail, ids []uuid.UUID) (map[uuid.UUID]*Snapshot,
 	})
 }
 
-func (s *Store) readByID(ctx context.Context, ids []uuid.UUID, queueTasks func(*pgx.Batch) taskRows) (map[uuid.UUID]*Snapshot, error) {
+func (s *Store) readByID(ctx context.Context, ids []uuid.UUID, queueTasks func(*pgx.Batch) *taskRows) (map[uuid.UUID]*Snapshot, error) {
 	var runs []Snapshot
 	var batch pgx.Batch
 	// A run moves from the inbox to its table, so reading them in that order cannot miss it.

@@ -121,7 +121,7 @@ func (s *Store) AddTasks(ctx context.Context, runs []Snapshot, detail Detail) er
 func (s *Store) Unfinished(ctx context.Context, shards []int32) ([]Snapshot, error) {
 	const unfinished = " FROM sluice.runs WHERE state IN ('queued', 'running') AND shelf = 0 AND shard = ANY ($1)"
 	var runs []Snapshot
-	tasks := taskRows{}
+	tasks := unboundedTaskRows()
 	var batch pgx.Batch
 	batch.Queue("SELECT "+runColumns+unfinished+" ORDER BY id", shards).Query(readRuns(&runs))
 	batch.Queue("SELECT "+columnsFor[Rows]+

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"math"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -25,9 +27,47 @@ func (s *Store) Outputs(ctx context.Context, id record.TaskID, visit func(record
 }
 
 // taskRows holds what has been read of some runs' tasks.
-type taskRows map[uuid.UUID]*Snapshot
+type taskRows struct {
+	byRun map[uuid.UUID]*Snapshot
+	// room is how many more bytes of outputs and errors are kept whole.
+	room int
+}
 
-// unread is the Ref that stands for an output which States does not read.
+// readBudget bounds the outputs and errors that one read keeps for showing. 100,000 items may have 6 GB.
+const readBudget = 24 << 20
+
+// newTaskRows keeps within readBudget, unless the rows are for the engine.
+func newTaskRows(detail Detail) *taskRows {
+	if detail == Rows {
+		return unboundedTaskRows()
+	}
+	return &taskRows{byRun: map[uuid.UUID]*Snapshot{}, room: readBudget}
+}
+
+func unboundedTaskRows() *taskRows {
+	return &taskRows{byRun: map[uuid.UUID]*Snapshot{}, room: math.MaxInt}
+}
+
+// shorten leaves out a long output, a long error's end, and earlier attempts, once there is no room for them.
+func (t *taskRows) shorten(task *record.Task) {
+	const short, sizeOfTry = 256, 500
+	t.room -= len(task.Output.JSON) + len(task.Error) + sizeOfTry*len(task.Earlier)
+	if t.room >= 0 {
+		return
+	}
+	if len(task.Output.JSON) > short {
+		task.Output = record.Value{Ref: unread}
+	}
+	if len(task.Error) > short {
+		task.Error = strings.ToValidUTF8(task.Error[:short], "") + "…"
+	}
+	task.Earlier = nil
+}
+
+// IsUnread reports whether a value stands for an output that was left out of a Snapshot.
+func IsUnread(v record.Value) bool { return v.Ref == unread }
+
+// unread is the Ref that stands for an output which was not read, or not kept.
 const unread = "unread"
 
 const shortOutput = "CASE WHEN octet_length(output) <= 256 THEN output ELSE '" + refMark + unread + "' END"
@@ -46,8 +86,8 @@ var columnsFor = map[Detail]string{
 }
 
 // queueTasks reads tasks after their runs, so they are never older than the run's own state.
-func queueTasks(batch *pgx.Batch, runs []uuid.UUID, detail Detail) taskRows {
-	tasks := taskRows{}
+func queueTasks(batch *pgx.Batch, runs []uuid.UUID, detail Detail) *taskRows {
+	tasks := newTaskRows(detail)
 	if detail == NoTasks {
 		return tasks
 	}
@@ -61,15 +101,16 @@ func queueTasks(batch *pgx.Batch, runs []uuid.UUID, detail Detail) taskRows {
 	return tasks
 }
 
-func (t taskRows) of(run uuid.UUID) *Snapshot {
-	if t[run] == nil {
-		t[run] = &Snapshot{}
+func (t *taskRows) of(run uuid.UUID) *Snapshot {
+	if t.byRun[run] == nil {
+		t.byRun[run] = &Snapshot{}
 	}
-	return t[run]
+	return t.byRun[run]
 }
 
-func (t taskRows) read(rows pgx.Rows) error {
+func (t *taskRows) read(rows pgx.Rows) error {
 	return scanTasks(rows, func(task *record.Task) {
+		t.shorten(task)
 		run := t.of(task.Run)
 		run.Tasks = append(run.Tasks, *task)
 		if task.Item != record.Whole {
@@ -78,7 +119,7 @@ func (t taskRows) read(rows pgx.Rows) error {
 	})
 }
 
-func (t taskRows) readCounts(rows pgx.Rows) error {
+func (t *taskRows) readCounts(rows pgx.Rows) error {
 	var run uuid.UUID
 	var task, state string
 	var n int
@@ -89,8 +130,8 @@ func (t taskRows) readCounts(rows pgx.Rows) error {
 	return err
 }
 
-func (t taskRows) fill(run *Snapshot) {
-	if read := t[run.ID]; read != nil {
+func (t *taskRows) fill(run *Snapshot) {
+	if read := t.byRun[run.ID]; read != nil {
 		run.Tasks, run.ItemStates = read.Tasks, read.ItemStates
 	}
 }

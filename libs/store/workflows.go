@@ -97,6 +97,9 @@ func (s *Store) Deploy(ctx context.Context, d Deployment) (difference Difference
 // deployBatch is how many statements are sent at once. A batch is in memory several times over until it is answered.
 const deployBatch = 200
 
+// deployBatchSize ends a batch early, by the size of its definitions.
+const deployBatchSize = 2 << 20
+
 func deploy(ctx context.Context, tx pgx.Tx, d Deployment) (difference Difference, err error) {
 	var batch pgx.Batch
 	// A gateway that freezes between two batches must not keep the catalog locked.
@@ -106,35 +109,39 @@ func deploy(ctx context.Context, tx pgx.Tx, d Deployment) (difference Difference
 		return difference, err
 	}
 	ids := make([]string, len(d.Workflows))
+	size := 0
 	for i, w := range d.Workflows {
+		w, err := w.Whole()
+		if err != nil {
+			return difference, err
+		}
 		version, err := queueVersion(&batch, w)
 		if err != nil {
 			return difference, err
 		}
 		ids[i] = w.ID
 		needs := map[string]int{}
-		var awaits []string
+		size += len(w.Source)
 		for _, task := range w.Tasks {
+			size += len(task.Fields)
 			if task.Pool != "" {
 				needs[task.Pool] = max(needs[task.Pool], int(task.PoolSlots))
 			}
-			if task.Event != "" {
-				awaits = append(awaits, task.Event)
-			}
 		}
 		batch.Queue(upsertWorkflow, w.ID, version, d.Origin, storable(d.Revision), storable(w.Doc), storables(w.Tags),
-			ScheduleOf(w), storables(awaits), needs, storables(w.StartsOn()),
+			ScheduleOf(w), storables(w.Awaits()), needs, storables(w.StartsOn()),
 		).Exec(func(done pgconn.CommandTag) error {
 			if done.RowsAffected() > 0 {
 				difference.Changed = append(difference.Changed, w.ID)
 			}
 			return nil
 		})
-		if batch.Len() >= deployBatch {
+		if batch.Len() >= deployBatch || size >= deployBatchSize {
 			if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 				return difference, err
 			}
 			batch = pgx.Batch{}
+			size = 0
 		}
 	}
 	batch.Queue("INSERT INTO sluice.deployments SELECT id, edition, version, revision, deployed_at FROM sluice.workflows WHERE edition = " + thisEdition)

@@ -20,6 +20,8 @@ type Project struct {
 	Label string
 	// Root is where workers find the folder.
 	Root record.Folder
+	// MaxHeld, if set, is about how many bytes of workflows Scan keeps. Of the rest it gives outlines: see [Workflow.Whole].
+	MaxHeld int
 }
 
 // OpenDir opens a folder on this machine, where its workflows will also run.

@@ -46,6 +46,7 @@ func (p Project) Rescan(earlier Contents) Contents {
 	var problems Problems
 	var others, blank []string
 	var operators Operators
+	held := 0
 	files, read, readings := map[string]string{}, shelves{}, map[string]*reading{}
 	_ = fs.WalkDir(p.Files, ".", func(name string, entry fs.DirEntry, err error) error {
 		var loaded *Workflow
@@ -61,6 +62,12 @@ func (p Project) Rescan(earlier Contents) Contents {
 			if file, err = p.file(name, read); err == nil {
 				if readings[name] = earlier.readings[name]; !readings[name].holdsFor(file) {
 					readings[name] = newReading(file)
+				}
+				if w := readings[name].workflow; w != nil && p.MaxHeld > 0 {
+					held += w.weight()
+					if held > p.MaxHeld {
+						readings[name].workflow = w.outline(p.loader(name, read))
+					}
 				}
 				loaded, err = readings[name].workflow, readings[name].err
 			}
@@ -82,12 +89,18 @@ func (p Project) Rescan(earlier Contents) Contents {
 		default:
 			files[loaded.ID], workflows = start.File, append(workflows, loaded)
 		}
+		if p.MaxHeld > 0 && len(problems) > maxHeldProblems {
+			return fs.SkipAll
+		}
 		return nil
 	})
 	// A workflow that misses an operator has told of these too.
 	problems = slices.DeleteFunc(problems, func(problem Problem) bool { return slices.Contains(operators.Problems, problem) })
 	return Contents{workflows, append(operators.Problems, problems...), files, others, blank, operators.Catalogue, readings}
 }
+
+// maxHeldProblems is where a Project with MaxHeld stops looking for more.
+const maxHeldProblems = 10_000
 
 // NoWorkflowsMark is the name of a file that keeps its folder's YAML and JSON from being taken for workflows.
 const NoWorkflowsMark = "NO_WORKFLOWS"

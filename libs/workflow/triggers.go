@@ -39,8 +39,10 @@ var LifecycleEvents = []string{
 }
 
 // Listens lists the types of the events that start the workflow, or that its tasks wait for.
-func (w *Workflow) Listens() []string {
-	types := w.StartsOn()
+func (w *Workflow) Listens() []string { return distinct(append(w.StartsOn(), w.Awaits()...)) }
+
+// Awaits lists the types of the events that its tasks wait for.
+func (w *Workflow) Awaits() (types []string) {
 	for _, task := range w.Tasks {
 		if task.Event != "" {
 			types = append(types, task.Event)

@@ -52,6 +52,8 @@ type Workflow struct {
 	// Source is the text that the author wrote. It is only set by loading one.
 	Source string `json:"-"`
 
+	// load is set for an outline. See Whole.
+	load        func() (*Workflow, error)
 	byName      map[string]*Task
 	timetable   *schedule.Timetable
 	pastMatters bool

@@ -16,6 +16,12 @@ import (
 	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
+const (
+	// maxHeldDefinitions is how much of a bundle's workflows stays in memory. The rest is read again when it is stored.
+	maxHeldDefinitions = 48 << 20
+	maxBundleFiles     = 100_000
+)
+
 func (g *gateway) deploy(ctx context.Context, in *struct {
 	Prune    bool   `query:"prune" doc:"Also removes the workflows that the bundle does not have."`
 	DryRun   bool   `query:"dry_run" doc:"Only says what would change."`
@@ -29,7 +35,7 @@ func (g *gateway) deploy(ctx context.Context, in *struct {
 	}
 	const folder = "bundles"
 	key := artifact.Key(folder, in.RawBody)
-	contents := workflow.Project{Files: files, Root: record.Folder{Bundle: key}}.Scan()
+	contents := workflow.Project{Files: files, Root: record.Folder{Bundle: key}, MaxHeld: maxHeldDefinitions}.Scan()
 	if len(contents.Problems) > 0 {
 		return nil, refuse(contents.Problems)
 	}
@@ -50,6 +56,7 @@ func (g *gateway) deploy(ctx context.Context, in *struct {
 	if _, err := g.artifacts.Put(ctx, folder, in.RawBody); err != nil {
 		return nil, err
 	}
+	defer g.refreshAwaits(ctx)
 	defer g.bus.PostNews()
 	deployment := store.Deployment{Workflows: workflows, Operators: contents.Operators, Origin: store.FromAPI, Revision: in.Revision}
 	if in.Prune {
@@ -66,6 +73,10 @@ func (g *gateway) deploy(ctx context.Context, in *struct {
 
 // openBundle refuses now whatever a worker could not unpack later.
 func openBundle(archive []byte) (fs.FS, error) {
+	// Opening it holds every entry of its directory, so they are counted first, by the mark that starts each.
+	if bytes.Count(archive, []byte("PK\x01\x02")) > maxBundleFiles {
+		return nil, fmt.Errorf("the bundle is over the limit of %d files", maxBundleFiles)
+	}
 	files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
 	if err != nil {
 		return nil, fmt.Errorf("a bundle must be a zip file: %w", err)

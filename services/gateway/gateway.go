@@ -179,6 +179,7 @@ func (g *gateway) serve(ctx context.Context) error {
 		}
 		background.Go(func() { g.drain(working, "trigger", 0, g.bus.DeclareTriggers, g.storeTriggers) })
 		background.Go(func() { g.measureQueues(ctx) })
+		background.Go(func() { g.keepAwaitsFresh(ctx) })
 	}
 	if !g.KeepsAll {
 		sweeper := &retention.Sweeper{Terms: g.Retention, Store: g.store, Artifacts: g.artifacts, Log: g.log}

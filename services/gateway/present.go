@@ -14,7 +14,7 @@ import (
 )
 
 // replyBudget bounds the large values in one reply.
-const replyBudget = 4 * record.MaxOutput
+const replyBudget = 2 * record.MaxOutput
 
 var details = map[api.Detail]store.Detail{
 	api.DetailRun: store.NoTasks, api.DetailStates: store.States, api.DetailOutputs: store.Outputs, api.DetailItems: store.Items,
@@ -89,7 +89,8 @@ func (p *presenter) run(ctx context.Context, s *store.Snapshot) (*api.Run, error
 	}
 	for _, task := range run.Tasks {
 		if len(task.Items) > 0 && task.Items[0].Stage == "" && task.State.Ended() && !task.Hidden {
-			task.Output, task.Omitted = listOutputs(task.Items)
+			task.Output, task.Omitted = listOutputs(task.Items, min(p.budget, record.MaxOutput))
+			p.budget -= len(task.Output)
 		}
 	}
 	return run, nil
@@ -185,7 +186,7 @@ func (p *presenter) value(ctx context.Context, v record.Value) (document json.Ra
 	if v.Ref == "" {
 		return v.JSON, false
 	}
-	if p.budget <= 0 || p.detail < store.Outputs {
+	if p.budget <= 0 || p.detail < store.Outputs || store.IsUnread(v) {
 		return nil, true
 	}
 	document, err := p.artifacts.Get(ctx, v.Ref)
@@ -196,14 +197,14 @@ func (p *presenter) value(ctx context.Context, v record.Value) (document json.Ra
 	return document, err != nil
 }
 
-func listOutputs(items []api.Task) (list json.RawMessage, omitted bool) {
+func listOutputs(items []api.Task, limit int) (list json.RawMessage, omitted bool) {
 	list = append(list, '[')
 	for i := range items {
 		output := items[i].Output
 		if len(output) == 0 {
 			output = json.RawMessage("null")
 		}
-		if list = append(append(list, output...), ','); items[i].Omitted || len(list) > record.MaxOutput {
+		if list = append(append(list, output...), ','); items[i].Omitted || len(list) > limit {
 			return nil, true
 		}
 	}

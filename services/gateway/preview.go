@@ -32,6 +32,10 @@ func (g *gateway) previewDeployment(ctx context.Context, workflows []*workflow.W
 		deployed[d.ID] = d
 	}
 	for _, w := range workflows {
+		w, err := w.Whole()
+		if err != nil {
+			return preview, err
+		}
 		change, err := g.previewChange(ctx, deployed[w.ID], w)
 		if err != nil {
 			return preview, err

@@ -84,6 +84,8 @@ func (g *gateway) revise(ctx context.Context, in revising) (*reply[api.Revision]
 	deedOf(ctx).Detail, deedOf(ctx).settled = summarise(done, in.Mark), in.dryRun
 	if in.dryRun {
 		in.Wait.Duration = 0
+	} else if err := g.listenFor(ctx, w); err != nil {
+		return nil, err
 	} else if err := g.askAndWait(ctx, record.Request{Verb: record.Revise, To: run.Ref(), Revision: &in.Revision}); err != nil {
 		return nil, err
 	}

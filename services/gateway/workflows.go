@@ -141,10 +141,12 @@ func (g *gateway) deployAlone(ctx context.Context, w *workflow.Workflow, origin 
 	}
 	g.bus.PostNews()
 	g.audit(ctx)
+	g.refreshAwaits(ctx)
 	return g.getWorkflow(ctx, &versionInput{WorkflowPath: WorkflowPath{w.ID}})
 }
 
 func (g *gateway) deleteWorkflow(ctx context.Context, in *WorkflowPath) (*struct{}, error) {
+	defer g.refreshAwaits(ctx)
 	defer g.bus.PostNews()
 	return nil, g.orNoWorkflow(ctx, in.ID, g.store.Remove(ctx, in.ID))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/sluice-workflows/sluice/libs/api"
 	"github.com/sluice-workflows/sluice/libs/record"
 )
 
@@ -221,4 +222,35 @@ func TestAWaitForALifecycleEventOutlastsItsVersion(t *testing.T) {
 	d.put("other", "tasks: {a: {type: noop}}")
 	d.trigger("other")
 	d.expect(run, record.Success)
+}
+
+func TestEventsAreOnlyStoredWhileSomeWorkflowMayWaitForThem(t *testing.T) {
+	d := deploy(t, "scheduler")
+	state := d.connect(d.stateURL)
+	// storesEvents runs a task, and reports whether its event was stored.
+	storesEvents := func() bool {
+		const count = "SELECT count(*) FROM sluice.events"
+		before := d.count(state, count)
+		d.expect(d.trigger("other"), record.Success)
+		return d.count(state, count) > before
+	}
+	const waiter = "tasks: {only: {type: wait, event: sluice.task.succeeded.v1, where: 'false'}}"
+	d.put("other", "tasks: {only: {type: noop}}")
+	d.put("waiter", waiter)
+	run := d.trigger("waiter")
+	d.awaitTask(run, "only", record.Waiting)
+	d.request(http.MethodDelete, "/workflows/waiter", "")
+	if !storesEvents() {
+		t.Error("an unfinished run hears nothing once its workflow is removed")
+	}
+
+	d.request(http.MethodPost, "/runs/"+run+"/cancel", "")
+	d.expect(run, record.Cancelled)
+	d.put("waiter", waiter)
+	d.request(http.MethodDelete, "/workflows/waiter", "")
+	eventually(t, "a removed workflow stops listening", func() bool { return !storesEvents() })
+
+	d.put("waiter", "tasks: {only: {type: noop}}")
+	must(d.Clear(t.Context(), run, api.Clearing{}))
+	eventually(t, "a cleared run of an earlier version listens again", storesEvents)
 }

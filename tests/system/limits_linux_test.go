@@ -148,3 +148,40 @@ func TestTasksPastTheLimitsFailUnderACapOnMemory(t *testing.T) {
 		}, c.want)
 	}
 }
+
+func TestLargeRunsAreShownUnderACapOnMemory(t *testing.T) {
+	d := deployCapped(t, "scheduler", "script-runner")
+	run := d.begin(`tasks: {each: {type: echo, for_each: "{{ range(5000) | list }}", value: "{{ 'x' * 60000 }}"}}`)
+	must(d.Run(t.Context(), run, api.DetailRun, 3*time.Minute))
+	items := d.expect(run, record.Success).Tasks["each"].Items
+	if len(items) != 5000 || len(items[0].Output) < 60_000 || !items[4999].Omitted {
+		t.Errorf("it has %d items, or the wrong ones have outputs", len(items))
+	}
+	if _, output := d.request(http.MethodGet, "/runs/"+run+"/tasks/each/output?item=4999", ""); len(output) < 60_000 {
+		t.Errorf("the last item's own route gives %.100s", output)
+	}
+	t.Log(peakMemory(d.services["gateway"]))
+}
+
+func TestBundlesWithinTheLimitsAreDeployedUnderACapOnMemory(t *testing.T) {
+	d := deployCapped(t)
+	var bundle bytes.Buffer
+	archive := zip.NewWriter(&bundle)
+	must(io.CopyN(must(archive.CreateHeader(&zip.FileHeader{Name: "data.bin"})), endless(0), 60_000_000))
+	const workflows = 40
+	for i := range workflows {
+		fmt.Fprintf(must(archive.Create(fmt.Sprintf("w%d.yaml", i))), "tasks: {only: {type: echo, value: %s}}", strings.Repeat("x", 4_800_000))
+	}
+	_ = archive.Close()
+	if done := must(d.Deploy(t.Context(), bundle.Bytes(), nil)); len(done.Changed) != workflows {
+		t.Errorf("%d workflows are deployed", len(done.Changed))
+	}
+	if last := must(d.Workflow(t.Context(), "w9")); len(last.Source) < 4_800_000 || len(last.Blocks) != 1 {
+		t.Errorf("the last has %d bytes and %d tasks", len(last.Source), len(last.Blocks))
+	}
+	t.Log(peakMemory(d.services["gateway"]))
+}
+
+func peakMemory(p *process) string {
+	return lineWith(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid)))), "VmHWM")
+}
