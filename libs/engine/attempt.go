@@ -76,7 +76,7 @@ func (e *Engine) Hold(now time.Time, worker string, id record.AttemptID) bool {
 			e.move(t, record.Running, t.Wait)
 		}
 	})
-	return !t.node.run.Cancelling
+	return !t.node.run.Cancelling || t.delaysCancel()
 }
 
 // Finish takes a worker's result. One for an attempt that is over, or that another
@@ -116,7 +116,11 @@ func (e *Engine) Finish(now time.Time, worker string, result record.Result) {
 			// A shutdown is no sign that the task kills its workers, so one that is safe to repeat counts as not begun.
 			e.lose(t, result.Error, result.Took > 0 && !t.node.definition.SafeToRepeat())
 		default:
-			e.fail(t)
+			if result.InputGone {
+				e.remakeInputs(t)
+			} else {
+				e.fail(t)
+			}
 		}
 	})
 }

@@ -17,6 +17,8 @@ func (e *Engine) proceed(t *task) {
 	whole := t.Item == record.Whole
 	e.workingOn = n.run
 	switch {
+	case t.delaysCancel() && (n.run.State != record.Running || e.isPaused(n.run.line)):
+		e.end(t, record.Cancelled)
 	case !whole && n.fan.lost != "":
 		e.unsettled = append(e.unsettled, n)
 	case n.run.State != record.Running || e.isPaused(n.run.line) || !whole && n.fan.list == nil || n.run.isStopping(definition.Name):

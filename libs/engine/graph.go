@@ -14,7 +14,7 @@ func (n *node) decide() record.State {
 	switch {
 	case n.definition.Hidden() && n.awaited > 0:
 		return record.Pending
-	case n.definition.Hidden() && n.run.outcome() != record.Success:
+	case n.definition.Hidden() && n.run.outcome() == record.Failed:
 		return record.Skipped // a rerun may need what it would clean up
 	case n.definition.Hidden():
 		return record.Queued

@@ -15,6 +15,9 @@ func (e *Engine) dispatch(t *task) {
 		View: t.view(&definition.Uses), ID: t.AttemptID(), Queue: tasks.NamedQueue(definition.Executor(t.Connection, e.iris), definition.Queue),
 		Timeout: time.Duration(definition.Timeout), Memo: t.memo, Connections: t.connections(),
 	}
+	if t.delaysCancel() {
+		d.Timeout = cleanupTime
+	}
 	if !t.Deadline.IsZero() {
 		d.Timeout = max(t.Deadline.Sub(e.now), tasks.MinCheckTime).Round(time.Second)
 	}

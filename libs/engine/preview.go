@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
@@ -65,6 +64,9 @@ func wentWrong(state record.State) bool {
 }
 
 func (v *reviser) plan() (plan Plan) {
+	if v.Remake {
+		return v.planRemake()
+	}
 	chosen, items := v.choose()
 	roots := chosen.inOrder(v.Workflow)
 	for definition := range items {
@@ -159,20 +161,4 @@ func (v *reviser) failedItems(whole *record.Task) (failed []record.TaskID) {
 		}
 	}
 	return failed
-}
-
-// addWhatRerunsNeed also clears the tasks whose temporary tables are gone and will be read again.
-func (v *reviser) addWhatRerunsNeed(cleared taskSet, partly []*workflow.Task) {
-	cleanup := v.state(workflow.CleanupName)
-	expired := v.Run.State.Ended() && v.now.Sub(v.Run.CreatedAt) > tasks.TemporaryLife
-	if cleanup == record.Pending || cleanup == record.Skipped && !expired || v.whole[workflow.CleanupName] == nil {
-		return
-	}
-	for readers := append(cleared.inOrder(v.Workflow), partly...); len(readers) > 0; readers = readers[1:] {
-		for _, name := range readers[0].Reads() {
-			if maker := v.Workflow.Task(name); maker.Temporary && !cleared[maker] && !readers[0].Hidden() {
-				cleared[maker], readers = true, append(readers, maker)
-			}
-		}
-	}
 }

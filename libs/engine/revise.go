@@ -185,6 +185,7 @@ func (d *editor) reset(row *record.Task, state record.State) {
 	d.changed[row.TaskID] = true
 	if state == record.Pending {
 		row.Rerun.ClearedAfter = old.Attempt
+		row.Rerun.Remade = d.Remake && old.Wait.For == record.ForInputs
 		row.Rerun.OnlyFailed = d.OnlyFailed && wentWrong(old.State)
 	} else {
 		row.Output, row.StartedAt, row.EndedAt = old.Output, old.StartedAt, d.Engine.now

@@ -152,7 +152,7 @@ func (e *Engine) cancelRun(r *run) {
 	e.armRun(r)
 	for i := range r.nodes {
 		switch n := &r.nodes[i]; {
-		case n.State.Ended():
+		case n.State.Ended(), n.outlivesCancel():
 		case n.fan != nil:
 			e.cancelItems(n)
 		default:

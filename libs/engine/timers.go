@@ -72,6 +72,8 @@ func (e *Engine) nextRing(t *task) time.Time {
 		return time.Time{}
 	case t.State == record.Running && t.Worker != "":
 		return latest(t.heard.Add(e.workerTimeout), e.graceEnds)
+	case t.delaysCancel():
+		return latest(t.QueuedAt, t.Wait.Since).Add(cleanupPatience)
 	case t.State == record.Queued || t.Wait.For == record.ForPool:
 		// Even past its deadline a sensor waits for its last check, which may find what it waits for.
 		return time.Time{}
@@ -97,6 +99,10 @@ func (e *Engine) ring(t *task) {
 			cause = record.OutcomeUnknownPrefix + cause // so nothing confirms the stop
 		}
 		e.lose(t, cause, true)
+	case t.delaysCancel():
+		e.end(t, record.Cancelled)
+	case t.Wait.For == record.ForInputs:
+		e.fail(t)
 	case t.Wait.For == record.ForRetry:
 		e.retry(t)
 	case t.Wait.For == record.ForTime && e.isDue(t.Wait.Until):

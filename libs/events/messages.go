@@ -99,6 +99,7 @@ type Lookup struct {
 	Connection string        `json:"connection,omitempty"`
 	Variable   string        `json:"variable,omitempty"`
 	Alert      *record.Alert `json:"alert,omitempty"`
+	TablesOf   uuid.UUID     `json:"tables_of,omitzero" doc:"A run whose temporary tables are old enough to drop."`
 	Mailbox    []byte        `json:"mailbox" doc:"The public key to seal the answer to."`
 }
 
@@ -113,6 +114,8 @@ type Secret struct {
 	Connection *connection.Connection `json:"connection,omitempty"`
 	Variable   *string                `json:"variable,omitempty"`
 	Background *Background            `json:"background,omitempty"`
+	// TablesExpired tells that the run of TablesOf is unknown, or ended too long ago to need them.
+	TablesExpired bool `json:"tables_expired,omitempty"`
 }
 
 // A Background is what an alert says besides the facts that were recorded with it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -48,6 +49,11 @@ func (d *Doer) Deliver(ctx context.Context, target launch.Target, event store.Ev
 
 // order returns nil for an event that the entry's condition turns down.
 func (d *Doer) order(ctx context.Context, target launch.Target, trigger *workflow.Trigger, event store.Event) (_ *launch.Order, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("a fault in the scheduler: %v", fault)
+		}
+	}()
 	run := record.Run{Workflow: target.ID, LogicalDate: event.ReceivedAt, Cause: record.Cause{Event: record.Value{JSON: event.Document}}}
 	own := d.Scope(&engine.View{Run: run, Workflow: target.Workflow, Uses: &trigger.Uses}, time.Now())
 	c, err := d.Resolver.Context(ctx, record.AttemptID{TaskID: record.TaskID{Item: record.Whole}}, &own)

@@ -45,6 +45,8 @@ type Revision struct {
 	Version string   `json:"version,omitempty"`
 	Params  Value    `json:"params,omitzero"`
 	Given   []string `json:"given,omitempty"`
+	// Remake is set if the one task asks for its temporary tables to be made again.
+	Remake bool `json:"remake,omitempty"`
 	// Resume is set if the run's parent asks for the revision.
 	Resume *Resumption `json:"resume,omitempty"`
 }

@@ -7,6 +7,7 @@ import "encoding/json"
 type Rerun struct {
 	ClearedAfter int  `json:"cleared_after,omitempty" doc:"The task's latest attempt when it was last cleared."`
 	OnlyFailed   bool `json:"only_failed,omitempty" doc:"Whether that clear asked only for what had failed."`
+	Remade       bool `json:"remade,omitempty" doc:"Whether that clear was to make its temporary tables again."`
 
 	UpstreamWrites int    `json:"upstream_writes,omitempty" doc:"How often a write that comes before the task has been cleared."`
 	UpstreamWriter string `json:"upstream_writer,omitempty" doc:"The last task with such a write."`

@@ -56,8 +56,10 @@ const (
 	ForTime  Reason = "time"
 	ForEvent Reason = "event"
 	ForChild Reason = "child"
-	ForPool  Reason = "pool"
-	ForPast  Reason = "past"
+	// ForInputs is a wait for the clear that makes the task's temporary tables again.
+	ForInputs Reason = "inputs"
+	ForPool   Reason = "pool"
+	ForPast   Reason = "past"
 )
 
 // A Wait is what stands between a task and its next step.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/record"
@@ -68,6 +70,12 @@ func (r *Resolver) Background(ctx context.Context, grant *secret.Grant, alert *r
 		return events.Background{}, err
 	}
 	return *answer.Background, err
+}
+
+// NeedsTables asks whether a run may still read its temporary tables. It is true after an error.
+func (r *Resolver) NeedsTables(ctx context.Context, grant *secret.Grant, run uuid.UUID) (bool, error) {
+	answer, err := r.ask(ctx, events.Lookup{Grant: grant, TablesOf: run})
+	return err != nil || !answer.TablesExpired, err
 }
 
 func (r *Resolver) variable(ctx context.Context, grant *secret.Grant, name string) (string, bool, error) {

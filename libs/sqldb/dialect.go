@@ -11,7 +11,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/record"
@@ -67,9 +66,10 @@ type Session interface {
 	LockTable(ctx context.Context, name string, writer record.TaskID) (Table, error)
 	// DeclareColumn returns a column of a type that a workflow names.
 	DeclareColumn(ctx context.Context, name, typeName string) (Column, error)
-	// DropTemporary drops the temporary tables whose names start with prefix, and all
-	// that were written before the given time. It logs those that it has to leave.
-	DropTemporary(ctx context.Context, prefix string, before time.Time) (dropped int, err error)
+	// HasTable reports whether a query would find a table of that name.
+	HasTable(ctx context.Context, name string) (bool, error)
+	// DropTemporary drops the temporary tables that are due. It logs those that it has to leave.
+	DropTemporary(ctx context.Context, isDue func(Temporary) bool) (dropped int, err error)
 
 	// Close ends the session, and rolls back a transaction that is still open. If the
 	// connection has max_connections, the server no longer counts the session once Close returns.

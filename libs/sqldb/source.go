@@ -37,6 +37,8 @@ type Scope struct {
 	// Import copies to Connection a table that is elsewhere, or the frame whose key is its Name.
 	// If it is nil, such a table is refused.
 	Import func(template.Table) (template.Table, error)
+	// Require, if set, is given the name of each table on Connection that a value stands for.
+	Require func(name string) error
 }
 
 // Render runs the template of one field.
@@ -89,6 +91,8 @@ func (s Scope) withinReach(value template.Value) (template.Value, error) {
 		return s.Import(template.Table{Name: frame.Key})
 	}
 	switch {
+	case ok && table.Connection == s.Connection && s.Require != nil:
+		return value, s.Require(table.Name)
 	case !ok || table.Connection == s.Connection:
 		return value, nil
 	case s.Import != nil:

@@ -80,7 +80,7 @@ var mergeType = &Type{
 }
 
 // Cleanup is the spec of `sql.cleanup`, which the loader adds to every workflow that
-// makes temporary tables. It runs last, and only if no task failed.
+// makes temporary tables. It runs last, unless the run has failed.
 type Cleanup struct {
 	// Connections may repeat an id.
 	Connections []string `json:"connections" doc:"Where the run made temporary tables."`
@@ -88,5 +88,5 @@ type Cleanup struct {
 
 var cleanupType = &Type{
 	Name: "sql.cleanup", Queue: SQLQueue, Class: RepeatableWrite, Internal: true, Spec: reflect.TypeFor[Cleanup](),
-	Doc: "Drops the run's temporary tables, and those that failed runs left more than seven days ago.",
+	Doc: "Drops the run's temporary tables, and those of runs that failed more than seven days ago.",
 }

@@ -119,7 +119,7 @@ func Queues() []string {
 	return queues
 }
 
-// TemporaryLife is how long the temporary tables of a run that did not succeed are kept.
+// TemporaryLife is how long the temporary tables of a run that failed are kept.
 const TemporaryLife = 7 * 24 * time.Hour
 
 // MinCheckTime is what a sensor's check is given even at its deadline.

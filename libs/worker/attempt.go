@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -124,6 +125,7 @@ func (w *worker) attempt(ctx context.Context, job *job, lookup Lookup) record.Re
 	}
 	result.Took = time.Since(start)
 	result.Outcome, result.Error = judge(ctx, err)
+	result.InputGone = errors.Is(err, ErrInputGone)
 	result.Error = shorten(log.Redact(result.Error))
 	attemptSeconds.WithLabelValues(command.Type, string(result.Outcome)).Observe(result.Took.Seconds())
 	if notYet, ok := errors.AsType[*NotYetError](err); ok && result.Outcome == record.OutcomeNotYet {
@@ -164,6 +166,9 @@ func (w *worker) execute(ctx context.Context, job *job, log *Log, lookup Lookup)
 		Reapplied: command.Reapplied, Rerun: command.Rerun, Number: command.Number,
 		Announce: func(progress *events.Progress) { _ = w.bus.Publish(progress.Subject(), events.TypeProgress, progress) },
 		Lookup:   lookup,
+		NeedsTables: func(ctx context.Context, run uuid.UUID) (bool, error) {
+			return w.resolver.NeedsTables(ctx, command.Scope.Grant, run)
+		},
 		Background: func(ctx context.Context, alert *record.Alert) (events.Background, error) {
 			return w.resolver.Background(ctx, command.Scope.Grant, alert)
 		},

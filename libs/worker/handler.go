@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"github.com/sluice-workflows/sluice/libs/artifact"
 	"github.com/sluice-workflows/sluice/libs/connection"
 	"github.com/sluice-workflows/sluice/libs/events"
@@ -65,6 +67,8 @@ type Attempt struct {
 	Number *int
 	// Background asks the gateway for what an alert says besides its facts.
 	Background func(ctx context.Context, alert *record.Alert) (events.Background, error)
+	// NeedsTables asks the gateway whether another run may still read its temporary tables.
+	NeedsTables func(ctx context.Context, run uuid.UUID) (bool, error)
 	// Lookup fetches a connection. Handlers call Connection instead.
 	Lookup Lookup
 	// Announce, if set, publishes progress. Handlers call Progress instead.
@@ -112,6 +116,10 @@ func (a *Attempt) SharedConnection(ctx context.Context, id string) (connection.C
 
 // ErrSkip, returned by a handler, ends the task as skipped.
 var ErrSkip = errors.New("skipped")
+
+// ErrInputGone marks the error of a handler that has done nothing, because a temporary table
+// of its run is gone. The table is then made again, and the task with it.
+var ErrInputGone = errors.New("a temporary table is gone")
 
 // A NotYetError is a sensor's check that found nothing.
 type NotYetError struct{ Reason, Memo string }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/sluice-workflows/sluice/libs/events"
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/secret"
@@ -82,6 +84,8 @@ func (g *gateway) lookUp(ctx context.Context, lookup events.Lookup) (answer even
 	switch {
 	case lookup.Alert != nil && lookup.Alert.Run.String() == lookup.Grant.Run:
 		answer.Background, err = g.background(ctx, lookup.Alert)
+	case lookup.TablesOf != uuid.Nil:
+		answer.TablesExpired, err = g.tablesExpired(ctx, lookup.TablesOf)
 	case lookup.Connection != "" && lookup.Grant.Covers(lookup.Connection):
 		c, err := g.connection(ctx, lookup.Connection)
 		return events.Secret{Connection: &c.Value}, cmp.Or(err, c.Unreadable)

@@ -38,13 +38,13 @@ func (w *world) rollBack() {
 	}
 }
 
-// finishUpgrade makes sure that there is one newer process of each kind. The older ones stay.
+// finishUpgrade adds a newer scheduler, beside which the older ones stay, and upgrades all workers.
 func (w *world) finishUpgrade() {
 	if !slices.ContainsFunc(w.nodes, func(n *node) bool { return n.format == newerFormat }) {
 		w.nodes = append(w.nodes, w.startNode(newerFormat))
 	}
-	if !slices.ContainsFunc(w.workers, func(worker *simWorker) bool { return worker.format == newerFormat }) {
-		w.workers = append(w.workers, w.startWorker(newerFormat))
+	for _, worker := range w.workers {
+		worker.format = newerFormat
 	}
 }
 

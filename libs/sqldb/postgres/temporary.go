@@ -13,9 +13,11 @@ import (
 // dropBatch is how many tables share a commit. Each holds a few of the server's locks until then.
 const dropBatch = 50
 
-// DropTemporary goes by a table's stamp and not by its run's age, since an old run may
-// have been rerun just now.
-func (s *session) DropTemporary(ctx context.Context, prefix string, before time.Time) (dropped int, err error) {
+func (s *session) HasTable(ctx context.Context, name string) (bool, error) {
+	return s.finds(ctx, "SELECT WHERE pg_catalog.to_regclass($1) IS NOT NULL", name)
+}
+
+func (s *session) DropTemporary(ctx context.Context, isDue func(sqldb.Temporary) bool) (dropped int, err error) {
 	rows, err := s.lookUp(ctx, `
 		SELECT n.nspname, c.relname, pg_catalog.obj_description(c.oid, 'pg_class')
 		FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
@@ -27,8 +29,8 @@ func (s *session) DropTemporary(ctx context.Context, prefix string, before time.
 	var due []string
 	for _, row := range rows {
 		written, _, _ := strings.Cut(strings.TrimPrefix(row[2], stampStart), " ")
-		at, err := time.Parse(time.RFC3339, written)
-		if strings.HasPrefix(row[1], prefix) || err == nil && at.Before(before) {
+		at, _ := time.Parse(time.RFC3339, written) // zero without a stamp
+		if isDue(sqldb.Temporary{Name: row[1], Written: at}) {
 			due = append(due, syntax.Table(sqltext.Name{Schema: row[0], Table: row[1]}))
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/sluice-workflows/sluice/libs/sqldb"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
@@ -34,5 +36,16 @@ func (h handlers) dropTemporary(ctx context.Context, attempt *worker.Attempt, id
 		return 0, err
 	}
 	defer session.Close(ctx)
-	return session.DropTemporary(ctx, sqldb.RunPrefix(attempt.Run), time.Now().Add(-tasks.TemporaryLife))
+	needed := map[uuid.UUID]bool{attempt.Run: false}
+	return session.DropTemporary(ctx, func(table sqldb.Temporary) bool {
+		run, isOfRun := table.Run()
+		isOld := !table.Written.IsZero() && time.Since(table.Written) > tasks.TemporaryLife
+		if !isOfRun || run != attempt.Run && !isOld {
+			return false
+		}
+		if _, asked := needed[run]; !asked {
+			needed[run], _ = attempt.NeedsTables(ctx, run) // after an error, a later run asks again
+		}
+		return !needed[run]
+	})
 }

@@ -55,7 +55,8 @@ func (m *importer) drop(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), dropPatience)
 	defer cancel()
 	for _, name := range m.names {
-		if _, err := m.session.DropTemporary(ctx, name, time.Now().Add(-tasks.TemporaryLife)); err != nil {
+		_, err := m.session.DropTemporary(ctx, func(table sqldb.Temporary) bool { return table.Name == name })
+		if err != nil {
 			m.attempt.Log.Printf("The copy %s is left for a later run to drop: %v", name, err)
 		}
 	}

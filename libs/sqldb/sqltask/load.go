@@ -61,7 +61,7 @@ func (c *copier) copy(ctx context.Context, source *tasks.Dataset, spec landing.S
 		case !source.IsTable():
 			return readValues(source, spec.Columns, target.Columns(), load)
 		case source.Table.Connection == spec.Connection:
-			return readAside(ctx, c.session, source.Table.Name, load)
+			return c.readAside(ctx, source.Table.Name, load)
 		default:
 			return c.readAcross(ctx, source.Table, spec.Connection, load)
 		}
@@ -87,7 +87,7 @@ func (c *copier) readAcross(ctx context.Context, table template.Table, destinati
 		return err
 	}
 	defer session.Close(ctx)
-	return readTable(ctx, session, table.Name, func(columns []sqldb.Column, rows sqldb.Rows) error {
+	return c.readTable(ctx, session, table.Name, func(columns []sqldb.Column, rows sqldb.Rows) error {
 		if from.Type != to.Type {
 			for i := range columns {
 				columns[i].Type = ""
@@ -97,7 +97,10 @@ func (c *copier) readAcross(ctx context.Context, table template.Table, destinati
 	})
 }
 
-func readTable(ctx context.Context, session sqldb.Session, name string, consume consumer) error {
+func (c *copier) readTable(ctx context.Context, session sqldb.Session, name string, consume consumer) error {
+	if err := sqldb.RequireInput(ctx, session, c.attempt, name); err != nil {
+		return err
+	}
 	query, err := session.WholeTable(name)
 	if err != nil {
 		return worker.Permanent(fmt.Errorf("source: %w", err))

@@ -8,10 +8,10 @@ import (
 
 // readAside passes a table through a file, so that consume may use the same session. A
 // second session would not do: it could wait for ever on the locks of the first.
-func readAside(ctx context.Context, session sqldb.Session, table string, consume consumer) error {
+func (c *copier) readAside(ctx context.Context, table string, consume consumer) error {
 	var columns []sqldb.Column
 	var spooled *sqldb.Spooled
-	err := readTable(ctx, session, table, func(read []sqldb.Column, rows sqldb.Rows) (err error) {
+	err := c.readTable(ctx, c.session, table, func(read []sqldb.Column, rows sqldb.Rows) (err error) {
 		columns = read
 		spooled, err = sqldb.Spool(rows, len(read))
 		return err

@@ -57,7 +57,8 @@ func (h handlers) prepare(ctx context.Context, attempt *worker.Attempt, spec *ta
 func parseScript(ctx context.Context, inputs *importer, spec *tasks.Query) (*script, error) {
 	scope := sqldb.Scope{
 		Template: inputs.attempt.Template, Params: spec.Params, Connection: spec.Connection,
-		Import: func(table template.Table) (template.Table, error) { return inputs.bring(ctx, table) },
+		Import:  func(table template.Table) (template.Table, error) { return inputs.bring(ctx, table) },
+		Require: func(name string) error { return sqldb.RequireInput(ctx, inputs.session, inputs.attempt, name) },
 	}
 	parse := func(field string, codes ...tasks.Code) (statements []sqldb.Statement, _ error) {
 		for i, code := range codes {

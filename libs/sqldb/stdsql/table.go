@@ -139,15 +139,27 @@ func (s *session) count(ctx context.Context, query string) (int64, error) {
 	return strconv.ParseInt(text, 10, 64)
 }
 
-func (s *session) DropTemporary(ctx context.Context, prefix string, before time.Time) (dropped int, _ error) {
+func (s *session) HasTable(ctx context.Context, text string) (bool, error) {
+	name, err := s.engine.ParseName(text)
+	if err != nil {
+		return false, err
+	}
+	name, err = s.locate(ctx, name)
+	if err != nil {
+		return false, err
+	}
+	found, err := s.catalog(ctx, s.engine.FindTable, name)
+	return len(found) > 0, err
+}
+
+func (s *session) DropTemporary(ctx context.Context, isDue func(sqldb.Temporary) bool) (dropped int, _ error) {
 	rows, err := s.lookUp(ctx, s.engine.Temporaries)
 	for _, row := range rows {
-		due := strings.HasPrefix(row[1], prefix)
+		temporary := sqldb.Temporary{Name: row[1]}
 		if stamp := stampParts.FindStringSubmatch(row[2]); stamp != nil {
-			written, err := time.Parse(time.RFC3339, stamp[1])
-			due = due || err == nil && written.Before(before)
+			temporary.Written, _ = time.Parse(time.RFC3339, stamp[1]) // zero if someone has edited it
 		}
-		if !due {
+		if !isDue(temporary) {
 			continue
 		}
 		if err := s.send(ctx, "DROP TABLE IF EXISTS "+s.engine.Table(sqltext.Name{Schema: row[0], Table: row[1]})); err == nil {

@@ -147,9 +147,11 @@ func (b *Book) Unanswered(p *Parcel) {
 func (b *Book) Confirm(p *Parcel, verdict *events.Verdict) {
 	b.Obey(verdict)
 	for _, h := range p.claims {
-		if !slices.Contains(verdict.Unheard, h.id) {
-			h.hear()
+		// A claim that no scheduler can grant must not keep its slot.
+		if !h.heard && slices.Contains(verdict.Unheard, h.id) {
+			h.attempt.Stop()
 		}
+		h.hear()
 	}
 	for _, h := range p.results {
 		h.unheard = slices.Contains(verdict.Unheard, h.id)

@@ -36,7 +36,7 @@ func Handler(dialects sqldb.Dialects) worker.Handler {
 				return nil, err
 			}
 			defer j.session.Close(ctx)
-			if j.query, err = j.parse(); err != nil {
+			if j.query, err = j.parse(ctx); err != nil {
 				return nil, err
 			}
 		}
@@ -72,12 +72,16 @@ type job struct {
 	file    tasks.File
 }
 
-func (j *job) parse() (sqldb.Statement, error) {
+func (j *job) parse(ctx context.Context) (sqldb.Statement, error) {
+	require := func(name string) error { return sqldb.RequireInput(ctx, j.session, j.attempt, name) }
 	if j.spec.SQL == "" {
+		if err := require(j.spec.Source.Table.Name); err != nil {
+			return nil, err
+		}
 		query, err := j.session.WholeTable(j.spec.Source.Table.Name)
 		return query, worker.Permanent(err)
 	}
-	scope := sqldb.Scope{Template: j.attempt.Template, Params: j.spec.Params, Connection: j.spec.Connection}
+	scope := sqldb.Scope{Template: j.attempt.Template, Params: j.spec.Params, Connection: j.spec.Connection, Require: require}
 	source, err := scope.Render("sql", j.spec.SQL)
 	if err != nil {
 		return nil, err

@@ -175,6 +175,8 @@ func (e *Explainer) waiting(definition *workflow.Task, row *record.Task) (senten
 	switch wait := row.Wait; wait.For {
 	case record.ForRetry:
 		return fmt.Sprintf("will be retried at %s, since attempt %d failed: %s", e.time(wait.Until), row.Attempt, row.Error)
+	case record.ForInputs:
+		return "waits for its temporary tables to be made again: " + row.Error
 	case record.ForPool:
 		return e.pool(definition, row)
 	case record.ForPast:
