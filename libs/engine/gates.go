@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
@@ -120,7 +119,7 @@ func (e *Engine) Route(iris map[string]bool) { e.iris = iris }
 // picksConnections reports whether a template chooses one of the task's connections.
 func (t *task) picksConnections() bool {
 	definition := t.node.definition
-	return slices.Contains(definition.Uses.Connections, secret.AnyConnection) && definition.Kind.Queue != "" && !definition.Hidden()
+	return definition.Uses.AnyConnection() && definition.Kind.Queue != "" && !definition.Hidden()
 }
 
 // connections lists those that the task is known to use.

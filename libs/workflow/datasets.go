@@ -46,3 +46,6 @@ func (l *loader) reachTables(d *draft) {
 		return id == d.Connection || id == secret.AnyConnection
 	})
 }
+
+// AnyConnection reports whether a template chooses one of the connections.
+func (u *Uses) AnyConnection() bool { return slices.Contains(u.Connections, secret.AnyConnection) }

@@ -173,7 +173,10 @@ tasks:
 	must((&api.Client{URL: m.URL, Token: reader.Secret}).Workflows(ctx))
 	signIn := must(http.NewRequest(http.MethodPost, m.URL+"/sign-in", strings.NewReader(url.Values{"name": {"ada"}, "password": {"a long password"}}.Encode())))
 	signIn.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	answer := must(http.DefaultTransport.RoundTrip(signIn))
+	answer, err := http.DefaultTransport.RoundTrip(signIn)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer answer.Body.Close()
 	if len(answer.Cookies()) == 0 {
 		t.Errorf("signing in gave %s", answer.Status)

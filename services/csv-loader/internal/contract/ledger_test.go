@@ -21,7 +21,7 @@ func clearedAppends(d *database) {
 		d.Fatal(err)
 	}
 	k.Clear()
-	k.fails("csv.load", appending, "appended 2 rows", "has changed since", "--reapply", "sluice mark")
+	_ = k.fails("csv.load", appending, "appended 2 rows", "has changed since", "--reapply", "sluice mark")
 	d.want("SELECT note FROM t WHERE id = 1", "007")
 
 	d.sql("DELETE FROM t")
@@ -31,9 +31,9 @@ func clearedAppends(d *database) {
 
 	d.sql("DELETE FROM t WHERE id = 2")
 	k.Clear()
-	k.fails("csv.load", appending, "fewer rows", "--reapply")
+	_ = k.fails("csv.load", appending, "fewer rows", "--reapply")
 	d.sql("DROP TABLE t")
-	k.fails("csv.load", appending, "dropped", "--reapply")
+	_ = k.fails("csv.load", appending, "dropped", "--reapply")
 }
 
 func appendAfterAnotherWrite(d *database) {
@@ -43,7 +43,7 @@ func appendAfterAnotherWrite(d *database) {
 	k.Clear()
 	k.must("csv.load", appending)
 	k.ClearAfter("empty")
-	k.fails("csv.load", appending, "task empty, which comes before it, has run again", "--reapply", "sluice mark")
+	_ = k.fails("csv.load", appending, "task empty, which comes before it, has run again", "--reapply", "sluice mark")
 	d.want("SELECT id FROM t", "1")
 }
 
@@ -75,9 +75,9 @@ func clearedExactlyOnce(d *database) {
 	}
 	k.Params = `{"id": 2}`
 	k.Clear()
-	k.fails("sql", inserting, "have changed since", "--reapply", "sluice mark")
+	_ = k.fails("sql", inserting, "have changed since", "--reapply", "sluice mark")
 	k.Params = `{"id": 1}`
 	k.ClearAfter("empty")
-	k.fails("sql", inserting, "task empty", "--reapply")
+	_ = k.fails("sql", inserting, "task empty", "--reapply")
 	d.want("SELECT id FROM t", "1")
 }
