@@ -58,6 +58,17 @@ func (b *Bus) Depths(ctx context.Context) (map[string]int, error) {
 	return depths, b.explain(consumers.Err())
 }
 
+// CheckStreams says why commands cannot be stored just now, if they cannot. A server whose disk is full stops all its streams.
+func (b *Bus) CheckStreams(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_, err := b.JetStream.Stream(ctx, taskStream)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil // a scheduler makes it
+	}
+	return b.explain(err)
+}
+
 // OldestCommand returns when the first command still in a queue was sent, or false if it is empty.
 func (b *Bus) OldestCommand(ctx context.Context, queue string) (sent time.Time, found bool, err error) {
 	return b.oldest(ctx, taskStream, b.Tasks(queue))

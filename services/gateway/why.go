@@ -62,5 +62,9 @@ func (g *gateway) rollCall(ctx context.Context, queue string) ([]events.Presence
 	if g.OneQueue {
 		queue, _, _ = strings.Cut(queue, ".")
 	}
-	return g.bus.CallRoll(ctx, queue)
+	present, err := g.bus.CallRoll(ctx, queue)
+	if err == nil && g.bus.CheckStreams(ctx) != nil {
+		return nil, explain.ErrNoStreams
+	}
+	return present, err
 }

@@ -164,3 +164,12 @@ func TestRetentionRunsInAHomeWithoutAServer(t *testing.T) {
 		t.Errorf("%d of a server's %d old runs are left", left, before)
 	}
 }
+
+func TestWhyNamesABrokerThatStoresNothing(t *testing.T) {
+	d := deploy(t, "scheduler", "script-runner")
+	// This is what a server does when its disk is full.
+	if err := d.broker.ShutdownJetStream(); err != nil {
+		t.Fatal(err)
+	}
+	d.awaitWhy(d.begin("tasks: {say: {type: echo}}"), "say", "is queued: NATS cannot store commands")
+}

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -142,7 +143,11 @@ func (e *Explainer) executors(executor string, definition *workflow.Task) string
 	present, asked := e.present[queue]
 	if !asked {
 		var err error
-		if present, err = e.rollCall(e.ctx, queue); err != nil {
+		present, err = e.rollCall(e.ctx, queue)
+		if errors.Is(err, ErrNoStreams) {
+			return err.Error()
+		}
+		if err != nil {
 			return "NATS cannot be reached"
 		}
 		e.present[queue] = present
