@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -135,4 +137,26 @@ func coverOutput(document json.RawMessage, row *record.Task, taskType string) js
 		secrets = slices.Concat(secrets, secret.TokensIn(document))
 	}
 	return secret.Cover(document, secrets)
+}
+
+// webhookAddress matches one, with its scheme and its host as groups.
+var webhookAddress = regexp.MustCompile(`^(\w+://)(?:[^/?#]*@)?([^/?#]+).*`)
+
+// withoutWebhooks leaves only the host of each webhook in a workflow's source. Whoever has the rest can post to it.
+func withoutWebhooks(source string, w *workflow.Workflow) string {
+	var addresses []string
+	for _, alert := range w.Alerts {
+		var fields struct{ Webhook string }
+		if json.Unmarshal(alert.Task.Fields, &fields) == nil && webhookAddress.MatchString(fields.Webhook) {
+			addresses = append(addresses, strings.TrimSpace(fields.Webhook))
+		}
+	}
+	// The longest goes first, since one may start with another.
+	slices.SortFunc(addresses, func(a, b string) int { return len(b) - len(a) })
+	var replacements []string
+	for _, address := range addresses {
+		shown := webhookAddress.ReplaceAllString(address, "$1$2/***")
+		replacements = append(replacements, address, shown, strings.ReplaceAll(address, "/", `\/`), shown)
+	}
+	return strings.NewReplacer(replacements...).Replace(source)
 }

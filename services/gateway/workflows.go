@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
 )
 
 // WorkflowPath names a workflow in a route. It is exported so that huma can fill it when embedded.
@@ -97,6 +98,9 @@ func (g *gateway) getWorkflow(ctx context.Context, in *versionInput) (*reply[api
 		return nil, err
 	} else if w.ID != in.ID {
 		return nil, orNo("version", in.Version, store.ErrNotFound)
+	}
+	if !access.From(ctx).May(access.Deploy, in.ID) {
+		described.Source = withoutWebhooks(described.Source, w)
 	}
 	described.Doc, described.Params, described.Blocks = w.Doc, w.Params, blocksOf(w)
 	missed, err := g.store.MissedTicks(ctx, []string{in.ID})

@@ -15,7 +15,7 @@ import (
 // operate runs an operator as the `python` task that it stands for.
 func (r *Runner) operate(ctx context.Context, attempt *worker.Attempt, spec *tasks.Operator, j job) (template.Value, error) {
 	script := &spec.Script.Value
-	kwargs, err := arguments(ctx, attempt.Log, script.Inputs, spec.With)
+	kwargs, err := arguments(ctx, attempt, script.Inputs, spec.With)
 	if err != nil {
 		return nil, fmt.Errorf("with: %w", err)
 	}
@@ -27,7 +27,7 @@ func (r *Runner) operate(ctx context.Context, attempt *worker.Attempt, spec *tas
 }
 
 // arguments gives each input its declared type, now that its template is rendered.
-func arguments(ctx context.Context, log *worker.Log, inputs []tasks.Input, with *template.Dict) (*template.Dict, error) {
+func arguments(ctx context.Context, attempt *worker.Attempt, inputs []tasks.Input, with *template.Dict) (*template.Dict, error) {
 	kwargs := template.NewDict()
 	for i := range inputs {
 		in := &inputs[i]
@@ -43,7 +43,7 @@ func arguments(ctx context.Context, log *worker.Log, inputs []tasks.Input, with 
 			return nil, worker.Permanent(fmt.Errorf("%s: %w", in.Name, err))
 		}
 		if text, _ := value.(string); text != "" && in.URL != "" && !slices.Contains(in.Values, text) {
-			if err := checkListed(ctx, log, in, text); err != nil {
+			if err := checkListed(ctx, attempt, in, text); err != nil {
 				return nil, err
 			}
 		}
@@ -58,11 +58,15 @@ func arguments(ctx context.Context, log *worker.Log, inputs []tasks.Input, with 
 }
 
 // checkListed lets a value pass when there is no list at all to hold it against: in DAVE that only fills a form.
-func checkListed(ctx context.Context, log *worker.Log, in *tasks.Input, value string) error {
+// One that a trigger gave does not pass unchecked.
+func checkListed(ctx context.Context, attempt *worker.Attempt, in *tasks.Input, value string) error {
 	accepted, err := operator.Values(ctx, in)
+	echoes := attempt.Template.Provenance.Echoes
 	switch {
+	case err != nil && len(accepted) == 0 && echoes != nil && echoes(value):
+		return fmt.Errorf("%s: %q comes from the run's trigger and cannot be checked, since %w", in.Name, value, err)
 	case err != nil && len(accepted) == 0:
-		log.Printf("%q is not checked, since %v.", value, err)
+		attempt.Log.Printf("%q is not checked, since %v.", value, err)
 	case err != nil:
 		return fmt.Errorf("%s: %w, and %w", in.Name, tasks.OneOf(value, accepted), err)
 	case !slices.Contains(accepted, value):

@@ -66,7 +66,7 @@ func (p *pool) fork(ctx context.Context, r recipe) (_ *child, release func(), er
 }
 
 func (p *pool) lease(r recipe) (*lease, error) {
-	key := fmt.Sprintf("%q %q %q", r.interpreter, r.env, r.packages)
+	key := fmt.Sprintf("%q %q %q %d", r.interpreter, r.env, r.packages, r.lastInstall())
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	l := p.warm[key]

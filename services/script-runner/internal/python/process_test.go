@@ -83,3 +83,16 @@ def ended():
     return child.exitcode
 def main(): return list({ended() for _ in range(20)})`).run(nil), "[-15]")
 }
+
+func TestAnUpgradedPackageIsSeenByTheNextTask(t *testing.T) {
+	t.Parallel()
+	k := newTask(t, "import requests\ndef main(): return requests.version")
+	folder := filepath.Join(k.Dir, "site-packages")
+	for _, version := range []string{"1", "22"} {
+		if err := os.RemoveAll(filepath.Join(folder, "requests")); err != nil {
+			t.Fatal(err)
+		}
+		k.with("site-packages/requests/__init__.py", "version = "+version)
+		want(t, k.run(fields{"env": fields{"PYTHONPATH": folder}}), version)
+	}
+}

@@ -195,4 +195,6 @@ func TestAnOperatorsInputsGetTheirTypes(t *testing.T) {
 	if !strings.Contains(k.Log(), `"oz" is not checked`) {
 		t.Errorf("the log is %s", k.Log())
 	}
+	k.Provenance.Echoes = func(text string) bool { return text == "oz" }
+	_ = k.fails(with(fields{"n": 1, "unit": "oz"}), "cannot be checked")
 }
