@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
@@ -18,7 +17,7 @@ func (e *Engine) setPrivacy(t *task, privacy record.Privacy) {
 		return
 	}
 	whole := &t.node.task
-	whole.Privacy.Concealed = secret.Merge(privacy.Concealed, whole.Privacy.Concealed)
+	whole.Privacy.Concealed = record.MergeConcealed(privacy.Concealed, whole.Privacy.Concealed)
 	whole.Privacy.Sensitive = whole.Privacy.Sensitive || privacy.Sensitive
 	e.store(whole)
 }
@@ -40,7 +39,7 @@ func (t *task) privacyOfInputs(uses *workflow.Uses) record.Privacy {
 	n := t.node
 	privacy := record.Privacy{Concealed: n.run.Cause.Privacy.Concealed, Sensitive: n.isSensitive()}
 	for _, name := range uses.Outputs {
-		privacy.Concealed = secret.Merge(privacy.Concealed, n.run.node(name).Privacy.Concealed)
+		privacy.Concealed = record.MergeConcealed(privacy.Concealed, n.run.node(name).Privacy.Concealed)
 	}
 	if t.Item != record.Whole {
 		inItem := slices.DeleteFunc(slices.Clone(n.fan.list.Concealed), func(concealed string) bool {
@@ -48,7 +47,7 @@ func (t *task) privacyOfInputs(uses *workflow.Uses) record.Privacy {
 			isEscaped := bytes.ContainsRune(item, '\\')
 			return !isEscaped && !bytes.Contains(item, []byte(concealed))
 		})
-		privacy.Concealed = secret.Merge(inItem, privacy.Concealed)
+		privacy.Concealed = record.MergeConcealed(inItem, privacy.Concealed)
 	}
 	return privacy
 }

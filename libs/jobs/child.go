@@ -15,7 +15,6 @@ import (
 	"github.com/sluice-workflows/sluice/libs/engine"
 	"github.com/sluice-workflows/sluice/libs/launch"
 	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/store"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/telemetry"
@@ -161,7 +160,7 @@ func (d *Doer) lookAtChild(ctx context.Context, job *engine.Job) (answer engine.
 func privacyOfChild(child *store.Snapshot, w *workflow.Workflow) (privacy record.Privacy) {
 	for _, row := range child.Tasks {
 		definition := w.Task(row.Task)
-		privacy.Concealed = secret.Merge(privacy.Concealed, row.Privacy.Concealed)
+		privacy.Concealed = record.MergeConcealed(privacy.Concealed, row.Privacy.Concealed)
 		privacy.Sensitive = privacy.Sensitive || row.Privacy.Sensitive || definition != nil && definition.Sensitive
 	}
 	return privacy

@@ -1,5 +1,7 @@
 package record
 
+import "slices"
+
 // Privacy says what must not be shown of a task's output, or of a run's params.
 type Privacy struct {
 	// Concealed lists secrets that the value holds. Later tasks get them, and nobody is shown them.
@@ -10,6 +12,19 @@ type Privacy struct {
 
 // IsZero reports whether all may be shown.
 func (p Privacy) IsZero() bool { return len(p.Concealed) == 0 && !p.Sensitive }
+
+// MaxConcealed is how many secrets a run or a task remembers of its values.
+const MaxConcealed = 100
+
+// MergeConcealed adds to a list of secrets those of more that it lacks, up to MaxConcealed. It changes neither.
+func MergeConcealed(list, more []string) []string {
+	for _, secret := range more {
+		if len(list) < MaxConcealed && !slices.Contains(list, secret) {
+			list = append(slices.Clip(list), secret)
+		}
+	}
+	return list
+}
 
 // HiddenError is what stands for the error of a sensitive task, wherever that may not be shown.
 func HiddenError(text string) string {

@@ -8,10 +8,9 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-)
 
-// MaxConcealed is how many secrets a run or a task remembers of its values.
-const MaxConcealed = 100
+	"github.com/sluice-workflows/sluice/libs/record"
+)
 
 // Conceal is Hide for secrets that a task's output may hold: a token that later tasks need, or a
 // password that data could match by chance. Such an output is stored and passed on unchanged, with
@@ -29,7 +28,7 @@ func (m *Mask) ConcealedIn(document []byte) (found []string) {
 	rewriteScalars(document, func(text string) string {
 		for _, secret := range m.concealed {
 			if coverWord(text, secret) != text {
-				found = Merge(found, []string{secret})
+				found = record.MergeConcealed(found, []string{secret})
 			}
 		}
 		return text
@@ -37,17 +36,7 @@ func (m *Mask) ConcealedIn(document []byte) (found []string) {
 	return found
 }
 
-// Merge adds to a list of concealed secrets those of more that it lacks, up to MaxConcealed. It changes neither.
-func Merge(list, more []string) []string {
-	for _, secret := range more {
-		if len(list) < MaxConcealed && !slices.Contains(list, secret) {
-			list = append(slices.Clip(list), secret)
-		}
-	}
-	return list
-}
-
-// Cover returns a JSON document with asterisks in place of secrets. Past MaxConcealed of
+// Cover returns a JSON document with asterisks in place of secrets. Past [record.MaxConcealed] of
 // them, the rest are only looked for as whole values.
 func Cover(document []byte, secrets []string) []byte {
 	if len(secrets) == 0 {
@@ -57,7 +46,7 @@ func Cover(document []byte, secrets []string) []byte {
 	for _, secret := range secrets {
 		whole[secret] = true
 	}
-	within := slices.Clone(secrets[:min(len(secrets), MaxConcealed)])
+	within := slices.Clone(secrets[:min(len(secrets), record.MaxConcealed)])
 	slices.SortFunc(within, func(a, b string) int { return len(b) - len(a) })
 	return rewriteScalars(document, func(text string) string {
 		if whole[text] {

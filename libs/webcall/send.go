@@ -18,6 +18,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/worker"
 )
@@ -59,7 +60,7 @@ func (r *Request) Send(ctx context.Context) (*Response, error) {
 	}
 	if end(response.Status, nil); response.Body != nil {
 		response.Body = []byte(r.log.RedactData(string(response.Body))) // a server may quote the request
-		r.log.Conceal(secret.Merge(nil, secret.TokensIn(response.Body))...)
+		r.log.Conceal(record.MergeConcealed(nil, secret.TokensIn(response.Body))...)
 	}
 	return response, nil
 }

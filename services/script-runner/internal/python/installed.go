@@ -40,5 +40,5 @@ func foldersOf(interpreter string) []string {
 		folders = append(folders, found...)
 	}
 	packageFolders.Store(interpreter, folders)
-	return folders[:len(folders):len(folders)]
+	return folders
 }
