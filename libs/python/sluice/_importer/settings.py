@@ -109,7 +109,7 @@ def _timing(c: Conversion) -> Fields:
         c.notes.needs_a_person(dag.place, f"the workflow has no schedule, since the DAG's is {what}")
         return timing
     if schedule.lower() == "@once" and not c.source.runs_past_ticks and not _is_to_come(start):
-        c.once("it has no schedule, since Airflow may have made its one run; trigger it, or import with --catchup")
+        c.once("it has no schedule, since Airflow may have made its one run; trigger it, or see --catchup")
         return timing
     consequences = [
         *(
