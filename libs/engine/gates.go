@@ -36,7 +36,7 @@ func (e *Engine) proceed(t *task) {
 		e.ask(t, Check)
 	case t.isFan():
 		e.ask(t, Expand)
-	case definition.PicksConnections() && !t.ConnectionsKnown:
+	case t.picksConnections() && !t.ConnectionsKnown:
 		e.ask(t, Connect)
 	case e.missingPool(t) != "":
 		e.hold(t, record.Wait{For: record.ForPool, Name: e.missingPool(t), Since: e.now})

@@ -49,8 +49,3 @@ func (l *loader) reachTables(d *draft) {
 
 // AnyConnection reports whether a template chooses one of the connections.
 func (u *Uses) AnyConnection() bool { return slices.Contains(u.Connections, secret.AnyConnection) }
-
-// PicksConnections reports whether a template chooses one of the connections that the task's executor will use.
-func (t *Task) PicksConnections() bool {
-	return slices.Contains(t.Uses.Connections, secret.AnyConnection) && t.Kind.Queue != "" && !t.Hidden()
-}
