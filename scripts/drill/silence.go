@@ -17,14 +17,14 @@ const (
 defaults: {connection: silent, retries: 50, retry_delay: 0.5s}
 tasks:
   query: {type: sql, for_each: "{{ range(80) | list }}", sql: SELECT 1 FROM pg_advisory_xact_lock_shared(1)}
-  sensor: {type: sql.sensor, for_each: "{{ range(50) | list }}", sql: SELECT 1 FROM pg_advisory_xact_lock_shared(1)}
+  sensor: {type: sql.sensor, poke_interval: 1s, for_each: "{{ range(50) | list }}", sql: SELECT 1 FROM pg_advisory_xact_lock_shared(1)}
 `
 	// bystander needs the same executors, and another connection.
 	bystander = `
 defaults: {connection: data, retries: 50, retry_delay: 0.5s}
 tasks:
   query: {type: sql, sql: SELECT 1}
-  sensor: {type: sql.sensor, sql: SELECT 1, timeout: 1m}
+  sensor: {type: sql.sensor, sql: SELECT 1, poke_interval: 1s, timeout: 1m}
 `
 	// silentSlots is most of the slots of sql-executor and sensor-poller together.
 	silentSlots = 80
