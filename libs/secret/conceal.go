@@ -20,11 +20,16 @@ func (m *Mask) Conceal(secrets ...string) {
 	m.concealed = withLines(m.concealed, secrets, func(string) bool { return true })
 }
 
-// ConcealedIn lists those of the concealed secrets that a JSON document holds.
-func (m *Mask) ConcealedIn(document []byte) (found []string) {
-	if len(m.concealed) == 0 {
-		return nil
+// NotePassedOn takes a JSON document that later tasks can read beside the task's output.
+func (m *Mask) NotePassedOn(document []byte) { m.passedOn = m.ConcealedIn(document) }
+
+// ConcealedIn lists those of the concealed secrets that a JSON document holds, or that have been passed on.
+func (m *Mask) ConcealedIn(document []byte) []string {
+	hasEscapes := len(m.concealed) > 0 && bytes.ContainsRune(document, '\\')
+	if !hasEscapes && !slices.ContainsFunc(m.concealed, func(secret string) bool { return bytes.Contains(document, []byte(secret)) }) {
+		return m.passedOn
 	}
+	found := m.passedOn
 	rewriteScalars(document, func(text string) string {
 		for _, secret := range m.concealed {
 			if coverWord(text, secret) != text {

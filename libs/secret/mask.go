@@ -15,6 +15,8 @@ const asterisks = "***"
 type Mask struct {
 	// All have the longest first: one secret may hold another, and hiding the short one would leave the rest to see.
 	hidden, guarded, concealed []string
+	// passedOn has the concealed secrets that the task has passed on beside its output.
+	passedOn []string
 }
 
 // Hide adds secrets for Redact. Text may be cut at any line, so one of several is hidden line by line.

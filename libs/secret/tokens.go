@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // tokenWords end the names under which servers hand out credentials.
@@ -26,6 +27,9 @@ const shortestToken = 4
 // TokensIn lists the credentials that a server's reply hands out, going by their names, and any JSON
 // web token. The reply may be JSON or other text.
 func TokensIn(reply []byte) []string {
+	if !mayHoldToken(string(reply)) {
+		return nil
+	}
 	var document any
 	if json.Unmarshal(reply, &document) != nil {
 		document = string(reply)
@@ -35,7 +39,16 @@ func TokensIn(reply []byte) []string {
 
 // IsTokenName reports whether a key or a header of that name holds a credential.
 func IsTokenName(name string) bool {
-	return tokenName.MatchString(name) && !pagingName.MatchString(name)
+	return mayHoldToken(name) && tokenName.MatchString(name) && !pagingName.MatchString(name)
+}
+
+// tokenParts has a part of each of tokenWords, and the start of a JSON web token.
+var tokenParts = []string{"token", "secret", "pass", "jwt", "bearer", "authorization", "cookie", "credential", "key", "session", "eyj"}
+
+// mayHoldToken spares most text the patterns, which are far slower.
+func mayHoldToken(text string) bool {
+	lower := strings.ToLower(text)
+	return slices.ContainsFunc(tokenParts, func(part string) bool { return strings.Contains(lower, part) })
 }
 
 // appendTokens walks a JSON value, which stands under name.
@@ -56,6 +69,9 @@ func appendTokens(tokens []string, value any, name string) []string {
 	case string:
 		if IsTokenName(name) {
 			return append(tokens, value)
+		}
+		if !mayHoldToken(value) {
+			return tokens
 		}
 		for _, match := range namedInText.FindAllStringSubmatch(value, -1) {
 			if IsTokenName(match[1]) {

@@ -131,6 +131,7 @@ func (h *host) keep(ctx context.Context, result *outcome) error {
 	if h.kept = true; result.Pushed == nil {
 		return nil
 	}
+	h.attempt.Log.NotePassedOn(result.Pushed)
 	return h.attempt.Artifacts.PutPushed(ctx, h.attempt.TaskID, h.attempt.Artifacts.Generalize(result.Pushed))
 }
 
