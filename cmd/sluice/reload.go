@@ -125,6 +125,7 @@ func (r *reloader) deploy(ctx context.Context, workflows []*workflow.Workflow, p
 	done, err := r.state.Deploy(ctx, deployment)
 	if err == nil {
 		r.deployed = deployed
+		_, _ = r.state.RefreshAwaits(ctx) // the gateway tries again within a minute
 	}
 	return done, err
 }

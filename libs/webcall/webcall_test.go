@@ -180,3 +180,26 @@ func FuzzAValueStaysData(f *testing.F) {
 		}
 	})
 }
+
+func TestAValueFromOutsideNamesNoHost(t *testing.T) {
+	for _, c := range []struct {
+		connection, url, v string
+		refused            bool
+	}{
+		{"", "{{ v }}", "https://b.test/", true},
+		{"", "https://{{ v }}.a.test/", "eu", true},
+		{"", "https://a.test{{ v }}", ".b.test", true},
+		{"", "https://a.test:{{ v }}/", "81", true},
+		{"https://a.test/v1", "{{ v }}", "https://a.test/admin", true},
+		{"https://a.test/v1", "{{ v }}", "/jobs", false},
+		{"", "https://a.test/{{ v }}", "https://b.test/", false},
+		{"", "{{ v | raw }}", "https://b.test/", false},
+	} {
+		attempt := attemptWith(c.v)
+		attempt.Template.Provenance.Of = func([]string) template.Origin { return template.Outside }
+		_, err := Prepare(t.Context(), attempt, Call{URL: tasks.Code(c.url), Connection: c.connection})
+		if worker.IsPermanent(err) != c.refused || !c.refused && err != nil {
+			t.Errorf("%+v gives %v", c, err)
+		}
+	}
+}

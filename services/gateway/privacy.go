@@ -88,6 +88,7 @@ func (r *redactor) row(row *record.Task) *record.Task {
 		return row
 	}
 	shown := *row
+	shown.Privacy.Sensitive = true
 	shown.Output = record.Value{}
 	shown.Items = record.Value{}
 	shown.Error = record.HiddenError(row.Error)

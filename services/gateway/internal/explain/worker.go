@@ -12,7 +12,8 @@ import (
 // running is the sentence about a task that a worker holds.
 func (e *Explainer) running(definition *workflow.Task, row *record.Task) string {
 	sentence := fmt.Sprintf("is running on %s, in attempt %d, since %s", row.Worker, row.Attempt, e.time(row.StartedAt))
-	if definition.Kind.Queue == tasks.ScriptQueue { // whose log is the script's own
+	// A script's log is its own, and that of a sensitive task is not quoted.
+	if definition.Kind.Queue == tasks.ScriptQueue || row.Privacy.Sensitive {
 		return sentence
 	}
 	tail, err := e.store.LogTail(e.ctx, row.AttemptID())
