@@ -70,6 +70,9 @@ type addressSecret struct {
 // maskAddress returns an address with asterisks in place of its secrets, and lists those. For a web
 // address they include all of its query, and the long steps of its path, where a webhook has its key.
 func maskAddress(address string, isWeb bool) (shown string, secrets []addressSecret) {
+	if !isWeb && !strings.ContainsAny(address, "@=") {
+		return address, nil
+	}
 	scheme, login, password, rest := splitLogin(address)
 	var front string
 	switch {

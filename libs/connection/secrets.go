@@ -14,14 +14,21 @@ import (
 
 const asterisks = "***"
 
-var secretKey = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|credential|auth|cookie|signature|(^|[\W_])sig$`)
+var secretWords = []string{"pass", "pwd", "secret", "token", "key", "credential", "auth", "cookie", "signature"}
+
+// isSecretKey reports whether a setting's name has a secret's word. Every attempt asks, so it uses no pattern.
+func isSecretKey(key string) bool {
+	key = strings.ToLower(key)
+	lastWord := key[strings.LastIndexAny(key, "-_. ")+1:]
+	return lastWord == "sig" || slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(key, word) })
+}
 
 // plainKey matches the names that hold a secret's word and say that they are something else, such as auth_type.
 var plainKey = regexp.MustCompile(`(?i)(type|method|mode|scheme|mechanism|source|url|uri|endpoint|file|path|name|column|` +
 	`authentication|authenticator|author|authority|(primary|partition|sort|project)[\W_]*key)$`)
 
 func isCredentialKey(key string) bool {
-	return secretKey.MatchString(key) && !plainKey.MatchString(key)
+	return isSecretKey(key) && !plainKey.MatchString(key)
 }
 
 // shortestGuess is how long a header or a part of an address must be to count as a secret without a secret's name.
@@ -50,9 +57,9 @@ func (c Connection) Secrets() []string {
 // Credentials lists the Secrets that data has no other reason to hold. The rest are hidden in case, and may well
 // be what data is about: a long step of an address is a tenant's id more often than a key.
 func (c Connection) Credentials() []string {
-	shown := c.Public()
+	names := c.publicNames()
 	return slices.DeleteFunc(distinct(c.credentials()), func(secret string) bool {
-		return slices.ContainsFunc(shown.names(), func(name string) bool { return strings.Contains(name, secret) })
+		return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, secret) })
 	})
 }
 
@@ -63,11 +70,15 @@ func (c Connection) OutputSecrets() []string {
 	if c.IsWeb() {
 		secrets = c.Secrets()
 	}
-	shown := c.Public()
-	return slices.DeleteFunc(secrets, func(secret string) bool { return slices.Contains(shown.names(), secret) })
+	names := c.publicNames()
+	return slices.DeleteFunc(secrets, func(secret string) bool { return slices.Contains(names, secret) })
 }
 
-func (c Connection) names() []string { return []string{c.ID, c.Login, c.Schema, c.Host} }
+func (c Connection) publicNames() []string {
+	c.Extra = nil
+	shown := c.Public()
+	return []string{shown.ID, shown.Login, shown.Schema, shown.Host}
+}
 
 // credentials lists the password, and whatever in the address or in Extra, at any depth, has a credential's name.
 func (c Connection) credentials() []string {
@@ -82,7 +93,7 @@ func (c Connection) credentials() []string {
 		}
 	}
 	for key, value := range c.Extra {
-		if isCredentialKey(key) || !secretKey.MatchString(key) {
+		if isCredentialKey(key) || !isSecretKey(key) {
 			secrets = append(secrets, secretsOfSetting(key, value)...)
 		}
 		if isCredentialKey(key) && c.IsHeader(key) {
@@ -196,8 +207,11 @@ func (c Connection) WithSecretsOf(old Connection) Connection {
 }
 
 func secretsOfSetting(key, value string) []string {
-	if secretKey.MatchString(key) {
+	if isSecretKey(key) {
 		return []string{value}
+	}
+	if !strings.ContainsAny(value, ":[") { // it is neither an address, nor JSON with names in it
+		return nil
 	}
 	var document any
 	decoder := json.NewDecoder(strings.NewReader(value))
@@ -213,7 +227,7 @@ func appendSecrets(secrets []string, value any, hidden bool) []string {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, item := range value {
-			secrets = appendSecrets(secrets, item, hidden || secretKey.MatchString(key))
+			secrets = appendSecrets(secrets, item, hidden || isSecretKey(key))
 		}
 	case []any:
 		for _, item := range value {
