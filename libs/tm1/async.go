@@ -13,15 +13,24 @@ import (
 	"time"
 )
 
+// withGrace returns a context that ends cleanupTime after ctx does.
+func withGrace(ctx context.Context) (_ context.Context, release func()) {
+	graceful, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cleanupTime, abandon) })
+	return graceful, func() {
+		stop()
+		abandon()
+	}
+}
+
 // doSlowly lets the server answer with a job, and then waits for that.
 func (c *Client) doSlowly(ctx context.Context, slow call) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
 	// The request outlasts ctx by a little, since only its answer names the job to cancel.
-	sending, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	defer abandon()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(cleanupTime, abandon) })()
+	sending, release := withGrace(ctx)
+	defer release()
 	job, final := "", slow
 	slow.read = func(answer *http.Response) error {
 		if answer.StatusCode != http.StatusAccepted {

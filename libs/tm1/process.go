@@ -35,6 +35,17 @@ func (c *Client) Sweep(ctx context.Context, cube *Cube, name string) error {
 	return errors.Join(c.remove(ctx, c.filePath(name)), c.remove(ctx, viewPath(cube, name)))
 }
 
+// create makes something that will be deleted again. It awaits the answer even after a cancel,
+// or the delete could reach the server first.
+func (c *Client) create(ctx context.Context, path string, entity object) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	sending, release := withGrace(ctx)
+	defer release()
+	return c.do(sending, &call{method: http.MethodPost, path: path, body: encode(entity)})
+}
+
 func (c *Client) writeByProcess(ctx context.Context, w Write) (err error) {
 	file, rows, rest := w.split()
 	process := object{"Name": "", "Parameters": []object{}, "MetadataProcedure": "", "DataSource": object{"Type": "None"}}
@@ -42,7 +53,7 @@ func (c *Client) writeByProcess(ctx context.Context, w Write) (err error) {
 	if w.ClearFirst != nil {
 		defer func() { err = errors.Join(err, c.remove(ctx, viewPath(w.Cube, w.Name))) }()
 		view := object{"@odata.type": "ibm.tm1.api.v1.MDXView", "Name": "}" + w.Name, "MDX": w.ClearFirst.mdx(w.Cube)}
-		if err := c.do(ctx, &call{method: http.MethodPost, path: viewsOf(w.Cube), body: encode(view)}); err != nil {
+		if err := c.create(ctx, viewsOf(w.Cube), view); err != nil {
 			return fmt.Errorf("make the view to clear: %w", err)
 		}
 		prolog = fmt.Sprintf("ViewZeroOut(%s, %s);\r\n", literal(w.Cube.Name), literal("}"+w.Name))
@@ -106,7 +117,7 @@ func (c *Cells) hasText() bool {
 
 func (c *Client) upload(ctx context.Context, name string, content []byte) error {
 	document := object{"@odata.type": "#ibm.tm1.api.v1.Document", "ID": name + ".csv", "Name": name + ".csv"}
-	if err := c.do(ctx, &call{method: http.MethodPost, path: c.files(), body: encode(document)}); err != nil {
+	if err := c.create(ctx, c.files(), document); err != nil {
 		return err
 	}
 	return c.doSafely(ctx, &call{method: http.MethodPut, path: c.filePath(name) + "/Content", body: content, contentType: "application/octet-stream"})

@@ -296,7 +296,7 @@ func Test19NothingIsLeftOnTheServer(t *testing.T) {
 		w.Inject(tm1sim.Fault{Match: match, Status: 502, Applied: true})
 		w.fails(w.task(copying), "502")
 		ctx, cancel := context.WithCancel(t.Context())
-		w.Inject(tm1sim.Fault{Match: match, Hook: cancel})
+		w.Inject(tm1sim.Fault{Match: match, Hook: cancel, DelayMS: 50})
 		if _, err := w.task(copying).Finish(ctx); err == nil {
 			t.Errorf("cancelled at %s, the task went on", match)
 		}
