@@ -156,7 +156,7 @@ tasks:
   first: {type: shell, command: '` + waitForGo + `'}
   second: {type: shell, command: echo once >> DIR/writes, needs: first}`)
 	d.awaitTask(run, "first", record.Running)
-	_ = former.Process.Signal(syscall.SIGSTOP)
+	former.freeze()
 	d.release()
 	d.start("scheduler")
 	ended := d.expect(run, record.Success).EndedAt

@@ -61,9 +61,7 @@ func (d *deployment) killLoad(mode, point, trigger string) {
 	loader := d.services["csv-loader"]
 	if point == afterCommit {
 		// Frozen, the loader cannot report what the server goes on to commit.
-		if err := loader.Process.Signal(syscall.SIGSTOP); err != nil {
-			d.t.Fatal(err)
-		}
+		loader.freeze()
 		exec("SELECT pg_advisory_unlock(1)")
 		await("the rows are committed", "SELECT count(*) FROM t WHERE n = 1")
 		loader.stop(syscall.SIGKILL)

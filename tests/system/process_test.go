@@ -133,6 +133,15 @@ func (p *process) stop(signal syscall.Signal) (exitCode int) {
 	return p.exitCode()
 }
 
+// freeze returns once every thread has stopped. On a busy machine some run on for a while after the signal.
+func (p *process) freeze() {
+	if err := p.Process.Signal(syscall.SIGSTOP); err != nil {
+		p.t.Fatal(err)
+	}
+	var status syscall.WaitStatus
+	must(syscall.Wait4(p.Process.Pid, &status, syscall.WUNTRACED, nil))
+}
+
 // alive does not count a process that has ended and only waits to be reaped.
 func alive(pid int) bool {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
