@@ -35,13 +35,14 @@ func (d *Doer) keepIdentities(ctx context.Context, former *record.FormerList, li
 //
 // A match costs nothing when it is wrong: the ledger compares what the item would write, and stops
 // the task if that differs. A missed match would write twice. So an item that is not there as it
-// was is looked for by its name, and a list that has the same length but nothing in common, as one
-// of random file names would, goes by position.
+// was is looked for by a text that only it has, then by its first value. A list that has the same
+// length but nothing in common, as one of random file names would, goes by position.
 func matchItems(items []json.RawMessage, previous, absent []record.KnownItem) ([]record.Identity, []record.KnownItem) {
 	known := slices.Concat(previous, absent)
 	m := matcher{items: items, known: known, matches: map[int]int{}, taken: make([]bool, len(known))}
 	m.matchBy(func(item json.RawMessage) string { return string(item) })
-	m.matchBy(nameOf)
+	m.matchByOwnText()
+	m.matchBy(firstValue)
 	if len(m.matches) == 0 && len(items) == len(previous) {
 		m.matchBy(func(json.RawMessage) string { return "" })
 	}
@@ -95,24 +96,93 @@ func (m *matcher) matchBy(key func(json.RawMessage) string) {
 	}
 }
 
-// nameOf is the part of an item that outlasts a change of its details: the first value of a
-// mapping or a list, such as a file's name or a row's key, and of a URL the last part of its path.
-func nameOf(item json.RawMessage) string {
-	decoder := json.NewDecoder(bytes.NewReader(item))
-	decoder.UseNumber()
-	for {
-		token, err := decoder.Token()
-		if err != nil {
-			return string(item)
-		}
-		switch token {
-		case json.Delim('{'):
-			_, _ = decoder.Token() // the first key; an error shows at its value
-		case json.Delim('['):
-		default:
-			return lastPartOfURL(fmt.Sprint(token))
+// matchByOwnText pairs the items and known items that are left and share a text that no other has, such as
+// a file's name or a region. It outlasts a change of their details, such as a row's number or a count.
+func (m *matcher) matchByOwnText() {
+	if len(m.matches) == min(len(m.items), len(m.known)) {
+		return
+	}
+	knownItems := make([]json.RawMessage, len(m.known))
+	for i, known := range m.known {
+		knownItems[i] = known.Item
+	}
+	before, now := ownersOfTexts(knownItems), ownersOfTexts(m.items)
+	for position, item := range m.items {
+		for _, text := range textsOf(item) {
+			i, isKnown := before[text]
+			_, matched := m.matches[position]
+			if !matched && isKnown && i != shared && now[text] != shared && !m.taken[i] {
+				m.matches[position] = i
+				m.taken[i] = true
+			}
 		}
 	}
+}
+
+// A placedText is a text in an item, with its place among the item's values.
+type placedText struct {
+	place int
+	text  string
+}
+
+// shared stands for the owner of a text that several items have.
+const shared = -1
+
+// ownersOfTexts returns, for each text in the items, the index of the one that has it.
+func ownersOfTexts(items []json.RawMessage) map[placedText]int {
+	owners := map[placedText]int{}
+	for i, item := range items {
+		for _, text := range textsOf(item) {
+			if _, seen := owners[text]; seen {
+				owners[text] = shared
+			} else {
+				owners[text] = i
+			}
+		}
+	}
+	return owners
+}
+
+func textsOf(item json.RawMessage) (texts []placedText) {
+	for place, value := range valuesOf(item) {
+		if text, isText := value.(string); isText {
+			texts = append(texts, placedText{place: place, text: lastPartOfURL(text)})
+		}
+	}
+	return texts
+}
+
+// firstValue is an item's usual key, such as a file's name or a row's id.
+func firstValue(item json.RawMessage) string {
+	values := valuesOf(item)
+	if len(values) == 0 {
+		return string(item)
+	}
+	return lastPartOfURL(fmt.Sprint(values[0]))
+}
+
+// valuesOf lists the plain values in an item, at any depth, in the order in which they are written.
+func valuesOf(item json.RawMessage) []any {
+	decoder := json.NewDecoder(bytes.NewReader(item))
+	decoder.UseNumber()
+	return appendValues(nil, decoder)
+}
+
+// appendValues reads one JSON value. Items are valid JSON, so the decoder gives no errors.
+func appendValues(values []any, decoder *json.Decoder) []any {
+	token, _ := decoder.Token()
+	opener, isNested := token.(json.Delim)
+	if !isNested {
+		return append(values, token)
+	}
+	for decoder.More() {
+		if opener == '{' {
+			_, _ = decoder.Token() // the key
+		}
+		values = appendValues(values, decoder)
+	}
+	_, _ = decoder.Token() // the closing bracket
+	return values
 }
 
 // lastPartOfURL returns any other text as it is. A fetched file's URL has a folder of its own in
