@@ -31,13 +31,15 @@ func (t *Target) LoadTyped(ctx context.Context, source []sqldb.Column, rows sqld
 	checked := &convertedRows{Rows: rows, columns: columns}
 	for i := range columns {
 		c := &columns[i]
-		converts := c.Holds != source[i].Holds
+		// MySQL reads a column of UTC times without their zone, so only its type tells that two are alike.
+		sameType := c.Type != "" && c.Type == source[i].Type
+		converts := c.Holds != source[i].Holds && !sameType
 		switch {
 		case c.Type == "" && source[i].Type != noValues && !t.guarded[c.Name]:
 			c.Type = source[i].Type
 		case converts && exactMoments[c.Holds] != nil:
 			checked.moments = append(checked.moments, i)
-		case converts && t.reshapes && !t.declares(c.Name) && spellings[c.Holds] != nil && c.Type != source[i].Type:
+		case converts && t.reshapes && !t.declares(c.Name) && spellings[c.Holds] != nil:
 			checked.others = append(checked.others, i)
 		}
 	}

@@ -90,3 +90,13 @@ func renamedHeadingOverADefault(d *database) {
 	d.task().must("csv.load", d.loading("id,amount,note,added\n1,9.25,x,y\n", "replace"))
 	d.want("SELECT amount, copies, added FROM t", "9.25|1|y")
 }
+
+// The first copy makes the table, so only later ones meet its types.
+func copiesAgain(d *database) {
+	const csv = "id,amount,flag,due,seen,zoned,code\n1,12.50,true,2026-03-04,2026-03-04 10:20:30,2026-03-04T10:20:30+02:00,007\n"
+	d.task().must("csv.load", d.loading(csv, "fail"))
+	for _, ifExists := range []string{"replace", "replace", "append"} {
+		d.task().must("sql.load", fields{"source": fields{"connection": "db", "table": "t"}, "table": "copied", "if_exists": ifExists})
+	}
+	d.want("SELECT count(*) FROM copied c JOIN t ON c.zoned = t.zoned AND c.seen = t.seen AND c.amount = t.amount", "2")
+}

@@ -59,6 +59,7 @@ var contract = map[string]func(*database){
 	"a bad file cannot damage a table":           badFilesAreRefused,
 	"bad rows cannot damage a table":             badRowsAreRefused,
 	"a replace adds and widens columns":          replaceWidens,
+	"a table takes copies of its source again":   copiesAgain,
 	"a cast to a date keeps the day":             castKeepsTheDay,
 	"a merge reads each table a few times":       mergeIsLinear,
 	"errors mark the values of rows":             errorsMarkValues,
