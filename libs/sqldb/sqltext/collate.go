@@ -3,100 +3,137 @@ package sqltext
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 // Collating returns the syntax with a collation for some columns, which it adds wherever a
-// statement compares or sorts by one, or by an alias of one. Definitions are left as they are
-// written, since the database would keep them for programs that lack the collation.
+// statement compares or sorts by one, or by an alias of one. The database keeps a view or a trigger
+// for programs that lack the collation, so there such a column is cast to a float where its order matters.
 func (s *Syntax) Collating(collation string, columns []string) *Syntax {
 	own := *s
-	own.collation, own.collated = collation, columns
+	own.collation = collation
+	own.collated = columns
 	return &own
 }
 
 var errSortedByPosition = errors.New("ORDER BY a position may sort long decimals as text here; write the column's name")
 
-// collatedNames lists the names that take the collation in the statement.
+// creates reports whether the statement creates one of those kinds of object.
+func (w *writer) creates(kinds ...string) bool {
+	return w.at(0).is("create") && (w.at(1).is(kinds...) || w.at(1).is("temp", "temporary") && w.at(2).is(kinds...))
+}
+
+// isStored reports whether the database keeps the statement's queries.
+func (w *writer) isStored() bool { return w.creates("view", "trigger") }
+
+// collatedNames lists the names that take the collation in the statement: the columns', and their aliases.
 func (w *writer) collatedNames() []string {
-	isDefinition := w.at(0).is("create", "alter") && (w.outermost("table") < 0 || w.outermost("as") < 0)
-	if len(w.collated) == 0 || isDefinition {
+	hasQuery := !w.at(0).is("create", "alter") || w.isStored() || w.creates("table") && w.outermost("as") >= 0
+	if len(w.collated) == 0 || !hasQuery {
 		return nil
 	}
-	names := slices.Clone(w.collated)
+	var results []resultColumn
 	for i, t := range w.tokens {
-		if !t.isNamed(names) {
-			continue
-		}
-		end := i
-		if w.isExtreme(w.startOfName(i), i) {
-			end++
-		}
-		if w.at(end + 1).is("as") {
-			names = append(names, w.at(end+2).name())
+		if t.is("select") {
+			results = append(results, w.resultColumns(i)...)
 		}
 	}
-	return names
+	names := slices.Clone(w.collated)
+	hasNewAlias := func(c resultColumn) bool {
+		return c.source.isNamed(names) && c.alias.name() != "" && !c.alias.isNamed(names)
+	}
+	for {
+		i := slices.IndexFunc(results, hasNewAlias)
+		if i < 0 {
+			return names
+		}
+		names = append(names, results[i].alias.name())
+	}
 }
 
-// collate returns what follows the token at i: the collation, or nothing.
-func (w *writer) collate(i int, names []string) (string, error) {
+// collate returns the text of the token at i, with what makes long decimals compare as numbers.
+func (w *writer) collate(i int, text string, names []string) (string, error) {
 	if len(names) == 0 {
-		return "", nil
+		return text, nil
 	}
-	t, next := w.tokens[i], w.at(i+1)
-	if t.kind == word && strings.Trim(t.text, "0123456789") == "" && w.sortsBy(i) && w.maySelect(names) {
+	if position, err := strconv.Atoi(w.tokens[i].text); err == nil && w.sortsBy(i) {
+		collation, err := w.collationOfPosition(i, position, names)
+		return text + collation, err
+	}
+	first, last := w.startOfName(i), w.endOfName(i)
+	if !w.at(last).isNamed(names) || w.at(last+1).is("(", "collate") {
+		return text, nil
+	}
+	isOrdered := w.isOrdered(first, last)
+	if w.isStored() {
+		if isOrdered && i == first {
+			text = "CAST(" + text
+		}
+		if isOrdered && i == last {
+			text += " AS REAL)"
+		}
+		return text, nil
+	}
+	if i == last && (isOrdered || w.isEquated(first, last)) {
+		text += " COLLATE " + w.collation
+	}
+	return text, nil
+}
+
+// collationOfPosition returns what follows the number at i, by which a query is sorted.
+func (w *writer) collationOfPosition(i, position int, names []string) (string, error) {
+	isCollated := false
+	for _, selectAt := range w.selectsBefore(i) {
+		results := w.resultColumns(selectAt)
+		if position < 1 || slices.ContainsFunc(results[:min(position, len(results))], resultColumn.isStar) {
+			return "", errSortedByPosition
+		}
+		isCollated = isCollated || position <= len(results) && results[position-1].source.isNamed(names)
+	}
+	switch {
+	case !isCollated:
+		return "", nil
+	case w.isStored():
 		return "", errSortedByPosition
-	}
-	if !t.isNamed(names) || next.is("(", ".", "collate") {
-		return "", nil
-	}
-	start := w.startOfName(i)
-	previous := w.at(start - 1)
-	isAssigned := previous.is("set", ",") && next.is("=")
-	isCompared := next.is("<", ">", "=", "!", "between", "in", "not") || previous.is("<", ">", "=", "between")
-	isSorted := w.innermost().ordering && previous.is("by", ",")
-	if isCompared && !isAssigned || isSorted || w.isExtreme(start, i) {
+	default:
 		return " COLLATE " + w.collation, nil
 	}
-	return "", nil
 }
 
-// maySelect reports whether the statement has one of the names, or selects every column.
-func (w *writer) maySelect(names []string) bool {
-	for i, t := range w.tokens {
-		if t.isNamed(names) || t.is("*") && w.at(i-1).is("select", "distinct", ",", ".") {
-			return true
-		}
+// isOrdered reports whether the order of its values matters, for the column from first to last.
+func (w *writer) isOrdered(first, last int) bool {
+	previous, next := w.around(first, last)
+	isUnequal := w.at(next).is("<") && w.at(next+1).is(">") || w.at(previous-1).is("<") && w.at(previous).is(">")
+	isLeft := w.at(next).is("<", ">", "between") || w.at(next).is("not") && w.at(next+1).is("between")
+	isRight := w.at(previous).is("<", ">", "between") || w.at(previous-1).is("<", ">") && w.at(previous).is("=")
+	// The brackets that only group the column have been entered already.
+	depth := len(w.brackets) - (first - previous)
+	isSorted := w.brackets[depth].ordering && w.at(previous).is("by", ",")
+	isArgument := w.at(previous).is("(", "distinct") && w.at(next).is(")")
+	isExtreme := isArgument && slices.Contains([]string{"min", "max"}, strings.ToLower(w.brackets[depth].function))
+	return (isLeft || isRight) && !isUnequal || isSorted || isExtreme
+}
+
+// isEquated reports whether the column from first to last is tested for being equal to something.
+func (w *writer) isEquated(first, last int) bool {
+	previous, next := w.around(first, last)
+	isSet := func(t token) bool { return t.is("set") }
+	if w.at(previous).is("set", ",") && w.at(next).is("=") && slices.ContainsFunc(w.tokens[:first], isSet) {
+		return false
 	}
-	return false
+	return w.at(next).is("=", "!", "<", "in", "not", "is") || w.at(previous).is("=", ">")
 }
 
-// startOfName returns where a column's name begins, with those of its table and schema.
-func (w *writer) startOfName(i int) int {
-	for w.at(i - 1).is(".") {
-		i -= 2
+// around returns the places of the tokens before and after an operand, beyond any brackets that only group it.
+func (w *writer) around(first, last int) (previous, next int) {
+	previous, next = first-1, last+1
+	for w.at(previous).is("(") && w.at(next).is(")") && w.at(previous-1).is(beforeOperand...) {
+		previous--
+		next++
 	}
-	return i
+	return previous, next
 }
 
-// isExtreme reports whether the tokens from first to last are the argument of MIN or MAX.
-func (w *writer) isExtreme(first, last int) bool {
-	return w.at(first-2).is("min", "max") && w.at(first-1).is("(") && w.at(last+1).is(")")
-}
-
-// name returns the name that a token spells, or "".
-func (t token) name() string {
-	if t.kind == quotedName {
-		return unquote(t.text)
-	}
-	if t.kind == word {
-		return t.text
-	}
-	return ""
-}
-
-func (t token) isNamed(names []string) bool {
-	name := t.name()
-	return name != "" && slices.ContainsFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
-}
+// beforeOperand lists the tokens after which a bracket opens neither a call nor a list of names.
+var beforeOperand = []string{"(", ",", "<", ">", "=", "where", "having", "on", "when", "and", "or", "not", "between", "by"}

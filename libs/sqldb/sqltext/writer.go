@@ -67,11 +67,11 @@ func (w *writer) write() error {
 		} else if err != nil {
 			return faultf(t.offset, "%v", err)
 		}
-		collation, err := w.collate(i, collated)
+		text, err = w.collate(i, text, collated)
 		if err != nil {
 			return faultf(t.offset, "%v", err)
 		}
-		w.out.WriteString(text + collation)
+		w.out.WriteString(text)
 		if definesTable && t.is("varchar", "nvarchar") && !w.at(i+1).is("(") && !w.at(i-1).is("as") {
 			w.out.WriteString(w.BareVarchar)
 		}

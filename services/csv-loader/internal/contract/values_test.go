@@ -46,7 +46,27 @@ func TestSQLiteTablesNeedNoCollationOfSluices(t *testing.T) {
 	if output := d.sql("SELECT min(n) FROM t"); !strings.Contains(output, `{"min(n)":"9.5"}`) {
 		t.Errorf("got %s", output)
 	}
-	_ = d.task().fails("sql", fields{"sql": "SELECT id, n FROM t ORDER BY 2"}, "write the column's name")
+	_ = d.task().fails("sql", fields{"sql": "SELECT * FROM t ORDER BY 2"}, "write the column's name")
+}
+
+func TestSQLiteOrdersLongDecimalsHoweverTheSQLIsWritten(t *testing.T) {
+	d := open(t, "sqlite", "sqlite:///"+t.TempDir()+"/a.db")
+	d.task().must("csv.load", d.loading("id,n\n1,1234567890123456.891\n2,9.5\n3,100\n", "fail"))
+	d.sql(`CREATE VIEW large AS SELECT id FROM t WHERE t.n >= 50 AND n <> 'none' ORDER BY n;
+		CREATE TABLE alarms (id INTEGER);
+		CREATE TRIGGER watch AFTER UPDATE OF n ON t WHEN new.n > 50 BEGIN INSERT INTO alarms VALUES (new.id); END;
+		UPDATE t SET id = id, n = n`)
+	d.want("SELECT name FROM sqlite_schema WHERE sql LIKE '%COLLATE%'")
+	d.want("SELECT * FROM large", "3", "1")
+	d.want("SELECT id FROM alarms ORDER BY id", "1", "3")
+	d.want("SELECT id, t.n FROM t ORDER BY 2", "2|9.5", "3|100", "1|1234567890123456.891")
+	d.want("SELECT id % 2, count(*) FROM t WHERE n > 0 GROUP BY 1 ORDER BY 2", "0|1", "1|2")
+	d.want("SELECT id, max(n) FROM t GROUP BY 1 ORDER BY 2 LIMIT 1", "2|9.5")
+	d.want("SELECT n FROM t WHERE id = 3 UNION ALL SELECT n FROM t WHERE id = 2 ORDER BY 1", "9.5", "100")
+	d.want("SELECT id FROM (SELECT id, a b FROM (SELECT id, n a FROM t)) ORDER BY b", "2", "3", "1")
+	d.want("SELECT id FROM t WHERE (n) > 50 ORDER BY ((n))", "3", "1")
+	d.want("SELECT min(DISTINCT n) AS least FROM t", "9.5")
+	d.want("SELECT id, n = '100.0' AS is_hundred FROM t WHERE n IS '100.00'", "3|1")
 }
 
 func TestSQLiteTablesThatNameTheCollationStillWork(t *testing.T) {
