@@ -123,7 +123,7 @@ func (e *Explainer) runItself() string {
 	case run.State == record.Failed:
 		return ""
 	case e.hasNoScheduler():
-		return "stands still, because no scheduler is running"
+		return "stands still, because no scheduler is running, or the one that had it is stuck"
 	case e.needsNewerScheduler():
 		return fmt.Sprintf("stands still, because it needs format %d, which no scheduler knows; upgrade one", e.workflow.Format)
 	case run.Cancelling:

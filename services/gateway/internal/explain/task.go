@@ -90,7 +90,7 @@ func (e *Explainer) pending(definition *workflow.Task, row *record.Task) string 
 	case e.isPaused():
 		return e.paused()
 	case e.hasNoScheduler():
-		return "stands still, because no scheduler is running"
+		return "stands still, because no scheduler is running, or the one that had it is stuck"
 	case slices.ContainsFunc(e.run.Stopping, func(s record.Stopping) bool { return s.Task == row.Task }):
 		return "waits for a worker to stop the attempt that was cleared"
 	case e.stageBefore(row) != "":
