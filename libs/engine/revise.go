@@ -7,7 +7,6 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/record"
 	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
 // Revise clears or marks tasks of a run, which may have ended. stored must be up to date,
@@ -61,7 +60,8 @@ func (e *Engine) evict(r *run) {
 		e.timers.remove(&t.timer)
 	}
 	for i := range r.nodes {
-		if forget(&r.nodes[i].task); r.nodes[i].fan != nil {
+		forget(&r.nodes[i].task)
+		if r.nodes[i].fan != nil {
 			for _, t := range r.nodes[i].fan.inOrder() {
 				forget(t)
 			}
@@ -219,7 +219,7 @@ func (d *editor) interrupt(row *record.Task) {
 // keepList notes what the next list of a for_each task needs, to tell which of its items have run.
 func (d *editor) keepList(whole *record.Task) {
 	definition := d.Workflow.Task(whole.Task)
-	leavesTraces := definition.Temporary || definition.DoubtThreshold() != workflow.NoImpact
+	leavesTraces := definition.Temporary || definition.SkipsAppliedWrites()
 	if !leavesTraces || whole.Items.IsZero() || len(whole.Stages) > 0 {
 		return
 	}
@@ -252,8 +252,11 @@ func (d *editor) dropItems(whole *record.Task) {
 
 // runRow returns the run as it is after the revision, and the end that was told of, if it had one.
 func (d *editor) runRow() (row record.Run, told record.State) {
-	if row = d.Run; d.Version != "" {
-		row.Version, row.Params, row.Given = d.Version, d.Params, d.Given
+	row = d.Run
+	if d.Version != "" {
+		row.Version = d.Version
+		row.Params = d.Params
+		row.Given = d.Given
 	}
 	if d.Resume != nil {
 		row.Cause.Call = d.Resume.Call

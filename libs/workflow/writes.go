@@ -62,6 +62,9 @@ func (t *Task) WritesOnce() bool {
 	}
 }
 
+// SkipsAppliedWrites reports whether the task writes once, or starts a child run that may.
+func (t *Task) SkipsAppliedWrites() bool { return t.DoubtThreshold() != NoImpact }
+
 // SafeToRepeat reports whether an attempt that was cut short can run again with no harm.
 func (t *Task) SafeToRepeat() bool {
 	return t.Kind.Class != tasks.Effect || Is[tasks.SQL](t) && t.writeFields().ExactlyOnce == true

@@ -71,6 +71,11 @@ func (g *gateway) backfill(ctx context.Context, in *struct {
 			}
 			requests = append(requests, record.StartRequest(run))
 		case again(old.State):
+			if !in.Body.Reapply {
+				if err := g.checkReprocess(ctx, old.Version, target.Workflow); err != nil {
+					return nil, err
+				}
+			}
 			done.Runs[i].Action = "rerun"
 			revision := &record.Revision{Version: run.Version, Params: run.Params, Given: run.Given, Reapply: in.Body.Reapply}
 			requests = append(requests, record.Request{Verb: record.Revise, To: old.Ref(), Revision: revision})

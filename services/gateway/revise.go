@@ -78,6 +78,11 @@ func (g *gateway) revise(ctx context.Context, in revising) (*reply[api.Revision]
 	if err != nil {
 		return nil, err
 	}
+	if !in.Reapply {
+		if err := refuseLostWrites(former, w, mayHaveWritten(run.Tasks)); err != nil {
+			return nil, err
+		}
+	}
 	stored := engine.Stored{Run: run.Run, Tasks: run.Tasks, Workflow: w, Former: former}
 	plan := engine.Preview(time.Now(), stored, in.Revision)
 	done := api.Revision{Cleared: labels(plan.Cleared), Marked: labels(plan.Marked), Warnings: ledgerWarnings(stored, in.Revision, plan)}

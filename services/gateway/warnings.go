@@ -79,6 +79,41 @@ func (g *gateway) backfillWarnings(ctx context.Context, target launch.Target, re
 	return nil, nil
 }
 
+// refuseLostWrites keeps a run from moving to a version in which a task that writes once has gained or lost
+// its for_each. The ledger knows a task and its items apart, so all would be written again. former may be nil.
+func refuseLostWrites(former, latest *workflow.Workflow, mayHaveWritten func(*workflow.Task) bool) error {
+	if former == nil {
+		return nil
+	}
+	for _, old := range former.Tasks {
+		task := latest.Task(old.Name)
+		isReshaped := task != nil && (task.ForEach == nil) != (old.ForEach == nil)
+		if isReshaped && old.SkipsAppliedWrites() && task.SkipsAppliedWrites() && mayHaveWritten(old) {
+			return launch.Refuse("%s has gained or lost its for_each, so it would not know what it has written; "+
+				"remove that from its table, and add --reapply to write again", old.Name)
+		}
+	}
+	return nil
+}
+
+// mayHaveWritten goes by a run's rows. A child run may have written before it failed.
+func mayHaveWritten(rows []record.Task) func(*workflow.Task) bool {
+	return func(task *workflow.Task) bool {
+		return slices.ContainsFunc(rows, func(row record.Task) bool {
+			return row.Task == task.Name && (row.State == record.Success || row.Child != nil)
+		})
+	}
+}
+
+// checkReprocess is refuseLostWrites for a run of that version, whose rows are not read.
+func (g *gateway) checkReprocess(ctx context.Context, version string, latest *workflow.Workflow) error {
+	former, err := g.store.DefinitionIfReadable(ctx, version)
+	if err != nil {
+		return err
+	}
+	return refuseLostWrites(former, latest, func(*workflow.Task) bool { return true })
+}
+
 // firstToWriteOnce returns a task that relies on a ledger, or nil.
 func firstToWriteOnce(w *workflow.Workflow) *workflow.Task {
 	i := slices.IndexFunc(w.Tasks, (*workflow.Task).WritesOnce)

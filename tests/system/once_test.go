@@ -1,6 +1,7 @@
 package system
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -126,6 +127,28 @@ tasks:
 	d.writeFile("north.csv", "region,n\nmended,1\n")
 	failed := d.rerun(run, api.Clearing{Tasks: []string{"load"}}, record.Failed)
 	wantParts(t, errorOf(failed.Tasks["load"]), "has changed since", "--reapply", "sluice mark")
+}
+
+func TestAnAppendThatGainsAForEachIsNotRerunUnasked(t *testing.T) {
+	d := deploy(t, "scheduler", "csv-loader")
+	d.writeRegion("north")
+	d.writeRegion("south")
+	const daily = "schedule: '@daily'\n"
+	d.put("flow", daily+"tasks: {load: {"+appendRegion+", source: DIR/north.csv}}")
+	day := api.Backfilling{From: "2025-01-01", To: "2025-01-01"}
+	run := must(d.Backfill(t.Context(), "flow", day)).Runs[0].ID.String()
+	d.expect(run, record.Success)
+
+	d.put("flow", daily+"tasks: {load: {"+appendRegion+", for_each: [north, south], source: 'DIR/{{ item }}.csv'}}")
+	_, err := d.Clear(t.Context(), run, api.Clearing{Latest: true})
+	wantParts(t, fmt.Sprint(err), "load has gained or lost its for_each", "--reapply")
+	day.Reprocess = "completed"
+	_, err = d.Backfill(t.Context(), "flow", day)
+	wantParts(t, fmt.Sprint(err), "load has gained or lost its for_each", "--reapply")
+
+	must(d.connect(d.dataURL).Exec(t.Context(), "DELETE FROM sales"))
+	d.rerun(run, api.Clearing{Latest: true, Reapply: true}, record.Success)
+	d.wantRegions("north south")
 }
 
 func TestARetriedParentResumesItsChild(t *testing.T) {

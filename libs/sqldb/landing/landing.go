@@ -94,7 +94,8 @@ func (j *job) parse(ctx context.Context) error {
 
 func (j *job) write(ctx context.Context) (err error) {
 	name := cmp.Or(j.spec.Table, sqldb.TemporaryName(j.attempt.Identity()))
-	if j.table, err = j.session.LockTable(ctx, name, j.writer()); err != nil {
+	j.table, err = j.session.LockTable(ctx, name, j.writer())
+	if err != nil {
 		return err
 	}
 	switch {
