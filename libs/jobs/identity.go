@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -146,7 +147,7 @@ func ownersOfTexts(items []json.RawMessage) map[placedText]int {
 func textsOf(item json.RawMessage) (texts []placedText) {
 	for place, value := range valuesOf(item) {
 		if text, isText := value.(string); isText {
-			texts = append(texts, placedText{place: place, text: lastPartOfURL(text)})
+			texts = append(texts, placedText{place: place, text: baseName(text)})
 		}
 	}
 	return texts
@@ -158,7 +159,7 @@ func firstValue(item json.RawMessage) string {
 	if len(values) == 0 {
 		return string(item)
 	}
-	return lastPartOfURL(fmt.Sprint(values[0]))
+	return baseName(fmt.Sprint(values[0]))
 }
 
 // valuesOf lists the plain values in an item, at any depth, in the order in which they are written.
@@ -185,12 +186,15 @@ func appendValues(values []any, decoder *json.Decoder) []any {
 	return values
 }
 
-// lastPartOfURL returns any other text as it is. A fetched file's URL has a folder of its own in
-// each attempt, and a signed URL a query of its own.
-func lastPartOfURL(text string) string {
-	if !strings.Contains(text, "://") {
-		return text
+// baseName returns the last part of a URL or of a file's path, and any other text as it is.
+// A download may have a folder of its own in each attempt, and a signed URL a query of its own.
+func baseName(text string) string {
+	if strings.Contains(text, "://") {
+		address, _, _ := strings.Cut(text, "?")
+		return path.Base(address)
 	}
-	path, _, _ := strings.Cut(text, "?")
-	return path[strings.LastIndex(path, "/")+1:]
+	if path.Ext(text) != "" {
+		return path.Base(text)
+	}
+	return text
 }

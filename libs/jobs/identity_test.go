@@ -39,20 +39,22 @@ func TestItemsKeepTheirNumbers(t *testing.T) {
 		lists []string
 		want  []int
 	}{
-		"one comes first":      {[]string{`["north","south"]`, `["east","north","south"]`}, []int{2, 0, 1}},
-		"one replaces another": {[]string{`["north","south"]`, `["east","south"]`}, []int{2, 1}},
-		"one comes back":       {[]string{`["north","south"]`, `["south"]`, `["west","north"]`}, []int{2, 0}},
-		"equal items":          {[]string{`["a","a"]`, `["b","a","a","a"]`}, []int{2, 0, 1, 3}},
-		"a file is touched":    {[]string{`[{"name":"n.csv","size":1}]`, `[{"name":"e.csv","size":1},{"name":"n.csv","size":2}]`}, []int{1, 0}},
-		"rows with one key":    {[]string{`[{"d":1,"r":"n"},{"d":1,"r":"s"}]`, `[{"d":1,"r":"e"},{"d":1,"r":"n"},{"d":1,"r":"s"}]`}, []int{2, 0, 1}},
-		"rows are renumbered":  {[]string{`[{"i":1,"r":"n"},{"i":2,"r":"s"}]`, `[{"i":1,"r":"e"},{"i":2,"r":"n"},{"i":3,"r":"s"}]`}, []int{2, 0, 1}},
-		"a time comes first":   {[]string{`[["9:00","n"],["9:00","s"]]`, `[["9:30","e"],["9:30","n"],["9:30","s"]]`}, []int{2, 0, 1}},
-		"a count comes first":  {[]string{`[[5,"n"],[7,"s"]]`, `[[6,"n"],[7,"s"]]`}, []int{0, 1}},
-		"a text is shared":     {[]string{`[["n","EU"],["s","EU"]]`, `[["e","EU"],["s","EU"]]`}, []int{2, 1}},
-		"a URL is signed anew": {[]string{`["https://h/n.csv?s=1"]`, `["https://h/e.csv?s=2","https://h/n.csv?s=3"]`}, []int{1, 0}},
-		"random names":         {[]string{`["/tmp/x1","/tmp/x2"]`, `["/tmp/y1","/tmp/y2"]`}, []int{0, 1}},
-		"all were archived":    {[]string{`["north","south"]`, `["east"]`}, []int{2}},
-		"empty values":         {[]string{`[{},[],null]`, `[1,null,[],{}]`}, []int{3, 2, 1, 0}},
+		"one comes first":       {[]string{`["north","south"]`, `["east","north","south"]`}, []int{2, 0, 1}},
+		"one replaces another":  {[]string{`["north","south"]`, `["east","south"]`}, []int{2, 1}},
+		"one comes back":        {[]string{`["north","south"]`, `["south"]`, `["west","north"]`}, []int{2, 0}},
+		"equal items":           {[]string{`["a","a"]`, `["b","a","a","a"]`}, []int{2, 0, 1, 3}},
+		"a file is touched":     {[]string{`[{"name":"n.csv","size":1}]`, `[{"name":"e.csv","size":1},{"name":"n.csv","size":2}]`}, []int{1, 0}},
+		"rows with one key":     {[]string{`[{"d":1,"r":"n"},{"d":1,"r":"s"}]`, `[{"d":1,"r":"e"},{"d":1,"r":"n"},{"d":1,"r":"s"}]`}, []int{2, 0, 1}},
+		"rows are renumbered":   {[]string{`[{"i":1,"r":"n"},{"i":2,"r":"s"}]`, `[{"i":1,"r":"e"},{"i":2,"r":"n"},{"i":3,"r":"s"}]`}, []int{2, 0, 1}},
+		"a time comes first":    {[]string{`[["9:00","n"],["9:00","s"]]`, `[["9:30","e"],["9:30","n"],["9:30","s"]]`}, []int{2, 0, 1}},
+		"a count comes first":   {[]string{`[[5,"n"],[7,"s"]]`, `[[6,"n"],[7,"s"]]`}, []int{0, 1}},
+		"a text is shared":      {[]string{`[["n","EU"],["s","EU"]]`, `[["e","EU"],["s","EU"]]`}, []int{2, 1}},
+		"a URL is signed anew":  {[]string{`["https://h/n.csv?s=1"]`, `["https://h/e.csv?s=2","https://h/n.csv?s=3"]`}, []int{1, 0}},
+		"a folder is made anew": {[]string{`["/tmp/x/n.csv"]`, `["/tmp/y/e.csv","/tmp/y/n.csv"]`}, []int{1, 0}},
+		"folders with one name": {[]string{`["n/a.csv","s/a.csv"]`, `["e/a.csv","n/a.csv","s/a.csv"]`}, []int{2, 0, 1}},
+		"random names":          {[]string{`["/tmp/x1","/tmp/x2"]`, `["/tmp/y1","/tmp/y2"]`}, []int{0, 1}},
+		"all were archived":     {[]string{`["north","south"]`, `["east"]`}, []int{2}},
+		"empty values":          {[]string{`[{},[],null]`, `[1,null,[],{}]`}, []int{3, 2, 1, 0}},
 	} {
 		var list *record.List
 		for _, items := range c.lists {
