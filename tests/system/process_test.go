@@ -20,17 +20,14 @@ import (
 // patience only bounds a test that is failing.
 const patience = 90 * time.Second
 
-var (
-	binaries   string
-	buildFlags = []string{"-ldflags=-s -w"}
-)
+var binaries string
 
 func TestMain(m *testing.M) {
 	var err error
 	if binaries, err = os.MkdirTemp("", "sluice-bin-"); err != nil {
 		panic(err)
 	}
-	build := exec.Command("go", slices.Concat([]string{"build"}, buildFlags, []string{"-o", binaries, "../../cmd/...", "../../services/..."})...)
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binaries, "../../cmd/...", "../../services/...")
 	build.Stdout, build.Stderr = os.Stderr, os.Stderr
 	code := 1
 	if build.Run() == nil {
