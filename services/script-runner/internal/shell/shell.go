@@ -27,7 +27,7 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Shell) (templ
 	prelude := process.Enlist
 	if spec.Strict == nil || *spec.Strict {
 		prelude += strictPrelude
-		script = forgiveClosedPipes(script)
+		script = makeStrict(script)
 	}
 	source, err := unnamedFile(script)
 	if err != nil {

@@ -22,7 +22,8 @@ const strictPrelude = `set -eE -o pipefail; shopt -s inherit_errexit 2>/dev/null
 	`elif ((BASH_SUBSHELL == 0)); then echo "` + failedLinePrefix + `$2" >&2; ` +
 	`elif (($1 != 141)); then kill -USR2 $$ 2>/dev/null || :; fi; }; ` +
 	`trap '_sluice_failed $? $LINENO' ERR; ` +
-	`trap '_sluice_status=$?; [[ $- != *e* ]] || exit $((_sluice_status ? _sluice_status : 1))' USR2; `
+	`trap '_sluice_status=$?; [[ $- != *e* ]] || exit $((_sluice_status ? _sluice_status : 1))' USR2; ` +
+	`_sluice_return() { return "$1"; }; `
 
 // The text around each command that writes to a pipe.
 const (
@@ -36,19 +37,24 @@ type insertion struct {
 	text   string
 }
 
-// forgiveClosedPipes lets a command succeed if SIGPIPE ended it, which only means that its reader
-// had enough. Under pipefail alone, `seq 1000000 | head -1` would fail, and `if ls | grep -q x`
-// would be false by chance. A script that cannot be parsed is left for bash to judge.
-func forgiveClosedPipes(script string) string {
-	if !strings.Contains(script, "|") {
+// makeStrict mends what strictPrelude alone would judge wrongly. A script that cannot be parsed is left for bash to judge.
+func makeStrict(script string) string {
+	if !strings.ContainsAny(script, "|&") {
 		return script
 	}
 	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil {
 		return script
 	}
-	var insertions []insertion
-	for node := range syntax.Preorder(parsed) {
+	insertions := slices.Concat(checkJobs(parsed), forgiveClosedPipes(parsed), checkChains(parsed))
+	return insertAll(script, insertions)
+}
+
+// forgiveClosedPipes lets a command succeed if SIGPIPE ended it, which only means that its reader
+// had enough. Under pipefail alone, `seq 1000000 | head -1` would fail, and `if ls | grep -q x`
+// would be false by chance.
+func forgiveClosedPipes(script *syntax.File) (insertions []insertion) {
+	for node := range syntax.Preorder(script) {
 		pipe := asPipe(node)
 		if pipe == nil {
 			continue
@@ -61,7 +67,7 @@ func forgiveClosedPipes(script string) string {
 			insertions = append(insertions, insertion{startOf(writer), beforeWriter}, insertion{pipe.OpPos.Offset(), afterWriter})
 		}
 	}
-	return insertAll(script, insertions)
+	return insertions
 }
 
 func asPipe(node syntax.Node) *syntax.BinaryCmd {
@@ -84,7 +90,7 @@ func startOf(statement *syntax.Stmt) uint {
 // listsShellState reports whether a command prints what a further subshell would not have.
 func listsShellState(statement *syntax.Stmt) bool {
 	call, ok := statement.Cmd.(*syntax.CallExpr)
-	return ok && len(call.Args) > 0 && slices.Contains([]string{"jobs", "trap"}, call.Args[0].Lit())
+	return ok && slices.Contains([]string{"jobs", "trap"}, commandName(call))
 }
 
 func insertAll(script string, insertions []insertion) string {

@@ -28,6 +28,18 @@ func TestAFailureAnywhereFailsTheTask(t *testing.T) {
 		"( cat missing; echo rest )",
 		"{ cat missing; echo rest; } | sort",
 		"for f in missing /dev/null; do cat $f; done",
+		"cp missing x && echo ok",
+		"cd missing && ls && echo ok",
+		"true && cat missing | sort && echo ok",
+		"[ -d . ] && cp missing x && echo ok",
+		"cat missing >/dev/null && echo ok",
+		"x=$(cat missing) && y=$x",
+		"cd missing &&\n  cat <<EOF\ntext\nEOF",
+		"for f in missing /dev/null; do cat $f && echo ok; done",
+		"(cd missing && ls; echo rest)",
+		"cp missing x & wait",
+		"cp missing x &\nsleep 0.1 & # two\nsleep 0.1\nwait",
+		"for f in missing /dev/null; do cat $f & done; wait",
 		"cat missing; sh -c 'kill -PIPE $$'",
 	} {
 		_, log, err := run(t, command+"\necho went on")
@@ -78,6 +90,41 @@ func TestWhatIsNoFailure(t *testing.T) {
 		"trap 'echo cleaned' EXIT; yes | head -1; echo $UNSET": "cleaned",
 	} {
 		if output, log, err := run(t, command); output != `"`+want+`"` || err != nil {
+			t.Errorf("%s gives %s, %v, and logs %q", command, output, err, log)
+		}
+	}
+}
+
+func TestAChainThatAsksOrAJobThatWasStoppedIsNoFailure(t *testing.T) {
+	for _, command := range []string{
+		"[ -f missing ] && rm missing",
+		"[[ -f missing ]] && cp missing x && rm missing",
+		"cd . && test -f missing && rm missing",
+		"((0)) && echo no",
+		"echo a | grep -q b && echo no",
+		"! true && echo no",
+		"command -v missing && missing",
+		"ls missing >/dev/null 2>&1 && echo no",
+		"ls missing 2>/dev/null && echo no",
+		"flag=false; $flag && echo no",
+		"has() { [ -f $1 ]; }; has missing && echo no",
+		"{ [ -f missing ] || [ -d missing ]; } && echo no",
+		"for f in missing /dev/null; do cat $f && echo read && break; done",
+		"cat missing && found=1",
+		"cp missing x && echo no || echo handled",
+		"cp missing x || echo handled && echo ok",
+		"if cp missing x && echo no; then exit 1; fi",
+		"set +e; sh -c 'exit 3' && echo no && echo no; [ $? = 3 ] || exit 1",
+		"ls -d / && cd $_ && [ $PWD = / ]",
+		"sleep 600 & kill $!; wait",
+		"false & wait || echo handled",
+		"false & wait $! || echo handled; wait",
+		"true & (true & wait); wait; wait",
+		"set -u; wait; cat <<EOF &\ntext\nEOF\nwait",
+		"case a in a) true & ;; esac; true &yes | head -1; wait",
+	} {
+		output, log, err := run(t, command+"\necho went on")
+		if output != `"went on"` || err != nil {
 			t.Errorf("%s gives %s, %v, and logs %q", command, output, err, log)
 		}
 	}
