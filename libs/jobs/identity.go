@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,15 +37,15 @@ func (d *Doer) keepIdentities(ctx context.Context, former *record.FormerList, li
 //
 // A match costs nothing when it is wrong: the ledger compares what the item would write, and stops
 // the task if that differs. A missed match would write twice. So an item that is not there as it
-// was is looked for by a text that only it has, then by its first value. A list that has the same
-// length but nothing in common, as one of random file names would, goes by position.
+// was is looked for by a text that only it has, then by its first value. A list of made-up names,
+// which has the same length as before but nothing in common, goes by position.
 func matchItems(items []json.RawMessage, previous, absent []record.KnownItem) ([]record.Identity, []record.KnownItem) {
 	known := slices.Concat(previous, absent)
 	m := matcher{items: items, known: known, matches: map[int]int{}, taken: make([]bool, len(known))}
 	m.matchBy(func(item json.RawMessage) string { return string(item) })
 	m.matchByOwnText()
 	m.matchBy(firstValue)
-	if len(m.matches) == 0 && len(items) == len(previous) {
+	if len(m.matches) == 0 && len(items) == len(previous) && slices.ContainsFunc(items, hasMadeUpName) {
 		m.matchBy(func(json.RawMessage) string { return "" })
 	}
 
@@ -161,6 +162,12 @@ func firstValue(item json.RawMessage) string {
 	}
 	return baseName(fmt.Sprint(values[0]))
 }
+
+// madeUpName matches what programs call their temporary files and their ids.
+var madeUpName = regexp.MustCompile(`(?i)te?mp|\d{9}|(\d[a-z]+){2}\d|\d[0-9a-f]*[a-f][0-9a-f]{6}|[a-f][0-9a-f]{6}-`)
+
+// hasMadeUpName reports whether an item's name may differ each time, though its content does not.
+func hasMadeUpName(item json.RawMessage) bool { return madeUpName.MatchString(firstValue(item)) }
 
 // valuesOf lists the plain values in an item, at any depth, in the order in which they are written.
 func valuesOf(item json.RawMessage) []any {

@@ -52,7 +52,9 @@ func TestItemsKeepTheirNumbers(t *testing.T) {
 		"a URL is signed anew":  {[]string{`["https://h/n.csv?s=1"]`, `["https://h/e.csv?s=2","https://h/n.csv?s=3"]`}, []int{1, 0}},
 		"a folder is made anew": {[]string{`["/tmp/x/n.csv"]`, `["/tmp/y/e.csv","/tmp/y/n.csv"]`}, []int{1, 0}},
 		"folders with one name": {[]string{`["n/a.csv","s/a.csv"]`, `["e/a.csv","n/a.csv","s/a.csv"]`}, []int{2, 0, 1}},
-		"random names":          {[]string{`["/tmp/x1","/tmp/x2"]`, `["/tmp/y1","/tmp/y2"]`}, []int{0, 1}},
+		"random names":          {[]string{`["/in/tmpxq.csv","/in/tmpab.csv"]`, `["/in/tmpzz.csv","/in/tmpcd.csv"]`}, []int{0, 1}},
+		"random ids":            {[]string{`["0f8fad5b-d9cb-469f"]`, `["7c9e6679-7425-40de"]`}, []int{0}},
+		"all were replaced":     {[]string{`["/tmp/in/north-20270101.csv"]`, `["/tmp/in/east-20270102.csv"]`}, []int{1}},
 		"all were archived":     {[]string{`["north","south"]`, `["east"]`}, []int{2}},
 		"empty values":          {[]string{`[{},[],null]`, `[1,null,[],{}]`}, []int{3, 2, 1, 0}},
 	} {
