@@ -95,8 +95,11 @@ func (w *worker) serve(ctx context.Context, config Config) error {
 
 	working, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer interrupt(nil)
+	runners := newRunners(working)
 	w.backlog = newBacklog(w.Concurrency, func(next *entry) {
-		w.attempts.Go(func() {
+		w.attempts.Add(1)
+		runners.start(func() {
+			defer w.attempts.Done()
 			defer w.backlog.finish(next)
 			w.take(ctx, working, next.Command.message, time.Since(next.Command.arrived))
 		})
