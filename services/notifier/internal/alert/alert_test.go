@@ -177,8 +177,8 @@ func TestAWebhooksAddressIsNeverShown(t *testing.T) {
 			t.Errorf("%s gives %v, and logs %q", target, err, task.Log())
 		}
 	}
-	check(`"webhook": "`+address+`"`, "404 Not Found: cannot post to ***")
-	check(`"connection": "chat"`, "404 Not Found: cannot post to ***")
+	check(`"webhook": "`+address+`"`, "404 Not Found: «cannot post to ***")
+	check(`"connection": "chat"`, "404 Not Found: «cannot post to ***")
 	server.Close()
 	check(`"webhook": "`+address+`"`, "no answer")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sluice-workflows/sluice/libs/rowdata"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/webcall"
@@ -35,6 +36,7 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.HTTP) (templa
 }
 
 // Send makes a request. An answer that is not a success is an error, with the start of its body.
+// That is marked as data, since a server often quotes the rows that it refuses.
 func Send(ctx context.Context, request *webcall.Request, log *worker.Log) (*webcall.Response, error) {
 	response, err := request.Send(ctx)
 	if err != nil {
@@ -52,5 +54,5 @@ func Send(ctx context.Context, request *webcall.Request, log *worker.Log) (*webc
 	if body == "" {
 		return nil, err
 	}
-	return nil, fmt.Errorf("%w: %s", err, strings.ReplaceAll(body, "\x00", ""))
+	return nil, fmt.Errorf("%w: %s", err, rowdata.Mark(strings.ReplaceAll(body, "\x00", "")))
 }

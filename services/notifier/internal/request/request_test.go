@@ -48,7 +48,7 @@ func TestAFailureHasTheStartOfTheBody(t *testing.T) {
 	_, err := call(t, `{"connection": "api"}`, func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "out of\n  disk "+strings.Repeat("é", 482)+"secret-token"+strings.Repeat("x", 9000), http.StatusServiceUnavailable)
 	})
-	if err == nil || worker.IsPermanent(err) || !strings.Contains(err.Error(), "503 Service Unavailable: out of disk é") || !strings.HasSuffix(err.Error(), "é***xxx…") {
+	if err == nil || worker.IsPermanent(err) || !strings.Contains(err.Error(), "503 Service Unavailable: «out of disk é") || !strings.HasSuffix(err.Error(), "é***xxx…»") {
 		t.Errorf("got %v", err)
 	}
 }
