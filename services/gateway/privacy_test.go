@@ -45,3 +45,12 @@ func TestPagesShowMissedTicks(t *testing.T) {
 	operator.open("/workflows/flow").expect(http.StatusOK, "3 ticks", "backfill?missed=on")
 	operator.open("/workflows/flow/backfill?missed=on").expect(http.StatusOK, "2026-01-02", "Start 3 runs")
 }
+
+func TestARunLikeAnotherDoesNotTakeItsMaskedParams(t *testing.T) {
+	s := newSite(t)
+	must(s.PutWorkflow(t.Context(), "flow", []byte(`{params: {key: none, region: eu}, tasks: {only: {type: noop}}}`)))
+	run := must(s.Trigger(t.Context(), "flow", api.Trigger{Params: []byte(`{"key": "Bearer ***", "region": "us"}`)}, "", ""))
+	form := s.user("operator").open("/workflows/flow/trigger?like=" + run.ID.String())
+	form.expect(http.StatusOK, `value="us"`, "type it again")
+	form.lacks(`value="Bearer ***"`)
+}

@@ -84,10 +84,22 @@ func (v *visit) paramFields(w *api.Workflow) ([]field, error) {
 	for i, param := range w.Params {
 		fields[i] = paramField(param)
 		if value, given := earlier[param.Name]; given {
-			fields[i].Value = plain(value)
+			fields[i].repeat(plain(value))
 		}
 	}
 	return v.asSent(fields), nil
+}
+
+// repeat fills in an earlier run's value, unless a secret in it is masked: the new run would get the asterisks.
+func (f *field) repeat(earlier string) {
+	if !strings.Contains(earlier, "***") {
+		f.Value = earlier
+		return
+	}
+	f.Value = ""
+	f.Required = true
+	f.Placeholder = earlier
+	f.Help = strings.TrimSpace(f.Help + " The earlier run's value is masked, so type it again.")
 }
 
 // params leaves out those that are at their defaults, so that the run follows a later version's.
