@@ -82,6 +82,9 @@ func TestATriggerChoosesNoFileAndNoHost(t *testing.T) {
 		}
 	}
 	for _, tasks := range []string{
+		load("{{ '/' ~ params.p ~ '/passwd' }}"), load("{{ 's3://%s/a' | format(params.p) }}"), load("{{ 'file:///' + params.p }}"),
+		load("{{ 'file:///srv/in/' ~ (params.p ~ '/%2e%2e') }}"), load("{{ 's3://own/a?endpoint=' ~ params.p }}"),
+		`t: {type: http, url: "{{ var.value.api ~ params.p }}"}`, `t: {type: http, url: "{{ 'https://{}/a'.format(params.p) }}"}`,
 		load("/{{ params.p }}/passwd"), load("file:///{{ params.p }}/passwd"), load("s3://{{ params.p }}/a"), load("s3://own/a?endpoint={{ params.p }}"),
 		`t: {type: http, url: "https://{{ params.p }}/a"}`, `t: {type: http.sensor, url: "{{ var.value.api }}{{ params.p }}"}`,
 		`t: {type: csv.fetch, urls: "{{ 'https://' ~ params.p }}"}`, `t: {type: python, file: /srv/a.py, python: "{{ params.p }}"}`,
@@ -96,6 +99,9 @@ func TestWhatTheAuthorOrATaskChoseStaysFree(t *testing.T) {
 	for _, tasks := range []string{
 		load("{{ params.p }}"), load("/srv/in/{{ params.p }}"), load("{{ var.value.root }}/{{ params.p }}"), load("s3://own/{{ params.p }}"),
 		load("{{ ('/' ~ params.p) | raw }}"), load("{{ ['/' ~ params.p] | map('raw') | list }}"),
+		load("{{ '/srv/in/' ~ params.p ~ '.csv' }}"), load("{{ var.value.root + '/' + params.p }}"), load("{{ 's3://own/%s' % params.p }}"),
+		load("{{ '/srv/%s.csv' | format(params.p) }}"), `t: {type: http, url: "{{ 'https://own.example.test/{}'.format(params.p) }}"}`,
+		`t: {type: http, url: "{{ var.value.api ~ '/a?q=' ~ params.p }}"}`,
 		load("{{ params.own }}"), load("{{ params.unchanged }}"), load("{{ dag_run.conf.get('absent', '/srv/a') }}"),
 		load("{{ '/srv/a' if params.p else '/srv/b' }}"), load("{{ {'a': '/srv/a'}[params.p] }}"),
 		`t: {type: http, url: "{{ var.value.api }}/{{ params.p }}?q={{ event.data }}"}`,

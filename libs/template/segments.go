@@ -138,6 +138,11 @@ func (t *Template) Segments(c *Context) ([]Segment, error) { return t.segments(c
 
 // URLSegments is Segments for an address. It marks the values that are PercentEncoded, or Outside.
 func (t *Template) URLSegments(c *Context) ([]Segment, error) {
+	segments, err := t.markedSegments(c)
+	return t.splitAuthorsStart(c, segments), err
+}
+
+func (t *Template) markedSegments(c *Context) ([]Segment, error) {
 	return t.segments(c, func(r *renderer) {
 		r.forURL = true
 		if r.context.Provenance.Of != nil {
