@@ -89,7 +89,7 @@ func (s *scheduler) feed(p *plan) {
 // deliver handles one page of events, and returns how far that reached. It needs no fence,
 // since an event starts a workflow once however often it is delivered.
 func (s *scheduler) deliver(ctx context.Context, target launch.Target, after map[string]int64, head int64) (reached int64, err error) {
-	page, err := s.store.Events(ctx, after, head)
+	page, err := s.doer.Records.Events(ctx, after, head)
 	if err != nil || len(page) == 0 {
 		return head, err
 	}

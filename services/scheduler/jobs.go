@@ -80,6 +80,8 @@ func patient(ask scope.Ask) scope.Ask {
 
 // find returns the workflow for a child run. Those of a `sluice run` stay in its shard.
 func (s *scheduler) find(ctx context.Context, id string) (target launch.Target, err error) {
+	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
+	defer cancel()
 	target.Shard = cmp.Or(s.lease.Private, store.ShardOf(id))
 	if i := slices.IndexFunc(s.Local, func(w *workflow.Workflow) bool { return w.ID == id }); i >= 0 {
 		target.Workflow = s.Local[i]

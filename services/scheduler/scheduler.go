@@ -125,7 +125,8 @@ func (c Config) run(ctx context.Context, base service.Base) error {
 	})
 	s.artifacts = artifacts
 	s.doer = &jobs.Doer{
-		Records: s.store, Artifacts: s.artifacts, Resolver: scope.NewResolver(patient(ask), s.artifacts), Keys: keys, Find: s.find, Log: s.log,
+		Records: timedRecords{s.store}, Artifacts: s.artifacts, Resolver: scope.NewResolver(patient(ask), s.artifacts),
+		Keys: keys, Find: s.find, Log: s.log,
 	}
 	if _, err := events.Subscribe(bus, events.News, "", events.TypeNews, log, s.hearNews); err != nil {
 		return err
