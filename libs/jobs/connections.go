@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/engine"
+	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 )
@@ -39,7 +40,9 @@ func findConnections(job *engine.Job, c *template.Context) engine.Answer {
 			sources = appendConnections(sources, "", render("{{ item }}"))
 		}
 	}
-	sources = slices.DeleteFunc(sources, func(id string) bool { return id == "" || id == own || slices.Contains(job.Task.Sources, id) })
+	sources = slices.DeleteFunc(sources, func(id string) bool {
+		return id == "" || id == secret.AnyConnection || id == own || slices.Contains(job.Task.Sources, id)
+	})
 	slices.Sort(sources)
 	return engine.Answer{Name: cmp.Or(own, job.Task.Connection), Sources: slices.Compact(sources)}
 }
@@ -50,7 +53,7 @@ func mayNameConnections(key string) bool {
 }
 
 func isConnectionKey(key string) bool {
-	return key == "connection" || strings.HasSuffix(key, "_connection")
+	return key == "connection" || key == "connections" || strings.HasSuffix(key, "_connection")
 }
 
 // appendConnections adds the connections that are named in the value under a key.
@@ -69,7 +72,10 @@ func appendConnections(ids []string, key string, value template.Value) []string 
 		}
 	case *template.List:
 		for _, item := range value.Items() {
-			if !isRow(key, item) {
+			switch {
+			case isConnectionKey(key):
+				ids = appendConnections(ids, key, item)
+			case !isRow(key, item):
 				ids = appendConnections(ids, "", item)
 			}
 		}

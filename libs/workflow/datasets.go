@@ -42,7 +42,12 @@ func (l *loader) reachTables(d *draft) {
 			d.useConnection(secret.AnyConnection) // such as a parameter, or an item
 		}
 	}
-	d.Sources = slices.DeleteFunc(distinct(slices.Clone(d.Uses.Connections[before:])), func(id string) bool {
+	d.noteSources(d.Uses.Connections[before:])
+}
+
+// noteSources has the task count against the max_connections of those that are known, besides its own.
+func (d *draft) noteSources(ids []string) {
+	d.Sources = slices.DeleteFunc(distinct(slices.Clone(ids)), func(id string) bool {
 		return id == d.Connection || id == secret.AnyConnection
 	})
 }

@@ -69,8 +69,10 @@ func (l *loader) finishPython(d *draft, written *template.Dict) {
 	// Sending every ancestor's output would make each hop of a long chain slower than the last.
 	readable := slices.Concat(d.Needs, l.ancestorsAmong(d, mentions))
 	uses.Tasks, uses.Outputs = distinct(append(uses.Tasks, readable...)), distinct(append(uses.Outputs, readable...))
+	before := len(uses.Connections)
 	d.useListedConnections(d)
 	l.reachTables(d)
+	d.noteSources(uses.Connections[before:])
 }
 
 func (l *loader) checkPythonFile(d *draft, name *node) (mentions []string) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/secret"
 	"github.com/sluice-workflows/sluice/libs/tasks"
 	"github.com/sluice-workflows/sluice/libs/template"
 	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
@@ -134,7 +133,7 @@ func (l *loader) readTM1(d *draft) {
 			d.useConnection(id.Text)
 		}
 	}
-	d.Sources = slices.DeleteFunc(distinct(slices.Clone(d.Uses.Connections)), func(id string) bool { return id == d.Connection || id == secret.AnyConnection })
+	d.noteSources(d.Uses.Connections)
 	d.useConnection(d.Connection)
 }
 

@@ -81,7 +81,7 @@ type Task struct {
 
 	// Connection is the id of the task's connection, or its template.
 	Connection string `json:"connection,omitempty"`
-	// Sources has the other connections whose tables it reads, as far as they are known on load.
+	// Sources has the other connections whose tables it reads, or that it lists, as far as they are known on load.
 	Sources []string `json:"sources,omitempty"`
 	// Polling is a sensor's.
 	Polling *Polling `json:"polling,omitempty"`
