@@ -39,7 +39,7 @@ type Batch struct {
 	record.Writes
 	// Progress has, by workflow, how far its schedule has got.
 	Progress map[string]schedule.Progress
-	// Gaps has the ticks that schedules have passed over, and Backfilled those that backfills have given runs.
+	// Gaps has the ticks that schedules have passed over, and Backfilled those that may be among them and now have runs.
 	Gaps       []Gap
 	Backfilled []Tick
 	// Events has the lifecycle events that some workflow listens for.
@@ -72,7 +72,7 @@ var (
 func (s *Store) Commit(ctx context.Context, b *Batch) (Wakes, error) {
 	ids := column(b.Fences, func(f *Fence) int32 { return f.Shard })
 	fences := column(b.Fences, func(f *Fence) int64 { return f.Number })
-	if len(b.Handled)+len(b.Left)+b.Rows()+len(b.Progress) == 0 {
+	if len(b.Handled)+len(b.Left)+b.Rows()+len(b.Progress)+len(b.Gaps) == 0 {
 		return nil, s.checkFences(ctx, ids, fences)
 	}
 	var batch pgx.Batch

@@ -125,6 +125,7 @@ func (s *scheduler) replan(t *turn, sh *shard, entry store.Entry) {
 		p = &plan{shard: sh}
 		s.catalog.plans[entry.ID], s.catalog.planned = p, append(s.catalog.planned, p)
 	}
+	p.noteAbandoned(t, entry)
 	entry.LastEvent = max(entry.LastEvent, p.LastEvent)
 	p.Entry, p.due, s.catalog.nextTick, t.feed = entry, t.now, t.now, true
 }

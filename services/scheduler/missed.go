@@ -24,6 +24,27 @@ func (p *plan) noteMissed(t *turn, tick schedule.Tick, reason record.MissReason)
 	p.advance(t, progress)
 }
 
+// noteAbandoned stores as missed the tick that waits for room, if a pause or a new schedule ends its wait.
+// The progress stays, since `catchup: latest` still runs that tick if the workflow is resumed before the next.
+func (p *plan) noteAbandoned(t *turn, changed store.Entry) {
+	goesOn := !changed.Paused && changed.ActiveSince.Equal(p.ActiveSince)
+	if !p.blocked || goesOn {
+		return
+	}
+	p.blocked = false
+	timetable := p.Definition.Timetable()
+	waiting, _ := timetable.Next(timetable.Last(p.Progress), p.ActiveSince, t.now)
+	next, coming := timetable.Next(waiting.Due, p.ActiveSince, t.now)
+	if !coming {
+		return
+	}
+	gap, _, missed := timetable.PassedOver(p.Progress, p.ActiveSince, next)
+	if missed {
+		t.batch.Gaps = append(t.batch.Gaps, store.Gap{Workflow: p.ID, Gap: gap, Reason: record.MissedAtLimit})
+		p.shard.touched = true
+	}
+}
+
 // alertMissed starts a run for each of the workflow's `missed` alerts, in the transaction that stores the gap.
 func (s *scheduler) alertMissed(ctx context.Context, t *turn, gap store.Gap) {
 	p := s.catalog.plans[gap.Workflow]

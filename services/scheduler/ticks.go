@@ -32,6 +32,9 @@ func (s *scheduler) fireTicks(ctx context.Context, t *turn) error {
 					s.brokenRuns[keyOf(&run)] = err
 				}
 				runs, ticks = append(runs, run), append(ticks, store.TickOf(&run))
+				if tick.Due.Before(p.ActiveSince) { // a pause may have left it listed as missed
+					t.batch.Backfilled = append(t.batch.Backfilled, store.TickOf(&run))
+				}
 			}
 		}
 		if !p.due.IsZero() && (c.nextTick.IsZero() || p.due.Before(c.nextTick)) {

@@ -57,6 +57,39 @@ func TestMissedTicksAreStoredAlertedAndBackfilled(t *testing.T) {
 	}
 }
 
+func TestATickThatWaitsIsMissedAtAPauseOrANewSchedule(t *testing.T) {
+	d := deploy(t)
+	const rest = "\ncatchup: latest\nmax_active_runs: 1\ntasks: {only: {type: wait, for: 1h}}"
+	state := d.connect(d.stateURL)
+	d.start("scheduler")
+	busy := map[string]*api.Run{}
+	for _, id := range []string{"paused", "changed"} {
+		d.put(id, rest)
+		busy[id] = must(d.Trigger(t.Context(), id, api.Trigger{}, "", ""))
+	}
+	d.services["scheduler"].stop(syscall.SIGTERM)
+	for id := range busy {
+		d.put(id, "schedule: '@yearly'"+rest)
+	}
+	must(state.Exec(t.Context(), "UPDATE sluice.workflows SET active_since = now() - interval '2 years'"))
+	d.start("scheduler")
+	for id := range busy {
+		d.awaitMissed(id, record.MissedInOutage, 1)
+	}
+
+	d.request(http.MethodPost, "/workflows/paused/pause", "")
+	d.put("changed", "schedule: '0 0 2 1 *'"+rest)
+	for id := range busy {
+		d.awaitMissed(id, record.MissedAtLimit, 1)
+	}
+
+	d.request(http.MethodPost, "/workflows/paused/resume", "")
+	d.request(http.MethodPost, "/runs/"+busy["paused"].ID.String()+"/cancel", "")
+	eventually(t, "the tick that ran after all is no longer listed", func() bool {
+		return must(d.Missed(t.Context(), "paused")).Ticks == 1
+	})
+}
+
 func TestAMillionMissedTicksTakeOneRow(t *testing.T) {
 	d := deploy(t)
 	d.put("often", "schedule: every 1s\ntasks: {only: {type: noop}}")
