@@ -39,15 +39,20 @@ type insertion struct {
 
 // makeStrict mends what strictPrelude alone would judge wrongly. A script that cannot be parsed is left for bash to judge.
 func makeStrict(script string) string {
-	if !strings.ContainsAny(script, "|&") {
+	if !mayNeedMending(script) {
 		return script
 	}
 	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil {
 		return script
 	}
-	insertions := slices.Concat(checkJobs(parsed), forgiveClosedPipes(parsed), checkChains(parsed))
+	insertions := slices.Concat(checkJobs(parsed), forgiveIdioms(parsed), forgiveClosedPipes(parsed), checkChains(parsed))
 	return insertAll(script, insertions)
+}
+
+// mayNeedMending spares a plain command the parser.
+func mayNeedMending(script string) bool {
+	return slices.ContainsFunc([]string{"|", "&", "((", "let ", "<<"}, func(sign string) bool { return strings.Contains(script, sign) })
 }
 
 // forgiveClosedPipes lets a command succeed if SIGPIPE ended it, which only means that its reader
