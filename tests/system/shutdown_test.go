@@ -74,8 +74,9 @@ tasks:
 	if why := m.sluice("why", run, "write"); why.exitCode() != 0 || !strings.Contains(why.printed(), "is running") {
 		t.Errorf("why says: %s", why.printed())
 	}
-	if status, _ := fetch(must(http.NewRequest(http.MethodGet, m.URL+"/readyz", nil))); status != http.StatusServiceUnavailable {
-		t.Errorf("/readyz gives %d", status)
+	status, cause := fetch(must(http.NewRequest(http.MethodGet, m.URL+"/readyz", nil)))
+	if status != http.StatusServiceUnavailable || !strings.Contains(cause, "shutting down") {
+		t.Errorf("/readyz gives %d: %s", status, cause)
 	}
 	m.release()
 	if code := server.exitCode(); code != 0 {

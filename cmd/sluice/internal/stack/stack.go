@@ -64,7 +64,8 @@ type Stack struct {
 	// undo lists how to stop what has been started, in the order of starting.
 	undo []func() error
 	// checks is what the gateway's /readyz answers for.
-	checks service.Checks
+	checks   service.Checks
+	stopping atomic.Bool
 }
 
 // ServerLockFile is locked in a home by its `sluice up`, and stays when that has ended.
@@ -80,14 +81,24 @@ type settings struct {
 // Start returns once every service is up. They outlive ctx, until Stop.
 func Start(ctx context.Context, options Options) (*Stack, error) {
 	s := &Stack{Failed: make(chan error, len(executors)+2)}
+	s.checks.Add(s.checkRunning)
 	if err := s.start(ctx, options); err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}
 	return s, nil
 }
 
+// checkRunning comes before the checks of the executors, which fail for other reasons once they have stopped.
+func (s *Stack) checkRunning(context.Context) error {
+	if s.stopping.Load() {
+		return errors.New("shutting down, once the running tasks have ended")
+	}
+	return nil
+}
+
 // Stop lets the executors drain while the rest still serves them, and then stops that too.
 func (s *Stack) Stop() (err error) {
+	s.stopping.Store(true)
 	for _, undo := range slices.Backward(s.undo) {
 		err = errors.Join(err, undo())
 	}
