@@ -47,7 +47,7 @@ test-tm1: ## Run the TM1 contract on a real server at TM1_DSN=tm1://…, in cube
 	$(if $(TM1_DSN),,$(error Name the server: make test-tm1 TM1_DSN=tm1://user:password@host:8010))
 	@SLUICE_TEST_TM1="$$TM1_DSN" go test -v -count=1 -timeout 30m -run TestContract ./services/tm1-slicer/internal/transfer
 
-test: setup ## Run all tests; TESTFLAGS go to `go test`
+test: setup ## Run the tests; TESTFLAGS go to `go test`
 	@scripts/setup mariadb
 	@scripts/setup mailpit
 	@scripts/setup chromium
