@@ -9,6 +9,8 @@ GOLANGCI_LINT := .cache/golangci-lint
 PYTHON_TOOLS := .cache/python-linters/bin
 # The detector needs ten times the memory, and the simulation has only one thread.
 NOT_UNDER_RACE := UnderACapOnMemory|Simulation|SameHistory
+# In GOFLAGS, these also reach the programs that the system tests build. Watching bcrypt's arithmetic would cost seconds a sign-in.
+RACE_FLAGS := -race -gcflags=golang.org/x/crypto/blowfish=-race=false
 
 .PHONY: test-tm1 run-iris test-iris iris-executor-irisnative
 .PHONY: cluster test-cluster images release
@@ -51,10 +53,9 @@ test: setup ## Run the tests; TESTFLAGS go to `go test`
 	@scripts/setup python
 	@status=0; for module in $(GO_MODULES); do go test -C $$module $(TESTFLAGS) ./... || status=1; done; exit $$status
 
-# In GOFLAGS, -race also reaches the programs that the system tests build.
 test-race: setup ## Run the services' and the system's tests with the race detector, which needs a C compiler
 	@for what in mariadb mailpit chromium python; do scripts/setup $$what || exit; done
-	CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) -race' go test -skip '$(NOT_UNDER_RACE)' $(TESTFLAGS) \
+	CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) $(RACE_FLAGS)' go test -timeout 20m -skip '$(NOT_UNDER_RACE)' $(TESTFLAGS) \
 		./libs/worker/... ./libs/store ./libs/jobs ./services/scheduler ./services/gateway/... ./tests/system
 
 test-upgrade: setup ## Open what the last release stored, run its examples, and upgrade it under load
