@@ -7,8 +7,8 @@ PROGRAMS := $(addprefix ./,$(wildcard cmd/* services/*/cmd/*))
 GO_MODULES := . scripts/bench
 GOLANGCI_LINT := .cache/golangci-lint
 PYTHON_TOOLS := .cache/python-linters/bin
-# The detector needs ten times the memory, and the simulation has only one thread.
-NOT_UNDER_RACE := UnderACapOnMemory|Simulation|SameHistory
+# The detector needs ten times the memory, the simulation has only one thread, and the rest are slow and add no concurrency.
+NOT_UNDER_RACE := UnderACapOnMemory|Simulation|SameHistory|InABrowser|Example
 # In GOFLAGS, these also reach the programs that the system tests build. Watching bcrypt's arithmetic would cost seconds a sign-in.
 RACE_FLAGS := -race -gcflags=golang.org/x/crypto/blowfish=-race=false
 
