@@ -27,11 +27,7 @@ type Store struct {
 	glances  convoy.Convoy[Detail, uuid.UUID, map[uuid.UUID]*Snapshot]
 }
 
-const (
-	defaultPoolSize = 8
-	// readOnlyTransaction is the SQLSTATE of a write that a read-only database refuses.
-	readOnlyTransaction = "25006"
-)
+const defaultPoolSize = 8
 
 // Open checks the URL, and connects when the first query needs it.
 func Open(ctx context.Context, url string) (*Store, error) {
@@ -56,6 +52,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		// During a failover the name may lead to a standby, which the pool would keep for an hour.
 		config.ConnConfig.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	}
+	config.ConnConfig.BuildFrontend = newFrontend
 	config.AfterConnect = prepareSession
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
@@ -86,16 +83,6 @@ func (s *Store) Check(ctx context.Context) error {
 
 // Reconnect closes the connections that are idle, and the others as they become so.
 func (s *Store) Reconnect() { s.pool.Reset() }
-
-// Unavailable reports whether err means that the database is away, so that waiting may help.
-func Unavailable(err error) bool {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		class := refusal.Code[:2]
-		return class == "08" || class == "53" || class == "57" || refusal.Code == readOnlyTransaction
-	}
-	var unreachable *pgconn.ConnectError
-	return errors.As(err, &unreachable) || pgconn.Timeout(err) || pgconn.SafeToRetry(err)
-}
 
 // collect runs a query and scans each row.
 func collect[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
