@@ -20,7 +20,7 @@ func TestSimulationCatchesBugsPlantedInTheRealCode(t *testing.T) {
 		{"a cleared write is not waited for", engine + "gates.go", " || n.run.isStopping(definition.Name)", ""},
 		{"a clear leaves queued items claimable", engine + "restore.go", "e.withdrawCommands(n.fan)", ""},
 		{"memory is kept after a failed commit", "loop.go", "s.forgetAllBut(0)", ""},
-		{"messages are sent before the commit", "loop.go", "if len(effects) > 0 {", "if s.publish(t, effects, nil); len(effects) > 0 {"},
+		{"messages are sent before the commit", "loop.go", "if len(effects) > 0 {", "if s.publish(ctx, t, effects, nil); len(effects) > 0 {"},
 		{"lost commands are not sent again", "loop.go", "s.requestSweep(t.now)", ""},
 		{"workers are blamed for a deaf scheduler", "loop.go", " || s.sinceEcho(now) > deafAfter", ""},
 		{"a takeover forgets the shelves", "shard.go", "range shelves", "range shelves[:0]"},
