@@ -66,29 +66,30 @@ linters:
         executors:
           files:
             - "**/services/**"
-            - "**/libs/worker/**"
-            - "**/libs/sqldb/**"
+            - "**/libs/platform/worker/**"
+            - "**/libs/handlers/**"
             - "!**/services/gateway/**"
             - "!**/services/scheduler/**"
           deny:
-            - pkg: github.com/sluice-workflows/sluice/libs/store
+            - pkg: github.com/sluice-workflows/sluice/libs/platform/store
               desc: executors have no access to Sluice's own database
 
         # Allow-lists, so that a driver or I/O cannot arrive by way of a new import.
         tasks:
-          files: ["**/libs/tasks/**", "!$test"]
+          files: ["**/libs/core/tasks/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
-            - github.com/sluice-workflows/sluice/libs/record$
-            - github.com/sluice-workflows/sluice/libs/schedule$
-            - github.com/sluice-workflows/sluice/libs/template$
+            - github.com/sluice-workflows/sluice/libs/core/record$
+            - github.com/sluice-workflows/sluice/libs/core/schedule$
+            - github.com/sluice-workflows/sluice/libs/base/fault$
+            - github.com/sluice-workflows/sluice/libs/base/template$
           deny:
             - pkg: database/sql
               desc: task types are specifications; drivers belong to executors
 
         engine:
-          files: ["**/libs/engine/**", "!$test"]
+          files: ["**/libs/core/engine/**", "!$test"]
           list-mode: strict
           allow:
             - bytes$
@@ -109,12 +110,13 @@ linters:
             - time$
             - unicode
             - github.com/google/uuid$
-            - github.com/sluice-workflows/sluice/libs/engine
-            - github.com/sluice-workflows/sluice/libs/record$
-            - github.com/sluice-workflows/sluice/libs/rowdata$
-            - github.com/sluice-workflows/sluice/libs/tasks$
-            - github.com/sluice-workflows/sluice/libs/template$
-            - github.com/sluice-workflows/sluice/libs/workflow$
+            - github.com/sluice-workflows/sluice/libs/core/engine
+            - github.com/sluice-workflows/sluice/libs/core/record$
+            - github.com/sluice-workflows/sluice/libs/base/fault$
+            - github.com/sluice-workflows/sluice/libs/base/rowdata$
+            - github.com/sluice-workflows/sluice/libs/core/tasks$
+            - github.com/sluice-workflows/sluice/libs/base/template$
+            - github.com/sluice-workflows/sluice/libs/core/workflow$
 
     errcheck:
       exclude-functions:
@@ -172,7 +174,7 @@ linters:
   exclusions:
     rules:
       - linters: [forbidigo]
-        path-except: ^libs/engine/
+        path-except: ^libs/core/engine/
       - linters: [forbidigo, gocognit]
         path: _test\.go$
       # A deferred Close is clean-up. Code that writes checks its own Close before it returns.

@@ -56,7 +56,7 @@ test: setup ## Run the tests; TESTFLAGS go to `go test`
 test-race: setup ## Run the services' and the system's tests with the race detector, which needs a C compiler
 	@for what in mariadb mailpit chromium python; do scripts/setup $$what || exit; done
 	CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) $(RACE_FLAGS)' go test -timeout 20m -skip '$(NOT_UNDER_RACE)' $(TESTFLAGS) \
-		./libs/worker/... ./libs/store ./libs/jobs ./services/scheduler ./services/gateway/... ./tests/system
+		./libs/platform/worker/... ./libs/platform/store ./libs/platform/eval ./services/scheduler ./services/gateway/... ./tests/system
 
 test-upgrade: setup ## Open what the last release stored, run its examples, and upgrade it under load
 	@for what in mariadb python release; do scripts/setup $$what || exit; done

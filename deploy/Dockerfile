@@ -9,7 +9,7 @@ COPY . .
 ARG TARGETOS TARGETARCH VERSION
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     GOWORK=off CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-      -ldflags "-s -w -X github.com/sluice-workflows/sluice/libs/service.version=$VERSION" -o /out/ ./cmd/* ./services/*/cmd/* \
+      -ldflags "-s -w -X github.com/sluice-workflows/sluice/libs/platform/service.version=$VERSION" -o /out/ ./cmd/* ./services/*/cmd/* \
     && mkdir -p /empty/artifacts
 
 # script-runner needs bash and Python. Build on this image to add your own packages.

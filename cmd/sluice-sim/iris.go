@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-workflows/sluice/libs/iris/irissim"
+	"github.com/sluice-workflows/sluice/libs/testing/irissim"
 )
 
 func init() {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-workflows/sluice/libs/tm1/tm1sim"
+	"github.com/sluice-workflows/sluice/libs/testing/tm1sim"
 )
 
 func init() {

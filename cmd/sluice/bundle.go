@@ -7,8 +7,8 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
 )
 
 // packBundle leaves out the files' times, so that the same files always make the same bundle.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-workflows/sluice/libs/airflowexport"
-	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/compat/airflowexport"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
 )
 
 func newConnectionsCommand() *cobra.Command {

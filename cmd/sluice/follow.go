@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-workflows/sluice/cmd/sluice/internal/display"
-	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/service"
+	"github.com/sluice-workflows/sluice/libs/base/retry"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
 )
 
 const (
@@ -113,7 +113,7 @@ func patiently[T any](ctx context.Context, read func() (T, error)) (T, error) {
 		value, err := read()
 		var problem *api.Problem
 		away := errors.Is(err, api.ErrUnreachable) || errors.As(err, &problem) && problem.Status >= http.StatusInternalServerError
-		if !away || time.Now().After(deadline) || !service.Sleep(ctx, 250*time.Millisecond) {
+		if !away || time.Now().After(deadline) || !retry.Sleep(ctx, 250*time.Millisecond) {
 			return value, err
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-workflows/sluice/cmd/sluice/internal/airflow"
-	"github.com/sluice-workflows/sluice/libs/airflowexport"
-	"github.com/sluice-workflows/sluice/libs/texttable"
+	"github.com/sluice-workflows/sluice/libs/base/texttable"
+	"github.com/sluice-workflows/sluice/libs/compat/airflowexport"
 )
 
 func newImportWorkflowsCommand() *cobra.Command {

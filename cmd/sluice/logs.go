@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-workflows/sluice/cmd/sluice/internal/display"
-	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/service"
+	"github.com/sluice-workflows/sluice/libs/base/retry"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
 )
 
 func newLogsCommand() *cobra.Command {
@@ -33,7 +33,7 @@ func newLogsCommand() *cobra.Command {
 				show = document.add
 			}
 			ended, err := reader.read(ctx, show)
-			for err == nil && following && !ended && service.Sleep(ctx, refreshInterval) {
+			for err == nil && following && !ended && retry.Sleep(ctx, refreshInterval) {
 				ended, err = reader.read(ctx, show)
 			}
 			if err != nil && ctx.Err() == nil {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/sluice-workflows/sluice/libs/python/pythontest"
+	"github.com/sluice-workflows/sluice/libs/testing/pythontest"
 )
 
 func TestMain(m *testing.M) {

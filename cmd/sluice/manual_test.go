@@ -11,11 +11,11 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/sluice-workflows/sluice/libs/operator"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/rehearsal"
-	"github.com/sluice-workflows/sluice/libs/tm1/tm1sim"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/operator"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/local/scenario"
+	"github.com/sluice-workflows/sluice/libs/testing/tm1sim"
 )
 
 var (
@@ -98,12 +98,12 @@ func rehearse(t *testing.T, scenarios string) error {
 	if err := errors.Join(os.CopyFS(folder, os.DirFS("../../examples/daily-orders")), os.WriteFile(name, []byte(scenarios), 0o600)); err != nil {
 		return err
 	}
-	file, err := new(rehearsal.Loader).Load(name)
+	file, err := new(scenario.Loader).Load(name)
 	if err != nil {
 		return err
 	}
 	for _, scenario := range file.Scenarios {
-		if unmet := scenario.Check(must(rehearsal.Run(t.Context(), file.Workflow, file.Siblings, scenario))); len(unmet) > 0 {
+		if unmet := scenario.Check(must(scenario.Run(t.Context(), file.Workflow, file.Siblings, scenario))); len(unmet) > 0 {
 			return fmt.Errorf("%v", unmet)
 		}
 	}
@@ -124,11 +124,12 @@ func TestNoTwoExamplesWriteTheSameTable(t *testing.T) {
 	}
 }
 
-func TestTheMapOfTheCodeNamesEveryLibrary(t *testing.T) {
-	_, table, _ := strings.Cut(manual(t)["../../docs/architecture.md"], "## The code")
+func TestThePictureOfTheLayersNamesEveryGroup(t *testing.T) {
+	_, section, _ := strings.Cut(manual(t)["../../docs/architecture.md"], "## The code")
+	picture := strings.Split(section, "```")[1]
 	var named, there []string
-	for _, row := range regexp.MustCompile("(?m)^\\| `libs/(.*?)` \\|").FindAllStringSubmatch(table, -1) {
-		named = append(named, strings.Split(row[1], "`, `")...)
+	for _, row := range regexp.MustCompile(`(?m)^([a-z]+)  `).FindAllStringSubmatch(picture, -1) {
+		named = append(named, row[1])
 	}
 	for _, entry := range must(os.ReadDir("../../libs")) {
 		there = append(there, entry.Name())

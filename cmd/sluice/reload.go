@@ -15,10 +15,10 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
-	"github.com/sluice-workflows/sluice/libs/home"
-	"github.com/sluice-workflows/sluice/libs/store"
-	"github.com/sluice-workflows/sluice/libs/texttable"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/base/texttable"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/local/home"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
 const (

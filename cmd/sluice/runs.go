@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-workflows/sluice/cmd/sluice/internal/display"
-	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
 )
 
 func newRunsCommand() *cobra.Command {

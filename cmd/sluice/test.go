@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-workflows/sluice/libs/launch"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/rehearsal"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/local/scenario"
+	"github.com/sluice-workflows/sluice/libs/platform/launch"
 )
 
 // A testReport is the document that `sluice test --json` prints.
@@ -28,8 +28,8 @@ type scenarioResult struct {
 	Passed   bool         `json:"passed"`
 	State    record.State `json:"state"`
 	// Seconds is how long the run took on the virtual clock.
-	Seconds float64           `json:"took_seconds"`
-	Unmet   []rehearsal.Unmet `json:"unmet"`
+	Seconds float64          `json:"took_seconds"`
+	Unmet   []scenario.Unmet `json:"unmet"`
 }
 
 func newTestCommand() *cobra.Command {
@@ -63,11 +63,11 @@ func newTestCommand() *cobra.Command {
 }
 
 // loadScenarios returns the problems of all the files, so that one go mends them.
-func loadScenarios(paths []string) (files []*rehearsal.File, err error) {
+func loadScenarios(paths []string) (files []*scenario.File, err error) {
 	var problems workflow.Problems
-	var loader rehearsal.Loader
+	var loader scenario.Loader
 	for _, path := range paths {
-		names, err := rehearsal.Find(path)
+		names, err := scenario.Find(path)
 		if err != nil {
 			return nil, invalidError{err}
 		}
@@ -88,8 +88,8 @@ func loadScenarios(paths []string) (files []*rehearsal.File, err error) {
 	return files, nil
 }
 
-func (r *testReport) rehearse(command *cobra.Command, file *rehearsal.File, scenario *rehearsal.Scenario) error {
-	outcome, err := rehearsal.Run(command.Context(), file.Workflow, file.Siblings, scenario)
+func (r *testReport) rehearse(command *cobra.Command, file *scenario.File, scenario *scenario.Scenario) error {
+	outcome, err := scenario.Run(command.Context(), file.Workflow, file.Siblings, scenario)
 	if errors.As(err, new(launch.RefusedError)) {
 		return invalidError{fmt.Errorf("%s: %w", scenario.Place, err)}
 	}
@@ -112,7 +112,7 @@ func (r *testReport) rehearse(command *cobra.Command, file *rehearsal.File, scen
 	return nil
 }
 
-func printScenario(out io.Writer, scenario *rehearsal.Scenario, outcome *rehearsal.Outcome, unmet []rehearsal.Unmet) {
+func printScenario(out io.Writer, scenario *scenario.Scenario, outcome *scenario.Outcome, unmet []scenario.Unmet) {
 	verdict := "ok"
 	if len(unmet) > 0 {
 		verdict = "FAIL"

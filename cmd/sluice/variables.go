@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/variable"
+	"github.com/sluice-workflows/sluice/libs/core/variable"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
 )
 
 func newVariablesCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/iris"
-	"github.com/sluice-workflows/sluice/libs/iris/wire"
+	"github.com/sluice-workflows/sluice/libs/connectors/iris"
+	"github.com/sluice-workflows/sluice/libs/connectors/iris/wire"
 )
 
 func init() { formats = append(formats, format{recognises: isIRISWire, run: runIRISWire}) }

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/iris"
-	"github.com/sluice-workflows/sluice/libs/iris/wire"
+	"github.com/sluice-workflows/sluice/libs/connectors/iris"
+	"github.com/sluice-workflows/sluice/libs/connectors/iris/wire"
 )
 
 const irisPatience = 20 * time.Second

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/iris/wire"
+	"github.com/sluice-workflows/sluice/libs/connectors/iris/wire"
 )
 
 // unrecordedText answers a request for an error's text that the recorded client did not make.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/iris/irissim"
-	"github.com/sluice-workflows/sluice/libs/iris/wire"
+	"github.com/sluice-workflows/sluice/libs/connectors/iris/wire"
+	"github.com/sluice-workflows/sluice/libs/testing/irissim"
 )
 
 // checkSimulator sends the client's frames to an empty simulator. That lacks the transcript's

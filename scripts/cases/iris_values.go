@@ -10,8 +10,8 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/sluice-workflows/sluice/libs/iris"
-	"github.com/sluice-workflows/sluice/libs/iris/wire"
+	"github.com/sluice-workflows/sluice/libs/connectors/iris"
+	"github.com/sluice-workflows/sluice/libs/connectors/iris/wire"
 )
 
 // An irisValue is a type and its text.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/schedule"
+	"github.com/sluice-workflows/sluice/libs/core/schedule"
 )
 
 func init() { formats = append(formats, format{recognisesSchedules, runSchedules}) }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/base/template"
 )
 
 func init() { formats = append(formats, format{recognisesTemplates, runTemplates}) }

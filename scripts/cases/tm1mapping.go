@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/tm1"
-	slicing "github.com/sluice-workflows/sluice/libs/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
+	slicing "github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
 )
 
 func init() { formats = append(formats, format{isMappingFile, runMappingFile}) }

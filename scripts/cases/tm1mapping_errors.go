@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/base/template"
 )
 
 // checkFailure compares an error, and the stage that gave it, with a case's `stage` and `reason`.

@@ -9,10 +9,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sluice-workflows/sluice/libs/engine"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/rehearsal"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/engine"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/local/scenario"
 )
 
 func init() { formats = append(formats, format{recognisesTriggerRules, runTriggerRules}) }
@@ -98,11 +98,11 @@ func (c *ruleCase) check() error {
 }
 
 func (c *graphCase) check() error {
-	w, scenario, err := translate(c.Tasks)
+	w, outcomes, err := translate(c.Tasks)
 	if err != nil {
 		return err
 	}
-	outcome, err := rehearsal.Run(context.Background(), w, nil, scenario)
+	outcome, err := scenario.Run(context.Background(), w, nil, outcomes)
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (c *graphCase) check() error {
 }
 
 // statesOf spells a task's state, or the list of its items', as fmt does a case's.
-func statesOf(outcome *rehearsal.Outcome, name string) string {
+func statesOf(outcome *scenario.Outcome, name string) string {
 	task := outcome.Tasks[name]
 	if task.Items == 0 {
 		return string(task.State)

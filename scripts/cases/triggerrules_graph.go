@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/rehearsal"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/local/scenario"
 )
 
 // fields are the keys of one task of a workflow.
@@ -27,16 +27,16 @@ type translation struct {
 	graph    map[string]*graphTask
 	children map[string][]string
 	tasks    map[string]fields
-	results  map[string][]rehearsal.Attempt
+	results  map[string][]scenario.Attempt
 }
 
-var results = map[string][]rehearsal.Attempt{
+var results = map[string][]scenario.Attempt{
 	"succeed": {{}}, "skip": {{Skip: true}}, "fail": {{Error: "failed"}},
 	"fail_once": {{Error: "failed"}, {}}, "fail_fatal": {{Error: "failed", Fatal: true}},
 }
 
-func translate(graph []graphTask) (*workflow.Workflow, *rehearsal.Scenario, error) {
-	t := translation{map[string]*graphTask{}, map[string][]string{}, map[string]fields{}, map[string][]rehearsal.Attempt{}}
+func translate(graph []graphTask) (*workflow.Workflow, *scenario.Scenario, error) {
+	t := translation{map[string]*graphTask{}, map[string][]string{}, map[string]fields{}, map[string][]scenario.Attempt{}}
 	for _, task := range graph {
 		if task.Over != "" && !slices.Contains(task.After, task.Over) {
 			task.After = append(slices.Clip(task.After), task.Over)
@@ -58,7 +58,7 @@ func translate(graph []graphTask) (*workflow.Workflow, *rehearsal.Scenario, erro
 		t.steer(t.graph[task.ID])
 	}
 	w, err := load(t.tasks)
-	return w, &rehearsal.Scenario{Tasks: t.results}, err
+	return w, &scenario.Scenario{Tasks: t.results}, err
 }
 
 func (t *translation) addTask(task *graphTask) error {
@@ -69,7 +69,7 @@ func (t *translation) addTask(task *graphTask) error {
 	case "short_circuit":
 		f = fields{"type": "branch", "skip_descendants": !task.RespectRules}
 	case "sensor_timeout":
-		f, t.results[task.ID] = fields{"type": "file.sensor", "path": "absent", "soft_fail": task.SoftFail}, []rehearsal.Attempt{{Never: true}}
+		f, t.results[task.ID] = fields{"type": "file.sensor", "path": "absent", "soft_fail": task.SoftFail}, []scenario.Attempt{{Never: true}}
 	case "list":
 		f = fields{"type": "echo", "value": append([]any{}, task.Items...)}
 	case "map":

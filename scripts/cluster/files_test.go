@@ -47,7 +47,7 @@ func testCubes(t trial) {
 }
 
 func testArtifacts(t trial) {
-	test := exec.Command("go", "test", "-count=1", root+"/libs/artifact", "-rapid.checks=25")
+	test := exec.Command("go", "test", "-count=1", root+"/libs/platform/artifact", "-rapid.checks=25")
 	test.Env = append(os.Environ(), "SLUICE_TEST_S3="+t.s3URL("/tests"))
 	if _, err := output(test); err != nil {
 		t.Error(err)

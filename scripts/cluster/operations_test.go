@@ -19,8 +19,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"gocloud.dev/blob"
 
-	"github.com/sluice-workflows/sluice/libs/artifact"
-	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/libs/platform/artifact"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
 func testConnections(t trial) {

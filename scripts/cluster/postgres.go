@@ -12,7 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sluice-workflows/sluice/libs/pgcluster"
+	"github.com/sluice-workflows/sluice/libs/local/pgcluster"
 )
 
 const nobody = 65534

@@ -20,7 +20,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/sluice-workflows/sluice/libs/pgcluster"
+	"github.com/sluice-workflows/sluice/libs/local/pgcluster"
 )
 
 var errNotYet = errors.New("not yet")

@@ -8,7 +8,7 @@ import (
 	"log"
 	"os"
 
-	"github.com/sluice-workflows/sluice/libs/events"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
 	"github.com/sluice-workflows/sluice/services/gateway"
 )
 

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/sluice-workflows/sluice/libs/pgcluster"
+	"github.com/sluice-workflows/sluice/libs/local/pgcluster"
 )
 
 func main() {

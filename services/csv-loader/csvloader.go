@@ -4,9 +4,9 @@ package csvloader
 import (
 	"context"
 
-	"github.com/sluice-workflows/sluice/libs/sqldb/dialects"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/export"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/fetch"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/load"

@@ -7,10 +7,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/sluice-workflows/sluice/libs/events"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/rowdata"
-	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
 // alertLines is how much of a task's log an alert quotes.

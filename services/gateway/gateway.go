@@ -10,17 +10,17 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/artifact"
-	"github.com/sluice-workflows/sluice/libs/convoy"
-	"github.com/sluice-workflows/sluice/libs/events"
-	"github.com/sluice-workflows/sluice/libs/home"
-	"github.com/sluice-workflows/sluice/libs/jobs"
-	"github.com/sluice-workflows/sluice/libs/scope"
-	"github.com/sluice-workflows/sluice/libs/secret"
-	"github.com/sluice-workflows/sluice/libs/service"
-	"github.com/sluice-workflows/sluice/libs/store"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/base/batch"
+	"github.com/sluice-workflows/sluice/libs/core/secret"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/local/home"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
+	"github.com/sluice-workflows/sluice/libs/platform/artifact"
+	"github.com/sluice-workflows/sluice/libs/platform/eval"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
+	"github.com/sluice-workflows/sluice/libs/platform/scope"
+	"github.com/sluice-workflows/sluice/libs/platform/service"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/retention"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/vault"
@@ -68,13 +68,13 @@ type gateway struct {
 	artifacts *artifact.Store
 	keys      *secret.Keyring
 	mailbox   *secret.Mailbox
-	doer      *jobs.Doer
+	doer      *eval.Doer
 	vault     *vault.Vault
 	keeper    *access.Keeper
 
 	// stopping is closed when replies that wait for a run must stop waiting.
 	stopping    <-chan struct{}
-	submissions convoy.Convoy[struct{}, *submission, store.Wakes]
+	submissions batch.Convoy[struct{}, *submission, store.Wakes]
 	watchers    watchers
 	roster      roster
 	outage      outage
@@ -101,7 +101,7 @@ func (c Config) run(ctx context.Context, base service.Base) (err error) {
 	}
 	defer g.store.Close()
 	g.vault = &vault.Vault{Store: g.store, Keys: g.keys, BuiltIn: g.BuiltIn, Announce: g.bus.PostNews, Log: g.log}
-	g.doer = &jobs.Doer{Artifacts: g.artifacts, Resolver: scope.NewResolver(g.lookUp, g.artifacts), Keys: g.keys}
+	g.doer = &eval.Doer{Artifacts: g.artifacts, Resolver: scope.NewResolver(g.lookUp, g.artifacts), Keys: g.keys}
 	if err := g.ensureToken(); err != nil {
 		return err
 	}

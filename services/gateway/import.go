@@ -7,9 +7,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/sluice-workflows/sluice/libs/airflowexport"
-	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/variable"
+	"github.com/sluice-workflows/sluice/libs/compat/airflowexport"
+	"github.com/sluice-workflows/sluice/libs/core/variable"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/vault"
 )
 

@@ -6,10 +6,10 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/events"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/service"
+	"github.com/sluice-workflows/sluice/libs/base/retry"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
 )
 
 const (
@@ -81,7 +81,7 @@ func (g *gateway) awaitLogs(ctx context.Context, ended time.Time) {
 	defer cancel()
 	for g.bus.Conn.IsConnected() {
 		oldest, found, err := g.bus.OldestLog(ctx)
-		if err != nil || !found || oldest.After(ended.Add(time.Second)) || !service.Sleep(ctx, 2*time.Millisecond) {
+		if err != nil || !found || oldest.After(ended.Add(time.Second)) || !retry.Sleep(ctx, 2*time.Millisecond) {
 			return
 		}
 	}

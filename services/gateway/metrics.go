@@ -7,7 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/sluice-workflows/sluice/libs/service"
+	"github.com/sluice-workflows/sluice/libs/platform/service"
 )
 
 var queueDepth = promauto.NewGaugeVec(prometheus.GaugeOpts{

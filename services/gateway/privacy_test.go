@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
 )
 
 func TestOnlyThoseWhoDeploySeeAWebhooksAddress(t *testing.T) {

@@ -10,14 +10,14 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/engine"
-	"github.com/sluice-workflows/sluice/libs/launch"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/service"
-	"github.com/sluice-workflows/sluice/libs/store"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/base/retry"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/engine"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
+	"github.com/sluice-workflows/sluice/libs/platform/launch"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
 // inboxPatience outlasts a scheduler's takeover.
@@ -182,7 +182,7 @@ func (g *gateway) askAndWait(ctx context.Context, requests ...record.Request) er
 	g.audit(ctx)
 	waiting, cancel := context.WithTimeout(ctx, inboxPatience)
 	defer cancel()
-	for pause := time.Millisecond; service.Sleep(waiting, pause); pause = min(2*pause, 100*time.Millisecond) {
+	for pause := time.Millisecond; retry.Sleep(waiting, pause); pause = min(2*pause, 100*time.Millisecond) {
 		if unread, err := g.store.Unread(waiting, ids); !unread && err == nil {
 			return nil
 		}

@@ -5,8 +5,8 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
 )
 
 func TestAPageOfLargeRunsEndsEarlyAndTheNextHasTheRest(t *testing.T) {

@@ -4,12 +4,12 @@ package irisexecutor
 import (
 	"context"
 
-	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/dialects"
-	"github.com/sluice-workflows/sluice/libs/sqldb/irissql"
-	"github.com/sluice-workflows/sluice/libs/sqldb/sqltask"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
+	"github.com/sluice-workflows/sluice/libs/connectors/iris/irissql"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/handlers/sqltask"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // Run serves the IRIS queue until ctx ends, and then drains.

@@ -4,8 +4,8 @@ package notifier
 import (
 	"context"
 
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/notifier/internal/alert"
 	"github.com/sluice-workflows/sluice/services/notifier/internal/email"
 	"github.com/sluice-workflows/sluice/services/notifier/internal/request"

@@ -4,8 +4,8 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/sluice-workflows/sluice/libs/webcall"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/connectors/webcall"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/notifier/internal/email"
 )
 

@@ -3,9 +3,9 @@ package scheduler
 import (
 	"context"
 
-	"github.com/sluice-workflows/sluice/libs/launch"
-	"github.com/sluice-workflows/sluice/libs/service"
-	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/libs/platform/launch"
+	"github.com/sluice-workflows/sluice/libs/platform/service"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
 // maxEventTypes bounds what is remembered of events that publishers give ever new types.

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/sluice-workflows/sluice/libs/engine"
-	"github.com/sluice-workflows/sluice/libs/events"
-	"github.com/sluice-workflows/sluice/libs/launch"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/scope"
-	"github.com/sluice-workflows/sluice/libs/store"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/engine"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
+	"github.com/sluice-workflows/sluice/libs/platform/launch"
+	"github.com/sluice-workflows/sluice/libs/platform/scope"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
 // jobsPerWorkflow keeps one workflow's slow templates from starving another's.

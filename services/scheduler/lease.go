@@ -4,9 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/service"
-	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/libs/base/retry"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/platform/service"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
 const (
@@ -83,7 +84,7 @@ func (s *scheduler) keepHouse(ctx context.Context, db *store.Store) {
 			_ = db.BuryAbandoned(bounded, abandonedAfter)
 		}
 		_ = db.ForgetOld(bounded) // what is left goes the next time
-		if cancel(); !service.Sleep(ctx, abandonedAfter/2) {
+		if cancel(); !retry.Sleep(ctx, abandonedAfter/2) {
 			return
 		}
 	}

@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/launch"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/schedule"
-	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/schedule"
+	"github.com/sluice-workflows/sluice/libs/platform/launch"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
 // missedAlertInterval is how often a workflow that goes on missing every tick is alerted of.

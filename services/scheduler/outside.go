@@ -8,12 +8,12 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sluice-workflows/sluice/libs/artifact"
-	"github.com/sluice-workflows/sluice/libs/events"
-	"github.com/sluice-workflows/sluice/libs/jobs"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/store"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/artifact"
+	"github.com/sluice-workflows/sluice/libs/platform/eval"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
 // outside is all that a scheduler's decisions depend on besides its memory. The simulation supplies its own.
@@ -27,7 +27,7 @@ type outside struct {
 
 // A database is the part of a *store.Store that turns and jobs use.
 type database interface {
-	jobs.Records
+	eval.Records
 	Renew(ctx context.Context, l store.Lease) (share int, err error)
 	Acquire(ctx context.Context, l store.Lease, held []int32, n int) ([]store.Fence, error)
 	Release(ctx context.Context, l store.Lease, keep []int32) error

@@ -14,7 +14,7 @@ import (
 // TestSimulationCatchesBugsPlantedInTheRealCode builds the simulation once for each, with an overlay
 // in place of one file. That takes minutes, so it needs -tags planted.
 func TestSimulationCatchesBugsPlantedInTheRealCode(t *testing.T) {
-	const engine, book = "../../libs/engine/", "../../libs/worker/custody/custody.go"
+	const engine, book = "../../libs/core/engine/", "../../libs/platform/worker/inflight/inflight.go"
 	for _, bug := range []struct{ name, file, right, wrong string }{
 		{"a second worker's claim is granted", engine + "attempt.go", "t == nil || t.State == record.Running && t.Worker != worker", "t == nil"},
 		{"a cleared write is not waited for", engine + "gates.go", " || n.run.isStopping(definition.Name)", ""},

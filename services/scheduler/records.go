@@ -6,17 +6,17 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sluice-workflows/sluice/libs/jobs"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/store"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/eval"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
 // recordTimeout is how long a job waits for the database before it counts as an outage, and is done again.
 const recordTimeout = 30 * time.Second
 
 // timedRecords keeps a connection that has gone silent from holding a job, and its workflow's others, for ever.
-type timedRecords struct{ records jobs.Records }
+type timedRecords struct{ records eval.Records }
 
 func (r timedRecords) Definition(ctx context.Context, version string) (*workflow.Workflow, error) {
 	ctx, cancel := context.WithTimeout(ctx, recordTimeout)

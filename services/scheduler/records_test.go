@@ -6,12 +6,12 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/jobs"
-	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/platform/eval"
 )
 
 // fallingSilent gives three outputs, and then no answer.
-type fallingSilent struct{ jobs.Records }
+type fallingSilent struct{ eval.Records }
 
 func (fallingSilent) Outputs(ctx context.Context, _ record.TaskID, visit func(record.Value) error) error {
 	for i := 0; i < 3 && ctx.Err() == nil; i++ {

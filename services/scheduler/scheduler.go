@@ -14,14 +14,14 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sluice-workflows/sluice/libs/artifact"
-	"github.com/sluice-workflows/sluice/libs/events"
-	"github.com/sluice-workflows/sluice/libs/jobs"
-	"github.com/sluice-workflows/sluice/libs/scope"
-	"github.com/sluice-workflows/sluice/libs/secret"
-	"github.com/sluice-workflows/sluice/libs/service"
-	"github.com/sluice-workflows/sluice/libs/store"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/secret"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/artifact"
+	"github.com/sluice-workflows/sluice/libs/platform/eval"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
+	"github.com/sluice-workflows/sluice/libs/platform/scope"
+	"github.com/sluice-workflows/sluice/libs/platform/service"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
 // Config holds a scheduler's settings.
@@ -48,7 +48,7 @@ type scheduler struct {
 	outside
 	log       *slog.Logger
 	artifacts *artifact.Store
-	doer      *jobs.Doer
+	doer      *eval.Doer
 	// queuedInMemory is the engines' depth.
 	queuedInMemory int
 
@@ -124,7 +124,7 @@ func (c Config) run(ctx context.Context, base service.Base) error {
 		store: db, broker: &natsBroker{bus, log, artifacts, background.Go}, now: time.Now, spawn: background.Go,
 	})
 	s.artifacts = artifacts
-	s.doer = &jobs.Doer{
+	s.doer = &eval.Doer{
 		Records: timedRecords{s.store}, Artifacts: s.artifacts, Resolver: scope.NewResolver(patient(ask), s.artifacts),
 		Keys: keys, Find: s.find, Log: s.log,
 	}

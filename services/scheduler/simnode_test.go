@@ -9,11 +9,11 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sluice-workflows/sluice/libs/jobs"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/scope"
-	"github.com/sluice-workflows/sluice/libs/store"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/eval"
+	"github.com/sluice-workflows/sluice/libs/platform/scope"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
 const simWorkerTimeout = 4 * time.Second
@@ -43,7 +43,7 @@ func (w *world) startNode(format int) *node {
 	s := newScheduler(Config{WorkerTimeout: simWorkerTimeout}, log, store.Lease{Owner: n.name, Term: leaseTerm, Format: format}, outside{
 		store: n, broker: n, now: func() time.Time { return w.now().Add(skew) }, spawn: func(work func()) { n.start(true, work, n.collect) },
 	})
-	s.doer = &jobs.Doer{Records: n, Artifacts: w.artifacts, Resolver: scope.NewResolver(nil, nil), Find: s.find, Log: log}
+	s.doer = &eval.Doer{Records: n, Artifacts: w.artifacts, Resolver: scope.NewResolver(nil, nil), Find: s.find, Log: log}
 	n.scheduler, s.queuedInMemory = s, 1
 	ctx := context.Background()
 	n.start(false, func() {

@@ -8,12 +8,12 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/store"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
-// A simStore does in memory what libs/store's statements do. Each method is one transaction.
+// A simStore does in memory what libs/platform/store's statements do. Each method is one transaction.
 type simStore struct {
 	*world
 	down time.Duration

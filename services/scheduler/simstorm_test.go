@@ -9,10 +9,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sluice-workflows/sluice/libs/launch"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/store"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/launch"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
 // faults is a set. Each seed has about half of them, since some faults hide others.

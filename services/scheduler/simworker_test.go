@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/events"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/worker/custody"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
+	"github.com/sluice-workflows/sluice/libs/platform/worker/inflight"
 )
 
 const simSlots = 4
@@ -19,7 +19,7 @@ type simWorker struct {
 	process
 	// format is the newest that it knows.
 	format   int
-	book     *custody.Book
+	book     *inflight.Book
 	busy     int
 	requests int
 	attempts []*simAttempt
@@ -28,7 +28,7 @@ type simWorker struct {
 type simAttempt struct {
 	worker  *simWorker
 	message *message
-	held    *custody.Held
+	held    *inflight.Held
 	claimed bool
 	// began is negative until it has. inTouch is when the last report of it that was answered was sent.
 	began, inTouch time.Duration
@@ -37,7 +37,7 @@ type simAttempt struct {
 
 func (w *world) startWorker(format int) *simWorker {
 	worker := &simWorker{process: w.newProcess("worker"), format: format}
-	worker.book = custody.New(worker.name, func(shard int32) { worker.later(0, func() { worker.send(shard) }) })
+	worker.book = inflight.New(worker.name, func(shard int32) { worker.later(0, func() { worker.send(shard) }) })
 	w.net.mailboxes[events.Subjects{}.Worker(worker.name)] = mailbox{&worker.process, worker.book.Obey}
 	var beat func()
 	beat = func() {
@@ -92,7 +92,7 @@ func (w *simWorker) take(m *message) {
 		w.net.ack(&w.process, m)
 		return
 	}
-	a := &simAttempt{worker: w, message: m, claimed: custody.NeedsClaim(m.command), began: -1, inTouch: -time.Hour}
+	a := &simAttempt{worker: w, message: m, claimed: inflight.NeedsClaim(m.command), began: -1, inTouch: -time.Hour}
 	if a.held = w.book.Hold(m.command, a); a.held == nil {
 		w.net.ack(&w.process, m)
 		return

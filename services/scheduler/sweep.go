@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/events"
-	"github.com/sluice-workflows/sluice/libs/service"
-	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
+	"github.com/sluice-workflows/sluice/libs/platform/service"
 )
 
 const (

@@ -4,10 +4,10 @@ package scriptrunner
 import (
 	"context"
 
-	"github.com/sluice-workflows/sluice/libs/sqldb/dialects"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/script-runner/internal/python"
 	"github.com/sluice-workflows/sluice/services/script-runner/internal/shell"
 )

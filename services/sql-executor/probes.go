@@ -3,10 +3,10 @@ package sqlexecutor
 import (
 	"context"
 
-	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/dialects"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 func probes(databases sqldb.Dialects) map[string]worker.Probe {

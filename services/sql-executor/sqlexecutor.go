@@ -4,10 +4,10 @@ package sqlexecutor
 import (
 	"context"
 
-	"github.com/sluice-workflows/sluice/libs/sqldb/dialects"
-	"github.com/sluice-workflows/sluice/libs/sqldb/sqltask"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/handlers/sqltask"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // Run serves the SQL queue until ctx ends, and then drains.

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/python/pythontest"
+	"github.com/sluice-workflows/sluice/libs/testing/pythontest"
 )
 
 var sluice string

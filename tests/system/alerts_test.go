@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/smtptest"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
+	"github.com/sluice-workflows/sluice/libs/testing/smtptest"
 )
 
 // webhookKey is the secret part of a webhook's address.

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
 )
 
 func TestRefusals(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/core/record"
 )
 
 func TestALongQueueIsKeptInPostgresAndStillRunsInOrder(t *testing.T) {

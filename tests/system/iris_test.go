@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/iris/irissim"
-	"github.com/sluice-workflows/sluice/libs/iris/iristest"
-	"github.com/sluice-workflows/sluice/libs/pgcluster/pgtest"
-	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/testing/irissim"
+	"github.com/sluice-workflows/sluice/libs/testing/iristest"
+	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 )
 
 func TestTheIRISExamplesRunOnTheSimulator(t *testing.T) {

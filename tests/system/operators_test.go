@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/python/pythontest"
-	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/testing/pythontest"
 )
 
 func TestADefinitionUsesDeployedOperators(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/pgcluster/pgtest"
+	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 )
 
 // patience only bounds a test that is failing.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/record"
+	"github.com/sluice-workflows/sluice/libs/core/record"
 )
 
 func TestAStoppedWriteThatGetsNoAnswerHasAnUnknownOutcome(t *testing.T) {

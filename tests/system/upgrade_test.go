@@ -14,11 +14,11 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/iris/irissim"
-	"github.com/sluice-workflows/sluice/libs/iris/iristest"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/sqldb/mysql/mariatest"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
+	"github.com/sluice-workflows/sluice/libs/testing/irissim"
+	"github.com/sluice-workflows/sluice/libs/testing/iristest"
+	"github.com/sluice-workflows/sluice/libs/testing/mariatest"
 )
 
 // released is the path of a file of release 0.1.0, which `scripts/setup release` builds from the repository's history.

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/pgcluster/pgtest"
-	"github.com/sluice-workflows/sluice/libs/python/pythontest"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
+	"github.com/sluice-workflows/sluice/libs/testing/pythontest"
 )
 
 func TestTheExamplesOfTheReleaseRun(t *testing.T) {

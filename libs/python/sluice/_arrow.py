@@ -11,7 +11,7 @@ from sluice._encoding import UnserialisableError, encode, is_instance
 from sluice.errors import Fail, need
 
 UNNAMED_INDEX = "__index_level_"
-# The keys of a file's metadata, which libs/frame reads too. Each lists columns.
+# The keys of a file's metadata, which libs/handlers/frame reads too. Each lists columns.
 _JSON_COLUMNS = b"sluice.json_columns"
 _OPAQUE_COLUMNS = b"sluice.opaque_columns"
 

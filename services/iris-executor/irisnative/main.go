@@ -8,9 +8,9 @@ import (
 
 	_ "github.com/caretdev/go-irisnative" // registers "iris"
 
-	"github.com/sluice-workflows/sluice/libs/iris"
-	"github.com/sluice-workflows/sluice/libs/service"
-	"github.com/sluice-workflows/sluice/libs/sqldb/irissql"
+	"github.com/sluice-workflows/sluice/libs/connectors/iris"
+	"github.com/sluice-workflows/sluice/libs/connectors/iris/irissql"
+	"github.com/sluice-workflows/sluice/libs/platform/service"
 	irisexecutor "github.com/sluice-workflows/sluice/services/iris-executor"
 )
 

@@ -16,8 +16,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
 	"github.com/sluice-workflows/sluice/libs/python"
-	"github.com/sluice-workflows/sluice/libs/workflow"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/texttable"
+	"github.com/sluice-workflows/sluice/libs/base/texttable"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
 )
 
 // A style is the parameter of a terminal's "select graphic rendition" sequence.

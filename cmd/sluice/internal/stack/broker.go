@@ -14,8 +14,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
-	"github.com/sluice-workflows/sluice/libs/events"
-	"github.com/sluice-workflows/sluice/libs/home"
+	"github.com/sluice-workflows/sluice/libs/local/home"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
 )
 
 // The broker's room for Sluice's streams, which take it only as they fill.

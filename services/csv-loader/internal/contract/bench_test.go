@@ -6,11 +6,11 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/sqldb/dialects"
-	"github.com/sluice-workflows/sluice/libs/sqldb/mysql/mariatest"
-	"github.com/sluice-workflows/sluice/libs/sqldb/sqltask"
-	"github.com/sluice-workflows/sluice/libs/worker"
-	"github.com/sluice-workflows/sluice/libs/worker/workertest"
+	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
+	"github.com/sluice-workflows/sluice/libs/handlers/sqltask"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
+	"github.com/sluice-workflows/sluice/libs/testing/mariatest"
+	"github.com/sluice-workflows/sluice/libs/testing/workertest"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/load"
 )
 

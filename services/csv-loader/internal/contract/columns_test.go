@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sluice-workflows/sluice/libs/pgcluster/pgtest"
+	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 )
 
 func copyKeepsTypes(d *database) {

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
 )
 
 func with(f fields, key string, value any) fields {
@@ -30,7 +30,7 @@ func badFilesAreRefused(d *database) {
 		"id,amt,day,ok,at\n" + row:                {`lack the column "amount"`, `bring the column "amt"`, "change_columns: true"},
 		header:                                    {"no rows", "allow_empty: true"},
 	} {
-		if err := d.task().fails("csv.load", d.loading(file, "replace"), parts...); !worker.IsPermanent(err) {
+		if err := d.task().fails("csv.load", d.loading(file, "replace"), parts...); !fault.IsPermanent(err) {
 			d.Errorf("%v would be retried", err)
 		}
 	}

@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/iris/irissim"
-	"github.com/sluice-workflows/sluice/libs/iris/iristest"
-	"github.com/sluice-workflows/sluice/libs/iris/wire"
-	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/connectors/iris/wire"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/testing/irissim"
+	"github.com/sluice-workflows/sluice/libs/testing/iristest"
 )
 
 // TestIRISWritesOnceWhereverTheConnectionIsCut cuts each write before and after each of its
@@ -57,7 +57,7 @@ func TestIRISWritesOnceWhereverTheConnectionIsCut(t *testing.T) {
 				countdown.Store(step / 2)
 				_, err := k.attempt(t.Context(), write.typeName, f)
 				left := countdown.Swap(0)
-				if worker.IsPermanent(err) {
+				if fault.IsPermanent(err) {
 					t.Fatalf("a cut at request %d is not retried: %v", step/2, err)
 				} else if err != nil {
 					k.must(write.typeName, f)
@@ -114,7 +114,7 @@ func TestIRISTasksShareFewLicencesAndGiveThemBack(t *testing.T) {
 	}
 
 	wrong := open(t, "iris", strings.Replace(server.URI, ":SYS@", ":s3cret@", 1))
-	if err := wrong.task().fails("sql", fields{"sql": "SELECT 1"}, `connection "db"`, "refused"); !worker.IsPermanent(err) || strings.Contains(err.Error(), "s3cret") {
+	if err := wrong.task().fails("sql", fields{"sql": "SELECT 1"}, `connection "db"`, "refused"); !fault.IsPermanent(err) || strings.Contains(err.Error(), "s3cret") {
 		t.Errorf("got %v, want a permanent error without the password", err)
 	}
 }
@@ -140,7 +140,7 @@ func TestIRISSensorDoesNotCountALoadThatIsHalfDone(t *testing.T) {
 	err := writer.Transaction(t.Context(), sqldb.ReadCommitted, func() error {
 		_, lockErr := writer.LockTable(t.Context(), "t", d.task().ID)
 		_, insertErr := writer.Run(t.Context(), insert[0], nil)
-		if found, err := sensor.FirstRow(t.Context(), count[0], nil); !errors.As(err, new(*worker.NotYetError)) {
+		if found, err := sensor.FirstRow(t.Context(), count[0], nil); !errors.As(err, new(*fault.NotYetError)) {
 			t.Errorf("during the load the sensor gets %v, %v", found, err)
 		}
 		return errors.Join(lockErr, insertErr)

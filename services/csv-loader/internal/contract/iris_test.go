@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/iris/irissim"
-	"github.com/sluice-workflows/sluice/libs/iris/iristest"
+	"github.com/sluice-workflows/sluice/libs/testing/irissim"
+	"github.com/sluice-workflows/sluice/libs/testing/iristest"
 )
 
 // irisContract is what IRIS must do besides the contract of every database.

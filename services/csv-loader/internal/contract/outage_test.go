@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
 
 // hasNetwork is false for SQLite, and for a real server, which may want TLS to its own name.
@@ -37,7 +37,7 @@ func silentServer(d *database) {
 			cancel()
 		})
 		_, err := proxied.task().attempt(ctx, "sql", fields{"sql": c.sql})
-		if err == nil || worker.IsOutcomeUnknown(err) != c.unknown {
+		if err == nil || fault.IsOutcomeUnknown(err) != c.unknown {
 			d.Errorf("%s gives %v", c.sql, err)
 		}
 		<-ctx.Done()
@@ -57,7 +57,7 @@ func confirmedStop(d *database) {
 	d.sql("CREATE TABLE t (id int)")
 	ctx, cancel := context.WithTimeout(d.Context(), 300*time.Millisecond)
 	defer cancel()
-	if _, err := d.task().attempt(ctx, "sql", fields{"sql": "INSERT INTO t " + endless}); err == nil || worker.IsOutcomeUnknown(err) {
+	if _, err := d.task().attempt(ctx, "sql", fields{"sql": "INSERT INTO t " + endless}); err == nil || fault.IsOutcomeUnknown(err) {
 		d.Errorf("got %v", err)
 	}
 	d.want("SELECT * FROM t")

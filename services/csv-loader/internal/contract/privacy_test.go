@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/pgcluster/pgtest"
-	"github.com/sluice-workflows/sluice/libs/rowdata"
+	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 )
 
 func errorsMarkValues(d *database) {

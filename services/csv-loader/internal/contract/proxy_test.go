@@ -10,7 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/sluice-workflows/sluice/libs/connection"
+	"github.com/sluice-workflows/sluice/libs/core/connection"
 )
 
 // A proxy stands between tasks and a test's server. It strikes once, when a client sends its trigger.

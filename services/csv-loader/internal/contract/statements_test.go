@@ -8,11 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/connection"
-	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/dialects"
-	"github.com/sluice-workflows/sluice/libs/sqldb/sqltest"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
+	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
+	"github.com/sluice-workflows/sluice/libs/testing/sqltest"
 )
 
 func valuesStayValues(d *database) {
@@ -107,7 +108,7 @@ func mariaLogins(d *database) {
 	d.want("SHOW TABLES", "t")
 
 	wrong := open(d.T, d.kind, strings.Replace(d.uri, "root@", "reader:s3cret@", 1))
-	if err := wrong.task().fails("sql", fields{"sql": "SELECT 1"}, `connection "db"`, "refused"); !worker.IsPermanent(err) || strings.Contains(err.Error(), "s3cret") {
+	if err := wrong.task().fails("sql", fields{"sql": "SELECT 1"}, `connection "db"`, "refused"); !fault.IsPermanent(err) || strings.Contains(err.Error(), "s3cret") {
 		d.Errorf("got %v, want a permanent error without the password", err)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/pgcluster/pgtest"
+	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 )
 
 const typedFile = `code,id,big,amount,exact,day,at,note

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/pgcluster/pgtest"
+	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 )
 
 // Midnight falls on the day before in UTC east of Greenwich, and the evening on the day after to its west.

@@ -15,8 +15,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/webcall"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/connectors/webcall"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 const (
@@ -113,7 +114,7 @@ func (d *Download) receive(ctx context.Context, answer *webcall.Stream) error {
 // Copy makes content the whole of File. length is its size, or -1.
 func (d *Download) Copy(ctx context.Context, content io.Reader, length int64) error {
 	limit := cmp.Or(d.MaxBytes, DefaultMaxBytes)
-	tooLarge := worker.Permanent(fmt.Errorf("the file is over the limit of %d bytes (see `max_bytes` of csv.fetch)", limit))
+	tooLarge := fault.Permanent(fmt.Errorf("the file is over the limit of %d bytes (see `max_bytes` of csv.fetch)", limit))
 	if length > limit {
 		return tooLarge
 	}

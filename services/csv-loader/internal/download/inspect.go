@@ -10,9 +10,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/csvfile"
-	"github.com/sluice-workflows/sluice/libs/rowdata"
-	"github.com/sluice-workflows/sluice/libs/webcall"
+	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/connectors/webcall"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 )
 
 // inspect refuses a body that came with a status of success, and is not the file all the same.

@@ -13,21 +13,22 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/artifact"
-	"github.com/sluice-workflows/sluice/libs/bucket"
-	"github.com/sluice-workflows/sluice/libs/csvfile"
-	"github.com/sluice-workflows/sluice/libs/frame"
-	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/handlers/frame"
+	"github.com/sluice-workflows/sluice/libs/platform/artifact"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // Handler returns the handler of `csv.export`.
 func Handler(dialects sqldb.Dialects) worker.Handler {
 	return worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.CSVExport) (template.Value, error) {
 		if err := check(spec); err != nil {
-			return nil, worker.Permanent(err)
+			return nil, fault.Permanent(err)
 		}
 		j := &job{attempt: attempt, spec: spec}
 		if spec.Source.Frame.Key == "" {
@@ -79,7 +80,7 @@ func (j *job) parse(ctx context.Context) (sqldb.Statement, error) {
 			return nil, err
 		}
 		query, err := j.session.WholeTable(j.spec.Source.Table.Name)
-		return query, worker.Permanent(err)
+		return query, fault.Permanent(err)
 	}
 	scope := sqldb.Scope{Template: j.attempt.Template, Params: j.spec.Params, Connection: j.spec.Connection, Require: require}
 	source, err := scope.Render("sql", j.spec.SQL)

@@ -10,12 +10,13 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/bucket"
-	"github.com/sluice-workflows/sluice/libs/csvfile"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/webcall"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
+	"github.com/sluice-workflows/sluice/libs/connectors/webcall"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/download"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/source"
 )
@@ -46,7 +47,7 @@ func feedsOf(ctx context.Context, attempt *worker.Attempt, spec *tasks.CSVFetch)
 	return feeds, nil
 }
 
-var errTooMany = worker.Permanent(fmt.Errorf("there are more than %d", csvfile.MaxFiles))
+var errTooMany = fault.Permanent(fmt.Errorf("there are more than %d", csvfile.MaxFiles))
 
 // expand makes the feeds of one entry of `urls`. common has the connection.
 func expand(ctx context.Context, attempt *worker.Attempt, code tasks.Code, common webcall.Call) (feeds []*feed, _ error) {
@@ -82,7 +83,7 @@ func callsOf(list *template.List, call webcall.Call) (calls []webcall.Call, _ er
 	for _, item := range list.Items() {
 		address, _ := item.(string)
 		if address = strings.TrimSpace(address); address == "" {
-			return nil, worker.Permanent(errors.New("the list holds something other than an address"))
+			return nil, fault.Permanent(errors.New("the list holds something other than an address"))
 		}
 		call.Address = address
 		calls = append(calls, call)

@@ -14,11 +14,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sluice-workflows/sluice/libs/csvfile"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/texttable"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/base/texttable"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/download"
 )
 
@@ -29,7 +30,7 @@ const atOnce = 8
 func Handler() worker.Handler {
 	return worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.CSVFetch) (template.Value, error) {
 		if spec.MaxBytes < 0 {
-			return nil, worker.Permanent(errors.New("max_bytes cannot be negative"))
+			return nil, fault.Permanent(errors.New("max_bytes cannot be negative"))
 		}
 		feeds, err := feedsOf(ctx, attempt, spec)
 		if err != nil {

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/sqldb/sqltest"
+	"github.com/sluice-workflows/sluice/libs/testing/sqltest"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/load"
 )
 

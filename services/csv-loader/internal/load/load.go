@@ -8,12 +8,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/csvfile"
-	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/landing"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/handlers/load"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/source"
 )
 
@@ -22,16 +23,16 @@ func Handler(dialects sqldb.Dialects) worker.Handler {
 	return worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.CSVLoad) (template.Value, error) {
 		j := &job{attempt: attempt, spec: spec}
 		if err := j.options().Check(); err != nil {
-			return nil, worker.Permanent(err)
+			return nil, fault.Permanent(err)
 		}
 		session, err := dialects.Open(ctx, attempt, spec.Connection)
 		if err != nil {
 			return nil, err
 		}
 		defer session.Close(ctx)
-		table, err := landing.Land(ctx, attempt, session, landing.Spec{
+		table, err := load.Land(ctx, attempt, session, load.Spec{
 			Connection: spec.Connection, Table: spec.Table, IfExists: spec.IfExists, ReplaceWhere: spec.ReplaceWhere, Columns: spec.Columns,
-			Allowed: landing.Allowed{ChangeColumns: spec.ChangeColumns, Empty: spec.AllowEmpty},
+			Allowed: load.Allowed{ChangeColumns: spec.ChangeColumns, Empty: spec.AllowEmpty},
 		}, j.load)
 		if err != nil {
 			return nil, err
@@ -58,7 +59,7 @@ func (j *job) options() csvfile.Options {
 	}
 }
 
-func (j *job) load(ctx context.Context, target *landing.Target) error {
+func (j *job) load(ctx context.Context, target *load.Target) error {
 	files, err := source.Open(ctx, j.attempt, j.spec.Source)
 	if err != nil {
 		return blameFile(err)
@@ -81,7 +82,7 @@ func (j *job) load(ctx context.Context, target *landing.Target) error {
 // blameFile keeps a fault in a file's content from being retried.
 func blameFile(err error) error {
 	if _, ok := errors.AsType[*csvfile.Error](err); ok {
-		return worker.Permanent(err)
+		return fault.Permanent(err)
 	}
 	return err
 }

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/pgcluster/pgtest"
-	"github.com/sluice-workflows/sluice/libs/sqldb/sqltest"
-	"github.com/sluice-workflows/sluice/libs/worker"
-	"github.com/sluice-workflows/sluice/libs/worker/workertest"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
+	"github.com/sluice-workflows/sluice/libs/testing/sqltest"
+	"github.com/sluice-workflows/sluice/libs/testing/workertest"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/load"
 )
 
@@ -70,7 +70,7 @@ func (k *task) refuses(content string, given fields, parts ...string) {
 	k.t.Helper()
 	k.write(content)
 	_, err := k.attempt(k.t.Context(), given)
-	if sqltest.WantError(k.t, err, parts...); !worker.IsPermanent(err) {
+	if sqltest.WantError(k.t, err, parts...); !fault.IsPermanent(err) {
 		k.t.Errorf("%v would be retried", err)
 	}
 }
@@ -295,7 +295,7 @@ func TestLoadsThatAreRefused(t *testing.T) {
 	k.refuses("n\n1\n", fields{"decimal": ";"}, "decimal")
 	k.refuses("n\n1\n", fields{"source": "."}, "folder")
 	k.refuses("n\n1\n", fields{"table": nil, "replace_where": "true"}, "needs a `table`")
-	if _, err := k.attempt(t.Context(), fields{"source": "late.csv"}); !errors.Is(err, os.ErrNotExist) || worker.IsPermanent(err) {
+	if _, err := k.attempt(t.Context(), fields{"source": "late.csv"}); !errors.Is(err, os.ErrNotExist) || fault.IsPermanent(err) {
 		t.Errorf("a missing file gave %v", err)
 	}
 	db.Want("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'", "0")
@@ -336,7 +336,7 @@ func TestAFileThatIsStillBeingWrittenIsNotLoaded(t *testing.T) {
 	k.write("n\n2\n")
 	k.db.Query("SELECT pg_advisory_unlock(1)")
 	err := <-done
-	if sqltest.WantError(t, err, "changed while it was read"); worker.IsPermanent(err) {
+	if sqltest.WantError(t, err, "changed while it was read"); fault.IsPermanent(err) {
 		t.Errorf("%v would not be retried", err)
 	}
 	k.db.Want("TABLE t", "0")

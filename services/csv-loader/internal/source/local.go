@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
 )
 
 // A Local is a file that is opened once, so that each reading of it sees the same
@@ -18,7 +18,7 @@ type Local struct {
 func OpenLocal(path string) (*Local, error) {
 	// Opening a pipe would wait for a writer, whatever became of the task.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, worker.Permanent(fmt.Errorf("%s is a folder, pipe or device, not a file", path))
+		return nil, fault.Permanent(fmt.Errorf("%s is a folder, pipe or device, not a file", path))
 	}
 	file, err := os.Open(path)
 	if err != nil {

@@ -12,12 +12,13 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/sluice-workflows/sluice/libs/bucket"
-	"github.com/sluice-workflows/sluice/libs/csvfile"
-	"github.com/sluice-workflows/sluice/libs/glob"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/webcall"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
+	"github.com/sluice-workflows/sluice/libs/connectors/webcall"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/glob"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/download"
 )
 
@@ -34,12 +35,12 @@ type Set struct {
 	paths   map[string]bool
 }
 
-var errTooMany = worker.Permanent(fmt.Errorf("there are more than %d files", csvfile.MaxFiles))
+var errTooMany = fault.Permanent(fmt.Errorf("there are more than %d files", csvfile.MaxFiles))
 
 // Open opens every file, or none. Reading them fails once ctx has ended.
 func Open(ctx context.Context, attempt *worker.Attempt, patterns []tasks.Pattern) (*Set, error) {
 	if len(patterns) == 0 {
-		return nil, worker.Permanent(errors.New("source: the list of files is empty; skip the load with `if`"))
+		return nil, fault.Permanent(errors.New("source: the list of files is empty; skip the load with `if`"))
 	}
 	s := &Set{attempt: attempt, paths: map[string]bool{}}
 	for _, pattern := range patterns {
@@ -64,7 +65,7 @@ func (s *Set) open(ctx context.Context, location string) error {
 	case scheme == "file":
 		address, err := url.Parse(location)
 		if err != nil || address.Host != "" && address.Host != "localhost" {
-			return worker.Permanent(fmt.Errorf("%s is not a URL of an absolute path, such as file:///srv/sales.csv", location))
+			return fault.Permanent(fmt.Errorf("%s is not a URL of an absolute path, such as file:///srv/sales.csv", location))
 		}
 		return s.openMatches(ctx, bucket.Pattern(address))
 	default:

@@ -2,7 +2,7 @@
 package main
 
 import (
-	"github.com/sluice-workflows/sluice/libs/service"
+	"github.com/sluice-workflows/sluice/libs/platform/service"
 	"github.com/sluice-workflows/sluice/services/gateway"
 )
 

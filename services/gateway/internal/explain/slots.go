@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/events"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
 )
 
 // ErrNoStreams is a RollCall's error while NATS passes messages on, but stores none.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/engine"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/engine"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
 
 // task is the sentence about a task, less its subject.

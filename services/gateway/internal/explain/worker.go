@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
 
 // running is the sentence about a task that a worker holds.

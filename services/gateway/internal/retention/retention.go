@@ -15,10 +15,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/sluice-workflows/sluice/libs/artifact"
-	"github.com/sluice-workflows/sluice/libs/schedule"
-	"github.com/sluice-workflows/sluice/libs/service"
-	"github.com/sluice-workflows/sluice/libs/store"
+	"github.com/sluice-workflows/sluice/libs/base/retry"
+	"github.com/sluice-workflows/sluice/libs/core/schedule"
+	"github.com/sluice-workflows/sluice/libs/platform/artifact"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
 // A Term is how long something is kept: a duration such as 90d, or forever.
@@ -87,7 +87,7 @@ func (s *Sweeper) Run(ctx context.Context) {
 	working, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, stop) })()
-	for ok := true; ok; ok = service.Sleep(ctx, interval/10) {
+	for ok := true; ok; ok = retry.Sleep(ctx, interval/10) {
 		mine, err := s.Store.TakeRetentionTurn(working, interval)
 		if mine {
 			err = s.removeOld(working, time.Now())

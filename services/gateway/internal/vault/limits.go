@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sluice-workflows/sluice/libs/tasks"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
 // ShareAllLimits can also forget those of connections that the environment no longer defines.

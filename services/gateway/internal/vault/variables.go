@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sluice-workflows/sluice/libs/variable"
+	"github.com/sluice-workflows/sluice/libs/core/variable"
 )
 
 var variables = kind[variable.Variable]{

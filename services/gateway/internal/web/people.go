@@ -3,7 +3,7 @@ package web
 import (
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/api"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/api"
-	"github.com/sluice-workflows/sluice/libs/variable"
+	"github.com/sluice-workflows/sluice/libs/core/variable"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
 )
 
 // system is the section of the pages about the deployment itself.

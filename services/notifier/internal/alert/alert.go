@@ -11,10 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/webcall"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/connectors/webcall"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/notifier/internal/email"
 	"github.com/sluice-workflows/sluice/services/notifier/internal/request"
 )
@@ -116,7 +117,7 @@ func gather(ctx context.Context, attempt *worker.Attempt, facts template.Value) 
 		err = errors.New("there are none")
 	}
 	if err != nil {
-		return nil, worker.Permanent(fmt.Errorf("read the alert's facts: %w", err))
+		return nil, fault.Permanent(fmt.Errorf("read the alert's facts: %w", err))
 	}
 	ctx, cancel := context.WithTimeout(ctx, backgroundTimeout)
 	defer cancel()

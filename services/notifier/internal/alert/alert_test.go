@@ -14,13 +14,14 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sluice-workflows/sluice/libs/events"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/smtptest"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/worker"
-	"github.com/sluice-workflows/sluice/libs/worker/workertest"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
+	"github.com/sluice-workflows/sluice/libs/testing/smtptest"
+	"github.com/sluice-workflows/sluice/libs/testing/workertest"
 )
 
 const (
@@ -49,7 +50,7 @@ func TestMail(t *testing.T) {
 	task, facts := newTask()
 	task.Connections = map[string]string{"smtp_default": server.URI()}
 	_, err := task.Run(t.Context(), worker.Handle(Mail), `{"email": "gone@example.com, ops@example.com", `+facts+`}`)
-	if !worker.IsPermanent(err) || !strings.Contains(err.Error(), "gone@example.com") || !strings.Contains(err.Error(), "the others got the mail") {
+	if !fault.IsPermanent(err) || !strings.Contains(err.Error(), "gone@example.com") || !strings.Contains(err.Error(), "the others got the mail") {
 		t.Errorf("a refused recipient gives %v", err)
 	}
 	got := server.Await(1)[0]
@@ -173,7 +174,7 @@ func TestAWebhooksAddressIsNeverShown(t *testing.T) {
 		task, facts := newTask()
 		task.Connections = map[string]string{"chat": `{"conn_type": "http", "password": "` + address + `"}`}
 		_, err := task.Run(t.Context(), worker.Handle(Post), `{`+target+`, `+facts+`}`)
-		if err == nil || worker.IsPermanent(err) || !strings.Contains(err.Error(), words) || strings.Contains(err.Error()+task.Log(), "hush") {
+		if err == nil || fault.IsPermanent(err) || !strings.Contains(err.Error(), words) || strings.Contains(err.Error()+task.Log(), "hush") {
 			t.Errorf("%s gives %v, and logs %q", target, err, task.Log())
 		}
 	}
@@ -201,7 +202,7 @@ func TestARefusalUnderAStatusOfSuccessIsTriedAgain(t *testing.T) {
 	defer server.Close()
 	task, facts := newTask()
 	_, err := task.Run(t.Context(), worker.Handle(Post), `{"webhook": "`+server.URL+`", "format": "teams", `+facts+`}`)
-	if err == nil || worker.IsPermanent(err) || !strings.Contains(err.Error(), "HTTP error 429") {
+	if err == nil || fault.IsPermanent(err) || !strings.Contains(err.Error(), "HTTP error 429") {
 		t.Errorf("got %v", err)
 	}
 }

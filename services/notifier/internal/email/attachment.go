@@ -12,8 +12,8 @@ import (
 
 	"github.com/emersion/go-message"
 
-	"github.com/sluice-workflows/sluice/libs/bucket"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
 )
 
 const (
@@ -32,7 +32,7 @@ type attachment struct {
 
 func (l *letter) open(ctx context.Context, paths []bucket.Location) error {
 	if len(paths) > maxAttachments {
-		return worker.Permanent(fmt.Errorf("there are %d, over the limit of %d", len(paths), maxAttachments))
+		return fault.Permanent(fmt.Errorf("there are %d, over the limit of %d", len(paths), maxAttachments))
 	}
 	var total int64
 	for _, path := range paths {
@@ -41,7 +41,7 @@ func (l *letter) open(ctx context.Context, paths []bucket.Location) error {
 			return err
 		}
 		if total += described.Size; total > maxAttached {
-			return worker.Permanent(fmt.Errorf("with %s they come to %d bytes, over the limit of %d MB", path, total, maxAttached/1_000_000))
+			return fault.Permanent(fmt.Errorf("with %s they come to %d bytes, over the limit of %d MB", path, total, maxAttached/1_000_000))
 		}
 		a := &attachment{name: oneLine(described.Name), size: described.Size}
 		if a.file, err = path.Open(ctx); err != nil {

@@ -14,9 +14,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/smtptest"
-	"github.com/sluice-workflows/sluice/libs/worker"
-	"github.com/sluice-workflows/sluice/libs/worker/workertest"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
+	"github.com/sluice-workflows/sluice/libs/testing/smtptest"
+	"github.com/sluice-workflows/sluice/libs/testing/workertest"
 	"github.com/sluice-workflows/sluice/services/notifier/internal/email"
 )
 
@@ -46,8 +47,8 @@ const permanent, retried verdict = true, false
 func expectFailure(t *testing.T, task *workertest.Task, fields string, want verdict, words string) {
 	t.Helper()
 	_, err := task.Run(t.Context(), handler, fields)
-	if err == nil || !strings.Contains(err.Error(), words) || verdict(worker.IsPermanent(err)) != want {
-		t.Errorf("got %v (permanent: %t); want %q (permanent: %t)", err, worker.IsPermanent(err), words, want)
+	if err == nil || !strings.Contains(err.Error(), words) || verdict(fault.IsPermanent(err)) != want {
+		t.Errorf("got %v (permanent: %t); want %q (permanent: %t)", err, fault.IsPermanent(err), words, want)
 	}
 }
 

@@ -17,9 +17,9 @@ import (
 	mimemail "github.com/emersion/go-message/mail"
 	"golang.org/x/net/idna"
 
-	"github.com/sluice-workflows/sluice/libs/bucket"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
+	"github.com/sluice-workflows/sluice/libs/core/record"
 )
 
 const (
@@ -54,18 +54,18 @@ func prepare(ctx context.Context, m Message, task record.TaskID) (_ *letter, err
 	sender := []*mail.Address{m.From}
 	for _, list := range []*[]*mail.Address{&sender, &l.To, &l.CC, &l.BCC, &l.ReplyTo} {
 		if *list, err = withASCIIDomains(*list); err != nil {
-			return nil, worker.Permanent(err)
+			return nil, fault.Permanent(err)
 		}
 	}
 	l.From, l.Subject = sender[0], oneLine(m.Subject)
 	all := slices.Concat(l.To, l.CC, l.BCC)
 	switch length := len([]rune(l.Subject)); {
 	case len(all) == 0:
-		return nil, worker.Permanent(errors.New("the mail has no recipient"))
+		return nil, fault.Permanent(errors.New("the mail has no recipient"))
 	case len(all) > maxRecipients:
-		return nil, worker.Permanent(fmt.Errorf("the mail has %d recipients, over the limit of %d", len(all), maxRecipients))
+		return nil, fault.Permanent(fmt.Errorf("the mail has %d recipients, over the limit of %d", len(all), maxRecipients))
 	case length > maxSubject:
-		return nil, worker.Permanent(fmt.Errorf("subject: it has %d characters, over the limit of %d", length, maxSubject))
+		return nil, fault.Permanent(fmt.Errorf("subject: it has %d characters, over the limit of %d", length, maxSubject))
 	}
 	for _, recipient := range all {
 		if !slices.Contains(l.recipients, recipient.Address) {

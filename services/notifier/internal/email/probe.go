@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // Probe goes as far as a task would before it names a sender, and so sends nothing.

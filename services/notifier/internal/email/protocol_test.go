@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/bucket/buckettest"
-	"github.com/sluice-workflows/sluice/libs/smtptest"
+	"github.com/sluice-workflows/sluice/libs/testing/buckettest"
+	"github.com/sluice-workflows/sluice/libs/testing/smtptest"
 )
 
 // scripted serves one client, for what Mailpit cannot do. After its greeting, it expects a pattern and replies, by turns.

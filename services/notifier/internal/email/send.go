@@ -15,8 +15,9 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/sluice-workflows/sluice/libs/telemetry"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/platform/telemetry"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 const (
@@ -29,7 +30,7 @@ const (
 // Send hands a message to the server, and returns its id.
 func (s *Server) Send(ctx context.Context, attempt *worker.Attempt, m Message) (id string, err error) {
 	if m.From = cmp.Or(m.From, s.from); m.From == nil {
-		return "", worker.Permanent(errors.New("the mail has no sender: set from_email on the connection"))
+		return "", fault.Permanent(errors.New("the mail has no sender: set from_email on the connection"))
 	}
 	letter, err := prepare(ctx, m, attempt.TaskID)
 	if err != nil {
@@ -71,7 +72,7 @@ func (c *session) send(l *letter, log *worker.Log) error {
 		}
 		if err != nil && i > 0 {
 			// Another attempt would give those a second copy.
-			return worker.Permanent(fmt.Errorf("the mail reached only the recipients that the log names, and then for the rest: %w", err))
+			return fault.Permanent(fmt.Errorf("the mail reached only the recipients that the log names, and then for the rest: %w", err))
 		} else if err != nil {
 			return err
 		}
@@ -108,7 +109,7 @@ func (c *session) enrol(l *letter) (e enrolment, err error) {
 			e.accepted[len(e.accepted)-1] = append(e.accepted[len(e.accepted)-1], recipients[0])
 		case err == nil:
 			e.accepted, e.isOpen = append(e.accepted, []string{recipients[0]}), true
-		case l.ToWhoeverExists && worker.IsPermanent(err):
+		case l.ToWhoeverExists && fault.IsPermanent(err):
 			e.refusals, err = errors.Join(e.refusals, err), nil
 		}
 		recipients = recipients[1:]
@@ -132,11 +133,11 @@ func (c *session) reopen(l *letter, recipients []string) error {
 func (c *session) begin(l *letter) error {
 	_, stated := c.Extension("SIZE")
 	if limit, _ := strconv.ParseInt(stated, 10, 64); limit > 0 && l.leastSize() > limit {
-		return worker.Permanent(fmt.Errorf("it takes mails of up to %d bytes, and this one has over %d once encoded", limit, l.leastSize()))
+		return fault.Permanent(fmt.Errorf("it takes mails of up to %d bytes, and this one has over %d once encoded", limit, l.leastSize()))
 	}
 	unusual := l.firstNonASCII()
 	if offered, _ := c.Extension("SMTPUTF8"); unusual != "" && !offered {
-		return worker.Permanent(fmt.Errorf("it does not offer SMTPUTF8, which the address %s needs", unusual))
+		return fault.Permanent(fmt.Errorf("it does not offer SMTPUTF8, which the address %s needs", unusual))
 	}
 	// A mail that asks for SMTPUTF8 bounces at any later server without it.
 	c.SkipSMTPUTF8(unusual == "")
@@ -155,7 +156,7 @@ func (c *session) upload(l *letter) error {
 	c.conn.patience *= verdictPatience
 	defer func() { c.conn.patience /= verdictPatience }()
 	if err = body.Close(); err != nil && !errors.As(err, new(*textproto.Error)) {
-		return worker.OutcomeUnknown(fmt.Errorf("the connection was lost before the server confirmed the mail, which may have been sent: %w", err))
+		return fault.OutcomeUnknown(fmt.Errorf("the connection was lost before the server confirmed the mail, which may have been sent: %w", err))
 	}
 	return failed("send", err)
 }

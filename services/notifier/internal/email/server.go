@@ -15,10 +15,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/connection"
-	"github.com/sluice-workflows/sluice/libs/schedule"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/core/schedule"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // These apply unless the connection has a `timeout`.
@@ -63,7 +64,7 @@ func Lookup(ctx context.Context, attempt *worker.Attempt, id string) (*Server, e
 	}
 	server, err := configure(c)
 	if err != nil {
-		return nil, worker.Permanent(fmt.Errorf("connection %q: %w", id, err))
+		return nil, fault.Permanent(fmt.Errorf("connection %q: %w", id, err))
 	}
 	return server, nil
 }

@@ -16,7 +16,7 @@ import (
 
 	"github.com/wneessen/go-mail/smtp"
 
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
 )
 
 // A watchedConn fails any read or write that makes no progress for its patience, so that a
@@ -86,7 +86,7 @@ func (s *Server) greet(conn net.Conn) (*smtp.Client, error) {
 		return client, nil
 	}
 	if offered, _ := client.Extension("STARTTLS"); !offered {
-		return nil, worker.Permanent(errors.New("it does not offer STARTTLS; to send without encryption, set disable_tls=true on the connection"))
+		return nil, fault.Permanent(errors.New("it does not offer STARTTLS; to send without encryption, set disable_tls=true on the connection"))
 	}
 	return client, failed("start TLS", client.StartTLS(s.tls))
 }
@@ -118,7 +118,7 @@ func (s *Server) logIn(client *smtp.Client) error {
 	case offers("CRAM-MD5"):
 		method = smtp.CRAMMD5Auth(s.login, s.password)
 	default:
-		return worker.Permanent(errors.New("it offers no login by PLAIN, LOGIN or CRAM-MD5; it may need TLS first, or no login at all"))
+		return fault.Permanent(errors.New("it offers no login by PLAIN, LOGIN or CRAM-MD5; it may need TLS first, or no login at all"))
 	}
 	return failed("log in", client.Auth(method))
 }
@@ -130,13 +130,13 @@ func failed(step string, err error) error {
 	case err == nil:
 		return nil
 	case replied && reply.Code >= 500:
-		return worker.Permanent(fmt.Errorf("%s: refused with %d %s", step, reply.Code, oneLine(reply.Msg)))
+		return fault.Permanent(fmt.Errorf("%s: refused with %d %s", step, reply.Code, oneLine(reply.Msg)))
 	case replied:
 		return fmt.Errorf("%s: put off with %d %s", step, reply.Code, oneLine(reply.Msg))
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return worker.Permanent(fmt.Errorf("%s: %w; for a private authority, set ca_file on the connection", step, err))
+		return fault.Permanent(fmt.Errorf("%s: %w; for a private authority, set ca_file on the connection", step, err))
 	case errors.As(err, new(tls.RecordHeaderError)):
-		return worker.Permanent(fmt.Errorf("%s: it does not speak TLS on this port; for STARTTLS, use smtp:// with disable_ssl=true", step))
+		return fault.Permanent(fmt.Errorf("%s: it does not speak TLS on this port; for STARTTLS, use smtp:// with disable_ssl=true", step))
 	default:
 		return fmt.Errorf("%s: %w", step, err)
 	}

@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"net/mail"
 
-	"github.com/sluice-workflows/sluice/libs/bucket"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // Run sends the task's mail, and returns its message id.
@@ -32,7 +33,7 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Email) (_ tem
 	}
 	if len(from) > 0 {
 		if m.From, err = one(from, nil); err != nil {
-			return nil, worker.Permanent(fmt.Errorf("from_email: %w", err))
+			return nil, fault.Permanent(fmt.Errorf("from_email: %w", err))
 		}
 	}
 	if m.HTML, err = renderHTML(spec.HTML, attempt.Template); err != nil {
@@ -59,7 +60,7 @@ func Addresses(attempt *worker.Attempt, field string, written tasks.Recipients) 
 		return addresses, nil
 	}
 	if !errors.As(err, new(*template.Error)) {
-		err = worker.Permanent(err)
+		err = fault.Permanent(err)
 	}
 	return nil, fmt.Errorf("%s: %w", field, err)
 }

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/worker"
-	"github.com/sluice-workflows/sluice/libs/worker/workertest"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
+	"github.com/sluice-workflows/sluice/libs/testing/workertest"
 	"github.com/sluice-workflows/sluice/services/notifier/internal/request"
 )
 
@@ -48,7 +49,7 @@ func TestAFailureHasTheStartOfTheBody(t *testing.T) {
 	_, err := call(t, `{"connection": "api"}`, func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "out of\n  disk "+strings.Repeat("é", 482)+"secret-token"+strings.Repeat("x", 9000), http.StatusServiceUnavailable)
 	})
-	if err == nil || worker.IsPermanent(err) || !strings.Contains(err.Error(), "503 Service Unavailable: «out of disk é") || !strings.HasSuffix(err.Error(), "é***xxx…»") {
+	if err == nil || fault.IsPermanent(err) || !strings.Contains(err.Error(), "503 Service Unavailable: «out of disk é") || !strings.HasSuffix(err.Error(), "é***xxx…»") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -76,7 +77,7 @@ func TestADefaultConnectionCountsOnlyWhereItFits(t *testing.T) {
 func TestAWriteWithoutAnAnswerHasAnUnknownOutcome(t *testing.T) {
 	for method, unknown := range map[string]bool{"POST": true, "DELETE": true, "GET": false} {
 		_, err := call(t, `{"url": "URL", "method": "`+method+`"}`, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-		if err == nil || worker.IsOutcomeUnknown(err) != unknown {
+		if err == nil || fault.IsOutcomeUnknown(err) != unknown {
 			t.Errorf("%s gives %v", method, err)
 		}
 	}

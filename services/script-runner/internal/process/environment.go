@@ -10,8 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/telemetry"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/platform/telemetry"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // inherited lists what every task sees of the executor's own environment, which holds secrets.
@@ -33,7 +34,7 @@ func NewEnvironment(ctx context.Context, attempt *worker.Attempt, added map[stri
 	}
 	for name, value := range added {
 		if name == "" || strings.Contains(name, "=") || strings.ContainsRune(name+value, 0) {
-			return nil, worker.Permanent(fmt.Errorf("env: %q is not a variable's name, or its value has a NUL character", name))
+			return nil, fault.Permanent(fmt.Errorf("env: %q is not a variable's name, or its value has a NUL character", name))
 		}
 		env[name] = value
 	}

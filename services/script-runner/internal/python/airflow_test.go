@@ -3,7 +3,7 @@ package python_test
 import (
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/smtptest"
+	"github.com/sluice-workflows/sluice/libs/testing/smtptest"
 )
 
 func TestABranchChoosesAmongItsChildren(t *testing.T) {

@@ -5,10 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/sluice-workflows/sluice/libs/operator"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/operator"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // maxChoice keeps a branch's output in its result, where the engine reads it, and out of the artifact store.
@@ -23,7 +24,7 @@ func (r *Runner) branch(ctx context.Context, attempt *worker.Attempt, spec *task
 	document, _ := returned.(json.RawMessage)
 	names := make([]string, 1)
 	if len(document) > maxChoice {
-		return nil, worker.Permanent(fmt.Errorf("the names chosen are over the limit of %d kB", maxChoice/1000))
+		return nil, fault.Permanent(fmt.Errorf("the names chosen are over the limit of %d kB", maxChoice/1000))
 	} else if json.Unmarshal(document, &names[0]) != nil && json.Unmarshal(document, &names) != nil {
 		return nil, fmt.Errorf("a branch's function must return a task's name, a list of names or None, not %.80s", document)
 	}

@@ -5,11 +5,11 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/iris/irissim"
-	"github.com/sluice-workflows/sluice/libs/iris/iristest"
-	"github.com/sluice-workflows/sluice/libs/pgcluster/pgtest"
-	"github.com/sluice-workflows/sluice/libs/sqldb/sqltask"
-	"github.com/sluice-workflows/sluice/libs/sqldb/sqltest"
+	"github.com/sluice-workflows/sluice/libs/handlers/sqltask"
+	"github.com/sluice-workflows/sluice/libs/testing/irissim"
+	"github.com/sluice-workflows/sluice/libs/testing/iristest"
+	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
+	"github.com/sluice-workflows/sluice/libs/testing/sqltest"
 )
 
 const frames = `import datetime as dt, numpy as np, pandas as pd, sluice

@@ -6,10 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/sluice-workflows/sluice/libs/operator"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/operator"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // operate runs an operator as the `python` task that it stands for.
@@ -33,14 +34,14 @@ func arguments(ctx context.Context, attempt *worker.Attempt, inputs []tasks.Inpu
 		in := &inputs[i]
 		value, given := with.Get(in.Name)
 		if !given && in.Required {
-			return nil, worker.Permanent(fmt.Errorf("the input %s is missing", in.Name))
+			return nil, fault.Permanent(fmt.Errorf("the input %s is missing", in.Name))
 		}
 		if value == nil && !in.Required {
 			value, _ = template.FromJSON(in.Default)
 		}
 		value, err := in.Convert(value)
 		if err != nil {
-			return nil, worker.Permanent(fmt.Errorf("%s: %w", in.Name, err))
+			return nil, fault.Permanent(fmt.Errorf("%s: %w", in.Name, err))
 		}
 		if text, _ := value.(string); text != "" && in.URL != "" && !slices.Contains(in.Values, text) {
 			if err := checkListed(ctx, attempt, in, text); err != nil {
@@ -51,7 +52,7 @@ func arguments(ctx context.Context, attempt *worker.Attempt, inputs []tasks.Inpu
 	}
 	for _, name := range with.Keys() {
 		if _, known := kwargs.Get(name); !known {
-			return nil, worker.Permanent(fmt.Errorf("unknown input %q%s", name, tasks.SuggestOrList(name, kwargs.Keys())))
+			return nil, fault.Permanent(fmt.Errorf("unknown input %q%s", name, tasks.SuggestOrList(name, kwargs.Keys())))
 		}
 	}
 	return kwargs, nil
@@ -70,7 +71,7 @@ func checkListed(ctx context.Context, attempt *worker.Attempt, in *tasks.Input, 
 	case err != nil:
 		return fmt.Errorf("%s: %w, and %w", in.Name, tasks.OneOf(value, accepted), err)
 	case !slices.Contains(accepted, value):
-		return worker.Permanent(fmt.Errorf("%s: %w", in.Name, tasks.OneOf(value, accepted)))
+		return fault.Permanent(fmt.Errorf("%s: %w", in.Name, tasks.OneOf(value, accepted)))
 	}
 	return nil
 }

@@ -12,14 +12,15 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sluice-workflows/sluice/libs/artifact"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/core/variable"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/platform/artifact"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	library "github.com/sluice-workflows/sluice/libs/python"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/variable"
-	"github.com/sluice-workflows/sluice/libs/worker"
 	"github.com/sluice-workflows/sluice/services/script-runner/internal/process"
 )
 
@@ -62,14 +63,14 @@ func (r *Runner) Close() { r.pool.keepIdle(0) }
 func (r *Runner) call(ctx context.Context, attempt *worker.Attempt, spec *tasks.Python, j job) (template.Value, error) {
 	source, err := os.ReadFile(string(spec.File))
 	if err != nil {
-		return nil, worker.Permanent(fmt.Errorf("file: %w", err))
+		return nil, fault.Permanent(fmt.Errorf("file: %w", err))
 	}
 	if err := j.fill(ctx, attempt, spec); err != nil {
 		return nil, err
 	}
 	wanted := recipe{env: process.Environment(j.Env).Basic(startup...), packages: r.pool.packagesFor(source)}
 	if wanted.interpreter, err = library.FindInterpreter(string(spec.Python), attempt.Dir); err != nil {
-		return nil, worker.Permanent(err)
+		return nil, fault.Permanent(err)
 	}
 	if wanted.library, err = r.install(ctx, attempt.Artifacts); err != nil {
 		return nil, err
@@ -98,13 +99,13 @@ func (r *Runner) call(ctx context.Context, attempt *worker.Attempt, spec *tasks.
 	switch result.State {
 	case succeeded:
 		// A retry would repeat the work, which is not what failed.
-		return result.Output, worker.Permanent(host.keep(context.WithoutCancel(ctx), result))
+		return result.Output, fault.Permanent(host.keep(context.WithoutCancel(ctx), result))
 	case skipped:
-		return nil, worker.ErrSkip
+		return nil, fault.ErrSkip
 	case notYet:
-		return nil, worker.NotYet(result.Message, "")
+		return nil, fault.NotYet(result.Message, "")
 	case fatal:
-		return nil, worker.Permanent(errors.New(result.Message))
+		return nil, fault.Permanent(errors.New(result.Message))
 	default:
 		return nil, errors.New(result.Message)
 	}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/python/pythontest"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/testing/pythontest"
 )
 
 func TestAFunctionGetsWhatItsSignatureAsksFor(t *testing.T) {
@@ -71,7 +71,7 @@ func TestFailuresNameTheirCauseAndPlace(t *testing.T) {
 		{"import os\ndef main(): os.kill(os.getpid(), 9)", "killed by SIGKILL", false},
 		{"import sluice\ndef main(): sluice.connection('other')", "add it to the task's `connections`", false},
 	} {
-		if err := newTask(t, c.code).fails(nil, c.message); worker.IsPermanent(err) != c.permanent {
+		if err := newTask(t, c.code).fails(nil, c.message); fault.IsPermanent(err) != c.permanent {
 			t.Errorf("%v: permanent is not %t", err, c.permanent)
 		}
 	}
@@ -104,7 +104,7 @@ func TestSkipping(t *testing.T) {
 		"import sys\ndef main(): sys.exit(99)",
 		"class AirflowSkipException(Exception): pass\ndef main(): raise AirflowSkipException",
 	} {
-		if _, err := newTask(t, code).try(t.Context(), nil); !errors.Is(err, worker.ErrSkip) {
+		if _, err := newTask(t, code).try(t.Context(), nil); !errors.Is(err, fault.ErrSkip) {
 			t.Errorf("%s gives %v", code, err)
 		}
 	}
@@ -114,7 +114,7 @@ func TestASensorWaitsForATrueValue(t *testing.T) {
 	t.Parallel()
 	k := newTask(t, "import glob\ndef main(): return glob.glob('*.csv')")
 	k.kind = "python.sensor"
-	if err := k.fails(nil, "main returned []"); !errors.As(err, new(*worker.NotYetError)) {
+	if err := k.fails(nil, "main returned []"); !errors.As(err, new(*fault.NotYetError)) {
 		t.Errorf("got %v", err)
 	}
 	want(t, k.with("a.csv", "").run(nil), `["a.csv"]`)

@@ -10,10 +10,10 @@ import (
 	"os"
 	"regexp"
 
-	"github.com/sluice-workflows/sluice/libs/csvfile"
-	"github.com/sluice-workflows/sluice/libs/operator"
-	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/template"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/operator"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
 
 // A spooledTable is a table's rows in a CSV file with no header, which Arrow reads on all cores.

@@ -9,9 +9,10 @@ import (
 	"os/exec"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/script-runner/internal/process"
 )
 
@@ -51,11 +52,11 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Shell) (templ
 	var exit *exec.ExitError
 	switch {
 	case err == nil:
-		return attempt.Log.RedactData(output), worker.Permanent(outputErr)
+		return attempt.Log.RedactData(output), fault.Permanent(outputErr)
 	case !errors.As(err, &exit):
 		return nil, err
 	case exit.ExitCode() == skipStatus:
-		return nil, worker.ErrSkip
+		return nil, fault.ErrSkip
 	}
 	if complaint != "" {
 		err = fmt.Errorf("%w: %s", err, complaint)

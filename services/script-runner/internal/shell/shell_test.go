@@ -6,8 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/worker"
-	"github.com/sluice-workflows/sluice/libs/worker/workertest"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
+	"github.com/sluice-workflows/sluice/libs/testing/workertest"
 	"github.com/sluice-workflows/sluice/services/script-runner/internal/shell"
 )
 
@@ -38,11 +39,11 @@ func TestTheOutputIsTheLastLine(t *testing.T) {
 }
 
 func TestExitStatuses(t *testing.T) {
-	if _, _, err := run(t, "exit 99"); !errors.Is(err, worker.ErrSkip) {
+	if _, _, err := run(t, "exit 99"); !errors.Is(err, fault.ErrSkip) {
 		t.Errorf("99 gives %v", err)
 	}
 	_, log, err := run(t, "echo out; echo cause >&2; exit 2")
-	if err == nil || err.Error() != "exit status 2: cause" || worker.IsPermanent(err) || !strings.Contains(log, "out\n") || !strings.Contains(log, "cause\n") {
+	if err == nil || err.Error() != "exit status 2: cause" || fault.IsPermanent(err) || !strings.Contains(log, "out\n") || !strings.Contains(log, "cause\n") {
 		t.Errorf("2 gives %v, and logs %q", err, log)
 	}
 }
@@ -57,7 +58,7 @@ func TestALongLineIsLoggedWhole(t *testing.T) {
 	if commas := strings.Count(log, ","); output != `"done"` || commas != 2_499_999 || err != nil {
 		t.Errorf("past the limit of an output: %.50s, with %d commas in the log: %v", output, commas, err)
 	}
-	if _, _, err = run(t, numbers+"2500000"); !worker.IsPermanent(err) || !strings.Contains(err.Error(), "16 MB") {
+	if _, _, err = run(t, numbers+"2500000"); !fault.IsPermanent(err) || !strings.Contains(err.Error(), "16 MB") {
 		t.Errorf("as the last line: %v", err)
 	}
 }

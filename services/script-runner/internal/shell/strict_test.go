@@ -5,8 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/worker"
-	"github.com/sluice-workflows/sluice/libs/worker/workertest"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
+	"github.com/sluice-workflows/sluice/libs/testing/workertest"
 	"github.com/sluice-workflows/sluice/services/script-runner/internal/shell"
 )
 
@@ -57,7 +58,7 @@ func TestTheErrorNamesTheLine(t *testing.T) {
 	if err == nil || err.Error() != "line 3: exit status 3: cause" {
 		t.Errorf("got %v", err)
 	}
-	if _, _, err := run(t, "(sh -c 'exit 99')\necho went on"); !errors.Is(err, worker.ErrSkip) {
+	if _, _, err := run(t, "(sh -c 'exit 99')\necho went on"); !errors.Is(err, fault.ErrSkip) {
 		t.Errorf("99 in a subshell gives %v", err)
 	}
 }

@@ -1,5 +1,5 @@
 // Package check holds the handlers of sensors. Each call is one check, which returns
-// what it found, or worker.NotYet with what it saw.
+// what it found, or fault.NotYet with what it saw.
 package check
 
 import (
@@ -10,15 +10,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/rowdata"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/texttable"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/base/texttable"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // notYet has no memo, so that stable_for counts afresh once the condition is met again.
-func notYet(format string, args ...any) error { return worker.NotYet(fmt.Sprintf(format, args...), "") }
+func notYet(format string, args ...any) error { return fault.NotYet(fmt.Sprintf(format, args...), "") }
 
 // A finding is what meets a sensor's condition.
 type finding struct {
@@ -46,7 +47,7 @@ func (f finding) settle(attempt *worker.Attempt, stableFor tasks.Duration) (temp
 		}
 		if now.Sub(time.Unix(0, first)) < time.Duration(stableFor) {
 			reason := fmt.Sprintf("%s, but that has not yet stayed the same for %s", f.summary, time.Duration(stableFor))
-			return nil, worker.NotYet(reason, digest+strconv.FormatInt(first, 10))
+			return nil, fault.NotYet(reason, digest+strconv.FormatInt(first, 10))
 		}
 	}
 	attempt.Log.Printf("Done waiting: %s.", f.summary)

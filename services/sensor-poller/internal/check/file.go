@@ -8,11 +8,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/glob"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/texttable"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/base/texttable"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/glob"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // maxFiles keeps what was found within the limit of an output.
@@ -58,7 +59,7 @@ func renderPattern(source tasks.Code, attempt *worker.Attempt) (path, pattern st
 	}
 	pattern, err = tasks.RenderPattern(string(source), attempt.Template, dir)
 	if errors.Is(err, tasks.ErrEmptyPath) || strings.Contains(pattern, "://") {
-		return "", "", worker.Permanent(errors.New("expected the path of a file; for a web address, use http.sensor"))
+		return "", "", fault.Permanent(errors.New("expected the path of a file; for a web address, use http.sensor"))
 	} else if err != nil {
 		return "", "", err
 	}

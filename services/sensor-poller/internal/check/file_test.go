@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/worker/workertest"
+	"github.com/sluice-workflows/sluice/libs/testing/workertest"
 	"github.com/sluice-workflows/sluice/services/sensor-poller/internal/check"
 )
 

@@ -8,16 +8,17 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/webcall"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/connectors/webcall"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // answerTimeout keeps a silent server from holding a slot that other sensors need.
 const answerTimeout = 30 * time.Second
 
-var errBodyOmitted = worker.Permanent(fmt.Errorf("the body is over the limit of %d MB", webcall.MaxBody/1_000_000))
+var errBodyOmitted = fault.Permanent(fmt.Errorf("the body is over the limit of %d MB", webcall.MaxBody/1_000_000))
 
 // HTTP returns the handler of `http.sensor`.
 func HTTP() worker.Handler { return worker.Handle(checkHTTP) }

@@ -7,9 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/pgcluster/pgtest"
-	"github.com/sluice-workflows/sluice/libs/worker"
-	"github.com/sluice-workflows/sluice/libs/worker/workertest"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
+	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
+	"github.com/sluice-workflows/sluice/libs/testing/workertest"
 )
 
 func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
@@ -32,9 +33,9 @@ func (s sensor) check(f fields) string {
 	switch output, err := s.Run(s.t.Context(), s.handler, string(document)); {
 	case err == nil:
 		return "found: " + output
-	case errors.As(err, new(*worker.NotYetError)):
+	case errors.As(err, new(*fault.NotYetError)):
 		return "not yet: " + err.Error()
-	case worker.IsPermanent(err):
+	case fault.IsPermanent(err):
 		return "fatal: " + err.Error()
 	default:
 		return "error: " + err.Error()

@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/expectation"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/expectation"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // SQL returns the handler of `sql.sensor`.
@@ -19,10 +20,10 @@ func SQL(dialects sqldb.Dialects) worker.Handler {
 	return worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.SQLSensor) (template.Value, error) {
 		wanted, err := expectation.Of(spec)
 		if err != nil {
-			return nil, worker.Permanent(err)
+			return nil, fault.Permanent(err)
 		}
 		row, err := firstRow(ctx, dialects, attempt, spec)
-		if worker.IsOutage(err) {
+		if fault.IsOutage(err) {
 			return nil, notYet("the database does not answer: %v", err)
 		}
 		if err != nil {
@@ -85,7 +86,7 @@ func firstRow(ctx context.Context, dialects sqldb.Dialects, attempt *worker.Atte
 	}
 	document, whole := result.OnlyRow()
 	if !whole {
-		return nil, worker.Permanent(fmt.Errorf("the row is over the %d MB limit of an output", record.MaxOutput/1_000_000))
+		return nil, fault.Permanent(fmt.Errorf("the row is over the %d MB limit of an output", record.MaxOutput/1_000_000))
 	}
 	value, err := template.FromJSON(document)
 	if err != nil {
@@ -93,7 +94,7 @@ func firstRow(ctx context.Context, dialects sqldb.Dialects, attempt *worker.Atte
 	}
 	row := value.(*template.Dict)
 	if row.Len() == 0 {
-		return nil, worker.Permanent(errors.New("sql: the query gives no column"))
+		return nil, fault.Permanent(errors.New("sql: the query gives no column"))
 	}
 	row.FoldCase()
 	return row, nil

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/bucket/buckettest"
+	"github.com/sluice-workflows/sluice/libs/testing/buckettest"
 )
 
 func TestFilesMayBeInABucket(t *testing.T) {

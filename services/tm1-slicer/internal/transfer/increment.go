@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/sluice-workflows/sluice/libs/rowdata"
-	"github.com/sluice-workflows/sluice/libs/tm1"
-	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
 )
 
 // addUp turns a slice's increments into absolute values, which are safe to write again. They start from what the

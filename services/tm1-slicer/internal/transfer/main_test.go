@@ -11,13 +11,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/artifact"
-	"github.com/sluice-workflows/sluice/libs/sqldb/dialects"
-	"github.com/sluice-workflows/sluice/libs/sqldb/sqltask"
-	"github.com/sluice-workflows/sluice/libs/tm1/tm1sim"
-	"github.com/sluice-workflows/sluice/libs/worker"
-	"github.com/sluice-workflows/sluice/libs/worker/workertest"
-	"github.com/sluice-workflows/sluice/libs/workflow"
+	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/handlers/sqltask"
+	"github.com/sluice-workflows/sluice/libs/platform/artifact"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
+	"github.com/sluice-workflows/sluice/libs/testing/tm1sim"
+	"github.com/sluice-workflows/sluice/libs/testing/workertest"
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/transfer"
 )
 

@@ -9,7 +9,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/sluice-workflows/sluice/libs/tm1"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 )
 
 // mergeMemory is shared out among the buffers of a cube's slices.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/tm1"
-	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
 
@@ -79,7 +79,7 @@ func (j *job) stageCells(ctx context.Context, path string, data *mapping.Table, 
 	cells := &tm1.Cells{Cube: c.Cube}
 	if data.Rows > 0 {
 		if cells, err = j.cellsOf(c, data, notation, &head.Counts); err != nil {
-			return worker.Permanent(err)
+			return fault.Permanent(err)
 		}
 	}
 	if cells, err = j.writable(ctx, c, cells, &head.Counts); err != nil {

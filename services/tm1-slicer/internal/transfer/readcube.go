@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/tm1"
-	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
 
@@ -19,7 +19,7 @@ func (j *job) fill(withPlaceholders, plain tasks.Code, params []query.Param) (qu
 		return text, err
 	}
 	text, err = text.Fill(params)
-	return text, worker.Permanent(err)
+	return text, fault.Permanent(err)
 }
 
 // A cellFilter says which cells to leave out.
@@ -36,7 +36,7 @@ type cubeReading struct {
 func (j *job) readCube(ctx context.Context, connection string, text query.Text, skips cellFilter, counts *mapping.Counts) (*cubeReading, error) {
 	mdx, err := text.MDX()
 	if err != nil {
-		return nil, worker.Permanent(err)
+		return nil, fault.Permanent(err)
 	} else if skips.zeros {
 		mdx = query.NonEmpty(mdx)
 	}
@@ -55,7 +55,7 @@ func (j *job) readCube(ctx context.Context, connection string, text query.Text, 
 	counts.Add(g.counts)
 	read := g.reading()
 	read.mdx = mdx
-	return read, worker.Permanent(cmp.Or(mapping.CheckSize(len(g.ordinals)), read.table.CheckNames()))
+	return read, fault.Permanent(cmp.Or(mapping.CheckSize(len(g.ordinals)), read.table.CheckNames()))
 }
 
 // A gatherer keeps the cells of one cellset.

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/bucket"
-	"github.com/sluice-workflows/sluice/libs/csvfile"
-	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/tm1"
-	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
 
@@ -29,10 +29,10 @@ func (j *job) openSQL(ctx context.Context, connection string) (sqldb.Session, er
 func parseSQL(session sqldb.Session, key string, text query.Text) ([]sqldb.Statement, error) {
 	source, err := sqldb.NewSource(key, text, nil)
 	if err != nil {
-		return nil, worker.Permanent(err)
+		return nil, fault.Permanent(err)
 	}
 	statements, err := session.Parse(source)
-	return statements, worker.Permanent(err)
+	return statements, fault.Permanent(err)
 }
 
 func qualified(schema, table string) string { return strings.TrimPrefix(schema+"."+table, ".") }
@@ -51,7 +51,7 @@ func (j *job) sqlSource() sqlSource {
 func (j *job) parseQuery(session sqldb.Session, from sqlSource, params []query.Param) (sqldb.Statement, error) {
 	if from.template+from.plain == "" {
 		statement, err := session.WholeTable(qualified(from.schema, from.table))
-		return statement, worker.Permanent(err)
+		return statement, fault.Permanent(err)
 	}
 	text, err := j.fill(from.template, from.plain, params)
 	if err != nil {
@@ -107,7 +107,7 @@ func gatherRows(ctx context.Context, columns []csvfile.Column, rows sqldb.Rows, 
 			b.Lines = append(b.Lines, int32(rows.Line()))
 		}
 	}
-	return &b.Table, cmp.Or(context.Cause(ctx), rows.Err(), worker.Permanent(cmp.Or(mapping.CheckSize(b.Rows), b.CheckNames())))
+	return &b.Table, cmp.Or(context.Cause(ctx), rows.Err(), fault.Permanent(cmp.Or(mapping.CheckSize(b.Rows), b.CheckNames())))
 }
 
 // A csvSource is how to read a file.
@@ -173,5 +173,5 @@ func (j *job) readRows(ctx context.Context) (table *mapping.Table, notation mapp
 		}
 	}
 	table, err = table.Rename(rename)
-	return table.Drop(drop...), notation, worker.Permanent(err)
+	return table.Drop(drop...), notation, fault.Permanent(err)
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/tm1/tm1sim"
+	"github.com/sluice-workflows/sluice/libs/testing/tm1sim"
 )
 
 // Each test here is of one way in which TM1 Bedrock loses data or gives wrong numbers. They are

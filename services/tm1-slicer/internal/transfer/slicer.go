@@ -13,13 +13,14 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/sluice-workflows/sluice/libs/artifact"
-	"github.com/sluice-workflows/sluice/libs/csvfile"
-	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/tm1"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/platform/artifact"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // A Slicer holds what the attempts of one process share.
@@ -97,7 +98,7 @@ func handle[S any](s *Slicer, describe func(*S) spec) worker.Handler {
 			s.Close() // or the session would outlast the run by a moment
 		}
 		if tm1.IsPermanent(err) || errors.As(err, new(*csvfile.Error)) {
-			err = worker.Permanent(err)
+			err = fault.Permanent(err)
 		}
 		return output, err
 	})
@@ -200,7 +201,7 @@ func (j *job) connect(ctx context.Context, id string) (*tm1.Client, error) {
 }
 
 // refuse returns an error that a retry would only repeat.
-func refuse(format string, args ...any) error { return worker.Permanent(fmt.Errorf(format, args...)) }
+func refuse(format string, args ...any) error { return fault.Permanent(fmt.Errorf(format, args...)) }
 
 // under names the key that an error is about.
 func under(key string, err error) error {

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/bucket"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/tm1"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
 
@@ -63,7 +63,7 @@ func (j *job) renderMDX(code tasks.Code) (string, error) {
 		return "", err
 	}
 	mdx, err := text.MDX()
-	return mdx, worker.Permanent(err)
+	return mdx, fault.Permanent(err)
 }
 
 func (j *job) paramSets(ctx context.Context) (sets []paramSet, _ error) {

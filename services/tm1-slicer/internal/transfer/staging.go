@@ -12,8 +12,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/sluice-workflows/sluice/libs/tm1"
-	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
 )
 
 // dataFolder has a plan's slices, and is removed once they are written.

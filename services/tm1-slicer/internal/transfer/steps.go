@@ -8,14 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/bucket"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/texttable"
-	"github.com/sluice-workflows/sluice/libs/tm1"
-	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/base/texttable"
+	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
 
@@ -110,7 +110,7 @@ func (j *job) readTable(ctx context.Context, from *mapping.Source, params []quer
 	switch {
 	case from.Inline != nil:
 		table, err = mapping.Inline(from.Inline)
-		err = worker.Permanent(under("mapping_df", err))
+		err = fault.Permanent(under("mapping_df", err))
 	case from.MDXTemplate+from.MDX != "":
 		table, err = j.readLookupCube(ctx, from, params)
 	case from.File == "":
@@ -122,7 +122,7 @@ func (j *job) readTable(ctx context.Context, from *mapping.Source, params []quer
 		return nil, err
 	}
 	table, err = from.Prepare(table)
-	return table, worker.Permanent(err)
+	return table, fault.Permanent(err)
 }
 
 // readLookupCube leaves out the dimensions that the query does not name, or the join would be on their defaults.
@@ -196,7 +196,7 @@ func (j *job) lookup(ctx context.Context, index int, e *entry, own map[int]*mapp
 	}
 	lookup, err := e.step.Lookup(cmp.Or(common, own[e.table]))
 	if err != nil || common == nil {
-		return lookup, worker.Permanent(err)
+		return lookup, fault.Permanent(err)
 	}
 	first, _ := j.plan.lookups.LoadOrStore(index, lookup)
 	return first.(*mapping.Lookup), nil

@@ -11,10 +11,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/texttable"
-	"github.com/sluice-workflows/sluice/libs/tm1"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/base/texttable"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 )
 
 // send makes a write under a name of the attempt's own, once it has deleted what earlier attempts left when they were killed.
@@ -39,7 +39,7 @@ func (j *job) send(ctx context.Context, connection string, w tm1.Write) error {
 	}
 	err = client.Write(ctx, w)
 	if err != nil && ctx.Err() != nil && !errors.Is(err, tm1.ErrCancelled) {
-		return worker.OutcomeUnknown(err)
+		return fault.OutcomeUnknown(err)
 	}
 	return err
 }

@@ -7,15 +7,16 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/sluice-workflows/sluice/libs/csvfile"
-	"github.com/sluice-workflows/sluice/libs/record"
-	"github.com/sluice-workflows/sluice/libs/sqldb"
-	"github.com/sluice-workflows/sluice/libs/sqldb/landing"
-	"github.com/sluice-workflows/sluice/libs/tasks"
-	"github.com/sluice-workflows/sluice/libs/template"
-	"github.com/sluice-workflows/sluice/libs/tm1"
-	"github.com/sluice-workflows/sluice/libs/tm1/mapping"
-	"github.com/sluice-workflows/sluice/libs/worker"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/handlers/load"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
 
@@ -99,10 +100,10 @@ func (j *job) deleteStatements(session sqldb.Session) (all []sqldb.Statement, _ 
 
 // landing returns how the rows land, and the attempt in whose name. An append is entered in the ledger
 // as the task's; one after a delete statement as the plan's, so that a rerun refreshes the rows.
-func (j *job) landing() (landing.Spec, *worker.Attempt) {
+func (j *job) landing() (load.Spec, *worker.Attempt) {
 	to := j.toSQL
-	spec := landing.Spec{Connection: j.SQLConnection, Table: qualified(to.Schema, to.Table), IfExists: "append", Columns: to.Types}
-	spec.Allowed = landing.Allowed{ChangeColumns: to.ChangeColumns, Empty: to.AllowEmpty}
+	spec := load.Spec{Connection: j.SQLConnection, Table: qualified(to.Schema, to.Table), IfExists: "append", Columns: to.Types}
+	spec.Allowed = load.Allowed{ChangeColumns: to.ChangeColumns, Empty: to.AllowEmpty}
 	whole := &worker.Attempt{
 		AttemptID: j.attempt.AttemptID, Template: j.attempt.Template, Log: j.attempt.Log, Reapplied: j.attempt.Reapplied, Rerun: j.attempt.Rerun,
 	}
@@ -137,7 +138,7 @@ func (j *job) writeTable(ctx context.Context) (template.Value, error) {
 		return nil, err
 	}
 	spec, attempt := j.landing()
-	table, err := landing.Land(ctx, attempt, session, spec, func(ctx context.Context, target *landing.Target) error {
+	table, err := load.Land(ctx, attempt, session, spec, func(ctx context.Context, target *load.Target) error {
 		existing := target.Columns()
 		for i := 0; target.Writes() && len(existing) > 0 && i < len(deletes); i++ {
 			if _, err := session.Run(ctx, deletes[i], nil); err != nil {
@@ -152,7 +153,7 @@ func (j *job) writeTable(ctx context.Context) (template.Value, error) {
 		return target.LoadTyped(ctx, columns, rows)
 	})
 	if _, refused := errors.AsType[*csvfile.Error](err); refused {
-		return nil, worker.Permanent(err)
+		return nil, fault.Permanent(err)
 	}
 	if err != nil {
 		return nil, err
@@ -182,7 +183,7 @@ func (r *tableRows) choose(shapes []shape, existing []sqldb.Column, reshapes boo
 	var known []string
 	for _, column := range existing {
 		if known = append(known, column.Name); len(shapes) == 0 && !column.Automatic {
-			columns = append(columns, landing.EmptyColumn(column.Name))
+			columns = append(columns, load.EmptyColumn(column.Name))
 		}
 	}
 	for _, s := range shapes {

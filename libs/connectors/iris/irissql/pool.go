@@ -1,0 +1,168 @@
+package irissql
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+)
+
+// Community Edition has about five licences for all its clients, so few are taken, and not for long.
+const (
+	poolSize       = 4
+	idleKept       = 2
+	idleTime       = 2 * time.Second
+	lifetime       = 5 * time.Minute // the server keeps every statement of a connection
+	waitAtMost     = time.Minute
+	readsCommitted = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
+)
+
+// pool implements [stdsql.Pool].
+type pool struct {
+	driver  Driver
+	mu      sync.Mutex
+	servers map[string]*server // by connection id
+}
+
+// A server is the connections that have the same id and settings.
+type server struct {
+	dsn   string
+	db    *sql.DB
+	slots chan struct{}
+}
+
+// options are the keys of a connection's extra that are passed on.
+var options = []string{"ssl", "sslrootcert", "sslcert", "sslkey", "connect_timeout", "protocol", "batch_rows"}
+
+// dsn also takes the namespace from the extra, where Airflow's form may put it.
+func dsn(c connection.Connection) string {
+	extra, query := map[string]string{}, url.Values{}
+	for key, value := range c.Extra {
+		extra[strings.TrimPrefix(strings.ToLower(key), "extra__iris__")] = value
+	}
+	for _, key := range options {
+		if extra[key] != "" {
+			query.Set(key, extra[key])
+		}
+	}
+	return (&url.URL{
+		Scheme: "iris", User: url.UserPassword(c.Login, c.Password), Path: "/" + cmp.Or(extra["namespace"], c.Schema, "USER"),
+		Host: net.JoinHostPort(cmp.Or(c.Host, "localhost"), strconv.Itoa(cmp.Or(c.Port, 1972))), RawQuery: query.Encode(),
+	}).String()
+}
+
+func (p *pool) serverFor(c connection.Connection) (*server, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	old, wanted := p.servers[c.ID], dsn(c)
+	if old != nil && old.dsn == wanted {
+		return old, nil
+	}
+	if p.driver.Check != nil {
+		if err := p.driver.Check(wanted); err != nil {
+			return nil, fault.Permanent(err)
+		}
+	}
+	db, err := sql.Open(p.driver.Name, wanted)
+	if err != nil {
+		return nil, fault.Permanent(err)
+	}
+	db.SetMaxIdleConns(idleKept)
+	db.SetConnMaxIdleTime(idleTime)
+	db.SetConnMaxLifetime(lifetime)
+	if old != nil {
+		old.db.SetMaxIdleConns(0) // tasks that have the old settings may yet use it
+	} else if p.servers == nil {
+		p.servers = map[string]*server{}
+	}
+	p.servers[c.ID] = &server{dsn: wanted, db: db, slots: make(chan struct{}, poolSize)}
+	return p.servers[c.ID], nil
+}
+
+func (p *pool) CloseIdle() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, s := range p.servers {
+		s.db.SetMaxIdleConns(0)
+		s.db.SetMaxIdleConns(idleKept)
+	}
+}
+
+func (p *pool) Borrow(ctx context.Context, c connection.Connection, log sqldb.Log) (*sql.Conn, func(bool), error) {
+	s, err := p.serverFor(c)
+	if err != nil {
+		return nil, nil, err
+	}
+	limited, leave := c.MaxConnections() > 0, func() {}
+	if !limited { // or else the scheduler keeps the count
+		if len(s.slots) == poolSize {
+			log.Waiting(fmt.Sprintf("one of this executor's %d connections to %q", poolSize, c.ID))
+		}
+		select {
+		case s.slots <- struct{}{}:
+			leave = func() { <-s.slots }
+		case <-time.After(waitAtMost): // two copies in opposite directions could otherwise wait for each other
+		case <-ctx.Done():
+			return nil, nil, context.Cause(ctx)
+		}
+	}
+	conn, err := p.connect(ctx, s, log)
+	if err != nil {
+		leave()
+		return nil, nil, err
+	}
+	return conn, func(clean bool) {
+		if !clean || limited {
+			discard(conn)
+		}
+		_ = conn.Close()
+		leave()
+	}, nil
+}
+
+func discard(conn *sql.Conn) { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }
+
+// connect waits for a licence. Setting the isolation also finds a connection that died while idle,
+// before anything is sent whose outcome would matter.
+func (p *pool) connect(ctx context.Context, s *server, log sqldb.Log) (*sql.Conn, error) {
+	const firstPause, longestPause = 20 * time.Millisecond, 2 * time.Second
+	start, pause := time.Now(), firstPause
+	for stale := 0; ; {
+		conn, err := s.db.Conn(ctx)
+		if err == nil {
+			if _, err = conn.ExecContext(ctx, readsCommitted); err == nil {
+				return conn, nil
+			}
+			if discard(conn); stale < idleKept && ctx.Err() == nil {
+				stale++
+				continue
+			}
+		}
+		switch {
+		case !p.driver.is(noLicence)(err):
+			return nil, err
+		case time.Since(start) > waitAtMost:
+			return nil, fmt.Errorf("no licence came free in %s; set max_connections: %w", waitAtMost, err)
+		case pause == firstPause:
+			log.Waiting("IRIS to have a licence free")
+		}
+		select {
+		case <-time.After(pause/2 + rand.N(pause/2)):
+			pause = min(2*pause, longestPause)
+		case <-ctx.Done():
+			return nil, fmt.Errorf("%w: %w", context.Cause(ctx), err)
+		}
+	}
+}

@@ -1,0 +1,305 @@
+// Package tm1 is a client for the REST API of TM1, or IBM Planning Analytics, in versions 11 and 12.
+// It deletes every cellset, view and file that it makes, also after a failure.
+package tm1
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/sluice-workflows/sluice/libs/core/connection"
+)
+
+const (
+	// cleanupTime is what deleting, cancelling and logging out are given once a context has ended.
+	cleanupTime = 10 * time.Second
+	// tries is how often a request is made that is safe to repeat.
+	tries = 3
+)
+
+// A Client is one session, which carries parallel requests. It logs in again when that expires.
+type Client struct {
+	settings
+	http *http.Client
+	// Version is the server's, such as 11.8.02900.8.
+	Version string
+	// Admin tells whether the user may run processes.
+	Admin bool
+
+	mu     sync.Mutex
+	cookie string
+	logins int
+}
+
+// Connect logs in. The caller must Close the client.
+func Connect(ctx context.Context, target connection.Connection) (*Client, error) {
+	s, err := parseSettings(target)
+	if err != nil {
+		return nil, fmt.Errorf("connection %q: %w", target.ID, permanentError{err})
+	}
+	c := &Client{settings: s, http: s.httpClient()}
+	var groups collection[named]
+	if err = c.logIn(ctx, 0); err == nil {
+		err = c.get(ctx, "/ActiveUser/Groups?$select=Name", &groups)
+	}
+	if err != nil {
+		c.Close(ctx)
+		return nil, fmt.Errorf("connection %q: %w", target.ID, err)
+	}
+	c.Admin = MayRunProcesses(namesOf(groups.Value))
+	return c, nil
+}
+
+// MayRunProcesses reports whether a member of those groups may run a process that is not stored.
+func MayRunProcesses(groups []string) bool {
+	has := func(wanted string) bool {
+		return slices.ContainsFunc(groups, func(group string) bool { return Fold(group) == wanted })
+	}
+	return has("admin") || has("dataadmin") && has("operationsadmin")
+}
+
+// Root is the URL of the server's database.
+func (c *Client) Root() string { return c.root }
+
+func (c *Client) isV12() bool {
+	return !strings.HasPrefix(c.Version, "11.") && !strings.HasPrefix(c.Version, "10.")
+}
+
+// Close logs out, even if ctx has ended.
+func (c *Client) Close(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
+	defer cancel()
+	if cookie, _ := c.session(); cookie != "" {
+		// A session that cannot be closed expires.
+		_ = c.exchange(ctx, &call{method: http.MethodPost, path: "/ActiveSession/tm1.Close", body: []byte("{}")}, "Cookie", cookie)
+	}
+	c.http.CloseIdleConnections()
+}
+
+func (c *Client) session() (cookie string, logins int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.cookie, c.logins
+}
+
+// logIn does nothing if another request has logged in since the caller saw that many logins.
+func (c *Client) logIn(ctx context.Context, seen int) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.logins != seen {
+		return nil
+	}
+	var cookies []string
+	var version []byte
+	keep := func(answer *http.Response) (err error) {
+		for _, cookie := range answer.Cookies() {
+			cookies = append(cookies, cookie.Name+"="+cookie.Value)
+		}
+		version, err = io.ReadAll(io.LimitReader(answer.Body, 100))
+		return err
+	}
+	header, credentials, err := c.credentials(ctx, keep)
+	if header == "Cookie" {
+		credentials = strings.Join(cookies, "; ")
+	}
+	if err == nil {
+		err = c.exchange(ctx, &call{method: http.MethodGet, path: "/Configuration/ProductVersion/$value", read: keep}, header, credentials)
+	}
+	switch {
+	case hasStatus(err, http.StatusUnauthorized):
+		return fmt.Errorf("the login was refused: %w", err)
+	case err != nil:
+		return err
+	case len(cookies) == 0:
+		return permanentError{fmt.Errorf("%s opened no session; is it the root of a TM1 server's REST API?", c.root)}
+	case seen == 0:
+		c.Version = strings.TrimSpace(string(version))
+	}
+	c.cookie, c.logins = strings.Join(cookies, "; "), seen+1
+	return nil
+}
+
+// credentials returns the header to log in with. For a Cookie, keep has been given that.
+func (c *Client) credentials(ctx context.Context, keep reader) (header, value string, err error) {
+	switch {
+	case c.tokenURL != "":
+		var token struct {
+			Value string `json:"access_token"`
+		}
+		form := url.Values{"grant_type": {"urn:ibm:params:oauth:grant-type:apikey"}, "apikey": {c.apiKey}}.Encode()
+		err = c.exchange(ctx, &call{
+			method: http.MethodPost, url: c.tokenURL, body: []byte(form), contentType: "application/x-www-form-urlencoded", read: into(&token),
+		}, "Accept", "application/json")
+		return "Authorization", "Bearer " + token.Value, err
+	case c.sessionURL != "":
+		opening := &call{method: http.MethodPost, url: c.sessionURL, body: encode(object{"User": c.user}), read: keep}
+		return "Cookie", "", c.exchange(ctx, opening, "Authorization", c.authorization)
+	default:
+		return "Authorization", c.authorization, nil
+	}
+}
+
+// A call is a request, and what to do with a successful answer.
+type call struct {
+	// path is below the root. url stands in for both.
+	method, path, url string
+	body              []byte
+	contentType       string
+	// slow asks the server to answer at once and work on, so that no gateway cuts it off and it can be cancelled.
+	slow bool
+	read reader
+}
+
+type (
+	object            = map[string]any
+	collection[T any] struct{ Value []T }
+	named             struct{ Name string }
+)
+
+func namesOf(all []named) (names []string) {
+	for _, one := range all {
+		names = append(names, one.Name)
+	}
+	return names
+}
+
+func encode(value any) []byte {
+	document, _ := json.Marshal(value) // it is only given text and finite numbers
+	return document
+}
+
+// A reader takes a successful answer. The client closes its body.
+type reader func(*http.Response) error
+
+func into(target any) reader {
+	return func(answer *http.Response) error { return json.NewDecoder(answer.Body).Decode(target) }
+}
+
+// exchange makes one request, with one header of the caller's.
+func (c *Client) exchange(ctx context.Context, call *call, header, value string) error {
+	request, err := http.NewRequestWithContext(ctx, call.method, cmp.Or(call.url, c.root+call.path), bytes.NewReader(call.body))
+	if err != nil {
+		return err
+	}
+	request.Header = http.Header{
+		"Accept": {"application/json;odata.metadata=none,text/plain"}, "Content-Type": {cmp.Or(call.contentType, "application/json; charset=utf-8")},
+		"Tm1-Sessioncontext": {c.context},
+	}
+	if request.Header.Set(header, value); call.slow && c.async {
+		request.Header.Set("Prefer", "respond-async,wait=5")
+	}
+	answer, err := c.http.Do(request)
+	if fault, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Errorf("reach %s: %w", request.URL.Host, fault.Err)
+	}
+	defer answer.Body.Close()
+	return call.take(answer)
+}
+
+func (c *call) take(answer *http.Response) error {
+	if answer.StatusCode >= 300 {
+		return refusalOf(answer.StatusCode, answer.Body)
+	}
+	if c.read != nil {
+		if err := c.read(answer); err != nil {
+			return err
+		}
+	}
+	_, err := io.Copy(io.Discard, answer.Body)
+	return err
+}
+
+// send makes a request in the session. One that finds it expired did not run, and is made again.
+func (c *Client) send(ctx context.Context, call *call) error {
+	cookie, logins := c.session()
+	err := c.exchange(ctx, call, "Cookie", cookie)
+	if !hasStatus(err, http.StatusUnauthorized) {
+		return err
+	}
+	if err := c.logIn(ctx, logins); err != nil {
+		return err
+	}
+	cookie, _ = c.session()
+	return c.exchange(ctx, call, "Cookie", cookie)
+}
+
+// do carries a call through once, in a span of its own.
+func (c *Client) do(ctx context.Context, call *call) (err error) {
+	path, _, _ := strings.Cut(call.path, "?")
+	ctx, span := otel.Tracer("github.com/sluice-workflows/sluice").Start(ctx, call.method, trace.WithSpanKind(trace.SpanKindClient),
+		trace.WithAttributes(attribute.String("http.request.method", call.method), attribute.String("url.path", path)))
+	defer func() {
+		if err != nil {
+			span.SetStatus(codes.Error, "the request failed")
+		}
+		span.End()
+	}()
+	if !call.slow {
+		return c.send(ctx, call)
+	}
+	return c.doSlowly(ctx, *call)
+}
+
+func sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// repeat tries again, a few times, what is safe to repeat and may go better.
+func repeat(ctx context.Context, try func() error) error {
+	for n := 1; ; n++ {
+		err := try()
+		if err == nil || n == tries || IsPermanent(err) || sleep(ctx, time.Duration(n*n)*50*time.Millisecond) != nil {
+			return err
+		}
+	}
+}
+
+// doSafely is do for a read, or a write of absolute values.
+func (c *Client) doSafely(ctx context.Context, call *call) error {
+	return repeat(ctx, func() error { return c.do(ctx, call) })
+}
+
+func (c *Client) get(ctx context.Context, path string, target any) error {
+	return c.doSafely(ctx, &call{method: http.MethodGet, path: path, read: into(target)})
+}
+
+// Request makes one for which the client has no method. path is below the root, and body is sent as JSON.
+func (c *Client) Request(ctx context.Context, method, path string, body any) error {
+	document, err := json.Marshal(body)
+	if body == nil {
+		document = nil
+	} else if err != nil {
+		return err
+	}
+	return c.do(ctx, &call{method: method, path: path, body: document})
+}
+
+// remove deletes something if it is there, even if ctx has ended.
+func (c *Client) remove(ctx context.Context, path string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
+	defer cancel()
+	if err := c.doSafely(ctx, &call{method: http.MethodDelete, path: path}); err != nil && !hasStatus(err, http.StatusNotFound) {
+		return fmt.Errorf("delete %s: %w", path, err)
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package tm1
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+)
+
+// An Error is an answer that is not a success.
+type Error struct {
+	Status  int
+	Message string
+}
+
+func (e *Error) Error() string {
+	text := fmt.Sprintf("TM1 answered %d: %s", e.Status, cmp.Or(e.Message, http.StatusText(e.Status)))
+	if e.isOutOfMemory() {
+		text += "; make the slices smaller"
+	}
+	return text
+}
+
+func (e *Error) isOutOfMemory() bool { return strings.Contains(e.Message, "SystemOutOfMemory") }
+
+// refusalOf reads the body, which has a message only if TM1 itself wrote it.
+func refusalOf(status int, body io.Reader) *Error {
+	var document struct{ Error struct{ Message string } }
+	_ = json.NewDecoder(io.LimitReader(body, 64<<10)).Decode(&document)
+	return &Error{Status: status, Message: document.Error.Message}
+}
+
+func hasStatus(err error, status int) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && refusal.Status == status
+}
+
+// A ProcessError is a process that did not complete successfully, although its request did.
+type ProcessError struct{ Status, Log string }
+
+func (e *ProcessError) Error() string {
+	text := "the process ended as " + cmp.Or(e.Status, "unknown")
+	if e.Log == "" {
+		return text
+	}
+	return text + ": " + rowdata.Mark(e.Log) // which quotes the records that it failed on
+}
+
+// errLostCellset is what a new login makes of an open cellset.
+var errLostCellset = errors.New("the server no longer has the query's result")
+
+// A permanentError is a fault in the settings, or in the user's rights, that the client itself has found.
+type permanentError struct{ error }
+
+// IsPermanent reports whether the same request would only fail again.
+func IsPermanent(err error) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	if !ok {
+		return errors.As(err, new(permanentError))
+	}
+	return refusal.isOutOfMemory() || refusal.Status < 500 && refusal.Status != http.StatusRequestTimeout &&
+		refusal.Status != http.StatusTooManyRequests && !strings.Contains(refusal.Message, "Locked") && !strings.Contains(refusal.Message, "Reserved")
+}

@@ -1,0 +1,118 @@
+package webcall
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/core/schedule"
+)
+
+// An endpoint is where a request goes, and how.
+type endpoint struct {
+	address *url.URL
+	header  http.Header
+	timeout time.Duration
+	// limited says that the connection has max_connections, so that no socket may stay open.
+	limited bool
+	// secretPath is the path of an address that is the connection's password.
+	secretPath string
+}
+
+// configure reads a connection as Airflow does, for which its extras are headers.
+func (e *endpoint) configure(c connection.Connection) (err error) {
+	if !c.IsWeb() {
+		return fmt.Errorf("it is of type %q, and this task needs one of type http", c.Type)
+	}
+	passwordIsAddress := c.Login == "" && absolute.MatchString(c.Password)
+	if passwordIsAddress {
+		e.address, err = parseAbsolute(c.Password)
+	} else {
+		e.address, err = addressOf(c)
+	}
+	if err != nil {
+		return err
+	}
+	if passwordIsAddress {
+		e.secretPath = strings.TrimSuffix(e.address.EscapedPath(), "/")
+	}
+	e.limited = c.MaxConnections() > 0
+	if timeout := c.Extra["timeout"]; timeout != "" {
+		if e.timeout, err = schedule.ParseDuration(timeout); err != nil {
+			return fmt.Errorf("timeout: %w", err)
+		}
+	}
+	if c.Login != "" {
+		e.address.User = url.UserPassword(c.Login, c.Password)
+	} else if c.Password != "" && !passwordIsAddress {
+		if err := e.setHeader("Authorization", "Bearer "+c.Password); err != nil {
+			return err
+		}
+	}
+	for name, value := range c.Extra {
+		if !c.IsHeader(name) {
+			continue
+		}
+		if err := e.setHeader(name, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addressOf allows for a host that is a whole URL, and for a schema that is the scheme, or else a path.
+func addressOf(c connection.Connection) (*url.URL, error) {
+	scheme, path, host := c.Type, c.Schema, c.Host
+	if path == "http" || path == "https" {
+		scheme, path = path, ""
+	}
+	if ip := net.ParseIP(host); ip != nil && strings.Contains(host, ":") {
+		host = "[" + host + "]"
+	}
+	if !absolute.MatchString(host) {
+		host = scheme + "://" + host
+	}
+	address, err := parseAbsolute(host)
+	if err != nil {
+		return nil, err
+	}
+	if c.Port != 0 {
+		address.Host = net.JoinHostPort(address.Hostname(), strconv.Itoa(c.Port))
+	}
+	if path != "" {
+		address.Path, address.RawPath = joinPaths(address.Path, path), ""
+	}
+	return address, nil
+}
+
+func (e *endpoint) setHeader(name, value string) error {
+	if !httpguts.ValidHeaderFieldName(name) {
+		return fmt.Errorf("%.40q cannot be a header's name", name)
+	}
+	if value = strings.TrimSpace(value); !httpguts.ValidHeaderFieldValue(value) {
+		return fmt.Errorf("the value of %s has a line break or a control character", name)
+	}
+	e.header.Set(name, value)
+	return nil
+}
+
+// sharesCredentials reports whether what was meant for one address may go to another:
+// they are the same server, or the second is the first's secure side.
+func sharesCredentials(from, to *url.URL) bool {
+	port := func(u *url.URL) string {
+		if u.Scheme == "https" {
+			return cmp.Or(u.Port(), "443")
+		}
+		return cmp.Or(u.Port(), "80")
+	}
+	return strings.EqualFold(from.Hostname(), to.Hostname()) &&
+		(from.Scheme == to.Scheme && port(from) == port(to) || to.Scheme == "https" && port(from) == "80" && port(to) == "443")
+}

@@ -1,0 +1,165 @@
+// Package webcall makes the HTTP requests of tasks, sensors and alerts.
+//
+// Values stay data in a URL, credentials stay with their host, and a body is read only up to a limit.
+// A URL's path or query may be a secret, so errors and spans name only its host.
+package webcall
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/secret"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
+)
+
+// A Call is a request as a task's fields give it. It needs URL, Connection or both.
+type Call struct {
+	// URL is the author's template. With Connection, it continues the connection's address.
+	URL tasks.Code
+	// Address is a value to take in place of URL. It is not rendered.
+	Address string
+	// AddressFrom is where Address comes from.
+	AddressFrom template.Provenance
+	Connection  string
+	// DefaultConnection may say that Connection only counts if it is of type http, and for this server.
+	tasks.DefaultConnection
+	// Method defaults to GET, or to POST with a body.
+	Method string
+	// Headers win over those of the connection.
+	Headers map[string]string
+	// JSON is the body, unless it is nil.
+	JSON template.Value
+	// Timeout bounds the whole exchange, unless the connection has a `timeout`. Zero leaves it to the context.
+	Timeout time.Duration
+}
+
+// A Request is a Call that is ready to send.
+type Request struct {
+	// Body is JSON, or nil. A caller that shapes it by the host may set it before Send.
+	Body []byte
+
+	endpoint
+	method string
+	log    *worker.Log
+}
+
+// Do prepares a call and sends it.
+func Do(ctx context.Context, attempt *worker.Attempt, call Call) (*Response, error) {
+	request, err := Prepare(ctx, attempt, call)
+	if err != nil {
+		return nil, err
+	}
+	return request.Send(ctx)
+}
+
+// Prepare renders a call and looks up its connection. A fault in the call is a permanent error.
+func Prepare(ctx context.Context, attempt *worker.Attempt, call Call) (*Request, error) {
+	r := &Request{endpoint: endpoint{header: http.Header{}, timeout: call.Timeout}, method: strings.ToUpper(call.Method), log: attempt.Log}
+	id, err := attempt.FittingConnection(ctx, call.Connection, call.DefaultConnection, "http", "https")
+	if err != nil {
+		return nil, err
+	}
+	if id != "" {
+		c, err := attempt.SharedConnection(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if err := r.configure(c); err != nil {
+			return nil, fault.Permanent(fmt.Errorf("connection %q: %w", call.Connection, err))
+		}
+	}
+	source, names := call.URL, attempt.Template
+	if call.Address != "" {
+		source, names = "{{ address }}", call.AddressFrom.Holding("address", call.Address)
+	}
+	reference, err := renderURL(source, names)
+	if err != nil {
+		return nil, fmt.Errorf("url: %w", err)
+	}
+	if call.ConnectionIsDefault && isElsewhere(r.address, reference) {
+		r.endpoint = endpoint{header: http.Header{}, timeout: call.Timeout}
+	}
+	if err := r.complete(reference, call); err != nil {
+		return nil, fault.Permanent(err)
+	}
+	return r, nil
+}
+
+func (r *Request) complete(reference string, call Call) (err error) {
+	if r.address, err = resolve(r.address, reference); err != nil {
+		return fmt.Errorf("url: %w", err)
+	}
+	if user := r.address.User; user != nil {
+		password, _ := user.Password()
+		token := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+		r.log.Hide(password)
+		r.log.Conceal(strings.TrimRight(token, "="))
+		r.header.Set("Authorization", "Basic "+token)
+		r.address.User = nil
+	}
+	for name, value := range call.Headers {
+		if err := r.setHeader(name, value); err != nil {
+			return fmt.Errorf("headers: %w", err)
+		}
+		if words := strings.Fields(value); secret.IsTokenName(name) && len(words) > 0 {
+			r.log.Conceal(words[len(words)-1]) // without a scheme such as Bearer
+		}
+	}
+	if r.method != "" && !httpguts.ValidHeaderFieldName(r.method) {
+		return fmt.Errorf("method: %.40q is not one such as GET or POST", call.Method)
+	}
+	if call.JSON != nil {
+		if r.Body, err = template.ToJSON(call.JSON); err != nil {
+			return fmt.Errorf("json: %w", err)
+		}
+	}
+	return nil
+}
+
+// Hostname is the name of the host that the request goes to, without a port.
+func (r *Request) Hostname() string { return r.address.Hostname() }
+
+// HideAddress keeps the path and the query out of the attempt's log and error, where they are
+// a secret that an answer may quote: whole, or by any part that is long enough to be a key.
+func (r *Request) HideAddress() {
+	const shortestKey = 8
+	query, _ := url.QueryUnescape(r.address.RawQuery)
+	for _, whole := range []string{r.address.EscapedPath(), r.address.Path, r.address.RawQuery, query} {
+		if whole != "/" {
+			r.log.Hide(whole)
+		}
+		for part := range strings.FieldsFuncSeq(whole, func(c rune) bool { return strings.ContainsRune("/&=", c) }) {
+			if len(part) >= shortestKey {
+				r.log.Hide(part)
+			}
+		}
+	}
+}
+
+// Method is the method that Send uses.
+func (r *Request) Method() string {
+	if r.Body != nil {
+		return cmp.Or(r.method, http.MethodPost)
+	}
+	return cmp.Or(r.method, http.MethodGet)
+}
+
+// withoutURL drops the URL that the standard library quotes in its errors.
+func withoutURL(err error) error {
+	if quoted, ok := errors.AsType[*url.Error](err); ok {
+		return quoted.Err
+	}
+	return err
+}

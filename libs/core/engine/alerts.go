@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+)
+
+// maxFaults is how many failed tasks an alert names.
+const maxFaults = 5
+
+// alert starts a run for each target that the occasion has. They are stored with the change
+// that caused them, so none is lost or started twice.
+func (e *Engine) alert(r *run, occasion record.Occasion, faults func() []record.Fault) {
+	for i, target := range r.workflow.Alerts {
+		if target.On != occasion {
+			continue
+		}
+		facts := record.Alert{On: occasion, Workflow: r.Workflow, Run: r.ID, LogicalDate: r.LogicalDate, Time: e.now, Error: r.Error}
+		if faults != nil {
+			all := faults()
+			facts.Tasks, facts.MoreTasks = all[:min(len(all), maxFaults)], max(len(all)-maxFaults, 0)
+		}
+		document, _ := json.Marshal(facts) // its times have all been stored before
+		id := e.deriveID(r.ID)
+		e.enqueue(record.Run{
+			ID: id, Workflow: r.Workflow, Version: r.Version, Shard: r.Shard, State: record.Queued, Kind: record.Alerting,
+			Params: r.Params, Given: r.Given, Trace: r.Trace.Beneath([8]byte(id[8:])), LogicalDate: r.LogicalDate, CreatedAt: e.now,
+			Cause: record.Cause{
+				Dates: r.Cause.Dates, Event: record.Value{JSON: document}, Parent: new(r.Ref()), Target: i,
+				TrustedParams: r.Cause.TrustedParams, Privacy: r.Cause.Privacy,
+			},
+		}, r.workflow)
+	}
+}
+
+// deriveID makes a version 7 UUID whose random part is a hash, since the engine has no source of chance.
+func (e *Engine) deriveID(from uuid.UUID) uuid.UUID {
+	e.arrivals++
+	id := uuid.NewSHA1(from, fmt.Append(nil, e.now.UnixNano(), e.arrivals))
+	binary.BigEndian.PutUint64(id[:], uint64(e.now.UnixMilli())<<16|0x7000|uint64(id[7]))
+	return id
+}
+
+// faults lists the tasks that failed the run.
+func (r *run) faults() (faults []record.Fault) {
+	for i := range r.nodes {
+		if n := &r.nodes[i]; n.failsItsRun() {
+			fault := record.Fault{AttemptID: n.AttemptID(), Error: rowdata.Omit(n.publicError())}
+			if n.culprit != nil {
+				fault.AttemptID = n.culprit.AttemptID()
+			}
+			faults = append(faults, fault)
+		}
+	}
+	return faults
+}
+
+// alertRetry tells only of the first retry among a task's items, which may be thousands.
+func (e *Engine) alertRetry(t *task) {
+	n := t.node
+	if n.Alerted {
+		return
+	}
+	e.alert(n.run, record.OnRetry, func() []record.Fault {
+		if t.Item != record.Whole {
+			n.Alerted = true
+			e.store(&n.task)
+		}
+		return []record.Fault{{AttemptID: t.AttemptID(), Error: rowdata.Omit(t.publicError()), RetryAt: t.Wait.Until}}
+	})
+}

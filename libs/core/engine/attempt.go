@@ -1,0 +1,208 @@
+package engine
+
+import (
+	"fmt"
+	"hash/fnv"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+)
+
+// maxRepeats is how often a repeatable write runs again because its worker was lost.
+// The write may be what kills its workers.
+const maxRepeats = 3
+
+// move is the only way from one state to another. It drops what the task was waiting for,
+// and sets the timer of what it waits for now.
+func (e *Engine) move(t *task, state record.State, wait record.Wait) {
+	if t.Wait.For == record.ForPool {
+		e.freeSlot(t.TaskID, t.Wait.Name)
+	}
+	t.unlist()
+	t.Obstacle = ""
+	t.State, t.Wait, t.job = state, wait, nil
+	e.arm(t)
+	if !t.Sensing {
+		e.store(t)
+	}
+}
+
+func (e *Engine) beginAttempt(t *task) {
+	definition := t.node.definition
+	if !definition.Hidden() {
+		t.node.run.told = ""
+	}
+	if !t.Sensing {
+		t.Attempt++
+		t.QueuedAt, t.StartedAt, t.memo = e.now, time.Time{}, ""
+	}
+	if definition.Polling != nil && t.Deadline.IsZero() && definition.Timeout > 0 {
+		t.Deadline = e.now.Add(time.Duration(definition.Timeout))
+	}
+	if t.Worker = ""; definition.Kind.Queue == "" {
+		e.perform(t)
+		return
+	}
+	e.move(t, record.Queued, t.pokeWait())
+	e.dispatch(t)
+}
+
+// current returns the task, if a worker is meant to have that attempt of it.
+func (e *Engine) current(id record.AttemptID) *task {
+	t := e.find(id.TaskID)
+	if t == nil || t.Attempt != id.Attempt || t.State != record.Queued && (t.State != record.Running || t.Worker == "") {
+		return nil
+	}
+	return t
+}
+
+// Hold takes a worker's word that it has an attempt: its claim, or later a heartbeat.
+// It reports whether the worker may go on. Only one worker is ever told so.
+func (e *Engine) Hold(now time.Time, worker string, id record.AttemptID) bool {
+	t := e.current(id)
+	if t == nil || t.State == record.Running && t.Worker != worker {
+		if r := e.stopping(worker, id); r != nil {
+			r.stopHeard[id] = now
+		}
+		return false
+	}
+	e.apply(now, func() {
+		if t.heard = now; t.State == record.Queued {
+			t.Worker, t.StartedAt = worker, earliest(t.StartedAt, now)
+			e.move(t, record.Running, t.Wait)
+		}
+	})
+	return !t.node.run.Cancelling || t.delaysCancel()
+}
+
+// Finish takes a worker's result. One for an attempt that is over, or that another
+// worker holds, changes nothing.
+func (e *Engine) Finish(now time.Time, worker string, result record.Result) {
+	t := e.current(result.AttemptID)
+	if t == nil || !t.accepts(worker, result.Outcome) {
+		if r := e.stopping(worker, result.AttemptID); r != nil {
+			e.apply(now, func() { e.stopped(r, func(id record.AttemptID) bool { return id == result.AttemptID }) })
+		}
+		return
+	}
+	e.apply(now, func() {
+		e.workingOn = t.node.run
+		// A read is only heard of late, so its own account of its start is the better one.
+		t.Worker, t.StartedAt = worker, latest(earliest(t.StartedAt, now.Add(-result.Took)), t.QueuedAt)
+		if result.Outcome == record.OutcomeNotYet && t.node.definition.Polling != nil {
+			e.keepSensing(t, result)
+			return
+		}
+		t.Output, t.Error = result.Output, result.Error
+		e.setPrivacy(t, record.Privacy{Concealed: result.Concealed})
+		switch result.Outcome {
+		case record.OutcomeSuccess:
+			if len(result.Stages) > 0 && t.Item == record.Whole {
+				e.beginStages(t.node, result)
+			} else {
+				e.end(t, record.Success)
+			}
+		case record.OutcomeSkipped:
+			e.end(t, record.Skipped)
+		case record.OutcomeFatal:
+			e.end(t, record.Failed)
+		case record.OutcomeStopped:
+			e.lose(t, result.Error, result.Took > 0)
+		case record.OutcomeInterrupted:
+			// A shutdown is no sign that the task kills its workers, so one that is safe to repeat counts as not begun.
+			e.lose(t, result.Error, result.Took > 0 && !t.node.definition.SafeToRepeat())
+		default:
+			if result.InputGone {
+				e.remakeInputs(t)
+			} else {
+				e.fail(t)
+			}
+		}
+	})
+}
+
+func (t *task) accepts(worker string, outcome record.Outcome) bool {
+	if t.State == record.Running {
+		return t.Worker == worker
+	}
+	return t.node.definition.Kind.Class == tasks.Read && outcome != record.OutcomeStopped
+}
+
+// fail ends an attempt that went wrong, and the task too if it has no retry left.
+func (e *Engine) fail(t *task) {
+	definition := t.node.definition
+	switch {
+	case t.Failures >= int(definition.Retries) || definition.Polling != nil && e.isDue(t.Deadline):
+		e.end(t, record.Failed)
+	case t.node.run.Cancelling:
+		e.end(t, record.Cancelled)
+	default:
+		t.Failures++
+		t.Earlier = t.TriesUntil(e.now)
+		retryAt := e.now.Add(retryDelay(definition, &t.Task))
+		if t.Sensing = false; definition.Polling != nil {
+			retryAt = earliest(retryAt, t.Deadline)
+		} else {
+			t.Deadline = time.Time{}
+		}
+		e.move(t, record.Waiting, record.Wait{For: record.ForRetry, Since: e.now, Until: retryAt})
+		e.letGo(t)
+		e.alertRetry(t)
+	}
+}
+
+// retryDelay takes its jitter from the attempt's id, so that the engine needs no source of chance.
+func retryDelay(definition *workflow.Task, t *record.Task) time.Duration {
+	backoff, delay := definition.RetryBackoff, float64(definition.RetryDelay)
+	if backoff.Factor == 0 || delay == 0 {
+		return time.Duration(delay)
+	}
+	delay *= math.Pow(backoff.Factor, float64(t.Failures-1))
+	if backoff.Jitter {
+		hash := fnv.New32a()
+		_, _ = fmt.Fprint(hash, t.Attempt, t.TaskID)
+		delay *= 1 + float64(hash.Sum32())/(1<<32)
+	}
+	return time.Duration(min(delay, float64(definition.MaxRetryDelay))).Truncate(time.Microsecond)
+}
+
+// retry begins another attempt, for an item once the window has room.
+func (e *Engine) retry(t *task) {
+	if !t.Sensing {
+		t.Earlier = t.TriesUntil(e.now)
+	}
+	e.hold(t, record.Wait{})
+	if t.Item == record.Whole || t.inWindow || t.Sensing {
+		e.proceed(t)
+		return
+	}
+	t.node.fan.due = append(t.node.fan.due, t)
+	e.unsettled = append(e.unsettled, t.node)
+}
+
+// lose ends an attempt that was cut short through no fault of the task's, for that cause.
+// begun is false only when it is certain that the attempt did nothing.
+func (e *Engine) lose(t *task, cause string, begun bool) {
+	class := t.node.definition.Kind.Class
+	t.Error = cause
+	switch {
+	case t.node.run.Cancelling:
+		e.end(t, record.Cancelled)
+	case !begun || class == tasks.Read:
+		e.retry(t)
+	case class == tasks.RepeatableWrite && t.Losses < maxRepeats:
+		t.Losses++
+		e.retry(t)
+	case class == tasks.RepeatableWrite:
+		t.Error = fmt.Sprintf("%s; the task has been cut short %d times", cause, t.Losses+1)
+		e.fail(t)
+	default:
+		t.Error = fault.OutcomeUnknownPrefix + strings.TrimPrefix(cause, fault.OutcomeUnknownPrefix)
+		e.fail(t)
+	}
+}

@@ -1,0 +1,37 @@
+package engine
+
+import (
+	"bytes"
+
+	"github.com/sluice-workflows/sluice/libs/core/record"
+)
+
+// A StoredValue is one that is small enough for a message, but too large to be in that of each of many
+// items, and so has been put in the artifact store too. It only saves time, and a restore forgets it.
+type StoredValue struct {
+	JSON []byte
+	Ref  string
+}
+
+func (n *node) commonValues() (values []record.Value) {
+	uses := &n.definition.Uses
+	if uses.Params {
+		values = append(values, n.run.Params)
+	}
+	for _, name := range uses.Outputs {
+		values = append(values, n.run.node(name).Output)
+	}
+	return values
+}
+
+// byReference goes by content, since a value may have changed after the list was made.
+func (t *task) byReference(v record.Value) record.Value {
+	if t.Item != record.Whole {
+		for _, stored := range t.node.fan.stored {
+			if bytes.Equal(stored.JSON, v.JSON) {
+				return record.Value{Ref: stored.Ref}
+			}
+		}
+	}
+	return v
+}

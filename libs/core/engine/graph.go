@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+)
+
+// decide is Decide for a pending node, with what branches have chosen.
+func (n *node) decide() record.State {
+	switch {
+	case n.definition.Hidden() && n.awaited > 0:
+		return record.Pending
+	case n.definition.Hidden() && n.run.outcome() == record.Failed:
+		return record.Skipped // a rerun may need what it would clean up
+	case n.definition.Hidden():
+		return record.Queued
+	case n.SkippedBy != "":
+		return record.Skipped
+	case n.awaitedBranches > 0 && n.definition.TriggerRule != workflow.Always:
+		return record.Pending
+	default:
+		return n.upstream.decide(n.definition.TriggerRule, n.awaited == 0)
+	}
+}
+
+// settle moves a node on, if it can be.
+func (e *Engine) settle(n *node) {
+	e.workingOn = n.run
+	switch {
+	case n.State.Ended():
+	case n.fan != nil:
+		e.release(n)
+	case !n.decided:
+		if decision := n.decide(); decision == record.Queued {
+			n.decided = true
+			e.proceed(&n.task)
+		} else if decision != record.Pending {
+			e.end(&n.task, decision)
+		}
+	}
+}
+
+// end puts a task or an item in its final state.
+func (e *Engine) end(t *task, state record.State) {
+	t.Sensing = false
+	e.move(t, state, record.Wait{})
+	e.letGo(t)
+	final := t.Lasting()
+	final.SkippedBy = t.SkippedBy
+	final.LacksOutput = t.LacksOutput
+	final.Stages = t.Stages
+	t.Standing = final
+	t.EndedAt = e.now
+	n, r, ended := t.node, t.node.run, t.Task
+	ended.Error = t.publicError()
+	if state == record.Success && n.definition.Kind.Output == tasks.TableOutput && !n.definition.Temporary && !t.isFan() {
+		e.announce(r, Change{Task: &ended, WroteTable: true})
+	}
+	if t.Item != record.Whole {
+		n.count(t)
+		e.unsettled = append(e.unsettled, n)
+		return
+	}
+	if !n.definition.Hidden() {
+		e.announce(r, Change{Task: &ended})
+	}
+	e.propagate(n)
+	e.reconsiderPast(r.line, t.Task.Task)
+	if r.open == 0 {
+		e.endRun(r, r.outcome())
+	} else if r.workflow.DependsOnPast() {
+		e.unadmitted = append(e.unadmitted, r.line)
+	}
+}
+
+// propagate counts a node that has ended, in its run and in the nodes that need it.
+func (e *Engine) propagate(n *node) {
+	r := n.run
+	r.open--
+	if n.failsItsRun() {
+		r.failures++
+	}
+	if n.State == record.Cancelled && !n.definition.Hidden() {
+		r.cancellations++
+	}
+	// As in Airflow, each for_each item counts as an upstream task of its own.
+	var share tally
+	if n.fan != nil && n.fan.staging == nil && n.ItemCount > 0 && n.fan.outcome() == n.State {
+		share = n.fan.ended
+	} else {
+		share.count(n.State)
+	}
+	n.fan = nil
+	isBranch := workflow.Is[tasks.Branch](n.definition)
+	for _, definition := range n.definition.Downstream {
+		child := &r.nodes[definition.Index]
+		child.awaited--
+		child.upstream.add(share)
+		if isBranch {
+			child.awaitedBranches--
+		}
+		e.unsettled = append(e.unsettled, child)
+	}
+	if isBranch && n.State == record.Success {
+		e.followBranch(n)
+	}
+}
+
+func (n *node) failsItsRun() bool {
+	return n.State == record.Failed && !n.definition.AllowFailure && !n.definition.Hidden()
+}
+
+// followBranch rules out the branch's other children, but for those that also follow a chosen one.
+func (e *Engine) followBranch(n *node) {
+	r := n.run
+	var names []string
+	if json.Unmarshal(n.Output.JSON, &names) != nil {
+		return // it was marked as a success, and never chose
+	}
+	var chosen []*workflow.Task
+	for _, name := range names {
+		if definition := r.workflow.Task(name); definition != nil {
+			chosen = append(chosen, definition)
+		}
+	}
+	others, spared := n.definition.Downstream, taskSet{}
+	for _, definition := range chosen {
+		spared[definition] = true
+	}
+	// A child that needs only the branch follows no other, so most branches need no search of the graph.
+	if n.definition.SkipDescendants || slices.ContainsFunc(others, func(t *workflow.Task) bool { return !spared[t] && !t.Hidden() && len(t.Needs) > 1 }) {
+		spared = withDescendants(chosen)
+	}
+	if n.definition.SkipDescendants {
+		others = withDescendants(others).inOrder(r.workflow)
+	}
+	for _, definition := range others {
+		if other := &r.nodes[definition.Index]; !spared[definition] && !other.decided && !other.State.Ended() && !definition.Hidden() {
+			other.SkippedBy = n.definition.Name
+			e.unsettled = append(e.unsettled, other)
+		}
+	}
+}
+
+type taskSet map[*workflow.Task]bool
+
+func withDescendants(from []*workflow.Task) taskSet {
+	found := taskSet{}
+	for todo := from; len(todo) > 0; {
+		var next []*workflow.Task
+		for _, definition := range todo {
+			if !found[definition] {
+				found[definition], next = true, append(next, definition.Downstream...)
+			}
+		}
+		todo = next
+	}
+	return found
+}
+
+func (s taskSet) inOrder(w *workflow.Workflow) (ordered []*workflow.Task) {
+	for _, definition := range w.Tasks {
+		if s[definition] {
+			ordered = append(ordered, definition)
+		}
+	}
+	return ordered
+}

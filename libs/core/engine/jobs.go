@@ -1,0 +1,204 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+)
+
+// A JobKind is a kind of work that the engine cannot do itself. Each says what its Answer has.
+type JobKind string
+
+const (
+	// Past looks at the same task of the run before: Holds if this one may go on, and else that run's id as Name.
+	Past JobKind = "past"
+	// Check evaluates the task's `if`: Holds.
+	Check JobKind = "check"
+	// Connect renders the id of the task's connection, as Name, and of the others that its templates pick, as Sources.
+	Connect JobKind = "connect"
+	// Expand renders the task's for_each: List, and its JSON as Value.
+	Expand JobKind = "expand"
+	// Reload reads the list that an earlier Expand, or a result with stages, gave: List.
+	Reload JobKind = "reload"
+	// Collect lists the stored outputs of the task's items, or reads the last one of a task in stages: Value.
+	Collect JobKind = "collect"
+	// Perform carries out a task that takes no executor: its output as Value, or else what it waits for.
+	Perform JobKind = "perform"
+)
+
+// A Job is work that needs I/O or may take long, and so is done beside the engine. It has no
+// side effects, so it may be done twice.
+type Job struct {
+	View
+	Kind JobKind
+	Row  record.Task
+	// Cursor is the last stored event that the task has looked at.
+	Cursor int64
+	// Common is, for Expand, what the fields of every item will read.
+	Common []record.Value
+
+	task *task
+	// pause is the latest wait for an outage to pass.
+	pause time.Duration
+}
+
+// An Answer is what came of a Job.
+type Answer struct {
+	// Outage, which is no fault of the task's, has the job done again later.
+	Outage error
+	// Err fails the task or, from Perform, its attempt.
+	Err     error
+	Holds   bool
+	Name    string
+	Sources []string
+	List    *record.List
+	Value   record.Value
+	// Privacy is, from Perform, that of Value.
+	Privacy record.Privacy
+	// Stored is, from Expand, those of Common that items are to be sent by reference.
+	Stored []StoredValue
+
+	// WaitFor is a time, which is Until; an event after Cursor; or a child run.
+	WaitFor record.Reason
+	Until   time.Time
+	Cursor  int64
+	// Child is a run to start, in the transaction that records that it was.
+	Child *record.Run
+	// Resume is, in place of Child, the request that has an earlier attempt's child run again.
+	Resume *record.Request
+}
+
+func (e *Engine) ask(t *task, kind JobKind) {
+	definition, uses := t.node.definition, &workflow.Uses{}
+	switch kind {
+	case Check:
+		uses = &definition.If.Uses
+	case Expand:
+		uses = &definition.ForEach.Uses
+	case Connect, Perform:
+		uses = &definition.Uses
+	case Past, Reload, Collect:
+	}
+	t.job = &Job{View: t.view(uses), Kind: kind, Row: t.Task, Cursor: t.cursor, task: t}
+	if kind == Expand {
+		t.job.Common = t.node.commonValues()
+	}
+	e.pending.Jobs = append(e.pending.Jobs, t.job)
+}
+
+// Answer applies what a job gave, unless its task no longer waits for that.
+func (e *Engine) Answer(now time.Time, job *Job, answer Answer) {
+	t := job.task
+	if t.job != job {
+		return
+	}
+	e.apply(now, func() {
+		e.workingOn = t.node.run
+		if answer.Outage != nil {
+			e.postpone(job, answer.Outage)
+			return
+		}
+		t.job = nil
+		e.clearObstacle(t)
+		switch {
+		case job.Kind == Reload && answer.Err != nil:
+			e.loseList(t.node, answer.Err)
+		case job.Kind == Perform:
+			e.answerPerform(t, answer)
+		case answer.Err != nil:
+			t.Error = answer.Err.Error()
+			e.end(t, record.Failed)
+		case job.Kind == Past:
+			e.answerPast(t, answer)
+		case job.Kind == Check && !answer.Holds:
+			t.SkippedBy = record.ByCondition
+			e.end(t, record.Skipped)
+		case job.Kind == Check:
+			t.Passed = true
+			e.proceed(t)
+		case job.Kind == Connect:
+			t.Connection = answer.Name
+			t.Sources = answer.Sources
+			t.ConnectionsKnown = true
+			e.proceed(t)
+		case job.Kind == Expand:
+			e.expand(t.node, answer.List, answer.Value, answer.Stored)
+		case job.Kind == Reload:
+			e.reload(t.node, answer.List)
+		default:
+			t.Output = answer.Value
+			e.endFan(t.node)
+		}
+	})
+}
+
+// perform begins the attempt of a task that takes no executor.
+func (e *Engine) perform(t *task) {
+	definition := t.node.definition
+	if t.StartedAt = e.now; workflow.Is[tasks.Noop](definition) {
+		e.end(t, record.Success)
+		return
+	}
+	if definition.Timeout > 0 {
+		t.Deadline = e.now.Add(time.Duration(definition.Timeout))
+	}
+	t.cursor = 0
+	t.Resumed = false
+	e.move(t, record.Running, record.Wait{})
+	e.ask(t, Perform)
+}
+
+func (e *Engine) answerPerform(t *task, answer Answer) {
+	if answer.Child != nil {
+		t.Child = new(answer.Child.Ref())
+		e.request(record.StartRequest(answer.Child))
+	}
+	if answer.Resume != nil {
+		t.Child = &answer.Resume.To
+		t.Resumed = true
+		e.request(*answer.Resume)
+	}
+	e.setPrivacy(t, answer.Privacy)
+	switch t.Output, t.cursor = answer.Value, answer.Cursor; {
+	case answer.Err != nil:
+		t.Error = answer.Err.Error()
+		e.fail(t)
+	case answer.WaitFor == "" || answer.WaitFor == record.ForTime && e.isDue(answer.Until):
+		t.Error = ""
+		e.end(t, record.Success)
+	case answer.WaitFor != t.Wait.For:
+		t.Error = ""
+		e.move(t, record.Waiting, record.Wait{For: answer.WaitFor, Name: t.node.definition.Event, Since: e.now, Until: answer.Until})
+		if answer.WaitFor != record.ForChild {
+			e.letGo(t)
+		}
+		if answer.WaitFor == record.ForEvent {
+			t.enlist(e.listeners.of(t.Wait.Name))
+		}
+	}
+}
+
+// Nudge tells a task that its child run has ended.
+func (e *Engine) Nudge(now time.Time, id record.TaskID) {
+	// An item whose list is still being read looks at its child in any case, once that is done.
+	if t := e.find(id); t != nil && t.Wait.For == record.ForChild && (t.Item == record.Whole || t.node.fan.list != nil) {
+		e.apply(now, func() { e.ask(t, Perform) })
+	}
+}
+
+// Listening lists the types of the events that tasks wait for.
+func (e *Engine) Listening() []string { return e.listeners.names() }
+
+// Hear tells of the last stored event of a type. A task that is looking at events just now
+// is passed over, so call Hear again after its answer.
+func (e *Engine) Hear(now time.Time, eventType string, last int64) {
+	e.apply(now, func() {
+		for _, t := range tasksOn(e.listeners[eventType]) {
+			if t.cursor < last && t.job == nil {
+				e.ask(t, Perform)
+			}
+		}
+	})
+}

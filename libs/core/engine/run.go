@@ -1,0 +1,214 @@
+package engine
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+)
+
+// Start adds a new run of w, which begins as soon as the workflow has room for it.
+func (e *Engine) Start(now time.Time, row record.Run, w *workflow.Workflow) {
+	if e.runs[row.ID] != nil {
+		return
+	}
+	e.apply(now, func() {
+		if row.State = record.Queued; row.LateAt.IsZero() {
+			row.LateAt = lateAt(&row, w, row.CreatedAt)
+		}
+		e.enqueue(row, w)
+	})
+}
+
+// lateAt leaves out backfills, whose runs queue by design.
+func lateAt(row *record.Run, w *workflow.Workflow, from time.Time) time.Time {
+	if w.LateAfter == 0 || row.Kind == record.Backfill || row.Kind == record.Alerting {
+		return time.Time{}
+	}
+	return from.Add(time.Duration(w.LateAfter))
+}
+
+func (e *Engine) add(row record.Run, w *workflow.Workflow) *run {
+	r := &run{Run: row, workflow: w.Of(&row)}
+	e.takeOffShelf(r)
+	e.keep(r)
+	return r
+}
+
+func (e *Engine) keep(r *run) {
+	e.runs[r.ID], r.timer.run = r, r
+	e.join(r)
+	e.armRun(r)
+}
+
+func (e *Engine) begin(r *run) {
+	e.workingOn = r
+	r.State = record.Running
+	if r.StartedAt.IsZero() {
+		r.StartedAt = e.now
+		e.announce(r, Change{})
+	}
+	e.storeRun(r)
+	e.armRun(r)
+	if r.nodes == nil {
+		r.build()
+		for i := range r.nodes {
+			if n := &r.nodes[i]; n.awaited == 0 || n.definition.TriggerRule == workflow.Always {
+				e.unsettled = append(e.unsettled, n)
+			}
+		}
+	}
+	e.unpark(r)
+}
+
+// build makes the run's graph, with every task pending.
+func (r *run) build() {
+	r.nodes, r.open = make([]node, len(r.workflow.Tasks)), len(r.workflow.Tasks)
+	for i, definition := range r.workflow.Tasks {
+		n := &r.nodes[i]
+		n.run, n.definition, n.awaited, n.node, n.timer.task = r, definition, len(definition.Needs), n, &n.task
+		n.TaskID, n.State = record.TaskID{Run: r.ID, Task: definition.Name, Item: record.Whole}, record.Pending
+		if workflow.Is[tasks.Branch](definition) {
+			for _, child := range definition.Downstream {
+				r.nodes[child.Index].awaitedBranches++
+			}
+		}
+	}
+}
+
+// node returns nil for a name that the run's definition does not have.
+func (r *run) node(name string) *node {
+	if definition := r.workflow.Task(name); definition != nil {
+		return &r.nodes[definition.Index]
+	}
+	return nil
+}
+
+// outcome is the state in which the run ends, once its tasks have. A request to
+// cancel that came too late to stop anything does not hide what was done.
+func (r *run) outcome() record.State {
+	switch {
+	case r.cancellations > 0 && r.Error == "":
+		return record.Cancelled
+	case r.failures > 0 || r.Error != "":
+		return record.Failed
+	default:
+		return record.Success
+	}
+}
+
+func (e *Engine) endRun(r *run, state record.State) {
+	e.leave(r)
+	e.close(r, state)
+	for _, name := range r.line.dependents.names() {
+		e.reconsiderPast(r.line, name)
+	}
+}
+
+// close records a run's end, and tells whoever must know.
+func (e *Engine) close(r *run, state record.State) {
+	r.State, r.Cancelling, r.EndedAt = state, false, e.now
+	e.storeRun(r)
+	if r.Cause.ParentTask != nil {
+		e.request(record.Request{Verb: record.Nudge, To: *r.Cause.Parent, Task: r.Cause.ParentTask})
+	}
+	if r.told == state {
+		return
+	}
+	e.announce(r, Change{})
+	if state == record.Success {
+		e.alert(r, record.OnSuccess, nil)
+	}
+	if state == record.Failed {
+		e.alert(r, record.OnFailure, r.faults)
+	}
+}
+
+// Cancel ends a run. What has not started never will. The run itself ends when its
+// workers have stopped what they were doing, or are lost.
+func (e *Engine) Cancel(now time.Time, id uuid.UUID) {
+	if r := e.runs[id]; r != nil && !r.Cancelling {
+		e.apply(now, func() { e.cancelRun(r) })
+	}
+}
+
+// IsCancelling reports whether a run has been cancelled, and has yet to end.
+func (e *Engine) IsCancelling(id uuid.UUID) bool {
+	r := e.runs[id]
+	return r != nil && r.Cancelling
+}
+
+func (e *Engine) cancelRun(r *run) {
+	if r.nodes == nil {
+		e.endRun(r, record.Cancelled)
+		return
+	}
+	r.Cancelling = true
+	e.storeRun(r)
+	e.armRun(r)
+	for i := range r.nodes {
+		switch n := &r.nodes[i]; {
+		case n.State.Ended(), n.outlivesCancel():
+		case n.fan != nil:
+			e.cancelItems(n)
+		default:
+			e.cancel(&n.task)
+		}
+	}
+}
+
+func (e *Engine) cancel(t *task) {
+	if t.State == record.Running && t.Worker != "" {
+		e.stop(&t.Task)
+		return
+	}
+	e.cancelChild(&t.Task)
+	e.end(t, record.Cancelled)
+}
+
+func (e *Engine) cancelChild(t *record.Task) {
+	if t.Wait.For == record.ForChild {
+		e.request(record.Request{Verb: record.Cancel, To: *t.Child})
+	}
+}
+
+// timesOutAt is zero if the run cannot time out just now.
+func (r *run) timesOutAt() time.Time {
+	if r.workflow.Timeout == 0 || r.StartedAt.IsZero() || r.Cancelling {
+		return time.Time{}
+	}
+	return r.StartedAt.Add(time.Duration(r.workflow.Timeout))
+}
+
+func (e *Engine) armRun(r *run) {
+	due := r.timesOutAt()
+	if !r.Late {
+		due = earliest(due, r.LateAt)
+	}
+	for _, s := range r.Stopping {
+		due = earliest(due, e.givesUpAt(r, s.AttemptID))
+	}
+	e.setTimer(&r.timer, due)
+}
+
+func (e *Engine) ringRun(r *run) {
+	if !r.Late && e.isDue(r.LateAt) {
+		e.tellLate(r)
+	}
+	e.armRun(r)
+	if e.stopped(r, func(id record.AttemptID) bool { return e.isDue(e.givesUpAt(r, id)) }); !r.State.Ended() && e.isDue(r.timesOutAt()) {
+		r.Error = fmt.Sprintf("the run timed out after %s", time.Duration(r.workflow.Timeout))
+		e.cancelRun(r)
+	}
+}
+
+func (e *Engine) tellLate(r *run) {
+	r.Late = true
+	e.storeRun(r)
+	e.announce(r, Change{Late: true})
+	e.alert(r, record.OnLate, nil)
+}

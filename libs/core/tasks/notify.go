@@ -1,0 +1,66 @@
+package tasks
+
+import (
+	"reflect"
+
+	"github.com/sluice-workflows/sluice/libs/base/template"
+)
+
+// SMTPDefault is the connection of a mail that names none.
+const SMTPDefault = "smtp_default"
+
+// Email is the spec of `email`.
+type Email struct {
+	Connection string     `json:"connection" default:"smtp_default" doc:"An smtp connection."`
+	To         Recipients `json:"to" required:"true" doc:"The recipients: a list, or text with commas or semicolons between them."`
+	CC         Recipients `json:"cc" doc:"Recipients of a copy."`
+	BCC        Recipients `json:"bcc" doc:"Recipients whom the others do not see."`
+	From       Recipients `json:"from_email" doc:"The sender, in place of the connection's."`
+	ReplyTo    Recipients `json:"reply_to" doc:"Where replies go, in place of the sender."`
+	Subject    string     `json:"subject" required:"true" doc:"The subject."`
+	HTML       Code       `json:"html" doc:"The body, as HTML. Values in it are escaped."`
+	Text       string     `json:"text" doc:"The body, as plain text."`
+	Files      []Path     `json:"files" doc:"Files to attach, of 25 MB in all."`
+	DefaultConnection
+}
+
+var emailType = &Type{
+	Name: "email", Queue: NotifyQueue, Class: Effect, Spec: reflect.TypeFor[Email](),
+	Doc: "Sends a mail.", OutputDoc: "the message's id",
+}
+
+// HTTP is the spec of `http`.
+type HTTP struct {
+	URL        Code              `json:"url" doc:"The address to call, or with connection its path."`
+	Connection string            `json:"connection" doc:"An http connection, which gives the host and credentials."`
+	Method     string            `json:"method" doc:"By default GET, or POST with json."`
+	Headers    map[string]string `json:"headers" doc:"Headers to send."`
+	JSON       template.Value    `json:"json" doc:"The request's body."`
+	DefaultConnection
+}
+
+var httpType = &Type{
+	Name: "http", Queue: NotifyQueue, Class: Effect, Spec: reflect.TypeFor[HTTP](),
+	Doc: "Makes an HTTP request, and fails unless the answer is a success.", OutputDoc: "`status` and `body`",
+}
+
+// EmailAlert is the spec of the task that `notify` makes of an `email` entry.
+type EmailAlert struct {
+	To         Recipients `json:"email" required:"true" doc:"The addresses to mail."`
+	Connection string     `json:"connection" default:"smtp_default" doc:"The smtp connection to mail through."`
+	// Alert is a record.Alert. The loader sets it.
+	Alert template.Value `json:"alert"`
+}
+
+var emailAlertType = &Type{Name: "alert.email", Queue: NotifyQueue, Class: Effect, Internal: true, Spec: reflect.TypeFor[EmailAlert]()}
+
+// WebhookAlert is the spec of the task that `notify` makes of any other entry.
+type WebhookAlert struct {
+	URL        Code   `json:"webhook" doc:"The address to post to, or with connection its path."`
+	Connection string `json:"connection" doc:"An http connection, which keeps a secret address out of the workflow."`
+	Format     string `json:"format" enum:"slack,teams,json" doc:"The shape of the message. By default it follows from the host."`
+	// Alert is a record.Alert. The loader sets it.
+	Alert template.Value `json:"alert"`
+}
+
+var webhookAlertType = &Type{Name: "alert.webhook", Queue: NotifyQueue, Class: Effect, Internal: true, Spec: reflect.TypeFor[WebhookAlert]()}

@@ -1,0 +1,59 @@
+package workflow_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+)
+
+func TestWhatStartsAndSteersARunIsCheckedOnLoad(t *testing.T) {
+	const task = "\ntasks: {a: {type: noop}}"
+	for text, want := range map[string]string{
+		"schedule: */5 * * * *" + task:                               "needs quotes around it",
+		"schedule: 0 0 30 2 *" + task:                                "1:11: schedule: ",
+		"schedule: '@daily'\nparams: {a: {type: string}}" + task:     "param a needs a default",
+		"start_date: 01/02/2026" + task:                              "start_date: ",
+		"on: sluice.run.succeded.v1" + task:                          `did you mean "sluice.run.succeeded.v1"`,
+		"on: {event: x, where: tasks.a.state}" + task:                "tasks cannot be read outside a task",
+		"on: {event: x, params: {dya: 1}}\nparams: {day: 0}" + task:  `did you mean "day"`,
+		"notify: {failure: {emial: a@b}}" + task:                     `did you mean "email"`,
+		"notify: {late: {email: a@b}}" + task:                        "set late_after",
+		"tasks: {a: {type: wait, for: 1m, event: x}}":                "not both",
+		"tasks: {a: {type: branch, choose: b, for_each: [1]}}":       "cannot have for_each",
+		"tasks: {a: {type: echo, if: parms.x}}":                      `did you mean "params"`,
+		"tasks: {a: {type: echo, pool_slots: 2}}":                    "needs a pool",
+		"tasks: {a: {type: echo, queue: a.b}}":                       "cannot be a queue's name",
+		"tasks: {a: {type: file.sensor, path: x, mode: '{{ ds }}'}}": "mode cannot be a template",
+	} {
+		if _, err := workflow.Parse(workflow.File{Name: "w.yaml", ID: "w", Text: []byte(text)}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s\ngives %v", text, err)
+		}
+	}
+}
+
+func TestADatabasesDefaultsLeaveOtherTasksAlone(t *testing.T) {
+	w := mustParse(t, `
+defaults: {connection: warehouse, pool: p}
+tasks:
+  query: {type: sql, sql: SELECT 1}
+  mail: {type: email, to: a@example.com, subject: A subject alone will do}
+  call: {type: http, url: "https://example.com"}
+  child: {type: workflow, workflow: other}`)
+	wantEqual(t, []string{"smtp_default", "warehouse"}, w.Task("mail").Uses.Connections)
+	wantEqual(t, []string{"warehouse", "", "p", ""},
+		[]string{w.Task("query").Connection, w.Task("call").Connection, w.Task("mail").Pool, w.Task("child").Pool})
+}
+
+func TestOneTaskDoesNotChangeAnothersConnection(t *testing.T) {
+	for _, task := range []string{
+		"{type: http, url: /echo}", "{type: http.sensor, url: /echo}", "{type: csv.fetch, urls: /a.csv}", "{type: email, to: a@example.com, subject: s}",
+	} {
+		alone := "defaults: {connection: api}\ntasks:\n  first: " + task
+		want := mustParse(t, alone).Task("first")
+		got := mustParse(t, alone+"\n  other: {type: sql, connection: local, sql: SELECT 1}").Task("first")
+		wantEqual(t, string(want.Fields), string(got.Fields))
+		wantEqual(t, "api", got.Connection)
+	}
+}

@@ -1,0 +1,89 @@
+package workflow
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/sluice-workflows/sluice/libs/core/operator"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+)
+
+// Operators is what a workflow may use.
+type Operators struct {
+	operator.Catalogue
+	// Problems are those of the operators that the Catalogue lacks.
+	Problems Problems
+	// Metadata lists the files that describe operators, as problems name them.
+	Metadata []string
+}
+
+// Operators reads the operators folder that is nearest to the project: in it, or above it.
+func (p Project) Operators() Operators { return shelves{}.nearest(p, ".") }
+
+// shelves reads each operators folder once. Its key is the folder above, from the project's.
+type shelves map[string]*Operators
+
+// nearest finds the operators of the workflows in dir. On a disk it climbs out of the project, so
+// that one file can be run alone, but not into a folder such as /tmp, where anyone may put code.
+func (s shelves) nearest(p Project, dir string) Operators {
+	for {
+		if found := s.in(p, dir); found != nil {
+			return *found
+		}
+		at, above := filepath.Join(p.Root.Path, dir), path.Join(dir, "..")
+		if !fs.ValidPath(above) && (p.Root.Bundle != "" || !filepath.IsAbs(at) || at == filepath.Dir(at) || isPublic(filepath.Dir(at))) {
+			return Operators{}
+		}
+		dir = above
+	}
+}
+
+func isPublic(dir string) bool {
+	info, err := os.Stat(dir)
+	return err != nil || info.Mode()&0o002 != 0
+}
+
+// in returns nil if dir has no operators folder, or one that describes none.
+func (s shelves) in(p Project, dir string) *Operators {
+	if known, ok := s[dir]; ok {
+		return known
+	}
+	s[dir] = nil
+	name := path.Join(dir, operator.FolderName)
+	where := record.Folder{Bundle: p.Root.Bundle, Path: path.Join(p.Root.Path, name)}
+	files, err := fs.Sub(p.Files, name)
+	if err != nil {
+		files = os.DirFS(where.Path)
+	}
+	if info, err := fs.Stat(files, "."); err != nil || !info.IsDir() {
+		return nil
+	}
+	folder := operator.Read(files, where, Ignored)
+	if len(folder.Metadata) == 0 {
+		return nil
+	}
+	found := &Operators{Catalogue: folder.Operators}
+	for _, problem := range folder.Problems {
+		found.Problems.Add(Place{File: p.label(path.Join(name, problem.File)), Line: problem.Line, Column: problem.Column}, "%s", problem.Message)
+	}
+	for _, file := range folder.Metadata {
+		found.Metadata = append(found.Metadata, p.label(path.Join(name, file)))
+	}
+	s[dir] = found
+	return found
+}
+
+// take adds a folder's operators. Of two with one name, the catalogue shows the first.
+func (o *Operators) take(other *Operators) {
+	if other == nil {
+		return
+	}
+	for _, added := range other.Catalogue {
+		if o.Named(added.Name) == nil {
+			o.Catalogue = append(o.Catalogue, added)
+		}
+	}
+	o.Problems, o.Metadata = append(o.Problems, other.Problems...), append(o.Metadata, other.Metadata...)
+}

@@ -1,0 +1,157 @@
+package workflow
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/base/yamlfile"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+)
+
+const (
+	sensorTimeout = 6 * time.Hour
+	// minPokeInterval keeps a slip of the pen from flooding a database.
+	minPokeInterval = 10 * time.Millisecond
+)
+
+// executorKeys are the defaults that do not fit a task which takes no executor. A parent
+// that held a slot of the default pool, for one, could keep its own child from running.
+var executorKeys = []string{"pool", "pool_slots", "queue", "timeout"}
+
+// readOptions checks what no single key can show. spec has the task's constant fields.
+func (l *loader) readOptions(d *draft, spec any) {
+	if n := l.setting(d, "pool"); n != nil {
+		d.PoolPlace = n.Place
+		l.checkName(n.Place, "a pool's name", d.Pool)
+	} else if n := d.body.Get("pool_slots"); n != nil {
+		l.problems.Add(n.Place, "pool_slots needs a pool; there is no default pool")
+	}
+	if n := l.setting(d, "queue"); n != nil {
+		if err := tasks.CheckQueueName(d.Queue); err != nil {
+			l.problems.Add(n.Place, "%v", err)
+		}
+	}
+	d.Temporary = d.Kind.Output == tasks.TableOutput && d.fields["table"] == nil
+	switch spec := spec.(type) {
+	case *tasks.Branch:
+		l.needsOneOf(d, "choose")
+		l.readBranch(d, spec.SkipDescendants)
+	case *tasks.PythonBranch:
+		l.readBranch(d, spec.SkipDescendants)
+	case *tasks.Wait:
+		l.checkWait(d)
+		d.Event = spec.Event
+	case *tasks.HTTP, *tasks.HTTPSensor:
+		l.needsOneOf(d, "url", "connection")
+	case *tasks.Operator:
+		l.readOperator(d, spec)
+		return
+	}
+	if d.Kind.Queue == tasks.TM1Queue {
+		l.readTM1(d)
+	}
+	if d.Kind.Sensor {
+		l.readPolling(d, reflect.ValueOf(spec).Elem().FieldByName("Polling").Addr().Interface().(*tasks.Polling), sensorTimeout)
+	}
+}
+
+func (l *loader) readPolling(d *draft, polling *tasks.Polling, timeout time.Duration) {
+	d.Polling = &Polling{Interval: polling.PokeInterval, KeepsSlots: polling.Mode == "poke", SoftFail: polling.SoftFail}
+	if time.Duration(polling.PokeInterval) < minPokeInterval {
+		l.problems.Add(d.fields["poke_interval"].Place, "poke_interval must be at least %s", minPokeInterval)
+	}
+	if l.setting(d, "timeout") == nil {
+		d.Timeout = tasks.Duration(timeout)
+	}
+}
+
+func (l *loader) readBranch(d *draft, skipDescendants bool) {
+	d.SkipDescendants = skipDescendants
+	if n := d.body.Get("for_each"); n != nil {
+		l.problems.Add(n.Place, "a branch chooses once, so it cannot have for_each")
+	}
+}
+
+func (l *loader) checkWait(d *draft) {
+	if given := l.needsOneOf(d, "for", "until", "event"); len(given) > 1 {
+		l.problems.Add(d.fields[given[1]].Place, "give %s or %s, not both; timeout limits any wait", given[0], given[1])
+	}
+	for _, key := range []string{"where", "since"} {
+		if n := d.body.Get(key); n != nil && d.fields["event"] == nil {
+			l.problems.Add(n.Place, "%s only goes with event", key)
+		}
+	}
+	if n := d.fields["event"]; n != nil {
+		l.checkEventType(n)
+	}
+}
+
+// needsOneOf returns those of the keys that the task has, and refuses it if there are none.
+func (l *loader) needsOneOf(d *draft, keys ...string) (given []string) {
+	misspelt := false
+	for _, key := range keys {
+		if misspelt = misspelt || l.misspelt(d, tasks.Field{Name: key}); d.fields[key] != nil {
+			given = append(given, key)
+		}
+	}
+	if len(given) == 0 && !misspelt {
+		l.problems.Add(d.key.Place, "task %s needs %s", d.Name, strings.Join(keys, " or "))
+	}
+	return given
+}
+
+// dropUnfitConnection keeps a default connection from a request whose address names its own host.
+func (d *draft) dropUnfitConnection() {
+	url := d.fields["url"]
+	if d.hasDefaultOfUnknownType() && url != nil && strings.Contains(url.Text, "://") {
+		delete(d.fields, "connection")
+	}
+}
+
+// hasDefaultOfUnknownType reports whether a mail or a request has its connection from `defaults`.
+// That may be meant for tasks of another kind, which only its type can tell, when the task runs.
+func (d *draft) hasDefaultOfUnknownType() bool {
+	return !d.Kind.Database && d.fields["connection"] != nil && d.body.Get("connection") == nil
+}
+
+// condition takes text without tags as an expression. Left as text, it would always be true.
+func (l *loader) condition(n *node) *node {
+	if !l.expect(n, yamlfile.Scalar, "a condition") || template.HasTags(n.Text) {
+		return n
+	}
+	wrapped := *n
+	wrapped.Text = "{{ " + n.Text + " }}"
+	if truth, ok := n.Scalar.(bool); ok {
+		wrapped.Text = fmt.Sprintf("{{ %t }}", truth)
+	}
+	wrapped.Scalar = wrapped.Text
+	return &wrapped
+}
+
+// CheckPools refuses a workflow that could wait for ever. existing has the server's
+// pools, with their slots. One with none is closed for a time, and refuses nothing.
+func (w *Workflow) CheckPools(existing map[string]int) Problems {
+	var problems Problems
+	for _, task := range w.Tasks {
+		slots, known := existing[task.Pool]
+		if declared, ok := w.Pools[task.Pool]; ok && !known {
+			slots, known = int(declared), true
+		}
+		switch {
+		case task.Pool == "":
+		case !known:
+			hint := tasks.Suggest(task.Pool, slices.AppendSeq(slices.Sorted(maps.Keys(existing)), maps.Keys(w.Pools)))
+			problems.Add(task.PoolPlace, "unknown pool %q%s", task.Pool,
+				cmp.Or(hint, fmt.Sprintf("; declare it with `pools: {%s: 4}`, or run `sluice pools set %[1]s 4`", task.Pool)))
+		case int(task.PoolSlots) > slots && slots > 0:
+			problems.Add(task.PoolPlace, "task %s needs %d slots, but pool %s has %d", task.Name, task.PoolSlots, task.Pool, slots)
+		}
+	}
+	return problems.Sorted()
+}

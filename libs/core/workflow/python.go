@@ -1,0 +1,111 @@
+package workflow
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/base/yamlfile"
+	"github.com/sluice-workflows/sluice/libs/core/operator"
+	"github.com/sluice-workflows/sluice/libs/core/secret"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+)
+
+// A pythonFile is what the loader has learnt of one.
+type pythonFile struct {
+	source string
+	err    error
+	// mentions lists the tasks whose names it has in quotes.
+	mentions []string
+}
+
+var quotedName = regexp.MustCompile(`["']([\w.-]+)["']`)
+
+func (l *loader) pythonFile(name string) *pythonFile {
+	if file := l.pythonFiles[name]; file != nil {
+		return file
+	}
+	file := &pythonFile{}
+	if l.file.Read != nil {
+		text, _, err := l.file.Read(name)
+		file.source, file.err = string(text), err
+	}
+	for _, match := range quotedName.FindAllStringSubmatch(file.source, -1) {
+		if l.drafts[match[1]] != nil {
+			file.mentions = append(file.mentions, match[1])
+		}
+	}
+	file.mentions, l.pythonFiles[name] = distinct(file.mentions), file
+	return file
+}
+
+// finishPython gives a task all that its code may ask for, since no template shows what that is,
+// and adds the fields that the loader works out.
+func (l *loader) finishPython(d *draft, written *template.Dict) {
+	derived := map[string]any{"needed": append([]string{}, d.Needs...)}
+	var mentions []string
+	if d.operator != nil {
+		script := l.scriptOf(d)
+		derived["script"], mentions = script, l.pythonFile(path.Join(script.Root, script.File)).mentions
+	} else if file := d.fields["file"]; file != nil && file.Kind == yamlfile.Scalar && !file.HasTemplates() && !path.IsAbs(file.Text) {
+		mentions = l.checkPythonFile(d, file)
+	}
+	if reads := d.fields["reads_upstream"]; reads != nil && reads.Scalar == true {
+		mentions = l.taskNames
+	}
+	if Is[tasks.PythonBranch](d.Task) {
+		derived["children"] = slices.DeleteFunc(slices.Clone(l.taskNames), func(name string) bool { return l.drafts[name].edges[d.Name] == nil })
+	}
+	for _, name := range []string{"needed", "script", "children"} {
+		if value, err := operator.AsValue(derived[name]); err == nil && value != nil {
+			written.Set(name, value)
+		}
+	}
+
+	uses := &d.Uses
+	uses.Params, uses.Event, uses.Macros, uses.Variables = true, true, true, true
+	// Sending every ancestor's output would make each hop of a long chain slower than the last.
+	readable := slices.Concat(d.Needs, l.ancestorsAmong(d, mentions))
+	uses.Tasks, uses.Outputs = distinct(append(uses.Tasks, readable...)), distinct(append(uses.Outputs, readable...))
+	before := len(uses.Connections)
+	d.useListedConnections(d)
+	l.reachTables(d)
+	d.noteSources(uses.Connections[before:])
+}
+
+func (l *loader) checkPythonFile(d *draft, name *node) (mentions []string) {
+	file, callable := l.pythonFile(name.Text), cmp.Or(d.fields["callable"], nodeOf("main", name.Place))
+	switch {
+	case l.file.Read == nil:
+		l.problems.Add(name.Place, "a definition sent alone has no files; deploy its folder with `sluice deploy`")
+	case file.err != nil:
+		l.problems.Add(name.Place, "cannot read %s: %v", name.Text, withoutPath(file.err))
+	case !callable.HasTemplates() && d.fields["dag"] == nil:
+		if err := operator.CheckCallable(file.source, name.Text, callable.Text); err != nil {
+			l.problems.Add(callable.Place, "%v", err)
+		}
+	}
+	return file.mentions
+}
+
+// isPythonDefault reports whether a task has the key only as a default that is meant for Python tasks.
+func (l *loader) isPythonDefault(d *draft, key string) bool {
+	fallback := l.defaults.Get(key)
+	return d.body.Get(key) == nil && fallback != nil && path.Ext(fallback.Text) == ".py"
+}
+
+// useListedConnections lets d use those that a Python task lists.
+func (d *draft) useListedConnections(lister *draft) {
+	listed := lister.fields["connections"]
+	if listed == nil {
+		return
+	}
+	for _, id := range listed.Elements() {
+		if id.Kind != yamlfile.Scalar {
+			d.useConnection(secret.AnyConnection)
+		}
+		d.useConnection(id.Text)
+	}
+}

@@ -1,0 +1,246 @@
+package workflow
+
+import (
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/base/yamlfile"
+	"github.com/sluice-workflows/sluice/libs/core/secret"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+)
+
+type macro struct {
+	refs []template.Ref
+	body *node
+}
+
+func (l *loader) declareMacros(n *node) {
+	if !l.expect(n, yamlfile.Mapping, "macros") {
+		return
+	}
+	l.macros, l.workflow.Macros = map[string]*macro{}, map[string]string{}
+	for i, signature := range n.Keys {
+		body := n.Items[i]
+		if l.exhausted() || !l.expect(body, yamlfile.Scalar, "a macro") {
+			continue
+		}
+		parsed, err := template.ParseMacro(signature.Text, body.Text)
+		switch {
+		case err != nil:
+			l.templateProblem(body, err)
+		case l.macros[parsed.Name()] != nil:
+			l.problems.Add(signature.Place, "there is already a macro %s", parsed.Name())
+		default:
+			l.macros[parsed.Name()] = &macro{parsed.Refs(), body}
+			l.workflow.Macros[signature.Text] = body.Text
+		}
+	}
+}
+
+func (l *loader) templateProblem(n *node, err error) {
+	if fault, ok := errors.AsType[*template.Error](err); ok {
+		l.problems.Add(n.Within(fault.Line, fault.Column), "%s", fault.Message)
+	} else {
+		l.problems.Add(n.Place, "%v", err)
+	}
+}
+
+// A referrer checks the names in some of a task's templates, and notes what they use.
+type referrer struct {
+	*loader
+	// task is nil for the templates of `on` and `notify`.
+	task *draft
+	uses *Uses
+	// own are the names that only this task has; if openInputs, it may have any others.
+	own, inputs map[string]bool
+	openInputs  bool
+	readOwn     bool
+	followed    map[*macro]bool
+	notedNeeds  int
+	noted       map[[2]string]bool
+}
+
+func (l *loader) readTemplates(d *draft) {
+	fields := &referrer{loader: l, task: d, uses: &d.Uses, own: map[string]bool{}, inputs: map[string]bool{}}
+	if d.ForEach != nil {
+		(&referrer{loader: l, task: d, uses: &d.ForEach.Uses}).check(d.body.Get("for_each"))
+		fields.own["item"], fields.own["index"] = true, true
+	}
+	if n := d.body.Get("if"); n != nil {
+		n = l.condition(n)
+		d.If = &If{Condition: tasks.Condition(n.Text)}
+		condition := &referrer{loader: l, task: d, uses: &d.If.Uses, own: maps.Clone(fields.own)}
+		condition.check(n)
+		d.If.PerItem = condition.readOwn
+	}
+	if inputs := d.fields["inputs"]; inputs != nil {
+		fields.check(inputs)
+		fields.own["inputs"], fields.openInputs = true, inputs.Kind != yamlfile.Mapping
+		for _, key := range inputs.Keys {
+			if slices.Contains(template.Builtins(), key.Text) || fields.own[key.Text] {
+				l.problems.Add(key.Place, "an input cannot be called %q, which templates already have", key.Text)
+			}
+			fields.own[key.Text], fields.inputs[key.Text] = true, true
+		}
+	}
+	for _, field := range d.Kind.Fields() {
+		if n := d.fields[field.Name]; n != nil && field.Name != "inputs" {
+			fields.own[field.Sees] = true
+			fields.check(n)
+			delete(fields.own, field.Sees)
+		}
+	}
+}
+
+func (r *referrer) check(n *node) {
+	n.Templates(func(text *node) {
+		if r.exhausted() {
+			return
+		}
+		parsed, err := template.Parse(text.Text)
+		if err != nil {
+			r.templateProblem(text, err)
+			return
+		}
+		r.follow(text, parsed.Refs())
+	})
+}
+
+var macroCall = regexp.MustCompile(`macros\s*\.\s*(\w+)`)
+
+func (r *referrer) follow(text *node, refs []template.Ref) {
+	searched := false
+	for _, ref := range refs {
+		if r.exhausted() {
+			return
+		}
+		at := func() Place { return text.Within(ref.Line, ref.Column) }
+		switch root, step := ref.Path[0], ref.Path[1:]; {
+		case root == "inputs" && r.own[root] && len(step) > 0 && !r.openInputs && !r.inputs[step[0]] && !ref.Optional:
+			r.require(ref, at, "input", step[0], r.task.fields["inputs"].KeyTexts())
+		case r.own[root]:
+			r.readOwn = true
+		case root == "event":
+			r.uses.Event = true
+		case root == "tasks" && r.task == nil:
+			r.problems.Add(at(), "tasks cannot be read outside a task")
+		case r.macros[root] != nil:
+			r.followMacro(r.macros[root])
+		case root == "macros":
+			if len(step) > 0 {
+				r.followMacro(r.macros[step[0]])
+			} else if !searched { // a called name is not part of the path
+				searched = true
+				for _, call := range macroCall.FindAllStringSubmatch(text.Text, -1) {
+					r.followMacro(r.macros[call[1]])
+				}
+			}
+		case root == "tasks":
+			r.followTask(ref, at)
+		case root == "params" || root == "dag_run":
+			r.uses.Params = true
+			if root == "params" && len(step) > 0 {
+				r.requireParam(ref, at, step[0])
+			}
+		case root == "var":
+			r.uses.Variables = true
+		case root == "conn":
+			r.uses.Connections = append(r.uses.Connections, slices.Concat(step, []string{secret.AnyConnection})[0])
+		case (root == "item" || root == "index") && !ref.Optional:
+			r.problems.Add(at(), "%s is only defined in the other fields of a task with for_each", root)
+		case !r.openInputs && !slices.Contains(template.Builtins(), root):
+			r.unknownName(ref, at)
+		}
+	}
+}
+
+func (r *referrer) unknownName(ref template.Ref, at func() Place) {
+	name := ref.Path[0]
+	switch {
+	case ref.Optional:
+	case r.drafts[name] != nil:
+		r.problems.Add(at(), "unknown name %q; did you mean \"tasks.%s.output\"?", name, name)
+	case r.declared[name]:
+		r.problems.Add(at(), "unknown name %q; did you mean \"params.%s\"?", name, name)
+	default:
+		r.require(ref, at, "name", name, slices.Concat(slices.Sorted(maps.Keys(r.own)), []string{"event"}, template.Builtins(), slices.Sorted(maps.Keys(r.macros))))
+	}
+}
+
+func (r *referrer) require(ref template.Ref, at func() Place, what, name string, known []string) {
+	if !ref.Optional && !slices.Contains(known, name) {
+		r.problems.Add(at(), "unknown %s %q%s", what, name, r.hint(name, known))
+	}
+}
+
+func (r *referrer) requireParam(ref template.Ref, at func() Place, name string) {
+	switch {
+	case r.declared[name] || ref.Optional:
+	case len(r.declared) == 0:
+		r.problems.Add(at(), "unknown param %q; declare it under params", name)
+	default:
+		r.require(ref, at, "param", name, paramNames(r.workflow.Params))
+	}
+}
+
+// followMacro checks a macro's body as part of each task that uses it. A built-in macro is nil.
+func (r *referrer) followMacro(m *macro) {
+	if r.followed == nil {
+		r.followed = map[*macro]bool{}
+	}
+	if m != nil && !r.followed[m] {
+		r.followed[m], r.uses.Macros = true, true
+		r.expand(m.body, 1+len(m.refs)*len("{{ x }}"), "macro") // only its references are handled again
+		r.follow(m.body, m.refs)
+	}
+}
+
+// outputKeys lists what an output has, where its type settles that.
+var outputKeys = map[tasks.OutputKind][]string{
+	tasks.TableOutput: {"connection", "table", "row_count"},
+	tasks.RowsOutput:  {"columns", "rows", "row_count", "rows_omitted"},
+}
+
+func (r *referrer) followTask(ref template.Ref, at func() Place) {
+	if len(ref.Path) == 1 {
+		// The name is computed, so it may be any task that this one needs.
+		if len(r.task.Needs) == 0 {
+			r.problems.Add(at(), "a task whose name is computed must be listed under needs")
+		}
+		for _, name := range r.task.Needs[r.notedNeeds:] {
+			r.note(name, true)
+		}
+		r.notedNeeds = len(r.task.Needs)
+		return
+	}
+	name := ref.Path[1]
+	if ref.Pulled && r.drafts[name] != nil {
+		r.task.pulls = append(r.task.pulls, pull{r.drafts[name], at})
+	} else if !r.need(r.task, name, at) {
+		return
+	}
+	r.note(name, len(ref.Path) == 2 || ref.Path[2] == "output" || ref.Path[2] == "xcom")
+	if kind := r.drafts[name].Kind; len(ref.Path) > 2 && (ref.Path[2] != "xcom" || kind != nil && !kind.RunsPython) {
+		r.require(ref, at, "attribute", ref.Path[2], []string{"output", "state"})
+	}
+	if upstream := r.drafts[name]; len(ref.Path) > 3 && ref.Path[2] == "output" && upstream.Kind != nil && upstream.ForEach == nil {
+		if keys := outputKeys[upstream.Kind.Output]; keys != nil {
+			r.require(ref, at, upstream.Type+" output", ref.Path[3], keys)
+		}
+	}
+}
+
+func (r *referrer) note(task string, output bool) {
+	if r.noted == nil {
+		r.noted = map[[2]string]bool{}
+	}
+	if key := [2]string{task, "state"}; !r.noted[key] {
+		r.noted[key], r.uses.Tasks = true, append(r.uses.Tasks, task)
+	}
+	if key := [2]string{task, "output"}; output && !r.noted[key] {
+		r.noted[key], r.uses.Outputs = true, append(r.uses.Outputs, task)
+	}
+}

@@ -1,0 +1,315 @@
+package workflow
+
+import (
+	"math/big"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/base/yamlfile"
+	"github.com/sluice-workflows/sluice/libs/core/operator"
+	"github.com/sluice-workflows/sluice/libs/core/secret"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+)
+
+// A draft is a task while it is being checked.
+type draft struct {
+	*Task
+	key, body *node
+	// fields holds the type's own keys, from the task, the defaults or a file.
+	fields map[string]*node
+	// edges has, for each of Needs, where the author asked for it. Finding that takes a search.
+	edges map[string]func() Place
+	// pulls has the tasks that it reads with xcom_pull, which it may not need to wait for itself.
+	pulls []pull
+	// ancestors has a bit, by Index, for each task that it waits for, however far back. See ancestry.
+	ancestors *big.Int
+	// operator is that of an `operator` task, once it is found.
+	operator *operator.Operator
+}
+
+var (
+	optionFields = tasks.FieldsOf(reflect.TypeFor[Options]())
+	commonKeys   = append([]string{"type", "needs", "if", "for_each"}, keyNames(optionFields)...)
+)
+
+func defaultKeys() []string {
+	keys := append(keyNames(optionFields), "type")
+	for _, t := range tasks.Public() {
+		keys = append(keys, keyNames(t.Fields())...)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+func (l *loader) tasks(n *node) {
+	l.drafts, l.pythonFiles = make(map[string]*draft, len(n.Keys)), map[string]*pythonFile{}
+	for i, key := range n.Keys {
+		l.checkName(key.Place, "a task's name", key.Text)
+		d := &draft{Task: &Task{Name: key.Text, Index: i}, key: key, body: n.Items[i], fields: map[string]*node{}, edges: map[string]func() Place{}}
+		l.drafts[d.Name] = d
+		l.taskNames = append(l.taskNames, d.Name)
+		l.workflow.Tasks = append(l.workflow.Tasks, d.Task)
+		if !l.exhausted() && l.expect(d.body, yamlfile.Mapping, "task "+d.Name) {
+			l.readTask(d)
+		}
+	}
+	for _, name := range l.taskNames {
+		if d := l.drafts[name]; d.Kind != nil && !l.exhausted() {
+			d.dropUnfitConnection()
+			l.readNeeds(d)
+		}
+	}
+	for _, name := range l.taskNames {
+		if d := l.drafts[name]; d.Kind != nil && !l.exhausted() {
+			l.readTemplates(d)
+		}
+	}
+	for _, name := range l.taskNames {
+		if d := l.drafts[name]; len(d.pulls) > 0 {
+			l.ancestry(d)
+		}
+	}
+	for _, d := range l.inOrder() {
+		if d.Kind != nil && !l.exhausted() {
+			l.finishTask(d)
+		}
+	}
+	l.addCleanup()
+}
+
+// setting returns a task's key, or else the default for it.
+func (l *loader) setting(d *draft, key string) *node {
+	if slices.ContainsFunc(d.body.Keys, func(k *node) bool { return k.Text == key }) {
+		return d.body.Get(key) // so null sets a default aside
+	}
+	if d.Kind != nil && d.Kind.Queue == "" && slices.Contains(executorKeys, key) {
+		return nil
+	}
+	fallback := l.defaults.Get(key)
+	if fallback != nil {
+		l.expand(fallback, fallback.Size, "default")
+	}
+	return fallback
+}
+
+func (l *loader) readTask(d *draft) {
+	var typeNames []string
+	for _, t := range tasks.Public() {
+		typeNames = append(typeNames, t.Name)
+	}
+	typeNode := l.setting(d, "type")
+	if typeNode == nil {
+		l.refuseUnknown(d.body, append(defaultKeys(), commonKeys...), "key")
+		l.problems.Add(d.key.Place, "task %s needs a type: %s", d.Name, strings.Join(typeNames, ", "))
+		return
+	}
+	if d.Type = typeNode.Text; !slices.Contains(typeNames, d.Type) {
+		if class, isLeft := strings.CutPrefix(d.Type, "airflow."); isLeft {
+			l.problems.Add(typeNode.Place, "Airflow's %s was not converted; rewrite task %s with one of Sluice's types", class, d.Name)
+		} else {
+			l.problems.Add(typeNode.Place, "unknown task type %q%s", d.Type, l.hint(d.Type, typeNames))
+		}
+		return
+	}
+	if d.Kind = tasks.Named(d.Type); d.Kind.Queue == tasks.TM1Queue {
+		d.body = l.unfoldBedrock(d)
+	}
+	l.refuseUnknown(d.body, append(keyNames(d.Kind.Fields()), commonKeys...), "key")
+	l.constants(&d.Options, optionFields, func(key string) *node { return l.setting(d, key) })
+	d.Sensitive = d.Sensitive || l.workflow.Sensitive
+	if n := d.body.Get("for_each"); n != nil {
+		d.ForEach = &ForEach{List: l.json(n, n.Value(false))}
+		if d.Kind.Staged {
+			l.problems.Add(n.Place, "%s makes items of its own, so it cannot have for_each; repeat a child workflow that has the task", d.Type)
+		} else if n.Kind != yamlfile.List && (n.Kind == yamlfile.Mapping || !n.HasTemplates()) {
+			l.problems.Add(n.Place, `for_each must be a list, or a template that gives one, such as "{{ params.regions }}"`)
+		}
+	}
+
+	l.readOptions(d, l.readFields(d))
+}
+
+// readFields finds the type's own keys, and returns a spec that has those which are constant.
+func (l *loader) readFields(d *draft) (spec any) {
+	spec = reflect.New(d.Kind.Spec).Interface()
+	for _, field := range d.Kind.Fields() {
+		n := l.fieldNode(d, field)
+		if n != nil && field.Type == reflect.TypeFor[tasks.Condition]() {
+			n = l.condition(n)
+		}
+		if n != nil {
+			d.fields[field.Name] = n
+		}
+		switch {
+		case field.Constant:
+			l.constants(spec, []tasks.Field{field}, func(string) *node { return n })
+		case n == nil || !l.refuseUnknownWithin(field, n):
+		case !n.HasTemplates() || holdsText(field.Type) && n.Kind != yamlfile.Scalar:
+			l.assign(spec, field, n)
+		}
+	}
+	return spec
+}
+
+func (l *loader) fieldNode(d *draft, field tasks.Field) *node {
+	if field.Derived {
+		return nil
+	}
+	if field.FileKey == "" || l.setting(d, field.FileKey) == nil || l.isPythonDefault(d, field.FileKey) {
+		return l.setting(d, field.Name)
+	}
+	own, path := d.body.Get(field.Name), d.body.Get(field.FileKey)
+	if own != nil && path != nil {
+		l.problems.Add(path.Place, "give %s or %s, not both", field.Name, field.FileKey)
+	}
+	if own != nil {
+		return own
+	}
+	return l.readFile(l.setting(d, field.FileKey))
+}
+
+// readFile takes a file into the definition, so that it is checked now and a run keeps it.
+func (l *loader) readFile(path *node) *node {
+	content := &node{Place: path.Place, Scalar: ""}
+	switch {
+	case !l.expect(path, yamlfile.Scalar, "file"):
+	case path.HasTemplates():
+		l.problems.Add(path.Place, "file cannot be a template, since it is read when the workflow is loaded")
+	case l.file.Read == nil:
+		l.problems.Add(path.Place, "a definition sent alone has no files; deploy its folder with `sluice deploy`")
+	case l.size <= MaxSize:
+		raw, name, err := l.file.Read(path.Text)
+		if err != nil {
+			l.problems.Add(path.Place, "cannot read %s: %v", path.Text, withoutPath(err))
+			break
+		}
+		if l.size += len(raw); l.size > MaxSize {
+			l.problems.Add(path.Place, "with this file the definition is over the limit of %d MB", MaxSize/1_000_000)
+			break
+		}
+		var problems Problems
+		content, problems = yamlfile.Text(name, raw)
+		l.problems = append(l.problems, problems...)
+	}
+	return content
+}
+
+func (l *loader) readNeeds(d *draft) {
+	n := d.body.Get("needs")
+	if n == nil {
+		return
+	}
+	for _, need := range n.Elements() {
+		if l.expect(need, yamlfile.Scalar, "each of needs") {
+			l.need(d, need.Text, func() Place { return need.Place })
+		}
+	}
+}
+
+// need makes d wait for the task of that name, and reports whether there is one.
+func (l *loader) need(d *draft, name string, at func() Place) bool {
+	if l.drafts[name] == nil {
+		l.problems.Add(at(), "unknown task %q%s", name, l.hint(name, l.taskNames))
+		return false
+	}
+	if _, known := d.edges[name]; !known {
+		d.edges[name] = at
+		d.Needs = append(d.Needs, name)
+	}
+	return true
+}
+
+// finishTask runs after it has for the tasks that d needs, whose connection d may take.
+func (l *loader) finishTask(d *draft) {
+	written := template.NewDict()
+	for _, field := range d.Kind.Fields() {
+		if field.Name == "connection" {
+			l.settleConnection(d, field)
+		}
+		if n := d.fields[field.Name]; n != nil {
+			written.Set(field.Name, n.Value(holdsText(field.Type)))
+		} else if field.Required && !l.misspelt(d, field) {
+			l.problems.Add(d.key.Place, "task %s needs %s%s", d.Name, strings.Join(keyNames([]tasks.Field{field}), " or "), exampleOf[field.Name])
+		}
+	}
+	if d.hasDefaultOfUnknownType() {
+		written.Set(tasks.ConnectionIsDefaultField, true)
+	}
+	if d.Kind.RunsPython {
+		l.finishPython(d, written)
+	}
+	d.Fields = l.json(d.body, written)
+	d.Uses.Connections = distinct(d.Uses.Connections)
+	if d.ForEach != nil {
+		d.ForEach.Uses.Connections = distinct(d.ForEach.Uses.Connections)
+	}
+}
+
+var exampleOf = map[string]string{"connection": ", such as `connection: local`, or one under defaults"}
+
+// misspelt reports whether an unknown key has already been taken for the field.
+func (l *loader) misspelt(d *draft, field tasks.Field) bool {
+	return slices.ContainsFunc(d.body.Keys, func(key *node) bool {
+		return key.Text != field.Name && !slices.Contains(commonKeys, key.Text) && tasks.Suggest(key.Text, []string{field.Name}) != ""
+	})
+}
+
+// settleConnection gives a task without a connection the one that its tables are on.
+func (l *loader) settleConnection(d *draft, field tasks.Field) {
+	if d.fields["connection"] == nil && d.Kind.Database {
+		var hasTables bool
+		if d.fields["connection"], hasTables = l.sharedConnection(d); !hasTables {
+			l.assumeIRIS(d, field)
+		}
+	}
+	if d.Connection = field.Default; d.fields["connection"] != nil {
+		d.Connection = d.fields["connection"].Text
+	}
+	d.useConnection(d.Connection)
+	if d.Kind.Database {
+		l.reachTables(d)
+	}
+	if d.hasDefaultOfUnknownType() && field.Default != "" && field.Default != d.Connection {
+		d.useConnection(field.Default)
+		d.Sources = []string{field.Default}
+	}
+}
+
+func (d *draft) useConnection(id string) {
+	if template.HasTags(id) {
+		id = secret.AnyConnection
+	}
+	if id != "" {
+		d.Uses.Connections = append(d.Uses.Connections, id)
+	}
+}
+
+func (l *loader) sharedConnection(d *draft) (_ *node, hasTables bool) {
+	var all []*node
+	for _, name := range d.Uses.Outputs {
+		if upstream := l.drafts[name]; upstream.Kind != nil && upstream.Kind.Output == tasks.TableOutput {
+			all = append(all, upstream.fields["connection"])
+		}
+	}
+	for _, dataset := range d.datasets() {
+		if dataset.Kind == yamlfile.Mapping {
+			all = append(all, dataset.Get("connection"))
+		}
+	}
+	for _, n := range all {
+		if n == nil || n.HasTemplates() || n.Text != all[0].Text {
+			return nil, true
+		}
+	}
+	if len(all) == 0 {
+		return nil, false
+	}
+	return all[0], true
+}
+
+func distinct(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}

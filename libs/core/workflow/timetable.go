@@ -1,0 +1,69 @@
+package workflow
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/sluice-workflows/sluice/libs/base/yamlfile"
+	"github.com/sluice-workflows/sluice/libs/core/schedule"
+)
+
+// Timetable is the workflow's schedule, or nil if it has none.
+func (w *Workflow) Timetable() *schedule.Timetable { return w.timetable }
+
+// SameTimetable reports whether the two agree in all that their ticks follow from.
+func (s *Settings) SameTimetable(other *Settings) bool {
+	return s.Schedule == other.Schedule && s.Timezone == other.Timezone && s.Catchup == other.Catchup && s.Style == other.Style &&
+		s.StartDate == other.StartDate && s.EndDate == other.EndDate
+}
+
+func (s *Settings) newTimetable() (_ *schedule.Timetable, err error) {
+	if s.Schedule == "" {
+		return nil, nil
+	}
+	spec := schedule.Spec{Expression: s.Schedule, Catchup: schedule.Catchup(s.Catchup), Interval: s.Style == "interval"}
+	if spec.Zone, err = s.Zone(); err != nil {
+		return nil, err
+	}
+	for text, date := range map[*string]*time.Time{&s.StartDate: &spec.Start, &s.EndDate: &spec.End} {
+		if *text != "" {
+			if *date, err = s.ParseDate(*text); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return schedule.New(spec)
+}
+
+func (l *loader) checkSchedule(root *node) {
+	settings := &l.workflow.Settings
+	if strings.EqualFold(settings.Schedule, "none") { // as Airflow users write it
+		settings.Schedule = ""
+	}
+	for _, key := range []string{"start_date", "end_date"} {
+		if n := root.Get(key); n != nil && n.Kind == yamlfile.Scalar {
+			if _, err := settings.ParseDate(n.Text); err != nil {
+				l.problems.Add(n.Place, "%s: %v", key, err)
+			}
+		}
+	}
+	if len(l.problems) > 0 {
+		return
+	}
+	if _, err := settings.newTimetable(); err != nil {
+		l.problems.Add(cmp.Or(root.Get("schedule"), root).Place, "schedule: %v", err)
+	}
+}
+
+// checkScheduledParams refuses a schedule whose every run would be refused.
+func (l *loader) checkScheduledParams(root *node) {
+	if l.workflow.Schedule == "" {
+		return
+	}
+	for _, param := range l.workflow.Params {
+		if _, hasDefault := param.keyword("default"); !hasDefault {
+			l.problems.Add(root.Get("schedule").Place, "param %s needs a default, since scheduled runs are given none", param.Name)
+		}
+	}
+}

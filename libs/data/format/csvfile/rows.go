@@ -1,0 +1,186 @@
+package csvfile
+
+import (
+	"errors"
+	"io"
+	"strconv"
+
+	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+)
+
+// Rows iterates over a file's data rows.
+type Rows struct {
+	file    file
+	records *records
+	plan    plan
+	values  [][]byte
+	spelled []byte // backs the values that are not slices of the record
+	line    int
+	err     error
+}
+
+func newRows(f file, r *records, p plan) *Rows {
+	return &Rows{file: f, records: r, plan: p}
+}
+
+// Columns returns the file's columns, in order.
+func (r *Rows) Columns() []Column {
+	var columns []Column
+	for _, c := range r.plan.columns {
+		if !c.omitted {
+			columns = append(columns, c.Column)
+		}
+	}
+	return columns
+}
+
+// Delimiter returns the character found between the fields.
+func (r *Rows) Delimiter() byte { return r.records.delimiter }
+
+// FirstLine returns the line on which the table starts. Lines above it are not read.
+func (r *Rows) FirstLine() int { return r.records.firstLine }
+
+// Values returns the current row, each value spelled as its [Type] shows and
+// nil for no value. They last until the next call of Next.
+func (r *Rows) Values() [][]byte { return r.values }
+
+// Line returns the line on which the current row starts.
+func (r *Rows) Line() int { return r.line }
+
+// Err returns the error that ended the rows early, if one did.
+func (r *Rows) Err() error {
+	if errors.Is(r.err, io.EOF) {
+		return nil
+	}
+	return r.err
+}
+
+// Next moves to the next row, and reports whether there is one.
+func (r *Rows) Next() bool {
+	if r.err == nil {
+		r.err = r.next()
+	}
+	return r.err == nil
+}
+
+func (r *Rows) next() error {
+	row, err := r.records.next()
+	if err != nil {
+		return err
+	}
+	r.line, r.values, r.spelled = row.line, r.values[:0], r.spelled[:0]
+	for i, f := range row.fields {
+		c := &r.plan.columns[i]
+		var value []byte
+		switch text := trim(f.text); {
+		case r.file.settings.isNull(text):
+		case len(text) == 0:
+			if c.Type == Text && (len(f.text) > 0 || f.quoted && !(r.records.quotesAll && row.allQuoted())) {
+				value = f.text
+			}
+		case c.Empty:
+			return r.misfit(c, text, "was not there a moment ago; did the file change while it was read?")
+		case c.Type == Text:
+			if cause := r.records.textFault(f.text); cause != "" {
+				return &Error{Line: r.line, Column: c.Name, Cause: cause}
+			}
+			value = f.text
+		case f.wasGuarded && c.origin == inferred:
+			return r.misfit(c, text, "is marked as text")
+		default:
+			start := len(r.spelled)
+			var complaint string
+			if r.spelled, complaint = c.appendValue(r.spelled, text); complaint != "" {
+				return r.misfit(c, text, complaint)
+			}
+			value = r.spelled[start:]
+		}
+		if !c.omitted {
+			r.values = append(r.values, value)
+		}
+	}
+	return nil
+}
+
+func (r *Rows) misfit(c *columnPlan, text []byte, complaint string) error {
+	if r.plan.guessed {
+		return errGuessBroken
+	}
+	fault := faultf(r.line, c.Name, "%s %s", rowdata.Excerpt(text), complaint)
+	if c.origin == existing || c.origin == widening {
+		fault.Cause += "; the table's column has that type (see `columns`)"
+		fault.WrongKind = true
+	}
+	return fault
+}
+
+// LineOf reads the file again to find the line on which a row starts. Rows
+// count from 1.
+func (r *Rows) LineOf(row int) (line int, err error) {
+	err = r.file.withRecords(func(records *records) error {
+		for range row {
+			current, err := records.next()
+			if err != nil {
+				return err
+			}
+			line = current.line
+		}
+		return nil
+	})
+	return line, err
+}
+
+// appendValue appends the spelling of a value that is not text, or says what
+// is wrong with it.
+func (c *columnPlan) appendValue(dst, text []byte) (_ []byte, complaint string) {
+	switch c.Type {
+	case Boolean:
+		value, ok := parseBoolean(text, c.origin != inferred)
+		if !ok {
+			return dst, "is not a boolean"
+		}
+		return strconv.AppendBool(dst, value), ""
+	case Integer, Decimal:
+		return c.appendNumber(dst, text)
+	default:
+		return c.appendMoment(dst, text)
+	}
+}
+
+func (c *columnPlan) appendNumber(dst, text []byte) (_ []byte, complaint string) {
+	start, mark := len(dst), c.mark
+	if mark == 0 {
+		mark = '.'
+	}
+	dst, form, ok := appendNumber(dst, text, mark)
+	switch {
+	case !ok || c.mark == 0 && form&punctuated != 0:
+		return dst, "is not a number (if it means no value, list it in `nulls`)"
+	case c.origin != declared && form&decorated != 0, c.origin == inferred && form&long != 0:
+		return dst, "looks like a code, and would change if stored as " + c.Type.String()
+	case c.Type == Decimal || form&(fractional|long) == 0:
+		return dst, ""
+	}
+	whole, ok := wholeNumber(dst[start:])
+	if !ok || c.origin == inferred {
+		return dst, "is not an integer of up to 64 bits"
+	}
+	return dst[:start+len(whole)], ""
+}
+
+func (c *columnPlan) appendMoment(dst, text []byte) (_ []byte, complaint string) {
+	m, ok := parseMoment(text, c.dates)
+	switch {
+	case !ok && len(m.fraction) > 6:
+		return dst, "is finer than the microseconds of a " + c.Type.String()
+	case !ok:
+		return dst, "is not a " + c.Type.String() + " (see `date_format`; if it means no value, list it in `nulls`)"
+	case m.kind == TimestampTZ && c.Type != TimestampTZ:
+		return dst, "would lose its time zone as a " + c.Type.String()
+	case c.Type == Date && m.kind != Date && (c.origin == inferred || !m.isMidnight()):
+		return dst, "would lose its time of day as a date"
+	case c.Type == TimestampTZ && m.kind != TimestampTZ && (c.origin == inferred || c.origin == widening):
+		return dst, "has no time zone"
+	}
+	return m.appendAs(dst, c.Type), ""
+}

@@ -1,0 +1,246 @@
+package csvfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+)
+
+// wholeFile is the sample size of a survey that reads every row.
+const wholeFile = -1
+
+// errGuessBroken says that the first rows were not enough to settle the types.
+var errGuessBroken = errors.New("the column types need a survey of the whole file")
+
+// survey reads up to sample rows, and plans how to read each column.
+func (f file) survey(sample int) (p plan, err error) {
+	err = f.withRecords(func(records *records) error {
+		columns, err := newEvidence(records)
+		if err != nil {
+			return err
+		}
+		for n := 0; n != sample; n++ {
+			row, err := records.next()
+			if errors.Is(err, io.EOF) {
+				p, err = newPlan(records, columns, false)
+				return err
+			} else if err != nil {
+				return err
+			}
+			for i, field := range row.fields {
+				if (field.wasGuarded || f.settings.AllText && len(trim(field.text)) > 0) && columns[i].origin == inferred {
+					columns[i].observeText(row.line)
+				} else {
+					columns[i].observe(trim(field.text), row.line, f.settings)
+				}
+			}
+		}
+		if p, err = newPlan(records, columns, true); err != nil {
+			return errGuessBroken // a later row may settle what is ambiguous so far
+		}
+		return nil
+	})
+	return p, err
+}
+
+// sighting is a value and its line, kept for a message.
+type sighting struct {
+	line  int
+	value string // as an excerpt
+}
+
+func (s *sighting) keepFirst(value []byte, line int) {
+	if s.line == 0 {
+		*s = sighting{line: line, value: rowdata.Excerpt(value)}
+	}
+}
+
+func (s sighting) String() string { return fmt.Sprintf("%s on line %d", s.value, s.line) }
+
+func (s sighting) seen() bool { return s.line > 0 }
+
+// evidence is what the values of one column have shown so far.
+type evidence struct {
+	name    string
+	origin  origin
+	fixed   Type // unless origin is inferred
+	values  int
+	boolean bool // every value is one
+	numbers [len(decimalMarks)]numberReading
+	dates   [len(dateOrders)]dateReading
+
+	numeric      int      // how many values are numbers, by either mark
+	odd          sighting // the first value that is not
+	dated        int      // how many are dates, in either order
+	point, comma sighting // the first number with each
+	oddDate      sighting // the first value that is not a date as those before it are
+	swappable    sighting // the first date whose day and month could be swapped
+	shortYear    sighting // the first date with a two-digit year
+	undotted     bool     // a swappable date is not written with dots
+	scratch      []byte
+}
+
+// numberReading is the column as read with one decimal mark.
+type numberReading struct {
+	brokenAt   int // the line of the first value that it cannot read
+	fractional bool
+	amounts    bool // some value is not codeLike
+}
+
+// dateReading is the column as read in one order of day and month.
+type dateReading struct {
+	brokenAt int
+	kind     Type
+}
+
+// origin is where a column's type comes from.
+type origin uint8
+
+const (
+	inferred origin = iota
+	existing
+	widening
+	declared
+)
+
+func newEvidence(r *records) ([]evidence, error) {
+	columns := make([]evidence, r.width)
+	for i, name := range r.names {
+		columns[i] = evidence{name: name, boolean: true}
+	}
+	existingTypes, _ := byColumn(r.names, r.settings.Existing, "")
+	for i, t := range existingTypes {
+		columns[i].origin, columns[i].fixed = existing, t
+	}
+	wideningTypes, _ := byColumn(r.names, r.settings.Widening, "")
+	for i, t := range wideningTypes {
+		columns[i].origin, columns[i].fixed = widening, t
+	}
+	declaredTypes, err := byColumn(r.names, r.settings.Declared, "columns")
+	for i, t := range declaredTypes {
+		columns[i].origin, columns[i].fixed = declared, t
+	}
+	return columns, err
+}
+
+func (e *evidence) observe(value []byte, line int, s *settings) {
+	if len(value) == 0 || s.isNull(value) {
+		return
+	}
+	e.values++
+	if e.origin == inferred && e.boolean {
+		_, e.boolean = parseBoolean(value, false)
+	}
+	if e.origin == inferred || e.fixed == Integer || e.fixed == Decimal {
+		e.observeNumber(value, line, s.mark)
+	}
+	if e.origin == inferred || e.fixed >= Date {
+		e.observeDate(value, line, s.dates)
+	}
+	if e.origin == inferred {
+		e.countNumber(value, line)
+		e.countDate(value, line, s.dates)
+	}
+}
+
+// observeText notes a value that is text, whatever it looks like.
+func (e *evidence) observeText(line int) {
+	e.values, e.boolean = e.values+1, false
+	for _, brokenAt := range []*int{&e.numbers[0].brokenAt, &e.numbers[1].brokenAt, &e.dates[0].brokenAt, &e.dates[1].brokenAt} {
+		*brokenAt = cmp.Or(*brokenAt, line)
+	}
+}
+
+func (e *evidence) countNumber(value []byte, line int) {
+	ok := e.numbers[0].brokenAt == 0 || e.numbers[1].brokenAt == 0
+	for i := 0; !ok && i < len(decimalMarks); i++ {
+		e.scratch, _, ok = appendNumber(e.scratch[:0], value, decimalMarks[i])
+	}
+	if ok {
+		e.numeric++
+	} else {
+		e.odd.keepFirst(value, line)
+	}
+}
+
+// countDate follows observeDate, and notes the value that broke the last reading.
+func (e *evidence) countDate(value []byte, line int, style dateStyle) {
+	if e.isDate() {
+		e.dated++
+		return
+	}
+	e.oddDate.keepFirst(value, line)
+	// Numbers, and words at the top of a column, are spared the parsing.
+	if e.numeric == e.values || e.dated == 0 && !isDigit(value[0]) {
+		return
+	}
+	for _, style.order = range dateOrders {
+		if _, ok := parseMoment(value, style); ok {
+			e.dated++
+			return
+		}
+	}
+}
+
+func (e *evidence) observeNumber(value []byte, line int, givenMark byte) {
+	for i, mark := range decimalMarks {
+		reading := &e.numbers[i]
+		if reading.brokenAt > 0 {
+			continue
+		}
+		number, form, ok := appendNumber(e.scratch[:0], value, mark)
+		e.scratch = number
+		if !ok || givenMark != 0 && mark != givenMark || e.origin == inferred && form&(decorated|long) != 0 {
+			reading.brokenAt = line
+			continue
+		}
+		reading.fractional = reading.fractional || form&fractional != 0
+		reading.amounts = reading.amounts || form&codeLike == 0
+		if form&punctuated != 0 {
+			e.observePunctuation(value, line)
+		}
+	}
+}
+
+func (e *evidence) observePunctuation(value []byte, line int) {
+	for _, c := range value {
+		switch c {
+		case '.':
+			e.point.keepFirst(value, line)
+		case ',':
+			e.comma.keepFirst(value, line)
+		}
+	}
+}
+
+func (e *evidence) observeDate(value []byte, line int, given dateStyle) {
+	for i, order := range dateOrders {
+		reading := &e.dates[i]
+		if reading.brokenAt > 0 {
+			continue
+		}
+		style := given
+		if given.order == unknownOrder {
+			style = dateStyle{order: order, shortYears: true}
+		}
+		m, ok := parseMoment(value, style)
+		// With no format given, 1.2.10 is more likely a version than a date.
+		versionLike := m.shortYear && m.dotted && given.order == unknownOrder && len(value) < len("01.02.10")
+		mixesZones := reading.kind != Text && (reading.kind == TimestampTZ) != (m.kind == TimestampTZ)
+		if !ok || e.origin == inferred && (versionLike || mixesZones) {
+			reading.brokenAt = line
+			continue
+		}
+		reading.kind = max(reading.kind, m.kind)
+		if m.shortYear {
+			e.shortYear.keepFirst(value, line)
+		}
+		if m.swappable {
+			e.swappable.keepFirst(value, line)
+			e.undotted = e.undotted || !m.dotted
+		}
+	}
+}

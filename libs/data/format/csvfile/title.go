@@ -1,0 +1,132 @@
+package csvfile
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+)
+
+// maxTitleRows bounds the search for a header below titles that its shape alone does not give away.
+const maxTitleRows = 20
+
+// withoutLongTitle leaves out lone fields above a short table, which they would outnumber.
+func withoutLongTitle(sample []record) []record {
+	at := slices.IndexFunc(sample, func(r record) bool { return len(r.fields) > 1 })
+	if at <= 0 || at > maxTitleRows {
+		return sample
+	}
+	header, rows := sample[at], sample[at+1:]
+	ragged := slices.ContainsFunc(rows, func(r record) bool { return len(r.fields) != len(header.fields) })
+	if !ragged && header.looksLikeNames() && (header.contrastsWith(rows) || header.filled() > 2 && isSetApart(sample, at)) {
+		return sample[at:]
+	}
+	return sample
+}
+
+// isSetApart reports whether an empty row stands above a record.
+func isSetApart(sample []record, at int) bool {
+	above := sample[at-1]
+	next := above.line + 1
+	for _, f := range above.fields {
+		next += max(bytes.Count(f.text, []byte("\n")), bytes.Count(f.text, []byte("\r")))
+	}
+	return sample[at].line > next
+}
+
+// findHeaderOverTrailingDelimiters returns the index of a header below titles, and the width of its
+// rows, if either it or they end in one more delimiter. Otherwise it returns zeros.
+func findHeaderOverTrailingDelimiters(sample []record) (header, width int) {
+	for at := 1; at < min(len(sample), maxTitleRows); at++ {
+		if width = widthWithTrailingDelimiter(sample[at:]); width == 0 {
+			continue
+		}
+		even, narrower := slices.Clone(sample), min(width, len(sample[at].fields))
+		for i := at; i < len(even); i++ {
+			even[i].fields = even[i].fields[:narrower]
+		}
+		if found, doubt := findHeader(even); found == at && doubt == nil {
+			return at, width
+		}
+	}
+	return 0, 0
+}
+
+// findHeaderBelowWideTitle returns the index of the header in a file whose first record is as wide as
+// its table, and may be a title all the same: "Sales, north" above two columns, or any above one.
+func findHeaderBelowWideTitle(sample []record) (int, error) {
+	first := sample[0]
+	for at := 1; at < min(len(sample)-1, maxTitleRows); at++ {
+		header := sample[at]
+		if header.nameAboveTypedColumn(sample[at+1:]) == nil {
+			continue
+		}
+		setApart := isSetApart(sample, at) && !isSetApart(sample, at+1)
+		prose := at == 1 && first.isSpaced() && !header.isSpaced() && !sample[2].isSpaced()
+		labels := !slices.ContainsFunc(sample[:at], func(r record) bool { return !r.isLabelAndValue() })
+		switch {
+		case setApart && (labels || prose):
+			return at, nil
+		case setApart, labels, prose, at == 1 && len(first.fields) == 1 && len(sample) > 3:
+			return 0, doubtTitle(first, header)
+		}
+	}
+	return 0, nil
+}
+
+// doubtNamesBelow refuses a header that is followed by another, as under the title "Report,Sales". A clean
+// file with one word above its numbers has the same shape, so the words too must speak of a title or a header.
+func doubtNamesBelow(table []record, s *settings) error {
+	const enoughRows = 3
+	if len(table) < 2+enoughRows {
+		return nil
+	}
+	first, second := table[0], table[1]
+	name := second.nameAboveTypedColumn(table[2:])
+	if name == nil || s.isNull(name) || oddNumber.Match(name) {
+		return nil
+	} else if !titleWord.Match(first.fields[0].text) && !headingWord.Match(name) {
+		return nil
+	}
+	return faultf(second.line, "", "%s is the only text in its column, so this line may be the header and line %d a title; set `header_line` to %d or %[2]d",
+		rowdata.Excerpt(name), first.line, second.line)
+}
+
+// titleWord matches how a title starts, and headingWord what numbers or dates are apt to stand under.
+var (
+	titleWord   = regexp.MustCompile(`(?i)\b(report|export|extract|summary|overview|statement|generated|printed)\b`)
+	headingWord = regexp.MustCompile(`(?i)(^|[\W_])(amount|value|count|number|qty|quantity|price|cost|revenue|sales|balance|date|year|id)($|[\W_])`)
+)
+
+// oddNumber matches what is meant as a number, and not as a name: #DIV/0!, Infinity, about 5.
+var oddNumber = regexp.MustCompile(`^(?i)(\PL|inf(inity)?$|.*\s\d)`)
+
+func doubtTitle(first, header record) error {
+	return faultf(first.line, "", "cannot tell whether this line (%s) is a title or the header; set `header_line` to %d or %d",
+		rowdata.Excerpt(first.fields[0].text), header.line, first.line)
+}
+
+// nameAboveTypedColumn returns, if the record is all names, one that is above nothing but numbers, dates or booleans.
+func (r record) nameAboveTypedColumn(rows []record) []byte {
+	if r.filled() < len(r.fields) || !r.looksLikeNames() {
+		return nil
+	}
+	for i, f := range r.fields {
+		if text := trim(f.text); looksLike(text) == Text && !noValue.Match(text) && isTyped(rows, i) {
+			return text
+		}
+	}
+	return nil
+}
+
+// isLabelAndValue reports whether the record starts as "Report:,Sales" does.
+func (r record) isLabelAndValue() bool {
+	isLabel := func(f field) bool { return bytes.HasSuffix(trim(f.text), []byte(":")) }
+	return len(r.fields) > 1 && isLabel(r.fields[0]) && !isLabel(r.fields[1])
+}
+
+// isSpaced reports whether a space follows the first delimiter, as it follows a comma in a sentence.
+func (r record) isSpaced() bool {
+	return len(r.fields) > 1 && bytes.HasPrefix(r.fields[1].text, []byte(" "))
+}

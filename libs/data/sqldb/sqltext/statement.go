@@ -1,0 +1,106 @@
+package sqltext
+
+import (
+	"sort"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+)
+
+// A Statement is one statement, or one batch.
+type Statement struct {
+	// Form has every value written out, escaped.
+	Form
+	// Bound means the same, with $1, $2 and so on for Values, which have the given Types
+	// (0: inferred). It is of use only if there are Values, which only PostgreSQL has.
+	Bound  Form
+	Values [][]byte
+	Types  []uint32
+	// Parts, if set, are statements that together do what SQL says, and are sent in its place.
+	Parts []string
+
+	// Table is set for a query of [Syntax.WholeTable].
+	Table Name
+
+	// Verb is the keyword that says what it does, in capitals.
+	Verb string
+	// Redacted has a question mark for each value and string.
+	Redacted string
+	// HasValues says that the text of a form depends on a value.
+	HasValues bool
+	// Changes says that it changes rows and returns none.
+	Changes bool
+	// Defines says that it creates, changes or drops something that outlasts the session.
+	Defines bool
+	// Begins and Ends say what it does to a transaction.
+	Begins, Ends bool
+
+	isQuery bool
+	into    int           // where INTO would go in SQL
+	source  *sqldb.Source // nil for a statement of Sluice's own
+	offset  int
+}
+
+// A Form is the text that is sent for a statement.
+type Form struct {
+	SQL   string
+	shift int // the length of what Sluice put before the author's text
+	marks []mark
+}
+
+// A mark ties the start of a token in a form to its offset in the source.
+type mark struct {
+	sent, written int
+	isValue       bool
+}
+
+// Text implements [sqldb.Statement].
+func (s *Statement) Text() (whole, redacted string) { return s.SQL, s.Redacted }
+
+// Kind implements [sqldb.Statement].
+func (s *Statement) Kind() sqldb.Kind {
+	switch {
+	case s.Begins || s.Ends:
+		return sqldb.TransactionControl
+	case s.isQuery:
+		return sqldb.Query
+	}
+	return sqldb.Command
+}
+
+// Place says where the author wrote the start of the statement. It is empty for one of Sluice's own.
+func (s *Statement) Place() string {
+	if s.source == nil {
+		return ""
+	}
+	return s.source.Place(s.offset)
+}
+
+// PlaceOf says where the author wrote the token at an offset in one of the forms, and
+// whether that token or the one before it is a value.
+func (s *Statement) PlaceOf(form *Form, offset int) (place string, atValue bool) {
+	i := sort.Search(len(form.marks), func(i int) bool { return form.marks[i].sent > offset-form.shift }) - 1
+	if i < 0 || s.source == nil {
+		return s.Place(), false
+	}
+	return s.source.Place(form.marks[i].written), form.marks[i].isValue || i > 0 && form.marks[i-1].isValue
+}
+
+// Within returns a statement of Sluice's own that has s between two texts, and is run for its count of rows.
+func (s *Statement) Within(before, after string) *Statement {
+	around := func(f Form) Form {
+		return Form{SQL: before + f.SQL + after, shift: f.shift + len(before), marks: f.marks}
+	}
+	verb, _, _ := strings.Cut(before, " ")
+	return &Statement{
+		Form: around(s.Form), Bound: around(s.Bound), Values: s.Values, Types: s.Types,
+		Verb: verb, Redacted: before + s.Redacted + after, HasValues: s.HasValues, Changes: true, source: s.source, offset: s.offset,
+	}
+}
+
+// Into makes a SELECT INTO of a query. Unlike a subquery, that may have WITH and ORDER BY.
+func (s *Statement) Into(table string) *Statement {
+	outer := *s
+	outer.SQL, outer.Changes = strings.TrimRight(s.SQL[:s.into], " ")+" INTO "+table+" "+s.SQL[s.into:], true
+	return &outer
+}

@@ -1,0 +1,104 @@
+package sqltext
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/sluice-workflows/sluice/libs/base/template"
+)
+
+// postgresTypes has the type of each [constantKind]. Text and NULL are sent without one.
+var postgresTypes = [...]struct {
+	oid  uint32
+	name string
+}{
+	textConstant: {0, "text"}, null: {0, "text"}, boolean: {pgtype.BoolOID, "bool"},
+	notANumber: {pgtype.Float8OID, "float8"}, fraction: {pgtype.NumericOID, "numeric"},
+	longInteger: {pgtype.Int8OID, "int8"}, integer: {pgtype.Int4OID, "int4"},
+	zonedTime: {pgtype.TimestamptzOID, "timestamptz"}, naiveTime: {pgtype.TimestampOID, "timestamp"}, date: {pgtype.DateOID, "date"},
+}
+
+// spellTyped binds or spells a constant so that PostgreSQL gives it the same type either way.
+func (w *writer) spellTyped(i int, c constant) string {
+	if w.binds {
+		var bytes []byte
+		if c.kind != null {
+			bytes = append([]byte{}, c.text...)
+		}
+		w.values, w.types = append(w.values, bytes), append(w.types, postgresTypes[c.kind].oid)
+		return "$" + strconv.Itoa(len(w.values))
+	}
+	needsCast := c.isTime() || c.kind == notANumber
+	switch {
+	// SET, a sequence's options and DATE '…' take a bare constant, and no expression.
+	case c.kind == textConstant, needsCast && (w.verb == "SET" || w.at(i-1).is("date", "timestamp", "timestamptz", "zone")):
+		return w.String(c.text)
+	case needsCast:
+		return w.String(c.text) + "::" + postgresTypes[c.kind].name
+	case c.text[0] == '-' && w.at(i+1).is("::"):
+		return "(" + c.text + ")" // a cast binds more tightly than the sign
+	}
+	return c.text
+}
+
+// spellArray spells a list that does not follow IN: as an array, or as JSON if it is cast to that.
+func (w *writer) spellArray(i int, list *template.List) (string, error) {
+	before, opener, next := w.at(i-2), w.at(i-1), w.at(i+1)
+	switch {
+	case before.is("array") && opener.is("[") && next.is("]"):
+		return w.spellItems(i, list)
+	case next.is("::") && w.at(i+2).is("json", "jsonb") && !w.at(i+3).is("["):
+		return w.spellConstant(i, list)
+	}
+	array, element, err := arrayOf(list)
+	if err != nil {
+		return "", err
+	}
+	text := w.spellTyped(i, constant{text: array})
+	if before.is("any", "all", "some") && opener.is("(") && next.is(")") && element == "text" || next.is("::") {
+		return text, nil // the other operand or the author's cast gives the type
+	}
+	// With no type it could be taken for a text that happens to be in braces.
+	return "(" + text + "::" + element + "[])", nil
+}
+
+var escapeElement = strings.NewReplacer(`"`, `\"`, `\`, `\\`)
+
+// arrayOf spells a list as an array constant, and names a type that holds its items.
+func arrayOf(list *template.List) (array, element string, err error) {
+	items, widest := make([]string, len(list.Items())), null
+	for n, item := range list.Items() {
+		c, err := constantOf(item)
+		if err != nil {
+			return "", "", fmt.Errorf("item %d: %w", n, err)
+		}
+		if items[n], widest = c.text, min(widest, c.kind); c.kind != null {
+			items[n] = `"` + escapeElement.Replace(c.text) + `"`
+		}
+	}
+	return "{" + strings.Join(items, ",") + "}", postgresTypes[widest].name, nil
+}
+
+// spellEmptyIn stands in for [NOT] IN and an empty list, if those start at i, and counts their tokens.
+// PostgreSQL has no IN (), and no query of no rows that compares with every type.
+func (w *writer) spellEmptyIn(i int) (text string, size int) {
+	in, text := i, "= ANY('{}')"
+	if w.at(i).is("not") {
+		in, text = i+1, "<> ALL('{}')"
+	}
+	if !w.postgres || !w.at(in).is("in") {
+		return "", 0
+	}
+	list, last := in+1, in+1
+	if w.at(list).is("(") && w.at(list+2).is(")") {
+		list, last = in+2, in+3
+	}
+	segment, ok := w.loneSegment(list)
+	if items, isList := segment.Value.(*template.List); !ok || !isList || len(items.Items()) > 0 {
+		return "", 0
+	}
+	return w.apart(i, last, text), last + 1 - i
+}

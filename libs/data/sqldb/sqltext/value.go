@@ -1,0 +1,156 @@
+package sqltext
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice-workflows/sluice/libs/base/template"
+)
+
+// A constant is one value, with the type that it would have if the author had written it out.
+type constant struct {
+	kind   constantKind
+	text   string
+	moment time.Time // of the kinds that are one
+}
+
+// constantKind has the widest first: of a list's items, the lowest holds them all.
+type constantKind uint8
+
+const (
+	textConstant constantKind = iota // takes whatever type its place calls for
+	notANumber                       // or an infinity
+	fraction
+	longInteger
+	integer
+	boolean
+	zonedTime
+	naiveTime
+	date
+	null
+)
+
+var plainNumber = regexp.MustCompile(`^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+
+func constantOf(v template.Value) (constant, error) {
+	switch v := v.(type) {
+	case nil:
+		return constant{kind: null, text: "NULL"}, nil
+	case bool:
+		return constant{kind: boolean, text: strconv.FormatBool(v)}, nil
+	case int64:
+		if v < math.MinInt32 || v > math.MaxInt32 {
+			return constant{kind: longInteger, text: strconv.FormatInt(v, 10)}, nil
+		}
+		return constant{kind: integer, text: strconv.FormatInt(v, 10)}, nil
+	case float64:
+		text := strconv.FormatFloat(v, 'f', -1, 64)
+		if v == math.Trunc(v) && !math.IsInf(v, 0) {
+			text += ".0" // so that dividing by it is not whole-number division
+		}
+		return numberOf(text), nil
+	case template.Decimal:
+		return numberOf(string(v)), nil
+	case template.Table:
+		return constant{}, errors.New("a table cannot be an item of a list; write the names out with {% for %}")
+	}
+	text, err := textOf(template.Segment{Value: v})
+	if moment, kind, ok := template.AsTime(v); ok {
+		return constant{kind: timeKinds[kind], text: text, moment: moment}, err
+	}
+	return constant{text: text}, err
+}
+
+var timeKinds = map[template.TimeKind]constantKind{template.Date: date, template.NaiveTime: naiveTime, template.ZonedTime: zonedTime}
+
+func (c constant) isTime() bool { return c.kind >= zonedTime && c.kind <= date }
+
+func numberOf(text string) constant {
+	if !plainNumber.MatchString(text) {
+		return constant{kind: notANumber, text: text}
+	}
+	return constant{kind: fraction, text: text}
+}
+
+var errBesideString = errors.New("a value stands beside a quoted string with nothing between them; check the quotes, or join the two")
+
+// spellValue spells a value that stands by itself.
+func (w *writer) spellValue(i int, v template.Value) (text string, err error) {
+	w.marks[len(w.marks)-1].isValue = true
+	if err := w.checkPlace(i); err != nil {
+		return "", err
+	}
+	list, isList := v.(*template.List)
+	switch previous, next := w.at(i-1), w.at(i+1); {
+	case previous.isString() || next.isString():
+		return "", errBesideString
+	case w.isCodePlace(i):
+		return "", errValueAsCode
+	case w.sortsBy(i):
+		return "", errors.New("ORDER BY a value would sort nothing; " + NameHint)
+	case !isList, previous.is("in"):
+		text, err = w.spellItem(i, v)
+	case w.at(i-2).is("in") && previous.is("(") && next.is(")"):
+		text, err = w.spellItems(i, list)
+	case w.postgres:
+		text, err = w.spellArray(i, list)
+	default:
+		text, err = w.spellConstant(i, list) // as JSON
+	}
+	return w.apart(i, i, text), err
+}
+
+// spellItem makes a row of a list, as in (a, b) IN {{ pairs }}.
+func (w *writer) spellItem(i int, v template.Value) (string, error) {
+	if list, ok := v.(*template.List); ok {
+		items, err := w.spellItems(i, list)
+		return "(" + items + ")", err
+	}
+	return w.spellConstant(i, v)
+}
+
+func (w *writer) spellItems(i int, list *template.List) (_ string, err error) {
+	if len(list.Items()) == 0 {
+		return w.NoRows, nil
+	}
+	items := make([]string, len(list.Items()))
+	for n, item := range list.Items() {
+		if items[n], err = w.spellItem(i, item); err != nil {
+			return "", fmt.Errorf("item %d: %w", n, err)
+		}
+	}
+	return strings.Join(items, ", "), nil
+}
+
+func (w *writer) spellConstant(i int, v template.Value) (string, error) {
+	c, err := constantOf(v)
+	if day, ok := w.dayOf(i, v); ok {
+		c = day
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case w.postgres:
+		return w.spellTyped(i, c), nil
+	case c.kind == notANumber:
+		return "", fmt.Errorf("this database has no number %s", c.text)
+	case v == true:
+		return "1", nil
+	case v == false:
+		return "0", nil
+	case c.kind == date && w.TimeEscapes:
+		return "{d '" + c.moment.Format(time.DateOnly) + "'}", nil
+	case c.isTime() && w.TimeEscapes:
+		return "{ts '" + c.moment.UTC().Format(w.ZonedTime) + "'}", nil
+	case c.kind == zonedTime:
+		return w.String(c.moment.UTC().Format(w.ZonedTime)), nil
+	case c.kind == textConstant, c.isTime():
+		return w.String(c.text), nil
+	}
+	return c.text, nil
+}

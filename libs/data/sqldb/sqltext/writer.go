@@ -1,0 +1,222 @@
+package sqltext
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+)
+
+// NameHint is advice for an author who put a value where a name or keyword belongs.
+const NameHint = "a template's value is data; to make a name of it write `| identifier`"
+
+// A writer writes one form of a statement, token by token.
+type writer struct {
+	*Syntax
+	tokens
+	source *sqldb.Source
+	verb   string
+	// binds says that a value that stands by itself becomes a parameter.
+	binds bool
+	// nesting counts the strings of code, such as a DO block, that the tokens are within.
+	nesting int
+	// assemblesSQL says that the tokens are code whose strings may be run in turn.
+	assemblesSQL bool
+
+	out       strings.Builder
+	marks     []mark
+	values    [][]byte
+	types     []uint32
+	hasValues bool
+	// brackets has an entry for the statement, and one for each open bracket.
+	brackets []bracket
+}
+
+type bracket struct {
+	function string // the word before it
+	square   bool
+	ordering bool // an ORDER BY is being written in it
+}
+
+func (w *writer) form() Form { return Form{SQL: w.out.String(), marks: w.marks} }
+
+func (w *writer) innermost() *bracket { return &w.brackets[len(w.brackets)-1] }
+
+func (w *writer) write() error {
+	w.brackets, w.marks = []bracket{{}}, make([]mark, 0, len(w.tokens))
+	hasOwnVariables := w.Braces && isCompound(w.tokens)
+	definesTable := w.at(0).is("create", "alter") && w.outermost("table") >= 0
+	collated := w.collatedNames()
+	for i := 0; i < len(w.tokens); i++ {
+		t := w.tokens[i]
+		if i > 0 || w.postgres { // where a comment before the statement may be a hint to the planner
+			w.out.WriteString(t.gap)
+		}
+		w.marks = append(w.marks, mark{sent: w.out.Len(), written: t.offset})
+		text, err := t.text, error(nil)
+		if emptyIn, size := w.spellEmptyIn(i); size > 0 {
+			text, i = emptyIn, i+size-1
+		} else if t.kind != parameter || !hasOwnVariables || t.hasHoles() {
+			text, err = w.spellToken(i)
+		}
+		if _, isPlaced := errors.AsType[*fault](err); isPlaced {
+			return err
+		} else if err != nil {
+			return faultf(t.offset, "%v", err)
+		}
+		text, err = w.collate(i, text, collated)
+		if err != nil {
+			return faultf(t.offset, "%v", err)
+		}
+		w.out.WriteString(text)
+		if definesTable && t.is("varchar", "nvarchar") && !w.at(i+1).is("(") && !w.at(i-1).is("as") {
+			w.out.WriteString(w.BareVarchar)
+		}
+	}
+	return nil
+}
+
+// spellToken returns what is sent for a token.
+func (w *writer) spellToken(i int) (string, error) {
+	t := w.tokens[i]
+	if segment, ok := w.loneSegment(i); ok && segment.Kind == template.Identifier {
+		return w.spellName(i, segment)
+	} else if ok {
+		return w.spellValue(i, segment.Value)
+	}
+	switch {
+	case t.kind == parameter && !w.innermost().square && w.nesting == 0:
+		name := t.text[1:]
+		return "", fmt.Errorf("the task's `params` has no %q%s", name, suggest(name, w.source.Params.Keys()))
+	case t.isString() && w.holdsCode(i):
+		return w.spellCode(i)
+	case !t.hasHoles():
+		return t.text, w.follow(i)
+	case t.isString():
+		return w.spellString(i)
+	}
+	return w.spellJoinedName(i)
+}
+
+func suggest(name string, known []string) string {
+	if nearest, ok := template.Nearest(name, known); ok {
+		return fmt.Sprintf("; did you mean :%s?", nearest)
+	}
+	return ""
+}
+
+// loneSegment returns what a token stands for, if it is a hole, a known parameter, or a table in quotes.
+func (w *writer) loneSegment(i int) (segment template.Segment, ok bool) {
+	switch t := w.at(i); {
+	case t.kind == value:
+		segment, ok = w.source.Holes[t.firstHole], true
+	case t.kind == quotedName && t.text[1:len(t.text)-1] == hole:
+		segment = w.source.Holes[t.firstHole]
+		ok = isTable(segment)
+	case t.kind == parameter:
+		segment.Kind = template.Data
+		segment.Value, ok = w.source.Params.Get(t.text[1:])
+	}
+	if isTable(segment) {
+		segment.Kind = template.Identifier
+	}
+	return segment, ok
+}
+
+func isTable(segment template.Segment) bool {
+	_, ok := segment.Value.(template.Table)
+	return ok
+}
+
+// follow notes where a token of the author's leaves the statement.
+func (w *writer) follow(i int) error {
+	switch t := w.tokens[i]; {
+	case w.postgres && t.kind == word && len(t.text) > 1 && t.text[0] == '$' && w.nesting == 0 && slices.Contains(bindingVerbs, w.verb):
+		return fmt.Errorf("%s is not a parameter here; write :name, and give its value in `params`", t.text)
+	case t.is("("), t.is("[") && w.postgres: // in IRIS it is an operator
+		w.brackets = append(w.brackets, bracket{function: w.at(i - 1).text, square: t.is("[")})
+	case (t.is(")") || t.is("]") && w.postgres) && len(w.brackets) > 1:
+		w.brackets = w.brackets[:len(w.brackets)-1]
+	case t.is("by"):
+		w.innermost().ordering = w.at(i - 1).is("order")
+	case w.innermost().ordering && t.is(afterOrdering...):
+		w.innermost().ordering = false
+	}
+	return nil
+}
+
+// afterOrdering lists what may follow the last item of an ORDER BY.
+var afterOrdering = []string{"limit", "offset", "fetch", "for", "on", "returning", "rows", "range", "groups", "loop", "select", ";"}
+
+// sortsBy reports whether a token is a whole item of an ORDER BY.
+func (w *writer) sortsBy(i int) bool {
+	next := w.at(i + 1)
+	return w.innermost().ordering && w.at(i-1).is("by", ",") &&
+		(next.text == "" || next.is(",", ")", "asc", "desc", "nulls") || next.is(afterOrdering...))
+}
+
+// apart keeps text that came from values, in place of the tokens first to last, from running
+// into its neighbours: -1 after a minus sign would open a comment.
+func (w *writer) apart(first, last int, text string) string {
+	w.hasValues = true
+	if previous := w.at(first - 1); first > 0 && w.tokens[first].gap == "" && !previous.is("(", "[", ",", ".") {
+		if previous.is("-") && w.MySQLComments {
+			return "(" + text + ")" // a space after two minus signs would open one too
+		}
+		text = " " + text
+	}
+	if next := w.at(last + 1); next.text != "" && next.gap == "" && !next.is(")", "]", ",", ".", ";", "::") {
+		text += " "
+	}
+	return text
+}
+
+// spellName spells a table, whose name is read as a task's `table` is, or a value marked
+// `| identifier`, which keeps its case.
+func (w *writer) spellName(i int, segment template.Segment) (string, error) {
+	name, bare := segment.Text, strings.Clone
+	if table, ok := segment.Value.(template.Table); ok {
+		name, bare = table.Name, w.fold
+	}
+	parts, err := w.splitName(name, bare)
+	for n, part := range parts {
+		parts[n] = w.Quote(part)
+	}
+	return w.apart(i, i, strings.Join(parts, ".")), err
+}
+
+// spellJoinedName spells sales_{{ year | identifier }} or "Sales {{ year }}".
+func (w *writer) spellJoinedName(i int) (string, error) {
+	t := w.tokens[i]
+	text := w.fold(t.text)
+	if t.kind == quotedName {
+		text = unquote(t.text)
+	}
+	name, err := w.fill(t, text, func(_ string, segment template.Segment) (string, error) {
+		if t.kind == parameter || t.kind == word && (segment.Kind != template.Identifier || isTable(segment)) {
+			return "", errors.New("a value cannot be part of a word; " + NameHint + ", or else put the whole in quotes")
+		}
+		return textOf(segment)
+	})
+	if err != nil {
+		return "", err
+	}
+	return w.apart(i, i, w.Quote(name)), w.CheckName(name)
+}
+
+// fill puts what filler gives in place of each hole in text, which is a token's. It tells filler what stands before the hole.
+func (w *writer) fill(t token, text string, filler func(before string, segment template.Segment) (string, error)) (string, error) {
+	w.hasValues = true
+	pieces := strings.Split(text, hole)
+	for n, piece := range pieces[:len(pieces)-1] {
+		inserted, err := filler(piece, w.source.Holes[t.firstHole+n])
+		if err != nil {
+			return "", err
+		}
+		pieces[n] += inserted
+	}
+	return strings.Join(pieces, ""), nil
+}

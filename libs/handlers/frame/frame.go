@@ -1,0 +1,177 @@
+// Package frame reads the data frames that Python tasks leave in the artifact store, as
+// rows for SQL. A frame is a Parquet file.
+package frame
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/platform/artifact"
+)
+
+const (
+	// jsonColumnsKey is where the Python library lists the columns whose values it wrote as JSON.
+	jsonColumnsKey = "sluice.json_columns"
+	// opaqueColumnsKey lists those that Parquet holds as integers, but are not: durations and periods.
+	opaqueColumnsKey = "sluice.opaque_columns"
+	// indexPrefix starts the name under which pandas keeps an index that has none.
+	indexPrefix = "__index_level_"
+	batchSize   = 1024
+)
+
+// A Column is one of a frame's.
+type Column struct {
+	csvfile.Column
+	// Float and Binary tell what Type cannot. Bytes are spelled as \x and their hexadecimal digits.
+	Float, Binary bool
+}
+
+// A Reader streams a frame's rows, in memory that does not grow with their number. It implements [sqldb.Rows].
+type Reader struct {
+	sqldb.Numbered
+	Columns []Column
+
+	file    *os.File
+	groups  []parquet.RowGroup
+	left    int64 // of the rows in the current group
+	cursors []cursor
+	values  [][]byte
+	err     error
+}
+
+// A cursor is a place in one column.
+type cursor struct {
+	index  int
+	spell  speller
+	chunk  parquet.ColumnChunkValueReader
+	batch  []parquet.Value
+	ahead  []parquet.Value
+	buffer []byte
+}
+
+// Open opens the frame with that key in the artifact store. The caller closes it.
+func Open(ctx context.Context, artifacts *artifact.Store, key string) (*Reader, error) {
+	path, err := artifacts.Fetch(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{}
+	if r.file, err = os.Open(path); err != nil {
+		return nil, fmt.Errorf("read the frame (do all services share SLUICE_ARTIFACTS_URL?): %w", err)
+	}
+	if err := r.describe(); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+func (r *Reader) describe() error {
+	info, err := r.file.Stat()
+	if err != nil {
+		return err
+	}
+	file, err := parquet.OpenFile(r.file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(64<<10))
+	if err != nil {
+		return fmt.Errorf("read the frame: %w", err)
+	}
+	jsonColumns, opaqueColumns := listed(file, jsonColumnsKey), listed(file, opaqueColumnsKey)
+	for _, stored := range file.Root().Columns() {
+		column, spell := typeOf(stored)
+		if column.Name = stored.Name(); spell == nil || slices.Contains(opaqueColumns, column.Name) {
+			return &csvfile.Error{Cause: fmt.Sprintf("the frame's column %q is of a type that SQL has none for, such as a duration; turn it into a number or text first", column.Name)}
+		}
+		if level, isIndex := strings.CutPrefix(column.Name, indexPrefix); isIndex && column.Type == csvfile.Integer {
+			continue // it only has the numbers that the rows had before a filter or a sort
+		} else if isIndex {
+			column.Name = strings.TrimSuffix("index_"+strings.Trim(level, "_"), "_0")
+		}
+		if slices.Contains(jsonColumns, stored.Name()) {
+			spell = spellJSON
+		}
+		r.Columns = append(r.Columns, column)
+		r.cursors = append(r.cursors, cursor{index: stored.Index(), spell: spell, batch: make([]parquet.Value, batchSize), buffer: []byte{}})
+	}
+	if len(r.Columns) == 0 {
+		return &csvfile.Error{Cause: "the frame has no columns"}
+	}
+	r.groups, r.values = file.RowGroups(), make([][]byte, len(r.Columns))
+	return nil
+}
+
+func listed(file *parquet.File, key string) (columns []string) {
+	list, _ := file.Lookup(key)
+	_ = json.Unmarshal([]byte(list), &columns) // a file may have no such list
+	return columns
+}
+
+// Next implements [sqldb.Rows].
+func (r *Reader) Next() bool {
+	for r.left == 0 && len(r.groups) > 0 {
+		r.closeChunks()
+		for i := range r.cursors {
+			r.cursors[i].chunk = parquet.NewColumnChunkValueReader(r.groups[0].ColumnChunks()[r.cursors[i].index])
+		}
+		r.left, r.groups = r.groups[0].NumRows(), r.groups[1:]
+	}
+	if r.left == 0 || r.err != nil {
+		return false
+	}
+	r.left, r.Count = r.left-1, r.Count+1
+	for i := range r.cursors {
+		var err error
+		if r.values[i], err = r.cursors[i].next(); err != nil {
+			r.err = &csvfile.Error{Line: r.Count, Column: r.Columns[i].Name, Cause: err.Error()}
+			return false
+		}
+	}
+	return true
+}
+
+func (c *cursor) next() (_ []byte, err error) {
+	for len(c.ahead) == 0 {
+		n, err := c.chunk.ReadValues(c.batch)
+		if n == 0 && errors.Is(err, io.EOF) {
+			return nil, io.ErrUnexpectedEOF
+		} else if n == 0 && err != nil {
+			return nil, err
+		}
+		c.ahead = c.batch[:n]
+	}
+	value := c.ahead[0]
+	if c.ahead = c.ahead[1:]; value.IsNull() {
+		return nil, nil
+	}
+	c.buffer, err = c.spell(c.buffer[:0], value)
+	return c.buffer, err
+}
+
+// Values implements [sqldb.Rows].
+func (r *Reader) Values() [][]byte { return r.values }
+
+// Err implements [sqldb.Rows].
+func (r *Reader) Err() error { return r.err }
+
+func (r *Reader) closeChunks() {
+	for i := range r.cursors {
+		if c := &r.cursors[i]; c.chunk != nil {
+			_ = c.chunk.Close()
+			c.chunk, c.ahead = nil, nil
+		}
+	}
+}
+
+// Close releases the file.
+func (r *Reader) Close() error {
+	r.closeChunks()
+	return r.file.Close()
+}

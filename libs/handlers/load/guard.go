@@ -1,0 +1,147 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+)
+
+// A bad file must not damage the table that it replaces. So a load may add and widen columns,
+// but drops one or changes its kind only with `change_columns`, and removes rows without
+// bringing any only with `allow_empty`.
+
+// findGuarded notes the columns that keep their kind only because `change_columns` is not set. A column
+// that is text only for want of a value is not among them: its first values give it its type.
+func (t *Target) findGuarded(ctx context.Context) error {
+	if !t.reshapes || t.allowed.ChangeColumns {
+		return nil
+	}
+	t.guarded = map[string]bool{}
+	declared := csvfile.MatchNames(names(t.existing), names(t.declared))
+	for i, c := range t.existing {
+		t.guarded[c.Name] = !c.Pinned && declared[i] < 0
+		if c.Holds != csvfile.Text || c.Settled {
+			continue
+		}
+		isPlaceholder, err := t.table.IsPlaceholder(ctx, c.Name)
+		if err != nil {
+			return err
+		}
+		if isPlaceholder {
+			delete(t.guarded, c.Name)
+		}
+	}
+	return nil
+}
+
+func (t *Target) declares(name string) bool {
+	return csvfile.MatchNames([]string{name}, names(t.declared))[0] >= 0
+}
+
+// refuseDrops fails if the table would lose a column by taking these.
+func (t *Target) refuseDrops(columns []sqldb.Column) error {
+	if !t.reshapes || t.allowed.ChangeColumns {
+		return nil
+	}
+	dropped := absentFrom(columns, t.expectedOf(columns))
+	if dropped == "" {
+		return nil
+	}
+	cause := fmt.Sprintf("the new rows lack %s of table %s", dropped, t.Name())
+	if added := absentFrom(t.existing, columns); added != "" {
+		cause += ", and bring " + added
+	}
+	return &csvfile.Error{Cause: cause + "; if the table is to lose what they lack, set `change_columns: true`"}
+}
+
+// expectedOf lists the table's columns that a source with these must fill. One that the database fills by
+// itself is among them only if a new column of its kind stands in its place, as after a heading was renamed.
+func (t *Target) expectedOf(columns []sqldb.Column) (expected []sqldb.Column) {
+	inSource := csvfile.MatchNames(names(t.existing), names(columns))
+	inTable := csvfile.MatchNames(names(columns), names(t.existing))
+	next := 0 // the source's column after the last that was matched
+	for i, c := range t.existing {
+		isNew := inSource[i] < 0 && next < len(columns) && inTable[next] < 0
+		renamed := isNew && (columns[next].Holds == c.Holds || widens(c.Holds, columns[next].Holds))
+		if !c.Automatic || renamed {
+			expected = append(expected, c)
+		}
+		if inSource[i] >= 0 {
+			next = inSource[i] + 1
+		}
+	}
+	return expected
+}
+
+// absentFrom words those of the wanted columns that others has no match for, or is empty.
+func absentFrom(others, wanted []sqldb.Column) string {
+	const mostNamed = 10
+	var absent []string
+	for i, j := range csvfile.MatchNames(names(wanted), names(others)) {
+		if j < 0 {
+			absent = append(absent, strconv.Quote(wanted[i].Name))
+		}
+	}
+	switch {
+	case len(absent) == 0:
+		return ""
+	case len(absent) == 1:
+		return "the column " + absent[0]
+	case len(absent) > mostNamed:
+		absent = append(absent[:mostNamed], "…")
+	}
+	return "the columns " + strings.Join(absent, ", ")
+}
+
+// refuseEmptying fails if there are no rows to take the place of some that the load would remove.
+// It has to read the first, and so returns the rows to go on with.
+func (t *Target) refuseEmptying(ctx context.Context, rows sqldb.Rows) (sqldb.Rows, error) {
+	removes := t.table.Exists() && (t.load.Replace || t.load.Where != nil)
+	if !removes || t.allowed.Empty {
+		return rows, nil
+	}
+	peeked := &peekedRows{Rows: rows, more: rows.Next()}
+	if peeked.more || rows.Err() != nil {
+		return peeked, rows.Err()
+	}
+	loses, err := t.table.HasRows(ctx, t.load.Where)
+	if err != nil || !loses {
+		return peeked, err
+	}
+	effect := "empty table " + t.Name()
+	if t.load.Where != nil {
+		effect = "only delete rows of table " + t.Name()
+	}
+	return nil, &csvfile.Error{Cause: "there are no rows, so the load would " + effect + "; if that is meant, set `allow_empty: true`"}
+}
+
+// peekedRows is rows whose first Next has been called, and gave more.
+type peekedRows struct {
+	sqldb.Rows
+	more, begun bool
+}
+
+func (r *peekedRows) Next() bool {
+	if r.begun && r.more {
+		r.more = r.Rows.Next()
+	}
+	r.begun = true
+	return r.more
+}
+
+// adviseOnKind adds the remedy to the error of a value that is not of its column's kind.
+func (t *Target) adviseOnKind(err error) {
+	fault, ok := errors.AsType[*csvfile.Error](err)
+	if !ok || !fault.WrongKind {
+		return
+	}
+	i := csvfile.MatchNames([]string{fault.Column}, names(t.existing))[0]
+	if i >= 0 && t.guarded[t.existing[i].Name] {
+		fault.Cause += "; if the column is to change its kind, set `change_columns: true`"
+	}
+}

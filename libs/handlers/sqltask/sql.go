@@ -1,0 +1,123 @@
+package sqltask
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
+)
+
+func (h handlers) sql(ctx context.Context, attempt *worker.Attempt, spec *tasks.SQL) (template.Value, error) {
+	if spec.ExactlyOnce && spec.Autocommit != nil && *spec.Autocommit {
+		return nil, fault.Permanent(errors.New("exactly_once needs one transaction, so it cannot go with autocommit: true"))
+	}
+	if !spec.ExactlyOnce {
+		return h.runSQL(ctx, attempt, spec)
+	}
+	return attempt.WaitOutOutages(ctx, func() (template.Value, error) { return h.runSQL(ctx, attempt, spec) })
+}
+
+func (h handlers) runSQL(ctx context.Context, attempt *worker.Attempt, spec *tasks.SQL) (template.Value, error) {
+	session, script, release, err := h.prepare(ctx, attempt, &spec.Query)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	autocommit := len(script.all()) == 1
+	if spec.Autocommit != nil {
+		autocommit = *spec.Autocommit
+	}
+
+	job := &sqlJob{session: session, script: script}
+	job.result.Redact = attempt.Log.Redact
+	switch {
+	case spec.ExactlyOnce:
+		if err = script.requireOneTransaction("a task with exactly_once"); err == nil {
+			err = session.Transaction(ctx, sqldb.ServerDefault, func() error { return job.runOnce(ctx, attempt) })
+		}
+	case autocommit:
+		if err = job.run(ctx); err == nil && session.InTransaction() {
+			err = fault.Permanent(errors.New("the SQL begins a transaction and never commits it, so that transaction was rolled back"))
+		}
+	default:
+		err = session.Transaction(ctx, sqldb.ServerDefault, func() error { return job.run(ctx) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	job.report(attempt.Log)
+	return job.output, nil
+}
+
+// An sqlJob is one attempt at a `sql` task.
+type sqlJob struct {
+	session sqldb.Session
+	script  *script
+
+	result      sqldb.Result
+	count       int64
+	output      json.RawMessage
+	rowsOmitted bool
+	doneEarlier bool
+}
+
+func (j *sqlJob) run(ctx context.Context) error {
+	return j.script.run(ctx, j.session, func() (err error) {
+		j.count, err = j.session.Run(ctx, j.script.main, &j.result)
+		j.output, j.rowsOmitted = j.result.Output(j.count)
+		return err
+	})
+}
+
+func (j *sqlJob) runOnce(ctx context.Context, attempt *worker.Attempt) error {
+	claim, err := j.session.Claim(ctx, attempt.LedgerKey())
+	if err != nil {
+		return err
+	}
+	entry, err := claim.Entry()
+	if err != nil {
+		return err
+	}
+	if entry != nil {
+		return j.skip(attempt, entry)
+	}
+	if err := j.run(ctx); err != nil {
+		return err
+	}
+	return claim.Enter(ctx, attempt, j.script.digest(), j.output)
+}
+
+// skip gives the earlier attempt's output, or fails if the data may be wrong without a new write.
+func (j *sqlJob) skip(attempt *worker.Attempt, entry *sqldb.Entry) error {
+	doubt := entry.UpstreamDoubt(attempt)
+	if doubt == "" && entry.NeedsCheck(attempt) && entry.InputChanged(j.script.digest()) {
+		doubt = "the SQL, its values or its inputs have changed since"
+	}
+	if doubt != "" {
+		return sqldb.RefuseToSkip(attempt, "committed this task's SQL", doubt)
+	}
+	j.output = entry.Output
+	j.doneEarlier = true
+	return nil
+}
+
+func (j *sqlJob) report(log sqldb.Log) {
+	switch {
+	case j.doneEarlier:
+		log.Printf("An earlier attempt committed this SQL, so it was not run again.")
+	case j.result.HasColumns():
+		log.Printf("%s", j.result.Format(j.count))
+	default:
+		log.Printf("%s affected.", sqldb.CountRows(j.count))
+	}
+	if j.rowsOmitted {
+		log.Printf("The rows are over the %d MB limit of an output, and are left out of it; use sql.transform to pass them on as a table.",
+			record.MaxOutput/1_000_000)
+	}
+}

@@ -1,0 +1,50 @@
+package artifact
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/sluice-workflows/sluice/libs/core/record"
+)
+
+// A Python task may push values for later tasks, beside its output. They are one JSON object,
+// which each attempt drops and a successful one puts.
+
+func pushedKey(id record.TaskID) string {
+	return fmt.Sprintf("%s/pushed/%s/%d.json", RunFolder(id.Run), id.Task, id.Item)
+}
+
+// PutPushed returns once the values are on disk.
+func (s *Store) PutPushed(ctx context.Context, id record.TaskID, document []byte) error {
+	if err := s.write(ctx, pushedKey(id), document); err != nil {
+		return fmt.Errorf("keep the values that the task pushed: %w", err)
+	}
+	return nil
+}
+
+// DropPushed forgets what an earlier attempt pushed.
+func (s *Store) DropPushed(ctx context.Context, id record.TaskID) error {
+	if s.copies != nil {
+		return s.deleteObject(ctx, pushedKey(id))
+	}
+	path := filepath.Join(s.dir, pushedKey(id))
+	if err := os.Remove(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return syncPath(filepath.Dir(path))
+}
+
+// Pushed returns an empty object for a task that pushed nothing.
+func (s *Store) Pushed(ctx context.Context, id record.TaskID) ([]byte, error) {
+	document, err := s.read(ctx, pushedKey(id))
+	if errors.Is(err, fs.ErrNotExist) {
+		return []byte("{}"), nil
+	}
+	return document, err
+}

@@ -1,0 +1,191 @@
+// Package eval evaluates what the engine cannot: conditions, lists, the tasks that take no
+// executor, and `on`. The scheduler does that against Postgres, and `sluice test` in memory.
+package eval
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/engine"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/schedule"
+	"github.com/sluice-workflows/sluice/libs/core/secret"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/artifact"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
+	"github.com/sluice-workflows/sluice/libs/platform/launch"
+	"github.com/sluice-workflows/sluice/libs/platform/scope"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
+)
+
+// grantTerm is how long a command may wait in its queue before it needs a new grant.
+const grantTerm = time.Hour
+
+// Records is what jobs read. A *store.Store has it.
+type Records interface {
+	Definition(ctx context.Context, version string) (*workflow.Workflow, error)
+	Run(ctx context.Context, id uuid.UUID, detail store.Detail) (*store.Snapshot, error)
+	Outputs(ctx context.Context, id record.TaskID, visit func(record.Value) error) error
+	Previous(ctx context.Context, run *record.Run, task string, onSchedule bool) (id uuid.UUID, version string, state record.State, err error)
+	EventSpan(ctx context.Context, since time.Time) (before, last int64, err error)
+	Events(ctx context.Context, after map[string]int64, upTo int64) ([]store.Event, error)
+}
+
+// Artifacts is where jobs keep large values. An *artifact.Store has it.
+type Artifacts interface {
+	launch.Packer
+	Unpack(ctx context.Context, v record.Value) ([]byte, error)
+	Put(ctx context.Context, folder string, data []byte) (key string, err error)
+}
+
+// A Doer does jobs. It is safe for concurrent use.
+type Doer struct {
+	Records   Records
+	Artifacts Artifacts
+	Resolver  *scope.Resolver
+	// Keys signs grants. Without it there are none.
+	Keys *secret.Keyring
+	// Find returns the workflow that a child run is to be of, or store.ErrNotFound.
+	Find func(ctx context.Context, id string) (launch.Target, error)
+	Log  *slog.Logger
+
+	offspring offspring
+}
+
+// An outage is an error that is no fault of the task's, so the job is done again.
+type outage struct{ error }
+
+func (o outage) Unwrap() error { return o.error }
+
+func away(err error) error {
+	if err == nil || errors.As(err, new(launch.RefusedError)) || errors.Is(err, artifact.ErrMissing) {
+		return err
+	}
+	return outage{err}
+}
+
+// Do tries a job once. A panic is the task's error.
+func (d *Doer) Do(ctx context.Context, job *engine.Job, now time.Time) (answer engine.Answer) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			d.Log.Error("failing a task that caused a panic", "run", job.Run.ID, "task", job.Row.Label(), "panic", fault, "stack", string(debug.Stack()))
+			answer = engine.Answer{Err: fmt.Errorf("a fault in the scheduler: %v", fault)}
+		}
+	}()
+	answer, err := d.try(ctx, job, now)
+	if errors.As(err, new(outage)) || errors.Is(err, artifact.ErrUnavailable) {
+		return engine.Answer{Outage: err}
+	}
+	answer.Err = err
+	return answer
+}
+
+func (d *Doer) try(ctx context.Context, job *engine.Job, now time.Time) (answer engine.Answer, err error) {
+	switch job.Kind {
+	case engine.Past:
+		return d.past(ctx, job)
+	case engine.Reload:
+		answer.List, err = d.readList(ctx, job.Row.Items)
+		return answer, err
+	case engine.Collect:
+		answer.Value, err = d.collect(ctx, &job.Row)
+		return answer, err
+	default:
+	}
+	own := d.Scope(&job.View, now)
+	c, err := d.Resolver.Context(ctx, job.Row.AttemptID(), &own)
+	if err != nil {
+		return answer, err
+	}
+	var mask secret.Mask
+	mask.Conceal(own.Privacy.Concealed...)
+	scope.GuardVariables(c, &mask)
+	defer func() { err = mask.RedactError(err) }()
+	switch job.Kind {
+	case engine.Check:
+		answer.Holds, err = job.Task.If.Condition.Holds(c, nil)
+		return answer, under("if", err)
+	case engine.Connect:
+		return findConnections(job, c), nil
+	case engine.Expand:
+		answer, err = d.expand(ctx, job, c, &mask)
+		return answer, under("for_each", err)
+	default:
+		return d.perform(ctx, job, c, &mask, now)
+	}
+}
+
+func under(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", key, err)
+}
+
+// Scope gathers what a view's templates refer to, and no more.
+func (d *Doer) Scope(v *engine.View, now time.Time) events.Scope {
+	s := events.Scope{
+		Workflow: v.Run.Workflow, LogicalDate: v.Run.LogicalDate, Dates: v.Run.Cause.Dates, Timezone: v.Workflow.Timezone,
+		Tasks: v.Upstream, Item: v.Item, ItemIsTable: v.ItemIsTable, Privacy: v.Privacy,
+	}
+	if v.Uses.Params {
+		s.Params, s.Given = v.Run.Params, v.Run.Given
+	}
+	if v.Uses.Event {
+		s.Event = v.Run.Cause.Event
+	}
+	if v.Uses.Macros {
+		s.Macros = v.Workflow.Macros
+	}
+	if v.Task == nil || v.Task.Kind.TakesLocations() && template.HasTags(string(v.Task.Fields)) {
+		s.Origins = originsOf(v)
+		if s.Origins["tasks"] != template.Trusted || s.Origins["item"] != template.Trusted {
+			// A task may have passed one of these on.
+			s.Params, s.Given, s.Event = v.Run.Params, v.Run.Given, v.Run.Cause.Event
+		}
+	}
+	grant := secret.Grant{Connections: v.Uses.Connections, Variables: v.Uses.Variables}
+	if v.Run.Kind == record.Alerting {
+		grant.Run = cmp.Or(v.Run.Cause.Parent, &record.RunRef{}).ID.String() // missed ticks have no run
+	}
+	if d.Keys != nil && (grant.Variables || len(grant.Connections) > 0 || grant.Run != "") {
+		if grant.Expires = now.Add(grantTerm).Unix(); v.Task != nil {
+			grant.Expires += int64(time.Duration(v.Task.Timeout).Seconds())
+		}
+		s.Grant = d.Keys.Sign(grant)
+	}
+	return s
+}
+
+// past lets a task go on if the run before never had it.
+func (d *Doer) past(ctx context.Context, job *engine.Job) (engine.Answer, error) {
+	run := &job.Run
+	onSchedule := run.Kind.OnSchedule() && (run.Kind == record.Backfill || schedule.Catchup(job.Workflow.Catchup).SkipsNothing())
+	id, version, state, err := d.Records.Previous(ctx, run, job.Row.Task, onSchedule)
+	if run.Cause.First || errors.Is(err, store.ErrNotFound) || state == record.Success || state == record.Skipped {
+		return engine.Answer{Holds: true}, nil
+	}
+	if err != nil {
+		return engine.Answer{}, away(err)
+	}
+	w, err := d.Records.Definition(ctx, version)
+	if err != nil {
+		return engine.Answer{}, away(err)
+	}
+	return engine.Answer{Holds: w.Task(job.Row.Task) == nil, Name: id.String()}, nil
+}
+
+func object(document json.RawMessage) (*template.Dict, error) {
+	value, err := template.FromJSON(document)
+	dict, _ := value.(*template.Dict)
+	return dict, err
+}

@@ -1,0 +1,108 @@
+package eval
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/core/engine"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/secret"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/launch"
+	"github.com/sluice-workflows/sluice/libs/platform/scope"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
+	"github.com/sluice-workflows/sluice/libs/platform/telemetry"
+)
+
+// Deliver offers an event to a workflow's `on`, and adds what comes of it to in: a run for the
+// first entry that takes it, a dead letter if an entry fails, or nothing. Its error is an outage.
+func (d *Doer) Deliver(ctx context.Context, target launch.Target, event store.Event, in *store.Intake) error {
+	for i := range target.On {
+		trigger := &target.On[i]
+		if trigger.Event != event.Type {
+			continue
+		}
+		order, err := d.order(ctx, target, trigger, event)
+		if order != nil {
+			err = d.StartFor(ctx, target, event, *order, in)
+		} else if err == nil {
+			continue
+		}
+		if ctx.Err() != nil || order != nil && err != nil && !errors.As(err, new(launch.RefusedError)) {
+			return errors.Join(ctx.Err(), err)
+		}
+		if err != nil {
+			in.Dead = append(in.Dead, store.DeadLetter{
+				Workflow: target.ID, EventID: event.ID, EventType: event.Type, Reason: err.Error(), Message: event.Document,
+			})
+		}
+		return nil
+	}
+	return nil
+}
+
+// order returns nil for an event that the entry's condition turns down.
+func (d *Doer) order(ctx context.Context, target launch.Target, trigger *workflow.Trigger, event store.Event) (_ *launch.Order, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("a fault in the scheduler: %v", fault)
+		}
+	}()
+	run := record.Run{Workflow: target.ID, LogicalDate: event.ReceivedAt, Cause: record.Cause{Event: record.Value{JSON: event.Document}}}
+	own := d.Scope(&engine.View{Run: run, Workflow: target.Workflow, Uses: &trigger.Uses}, time.Now())
+	c, err := d.Resolver.Context(ctx, record.AttemptID{TaskID: record.TaskID{Item: record.Whole}}, &own)
+	if err != nil {
+		return nil, err
+	}
+	var mask secret.Mask
+	scope.GuardVariables(c, &mask)
+	defer func() { err = mask.RedactError(err) }()
+	if trigger.Where != "" {
+		if holds, err := trigger.Where.Holds(c, nil); !holds {
+			return nil, under("where", err)
+		}
+	}
+	written, err := object(trigger.Fields)
+	if err != nil {
+		return nil, err
+	}
+	var spec workflow.TriggerSpec
+	if err := workflow.TriggerKind.Render(&spec, written, c, ""); err != nil {
+		return nil, err
+	}
+	cause, err := describeParams(written, spec.Params, c, &mask)
+	return &launch.Order{Params: spec.Params, Date: spec.LogicalDate, Cause: cause}, err
+}
+
+// StartFor adds to in the run that an event asks for, in the event's trace. The same
+// source and id start a workflow once.
+func (d *Doer) StartFor(ctx context.Context, target launch.Target, event store.Event, order launch.Order, in *store.Intake) (err error) {
+	// A limit on depth alone would not do, since each run of a loop may start several.
+	if slices.Contains(event.Lineage, target.ID) {
+		return launch.Refuse("a run of %s led to this event, so starting another would be a loop; leave such events out with `where`", target.ID)
+	}
+	order.ID, order.Kind, order.Now, order.Logical = uuid.Must(uuid.NewV7()), record.ByEvent, time.Now(), event.ReceivedAt
+	order.Cause.EventID = event.ID
+	order.Cause.Depth = event.Depth
+	order.Cause.Lineage = event.Lineage
+	if order.Cause.Event, err = d.Artifacts.Pack(ctx, order.ID, event.Document); err != nil {
+		return err
+	}
+	var attributes struct{ Traceparent string }
+	_ = json.Unmarshal(event.Document, &attributes) // without one, the run has a trace of its own
+	run, err := target.NewRun(telemetry.WithParent(ctx, attributes.Traceparent), d.Artifacts, order)
+	if err == nil && event.Depth >= relayedDepth {
+		err = d.offspring.admit(&run)
+	}
+	if err == nil {
+		key, _ := json.Marshal([]string{event.Source, event.ID})
+		in.Runs = append(in.Runs, store.Submission{Run: run, Key: "\nevent " + uuid.NewSHA1(uuid.Nil, key).String()}) // no header has a line break
+	}
+	return err
+}

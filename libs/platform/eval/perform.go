@@ -1,0 +1,140 @@
+package eval
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/engine"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/secret"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
+)
+
+func (d *Doer) perform(ctx context.Context, job *engine.Job, c *template.Context, mask *secret.Mask, now time.Time) (engine.Answer, error) {
+	if job.Row.Wait.For == record.ForChild {
+		return d.lookAtChild(ctx, job)
+	}
+	written, err := object(job.Task.Fields)
+	if err != nil {
+		return engine.Answer{}, err
+	}
+	spec := reflect.New(job.Task.Kind.Spec).Interface()
+	if err := job.Task.Kind.Render(spec, written, c, ""); err != nil {
+		return engine.Answer{}, err
+	}
+	switch spec := spec.(type) {
+	case *tasks.Fail:
+		return engine.Answer{}, errors.New(spec.Message)
+	case *tasks.Branch:
+		return choose(job, spec)
+	case *tasks.Child:
+		cause, err := describeParams(written, spec.Params, c, mask)
+		if err != nil {
+			return engine.Answer{}, err
+		}
+		cause.Privacy.Sensitive = job.Privacy.Sensitive
+		return d.callChild(ctx, job, spec, cause, now)
+	case *tasks.Wait:
+		if spec.Event != "" {
+			return d.awaitEvent(ctx, job, spec, c)
+		}
+		return awaitTime(job, spec, c)
+	default:
+		return engine.Answer{}, fmt.Errorf("the scheduler does not know the type %q", job.Task.Type)
+	}
+}
+
+// describeParams begins the Cause of a new run with what is known of its params: which are trusted, and which
+// secrets they hold. It refuses a guarded one. fields are the child task's or the trigger's, as they were written.
+func describeParams(fields, params *template.Dict, c *template.Context, mask *secret.Mask) (record.Cause, error) {
+	if params == nil {
+		return record.Cause{}, nil
+	}
+	document, _ := template.ToJSON(params) // the new run tells of what is not JSON
+	cause := record.Cause{TrustedParams: trustedParams(fields, params, c), Privacy: record.Privacy{Concealed: mask.ConcealedIn(document)}}
+	return cause, under("params", mask.Check(document))
+}
+
+func choose(job *engine.Job, spec *tasks.Branch) (engine.Answer, error) {
+	var children []string
+	for _, child := range job.Task.Downstream {
+		if !child.Hidden() {
+			children = append(children, child.Name)
+		}
+	}
+	chosen, err := tasks.Chosen(job.Task.Name, spec.Choose, children)
+	if err != nil {
+		return engine.Answer{}, under("choose", err)
+	}
+	// The engine reads this list, so it is never stored by reference.
+	document, err := json.Marshal(chosen)
+	return engine.Answer{Value: record.Value{JSON: document}}, err
+}
+
+var timeOfDay = regexp.MustCompile(`^\d\d?:\d\d(:\d\d)?$`)
+
+func awaitTime(job *engine.Job, spec *tasks.Wait, c *template.Context) (answer engine.Answer, err error) {
+	answer.WaitFor = record.ForTime
+	if spec.For != nil {
+		answer.Until = job.Row.StartedAt.Add(time.Duration(*spec.For))
+		return answer, nil
+	}
+	until := strings.TrimSpace(spec.Until)
+	if timeOfDay.MatchString(until) {
+		until = c.LogicalDate.Format(time.DateOnly) + "T" + until
+	}
+	answer.Until, err = job.Workflow.ParseDate(until)
+	return answer, under("until", err)
+}
+
+// awaitEvent looks at the stored events that the task has not seen, and takes the first that fits.
+func (d *Doer) awaitEvent(ctx context.Context, job *engine.Job, spec *tasks.Wait, c *template.Context) (answer engine.Answer, err error) {
+	since := job.Run.CreatedAt
+	if spec.Since != "" {
+		if since, err = job.Workflow.ParseDate(spec.Since); err != nil {
+			return answer, under("since", err)
+		}
+	}
+	cursor, last, err := d.Records.EventSpan(ctx, since)
+	if err != nil {
+		return answer, away(err)
+	}
+	for cursor = max(cursor, job.Cursor); cursor < last; {
+		page, err := d.Records.Events(ctx, map[string]int64{spec.Event: cursor}, last)
+		if err != nil {
+			return answer, away(err)
+		}
+		for _, event := range page {
+			cursor = event.Seq
+			if found, err := fits(event, spec.Where, c); err != nil {
+				return answer, fmt.Errorf("where, with event %s: %w", event.ID, err)
+			} else if found && !event.ReceivedAt.Before(since) {
+				answer.Value, err = d.Artifacts.Pack(ctx, job.Run.ID, event.Document)
+				return answer, away(err)
+			}
+		}
+		if len(page) < store.EventPage {
+			break
+		}
+	}
+	return engine.Answer{WaitFor: record.ForEvent, Cursor: max(cursor, last)}, nil
+}
+
+func fits(event store.Event, where tasks.Condition, c *template.Context) (bool, error) {
+	if where == "" {
+		return true, nil
+	}
+	value, err := template.FromJSON(event.Document)
+	if err != nil {
+		return false, err
+	}
+	return where.Holds(c, map[string]template.Value{"event": value})
+}

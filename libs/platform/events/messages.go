@@ -1,0 +1,143 @@
+// Package events is what Sluice's services say to one another: CloudEvents, their
+// data, and their binding to NATS subjects and streams.
+package events
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/secret"
+)
+
+// The CloudEvent types that pass between services, besides [CommandType]. Readers ignore unknown fields.
+const (
+	TypeReport   = "sluice.worker.report.v1"
+	TypeVerdict  = "sluice.worker.verdict.v1"
+	TypeWake     = "sluice.inbox.filled.v1"
+	TypeLog      = "sluice.task.logged.v1"
+	TypeLookup   = "sluice.secret.requested.v1"
+	TypeNews     = "sluice.news.posted.v1"
+	TypeRollCall = "sluice.worker.called.v1"
+	TypePresence = "sluice.worker.present.v1"
+	TypeRevealed = "sluice.secret.revealed.v1"
+)
+
+// TypeRunRequest is the type with which another system starts a named workflow.
+const TypeRunRequest = "sluice.run.requested.v1"
+
+// A RunRequest is its data.
+type RunRequest struct {
+	Workflow    string          `json:"workflow"`
+	Params      json.RawMessage `json:"params,omitempty"`
+	LogicalDate string          `json:"logical_date,omitempty"`
+}
+
+// A Command asks a worker for one attempt. It is complete, since workers have no database.
+type Command struct {
+	// Format is the oldest that an executor must know to carry it out. It travels in the event's type.
+	Format int `json:"-"`
+	record.AttemptID
+	Shard     int32           `json:"shard" doc:"Where reports about the attempt go."`
+	Type      string          `json:"type"`
+	Fields    json.RawMessage `json:"fields,omitempty" doc:"The task's own fields, as the author wrote them."`
+	Timeout   time.Duration   `json:"timeout_ns,omitempty"`
+	Folder    record.Folder   `json:"folder,omitzero"`
+	Scope     Scope           `json:"scope"`
+	Memo      string          `json:"memo,omitempty" doc:"From the sensor's check before."`
+	Reapplied int             `json:"reapplied,omitempty" doc:"How often an operator has asked for the task's writes again."`
+	Rerun     record.Rerun    `json:"rerun,omitzero"`
+	Number    *int            `json:"number,omitempty" doc:"What stands for the item in ledgers, if that is no longer its index."`
+	Span      string          `json:"span" doc:"The run's span, as a W3C traceparent."`
+}
+
+// A Scope is what a task's templates may see. It holds only what they refer to.
+type Scope struct {
+	Workflow    string                     `json:"workflow"`
+	LogicalDate time.Time                  `json:"logical_date"`
+	Dates       record.Dates               `json:"dates,omitzero"`
+	Event       record.Value               `json:"event,omitzero" doc:"The event that started the run."`
+	Timezone    string                     `json:"timezone,omitempty"`
+	Params      record.Value               `json:"params,omitzero"`
+	Given       []string                   `json:"given,omitempty" doc:"The parameters that the trigger set."`
+	Macros      map[string]string          `json:"macros,omitempty" doc:"Bodies by signature."`
+	Tasks       map[string]record.Upstream `json:"tasks,omitempty"`
+	Item        json.RawMessage            `json:"item,omitempty"`
+	ItemIsTable bool                       `json:"item_is_table,omitempty" doc:"Whether the item is a table that a task made."`
+	Origins     map[string]template.Origin `json:"origins,omitempty" doc:"Who can have chosen each value, by its path: 0 the author, 1 a task's code, 2 a trigger or an event."`
+	Privacy     record.Privacy             `json:"privacy,omitzero" doc:"The secrets in these values, and whether the task is sensitive."`
+	Grant       *secret.Grant              `json:"grant,omitempty"`
+}
+
+// A Report is all that a worker has to tell one shard's owner. The worker sends it
+// again until a Verdict comes, which is only after it has been committed.
+type Report struct {
+	Worker  string             `json:"worker"`
+	Holding []record.AttemptID `json:"holding,omitempty" doc:"Attempts that the worker claims, or is still running."`
+	Results []record.Result    `json:"results,omitempty"`
+}
+
+// A Verdict confirms a whole Report, and so grants every claim that it does not
+// list. The scheduler also sends one unasked, to cancel without delay.
+type Verdict struct {
+	Stop    []record.AttemptID `json:"stop,omitempty"`
+	Unheard []record.AttemptID `json:"unheard,omitempty" doc:"Attempts of runs that are left for a newer scheduler. The worker keeps them, and reports them again."`
+}
+
+// A Wake tells a shard's owner that its inbox table has new rows.
+type Wake struct {
+	Rows []uuid.UUID `json:"rows,omitempty" doc:"Their ids. Without them the whole inbox is read, in order."`
+}
+
+// A Lookup asks the gateway for one connection, one variable, or the background of an alert.
+type Lookup struct {
+	Grant      *secret.Grant `json:"grant"`
+	Connection string        `json:"connection,omitempty"`
+	Variable   string        `json:"variable,omitempty"`
+	Alert      *record.Alert `json:"alert,omitempty"`
+	TablesOf   uuid.UUID     `json:"tables_of,omitzero" doc:"A run whose temporary tables are old enough to drop."`
+	Mailbox    []byte        `json:"mailbox" doc:"The public key to seal the answer to."`
+}
+
+// Revealed answers a Lookup.
+type Revealed struct {
+	Sealed []byte `json:"sealed,omitempty"`
+	Error  string `json:"error,omitempty"`
+}
+
+// A Secret is what Revealed seals. All fields are nil for a variable that is not set.
+type Secret struct {
+	Connection *connection.Connection `json:"connection,omitempty"`
+	Variable   *string                `json:"variable,omitempty"`
+	Background *Background            `json:"background,omitempty"`
+	// TablesExpired tells that the run of TablesOf is unknown, or ended too long ago to need them.
+	TablesExpired bool `json:"tables_expired,omitempty"`
+}
+
+// A Background is what an alert says besides the facts that were recorded with it.
+type Background struct {
+	// Link is where the run can be seen.
+	Link string `json:"link"`
+	// Logs has the last lines of each of the alert's tasks, in their order.
+	Logs []string `json:"logs,omitempty"`
+	// Why says what a late run is waiting for.
+	Why string `json:"why,omitempty"`
+}
+
+// A Presence is a service's answer to a roll call. Only an executor has queues and slots.
+type Presence struct {
+	Service  string    `json:"service"`
+	Worker   string    `json:"worker" doc:"The instance."`
+	Version  string    `json:"version"`
+	Format   int       `json:"format,omitempty" doc:"The newest format that it knows. Release 0.1.0 leaves it out."`
+	Since    time.Time `json:"since"`
+	Queues   []string  `json:"queues,omitempty"`
+	Slots    int       `json:"slots"`
+	Busy     int       `json:"busy"`
+	Holders  []Holder  `json:"holders,omitempty" doc:"The flows that hold the most slots."`
+	Stopping bool      `json:"stopping,omitempty" doc:"Whether it only finishes the tasks that it has."`
+}

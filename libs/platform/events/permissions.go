@@ -1,0 +1,142 @@
+package events
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+)
+
+// A User is a login on the broker, with all that it may do.
+type User struct {
+	Name               string
+	Publish, Subscribe []string
+	// Answers lets it reply, once, to each request that it gets.
+	Answers bool
+}
+
+// PasswordVariable is the variable from which a NATS server takes the user's password.
+func (u User) PasswordVariable() string {
+	return "NATS_PASSWORD_" + strings.ToUpper(strings.ReplaceAll(u.Name, "-", "_"))
+}
+
+// inbox is the prefix of a service's replies. Outside clients may read _INBOX, which is the libraries' default.
+func inbox(service string) string { return "_SLUICE." + service }
+
+// Users lists one for each service, and two for other systems. A consumer's name cannot be matched in
+// part, so queues must have each named queue, as in script-runner.gpu, and each executor of your own.
+func Users(queues ...string) ([]User, error) {
+	served := map[string][]string{}
+	for _, queue := range slices.Concat(tasks.Queues(), queues) {
+		executor, name, named := strings.Cut(queue, ".")
+		err := tasks.CheckQueueName(executor)
+		if err == nil && named {
+			err = tasks.CheckQueueName(name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		served[executor] = append(served[executor], executor, tasks.NamedQueue(executor, name))
+	}
+	users := append([]User{gatewayUser(), schedulerUser()}, Outsiders()...)
+	for _, user := range users {
+		if served[user.Name] != nil {
+			return nil, fmt.Errorf("%s is not an executor, and has no queues", user.Name)
+		}
+	}
+	for _, executor := range slices.Sorted(maps.Keys(served)) {
+		users = append(users, executorUser(executor, slices.Compact(slices.Sorted(slices.Values(served[executor])))))
+	}
+	return users, nil
+}
+
+// Outsiders are a user who may only publish triggers, and one who may only follow lifecycle events.
+func Outsiders() []User {
+	return []User{
+		{Name: "trigger", Publish: []string{Triggers}, Subscribe: []string{"_INBOX.>"}},
+		{Name: "follower", Subscribe: []string{Lifecycle}},
+	}
+}
+
+func gatewayUser() User {
+	var s Subjects
+	return User{
+		Name: "gateway", Answers: true,
+		Publish: slices.Concat(
+			[]string{News, "sluice.inbox.*", "sluice.present.>", "sluice.probe.>", "$JS.API.INFO", "$JS.API.STREAM.INFO." + taskStream, "$JS.API.CONSUMER.LIST." + taskStream},
+			toDeclare(logStream), toConsume(logStream, gatewayConsumer), toDeclare(triggerStream), toConsume(triggerStream, gatewayConsumer)),
+		Subscribe: []string{inbox("gateway") + ".>", s.Lookups(), s.RollCall(Everyone), Lifecycle},
+	}
+}
+
+func schedulerUser() User {
+	var s Subjects
+	return User{
+		Name: "scheduler", Answers: true,
+		Publish:   append([]string{News, "sluice.inbox.*", s.Tasks(">"), s.Worker(">"), s.Lookups(), Lifecycle}, toDeclare(taskStream)...),
+		Subscribe: []string{inbox("scheduler") + ".>", News, "sluice.inbox.*", "sluice.result.*", s.RollCall(Everyone)},
+	}
+}
+
+// executorUser cannot create a consumer, with which it could read the whole stream.
+func executorUser(executor string, queues []string) User {
+	var s Subjects
+	user := User{
+		Name: executor, Answers: true,
+		Publish:   []string{"sluice.result.*", s.Logs(), "$JS.API.STREAM.INFO." + logStream, s.Lookups(), (&Progress{Workflow: ">"}).Subject()},
+		Subscribe: []string{inbox(executor) + ".>", s.Worker(">"), s.RollCall(Everyone)},
+	}
+	for _, queue := range queues {
+		user.Publish = append(user.Publish, toConsume(taskStream, s.consumer(queue))...)
+		user.Subscribe = append(user.Subscribe, s.RollCall(queue))
+	}
+	for _, connectionType := range slices.Sorted(maps.Keys(tasks.Testers)) {
+		if tasks.Testers[connectionType] == executor {
+			user.Subscribe = append(user.Subscribe, s.Probes(connectionType, "*"))
+		}
+	}
+	return user
+}
+
+func toDeclare(stream string) []string {
+	return []string{
+		"$JS.API.STREAM.INFO." + stream, "$JS.API.STREAM.CREATE." + stream, "$JS.API.STREAM.MSG.GET." + stream,
+		"$JS.API.CONSUMER.CREATE." + stream + ".>", "$JS.API.CONSUMER.INFO." + stream + ".*",
+	}
+}
+
+// toConsume allows both forms of an acknowledgement's subject: the newer has a domain and an account in front.
+func toConsume(stream, consumer string) []string {
+	own := stream + "." + consumer
+	return []string{"$JS.API.CONSUMER.INFO." + own, "$JS.API.CONSUMER.MSG.NEXT." + own, "$JS.ACK." + own + ".>", "$JS.ACK.*.*." + own + ".>"}
+}
+
+// Authorization writes users as a part of a NATS server's configuration.
+func Authorization(users []User) string {
+	var text strings.Builder
+	text.WriteString("# Written by `sluice nats-users`. Each password comes from the server's environment, and must start with a letter.\n")
+	text.WriteString("authorization {\n  users = [\n")
+	rule := func(verb string, subjects []string) {
+		if len(subjects) == 0 {
+			fmt.Fprintf(&text, "      %s: {deny: \">\"}\n", verb)
+			return
+		}
+		fmt.Fprintf(&text, "      %s: [\n", verb)
+		for _, subject := range subjects {
+			fmt.Fprintf(&text, "        %q\n", subject)
+		}
+		text.WriteString("      ]\n")
+	}
+	for _, user := range users {
+		fmt.Fprintf(&text, "    {user: %q, password: $%s, permissions: {\n", user.Name, user.PasswordVariable())
+		rule("publish", user.Publish)
+		rule("subscribe", user.Subscribe)
+		if user.Answers {
+			text.WriteString("      allow_responses: true\n")
+		}
+		text.WriteString("    }}\n")
+	}
+	return text.String() + "  ]\n}\n"
+}

@@ -1,0 +1,146 @@
+// Package launch makes the record of a new run, whatever asks for it: a request, a
+// schedule, an event or a parent. It stores nothing but large values.
+package launch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/schedule"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/telemetry"
+)
+
+// A Target is one version of a workflow, and the shard that its runs go to.
+type Target struct {
+	*workflow.Workflow
+	Version string
+	Shard   int32
+}
+
+// A Packer stores a run's large values. An *artifact.Store is one.
+type Packer interface {
+	Pack(ctx context.Context, run uuid.UUID, document []byte) (record.Value, error)
+}
+
+// An Order asks for a run. Fields that are zero take their defaults.
+type Order struct {
+	ID   uuid.UUID
+	Kind record.Kind
+	Now  time.Time
+	// Params is a *template.Dict, or nil.
+	Params template.Value
+	// Date is the logical date as someone wrote it. Without it, that is Logical, or else Now.
+	Date    string
+	Logical time.Time
+	Cause   record.Cause
+}
+
+// ForTick orders the run of one of a schedule's ticks.
+func ForTick(kind record.Kind, tick schedule.Tick, now time.Time) Order {
+	return Order{Kind: kind, Now: now, Logical: tick.Logical, Cause: record.Cause{Dates: datesOf(tick)}}
+}
+
+func datesOf(tick schedule.Tick) record.Dates {
+	return record.Dates{Due: tick.Due.UTC(), IntervalStart: tick.IntervalStart.UTC(), IntervalEnd: tick.IntervalEnd.UTC()}
+}
+
+// A RefusedError is a fault in an order, which trying again would not mend.
+type RefusedError struct{ error }
+
+func (e RefusedError) Unwrap() error { return e.error }
+
+// Refuse makes a RefusedError.
+func Refuse(format string, args ...any) error { return RefusedError{fmt.Errorf(format, args...)} }
+
+// NewRun continues the trace of ctx.
+func (t Target) NewRun(ctx context.Context, artifacts Packer, o Order) (run record.Run, err error) {
+	now := o.Now.Truncate(time.Microsecond)
+	run = record.Run{
+		ID: o.ID, Workflow: t.ID, Version: t.Version, Shard: t.Shard, State: record.Queued, Kind: cmp.Or(o.Kind, record.Manual),
+		Cause: o.Cause, Trace: telemetry.NewRunTrace(ctx), CreatedAt: now,
+	}
+	if run.ID == uuid.Nil {
+		run.ID = uuid.Must(uuid.NewV7())
+	}
+	if o.Cause.Depth > record.MaxDepth {
+		return run, Refuse("%d runs have each started the next, which looks like a loop", record.MaxDepth)
+	}
+	run.LogicalDate, err = t.LogicalDate(o)
+	if err != nil {
+		return run, err
+	}
+	if t.Timetable() != nil && !run.Kind.OnSchedule() {
+		run.Cause.Dates = datesOf(t.Timetable().Manual(run.LogicalDate))
+	}
+	if run.Kind == record.Scheduled {
+		// A scheduler's loop makes these, and must not depend on the artifact store. Their
+		// params are the definition's defaults, so the run's row has room for them.
+		run.Params.JSON, run.Given, err = t.resolveParams(o.Params)
+		return run, err
+	}
+	run.Params, run.Given, err = t.Params(ctx, artifacts, run.ID, o.Params)
+	return run, err
+}
+
+// LogicalDate is the one that a run of the order has.
+func (t Target) LogicalDate(o Order) (time.Time, error) {
+	date := o.Logical
+	if o.Date != "" {
+		parsed, err := t.ParseDate(o.Date)
+		if err != nil {
+			return time.Time{}, Refuse("logical_date: %w", err)
+		}
+		date = parsed
+	} else if date.IsZero() {
+		date = o.Now
+	}
+	return date.UTC().Truncate(time.Microsecond), nil
+}
+
+// Params checks what a run is given, and adds the defaults.
+func (t Target) Params(ctx context.Context, artifacts Packer, run uuid.UUID, value template.Value) (all record.Value, names []string, err error) {
+	document, names, err := t.resolveParams(value)
+	if err != nil {
+		return all, nil, err
+	}
+	all, err = artifacts.Pack(ctx, run, document)
+	return all, names, err
+}
+
+func (t Target) resolveParams(value template.Value) (document []byte, names []string, err error) {
+	given, ok := value.(*template.Dict)
+	if !ok && value != nil {
+		return nil, nil, Refuse("params must be an object, not %s", template.TypeName(value))
+	}
+	if given == nil {
+		given = template.NewDict()
+	}
+	resolved, err := t.ResolveParams(given)
+	if err != nil {
+		return nil, nil, RefusedError{err}
+	}
+	document, err = template.ToJSON(resolved)
+	if err != nil {
+		return nil, nil, RefusedError{err}
+	}
+	return document, given.Keys(), nil
+}
+
+// ParseParams reads the JSON of an Order's Params, which may be empty.
+func ParseParams(document []byte) (template.Value, error) {
+	if len(document) == 0 {
+		return nil, nil
+	}
+	value, err := template.FromJSON(document)
+	if err != nil {
+		return nil, Refuse("params: %w", err)
+	}
+	return value, nil
+}

@@ -1,0 +1,143 @@
+package scope
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/secret"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
+	"github.com/sluice-workflows/sluice/libs/platform/service"
+)
+
+const (
+	lookupTimeout = 2 * time.Second
+	// gatewayPatience lets a task outlast a restart of the only gateway.
+	gatewayPatience = time.Minute
+)
+
+// Connection asks the gateway for a connection, secrets included. Nothing is
+// cached, so that a changed password applies from the next attempt.
+func (r *Resolver) Connection(ctx context.Context, grant *secret.Grant, id string) (connection.Connection, error) {
+	answer, err := r.askFor(ctx, events.Lookup{Grant: grant, Connection: id})
+	if err != nil {
+		return connection.Connection{}, err
+	}
+	if answer.Connection == nil {
+		return connection.Connection{}, errors.New("the connection's id is empty")
+	}
+	own := *answer.Connection
+	own.Extra = maps.Clone(own.Extra)
+	return own, nil
+}
+
+type lookupKey struct{ signature, connection string }
+
+// askFor shares a look-up among attempts that start together with the same grant. After a refusal each asks alone.
+func (r *Resolver) askFor(ctx context.Context, lookup events.Lookup) (events.Secret, error) {
+	if lookup.Grant != nil {
+		answer, err := r.lookups.Join(ctx, lookupKey{string(lookup.Grant.Signature), lookup.Connection}, lookup)
+		if err == nil || ctx.Err() != nil || errors.Is(err, ErrNoGateway) {
+			return answer, err
+		}
+	}
+	return r.ask(ctx, lookup)
+}
+
+// RecentConnection is Connection for a sensor's check, which may share the answer of the last seconds.
+// A grant bounds what this process may ask for; what it has been told needs no second signature.
+func (r *Resolver) RecentConnection(ctx context.Context, grant *secret.Grant, id string) (connection.Connection, error) {
+	if grant == nil || !grant.Covers(id) {
+		return r.Connection(ctx, grant, id)
+	}
+	return r.connections.get(id, func() (connection.Connection, error) { return r.Connection(context.WithoutCancel(ctx), grant, id) })
+}
+
+// Background asks for what an alert says besides its facts.
+func (r *Resolver) Background(ctx context.Context, grant *secret.Grant, alert *record.Alert) (events.Background, error) {
+	answer, err := r.ask(ctx, events.Lookup{Grant: grant, Alert: alert})
+	if answer.Background == nil {
+		return events.Background{}, err
+	}
+	return *answer.Background, err
+}
+
+// NeedsTables asks whether a run may still read its temporary tables. It is true after an error.
+func (r *Resolver) NeedsTables(ctx context.Context, grant *secret.Grant, run uuid.UUID) (bool, error) {
+	answer, err := r.ask(ctx, events.Lookup{Grant: grant, TablesOf: run})
+	return err != nil || !answer.TablesExpired, err
+}
+
+func (r *Resolver) variable(ctx context.Context, grant *secret.Grant, name string) (string, bool, error) {
+	answer, err := r.ask(ctx, events.Lookup{Grant: grant, Variable: name})
+	if err != nil || answer.Variable == nil {
+		return "", false, err
+	}
+	return *answer.Variable, true, nil
+}
+
+// publicConnection leaves out secrets: whatever a template reads may end up in a log.
+func (r *Resolver) publicConnection(ctx context.Context, grant *secret.Grant, id string) (*template.Dict, error) {
+	c, err := r.Connection(ctx, grant, id)
+	if err != nil {
+		return nil, err
+	}
+	c = c.Public()
+	extra := template.NewDict()
+	for _, key := range slices.Sorted(maps.Keys(c.Extra)) {
+		extra.Set(key, c.Extra[key])
+	}
+	dict := template.NewDict()
+	dict.Set("conn_type", c.Type)
+	dict.Set("description", c.Description)
+	dict.Set("host", c.Host)
+	dict.Set("port", int64(c.Port))
+	dict.Set("login", c.Login)
+	dict.Set("schema", c.Schema)
+	dict.Set("extra_dejson", extra)
+	dict.Set("password", template.Failure{Err: errors.New("templates cannot read a connection's password")})
+	return dict, nil
+}
+
+// Ask answers a look-up.
+type Ask func(context.Context, events.Lookup) (events.Secret, error)
+
+// AskGateway asks over bus, and has each answer sealed to a key that only this process has.
+func AskGateway(bus *events.Bus) (Ask, error) {
+	mailbox, err := secret.NewMailbox()
+	return func(ctx context.Context, request events.Lookup) (answer events.Secret, err error) {
+		request.Mailbox = mailbox.Address()
+		ctx, cancel := context.WithTimeout(ctx, gatewayPatience)
+		defer cancel()
+		var revealed events.Revealed
+		err = service.Retry(ctx, slog.Default(), "reach a gateway", func() error {
+			ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+			defer cancel()
+			return bus.Request(ctx, bus.Lookups(), events.TypeLookup, request, events.TypeRevealed, &revealed)
+		})
+		if err != nil {
+			return answer, fmt.Errorf("%w: %w", ErrNoGateway, err)
+		}
+		if revealed.Error != "" {
+			return answer, errors.New(revealed.Error)
+		}
+		plain, err := mailbox.Open(revealed.Sealed)
+		if err == nil {
+			err = json.Unmarshal(plain, &answer)
+		}
+		return answer, err
+	}, err
+}
+
+// ErrNoGateway marks a look-up that got no answer, and so may work later.
+var ErrNoGateway = errors.New("no gateway answered")

@@ -1,0 +1,43 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/sluice-workflows/sluice/libs/platform/artifact"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
+)
+
+// A Base is what every service works with.
+type Base struct {
+	Log       *slog.Logger
+	Bus       *events.Bus
+	Artifacts *artifact.Store
+}
+
+var errDisowned = errors.New("NATS has closed the connection for good")
+
+// Host opens a service's Base, and closes it when serve has returned. The client of NATS never reconnects after
+// a protocol error, so that ends serve's context and is Host's error, for whatever started the service to restart it.
+func (c Config) Host(ctx context.Context, name string, serve func(context.Context, Base) error) (err error) {
+	base := Base{Log: Logger(name)}
+	if base.Artifacts, err = artifact.Open(c.ArtifactsURL); err != nil {
+		return err
+	}
+	defer base.Artifacts.Close()
+	if base.Bus, err = c.Connect(name, base.Log); err != nil {
+		return err
+	}
+	defer base.Bus.Close()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	base.Bus.Conn.SetClosedHandler(func(conn *nats.Conn) { stop(fmt.Errorf("%w: %w", errDisowned, conn.LastError())) })
+	if err = serve(ctx, base); errors.Is(context.Cause(ctx), errDisowned) {
+		return context.Cause(ctx)
+	}
+	return err
+}

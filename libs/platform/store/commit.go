@@ -1,0 +1,129 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/schedule"
+)
+
+// ErrFenced tells a scheduler that a shard is no longer its own.
+var ErrFenced = errors.New("another scheduler has taken over a shard")
+
+// fencedCode is the SQLSTATE that holdFences raises.
+const fencedCode = "SL001"
+
+const (
+	fencedShards = "FROM sluice.shards WHERE id = ANY ($1::int[]) AND fence = ($2::bigint[])[array_position($1, id)]"
+	// holdFences raises unless every shard still has its fence, and keeps it so until the transaction ends.
+	holdFences = "SELECT sluice.fenced_off() WHERE cardinality($1::int[]) <> (SELECT count(*) FROM (SELECT " + fencedShards + " FOR SHARE) AS held)"
+)
+
+// A Batch is all that a scheduler decided in one turn.
+type Batch struct {
+	// Fences has every shard that the decisions rest on.
+	Fences []Fence
+	// Handled lists the inbox rows to delete.
+	Handled []uuid.UUID
+	// Left lists the inbox rows that are too new for the scheduler. Only a newer one reads them again.
+	Left []uuid.UUID
+	record.Writes
+	// Progress has, by workflow, how far its schedule has got.
+	Progress map[string]schedule.Progress
+	// Gaps has the ticks that schedules have passed over, and Backfilled those that may be among them and now have runs.
+	Gaps       []Gap
+	Backfilled []Tick
+	// Events has the lifecycle events that some workflow listens for.
+	Events []Event
+}
+
+var (
+	upsertRuns = `
+		INSERT INTO sluice.runs (` + runColumns + `)
+		` + rowsOf("uuid text text int text bool text text text text text text text text bool timestamptz timestamptz timestamptz timestamptz timestamptz text int text") + `
+		ON CONFLICT (id) DO UPDATE SET
+			state = excluded.state, cancelling = excluded.cancelling, error = excluded.error,
+			version = excluded.version, params = excluded.params, given = excluded.given, late = excluded.late, late_at = excluded.late_at,
+			started_at = excluded.started_at, ended_at = excluded.ended_at, reapplied = excluded.reapplied,
+			shelf = excluded.shelf, stopping = excluded.stopping,
+			cause = CASE excluded.kind WHEN 'child' THEN excluded.cause ELSE runs.cause END`
+
+	upsertTasks = `
+		INSERT INTO sluice.tasks (` + taskColumns("output", "items") + `)
+		` + rowsOf("uuid text int text int int int text text text text int timestamptz timestamptz timestamptz text") + `
+		ON CONFLICT (run, item, task) DO UPDATE SET
+			state = excluded.state, attempt = excluded.attempt, failures = excluded.failures, losses = excluded.losses,
+			worker = excluded.worker, output = excluded.output, error = excluded.error,
+			items = excluded.items, item_count = excluded.item_count, queued_at = excluded.queued_at,
+			started_at = excluded.started_at, ended_at = excluded.ended_at, standing = excluded.standing`
+)
+
+// Commit writes b in one transaction and one round trip, unless a fence is stale. After any
+// other error than ErrFenced it is unknown whether b was written.
+func (s *Store) Commit(ctx context.Context, b *Batch) (Wakes, error) {
+	ids := column(b.Fences, func(f *Fence) int32 { return f.Shard })
+	fences := column(b.Fences, func(f *Fence) int64 { return f.Number })
+	if len(b.Handled)+len(b.Left)+b.Rows()+len(b.Progress)+len(b.Gaps) == 0 {
+		return nil, s.checkFences(ctx, ids, fences)
+	}
+	var batch pgx.Batch
+	batch.Queue(holdFences, ids, fences)
+	if len(b.Handled) > 0 {
+		batch.Queue("DELETE FROM sluice.inbox WHERE id = ANY ($1)", uuidValues(b.Handled))
+	}
+	if len(b.Left) > 0 {
+		batch.Queue("UPDATE sluice.inbox SET too_new_for = $2 WHERE id = ANY ($1)", uuidValues(b.Left), record.Format)
+	}
+	for _, id := range b.Dropped {
+		batch.Queue("DELETE FROM sluice.tasks WHERE run = $1 AND item >= 0 AND task = $2", uuidValue(id.Run), id.Task)
+	}
+	if len(b.Runs) > 0 {
+		batch.Queue(upsertRuns, runArrays(b.Runs)...)
+	}
+	if len(b.Tasks) > 0 {
+		batch.Queue(upsertTasks, taskArrays(b.Tasks)...)
+	}
+	if len(b.Progress) > 0 {
+		workflows := slices.Sorted(maps.Keys(b.Progress))
+		batch.Queue(`
+			INSERT INTO sluice.progress (workflow, last_due, was_once) SELECT * FROM unnest($1::text[], $2::timestamptz[], $3::bool[])
+			ON CONFLICT (workflow) DO UPDATE SET last_due = excluded.last_due, was_once = excluded.was_once`,
+			workflows, column(workflows, func(id *string) time.Time { return b.Progress[*id].LastDue }),
+			column(workflows, func(id *string) bool { return b.Progress[*id].WasOnce }))
+	}
+	queueGaps(&batch, b.Gaps, b.Backfilled)
+	wakes := Wakes{}
+	queueRequests(&batch, b.Requests, wakes)
+	queueSlots(&batch, b.Freed, b.SlotRequests, wakes)
+	queueEvents(&batch, b.Events)
+	err := s.pool.SendBatch(ctx, &batch).Close()
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == fencedCode {
+		return nil, ErrFenced
+	}
+	if err != nil {
+		return nil, fmt.Errorf("commit: %w", err)
+	}
+	return wakes, nil
+}
+
+// checkFences takes no lock, which would be a write and so wait for the disk.
+func (s *Store) checkFences(ctx context.Context, ids []int32, fences []int64) error {
+	var held int
+	err := s.pool.QueryRow(ctx, "SELECT count(*) "+fencedShards, ids, fences).Scan(&held)
+	if err != nil {
+		return fmt.Errorf("check fences: %w", err)
+	}
+	if held != len(ids) {
+		return ErrFenced
+	}
+	return nil
+}

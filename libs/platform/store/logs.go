@@ -1,0 +1,103 @@
+package store
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/sluice-workflows/sluice/libs/core/record"
+)
+
+// maxLoggedName, in bytes, keeps a task's name within what an index takes.
+const maxLoggedName = 800
+
+var insertLogs = "INSERT INTO sluice.logs (run, task, item, attempt, seq, logged_at, text) " +
+	rowsOf("uuid text int int int timestamptz text") + " ON CONFLICT DO NOTHING"
+
+// AppendLogs stores chunks, passing over those that it has. Writers take turns, so that
+// ids become visible in order and a reader's cursor skips nothing.
+func (s *Store) AppendLogs(ctx context.Context, chunks []record.LogChunk) error {
+	type row = record.LogChunk
+	// No executor sends a chunk that does not fit, and one would fail its batch every time.
+	chunks = slices.DeleteFunc(slices.Clone(chunks), func(c row) bool {
+		return len(c.Task) > maxLoggedName || max(c.Item, c.Attempt, c.Seq) > math.MaxInt32 || min(c.Item, c.Attempt, c.Seq) < record.Whole
+	})
+	var batch pgx.Batch
+	batch.Queue("SELECT pg_advisory_xact_lock($1)", logLock)
+	batch.Queue(insertLogs,
+		column(chunks, func(c *row) pgtype.UUID { return uuidValue(c.Run) }),
+		column(chunks, func(c *row) string { return storable(c.Task) }),
+		column(chunks, func(c *row) int { return c.Item }),
+		column(chunks, func(c *row) int { return c.Attempt }),
+		column(chunks, func(c *row) int { return c.Seq }),
+		column(chunks, func(c *row) pgtype.Timestamptz { return pgtype.Timestamptz{Time: c.Time, Valid: true} }),
+		column(chunks, func(c *row) string { return storable(c.Text) }))
+	return s.pool.SendBatch(ctx, &batch).Close()
+}
+
+// Logs returns up to limit of a run's chunks after a cursor, and the cursor after them.
+// A task's name, if one is given, keeps the chunks of that task and its items.
+func (s *Store) Logs(ctx context.Context, run uuid.UUID, task string, after int64, limit int) ([]record.LogChunk, int64, error) {
+	chunks, err := collect(ctx, s, func(row pgx.CollectableRow) (c record.LogChunk, err error) {
+		c.Run = run
+		err = row.Scan(&after, &c.Task, &c.Item, &c.Attempt, &c.Seq, &c.Time, &c.Text)
+		return c, err
+	}, `
+		SELECT id, task, item, attempt, seq, logged_at, text FROM sluice.logs
+		WHERE run = $1 AND id > $2 AND $3::text IN ('', task) ORDER BY id LIMIT $4`, uuidValue(run), after, storable(task), limit)
+	return chunks, after, err
+}
+
+// LogTailLength is the most characters that LogTail returns.
+const LogTailLength = 8000
+
+// LogTail returns the end of an attempt's log.
+func (s *Store) LogTail(ctx context.Context, id record.AttemptID) (tail string, err error) {
+	err = s.pool.QueryRow(ctx, `
+		SELECT coalesce(right(string_agg(text, '' ORDER BY seq), $5), '') FROM (
+			SELECT seq, text FROM sluice.logs WHERE (run, task, item, attempt) = ($1, $2, $3, $4) ORDER BY seq DESC LIMIT 20
+		) AS last`, uuidValue(id.Run), storable(id.Task), id.Item, id.Attempt, LogTailLength).Scan(&tail)
+	return tail, err
+}
+
+// A LogSpan chooses chunks of an attempt's log: from Seq on, or Backwards from it, until they make about Bytes.
+type LogSpan struct {
+	record.AttemptID
+	Seq, Bytes int
+	Backwards  bool
+	// Search keeps the chunks that have it, in any letter case.
+	Search string
+}
+
+// LogWindow returns the chunks in the order of reading, and whether more lie beyond them.
+func (s *Store) LogWindow(ctx context.Context, span LogSpan) (chunks []record.LogChunk, more bool, err error) {
+	const maxChunks = 400
+	reach, order := "seq >= $5", " ORDER BY seq"
+	if span.Backwards {
+		reach, order = "seq <= $5", " ORDER BY seq DESC"
+	}
+	if span.Search != "" {
+		reach += " AND strpos(lower(text), lower($8)) > 0"
+	} else {
+		reach += " AND $8 = ''"
+	}
+	// The texts that are past the budget are neither unpacked nor sent.
+	rows, _ := s.pool.Query(ctx, `
+		SELECT seq, logged_at, CASE WHEN sum(octet_length(text)) OVER (`+order+`) - octet_length(text) < $6 THEN text END
+		FROM sluice.logs WHERE (run, task, item, attempt) = ($1, $2, $3, $4) AND `+reach+order+` LIMIT $7`,
+		uuidValue(span.Run), storable(span.Task), span.Item, span.Attempt, span.Seq, span.Bytes, maxChunks+1, storable(span.Search))
+	chunk := record.LogChunk{AttemptID: span.AttemptID}
+	var text pgtype.Text
+	_, err = pgx.ForEachRow(rows, []any{&chunk.Seq, &chunk.Time, &text}, func() error {
+		if more = !text.Valid || len(chunks) == maxChunks; !more {
+			chunk.Text = text.String
+			chunks = append(chunks, chunk)
+		}
+		return nil
+	})
+	return chunks, more, err
+}

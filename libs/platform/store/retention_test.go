@@ -1,0 +1,145 @@
+package store_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
+	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
+)
+
+// An archive is a store, and a way to look into its tables.
+type archive struct {
+	*store.Store
+	t    *testing.T
+	conn *pgx.Conn
+}
+
+func newArchive(t *testing.T) *archive {
+	t.Parallel()
+	url := pgtest.NewDatabase(t)
+	a := &archive{open(t, url), t, must(pgx.Connect(t.Context(), url))}
+	t.Cleanup(func() { _ = a.conn.Close(context.Background()) })
+	check(a.Migrate(t.Context()))
+	return a
+}
+
+func (a *archive) want(query string, want ...string) {
+	a.t.Helper()
+	rows, _ := a.conn.Query(a.t.Context(), query)
+	if got := slices.Sorted(slices.Values(must(pgx.CollectRows(rows, pgx.RowTo[string])))); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+		a.t.Errorf("%s gives %q, not %q", query, got, want)
+	}
+}
+
+func (a *archive) deploy(id, bundle string) (version string) {
+	w := &workflow.Workflow{Source: id + bundle, Folder: record.Folder{Bundle: bundle}}
+	w.ID = id
+	must(a.Deploy(a.t.Context(), store.Deployment{Workflows: []*workflow.Workflow{w}}))
+	return must(a.Workflow(a.t.Context(), id)).Version
+}
+
+func TestOldRunsGoUnlessSomethingNeedsThem(t *testing.T) {
+	a, ctx, cutoff := newArchive(t), t.Context(), time.Now().Add(time.Hour)
+	a.deploy("flow", "")
+	a.deploy("cleared", "")
+	var batch store.Batch
+	add := func(name, workflow string, kind record.Kind, change ...func(*record.Run)) record.Run {
+		run := newRun(0)
+		run.Workflow, run.Kind, run.Error, run.State, run.EndedAt, run.Cause = workflow, kind, name, record.Failed, time.Now(), record.Cause{}
+		run.LogicalDate = moment.AddDate(0, 0, len(batch.Runs))
+		for _, change := range change {
+			change(&run)
+		}
+		batch.Runs = append(batch.Runs, run)
+		batch.Tasks = append(batch.Tasks, record.Task{TaskID: record.TaskID{Run: run.ID, Task: name, Item: record.Whole}, State: record.Failed})
+		must(a.conn.Exec(ctx, "INSERT INTO sluice.logs (run, task, item, attempt, seq, logged_at, text) VALUES ($1, '', -1, 1, 0, now(), $2)", run.ID, name))
+		return run
+	}
+	unfinished := func(run *record.Run) { run.State, run.EndedAt = record.Running, time.Time{} }
+	childOf := func(parent record.Run) func(*record.Run) {
+		return func(run *record.Run) { run.Cause.Parent = new(parent.Ref()) }
+	}
+	tick := add("old tick", "flow", record.Scheduled)
+	add("before an unfinished run", "flow", record.Scheduled)
+	running := add("unfinished", "flow", record.Manual, unfinished)
+	add("last tick", "flow", record.Scheduled)
+	add("ended lately", "flow", record.Manual, func(run *record.Run) { run.EndedAt = cutoff })
+	keyed := add("keyed", "flow", record.ByEvent)
+	add("last", "flow", record.Manual)
+	add("child of a kept run", "gone", record.Child, childOf(running))
+	add("unfinished child", "other", record.Child, unfinished, childOf(add("its parent", "gone", record.Manual)))
+	cleared := add("being cleared", "cleared", record.Manual)
+	add("after that", "cleared", record.Manual)
+	var kept []string
+	for _, run := range batch.Runs[1:] {
+		kept = append(kept, run.Error)
+	}
+	for range 250 {
+		add("of a removed workflow", "gone", record.Manual)
+	}
+	must(a.Commit(ctx, &batch))
+	must(a.conn.Exec(ctx, "INSERT INTO sluice.run_keys (workflow, key, run, fingerprint) VALUES ('flow', 'key', $1, '')", keyed.ID))
+	_, _, err := a.Ask(ctx, record.Request{Verb: record.Revise, To: cleared.Ref(), Revision: &record.Revision{}})
+	check(err)
+
+	if removed := must(a.RemoveRuns(ctx, cutoff)); removed != 251 {
+		t.Errorf("removed %d runs", removed)
+	}
+	check(a.RemoveLogs(ctx, cutoff, false))
+	a.want("SELECT error FROM sluice.runs", kept...)
+	a.want("SELECT task FROM sluice.tasks", kept...)
+	a.want("SELECT text FROM sluice.logs", kept...)
+	if spent := must(a.SpentTicks(ctx, []store.Tick{store.TickOf(&tick), store.TickOf(&keyed)})); len(spent) != 1 || spent[store.TickOf(&tick)] != record.Failed {
+		t.Errorf("the spent ticks are %v", spent)
+	}
+	waiting := newRun(0)
+	must(a.Submit(ctx, []store.Submission{{Run: waiting}}))
+	if absent := must(a.Absent(ctx, []uuid.UUID{tick.ID, running.ID, waiting.ID})); !slices.Equal(absent, []uuid.UUID{tick.ID}) {
+		t.Errorf("absent are %v", absent)
+	}
+	check(a.RemoveLogs(ctx, cutoff, true))
+	a.want("SELECT text FROM sluice.logs", "unfinished", "unfinished child", "ended lately")
+}
+
+func TestVersionsAndBundlesGoOnlyAfterAGraceOutOfUse(t *testing.T) {
+	a, ctx, later := newArchive(t), t.Context(), time.Now().Add(time.Hour)
+	bundle := func(digit string) string { return "bundles/" + strings.Repeat(digit, 64) }
+	deploy := func(digit string) string {
+		check(a.NoteBundle(ctx, bundle(digit)))
+		return a.deploy("flow", bundle(digit))
+	}
+	var removed []string
+	pass := func(unusedSince time.Time) {
+		check(a.RemoveVersions(ctx, later, unusedSince))
+		check(a.RemoveBundles(ctx, unusedSince, func(_ context.Context, key string) error { removed = append(removed, key); return nil }))
+	}
+	ofRun, inInbox := newRun(0), newRun(0)
+	unused, rolledBack := deploy("1"), deploy("2")
+	ofRun.Version, inInbox.Version = deploy("3"), deploy("4")
+	replaced := deploy("5")
+	must(a.Commit(ctx, &store.Batch{Writes: record.Writes{Runs: []record.Run{ofRun}}}))
+	must(a.Submit(ctx, []store.Submission{{Run: inInbox}}))
+	pass(time.Now().Add(-time.Hour))
+	a.want("SELECT version FROM sluice.versions WHERE unused_since IS NOT NULL", unused, rolledBack)
+	graceBegan := time.Now()
+	deploy("2")
+	pass(graceBegan)
+	a.want("SELECT version FROM sluice.versions", rolledBack, ofRun.Version, inInbox.Version, replaced)
+	if len(removed) > 0 {
+		t.Errorf("%q went without a grace", removed)
+	}
+	pass(later)
+	if slices.Sort(removed); !slices.Equal(removed, []string{bundle("1"), bundle("5")}) {
+		t.Errorf("removed %q", removed)
+	}
+	a.want("SELECT DISTINCT version FROM sluice.deployments", rolledBack, ofRun.Version, inInbox.Version)
+}

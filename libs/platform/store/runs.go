@@ -1,0 +1,159 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice-workflows/sluice/libs/core/record"
+)
+
+// A Detail is how much to read about a run's tasks. Each includes the one before.
+type Detail int
+
+const (
+	// NoTasks is the run alone.
+	NoTasks Detail = iota
+	// States is each task, with its output if that is short, and how many items are in each state.
+	States
+	// Outputs adds the tasks' outputs.
+	Outputs
+	// Items adds every item.
+	Items
+	// Rows is what the engine needs: every task and item, with lists but without the items' outputs.
+	Rows
+)
+
+// A Snapshot is a run with its tasks.
+type Snapshot struct {
+	record.Run
+	// Tasks has the tasks themselves first, and then the items by index.
+	Tasks []record.Task
+	// ItemStates counts, by task, the items that have a row.
+	ItemStates map[string]map[record.State]int
+}
+
+// A RunFilter chooses runs. Fields that are zero choose all.
+type RunFilter struct {
+	Workflow string
+	State    record.State
+	// Without Kind or Parent, the runs that send alerts are left out.
+	Kind record.Kind
+	// At most one of EventID and Parent may be set.
+	EventID string
+	Parent  uuid.UUID
+	// Before is the last run of the page before.
+	Before uuid.UUID
+	Limit  int
+}
+
+// where gives each combination of filters its own text, and so its own plan.
+func (f *RunFilter) where() (either, ofRuns string, args pgx.NamedArgs) {
+	args = pgx.NamedArgs{
+		"before": uuidValue(cmp.Or(f.Before, uuid.Max)), "limit": f.Limit, "workflow": storable(f.Workflow), "state": f.State, "kind": f.Kind,
+		"source": sourceOf(&record.Run{Cause: record.Cause{EventID: f.EventID}}),
+	}
+	if either = "id < @before"; f.Workflow != "" {
+		either += " AND workflow = @workflow"
+	}
+	if f.Parent != uuid.Nil {
+		args["source"] = sourceOf(&record.Run{Cause: record.Cause{Parent: &record.RunRef{ID: f.Parent}}})
+	}
+	if args["source"] != "" {
+		either += " AND source = @source AND source <> ''"
+	}
+	if f.Kind != "" {
+		ofRuns = " AND kind = @kind"
+	} else if f.Parent == uuid.Nil {
+		ofRuns = " AND kind <> 'alert'"
+	}
+	if f.State == record.Success {
+		ofRuns += " AND state = 'success'"
+	} else if f.State != "" {
+		ofRuns += " AND state = @state AND state <> 'success'"
+	}
+	return either, ofRuns, args
+}
+
+// Runs lists runs, newest first.
+func (s *Store) Runs(ctx context.Context, filter RunFilter, detail Detail) ([]Snapshot, error) {
+	const newest = " ORDER BY id DESC LIMIT @limit"
+	either, ofRuns, args := filter.where()
+	var runs []Snapshot
+	var batch pgx.Batch
+	if filter.State == "" || filter.State == record.Queued {
+		batch.Queue(selectRequests+"WHERE kind = 'start' AND "+either+newest, args).Query(readSubmitted(&runs))
+	}
+	batch.Queue("SELECT "+runColumns+" FROM sluice.runs WHERE "+either+ofRuns+newest, args).Query(readRuns(&runs))
+	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
+		return nil, err
+	}
+	runs = slices.DeleteFunc(runs, func(r Snapshot) bool { return filter.Kind != "" && r.Kind != filter.Kind })
+	slices.Reverse(runs) // of two readings of one run, the later is kept
+	slices.SortStableFunc(runs, func(a, b Snapshot) int { return bytes.Compare(b.ID[:], a.ID[:]) })
+	runs = slices.CompactFunc(runs, func(a, b Snapshot) bool { return a.ID == b.ID })
+	runs = runs[:min(len(runs), filter.Limit)]
+	return runs, s.AddTasks(ctx, runs, detail)
+}
+
+// AddTasks reads the tasks of runs that were read without them.
+func (s *Store) AddTasks(ctx context.Context, runs []Snapshot, detail Detail) error {
+	if detail == NoTasks || len(runs) == 0 {
+		return nil
+	}
+	var batch pgx.Batch
+	tasks := queueTasks(&batch, column(runs, func(r *Snapshot) uuid.UUID { return r.ID }), detail)
+	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
+		return err
+	}
+	for i := range runs {
+		tasks.fill(&runs[i])
+	}
+	return nil
+}
+
+// Unfinished returns the shards' queued and running runs, oldest first, but for those on shelves.
+// Their items have no outputs.
+func (s *Store) Unfinished(ctx context.Context, shards []int32) ([]Snapshot, error) {
+	const unfinished = " FROM sluice.runs WHERE state IN ('queued', 'running') AND shelf = 0 AND shard = ANY ($1)"
+	var runs []Snapshot
+	tasks := unboundedTaskRows()
+	var batch pgx.Batch
+	batch.Queue("SELECT "+runColumns+unfinished+" ORDER BY id", shards).Query(readRuns(&runs))
+	batch.Queue("SELECT "+columnsFor[Rows]+
+		" FROM sluice.tasks WHERE run = ANY (ARRAY(SELECT id"+unfinished+")) ORDER BY run, item", shards).Query(tasks.read)
+	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
+		return nil, err
+	}
+	for i := range runs {
+		tasks.fill(&runs[i])
+	}
+	return runs, nil
+}
+
+func readSubmitted(into *[]Snapshot) func(pgx.Rows) error {
+	return func(rows pgx.Rows) (err error) {
+		*into, err = pgx.AppendRows(*into, rows, func(row pgx.CollectableRow) (Snapshot, error) {
+			letter, err := scanLetter(row)
+			if err != nil {
+				return Snapshot{}, err
+			}
+			return Snapshot{Run: *letter.Run}, nil
+		})
+		return err
+	}
+}
+
+func readRuns(into *[]Snapshot) func(pgx.Rows) error {
+	return func(rows pgx.Rows) (err error) {
+		*into, err = pgx.AppendRows(*into, rows, func(row pgx.CollectableRow) (Snapshot, error) {
+			run, err := scanRun(row)
+			return Snapshot{Run: run}, err
+		})
+		return err
+	}
+}

@@ -1,0 +1,105 @@
+// Package store is Sluice's own Postgres schema, and every query on it.
+// Executors never import it.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice-workflows/sluice/libs/base/batch"
+)
+
+// ErrNotFound is the answer to a read of something that does not exist.
+var ErrNotFound = errors.New("not found")
+
+// A Store is a pool of connections to Sluice's database. It is safe for concurrent use.
+type Store struct {
+	pool     *pgxpool.Pool
+	versions versionCache
+	glances  batch.Convoy[Detail, uuid.UUID, map[uuid.UUID]*Snapshot]
+}
+
+const defaultPoolSize = 8
+
+// Open checks the URL, and connects when the first query needs it.
+func Open(ctx context.Context, url string) (*Store, error) {
+	if url == "" {
+		return nil, errors.New("set SLUICE_DATABASE_URL, such as postgres://user:password@localhost/sluice")
+	}
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// The library's message may quote a password.
+		return nil, errors.New("SLUICE_DATABASE_URL is not a usable Postgres URL")
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = defaultPoolSize
+	}
+	if config.ConnConfig.RuntimeParams["application_name"] == "" {
+		config.ConnConfig.RuntimeParams["application_name"] = "sluice state" // EndStalled touches no other sessions
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 5 * time.Second
+	}
+	if config.ConnConfig.ValidateConnect == nil {
+		// During a failover the name may lead to a standby, which the pool would keep for an hour.
+		config.ConnConfig.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
+	config.ConnConfig.BuildFrontend = newFrontend
+	config.AfterConnect = prepareSession
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("open Sluice's database: %w", err)
+	}
+	s := &Store{pool: pool}
+	s.glances.Trip, s.glances.Seats = s.glance, glanceRuns
+	return s, nil
+}
+
+// Close waits for queries under way.
+func (s *Store) Close() { s.pool.Close() }
+
+// Check says why the database cannot be used just now, if it cannot.
+func (s *Store) Check(ctx context.Context) error {
+	var readOnly bool
+	err := s.pool.QueryRow(ctx, "SELECT current_setting('transaction_read_only')::boolean").Scan(&readOnly)
+	switch {
+	case readOnly || errors.Is(err, pgconn.ErrReadOnlyConnection):
+		s.Reconnect() // a session may stay read-only, or on a standby, when the database is mended
+		return errors.New("the database is read-only")
+	case err != nil:
+		return errors.New("not connected to Postgres")
+	default:
+		return nil
+	}
+}
+
+// Reconnect closes the connections that are idle, and the others as they become so.
+func (s *Store) Reconnect() { s.pool.Reset() }
+
+// collect runs a query and scans each row.
+func collect[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	rows, _ := s.pool.Query(ctx, sql, args...) // the rows carry its error
+	return pgx.CollectRows(rows, scan)
+}
+
+// one runs a query and scans its row. It is ErrNotFound if there is none.
+func one[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) (T, error) {
+	rows, _ := s.pool.Query(ctx, sql, args...)
+	found, err := pgx.CollectOneRow(rows, scan)
+	return found, notFound(err)
+}
+
+func notFound(err error) error {
+	if errors.Is(err, pgx.ErrNoRows) {
+		return ErrNotFound
+	}
+	return err
+}

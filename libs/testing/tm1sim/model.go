@@ -1,0 +1,306 @@
+package tm1sim
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v4"
+
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
+	"github.com/sluice-workflows/sluice/libs/testing/tm1sim/internal/olap"
+)
+
+// A model is what a model file holds.
+type model struct {
+	Version    string
+	Dimensions ordered[dimensionModel]
+	Cubes      ordered[cubeModel]
+	Users      ordered[userModel]
+}
+
+type dimensionModel struct {
+	Elements, Strings []scalar
+	Children          ordered[[]scalar]
+	// Weights is by parent and child.
+	Weights map[string]map[string]float64
+	Default scalar
+	// Attributes and Aliases are by attribute and element.
+	Attributes, Aliases ordered[ordered[json.RawMessage]]
+	// Subsets has lists of names, or MDX.
+	Subsets ordered[json.RawMessage]
+}
+
+type cubeModel struct {
+	Dimensions []scalar
+	Cells      [][]scalar
+	Rules      []areaModel
+}
+
+type areaModel map[string][]scalar
+
+type userModel struct {
+	Password scalar
+	Groups   []string
+	ReadOnly []areaModel `json:"read_only"`
+}
+
+// A scalar is text, or a number as it was written, since a name such as 2026 needs no quotes.
+type scalar string
+
+func (s *scalar) UnmarshalJSON(document []byte) (err error) {
+	switch document[0] {
+	case '[', '{':
+		return fmt.Errorf("expected a name or a value, not %.40s", document)
+	case 'n':
+		document = nil
+	case '"':
+		document, err = jsontext.AppendUnquote(nil, document)
+	}
+	*s = scalar(document)
+	return err
+}
+
+// ordered is a JSON object that keeps the order of its keys.
+type ordered[T any] []entry[T]
+
+type entry[T any] struct {
+	name  string
+	value T
+}
+
+func (o *ordered[T]) UnmarshalJSON(document []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	decoder.DisallowUnknownFields()
+	if opener, err := decoder.Token(); opener != json.Delim('{') && opener != nil || err != nil {
+		return fmt.Errorf("expected a mapping, not %.40s", document)
+	}
+	for decoder.More() {
+		name, _ := decoder.Token() // the document is valid
+		next := entry[T]{name: name.(string)}
+		if err := decoder.Decode(&next.value); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		*o = append(*o, next)
+	}
+	return nil
+}
+
+func parseModel(document []byte) (*model, error) {
+	if document = bytes.TrimPrefix(document, []byte("\uFEFF")); !json.Valid(document) {
+		var root yaml.Node
+		if err := yaml.Unmarshal(document, &root); err != nil {
+			return nil, err
+		} else if len(root.Content) == 0 {
+			return nil, errors.New("the model is empty")
+		}
+		document = appendAsJSON(nil, root.Content[0], 0)
+	}
+	var m model
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	decoder.DisallowUnknownFields()
+	return &m, decoder.Decode(&m)
+}
+
+// appendAsJSON reads as a number only what JSON would, so that 007 stays a name.
+func appendAsJSON(dst []byte, n *yaml.Node, depth int) []byte {
+	const maxDepth = 10 // past any model, and short of an alias that holds itself
+	switch {
+	case depth > maxDepth || n.Tag == "!!null":
+		return append(dst, "null"...)
+	case n.Kind == yaml.AliasNode:
+		return appendAsJSON(dst, n.Alias, depth+1)
+	case n.Kind == yaml.ScalarNode && n.Style == 0 && json.Valid([]byte(n.Value)):
+		return append(dst, n.Value...)
+	case n.Kind == yaml.ScalarNode:
+		return appendString(dst, n.Value)
+	}
+	brackets := "[]"
+	if n.Kind == yaml.MappingNode {
+		brackets = "{}"
+	}
+	dst = append(dst, brackets[0])
+	for i, child := range n.Content {
+		if n.Kind == yaml.MappingNode && i%2 == 0 {
+			dst = append(appendString(dst, child.Value), ':')
+		} else {
+			dst = append(appendAsJSON(dst, child, depth+1), ',')
+		}
+	}
+	return append(bytes.TrimSuffix(dst, []byte(",")), brackets[1])
+}
+
+func (m *model) database() (*olap.Database, error) {
+	db := &olap.Database{}
+	for _, d := range m.Dimensions {
+		if err := d.value.addTo(db, d.name); err != nil {
+			return nil, fmt.Errorf("dimension %s: %w", d.name, err)
+		}
+	}
+	for _, c := range m.Cubes {
+		if err := c.value.addTo(db, c.name); err != nil {
+			return nil, fmt.Errorf("cube %s: %w", c.name, err)
+		}
+	}
+	return db, addProperties(db)
+}
+
+func (m *dimensionModel) addTo(db *olap.Database, name string) error {
+	d := olap.NewDimension(name)
+	for _, element := range m.Elements {
+		d.Add(string(element))
+	}
+	for _, element := range m.Strings {
+		d.Add(string(element)).Type = tm1.String
+	}
+	for _, parent := range m.Children {
+		for _, child := range parent.value {
+			weight, given := m.Weights[parent.name][string(child)]
+			if !given {
+				weight = 1
+			}
+			if err := d.Add(parent.name).AddChild(d.Add(string(child)), weight); err != nil {
+				return err
+			}
+		}
+	}
+	if m.Default != "" {
+		d.Default = d.Element(string(m.Default))
+	}
+	if d.Default == nil || db.Dimension(name) != nil {
+		return errors.New("it needs a name of its own and an element, and its default must be one")
+	}
+	db.Dimensions = append(db.Dimensions, d)
+	for _, subset := range m.Subsets {
+		own, names := olap.Subset{Name: subset.name}, []scalar{}
+		if json.Unmarshal(subset.value, &own.MDX) != nil && json.Unmarshal(subset.value, &names) != nil {
+			return fmt.Errorf("subset %s must be a list of elements, or MDX", subset.name)
+		}
+		var err error
+		if own.Elements, err = elementsOf(d, names); err != nil {
+			return err
+		}
+		d.Subsets[tm1.Fold(subset.name)] = own
+	}
+	return m.addAttributes(db, d)
+}
+
+func elementsOf(d *olap.Dimension, names []scalar) (elements []*olap.Element, _ error) {
+	for _, name := range names {
+		if elements = append(elements, d.Element(string(name))); d.Element(string(name)) == nil {
+			return nil, fmt.Errorf("%s has no element %q", d.Name, name)
+		}
+	}
+	return elements, nil
+}
+
+// addAttributes makes an attribute numeric if all its values are numbers.
+func (m *dimensionModel) addAttributes(db *olap.Database, d *olap.Dimension) error {
+	if len(m.Attributes)+len(m.Aliases) == 0 {
+		return nil
+	}
+	names := olap.NewDimension(tm1.AttributesPrefix + d.Name)
+	cube := cubeModel{Dimensions: []scalar{scalar(d.Name), scalar(names.Name)}}
+	for i, attribute := range slices.Concat(m.Aliases, m.Attributes) {
+		own := names.Add(attribute.name)
+		d.Aliases[own] = i < len(m.Aliases)
+		for _, of := range attribute.value {
+			var value scalar
+			if err := value.UnmarshalJSON(of.value); err != nil {
+				return err
+			} else if d.Aliases[own] || of.value[0] == '"' {
+				own.Type = tm1.String
+			}
+			if e := d.Element(of.name); e != nil && d.Aliases[own] {
+				if err := e.AddAlias(string(value)); err != nil {
+					return err
+				}
+			}
+			cube.Cells = append(cube.Cells, []scalar{scalar(of.name), scalar(attribute.name), value})
+		}
+	}
+	db.Dimensions = append(db.Dimensions, names)
+	err := cube.addTo(db, names.Name)
+	d.Attributes = db.Cube(names.Name)
+	return err
+}
+
+func (m *cubeModel) addTo(db *olap.Database, name string) error {
+	var dimensions []*olap.Dimension
+	for _, wanted := range m.Dimensions {
+		d := db.Dimension(string(wanted))
+		if d == nil || slices.Contains(dimensions, d) {
+			return fmt.Errorf("%q is not among the dimensions, or is listed twice", wanted)
+		}
+		dimensions = append(dimensions, d)
+	}
+	if len(dimensions) == 0 || db.Cube(name) != nil {
+		return errors.New("it needs a name of its own, and dimensions")
+	}
+	cube, err := olap.NewCube(name, dimensions)
+	if err != nil {
+		return err
+	}
+	cube.Flat = name == tm1.AttributesPrefix+dimensions[0].Name
+	if cube.Rules, err = areasOf(db, m.Rules); err != nil {
+		return err
+	}
+	changes := make([]olap.Change, len(m.Cells))
+	for i, cell := range m.Cells {
+		if changes[i], err = changeOf(cube, cell); err != nil {
+			return fmt.Errorf("cell %d: %w", i+1, err)
+		}
+	}
+	cube.Commit(changes)
+	db.Cubes = append(db.Cubes, cube)
+	return nil
+}
+
+func changeOf(cube *olap.Cube, cell []scalar) (change olap.Change, err error) {
+	if len(cell) != len(cube.Dimensions)+1 {
+		return change, fmt.Errorf("expected %d elements and a value", len(cube.Dimensions))
+	}
+	names := make([]string, 0, 16)
+	for _, name := range cell[:len(cell)-1] {
+		names = append(names, string(name))
+	}
+	k, err := cube.Locate(names)
+	if err != nil {
+		return change, err
+	} else if cube.IsConsolidated(k) {
+		return change, errors.New("it is a consolidation, which holds no number of its own")
+	}
+	return typedChange(cube, k, string(cell[len(cell)-1]))
+}
+
+// typedChange reads a value by the type of its cell.
+func typedChange(cube *olap.Cube, k olap.Key, written string) (change olap.Change, err error) {
+	if change.Key, change.IsText = k, cube.IsText(k); change.IsText {
+		change.Text = written
+	} else if written != "" {
+		if change.Number, err = strconv.ParseFloat(written, 64); err != nil || change.Number-change.Number != 0 {
+			return change, fmt.Errorf("DataSpreadFailed: %q is not a number", written)
+		}
+	}
+	return change, nil
+}
+
+func areasOf(db *olap.Database, models []areaModel) (areas []olap.Area, err error) {
+	for _, m := range models {
+		area := olap.Area{}
+		for name, names := range m {
+			d := db.Dimension(name)
+			if d == nil {
+				return nil, fmt.Errorf("there is no dimension %q", name)
+			} else if area[d], err = elementsOf(d, names); err != nil {
+				return nil, err
+			}
+		}
+		areas = append(areas, area)
+	}
+	return areas, nil
+}
