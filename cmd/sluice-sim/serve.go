@@ -77,7 +77,9 @@ func runCommand(ctx context.Context, args []string, setting string) error {
 	defer stop()
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
 	command.Env = append(os.Environ(), setting)
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	command.Stdin = os.Stdin
+	command.Stdout = os.Stdout
+	command.Stderr = os.Stderr
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	err := command.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {

@@ -51,7 +51,8 @@ func newBackfillCommand() *cobra.Command {
 func printBackfill(command *cobra.Command, done *api.Backfill, dryRun bool) error {
 	counts := map[string]int{}
 	err := printList(command, done, done.Runs, "DS LOGICAL_DATE ACTION RUN", func(run api.BackfillRun) []string {
-		if counts[run.Action]++; run.ID == nil {
+		counts[run.Action]++
+		if run.ID == nil {
 			return []string{run.DS, localTime(run.LogicalDate), run.Action}
 		}
 		return []string{run.DS, localTime(run.LogicalDate), run.Action, run.ID.String()}

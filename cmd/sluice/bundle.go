@@ -39,7 +39,8 @@ func packBundle(dir string) ([]byte, error) {
 		if !info.Mode().IsRegular() {
 			return fmt.Errorf("%s is not a plain file, so it cannot be deployed", name)
 		}
-		if room -= info.Size(); room >= 0 {
+		room -= info.Size()
+		if room >= 0 {
 			err = addFile(archive, project.Files, name, info.Mode())
 		}
 		if room < 0 || bundle.Len() > api.MaxBundleSize {

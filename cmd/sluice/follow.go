@@ -41,7 +41,8 @@ func follow(ctx context.Context, command *cobra.Command, client *api.Client, run
 func awaitRun(ctx context.Context, client *api.Client, run *api.Run) (_ *api.Run, err error) {
 	id := run.ID.String()
 	for !run.State.Ended() {
-		if run, err = patiently(ctx, func() (*api.Run, error) { return client.Run(ctx, id, api.DetailRun, longWait) }); err != nil {
+		run, err = patiently(ctx, func() (*api.Run, error) { return client.Run(ctx, id, api.DetailRun, longWait) })
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -58,7 +59,8 @@ func watchRun(ctx context.Context, client *api.Client, run *api.Run, progress *d
 	logs := logReader{client: client, run: id}
 	for ended := false; !ended; ended = run.State.Ended() {
 		wait := refreshFor(run)
-		if run, err = patiently(ctx, func() (*api.Run, error) { return client.Run(ctx, id, api.DetailStates, wait) }); err != nil {
+		run, err = patiently(ctx, func() (*api.Run, error) { return client.Run(ctx, id, api.DetailStates, wait) })
+		if err != nil {
 			return nil, err
 		}
 		if _, err := logs.read(ctx, progress.Log); err != nil {
@@ -66,7 +68,8 @@ func watchRun(ctx context.Context, client *api.Client, run *api.Run, progress *d
 		}
 		progress.Update(run)
 	}
-	if run, err = client.Run(ctx, id, api.DetailOutputs, 0); err == nil {
+	run, err = client.Run(ctx, id, api.DetailOutputs, 0)
+	if err == nil {
 		progress.Finish(run)
 	}
 	return run, err
@@ -101,7 +104,8 @@ func (r *logReader) read(ctx context.Context, show func(api.LogChunk)) (ended bo
 		for _, chunk := range page.Chunks {
 			show(chunk)
 		}
-		if r.cursor = page.Next; page.Ended || !page.More {
+		r.cursor = page.Next
+		if page.Ended || !page.More {
 			return page.Ended, nil
 		}
 	}

@@ -23,10 +23,12 @@ func newImportWorkflowsCommand() *cobra.Command {
 			if request.Out == "" {
 				return invalidError{errors.New("say with --out which folder the workflows go to")}
 			}
-			if request.Path = args[0]; request.Version != 0 && request.Version != 2 && request.Version != 3 {
+			request.Path = args[0]
+			if request.Version != 0 && request.Version != 2 && request.Version != 3 {
 				return invalidError{fmt.Errorf("--airflow-version must be 2 or 3, not %d", request.Version)}
 			}
-			if request.Variables, err = exportedVariables(command, variables); err != nil {
+			request.Variables, err = exportedVariables(command, variables)
+			if err != nil {
 				return invalidError{err}
 			}
 			return importAirflow(command, request)

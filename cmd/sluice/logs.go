@@ -64,7 +64,8 @@ func (d *logDocument) add(chunk api.LogChunk) {
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("    ", "  ")
-	if d.err = cmp.Or(d.err, encoder.Encode(chunk)); d.err == nil {
+	d.err = cmp.Or(d.err, encoder.Encode(chunk))
+	if d.err == nil {
 		_, d.err = fmt.Fprintf(d.out, "%s\n    %s", cmp.Or(d.separator, logDocumentStart), bytes.TrimSpace(text.Bytes()))
 	}
 	d.separator = ","

@@ -20,7 +20,8 @@ func TestLogsPrintedAsTheyComeAreTheWholeDocument(t *testing.T) {
 			document.add(chunk)
 		}
 		command.SetOut(&whole)
-		err, wholeErr := document.end(7, true), printJSON(command, api.Logs{Chunks: chunks[:n], Next: 7, Ended: true})
+		err := document.end(7, true)
+		wholeErr := printJSON(command, api.Logs{Chunks: chunks[:n], Next: 7, Ended: true})
 		if err != nil || wholeErr != nil || streamed.String() != whole.String() {
 			t.Errorf("%d chunks give %s, not %s: %v, %v", n, &streamed, &whole, err, wholeErr)
 		}

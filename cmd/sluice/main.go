@@ -39,7 +39,8 @@ func execute() int {
 	var output checkedOutput
 	root.SetOut(output.writer())
 	command, err := root.ExecuteContextC(ctx)
-	switch err = output.judge(err); {
+	err = output.judge(err)
+	switch {
 	case err == nil:
 		return 0
 	case errors.Is(err, errShown):

@@ -102,8 +102,8 @@ func rehearse(t *testing.T, scenarios string) error {
 	if err != nil {
 		return err
 	}
-	for _, scenario := range file.Scenarios {
-		if unmet := scenario.Check(must(scenario.Run(t.Context(), file.Workflow, file.Siblings, scenario))); len(unmet) > 0 {
+	for _, test := range file.Scenarios {
+		if unmet := test.Check(must(scenario.Run(t.Context(), file.Workflow, file.Siblings, test))); len(unmet) > 0 {
 			return fmt.Errorf("%v", unmet)
 		}
 	}
@@ -134,7 +134,8 @@ func TestThePictureOfTheLayersNamesEveryGroup(t *testing.T) {
 	for _, entry := range must(os.ReadDir("../../libs")) {
 		there = append(there, entry.Name())
 	}
-	if slices.Sort(named); !slices.Equal(named, there) {
+	slices.Sort(named)
+	if !slices.Equal(named, there) {
 		t.Errorf("docs/architecture.md names\n%v, and libs has\n%v", named, there)
 	}
 }

@@ -50,7 +50,8 @@ func projectOperators(dir string, below bool) (workflow.Operators, error) {
 // findOperators reads the project in dir, if one is given. Otherwise it may ask the server.
 func findOperators(command *cobra.Command, dir []string) (found workflow.Operators, err error) {
 	if len(dir) > 0 || os.Getenv("SLUICE_URL") == "" {
-		if found, err = projectOperators(append(dir, ".")[0], len(dir) > 0); err != nil || len(dir)+len(found.Metadata) > 0 {
+		found, err = projectOperators(append(dir, ".")[0], len(dir) > 0)
+		if err != nil || len(dir)+len(found.Metadata) > 0 {
 			return found, err
 		}
 	}

@@ -74,18 +74,22 @@ func (t *trial) workflow(o *operator.Operator) (_ *workflow.Workflow, err error)
 	if _, err := os.Stat(t.python); err == nil {
 		t.python, _ = filepath.Abs(t.python)
 	}
-	if task["python"] = t.python; o.Sensor {
-		task["poke_interval"], t.within = "1s", cmp.Or(t.within, "1m")
+	task["python"] = t.python
+	if o.Sensor {
+		task["poke_interval"] = "1s"
+		t.within = cmp.Or(t.within, "1m")
 	}
 	if t.within != "" {
 		task["timeout"] = t.within
 	}
 	if t.frame != "" {
-		if t.frame, err = filepath.Abs(t.frame); err != nil {
+		t.frame, err = filepath.Abs(t.frame)
+		if err != nil {
 			return nil, err
 		}
 		loader := "load_for_" + o.Name
-		all[loader], task["needs"] = map[string]any{"type": "csv.load", "connection": "local", "source": tasks.EscapeWildcards(t.frame)}, loader
+		all[loader] = map[string]any{"type": "csv.load", "connection": "local", "source": tasks.EscapeWildcards(t.frame)}
+		task["needs"] = loader
 	}
 	text, err := json.Marshal(map[string]any{"tasks": all})
 	if err != nil {

@@ -24,7 +24,9 @@ func newPauseCommand(pause bool) *cobra.Command {
 		}),
 	}
 	if pause {
-		command.Use, command.Short, command.Aliases = "pause WORKFLOW", "Keep a workflow's runs and tasks from starting", nil
+		command.Use = "pause WORKFLOW"
+		command.Short = "Keep a workflow's runs and tasks from starting"
+		command.Aliases = nil
 	}
 	return withJSON(command)
 }

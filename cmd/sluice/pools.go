@@ -33,7 +33,8 @@ func listPools(command *cobra.Command, client *api.Client, _ []string) error {
 
 func setPool(command *cobra.Command, client *api.Client, args []string) (err error) {
 	var settings api.PoolSettings
-	if settings.Slots, err = strconv.Atoi(args[1]); err != nil {
+	settings.Slots, err = strconv.Atoi(args[1])
+	if err != nil {
 		return invalidError{fmt.Errorf("SLOTS must be a whole number, not %q", args[1])}
 	}
 	if len(args) > 2 {

@@ -92,7 +92,8 @@ func (r *reloader) reload(ctx context.Context) error {
 	if err := r.state.SetLoadProblems(ctx, problems); err != nil {
 		return fmt.Errorf("deploy %s: %w", r.project.Label, err)
 	}
-	r.lastProblems, r.loaded = problems.Error(), true
+	r.lastProblems = problems.Error()
+	r.loaded = true
 	if len(problems) > 0 {
 		fmt.Fprintln(r.out, problems)
 	}
@@ -116,7 +117,8 @@ func (r *reloader) deploy(ctx context.Context, workflows []*workflow.Workflow, p
 	}
 	deployed := make(map[string]*workflow.Workflow, len(workflows))
 	for _, w := range workflows {
-		if deployed[w.ID] = w; r.deployed[w.ID] == w && origins[w.ID] == store.FromFolder {
+		deployed[w.ID] = w
+		if r.deployed[w.ID] == w && origins[w.ID] == store.FromFolder {
 			deployment.Keep = append(deployment.Keep, w.ID)
 		} else {
 			deployment.Workflows = append(deployment.Workflows, w)
@@ -134,7 +136,8 @@ func (r *reloader) deploy(ctx context.Context, workflows []*workflow.Workflow, p
 // A save that failed looks like that, and must not remove the workflow.
 func (r *reloader) emptied(ctx context.Context, contents workflow.Contents) (problems workflow.Problems, err error) {
 	if r.files == nil {
-		if r.files, err = r.emptiedBeforeStart(ctx, contents.Blank); err != nil {
+		r.files, err = r.emptiedBeforeStart(ctx, contents.Blank)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -59,7 +59,8 @@ func newMarkCommand() *cobra.Command {
 			return nil
 		}),
 		RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) error {
-			marking.Tasks, marking.State = args[1:len(args)-1], record.State(args[len(args)-1])
+			marking.Tasks = args[1 : len(args)-1]
+			marking.State = record.State(args[len(args)-1])
 			done, err := client.Mark(command.Context(), args[0], marking)
 			if err != nil {
 				return err
@@ -92,7 +93,8 @@ func describeRevision(done *api.Revision, mark record.State, dryRun bool) string
 	}
 	marked, cleared := "Marked", "Cleared"
 	if dryRun {
-		marked, cleared = "Would mark", "Would clear"
+		marked = "Would mark"
+		cleared = "Would clear"
 	}
 	var lines []string
 	if len(done.Marked) > 0 {

@@ -83,7 +83,8 @@ func runWorkflow(command *cobra.Command, w *workflow.Workflow, siblings []*workf
 	}
 	go cancelOnSignal(ctx, command.Context(), client, run, abandon)
 	go func() { abandon(<-services.Failed) }()
-	if err = follow(ctx, command, client, run, request.allLogs); ctx.Err() != nil {
+	err = follow(ctx, command, client, run, request.allLogs)
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	awaitOffspring(command.Context(), client, run.ID.String())

@@ -40,7 +40,8 @@ func newScheduleCommand() *cobra.Command {
 			}
 			now := time.Now()
 			if nowText != "" {
-				if now, err = w.ParseDate(nowText); err != nil {
+				now, err = w.ParseDate(nowText)
+				if err != nil {
 					return invalidError{fmt.Errorf("--now: %w", err)}
 				}
 			}
@@ -59,7 +60,8 @@ func printSchedule(command *cobra.Command, w *workflow.Workflow, now time.Time, 
 	}
 	runs, whyNone := []comingRun{}, "has no schedule"
 	if timetable := w.Timetable(); timetable != nil {
-		runs, whyNone = comingRuns(timetable, zone, now, count), "has no run left before its end_date"
+		runs = comingRuns(timetable, zone, now, count)
+		whyNone = "has no run left before its end_date"
 	}
 	document := map[string]any{"runs": runs}
 	if len(runs) == 0 {

@@ -29,7 +29,8 @@ func onServer(do serverAction) func(*cobra.Command, []string) error {
 		if err != nil {
 			return err
 		}
-		if err = do(command, client, args); errors.Is(err, api.ErrUnreachable) && command.Context().Err() == nil {
+		err = do(command, client, args)
+		if errors.Is(err, api.ErrUnreachable) && command.Context().Err() == nil {
 			return fmt.Errorf("%w\nStart one with `sluice up`, or set SLUICE_URL", err)
 		}
 		return err

@@ -79,7 +79,8 @@ func loadScenarios(paths []string) (files []*scenario.File, err error) {
 			}
 			// Several files may be about the same broken workflow.
 			wrong = slices.DeleteFunc(wrong, func(p workflow.Problem) bool { return slices.Contains(problems, p) })
-			files, problems = append(files, file), append(problems, wrong...)
+			files = append(files, file)
+			problems = append(problems, wrong...)
 		}
 	}
 	if len(problems) > 0 {
@@ -88,17 +89,17 @@ func loadScenarios(paths []string) (files []*scenario.File, err error) {
 	return files, nil
 }
 
-func (r *testReport) rehearse(command *cobra.Command, file *scenario.File, scenario *scenario.Scenario) error {
-	outcome, err := scenario.Run(command.Context(), file.Workflow, file.Siblings, scenario)
+func (r *testReport) rehearse(command *cobra.Command, file *scenario.File, test *scenario.Scenario) error {
+	outcome, err := scenario.Run(command.Context(), file.Workflow, file.Siblings, test)
 	if errors.As(err, new(launch.RefusedError)) {
-		return invalidError{fmt.Errorf("%s: %w", scenario.Place, err)}
+		return invalidError{fmt.Errorf("%s: %w", test.Place, err)}
 	}
 	if err != nil {
 		return err
 	}
-	unmet := scenario.Check(outcome)
+	unmet := test.Check(outcome)
 	r.Scenarios = append(r.Scenarios, scenarioResult{
-		File: scenario.Place.File, Workflow: file.Workflow.ID, Name: scenario.Name,
+		File: test.Place.File, Workflow: file.Workflow.ID, Name: test.Name,
 		Passed: len(unmet) == 0, State: outcome.State, Seconds: outcome.Took.Seconds(), Unmet: unmet,
 	})
 	if len(unmet) == 0 {
@@ -107,17 +108,17 @@ func (r *testReport) rehearse(command *cobra.Command, file *scenario.File, scena
 		r.Failed++
 	}
 	if !wantsJSON(command) {
-		printScenario(command.OutOrStdout(), scenario, outcome, unmet)
+		printScenario(command.OutOrStdout(), test, outcome, unmet)
 	}
 	return nil
 }
 
-func printScenario(out io.Writer, scenario *scenario.Scenario, outcome *scenario.Outcome, unmet []scenario.Unmet) {
+func printScenario(out io.Writer, test *scenario.Scenario, outcome *scenario.Outcome, unmet []scenario.Unmet) {
 	verdict := "ok"
 	if len(unmet) > 0 {
 		verdict = "FAIL"
 	}
-	fmt.Fprintf(out, "%-4s %s: %s (%s after %s)\n", verdict, scenario.Place.File, scenario.Name, outcome.State, outcome.Took)
+	fmt.Fprintf(out, "%-4s %s: %s (%s after %s)\n", verdict, test.Place.File, test.Name, outcome.State, outcome.Took)
 	for _, u := range unmet {
 		fmt.Fprintf(out, "     %s: %s\n       want: %s\n       got:  %s\n", u.Place, u.What, u.Want, u.Got)
 	}

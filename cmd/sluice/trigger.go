@@ -31,7 +31,8 @@ func newTriggerCommand() *cobra.Command {
 			if !wait {
 				return printEither(command, run, "%s", run.ID)
 			}
-			if err = follow(ctx, command, client, run, request.allLogs); ctx.Err() != nil {
+			err = follow(ctx, command, client, run, request.allLogs)
+			if ctx.Err() != nil {
 				return fmt.Errorf("the run goes on; `sluice cancel %s` stops it", run.ID)
 			}
 			return err

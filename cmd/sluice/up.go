@@ -53,7 +53,8 @@ func up(command *cobra.Command, folder string) (err error) {
 	defer unlock()
 	token, tokenPlace := os.Getenv("SLUICE_TOKEN"), "SLUICE_TOKEN"
 	if token == "" {
-		if token, err = dir.Secret(home.TokenFile); err != nil {
+		token, err = dir.Secret(home.TokenFile)
+		if err != nil {
 			return err
 		}
 		tokenPlace = dir.Path(home.TokenFile)
@@ -114,7 +115,8 @@ func up(command *cobra.Command, folder string) (err error) {
 
 // lockHome makes this the home's only `sluice up`: with a broker each, two would not hear one another.
 func lockHome() (dir home.Home, unlock func(), err error) {
-	if dir, err = home.Find(); err == nil {
+	dir, err = home.Find()
+	if err == nil {
 		err = dir.Create()
 	}
 	if err != nil {

@@ -67,8 +67,10 @@ func newAddUserCommand() *cobra.Command {
 		Example: "  sluice users add ada --role operator\n  sluice users add ada@example.com --role admin --sso",
 		Args:    takes("NAME"),
 		RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) (err error) {
-			if settings.Password = new(""); !sso {
-				if *settings.Password, err = readPassword(command); err != nil {
+			settings.Password = new("")
+			if !sso {
+				*settings.Password, err = readPassword(command)
+				if err != nil {
 					return err
 				}
 			}

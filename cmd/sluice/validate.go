@@ -31,7 +31,8 @@ func newValidateCommand() *cobra.Command {
 				}
 				problems = append(problems, wrong...)
 				for _, w := range workflows {
-					ids, problems = append(ids, w.ID), append(problems, w.CheckDefaultConnection(false)...)
+					ids = append(ids, w.ID)
+					problems = append(problems, w.CheckDefaultConnection(false)...)
 				}
 			}
 			if len(problems) > 0 {

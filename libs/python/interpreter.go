@@ -14,7 +14,9 @@ import (
 func FindInterpreter(named, dir string) (string, error) {
 	setting := "python"
 	if named == "" {
-		setting, named, dir = "SLUICE_PYTHON", cmp.Or(os.Getenv("SLUICE_PYTHON"), "python3"), ""
+		setting = "SLUICE_PYTHON"
+		named = cmp.Or(os.Getenv("SLUICE_PYTHON"), "python3")
+		dir = ""
 	}
 	path := named
 	if !filepath.IsAbs(path) {

@@ -140,7 +140,8 @@ var columnTypes = map[string]wire.Type{
 func (item listItem) check() error {
 	r := wire.Reader{Rest: item.Hex}
 	got, err := iris.Decode(r.Item(), wire.Shape{Type: columnTypes[item.Value.T]})
-	if err = errors.Join(r.Err, err); err != nil {
+	err = errors.Join(r.Err, err)
+	if err != nil {
 		return err
 	} else if r.More() || !item.Value.matches(got) {
 		return fmt.Errorf("want %v, got %#v with %d bytes left", item.Value, got, len(r.Rest))
@@ -176,13 +177,15 @@ func (t transcript) exchanges() (all []exchange, _ error) {
 			return nil, errors.New("the server speaks first")
 		default: // a reply that is cut short is replayed as it is
 			last := &all[len(all)-1]
-			last.replies, last.messages = append(last.replies, frames), append(last.messages, message)
+			last.replies = append(last.replies, frames)
+			last.messages = append(last.messages, message)
 		}
 		frames = nil
 	}
 	if len(frames) > 0 && len(all) > 0 {
 		last := &all[len(all)-1]
-		last.replies, last.messages = append(last.replies, frames), append(last.messages, wire.Message{})
+		last.replies = append(last.replies, frames)
+		last.messages = append(last.messages, wire.Message{})
 	}
 	return all, nil
 }

@@ -36,7 +36,9 @@ func (t transcript) checkDriver(exchanges []exchange) error {
 	server := newReplay(exchanges)
 	config := &iris.Config{Addr: listener.Addr().String(), Protocol: server.protocol}
 	if t.Login != nil {
-		config.Namespace, config.User, config.Password = t.Login.Namespace, t.Login.User, t.Login.Password
+		config.Namespace = t.Login.Namespace
+		config.User = t.Login.User
+		config.Password = t.Login.Password
 	}
 	replayed := make(chan error, 1)
 	go func() { replayed <- server.serve(listener) }()
@@ -44,7 +46,8 @@ func (t transcript) checkDriver(exchanges []exchange) error {
 	err = t.makeCalls(ctx, db)
 	_ = db.Close()
 	_ = listener.Close()
-	if err = errors.Join(<-replayed, err); err != nil {
+	err = errors.Join(<-replayed, err)
+	if err != nil {
 		return err
 	}
 	if t.Login != nil && (server.login.User != t.Login.User || server.login.Password != t.Login.Password || !strings.EqualFold(server.login.Namespace, t.Login.Namespace)) {
@@ -66,14 +69,17 @@ func callsOfCapture(exchanges []exchange) (calls []irisCall, whole []exchange) {
 		}
 		switch code := e.request.Code; {
 		case code == wire.DirectUpdate && isStart(request.SQL):
-			call.Op, inTransaction = "begin", true
+			call.Op = "begin"
+			inTransaction = true
 		case code == wire.DirectQuery:
-			call.Op, queried = "query", true
+			call.Op = "query"
+			queried = true
 		case code == wire.Commit, code == wire.Rollback:
 			if !inTransaction {
 				calls = append(calls, irisCall{Op: "unrecorded begin"})
 			}
-			call.Op, inTransaction = map[bool]string{true: "commit", false: "rollback"}[code == wire.Commit], false
+			call.Op = map[bool]string{true: "commit", false: "rollback"}[code == wire.Commit]
+			inTransaction = false
 		case code == wire.Fetch && !queried:
 			description := wire.List{}.Columns([]wire.Column{{Name: "N"}}, wire.PackedRows).Parameters(nil)
 			whole = append(whole, madeUp(wire.DirectQuery, description, nil))
@@ -81,7 +87,8 @@ func callsOfCapture(exchanges []exchange) (calls []irisCall, whole []exchange) {
 		case code != wire.DirectUpdate:
 			call.Op = ""
 		}
-		if whole = append(whole, e); call.Op != "" {
+		whole = append(whole, e)
+		if call.Op != "" {
 			calls = append(calls, call)
 		}
 	}
@@ -120,13 +127,16 @@ func (t transcript) makeCalls(ctx context.Context, db *sql.DB) error {
 		var got result
 		switch {
 		case strings.HasSuffix(call.Op, "begin"):
-			if tx, got.err = conn.BeginTx(ctx, nil); tx != nil {
+			tx, got.err = conn.BeginTx(ctx, nil)
+			if tx != nil {
 				defer tx.Rollback()
 			}
 		case call.Op == "commit" && tx != nil:
-			got.err, tx = tx.Commit(), nil
+			got.err = tx.Commit()
+			tx = nil
 		case call.Op == "rollback" && tx != nil:
-			got.err, tx = tx.Rollback(), nil
+			got.err = tx.Rollback()
+			tx = nil
 		case tx != nil:
 			got = call.make(ctx, tx)
 		default:
@@ -166,7 +176,8 @@ func (c irisCall) args() ([]any, error) {
 	sets := make([][]any, len(c.Sets))
 	for i, set := range c.Sets {
 		var err error
-		if sets[i], err = natives(set); err != nil {
+		sets[i], err = natives(set)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -179,7 +190,8 @@ func (c irisCall) make(ctx context.Context, on caller) (got result) {
 	exec := func() (sql.Result, error) { return on.ExecContext(ctx, c.SQL, args...) }
 	if c.Prepared && err == nil {
 		var statement *sql.Stmt
-		if statement, err = on.PrepareContext(ctx, c.SQL); err == nil {
+		statement, err = on.PrepareContext(ctx, c.SQL)
+		if err == nil {
 			defer statement.Close()
 		}
 		query = func() (*sql.Rows, error) { return statement.QueryContext(ctx, args...) }
@@ -190,7 +202,8 @@ func (c irisCall) make(ctx context.Context, on caller) (got result) {
 		return result{err: err}
 	case c.Op == "exec", c.Op == "batch":
 		done, err := exec()
-		if got.err = err; err == nil {
+		got.err = err
+		if err == nil {
 			got.affected, got.err = done.RowsAffected()
 		}
 		return got

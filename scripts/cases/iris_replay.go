@@ -33,7 +33,8 @@ func madeUp(code wire.Code, bodies ...[]byte) exchange {
 	e := exchange{request: wire.Message{Code: code}}
 	for _, body := range bodies {
 		reply := wire.Message{Body: body}
-		e.replies, e.messages = append(e.replies, [][]byte{reply.Append(nil, 0)}), append(e.messages, reply)
+		e.replies = append(e.replies, [][]byte{reply.Append(nil, 0)})
+		e.messages = append(e.messages, reply)
 	}
 	return e
 }
@@ -79,7 +80,8 @@ func (r *replay) serve(listener net.Listener) error {
 			return err
 		}
 		for _, frame := range slices.Concat(replies...) {
-			if frame = slices.Clone(frame); len(frame) >= wire.HeaderSize {
+			frame = slices.Clone(frame)
+			if len(frame) >= wire.HeaderSize {
 				binary.LittleEndian.PutUint32(frame[4:], request.ID)
 				binary.LittleEndian.PutUint32(frame[8:], request.Statement|uint32(frame[11]&0x80)<<24)
 			}
@@ -120,7 +122,8 @@ func (r *replay) answer(request wire.Message) (replies [][][]byte, _ error) {
 		r.login = (&wire.Reader{Rest: request.Body}).Login()
 	case wire.DirectQuery, wire.DirectUpdate, wire.Prepare, wire.PreparedQuery, wire.PreparedUpdate:
 		var err error
-		if parsed, err = wire.ParseRequest(request); err != nil {
+		parsed, err = wire.ParseRequest(request)
+		if err != nil {
 			return nil, fmt.Errorf("the driver's %s: %w", code, err)
 		}
 		r.sets = append(r.sets, parsed.Sets...)
@@ -148,7 +151,8 @@ func (r *replay) answer(request wire.Message) (replies [][][]byte, _ error) {
 	case next == 0:
 		return nil, nil
 	}
-	if replies = r.regroup(code); replies == nil {
+	replies = r.regroup(code)
+	if replies == nil {
 		return nil, fmt.Errorf("the driver sent %s where the transcript has %s", code, r.upcoming())
 	}
 	return replies, nil
@@ -163,7 +167,8 @@ func (r *replay) joinCounts(sets int) [][][]byte {
 			return e.replies
 		}
 		recorded, _ := wire.ParseRequest(e.request)
-		counts, sets = append(counts, e.messages[0].Body...), sets-len(recorded.Sets)
+		counts = append(counts, e.messages[0].Body...)
+		sets = sets - len(recorded.Sets)
 	}
 	return madeUp(0, counts).replies
 }
@@ -181,7 +186,8 @@ func (r *replay) regroup(code wire.Code) [][][]byte {
 		}
 		return r.regroup(code)
 	case direct && next.messages[0].Code == wire.StatementGone && len(r.left) > 1:
-		if r.take(); r.upcoming() == code {
+		r.take()
+		if r.upcoming() == code {
 			return r.take().replies
 		}
 		return r.regroup(code)
@@ -197,7 +203,9 @@ func (r *replay) regroup(code wire.Code) [][][]byte {
 		return held.replies[:1]
 	case code == wire.Prepare && recorded == wire.DirectQuery && !next.messages[0].Code.Failed():
 		description := next.replies[:1]
-		next.request.Code, next.replies, next.messages = wire.PreparedQuery, next.replies[1:], next.messages[1:]
+		next.request.Code = wire.PreparedQuery
+		next.replies = next.replies[1:]
+		next.messages = next.messages[1:]
 		return description
 	case code == wire.Prepare && recorded == wire.DirectQuery:
 		return r.take().replies
@@ -206,7 +214,8 @@ func (r *replay) regroup(code wire.Code) [][][]byte {
 		counts := wire.Reader{Rest: reply.Body}
 		counts.Parameters()
 		reply.Body = counts.Rest
-		next.request, next.messages = wire.Message{Code: wire.PreparedUpdate, Body: wire.List{}.Null().Ints(0, 1, 0)}, []wire.Message{reply}
+		next.request = wire.Message{Code: wire.PreparedUpdate, Body: wire.List{}.Null().Ints(0, 1, 0)}
+		next.messages = []wire.Message{reply}
 		next.replies = [][][]byte{{reply.Append(nil, 0)}}
 		return madeUp(code, wire.List{}.Parameters(nil)).replies
 	}

@@ -56,7 +56,8 @@ func (c *recordedClient) close() {
 }
 
 func (c *recordedClient) dial(ctx context.Context) (err error) {
-	if c.socket, err = new(net.Dialer).DialContext(ctx, "tcp", c.addr); err != nil {
+	c.socket, err = new(net.Dialer).DialContext(ctx, "tcp", c.addr)
+	if err != nil {
 		return err
 	}
 	return c.socket.SetDeadline(time.Now().Add(irisPatience))
@@ -130,7 +131,8 @@ func (c *recordedClient) checkLogin(request, reply wire.Message, t transcript) e
 	} else if login.Address == "" {
 		want = wire.NoLicence
 	}
-	if c.features = login.Features &^ wire.FastInsert; want != wire.OK {
+	c.features = login.Features &^ wire.FastInsert
+	if want != wire.OK {
 		c.close()
 	}
 	if r.Err == nil && reply.Code != want {
@@ -141,7 +143,8 @@ func (c *recordedClient) checkLogin(request, reply wire.Message, t transcript) e
 
 func (c *recordedClient) checkStatement(e exchange, reply wire.Message) error {
 	request, err := wire.ParseRequest(e.request)
-	if c.sets = append(c.sets, request.Sets...); err != nil {
+	c.sets = append(c.sets, request.Sets...)
+	if err != nil {
 		return err
 	}
 	syntaxErrors := []wire.Code{1, 4, 12, 25, 51}

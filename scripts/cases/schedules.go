@@ -88,11 +88,13 @@ func (c scheduleCase) spec() (spec schedule.Spec, err error) {
 	if c.Catchup {
 		spec.Catchup = schedule.All
 	}
-	if spec.Zone, err = time.LoadLocation(c.Timezone); err != nil {
+	spec.Zone, err = time.LoadLocation(c.Timezone)
+	if err != nil {
 		return spec, err
 	}
 	const wallTime = "2006-01-02T15:04:05"
-	if spec.Start, err = time.ParseInLocation(wallTime, c.StartDate, spec.Zone); err == nil && c.EndDate != "" {
+	spec.Start, err = time.ParseInLocation(wallTime, c.StartDate, spec.Zone)
+	if err == nil && c.EndDate != "" {
 		spec.End, err = time.ParseInLocation(wallTime, c.EndDate, spec.Zone)
 	}
 	return spec, err

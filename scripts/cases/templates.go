@@ -80,7 +80,8 @@ func readContext(contexts map[string]json.RawMessage, name string) (context runC
 }
 
 func (c runContext) forTemplates() *template.Context {
-	params, tasks := template.NewDict(), template.NewDict()
+	params := template.NewDict()
+	tasks := template.NewDict()
 	for _, layer := range []mapping{c.Params, c.Conf} {
 		for _, key := range layer.Keys() {
 			v, _ := layer.Get(key)
@@ -169,7 +170,8 @@ func renderAsText(v template.Value, context *template.Context) (_ template.Value
 		dict := template.NewDict()
 		for _, key := range v.Keys() {
 			item, _ := v.Get(key)
-			if item, err = renderAsText(item, context); err != nil {
+			item, err = renderAsText(item, context)
+			if err != nil {
 				return nil, err
 			}
 			dict.Set(key, item)

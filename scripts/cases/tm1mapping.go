@@ -134,7 +134,8 @@ func (c *mappingCase) lines(table *slicing.Table) []string {
 
 // run also returns the last stage that it began.
 func (c *mappingCase) run() (table *slicing.Table, stage string, err error) {
-	if table, err = slicing.Inline(c.Input.Dict); err != nil {
+	table, err = slicing.Inline(c.Input.Dict)
+	if err != nil {
 		return nil, "input", err
 	}
 	stages := []struct {
@@ -142,7 +143,8 @@ func (c *mappingCase) run() (table *slicing.Table, stage string, err error) {
 		apply func(*slicing.Table) (*slicing.Table, error)
 	}{{"where", c.where}, {"mapping_steps", c.mappingSteps}, {"redimension", c.redimension}, {"check", c.check}, {"cast", c.cast}, {"write", c.write}}
 	for _, stage := range stages {
-		if table, err = stage.apply(table); err != nil {
+		table, err = stage.apply(table)
+		if err != nil {
 			return nil, stage.name, err
 		}
 	}
@@ -174,7 +176,8 @@ func (c *mappingCase) mappingSteps(table *slicing.Table) (*slicing.Table, error)
 			source, err = slicing.Parse(c.Shared.Dict, nil, nil, "")
 		}
 		if err == nil && source.Inline != nil {
-			if given, err = slicing.Inline(source.Inline); err == nil {
+			given, err = slicing.Inline(source.Inline)
+			if err == nil {
 				given, err = source.Prepare(given)
 			}
 		}
@@ -271,7 +274,8 @@ func (c *mappingCase) typed(table *slicing.Table) *slicing.Table {
 	for _, rows := range byCell {
 		isNumeric := len(rows) > 1 && !slices.ContainsFunc(rows, func(row int) bool { return slicing.Spelled(given.At(row).String()).Kind != tm1.Number })
 		for _, row := range rows {
-			if values.Values[row], values.Codes[row] = given.At(row), int32(row); isNumeric {
+			values.Values[row], values.Codes[row] = given.At(row), int32(row)
+			if isNumeric {
 				values.Values[row] = slicing.Spelled(given.At(row).String())
 			}
 		}

@@ -69,7 +69,8 @@ func (t *translation) addTask(task *graphTask) error {
 	case "short_circuit":
 		f = fields{"type": "branch", "skip_descendants": !task.RespectRules}
 	case "sensor_timeout":
-		f, t.results[task.ID] = fields{"type": "file.sensor", "path": "absent", "soft_fail": task.SoftFail}, []scenario.Attempt{{Never: true}}
+		f = fields{"type": "file.sensor", "path": "absent", "soft_fail": task.SoftFail}
+		t.results[task.ID] = []scenario.Attempt{{Never: true}}
 	case "list":
 		f = fields{"type": "echo", "value": append([]any{}, task.Items...)}
 	case "map":
@@ -80,12 +81,14 @@ func (t *translation) addTask(task *graphTask) error {
 			t.results[record.TaskID{Task: task.ID, Item: i}.Label()] = results[fmt.Sprint(element)]
 		}
 	default:
-		if f, t.results[task.ID] = (fields{"type": "echo"}), results[task.Does]; results[task.Does] == nil {
+		f, t.results[task.ID] = (fields{"type": "echo"}), results[task.Does]
+		if results[task.Does] == nil {
 			return fmt.Errorf("%s: unknown does %q", task.ID, task.Does)
 		}
 	}
 	f["needs"], f["retries"], f["trigger_rule"] = task.After, task.Retries, cmp.Or(task.Rule, workflow.AllSuccess)
-	switch t.tasks[task.ID] = f; task.Role {
+	t.tasks[task.ID] = f
+	switch task.Role {
 	case "teardown":
 		f["trigger_rule"], f["allow_failure"] = workflow.AllDoneSetupSuccess, true
 	case "", "setup":

@@ -19,7 +19,8 @@ func (c *cluster) makeCertificates() error {
 	if err := errors.Join(authorityErr, keyErr); err != nil {
 		return err
 	}
-	from, until := time.Now().Add(-time.Hour), time.Now().AddDate(1, 0, 0)
+	from := time.Now().Add(-time.Hour)
+	until := time.Now().AddDate(1, 0, 0)
 	authority := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "Sluice's test authority"}, NotBefore: from, NotAfter: until,
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,

@@ -26,10 +26,12 @@ type cluster struct {
 // start returns once every service is ready. root is the repository's.
 func start(ctx context.Context, root string) (_ *cluster, err error) {
 	c := &cluster{addresses: map[string]string{}, secrets: map[string]string{}}
-	if c.root, err = filepath.Abs(root); err != nil {
+	c.root, err = filepath.Abs(root)
+	if err != nil {
 		return nil, err
 	}
-	if c.dir, err = os.MkdirTemp("", "sluice-cluster-"); err != nil {
+	c.dir, err = os.MkdirTemp("", "sluice-cluster-")
+	if err != nil {
 		return nil, err
 	}
 	for _, step := range []func(context.Context) error{

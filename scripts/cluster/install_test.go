@@ -14,7 +14,8 @@ const module = "github.com/sluice-workflows/sluice"
 
 func in(dir string, env []string, name string, args ...string) string {
 	command := exec.Command(name, args...)
-	command.Dir, command.Env = dir, append(os.Environ(), env...)
+	command.Dir = dir
+	command.Env = append(os.Environ(), env...)
 	return must(output(command))
 }
 
@@ -45,7 +46,8 @@ func TestInstallFromAnArchive(t *testing.T) {
 }
 
 func TestInstallWithGoFromGit(t *testing.T) {
-	dir, commit := t.TempDir(), in(root, nil, "git", "rev-parse", "HEAD")
+	dir := t.TempDir()
+	commit := in(root, nil, "git", "rev-parse", "HEAD")
 	in(dir, []string{
 		"GOBIN=" + dir, "GOPRIVATE=" + module, "GOFLAGS=-trimpath", "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
 		"GIT_CONFIG_KEY_0=url.file://" + must(filepath.Abs(root)) + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,

@@ -36,7 +36,8 @@ func TestCompose(t *testing.T) {
 	}
 	must(output(exec.Command(root+"/deploy/compose/secrets", secrets)))
 	before := string(must(os.ReadFile(secrets)))
-	if must(output(exec.Command(root+"/deploy/compose/secrets", secrets))); string(must(os.ReadFile(secrets))) != before {
+	must(output(exec.Command(root+"/deploy/compose/secrets", secrets)))
+	if string(must(os.ReadFile(secrets))) != before {
 		t.Error("secrets were made again")
 	}
 	var compose struct {

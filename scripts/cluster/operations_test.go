@@ -63,7 +63,9 @@ func testDrain(t trial) {
 
 // underLoad publishes events before each step, and checks that each of them writes one row.
 func (t trial) underLoad(names []string, step func(name string)) {
-	data, publisher, sent := t.connect("etl", "data"), t.signIn("trigger"), 0
+	data := t.connect("etl", "data")
+	publisher := t.signIn("trigger")
+	sent := 0
 	must(data.Exec(t.Context(), "DROP TABLE IF EXISTS counted; CREATE TABLE counted (id text)"))
 	for _, name := range names {
 		for range 20 {
@@ -106,14 +108,16 @@ func testLostServers(t trial) {
 			check(t.launch(t.process(lost)))
 			check(t.awaitPage(t.Context(), lost, t.url(lost+"-monitor")+"/healthz"))
 		}
-		if lost = name; lost != "" {
+		lost = name
+		if lost != "" {
 			t.process(lost).stop(syscall.SIGKILL, patience)
 		}
 	})
 }
 
 func testRetention(t trial) {
-	artifacts, old := must(artifact.Open(t.s3URL(""))), store.FirstIDAt(time.Now().AddDate(-1, 0, 0))
+	artifacts := must(artifact.Open(t.s3URL("")))
+	old := store.FirstIDAt(time.Now().AddDate(-1, 0, 0))
 	defer artifacts.Close()
 	key := must(artifacts.Put(t.Context(), artifact.RunFolder(old), []byte("of a run that is gone")))
 	bundle := must(artifacts.Put(t.Context(), "bundles", []byte("of no version")))

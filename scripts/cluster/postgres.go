@@ -39,7 +39,8 @@ func (c *cluster) unprivileged() (*syscall.Credential, error) {
 }
 
 func (c *cluster) startPostgres(ctx context.Context) (err error) {
-	if c.postgresBin, err = pgcluster.Find(ctx); err != nil {
+	c.postgresBin, err = pgcluster.Find(ctx)
+	if err != nil {
 		return err
 	}
 	err = errors.Join(c.write("postgres/password", "%s", c.secrets["POSTGRES_PASSWORD"]), c.write("postgres/hba", "hostssl all all 127.0.0.1/32 scram-sha-256\n"),
@@ -51,7 +52,8 @@ func (c *cluster) startPostgres(ctx context.Context) (err error) {
 	}
 	create := exec.Command(filepath.Join(c.postgresBin, "initdb"), "--no-sync", "-U", "postgres", "-E", "UTF8", "--locale", "C",
 		"-A", "scram-sha-256", "--pwfile", c.path("postgres/password"), c.path("postgres/data"))
-	create.Dir, create.SysProcAttr = c.dir, &syscall.SysProcAttr{Credential: account}
+	create.Dir = c.dir
+	create.SysProcAttr = &syscall.SysProcAttr{Credential: account}
 	if _, err := output(create); err != nil {
 		return err
 	}

@@ -39,13 +39,16 @@ func (c *cluster) launch(p *process) error {
 	defer log.Close()
 	command, exited := exec.Command(p.args[0], p.args[1:]...), make(chan struct{})
 	command.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + c.path("tmp", p.name), "TMPDIR=" + c.path("tmp", p.name)}, p.env...)
-	command.Dir, command.Stdout, command.Stderr = c.dir, log, log
+	command.Dir = c.dir
+	command.Stdout = log
+	command.Stderr = log
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: p.account} // Ctrl-C is for close, which keeps the order
 	if err := command.Start(); err != nil {
 		return fmt.Errorf("start %s: %w", p.name, err)
 	}
 	go func() { _ = command.Wait(); close(exited) }()
-	if p.running, p.exited = command, exited; !slices.Contains(c.processes, p) {
+	p.running, p.exited = command, exited
+	if !slices.Contains(c.processes, p) {
 		c.processes = append(c.processes, p)
 	}
 	return nil

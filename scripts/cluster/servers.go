@@ -74,7 +74,8 @@ func (c *cluster) makeBucket(ctx context.Context) error {
 	}
 	shell := exec.CommandContext(ctx, c.tool("weed"), "shell",
 		"-master="+c.address("master")+"."+c.port("master-grpc"), "-filer="+c.address("filer")+"."+c.port("filer-grpc"))
-	shell.Env, shell.Stdin = []string{"HOME=" + c.path("tmp/s3"), "TMPDIR=" + c.path("tmp/s3")}, strings.NewReader("s3.bucket.create -name artifacts\n")
+	shell.Env = []string{"HOME=" + c.path("tmp/s3"), "TMPDIR=" + c.path("tmp/s3")}
+	shell.Stdin = strings.NewReader("s3.bucket.create -name artifacts\n")
 	_, err := output(shell)
 	return err
 }

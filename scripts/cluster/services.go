@@ -45,7 +45,8 @@ func (c *cluster) startServices(ctx context.Context) error {
 		service := name[:strings.LastIndex(name, "-")]
 		env := append(c.s3Login(), "SLUICE_HTTP_ADDR="+c.address(name), "SLUICE_NATS_CA_FILE="+c.path("tls/ca.crt"), "SLUICE_PYTHON="+filepath.Join(c.root, ".cache/python/bin/python"))
 		for variable, value := range compose.Services[service].Environment {
-			if value = hosts.Replace(os.Expand(value, c.secret)); own[variable] != "" {
+			value = hosts.Replace(os.Expand(value, c.secret))
+			if own[variable] != "" {
 				value = own[variable]
 			}
 			env = append(env, variable+"="+value)

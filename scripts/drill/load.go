@@ -114,7 +114,8 @@ func (l *load) send(ctx context.Context, progress func() float64) error {
 
 // trigger asks until it is told that the run is accepted, as a careful client does.
 func (l *load) trigger(ctx context.Context, n int) error {
-	workflow, params := "usual"+strconv.Itoa(n%usualFlows), fmt.Sprintf(`{"n":%d}`, n)
+	workflow := "usual" + strconv.Itoa(n%usualFlows)
+	params := fmt.Sprintf(`{"n":%d}`, n)
 	if isBroad(n) {
 		workflow = "broad"
 	}

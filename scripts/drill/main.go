@@ -44,7 +44,8 @@ func main() {
 	default:
 		err = drill(ctx, *bin, *runs, *faults, kinds, *seed)
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "drill:", err)
 		os.Exit(1)
 	}
@@ -59,7 +60,8 @@ func drill(ctx context.Context, bin string, runs, faults int, kinds *regexp.Rege
 	ctx, abort := context.WithCancelCause(ctx)
 	s := &site{dir: dir, bin: bin, abort: abort, began: time.Now()}
 	defer func() {
-		if abort(nil); errors.Join(err, s.close()) == nil {
+		abort(nil)
+		if errors.Join(err, s.close()) == nil {
 			err = os.RemoveAll(dir)
 		} else {
 			err = fmt.Errorf("%w\nThe processes' logs are in %s", errors.Join(err, s.close()), dir)
@@ -97,7 +99,8 @@ func await(ctx context.Context, what string, check func(context.Context) error) 
 	for {
 		once, cancel := context.WithTimeout(ctx, 3*time.Second)
 		err := check(once)
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return nil
 		}
 		select {

@@ -40,12 +40,18 @@ func (p *process) start() error {
 		return err
 	}
 	defer log.Close()
-	cmd, doomed, exited := exec.Command(p.program, p.args...), new(atomic.Bool), make(chan struct{})
-	cmd.Env, cmd.Stdout, cmd.Stderr = append([]string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + p.site.dir}, p.env...), log, log
+	cmd := exec.Command(p.program, p.args...)
+	doomed := new(atomic.Bool)
+	exited := make(chan struct{})
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + p.site.dir}, p.env...)
+	cmd.Stdout = log
+	cmd.Stderr = log
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	p.cmd, p.doomed, p.exited = cmd, doomed, exited
+	p.cmd = cmd
+	p.doomed = doomed
+	p.exited = exited
 	go func() {
 		if err := cmd.Wait(); !doomed.Load() {
 			p.site.abort(fmt.Errorf("%s ended by itself: %w", p.name, err))

@@ -62,13 +62,16 @@ func (s *site) open(ctx context.Context) (err error) {
 	if err := s.startNATS(); err != nil {
 		return err
 	}
-	if s.postgres, err = pgcluster.Open(ctx, filepath.Join(s.dir, "postgres")); err != nil {
+	s.postgres, err = pgcluster.Open(ctx, filepath.Join(s.dir, "postgres"))
+	if err != nil {
 		return err
 	}
-	if s.state, err = pgxpool.New(ctx, s.postgres.StateURL()); err != nil {
+	s.state, err = pgxpool.New(ctx, s.postgres.StateURL())
+	if err != nil {
 		return err
 	}
-	if s.data, err = pgxpool.New(ctx, s.postgres.LocalURL()); err != nil {
+	s.data, err = pgxpool.New(ctx, s.postgres.LocalURL())
+	if err != nil {
 		return err
 	}
 	if err := s.startServices(); err != nil {
@@ -141,7 +144,9 @@ func serveNATS(ctx context.Context, config string) error {
 }
 
 func (s *site) startServices() error {
-	iris, tm1, model := s.freeAddr(), s.freeAddr(), filepath.Join(s.dir, "model.json")
+	iris := s.freeAddr()
+	tm1 := s.freeAddr()
+	model := filepath.Join(s.dir, "model.json")
 	simulator := filepath.Join(s.bin, "sluice-sim")
 	if err := errors.Join(os.WriteFile(model, []byte(tm1Model), 0o600),
 		s.add(&process{name: "iris", program: simulator, args: []string{"iris", "--addr", iris}}),
@@ -149,7 +154,8 @@ func (s *site) startServices() error {
 	); err != nil {
 		return err
 	}
-	s.token, s.services = rand.Text(), map[string][]*process{}
+	s.token = rand.Text()
+	s.services = map[string][]*process{}
 	key := "SLUICE_SECRET_KEY=" + rand.Text() + rand.Text()
 	silentURL, err := s.silentTarget.toPostgres(s.postgres.LocalURL())
 	if err != nil {
@@ -227,7 +233,8 @@ func (s *site) revivePostgres(ctx context.Context) error {
 // close may be called twice.
 func (s *site) close() error {
 	for _, p := range s.all {
-		if p.kill(); p.link != nil {
+		p.kill()
+		if p.link != nil {
 			p.link.close()
 		}
 	}

@@ -66,7 +66,8 @@ func newStorm(l *load, count int, only *regexp.Regexp, seed uint64) *storm {
 	}
 	random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	for _, f := range all {
-		if f.pick = random.IntN(6); f.small {
+		f.pick = random.IntN(6)
+		if f.small {
 			s.small = append(s.small, f)
 		} else {
 			s.large = append(s.large, f)
@@ -180,7 +181,8 @@ func (s *storm) ofScheduler(name string, strike func(ctx context.Context, p *pro
 		if err := errors.Join(victim.awaitShards(ctx, store.SharedShards/2), other.awaitShards(ctx, store.SharedShards/2)); err != nil {
 			return err
 		}
-		start, mend := time.Now(), strike(ctx, victim, pick)
+		start := time.Now()
+		mend := strike(ctx, victim, pick)
 		defer func() { err = errors.Join(err, mend()) }()
 		if err := errors.Join(other.awaitShards(ctx, store.SharedShards), s.awaitTurns(ctx)); err != nil {
 			return err

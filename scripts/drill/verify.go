@@ -61,7 +61,8 @@ func (l *load) ended(ctx context.Context) (n int, err error) {
 // awaitMore returns how many runs have ended, once that is more than before, or all.
 func (l *load) awaitMore(ctx context.Context, before int) (now int, err error) {
 	err = await(ctx, "another run ends", func(ctx context.Context) (err error) {
-		if now, err = l.ended(ctx); err == nil && now <= before && now < l.runs {
+		now, err = l.ended(ctx)
+		if err == nil && now <= before && now < l.runs {
 			err = fmt.Errorf("%d of %d have, and the rest are lost or stuck", now, l.runs)
 		}
 		return err
@@ -114,7 +115,8 @@ func (l *load) verifyWrites(ctx context.Context) error {
 		SELECT (params::json ->> 'n')::int, CASE task WHEN 'items' THEN chr(97 + item) ELSE task END, t.state, attempt
 		FROM sluice.runs JOIN sluice.tasks t ON run = id WHERE task IN ('plain', 'once', 'shell', 'http', 'load') OR task = 'items' AND item >= 0`)
 	_, err = pgx.ForEachRow(rows, []any{&one.N, &one.Task, &state, &attempts}, func() error {
-		switch repeated += attempts - 1; {
+		repeated += attempts - 1
+		switch {
 		case state != "success":
 			failed++
 		case one.Task == "load":
@@ -124,10 +126,12 @@ func (l *load) verifyWrites(ctx context.Context) error {
 		}
 		return nil
 	})
-	if err = errors.Join(err, l.data.QueryRow(ctx, "SELECT count(*) FROM loaded").Scan(&loaded)); err != nil {
+	err = errors.Join(err, l.data.QueryRow(ctx, "SELECT count(*) FROM loaded").Scan(&loaded))
+	if err != nil {
 		return err
 	}
-	twice, missing = twice+max(loaded-loads, 0), missing+max(loads-loaded, 0)
+	twice = twice + max(loaded-loads, 0)
+	missing = missing + max(loads-loaded, 0)
 	l.say("%d writes: %d happened twice, and %d that succeeded are missing. %d attempts were retries, and %d tasks without retries failed",
 		len(counts)+loaded, twice, missing, repeated, failed)
 	if twice+missing > 0 {

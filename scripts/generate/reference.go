@@ -41,7 +41,8 @@ func reference() []byte {
 				return told[k.name+k.doc]
 			})
 		}
-		if writeKeys(&page, keys); repeated != nil {
+		writeKeys(&page, keys)
+		if repeated != nil {
 			fmt.Fprintf(&page, "\nAs above, it also takes %s.\n", quoteAll(repeated))
 		}
 		runs := "The scheduler carries it out."

@@ -93,7 +93,8 @@ func keysOf(spec reflect.Type) (keys []key) {
 		if field.Doc == "" { // the loader sets it
 			continue
 		}
-		if keys = append(keys, k); field.FileKey != "" {
+		keys = append(keys, k)
+		if field.FileKey != "" {
 			keys = append(keys, key{name: field.FileKey, doc: "A file to read `" + field.Name + "` from, in its place.", shape: text})
 		}
 	}

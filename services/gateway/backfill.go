@@ -66,7 +66,8 @@ func (g *gateway) backfill(ctx context.Context, in *struct {
 			return nil, launch.Refuse("the run for %s has been removed, so a new one would not know what %s wrote; add --reapply to write again",
 				done.Runs[i].DS, writer.Name)
 		case !exists:
-			if done.Runs[i].Action, done.Runs[i].ID = "create", &run.ID; in.Body.DryRun {
+			done.Runs[i].Action, done.Runs[i].ID = "create", &run.ID
+			if in.Body.DryRun {
 				done.Runs[i].ID = nil
 			}
 			requests = append(requests, record.StartRequest(run))
@@ -112,12 +113,14 @@ func (g *gateway) ticksToBackfill(ctx context.Context, target launch.Target, b *
 	if err != nil {
 		return nil, false, g.orNoWorkflow(ctx, target.ID, err)
 	}
-	now, timetable := time.Now(), target.Timetable().InStep(deployed.LastDue, deployed.ActiveSince)
+	now := time.Now()
+	timetable := target.Timetable().InStep(deployed.LastDue, deployed.ActiveSince)
 	for tick := range timetable.Between(from, to) {
 		if tick.Due.After(now) {
 			break
 		}
-		if ticks = append(ticks, tick); len(ticks) > maxBackfill {
+		ticks = append(ticks, tick)
+		if len(ticks) > maxBackfill {
 			return nil, false, launch.Refuse("the range has over %d ticks, which is the limit of one backfill", maxBackfill)
 		}
 	}
@@ -132,7 +135,8 @@ func (g *gateway) backfillRuns(ctx context.Context, target launch.Target, ticks 
 	for i, tick := range ticks {
 		order := launch.ForTick(record.Backfill, tick, now)
 		order.Cause.First = i == 0 && !b.Missed
-		if order.Params, err = launch.ParseParams(b.Params); err != nil {
+		order.Params, err = launch.ParseParams(b.Params)
+		if err != nil {
 			return nil, err
 		}
 		run, err := target.NewRun(ctx, g.artifacts, order)
@@ -154,10 +158,12 @@ func backfillRange(target launch.Target, b *api.Backfilling) (from, to time.Time
 	if b.From == "" || b.To == "" {
 		return from, to, launch.Refuse("give both from and to, or missed")
 	}
-	if from, err = target.ParseDate(b.From); err != nil {
+	from, err = target.ParseDate(b.From)
+	if err != nil {
 		return from, to, launch.Refuse("from: %w", err)
 	}
-	if to, err = target.ParseDate(b.To); err != nil {
+	to, err = target.ParseDate(b.To)
+	if err != nil {
 		return from, to, launch.Refuse("to: %w", err)
 	}
 	if zone, _ := target.Zone(); !strings.Contains(b.To, ":") {

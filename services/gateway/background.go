@@ -26,7 +26,8 @@ func (g *gateway) background(ctx context.Context, alert *record.Alert) (*events.
 		}
 	}
 	var err error
-	if background.Logs, err = g.logTails(ctx, alert); err != nil {
+	background.Logs, err = g.logTails(ctx, alert)
+	if err != nil {
 		return nil, err
 	}
 	if alert.On == record.OnLate {

@@ -34,7 +34,8 @@ func (g *gateway) connection(ctx context.Context, id string) (vault.Connection, 
 
 func describeConnection(c vault.Connection) api.ConnectionEntry {
 	entry := api.ConnectionEntry{Connection: c.Value.Public(), Source: c.Source}
-	if entry.ID = c.Name; c.Unreadable != nil {
+	entry.ID = c.Name
+	if c.Unreadable != nil {
 		entry.Error = c.Unreadable.Error()
 	}
 	return entry

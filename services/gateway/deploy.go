@@ -46,7 +46,8 @@ func (g *gateway) deploy(ctx context.Context, in *struct {
 	if err := g.checkRunnable(ctx, workflows); err != nil {
 		return nil, err
 	}
-	if deedOf(ctx).settled = in.DryRun; in.DryRun {
+	deedOf(ctx).settled = in.DryRun
+	if in.DryRun {
 		preview, err := g.previewDeployment(ctx, workflows, in.Prune)
 		return &reply[api.Deployment]{preview}, err
 	}

@@ -23,7 +23,8 @@ import (
 
 // routeDrafts needs Deploy even for a check, since that reads the files which a draft names.
 func (g *gateway) routeDrafts(a huma.API) {
-	deploy, size := needs(access.Deploy), limit(3*workflow.MaxSize)
+	deploy := needs(access.Deploy)
+	size := limit(3 * workflow.MaxSize)
 	route(g, a, "POST /drafts/check", "Check a draft", g.checkDraft, deploy, size)
 	route(g, a, "POST /drafts/run", "Run a draft", g.runDraft, deploy, size)
 	route(g, a, "POST /drafts/deploy", "Deploy a draft", g.deployDraft, deploy, size)
@@ -46,9 +47,11 @@ func (g *gateway) parseDraft(ctx context.Context, draft api.Draft) (w *workflow.
 		if err != nil {
 			return nil, err
 		}
-		id, folder = base.ID, base.Folder
+		id = base.ID
+		folder = base.Folder
 	}
-	if w, err = g.parseIn(ctx, folder, id, []byte(draft.Source)); err != nil {
+	w, err = g.parseIn(ctx, folder, id, []byte(draft.Source))
+	if err != nil {
 		return nil, err
 	}
 	_, problems, err := g.store.CheckNeeds(ctx, []*workflow.Workflow{w})

@@ -34,7 +34,8 @@ func (g *gateway) pull(ctx context.Context, stream string, declare func(context.
 	for ctx.Err() == nil {
 		_ = service.Retry(ctx, g.log, "read the "+stream+" stream", func() (err error) {
 			if consumer == nil {
-				if consumer, err = declare(ctx); err != nil {
+				consumer, err = declare(ctx)
+				if err != nil {
 					return err
 				}
 			}

@@ -171,7 +171,8 @@ func (in *intake) startRequested(ctx context.Context, event store.Event) error {
 		return err
 	}
 	order := launch.Order{Date: request.LogicalDate}
-	if order.Params, err = launch.ParseParams(request.Params); err != nil {
+	order.Params, err = launch.ParseParams(request.Params)
+	if err != nil {
 		return err
 	}
 	event.ReceivedAt = cmp.Or(event.ReceivedAt, time.Now())
@@ -183,7 +184,8 @@ func (in *intake) commit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if in.bus.Wake(wakes); len(in.Events) > 0 {
+	in.bus.Wake(wakes)
+	if len(in.Events) > 0 {
 		in.bus.PostNews()
 	}
 	for _, dead := range in.Dead {

@@ -21,7 +21,10 @@ func (l everywhere) Addr() net.Addr {
 
 func TestALinkToAGatewayOnAllInterfacesSaysLocalhost(t *testing.T) {
 	var own net.Listener
-	s := newSite(t, func(c *gateway.Config) { own, c.Listener = c.Listener, everywhere{c.Listener} })
+	s := newSite(t, func(c *gateway.Config) {
+		own = c.Listener
+		c.Listener = everywhere{c.Listener}
+	})
 	s.URL = "http://" + own.Addr().String()
 	if link := must(s.SignInLink(t.Context())).URL; !strings.HasPrefix(link, "http://localhost:") {
 		t.Errorf("the link is %s", link)

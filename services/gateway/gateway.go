@@ -89,14 +89,18 @@ func Run(ctx context.Context, config Config) error { return config.Host(ctx, "ga
 
 func (c Config) run(ctx context.Context, base service.Base) (err error) {
 	g := &gateway{Config: c, log: base.Log, bus: base.Bus, artifacts: base.Artifacts, stopping: ctx.Done()}
-	g.submissions.Trip, g.submissions.Seats = g.submitAll, maxSubmissions
-	if g.keys, err = secret.NewKeyring(c.SecretKey); err != nil {
+	g.submissions.Trip = g.submitAll
+	g.submissions.Seats = maxSubmissions
+	g.keys, err = secret.NewKeyring(c.SecretKey)
+	if err != nil {
 		return err
 	}
-	if g.mailbox, err = secret.NewMailbox(); err != nil {
+	g.mailbox, err = secret.NewMailbox()
+	if err != nil {
 		return err
 	}
-	if g.store, err = store.Open(ctx, c.DatabaseURL); err != nil {
+	g.store, err = store.Open(ctx, c.DatabaseURL)
+	if err != nil {
 		return err
 	}
 	defer g.store.Close()
@@ -107,7 +111,8 @@ func (c Config) run(ctx context.Context, base service.Base) (err error) {
 	}
 	g.keeper = access.NewKeeper(g.store, g.Token, g.PublicURL)
 	if g.Listener == nil {
-		if g.Listener, err = service.Listen(ctx, cmp.Or(c.HTTPAddr, DefaultAddr)); err != nil {
+		g.Listener, err = service.Listen(ctx, cmp.Or(c.HTTPAddr, DefaultAddr))
+		if err != nil {
 			return err
 		}
 	}
@@ -122,7 +127,8 @@ func (g *gateway) ensureToken() error {
 	if err != nil {
 		return err
 	}
-	if g.Token, err = dir.Secret(home.TokenFile); err == nil {
+	g.Token, err = dir.Secret(home.TokenFile)
+	if err == nil {
 		g.log.Info("SLUICE_TOKEN is not set, so the API takes a generated token", "file", dir.Path(home.TokenFile))
 	}
 	return err

@@ -53,7 +53,8 @@ func needs(permission access.Permission) func(*huma.Operation) {
 // authorize refuses a caller before the request's body is read, and begins the deed of one that changes something.
 func (g *gateway) authorize(a huma.API) func(huma.Context, func(huma.Context)) {
 	return func(request huma.Context, next func(huma.Context)) {
-		ctx, op := request.Context(), request.Operation()
+		ctx := request.Context()
+		op := request.Operation()
 		caller, need := access.From(ctx), op.Extensions[permissionKey].(access.Permission)
 		if op.Method != http.MethodGet {
 			ctx = context.WithValue(ctx, deedKey{}, &deed{Deed: store.Deed{

@@ -45,8 +45,10 @@ func (g *gateway) getLogWindow(ctx context.Context, in *struct {
 		AttemptID: record.AttemptID{TaskID: record.TaskID{Run: run.ID, Task: in.Task, Item: in.Item}, Attempt: in.Attempt},
 		Seq:       max(in.From, 0), Search: in.Search, Bytes: windowBytes,
 	}
-	if span.Backwards = in.From < 0 && in.Search == ""; span.Backwards {
-		if span.Seq = math.MaxInt32; in.Before > 0 {
+	span.Backwards = in.From < 0 && in.Search == ""
+	if span.Backwards {
+		span.Seq = math.MaxInt32
+		if in.Before > 0 {
 			span.Seq = in.Before - 1
 		}
 	}
@@ -61,7 +63,8 @@ func (g *gateway) getLogWindow(ctx context.Context, in *struct {
 	room := windowBytes
 	for _, chunk := range chunks {
 		if in.Search != "" {
-			if more = more || room <= 0; room <= 0 {
+			more = more || room <= 0
+			if room <= 0 {
 				break
 			}
 			chunk.Text = linesWith(chunk.Text, in.Search)

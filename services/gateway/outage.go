@@ -28,8 +28,10 @@ func (o *outage) logFailure(ctx context.Context, log *slog.Logger, route string,
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.failed++; time.Since(o.logged) >= outageLogInterval {
+	o.failed++
+	if time.Since(o.logged) >= outageLogInterval {
 		log.ErrorContext(ctx, "requests fail, since the database cannot be reached", "since_last_line", o.failed, "error", err)
-		o.logged, o.failed = time.Now(), 0
+		o.logged = time.Now()
+		o.failed = 0
 	}
 }

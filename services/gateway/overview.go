@@ -61,7 +61,8 @@ func (g *gateway) addRecent(ctx context.Context, workflows []api.Workflow, limit
 
 func (g *gateway) getOverview(ctx context.Context, _ *struct{}) (_ *reply[api.Overview], err error) {
 	var overview api.Overview
-	if overview.Workflows, overview.Tags, err = g.store.Tags(ctx); err == nil {
+	overview.Workflows, overview.Tags, err = g.store.Tags(ctx)
+	if err == nil {
 		overview.Problems, err = g.store.LoadProblems(ctx)
 	}
 	return &reply[api.Overview]{overview}, err
@@ -105,7 +106,8 @@ func (g *gateway) getGrid(ctx context.Context, in *struct {
 		}
 	}
 	names := taskNames(slices.Compact(slices.Clone(versions)))
-	grid.Tasks, names = len(names), names[min(in.From, len(names)):]
+	grid.Tasks = len(names)
+	names = names[min(in.From, len(names)):]
 	names = names[:min(api.GridRows, len(names))]
 	cells, err := g.store.Cells(ctx, describeAll(grid.Runs, func(r *api.Run) uuid.UUID { return r.ID }), names)
 	states := make(map[record.TaskID]record.State, len(cells))
@@ -115,7 +117,8 @@ func (g *gateway) getGrid(ctx context.Context, in *struct {
 	for _, name := range names {
 		row := api.GridRow{Task: name, States: make([]record.State, len(grid.Runs))}
 		for i, run := range grid.Runs {
-			if row.States[i] = states[record.TaskID{Run: run.ID, Task: name}]; row.States[i] == "" && versions[i+1].Task(name) != nil {
+			row.States[i] = states[record.TaskID{Run: run.ID, Task: name}]
+			if row.States[i] == "" && versions[i+1].Task(name) != nil {
 				row.States[i] = unreached(run.State)
 			}
 		}
@@ -129,7 +132,8 @@ func taskNames(versions []*workflow.Workflow) (names []string) {
 	for _, w := range versions {
 		for _, task := range w.Tasks {
 			if !task.Hidden() && !listed[task.Name] {
-				listed[task.Name], names = true, append(names, task.Name)
+				listed[task.Name] = true
+				names = append(names, task.Name)
 			}
 		}
 	}

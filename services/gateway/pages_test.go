@@ -30,7 +30,8 @@ func (s *site) store() *store.Store {
 func TestUsersTextStaysText(t *testing.T) {
 	const tag = `<img src=x onerror=alert(1)>`
 	s := newSite(t)
-	ctx, admin := t.Context(), s.user("admin")
+	ctx := t.Context()
+	admin := s.user("admin")
 	must(s.PutWorkflow(ctx, "flow", []byte(strings.ReplaceAll(`
 doc: "**Bold** TAG [link](javascript:alert(1))\n\nTAG"
 tags: ["TAG"]
@@ -65,7 +66,8 @@ func TestSecretsAreWriteOnlyAndSurviveAnEdit(t *testing.T) {
 	if size() != before {
 		t.Error("an edit of the host changed more")
 	}
-	if admin.submit("/connections/db", append(fields, "forget", "on")...); size() == before {
+	admin.submit("/connections/db", append(fields, "forget", "on")...)
+	if size() == before {
 		t.Error("the secrets are not forgotten")
 	}
 	admin.submit("/add-connection", "id", "db", "type", "iris", "password", "typed-secret").expect(http.StatusConflict).lacks("typed-secret")
@@ -96,7 +98,9 @@ func TestWindowsCoverALogOnceInEitherDirection(t *testing.T) {
 		line := fmt.Sprintf("Line %d\n", seq)
 		text := line + strings.Repeat("filler\n", seq%97/96*4000)
 		id := record.AttemptID{TaskID: record.TaskID{Run: uuid.MustParse(run), Task: "a", Item: record.Whole}, Attempt: 1}
-		chunks, whole, matches = append(chunks, record.LogChunk{AttemptID: id, Seq: seq, Time: time.Now(), Text: text}), whole+text, matches+line
+		chunks = append(chunks, record.LogChunk{AttemptID: id, Seq: seq, Time: time.Now(), Text: text})
+		whole = whole + text
+		matches = matches + line
 	}
 	if err := s.store().AppendLogs(t.Context(), chunks); err != nil {
 		t.Fatal(err)
@@ -115,12 +119,14 @@ func TestWindowsCoverALogOnceInEitherDirection(t *testing.T) {
 	backwards, window := read("", nil, "")
 	for window.Earlier != nil {
 		text, earlier := read("before", window.Earlier, "")
-		backwards, window = text+backwards, earlier
+		backwards = text + backwards
+		window = earlier
 	}
 	found, window := read("", nil, "lINE")
 	for window.Later != nil {
 		text, later := read("from", window.Later, "lINE")
-		found, window = found+text, later
+		found = found + text
+		window = later
 	}
 	if downloaded := s.user("viewer").open("/runs/" + run + "/tasks/a/log.txt").body; backwards != whole || downloaded != whole || found != matches {
 		t.Errorf("of %d bytes: %d backwards, %d downloaded; %d of %d found", len(whole), len(backwards), len(downloaded), len(found), len(matches))
@@ -146,7 +152,8 @@ func (v visitor) press(page answer, button string, changed ...string) answer {
 
 func TestTheBuilderOpensEveryExampleWithoutChangingIt(t *testing.T) {
 	s := newSite(t)
-	admin, state := s.user("admin"), s.store()
+	admin := s.user("admin")
+	state := s.store()
 	opened := 0
 	for _, folder := range must(filepath.Glob("../../examples/*")) {
 		project, err := workflow.OpenDir(folder)
@@ -160,7 +167,8 @@ func TestTheBuilderOpensEveryExampleWithoutChangingIt(t *testing.T) {
 			for _, task := range w.Tasks {
 				page = admin.press(page, "choose "+task.Name).expect(http.StatusOK)
 			}
-			if opened++; admin.press(page, "download").body != w.Source {
+			opened++
+			if admin.press(page, "download").body != w.Source {
 				t.Errorf("%s is changed", w.ID)
 			}
 		}
@@ -174,7 +182,8 @@ func TestTheBuilderEditsAServedFileAndRefusesToOverwriteAnotherChange(t *testing
 	const written = "# Kept.\ntasks:\n  first: {type: sql, connection: db, file: q.sql}\n\n  second:  # this too\n    type: echo\n    needs: first\n" +
 		"    value: \"{{ tasks.first.output }}\"\n"
 	dir := t.TempDir()
-	file, project := filepath.Join(dir, "flow.yaml"), must(workflow.OpenDir(dir))
+	file := filepath.Join(dir, "flow.yaml")
+	project := must(workflow.OpenDir(dir))
 	for name, text := range map[string]string{file: written, filepath.Join(dir, "q.sql"): "SELECT 1"} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)

@@ -54,21 +54,25 @@ func (g *gateway) putUser(ctx context.Context, in *struct {
 ) (*reply[api.User], error) {
 	var settings api.UserSettings
 	decoder := json.NewDecoder(strings.NewReader(string(in.RawBody)))
-	if decoder.DisallowUnknownFields(); decoder.Decode(&settings) != nil {
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(&settings) != nil {
 		return nil, invalid(errors.New(`the body must be a JSON object that has "role", "password" or both, as text`))
 	}
 	user, err := g.store.User(ctx, access.UserName(in.Name))
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
 	}
-	user.Name, user.Role = access.UserName(in.Name), cmp.Or(settings.Role, user.Role, access.Viewer)
+	user.Name = access.UserName(in.Name)
+	user.Role = cmp.Or(settings.Role, user.Role, access.Viewer)
 	if !slices.Contains(access.Roles, user.Role) {
 		return nil, invalid(fmt.Errorf("there is no role %q%s", user.Role, tasks.SuggestOrList(user.Role, access.Roles)))
 	}
 	deedOf(ctx).Detail = user.Role
 	if settings.Password != nil {
-		if user.PasswordHash = ""; *settings.Password != "" {
-			if user.PasswordHash, err = access.HashPassword(*settings.Password); err != nil {
+		user.PasswordHash = ""
+		if *settings.Password != "" {
+			user.PasswordHash, err = access.HashPassword(*settings.Password)
+			if err != nil {
 				return nil, invalid(err)
 			}
 			deedOf(ctx).Detail += ", with a new password"
@@ -119,7 +123,8 @@ func (g *gateway) createToken(ctx context.Context, in *struct{ Body api.TokenReq
 	deedOf(ctx).Target, deedOf(ctx).Detail = token.Name, strings.Join(token.Scopes, ", ")
 	created := describeToken(token)
 	var err error
-	if created.Secret, err = g.keeper.NewToken(ctx, token); created.Secret == "" && err == nil {
+	created.Secret, err = g.keeper.NewToken(ctx, token)
+	if created.Secret == "" && err == nil {
 		err = huma.Error409Conflict(fmt.Sprintf("there is a token %q already; revoke it, or choose another name", token.Name))
 	}
 	return &reply[api.Token]{created}, err

@@ -39,7 +39,9 @@ func (p *presenter) run(ctx context.Context, s *store.Snapshot) (*api.Run, error
 		TraceID: s.Trace.ID(), LogicalDate: (*api.Time)(&s.LogicalDate), CreatedAt: api.NewTime(s.CreatedAt),
 		StartedAt: api.NewTime(s.StartedAt), EndedAt: api.NewTime(s.EndedAt),
 	}
-	run.Kind, run.EventID, run.Late = s.Kind, s.Cause.EventID, s.Late
+	run.Kind = s.Kind
+	run.EventID = s.Cause.EventID
+	run.Late = s.Late
 	run.IntervalStart = api.NewTime(cmp.Or(s.Cause.Dates.IntervalStart, s.LogicalDate))
 	run.IntervalEnd = api.NewTime(cmp.Or(s.Cause.Dates.IntervalEnd, s.LogicalDate))
 	if s.Cause.Parent != nil {
@@ -49,14 +51,16 @@ func (p *presenter) run(ctx context.Context, s *store.Snapshot) (*api.Run, error
 	if w == nil {
 		return run, err // one such run must not break a list
 	}
-	if p.redactor, err = p.redactorFor(ctx, &s.Run); err != nil {
+	p.redactor, err = p.redactorFor(ctx, &s.Run)
+	if err != nil {
 		return nil, err
 	}
 	if !p.redactor.all {
 		params, _ := p.value(ctx, s.Params)
 		run.Params = secret.Cover(params, s.Cause.Privacy.Concealed)
 	}
-	if run.DS = w.Day(s.LogicalDate); p.detail == store.NoTasks {
+	run.DS = w.Day(s.LogicalDate)
+	if p.detail == store.NoTasks {
 		return run, nil
 	}
 	w = w.Of(&s.Run)
@@ -74,7 +78,8 @@ func (p *presenter) run(ctx context.Context, s *store.Snapshot) (*api.Run, error
 		switch task := run.Tasks[row.Task]; {
 		case task == nil:
 		case row.Item == record.Whole && row.ItemCount > 0:
-			if p.fillParent(task, row, s.ItemStates[row.Task]); len(row.Stages) > 0 {
+			p.fillParent(task, row, s.ItemStates[row.Task])
+			if len(row.Stages) > 0 {
 				p.fillStages(ctx, task, row)
 			}
 		case row.Item == record.Whole:
@@ -115,15 +120,18 @@ func (p *presenter) fillOutput(ctx context.Context, task *api.Task, row *record.
 func (p *presenter) fill(task *api.Task, row *record.Task) {
 	task.Hidden = p.redactor.hides(row)
 	row = p.redactor.row(row)
-	task.State, task.Attempts = row.State, row.Attempt
+	task.State = row.State
+	task.Attempts = row.Attempt
 	task.StartedAt, task.EndedAt, task.Deadline = api.NewTime(row.StartedAt), api.NewTime(row.EndedAt), api.NewTime(row.Deadline)
-	task.QueuedAt, task.Worker = api.NewTime(row.QueuedAt), row.Worker
+	task.QueuedAt = api.NewTime(row.QueuedAt)
+	task.Worker = row.Worker
 	for _, try := range row.Earlier {
 		task.Earlier = append(task.Earlier, api.Try{
 			Attempt: try.Attempt, Error: try.Error, QueuedAt: api.NewTime(try.QueuedAt), StartedAt: api.NewTime(try.StartedAt), EndedAt: api.NewTime(try.EndedAt),
 		})
 	}
-	if task.WaitingFor = row.Wait.For; row.Wait.For == record.ForRetry {
+	task.WaitingFor = row.Wait.For
+	if row.Wait.For == record.ForRetry {
 		task.RetryAt = api.NewTime(row.Wait.Until)
 	}
 	if row.Child != nil {
@@ -174,7 +182,8 @@ func (p *presenter) labeller(ctx context.Context, whole *record.Task) func(item 
 	}
 	return func(item *api.Task) {
 		stage, _ := whole.Stages.Of(item.Index)
-		if item.Stage = whole.Stages[stage].Name; item.Index < len(list.Labels) {
+		item.Stage = whole.Stages[stage].Name
+		if item.Index < len(list.Labels) {
 			item.Label = cmp.Or(list.Labels[item.Index], item.Stage)
 		}
 	}
@@ -204,7 +213,8 @@ func listOutputs(items []api.Task, limit int) (list json.RawMessage, omitted boo
 		if len(output) == 0 {
 			output = json.RawMessage("null")
 		}
-		if list = append(append(list, output...), ','); items[i].Omitted || len(list) > limit {
+		list = append(append(list, output...), ',')
+		if items[i].Omitted || len(list) > limit {
 			return nil, true
 		}
 	}

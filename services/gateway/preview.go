@@ -41,8 +41,10 @@ func (g *gateway) previewDeployment(ctx context.Context, workflows []*workflow.W
 			return preview, err
 		}
 		delete(deployed, w.ID)
-		if preview.Workflows = append(preview.Workflows, w.ID); change != nil {
-			preview.Changed, preview.Preview = append(preview.Changed, w.ID), append(preview.Preview, *change)
+		preview.Workflows = append(preview.Workflows, w.ID)
+		if change != nil {
+			preview.Changed = append(preview.Changed, w.ID)
+			preview.Preview = append(preview.Preview, *change)
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(deployed)) {
@@ -53,7 +55,8 @@ func (g *gateway) previewDeployment(ctx context.Context, workflows []*workflow.W
 		if err != nil {
 			return preview, err
 		}
-		preview.Pruned, preview.Preview = append(preview.Pruned, id), append(preview.Preview, *change)
+		preview.Pruned = append(preview.Pruned, id)
+		preview.Preview = append(preview.Preview, *change)
 	}
 	unfinished, err := g.store.UnfinishedByWorkflow(ctx)
 	for i, change := range preview.Preview {
@@ -79,7 +82,8 @@ func (g *gateway) previewChange(ctx context.Context, d store.Deployed, next *wor
 	change := &api.WorkflowChange{Workflow: d.ID, Change: "removed"}
 	if next != nil {
 		a, b := *current, *next
-		if a.Folder.Bundle, b.Folder.Bundle = "", ""; sameJSON(&a, &b) {
+		a.Folder.Bundle, b.Folder.Bundle = "", ""
+		if sameJSON(&a, &b) {
 			return nil, nil
 		}
 		change.Change = "changed"
@@ -136,8 +140,10 @@ func comingTicks(w *workflow.Workflow, progress schedule.Progress, since, now ti
 		if !ok {
 			break
 		}
-		if progress = w.Timetable().Advance(progress, tick); tick.Due.After(now) {
-			coming, clock = append(coming, tick.Due), tick.Due
+		progress = w.Timetable().Advance(progress, tick)
+		if tick.Due.After(now) {
+			coming = append(coming, tick.Due)
+			clock = tick.Due
 		} else {
 			past++
 		}

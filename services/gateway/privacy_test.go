@@ -27,7 +27,8 @@ func TestPagesShowAViewerNothingOfASensitiveRun(t *testing.T) {
 		VALUES ('` + run + `', 'only', -1, 'failed', 1, 0, 0, '', '"diagnosis"', 'diagnosis', '', 0, '') RETURNING task`)
 	s.sql(`INSERT INTO sluice.logs (run, task, item, attempt, seq, logged_at, text)
 		VALUES ('` + run + `', 'only', -1, 1, 0, now(), 'SQL> diagnosis') RETURNING task`)
-	viewer, operator := s.user("viewer"), s.user("operator")
+	viewer := s.user("viewer")
+	operator := s.user("operator")
 	task := "/runs/" + run + "/tasks/only"
 	for _, path := range []string{"/runs/" + run, task, task + "?tab=output", task + "?tab=sql", task + "?search=sql", task + "/log.txt", task + "/output.json"} {
 		viewer.open(path).lacks("diagnosis")

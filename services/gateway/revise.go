@@ -116,8 +116,10 @@ func (g *gateway) checkRevisable(ctx context.Context, run *record.Run) error {
 func (g *gateway) completeRevision(ctx context.Context, run *store.Snapshot, in *revising) (*workflow.Workflow, error) {
 	target, err := g.targetAt(ctx, run.Version)
 	if err == nil && in.latest && run.Kind != record.Alerting {
-		if target, err = g.target(ctx, run.Workflow); err == nil && target.Version != run.Version {
-			in.Version, in.Given = target.Version, run.Given
+		target, err = g.target(ctx, run.Workflow)
+		if err == nil && target.Version != run.Version {
+			in.Version = target.Version
+			in.Given = run.Given
 			in.Params, err = g.paramsUnder(ctx, target, &run.Run)
 		}
 	}

@@ -80,11 +80,13 @@ func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
 	for rank, role := range roles {
 		browser, token := s.stranger(), ""
 		if role != "" {
-			browser, token = s.user(role), s.tokenWith(role).Token
+			browser = s.user(role)
+			token = s.tokenWith(role).Token
 		}
 		for route, need := range needs {
 			method, path, _ := strings.Cut(route, " ")
-			if path = existing.Replace(path); method != http.MethodGet {
+			path = existing.Replace(path)
+			if method != http.MethodGet {
 				path = missing.Replace(strings.TrimPrefix(route, method+" "))
 			}
 			var got answer

@@ -76,7 +76,9 @@ func (g *gateway) listServices(ctx context.Context, _ *struct{}) (*reply[api.Ser
 		})
 		for _, name := range h.Queues {
 			q := queue(name)
-			q.Executors, q.Slots, q.Busy = q.Executors+1, q.Slots+h.Slots, q.Busy+h.Busy
+			q.Executors = q.Executors + 1
+			q.Slots = q.Slots + h.Slots
+			q.Busy = q.Busy + h.Busy
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(queues)) {

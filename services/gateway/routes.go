@@ -45,7 +45,10 @@ func (g *gateway) routes() http.Handler {
 
 func (g *gateway) register(mux *http.ServeMux) huma.API {
 	config := huma.DefaultConfig("Sluice", "1")
-	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = openAPIPath, "", "", nil
+	config.OpenAPIPath = openAPIPath
+	config.DocsPath = ""
+	config.SchemasPath = ""
+	config.CreateHooks = nil
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
 	config.RejectUnknownQueryParameters = true
@@ -55,7 +58,9 @@ func (g *gateway) register(mux *http.ServeMux) huma.API {
 	a := humago.New(mux, config)
 	a.UseMiddleware(g.authorize(a))
 
-	trigger, operate, deploy := needs(access.Trigger), needs(access.Operate), needs(access.Deploy)
+	trigger := needs(access.Trigger)
+	operate := needs(access.Operate)
+	deploy := needs(access.Deploy)
 	route(g, a, "POST /deployments", "Deploy a bundle", g.deploy, deploy, limit(api.MaxBundleSize))
 	route(g, a, "GET /workflows", "List workflows", g.listWorkflows)
 	route(g, a, "GET /workflows/{id}", "Get a workflow", g.getWorkflow)
@@ -114,7 +119,8 @@ func route[I, O any](g *gateway, a huma.API, pattern, summary string, handle fun
 		Method: method, Path: api.Prefix + path, Summary: summary, BodyReadTimeout: uploadTimeout,
 		OperationID: strings.ReplaceAll(strings.ToLower(summary), " ", "-"),
 	}
-	if needs(access.Admin)(&op); method == http.MethodGet {
+	needs(access.Admin)(&op)
+	if method == http.MethodGet {
 		needs(access.Read)(&op)
 	}
 	for _, option := range options {

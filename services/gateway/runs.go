@@ -136,7 +136,8 @@ func (g *gateway) listRuns(ctx context.Context, in *listInput) (*reply[api.RunLi
 		if w == nil {
 			continue
 		}
-		if tasks += len(w.Tasks); tasks > pageTasks {
+		tasks += len(w.Tasks)
+		if tasks > pageTasks {
 			limit = i
 		}
 	}
@@ -147,7 +148,8 @@ func (g *gateway) listRuns(ctx context.Context, in *listInput) (*reply[api.RunLi
 	list := api.RunList{Runs: make([]*api.Run, len(runs)), Next: next}
 	presenter := g.newPresenter(in.Detail)
 	for i := range list.Runs {
-		if list.Runs[i], err = presenter.run(ctx, &runs[i]); err != nil {
+		list.Runs[i], err = presenter.run(ctx, &runs[i])
+		if err != nil {
 			return nil, err
 		}
 	}

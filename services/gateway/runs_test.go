@@ -22,7 +22,8 @@ func TestAPageOfLargeRunsEndsEarlyAndTheNextHasTheRest(t *testing.T) {
 	if len(first.Runs) != 5 || first.Next == nil {
 		t.Fatalf("the first page has %d runs", len(first.Runs))
 	}
-	rest, brief := must(s.Runs(t.Context(), url.Values{"cursor": {*first.Next}})), must(s.Runs(t.Context(), url.Values{"detail": {"run"}}))
+	rest := must(s.Runs(t.Context(), url.Values{"cursor": {*first.Next}}))
+	brief := must(s.Runs(t.Context(), url.Values{"detail": {"run"}}))
 	if len(rest.Runs) != 1 || rest.Next != nil || len(brief.Runs) != 6 {
 		t.Errorf("the next page has %d runs, and one without tasks %d", len(rest.Runs), len(brief.Runs))
 	}

@@ -29,7 +29,8 @@ func (s *site) sql(query string) (text string) {
 
 func TestALinkSignsInOneBrowser(t *testing.T) {
 	s := newSite(t)
-	link, first := must(s.SignInLink(t.Context())).URL, s.stranger()
+	link := must(s.SignInLink(t.Context())).URL
+	first := s.stranger()
 	code := link[strings.Index(link, "=")+1:]
 	if !s.stranger().ask("GET", "/users", "", "Cookie", "sluice_session="+code).asksToSignIn() {
 		t.Error("the code works as a cookie")
@@ -98,7 +99,8 @@ func TestWrongPasswordsAreLimited(t *testing.T) {
 
 func TestChangesToPeopleApplyAtOnce(t *testing.T) {
 	s := newSite(t)
-	admin, elsewhere := s.user("admin"), s.user("admin")
+	admin := s.user("admin")
+	elsewhere := s.user("admin")
 	if !admin.open("/").asksToSignIn() {
 		t.Error("a session outlives a new password")
 	}
@@ -119,7 +121,8 @@ func TestChangesToPeopleApplyAtOnce(t *testing.T) {
 		t.Errorf("the live page sent %s", sent)
 	}
 
-	program, browser := s.tokenWith("admin"), s.stranger()
+	program := s.tokenWith("admin")
+	browser := s.stranger()
 	browser.open(must(program.SignInLink(t.Context())).URL).expect(http.StatusSeeOther)
 	if err := s.DeleteToken(t.Context(), "admin"); err != nil {
 		t.Fatal(err)
@@ -136,7 +139,9 @@ func TestChangesToPeopleApplyAtOnce(t *testing.T) {
 
 func TestTheAuditLogSaysWhoDidWhatAndNoSecretIsKept(t *testing.T) {
 	s := newSite(t)
-	ctx, operator, admin := t.Context(), s.user("operator"), s.user("admin")
+	ctx := t.Context()
+	operator := s.user("operator")
+	admin := s.user("admin")
 	program := s.tokenWith("trigger")
 	must(s.PutWorkflow(ctx, "flow", []byte("tasks: {hello: {type: echo}}")))
 	run := must(program.Trigger(ctx, "flow", api.Trigger{}, "once", "")).ID.String()

@@ -58,7 +58,8 @@ func newSite(t *testing.T, adjust ...func(*gateway.Config)) *site {
 	select {
 	case <-ready:
 		t.Cleanup(func() {
-			if stop(); <-ended != nil {
+			stop()
+			if <-ended != nil {
 				t.Error("the gateway did not stop cleanly")
 			}
 		})
@@ -108,7 +109,8 @@ func (v visitor) ask(method, path, body string, headers ...string) answer {
 	request := must(http.NewRequest(method, path, strings.NewReader(body)))
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	for i := 0; i < len(headers); i += 2 {
-		if request.Header.Set(headers[i], headers[i+1]); headers[i] == "Host" {
+		request.Header.Set(headers[i], headers[i+1])
+		if headers[i] == "Host" {
 			request.Host = headers[i+1]
 		}
 	}

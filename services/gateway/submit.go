@@ -22,7 +22,9 @@ type submission struct {
 // submit stores a run in the inbox, with who asked for it, sharing a commit with whatever else is waiting.
 func (g *gateway) submit(ctx context.Context, run store.Submission) (taken bool, err error) {
 	deed := deedOf(ctx)
-	deed.Starts, deed.Detail, deed.settled = run.Run.ID, "run "+run.Run.ID.String(), true
+	deed.Starts = run.Run.ID
+	deed.Detail = "run " + run.Run.ID.String()
+	deed.settled = true
 	wakes, err := g.submissions.Join(ctx, struct{}{}, &submission{run, deed.Deed})
 	return err == nil && slices.Contains(wakes[run.Run.Shard], run.Run.ID), err
 }
@@ -30,7 +32,8 @@ func (g *gateway) submit(ctx context.Context, run store.Submission) (taken bool,
 func (g *gateway) submitAll(_ struct{}, waiting []*submission) (store.Wakes, error) {
 	runs, deeds := make([]store.Submission, len(waiting)), make([]store.Deed, len(waiting))
 	for i, s := range waiting {
-		runs[i], deeds[i] = s.Submission, s.deed
+		runs[i] = s.Submission
+		deeds[i] = s.deed
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), submitTimeout)
 	defer cancel()

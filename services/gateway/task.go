@@ -40,13 +40,15 @@ func (g *gateway) getTask(ctx context.Context, in *struct {
 		return nil, err
 	}
 	p := g.newPresenter(in.Detail)
-	if p.redactor, err = g.redactorFor(ctx, run); err != nil {
+	p.redactor, err = g.redactorFor(ctx, run)
+	if err != nil {
 		return nil, err
 	}
 	page := api.TaskPage{Doc: definition.Doc, Task: api.Task{Index: definition.Index, Type: definition.Type, Needs: definition.Needs, State: unreached(run.State)}}
 	whole, err := g.store.Task(ctx, record.TaskID{Run: run.ID, Task: in.Task, Item: record.Whole})
 	if errors.Is(err, store.ErrNotFound) {
-		whole, err = &record.Task{TaskID: record.TaskID{Task: in.Task}, State: page.State}, nil
+		whole = &record.Task{TaskID: record.TaskID{Task: in.Task}, State: page.State}
+		err = nil
 	}
 	switch {
 	case err != nil:
@@ -56,7 +58,8 @@ func (g *gateway) getTask(ctx context.Context, in *struct {
 		err = p.fillItem(ctx, &page.Task, whole, in.Item)
 	case whole.ItemCount > 0:
 		var counted map[record.State]int
-		if counted, err = g.store.ItemStates(ctx, whole.TaskID); err == nil {
+		counted, err = g.store.ItemStates(ctx, whole.TaskID)
+		if err == nil {
 			p.fillParent(&page.Task, whole, counted)
 			page.Next, err = p.fillItems(ctx, &page.Task, whole, in.State, in.From)
 		}

@@ -69,7 +69,8 @@ func (g *gateway) start(ctx context.Context, id uuid.UUID, in *triggerInput) (re
 		var refusal error
 		if version != nil {
 			var run record.Run
-			if run, refusal = g.newRun(ctx, id, version.(string), in.Body); refusal == nil {
+			run, refusal = g.newRun(ctx, id, version.(string), in.Body)
+			if refusal == nil {
 				if taken, err := g.submit(ctx, store.Submission{Run: run, Key: in.Key, Fingerprint: fingerprint, MustBeCurrent: g.Only == nil}); taken || err != nil {
 					return run, err
 				}
@@ -142,7 +143,8 @@ func (g *gateway) newRun(ctx context.Context, id uuid.UUID, version string, trig
 	if trigger.LogicalDate != nil {
 		order.Date = *trigger.LogicalDate
 	}
-	if order.Params, err = launch.ParseParams(trigger.Params); err != nil {
+	order.Params, err = launch.ParseParams(trigger.Params)
+	if err != nil {
 		return record.Run{}, err
 	}
 	return target.NewRun(ctx, g.artifacts, order)

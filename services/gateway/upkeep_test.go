@@ -24,8 +24,11 @@ import (
 )
 
 func TestTheDefaultTermsRemoveARunWithItsArtifactsAndRememberItsTick(t *testing.T) {
-	ctx, database, artifacts := t.Context(), pgtest.NewDatabase(t), t.TempDir()
-	db, conn := must(store.Open(ctx, database)), must(pgx.Connect(ctx, database))
+	ctx := t.Context()
+	database := pgtest.NewDatabase(t)
+	artifacts := t.TempDir()
+	db := must(store.Open(ctx, database))
+	conn := must(pgx.Connect(ctx, database))
 	defer db.Close()
 	defer conn.Close(ctx)
 	must(0, db.Migrate(ctx))
@@ -41,7 +44,10 @@ func TestTheDefaultTermsRemoveARunWithItsArtifactsAndRememberItsTick(t *testing.
 		UPDATE sluice.retention SET began_at = now() - interval '2h';
 		INSERT INTO sluice.audit (at, actor, address, action, target, detail, refused)
 		SELECT now() - days * interval '1 day', 'ada', '', days::text, '', '', false FROM unnest('{401,399}'::int[]) AS days`))
-	s := newSite(t, func(c *gateway.Config) { c.DatabaseURL, c.ArtifactsURL = database, artifacts })
+	s := newSite(t, func(c *gateway.Config) {
+		c.DatabaseURL = database
+		c.ArtifactsURL = artifacts
+	})
 
 	has := func(run uuid.UUID) bool {
 		_, err := os.Stat(filepath.Join(artifacts, artifact.RunFolder(run)))
@@ -67,8 +73,11 @@ func TestTheDefaultTermsRemoveARunWithItsArtifactsAndRememberItsTick(t *testing.
 func TestTheFilesThatTasksWroteOutliveTheirRunUnlessTheyHaveATerm(t *testing.T) {
 	for name, term := range map[string]retention.Term{"by default": 0, "with a term": retention.Term(200 * 24 * time.Hour)} {
 		t.Run(name, func(t *testing.T) {
-			ctx, database, artifacts := t.Context(), pgtest.NewDatabase(t), t.TempDir()
-			db, conn := must(store.Open(ctx, database)), must(pgx.Connect(ctx, database))
+			ctx := t.Context()
+			database := pgtest.NewDatabase(t)
+			artifacts := t.TempDir()
+			db := must(store.Open(ctx, database))
+			conn := must(pgx.Connect(ctx, database))
 			defer db.Close()
 			defer conn.Close(ctx)
 			must(0, db.Migrate(ctx))
@@ -79,8 +88,14 @@ func TestTheFilesThatTasksWroteOutliveTheirRunUnlessTheyHaveATerm(t *testing.T) 
 				must(0, os.WriteFile(file, nil, 0o600))
 				return func() bool { _, err := os.Stat(file); return err == nil }
 			}
-			oldest, old, value := write(300, "work/out/report.csv"), write(100, "work/report.csv"), write(100, "value")
-			newSite(t, func(c *gateway.Config) { c.DatabaseURL, c.ArtifactsURL, c.Retention.Files = database, artifacts, term })
+			oldest := write(300, "work/out/report.csv")
+			old := write(100, "work/report.csv")
+			value := write(100, "value")
+			newSite(t, func(c *gateway.Config) {
+				c.DatabaseURL = database
+				c.ArtifactsURL = artifacts
+				c.Retention.Files = term
+			})
 			for deadline := time.Now().Add(time.Minute); value(); time.Sleep(10 * time.Millisecond) {
 				if time.Now().After(deadline) {
 					t.Fatal("the run's value stays")
@@ -107,7 +122,10 @@ func TestAfterReencryptingTheOldKeyIsNotNeeded(t *testing.T) {
 	with := func(keys string, use func(*testing.T, *site)) {
 		t.Run(keys, func(t *testing.T) { // which waits for the gateway within
 			t.Run("gateway", func(t *testing.T) {
-				use(t, newSite(t, func(c *gateway.Config) { c.DatabaseURL, c.SecretKey = database, keys }))
+				use(t, newSite(t, func(c *gateway.Config) {
+					c.DatabaseURL = database
+					c.SecretKey = keys
+				}))
 			})
 		})
 	}
@@ -133,7 +151,8 @@ func TestAfterReencryptingTheOldKeyIsNotNeeded(t *testing.T) {
 }
 
 func TestTheLimitOfAConnectionThatIsNoLongerDefinedIsForgotten(t *testing.T) {
-	ctx, database := t.Context(), pgtest.NewDatabase(t)
+	ctx := t.Context()
+	database := pgtest.NewDatabase(t)
 	db := must(store.Open(ctx, database))
 	defer db.Close()
 	must(0, db.Migrate(ctx))

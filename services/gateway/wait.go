@@ -29,7 +29,8 @@ type Waiting struct {
 type patience struct{ time.Duration }
 
 func (p *patience) UnmarshalText(text []byte) (err error) {
-	if p.Duration, err = schedule.ParseDuration(string(text)); err != nil {
+	p.Duration, err = schedule.ParseDuration(string(text))
+	if err != nil {
 		return fmt.Errorf("wait: %w", err)
 	}
 	return nil
@@ -90,7 +91,8 @@ func (w *watchers) watch(run uuid.UUID) (ended <-chan struct{}, unwatch func()) 
 	return own, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if w.byRun[run] = slices.DeleteFunc(w.byRun[run], func(c chan struct{}) bool { return c == own }); len(w.byRun[run]) == 0 {
+		w.byRun[run] = slices.DeleteFunc(w.byRun[run], func(c chan struct{}) bool { return c == own })
+		if len(w.byRun[run]) == 0 {
 			delete(w.byRun, run)
 		}
 	}

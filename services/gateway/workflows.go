@@ -47,7 +47,8 @@ type forecast struct {
 func (g *gateway) nextDue(ctx context.Context, d store.Deployed) (time.Time, error) {
 	f := forecast{version: d.Version, activeSince: d.ActiveSince, progress: d.Progress}
 	if known, ok := g.forecasts.Load(d.ID); ok {
-		if f.due = known.(forecast).due; f == known && f.due.After(time.Now()) {
+		f.due = known.(forecast).due
+		if f == known && f.due.After(time.Now()) {
 			return f.due, nil
 		}
 	}
@@ -89,8 +90,10 @@ func (g *gateway) getWorkflow(ctx context.Context, in *versionInput) (*reply[api
 	if err != nil {
 		return nil, err
 	}
-	described.ID, described.Version = in.ID, cmp.Or(in.Version, deployed.Version)
-	if described.Source, err = g.store.Source(ctx, described.Version); err != nil {
+	described.ID = in.ID
+	described.Version = cmp.Or(in.Version, deployed.Version)
+	described.Source, err = g.store.Source(ctx, described.Version)
+	if err != nil {
 		return nil, orNo("version", in.Version, err)
 	}
 	w, err := g.store.Definition(ctx, described.Version)

@@ -55,11 +55,13 @@ func (s *scheduler) newCatalog() *catalog {
 
 func (c *catalog) listen(workflow string, types []string) {
 	for _, old := range c.listens[workflow] {
-		if c.listened[old]--; c.listened[old] == 0 {
+		c.listened[old]--
+		if c.listened[old] == 0 {
 			delete(c.listened, old)
 		}
 	}
-	if c.listens[workflow] = types; len(types) == 0 {
+	c.listens[workflow] = types
+	if len(types) == 0 {
 		delete(c.listens, workflow)
 	}
 	for _, added := range types {
@@ -123,9 +125,13 @@ func (s *scheduler) replan(t *turn, sh *shard, entry store.Entry) {
 	p := s.catalog.plans[entry.ID]
 	if p == nil {
 		p = &plan{shard: sh}
-		s.catalog.plans[entry.ID], s.catalog.planned = p, append(s.catalog.planned, p)
+		s.catalog.plans[entry.ID] = p
+		s.catalog.planned = append(s.catalog.planned, p)
 	}
 	p.noteAbandoned(t, entry)
 	entry.LastEvent = max(entry.LastEvent, p.LastEvent)
-	p.Entry, p.due, s.catalog.nextTick, t.feed = entry, t.now, t.now, true
+	p.Entry = entry
+	p.due = t.now
+	s.catalog.nextTick = t.now
+	t.feed = true
 }

@@ -27,13 +27,16 @@ func (s *scheduler) readEvents(ctx context.Context, t *turn, head int64) error {
 	case h.byType != nil && head <= h.head:
 		return nil
 	case h.byType == nil || len(h.byType) > maxEventTypes:
-		h.base, h.byType = head, map[string]int64{}
+		h.base = head
+		h.byType = map[string]int64{}
 	default:
 		if err := s.store.LastOfEachType(ctx, h.head, head, h.byType); err != nil {
 			return err
 		}
 	}
-	h.head, t.hear, t.feed = head, true, true
+	h.head = head
+	t.hear = true
+	t.feed = true
 	return nil
 }
 
@@ -71,7 +74,9 @@ func (s *scheduler) feed(p *plan) {
 		return
 	}
 	p.feeding = true
-	sh, target, head := p.shard, p.target(), s.heard.head
+	sh := p.shard
+	target := p.target()
+	head := s.heard.head
 	s.beside(p.ID, func() {
 		var reached int64
 		err := service.Retry(sh.ctx, s.log, "start "+target.ID+" on events", func() (err error) {
@@ -79,7 +84,8 @@ func (s *scheduler) feed(p *plan) {
 			return err
 		})
 		s.post(sh, func(*turn) {
-			if p.feeding, p.LastEvent = false, max(p.LastEvent, reached); err == nil && s.catalog.plans[p.ID] == p {
+			p.feeding, p.LastEvent = false, max(p.LastEvent, reached)
+			if err == nil && s.catalog.plans[p.ID] == p {
 				s.feed(p)
 			}
 		})

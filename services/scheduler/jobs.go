@@ -33,7 +33,8 @@ func (s *scheduler) beside(workflow string, work func()) {
 		d = &desk{}
 		s.desks[workflow] = d
 	}
-	if d.waiting = append(d.waiting, work); d.busy < jobsPerWorkflow {
+	d.waiting = append(d.waiting, work)
+	if d.busy < jobsPerWorkflow {
 		d.busy++
 		s.spawn(func() {
 			for next := s.nextAt(workflow); next != nil; next = s.nextAt(workflow) {

@@ -64,7 +64,8 @@ func (s *scheduler) keepLease(ctx context.Context, db *store.Store) {
 			}
 			return s.renew(ctx)
 		})
-		if s.renewed.Store(new(time.Now())); time.Since(start) > leaseTerm {
+		s.renewed.Store(new(time.Now()))
+		if time.Since(start) > leaseTerm {
 			s.lastLapse.Store(new(time.Now()))
 		}
 		bounded, cancel := context.WithTimeout(ctx, renewInterval)
@@ -84,7 +85,8 @@ func (s *scheduler) keepHouse(ctx context.Context, db *store.Store) {
 			_ = db.BuryAbandoned(bounded, abandonedAfter)
 		}
 		_ = db.ForgetOld(bounded) // what is left goes the next time
-		if cancel(); !retry.Sleep(ctx, abandonedAfter/2) {
+		cancel()
+		if !retry.Sleep(ctx, abandonedAfter/2) {
 			return
 		}
 	}

@@ -18,7 +18,9 @@ import (
 func describe(c *engine.Change) events.Change {
 	change := events.Change{Workflow: c.Run.Workflow, Run: c.Run.ID, LogicalDate: c.Run.LogicalDate.UTC(), State: c.Run.State, Late: c.Late, Error: c.Run.Error}
 	if task := c.Task; task != nil {
-		change.Task, change.State, change.Attempts = task.Label(), task.State, task.Attempt
+		change.Task = task.Label()
+		change.State = task.State
+		change.Attempts = task.Attempt
 		change.Error = rowdata.Omit(task.Error)
 	}
 	if c.WroteTable {
@@ -45,7 +47,8 @@ func (s *scheduler) keep(t *turn, changes []engine.Change) {
 		event := eventOf(&change, changes[i].Run.Trace.Span, t.now)
 		stored := store.Event{ID: event.ID, Type: event.Type, Depth: changes[i].Run.Cause.Depth + 1, Lineage: changes[i].Run.Lineage()}
 		var err error
-		if stored.Document, stored.Source, err = s.broker.Structured(event); err != nil {
+		stored.Document, stored.Source, err = s.broker.Structured(event)
+		if err != nil {
 			s.log.Error("cannot store a lifecycle event", "run", change.Run, "error", err)
 			continue
 		}

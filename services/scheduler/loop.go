@@ -66,7 +66,8 @@ func (s *scheduler) send(in input) {
 func (t *turn) apply(inputs []input, early bool) {
 	for _, in := range inputs {
 		if in.early == early && (in.shard == nil || in.shard.ctx.Err() == nil) {
-			if in.apply(t); !early {
+			in.apply(t)
+			if !early {
 				in.shard.touched = true
 			}
 		}
@@ -162,7 +163,8 @@ func (s *scheduler) decideAndCommit(ctx context.Context, t *turn, inputs []input
 	var wakes store.Wakes
 	effects := s.decide(t, doChores)
 	if len(effects) > 0 {
-		if wakes, err = s.commit(ctx, &t.batch); err != nil {
+		wakes, err = s.commit(ctx, &t.batch)
+		if err != nil {
 			return err
 		}
 	}
@@ -190,7 +192,8 @@ func (s *scheduler) decide(t *turn, all bool) (effects []decision) {
 		}
 		if sh.touched || all {
 			taken := sh.engine.Take()
-			effects, sh.touched = append(effects, decision{taken, sh}), false
+			effects = append(effects, decision{taken, sh})
+			sh.touched = false
 			t.batch.Fences = append(t.batch.Fences, sh.Fence)
 			t.batch.Add(&taken.Writes)
 			s.keep(t, taken.Changes)

@@ -94,7 +94,8 @@ func (b *natsBroker) command(ctx context.Context, queue string, flow events.Flow
 	run := command.Run
 	b.spawn(func() {
 		var data json.RawMessage
-		if _, err = events.Parse(document, &data); err == nil {
+		_, err = events.Parse(document, &data)
+		if err == nil {
 			event.DataRef, err = b.artifacts.Put(ctx, artifact.RunFolder(run), data)
 		}
 		if err == nil {

@@ -32,7 +32,8 @@ func TestSimulationCatchesBugsPlantedInTheRealCode(t *testing.T) {
 				t.Fatalf("%s no longer has %q once: %v", bug.file, bug.right, err)
 			}
 			path, _ := filepath.Abs(bug.file)
-			planted, overlay := filepath.Join(t.TempDir(), "planted.go"), filepath.Join(t.TempDir(), "overlay.json")
+			planted := filepath.Join(t.TempDir(), "planted.go")
+			overlay := filepath.Join(t.TempDir(), "overlay.json")
 			replace, _ := json.Marshal(map[string]any{"Replace": map[string]string{path: planted}})
 			if os.WriteFile(planted, []byte(strings.Replace(string(source), bug.right, bug.wrong, 1)), 0o600) != nil || os.WriteFile(overlay, replace, 0o600) != nil {
 				t.Fatal("cannot write the overlay")

@@ -23,7 +23,8 @@ func (s *scheduler) publish(ctx context.Context, t *turn, effects []decision, wa
 	for _, v := range t.verdicts {
 		s.broker.verdict(v.replyTo, &v.Verdict)
 	}
-	if s.broker.Wake(wakes); len(t.batch.Events) > 0 {
+	s.broker.Wake(wakes)
+	if len(t.batch.Events) > 0 {
 		s.broker.PostNews()
 	}
 	for _, e := range effects {

@@ -105,7 +105,9 @@ func Run(ctx context.Context, config Config) error {
 }
 
 func (c Config) run(ctx context.Context, base service.Base) error {
-	log, bus, artifacts := base.Log, base.Bus, base.Artifacts
+	log := base.Log
+	bus := base.Bus
+	artifacts := base.Artifacts
 	keys, err := secret.NewKeyring(c.SecretKey)
 	if err != nil {
 		return err

@@ -66,7 +66,8 @@ func (s *scheduler) acquire(ctx context.Context, t *turn) error {
 			sh.cancel()
 			return err
 		}
-		s.shards, ids[i] = append(s.shards, sh), fence.Shard
+		s.shards = append(s.shards, sh)
+		ids[i] = fence.Shard
 	}
 	heldShards.Set(float64(len(s.shards)))
 	s.log.Info("acquired shards", "shards", ids)
@@ -137,7 +138,8 @@ func (s *scheduler) listen(sh *shard) (err error) {
 		s.post(sh, func(t *turn) { t.verdicts = append(t.verdicts, verdict{sh.judge(t, report), replyTo}) })
 	}, func(wake *events.Wake, _ string) {
 		s.send(input{shard: sh, early: true, apply: func(t *turn) {
-			t.woken, t.wholeInbox = append(t.woken, wake.Rows...), t.wholeInbox || len(wake.Rows) == 0
+			t.woken = append(t.woken, wake.Rows...)
+			t.wholeInbox = t.wholeInbox || len(wake.Rows) == 0
 		}})
 	})
 	return err
@@ -181,7 +183,8 @@ func (s *scheduler) forgetAllBut(n int) {
 		sh.cancel()
 		sh.stopListening()
 	}
-	s.shards, s.balanced = slices.Delete(s.shards, n, len(s.shards)), false
+	s.shards = slices.Delete(s.shards, n, len(s.shards))
+	s.balanced = false
 	s.catalog.drop(func(p *plan) bool { return p.shard.ctx.Err() != nil })
 	heldShards.Set(float64(n))
 }

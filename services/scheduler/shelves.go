@@ -60,7 +60,8 @@ func (s *scheduler) withDefinitions(ctx context.Context, t *turn, runs []record.
 			return err
 		}
 		sh := s.shard(run.Shard)
-		if sh.touched = true; w != nil {
+		sh.touched = true
+		if w != nil {
 			do(sh.engine, run, w)
 		}
 	}

@@ -143,7 +143,8 @@ func (n *node) OldestCommand(_ context.Context, queue string) (sent time.Time, f
 		return epoch, true, nil
 	}
 	if i := slices.IndexFunc(n.net.stream, func(m *message) bool { return m.queue == queue }); i >= 0 {
-		sent, found = n.net.stream[i].sent, true
+		sent = n.net.stream[i].sent
+		found = true
 	}
 	n.sleep(n.latency())
 	return sent, found, nil

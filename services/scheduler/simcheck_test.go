@@ -190,7 +190,8 @@ func (w *world) checkTask(run *simRun, old, row *record.Task) {
 	w.see(sawPoolWait, row.Wait.For == record.ForPool)
 	w.see(sawPoke, row.Wait.For == record.ForPoke)
 	if strings.Contains(row.Error, "was silent") && row.Error != old.Error {
-		if w.seen[sawLostWorker]++; w.faults&(workerFaults|lostMessages|delayedMessages) == 0 {
+		w.seen[sawLostWorker]++
+		if w.faults&(workerFaults|lostMessages|delayedMessages) == 0 {
 			w.violate(notBlamed, "%s: %s", w.label(row.AttemptID()), row.Error)
 		}
 	}
@@ -201,7 +202,8 @@ func (w *world) checkTask(run *simRun, old, row *record.Task) {
 		return
 	}
 	// It has just been sent, or claimed.
-	definition, whole := w.db.definition(&run.Run).Task(row.Task), run.row(row.Task, record.Whole)
+	definition := w.db.definition(&run.Run).Task(row.Task)
+	whole := run.row(row.Task, record.Whole)
 	for _, name := range definition.Needs {
 		if state := run.row(name, record.Whole).State; !state.Ended() || definition.TriggerRule == workflow.AllSuccess && state != record.Success {
 			w.violate(neverEarly, "%s is %s while %s is %s", w.label(row.AttemptID()), row.State, name, state)
@@ -265,10 +267,12 @@ func (w *world) checkBeginning(a *simAttempt) {
 	if w.story != nil {
 		w.narrate("%s begins %s", a.worker.name, w.label(id))
 	}
-	if w.seen[sawWrite]++; w.begun[id] {
+	w.seen[sawWrite]++
+	if w.begun[id] {
 		w.violate(beginsOnce, "%s begins %s again", a.worker.name, w.label(id))
 	}
-	if w.begun[id] = true; w.granted[id] != a.worker.name {
+	w.begun[id] = true
+	if w.granted[id] != a.worker.name {
 		w.violate(beginsClaimed, "%s begins %s, which is stored as held by %q", a.worker.name, w.label(id), w.granted[id])
 	}
 	inTouch := func(a *simAttempt) bool { return w.elapsed < a.inTouch+simWorkerTimeout }
@@ -279,7 +283,8 @@ func (w *world) checkBeginning(a *simAttempt) {
 				continue
 			}
 			otherID := other.message.command.AttemptID
-			if used += w.slotsOf(otherID.TaskID); other != a && otherID.TaskID == id.TaskID {
+			used += w.slotsOf(otherID.TaskID)
+			if other != a && otherID.TaskID == id.TaskID {
 				w.violate(neverOverlaps, "%s begins while %s runs", w.label(id), w.label(otherID))
 			}
 		}

@@ -44,7 +44,8 @@ func (w *world) startNode(format int) *node {
 		store: n, broker: n, now: func() time.Time { return w.now().Add(skew) }, spawn: func(work func()) { n.start(true, work, n.collect) },
 	})
 	s.doer = &eval.Doer{Records: n, Artifacts: w.artifacts, Resolver: scope.NewResolver(nil, nil), Find: s.find, Log: log}
-	n.scheduler, s.queuedInMemory = s, 1
+	n.scheduler = s
+	s.queuedInMemory = 1
 	ctx := context.Background()
 	n.start(false, func() {
 		for alive := true; alive; alive = n.sleep(renewInterval) {
@@ -133,14 +134,16 @@ func (n *node) call(transaction func()) error {
 		}
 	}
 	if n.strikes(failedCommits, 25) {
-		if n.seen[sawUnknownOutcome]++; n.oneIn(2) {
+		n.seen[sawUnknownOutcome]++
+		if n.oneIn(2) {
 			n.after(pick(n.world, 0, n.upTo(time.Second)), transaction)
 		}
 		if !patient {
 			return errAway
 		}
 	}
-	if transaction(); !n.sleep(n.latency()) {
+	transaction()
+	if !n.sleep(n.latency()) {
 		return errAway
 	}
 	return nil
@@ -176,7 +179,8 @@ func (n *node) Commit(_ context.Context, b *store.Batch) (store.Wakes, error) {
 	}
 	var refusal error
 	wakes, err := query(n, func() (wakes store.Wakes) {
-		if wakes, refusal = n.db.commit(b, n.format); refusal != nil {
+		wakes, refusal = n.db.commit(b, n.format)
+		if refusal != nil {
 			n.seen[sawFenced]++
 		}
 		return wakes

@@ -142,7 +142,8 @@ func (d *simStore) acquire(l store.Lease, held []int32, n int) (fences []store.F
 				free = !free && (d.leases[sh.owner].expires <= d.elapsed || d.leases[sh.owner].format < l.Format)
 			}
 			if free && len(fences) < n && !slices.Contains(held, id) {
-				sh.owner, sh.fence = l.Owner, sh.fence+1
+				sh.owner = l.Owner
+				sh.fence = sh.fence + 1
 				fences = append(fences, store.Fence{Shard: id, Number: sh.fence})
 			}
 		}
@@ -229,7 +230,8 @@ func (d *simStore) ask(request record.Request, wakes store.Wakes) {
 	id := uuid.UUID{14: byte(d.ids >> 8), 15: byte(d.ids)}
 	if request.Verb == record.Start {
 		// A backfill gives way to a run that its tick already has.
-		if id = request.Run.ID; request.Run.Kind != record.Backfill {
+		id = request.Run.ID
+		if request.Run.Kind != record.Backfill {
 			d.accepted = append(d.accepted, id)
 		}
 	}
@@ -327,7 +329,8 @@ func (d *simStore) shelves(shards []int32) (shelves []store.Shelf) {
 	for _, run := range d.where(func(r *simRun) bool { return r.Shelf > 0 && slices.Contains(shards, r.Shard) }) {
 		i := slices.IndexFunc(shelves, func(s store.Shelf) bool { return s.Workflow == run.Workflow && s.Number == run.Shelf })
 		if i < 0 {
-			i, shelves = len(shelves), append(shelves, store.Shelf{Shard: run.Shard, Workflow: run.Workflow, Number: run.Shelf})
+			i = len(shelves)
+			shelves = append(shelves, store.Shelf{Shard: run.Shard, Workflow: run.Workflow, Number: run.Shelf})
 		}
 		shelves[i].Runs++
 	}

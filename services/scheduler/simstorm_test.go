@@ -141,7 +141,8 @@ func (w *world) deploy(id, text string) {
 	definition := parsed[text]
 	if definition == nil || definition.ID != id {
 		var err error
-		if definition, err = workflow.Parse(workflow.File{Name: id + ".yaml", ID: id, Text: []byte(text)}); err != nil {
+		definition, err = workflow.Parse(workflow.File{Name: id + ".yaml", ID: id, Text: []byte(text)})
+		if err != nil {
 			panic(fmt.Sprint(err, "\n", text))
 		}
 		if id != "alpha" && id != "beta" {
@@ -218,7 +219,8 @@ func (w *world) pause(id string, paused bool) {
 	if flow := w.db.flow(id); flow.Paused != paused {
 		w.narrate("%s is paused: %v", id, paused)
 		w.db.edition++
-		flow.Paused, flow.edition = paused, w.db.edition
+		flow.Paused = paused
+		flow.edition = w.db.edition
 		w.net.postNews(nil)
 	}
 }
@@ -254,7 +256,8 @@ func (w *world) operate() {
 func (w *world) injure() {
 	fault := pick(w, wipedStream, storeOutages, schedulerCrashes, schedulerPauses, schedulerPauses, schedulerPartitions, workerFaults, workerFaults,
 		artifactFaults, versionSkew) & w.faults
-	i, until := w.random.IntN(len(w.nodes)), w.elapsed+w.upTo(7*time.Second)
+	i := w.random.IntN(len(w.nodes))
+	until := w.elapsed + w.upTo(7*time.Second)
 	n, worker := w.nodes[i], w.workers[i]
 	switch way := w.random.IntN(3); {
 	case fault == wipedStream:

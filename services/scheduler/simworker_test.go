@@ -55,13 +55,16 @@ func (w *simWorker) send(shard int32) {
 		return
 	}
 	w.requests++
-	subject, sent, open := w.name+strconv.Itoa(-w.requests), w.elapsed, true
+	subject := w.name + strconv.Itoa(-w.requests)
+	sent := w.elapsed
+	open := true
 	settle := func(verdict *events.Verdict) {
 		if !open {
 			return
 		}
 		delete(w.net.mailboxes, subject)
-		if open = false; verdict == nil {
+		open = false
+		if verdict == nil {
 			w.book.Unanswered(parcel)
 			w.later(100*time.Millisecond, func() { w.send(shard) })
 			return
@@ -93,11 +96,13 @@ func (w *simWorker) take(m *message) {
 		return
 	}
 	a := &simAttempt{worker: w, message: m, claimed: inflight.NeedsClaim(m.command), began: -1, inTouch: -time.Hour}
-	if a.held = w.book.Hold(m.command, a); a.held == nil {
+	a.held = w.book.Hold(m.command, a)
+	if a.held == nil {
 		w.net.ack(&w.process, m)
 		return
 	}
-	if w.busy, w.attempts = w.busy+1, append(w.attempts, a); a.claimed {
+	w.busy, w.attempts = w.busy+1, append(w.attempts, a)
+	if a.claimed {
 		w.book.Claim(a.held)
 	} else {
 		a.begin()
@@ -105,7 +110,8 @@ func (w *simWorker) take(m *message) {
 }
 
 func (a *simAttempt) Heard() {
-	if a.worker.net.ack(&a.worker.process, a.message); a.claimed && !a.stopped {
+	a.worker.net.ack(&a.worker.process, a.message)
+	if a.claimed && !a.stopped {
 		a.worker.later(0, a.begin)
 	}
 }
@@ -127,7 +133,8 @@ func (a *simAttempt) begin() {
 	if a.stopped {
 		return
 	}
-	if a.began = w.elapsed; a.claimed {
+	a.began = w.elapsed
+	if a.claimed {
 		w.checkBeginning(a)
 	}
 	if command.Type == "csv.load" {
@@ -143,7 +150,8 @@ func (a *simAttempt) begin() {
 		result = record.Result{Outcome: record.OutcomeNotYet}
 	case kind.Staged && command.Item == record.Whole:
 		items, _ := json.Marshal(record.List{Items: slices.Repeat([]json.RawMessage{[]byte("0")}, 4), Labels: make([]string, 4)})
-		result.Output, result.Items.JSON = record.Value{}, items
+		result.Output = record.Value{}
+		result.Items.JSON = items
 		result.Stages = record.Stages{{Name: "read", Size: 2}, {Name: "clear", Size: 1}, {Name: "write", Size: 1}}
 	}
 	longest := 20 * time.Millisecond
@@ -158,10 +166,12 @@ func (a *simAttempt) finish(result record.Result) {
 		return
 	}
 	w := a.worker
-	if result.AttemptID = a.message.command.AttemptID; a.began >= 0 {
+	result.AttemptID = a.message.command.AttemptID
+	if a.began >= 0 {
 		result.Took = w.elapsed - a.began + 1
 	}
-	a.done, w.busy = true, w.busy-1
+	a.done = true
+	w.busy = w.busy - 1
 	w.book.Finish(a.held, result)
 	w.net.deal()
 }

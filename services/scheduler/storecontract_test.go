@@ -134,7 +134,9 @@ func leasesAndShares(s *storeUnderTest) {
 	taken := func(lease store.Lease, held ...int32) int {
 		return len(must(s.Acquire(ctx, lease, held, store.SharedShards)))
 	}
-	a, b, c := leaseOf("a"), leaseOf("b"), leaseOf("c")
+	a := leaseOf("a")
+	b := leaseOf("b")
+	c := leaseOf("c")
 	s.same("three peers", shares(a, b, c), []int{6, 5, 5})
 	c.Deaf = true
 	s.same("beside a deaf one", shares(a, b, c), []int{8, 8, 0})
@@ -171,12 +173,16 @@ func staleFences(s *storeUnderTest) {
 
 func rowsComeBack(s *storeUnderTest) {
 	ctx := s.Context()
-	run, ended := contractRun(1, record.Running), contractRun(2, record.Success)
+	run := contractRun(1, record.Running)
+	ended := contractRun(2, record.Success)
 	run.Reapplied = map[string]int{"each[1]": 2}
 	row := func(task string, item int, output string) record.Task {
 		return record.Task{TaskID: record.TaskID{Run: run.ID, Task: task, Item: item}, State: record.Success, Attempt: 1, Output: record.Value{JSON: []byte(output)}}
 	}
-	plain, whole, first, second := row("a", record.Whole, "0"), row("each", record.Whole, "[1,2]"), row("each", 0, "1"), row("each", 1, "2")
+	plain := row("a", record.Whole, "0")
+	whole := row("each", record.Whole, "[1,2]")
+	first := row("each", 0, "1")
+	second := row("each", 1, "2")
 	plain.Rerun = record.Rerun{ClearedAfter: 1, UpstreamWrites: 2}
 	whole.Items = record.Value{Ref: "list"}
 	whole.ItemCount = 2
@@ -289,7 +295,10 @@ func shelvedRuns(s *storeUnderTest) {
 
 func runsByDate(s *storeUnderTest) {
 	ctx := s.Context()
-	scheduled, manual, alert, latest := contractRun(1, record.Success), contractRun(2, record.Failed), contractRun(3, record.Success), contractRun(4, record.Running)
+	scheduled := contractRun(1, record.Success)
+	manual := contractRun(2, record.Failed)
+	alert := contractRun(3, record.Success)
+	latest := contractRun(4, record.Running)
 	scheduled.Kind = record.Scheduled
 	alert.Kind = record.Alerting
 	done := record.Task{TaskID: record.TaskID{Run: scheduled.ID, Task: "a", Item: record.Whole}, State: record.Success}

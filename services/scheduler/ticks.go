@@ -31,7 +31,8 @@ func (s *scheduler) fireTicks(ctx context.Context, t *turn) error {
 				if err != nil {
 					s.brokenRuns[keyOf(&run)] = err
 				}
-				runs, ticks = append(runs, run), append(ticks, store.TickOf(&run))
+				runs = append(runs, run)
+				ticks = append(ticks, store.TickOf(&run))
 				if tick.Due.Before(p.ActiveSince) { // a pause may have left it listed as missed
 					t.batch.Backfilled = append(t.batch.Backfilled, store.TickOf(&run))
 				}
@@ -52,7 +53,8 @@ func (s *scheduler) fireTicks(ctx context.Context, t *turn) error {
 		isFree := t.claimTick(&run)
 		switch {
 		case !isFree:
-			p.due, c.nextTick = t.now, t.now // a backfill has it, so its room is free for the next
+			p.due = t.now
+			c.nextTick = t.now // a backfill has it, so its room is free for the next
 		case s.brokenRuns[keyOf(&run)] != nil:
 			p.shard.engine.Refuse(t.now, engine.Stored{Run: run, Workflow: p.Definition}, s.brokenRuns[keyOf(&run)])
 		default:
@@ -68,7 +70,8 @@ func (p *plan) takeDue(t *turn) (due []schedule.Tick) {
 	if p.blocked {
 		reason = record.MissedAtLimit
 	}
-	p.due, p.blocked = time.Time{}, false
+	p.due = time.Time{}
+	p.blocked = false
 	timetable := p.Definition.Timetable()
 	if timetable == nil || p.Paused {
 		return nil
@@ -119,7 +122,8 @@ func (p *plan) newRun(ctx context.Context, s *scheduler, tick schedule.Tick, now
 // unblock looks again at a schedule that was waiting for one of the workflow's runs to end.
 func (c *catalog) unblock(workflow string, now time.Time) {
 	if p := c.plans[workflow]; p != nil && p.blocked {
-		p.due, c.nextTick = now, now
+		p.due = now
+		c.nextTick = now
 	}
 }
 

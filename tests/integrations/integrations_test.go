@@ -53,14 +53,17 @@ func freePort(t *testing.T) string {
 // serve runs a server until the test ends, and returns once its port is open.
 func serve(t *testing.T, port string, command *exec.Cmd) {
 	var output bytes.Buffer
-	command.Stdout, command.Stderr, command.SysProcAttr = &output, &output, &syscall.SysProcAttr{Setpgid: true}
+	command.Stdout = &output
+	command.Stderr = &output
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.WaitDelay = time.Second
 	if err := command.Start(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
 		_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL)
-		if _ = command.Wait(); t.Failed() {
+		_ = command.Wait()
+		if t.Failed() {
 			t.Logf("%s said:\n%s", command.Args[2], output.Bytes()[max(output.Len()-2000, 0):])
 		}
 	})
@@ -76,7 +79,8 @@ func serve(t *testing.T, port string, command *exec.Cmd) {
 // run runs a copy of a workflow's folder, and returns each task's output as JSON.
 func run(t *testing.T, file string, env ...string) map[string]string {
 	t.Helper()
-	project, home := t.TempDir(), t.TempDir()
+	project := t.TempDir()
+	home := t.TempDir()
 	if err := os.CopyFS(project, os.DirFS(filepath.Dir(file))); err != nil {
 		t.Fatal(err)
 	}

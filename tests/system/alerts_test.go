@@ -90,7 +90,8 @@ func (a *alerting) expectAlerts(run string, titles map[string]string) (map[strin
 		if m < 0 || p < 0 || len(mails) != len(titles) || len(posted) != len(titles) {
 			a.t.Fatalf("want %v; got %+v and %+v", titles, mails, posted)
 		}
-		mailOn[on], postingOn[on] = mails[m], posted[p]
+		mailOn[on] = mails[m]
+		postingOn[on] = posted[p]
 		if link := posted[p].Link; !strings.HasPrefix(link, a.URL) || !strings.Contains(link, run) || !strings.Contains(mails[m].HTML, `href="`+link) {
 			a.t.Errorf("the link is %q, and the mail %s", link, mails[m].HTML)
 		}

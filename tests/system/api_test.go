@@ -101,7 +101,8 @@ func TestListingRuns(t *testing.T) {
 	d.put("bad", "tasks: {hello: {type: shell, command: exit 1}}")
 	var all, good, bad []string
 	for range 4 {
-		good, bad = slices.Insert(good, 0, d.trigger("good")), slices.Insert(bad, 0, d.trigger("bad"))
+		good = slices.Insert(good, 0, d.trigger("good"))
+		bad = slices.Insert(bad, 0, d.trigger("bad"))
 		all = slices.Insert(all, 0, bad[0], good[0])
 		d.expect(good[0], record.Success)
 		d.expect(bad[0], record.Failed)
@@ -148,7 +149,8 @@ func TestAPasswordIsNeverShown(t *testing.T) {
 	for pending, _, _ := overheard.Pending(); pending > 0; pending-- {
 		messages = append(messages, string(must(overheard.NextMsg(patience)).Data))
 	}
-	if places["broker"] = messages; !strings.Contains(fmt.Sprint(messages), "sluice.secret.revealed.v1") {
+	places["broker"] = messages
+	if !strings.Contains(fmt.Sprint(messages), "sluice.secret.revealed.v1") {
 		t.Error("the look-up was not overheard")
 	}
 	for place, content := range places {

@@ -90,7 +90,8 @@ func TestPrioritiesOrderALineButNeverOvertakeAWideTaskForEver(t *testing.T) {
 	}
 	d.awaitTask(put("holder", "", waitForGo+"; "), "holder", record.Running)
 	d.awaitWhy(put("wide", "pool_slots: 2,", ""), "wide", "where it needs 2 slots: 1 of 2 slots are held by holder")
-	low, high := put("low", "pool_slots: 2, priority: 1,", ""), put("high", "priority: 5,", "")
+	low := put("low", "pool_slots: 2, priority: 1,", "")
+	high := put("high", "priority: 5,", "")
 	d.awaitWhy(low, "low", "waits for pool p")
 	d.awaitWhy(high, "high", "the rest are kept for wide")
 	d.release()
@@ -197,7 +198,8 @@ tasks:
 
 	// Runs that began apart lend each other nothing, since that would break the limit.
 	d.put("a", fmt.Sprintf(relay, 1, true, "b"))
-	first, second := d.trigger("a"), d.trigger("b")
+	first := d.trigger("a")
+	second := d.trigger("b")
 	d.awaitTask(first, "gate", record.Waiting)
 	d.awaitTask(second, "gate", record.Waiting)
 	d.post(cloudEvent("one", "go", "{}"))

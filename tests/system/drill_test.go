@@ -8,7 +8,8 @@ import (
 func TestTheShortDrill(t *testing.T) {
 	t.Parallel()
 	printed, err := exec.Command("go", "run", "../../scripts/drill", "-short", "-bin", binaries).CombinedOutput()
-	if t.Logf("%s", printed); err != nil {
+	t.Logf("%s", printed)
+	if err != nil {
 		t.Error(err)
 	}
 }

@@ -60,7 +60,8 @@ const sleeper = "tasks: {sleep: {type: shell, command: 'sleep 600 & echo $! > DI
 func TestInterruptCancelsAndLeavesNothingRunning(t *testing.T) {
 	m := newMachine(t)
 	run := m.sluice("run", m.write("sleeper", sleeper), "--json")
-	child, postgres := m.awaitPID("pid"), m.postgresPID()
+	child := m.awaitPID("pid")
+	postgres := m.postgresPID()
 	var printed api.Run
 	if code := run.stop(syscall.SIGINT); code != 1 || json.Unmarshal([]byte(run.printed()), &printed) != nil || printed.State != record.Cancelled {
 		t.Errorf("it exited with %d", code)
@@ -73,7 +74,8 @@ func TestInterruptCancelsAndLeavesNothingRunning(t *testing.T) {
 func TestTheNextRunRecoversFromAKilledOne(t *testing.T) {
 	m := newMachine(t)
 	killed := m.sluice("run", m.write("sleeper", sleeper))
-	child, postgres := m.awaitPID("pid"), m.postgresPID()
+	child := m.awaitPID("pid")
+	postgres := m.postgresPID()
 	killed.stop(syscall.SIGKILL)
 	if code := m.sluice("run", m.write("query", "tasks: {one: {type: sql, connection: local, sql: SELECT 1}}")).exitCode(); code != 0 {
 		t.Errorf("it exited with %d", code)

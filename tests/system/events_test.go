@@ -186,7 +186,8 @@ func TestTheEmbeddedBrokerLetsOutsidersOnlyTrigger(t *testing.T) {
 		t.Cleanup(conn.Close)
 		return conn
 	}
-	trigger, follower := connect("trigger"), connect("follower")
+	trigger := connect("trigger")
+	follower := connect("follower")
 	ends := must(follower.SubscribeSync("sluice.event.run.succeeded.>"))
 	_ = follower.Flush()
 	must(must(jetstream.New(trigger)).Publish(t.Context(), "sluice.trigger.x", []byte(cloudEvent("1", "ping", "1"))))

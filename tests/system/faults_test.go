@@ -175,7 +175,8 @@ tasks:
 func TestEveryWriteHappensOnceThroughAStormOfFaults(t *testing.T) {
 	const workflows, items = 6, 150
 	d := deployWith(t, []string{"SLUICE_CONCURRENCY=2", "SLUICE_WORKER_TIMEOUT=30s"}, "scheduler", "scheduler", "sql-executor", "sql-executor")
-	data, state := d.connect(d.dataURL), d.connect(d.stateURL)
+	data := d.connect(d.dataURL)
+	state := d.connect(d.stateURL)
 	must(data.Exec(t.Context(), "CREATE TABLE writes (key text)"))
 	var runs []string
 	for i := range workflows {

@@ -32,7 +32,8 @@ func TestASchedulerLeavesWhatIsTooNew(t *testing.T) {
 			running := d.begin("tasks: {write: {type: shell, command: 'echo $$ >> DIR/pid; " + waitForGo + "'}}")
 			pid := d.awaitPID("pid")
 			d.services["scheduler"].stop(syscall.SIGTERM)
-			unstarted, cancelled := d.trigger("flow"), d.trigger("flow")
+			unstarted := d.trigger("flow")
+			cancelled := d.trigger("flow")
 			d.execute(d.stateURL, "UPDATE sluice.versions SET compiled = replace(compiled, $1, $2)", edit[0], edit[1])
 			d.start("scheduler").awaitOutput("left a request for a newer scheduler")
 

@@ -94,7 +94,8 @@ tasks: {each: {type: echo, max_parallel: 2, for_each: "{{ ['x' * 50] * params.it
 func TestAPanicOnOneRunFailsThatRun(t *testing.T) {
 	d := deploy(t, "scheduler")
 	d.put("flow", "tasks: {each: {type: echo, for_each: [1, 2]}}")
-	damaged, sound := d.trigger("flow"), d.trigger("flow")
+	damaged := d.trigger("flow")
+	sound := d.trigger("flow")
 	d.awaitTask(damaged, "each", record.Running)
 	d.services["scheduler"].stop(syscall.SIGTERM)
 	d.execute(d.stateURL, "UPDATE sluice.tasks SET item = 7 WHERE run = $1 AND item = 1", damaged)

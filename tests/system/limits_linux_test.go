@@ -55,7 +55,8 @@ func timely(t *testing.T, what string, do func() string, want string) {
 	t.Helper()
 	start := time.Now()
 	got := do()
-	if t.Logf("%s: %v: %.150s", what, time.Since(start).Round(time.Millisecond), got); !strings.Contains(got, want) || time.Since(start) > quickly {
+	t.Logf("%s: %v: %.150s", what, time.Since(start).Round(time.Millisecond), got)
+	if !strings.Contains(got, want) || time.Since(start) > quickly {
 		t.Errorf("%s is not refused quickly with %q", what, want)
 	}
 }

@@ -24,11 +24,13 @@ var binaries string
 
 func TestMain(m *testing.M) {
 	var err error
-	if binaries, err = os.MkdirTemp("", "sluice-bin-"); err != nil {
+	binaries, err = os.MkdirTemp("", "sluice-bin-")
+	if err != nil {
 		panic(err)
 	}
 	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binaries, "../../cmd/...", "../../services/...")
-	build.Stdout, build.Stderr = os.Stderr, os.Stderr
+	build.Stdout = os.Stderr
+	build.Stderr = os.Stderr
 	code := 1
 	if build.Run() == nil {
 		code = pgtest.Main(m)

@@ -49,7 +49,8 @@ func TestTheParamsOfAReprocessingOutlastADeployment(t *testing.T) {
 	day := api.Backfilling{From: "2025-01-01", To: "2025-01-01"}
 	run := must(d.Backfill(t.Context(), "flow", day)).Runs[0].ID.String()
 	d.expect(run, record.Success)
-	day.Reprocess, day.Params = "completed", []byte(`{"r": "given"}`)
+	day.Reprocess = "completed"
+	day.Params = []byte(`{"r": "given"}`)
 	must(d.Backfill(t.Context(), "flow", day))
 	d.expect(run, record.Success)
 	for version := 1; version <= 2; version++ {

@@ -34,7 +34,8 @@ tasks:
 func TestAKilledExecutorLeavesNoChild(t *testing.T) {
 	d := deploy(t, "scheduler", "script-runner")
 	d.begin("tasks:\n  slow:\n    type: shell\n    command: |\n      setsid -f sh -c 'echo $$ > DIR/daemon; exec sleep 600'; " + ownGroup)
-	child, daemon := d.awaitPID("pid"), d.awaitPID("daemon")
+	child := d.awaitPID("pid")
+	daemon := d.awaitPID("daemon")
 	d.services["script-runner"].stop(syscall.SIGKILL)
 	eventually(t, "the child and the daemon have died", func() bool { return !alive(child) && !alive(daemon) })
 }

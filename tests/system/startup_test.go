@@ -11,14 +11,16 @@ import (
 func TestAServerThatCannotBeUsedIsOneMessage(t *testing.T) {
 	m := newMachine(t)
 	file := m.write("flow", "tasks: {say: {type: echo}}")
-	closed, silent := listen(), listen()
+	closed := listen()
+	silent := listen()
 	closed.Close()
 	defer silent.Close()
 	for address, cause := range map[string]string{closed.Addr().String(): "connection refused", silent.Addr().String(): "it does not answer"} {
 		for setting, scheme := range map[string]string{"SLUICE_DATABASE_URL": "postgres", "SLUICE_NATS_URL": "nats"} {
 			env := []string{"SLUICE_HOME=" + m.home, setting + "=" + scheme + "://sluice:hunter2@" + address}
 			run := startProcess(t, env, "sluice", "run", file)
-			code, printed := run.exitCode(), run.printed()
+			code := run.exitCode()
+			printed := run.printed()
 			if code != 1 || !strings.HasSuffix(printed, " at "+address+" ("+setting+"): "+cause+"\n") || strings.Count(printed, "\n") != 1 {
 				t.Errorf("with %s it exited with %d, and printed %q", env[1], code, printed)
 			}
@@ -34,7 +36,9 @@ func TestOutputThatIsLostIsAFailure(t *testing.T) {
 	for _, args := range [][]string{{"run", file}, {"run", file, "--json"}, {"validate", file}, {"init", t.TempDir()}} {
 		var complaint strings.Builder
 		command := exec.CommandContext(t.Context(), filepath.Join(binaries, "sluice"), args...)
-		command.Env, command.Stdout, command.Stderr = append(command.Environ(), "SLUICE_HOME="+m.home), full, &complaint
+		command.Env = append(command.Environ(), "SLUICE_HOME="+m.home)
+		command.Stdout = full
+		command.Stderr = &complaint
 		_ = command.Run()
 		if code := command.ProcessState.ExitCode(); code != 1 || complaint.String() != "sluice: cannot write to standard output: no space left on device\n" {
 			t.Errorf("%v exited with %d, and printed %q", args, code, complaint.String())

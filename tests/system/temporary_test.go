@@ -27,7 +27,8 @@ func TestCleanupSparesTheOldTablesOfARunThatMayNeedThem(t *testing.T) {
 	waiting := d.begin(stagesThenWaits)
 	d.awaitTask(waiting, "gate", record.Waiting)
 	d.put("failing", "tasks: {stage: {type: sql.transform, connection: local, sql: SELECT 1}, stop: {type: fail, needs: stage}}")
-	failedLately, failedLongAgo := d.trigger("failing"), d.trigger("failing")
+	failedLately := d.trigger("failing")
+	failedLongAgo := d.trigger("failing")
 	d.expect(failedLately, record.Failed)
 	d.expect(failedLongAgo, record.Failed)
 	d.execute(d.stateURL, "UPDATE sluice.runs SET ended_at = ended_at - interval '8 days' WHERE id = $1", failedLongAgo)
@@ -62,7 +63,8 @@ func TestATemporaryTableThatIsGoneIsMadeAgain(t *testing.T) {
 
 func TestACancelledRunDropsItsTables(t *testing.T) {
 	d := deploy(t, "scheduler", "sql-executor", "csv-loader")
-	run, stranded := d.begin(stagesThenWaits), d.trigger("flow")
+	run := d.begin(stagesThenWaits)
+	stranded := d.trigger("flow")
 	d.awaitTask(run, "gate", record.Waiting)
 	d.awaitTask(stranded, "gate", record.Waiting)
 	must(d.Cancel(t.Context(), run, 0))

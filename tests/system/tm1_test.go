@@ -60,7 +60,8 @@ func (d *tm1Deployment) holdSecondWrite() (run string, letGo func()) {
 }
 
 func (d *tm1Deployment) expectCopied(run string) *api.Task {
-	ended, held := d.expect(run, record.Success), d.sim.Held()
+	ended := d.expect(run, record.Success)
+	held := d.sim.Held()
 	var cells []string
 	for _, cell := range d.sim.Cells("Country Sales") {
 		cells = append(cells, fmt.Sprint(cell[1:]))

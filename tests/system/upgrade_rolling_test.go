@@ -103,8 +103,10 @@ func TestTheReleaseIsUpgradedInAnyOrderUnderLoad(t *testing.T) {
 			stop()
 			clients.Wait()
 
-			data, runs := d.connect(d.dataURL), int(l.done.Load())
-			rows, distinct := d.count(data, "SELECT count(*) FROM writes"), d.count(data, "SELECT count(DISTINCT (run, n)) FROM writes")
+			data := d.connect(d.dataURL)
+			runs := int(l.done.Load())
+			rows := d.count(data, "SELECT count(*) FROM writes")
+			distinct := d.count(data, "SELECT count(DISTINCT (run, n)) FROM writes")
 			if notes := len(d.lines("notes")); rows != 3*runs || distinct != rows || notes != runs {
 				t.Errorf("%d runs left %d rows, %d of them distinct, and %d notes", runs, rows, distinct, notes)
 			}

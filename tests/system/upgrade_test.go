@@ -107,7 +107,8 @@ func missingFrom(now, old any, path string) string {
 }
 
 func TestWhatTheReleaseStoredOpensWhole(t *testing.T) {
-	m, ctx := newMachine(t), t.Context()
+	m := newMachine(t)
+	ctx := t.Context()
 	m.write("writes", writesThenWaits)
 	m.write("sums", sums)
 	m.write("ended", `
@@ -143,7 +144,10 @@ tasks:
 		t.Fatal("the bundle was not deployed")
 	}
 
-	ended, failed, bundled, waiting := m.trigger("ended"), m.trigger("failed"), m.trigger("top_movies"), m.trigger("waits")
+	ended := m.trigger("ended")
+	failed := m.trigger("failed")
+	bundled := m.trigger("top_movies")
+	waiting := m.trigger("waits")
 	m.expect(ended, record.Success)
 	m.expect(failed, record.Failed)
 	m.expect(bundled, record.Success)

@@ -74,7 +74,8 @@ tasks:
 	shown := map[string]string{}
 	for _, path := range []string{"/variables", "/variables/db_password", "/variables/ENV-token", "/variables/settings", "/runs/" + run.ID.String(), "/runs/" + run.ID.String() + "/logs"} {
 		status, reply := d.request("GET", path, "")
-		if shown[path] = reply; status != http.StatusOK {
+		shown[path] = reply
+		if status != http.StatusOK {
 			t.Errorf("%s answers %d", path, status)
 		}
 	}

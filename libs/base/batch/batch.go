@@ -48,7 +48,8 @@ func (c *Convoy[K, Q, A]) board(key K, question Q) *trip[Q, A] {
 	if c.waiting == nil {
 		c.waiting = map[K][]*trip[Q, A]{}
 	}
-	if c.waiting[key] = trips; !underWay {
+	c.waiting[key] = trips
+	if !underWay {
 		go c.travel(key)
 	}
 	last := trips[len(trips)-1]

@@ -32,7 +32,8 @@ func TestThoseWhoAskDuringATripShareTheNext(t *testing.T) {
 				t.Error("a caller that has left gets an answer")
 			}
 			close(finish)
-			if synctest.Wait(); fmt.Sprint(trips) != want || len(c.waiting) > 0 {
+			synctest.Wait()
+			if fmt.Sprint(trips) != want || len(c.waiting) > 0 {
 				t.Errorf("the trips were %v, want %s; %v is left", trips, want, c.waiting)
 			}
 		})

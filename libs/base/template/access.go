@@ -206,8 +206,10 @@ func sliceOf[T any](r *renderer, items []T, start, stop, step Value) []T {
 	low, high := 0, len(items)
 	from, to := low, high
 	if by < 0 {
-		low, high = -1, high-1
-		from, to = high, low
+		low = -1
+		high = high - 1
+		from = high
+		to = low
 	}
 	clamp := func(bound Value, fallback int) int {
 		if bound == nil {
@@ -219,7 +221,8 @@ func sliceOf[T any](r *renderer, items []T, start, stop, step Value) []T {
 		}
 		return min(max(i, low), high)
 	}
-	from, to = clamp(start, from), clamp(stop, to)
+	from = clamp(start, from)
+	to = clamp(stop, to)
 	part := make([]T, countSteps(from, to, by))
 	for i := range part {
 		part[i] = items[from+i*by]

@@ -42,9 +42,12 @@ func (d *Dict) Set(key string, v Value) {
 		return
 	}
 	if d.sharedKeys {
-		d.keys, d.index, d.sharedKeys = slices.Clone(d.keys), maps.Clone(d.index), false
+		d.keys = slices.Clone(d.keys)
+		d.index = maps.Clone(d.index)
+		d.sharedKeys = false
 	}
-	d.keys, d.values = append(d.keys, key), append(d.values, v)
+	d.keys = append(d.keys, key)
+	d.values = append(d.values, v)
 	if d.index != nil {
 		d.index[key] = len(d.keys) - 1
 	} else {
@@ -114,7 +117,8 @@ func (d *Dict) withValues(values []Value) *Dict {
 }
 
 func (d *Dict) remove(i int) {
-	d.keys, d.values = slices.Delete(d.keys, i, i+1), slices.Delete(d.values, i, i+1)
+	d.keys = slices.Delete(d.keys, i, i+1)
+	d.values = slices.Delete(d.values, i, i+1)
 	d.reindex()
 }
 

@@ -95,7 +95,8 @@ func (d duration) repr() string {
 func (d duration) iso() string {
 	sign, micros := "", d.micros
 	if micros < 0 {
-		sign, micros = "-", -micros
+		sign = "-"
+		micros = -micros
 	}
 	fraction := strings.TrimRight(fmt.Sprintf(".%06d", micros%microsPerSecond), ".0")
 	return fmt.Sprintf("%sPT%d%sS", sign, micros/microsPerSecond, fraction)
@@ -105,7 +106,9 @@ func (d duration) attribute(name string) (Value, bool) {
 	days, seconds, micros := d.parts()
 	if d.between != nil {
 		// An Interval gives each of its parts the sign of the whole.
-		days, seconds, micros = d.micros/microsPerDay, d.micros%microsPerDay/microsPerSecond, d.micros%microsPerSecond
+		days = d.micros / microsPerDay
+		seconds = d.micros % microsPerDay / microsPerSecond
+		micros = d.micros % microsPerSecond
 		switch name {
 		case "start":
 			return d.between[0], true
@@ -145,7 +148,8 @@ func (d duration) ends() (from, to moment) {
 	if d.between == nil {
 		panic(failure("only the difference of two of the run's dates has months and years"))
 	}
-	from, to = d.between[0], d.between[1]
+	from = d.between[0]
+	to = d.between[1]
 	if from.Location().String() != to.Location().String() {
 		from.Time, to.Time = from.UTC(), to.UTC()
 	}

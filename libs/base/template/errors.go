@@ -77,7 +77,8 @@ type place struct{ line, column int }
 
 func (p place) after(text string) place {
 	if last := strings.LastIndexByte(text, '\n'); last >= 0 {
-		p, text = place{p.line + strings.Count(text, "\n"), 1}, text[last+1:]
+		p = place{p.line + strings.Count(text, "\n"), 1}
+		text = text[last+1:]
 	}
 	p.column += utf8.RuneCountInString(text)
 	return p
@@ -85,7 +86,8 @@ func (p place) after(text string) place {
 
 func (e *Error) locate(source string, offset int) {
 	at := place{1, 1}.after(source[:min(offset, len(source))])
-	e.Line, e.Column = at.line, at.column
+	e.Line = at.line
+	e.Column = at.column
 }
 
 // locateAll finds the places of many offsets in one pass over source.
@@ -99,7 +101,8 @@ func locateAll(source string, offsets []int) []place {
 	at, from := place{1, 1}, 0
 	for _, i := range order {
 		to := min(offsets[i], len(source))
-		at, from = at.after(source[from:to]), to
+		at = at.after(source[from:to])
+		from = to
 		places[i] = at
 	}
 	return places
@@ -112,13 +115,17 @@ func Nearest(name string, known []string) (string, bool) {
 		return "", false
 	}
 	lower := strings.ToLower(name)
-	best, found, limit := "", false, min(max(len(name)/3, 1), 3)
+	best := ""
+	found := false
+	limit := min(max(len(name)/3, 1), 3)
 	for _, candidate := range known {
 		if candidate == name || len(candidate) > len(name)+limit || len(candidate) < len(name)-limit {
 			continue
 		}
 		if d := distance(lower, strings.ToLower(candidate)); d <= limit && d < max(len(name), len(candidate)) {
-			best, found, limit = candidate, true, d-1
+			best = candidate
+			found = true
+			limit = d - 1
 		}
 	}
 	return best, found

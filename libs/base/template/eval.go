@@ -64,7 +64,8 @@ func (e *dictLiteral) eval(r *renderer) Value {
 	r.spend(len(e.keys) * itemSize)
 	dict := NewDict()
 	for i := range e.keys {
-		key, v := r.value(e.keys[i]), r.keep(e.values[i].eval(r))
+		key := r.value(e.keys[i])
+		v := r.keep(e.values[i].eval(r))
 		r.at = e.at
 		r.setKey(dict, key, v)
 	}
@@ -106,7 +107,8 @@ func (e *comparison) eval(r *renderer) Value {
 	left := r.value(e.operands[0])
 	for i, op := range e.ops {
 		right := r.value(e.operands[i+1])
-		if r.at = e.at; !r.holds(op, left, right) {
+		r.at = e.at
+		if !r.holds(op, left, right) {
 			return false
 		}
 		left = right
@@ -150,7 +152,8 @@ func (e *call) evalWith(r *renderer, caller Value) Value {
 	case *loop:
 		callable = callee.recurse
 	}
-	if r.at = e.at; callable == nil {
+	r.at = e.at
+	if callable == nil {
 		panic(failure("%s is not a function", describe(e.callee, callee)))
 	}
 	a := r.arguments(TypeName(callee), e.args)

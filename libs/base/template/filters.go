@@ -28,7 +28,8 @@ func init() {
 		"round":      roundFilter,
 		"abs":        simple(absFilter),
 		"string": func(r *renderer, input Value, a arguments) Value {
-			if r.bind(a, 0); isA[*fragment](input) || isA[markup](input) {
+			r.bind(a, 0)
+			if isA[*fragment](input) || isA[markup](input) {
 				return input
 			}
 			return r.str(input)
@@ -101,7 +102,8 @@ func (r *renderer) editPieces(input Value, edit func(part string, start int) str
 		if !bytes.Equal(edited, part) && p.kind != Literal {
 			p.value = string(edited)
 		}
-		if out.text = append(out.text, edited...); len(edited) > 0 || p.kind != Literal {
+		out.text = append(out.text, edited...)
+		if len(edited) > 0 || p.kind != Literal {
 			out.mark(p.kind, p.at, p.value)
 		}
 		r.grown(out.text)
@@ -128,7 +130,8 @@ func (r *renderer) padding(v Value) string {
 
 func toJSONFilter(r *renderer, input Value, a arguments) Value {
 	style := r.indentedJSON(r.bind(a, 0, "indent")[0])
-	style.sortKeys, style.htmlProof = true, true
+	style.sortKeys = true
+	style.htmlProof = true
 	return markup(r.dumps(input, style))
 }
 
@@ -137,7 +140,8 @@ var floatText = regexp.MustCompile(`(?i)^[-+]?((\d+(_\d+)*)?\.?\d+(_\d+)*\.?(e[-
 // parseFloat reads what Python's float does.
 func (r *renderer) parseFloat(text string) (float64, bool) {
 	r.tick(len(text))
-	if text = strings.TrimFunc(text, isSpace); len(text) > maxDigits || !floatText.MatchString(text) {
+	text = strings.TrimFunc(text, isSpace)
+	if len(text) > maxDigits || !floatText.MatchString(text) {
 		return 0, false
 	}
 	f, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
@@ -205,7 +209,8 @@ func floatFilter(r *renderer, input Value, a arguments) Value {
 
 func roundFilter(r *renderer, input Value, a arguments) Value {
 	p := r.bind(a, 0, "precision", "method")
-	n, places := r.number(input, "the input of round"), r.integerOr(p[0], "precision", 0)
+	n := r.number(input, "the input of round")
+	places := r.integerOr(p[0], "precision", 0)
 	r.tick(exactSteps)
 	switch how := r.textOr(p[1], "method", "common"); how {
 	case "common":

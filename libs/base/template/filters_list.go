@@ -89,7 +89,8 @@ func reverseFilter(r *renderer, v Value) Value {
 }
 
 func itemsFilter(r *renderer, input Value, a arguments) Value {
-	if r.bind(a, 0); !isDefined(input) {
+	r.bind(a, 0)
+	if !isDefined(input) {
 		return NewList()
 	}
 	return NewList(r.pairs(r.mapping(input, "the input of items"))...)
@@ -118,7 +119,8 @@ func (r *renderer) reader(attribute, fallback Value) func(item Value) Value {
 	}
 	return func(item Value) Value {
 		for _, step := range path {
-			if item = r.item(r.settle(item), step, nil); fallback != nil && !isDefined(item) {
+			item = r.item(r.settle(item), step, nil)
+			if fallback != nil && !isDefined(item) {
 				item = fallback
 			}
 		}
@@ -216,11 +218,13 @@ func uniqueFilter(r *renderer, input Value, a arguments) Value {
 func extreme(better string) filter {
 	return func(r *renderer, input Value, a arguments) Value {
 		p := r.bind(a, 0, "case_sensitive", "attribute")
-		key, best := r.keyReader(p[1], nil, p[0]), r.noItem(a.callee)
+		key := r.keyReader(p[1], nil, p[0])
+		best := r.noItem(a.callee)
 		var bestKey Value
 		for i, item := range r.items(input) {
 			if own := key(item); i == 0 || r.holds(better, own, bestKey) {
-				best, bestKey = item, own
+				best = item
+				bestKey = own
 			}
 		}
 		return best
@@ -337,7 +341,8 @@ var groupShape = &shape{open: "(", end: ")", tuple: true, fields: []string{"grou
 
 func groupbyFilter(r *renderer, input Value, a arguments) Value {
 	p := r.bind(a, 1, "attribute", "default", "case_sensitive")
-	key, label := r.keyReader(p[0], p[1], p[2]), r.keyReader(p[0], p[1], true)
+	key := r.keyReader(p[0], p[1], p[2])
+	label := r.keyReader(p[0], p[1], true)
 	groups := NewList()
 	var members *List
 	for _, item := range r.sorted(input, key, false).items {
@@ -360,7 +365,8 @@ func (r *renderer) partCount(v Value, what string) int {
 
 func batchFilter(r *renderer, input Value, a arguments) Value {
 	p := r.bind(a, 1, "linecount", "fill_with")
-	size, batches := r.partCount(p[0], "the size of a batch"), NewList()
+	size := r.partCount(p[0], "the size of a batch")
+	batches := NewList()
 	for items := range slices.Chunk(r.ownItems(input), size) {
 		batch := Value(NewList(items...))
 		if p[1] != nil {
@@ -373,7 +379,8 @@ func batchFilter(r *renderer, input Value, a arguments) Value {
 
 func sliceFilter(r *renderer, input Value, a arguments) Value {
 	p := r.bind(a, 1, "slices", "fill_with")
-	count, items := r.partCount(p[0], "the number of slices"), r.ownItems(input)
+	count := r.partCount(p[0], "the number of slices")
+	items := r.ownItems(input)
 	r.spend(min(count, maxSize) * itemSize)
 	each, longer := len(items)/count, len(items)%count
 	parts := make([]Value, count)
@@ -383,7 +390,8 @@ func sliceFilter(r *renderer, input Value, a arguments) Value {
 		if p[1] != nil && i >= longer {
 			part.items = append(part.items, p[1])
 		}
-		parts[i], items = part, items[size:]
+		parts[i] = part
+		items = items[size:]
 	}
 	return NewList(parts...)
 }

@@ -89,8 +89,10 @@ func stripTags(text string) string {
 }
 
 func trimFilter(r *renderer, input Value, a arguments) Value {
-	strips, text := r.stripped(r.bind(a, 0, "chars")[0]), r.made(r.str(input))
-	from, to := len(text)-len(strings.TrimLeftFunc(text, strips)), len(strings.TrimRightFunc(text, strips))
+	strips := r.stripped(r.bind(a, 0, "chars")[0])
+	text := r.made(r.str(input))
+	from := len(text) - len(strings.TrimLeftFunc(text, strips))
+	to := len(strings.TrimRightFunc(text, strips))
 	return r.editPieces(input, func(part string, start int) string {
 		first := min(max(from-start, 0), len(part))
 		return part[first:min(max(to-start, first), len(part))]
@@ -136,8 +138,11 @@ func indentFilter(r *renderer, input Value, a arguments) Value {
 
 func truncateFilter(r *renderer, input Value, a arguments) Value {
 	p := r.bind(a, 0, "length", "killwords", "end", "leeway")
-	text, end := r.text(input, "the input of truncate"), r.textOr(p[2], "end", "...")
-	most, leeway, characters := r.integerOr(p[0], "length", 255), r.integerOr(p[3], "leeway", 5), r.characters(text)
+	text := r.text(input, "the input of truncate")
+	end := r.textOr(p[2], "end", "...")
+	most := r.integerOr(p[0], "length", 255)
+	leeway := r.integerOr(p[3], "leeway", 5)
+	characters := r.characters(text)
 	keep := most - utf8.RuneCountInString(end)
 	switch {
 	case keep < 0 || leeway < 0:
@@ -169,7 +174,8 @@ func wordwrapFilter(r *renderer, input Value, a arguments) Value {
 		for paragraph != "" {
 			chunk := pattern.FindString(paragraph)
 			r.spend(len(chunk) * itemSize)
-			chunks, paragraph = append(chunks, []rune(chunk)), paragraph[len(chunk):]
+			chunks = append(chunks, []rune(chunk))
+			paragraph = paragraph[len(chunk):]
 		}
 		lines = append(lines, wrap(chunks, width, p[1] == nil || Truthy(p[1]))...)
 	}
@@ -185,11 +191,13 @@ func wrap(chunks [][]rune, width int, breakLongWords bool) []Value {
 		}
 		var line []rune
 		for len(chunks) > 0 && (len(line)+len(chunks[0]) <= width || len(line) == 0 && !breakLongWords) {
-			line, chunks = append(line, chunks[0]...), chunks[1:]
+			line = append(line, chunks[0]...)
+			chunks = chunks[1:]
 		}
 		if len(chunks) > 0 && len(chunks[0]) > width && breakLongWords {
 			room := width - len(line)
-			line, chunks[0] = append(line, chunks[0][:room]...), chunks[0][room:]
+			line = append(line, chunks[0][:room]...)
+			chunks[0] = chunks[0][room:]
 		}
 		if text := strings.TrimRight(string(line), " \t"); text != "" {
 			lines = append(lines, text)
@@ -216,7 +224,8 @@ var htmlEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "'
 func (r *renderer) escapeHTML(v Value) markup { return markup(r.made(htmlEscaper.Replace(r.str(v)))) }
 
 func escapeFilter(r *renderer, input Value, a arguments) Value {
-	if r.bind(a, 0); isA[markup](input) {
+	r.bind(a, 0)
+	if isA[markup](input) {
 		return input
 	}
 	return r.escapeHTML(input)
@@ -244,7 +253,8 @@ func urlencodeFilter(r *renderer, v Value) Value {
 func fileSizeFilter(r *renderer, input Value, a arguments) Value {
 	base, units := 1000.0, []string{"kB", "MB", "GB", "TB", "PB", "EB", "ZB", "YB"}
 	if Truthy(r.bind(a, 0, "binary")[0]) {
-		base, units = 1024, []string{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB", "ZiB", "YiB"}
+		base = 1024
+		units = []string{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB", "ZiB", "YiB"}
 	}
 	size, ok := floatFilter(r, input, arguments{positional: []Value{nil}}).(float64)
 	switch {

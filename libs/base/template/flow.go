@@ -198,7 +198,8 @@ func (f *flow) expression(e expression) Origin {
 }
 
 func (f *flow) filter(e *filtering) Origin {
-	input, args := f.of(e.input), f.arguments(e.args)
+	input := f.of(e.input)
+	args := f.arguments(e.args)
 	switch {
 	case e.name == "raw", e.name == "map" && firstText(e.args) == "raw":
 		return Trusted

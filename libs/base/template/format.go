@@ -23,11 +23,13 @@ func (r *renderer) percentFormat(format string, values Value) string {
 	var out []byte
 	for rest := format; ; {
 		before, after, found := strings.Cut(rest, "%")
-		if out = append(out, before...); !found {
+		out = append(out, before...)
+		if !found {
 			break
 		}
 		if strings.HasPrefix(after, "%") {
-			out, rest = append(out, '%'), after[1:]
+			out = append(out, '%')
+			rest = after[1:]
 			continue
 		}
 		if keyed, ok := strings.CutPrefix(after, "("); ok {
@@ -68,14 +70,17 @@ func (r *renderer) percentSpec(text string, next func() Value) (spec formatSpec,
 		rest = after
 		spec.precision = max(size(), 0)
 	}
-	if rest = strings.TrimLeft(rest, "hlL"); rest == "" {
+	rest = strings.TrimLeft(rest, "hlL")
+	if rest == "" {
 		panic(failure("a format ends in the middle of %s; write %%%% for a percent sign", quote("%"+text)))
 	}
 	spec.verb = rest[0]
 	if strings.Contains(flags, "-") || spec.width < 0 {
-		spec.align, spec.width = '<', max(spec.width, -spec.width)
+		spec.align = '<'
+		spec.width = max(spec.width, -spec.width)
 	} else if strings.Contains(flags, "0") && strings.IndexByte("srac", spec.verb) < 0 {
-		spec.fill, spec.align = "0", '='
+		spec.fill = "0"
+		spec.align = '='
 	}
 	if strings.Contains(flags, "+") {
 		spec.sign = "+"
@@ -128,23 +133,27 @@ func (f *braceFormatter) format(format string, nested bool) string {
 		if i < 0 {
 			return f.made(string(append(out, format...)))
 		}
-		out, format = append(out, format[:i]...), format[i:]
+		out = append(out, format[:i]...)
+		format = format[i:]
 		if len(format) > 1 && format[1] == format[0] {
-			out, format = append(out, format[0]), format[2:]
+			out = append(out, format[0])
+			format = format[2:]
 			continue
 		}
 		end := closingBrace(format)
 		if end < 0 || nested && strings.Contains(format[1:end], "{") {
 			panic(failure("a format has an unmatched brace at %s; double it to keep it", quote(format)))
 		}
-		out, format = append(out, f.field(format[1:end])...), format[end+1:]
+		out = append(out, f.field(format[1:end])...)
+		format = format[end+1:]
 		f.grown(out)
 	}
 }
 
 func closingBrace(text string) int {
 	for i, depth := 0, 0; i < len(text) && text[0] == '{'; i++ {
-		if depth += boolInt(text[i] == '{') - boolInt(text[i] == '}'); depth == 0 {
+		depth += boolInt(text[i] == '{') - boolInt(text[i] == '}')
+		if depth == 0 {
 			return i
 		}
 	}

@@ -43,7 +43,12 @@ func (r *renderer) formatValue(v Value, text string) string {
 	if parts == nil {
 		panic(unfit())
 	}
-	fill, align, sign, zero, precision, verb := parts[1], parts[2], parts[3], parts[5], parts[8], parts[9]
+	fill := parts[1]
+	align := parts[2]
+	sign := parts[3]
+	zero := parts[5]
+	precision := parts[8]
+	verb := parts[9]
 	spec := formatSpec{
 		fill: cmp.Or(fill, zero, " "), sign: strings.TrimPrefix(sign, "-"), group: parts[7], verb: (verb + "\x00")[0],
 		alternate: parts[4] != "", width: formatSize(parts[6]), precision: -1,
@@ -51,7 +56,8 @@ func (r *renderer) formatValue(v Value, text string) string {
 	if precision != "" {
 		spec.precision = formatSize(precision)
 	}
-	if spec.align = (align + ">")[0]; align == "" && !isNumber {
+	spec.align = (align + ">")[0]
+	if align == "" && !isNumber {
 		spec.align = '<'
 	} else if align == "" && zero != "" {
 		spec.align = '='
@@ -120,11 +126,14 @@ func (r *renderer) formatWhole(spec formatSpec, n Value) string {
 		}
 		return r.pad(spec, "", string(rune(code)))
 	case 'b':
-		base, groupSize = 2, 4
+		base = 2
+		groupSize = 4
 	case 'o':
-		base, groupSize = 8, 4
+		base = 8
+		groupSize = 4
 	case 'x', 'X':
-		base, groupSize = 16, 4
+		base = 16
+		groupSize = 4
 	}
 	r.tick(exactSteps)
 	digits, negative := strings.CutPrefix(toExact(n).BigInt().Text(base), "-")
@@ -148,7 +157,9 @@ func (r *renderer) formatFraction(spec formatSpec, n Value) string {
 	r.tick(exactSteps + spec.precision)
 	suffix := ""
 	if spec.verb == '%' {
-		n, spec.verb, suffix = r.arithmetic("*", n, int64(100)), 'f', "%"
+		n = r.arithmetic("*", n, int64(100))
+		spec.verb = 'f'
+		suffix = "%"
 	}
 	text, negative := strings.CutPrefix(fractionText(spec, n), "-")
 	if spec.verb >= 'A' && spec.verb <= 'Z' {

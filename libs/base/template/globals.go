@@ -18,9 +18,12 @@ func globalFunctions() []*object {
 func rangeFunction(r *renderer, a arguments) Value {
 	a.onlyPositional()
 	p := r.bind(a, 1, "stop", "end", "step")
-	from, to, by := 0, r.integer(p[0], "a range's bound"), r.integerOr(p[2], "a range's step", 1)
+	from := 0
+	to := r.integer(p[0], "a range's bound")
+	by := r.integerOr(p[2], "a range's step", 1)
 	if len(a.positional) > 1 {
-		from, to = to, r.integer(p[1], "a range's bound")
+		from = to
+		to = r.integer(p[1], "a range's bound")
 	}
 	if by == 0 {
 		panic(failure("a range's step cannot be 0"))

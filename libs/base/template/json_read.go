@@ -16,7 +16,8 @@ func FromJSON(document []byte) (Value, error) { return readJSON(string(document)
 func readJSON(document string) (Value, error) {
 	d := jsonReader{text: document}
 	v, ok := d.value(0)
-	if d.peek(); ok && d.at == len(d.text) {
+	d.peek()
+	if ok && d.at == len(d.text) {
 		return v, nil
 	}
 	switch {
@@ -138,7 +139,8 @@ func (d *jsonReader) dict(depth int) (Value, bool) {
 		d.push(item)
 	}
 	keys, values := d.keys[firstKey:], d.values[firstValue:]
-	d.keys, d.values = d.keys[:firstKey], d.values[:firstValue]
+	d.keys = d.keys[:firstKey]
+	d.values = d.values[:firstValue]
 
 	recent := &d.recent[depth%len(d.recent)]
 	if like := *recent; like != nil && slices.Equal(like.keys, keys) {
@@ -154,7 +156,9 @@ func (d *jsonReader) dict(depth int) (Value, bool) {
 }
 
 func (d *jsonReader) string() (string, bool) {
-	start, escaped, bits := d.at, false, byte(0)
+	start := d.at
+	escaped := false
+	bits := byte(0)
 	for i := start + 1; i < len(d.text); i++ {
 		switch c := d.text[i]; {
 		case c == '"':
@@ -201,7 +205,8 @@ func (d *jsonReader) number() (Value, bool) {
 		return nil, false
 	}
 	if d.word("e") || d.word("E") {
-		if _ = d.word("+") || d.word("-"); !d.digits() {
+		_ = d.word("+") || d.word("-")
+		if !d.digits() {
 			return nil, false
 		}
 	}

@@ -96,7 +96,8 @@ func (l *lexer) tagEnd(rest string) bool {
 	if !strings.HasPrefix(rest[sign:], "}}") && !strings.HasPrefix(rest[sign:], "%}") {
 		return false
 	}
-	l.token.kind, l.token.text = endToken, rest[sign:sign+2]
+	l.token.kind = endToken
+	l.token.text = rest[sign : sign+2]
 	l.next += sign + 2
 	if rest[0] == '-' {
 		l.skipSpace()
@@ -144,7 +145,8 @@ func (l *lexer) number(afterDot bool) {
 		end = l.fractionFrom(end)
 	}
 	text := s[start:end]
-	l.token.kind, l.next = constantToken, end
+	l.token.kind = constantToken
+	l.next = end
 	if len(text) > maxDigits {
 		panic(l.errorAt(start, "%s", tooManyDigits().Message))
 	}
@@ -201,33 +203,39 @@ func (l *lexer) unescape(text string) string {
 		if !found && out == nil {
 			return text
 		}
-		if out = append(out, before...); !found {
+		out = append(out, before...)
+		if !found {
 			return string(out)
 		}
 		var digits int
 		base := 16
 		switch simple := strings.IndexByte(`\'"abfnrtv`, rest[0]); {
 		case simple >= 0:
-			out, text = append(out, "\\'\"\a\b\f\n\r\t\v"[simple]), rest[1:]
+			out = append(out, "\\'\"\a\b\f\n\r\t\v"[simple])
+			text = rest[1:]
 			continue
 		case rest[0] == '\n':
 			text = rest[1:]
 			continue
 		case rest[0] == 'x' || rest[0] == 'u' || rest[0] == 'U':
-			digits, rest = 2<<strings.IndexByte("xuU", rest[0]), rest[1:]
+			digits = 2 << strings.IndexByte("xuU", rest[0])
+			rest = rest[1:]
 		case '0' <= rest[0] && rest[0] <= '7':
 			head := rest[:min(3, len(rest))]
-			digits, base = len(head)-len(strings.TrimLeft(head, "01234567")), 8
+			digits = len(head) - len(strings.TrimLeft(head, "01234567"))
+			base = 8
 		case rest[0] == 'N':
 			panic(l.errorAt(l.token.at, `\N{…} is not supported; write the character itself`))
 		default:
-			out, text = append(out, '\\'), rest
+			out = append(out, '\\')
+			text = rest
 			continue
 		}
 		code, err := strconv.ParseUint(rest[:min(digits, len(rest))], base, 31)
 		if err != nil || len(rest) < digits || !utf8.ValidRune(rune(code)) {
 			panic(l.errorAt(l.token.at, `this text has an invalid escape; write \\ for a backslash`))
 		}
-		out, text = utf8.AppendRune(out, rune(code)), rest[digits:]
+		out = utf8.AppendRune(out, rune(code))
+		text = rest[digits:]
 	}
 }

@@ -140,9 +140,11 @@ func isoformat(r *renderer, m moment, a arguments) Value {
 		timespec = r.bind(a, 0, "timespec")[0]
 	} else {
 		p := r.bind(a, 0, "sep", "timespec")
-		separator, timespec = p[0], p[1]
+		separator = p[0]
+		timespec = p[1]
 	}
-	between, name := r.textOr(separator, "sep", "T"), r.textOr(timespec, "timespec", "auto")
+	between := r.textOr(separator, "sep", "T")
+	name := r.textOr(timespec, "timespec", "auto")
 	if name == "auto" {
 		return r.made(m.iso(between))
 	}
@@ -165,7 +167,8 @@ func isoCalendar(m moment) *List {
 func (r *renderer) withFields(m moment, first int, values []Value) time.Time {
 	fields := m.fields()
 	for i, v := range values {
-		if i += first; v != nil && !m.hasField(i) {
+		i += first
+		if v != nil && !m.hasField(i) {
 			panic(failure("%s has no %s", m.typeName(), fieldNames[i]))
 		}
 		fields[i] = r.integerOr(v, fieldNames[i], fields[i])
@@ -181,7 +184,9 @@ func replaceFields(r *renderer, m moment, a arguments) Value {
 	}
 	first := 3 * boolInt(m.kind == timeOfDay)
 	p := r.bind(a, 0, slices.Concat(fieldNames[first:], []string{zoneName})...)
-	wall, location, folded := r.withFields(m, first, p[:len(p)-1]), p[len(p)-1], m.folded()
+	wall := r.withFields(m, first, p[:len(p)-1])
+	location := p[len(p)-1]
+	folded := m.folded()
 	switch {
 	case location != nil && m.hasField(0) && m.hasField(3):
 		m = m.in(r.zone(location))

@@ -268,7 +268,8 @@ func (r *renderer) separator(v Value) string {
 func (r *renderer) cutter(separator Value, fromEnd bool) func(text string) (part, rest string, found bool) {
 	index, indexSpace := strings.Index, strings.IndexFunc
 	if fromEnd {
-		index, indexSpace = strings.LastIndex, strings.LastIndexFunc
+		index = strings.LastIndex
+		indexSpace = strings.LastIndexFunc
 	}
 	find := func(text string) (at, size int) {
 		at = indexSpace(text, isSpace)
@@ -301,18 +302,21 @@ func split(r *renderer, text string, a arguments) Value {
 	var parts []Value
 	for more := true; more; {
 		if p[0] == nil {
-			if text = trim(text, isSpace); text == "" {
+			text = trim(text, isSpace)
+			if text == "" {
 				break
 			}
 		}
 		part := text
-		if more = len(parts) != limit; more {
+		more = len(parts) != limit
+		if more {
 			part, text, more = cut(text)
 		}
 		parts = append(parts, part)
 		checkSize(len(parts) * itemSize)
 	}
-	if r.spend(len(parts) * itemSize); fromEnd {
+	r.spend(len(parts) * itemSize)
+	if fromEnd {
 		slices.Reverse(parts)
 	}
 	return NewList(parts...)
@@ -343,7 +347,8 @@ func (r *renderer) lines(text string, keepEnds bool) []string {
 		if keepEnds {
 			end = next
 		}
-		lines, text = append(lines, text[:end]), text[next:]
+		lines = append(lines, text[:end])
+		text = text[next:]
 		r.tick(1)
 		checkSize(len(lines) * itemSize)
 	}

@@ -52,7 +52,8 @@ func (m moment) wall() time.Time {
 }
 
 func (m moment) withKind(kind TimeKind) moment {
-	m.Time, m.kind = m.wall(), kind
+	m.Time = m.wall()
+	m.kind = kind
 	switch kind {
 	case Date:
 		m.Time = m.Truncate(24 * time.Hour)
@@ -78,7 +79,8 @@ func (m moment) atWall(wall time.Time, later bool) moment {
 		_, seconds := t.In(m.Location()).Zone()
 		return time.Duration(seconds) * time.Second
 	}
-	before, after := offsetAt(wall.Add(-24*time.Hour)), offsetAt(wall.Add(24*time.Hour))
+	before := offsetAt(wall.Add(-24 * time.Hour))
+	after := offsetAt(wall.Add(24 * time.Hour))
 	offset := before
 	if offsetAt(wall.Add(-after)) == after && (later || offsetAt(wall.Add(-before)) != before) {
 		offset = after
@@ -172,12 +174,17 @@ func wallFrom(f []int) time.Time {
 }
 
 func (m moment) repr() string {
-	fields, least, name := m.fields(), 5, "DateTime"
+	fields := m.fields()
+	least := 5
+	name := "DateTime"
 	switch m.kind {
 	case Date:
-		fields, name = fields[:3], "Date"
+		fields = fields[:3]
+		name = "Date"
 	case timeOfDay:
-		fields, least, name = fields[3:], 2, "Time"
+		fields = fields[3:]
+		least = 2
+		name = "Time"
 	case NaiveTime, ZonedTime:
 	}
 	for len(fields) > least+boolInt(m.pendulum) && fields[len(fields)-1] == 0 {

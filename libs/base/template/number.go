@@ -218,7 +218,8 @@ func floatArithmetic(op string, x, y float64) float64 {
 	rest := math.Mod(x, y)
 	quotient := (x - rest) / y
 	if rest != 0 && (rest < 0) != (y < 0) {
-		rest, quotient = rest+y, quotient-1
+		rest = rest + y
+		quotient = quotient - 1
 	}
 	switch {
 	case op == "%":
@@ -276,7 +277,8 @@ func exactArithmetic(op string, x, y decimal.Decimal, whole bool) Value {
 	}
 	quotient, rest := x.QuoRem(y, 0)
 	if !rest.IsZero() && rest.Sign() != y.Sign() {
-		quotient, rest = quotient.Sub(decimal.NewFromInt(1)), rest.Add(y)
+		quotient = quotient.Sub(decimal.NewFromInt(1))
+		rest = rest.Add(y)
 	}
 	if op == "%" {
 		return fromExact(rest, whole)

@@ -34,7 +34,8 @@ func isA[T any](v Value) bool { _, ok := v.(T); return ok }
 func (r *renderer) operateOnSequence(op string, a, b Value) (Value, bool) {
 	times, repeats := b.(int64)
 	if flag, ok := b.(bool); ok {
-		times, repeats = int64(boolInt(flag)), true
+		times = int64(boolInt(flag))
+		repeats = true
 	}
 	count := int(min(max(times, 0), maxSize+1))
 	switch x := a.(type) {
@@ -111,7 +112,8 @@ func (r *renderer) holds(op string, a, b Value) bool {
 
 func (r *renderer) equal(a, b Value) bool {
 	r.tick(1)
-	a, b = r.settle(a), r.settle(b)
+	a = r.settle(a)
+	b = r.settle(b)
 	switch x := a.(type) {
 	case string:
 		r.tick(len(x) / bytesPerStep)
@@ -158,7 +160,8 @@ func (r *renderer) equalDicts(x, y *Dict) bool {
 // compare orders two values, unless one is NaN.
 func (r *renderer) compare(a, b Value) (order int, ordered bool) {
 	r.tick(1)
-	a, b = r.settle(a), r.settle(b)
+	a = r.settle(a)
+	b = r.settle(b)
 	switch x := a.(type) {
 	case bool, int64, float64, Decimal:
 		if y, ok := asNumber(b); ok {

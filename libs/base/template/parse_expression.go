@@ -15,7 +15,8 @@ type parser struct {
 }
 
 func (p *parser) nest() {
-	if p.depth++; p.depth > maxNesting {
+	p.depth++
+	if p.depth > maxNesting {
 		panic(p.errorAt(p.token.at, "the template nests or chains more than %d levels", maxNesting))
 	}
 }
@@ -159,7 +160,8 @@ func (p *parser) comparison(first expression) expression {
 	chain := &comparison{at: p.token.at, operands: []expression{first}}
 	for precedence(p.token.text) == compareLevel {
 		op := p.token.text
-		if p.advance(); op == "not" {
+		p.advance()
+		if op == "not" {
 			p.expect("in")
 			op = "not in"
 		}
@@ -337,7 +339,8 @@ func (p *parser) test(input expression) expression {
 	negated := p.take("not")
 	e := &checking{at: p.token.at, input: input}
 	e.name = p.name()
-	if e.test = tests[e.name]; e.test == nil {
+	e.test = tests[e.name]
+	if e.test == nil {
 		panic(p.errorAt(e.at, "%s", unknown("test", e.name, tests)))
 	}
 	switch {

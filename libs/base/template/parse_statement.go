@@ -36,7 +36,8 @@ func (p *parser) signature() (definition *macroDefinition, err error) {
 	defer catchSyntax(&err)
 	p.advance()
 	definition = &macroDefinition{name: p.name(), parameters: p.parameters()}
-	if p.endTag("%}"); p.next < len(p.source) {
+	p.endTag("%}")
+	if p.next < len(p.source) {
 		panic(p.unexpected("the end"))
 	}
 	return definition, nil
@@ -56,7 +57,8 @@ func (p *parser) statements(opener token, ends ...string) (body []statement, end
 	body = make([]statement, 0, 1)
 	for {
 		var kind byte
-		switch body, kind = p.textUpToTag(body); kind {
+		body, kind = p.textUpToTag(body)
+		switch kind {
 		case 0:
 			if len(ends) > 0 {
 				panic(p.errorAt(opener.at, "{%% %s %%} is never closed with {%% %s %%}", opener.text, ends[len(ends)-1]))
@@ -86,9 +88,13 @@ func (p *parser) textUpToTag(body []statement) (_ []statement, kind byte) {
 	start, text := p.next, p.source[p.next:]
 	p.next = len(p.source)
 	if i := nextTag(text); i >= 0 {
-		p.tag, p.next, kind, text = start+i, start+i+2, text[i+1], text[:i]
+		p.tag = start + i
+		p.next = start + i + 2
+		kind = text[i+1]
+		text = text[:i]
 		if rest := p.source[p.next:]; strings.HasPrefix(rest, "-") {
-			p.next, text = p.next+1, strings.TrimRightFunc(text, isSpace)
+			p.next = p.next + 1
+			text = strings.TrimRightFunc(text, isSpace)
 		} else if strings.HasPrefix(rest, "+") {
 			p.next++
 		}
@@ -167,7 +173,8 @@ func (p *parser) raw(tag token) statement {
 	if rest[found[2]:found[3]] == "-" {
 		text = strings.TrimRightFunc(text, isSpace)
 	}
-	if p.next += found[1]; rest[found[4]:found[5]] == "-" {
+	p.next += found[1]
+	if rest[found[4]:found[5]] == "-" {
 		p.skipSpace()
 	}
 	return &textStatement{start, text}
@@ -176,7 +183,8 @@ func (p *parser) raw(tag token) statement {
 func (p *parser) ifStatement(tag token) statement {
 	s := &ifStatement{test: p.tuple((*parser).or)}
 	var end string
-	switch s.then, end = p.body(tag, "elif", "else", "endif"); end {
+	s.then, end = p.body(tag, "elif", "else", "endif")
+	switch end {
 	case "elif":
 		p.nest()
 		s.otherwise = []statement{p.ifStatement(tag)}
@@ -196,7 +204,8 @@ func (p *parser) forStatement(tag token) statement {
 	}
 	s.recursive = p.take("recursive")
 	var end string
-	if s.body, end = p.body(tag, "else", "endfor"); end == "else" {
+	s.body, end = p.body(tag, "else", "endfor")
+	if end == "else" {
 		s.otherwise, _ = p.body(tag, "endfor")
 	}
 	return s
@@ -244,7 +253,8 @@ func (p *parser) macroBody(tag token, definition *macroDefinition) *macroDefinit
 	outer := p.mentioned
 	p.mentioned = specialNames{}
 	definition.body, _ = p.body(tag, "end"+tag.text)
-	definition.takes, p.mentioned = p.mentioned, outer
+	definition.takes = p.mentioned
+	p.mentioned = outer
 	// A {% call %} block inside a macro may itself use that macro's caller.
 	p.mentioned.caller = outer.caller || tag.text == "call" && definition.takes.caller
 	definition.takes.caller = definition.takes.caller && tag.text != "call"

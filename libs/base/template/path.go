@@ -60,7 +60,8 @@ func joinURL(segments []Segment) (string, error) {
 		text := s.Text
 		switch {
 		case s.Kind == Literal:
-			slashes, inQuery = slashes+strings.Count(text, "/"), inQuery || strings.ContainsAny(text, "?#")
+			slashes = slashes + strings.Count(text, "/")
+			inQuery = inQuery || strings.ContainsAny(text, "?#")
 		case s.PercentEncoded() && (inQuery || slashes > len("//")):
 		case inQuery:
 			text = url.QueryEscape(text)

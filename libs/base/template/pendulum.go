@@ -243,9 +243,13 @@ func diffForHumans(r *renderer, m moment, a arguments) Value {
 // roughly names an Interval that runs forwards in its largest unit, rounded as pendulum does.
 func (d duration) roughly() string {
 	rest := relativeDifference(d.between[1], d.between[0])
-	years, months, days, seconds := rest.months/12, rest.months%12, rest.days, rest.micros/microsPerSecond
+	years := rest.months / 12
+	months := rest.months % 12
+	days := rest.days
+	seconds := rest.micros / microsPerSecond
 	if rest.months == 0 && d.micros < microsPerDay {
-		days, seconds = 0, d.micros/microsPerSecond
+		days = 0
+		seconds = d.micros / microsPerSecond
 	}
 	roundUp := func(n int64, up bool) int64 { return n + int64(boolInt(up)) }
 	switch {

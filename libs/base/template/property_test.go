@@ -17,7 +17,8 @@ func TestIntegersNeverOverflow(t *testing.T) {
 	parsed := parse("{{ a + b }} {{ a - b }} {{ a * b }} {{ a // b }} {{ a % b }} {{ -a }}")
 	rapid.Check(t, func(t *rapid.T) {
 		a, b := rapid.Int64().Draw(t, "a"), rapid.Int64().Filter(func(n int64) bool { return n != 0 }).Draw(t, "b")
-		x, y := big.NewInt(a), big.NewInt(b)
+		x := big.NewInt(a)
+		y := big.NewInt(b)
 		ratio := new(big.Rat).SetFrac(x, y)
 		floor := new(big.Int).Div(ratio.Num(), ratio.Denom())
 		want := fmt.Sprint(new(big.Int).Add(x, y), new(big.Int).Sub(x, y), new(big.Int).Mul(x, y),

@@ -64,7 +64,8 @@ type boundName struct {
 
 func (f *refFinder) located(source string) []Ref {
 	for i, at := range locateAll(source, f.offsets) {
-		f.refs[i].Line, f.refs[i].Column = at.line, at.column
+		f.refs[i].Line = at.line
+		f.refs[i].Column = at.column
 	}
 	slices.SortStableFunc(f.refs, func(a, b Ref) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
 	return f.refs
@@ -228,7 +229,8 @@ func constantPath(e expression) (path []string, at int, whole bool) {
 		path, at, whole = constantPath(e.target)
 		name, isText := constantText(e.key)
 		if e.key == nil {
-			name, isText = e.name, true
+			name = e.name
+			isText = true
 		}
 		if whole && isText {
 			return append(path, name), at, true
@@ -241,7 +243,8 @@ func (f *refFinder) add(path []string, at int, optional bool) {
 	optional = optional || slices.ContainsFunc(f.guards, func(guard []string) bool {
 		return len(guard) <= len(path) && slices.Equal(guard, path[:len(guard)])
 	})
-	f.refs, f.offsets = append(f.refs, Ref{Path: path, Optional: optional}), append(f.offsets, at)
+	f.refs = append(f.refs, Ref{Path: path, Optional: optional})
+	f.offsets = append(f.offsets, at)
 }
 
 // use walks an expression that may be a name with its attributes.

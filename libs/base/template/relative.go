@@ -54,7 +54,8 @@ func newRelativeDelta(r *renderer, a arguments) Value {
 		d.weekday, d.nth = slices.Index(weekdayNames, day.name), r.integer(day.members.values[1], "n")
 		d.nth += boolInt(d.nth == 0)
 	} else if p[10] != nil {
-		d.weekday, d.nth = r.weekday(p[10]), 1
+		d.weekday = r.weekday(p[10])
+		d.nth = 1
 	}
 	return d
 }
@@ -99,7 +100,9 @@ func relativeDifference(to, from moment) *relativeDelta {
 func (d *relativeDelta) times(r *renderer, n int64) *relativeDelta {
 	scaled := *d
 	clock := durationOf(r.arithmetic("*", d.days*microsPerDay+d.micros, n)).micros
-	scaled.months, scaled.days, scaled.micros = durationOf(r.arithmetic("*", d.months, n)).micros, clock/microsPerDay, clock%microsPerDay
+	scaled.months = durationOf(r.arithmetic("*", d.months, n)).micros
+	scaled.days = clock / microsPerDay
+	scaled.micros = clock % microsPerDay
 	return &scaled
 }
 
@@ -113,7 +116,8 @@ func (d *relativeDelta) addTo(m moment) moment {
 	fields, hasClock := m.fields(), d.micros != 0
 	for i, v := range d.fixed {
 		if v != nil {
-			fields[i], hasClock = v.(int), hasClock || i > 2
+			fields[i] = v.(int)
+			hasClock = hasClock || i > 2
 		}
 	}
 	if m.kind == Date && hasClock {

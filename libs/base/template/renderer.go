@@ -95,7 +95,8 @@ func (r *renderer) offset(at int) int {
 }
 
 func (r *renderer) tick(steps int) {
-	if r.steps += steps; r.steps >= stepsPerCheck {
+	r.steps += steps
+	if r.steps >= stepsPerCheck {
 		r.checkClock()
 	}
 }
@@ -141,7 +142,8 @@ func (r *renderer) spend(bytes int) {
 		return
 	}
 	checkSize(bytes)
-	if r.allocated += bytes; r.allocated > maxAllocation {
+	r.allocated += bytes
+	if r.allocated > maxAllocation {
 		panic(failure("the template's values add up to more than the limit of %d MB", maxAllocation/megabyte))
 	}
 	r.tick(1 + bytes/bytesPerStep)
@@ -162,7 +164,8 @@ func (r *renderer) grown(buffer []byte) {
 
 // descend enters a nested value. The caller leaves it with r.depth--.
 func (r *renderer) descend() {
-	if r.depth++; r.depth > maxValueDepth {
+	r.depth++
+	if r.depth > maxValueDepth {
 		panic(failure("a value contains itself, or is nested more than %d deep", maxValueDepth))
 	}
 }

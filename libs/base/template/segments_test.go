@@ -84,7 +84,8 @@ func TestAValueNeverBecomesLiteral(t *testing.T) {
 		c := names("v", "§"+rapid.StringOf(rapid.RuneFrom([]rune("§ \n'"))).Draw(t, "value"))
 		joined := ""
 		for _, s := range must(parse(source).Segments(c)) {
-			if joined += s.Text; s.Kind == template.Literal && strings.ContainsAny(s.Text, "§'") {
+			joined += s.Text
+			if s.Kind == template.Literal && strings.ContainsAny(s.Text, "§'") {
 				t.Fatalf("%s pastes %q", source, s.Text)
 			}
 		}

@@ -68,7 +68,8 @@ func shell(script, value string) (string, error) {
 // runBash returns all that a script prints, and the names of any files that it makes.
 func runBash(dir, script string) string {
 	command := exec.Command("bash", "--norc", "-c", `show() { printf '<%s>' "$@"; }`+"\n"+script)
-	command.Dir, command.Env = dir, []string{"HOME=home", "PATH=" + os.Getenv("PATH"), "LC_ALL=C.UTF-8"}
+	command.Dir = dir
+	command.Env = []string{"HOME=home", "PATH=" + os.Getenv("PATH"), "LC_ALL=C.UTF-8"}
 	output, err := command.CombinedOutput()
 	if err != nil {
 		output = append(output, err.Error()...)
@@ -87,7 +88,8 @@ func TestShellKeepsAValueDataInRealBash(t *testing.T) {
 			script, err := shell(place[0], value)
 			switch {
 			case err == nil:
-				scripts, want = append(scripts, script), append(want, strings.ReplaceAll(place[1], "@", value))
+				scripts = append(scripts, script)
+				want = append(want, strings.ReplaceAll(place[1], "@", value))
 			case !mayRefuse, i < len(shellPlaces) && !strings.ContainsAny(value, "\x01\x7f"):
 				fatalf("%s refuses %q: %v", place[0], value, err)
 			}

@@ -163,7 +163,8 @@ func (s *forStatement) iterate(r *renderer, scope *frame, over Value, depth int)
 }
 
 func (r *renderer) nestedCall(call func() Value) Value {
-	if r.calls++; r.calls > maxCallDepth {
+	r.calls++
+	if r.calls > maxCallDepth {
 		panic(failure("macros and recursive loops nest more than %d calls deep", maxCallDepth))
 	}
 	result := call()
@@ -190,7 +191,8 @@ func (d *macroDefinition) call(r *renderer, scope *frame, a arguments) (result V
 	r.scope = &frame{parent: scope}
 	given := d.bindArguments(r, a)
 	if d.ofWorkflow {
-		r.site, r.inside = r.offset(r.at), d.name
+		r.site = r.offset(r.at)
+		r.inside = d.name
 	}
 	for i, parameter := range d.parameters {
 		switch {
@@ -204,13 +206,15 @@ func (d *macroDefinition) call(r *renderer, scope *frame, a arguments) (result V
 		}
 	}
 	if d.ofWorkflow && len(d.body) == 1 && isA[*printStatement](d.body[0]) {
-		if result = d.body[0].(*printStatement).value.eval(r); !isA[omitted](result) {
+		result = d.body[0].(*printStatement).value.eval(r)
+		if !isA[omitted](result) {
 			result = r.keep(result)
 		}
 	} else {
 		result = r.capture(func() { r.run(d.body) })
 	}
-	r.scope, r.inside = outer, inside
+	r.scope = outer
+	r.inside = inside
 	return result
 }
 

@@ -92,7 +92,8 @@ func (r *renderer) appendList(out []byte, l *List) []byte {
 		if l.shape.text != "" {
 			return append(out, l.shape.text...)
 		}
-		open, end = l.shape.open, l.shape.end
+		open = l.shape.open
+		end = l.shape.end
 	}
 	r.descend()
 	out = append(out, open...)

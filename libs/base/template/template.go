@@ -108,7 +108,9 @@ func (r *renderer) renderTree(v Value) (rendered Value, changed bool) {
 		}
 		r.exported += len(r.out.text)
 		checkSize(r.exported)
-		r.source, r.out.text, r.top = p.source, r.out.text[:0], frame{}
+		r.source = p.source
+		r.out.text = r.out.text[:0]
+		r.top = frame{}
 		clear(r.copies)
 		return r.native(body), true
 	case *List:
@@ -138,10 +140,12 @@ func ParseMacro(signature, body string) (*Macro, error) {
 		return nil, &Error{Kind: Syntax, Line: 1, Column: 1, Message: "in the signature " + quote(signature) + ": " + fault.Message}
 	}
 	p := parser{lexer: lexer{source: trimSource(body)}}
-	if definition.body, err = p.template(); err != nil {
+	definition.body, err = p.template()
+	if err != nil {
 		return nil, err
 	}
-	definition.takes, definition.ofWorkflow = p.mentioned, true
+	definition.takes = p.mentioned
+	definition.ofWorkflow = true
 	return &Macro{source: p.source, definition: definition}, nil
 }
 

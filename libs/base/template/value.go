@@ -165,7 +165,8 @@ func rewrite(items []Value, change func(Value) (Value, bool)) (result []Value, c
 	for i, item := range items {
 		if item, differs := change(item); differs {
 			if !changed {
-				result, changed = slices.Clone(items), true
+				result = slices.Clone(items)
+				changed = true
 			}
 			result[i] = item
 		}
@@ -202,7 +203,8 @@ func (r *renderer) exportChanged(raw Value) (Value, bool) {
 		r.descend()
 		items, differs := rewrite(current.items, r.exportChanged)
 		r.depth--
-		if changed = differs || current != v || v.shape != nil; changed {
+		changed = differs || current != v || v.shape != nil
+		if changed {
 			raw = NewList(items...)
 		}
 	case *Dict:
@@ -213,13 +215,16 @@ func (r *renderer) exportChanged(raw Value) (Value, bool) {
 		for _, key := range current.keys {
 			r.exported += len(key)
 		}
-		if changed = differs || current != v || v.typedKeys != nil; changed {
+		changed = differs || current != v || v.typedKeys != nil
+		if changed {
 			raw = r.withTextKeys(current.withValues(values))
 		}
 	case Lazy, Failure, markup, omitted, *fragment, *undefined:
-		raw, changed = r.export(r.settle(v)), true
+		raw = r.export(r.settle(v))
+		changed = true
 	default:
-		raw, changed = r.str(v), true
+		raw = r.str(v)
+		changed = true
 	}
 	checkSize(r.exported)
 	return raw, changed

@@ -35,12 +35,14 @@ func Lines(rows [][]string, numeric []bool) []string {
 	for n, row := range rows {
 		padded, rule := make([]string, len(row)), make([]string, len(row))
 		for i, cell := range row {
-			padded[i], rule[i] = runewidth.FillRight(cell, widths[i]), strings.Repeat("-", widths[i])
+			padded[i] = runewidth.FillRight(cell, widths[i])
+			rule[i] = strings.Repeat("-", widths[i])
 			if numeric[i] {
 				padded[i] = runewidth.FillLeft(cell, widths[i])
 			}
 		}
-		if lines = append(lines, strings.TrimRight(strings.Join(padded, " | "), " ")); n == 0 {
+		lines = append(lines, strings.TrimRight(strings.Join(padded, " | "), " "))
+		if n == 0 {
 			lines = append(lines, strings.Join(rule, "-+-"))
 		}
 	}

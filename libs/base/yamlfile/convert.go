@@ -56,7 +56,8 @@ func (c *converter) convert(from *yaml.Node, depth int) *Node {
 	case yaml.MappingNode:
 		c.mapping(n, from.Content, depth)
 	case yaml.SequenceNode:
-		n.Kind, n.Items = List, make([]*Node, len(from.Content))
+		n.Kind = List
+		n.Items = make([]*Node, len(from.Content))
 		for i, item := range from.Content {
 			n.Items[i] = c.convert(item, depth+1)
 		}
@@ -87,7 +88,8 @@ func (c *converter) alias(null *Node, from *yaml.Node, depth int) *Node {
 
 // admit counts a value against the limits, before any work is done on it.
 func (c *converter) admit(at Place, size, depth int) bool {
-	switch c.size += size; {
+	c.size += size
+	switch {
 	case c.abandoned:
 	case depth > maxDepth:
 		c.problems.Add(at, "%s", tooDeep)
@@ -101,10 +103,13 @@ func (c *converter) admit(at Place, size, depth int) bool {
 }
 
 func readScalar(n *Node, from *yaml.Node) {
-	n.Text, n.Scalar, n.escaped = from.Value, from.Value, from.Style&yaml.DoubleQuotedStyle != 0
+	n.Text = from.Value
+	n.Scalar = from.Value
+	n.escaped = from.Style&yaml.DoubleQuotedStyle != 0
 	switch {
 	case from.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
-		n.Line, n.Column = n.Line+1, 1 // the text starts below the | or >
+		n.Line = n.Line + 1
+		n.Column = 1 // the text starts below the | or >
 	case from.Style == 0:
 		n.Scalar = plainScalar(n.Text)
 	}
@@ -134,7 +139,8 @@ func (c *converter) mapping(n *Node, entries []*yaml.Node, depth int) {
 	var merged []*Node
 	taken := make(map[string]bool, len(entries)/2)
 	for i := 0; i < len(entries) && !c.abandoned; i += 2 {
-		key, value := c.convert(entries[i], depth+1), c.convert(entries[i+1], depth+1)
+		key := c.convert(entries[i], depth+1)
+		value := c.convert(entries[i+1], depth+1)
 		switch {
 		case c.abandoned:
 			return
@@ -147,7 +153,8 @@ func (c *converter) mapping(n *Node, entries []*yaml.Node, depth int) {
 			c.problems.Add(key.Place, "%q is given twice", key.Text)
 		}
 		taken[key.Text] = true
-		n.Keys, n.Items = append(n.Keys, key), append(n.Items, value)
+		n.Keys = append(n.Keys, key)
+		n.Items = append(n.Items, value)
 	}
 	for _, other := range merged {
 		if other.Kind != Mapping {
@@ -156,7 +163,8 @@ func (c *converter) mapping(n *Node, entries []*yaml.Node, depth int) {
 		for i, key := range other.Keys {
 			if !taken[key.Text] {
 				taken[key.Text] = true
-				n.Keys, n.Items = append(n.Keys, key), append(n.Items, other.Items[i])
+				n.Keys = append(n.Keys, key)
+				n.Items = append(n.Items, other.Items[i])
 			}
 		}
 	}

@@ -25,12 +25,14 @@ func jsonTree(valid string) *yaml.Node {
 
 func (r *jsonReader) value() *yaml.Node {
 	start := len(r.text) - len(strings.TrimLeft(r.text[r.decoder.InputOffset():], " \t\n,:"))
-	r.at, r.offset = r.at.after(r.text[r.offset:start]), start
+	r.at = r.at.after(r.text[r.offset:start])
+	r.offset = start
 	n := &yaml.Node{Kind: yaml.ScalarNode, Line: r.at.Line, Column: r.at.Column}
 
 	switch token, _ := r.decoder.Token(); token := token.(type) {
 	case json.Delim:
-		if n.Kind = yaml.SequenceNode; token == '{' {
+		n.Kind = yaml.SequenceNode
+		if token == '{' {
 			n.Kind = yaml.MappingNode
 		}
 		for r.decoder.More() {
@@ -38,7 +40,8 @@ func (r *jsonReader) value() *yaml.Node {
 		}
 		_, _ = r.decoder.Token() // the closing bracket
 	case string:
-		n.Value, n.Style = token, yaml.DoubleQuotedStyle
+		n.Value = token
+		n.Style = yaml.DoubleQuotedStyle
 	default:
 		n.Value = r.text[start:r.decoder.InputOffset()]
 	}

@@ -20,7 +20,8 @@ func decodeText(name string, raw []byte) (string, Problems) {
 	text, marked := strings.CutPrefix(string(raw), "\uFEFF")
 	if !marked {
 		var err error
-		if text, _, err = transform.String(unicode.BOMOverride(transform.Nop), text); err != nil {
+		text, _, err = transform.String(unicode.BOMOverride(transform.Nop), text)
+		if err != nil {
 			return "", Problems{{Place{name, 1, 1}, err.Error()}}
 		}
 	}
@@ -36,7 +37,9 @@ func decodeText(name string, raw []byte) (string, Problems) {
 // after is the place that follows text, if that starts at p.
 func (p Place) after(text string) Place {
 	if last := strings.LastIndexByte(text, '\n'); last >= 0 {
-		p.Line, p.Column, text = p.Line+strings.Count(text, "\n"), 1, text[last+1:]
+		p.Line = p.Line + strings.Count(text, "\n")
+		p.Column = 1
+		text = text[last+1:]
 	}
 	p.Column += utf8.RuneCountInString(text)
 	return p

@@ -60,7 +60,8 @@ func (c *converter) yamlTree(text, holds string) *yaml.Node {
 	documents, err := yaml.NewLoader(strings.NewReader(versionDirective.ReplaceAllString(text, "${1}%YAML 1.1")))
 	for err == nil {
 		var document yaml.Node
-		if err = documents.Load(&document); err != nil {
+		err = documents.Load(&document)
+		if err != nil {
 			break
 		}
 		switch body := document.Content[0]; {

@@ -68,7 +68,8 @@ func Variables(file []byte) ([]variable.Variable, error) {
 		var description string
 		if json.Unmarshal(e.value, &wrapper) == nil && len(wrapper) == 2 && wrapper["value"] != nil &&
 			json.Unmarshal(wrapper["description"], &description) == nil {
-			v.Value, v.Description = text(wrapper["value"]), description
+			v.Value = text(wrapper["value"])
+			v.Description = description
 		}
 		return v, v.Check()
 	})
@@ -105,7 +106,8 @@ func read[T any](file []byte, split func(string) ([]entry, error), convert func(
 		if err != nil && len(faults) < maxFaults {
 			faults = append(faults, faultAt(e.line, err.Error()))
 		}
-		all, lines[e.name] = append(all, item), e.line
+		all = append(all, item)
+		lines[e.name] = e.line
 	}
 	if faults != nil {
 		return nil, errors.Join(faults...)

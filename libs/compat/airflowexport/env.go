@@ -17,7 +17,8 @@ var (
 // envEntries reads id=value lines. It expands nothing, since a $ is most likely part of a password.
 func envEntries(content string) (entries []entry, _ error) {
 	for i, line := range strings.Split(content, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		parts := assignment.FindStringSubmatch(line)

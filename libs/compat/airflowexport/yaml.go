@@ -39,7 +39,8 @@ func yamlEntries(content string) (entries []entry, err error) {
 			}
 			fieldsAsText(value)
 			e := entry{line: root.Content[i].Line, name: root.Content[i].Value}
-			if e.value, err = json.Marshal(value); err != nil {
+			e.value, err = json.Marshal(value)
+			if err != nil {
 				return nil, err
 			}
 			entries = append(entries, e)
@@ -71,7 +72,8 @@ type yamlReader struct{ room int }
 // value keeps numbers as they were typed.
 func (r *yamlReader) value(node *yaml.Node, depth int) (any, error) {
 	tag := node.ShortTag()
-	switch r.room--; {
+	r.room--
+	switch {
 	case r.room < 0 || depth > yamlDepth:
 		return nil, faultAt(node.Line, "the file has too many values, or nests them too deeply")
 	case node.Kind == yaml.AliasNode:
@@ -84,7 +86,8 @@ func (r *yamlReader) value(node *yaml.Node, depth int) (any, error) {
 		items := make([]any, len(node.Content))
 		for i, item := range node.Content {
 			var err error
-			if items[i], err = r.value(item, depth+1); err != nil {
+			items[i], err = r.value(item, depth+1)
+			if err != nil {
 				return nil, err
 			}
 		}

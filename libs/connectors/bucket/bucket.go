@@ -68,8 +68,10 @@ func openFolder(ctx context.Context, location string) (*Bucket, error) {
 		return nil, fault.Permanent(fmt.Errorf("%s:// is not supported; a blob URL starts with file:// or s3://", address.Scheme))
 	}
 	b := &Bucket{Key: strings.TrimPrefix(address.Path, "/"), Pattern: strings.TrimPrefix(Pattern(address), "/"), address: *address}
-	b.address.Path, b.address.RawPath = "", ""
-	if b.store, err = blob.OpenBucket(ctx, b.address.String()); err != nil {
+	b.address.Path = ""
+	b.address.RawPath = ""
+	b.store, err = blob.OpenBucket(ctx, b.address.String())
+	if err != nil {
 		return nil, fault.Permanent(err)
 	}
 	return b, nil

@@ -44,7 +44,8 @@ func (l Location) Name() string {
 // Join names a file in a folder.
 func (l Location) Join(name string) Location {
 	if address := l.url(); address != nil {
-		address.Path, address.RawPath = strings.TrimSuffix(address.Path, "/")+"/"+name, ""
+		address.Path = strings.TrimSuffix(address.Path, "/") + "/" + name
+		address.RawPath = ""
 		return Location(address.String())
 	}
 	return Location(filepath.Join(string(l), name))
@@ -69,7 +70,8 @@ func (l Location) with(ctx context.Context, use func(*Bucket) error) error {
 		return err
 	}
 	defer b.Close()
-	if err = use(b); errors.Is(err, fs.ErrNotExist) || gcerrors.Code(err) == gcerrors.NotFound {
+	err = use(b)
+	if errors.Is(err, fs.ErrNotExist) || gcerrors.Code(err) == gcerrors.NotFound {
 		return fmt.Errorf("%s: %w", l, fs.ErrNotExist)
 	}
 	return err
@@ -77,7 +79,8 @@ func (l Location) with(ctx context.Context, use func(*Bucket) error) error {
 
 // Describe gives a file's name, size and URI. The error for one that is missing is [fs.ErrNotExist].
 func (l Location) Describe(ctx context.Context) (file tasks.File, _ error) {
-	if file.Name, file.URI = l.Name(), string(l); l.isURL() {
+	file.Name, file.URI = l.Name(), string(l)
+	if l.isURL() {
 		err := l.with(ctx, func(b *Bucket) error {
 			attributes, err := b.store.Attributes(ctx, b.Key)
 			if err == nil {
@@ -111,7 +114,8 @@ func (l Location) Open(ctx context.Context) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = os.Remove(file.Name()); err == nil {
+	err = os.Remove(file.Name())
+	if err == nil {
 		err = l.with(ctx, func(b *Bucket) error { return b.store.Download(ctx, b.Key, file, artifact.QuietRead) })
 	}
 	if err == nil {

@@ -54,7 +54,8 @@ func ParseDSN(dsn string) (*Config, error) {
 	if err != nil || address.Scheme != "iris" {
 		return nil, errors.New("not a URI of the form iris://user:password@host:1972/NAMESPACE")
 	}
-	host, options := cmp.Or(address.Hostname(), "localhost"), address.Query()
+	host := cmp.Or(address.Hostname(), "localhost")
+	options := address.Query()
 	c := &Config{Addr: net.JoinHostPort(host, cmp.Or(address.Port(), "1972")), Namespace: strings.Trim(address.Path, "/"), User: address.User.Username()}
 	c.Password, _ = address.User.Password()
 	var seconds int
@@ -65,7 +66,8 @@ func ParseDSN(dsn string) (*Config, error) {
 			return nil, fmt.Errorf("%s is not a whole number from 1", key)
 		}
 	}
-	if c.ConnectTimeout = time.Duration(seconds) * time.Second; c.Protocol != 0 && c.Protocol != 65 && c.Protocol != 69 {
+	c.ConnectTimeout = time.Duration(seconds) * time.Second
+	if c.Protocol != 0 && c.Protocol != 65 && c.Protocol != 69 {
 		return nil, errors.New("protocol is neither 65 nor 69")
 	}
 	c.TLS, err = parseTLS(host, options)
@@ -90,7 +92,8 @@ func parseTLS(host string, options url.Values) (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("sslrootcert: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, fmt.Errorf("sslrootcert: %s has no certificate in PEM form", path)
 		}
 	}

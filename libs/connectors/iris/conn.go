@@ -185,7 +185,8 @@ func (t transaction) Rollback() error { return t.end(t.ctx, wire.Rollback) }
 
 func (t transaction) end(ctx context.Context, code wire.Code) error {
 	_, err := t.conn.call(ctx, code, 0, nil)
-	if t.conn.inTransaction = false; err != nil {
+	t.conn.inTransaction = false
+	if err != nil {
 		t.conn.abandon() // the transaction may still be open
 	}
 	return err

@@ -50,7 +50,8 @@ func numbered(n int) (rows [][]any) {
 }
 
 func TestEveryTypeComesBackUnderEitherProtocol(t *testing.T) {
-	moment, long := time.Date(1969, 7, 20, 20, 17, 40, 123456000, time.UTC), strings.Repeat("Zürich 🔟", 9000)
+	moment := time.Date(1969, 7, 20, 20, 17, 40, 123456000, time.UTC)
+	long := strings.Repeat("Zürich 🔟", 9000)
 	for _, protocol := range []string{"65", "69"} {
 		for _, options := range []irissim.Options{{}, {NumbersAsText: true, FrameBytes: 3}} {
 			server := iristest.Start(t, options)
@@ -64,7 +65,8 @@ func TestEveryTypeComesBackUnderEitherProtocol(t *testing.T) {
 			for i := range got {
 				targets[i] = &got[i]
 			}
-			if must(0, db.QueryRow("SELECT * FROM t").Scan(targets...)); !reflect.DeepEqual(got, want) || count(db, "t") != 2 {
+			must(0, db.QueryRow("SELECT * FROM t").Scan(targets...))
+			if !reflect.DeepEqual(got, want) || count(db, "t") != 2 {
 				t.Errorf("protocol %s with %+v:\n got %.30v\nwant %.30v", protocol, options, got, want)
 			}
 		}
@@ -139,7 +141,8 @@ func TestACutAtAnyByteIsAnErrorAndNeverAShortResult(t *testing.T) {
 			} else if err == nil {
 				break // the whole reply got through
 			}
-			if failures++; request > 3 && bytes > 20 { // the later replies are alike
+			failures++
+			if request > 3 && bytes > 20 { // the later replies are alike
 				break
 			}
 		}
@@ -184,7 +187,8 @@ func TestAnErrorInAnyPageIsReportedAndTheConnectionGoesOn(t *testing.T) {
 
 func TestAStatementThatTheServerDroppedIsSentAgain(t *testing.T) {
 	db := iristest.Start(t, irissim.Options{}).Open(t, "CREATE TABLE t (id INTEGER)")
-	insert, query := must(db.Prepare("INSERT INTO t VALUES (?)")), must(db.Prepare("SELECT MAX(id) FROM t"))
+	insert := must(db.Prepare("INSERT INTO t VALUES (?)"))
+	query := must(db.Prepare("SELECT MAX(id) FROM t"))
 	for range 1000 {
 		must(0, db.Ping())
 	}

@@ -28,7 +28,8 @@ func (c *Config) connect(ctx context.Context) (*conn, error) {
 		return nil, err
 	}
 	opened := &conn{config: c, socket: socket, reader: bufio.NewReader(socket), nextID: 1}
-	if err = opened.handshake(ctx); err != nil {
+	err = opened.handshake(ctx)
+	if err != nil {
 		err = fmt.Errorf("greet the superserver at %s: %w", c.Addr, err)
 	} else {
 		err = opened.logIn(ctx)
@@ -72,7 +73,8 @@ func (c *conn) handshake(ctx context.Context) error {
 	} else if reply.Code != wire.OK || len(reply.Body) < 4 {
 		return errors.New("the answer is not a handshake")
 	}
-	version, flags := binary.LittleEndian.Uint16(reply.Body), binary.LittleEndian.Uint16(reply.Body[2:])
+	version := binary.LittleEndian.Uint16(reply.Body)
+	flags := binary.LittleEndian.Uint16(reply.Body[2:])
 	if version < oldestProtocol {
 		return fmt.Errorf("it speaks protocol %d, and %d is the oldest that will do", version, oldestProtocol)
 	} else if flags&wire.Unicode == 0 {
@@ -105,7 +107,8 @@ func (c *conn) logIn(ctx context.Context) error {
 	}
 	c.process, _ = strconv.Atoi(r.Text())
 	r.Item()
-	if c.features = r.Int(); r.Err != nil {
+	c.features = r.Int()
+	if r.Err != nil {
 		return fmt.Errorf("log in: %w", r.Err)
 	}
 	return nil

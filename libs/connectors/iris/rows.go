@@ -62,7 +62,8 @@ func (r *rows) Next(row []driver.Value) error {
 			return r.conn.garbled(r.page.Err)
 		}
 		var err error
-		if row[i], err = r.value(item, c.Shape); err != nil {
+		row[i], err = r.value(item, c.Shape)
+		if err != nil {
 			return fmt.Errorf("column %q: %w", c.Name, err)
 		}
 	}

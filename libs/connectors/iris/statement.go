@@ -58,7 +58,8 @@ func (s *statement) prepare(ctx context.Context) error {
 
 func (s *statement) describe(reply wire.Message) error {
 	r := wire.Reader{Rest: reply.Body}
-	if s.columns = r.Columns(s.conn.features); r.Err != nil {
+	s.columns = r.Columns(s.conn.features)
+	if r.Err != nil {
 		return s.conn.garbled(r.Err)
 	} else if len(s.columns) == 0 {
 		return s.conn.garbled(errors.New("a query has no columns"))
@@ -108,8 +109,10 @@ func (s *statement) QueryContext(ctx context.Context, args []driver.NamedValue) 
 // firstPage uses a prepared id only once, since the id is also the cursor, which may yet be read.
 func (s *statement) firstPage(ctx context.Context, values wire.List) (page wire.Message, id uint32, err error) {
 	c := s.conn
-	if id, s.id = s.id, 0; id != 0 {
-		if page, err = c.exchange(ctx, wire.PreparedQuery, id, values); err != nil || page.Code != wire.StatementGone {
+	id, s.id = s.id, 0
+	if id != 0 {
+		page, err = c.exchange(ctx, wire.PreparedQuery, id, values)
+		if err != nil || page.Code != wire.StatementGone {
 			return page, id, err
 		}
 	}

@@ -52,7 +52,8 @@ func (t text) arrange(args []driver.NamedValue) ([]any, error) {
 	unnamed := slices.DeleteFunc(slices.Clone(args), func(arg driver.NamedValue) bool { return arg.Name != "" })
 	for i, name := range t.names {
 		if name == "" {
-			if next++; next <= len(unnamed) {
+			next++
+			if next <= len(unnamed) {
 				values[i] = unnamed[next-1].Value
 			}
 		} else if at := slices.IndexFunc(args, func(arg driver.NamedValue) bool { return arg.Name == name }); at >= 0 {

@@ -52,7 +52,8 @@ func (s *statement) updateAll(ctx context.Context, sets [][]any) (total int64, e
 		if err != nil {
 			return 0, err
 		}
-		total, done = total+count, done+n
+		total = total + count
+		done = done + n
 	}
 	return total, nil
 }

@@ -23,7 +23,8 @@ func (c *conn) CheckNamedValue(*driver.NamedValue) error { return nil }
 
 func (c *conn) appendValues(list wire.List, values []any) (_ wire.List, err error) {
 	for i, value := range values {
-		if list, err = c.appendValue(list, value); err != nil {
+		list, err = c.appendValue(list, value)
+		if err != nil {
 			return nil, fmt.Errorf("parameter %d: %w", i+1, err)
 		}
 	}

@@ -136,7 +136,13 @@ var catalog = stdsql.Catalog{
 }
 
 func columnOf(row []string) stdsql.Column {
-	name, typeName, nullable, key, byDefault, extra, comment := row[0], row[1], row[3], row[4], row[5], row[6], row[8]
+	name := row[0]
+	typeName := row[1]
+	nullable := row[3]
+	key := row[4]
+	byDefault := row[5]
+	extra := row[6]
+	comment := row[8]
 	switch {
 	case typeName == "bigint(20)": // MariaDB's display width
 		typeName = "bigint"
@@ -207,17 +213,24 @@ func limits(typeName string) stdsql.Limits {
 // connect passes on no setting that would let the server read a file, or a statement hide another.
 func connect(c connection.Connection) (*sql.DB, error) {
 	config := mysql.NewConfig()
-	config.User, config.Passwd, config.DBName = c.Login, c.Password, c.Schema
-	config.Net, config.Addr = "tcp", net.JoinHostPort(cmp.Or(c.Host, "localhost"), strconv.Itoa(cmp.Or(c.Port, 3306)))
+	config.User = c.Login
+	config.Passwd = c.Password
+	config.DBName = c.Schema
+	config.Net = "tcp"
+	config.Addr = net.JoinHostPort(cmp.Or(c.Host, "localhost"), strconv.Itoa(cmp.Or(c.Port, 3306)))
 	config.TLSConfig = cmp.Or(c.Extra["tls"], "preferred")
 	if socket := c.Extra["unix_socket"]; socket != "" {
-		config.Net, config.Addr, config.TLSConfig = "unix", socket, ""
+		config.Net = "unix"
+		config.Addr = socket
+		config.TLSConfig = ""
 	}
 	seconds, err := strconv.Atoi(cmp.Or(c.Extra["connect_timeout"], "10"))
 	if err != nil {
 		return nil, errors.New("connect_timeout is not a whole number of seconds")
 	}
-	config.Timeout, config.ClientFoundRows, config.Logger = time.Duration(seconds)*time.Second, true, &mysql.NopLogger{}
+	config.Timeout = time.Duration(seconds) * time.Second
+	config.ClientFoundRows = true
+	config.Logger = &mysql.NopLogger{}
 	config.DialFunc = (&net.Dialer{KeepAliveConfig: sqldb.KeepAlive}).DialContext
 	connector, err := mysql.NewConnector(config)
 	if err != nil {

@@ -40,7 +40,8 @@ func (s *session) connect(ctx context.Context) error {
 		return fmt.Errorf("connection %q: %w", s.target.ID, err)
 	}
 	s.attributes = serverAttributes(config)
-	if err = s.greet(ctx); err != nil {
+	err = s.greet(ctx)
+	if err != nil {
 		s.disconnect()
 	}
 	return err
@@ -80,7 +81,8 @@ func parseConfig(c connection.Connection) (*pgconn.Config, error) {
 		return nil, errors.Join(errors.New("its settings are not valid"), errors.Unwrap(err))
 	}
 	// Never the password that the executor's own environment or home folder offers.
-	if config.Password = c.Password; c.Password == "" {
+	config.Password = c.Password
+	if c.Password == "" {
 		config.Password = c.Extra["password"]
 	}
 	config.DialFunc = (&net.Dialer{Timeout: config.ConnectTimeout, KeepAliveConfig: sqldb.KeepAlive}).DialContext

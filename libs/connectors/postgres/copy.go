@@ -129,7 +129,8 @@ func (e *copyEncoder) encodeRow() error {
 		plain := 0
 		for at, c := range value {
 			if letter := copyEscapes[c]; letter != 0 {
-				out, plain = append(append(out, value[plain:at]...), '\\', letter), at+1
+				out = append(append(out, value[plain:at]...), '\\', letter)
+				plain = at + 1
 			}
 		}
 		out = append(append(out, value[plain:]...), '\t')

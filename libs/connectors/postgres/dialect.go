@@ -79,7 +79,8 @@ func (d *Dialect) open(ctx context.Context, target connection.Connection, log sq
 func (d *Dialect) Close() {
 	d.mu.Lock()
 	idle := d.idle
-	d.idle, d.closed = nil, true
+	d.idle = nil
+	d.closed = true
 	d.mu.Unlock()
 	for _, s := range idle {
 		s.expiry.Stop()
@@ -124,7 +125,8 @@ func (d *Dialect) keep(s *session) (kept bool) {
 // might yet hit another task's statement. One with max_connections never does.
 func (s *session) Close(ctx context.Context) {
 	s.stopWatching()
-	s.log, s.ranAuthorSQL = nil, false
+	s.log = nil
+	s.ranAuthorSQL = false
 	if s.target.MaxConnections() > 0 {
 		s.awaitExit()
 		return

@@ -110,7 +110,9 @@ func place(err error, statement *sqltext.Statement, form *sqltext.Form) error {
 	if !ok || statement.Place() == "" {
 		return err
 	}
-	server, where, atValue := refusal.cause, statement.Place(), false
+	server := refusal.cause
+	where := statement.Place()
+	atValue := false
 	if server.Position > 0 {
 		where, atValue = statement.PlaceOf(form, offsetOf(form.SQL, server.Position))
 	}
@@ -129,7 +131,8 @@ func place(err error, statement *sqltext.Statement, form *sqltext.Form) error {
 // offsetOf turns the server's position, in characters from 1, into bytes.
 func offsetOf(sql string, position int32) int {
 	for offset := range sql {
-		if position--; position == 0 {
+		position--
+		if position == 0 {
 			return offset
 		}
 	}

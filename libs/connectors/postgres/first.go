@@ -27,7 +27,8 @@ func (s *session) FirstRow(ctx context.Context, query sqldb.Statement, sink sqld
 	wire.SendDescribe(&pgproto3.Describe{ObjectType: 'P'})
 	wire.SendExecute(&pgproto3.Execute{MaxRows: 1})
 	wire.SendSync(&pgproto3.Sync{})
-	if err = wire.Flush(); err == nil {
+	err = wire.Flush()
+	if err == nil {
 		found, err = s.receiveRow(ctx, sink)
 	}
 	return found, place(s.explain(ctx, err), statement, form)
@@ -50,7 +51,8 @@ func (s *session) receiveRow(ctx context.Context, sink sqldb.RowSink) (found boo
 			}
 			sink.Columns(names)
 		case *pgproto3.DataRow:
-			first.values, found = message.Values, true
+			first.values = message.Values
+			found = true
 			sink.Row(&first)
 		case *pgproto3.ErrorResponse:
 			refusal = pgconn.ErrorResponseToPgError(message)

@@ -79,7 +79,8 @@ func (t *table) standingResult(ctx context.Context) (count int64, stands bool, e
 	if err != nil || len(entry) == 0 {
 		return 0, false, err
 	}
-	if count, _ = strconv.ParseInt(entry[0][0], 10, 64); count == 0 {
+	count, _ = strconv.ParseInt(entry[0][0], 10, 64)
+	if count == 0 {
 		filled, err := t.finds(ctx, "SELECT FROM "+syntax.Table(t.name))
 		return 0, !filled, err
 	}

@@ -25,7 +25,8 @@ func (t *table) Load(ctx context.Context, load sqldb.Load) (count int64, err err
 			count, err = t.merge(ctx, columns, load.Rows, load.Merge)
 			return err
 		}
-		if count, err = t.copyIn(ctx, t.name, columns, load.Rows); err != nil || where == nil {
+		count, err = t.copyIn(ctx, t.name, columns, load.Rows)
+		if err != nil || where == nil {
 			return err
 		}
 		meeting, err := t.run(ctx, where.Within("SELECT FROM "+syntax.Table(t.name)+" WHERE (", ")"), nil)
@@ -41,7 +42,8 @@ func (t *table) prepare(ctx context.Context, load sqldb.Load, where *sqltext.Sta
 		if err := syntax.CheckName(c.Name); err != nil {
 			return nil, fault.Permanent(fmt.Errorf("%w; %s", err, renameHint))
 		}
-		if want[i].Column = c; c.Type == "" {
+		want[i].Column = c
+		if c.Type == "" {
 			want[i].Type = fileTypes[c.Holds]
 		}
 	}

@@ -12,20 +12,25 @@ import (
 // merge stages the rows, with the table's own types, and pairs them with the old rows by
 // a join, which unlike ON CONFLICT needs no unique index.
 func (t *table) merge(ctx context.Context, columns []column, rows sqldb.Rows, merge *sqldb.Merge) (int64, error) {
-	target, list := syntax.Table(t.name), columnList(columns)
+	target := syntax.Table(t.name)
+	list := columnList(columns)
 	var keys, nullKeys, sameKeys, assignments, oldValues, newValues []string
 	for _, key := range merge.Keys {
 		name := syntax.Quote(key)
-		keys, nullKeys = append(keys, "staged."+name), append(nullKeys, name+" IS NULL")
+		keys = append(keys, "staged."+name)
+		nullKeys = append(nullKeys, name+" IS NULL")
 		sameKeys = append(sameKeys, "kept."+name+" = staged."+name)
 	}
 	for _, c := range columns {
 		if name := syntax.Quote(c.Name); !slices.Contains(merge.Keys, c.Name) {
 			assignments = append(assignments, name+" = staged."+name)
-			oldValues, newValues = append(oldValues, "kept."+name), append(newValues, "staged."+name)
+			oldValues = append(oldValues, "kept."+name)
+			newValues = append(newValues, "staged."+name)
 		}
 	}
-	key, same, staged := strings.Join(keys, ", "), strings.Join(sameKeys, " AND "), syntax.Table(stage)+" staged"
+	key := strings.Join(keys, ", ")
+	same := strings.Join(sameKeys, " AND ")
+	staged := syntax.Table(stage) + " staged"
 	twin := "SELECT FROM " + target + " kept WHERE " + same
 
 	if _, err := t.exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s ON COMMIT DROP AS SELECT %s FROM %s WITH NO DATA", syntax.Table(stage), list, target)); err != nil {

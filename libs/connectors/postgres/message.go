@@ -16,19 +16,25 @@ var namesOnly = []string{"08", notSupportedClass, "21", "25", authorizationClass
 // word gives a server's error with its detail and hint, and with a mark on whatever may be a row's values.
 func word(server *pgconn.PgError) string {
 	class := fmt.Sprintf("%.2s", server.Code)
-	message, detail, hint := server.Message, sentences(server.Detail), sentences(server.Hint)
+	message := server.Message
+	detail := sentences(server.Detail)
+	hint := sentences(server.Hint)
 	switch {
 	case isRaised(server.Routine):
-		message, detail, hint = mark(message), mark(detail), mark(hint)
+		message = mark(message)
+		detail = mark(detail)
+		hint = mark(hint)
 	case server.Code == syntaxError && strings.Contains(message, "'"): // at or near a string
 		message = rowdata.MarkQuoted(message, `"`)
 	case slices.Contains(namesOnly, class):
 	case class == constraintClass || class == "44" || class == "54": // 44 is a view's check, and 54 a limit
 		detail = mark(detail)
 	case class == dataClass:
-		message, detail = markInput(message), mark(detail)
+		message = markInput(message)
+		detail = mark(detail)
 	default:
-		message, detail = mark(message), mark(detail)
+		message = mark(message)
+		detail = mark(detail)
 	}
 	parts := []string{fmt.Sprintf("%s (SQLSTATE %s)", message, server.Code), detail, hint}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")

@@ -47,7 +47,8 @@ func (s *session) Read(ctx context.Context, query sqldb.Statement, consume func(
 			rows.respelled = append(rows.respelled, respelled{column: i, respell: respell})
 		}
 	}
-	if err = consume(columns, rows); err != nil && !rows.ended {
+	err = consume(columns, rows)
+	if err != nil && !rows.ended {
 		abandon() // or closing would read the rest
 	}
 	if _, closeErr := rows.result.Close(); err == nil {
@@ -62,8 +63,10 @@ func (s *session) describe(ctx context.Context, fields []pgconn.FieldDescription
 	const firstUserOID = 16384
 	oids, modifiers := make([]string, len(fields)), make([]string, len(fields))
 	for i, field := range fields {
-		if oids[i], modifiers[i] = fmt.Sprint(field.DataTypeOID), fmt.Sprint(field.TypeModifier); field.DataTypeOID >= firstUserOID {
-			oids[i], modifiers[i] = fmt.Sprint(pgtype.TextOID), fmt.Sprint(noModifier)
+		oids[i], modifiers[i] = fmt.Sprint(field.DataTypeOID), fmt.Sprint(field.TypeModifier)
+		if field.DataTypeOID >= firstUserOID {
+			oids[i] = fmt.Sprint(pgtype.TextOID)
+			modifiers[i] = fmt.Sprint(noModifier)
 		}
 	}
 	spelled, err := s.lookUp(ctx, `
@@ -120,7 +123,8 @@ type resultRows struct {
 }
 
 func (r *resultRows) Next() bool {
-	if r.ended = r.ended || !r.result.NextRow(); r.ended {
+	r.ended = r.ended || !r.result.NextRow()
+	if r.ended {
 		return false
 	}
 	r.Count++

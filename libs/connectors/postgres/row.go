@@ -46,7 +46,8 @@ func appendJSON(dst, text []byte, oid uint32) []byte {
 		return append(dst, text...)
 	case oid == pgtype.TimestampOID || oid == pgtype.TimestamptzOID:
 		if parts := isoTimestamp.FindSubmatch(text); parts != nil {
-			if text = bytes.Replace(text, []byte(" "), []byte("T"), 1); len(parts[3]) == len("+01") {
+			text = bytes.Replace(text, []byte(" "), []byte("T"), 1)
+			if len(parts[3]) == len("+01") {
 				text = append(text, ":00"...)
 			}
 		}

@@ -106,7 +106,8 @@ func drain(result *pgconn.ResultReader, sink sqldb.RowSink) (count int64) {
 		sink.Columns(names)
 	}
 	for ; result.NextRow(); count++ {
-		if current.values = result.Values(); sink != nil {
+		current.values = result.Values()
+		if sink != nil {
 			sink.Row(current)
 		}
 	}
@@ -134,7 +135,8 @@ func (s *session) takesParameters(ctx context.Context, statement *sqltext.Statem
 func (s *session) InTransaction() bool { return s.conn.TxStatus() != 'I' }
 
 func (s *session) Transaction(ctx context.Context, isolation sqldb.Isolation, work func() error) error {
-	if s.begin = "BEGIN"; isolation == sqldb.ReadCommitted {
+	s.begin = "BEGIN"
+	if isolation == sqldb.ReadCommitted {
 		s.begin += " ISOLATION LEVEL READ COMMITTED"
 	}
 	defer func() { s.begin = "" }()

@@ -29,10 +29,12 @@ func (s *session) LockTable(ctx context.Context, text string, writer record.Task
 		return nil, fault.Permanent(fmt.Errorf("table: %w", err))
 	}
 	t := &table{session: s, writer: writer}
-	if t.name, err = s.locate(ctx, written); err != nil {
+	t.name, err = s.locate(ctx, written)
+	if err != nil {
 		return nil, err
 	}
-	if t.shown, err = t.nameForLaterTasks(ctx, written); err != nil {
+	t.shown, err = t.nameForLaterTasks(ctx, written)
+	if err != nil {
 		return nil, err
 	}
 	if err := t.lock(ctx); err != nil {
@@ -141,7 +143,8 @@ func (s *session) locate(ctx context.Context, name sqltext.Name) (sqltext.Name, 
 	if err != nil {
 		return name, err
 	}
-	if name.Schema = rows[0][0]; name.Schema == "" {
+	name.Schema = rows[0][0]
+	if name.Schema == "" {
 		return name, fault.Permanent(fmt.Errorf("the search path has no schema for table %s; write it as schema.table", name))
 	}
 	return name, nil

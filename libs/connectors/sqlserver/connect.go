@@ -23,7 +23,8 @@ var driverKeys = []string{"database", "encrypt", "trustservercertificate", "cert
 func address(c connection.Connection) string {
 	query := url.Values{"app name": {"sluice"}, "dial timeout": {cmp.Or(c.Extra["connect_timeout"], "10")}, "database": {c.Schema}}
 	for key, value := range c.Extra {
-		if key = strings.ToLower(key); slices.Contains(driverKeys, key) {
+		key = strings.ToLower(key)
+		if slices.Contains(driverKeys, key) {
 			query.Set(key, value)
 		}
 	}
@@ -35,7 +36,8 @@ func address(c connection.Connection) string {
 		}
 	}
 	host, instance, _ := strings.Cut(cmp.Or(c.Host, "localhost"), `\`)
-	if instance = cmp.Or(c.Extra["instance"], instance); c.Port != 0 || instance == "" {
+	instance = cmp.Or(c.Extra["instance"], instance)
+	if c.Port != 0 || instance == "" {
 		host = net.JoinHostPort(host, strconv.Itoa(cmp.Or(c.Port, 1433)))
 	}
 	return (&url.URL{Scheme: "sqlserver", User: url.UserPassword(c.Login, c.Password), Host: host, Path: instance, RawQuery: query.Encode()}).String()

@@ -88,7 +88,8 @@ var catalog = stdsql.Catalog{
 func describe(name sqltext.Name) string {
 	sys, object := "sys", syntax.Table(name)
 	if name.Schema == "" {
-		sys, object = "tempdb.sys", "tempdb.."+name.Table
+		sys = "tempdb.sys"
+		object = "tempdb.." + name.Table
 	}
 	return fmt.Sprintf(`SELECT c.name, COALESCE(TYPE_NAME(c.system_type_id), TYPE_NAME(c.user_type_id)), c.max_length, c.precision, c.scale, c.is_identity,
 		CASE WHEN c.is_computed = 1 OR c.default_object_id <> 0 OR c.system_type_id = 189 THEN 1 ELSE 0 END,
@@ -100,7 +101,11 @@ func describe(name sqltext.Name) string {
 }
 
 func columnOf(row []string) stdsql.Column {
-	typeName, length, precision, scale, identity := row[1], row[2], row[3], row[4], row[5] == "true"
+	typeName := row[1]
+	length := row[2]
+	precision := row[3]
+	scale := row[4]
+	identity := row[5] == "true"
 	switch typeName {
 	case "char", "varchar", "nchar", "nvarchar", "binary", "varbinary":
 		if size, _ := strconv.Atoi(length); size < 0 {

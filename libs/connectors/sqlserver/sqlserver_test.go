@@ -98,7 +98,9 @@ func (r *oneRow) Values() [][]byte { return [][]byte{[]byte("1"), []byte("2.50")
 func (r *oneRow) Err() error       { return nil }
 
 func TestSentSQL(t *testing.T) {
-	ctx, r, engine := t.Context(), &recorder{}, *Engine
+	ctx := t.Context()
+	r := &recorder{}
+	engine := *Engine
 	engine.Connect = func(connection.Connection) (*sql.DB, error) { return sql.OpenDB(r), nil }
 	session, err := engine.Open(ctx, connection.Connection{}, worker.NewLog(func(string) {}))
 	if err != nil {
@@ -119,7 +121,8 @@ func TestSentSQL(t *testing.T) {
 		r.exists = true
 	}
 	loading := func(load sqldb.Load) func(sqldb.Table) (int64, error) {
-		load.Rows, load.Columns = &oneRow{}, []sqldb.Column{{Name: "id", Holds: csvfile.Integer}, {Name: "v", Holds: csvfile.Decimal}}
+		load.Rows = &oneRow{}
+		load.Columns = []sqldb.Column{{Name: "id", Holds: csvfile.Integer}, {Name: "v", Holds: csvfile.Decimal}}
 		return func(table sqldb.Table) (int64, error) { return table.Load(ctx, load) }
 	}
 	write("create", loading(sqldb.Load{}))

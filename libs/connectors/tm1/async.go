@@ -37,7 +37,8 @@ func (c *Client) doSlowly(ctx context.Context, slow call) error {
 			return final.take(answer)
 		}
 		_, id, found := strings.Cut(answer.Header.Get("Location"), "_async")
-		if job = "/_async" + id; !found {
+		job = "/_async" + id
+		if !found {
 			return errors.New("the server accepted the request, and did not say where its result is")
 		}
 		return nil
@@ -52,7 +53,8 @@ func (c *Client) doSlowly(ctx context.Context, slow call) error {
 func (c *Client) await(ctx context.Context, job string, final *call) (outcome error) {
 	done := false
 	poll := &call{method: http.MethodGet, path: job, read: func(answer *http.Response) error {
-		if done = answer.StatusCode != http.StatusAccepted; done {
+		done = answer.StatusCode != http.StatusAccepted
+		if done {
 			outcome = takeResult(answer, final)
 		}
 		return nil
@@ -87,7 +89,8 @@ func (c *Client) leave(ctx context.Context, job string, cause error) error {
 func takeResult(poll *http.Response, final *call) (err error) {
 	if result := poll.Header.Get("asyncresult"); result != "" {
 		code, _, _ := strings.Cut(result, " ")
-		if poll.StatusCode, err = strconv.Atoi(code); err != nil {
+		poll.StatusCode, err = strconv.Atoi(code)
+		if err != nil {
 			return fmt.Errorf("the server gave %q as a request's result", result)
 		}
 		return final.take(poll)
@@ -102,7 +105,8 @@ func takeResult(poll *http.Response, final *call) (err error) {
 	}
 	defer answer.Body.Close()
 	if answer.Header.Get("Content-Encoding") == "gzip" {
-		if answer.Body, err = gzip.NewReader(answer.Body); err != nil {
+		answer.Body, err = gzip.NewReader(answer.Body)
+		if err != nil {
 			return err
 		}
 	}

@@ -115,7 +115,8 @@ func (c *Client) Read(ctx context.Context, q Query) error {
 				set.Axes[i].Hierarchies = append(set.Axes[i].Hierarchies, AxisHierarchy{Dimension: dimension, Hierarchy: hierarchy})
 			}
 		}
-		if err = c.readCellset(ctx, path, set, q); hasStatus(err, http.StatusNotFound) {
+		err = c.readCellset(ctx, path, set, q)
+		if hasStatus(err, http.StatusNotFound) {
 			return errLostCellset
 		}
 		return err
@@ -157,7 +158,8 @@ func (c *Client) readCells(ctx context.Context, path string, cells int, q Query)
 			consolidated = append(consolidated, cell.Ordinal)
 			return err
 		})
-		if slices.Sort(consolidated); err != nil {
+		slices.Sort(consolidated)
+		if err != nil {
 			return err
 		}
 	}
@@ -168,8 +170,10 @@ func (c *Client) readCells(ctx context.Context, path string, cells int, q Query)
 		} else if next == cells {
 			return fmt.Errorf("the server gave more than the cellset's %d cells", cells)
 		}
-		if cell.Ordinal = next; len(consolidated) > 0 && consolidated[0] == next {
-			cell.Consolidated, consolidated = true, consolidated[1:]
+		cell.Ordinal = next
+		if len(consolidated) > 0 && consolidated[0] == next {
+			cell.Consolidated = true
+			consolidated = consolidated[1:]
 		}
 		next++
 		q.Each(&cell)

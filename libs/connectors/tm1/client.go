@@ -54,7 +54,8 @@ func Connect(ctx context.Context, target connection.Connection) (*Client, error)
 	}
 	c := &Client{settings: s, http: s.httpClient()}
 	var groups collection[named]
-	if err = c.logIn(ctx, 0); err == nil {
+	err = c.logIn(ctx, 0)
+	if err == nil {
 		err = c.get(ctx, "/ActiveUser/Groups?$select=Name", &groups)
 	}
 	if err != nil {
@@ -130,7 +131,8 @@ func (c *Client) logIn(ctx context.Context, seen int) error {
 	case seen == 0:
 		c.Version = strings.TrimSpace(string(version))
 	}
-	c.cookie, c.logins = strings.Join(cookies, "; "), seen+1
+	c.cookie = strings.Join(cookies, "; ")
+	c.logins = seen + 1
 	return nil
 }
 
@@ -200,7 +202,8 @@ func (c *Client) exchange(ctx context.Context, call *call, header, value string)
 		"Accept": {"application/json;odata.metadata=none,text/plain"}, "Content-Type": {cmp.Or(call.contentType, "application/json; charset=utf-8")},
 		"Tm1-Sessioncontext": {c.context},
 	}
-	if request.Header.Set(header, value); call.slow && c.async {
+	request.Header.Set(header, value)
+	if call.slow && c.async {
 		request.Header.Set("Prefer", "respond-async,wait=5")
 	}
 	answer, err := c.http.Do(request)

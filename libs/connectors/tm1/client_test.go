@@ -55,8 +55,14 @@ func connect(t *testing.T, uri string) (*tm1.Client, error) {
 func sum(ctx context.Context, client *tm1.Client, mdx string) (string, error) {
 	cells, total := 0, 0.0
 	err := client.Read(ctx, tm1.Query{
-		MDX: mdx, Begin: func(*tm1.Cellset) { cells, total = 0, 0 },
-		Each: func(cell *tm1.Cell) { cells, total = cells+1, total+cell.Number*float64(cell.Ordinal+1) },
+		MDX: mdx, Begin: func(*tm1.Cellset) {
+			cells = 0
+			total = 0
+		},
+		Each: func(cell *tm1.Cell) {
+			cells = cells + 1
+			total = total + cell.Number*float64(cell.Ordinal+1)
+		},
 	})
 	return fmt.Sprint(cells, " ", total), err
 }
@@ -119,7 +125,8 @@ func TestParallelRequestsShareOneNewLogin(t *testing.T) {
 	for range 8 {
 		all.Go(func() { must(client.Set(t.Context(), "[A].[a1]")) })
 	}
-	if all.Wait(); sim.Held().Logins != 2 {
+	all.Wait()
+	if sim.Held().Logins != 2 {
 		t.Errorf("the server has %+v", sim.Held())
 	}
 }

@@ -52,10 +52,12 @@ func parseSettings(c connection.Connection) (s settings, err error) {
 	if err != nil {
 		return s, err
 	}
-	if s.batch, err = strconv.Atoi(cmp.Or(c.Extra["batch_size"], strconv.Itoa(defaultBatch))); err != nil || s.batch < 1 {
+	s.batch, err = strconv.Atoi(cmp.Or(c.Extra["batch_size"], strconv.Itoa(defaultBatch)))
+	if err != nil || s.batch < 1 {
 		return s, errors.New("batch_size must be a whole number from 1")
 	}
-	if s.tls, err = parseVerify(c.Extra["verify"]); err != nil {
+	s.tls, err = parseVerify(c.Extra["verify"])
+	if err != nil {
 		return s, err
 	}
 	s.setRoot(c, origin)
@@ -69,7 +71,8 @@ func parseSettings(c connection.Connection) (s settings, err error) {
 func originOf(c connection.Connection, secure bool) string {
 	scheme, host, found := strings.Cut(c.Host, "://")
 	if !found {
-		scheme, host = map[bool]string{true: "https", false: "http"}[secure], c.Host
+		scheme = map[bool]string{true: "https", false: "http"}[secure]
+		host = c.Host
 	}
 	if c.Port != 0 {
 		host = net.JoinHostPort(host, strconv.Itoa(c.Port))
@@ -88,7 +91,8 @@ func (s *settings) setRoot(c connection.Connection, origin string) {
 		s.root = origin + "/api/" + url.PathEscape(c.Extra["tenant"]) + "/v0/tm1/" + url.PathEscape(database)
 	case c.Extra["instance"] != "":
 		instance := origin + "/" + url.PathEscape(c.Extra["instance"])
-		s.root, s.sessionURL = instance+"/api/v1/Databases"+key(database), instance+"/auth/v1/session"
+		s.root = instance + "/api/v1/Databases" + key(database)
+		s.sessionURL = instance + "/auth/v1/session"
 	default:
 		s.root = origin + "/api/v1"
 	}
@@ -100,7 +104,8 @@ func (s *settings) setCredentials(c connection.Connection) {
 	}
 	switch extra := c.Extra; {
 	case extra["iam_url"] != "":
-		s.tokenURL, s.apiKey = extra["iam_url"], cmp.Or(extra["api_key"], c.Password)
+		s.tokenURL = extra["iam_url"]
+		s.apiKey = cmp.Or(extra["api_key"], c.Password)
 	case extra["access_token"] != "":
 		s.authorization = "Bearer " + extra["access_token"]
 	case extra["api_key"] != "":
@@ -131,7 +136,9 @@ func parseVerify(verify string) (*tls.Config, error) {
 // httpClient follows no redirect, which could take the credentials elsewhere.
 func (s *settings) httpClient() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig, transport.MaxIdleConnsPerHost = s.tls, 32
-	transport.ReadBufferSize, transport.WriteBufferSize = 64<<10, 64<<10
+	transport.TLSClientConfig = s.tls
+	transport.MaxIdleConnsPerHost = 32
+	transport.ReadBufferSize = 64 << 10
+	transport.WriteBufferSize = 64 << 10
 	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }

@@ -11,21 +11,24 @@ import (
 func (a *Axis) tupleReader() func(*jsontext.Decoder) error {
 	known := make([]map[string]int32, len(a.Hierarchies))
 	for i := range known {
-		known[i], a.Hierarchies[i].Tuples = map[string]int32{}, make([]int32, 0, min(a.Size, pageSize))
+		known[i] = map[string]int32{}
+		a.Hierarchies[i].Tuples = make([]int32, 0, min(a.Size, pageSize))
 	}
 	var name []byte
 	return func(d *jsontext.Decoder) error {
 		place := 0
 		readName := func() error {
 			raw, err := d.ReadValue()
-			if place++; err != nil || place > len(known) {
+			place++
+			if err != nil || place > len(known) {
 				return err
 			}
 			name, _ = jsontext.AppendUnquote(name[:0], raw) // the decoder has checked it, and what is not UTF-8 is replaced
 			h := &a.Hierarchies[place-1]
 			index, seen := known[place-1][string(name)]
 			if !seen {
-				index, h.Names = int32(len(h.Names)), append(h.Names, string(name))
+				index = int32(len(h.Names))
+				h.Names = append(h.Names, string(name))
 				known[place-1][h.Names[index]] = index
 			}
 			h.Tuples = append(h.Tuples, index)

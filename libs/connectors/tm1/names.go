@@ -31,7 +31,8 @@ func splitUniqueName(unique string) (dimension, hierarchy string) {
 			}
 			end++
 		}
-		parts, rest = append(parts, strings.ReplaceAll(rest[1:end], "]]", "]")), rest[min(end+1, len(rest)):]
+		parts = append(parts, strings.ReplaceAll(rest[1:end], "]]", "]"))
+		rest = rest[min(end+1, len(rest)):]
 	}
 	if len(parts) == 0 {
 		return unique, unique

@@ -66,7 +66,8 @@ func (c *Client) writeByProcess(ctx context.Context, w Write) (err error) {
 		prolog += "SetInputCharacterSet('TM1CS_UTF8');\r\nnWritten = 0;\r\n"
 		c.addLoad(process, w, rows)
 	}
-	if process["PrologProcedure"] = prolog; prolog != "" {
+	process["PrologProcedure"] = prolog
+	if prolog != "" {
 		if err := c.run(ctx, process); err != nil {
 			return err
 		}
@@ -88,17 +89,20 @@ func (w *Write) split() (file []byte, rows int, rest *Cells) {
 	rest, hasText := &Cells{Cube: w.Cube}, w.hasText()
 	for i, value := range w.Values {
 		start := len(file)
-		if file = names.appendCell(file, w.At(i)); bytes.IndexByte(file[start:], unfit[0]) >= 0 || value.Text != "" && strings.ContainsAny(value.Text, "\r\n") {
+		file = names.appendCell(file, w.At(i))
+		if bytes.IndexByte(file[start:], unfit[0]) >= 0 || value.Text != "" && strings.ContainsAny(value.Text, "\r\n") {
 			file = file[:start]
 			rest.Add(w.At(i), value)
 			continue
 		}
-		if file = strconv.AppendFloat(append(file, ','), value.Number, 'g', -1, 64); w.Cube.HoldsText(w.At(i)) {
+		file = strconv.AppendFloat(append(file, ','), value.Number, 'g', -1, 64)
+		if w.Cube.HoldsText(w.At(i)) {
 			file = append(append(file, ",1,"...), quote(value.Text)...)
 		} else if hasText {
 			file = append(file, `,0,""`...)
 		}
-		file, rows = append(file, "\r\n"...), rows+1
+		file = append(file, "\r\n"...)
+		rows = rows + 1
 		if i == 0 {
 			file = slices.Grow(file, (len(file)+8)*len(w.Values))
 		}
@@ -135,7 +139,8 @@ func (c *Client) addLoad(process object, w Write, rows int) {
 		elements = append(elements, "vElement"+strconv.Itoa(position+1))
 		declare(elements[position], "String")
 	}
-	if declare("vNumber", "Numeric"); w.hasText() {
+	declare("vNumber", "Numeric")
+	if w.hasText() {
 		declare("vIsText", "Numeric")
 		declare("vText", "String")
 	}

@@ -26,7 +26,8 @@ func (c *Cells) At(i int) []int32 {
 
 // Add appends a cell.
 func (c *Cells) Add(elements []int32, value Value) {
-	c.Elements, c.Values = append(c.Elements, elements...), append(c.Values, value)
+	c.Elements = append(c.Elements, elements...)
+	c.Values = append(c.Values, value)
 }
 
 func (c *Cells) part(from, to int) *Cells {
@@ -189,7 +190,8 @@ func (c *Client) clearByRequests(ctx context.Context, cube *Cube, region Region)
 	err := c.Read(ctx, Query{
 		MDX: region.mdx(cube), Flags: true,
 		Begin: func(set *Cellset) {
-			if filled, forbidden = nil, -1; len(set.Axes) > 0 {
+			filled, forbidden = nil, -1
+			if len(set.Axes) > 0 {
 				axis = &set.Axes[0]
 			}
 		},

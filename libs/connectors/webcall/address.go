@@ -103,7 +103,8 @@ func resolve(base *url.URL, reference string) (*url.URL, error) {
 	reference, _, _ = strings.Cut(reference, "#")
 	path, query, _ := strings.Cut(reference, "?")
 	address := origin(base) + joinPaths(base.EscapedPath(), path)
-	if query = strings.Trim(base.RawQuery+"&"+query, "&"); query != "" {
+	query = strings.Trim(base.RawQuery+"&"+query, "&")
+	if query != "" {
 		address += "?" + query
 	}
 	joined, err := parseAbsolute(address)

@@ -46,7 +46,8 @@ func (e *endpoint) configure(c connection.Connection) (err error) {
 	}
 	e.limited = c.MaxConnections() > 0
 	if timeout := c.Extra["timeout"]; timeout != "" {
-		if e.timeout, err = schedule.ParseDuration(timeout); err != nil {
+		e.timeout, err = schedule.ParseDuration(timeout)
+		if err != nil {
 			return fmt.Errorf("timeout: %w", err)
 		}
 	}
@@ -70,9 +71,12 @@ func (e *endpoint) configure(c connection.Connection) (err error) {
 
 // addressOf allows for a host that is a whole URL, and for a schema that is the scheme, or else a path.
 func addressOf(c connection.Connection) (*url.URL, error) {
-	scheme, path, host := c.Type, c.Schema, c.Host
+	scheme := c.Type
+	path := c.Schema
+	host := c.Host
 	if path == "http" || path == "https" {
-		scheme, path = path, ""
+		scheme = path
+		path = ""
 	}
 	if ip := net.ParseIP(host); ip != nil && strings.Contains(host, ":") {
 		host = "[" + host + "]"
@@ -88,7 +92,8 @@ func addressOf(c connection.Connection) (*url.URL, error) {
 		address.Host = net.JoinHostPort(address.Hostname(), strconv.Itoa(c.Port))
 	}
 	if path != "" {
-		address.Path, address.RawPath = joinPaths(address.Path, path), ""
+		address.Path = joinPaths(address.Path, path)
+		address.RawPath = ""
 	}
 	return address, nil
 }
@@ -97,7 +102,8 @@ func (e *endpoint) setHeader(name, value string) error {
 	if !httpguts.ValidHeaderFieldName(name) {
 		return fmt.Errorf("%.40q cannot be a header's name", name)
 	}
-	if value = strings.TrimSpace(value); !httpguts.ValidHeaderFieldValue(value) {
+	value = strings.TrimSpace(value)
+	if !httpguts.ValidHeaderFieldValue(value) {
 		return fmt.Errorf("the value of %s has a line break or a control character", name)
 	}
 	e.header.Set(name, value)

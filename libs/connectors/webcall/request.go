@@ -82,7 +82,8 @@ func Prepare(ctx context.Context, attempt *worker.Attempt, call Call) (*Request,
 	}
 	source, names := call.URL, attempt.Template
 	if call.Address != "" {
-		source, names = "{{ address }}", call.AddressFrom.Holding("address", call.Address)
+		source = "{{ address }}"
+		names = call.AddressFrom.Holding("address", call.Address)
 	}
 	reference, err := renderURL(source, names)
 	if err != nil {
@@ -98,7 +99,8 @@ func Prepare(ctx context.Context, attempt *worker.Attempt, call Call) (*Request,
 }
 
 func (r *Request) complete(reference string, call Call) (err error) {
-	if r.address, err = resolve(r.address, reference); err != nil {
+	r.address, err = resolve(r.address, reference)
+	if err != nil {
 		return fmt.Errorf("url: %w", err)
 	}
 	if user := r.address.User; user != nil {
@@ -121,7 +123,8 @@ func (r *Request) complete(reference string, call Call) (err error) {
 		return fmt.Errorf("method: %.40q is not one such as GET or POST", call.Method)
 	}
 	if call.JSON != nil {
-		if r.Body, err = template.ToJSON(call.JSON); err != nil {
+		r.Body, err = template.ToJSON(call.JSON)
+		if err != nil {
 			return fmt.Errorf("json: %w", err)
 		}
 	}

@@ -38,7 +38,8 @@ var client = &http.Client{Transport: newTransport(), CheckRedirect: followRedire
 
 func newTransport() *http.Transport {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost, transport.MaxResponseHeaderBytes = 32, 1<<20
+	transport.MaxIdleConnsPerHost = 32
+	transport.MaxResponseHeaderBytes = 1 << 20
 	return transport
 }
 
@@ -58,7 +59,8 @@ func (r *Request) Send(ctx context.Context) (*Response, error) {
 		}
 		return nil, err
 	}
-	if end(response.Status, nil); response.Body != nil {
+	end(response.Status, nil)
+	if response.Body != nil {
 		response.Body = []byte(r.log.RedactData(string(response.Body))) // a server may quote the request
 		r.log.Conceal(record.MergeConcealed(nil, secret.TokensIn(response.Body))...)
 	}
@@ -97,7 +99,8 @@ func (r *Request) exchange(ctx context.Context) (*Response, error) {
 		response.Body, err = io.ReadAll(io.LimitReader(answer.Body, MaxBody+1))
 	}
 	if answer.ContentLength > MaxBody || len(response.Body) > MaxBody {
-		response.Body, response.BodyOmitted = nil, true
+		response.Body = nil
+		response.BodyOmitted = true
 	}
 	return &response, err
 }

@@ -112,7 +112,8 @@ func TestCredentialsFollowARedirectOnlyOnTheirOwnServer(t *testing.T) {
 		}
 		fmt.Fprint(w, r.Header.Get("Authorization"), r.Header.Get("X-Key"), r.Header.Get("X-Own"), r.Referer())
 	}
-	home, other := serve(t, redirectOrTell), serve(t, redirectOrTell)
+	home := serve(t, redirectOrTell)
+	other := serve(t, redirectOrTell)
 	for to, want := range map[string]string{"/here": "Bearer pwko", other: "", other + "?to=" + home: ""} {
 		response, err := Do(t.Context(), attemptWith(to), Call{
 			Connection: strings.Replace(home, "//", "//:pw@", 1) + "?X-Key=k", URL: "?to={{ v }}", Headers: map[string]string{"X-Own": "o"},
@@ -174,7 +175,8 @@ func FuzzAValueStaysData(f *testing.F) {
 			}
 			return
 		}
-		parts, query := strings.Split(r.address.EscapedPath(), "/"), r.address.Query()
+		parts := strings.Split(r.address.EscapedPath(), "/")
+		query := r.address.Query()
 		inPath, _ := url.PathUnescape(parts[3])
 		if r.address.Host != "a.test" || len(parts) != 5 || inPath != v || v == ".." || len(query) != 2 || query.Get("q") != v {
 			t.Fatalf("%q gave %s", v, r.address)

@@ -44,7 +44,8 @@ var errNotUTF8 = errors.New("it holds bytes that are not UTF-8")
 // Parse reads text as JSON if it starts with a brace, and as a URI otherwise.
 func Parse(id, text string) (Connection, error) {
 	parse := parseURI
-	if text = strings.TrimSpace(text); strings.HasPrefix(text, "{") {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "{") {
 		parse = parseJSON
 	}
 	c, err := parse(text)

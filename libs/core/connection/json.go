@@ -23,10 +23,12 @@ func parseJSON(text string) (Connection, error) {
 		return Connection{}, errors.New("not a JSON object of conn_type, description, host, port, login, password, schema and extra")
 	}
 	c := loose.Connection
-	if c.Type = strings.TrimSpace(c.Type); c.Type == "" {
+	c.Type = strings.TrimSpace(c.Type)
+	if c.Type == "" {
 		return Connection{}, errors.New("conn_type is missing")
 	}
-	if c.Port, err = parsePort(unquoted(loose.Port)); err != nil {
+	c.Port, err = parsePort(unquoted(loose.Port))
+	if err != nil {
 		return Connection{}, err
 	}
 	if extra := unquoted(loose.Extra); extra != "" {

@@ -202,7 +202,8 @@ func (c Connection) WithSecretsOf(old Connection) Connection {
 		}
 	}
 	maps.Copy(hidden, c.Extra)
-	c.Password, c.Extra = cmp.Or(c.Password, old.Password), hidden
+	c.Password = cmp.Or(c.Password, old.Password)
+	c.Extra = hidden
 	return c
 }
 

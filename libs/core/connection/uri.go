@@ -38,11 +38,13 @@ func parseURI(text string) (Connection, error) {
 		&c.Login: part("login"), &c.Password: part("password"), &c.Schema: part("schema"),
 		&c.Host: part("protocol") + lowerHost(strings.Trim(part("host"), "[]")),
 	} {
-		if *field, err = unescape(url.PathUnescape, encoded); err != nil {
+		*field, err = unescape(url.PathUnescape, encoded)
+		if err != nil {
 			return Connection{}, err
 		}
 	}
-	if c.Port, err = parsePort(part("port")); err != nil {
+	c.Port, err = parsePort(part("port"))
+	if err != nil {
 		return Connection{}, err
 	}
 	c.Extra, err = parseQuery(part("query"))
@@ -67,7 +69,8 @@ func parseQuery(query string) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if extra[key], err = unescape(url.QueryUnescape, value); err != nil {
+		extra[key], err = unescape(url.QueryUnescape, value)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -24,7 +24,8 @@ func (e *Engine) alert(r *run, occasion record.Occasion, faults func() []record.
 		facts := record.Alert{On: occasion, Workflow: r.Workflow, Run: r.ID, LogicalDate: r.LogicalDate, Time: e.now, Error: r.Error}
 		if faults != nil {
 			all := faults()
-			facts.Tasks, facts.MoreTasks = all[:min(len(all), maxFaults)], max(len(all)-maxFaults, 0)
+			facts.Tasks = all[:min(len(all), maxFaults)]
+			facts.MoreTasks = max(len(all)-maxFaults, 0)
 		}
 		document, _ := json.Marshal(facts) // its times have all been stored before
 		id := e.deriveID(r.ID)

@@ -25,7 +25,9 @@ func (e *Engine) move(t *task, state record.State, wait record.Wait) {
 	}
 	t.unlist()
 	t.Obstacle = ""
-	t.State, t.Wait, t.job = state, wait, nil
+	t.State = state
+	t.Wait = wait
+	t.job = nil
 	e.arm(t)
 	if !t.Sensing {
 		e.store(t)
@@ -39,12 +41,15 @@ func (e *Engine) beginAttempt(t *task) {
 	}
 	if !t.Sensing {
 		t.Attempt++
-		t.QueuedAt, t.StartedAt, t.memo = e.now, time.Time{}, ""
+		t.QueuedAt = e.now
+		t.StartedAt = time.Time{}
+		t.memo = ""
 	}
 	if definition.Polling != nil && t.Deadline.IsZero() && definition.Timeout > 0 {
 		t.Deadline = e.now.Add(time.Duration(definition.Timeout))
 	}
-	if t.Worker = ""; definition.Kind.Queue == "" {
+	t.Worker = ""
+	if definition.Kind.Queue == "" {
 		e.perform(t)
 		return
 	}
@@ -72,7 +77,8 @@ func (e *Engine) Hold(now time.Time, worker string, id record.AttemptID) bool {
 		return false
 	}
 	e.apply(now, func() {
-		if t.heard = now; t.State == record.Queued {
+		t.heard = now
+		if t.State == record.Queued {
 			t.Worker, t.StartedAt = worker, earliest(t.StartedAt, now)
 			e.move(t, record.Running, t.Wait)
 		}
@@ -98,7 +104,8 @@ func (e *Engine) Finish(now time.Time, worker string, result record.Result) {
 			e.keepSensing(t, result)
 			return
 		}
-		t.Output, t.Error = result.Output, result.Error
+		t.Output = result.Output
+		t.Error = result.Error
 		e.setPrivacy(t, record.Privacy{Concealed: result.Concealed})
 		switch result.Outcome {
 		case record.OutcomeSuccess:
@@ -145,7 +152,8 @@ func (e *Engine) fail(t *task) {
 		t.Failures++
 		t.Earlier = t.TriesUntil(e.now)
 		retryAt := e.now.Add(retryDelay(definition, &t.Task))
-		if t.Sensing = false; definition.Polling != nil {
+		t.Sensing = false
+		if definition.Polling != nil {
 			retryAt = earliest(retryAt, t.Deadline)
 		} else {
 			t.Deadline = time.Time{}

@@ -80,7 +80,8 @@ func (e *Engine) Take() Effects {
 	effects := e.pending.Effects
 	effects.Runs = make([]record.Run, len(e.pending.runs))
 	for i, r := range e.pending.runs {
-		effects.Runs[i], r.dirty = r.Run, false
+		effects.Runs[i] = r.Run
+		r.dirty = false
 	}
 	effects.Tasks = slices.Grow(effects.Tasks, len(e.pending.tasks))
 	for _, t := range e.pending.tasks {
@@ -88,7 +89,8 @@ func (e *Engine) Take() Effects {
 		if t.asksForSlots && t.Wait.For == record.ForPool {
 			effects.SlotRequests = append(effects.SlotRequests, t.slotRequest())
 		}
-		if t.dirty, t.asksForSlots = false, false; !t.node.definition.OutputUsed {
+		t.dirty, t.asksForSlots = false, false
+		if !t.node.definition.OutputUsed {
 			t.Output = record.Value{}
 		}
 	}
@@ -136,7 +138,8 @@ func (e *Engine) stop(t *record.Task) {
 
 // announce says nothing of the runs that send alerts.
 func (e *Engine) announce(r *run, change Change) {
-	if change.Run = r.Run; r.Kind != record.Alerting {
+	change.Run = r.Run
+	if r.Kind != record.Alerting {
 		e.pending.Changes = append(e.pending.Changes, change)
 	}
 }
@@ -155,7 +158,8 @@ func (t *task) view(uses *workflow.Uses) View {
 	n, r := t.node, t.node.run
 	view := View{Run: r.Run, Workflow: r.workflow, Task: n.definition, Uses: uses, Identity: t.identity(), Rerun: t.Rerun}
 	if t.Item != record.Whole {
-		view.Item, view.ItemIsTable = n.fan.list.Items[t.Item], n.fan.list.Tables
+		view.Item = n.fan.list.Items[t.Item]
+		view.ItemIsTable = n.fan.list.Tables
 		view.Rerun = t.Rerun.Within(n.Rerun)
 	}
 	view.Privacy = t.privacyOfInputs(uses)

@@ -128,7 +128,8 @@ func (e *Engine) apply(now time.Time, input func()) {
 	input()
 	for len(e.unsettled)+len(e.unadmitted) > 0 {
 		nodes, lines := e.unsettled, e.unadmitted
-		e.unsettled, e.unadmitted = nil, nil
+		e.unsettled = nil
+		e.unadmitted = nil
 		for _, n := range nodes {
 			e.settle(n)
 		}

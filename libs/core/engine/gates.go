@@ -22,7 +22,8 @@ func (e *Engine) proceed(t *task) {
 		e.unsettled = append(e.unsettled, n)
 	case n.run.State != record.Running || e.isPaused(n.run.line) || !whole && n.fan.list == nil || n.run.isStopping(definition.Name):
 		e.free(t, "")
-		if t.enlist(&n.run.parked); e.isPaused(n.run.line) {
+		t.enlist(&n.run.parked)
+		if e.isPaused(n.run.line) {
 			e.awaitDeadline(t)
 		}
 	case t.isAheadOfItsStage():
@@ -54,7 +55,8 @@ func (n *node) isUndercut() bool { return !n.definition.Hidden() && n.decide() !
 // holdForUpstream leaves a task or an item that has not started to its rule again.
 func (e *Engine) holdForUpstream(t *task) {
 	n := t.node
-	if e.free(t, ""); n.run.workflow.DependsOnPast() {
+	e.free(t, "")
+	if n.run.workflow.DependsOnPast() {
 		e.unadmitted = append(e.unadmitted, n.run.line) // it may now make way
 	}
 	switch decision := n.decide(); {
@@ -96,8 +98,10 @@ func (e *Engine) reconsiderPast(l *line, name string) {
 
 func (e *Engine) answerPast(t *task, answer Answer) {
 	l := t.node.run.line
-	if t.pastIsClear = answer.Holds; answer.Holds {
-		if t.unlist(); t.Wait.For == record.ForPast {
+	t.pastIsClear = answer.Holds
+	if answer.Holds {
+		t.unlist()
+		if t.Wait.For == record.ForPast {
 			e.hold(t, record.Wait{})
 		}
 		e.proceed(t)
@@ -174,7 +178,8 @@ func (e *Engine) Grant(now time.Time, slot record.Slot) {
 		return
 	}
 	e.apply(now, func() {
-		t.Pools, t.Wait = append(slices.Clip(t.Pools), slot.Pool), record.Wait{}
+		t.Pools = append(slices.Clip(t.Pools), slot.Pool)
+		t.Wait = record.Wait{}
 		e.hold(t, record.Wait{})
 		e.proceed(t)
 	})

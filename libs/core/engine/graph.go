@@ -55,7 +55,9 @@ func (e *Engine) end(t *task, state record.State) {
 	final.Stages = t.Stages
 	t.Standing = final
 	t.EndedAt = e.now
-	n, r, ended := t.node, t.node.run, t.Task
+	n := t.node
+	r := t.node.run
+	ended := t.Task
 	ended.Error = t.publicError()
 	if state == record.Success && n.definition.Kind.Output == tasks.TableOutput && !n.definition.Temporary && !t.isFan() {
 		e.announce(r, Change{Task: &ended, WroteTable: true})
@@ -154,7 +156,8 @@ func withDescendants(from []*workflow.Task) taskSet {
 		var next []*workflow.Task
 		for _, definition := range todo {
 			if !found[definition] {
-				found[definition], next = true, append(next, definition.Downstream...)
+				found[definition] = true
+				next = append(next, definition.Downstream...)
 			}
 		}
 		todo = next

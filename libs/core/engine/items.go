@@ -52,7 +52,8 @@ func (e *Engine) expand(n *node, list *record.List, stored record.Value, common 
 	n.Items, n.ItemCount, n.QueuedAt, n.StartedAt = stored, len(list.Items), e.now, e.now
 	e.move(&n.task, record.Running, record.Wait{})
 	n.fan = newFan(&n.Task)
-	n.fan.list, n.fan.stored = list, common
+	n.fan.list = list
+	n.fan.stored = common
 	e.release(n)
 }
 
@@ -125,7 +126,8 @@ func (n *node) nextItem() *task {
 	f := n.fan
 	for len(f.due) > 0 {
 		t := f.due[0]
-		if f.due = f.due[1:]; !t.State.Ended() {
+		f.due = f.due[1:]
+		if !t.State.Ended() {
 			return t
 		}
 	}
@@ -150,14 +152,17 @@ func (n *node) newItem() *task {
 
 func (n *node) addItem(row record.Task) *task {
 	t := &task{Task: row, node: n}
-	n.fan.released[row.Item], n.fan.live[row.Item], t.timer.task = true, t, t
+	n.fan.released[row.Item] = true
+	n.fan.live[row.Item] = t
+	t.timer.task = t
 	return t
 }
 
 // count takes an item that has ended off the live ones.
 func (n *node) count(t *task) {
 	delete(n.fan.live, t.Item)
-	if n.fan.ended.count(t.State); n.fan.staging != nil {
+	n.fan.ended.count(t.State)
+	if n.fan.staging != nil {
 		n.fan.staging.count(t)
 	}
 	n.fan.lacksOutput = n.fan.lacksOutput || t.LacksOutput

@@ -137,7 +137,8 @@ func (e *Engine) Answer(now time.Time, job *Job, answer Answer) {
 // perform begins the attempt of a task that takes no executor.
 func (e *Engine) perform(t *task) {
 	definition := t.node.definition
-	if t.StartedAt = e.now; workflow.Is[tasks.Noop](definition) {
+	t.StartedAt = e.now
+	if workflow.Is[tasks.Noop](definition) {
 		e.end(t, record.Success)
 		return
 	}
@@ -161,7 +162,8 @@ func (e *Engine) answerPerform(t *task, answer Answer) {
 		e.request(*answer.Resume)
 	}
 	e.setPrivacy(t, answer.Privacy)
-	switch t.Output, t.cursor = answer.Value, answer.Cursor; {
+	t.Output, t.cursor = answer.Value, answer.Cursor
+	switch {
 	case answer.Err != nil:
 		t.Error = answer.Err.Error()
 		e.fail(t)

@@ -99,7 +99,9 @@ func (e *Engine) join(r *run) {
 		e.lines[key] = l
 	}
 	e.arrivals++
-	r.line, r.turn, l.limit = l, turn{arrival: e.arrivals}, int(r.workflow.MaxActiveRuns)
+	r.line = l
+	r.turn = turn{arrival: e.arrivals}
+	l.limit = int(r.workflow.MaxActiveRuns)
 	switch {
 	case r.isNested():
 		r.turn.yields = -r.Cause.Depth

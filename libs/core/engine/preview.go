@@ -26,7 +26,8 @@ type reviser struct {
 }
 
 func newReviser(now time.Time, stored Stored, revision record.Revision) *reviser {
-	stored.Workflow, stored.Tasks = stored.Workflow.Of(&stored.Run), slices.Clone(stored.Tasks)
+	stored.Workflow = stored.Workflow.Of(&stored.Run)
+	stored.Tasks = slices.Clone(stored.Tasks)
 	v := &reviser{Stored: stored, Revision: revision, now: now, whole: map[string]*record.Task{}, items: map[string][]*record.Task{}}
 	for i := range stored.Tasks {
 		if row := &stored.Tasks[i]; row.Item == record.Whole {
@@ -87,7 +88,8 @@ func (v *reviser) plan() (plan Plan) {
 		maps.Copy(chosen, cleared)
 	}
 	if v.Mark == "" {
-		cleared, chosen = chosen, nil
+		cleared = chosen
+		chosen = nil
 	}
 	maps.DeleteFunc(cleared, func(definition *workflow.Task, _ bool) bool { return chosen[definition] })
 	if v.Version != "" {
@@ -116,7 +118,8 @@ func (v *reviser) plan() (plan Plan) {
 
 // choose returns the tasks that the revision names as a whole, and those of which it names items.
 func (v *reviser) choose() (chosen taskSet, items map[*workflow.Task][]record.TaskID) {
-	chosen, items = taskSet{}, map[*workflow.Task][]record.TaskID{}
+	chosen = taskSet{}
+	items = map[*workflow.Task][]record.TaskID{}
 	named := v.Revision.Tasks
 	for _, definition := range v.Workflow.Tasks {
 		// Marking a whole run leaves what has come out well as it is.

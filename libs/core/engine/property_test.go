@@ -32,7 +32,8 @@ func TestOutcomesDoNotDependOnOrderRepeatsOrRestarts(t *testing.T) {
 		s := &storm{t: t, random: rand.New(rand.NewPCG(seed, 1)), fate: map[string]record.Outcome{}, granted: map[record.AttemptID]string{}}
 		definition := s.randomWorkflow()
 		var err error
-		if s.world, err = newWorld(definition); err != nil {
+		s.world, err = newWorld(definition)
+		if err != nil {
 			t.Fatal(err)
 		}
 		s.rage()
@@ -132,7 +133,8 @@ func (s *storm) rage() {
 // clearAny cannot change how anything ends, since fates stay as they are.
 func (s *storm) clearAny() {
 	s.clears++
-	id, task := runID(1+s.random.IntN(3)), s.workflow.Tasks[s.random.IntN(len(s.workflow.Tasks))]
+	id := runID(1 + s.random.IntN(3))
+	task := s.workflow.Tasks[s.random.IntN(len(s.workflow.Tasks))]
 	revision := record.Revision{Downstream: s.random.IntN(2) == 0, OnlyFailed: s.random.IntN(2) == 0, Tasks: []record.TaskID{{Run: id, Task: task.Name, Item: record.Whole}}}
 	s.Revise(s.now, s.stored(id), revision)
 	s.commands = slices.DeleteFunc(s.commands, func(a record.AttemptID) bool { return a.Run == id && s.random.IntN(2) == 0 })
@@ -202,7 +204,9 @@ func (s *storm) checkDispatch(id record.AttemptID, task *workflow.Task) {
 
 // checkOutcomes compares every run with what follows from the fates alone.
 func (s *storm) checkOutcomes() {
-	want, passedOn, wantRun := map[string]record.State{}, map[string][]record.State{}, record.Success
+	want := map[string]record.State{}
+	passedOn := map[string][]record.State{}
+	wantRun := record.Success
 	for _, task := range s.workflow.Tasks {
 		var upstream []record.State
 		for _, need := range task.Needs {
@@ -214,7 +218,8 @@ func (s *storm) checkOutcomes() {
 		} else if len(own) == 0 {
 			own = []record.State{record.Skipped}
 		}
-		passedOn[task.Name], want[task.Name] = own, own[0]
+		passedOn[task.Name] = own
+		want[task.Name] = own[0]
 		for _, state := range []record.State{record.Success, record.Failed} {
 			if slices.Contains(own, state) {
 				want[task.Name] = state

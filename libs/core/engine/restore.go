@@ -37,7 +37,8 @@ func (e *Engine) restoreTasks(r *run, rows []record.Task, changed map[record.Tas
 	e.awaitStops(r)
 	for _, row := range rows {
 		if n := r.node(row.Task); n != nil && row.Item == record.Whole {
-			n.Task, n.decided = row, row.State != record.Pending || row.Wait.For == record.ForPool || len(row.Pools) > 0
+			n.Task = row
+			n.decided = row.State != record.Pending || row.Wait.For == record.ForPool || len(row.Pools) > 0
 			if !row.Items.IsZero() {
 				n.fan = newFan(&row)
 			}

@@ -98,7 +98,9 @@ func (d *editor) rows(plan Plan) {
 			d.dropItems(d.whole[row.Task])
 			if !row.State.Ended() {
 				d.interrupt(&row)
-				row.State, row.EndedAt, row.Standing = record.Cancelled, d.Engine.now, record.Standing{}
+				row.State = record.Cancelled
+				row.EndedAt = d.Engine.now
+				row.Standing = record.Standing{}
 				d.pending.Tasks = append(d.pending.Tasks, row)
 			}
 		case definition.Hidden():
@@ -166,14 +168,19 @@ func (d *editor) item(id record.TaskID, whole *record.Task) *record.Task {
 	item := d.itemRows[id]
 	if item == nil {
 		item = &record.Task{TaskID: id, Attempt: whole.Attempt - 1}
-		d.itemRows[id], d.items[id.Task] = item, append(d.items[id.Task], item)
+		d.itemRows[id] = item
+		d.items[id.Task] = append(d.items[id.Task], item)
 	}
 	return item
 }
 
 func (d *editor) reopen(whole *record.Task) {
-	whole.State, whole.Output, whole.Error, whole.EndedAt = record.Running, record.Value{}, "", time.Time{}
-	whole.LacksOutput, d.changed[whole.TaskID] = false, true
+	whole.State = record.Running
+	whole.Output = record.Value{}
+	whole.Error = ""
+	whole.EndedAt = time.Time{}
+	whole.LacksOutput = false
+	d.changed[whole.TaskID] = true
 }
 
 // reset keeps the attempt's number, so that it goes on rising and a late result is refused.
@@ -188,7 +195,9 @@ func (d *editor) reset(row *record.Task, state record.State) {
 		row.Rerun.Remade = d.Remake && old.Wait.For == record.ForInputs
 		row.Rerun.OnlyFailed = d.OnlyFailed && wentWrong(old.State)
 	} else {
-		row.Output, row.StartedAt, row.EndedAt = old.Output, old.StartedAt, d.Engine.now
+		row.Output = old.Output
+		row.StartedAt = old.StartedAt
+		row.EndedAt = d.Engine.now
 	}
 	if state == record.Success {
 		row.LacksOutput = old.Output.IsZero() && (old.State != record.Success || old.LacksOutput)
@@ -271,7 +280,9 @@ func (d *editor) runRow() (row record.Run, told record.State) {
 	if !row.State.Ended() {
 		return row, ""
 	}
-	told, row.State, row.EndedAt = row.State, record.Queued, time.Time{}
+	told = row.State
+	row.State = record.Queued
+	row.EndedAt = time.Time{}
 	if d.Mark == "" || d.Workflow.Timeout > 0 {
 		row.StartedAt = time.Time{}
 	}

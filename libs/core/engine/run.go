@@ -17,7 +17,8 @@ func (e *Engine) Start(now time.Time, row record.Run, w *workflow.Workflow) {
 		return
 	}
 	e.apply(now, func() {
-		if row.State = record.Queued; row.LateAt.IsZero() {
+		row.State = record.Queued
+		if row.LateAt.IsZero() {
 			row.LateAt = lateAt(&row, w, row.CreatedAt)
 		}
 		e.enqueue(row, w)
@@ -40,7 +41,8 @@ func (e *Engine) add(row record.Run, w *workflow.Workflow) *run {
 }
 
 func (e *Engine) keep(r *run) {
-	e.runs[r.ID], r.timer.run = r, r
+	e.runs[r.ID] = r
+	r.timer.run = r
 	e.join(r)
 	e.armRun(r)
 }
@@ -67,11 +69,13 @@ func (e *Engine) begin(r *run) {
 
 // build makes the run's graph, with every task pending.
 func (r *run) build() {
-	r.nodes, r.open = make([]node, len(r.workflow.Tasks)), len(r.workflow.Tasks)
+	r.nodes = make([]node, len(r.workflow.Tasks))
+	r.open = len(r.workflow.Tasks)
 	for i, definition := range r.workflow.Tasks {
 		n := &r.nodes[i]
 		n.run, n.definition, n.awaited, n.node, n.timer.task = r, definition, len(definition.Needs), n, &n.task
-		n.TaskID, n.State = record.TaskID{Run: r.ID, Task: definition.Name, Item: record.Whole}, record.Pending
+		n.TaskID = record.TaskID{Run: r.ID, Task: definition.Name, Item: record.Whole}
+		n.State = record.Pending
 		if workflow.Is[tasks.Branch](definition) {
 			for _, child := range definition.Downstream {
 				r.nodes[child.Index].awaitedBranches++
@@ -111,7 +115,9 @@ func (e *Engine) endRun(r *run, state record.State) {
 
 // close records a run's end, and tells whoever must know.
 func (e *Engine) close(r *run, state record.State) {
-	r.State, r.Cancelling, r.EndedAt = state, false, e.now
+	r.State = state
+	r.Cancelling = false
+	r.EndedAt = e.now
 	e.storeRun(r)
 	if r.Cause.ParentTask != nil {
 		e.request(record.Request{Verb: record.Nudge, To: *r.Cause.Parent, Task: r.Cause.ParentTask})
@@ -200,7 +206,8 @@ func (e *Engine) ringRun(r *run) {
 		e.tellLate(r)
 	}
 	e.armRun(r)
-	if e.stopped(r, func(id record.AttemptID) bool { return e.isDue(e.givesUpAt(r, id)) }); !r.State.Ended() && e.isDue(r.timesOutAt()) {
+	e.stopped(r, func(id record.AttemptID) bool { return e.isDue(e.givesUpAt(r, id)) })
+	if !r.State.Ended() && e.isDue(r.timesOutAt()) {
 		r.Error = fmt.Sprintf("the run timed out after %s", time.Duration(r.workflow.Timeout))
 		e.cancelRun(r)
 	}

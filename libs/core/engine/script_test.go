@@ -91,7 +91,8 @@ func play(t *testing.T, script string) string {
 }
 
 func (w *world) input(t *testing.T, verb string, args []string) (reply []string) {
-	id, worker := parseAttempt(args[0]), cmp.Or(args[1], "w1")
+	id := parseAttempt(args[0])
+	worker := cmp.Or(args[1], "w1")
 	duration, _ := schedule.ParseDuration(args[0])
 	switch verb {
 	case "start":
@@ -167,9 +168,11 @@ func (w *world) parseAnswer(text string) (answer engine.Answer) {
 		answer.Value.JSON, _ = json.Marshal(strings.FieldsFunc(rest, func(c rune) bool { return c == ',' }))
 	case "until":
 		after, _ := schedule.ParseDuration(rest)
-		answer.WaitFor, answer.Until = record.ForTime, epoch.Add(after)
+		answer.WaitFor = record.ForTime
+		answer.Until = epoch.Add(after)
 	case "event":
-		answer.WaitFor, answer.Cursor = record.ForEvent, 5
+		answer.WaitFor = record.ForEvent
+		answer.Cursor = 5
 	case "child":
 		answer.WaitFor, answer.Child = record.ForChild, &record.Run{ID: runID(9), Workflow: "child"}
 	}
@@ -179,8 +182,10 @@ func (w *world) parseAnswer(text string) (answer engine.Answer) {
 func (w *world) revise(verb string, args []string) {
 	n, _ := strconv.Atoi(args[0])
 	var revision record.Revision
-	if args = args[1:]; verb == "mark" {
-		revision.Mark, args = record.State(args[0]), args[1:]
+	args = args[1:]
+	if verb == "mark" {
+		revision.Mark = record.State(args[0])
+		args = args[1:]
 	}
 	for _, word := range args {
 		switch word {
@@ -197,7 +202,9 @@ func (w *world) revise(verb string, args []string) {
 	}
 	stored := w.stored(runID(n))
 	if revision.Version != "" {
-		stored.Former, stored.Workflow, w.workflow = w.workflow, w.latest, w.latest
+		stored.Former = w.workflow
+		stored.Workflow = w.latest
+		w.workflow = w.latest
 	}
 	w.Revise(w.now, stored, revision)
 }

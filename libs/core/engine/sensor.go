@@ -13,7 +13,8 @@ const batchedInterval = 10 * time.Second
 
 // keepSensing takes a check that found nothing. Only the first is stored.
 func (e *Engine) keepSensing(t *task, result record.Result) {
-	t.memo, t.seen = result.Memo, result.Error
+	t.memo = result.Memo
+	t.seen = result.Error
 	switch {
 	case t.node.run.Cancelling:
 		e.end(t, record.Cancelled)
@@ -22,7 +23,8 @@ func (e *Engine) keepSensing(t *task, result record.Result) {
 		e.timeOut(t)
 		return
 	case t.Wait.For != record.ForPoke:
-		t.Wait, t.Error = record.Wait{For: record.ForPoke, Name: t.seen, Since: e.now}, ""
+		t.Wait = record.Wait{For: record.ForPoke, Name: t.seen, Since: e.now}
+		t.Error = ""
 		e.store(t)
 	}
 	t.Sensing = true

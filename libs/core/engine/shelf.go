@@ -35,7 +35,8 @@ func (r *run) canBeShelved() bool {
 
 // enqueue stores a new run, and keeps it unless its line is long.
 func (e *Engine) enqueue(row record.Run, w *workflow.Workflow) {
-	r, key := &run{Run: row, workflow: w.Of(&row)}, keyOf(&row)
+	r := &run{Run: row, workflow: w.Of(&row)}
+	key := keyOf(&row)
 	l := e.lines[key]
 	if l != nil {
 		l.limit, e.unadmitted = int(r.workflow.MaxActiveRuns), append(e.unadmitted, l)
@@ -55,7 +56,8 @@ func (e *Engine) takeOffShelf(r *run) {
 		return
 	}
 	key := keyOf(&r.Run)
-	if e.shelved[key]--; e.shelved[key] <= 0 {
+	e.shelved[key]--
+	if e.shelved[key] <= 0 {
 		delete(e.shelved, key)
 	}
 	r.Shelf = 0

@@ -36,7 +36,8 @@ func (s *staging) count(t *task) {
 // Once all have, the index is past the last.
 func (s *staging) current() (index, end int) {
 	for i, stage := range s.stages {
-		if end += stage.Size; s.ended[i].success+s.ended[i].skipped < stage.Size {
+		end += stage.Size
+		if s.ended[i].success+s.ended[i].skipped < stage.Size {
 			return i, end
 		}
 	}
@@ -54,7 +55,8 @@ func (e *Engine) beginStages(n *node, result record.Result) {
 	n.Worker, n.Stages, n.Items, n.ItemCount = "", result.Stages, result.Items, result.Stages.Size()
 	e.move(&n.task, record.Running, record.Wait{})
 	e.letGo(&n.task)
-	if n.fan = newFan(&n.Task); n.run.Cancelling {
+	n.fan = newFan(&n.Task)
+	if n.run.Cancelling {
 		e.release(n)
 	} else {
 		e.ask(&n.task, Reload)
@@ -78,7 +80,8 @@ func (n *node) takeStaged() *task {
 		t = n.newItem()
 	}
 	stage, _ := n.Stages.Of(t.Item)
-	f.released[t.Item], t.Caption = true, strings.TrimSpace(n.Stages[stage].Name+" "+f.list.Labels[t.Item])
+	f.released[t.Item] = true
+	t.Caption = strings.TrimSpace(n.Stages[stage].Name + " " + f.list.Labels[t.Item])
 	return t
 }
 
@@ -94,7 +97,8 @@ func (t *task) isAheadOfItsStage() bool {
 // putBack undoes takeStaged.
 func (e *Engine) putBack(t *task) {
 	f := t.node.fan
-	f.released[t.Item], f.next = false, min(f.next, t.Item)
+	f.released[t.Item] = false
+	f.next = min(f.next, t.Item)
 	e.letGo(t)
 }
 
@@ -149,7 +153,8 @@ func (v *reviser) followers(chosen []record.TaskID) (later []record.TaskID) {
 	}
 	isChosen, first := map[int]bool{}, whole.ItemCount
 	for _, id := range chosen {
-		isChosen[id.Item], first = true, min(first, id.Item)
+		isChosen[id.Item] = true
+		first = min(first, id.Item)
 	}
 	id, states := whole.TaskID, v.itemStates(whole)
 	for _, id.Item = whole.Stages.Of(first); id.Item < whole.ItemCount; id.Item++ {

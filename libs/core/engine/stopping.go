@@ -28,7 +28,8 @@ func (e *Engine) awaitStops(r *run) {
 	if len(r.Stopping) == 0 {
 		return
 	}
-	r.open, r.stopHeard = r.open+len(r.Stopping), map[record.AttemptID]time.Time{}
+	r.open = r.open + len(r.Stopping)
+	r.stopHeard = map[record.AttemptID]time.Time{}
 	for _, s := range r.Stopping {
 		r.stopHeard[s.AttemptID] = e.now
 	}
@@ -55,7 +56,8 @@ func (e *Engine) stopped(r *run, over func(record.AttemptID) bool) {
 	if len(left) == len(r.Stopping) {
 		return
 	}
-	r.open, r.Stopping = r.open-len(r.Stopping)+len(left), left
+	r.open = r.open - len(r.Stopping) + len(left)
+	r.Stopping = left
 	e.storeRun(r)
 	e.armRun(r)
 	if r.open == 0 {

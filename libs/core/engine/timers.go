@@ -25,7 +25,8 @@ func (t *timer) before(other *timer) bool { return t.due.Before(other.due) }
 
 // setTimer stops the timer if due is zero.
 func (e *Engine) setTimer(t *timer, due time.Time) {
-	if t.due = due; due.IsZero() {
+	t.due = due
+	if due.IsZero() {
 		e.timers.remove(t)
 	} else {
 		e.timers.put(t)

@@ -92,7 +92,8 @@ func (w *world) restart() {
 			stored = append(stored, w.stored(id))
 		}
 	}
-	w.Engine, w.jobs = engine.New(workerTimeout), map[record.TaskID]*engine.Job{}
+	w.Engine = engine.New(workerTimeout)
+	w.jobs = map[record.TaskID]*engine.Job{}
 	w.Pause(w.now, w.workflow.ID, w.paused)
 	w.Limit(limited)
 	w.Restore(w.now, stored)
@@ -141,7 +142,8 @@ func stagesResult(id record.AttemptID, text string) record.Result {
 		size, _ := strconv.Atoi(written)
 		result.Stages = append(result.Stages, record.Stage{Name: name, Size: size, Unfinished: "So " + name + " is unfinished."})
 		for i := range size {
-			list.Items, list.Labels = append(list.Items, []byte(strconv.Quote(name))), append(list.Labels, "s"+strconv.Itoa(i))
+			list.Items = append(list.Items, []byte(strconv.Quote(name)))
+			list.Labels = append(list.Labels, "s"+strconv.Itoa(i))
 		}
 	}
 	result.Items.JSON, _ = json.Marshal(list)

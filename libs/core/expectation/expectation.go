@@ -25,10 +25,12 @@ type Expectation struct {
 // Of checks the rendered fields that say what the first cell should be.
 func Of(s *tasks.SQLSensor) (e Expectation, err error) {
 	e = Expectation{result: s.ExpectedResult, something: s.ExpectedResult == nil && s.AtLeast == nil && s.Until == ""}
-	if e.atLeast, err = optionalNumber("at_least", s.AtLeast); err != nil {
+	e.atLeast, err = optionalNumber("at_least", s.AtLeast)
+	if err != nil {
 		return e, err
 	}
-	if e.tolerance, err = optionalNumber("tolerance", s.Tolerance); err != nil || e.tolerance == nil {
+	e.tolerance, err = optionalNumber("tolerance", s.Tolerance)
+	if err != nil || e.tolerance == nil {
 		return e, err
 	}
 	if _, ok := asNumber(e.result); !ok {
@@ -79,7 +81,8 @@ func sameCell(cell, expected template.Value) bool {
 	if aIsNumber && bIsNumber && !(isText(cell) && isText(expected)) {
 		return a.Equal(b)
 	}
-	got, want := asText(cell), asText(expected)
+	got := asText(cell)
+	want := asText(expected)
 	if _, isBool := cell.(bool); isBool {
 		return strings.EqualFold(got, want)
 	}

@@ -190,7 +190,8 @@ func (f *Folder) locate(written, metadata string) (best []string) {
 			score++
 		}
 		if score > most {
-			best, most = nil, score
+			best = nil
+			most = score
 		}
 		if score == most {
 			best = append(best, script)
@@ -202,7 +203,8 @@ func (f *Folder) locate(written, metadata string) (best []string) {
 func (f *Folder) refuse(name, text string, err error) {
 	problem := Problem{File: name, Line: 1, Column: 1, Message: err.Error()}
 	if placed, ok := errors.AsType[*placedError](err); ok {
-		problem.Line, problem.Column = max(placed.line, 1), max(placed.column, 1)
+		problem.Line = max(placed.line, 1)
+		problem.Column = max(placed.column, 1)
 	} else if wrong, ok := errors.AsType[*fault](err); ok {
 		offset := 0
 		for _, words := range wrong.near {

@@ -88,7 +88,8 @@ func (d *daveDocument) operator() (*Operator, error) {
 	o.Info.AdvancedParameters, _ = d.Info.Advanced.(map[string]any)
 	// Airflow has moved these classes from module to module.
 	class := d.Class[strings.LastIndexByte(d.Class, '.')+1:]
-	switch o.Sensor = class == "PythonSensor"; {
+	o.Sensor = class == "PythonSensor"
+	switch {
 	case o.Name == "":
 		return nil, o.fault("insert", "an operator needs op_name")
 	case class != "" && class != "PythonOperator" && !o.Sensor:

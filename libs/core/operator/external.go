@@ -40,7 +40,8 @@ func withoutSecrets(address string) string {
 	if err != nil {
 		return "its URL"
 	}
-	parsed.User, parsed.RawQuery = nil, ""
+	parsed.User = nil
+	parsed.RawQuery = ""
 	return parsed.String()
 }
 

@@ -91,7 +91,8 @@ func (o *Operator) settle() error {
 	if err := CheckName(o.Name); err != nil {
 		return o.fault("", "%v", err)
 	}
-	o.Title, o.Callable = cmp.Or(o.Title, o.Name), cmp.Or(o.Callable, "main")
+	o.Title = cmp.Or(o.Title, o.Name)
+	o.Callable = cmp.Or(o.Callable, "main")
 	o.Visibility = cmp.Or(strings.ToLower(o.Visibility), Public)
 	if err := tasks.OneOf(o.Visibility, []string{Public, Private}); err != nil {
 		return o.fault("visibility", "visibility: %v", err)
@@ -121,7 +122,8 @@ func (o *Operator) settle() error {
 }
 
 func settleInput(in *tasks.Input) error {
-	in.Title, in.Required = cmp.Or(in.Title, in.Name), in.Default == nil
+	in.Title = cmp.Or(in.Title, in.Name)
+	in.Required = in.Default == nil
 	in.Type = tasks.InputType(strings.ToLower(string(in.Type)))
 	switch err := tasks.OneOf(string(in.Type), tasks.InputTypes); {
 	case !identifier.MatchString(in.Name):
@@ -137,7 +139,8 @@ func settleInput(in *tasks.Input) error {
 	if text, ok := value.(string); err != nil || ok && template.HasTags(text) {
 		return err
 	}
-	if value, err = in.Convert(value); err != nil {
+	value, err = in.Convert(value)
+	if err != nil {
 		return fmt.Errorf("default: %w", err)
 	}
 	in.Default, err = template.ToJSON(value)

@@ -84,7 +84,8 @@ inputs:
 			continue
 		}
 		o := folder.Operators[0]
-		o.Schema, o.Inputs[4].Params = nil, nil
+		o.Schema = nil
+		o.Inputs[4].Params = nil
 		if got, _ := json.Marshal(o); string(got) != settled {
 			t.Errorf("%s gives\n%s", file[1], got)
 		}

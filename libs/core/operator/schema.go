@@ -44,7 +44,8 @@ func (o *Operator) schema() (json.RawMessage, error) {
 		if err != nil {
 			return nil, err
 		}
-		if properties.Set(in.Name, value); in.Required {
+		properties.Set(in.Name, value)
+		if in.Required {
 			required = append(required, in.Name)
 		}
 	}

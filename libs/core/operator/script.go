@@ -90,7 +90,8 @@ func evaluate(tree *ast.Program) (string, error) {
 	vm.SetParserOptions(parser.WithDisableSourceMaps)
 	vm.SetMaxCallStackSize(scriptDepth)
 	defer time.AfterFunc(scriptPatience, func() { vm.Interrupt(nil) }).Stop()
-	if _, err = vm.RunString(mongoShell); err == nil {
+	_, err = vm.RunString(mongoShell)
+	if err == nil {
 		_, err = vm.RunProgram(program)
 	}
 	if err != nil {

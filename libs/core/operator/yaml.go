@@ -50,7 +50,8 @@ func readOwn(name, text string) (*Operator, error) {
 	}
 	d := ownDocument{Name: path.Base(path.Dir(name)), File: "main.py", PoweredBy: "python"}
 	if stem, _, named := strings.Cut(path.Base(name), ".operator."); named {
-		d.Name, d.File = stem, stem+".py"
+		d.Name = stem
+		d.File = stem + ".py"
 	}
 	if len(root.Content) > 0 {
 		if err := decode(root.Content[0], &d); err != nil {

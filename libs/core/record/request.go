@@ -65,8 +65,11 @@ type Writes struct {
 
 // Add appends other's rows.
 func (w *Writes) Add(other *Writes) {
-	w.Dropped, w.Runs, w.Tasks = append(w.Dropped, other.Dropped...), append(w.Runs, other.Runs...), append(w.Tasks, other.Tasks...)
-	w.Freed, w.SlotRequests = append(w.Freed, other.Freed...), append(w.SlotRequests, other.SlotRequests...)
+	w.Dropped = append(w.Dropped, other.Dropped...)
+	w.Runs = append(w.Runs, other.Runs...)
+	w.Tasks = append(w.Tasks, other.Tasks...)
+	w.Freed = append(w.Freed, other.Freed...)
+	w.SlotRequests = append(w.SlotRequests, other.SlotRequests...)
 	w.Requests = append(w.Requests, other.Requests...)
 }
 

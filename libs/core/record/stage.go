@@ -22,7 +22,8 @@ func (s Stages) Size() (items int) {
 // Of returns the index of an item's stage, and the first item after that stage.
 func (s Stages) Of(item int) (index, end int) {
 	for i, stage := range s {
-		if end += stage.Size; item < end {
+		end += stage.Size
+		if item < end {
 			return i, end
 		}
 	}

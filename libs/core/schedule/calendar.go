@@ -33,7 +33,8 @@ func (c *calendar) offsetsAround(t time.Time) (was, becomes time.Duration) {
 
 // firings returns when a wall time fires. The two are equal unless it fires twice.
 func (c *calendar) firings(wall time.Time, was, becomes time.Duration) (first, second time.Time) {
-	byOld, byNew := wall.Add(-was), wall.Add(-becomes)
+	byOld := wall.Add(-was)
+	byNew := wall.Add(-becomes)
 	switch {
 	case was == becomes || c.offset(byNew) != becomes:
 		return byOld, byOld
@@ -57,7 +58,8 @@ func (c *calendar) atOrAfter(t time.Time) time.Time {
 		first, second := c.firings(wall, was, becomes)
 		for _, firing := range [...]time.Time{first, second} {
 			if !firing.Before(t) && (!found || firing.Before(best)) {
-				best, found = firing, true
+				best = firing
+				found = true
 			}
 		}
 		if found && !wall.Add(-max(was, becomes)).Before(best) {
@@ -76,7 +78,8 @@ func (c *calendar) atOrBefore(t time.Time) time.Time {
 		first, second := c.firings(wall, was, becomes)
 		for _, firing := range [...]time.Time{first, second} {
 			if !firing.After(t) && (!found || firing.After(best)) {
-				best, found = firing, true
+				best = firing
+				found = true
 			}
 		}
 		if found && !wall.Add(-min(was, becomes)).After(best) {

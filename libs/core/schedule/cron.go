@@ -80,7 +80,8 @@ func parseCron(words []string, zone *time.Location) (*calendar, error) {
 	spelled := make([]string, len(words))
 	for i, word := range words {
 		var ok bool
-		if spelled[i], ok = spellField(i, word); !ok {
+		spelled[i], ok = spellField(i, word)
+		if !ok {
 			return nil, fmt.Errorf("the %s takes %s, not %.40q", fields[i].name, fields[i].takes, word)
 		}
 	}
@@ -89,7 +90,8 @@ func parseCron(words []string, zone *time.Location) (*calendar, error) {
 		return nil, err
 	}
 	walls := parsed.(*cron.SpecSchedule)
-	walls.Location, walls.DSTSkip = time.UTC, true
+	walls.Location = time.UTC
+	walls.DSTSkip = true
 	if walls.Next(epoch).IsZero() {
 		return nil, errors.New("it never fires, since none of its months has such a day")
 	}

@@ -31,10 +31,12 @@ func ParseDuration(text string) (time.Duration, error) {
 			unit = time.Second
 		}
 		amount, _ := strconv.ParseFloat(part[1], 64)
-		if total += amount * float64(unit); total > float64(maxDuration) {
+		total += amount * float64(unit)
+		if total > float64(maxDuration) {
 			return 0, fmt.Errorf("%q is over a hundred years", text)
 		}
-		if rest = rest[len(part[0]):]; rest == "" {
+		rest = rest[len(part[0]):]
+		if rest == "" {
 			return time.Duration(math.Round(total)), nil
 		}
 	}

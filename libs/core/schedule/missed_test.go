@@ -17,7 +17,8 @@ func TestEveryTickRunsOrIsInAGap(t *testing.T) {
 			Catchup:    rapid.SampledFrom([]schedule.Catchup{schedule.None, schedule.Latest}).Draw(t, "catchup"),
 			Interval:   rapid.Bool().Draw(t, "interval"),
 		}
-		made, deployed := timetable(spec), at("2026-03-02 09:30")
+		made := timetable(spec)
+		deployed := at("2026-03-02 09:30")
 		now := deployed
 		var progress schedule.Progress
 		var accounted []schedule.Tick

@@ -37,7 +37,8 @@ func watchTheClock(from, to time.Time, in *time.Location, matches func(wall time
 	const step, margin = 15 * time.Minute, 48 * time.Hour
 	seen := map[time.Time][]time.Time{}
 	for t := from.Add(-margin); t.Before(to.Add(margin)); t = t.Add(step) {
-		wall, next := t.Add(offset(t, in)), t.Add(step+offset(t.Add(step), in))
+		wall := t.Add(offset(t, in))
+		next := t.Add(step + offset(t.Add(step), in))
 		seen[wall] = append(seen[wall], t)
 		for skipped := wall.Add(step); skipped.Before(next); skipped = skipped.Add(step) {
 			seen[skipped] = []time.Time{t.Add(skipped.Sub(wall))}
@@ -66,9 +67,11 @@ func TestNoTickIsMissedOrDoubledAtAClockChange(t *testing.T) {
 			changes++
 			for _, hourStep := range []int{1, 2, 3, 24} {
 				minuteStep := []int{15, 30, 60}[random.IntN(3)]
-				minute, hour := 15*random.IntN(minuteStep/15), random.IntN(min(hourStep, 4))
+				minute := 15 * random.IntN(minuteStep/15)
+				hour := random.IntN(min(hourStep, 4))
 				expression := fmt.Sprintf("%d/%d %d/%d * * *", minute, minuteStep, hour, hourStep)
-				from, to := day.AddDate(0, 0, -2), day.AddDate(0, 0, 3)
+				from := day.AddDate(0, 0, -2)
+				to := day.AddDate(0, 0, 3)
 				want := watchTheClock(from, to, in, func(wall time.Time) bool {
 					return wall.Minute()%minuteStep == minute && wall.Hour()%hourStep == hour
 				}, hourStep == 1)
@@ -111,7 +114,9 @@ func TestTicksRiseAndAnswersAreStable(t *testing.T) {
 		if random.IntN(2) == 0 {
 			spec.End = since.Add(24*time.Hour + upTo(96*time.Hour))
 		}
-		made, last, now := timetable(spec), time.Time{}, since
+		made := timetable(spec)
+		last := time.Time{}
+		now := since
 		for range 10 {
 			tick, ok := made.Next(last, since, now)
 			if !ok {
@@ -135,7 +140,8 @@ func TestTicksRiseAndAnswersAreStable(t *testing.T) {
 			if !ok || again != tick && (spec.Catchup == schedule.All || !again.Due.After(tick.Due) || again.Due.After(now)) {
 				fail(fmt.Sprintf("the answer became %+v", again))
 			}
-			if last = again.Due; random.IntN(5) == 0 {
+			last = again.Due
+			if random.IntN(5) == 0 {
 				now = now.Add(upTo(48 * time.Hour))
 				since = now
 			}

@@ -68,7 +68,8 @@ type Timetable struct {
 
 // New checks a Spec. It refuses a cron expression that no date matches.
 func New(spec Spec) (*Timetable, error) {
-	spec.Zone, spec.Catchup = cmp.Or(spec.Zone, time.UTC), cmp.Or(spec.Catchup, None)
+	spec.Zone = cmp.Or(spec.Zone, time.UTC)
+	spec.Catchup = cmp.Or(spec.Catchup, None)
 	if spec.Catchup != None && spec.Catchup != Latest && !spec.Catchup.SkipsNothing() {
 		return nil, fmt.Errorf("catchup is none, latest, since_deploy or all, not %q", spec.Catchup)
 	}
@@ -218,9 +219,11 @@ func (t *Timetable) Between(from, to time.Time) iter.Seq[Tick] {
 			ticks = gridThrough(cmp.Or(t.phase, start, epoch), t.period)
 		}
 		for logical := ticks.atOrAfter(from); !logical.After(to) && !t.ended(logical); {
-			tick, next := instant(logical), after(ticks, logical)
+			tick := instant(logical)
+			next := after(ticks, logical)
 			if t.spec.Interval {
-				tick.Due, tick.IntervalEnd = next, next
+				tick.Due = next
+				tick.IntervalEnd = next
 			}
 			if !yield(tick) {
 				return

@@ -46,7 +46,8 @@ func timetable(spec schedule.Spec) *schedule.Timetable {
 func logicalDates(ticks iter.Seq[schedule.Tick], format string, most int) string {
 	var dates []string
 	for tick := range ticks {
-		if dates = append(dates, tick.Logical.Format(format)); len(dates) == most {
+		dates = append(dates, tick.Logical.Format(format))
+		if len(dates) == most {
 			break
 		}
 	}
@@ -199,7 +200,8 @@ func TestAManualRunForATickHasItsInterval(t *testing.T) {
 
 func TestSinceDeploySkipsOnlyWhatCameBeforeTheDeployment(t *testing.T) {
 	made := timetable(schedule.Spec{Expression: "every 1d", Start: at("2021-01-01 03"), Catchup: schedule.SinceDeploy})
-	deployed, now := at("2026-06-01 12"), at("2026-06-09 12")
+	deployed := at("2026-06-01 12")
+	now := at("2026-06-09 12")
 	first, _ := made.Next(time.Time{}, deployed, now)
 	afterAPause, _ := made.Next(first.Due, now, now)
 	if !first.Due.Equal(at("2026-06-02 03")) || !afterAPause.Due.Equal(at("2026-06-03 03")) {
@@ -211,7 +213,8 @@ func FuzzNew(f *testing.F) {
 	for _, seed := range []string{"*/15 22-2 L,15W nov-feb fri-mon", "0 0 ? * L5,1#2", "@quarterly", "every 1h30m", "5/20 1,2 29 2 *"} {
 		f.Add(seed)
 	}
-	berlin, now := zone("Europe/Berlin"), at("2026-03-29 00:59")
+	berlin := zone("Europe/Berlin")
+	now := at("2026-03-29 00:59")
 	f.Fuzz(func(t *testing.T, expression string) {
 		made, err := schedule.New(schedule.Spec{Expression: expression, Zone: berlin, Interval: true})
 		if err != nil {
@@ -224,7 +227,8 @@ func FuzzNew(f *testing.F) {
 }
 
 func BenchmarkNext(b *testing.B) {
-	made, last := timetable(schedule.Spec{Expression: "0 5 * * *", Zone: zone("Europe/Berlin")}), at("2026-03-02 04")
+	made := timetable(schedule.Spec{Expression: "0 5 * * *", Zone: zone("Europe/Berlin")})
+	last := at("2026-03-02 04")
 	for b.Loop() {
 		made.Next(last, last, last)
 	}
@@ -241,7 +245,8 @@ func TestABackfillOfAnIntervalHasTheTicksThatRanLive(t *testing.T) {
 		}
 		var live []schedule.Tick
 		for tick := range made.Coming(deployed) {
-			if live = append(live, tick); len(live) == 5 {
+			live = append(live, tick)
+			if len(live) == 5 {
 				break
 			}
 		}

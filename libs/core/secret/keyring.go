@@ -27,7 +27,8 @@ type key struct {
 func NewKeyring(list string) (*Keyring, error) {
 	var ring Keyring
 	for text := range strings.SplitSeq(list, ",") {
-		if text = strings.TrimSpace(text); len(text) < minKeyLength {
+		text = strings.TrimSpace(text)
+		if len(text) < minKeyLength {
 			return nil, fmt.Errorf("SLUICE_SECRET_KEY needs at least %d characters; make one with `openssl rand -hex 32`", minKeyLength)
 		}
 		material, err := hkdf.Key(sha256.New, []byte(text), nil, "sluice keys v1", 64)

@@ -35,7 +35,8 @@ func withLines(list, secrets []string, wanted func(string) bool) []string {
 	list = slices.Clone(list)
 	for _, secret := range secrets {
 		for line := range strings.Lines(secret) {
-			if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && wanted(line) && !slices.Contains(list, line) {
+			line = strings.TrimRight(line, "\r\n")
+			if strings.TrimSpace(line) != "" && wanted(line) && !slices.Contains(list, line) {
 				list = append(list, line)
 			}
 		}

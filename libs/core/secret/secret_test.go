@@ -45,7 +45,8 @@ func TestShortKeysAreRefusedUnquoted(t *testing.T) {
 func TestOnlyAnUntouchedSecretDecryptsUnderItsOwnName(t *testing.T) {
 	ring := keyring(t, newKey)
 	rapid.Check(t, func(t *rapid.T) {
-		name, plain := rapid.String().Draw(t, "name"), rapid.SliceOf(rapid.Byte()).Draw(t, "plain")
+		name := rapid.String().Draw(t, "name")
+		plain := rapid.SliceOf(rapid.Byte()).Draw(t, "plain")
 		encrypted := ring.Encrypt(name, plain)
 		if got, err := ring.Decrypt(name, encrypted); err != nil || !bytes.Equal(got, plain) {
 			t.Fatalf("got %q, %v", got, err)
@@ -68,7 +69,9 @@ func TestOnlyAnUntouchedSecretDecryptsUnderItsOwnName(t *testing.T) {
 }
 
 func TestRotation(t *testing.T) {
-	before, during, after := keyring(t, oldKey), keyring(t, newKey+" , "+oldKey), keyring(t, newKey)
+	before := keyring(t, oldKey)
+	during := keyring(t, newKey+" , "+oldKey)
+	after := keyring(t, newKey)
 	for _, tc := range []struct {
 		name           string
 		writer, reader *secret.Keyring
@@ -100,7 +103,8 @@ func TestASecretStoredEarlierStillDecrypts(t *testing.T) {
 }
 
 func TestAGrantHoldsUnchangedAndUntilItExpires(t *testing.T) {
-	ring, expiry := keyring(t, newKey), time.Unix(1_800_000_000, 0)
+	ring := keyring(t, newKey)
+	expiry := time.Unix(1_800_000_000, 0)
 	received := func(connections ...string) *secret.Grant {
 		var g secret.Grant
 		message, err := json.Marshal(ring.Sign(secret.Grant{Connections: connections, Expires: expiry.Unix()}))

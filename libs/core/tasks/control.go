@@ -50,7 +50,8 @@ func Chosen(branch string, names, children []string) ([]string, error) {
 		case !isChild:
 			return nil, fmt.Errorf("%q is not a task that needs %s%s", name, branch, SuggestOrList(name, children))
 		default:
-			chosen, taken[name] = append(chosen, name), true
+			chosen = append(chosen, name)
+			taken[name] = true
 		}
 	}
 	return chosen, nil

@@ -66,7 +66,8 @@ func (d *Dataset) setRows(items []template.Value) error {
 		}
 		for _, name := range row.Keys() {
 			if !known[name] {
-				known[name], d.Columns = true, append(d.Columns, name)
+				known[name] = true
+				d.Columns = append(d.Columns, name)
 			}
 		}
 		d.Rows = append(d.Rows, row)

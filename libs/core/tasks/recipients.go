@@ -67,7 +67,8 @@ func addressesIn(segments []template.Segment) (all []*mail.Address, err error) {
 	}
 	var text, shape strings.Builder
 	for _, s := range segments {
-		if text.WriteString(s.Text); s.Kind == template.Literal {
+		text.WriteString(s.Text)
+		if s.Kind == template.Literal {
 			shape.WriteString(s.Text)
 		} else {
 			shape.WriteString(strings.Repeat(masked, len(s.Text)))
@@ -94,7 +95,8 @@ func parseAddresses(text, shape string) (addresses []*mail.Address, err error) {
 			addresses = append(addresses, address)
 		}
 		end = min(end+1, len(text))
-		text, shape = text[end:], shape[end:]
+		text = text[end:]
+		shape = shape[end:]
 	}
 	return addresses, nil
 }
@@ -132,9 +134,11 @@ func parseAddress(text, shape string) *mail.Address {
 		if indexOutside(shape[:open], "@") < open && strings.TrimSpace(text[:open]) != text[open+1:len(trimmed)-1] {
 			return nil // most likely two addresses, of which the first would be lost
 		}
-		name, spec = strings.TrimSpace(text[:open]), text[open+1:len(trimmed)-1]
+		name = strings.TrimSpace(text[:open])
+		spec = text[open+1 : len(trimmed)-1]
 	} else if open := indexOutside(shape, "("); open < len(shape) && strings.HasSuffix(trimmed, ")") {
-		name, spec = text[open+1:len(trimmed)-1], text[:open]
+		name = text[open+1 : len(trimmed)-1]
+		spec = text[:open]
 	}
 	if len(name) >= 2 && name[0] == '"' && name[len(name)-1] == '"' {
 		name = unquote.Replace(name[1 : len(name)-1])

@@ -77,7 +77,8 @@ func (l *loader) alert(entry *node) *Task {
 	if len(entry.Keys) == 0 || Is[tasks.WebhookAlert](d.Task) && len(entry.Keys) == 1 && entry.Get("format") != nil {
 		l.problems.Add(entry.Place, "an alert needs email, webhook or connection")
 	}
-	d.Options, d.Uses.Event = alertOptions, true
+	d.Options = alertOptions
+	d.Uses.Event = true
 	d.fields[alertField] = &node{Scalar: "{{ event }}", Text: "{{ event }}"}
 	l.finishTask(d)
 	return d.Task

@@ -21,7 +21,8 @@ func (l *loader) inOrder() []*draft {
 	seen := make(map[string]int, len(l.drafts))
 	var visit func(d *draft)
 	visit = func(d *draft) {
-		seen[d.Name], path = onPath, append(path, d.Name)
+		seen[d.Name] = onPath
+		path = append(path, d.Name)
 		for _, name := range d.Needs {
 			switch {
 			case seen[name] == 0:
@@ -31,7 +32,9 @@ func (l *loader) inOrder() []*draft {
 				l.problems.Add(d.edges[name](), "tasks wait for each other in a cycle: %s", strings.Join(cycle, " → "))
 			}
 		}
-		seen[d.Name], path, order = listed, path[:len(path)-1], append(order, d)
+		seen[d.Name] = listed
+		path = path[:len(path)-1]
+		order = append(order, d)
 	}
 	for _, name := range l.taskNames {
 		if seen[name] == 0 {

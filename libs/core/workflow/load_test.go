@@ -116,7 +116,9 @@ tasks:
   other: {type: echo, value: 1}`)
 	own := workflow.Options{TriggerRule: workflow.AllSuccess, MaxRetryDelay: tasks.Duration(24 * time.Hour), MaxParallel: 1024, PoolSlots: 1}
 	inherited := own
-	inherited.Retries, inherited.RetryDelay, inherited.Timeout = 2, tasks.Duration(30*time.Second), tasks.Duration(time.Hour)
+	inherited.Retries = 2
+	inherited.RetryDelay = tasks.Duration(30 * time.Second)
+	inherited.Timeout = tasks.Duration(time.Hour)
 	wantEqual(t, workflow.Settings{ID: "w", Timezone: "UTC", Catchup: "none", Style: "trigger", MaxActiveRuns: 16}, w.Settings)
 	wantEqual(t, inherited, w.Task("plain").Options)
 	wantEqual(t, inherited, w.Task("other").Options)

@@ -32,7 +32,8 @@ func (s shelves) nearest(p Project, dir string) Operators {
 		if found := s.in(p, dir); found != nil {
 			return *found
 		}
-		at, above := filepath.Join(p.Root.Path, dir), path.Join(dir, "..")
+		at := filepath.Join(p.Root.Path, dir)
+		above := path.Join(dir, "..")
 		if !fs.ValidPath(above) && (p.Root.Bundle != "" || !filepath.IsAbs(at) || at == filepath.Dir(at) || isPublic(filepath.Dir(at))) {
 			return Operators{}
 		}
@@ -85,5 +86,6 @@ func (o *Operators) take(other *Operators) {
 			o.Catalogue = append(o.Catalogue, added)
 		}
 	}
-	o.Problems, o.Metadata = append(o.Problems, other.Problems...), append(o.Metadata, other.Metadata...)
+	o.Problems = append(o.Problems, other.Problems...)
+	o.Metadata = append(o.Metadata, other.Metadata...)
 }

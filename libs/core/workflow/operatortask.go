@@ -22,7 +22,8 @@ func (l *loader) readOperator(d *draft, spec *tasks.Operator) {
 	if name == nil || spec.Name == "" {
 		return
 	}
-	if d.operator = l.findOperator(name); d.operator == nil {
+	d.operator = l.findOperator(name)
+	if d.operator == nil {
 		return
 	}
 	l.readWith(d)
@@ -41,7 +42,8 @@ func (l *loader) readOperator(d *draft, spec *tasks.Operator) {
 
 func (l *loader) findOperator(name *node) *operator.Operator {
 	if l.operators == nil {
-		if l.operators = new(Operators); l.file.Operators != nil {
+		l.operators = new(Operators)
+		if l.file.Operators != nil {
 			*l.operators = l.file.Operators()
 		}
 	}
@@ -95,7 +97,8 @@ func (l *loader) readWith(d *draft) {
 			}
 			n = nodeOf(value, n.Place)
 		}
-		with.Keys, with.Items = append(with.Keys, nodeOf(in.Name, n.Place)), append(with.Items, n)
+		with.Keys = append(with.Keys, nodeOf(in.Name, n.Place))
+		with.Items = append(with.Items, n)
 	}
 	d.fields["with"] = with
 }
@@ -111,7 +114,9 @@ func (l *loader) scriptOf(d *draft) tasks.Script {
 	o := d.operator
 	script := tasks.Script{Root: l.reach(d), File: o.File, Callable: o.Callable, Label: d.Name}
 	for _, in := range o.Inputs {
-		in.Title, in.Description, in.Params = "", "", nil
+		in.Title = ""
+		in.Description = ""
+		in.Params = nil
 		script.Inputs = append(script.Inputs, in)
 	}
 	if l.operatorUses == nil {

@@ -96,7 +96,8 @@ func (l *loader) checkWait(d *draft) {
 func (l *loader) needsOneOf(d *draft, keys ...string) (given []string) {
 	misspelt := false
 	for _, key := range keys {
-		if misspelt = misspelt || l.misspelt(d, tasks.Field{Name: key}); d.fields[key] != nil {
+		misspelt = misspelt || l.misspelt(d, tasks.Field{Name: key})
+		if d.fields[key] != nil {
 			given = append(given, key)
 		}
 	}
@@ -141,7 +142,8 @@ func (w *Workflow) CheckPools(existing map[string]int) Problems {
 	for _, task := range w.Tasks {
 		slots, known := existing[task.Pool]
 		if declared, ok := w.Pools[task.Pool]; ok && !known {
-			slots, known = int(declared), true
+			slots = int(declared)
+			known = true
 		}
 		switch {
 		case task.Pool == "":

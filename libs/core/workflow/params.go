@@ -80,7 +80,8 @@ func (w *Workflow) compileParams() (map[string]*jsonschema.Schema, error) {
 	schemas := make(map[string]*jsonschema.Schema, len(w.Params))
 	for _, param := range w.Params {
 		var err error
-		if schemas[param.Name], err = param.compile(); err != nil {
+		schemas[param.Name], err = param.compile()
+		if err != nil {
 			return nil, fmt.Errorf("param %s: %w", param.Name, err)
 		}
 	}

@@ -39,7 +39,8 @@ func OpenDir(dir string) (Project, error) {
 	}
 	if same, err := os.Stat(absolute); err != nil || !os.SameFile(info, same) {
 		// The path climbs out of a symbolic link, which Abs does not allow for.
-		if absolute, err = realPath(dir); err != nil {
+		absolute, err = realPath(dir)
+		if err != nil {
 			return Project{}, err
 		}
 	}
@@ -103,9 +104,11 @@ func (p Project) fileWith(name string, text []byte, read shelves) File {
 }
 
 func (p Project) read(dir, relative string) ([]byte, string, error) {
-	name, label := path.Join(dir, relative), p.label(path.Join(dir, relative))
+	name := path.Join(dir, relative)
+	label := p.label(path.Join(dir, relative))
 	if path.IsAbs(relative) {
-		name, label = relative, relative
+		name = relative
+		label = relative
 	}
 	switch {
 	case fs.ValidPath(name):

@@ -84,7 +84,8 @@ func TestALocalFileMayReadBesideItsFolder(t *testing.T) {
 	wantEqual(t, record.Folder{Path: filepath.Join(dir, "flows")}, w.Folder)
 	wantEqual(t, `{"connection":"local","sql":"SELECT 1"}`, string(w.Task("a").Fields))
 
-	if _, err = workflow.LoadFile("flows/none.yaml"); !errors.Is(err, fs.ErrNotExist) || !strings.HasPrefix(err.Error(), "flows/none.yaml: ") {
+	_, err = workflow.LoadFile("flows/none.yaml")
+	if !errors.Is(err, fs.ErrNotExist) || !strings.HasPrefix(err.Error(), "flows/none.yaml: ") {
 		t.Errorf("got %v", err)
 	}
 	_, err = workflow.OpenDir("a.sql")
@@ -93,7 +94,8 @@ func TestALocalFileMayReadBesideItsFolder(t *testing.T) {
 
 func TestAnOpenFolderIsKnownByItsPath(t *testing.T) {
 	parent := t.TempDir()
-	dir, files := filepath.Join(parent, "flows"), folder(map[string]string{"flows/daily.yaml": queryIn("../a.sql"), "a.sql": "SELECT 1"})
+	dir := filepath.Join(parent, "flows")
+	files := folder(map[string]string{"flows/daily.yaml": queryIn("../a.sql"), "a.sql": "SELECT 1"})
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		t.Fatal(err)
 	}

@@ -30,7 +30,8 @@ func (l *loader) pythonFile(name string) *pythonFile {
 	file := &pythonFile{}
 	if l.file.Read != nil {
 		text, _, err := l.file.Read(name)
-		file.source, file.err = string(text), err
+		file.source = string(text)
+		file.err = err
 	}
 	for _, match := range quotedName.FindAllStringSubmatch(file.source, -1) {
 		if l.drafts[match[1]] != nil {
@@ -65,7 +66,10 @@ func (l *loader) finishPython(d *draft, written *template.Dict) {
 	}
 
 	uses := &d.Uses
-	uses.Params, uses.Event, uses.Macros, uses.Variables = true, true, true, true
+	uses.Params = true
+	uses.Event = true
+	uses.Macros = true
+	uses.Variables = true
 	// Sending every ancestor's output would make each hop of a long chain slower than the last.
 	readable := slices.Concat(d.Needs, l.ancestorsAmong(d, mentions))
 	uses.Tasks, uses.Outputs = distinct(append(uses.Tasks, readable...)), distinct(append(uses.Outputs, readable...))
@@ -76,7 +80,8 @@ func (l *loader) finishPython(d *draft, written *template.Dict) {
 }
 
 func (l *loader) checkPythonFile(d *draft, name *node) (mentions []string) {
-	file, callable := l.pythonFile(name.Text), cmp.Or(d.fields["callable"], nodeOf("main", name.Place))
+	file := l.pythonFile(name.Text)
+	callable := cmp.Or(d.fields["callable"], nodeOf("main", name.Place))
 	switch {
 	case l.file.Read == nil:
 		l.problems.Add(name.Place, "a definition sent alone has no files; deploy its folder with `sluice deploy`")

@@ -21,7 +21,8 @@ func (l *loader) declareMacros(n *node) {
 	if !l.expect(n, yamlfile.Mapping, "macros") {
 		return
 	}
-	l.macros, l.workflow.Macros = map[string]*macro{}, map[string]string{}
+	l.macros = map[string]*macro{}
+	l.workflow.Macros = map[string]string{}
 	for i, signature := range n.Keys {
 		body := n.Items[i]
 		if l.exhausted() || !l.expect(body, yamlfile.Scalar, "a macro") {
@@ -78,12 +79,14 @@ func (l *loader) readTemplates(d *draft) {
 	}
 	if inputs := d.fields["inputs"]; inputs != nil {
 		fields.check(inputs)
-		fields.own["inputs"], fields.openInputs = true, inputs.Kind != yamlfile.Mapping
+		fields.own["inputs"] = true
+		fields.openInputs = inputs.Kind != yamlfile.Mapping
 		for _, key := range inputs.Keys {
 			if slices.Contains(template.Builtins(), key.Text) || fields.own[key.Text] {
 				l.problems.Add(key.Place, "an input cannot be called %q, which templates already have", key.Text)
 			}
-			fields.own[key.Text], fields.inputs[key.Text] = true, true
+			fields.own[key.Text] = true
+			fields.inputs[key.Text] = true
 		}
 	}
 	for _, field := range d.Kind.Fields() {
@@ -192,7 +195,8 @@ func (r *referrer) followMacro(m *macro) {
 		r.followed = map[*macro]bool{}
 	}
 	if m != nil && !r.followed[m] {
-		r.followed[m], r.uses.Macros = true, true
+		r.followed[m] = true
+		r.uses.Macros = true
 		r.expand(m.body, 1+len(m.refs)*len("{{ x }}"), "macro") // only its references are handled again
 		r.follow(m.body, m.refs)
 	}
@@ -238,9 +242,11 @@ func (r *referrer) note(task string, output bool) {
 		r.noted = map[[2]string]bool{}
 	}
 	if key := [2]string{task, "state"}; !r.noted[key] {
-		r.noted[key], r.uses.Tasks = true, append(r.uses.Tasks, task)
+		r.noted[key] = true
+		r.uses.Tasks = append(r.uses.Tasks, task)
 	}
 	if key := [2]string{task, "output"}; output && !r.noted[key] {
-		r.noted[key], r.uses.Outputs = true, append(r.uses.Outputs, task)
+		r.noted[key] = true
+		r.uses.Outputs = append(r.uses.Outputs, task)
 	}
 }

@@ -47,7 +47,9 @@ func (p Project) Rescan(earlier Contents) Contents {
 	var others, blank []string
 	var operators Operators
 	held := 0
-	files, read, readings := map[string]string{}, shelves{}, map[string]*reading{}
+	files := map[string]string{}
+	read := shelves{}
+	readings := map[string]*reading{}
 	_ = fs.WalkDir(p.Files, ".", func(name string, entry fs.DirEntry, err error) error {
 		var loaded *Workflow
 		switch {
@@ -59,8 +61,10 @@ func (p Project) Rescan(earlier Contents) Contents {
 		case IsScenarioFile(name), slices.Contains(operators.Metadata, p.label(name)):
 		case !entry.IsDir() && !Ignored(entry.Name()) && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))):
 			var file File
-			if file, err = p.file(name, read); err == nil {
-				if readings[name] = earlier.readings[name]; !readings[name].holdsFor(file) {
+			file, err = p.file(name, read)
+			if err == nil {
+				readings[name] = earlier.readings[name]
+				if !readings[name].holdsFor(file) {
 					readings[name] = newReading(file)
 				}
 				if w := readings[name].workflow; w != nil && p.MaxHeld > 0 {
@@ -69,10 +73,12 @@ func (p Project) Rescan(earlier Contents) Contents {
 						readings[name].workflow = w.outline(p.loader(name, read))
 					}
 				}
-				loaded, err = readings[name].workflow, readings[name].err
+				loaded = readings[name].workflow
+				err = readings[name].err
 			}
 			if loaded == nil && err == nil {
-				if others = append(others, file.Name); !content.Match(file.Text) {
+				others = append(others, file.Name)
+				if !content.Match(file.Text) {
 					blank = append(blank, file.Name)
 				}
 			}
@@ -87,7 +93,8 @@ func (p Project) Rescan(earlier Contents) Contents {
 		case files[loaded.ID] != "":
 			problems = append(problems, Problem{Place: start, Message: fmt.Sprintf("the id %q is taken by %s", loaded.ID, files[loaded.ID])})
 		default:
-			files[loaded.ID], workflows = start.File, append(workflows, loaded)
+			files[loaded.ID] = start.File
+			workflows = append(workflows, loaded)
 		}
 		if p.MaxHeld > 0 && len(problems) > maxHeldProblems {
 			return fs.SkipAll
@@ -150,7 +157,8 @@ func newReading(file File) *reading {
 	read, operators := file.Read, file.Operators
 	file.Read = func(path string) ([]byte, string, error) {
 		text, name, err := read(path)
-		r.sums[path], r.lasts = maphash.Bytes(seed, text), r.lasts && err == nil
+		r.sums[path] = maphash.Bytes(seed, text)
+		r.lasts = r.lasts && err == nil
 		return text, name, err
 	}
 	file.Operators = func() Operators {

@@ -44,7 +44,8 @@ func defaultKeys() []string {
 }
 
 func (l *loader) tasks(n *node) {
-	l.drafts, l.pythonFiles = make(map[string]*draft, len(n.Keys)), map[string]*pythonFile{}
+	l.drafts = make(map[string]*draft, len(n.Keys))
+	l.pythonFiles = map[string]*pythonFile{}
 	for i, key := range n.Keys {
 		l.checkName(key.Place, "a task's name", key.Text)
 		d := &draft{Task: &Task{Name: key.Text, Index: i}, key: key, body: n.Items[i], fields: map[string]*node{}, edges: map[string]func() Place{}}
@@ -105,7 +106,8 @@ func (l *loader) readTask(d *draft) {
 		l.problems.Add(d.key.Place, "task %s needs a type: %s", d.Name, strings.Join(typeNames, ", "))
 		return
 	}
-	if d.Type = typeNode.Text; !slices.Contains(typeNames, d.Type) {
+	d.Type = typeNode.Text
+	if !slices.Contains(typeNames, d.Type) {
 		if class, isLeft := strings.CutPrefix(d.Type, "airflow."); isLeft {
 			l.problems.Add(typeNode.Place, "Airflow's %s was not converted; rewrite task %s with one of Sluice's types", class, d.Name)
 		} else {
@@ -113,7 +115,8 @@ func (l *loader) readTask(d *draft) {
 		}
 		return
 	}
-	if d.Kind = tasks.Named(d.Type); d.Kind.Queue == tasks.TM1Queue {
+	d.Kind = tasks.Named(d.Type)
+	if d.Kind.Queue == tasks.TM1Queue {
 		d.body = l.unfoldBedrock(d)
 	}
 	l.refuseUnknown(d.body, append(keyNames(d.Kind.Fields()), commonKeys...), "key")
@@ -160,7 +163,8 @@ func (l *loader) fieldNode(d *draft, field tasks.Field) *node {
 	if field.FileKey == "" || l.setting(d, field.FileKey) == nil || l.isPythonDefault(d, field.FileKey) {
 		return l.setting(d, field.Name)
 	}
-	own, path := d.body.Get(field.Name), d.body.Get(field.FileKey)
+	own := d.body.Get(field.Name)
+	path := d.body.Get(field.FileKey)
 	if own != nil && path != nil {
 		l.problems.Add(path.Place, "give %s or %s, not both", field.Name, field.FileKey)
 	}
@@ -185,7 +189,8 @@ func (l *loader) readFile(path *node) *node {
 			l.problems.Add(path.Place, "cannot read %s: %v", path.Text, withoutPath(err))
 			break
 		}
-		if l.size += len(raw); l.size > MaxSize {
+		l.size += len(raw)
+		if l.size > MaxSize {
 			l.problems.Add(path.Place, "with this file the definition is over the limit of %d MB", MaxSize/1_000_000)
 			break
 		}
@@ -260,11 +265,13 @@ func (l *loader) misspelt(d *draft, field tasks.Field) bool {
 func (l *loader) settleConnection(d *draft, field tasks.Field) {
 	if d.fields["connection"] == nil && d.Kind.Database {
 		var hasTables bool
-		if d.fields["connection"], hasTables = l.sharedConnection(d); !hasTables {
+		d.fields["connection"], hasTables = l.sharedConnection(d)
+		if !hasTables {
 			l.assumeIRIS(d, field)
 		}
 	}
-	if d.Connection = field.Default; d.fields["connection"] != nil {
+	d.Connection = field.Default
+	if d.fields["connection"] != nil {
 		d.Connection = d.fields["connection"].Text
 	}
 	d.useConnection(d.Connection)

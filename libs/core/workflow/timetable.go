@@ -23,12 +23,14 @@ func (s *Settings) newTimetable() (_ *schedule.Timetable, err error) {
 		return nil, nil
 	}
 	spec := schedule.Spec{Expression: s.Schedule, Catchup: schedule.Catchup(s.Catchup), Interval: s.Style == "interval"}
-	if spec.Zone, err = s.Zone(); err != nil {
+	spec.Zone, err = s.Zone()
+	if err != nil {
 		return nil, err
 	}
 	for text, date := range map[*string]*time.Time{&s.StartDate: &spec.Start, &s.EndDate: &spec.End} {
 		if *text != "" {
-			if *date, err = s.ParseDate(*text); err != nil {
+			*date, err = s.ParseDate(*text)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -20,7 +20,8 @@ const bedrockKey = "bedrock_params"
 // Sluice's name for it, so that they are checked and rendered like any others.
 func (l *loader) unfoldBedrock(d *draft) *node {
 	own, body := keyNames(d.Kind.Fields()), *d.body
-	body.Keys, body.Items = nil, nil
+	body.Keys = nil
+	body.Items = nil
 
 	add := func(from *node, known []string, yields bool) {
 		for i, written := range from.Keys {
@@ -32,7 +33,8 @@ func (l *loader) unfoldBedrock(d *draft) *node {
 			case !slices.Contains(known, key.Text) || key.Text == bedrockKey:
 				l.passOver(d, written, value, known, yields)
 			case earlier < 0:
-				body.Keys, body.Items = append(body.Keys, &key), append(body.Items, value)
+				body.Keys = append(body.Keys, &key)
+				body.Items = append(body.Items, value)
 			case body.Items[earlier].IsNull():
 				body.Items[earlier] = value
 			case !yields && !value.IsNull() && !reflect.DeepEqual(value.Value(false), body.Items[earlier].Value(false)):
@@ -47,7 +49,8 @@ func (l *loader) unfoldBedrock(d *draft) *node {
 		}
 	}
 	// Null sets aside the default, whose keys the task has by now.
-	body.Keys, body.Items = append(body.Keys, &node{Text: bedrockKey}), append(body.Items, &node{})
+	body.Keys = append(body.Keys, &node{Text: bedrockKey})
+	body.Items = append(body.Items, &node{})
 	return &body
 }
 
@@ -116,7 +119,8 @@ func (l *loader) readTM1(d *draft) {
 		(d.fields["clear_target"] == nil || d.fields["clear_target"].Scalar == true) && !l.misspelt(d, tasks.Field{Name: "target_clear_set_mdx_list"}) {
 		l.problems.Add(d.key.Place, "task %s needs target_clear_set_mdx_list, or else `clear_whole_cube: true` or `clear_target: false`", d.Name)
 	}
-	if d.Connection = tasks.FieldsOf(reflect.TypeFor[tasks.TM1Task]())[0].Default; d.fields["tm1_connection"] != nil {
+	d.Connection = tasks.FieldsOf(reflect.TypeFor[tasks.TM1Task]())[0].Default
+	if d.fields["tm1_connection"] != nil {
 		d.Connection = d.fields["tm1_connection"].Text
 	}
 	others := []*node{d.fields["sql_connection"], d.fields["target_tm1_connection"]}
@@ -141,7 +145,8 @@ func (l *loader) readTM1(d *draft) {
 func (l *loader) readMappingEntry(n *node, isStep bool) []*node {
 	known, step := mapping.Keys(mapping.SourceKind), (*mapping.Step)(nil)
 	if isStep {
-		known, step = mapping.Keys(mapping.StepKind, mapping.SourceKind), &mapping.Step{}
+		known = mapping.Keys(mapping.StepKind, mapping.SourceKind)
+		step = &mapping.Step{}
 	}
 	before := len(l.problems)
 	for i, key := range n.Keys {

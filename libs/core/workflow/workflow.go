@@ -164,7 +164,8 @@ func (w *Workflow) link() (err error) {
 	w.byName = make(map[string]*Task, len(w.Tasks))
 	for i, task := range w.Tasks {
 		task.Index, w.byName[task.Name] = i, task
-		if task.Kind = tasks.Named(task.Type); task.Kind == nil {
+		task.Kind = tasks.Named(task.Type)
+		if task.Kind == nil {
 			return record.TooNewError{What: fmt.Sprintf("a task of type %q", task.Type)}
 		}
 	}

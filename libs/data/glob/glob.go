@@ -63,7 +63,8 @@ type search struct {
 // follow matches the elements that are left of a pattern, below dir.
 func (s *search) follow(ctx context.Context, dir string, elements []string) error {
 	for len(elements) > 0 && !HasWildcards(elements[0]) {
-		dir, elements = filepath.Join(dir, Plain(elements[0])), elements[1:]
+		dir = filepath.Join(dir, Plain(elements[0]))
+		elements = elements[1:]
 	}
 	if len(elements) == 0 {
 		return s.add(dir)
@@ -89,7 +90,8 @@ func (s *search) add(name string) error {
 	if err != nil || info.IsDir() {
 		return unlessAbsent(err)
 	}
-	if s.files = append(s.files, File{name, info}); len(s.files) > s.limit {
+	s.files = append(s.files, File{name, info})
+	if len(s.files) > s.limit {
 		return fault.Permanent(fmt.Errorf("more than %d files match", s.limit))
 	}
 	return nil

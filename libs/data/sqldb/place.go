@@ -17,13 +17,16 @@ func (s *Source) Place(offset int) string {
 	// A tag such as {% if %} leaves no mark in the text, but moves all that follows it.
 	if offset < len(s.Text) && s.Text[offset] != Hole[0] && !strings.Contains(s.template, s.Text[from.offset:offset+1]) {
 		if at := s.closestMatch(offset); at >= 0 {
-			from, passed = s.starts[0], s.template[:at]
+			from = s.starts[0]
+			passed = s.template[:at]
 		}
 	}
 	line, column := from.line, from.column
 	for _, r := range passed {
-		if column++; r == '\n' {
-			line, column = line+1, 1
+		column++
+		if r == '\n' {
+			line = line + 1
+			column = 1
 		}
 	}
 	return fmt.Sprintf("%s: line %d, column %d", s.Field, line, column)
@@ -35,14 +38,16 @@ func (s *Source) closestMatch(offset int) int {
 	const reach = 80 // in each direction
 	common := func(at, from, step int) (n int) {
 		for ; n < reach && min(at, from) >= 0 && at < len(s.template) && from < len(s.Text) && s.template[at] == s.Text[from]; n++ {
-			at, from = at+step, from+step
+			at = at + step
+			from = from + step
 		}
 		return n
 	}
 	best, longest := -1, 0
 	for at := range len(s.template) {
 		if n := common(at, offset, 1) + common(at, offset, -1); n > longest {
-			best, longest = at, n
+			best = at
+			longest = n
 		}
 	}
 	return best

@@ -34,7 +34,8 @@ func (p *Preview) Columns(names []string) {
 	for i := range header {
 		header[i] = p.cell(names[i])
 	}
-	p.columns, p.cells = len(names), [][]string{header}
+	p.columns = len(names)
+	p.cells = [][]string{header}
 }
 
 // Row implements [RowSink].

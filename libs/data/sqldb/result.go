@@ -44,7 +44,8 @@ func (r *Result) Row(row Row) {
 		if i > 0 {
 			r.rows = append(r.rows, ',')
 		}
-		if r.tooLarge = len(r.rows)+len(row.Text(i)) > record.MaxOutput; r.tooLarge {
+		r.tooLarge = len(r.rows)+len(row.Text(i)) > record.MaxOutput
+		if r.tooLarge {
 			r.rows = nil
 			return
 		}

@@ -67,17 +67,20 @@ func (s Scope) render(field string, code tasks.Code) (*Source, error) {
 	source.template = string(code)
 	for i := range source.Holes {
 		hole := &source.Holes[i]
-		if hole.Value, err = s.withinReach(hole.Value); err != nil {
+		hole.Value, err = s.withinReach(hole.Value)
+		if err != nil {
 			return nil, err
 		} else if table, ok := hole.Value.(template.Table); ok {
-			hole.Kind, hole.Text = template.Identifier, table.Name
+			hole.Kind = template.Identifier
+			hole.Text = table.Name
 		}
 	}
 	given := source.Params
 	source.Params = template.NewDict()
 	for _, name := range given.Keys() {
 		value, _ := given.Get(name)
-		if value, err = s.withinReach(value); err != nil {
+		value, err = s.withinReach(value)
+		if err != nil {
 			return nil, err
 		}
 		source.Params.Set(name, value)

@@ -19,7 +19,8 @@ func Spool(rows Rows, columns int) (*Spooled, error) {
 		return nil, fmt.Errorf("set the rows aside: %w", err)
 	}
 	_ = os.Remove(file.Name()) // so that nothing is left if the process is killed
-	if err = writeRows(file, rows); err == nil {
+	err = writeRows(file, rows)
+	if err == nil {
 		_, err = file.Seek(0, io.SeekStart)
 	}
 	if err != nil {
@@ -62,11 +63,13 @@ func (r *Spooled) Next() bool {
 	}
 	for i := range r.values {
 		var length int64
-		if length, r.err = binary.ReadVarint(r.reader); r.err == nil && length >= 0 {
+		length, r.err = binary.ReadVarint(r.reader)
+		if r.err == nil && length >= 0 {
 			r.buffers[i] = slices.Grow(r.buffers[i][:0], int(length)+1)[:length]
 			_, r.err = io.ReadFull(r.reader, r.buffers[i])
 		}
-		if r.values[i] = r.buffers[i]; length < 0 {
+		r.values[i] = r.buffers[i]
+		if length < 0 {
 			r.values[i] = nil
 		}
 		if r.err != nil {

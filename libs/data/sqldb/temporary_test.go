@@ -11,7 +11,9 @@ import (
 )
 
 func TestTemporaryNamesAreDistinctAndNeedNoQuotes(t *testing.T) {
-	plain, run, seen := regexp.MustCompile(`^[a-z0-9_]{1,63}$`), uuid.New(), map[string]bool{}
+	plain := regexp.MustCompile(`^[a-z0-9_]{1,63}$`)
+	run := uuid.New()
+	seen := map[string]bool{}
 	long := strings.Repeat("task", 50)
 	for _, task := range []string{"load", "Load", "load-1", "load_1", `é"`, long + "a", long + "b"} {
 		for _, item := range []int{record.Whole, 0, 1, record.MaxItems} {

@@ -66,7 +66,8 @@ func Open(ctx context.Context, artifacts *artifact.Store, key string) (*Reader, 
 		return nil, err
 	}
 	r := &Reader{}
-	if r.file, err = os.Open(path); err != nil {
+	r.file, err = os.Open(path)
+	if err != nil {
 		return nil, fmt.Errorf("read the frame (do all services share SLUICE_ARTIFACTS_URL?): %w", err)
 	}
 	if err := r.describe(); err != nil {
@@ -84,10 +85,12 @@ func (r *Reader) describe() error {
 	if err != nil {
 		return fmt.Errorf("read the frame: %w", err)
 	}
-	jsonColumns, opaqueColumns := listed(file, jsonColumnsKey), listed(file, opaqueColumnsKey)
+	jsonColumns := listed(file, jsonColumnsKey)
+	opaqueColumns := listed(file, opaqueColumnsKey)
 	for _, stored := range file.Root().Columns() {
 		column, spell := typeOf(stored)
-		if column.Name = stored.Name(); spell == nil || slices.Contains(opaqueColumns, column.Name) {
+		column.Name = stored.Name()
+		if spell == nil || slices.Contains(opaqueColumns, column.Name) {
 			return &csvfile.Error{Cause: fmt.Sprintf("the frame's column %q is of a type that SQL has none for, such as a duration; turn it into a number or text first", column.Name)}
 		}
 		if level, isIndex := strings.CutPrefix(column.Name, indexPrefix); isIndex && column.Type == csvfile.Integer {
@@ -104,7 +107,8 @@ func (r *Reader) describe() error {
 	if len(r.Columns) == 0 {
 		return &csvfile.Error{Cause: "the frame has no columns"}
 	}
-	r.groups, r.values = file.RowGroups(), make([][]byte, len(r.Columns))
+	r.groups = file.RowGroups()
+	r.values = make([][]byte, len(r.Columns))
 	return nil
 }
 
@@ -121,15 +125,18 @@ func (r *Reader) Next() bool {
 		for i := range r.cursors {
 			r.cursors[i].chunk = parquet.NewColumnChunkValueReader(r.groups[0].ColumnChunks()[r.cursors[i].index])
 		}
-		r.left, r.groups = r.groups[0].NumRows(), r.groups[1:]
+		r.left = r.groups[0].NumRows()
+		r.groups = r.groups[1:]
 	}
 	if r.left == 0 || r.err != nil {
 		return false
 	}
-	r.left, r.Count = r.left-1, r.Count+1
+	r.left = r.left - 1
+	r.Count = r.Count + 1
 	for i := range r.cursors {
 		var err error
-		if r.values[i], err = r.cursors[i].next(); err != nil {
+		r.values[i], err = r.cursors[i].next()
+		if err != nil {
 			r.err = &csvfile.Error{Line: r.Count, Column: r.Columns[i].Name, Cause: err.Error()}
 			return false
 		}
@@ -148,7 +155,8 @@ func (c *cursor) next() (_ []byte, err error) {
 		c.ahead = c.batch[:n]
 	}
 	value := c.ahead[0]
-	if c.ahead = c.ahead[1:]; value.IsNull() {
+	c.ahead = c.ahead[1:]
+	if value.IsNull() {
 		return nil, nil
 	}
 	c.buffer, err = c.spell(c.buffer[:0], value)
@@ -165,7 +173,8 @@ func (r *Reader) closeChunks() {
 	for i := range r.cursors {
 		if c := &r.cursors[i]; c.chunk != nil {
 			_ = c.chunk.Close()
-			c.chunk, c.ahead = nil, nil
+			c.chunk = nil
+			c.ahead = nil
 		}
 	}
 }

@@ -114,7 +114,8 @@ func spellUnsigned(dst []byte, v parquet.Value) ([]byte, error) {
 func spellFloat(dst []byte, v parquet.Value) ([]byte, error) {
 	x, bits := v.Double(), 64
 	if v.Kind() == parquet.Float {
-		x, bits = float64(v.Float()), 32
+		x = float64(v.Float())
+		bits = 32
 	}
 	if math.IsInf(x, 0) || math.IsNaN(x) {
 		return dst, errors.New(strconv.FormatFloat(x, 'f', -1, 64) + " is not a number that every database keeps; replace it first, as with None")

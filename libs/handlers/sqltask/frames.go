@@ -30,7 +30,8 @@ func (c *copier) readFrame(ctx context.Context, source tasks.Frame, destination 
 	defer rows.Close()
 	columns := make([]sqldb.Column, len(rows.Columns))
 	for i, column := range rows.Columns {
-		switch columns[i] = (sqldb.Column{Name: column.Name, Holds: column.Type}); {
+		columns[i] = (sqldb.Column{Name: column.Name, Holds: column.Type})
+		switch {
 		case column.Empty:
 			columns[i] = load.EmptyColumn(column.Name)
 		case column.Float:

@@ -34,7 +34,8 @@ func (m *importer) bring(ctx context.Context, table template.Table) (template.Ta
 	if input, ok := m.inputs[table.Name]; ok && !source.IsTable() {
 		source = input
 	} else if !source.IsTable() {
-		source.Frame.Key, label = table.Name, "a frame"
+		source.Frame.Key = table.Name
+		label = "a frame"
 	}
 	id := m.attempt.Identity()
 	id.Task += fmt.Sprintf(" %q %q", table.Connection, table.Name)
@@ -46,7 +47,8 @@ func (m *importer) bring(ctx context.Context, table template.Table) (template.Ta
 	}
 	m.digest.AddText(rows.String())
 	m.attempt.Log.Printf("Copied %s of %s to connection %q.", sqldb.CountRows(copied.RowCount), label, m.connection)
-	m.copies[table], m.names = copied, append(m.names, name)
+	m.copies[table] = copied
+	m.names = append(m.names, name)
 	return copied, nil
 }
 

@@ -38,11 +38,13 @@ func (h handlers) runSQL(ctx context.Context, attempt *worker.Attempt, spec *tas
 	job.result.Redact = attempt.Log.Redact
 	switch {
 	case spec.ExactlyOnce:
-		if err = script.requireOneTransaction("a task with exactly_once"); err == nil {
+		err = script.requireOneTransaction("a task with exactly_once")
+		if err == nil {
 			err = session.Transaction(ctx, sqldb.ServerDefault, func() error { return job.runOnce(ctx, attempt) })
 		}
 	case autocommit:
-		if err = job.run(ctx); err == nil && session.InTransaction() {
+		err = job.run(ctx)
+		if err == nil && session.InTransaction() {
 			err = fault.Permanent(errors.New("the SQL begins a transaction and never commits it, so that transaction was rolled back"))
 		}
 	default:

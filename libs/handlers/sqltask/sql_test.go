@@ -162,7 +162,8 @@ func TestEachStatementHasASpanWithoutValues(t *testing.T) {
 				line += ", " + attribute.Value.AsString()
 			}
 		}
-		if got = append(got, line); span.Parent().SpanID() != parent.SpanContext().SpanID() {
+		got = append(got, line)
+		if span.Parent().SpanID() != parent.SpanContext().SpanID() {
 			t.Errorf("%s is not beneath the attempt", line)
 		}
 	}

@@ -31,7 +31,8 @@ func TestTablesPassBetweenTransformsAndAreCleanedUp(t *testing.T) {
 		k.ID.Item = i
 		f := fields{"inputs": films, "params": fields{"genre": 1}, "sql": "SELECT rating FROM {{ films }} WHERE genre = :genre ORDER BY rating " + order + " LIMIT 2; -- done"}
 		first := k.table(f)
-		if ends[order] = k.table(f); first != ends[order] || first.RowCount != 2 {
+		ends[order] = k.table(f)
+		if first != ends[order] || first.RowCount != 2 {
 			t.Errorf("got %v, and on a retry %v", first, ends[order])
 		}
 	}
@@ -61,7 +62,9 @@ func TestCleanupDropsOldTablesAndLeavesThoseInUse(t *testing.T) {
 			WHERE objoid = '%s'::regclass`, days, name))
 		return name
 	}
-	old, recent, viewed := aged(8), aged(6), aged(8)
+	old := aged(8)
+	recent := aged(6)
+	viewed := aged(8)
 	db.Query("CREATE VIEW v AS TABLE " + viewed)
 	cleanup := newTask(t, db, "sql.cleanup")
 	cleanup.run(fields{"connections": "db"})

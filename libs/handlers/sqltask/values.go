@@ -38,7 +38,8 @@ func readValues(source *tasks.Dataset, declared map[string]string, existing []sq
 			if err != nil {
 				return &csvfile.Error{Line: n + 1, Column: name, Cause: err.Error()}
 			}
-			if rows.rows[n] = append(rows.rows[n], text); text == nil {
+			rows.rows[n] = append(rows.rows[n], text)
+			if text == nil {
 				continue
 			} else if columns[i].Type == "" {
 				holds = commonType(columns[i].Holds, holds)

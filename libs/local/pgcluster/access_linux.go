@@ -49,7 +49,8 @@ func (a *account) checkInstallation(binDir string) error {
 // paths. So start runs in a mount namespace of its own, in which the closed folder is replaced by
 // an open one that holds the installation and nothing else.
 func (a *account) withInstallation(binDir string, start func() error) error {
-	barrier, prefix := a.barrier(binDir), filepath.Dir(binDir)
+	barrier := a.barrier(binDir)
+	prefix := filepath.Dir(binDir)
 	if barrier == "" {
 		return start()
 	}

@@ -104,13 +104,15 @@ func (c *Cluster) Close() error {
 
 // join does whatever is still needed for the server to accept connections. The caller holds the gate.
 func (c *Cluster) join(ctx context.Context) (err error) {
-	if c.socketDir, err = c.ensureSocketDir(); err != nil {
+	c.socketDir, err = c.ensureSocketDir()
+	if err != nil {
 		return err
 	}
 	if err := c.ensureCreated(ctx); err != nil {
 		return err
 	}
-	if c.passwords, err = readPasswords(c.path(passwordsFile)); err != nil {
+	c.passwords, err = readPasswords(c.path(passwordsFile))
+	if err != nil {
 		return err
 	}
 	return c.ensureServing(ctx)

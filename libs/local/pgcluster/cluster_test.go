@@ -19,7 +19,8 @@ import (
 func TestLifeCycle(t *testing.T) {
 	t.Parallel()
 	dir := newDir(t)
-	first, second := mustOpen(t, dir), mustOpen(t, dir)
+	first := mustOpen(t, dir)
+	second := mustOpen(t, dir)
 	pid := serverPID(t, dir)
 	wantAnswer(t, first.StateURL(), "CREATE TABLE kept AS SELECT 42", "")
 
@@ -88,7 +89,8 @@ func TestAwkwardFolders(t *testing.T) {
 			home := must(os.MkdirTemp("/tmp", "")) // short enough that only the awkward part counts
 			t.Cleanup(func() { check(t, os.RemoveAll(home)) })
 			dir := filepath.Join(home, folder)
-			c, joined := mustOpen(t, dir), mustOpen(t, dir)
+			c := mustOpen(t, dir)
+			joined := mustOpen(t, dir)
 			if c.LocalURL() != joined.LocalURL() {
 				t.Errorf("two users have different URLs: %s and %s", c.LocalURL(), joined.LocalURL())
 			}
@@ -184,7 +186,8 @@ func TestCtrlCSparesTheServer(t *testing.T) {
 	t.Parallel()
 	dir := newDir(t)
 	u := startUser(t, dir)
-	url, pid := u.awaitOpen(t), serverPID(t, dir)
+	url := u.awaitOpen(t)
+	pid := serverPID(t, dir)
 	if group := must(syscall.Getpgid(pid)); group != pid {
 		t.Errorf("the server %d is in process group %d", pid, group)
 	}

@@ -23,7 +23,9 @@ func fakeInstallation(t *testing.T, version string) string {
 }
 
 func TestFindChoosesByVersion(t *testing.T) {
-	old, v16, v18 := fakeInstallation(t, "9.6.24"), fakeInstallation(t, "16.4 (Homebrew)"), fakeInstallation(t, "18beta1")
+	old := fakeInstallation(t, "9.6.24")
+	v16 := fakeInstallation(t, "16.4 (Homebrew)")
+	v18 := fakeInstallation(t, "18beta1")
 	links := t.TempDir()
 	check(t, os.Symlink(filepath.Join(v16, "postgres"), filepath.Join(links, "postgres")))
 	dirs := []string{t.TempDir(), old, links, v18}

@@ -69,7 +69,8 @@ func (l *launcher) start(stdin io.Reader, program string, args ...string) (*proc
 	cmd := exec.Command(filepath.Join(l.binDir, program), args...)
 	cmd.Dir = "/"
 	cmd.Env = []string{"PATH=/usr/bin:/bin", "LC_ALL=C", "TZ=UTC"} // none of the user's secrets or PG settings
-	cmd.Stdin, cmd.Stderr = stdin, log
+	cmd.Stdin = stdin
+	cmd.Stderr = log
 	cmd.ExtraFiles = []*os.File{lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: l.account.credential()}
 	if err := l.startWithAccess(cmd); err != nil {

@@ -43,8 +43,10 @@ func TestAsOrdinaryUser(t *testing.T) {
 	binDir, user := must(Find(t.Context())), &account{nobody, nobody}
 	var said strings.Builder
 	cmd := exec.Command("/proc/self/exe", "-test.v", "-test.run=LifeCycle|Privacy|Awkward|Recovery")
-	cmd.Dir, cmd.Env = home, []string{"PATH=" + binDir + ":/usr/bin:/bin", "HOME=" + home, "TMPDIR=" + home}
-	cmd.Stdout, cmd.Stderr = &said, &said
+	cmd.Dir = home
+	cmd.Env = []string{"PATH=" + binDir + ":/usr/bin:/bin", "HOME=" + home, "TMPDIR=" + home}
+	cmd.Stdout = &said
+	cmd.Stderr = &said
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: user.credential()}
 	check(t, user.withInstallation(binDir, cmd.Start))
 	if err := cmd.Wait(); err != nil || !strings.Contains(said.String(), "--- PASS: TestLifeCycle") {
@@ -76,7 +78,8 @@ func TestRootWithBinariesInAClosedFolder(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(closed, "private"), nil, 0o644))
 
 	// Wrappers stand in for a whole installation. They run only if their folder can be reached.
-	binDir, installed := filepath.Join(closed, "conda", "bin"), must(Find(t.Context()))
+	binDir := filepath.Join(closed, "conda", "bin")
+	installed := must(Find(t.Context()))
 	check(t, os.MkdirAll(binDir, 0o755))
 	for _, program := range []string{"initdb", "postgres"} {
 		script := fmt.Sprintf("#!/bin/sh\nexec '%s/%s' \"$@\"\n", installed, program)

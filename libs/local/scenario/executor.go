@@ -72,9 +72,11 @@ func (s *stage) execute(ctx context.Context, d *engine.Dispatch) {
 	}
 	result, ends := s.attempt(ctx, d, given)
 	if d.Timeout > 0 && (!ends || result.Took > d.Timeout) {
-		result, ends = record.Result{Outcome: record.OutcomeFailed, Error: fmt.Sprintf("timed out after %s", d.Timeout), Took: d.Timeout}, true
+		result = record.Result{Outcome: record.OutcomeFailed, Error: fmt.Sprintf("timed out after %s", d.Timeout), Took: d.Timeout}
+		ends = true
 	}
-	if result.AttemptID = d.ID; ends && result.Took == 0 {
+	result.AttemptID = d.ID
+	if ends && result.Took == 0 {
 		s.engine.Finish(s.now, workerName, result)
 	} else if ends {
 		s.after(result.Took, func() { s.engine.Finish(s.now, workerName, result) })
@@ -108,7 +110,8 @@ func (s *stage) attempt(ctx context.Context, d *engine.Dispatch, given Attempt) 
 		result.Outcome = record.OutcomeSkipped
 	default:
 		output := r.output(given.Output)
-		if result.Output, err = s.pack(ctx, d.Run.ID, output); err == nil && sensor {
+		result.Output, err = s.pack(ctx, d.Run.ID, output)
+		if err == nil && sensor {
 			notYet.Error, err = s.unmet(r, note, output, given.Output != nil)
 		}
 		if err != nil {
@@ -186,17 +189,20 @@ func (s *stage) startGivenChild(ctx context.Context, job *engine.Job, spec *task
 	waits := spec.Wait == nil || *spec.Wait
 	var end engine.Answer
 	if given.Error != "" {
-		child.State, end.Err = record.Failed, errors.New(given.Error)
+		child.State = record.Failed
+		end.Err = errors.New(given.Error)
 	} else if !waits {
 		child.State = record.Queued
 	}
 	output := dictOf("id", child.ID.String(), "workflow", child.Workflow, "state", string(child.State))
 	var err error
-	if end.Value, err = s.pack(ctx, job.Run.ID, completed(output, given.Output)); err != nil || !waits {
+	end.Value, err = s.pack(ctx, job.Run.ID, completed(output, given.Output))
+	if err != nil || !waits {
 		end.Err = cmp.Or(err, end.Err)
 		return end
 	}
-	if s.givenChildren[id] = end; !given.Never {
+	s.givenChildren[id] = end
+	if !given.Never {
 		s.after(given.Takes, func() {
 			// An attempt that has timed out must not wake the next.
 			if s.records.task(id.TaskID).Attempt == id.Attempt {

@@ -67,7 +67,8 @@ func parse(name string, text []byte, open func(written string) (*File, error)) (
 		return nil, r.problems
 	}
 	var err error
-	if r.File, err = open(written.Text); errors.As(err, new(workflow.Problems)) {
+	r.File, err = open(written.Text)
+	if errors.As(err, new(workflow.Problems)) {
 		return nil, err
 	} else if err != nil {
 		r.refuse(written, "%v", err)
@@ -88,7 +89,8 @@ func (l *Loader) loadWorkflow(scenarioFile, written string) (*File, error) {
 	name := written
 	if written == "" {
 		stem := withoutExtension(withoutExtension(scenarioFile))
-		if name = firstThatExists(stem+".yaml", stem+".yml", stem+".json"); name == "" {
+		name = firstThatExists(stem+".yaml", stem+".yml", stem+".json")
+		if name == "" {
 			return nil, fmt.Errorf("there is no %s.yaml; name the workflow's file with `workflow:`", stem)
 		}
 	} else if !filepath.IsAbs(written) {

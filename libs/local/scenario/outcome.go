@@ -19,7 +19,9 @@ const maxListed = 5
 // sumUp reads the outcome from the records.
 func (s *stage) sumUp(ctx context.Context, w *workflow.Workflow) error {
 	run := s.records.runs[s.run]
-	s.outcome.State, s.outcome.Error, s.outcome.Took = run.State, run.Error, s.now.Sub(s.start)
+	s.outcome.State = run.State
+	s.outcome.Error = run.Error
+	s.outcome.Took = s.now.Sub(s.start)
 	if !run.State.Ended() {
 		s.outcome.Stuck = s.whyStuck()
 	}
@@ -38,7 +40,8 @@ func (s *stage) sumUp(ctx context.Context, w *workflow.Workflow) error {
 			if err != nil {
 				return err
 			}
-			s.outcome.Tasks[id.Label()], outputs[id.Item] = item, item.Output
+			s.outcome.Tasks[id.Label()] = item
+			outputs[id.Item] = item.Output
 		}
 		if whole.Items > 0 {
 			whole.Output = template.NewList(outputs...)
@@ -52,7 +55,8 @@ func (s *stage) describe(ctx context.Context, id record.TaskID) (Task, error) {
 	row := s.records.task(id)
 	task := Task{State: row.State, Attempts: row.Attempt, Items: row.ItemCount, Error: row.Error}
 	if note := s.notes[id]; note != nil {
-		task.Fields, task.Took = note.fields, cmp.Or(row.EndedAt, s.now).Sub(note.began)
+		task.Fields = note.fields
+		task.Took = cmp.Or(row.EndedAt, s.now).Sub(note.began)
 	}
 	document, err := s.doer.Artifacts.Unpack(ctx, row.Output)
 	if err == nil {

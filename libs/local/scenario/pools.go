@@ -39,7 +39,8 @@ func newPools(all []*workflow.Workflow, scenario *Scenario) pools {
 	maps.Copy(p.sizes, scenario.Pools)
 	for id, c := range scenario.Connections {
 		if limit := c.MaxConnections(); limit > 0 {
-			p.sizes[record.ConnectionPool(id)], p.limited[id] = limit, true
+			p.sizes[record.ConnectionPool(id)] = limit
+			p.limited[id] = true
 		}
 	}
 	for _, w := range all {
@@ -78,7 +79,8 @@ func (p *pool) free(id record.TaskID) {
 		p.used -= size
 		delete(p.held, id)
 	} else if i := slices.IndexFunc(p.line, func(r record.SlotRequest) bool { return r.TaskID == id }); i >= 0 {
-		p.line, p.reserved = slices.Delete(p.line, i, i+1), p.reserved && i > 0
+		p.line = slices.Delete(p.line, i, i+1)
+		p.reserved = p.reserved && i > 0
 	}
 }
 
@@ -94,10 +96,13 @@ func (p *pool) ask(r record.SlotRequest) {
 func (p *pool) serve(size int) (granted []record.Slot) {
 	for len(p.line) > 0 && p.used < size {
 		next := p.line[0]
-		if p.reserved = p.used > 0 && next.Size > size-p.used; p.reserved {
+		p.reserved = p.used > 0 && next.Size > size-p.used
+		if p.reserved {
 			break
 		}
-		p.line, p.held[next.TaskID], p.used = p.line[1:], next.Size, p.used+next.Size
+		p.line = p.line[1:]
+		p.held[next.TaskID] = next.Size
+		p.used = p.used + next.Size
 		granted = append(granted, next.Slot)
 	}
 	return granted

@@ -43,7 +43,8 @@ func (r *reader) scenario(n *node) *Scenario {
 		each("variables", func(e entry) { s.Variables[e.key.Text] = r.textOrJSON(e.value) }),
 		each("connections", func(e entry) {
 			var err error
-			if s.Connections[e.key.Text], err = connection.Parse(e.key.Text, r.textOrJSON(e.value)); err != nil {
+			s.Connections[e.key.Text], err = connection.Parse(e.key.Text, r.textOrJSON(e.value))
+			if err != nil {
 				r.refuse(e.value, "%v", err)
 			}
 		}),
@@ -116,7 +117,8 @@ func (r *reader) event(n *node, arrivesLater bool) Event {
 	if arrivesLater {
 		keys = append(keys, key{"after", func(n *node) { event.After = r.duration(n) }})
 	}
-	if r.mapping(n, "an event", keys...); event.Type == "" {
+	r.mapping(n, "an event", keys...)
+	if event.Type == "" {
 		r.refuse(n, "an event needs a type")
 	}
 	return event

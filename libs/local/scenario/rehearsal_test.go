@@ -156,7 +156,9 @@ func TestWrongFilesAreRefusedWithTheirPlace(t *testing.T) {
 func TestTheTimeTakenFollowsFromSlotsAndRetries(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 100 {
-		items, slots, failures := 1+random.IntN(30), 1+random.IntN(5), random.IntN(3)
+		items := 1 + random.IntN(30)
+		slots := 1 + random.IntN(5)
+		failures := random.IntN(3)
 		takes := time.Duration(1+random.IntN(600)) * time.Second
 		w := compile(t, fmt.Sprintf(`{pools: {p: %d}, tasks: {
 			a: {type: shell, command: x, pool: p, for_each: "{{ range(%d) | list }}"},
@@ -192,7 +194,8 @@ func FuzzScenarioFile(f *testing.F) {
 		}
 		for _, scenario := range file.Scenarios {
 			outcome := rehearse(t, w, scenario)
-			if scenario.Check(outcome); outcome.Stuck != "" {
+			scenario.Check(outcome)
+			if outcome.Stuck != "" {
 				t.Fatalf("a run with a time-out did not end: %s", outcome.Stuck)
 			}
 		}
@@ -225,7 +228,8 @@ func TestItemsThatReadOneListCostNoMoreForItsLength(t *testing.T) {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		outcome := rehearse(t, w, &Scenario{})
-		if runtime.ReadMemStats(&after); outcome.Tasks["each[1]"].Output != int64(items-2) {
+		runtime.ReadMemStats(&after)
+		if outcome.Tasks["each[1]"].Output != int64(items-2) {
 			t.Errorf("the second item is %+v", outcome.Tasks["each[1]"])
 		}
 		return after.TotalAlloc - before.TotalAlloc

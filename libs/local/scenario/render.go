@@ -71,7 +71,8 @@ func (r *rendering) show(field tasks.Field, source template.Value) (template.Val
 	case tasks.Recipients:
 		addresses, err := value.Addresses(r.context)
 		for _, address := range addresses {
-			items, r.recipients = append(items, address.Address), append(r.recipients, address.Address)
+			items = append(items, address.Address)
+			r.recipients = append(r.recipients, address.Address)
 		}
 		return template.NewList(items...), err
 	default:

@@ -15,7 +15,8 @@ import (
 // unmet says why a sensor that finds this output goes on waiting, or nothing if it does not.
 // An output that the scenario does not give is taken to be one that will do.
 func (s *stage) unmet(r *rendering, note *note, output template.Value, isGiven bool) (reason string, err error) {
-	if reason, err = r.unexpected(output); reason != "" || err != nil {
+	reason, err = r.unexpected(output)
+	if reason != "" || err != nil {
 		return reason, err
 	}
 	if isGiven {
@@ -50,7 +51,8 @@ func (r *rendering) unexpected(output template.Value) (reason string, _ error) {
 		return "", nil
 	}
 	cell, _ := row.Get(row.Keys()[0])
-	if reason = wanted.UnmetBy(cell, show); reason != "" {
+	reason = wanted.UnmetBy(cell, show)
+	if reason != "" {
 		reason = fmt.Sprintf("the first cell is %s, %s", show(cell), reason)
 	}
 	return reason, nil

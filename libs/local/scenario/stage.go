@@ -118,7 +118,8 @@ func (s *stage) play(ctx context.Context) error {
 		switch tick, ticks := s.engine.NextTick(); {
 		case len(s.agenda) > 0 && s.agenda[0].at.Before(horizon) && (!ticks || !s.agenda[0].at.After(tick)):
 			next := s.agenda[0]
-			s.agenda, s.now = s.agenda[1:], next.at
+			s.agenda = s.agenda[1:]
+			s.now = next.at
 			next.do()
 		case ticks && tick.Before(horizon):
 			if tick.After(s.now) {

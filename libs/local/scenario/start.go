@@ -30,15 +30,19 @@ func (s *stage) order(ctx context.Context, id string) (*record.Run, error) {
 	if err != nil {
 		return nil, launch.Refuse("date: %w", err)
 	}
-	s.start, s.now = date, date
+	s.start = date
+	s.now = date
 	if s.scenario.Event != nil {
 		return s.deliver(ctx, target)
 	}
 	order := launch.Order{Now: date, Logical: date}
 	if tick, ok := tickOn(target, date, !strings.Contains(written, ":")); ok {
-		order, s.start, s.now = launch.ForTick(record.Scheduled, tick, tick.Due), tick.Due, tick.Due
+		order = launch.ForTick(record.Scheduled, tick, tick.Due)
+		s.start = tick.Due
+		s.now = tick.Due
 	}
-	if order.ID = runID; s.scenario.Params != nil {
+	order.ID = runID
+	if s.scenario.Params != nil {
 		order.Params = s.scenario.Params
 	}
 	run, err := target.NewRun(ctx, s.doer.Artifacts, order)
@@ -76,7 +80,8 @@ func (s *stage) deliver(ctx context.Context, target launch.Target) (*record.Run,
 	// As in production, the run is made just after its event arrives, so no `wait` takes that event.
 	s.records.events[0].ReceivedAt = s.now.Add(-time.Microsecond)
 	run := &intake.Runs[0].Run
-	run.ID, run.CreatedAt = runID, s.now
+	run.ID = runID
+	run.CreatedAt = s.now
 	return run, nil
 }
 

@@ -89,7 +89,8 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 	body, isBytes := r.body.([]byte)
 	if r.body != nil && !isBytes {
 		var err error
-		if body, err = json.Marshal(r.body); err != nil {
+		body, err = json.Marshal(r.body)
+		if err != nil {
 			return nil, err
 		}
 	}

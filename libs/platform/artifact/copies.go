@@ -59,7 +59,8 @@ func newCopies() (*copies, error) {
 		return nil, err
 	}
 	c := &copies{dir: filepath.Join(temporary, copiesPrefix+uuid.NewString()), lock: flock.New(filepath.Join(unnamed, "lock")), holds: map[string]*hold{}}
-	if err = c.lock.Lock(); err == nil {
+	err = c.lock.Lock()
+	if err == nil {
 		err = os.Rename(unnamed, c.dir)
 	}
 	return c, err
@@ -84,7 +85,8 @@ func (c *copies) hold(ctx context.Context, key string) *hold {
 	context.AfterFunc(ctx, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if h.users--; h.users == 0 {
+		h.users--
+		if h.users == 0 {
 			h.expiry.Reset(linger)
 		}
 	})
@@ -110,7 +112,8 @@ func (c *copies) part(write func(io.Writer) error) (path string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if err = errors.Join(write(file), file.Close()); err == nil {
+	err = errors.Join(write(file), file.Close())
+	if err == nil {
 		err = os.Chtimes(file.Name(), time.Time{}, time.Now().Add(-time.Second))
 	}
 	if err != nil {

@@ -76,7 +76,8 @@ func (s *Store) OpenFolder(ctx context.Context, run uuid.UUID, bundle string) (d
 	}
 	use := folder.lock(useLock)
 	release = func() { _ = use.Close() }
-	if err = os.MkdirAll(string(folder), 0o770); err == nil {
+	err = os.MkdirAll(string(folder), 0o770)
+	if err == nil {
 		_, err = use.TryRLockContext(ctx, lockPause)
 	}
 	if err == nil && !folder.has(bundle) {
@@ -180,7 +181,8 @@ func (f runFolder) addMissing(ctx context.Context, files []*zip.File) error {
 		if _, err := work.Lstat(name); !errors.Is(err, fs.ErrNotExist) || listed[name] {
 			continue // it is there, or a task has put something else in its way
 		}
-		missing, listed[name] = append(missing, file), true
+		missing = append(missing, file)
+		listed[name] = true
 		for name != "." {
 			name = path.Dir(name)
 			changed[name] = true

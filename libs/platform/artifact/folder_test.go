@@ -31,7 +31,8 @@ func putBundle(t *testing.T, store *artifact.Store, files texts) (key string) {
 	archive := zip.NewWriter(&packed)
 	for name, text := range files {
 		header := &zip.FileHeader{Name: name}
-		if header.SetMode(0o644); filepath.Ext(name) == ".sh" {
+		header.SetMode(0o644)
+		if filepath.Ext(name) == ".sh" {
 			header.SetMode(0o755)
 		}
 		file, err := archive.CreateHeader(header)
@@ -78,12 +79,15 @@ func TestTidyingKeepsJustWhatTasksWrote(t *testing.T) {
 	bundle := putBundle(t, store, original)
 	names := rapid.SampledFrom(append(slices.Sorted(maps.Keys(original)), "out.csv", "sql/out.csv"))
 	rapid.Check(t, func(r *rapid.T) {
-		run, outputs, all := uuid.New(), texts{}, maps.Clone(original)
+		run := uuid.New()
+		outputs := texts{}
+		all := maps.Clone(original)
 		dir := visit(t, store, run, bundle)
 		for name, text := range rapid.MapOf(names, rapid.SampledFrom([]string{"", "aa", "bb", "longer"})).Draw(r, "written") {
 			check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 			if was, had := original[name]; !had || was != text {
-				outputs[name], all[name] = text, text
+				outputs[name] = text
+				all[name] = text
 			}
 		}
 		check(t, store.TidyFolder(run))
@@ -97,7 +101,8 @@ func TestTidyingKeepsJustWhatTasksWrote(t *testing.T) {
 }
 
 func TestExecutorsThatRaceFillTheFolderOnce(t *testing.T) {
-	location, run := t.TempDir(), uuid.New()
+	location := t.TempDir()
+	run := uuid.New()
 	bundle := putBundle(t, open(t, location), texts{"log": "0", "run.sh": "true"})
 	var executors sync.WaitGroup
 	for range 8 {
@@ -118,7 +123,8 @@ func TestExecutorsThatRaceFillTheFolderOnce(t *testing.T) {
 }
 
 func TestAFolderInUseIsNotTidied(t *testing.T) {
-	store, run := open(t, t.TempDir()), uuid.New()
+	store := open(t, t.TempDir())
+	run := uuid.New()
 	dir, release, err := store.OpenFolder(t.Context(), run, putBundle(t, store, texts{"a": "a"}))
 	check(t, err)
 	check(t, store.TidyFolder(run))
@@ -135,21 +141,25 @@ func TestTidyingARunWithNoFolderWritesNothing(t *testing.T) {
 }
 
 func TestANewerBundleReplacesOnlyTheOlderOnesFiles(t *testing.T) {
-	store, run := open(t, t.TempDir()), uuid.New()
+	store := open(t, t.TempDir())
+	run := uuid.New()
 	dir := visit(t, store, run, putBundle(t, store, texts{"script": "old", "gone": "old"}))
 	check(t, os.WriteFile(filepath.Join(dir, "output"), []byte("kept"), 0o600))
 	wantTexts(t, visit(t, store, run, putBundle(t, store, texts{"script": "new"})), texts{"script": "new", "output": "kept"})
 }
 
 func TestAFolderThatWasRemovedIsFilledAgain(t *testing.T) {
-	store, run := open(t, t.TempDir()), uuid.New()
+	store := open(t, t.TempDir())
+	run := uuid.New()
 	bundle := putBundle(t, store, texts{"a": "a"})
 	check(t, os.RemoveAll(visit(t, store, run, bundle)))
 	wantTexts(t, visit(t, store, run, bundle), texts{"a": "a"})
 }
 
 func TestALinkOutOfTheFolderIsNotFollowed(t *testing.T) {
-	store, run, outside := open(t, t.TempDir()), uuid.New(), t.TempDir()
+	store := open(t, t.TempDir())
+	run := uuid.New()
+	outside := t.TempDir()
 	bundle := putBundle(t, store, texts{"data/a": "a", "data/b": "b"})
 	data := filepath.Join(visit(t, store, run, bundle), "data")
 	check(t, os.WriteFile(filepath.Join(outside, "a"), []byte("a"), 0o600))

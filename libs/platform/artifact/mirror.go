@@ -103,7 +103,9 @@ func (v *visit) path(name string) string { return filepath.Join(v.root.Name(), n
 
 // pull applies the journal's new entries.
 func (v *visit) pull(ctx context.Context) error {
-	latest, next, ended := map[string]change{}, v.next, false
+	latest := map[string]change{}
+	next := v.next
+	ended := false
 	var restored []string
 	for ; ; next++ {
 		var e entry
@@ -117,7 +119,8 @@ func (v *visit) pull(ctx context.Context) error {
 			return err
 		}
 		if e.Ended {
-			ended, restored = true, slices.AppendSeq(slices.Collect(maps.Keys(v.known)), maps.Keys(latest))
+			ended = true
+			restored = slices.AppendSeq(slices.Collect(maps.Keys(v.known)), maps.Keys(latest))
 		}
 		for _, c := range e.Changes {
 			if !fs.ValidPath(c.Name) {
@@ -203,13 +206,15 @@ func (v *visit) place(k known, part string) (err error) {
 	case k.Mode.IsDir():
 		err = v.root.MkdirAll(k.Name, 0o777)
 	case k.Mode.IsRegular():
-		if err = os.Chmod(part, k.Mode.Perm()); err == nil {
+		err = os.Chmod(part, k.Mode.Perm())
+		if err == nil {
 			err = os.Rename(part, v.path(k.Name))
 		}
 	default:
 		err = v.root.Symlink(k.Content, k.Name)
 	}
-	if k.stamp = stampOf(v.path(k.Name)); err == nil {
+	k.stamp = stampOf(v.path(k.Name))
+	if err == nil {
 		v.known[k.Name] = k
 	}
 	return err
@@ -259,7 +264,8 @@ func (v *visit) unpack(ctx context.Context, bundle string) error {
 		if err != nil {
 			return err
 		}
-		k.Mode, k.Content = 0o644|info.Mode()&0o111, hex.EncodeToString(sum.Sum(nil))
+		k.Mode = 0o644 | info.Mode()&0o111
+		k.Content = hex.EncodeToString(sum.Sum(nil))
 		return v.place(k, part)
 	})
 	if err == nil {

@@ -53,7 +53,8 @@ func TestOfMachinesThatWriteOneFileTheWinnersBytesStay(t *testing.T) {
 }
 
 func TestADamagedOrLostObjectIsNotRead(t *testing.T) {
-	bucket, run := memblob.OpenBucket(nil), uuid.New()
+	bucket := memblob.OpenBucket(nil)
+	run := uuid.New()
 	writer := machineOn(t, bucket)
 	bundle := putBundle(t, writer, texts{"a": ""})
 	write(t, visit(t, writer, run, bundle), "report", "right")
@@ -73,7 +74,8 @@ func TestADamagedOrLostObjectIsNotRead(t *testing.T) {
 }
 
 func TestAFolderThatWasStoredByNameOpens(t *testing.T) {
-	bucket, run := memblob.OpenBucket(nil), uuid.New()
+	bucket := memblob.OpenBucket(nil)
+	run := uuid.New()
 	journal := fmt.Sprintf(`{"changes":[{"name":"report","mode":420,"content":"%x"}]}`, sha256.Sum256([]byte("right")))
 	check(t, bucket.WriteAll(t.Context(), artifact.RunFolder(run)+"/changes/000000000", []byte(journal), nil))
 	check(t, bucket.WriteAll(t.Context(), artifact.RunFolder(run)+"/work/report", []byte("right"), nil))

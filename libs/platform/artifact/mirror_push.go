@@ -152,7 +152,8 @@ func (v *visit) compare(name string, file fs.DirEntry, changes map[string]known)
 		// A later write must get another stamp.
 		time.Sleep(min(time.Until(time.Unix(0, now.stamp.changed).Add(clockTick)), clockTick))
 		var info fs.FileInfo
-		if info, err = file.Info(); err == nil {
+		info, err = file.Info()
+		if err == nil {
 			now.Mode, now.Content = info.Mode().Perm(), hex.EncodeToString(digest(v.root.Open(name)))
 			now.ByContent = true
 		}

@@ -32,7 +32,8 @@ func openS3(address url.URL) (*Store, error) {
 		return nil, errors.New("expected s3://bucket/prefix, with the login in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	}
 	prefix := strings.TrimPrefix(strings.Trim(address.Path, "/")+"/", "/")
-	address.Path, address.RawPath = "", ""
+	address.Path = ""
+	address.RawPath = ""
 	bucket, err := blob.OpenBucket(context.Background(), address.String())
 	if err != nil {
 		return nil, err
@@ -163,7 +164,8 @@ func (s *Store) list(ctx context.Context, folder, delimiter string, see func(key
 		err := s.persist(ctx, func() error {
 			objects, next, err := s.bucket.ListPage(ctx, token, 1000, &blob.ListOptions{Prefix: folder + "/", Delimiter: delimiter})
 			if err == nil {
-				page, token = objects, next
+				page = objects
+				token = next
 			}
 			return err
 		})

@@ -27,7 +27,8 @@ import (
 // machines returns stores that share only a bucket: one in memory, or that of SLUICE_TEST_S3, which `make test-cluster` sets.
 func machines(t *testing.T, n int) (all []*artifact.Store) {
 	t.Setenv("TMPDIR", t.TempDir())
-	bucket, prefix := memblob.OpenBucket(nil), uuid.NewString()
+	bucket := memblob.OpenBucket(nil)
+	prefix := uuid.NewString()
 	for range n {
 		if location := os.Getenv("SLUICE_TEST_S3"); location != "" {
 			all = append(all, open(t, strings.Replace(location, "?", "/"+prefix+"?", 1)))
@@ -52,7 +53,8 @@ func TestTasksOnAnyMachineSeeOneWorkingFolder(t *testing.T) {
 	bundle := putBundle(t, stores[0], original)
 	names := rapid.SampledFrom([]string{"a.csv", "sql/b.sql", "sql/100% é", "out/deep/c"})
 	rapid.Check(t, func(r *rapid.T) {
-		run, want := uuid.New(), maps.Clone(original)
+		run := uuid.New()
+		want := maps.Clone(original)
 		for range rapid.IntRange(1, 5).Draw(r, "tasks") {
 			store := stores[rapid.IntRange(0, 2).Draw(r, "machine")]
 			dir := visit(t, store, run, bundle)
@@ -83,7 +85,8 @@ func TestTasksOnAnyMachineSeeOneWorkingFolder(t *testing.T) {
 }
 
 func TestModesLinksEmptyFoldersAndNewBundlesReachOtherMachines(t *testing.T) {
-	stores, run := machines(t, 2), uuid.New()
+	stores := machines(t, 2)
+	run := uuid.New()
 	bundle := putBundle(t, stores[0], texts{"old": "1", "both": "1", "edited": "1", "was-file": "1"})
 	dir := visit(t, stores[0], run, bundle)
 	write(t, dir, "edited", "2")
@@ -101,7 +104,9 @@ func TestModesLinksEmptyFoldersAndNewBundlesReachOtherMachines(t *testing.T) {
 }
 
 func TestMachinesThatWriteAtOnceLoseNothingUnnoticed(t *testing.T) {
-	stores, run, want := machines(t, 6), uuid.New(), texts{}
+	stores := machines(t, 6)
+	run := uuid.New()
+	want := texts{}
 	bundle := putBundle(t, stores[0], texts{"log": ""})
 	var refusals []error
 	for i, store := range stores {
@@ -129,7 +134,8 @@ func TestMachinesThatWriteAtOnceLoseNothingUnnoticed(t *testing.T) {
 }
 
 func TestAnOutputNamesAFileOnAnyMachine(t *testing.T) {
-	stores, run := machines(t, 2), uuid.New()
+	stores := machines(t, 2)
+	run := uuid.New()
 	dir, err := stores[0].NewFolder(t.Context(), run)
 	check(t, err)
 	const name = `100% "é" & co.csv`
@@ -190,7 +196,8 @@ func TestStagedFilesAndTheirRemoval(t *testing.T) {
 
 func TestRemovingAllButWorkLeavesWhatTasksWrote(t *testing.T) {
 	store := machines(t, 1)[0]
-	wrote, plain := uuid.Must(uuid.NewV7()), uuid.Must(uuid.NewV7())
+	wrote := uuid.Must(uuid.NewV7())
+	plain := uuid.Must(uuid.NewV7())
 	write(t, visit(t, store, wrote, putBundle(t, store, texts{"a.csv": "aa"})), "out/report.csv", "results")
 	check(t, store.KeepWork(t.Context(), wrote))
 	for _, run := range []uuid.UUID{wrote, plain} {

@@ -46,7 +46,8 @@ func (s Staging) Write(file string, write func(io.Writer) error) error {
 // KeepAs keeps a file under a second name, unless that name is taken: the first to get there wins.
 func (s Staging) KeepAs(file, name string) (err error) {
 	if s.store.copies == nil {
-		if err = os.Link(file, name); err == nil || errors.Is(err, fs.ErrExist) {
+		err = os.Link(file, name)
+		if err == nil || errors.Is(err, fs.ErrExist) {
 			err = s.Keep(name)
 		}
 		return err

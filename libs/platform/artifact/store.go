@@ -117,7 +117,8 @@ func (s *Store) write(ctx context.Context, key string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = writer.Write(data); err == nil {
+	_, err = writer.Write(data)
+	if err == nil {
 		err = file.Sync()
 	}
 	if err != nil {

@@ -46,7 +46,8 @@ func filesIn(t *testing.T, dir string) (names []string) {
 
 func TestWhatOneServicePutsAnotherGets(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "not yet", "100%")
-	writer, reader := open(t, dir), open(t, (&url.URL{Scheme: "file", Path: dir}).String())
+	writer := open(t, dir)
+	reader := open(t, (&url.URL{Scheme: "file", Path: dir}).String())
 	contents := map[string]string{}
 	rapid.Check(t, func(r *rapid.T) {
 		data := rapid.SliceOf(rapid.Byte()).Draw(r, "data")
@@ -79,7 +80,8 @@ func TestARelativeFolderStaysWhereItWasOpened(t *testing.T) {
 
 func TestWritersOfOneObjectNeverShowHalfOfIt(t *testing.T) {
 	dir := t.TempDir()
-	store, data := open(t, dir), bytes.Repeat([]byte("0123456789"), 100_000)
+	store := open(t, dir)
+	data := bytes.Repeat([]byte("0123456789"), 100_000)
 	var writers sync.WaitGroup
 	for range 8 {
 		writers.Go(func() {
@@ -106,7 +108,8 @@ func TestACancelledPutLeavesNoFile(t *testing.T) {
 }
 
 func TestOnlyLargeValuesAreStored(t *testing.T) {
-	store, run := open(t, t.TempDir()), uuid.New()
+	store := open(t, t.TempDir())
+	run := uuid.New()
 	for size, stored := range map[int]bool{1: false, record.MaxInline: false, record.MaxInline + 1: true} {
 		document := bytes.Repeat([]byte("1"), size)
 		value, err := store.Pack(t.Context(), run, document)

@@ -150,7 +150,8 @@ func (d *Doer) lookAtChild(ctx context.Context, job *engine.Job) (answer engine.
 	if err != nil {
 		return answer, away(err)
 	}
-	if answer.Value, err = d.Artifacts.Pack(ctx, job.Run.ID, output); err != nil || child.State == record.Success {
+	answer.Value, err = d.Artifacts.Pack(ctx, job.Run.ID, output)
+	if err != nil || child.State == record.Success {
 		return answer, away(err)
 	}
 	return answer, childFailure(child)
@@ -189,7 +190,8 @@ func (d *Doer) describeChild(ctx context.Context, child *store.Snapshot, w *work
 		case err != nil:
 			return nil, err
 		default:
-			output.Tasks[row.Task], room = childTask{State: row.State, Output: document}, room-len(document)
+			output.Tasks[row.Task] = childTask{State: row.State, Output: document}
+			room = room - len(document)
 		}
 	}
 	return json.Marshal(output)

@@ -138,7 +138,8 @@ func (d *Doer) Scope(v *engine.View, now time.Time) events.Scope {
 		Tasks: v.Upstream, Item: v.Item, ItemIsTable: v.ItemIsTable, Privacy: v.Privacy,
 	}
 	if v.Uses.Params {
-		s.Params, s.Given = v.Run.Params, v.Run.Given
+		s.Params = v.Run.Params
+		s.Given = v.Run.Given
 	}
 	if v.Uses.Event {
 		s.Event = v.Run.Cause.Event
@@ -150,7 +151,9 @@ func (d *Doer) Scope(v *engine.View, now time.Time) events.Scope {
 		s.Origins = originsOf(v)
 		if s.Origins["tasks"] != template.Trusted || s.Origins["item"] != template.Trusted {
 			// A task may have passed one of these on.
-			s.Params, s.Given, s.Event = v.Run.Params, v.Run.Given, v.Run.Cause.Event
+			s.Params = v.Run.Params
+			s.Given = v.Run.Given
+			s.Event = v.Run.Cause.Event
 		}
 	}
 	grant := secret.Grant{Connections: v.Uses.Connections, Variables: v.Uses.Variables}
@@ -158,7 +161,8 @@ func (d *Doer) Scope(v *engine.View, now time.Time) events.Scope {
 		grant.Run = cmp.Or(v.Run.Cause.Parent, &record.RunRef{}).ID.String() // missed ticks have no run
 	}
 	if d.Keys != nil && (grant.Variables || len(grant.Connections) > 0 || grant.Run != "") {
-		if grant.Expires = now.Add(grantTerm).Unix(); v.Task != nil {
+		grant.Expires = now.Add(grantTerm).Unix()
+		if v.Task != nil {
 			grant.Expires += int64(time.Duration(v.Task.Timeout).Seconds())
 		}
 		s.Grant = d.Keys.Sign(grant)

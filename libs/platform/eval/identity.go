@@ -108,7 +108,8 @@ func (m *matcher) matchByOwnText() {
 	for i, known := range m.known {
 		knownItems[i] = known.Item
 	}
-	before, now := ownersOfTexts(knownItems), ownersOfTexts(m.items)
+	before := ownersOfTexts(knownItems)
+	now := ownersOfTexts(m.items)
 	for position, item := range m.items {
 		for _, text := range textsOf(item) {
 			i, isKnown := before[text]

@@ -43,7 +43,8 @@ func (d *Doer) expand(ctx context.Context, job *engine.Job, c *template.Context,
 		answer.List.Concealed = concealed
 		document, _ = json.Marshal(answer.List) // it has just been
 	}
-	if answer.Stored, err = d.storeCommon(ctx, job, len(answer.List.Items)); err == nil {
+	answer.Stored, err = d.storeCommon(ctx, job, len(answer.List.Items))
+	if err == nil {
 		answer.Value, err = d.Artifacts.Pack(ctx, job.Run.ID, document)
 	}
 	return answer, away(err)
@@ -75,10 +76,12 @@ func encodeList(value template.Value) (*record.List, error) {
 	list, size := &record.List{Items: make([]json.RawMessage, len(items.Items())), Tables: true}, 0
 	for i, item := range items.Items() {
 		var err error
-		if list.Items[i], err = template.ToJSON(item); err != nil {
+		list.Items[i], err = template.ToJSON(item)
+		if err != nil {
 			return nil, fmt.Errorf("item %d: %w", i, err)
 		}
-		if size += len(list.Items[i]); size > record.MaxOutput {
+		size += len(list.Items[i])
+		if size > record.MaxOutput {
 			return nil, fmt.Errorf("the list is %w", errTooLarge)
 		}
 		_, isTable := item.(template.Table)
@@ -118,7 +121,8 @@ func (d *Doer) listOutputs(ctx context.Context, id record.TaskID) ([]byte, error
 	document := []byte{'['}
 	err := d.Records.Outputs(ctx, id, func(output record.Value) error {
 		item, err := d.Artifacts.Unpack(ctx, output)
-		if document = append(append(document, item...), ','); len(document) > record.MaxOutput {
+		document = append(append(document, item...), ',')
+		if len(document) > record.MaxOutput {
 			return errTooLarge
 		}
 		return err

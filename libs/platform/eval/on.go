@@ -87,11 +87,15 @@ func (d *Doer) StartFor(ctx context.Context, target launch.Target, event store.E
 	if slices.Contains(event.Lineage, target.ID) {
 		return launch.Refuse("a run of %s led to this event, so starting another would be a loop; leave such events out with `where`", target.ID)
 	}
-	order.ID, order.Kind, order.Now, order.Logical = uuid.Must(uuid.NewV7()), record.ByEvent, time.Now(), event.ReceivedAt
+	order.ID = uuid.Must(uuid.NewV7())
+	order.Kind = record.ByEvent
+	order.Now = time.Now()
+	order.Logical = event.ReceivedAt
 	order.Cause.EventID = event.ID
 	order.Cause.Depth = event.Depth
 	order.Cause.Lineage = event.Lineage
-	if order.Cause.Event, err = d.Artifacts.Pack(ctx, order.ID, event.Document); err != nil {
+	order.Cause.Event, err = d.Artifacts.Pack(ctx, order.ID, event.Document)
+	if err != nil {
 		return err
 	}
 	var attributes struct{ Traceparent string }

@@ -99,7 +99,8 @@ func awaitTime(job *engine.Job, spec *tasks.Wait, c *template.Context) (answer e
 func (d *Doer) awaitEvent(ctx context.Context, job *engine.Job, spec *tasks.Wait, c *template.Context) (answer engine.Answer, err error) {
 	since := job.Run.CreatedAt
 	if spec.Since != "" {
-		if since, err = job.Workflow.ParseDate(spec.Since); err != nil {
+		since, err = job.Workflow.ParseDate(spec.Since)
+		if err != nil {
 			return answer, under("since", err)
 		}
 	}

@@ -41,15 +41,18 @@ func (o *offspring) admit(run *record.Run) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.families == nil || len(o.families) > maxFamilies || run.CreatedAt.Sub(o.since) > offspringMemory {
-		o.families, o.since = map[familyKey]family{}, run.CreatedAt
+		o.families = map[familyKey]family{}
+		o.since = run.CreatedAt
 	}
 	key, limit := familyKey{run.Trace.ID(), run.Workflow}, maxOffspring
 	f := o.families[key]
 	isSame := func(route []string) bool { return slices.Equal(route, run.Cause.Lineage) }
-	if f.runs++; len(f.routes) <= plainRoutes && !slices.ContainsFunc(f.routes, isSame) {
+	f.runs++
+	if len(f.routes) <= plainRoutes && !slices.ContainsFunc(f.routes, isSame) {
 		f.routes = append(f.routes, run.Cause.Lineage)
 	}
-	if o.families[key] = f; run.Kind == record.ByEvent && len(f.routes) <= plainRoutes {
+	o.families[key] = f
+	if run.Kind == record.ByEvent && len(f.routes) <= plainRoutes {
 		limit = maxChained
 	}
 	if f.runs > limit {

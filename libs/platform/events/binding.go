@@ -43,7 +43,8 @@ func (b *Bus) Structured(e Event) (document []byte, source string, err error) {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
 	}
-	if e.Time = e.Time.UTC(); e.ID == "" {
+	e.Time = e.Time.UTC()
+	if e.ID == "" {
 		e.ID = nuid.Next()
 	}
 	var buffer bytes.Buffer

@@ -51,10 +51,12 @@ func Connect(service, url string, subjects Subjects, log *slog.Logger, options .
 	}, options...)
 
 	var err error
-	if b.Conn, err = nats.Connect(url, options...); err != nil {
+	b.Conn, err = nats.Connect(url, options...)
+	if err != nil {
 		return nil, errUnusableURL
 	}
-	if b.JetStream, err = jetstream.New(b.Conn); err != nil {
+	b.JetStream, err = jetstream.New(b.Conn)
+	if err != nil {
 		b.Conn.Close()
 		return nil, fmt.Errorf("open JetStream: %w", err)
 	}

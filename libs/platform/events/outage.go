@@ -51,7 +51,8 @@ func (o *outage) failed(_ *nats.Conn, err error) {
 func (o *outage) set(cause string) (before string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	before, o.cause = o.cause, cause
+	before = o.cause
+	o.cause = cause
 	return before
 }
 

@@ -38,7 +38,11 @@ func guardedBroker(t *testing.T) (signIn func(user string) login) {
 	file := filepath.Join(t.TempDir(), "users.conf")
 	need(0, os.WriteFile(file, []byte(events.Authorization(users)), 0o600))
 	options := need(server.ProcessConfigFile(file))
-	options.Host, options.Port, options.JetStream, options.StoreDir, options.NoSigs = "127.0.0.1", server.RANDOM_PORT, true, t.TempDir(), true
+	options.Host = "127.0.0.1"
+	options.Port = server.RANDOM_PORT
+	options.JetStream = true
+	options.StoreDir = t.TempDir()
+	options.NoSigs = true
 	broker := need(server.NewServer(options))
 	broker.Start()
 	t.Cleanup(broker.Shutdown)
@@ -55,8 +59,10 @@ func guardedBroker(t *testing.T) (signIn func(user string) login) {
 }
 
 func TestEachUserIsKeptToItsOwnSubjects(t *testing.T) {
-	signIn, ctx := guardedBroker(t), t.Context()
-	scheduler, runner := signIn("scheduler"), signIn("script-runner")
+	signIn := guardedBroker(t)
+	ctx := t.Context()
+	scheduler := signIn("scheduler")
+	runner := signIn("script-runner")
 	need(0, scheduler.DeclareTasks(ctx, []string{"script-runner", "script-runner.gpu", "sql-executor"}))
 	for _, queue := range []string{"script-runner", "script-runner.gpu"} {
 		need(0, scheduler.Publish(scheduler.Tasks(queue), events.CommandType(1), struct{}{}))

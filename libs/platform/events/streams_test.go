@@ -30,7 +30,8 @@ func newBus(t *testing.T) *Bus {
 
 // The scheduler's sweep rests on this: a command stays in its queue until it is acknowledged.
 func TestTheOldestCommandIsTheFirstThatIsNotAcknowledged(t *testing.T) {
-	bus, ctx := newBus(t), t.Context()
+	bus := newBus(t)
+	ctx := t.Context()
 	if err := bus.DeclareTasks(ctx, []string{"a", "b"}); err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +65,8 @@ func storeLog(ctx context.Context, bus *Bus, text string) error {
 }
 
 func TestAFullStreamKeepsWhatItHas(t *testing.T) {
-	bus, ctx := newBus(t), t.Context()
+	bus := newBus(t)
+	ctx := t.Context()
 	if err := bus.declare(ctx, logStream, "sluice.log.>", jetstream.MemoryStorage, 1000, nil); err != nil {
 		t.Fatal(err)
 	}

@@ -48,8 +48,10 @@ type largeKey struct {
 func NewResolver(ask Ask, artifacts *artifact.Store) *Resolver {
 	r := &Resolver{ask: ask, artifacts: artifacts}
 	// Every item of a for_each task reads the same few large values.
-	r.large.size, r.large.life = 4, 30*time.Second
-	r.connections.size, r.connections.life = 64, 2*time.Second
+	r.large.size = 4
+	r.large.life = 30 * time.Second
+	r.connections.size = 64
+	r.connections.life = 2 * time.Second
 	r.lookups.Trip = func(_ lookupKey, alike []events.Lookup) (events.Secret, error) {
 		return ask(context.Background(), alike[0])
 	}
@@ -76,10 +78,12 @@ func (r *Resolver) Context(ctx context.Context, id record.AttemptID, s *events.S
 		Variable:   func(name string) (string, bool, error) { return r.variable(ctx, s.Grant, name) },
 		Connection: func(id string) (*template.Dict, error) { return r.publicConnection(ctx, s.Grant, id) },
 	}
-	if c.Params, c.Conf, err = r.params(ctx, s); err != nil {
+	c.Params, c.Conf, err = r.params(ctx, s)
+	if err != nil {
 		return nil, err
 	}
-	if c.Macros, err = ParseMacros(s.Macros); err != nil {
+	c.Macros, err = ParseMacros(s.Macros)
+	if err != nil {
 		return nil, err
 	}
 	c.Provenance = provenance(s, c)

@@ -25,18 +25,21 @@ var errDisowned = errors.New("NATS has closed the connection for good")
 // a protocol error, so that ends serve's context and is Host's error, for whatever started the service to restart it.
 func (c Config) Host(ctx context.Context, name string, serve func(context.Context, Base) error) (err error) {
 	base := Base{Log: Logger(name)}
-	if base.Artifacts, err = artifact.Open(c.ArtifactsURL); err != nil {
+	base.Artifacts, err = artifact.Open(c.ArtifactsURL)
+	if err != nil {
 		return err
 	}
 	defer base.Artifacts.Close()
-	if base.Bus, err = c.Connect(name, base.Log); err != nil {
+	base.Bus, err = c.Connect(name, base.Log)
+	if err != nil {
 		return err
 	}
 	defer base.Bus.Close()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	base.Bus.Conn.SetClosedHandler(func(conn *nats.Conn) { stop(fmt.Errorf("%w: %w", errDisowned, conn.LastError())) })
-	if err = serve(ctx, base); errors.Is(context.Cause(ctx), errDisowned) {
+	err = serve(ctx, base)
+	if errors.Is(context.Cause(ctx), errDisowned) {
 		return context.Cause(ctx)
 	}
 	return err

@@ -29,11 +29,17 @@ func PaceCollector(ctx context.Context) {
 		return
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
-	percent, allocated, since, busy := 100, uint64(0), time.Now(), true
+	percent := 100
+	allocated := uint64(0)
+	since := time.Now()
+	busy := true
 	for awaitCollection(ctx, busy) {
 		metrics.Read(samples)
-		live, rate := samples[0].Value.Uint64(), float64(samples[1].Value.Uint64()-allocated)/time.Since(since).Seconds()
-		allocated, since, busy = samples[1].Value.Uint64(), time.Now(), rate*restTime.Seconds() > minHeadroom
+		live := samples[0].Value.Uint64()
+		rate := float64(samples[1].Value.Uint64()-allocated) / time.Since(since).Seconds()
+		allocated = samples[1].Value.Uint64()
+		since = time.Now()
+		busy = rate*restTime.Seconds() > minHeadroom
 		// Setting it stops the world, so it moves in steps.
 		if next := growth(live, rate) / 20 * 20; next != percent {
 			percent = next

@@ -50,7 +50,8 @@ func (c Config) Connect(name string, log *slog.Logger) (*events.Bus, error) {
 	options := c.NATSOptions
 	if options == nil {
 		var err error
-		if options, err = c.NATSAccess.Options(name); err != nil {
+		options, err = c.NATSAccess.Options(name)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -45,7 +45,8 @@ func (s *Store) Catalog(ctx context.Context, since int64, shards []int32) (entri
 				&e.StartsOn, &e.LastEvent, &compiled)
 			if compiled != nil && slices.Contains(shards, ShardOf(e.ID)) {
 				// It is not cached, or each deployment would leave all its workflows behind in memory.
-				if e.Definition, e.Err = workflow.Decode(compiled); e.Err != nil {
+				e.Definition, e.Err = workflow.Decode(compiled)
+				if e.Err != nil {
 					e.Definition = nil
 				}
 			}

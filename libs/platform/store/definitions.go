@@ -61,7 +61,8 @@ func (c *versionCache) put(version string, w *workflow.Workflow, size int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.workflows == nil || c.size+size > cachedBytes {
-		c.workflows, c.size = map[string]*workflow.Workflow{}, 0
+		c.workflows = map[string]*workflow.Workflow{}
+		c.size = 0
 	}
 	c.workflows[version] = w
 	c.size += size

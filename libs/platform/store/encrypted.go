@@ -32,7 +32,8 @@ func (s *Store) putEncrypted(ctx context.Context, table string, encrypted map[st
 			ON CONFLICT (id) DO UPDATE SET encrypted = excluded.encrypted WHERE $3 RETURNING id)
 		SELECT unnest($1::text[]) EXCEPT SELECT id FROM written ORDER BY 1`,
 		ids, column(ids, func(id *string) []byte { return encrypted[*id] }), overwrite)
-	if taken, err = pgx.CollectRows(rows, pgx.RowTo[string]); err != nil || len(taken) > 0 {
+	taken, err = pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil || len(taken) > 0 {
 		return taken, err
 	}
 	return nil, tx.Commit(ctx)
@@ -53,7 +54,8 @@ func (s *Store) readEncrypted(ctx context.Context, query string, args ...any) (m
 // Reencrypt replaces each stored connection and variable with what its function makes of it, all or none, and counts them.
 func (s *Store) Reencrypt(ctx context.Context, connection, variable func(id string, encrypted []byte) ([]byte, error)) (connections, variables int, err error) {
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
-		if connections, err = reencrypt(ctx, tx, "sluice.connections", connection); err == nil {
+		connections, err = reencrypt(ctx, tx, "sluice.connections", connection)
+		if err == nil {
 			variables, err = reencrypt(ctx, tx, "sluice.variables", variable)
 		}
 		return err

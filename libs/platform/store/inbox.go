@@ -125,7 +125,8 @@ func queueRequests(batch *pgx.Batch, requests []record.Request, wakes Wakes) []u
 	}
 	ids, sources := make([]uuid.UUID, len(requests)), make([]string, len(requests))
 	for i, request := range requests {
-		if ids[i] = uuid.New(); request.Verb == record.Start {
+		ids[i] = uuid.New()
+		if request.Verb == record.Start {
 			ids[i], sources[i] = request.Run.ID, sourceOf(request.Run)
 		}
 		wakes.add(request.To.Shard, request.Verb, ids[i])

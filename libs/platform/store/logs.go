@@ -78,7 +78,8 @@ func (s *Store) LogWindow(ctx context.Context, span LogSpan) (chunks []record.Lo
 	const maxChunks = 400
 	reach, order := "seq >= $5", " ORDER BY seq"
 	if span.Backwards {
-		reach, order = "seq <= $5", " ORDER BY seq DESC"
+		reach = "seq <= $5"
+		order = " ORDER BY seq DESC"
 	}
 	if span.Search != "" {
 		reach += " AND strpos(lower(text), lower($8)) > 0"
@@ -93,7 +94,8 @@ func (s *Store) LogWindow(ctx context.Context, span LogSpan) (chunks []record.Lo
 	chunk := record.LogChunk{AttemptID: span.AttemptID}
 	var text pgtype.Text
 	_, err = pgx.ForEachRow(rows, []any{&chunk.Seq, &chunk.Time, &text}, func() error {
-		if more = !text.Valid || len(chunks) == maxChunks; !more {
+		more = !text.Valid || len(chunks) == maxChunks
+		if !more {
 			chunk.Text = text.String
 			chunks = append(chunks, chunk)
 		}

@@ -32,7 +32,8 @@ const (
 func (s *Store) MigrateWhenUp(ctx context.Context, log *slog.Logger) error {
 	var refusal error
 	err := service.Retry(ctx, log, "reach Postgres", func() error {
-		if refusal = s.Migrate(ctx); Unavailable(refusal) {
+		refusal = s.Migrate(ctx)
+		if Unavailable(refusal) {
 			return refusal
 		}
 		return nil

@@ -83,7 +83,8 @@ func (s *Store) Items(ctx context.Context, from record.TaskID, state record.Stat
 func (s *Store) Task(ctx context.Context, id record.TaskID) (task *record.Task, err error) {
 	rows, _ := s.pool.Query(ctx, "SELECT "+taskColumns("output", "items")+" FROM sluice.tasks WHERE (run, item, task) = ($1, $2, $3)",
 		uuidValue(id.Run), id.Item, storable(id.Task))
-	if err = scanTasks(rows, func(t *record.Task) { task = new(*t) }); task == nil && err == nil {
+	err = scanTasks(rows, func(t *record.Task) { task = new(*t) })
+	if task == nil && err == nil {
 		err = ErrNotFound
 	}
 	return task, err

@@ -48,13 +48,20 @@ func (a *archive) deploy(id, bundle string) (version string) {
 }
 
 func TestOldRunsGoUnlessSomethingNeedsThem(t *testing.T) {
-	a, ctx, cutoff := newArchive(t), t.Context(), time.Now().Add(time.Hour)
+	a := newArchive(t)
+	ctx := t.Context()
+	cutoff := time.Now().Add(time.Hour)
 	a.deploy("flow", "")
 	a.deploy("cleared", "")
 	var batch store.Batch
 	add := func(name, workflow string, kind record.Kind, change ...func(*record.Run)) record.Run {
 		run := newRun(0)
-		run.Workflow, run.Kind, run.Error, run.State, run.EndedAt, run.Cause = workflow, kind, name, record.Failed, time.Now(), record.Cause{}
+		run.Workflow = workflow
+		run.Kind = kind
+		run.Error = name
+		run.State = record.Failed
+		run.EndedAt = time.Now()
+		run.Cause = record.Cause{}
 		run.LogicalDate = moment.AddDate(0, 0, len(batch.Runs))
 		for _, change := range change {
 			change(&run)
@@ -64,7 +71,10 @@ func TestOldRunsGoUnlessSomethingNeedsThem(t *testing.T) {
 		must(a.conn.Exec(ctx, "INSERT INTO sluice.logs (run, task, item, attempt, seq, logged_at, text) VALUES ($1, '', -1, 1, 0, now(), $2)", run.ID, name))
 		return run
 	}
-	unfinished := func(run *record.Run) { run.State, run.EndedAt = record.Running, time.Time{} }
+	unfinished := func(run *record.Run) {
+		run.State = record.Running
+		run.EndedAt = time.Time{}
+	}
 	childOf := func(parent record.Run) func(*record.Run) {
 		return func(run *record.Run) { run.Cause.Parent = new(parent.Ref()) }
 	}
@@ -111,7 +121,9 @@ func TestOldRunsGoUnlessSomethingNeedsThem(t *testing.T) {
 }
 
 func TestVersionsAndBundlesGoOnlyAfterAGraceOutOfUse(t *testing.T) {
-	a, ctx, later := newArchive(t), t.Context(), time.Now().Add(time.Hour)
+	a := newArchive(t)
+	ctx := t.Context()
+	later := time.Now().Add(time.Hour)
 	bundle := func(digit string) string { return "bundles/" + strings.Repeat(digit, 64) }
 	deploy := func(digit string) string {
 		check(a.NoteBundle(ctx, bundle(digit)))
@@ -122,8 +134,10 @@ func TestVersionsAndBundlesGoOnlyAfterAGraceOutOfUse(t *testing.T) {
 		check(a.RemoveVersions(ctx, later, unusedSince))
 		check(a.RemoveBundles(ctx, unusedSince, func(_ context.Context, key string) error { removed = append(removed, key); return nil }))
 	}
-	ofRun, inInbox := newRun(0), newRun(0)
-	unused, rolledBack := deploy("1"), deploy("2")
+	ofRun := newRun(0)
+	inInbox := newRun(0)
+	unused := deploy("1")
+	rolledBack := deploy("2")
 	ofRun.Version, inInbox.Version = deploy("3"), deploy("4")
 	replaced := deploy("5")
 	must(a.Commit(ctx, &store.Batch{Writes: record.Writes{Runs: []record.Run{ofRun}}}))
@@ -138,7 +152,8 @@ func TestVersionsAndBundlesGoOnlyAfterAGraceOutOfUse(t *testing.T) {
 		t.Errorf("%q went without a grace", removed)
 	}
 	pass(later)
-	if slices.Sort(removed); !slices.Equal(removed, []string{bundle("1"), bundle("5")}) {
+	slices.Sort(removed)
+	if !slices.Equal(removed, []string{bundle("1"), bundle("5")}) {
 		t.Errorf("removed %q", removed)
 	}
 	a.want("SELECT DISTINCT version FROM sluice.deployments", rolledBack, ofRun.Version, inInbox.Version)

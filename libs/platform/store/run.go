@@ -42,7 +42,8 @@ func (s *Store) runIf(ctx context.Context, id uuid.UUID, detail Detail, wanted f
 		return nil, nil
 	}
 	own := *found[id]
-	if own.Tasks = slices.Clone(own.Tasks); detail < Items {
+	own.Tasks = slices.Clone(own.Tasks)
+	if detail < Items {
 		own.Tasks = slices.DeleteFunc(own.Tasks, func(t record.Task) bool { return t.Item != record.Whole })
 	}
 	return &own, nil

@@ -14,7 +14,8 @@ import (
 
 // A list reads tasks in its own way, so it checks the shared reads, on both sides of their limit.
 func TestRunsThatAreReadTogetherAreEachWhole(t *testing.T) {
-	s, ctx := migrated(t), t.Context()
+	s := migrated(t)
+	ctx := t.Context()
 	batch := store.Batch{Fences: must(s.Acquire(ctx, store.Lease{Owner: "a"}, nil, 1))}
 	for _, items := range []int{0, 1, 126, 127, 128, 129, 300} {
 		run := newRun(batch.Fences[0].Shard)

@@ -57,7 +57,8 @@ func (f *RunFilter) where() (either, ofRuns string, args pgx.NamedArgs) {
 		"before": uuidValue(cmp.Or(f.Before, uuid.Max)), "limit": f.Limit, "workflow": storable(f.Workflow), "state": f.State, "kind": f.Kind,
 		"source": sourceOf(&record.Run{Cause: record.Cause{EventID: f.EventID}}),
 	}
-	if either = "id < @before"; f.Workflow != "" {
+	either = "id < @before"
+	if f.Workflow != "" {
 		either += " AND workflow = @workflow"
 	}
 	if f.Parent != uuid.Nil {

@@ -28,7 +28,8 @@ func stall(t *testing.T, url, application, sql string) {
 
 func endStalled(t *testing.T, s *store.Store, until func() bool) {
 	for deadline := time.Now().Add(time.Minute); !until(); time.Sleep(10 * time.Millisecond) {
-		if must(s.EndStalled(t.Context(), 0)); time.Now().After(deadline) {
+		must(s.EndStalled(t.Context(), 0))
+		if time.Now().After(deadline) {
 			t.Fatal("the stalled session still has its locks")
 		}
 	}
@@ -36,7 +37,8 @@ func endStalled(t *testing.T, s *store.Store, until func() bool) {
 
 func TestASchedulerThatGoesSilentInsideACommitHoldsUpNoTakeover(t *testing.T) {
 	t.Parallel()
-	url, ctx := pgtest.NewDatabase(t), t.Context()
+	url := pgtest.NewDatabase(t)
+	ctx := t.Context()
 	s := open(t, url)
 	check(s.Migrate(ctx))
 	former, next := store.Lease{Owner: "former", Term: time.Hour}, store.Lease{Owner: "next", Term: time.Hour}
@@ -79,7 +81,8 @@ func TestALogChunkThatCannotBeStoredHoldsUpNoOther(t *testing.T) {
 	s := migrated(t)
 	good := record.LogChunk{AttemptID: record.AttemptID{TaskID: record.TaskID{Run: newRun(0).ID, Task: "a", Item: record.Whole}, Attempt: 1}, Time: moment, Text: "kept\n"}
 	far, long := good, good
-	far.Seq, long.Task = math.MaxInt, strings.Repeat("x", 1<<20)
+	far.Seq = math.MaxInt
+	long.Task = strings.Repeat("x", 1<<20)
 	check(s.AppendLogs(t.Context(), []record.LogChunk{far, long, good}))
 	if chunks, _, err := s.Logs(t.Context(), good.Run, "", 0, 10); err != nil || len(chunks) != 1 {
 		t.Errorf("%d chunks were kept: %v", len(chunks), err)

@@ -59,7 +59,8 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		return nil, fmt.Errorf("open Sluice's database: %w", err)
 	}
 	s := &Store{pool: pool}
-	s.glances.Trip, s.glances.Seats = s.glance, glanceRuns
+	s.glances.Trip = s.glance
+	s.glances.Seats = glanceRuns
 	return s, nil
 }
 

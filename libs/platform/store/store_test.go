@@ -91,7 +91,8 @@ func TestRowsComeBackAsTheyWereCommitted(t *testing.T) {
 }
 
 func TestALapsedLeaseLosesItsShardsAndItsWrites(t *testing.T) {
-	s, ctx := migrated(t), t.Context()
+	s := migrated(t)
+	ctx := t.Context()
 	former, next := store.Lease{Owner: "former", Term: time.Hour}, store.Lease{Owner: "next", Term: time.Hour}
 	stale := must(s.Acquire(ctx, former, nil, must(s.Renew(ctx, former))))
 	if share := must(s.Renew(ctx, next)); len(stale) != 16 || share != 8 || len(must(s.Acquire(ctx, next, nil, share))) != 0 {
@@ -114,7 +115,8 @@ func TestALapsedLeaseLosesItsShardsAndItsWrites(t *testing.T) {
 }
 
 func TestOnlyAbandonedPrivateRunsAreCancelled(t *testing.T) {
-	s, ctx := migrated(t), t.Context()
+	s := migrated(t)
+	ctx := t.Context()
 	want := map[uuid.UUID]record.State{}
 	for lease, state := range map[store.Lease]record.State{
 		{Owner: "dead", Private: 100, Term: -time.Hour}:   record.Cancelled,
@@ -137,7 +139,8 @@ func TestOnlyAbandonedPrivateRunsAreCancelled(t *testing.T) {
 }
 
 func TestALogChunkThatComesTwiceIsKeptOnce(t *testing.T) {
-	s, run := migrated(t), uuid.New()
+	s := migrated(t)
+	run := uuid.New()
 	chunk := func(seq int, text string) record.LogChunk {
 		return record.LogChunk{AttemptID: record.AttemptID{TaskID: record.TaskID{Run: run, Task: "a"}}, Seq: seq, Time: moment, Text: text}
 	}
@@ -153,7 +156,8 @@ func TestALogChunkThatComesTwiceIsKeptOnce(t *testing.T) {
 // Pools and cursors rely on a statement seeing what was committed while it waited for a lock.
 func TestADatabasesOwnDefaultsWeakenNothing(t *testing.T) {
 	t.Parallel()
-	url, ctx := pgtest.NewDatabase(t), t.Context()
+	url := pgtest.NewDatabase(t)
+	ctx := t.Context()
 	conn := must(pgx.Connect(ctx, url))
 	defer conn.Close(ctx)
 	check(open(t, url).Migrate(ctx))
@@ -162,7 +166,8 @@ func TestADatabasesOwnDefaultsWeakenNothing(t *testing.T) {
 		ALTER TABLE sluice.audit ADD settings text DEFAULT current_setting('transaction_isolation') || ' ' || current_setting('synchronous_commit')`))
 	check(open(t, url).Audit(ctx, store.Deed{}))
 	var settings string
-	if check(conn.QueryRow(ctx, "SELECT settings FROM sluice.audit").Scan(&settings)); settings != "read committed on" {
+	check(conn.QueryRow(ctx, "SELECT settings FROM sluice.audit").Scan(&settings))
+	if settings != "read committed on" {
 		t.Errorf("a transaction has %q", settings)
 	}
 

@@ -132,7 +132,8 @@ func (t *taskRows) readCounts(rows pgx.Rows) error {
 
 func (t *taskRows) fill(run *Snapshot) {
 	if read := t.byRun[run.ID]; read != nil {
-		run.Tasks, run.ItemStates = read.Tasks, read.ItemStates
+		run.Tasks = read.Tasks
+		run.ItemStates = read.ItemStates
 	}
 }
 

@@ -169,7 +169,8 @@ func storables(texts []string) []string {
 // SaveVersion stores a definition without deploying it, for a run of a draft, or in a private shard.
 func (s *Store) SaveVersion(ctx context.Context, w *workflow.Workflow) (version string, err error) {
 	var batch pgx.Batch
-	if version, err = queueVersion(&batch, w); err != nil {
+	version, err = queueVersion(&batch, w)
+	if err != nil {
 		return "", err
 	}
 	return version, s.pool.SendBatch(ctx, &batch).Close()

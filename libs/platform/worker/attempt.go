@@ -97,7 +97,8 @@ func (w *worker) attempt(ctx context.Context, job *job, lookup Lookup) record.Re
 	running := attemptsRunning.WithLabelValues(w.Queue)
 	running.Inc()
 	defer running.Dec()
-	start, taskType := time.Now(), tasks.Named(command.Type)
+	start := time.Now()
+	taskType := tasks.Named(command.Type)
 	startSpan := func(ctx context.Context) (context.Context, trace.Span) {
 		return telemetry.StartAttempt(ctx, command.Span, command.Scope.Workflow, command.Type, command.AttemptID, start)
 	}
@@ -178,7 +179,8 @@ func (w *worker) execute(ctx context.Context, job *job, log *Log, lookup Lookup)
 		attempt.Step = command.Scope.Item
 	}
 	var leave func() error
-	if attempt.Dir, leave, err = w.openFolder(ctx, command, job.handler.Type); err != nil {
+	attempt.Dir, leave, err = w.openFolder(ctx, command, job.handler.Type)
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -186,7 +188,8 @@ func (w *worker) execute(ctx context.Context, job *job, log *Log, lookup Lookup)
 			err = fault.Permanent(lost) // a retry would repeat the work, which is not what failed
 		}
 	}()
-	if attempt.Template, err = w.resolverFor(job.handler.Type).Context(ctx, command.AttemptID, &command.Scope); err != nil {
+	attempt.Template, err = w.resolverFor(job.handler.Type).Context(ctx, command.AttemptID, &command.Scope)
+	if err != nil {
 		return nil, err
 	}
 	scope.GuardVariables(attempt.Template, log)
@@ -207,7 +210,9 @@ func (w *worker) pack(ctx context.Context, result *record.Result, output templat
 			return err
 		}
 		document, _ := json.Marshal(list) // its items are JSON already
-		result.Stages, into, output = recorded, &result.Items, json.RawMessage(document)
+		result.Stages = recorded
+		into = &result.Items
+		output = json.RawMessage(document)
 	}
 	document, err := EncodeOutput(output)
 	if err != nil {
@@ -225,7 +230,8 @@ func (w *worker) pack(ctx context.Context, result *record.Result, output templat
 func EncodeOutput(output template.Value) (document json.RawMessage, err error) {
 	document, isJSON := output.(json.RawMessage)
 	if !isJSON {
-		if document, err = template.ToJSON(output); err != nil {
+		document, err = template.ToJSON(output)
+		if err != nil {
 			return nil, fmt.Errorf("output: %w", err)
 		}
 	} else if !json.Valid(document) {

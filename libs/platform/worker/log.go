@@ -161,7 +161,8 @@ func (l *Log) emit(text []byte, n int) []byte {
 	if l.omitsValues {
 		chunk = rowdata.Omit(chunk)
 	}
-	if l.sent += n; l.sent >= maxLogSize {
+	l.sent += n
+	if l.sent >= maxLogSize {
 		chunk += fmt.Sprintf("[the log has reached %d MB; the rest is left out]\n", maxLogSize/1_000_000)
 	}
 	l.send(chunk)

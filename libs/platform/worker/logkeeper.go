@@ -79,7 +79,8 @@ func (k *logKeeper) storeFor(ctx context.Context, id record.AttemptID) func(text
 	seq, dropped := 0, 0
 	return func(text string) {
 		chunk := &keptChunk{LogChunk: record.LogChunk{AttemptID: id, Seq: seq, Time: time.Now(), Text: text}}
-		if seq++; dropped > 0 {
+		seq++
+		if dropped > 0 {
 			chunk.Text = fmt.Sprintf("[%d bytes of log could not be stored]\n%s", dropped, text)
 		}
 		k.mu.Lock()
@@ -205,7 +206,8 @@ func (k *logKeeper) review(asked []*keptChunk, state events.LogState, renewed bo
 	}
 	k.kept = slices.DeleteFunc(k.kept, func(c *keptChunk) bool {
 		if c.life != k.life {
-			c.number, k.behind = 0, true
+			c.number = 0
+			k.behind = true
 		}
 		stored := c.number > 0 && c.number < state.First
 		if stored {

@@ -43,7 +43,8 @@ func (w *worker) probe(ctx context.Context, probe Probe, request *events.Probe) 
 		if cause := recover(); cause != nil {
 			result.Message = fmt.Sprint("the test crashed: ", cause)
 		}
-		result.Message, result.Tester = shorten(attempt.Log.Redact(result.Message)), w.Queue+" "+w.reporter.worker
+		result.Message = shorten(attempt.Log.Redact(result.Message))
+		result.Tester = w.Queue + " " + w.reporter.worker
 	}()
 	found, err := probe(ctx, attempt, request.Connection)
 	if err != nil {

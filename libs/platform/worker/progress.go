@@ -42,10 +42,12 @@ func (m *meter) due(now time.Time) (elapsed time.Duration, _ bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.start.IsZero() {
-		m.start, m.told = now, now
+		m.start = now
+		m.told = now
 	}
 	// The longer it takes, the less often, so that hours of work do not fill the log.
-	if elapsed = now.Sub(m.start); now.Sub(m.told) < min(max(progressInterval, elapsed/20), time.Minute) {
+	elapsed = now.Sub(m.start)
+	if now.Sub(m.told) < min(max(progressInterval, elapsed/20), time.Minute) {
 		return 0, false
 	}
 	m.told = now
@@ -57,7 +59,8 @@ func describeProgress(p events.Progress) string {
 	var parts []string
 	rate := megabytes(p.BytesPerSecond)
 	if p.Rows > 0 {
-		parts, rate = append(parts, texttable.Count(p.Rows, "row")), texttable.Count(p.RowsPerSecond, "row")
+		parts = append(parts, texttable.Count(p.Rows, "row"))
+		rate = texttable.Count(p.RowsPerSecond, "row")
 	}
 	if p.TotalBytes > 0 {
 		parts = append(parts, fmt.Sprintf("%s of %s (%d%%)", megabytes(p.Bytes), megabytes(p.TotalBytes), 100*p.Bytes/p.TotalBytes))

@@ -98,7 +98,8 @@ func (r *reporter) hold(command *events.Command, message jetstream.Msg, stop con
 	h := &held{command: command, message: message, stop: stop, heard: make(chan struct{}), owner: r}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if h.entry = r.book.Hold(command, h); h.entry == nil {
+	h.entry = r.book.Hold(command, h)
+	if h.entry == nil {
 		_ = message.Ack()
 		return nil
 	}
@@ -173,7 +174,8 @@ func (r *reporter) awaitConfirmations(ctx context.Context) bool {
 func (r *reporter) send(shard int32) {
 	for r.ctx.Err() == nil {
 		var parcel *inflight.Parcel
-		if r.locked(func() { parcel = r.book.Compose(shard) }); parcel == nil {
+		r.locked(func() { parcel = r.book.Compose(shard) })
+		if parcel == nil {
 			return
 		}
 		ctx, cancel := context.WithTimeout(r.ctx, verdictTimeout)

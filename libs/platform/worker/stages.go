@@ -39,7 +39,8 @@ func (s Stages) Encode() (stages record.Stages, list record.List, _ error) {
 			if err != nil {
 				return nil, list, err
 			}
-			list.Items, list.Labels = append(list.Items, data), append(list.Labels, step.Label)
+			list.Items = append(list.Items, data)
+			list.Labels = append(list.Labels, step.Label)
 		}
 	}
 	if len(list.Items) == 0 || len(list.Items) > record.MaxItems {

@@ -76,7 +76,8 @@ func (w *worker) serve(ctx context.Context, config Config) error {
 	}
 	w.resolver, w.fileResolver = scope.NewResolver(ask, w.artifacts), scope.NewResolver(ask, w.artifacts)
 	w.fileResolver.FetchesFiles = true
-	if w.reporter, err = startReporter(w.bus, service.NewInstanceID(), w.log); err != nil {
+	w.reporter, err = startReporter(w.bus, service.NewInstanceID(), w.log)
+	if err != nil {
 		return err
 	}
 	defer w.reporter.stop()

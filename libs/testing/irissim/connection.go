@@ -45,12 +45,15 @@ func (s *Server) attend(ctx context.Context, socket net.Conn) {
 	}()
 	for reader := bufio.NewReader(socket); !c.hangUp; {
 		var err error
-		if c.request, err = wire.ReadMessage(reader, c.request.Body); err != nil {
+		c.request, err = wire.ReadMessage(reader, c.request.Body)
+		if err != nil {
 			return
 		}
 		c.out = c.out[:0]
-		if c.answer(ctx); c.fault.LoseReply {
-			c.out, c.hangUp = c.out[:min(len(c.out), c.fault.SentBytes)], true
+		c.answer(ctx)
+		if c.fault.LoseReply {
+			c.out = c.out[:min(len(c.out), c.fault.SentBytes)]
+			c.hangUp = true
 		}
 		if len(c.out) == 0 {
 			continue

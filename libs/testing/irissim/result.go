@@ -25,7 +25,11 @@ type result struct {
 	rows, size int
 }
 
-func (r *result) Reset() { r.pages, r.rows, r.size = []wire.List{nil}, 0, 0 }
+func (r *result) Reset() {
+	r.pages = []wire.List{nil}
+	r.rows = 0
+	r.size = 0
+}
 
 func (r *result) Row(values []driver.Value) bool {
 	limit := pageBytes
@@ -33,7 +37,8 @@ func (r *result) Row(values []driver.Value) bool {
 		limit = firstPageBytes
 	}
 	if full := len(r.pages[len(r.pages)-1]); full >= cmp.Or(r.PageBytes, limit) {
-		r.pages, r.size = append(r.pages, make(wire.List, 0, cmp.Or(r.PageBytes, pageBytes)+1024)), r.size+full
+		r.pages = append(r.pages, make(wire.List, 0, cmp.Or(r.PageBytes, pageBytes)+1024))
+		r.size = r.size + full
 	}
 	page := &r.pages[len(r.pages)-1]
 	for i, value := range values {

@@ -86,7 +86,8 @@ func (s *Server) Connections() int {
 // Serve answers until ctx ends, and closes the listener, which may be one for TLS.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	defer listener.Close()
-	if s.db, err = database.New(); err != nil {
+	s.db, err = database.New()
+	if err != nil {
 		return err
 	}
 	serving, stop := context.WithCancel(ctx)
@@ -94,12 +95,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	var connections sync.WaitGroup
 	for err == nil {
 		var socket net.Conn
-		if socket, err = listener.Accept(); err == nil {
+		socket, err = listener.Accept()
+		if err == nil {
 			connections.Go(func() { s.attend(serving, socket) })
 		}
 	}
 	stop()
-	if connections.Wait(); ctx.Err() != nil {
+	connections.Wait()
+	if ctx.Err() != nil {
 		err = nil
 	}
 	return errors.Join(err, s.db.Close())
@@ -112,7 +115,8 @@ func (s *Server) admit() int {
 	if s.MaxConnections > 0 && len(s.processes) >= s.MaxConnections {
 		return 0
 	} else if s.processes == nil {
-		s.processes, s.lastProcess = map[int]context.CancelCauseFunc{}, 4000
+		s.processes = map[int]context.CancelCauseFunc{}
+		s.lastProcess = 4000
 	}
 	s.lastProcess++
 	s.processes[s.lastProcess] = nil

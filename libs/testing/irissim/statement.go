@@ -38,7 +38,8 @@ func (c *connection) run(ctx context.Context, request wire.Request) {
 	}
 	held := c.statements[id]
 	if code != wire.PreparedQuery && code != wire.PreparedUpdate {
-		if held = c.prepare(request); held == nil {
+		held = c.prepare(request)
+		if held == nil {
 			return
 		}
 	} else if held == nil {
@@ -125,7 +126,8 @@ func (c *connection) query(ctx context.Context, held *statement, request wire.Re
 	if failure == nil && result.size > maxResult {
 		failure = database.Errorf(-400, "The simulator holds a result of at most %d MiB", maxResult>>20)
 	}
-	if held.pages = nil; failure != nil {
+	held.pages = nil
+	if failure != nil {
 		c.fail(failure, "ServerLoop - Query Fetch")
 		return
 	}
@@ -139,7 +141,8 @@ func (c *connection) sendPage(held *statement) {
 		return
 	}
 	page, status := held.pages[0], wire.OK
-	if held.pages[0], held.pages = nil, held.pages[1:]; len(held.pages) == 0 {
+	held.pages[0], held.pages = nil, held.pages[1:]
+	if len(held.pages) == 0 {
 		status = wire.End
 	}
 	c.reply(status, page)

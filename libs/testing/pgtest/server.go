@@ -37,13 +37,15 @@ func startServer() (*server, error) {
 	s := &server{janitor: exec.Command("/bin/sh", "-c", janitorScript, "pgtest-janitor", dir)}
 	s.janitor.Env = []string{"PATH=/usr/bin:/bin"}
 	s.janitor.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // to outlive Ctrl-C
-	if s.leash, err = s.janitor.StdinPipe(); err == nil {
+	s.leash, err = s.janitor.StdinPipe()
+	if err == nil {
 		err = s.janitor.Start()
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
-	if s.cluster, err = pgcluster.Open(context.Background(), dir); err != nil {
+	s.cluster, err = pgcluster.Open(context.Background(), dir)
+	if err != nil {
 		return nil, errors.Join(err, s.clearUp())
 	}
 	return s, nil

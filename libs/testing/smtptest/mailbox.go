@@ -41,7 +41,8 @@ func (s *Server) Mails() []Mail {
 		path := "message/" + summary.ID
 		m := Mail{Raw: string(s.get(path + "/raw"))}
 		s.check(json.Unmarshal(s.get(path), &m))
-		m.Text, m.HTML = strings.ReplaceAll(m.Text, "\r\n", "\n"), strings.ReplaceAll(m.HTML, "\r\n", "\n")
+		m.Text = strings.ReplaceAll(m.Text, "\r\n", "\n")
+		m.HTML = strings.ReplaceAll(m.HTML, "\r\n", "\n")
 		for i, attachment := range m.Attachments {
 			m.Attachments[i].Content = s.get(path + "/part/" + attachment.PartID)
 		}
@@ -63,7 +64,8 @@ func (s *Server) get(path string) []byte {
 	s.check(err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	if s.check(err); response.StatusCode != http.StatusOK {
+	s.check(err)
+	if response.StatusCode != http.StatusOK {
 		s.t.Fatalf("smtptest: %s: %s: %s", path, response.Status, body)
 	}
 	return body

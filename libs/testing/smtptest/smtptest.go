@@ -69,14 +69,16 @@ func Start(t testing.TB, options Options) *Server {
 	if options.Login != "" {
 		logins := filepath.Join(dir, "logins")
 		s.check(os.WriteFile(logins, []byte(options.Login+":"+options.Password+"\n"), 0o600))
-		if flags = append(flags, "--smtp-auth-file", logins); options.Security == PlainText {
+		flags = append(flags, "--smtp-auth-file", logins)
+		if options.Security == PlainText {
 			flags = append(flags, "--smtp-auth-allow-insecure")
 		}
 	}
 	// Another process may take a port between its choice and Mailpit's start.
 	var err error
 	for range 3 {
-		if err = s.launch(flags); err == nil {
+		err = s.launch(flags)
+		if err == nil {
 			break
 		}
 	}
@@ -85,10 +87,13 @@ func Start(t testing.TB, options Options) *Server {
 }
 
 func (s *Server) launch(flags []string) error {
-	smtp, api := s.freeAddress(), s.freeAddress()
+	smtp := s.freeAddress()
+	api := s.freeAddress()
 	process := exec.Command("/bin/sh", append([]string{"-c", leash, "smtptest", s.program(), "--smtp", smtp, "--listen", api}, flags...)...)
 	var printed bytes.Buffer
-	process.Env, process.Stdout, process.Stderr = []string{}, &printed, &printed
+	process.Env = []string{}
+	process.Stdout = &printed
+	process.Stderr = &printed
 	input, err := process.StdinPipe()
 	s.check(err)
 	s.check(process.Start())

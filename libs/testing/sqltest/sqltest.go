@@ -71,7 +71,8 @@ func (d *Database) Query(sql string) string {
 		for _, row := range result.Rows {
 			cells := make([]string, len(row))
 			for i, value := range row {
-				if cells[i] = string(value); value == nil {
+				cells[i] = string(value)
+				if value == nil {
 					cells[i] = "∅"
 				}
 			}

@@ -54,13 +54,15 @@ func (r *request) getCellset() reply {
 		// TM1py reads the context, so the object is begun with it, and its own brace makes way.
 		const context = `{"@odata.context":"$metadata#Cellsets/$entity"`
 		body := cellsets.writer(r.options)([]byte(context), set)
-		if body[len(context)] = ','; body[len(context)+1] == '}' {
+		body[len(context)] = ','
+		if body[len(context)+1] == '}' {
 			body[len(context)] = ' '
 		}
 		return document(body)
 	}
 	own := *expanded[0].value
-	if own.compact = true; own.selected == nil {
+	own.compact = true
+	if own.selected == nil {
 		own.selected = []string{"Ordinal", "Value"}
 	}
 	body := fmt.Appendf(nil, `{"@odata.context":"$metadata#Cellsets(Cells(%s))/$entity","value":["%s",`, strings.Join(own.selected, ","), set.id)
@@ -133,7 +135,9 @@ func (r *request) updateCells() reply {
 }
 
 func (r *request) write(all []boundCell) reply {
-	cube, changes, known := r.cube(), make([]olap.Change, len(all)), map[string]element{}
+	cube := r.cube()
+	changes := make([]olap.Change, len(all))
+	known := map[string]element{}
 	for i, cell := range all {
 		if len(cell.Tuple) != len(cube.Dimensions) {
 			refuse(http.StatusBadRequest, "cube %s has %d dimensions, not %d", cube.Name, len(cube.Dimensions), len(cell.Tuple))

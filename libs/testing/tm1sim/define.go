@@ -40,7 +40,8 @@ func addProperties(db *olap.Database) error {
 				setting = old.Value(k).Text
 			}
 		}
-		names.Elements, properties.Cells = append(names.Elements, scalar(cube.Name)), append(properties.Cells, []scalar{scalar(cube.Name), logging, scalar(setting)})
+		names.Elements = append(names.Elements, scalar(cube.Name))
+		properties.Cells = append(properties.Cells, []scalar{scalar(cube.Name), logging, scalar(setting)})
 	}
 	return errors.Join(names.addTo(db, cubeNames), (&dimensionModel{Strings: []scalar{logging}}).addTo(db, name), properties.addTo(db, name))
 }
@@ -56,12 +57,14 @@ func (r *request) createDimension() reply {
 			}
 		}
 	}
-	if r.decode(&body); len(body.Hierarchies) != 1 {
+	r.decode(&body)
+	if len(body.Hierarchies) != 1 {
 		refuse(http.StatusBadRequest, "a dimension of the simulator has one hierarchy")
 	}
 	m := dimensionModel{Weights: map[string]map[string]float64{}}
 	for _, e := range body.Hierarchies[0].Elements {
-		if m.Elements = append(m.Elements, e.Name); tm1.ElementType(e.Type) == tm1.String {
+		m.Elements = append(m.Elements, e.Name)
+		if tm1.ElementType(e.Type) == tm1.String {
 			m.Strings = append(m.Strings, e.Name)
 		}
 	}
@@ -70,7 +73,8 @@ func (r *request) createDimension() reply {
 		if m.Weights[parent] == nil {
 			m.Weights[parent] = map[string]float64{}
 		}
-		m.Children, m.Weights[parent][string(edge.ComponentName)] = append(m.Children, entry[[]scalar]{parent, []scalar{edge.ComponentName}}), edge.Weight
+		m.Children = append(m.Children, entry[[]scalar]{parent, []scalar{edge.ComponentName}})
+		m.Weights[parent][string(edge.ComponentName)] = edge.Weight
 	}
 	r.redefine(func(db *olap.Database) error { return m.addTo(db, body.Name) })
 	return reply{status: http.StatusCreated, body: r.body}
@@ -81,7 +85,8 @@ func (r *request) createCube() reply {
 		Name, Rules string
 		Dimensions  []string `json:"Dimensions@odata.bind"`
 	}
-	if r.decode(&body); body.Rules != "" {
+	r.decode(&body)
+	if body.Rules != "" {
 		refuse(http.StatusBadRequest, "the simulator calculates no rules")
 	}
 	var m cubeModel

@@ -152,7 +152,8 @@ func attributesOf(d dimension) (all []entry[string]) {
 		return nil
 	}
 	for _, attribute := range d.Attributes.Dimensions[1].Elements {
-		if all = append(all, entry[string]{attribute.Name, string(attribute.Type)}); d.Aliases[attribute] {
+		all = append(all, entry[string]{attribute.Name, string(attribute.Type)})
+		if d.Aliases[attribute] {
 			all[len(all)-1].value = "Alias"
 		}
 	}

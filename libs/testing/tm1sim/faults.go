@@ -48,7 +48,8 @@ func (s *Server) faultFor(in *http.Request, body []byte) Fault {
 		if f.Times < 0 || !strings.Contains(in.Method+" "+in.RequestURI, f.Match) || !bytes.Contains(body, []byte(f.Body)) {
 			continue
 		}
-		if f.Skip--; f.Skip >= 0 {
+		f.Skip--
+		if f.Skip >= 0 {
 			continue
 		}
 		if f.Times == 1 {

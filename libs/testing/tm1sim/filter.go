@@ -33,7 +33,8 @@ func (p *filterParser[T]) next() (token string) {
 	if len(p.tokens) == 0 {
 		refuse(http.StatusBadRequest, "$filter ends early")
 	}
-	token, p.tokens = p.tokens[0], p.tokens[1:]
+	token = p.tokens[0]
+	p.tokens = p.tokens[1:]
 	return token
 }
 
@@ -49,7 +50,9 @@ func (p *filterParser[T]) binary(level int) func(T) datum {
 	}
 	left := p.binary(level + 1)
 	for len(p.tokens) > 0 && slices.Contains(filterOperators[level], p.tokens[0]) {
-		operator, a, b := p.next(), left, p.binary(level+1)
+		operator := p.next()
+		a := left
+		b := p.binary(level + 1)
 		switch holds := orders[operator]; operator {
 		case "or":
 			left = func(of T) datum { return boolean(a(of).number != 0 || b(of).number != 0) }

@@ -125,13 +125,16 @@ func TestQueries(t *testing.T) {
 }
 
 func TestNonEmptyKeepsWhatCellByCellReadsFind(t *testing.T) {
-	db, random := newTestServer(t).current, rand.New(rand.NewPCG(1, 2))
+	db := newTestServer(t).current
+	random := rand.New(rand.NewPCG(1, 2))
 	cube := db.Cube("C")
 	for range 300 {
 		var tuples, want []string
 		for range 1 + random.IntN(8) {
-			p, m := cube.Dimensions[0].Elements[random.IntN(8)], cube.Dimensions[1].Elements[random.IntN(3)]
-			if tuples = append(tuples, "([P].["+p.Name+"], [M].["+m.Name+"])"); !cube.Value(cube.Key(p, m)).IsEmpty() {
+			p := cube.Dimensions[0].Elements[random.IntN(8)]
+			m := cube.Dimensions[1].Elements[random.IntN(3)]
+			tuples = append(tuples, "([P].["+p.Name+"], [M].["+m.Name+"])")
+			if !cube.Value(cube.Key(p, m)).IsEmpty() {
 				want = append(want, fmt.Sprint(cube.Value(cube.Key(p, m))))
 			}
 		}
@@ -145,7 +148,9 @@ func TestNonEmptyKeepsWhatCellByCellReadsFind(t *testing.T) {
 func TestASparseCubeIsNotWrittenOut(t *testing.T) {
 	var dimensions, names, sets []string
 	for d := range 12 {
-		dimensions, names, sets = append(dimensions, fmt.Sprintf("D%d: {elements: [a, b, c, d, e, f, g, h, i, j]}", d)), append(names, fmt.Sprint("D", d)), append(sets, fmt.Sprintf("[D%d].Members", d))
+		dimensions = append(dimensions, fmt.Sprintf("D%d: {elements: [a, b, c, d, e, f, g, h, i, j]}", d))
+		names = append(names, fmt.Sprint("D", d))
+		sets = append(sets, fmt.Sprintf("[D%d].Members", d))
 	}
 	s, err := New(fmt.Appendf(nil, "{dimensions: {%s}, cubes: {C: {dimensions: [%s], cells: [[%s1]]}}}", strings.Join(dimensions, ","), strings.Join(names, ","), strings.Repeat("j,", 12)), "")
 	if err != nil {

@@ -91,7 +91,8 @@ func (o *ordered[T]) UnmarshalJSON(document []byte) error {
 }
 
 func parseModel(document []byte) (*model, error) {
-	if document = bytes.TrimPrefix(document, []byte("\uFEFF")); !json.Valid(document) {
+	document = bytes.TrimPrefix(document, []byte("\uFEFF"))
+	if !json.Valid(document) {
 		var root yaml.Node
 		if err := yaml.Unmarshal(document, &root); err != nil {
 			return nil, err
@@ -181,7 +182,8 @@ func (m *dimensionModel) addTo(db *olap.Database, name string) error {
 			return fmt.Errorf("subset %s must be a list of elements, or MDX", subset.name)
 		}
 		var err error
-		if own.Elements, err = elementsOf(d, names); err != nil {
+		own.Elements, err = elementsOf(d, names)
+		if err != nil {
 			return err
 		}
 		d.Subsets[tm1.Fold(subset.name)] = own
@@ -191,7 +193,8 @@ func (m *dimensionModel) addTo(db *olap.Database, name string) error {
 
 func elementsOf(d *olap.Dimension, names []scalar) (elements []*olap.Element, _ error) {
 	for _, name := range names {
-		if elements = append(elements, d.Element(string(name))); d.Element(string(name)) == nil {
+		elements = append(elements, d.Element(string(name)))
+		if d.Element(string(name)) == nil {
 			return nil, fmt.Errorf("%s has no element %q", d.Name, name)
 		}
 	}
@@ -246,12 +249,14 @@ func (m *cubeModel) addTo(db *olap.Database, name string) error {
 		return err
 	}
 	cube.Flat = name == tm1.AttributesPrefix+dimensions[0].Name
-	if cube.Rules, err = areasOf(db, m.Rules); err != nil {
+	cube.Rules, err = areasOf(db, m.Rules)
+	if err != nil {
 		return err
 	}
 	changes := make([]olap.Change, len(m.Cells))
 	for i, cell := range m.Cells {
-		if changes[i], err = changeOf(cube, cell); err != nil {
+		changes[i], err = changeOf(cube, cell)
+		if err != nil {
 			return fmt.Errorf("cell %d: %w", i+1, err)
 		}
 	}
@@ -279,10 +284,12 @@ func changeOf(cube *olap.Cube, cell []scalar) (change olap.Change, err error) {
 
 // typedChange reads a value by the type of its cell.
 func typedChange(cube *olap.Cube, k olap.Key, written string) (change olap.Change, err error) {
-	if change.Key, change.IsText = k, cube.IsText(k); change.IsText {
+	change.Key, change.IsText = k, cube.IsText(k)
+	if change.IsText {
 		change.Text = written
 	} else if written != "" {
-		if change.Number, err = strconv.ParseFloat(written, 64); err != nil || change.Number-change.Number != 0 {
+		change.Number, err = strconv.ParseFloat(written, 64)
+		if err != nil || change.Number-change.Number != 0 {
 			return change, fmt.Errorf("DataSpreadFailed: %q is not a number", written)
 		}
 	}

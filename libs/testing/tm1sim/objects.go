@@ -21,7 +21,8 @@ type viewName struct {
 func (r *request) createView() reply {
 	var view struct{ Name, MDX string }
 	r.requireAdmin()
-	if r.decode(&view); view.MDX == "" {
+	r.decode(&view)
+	if view.MDX == "" {
 		refuse(http.StatusBadRequest, "the simulator has only MDX views")
 	}
 	name := viewName{r.cube(), tm1.Fold(view.Name)}

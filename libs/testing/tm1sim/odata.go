@@ -68,7 +68,8 @@ func parseOptions(settings []string) *options {
 func splitOutside(text string, separator rune) (parts []string) {
 	depth, quoted := 0, false
 	for part := range strings.FieldsFuncSeq(text, func(c rune) bool {
-		if quoted = quoted != (c == '\''); c == '(' && !quoted {
+		quoted = quoted != (c == '\'')
+		if c == '(' && !quoted {
 			depth++
 		} else if c == ')' && !quoted {
 			depth--
@@ -157,17 +158,23 @@ func one[T, U any](name string, to *entity[U], get func(T) (U, bool)) entry[func
 // several links to a collection, given by its length and its items.
 func several[T, U any](name string, to *entity[U], count func(T) int, item func(T, int) U) entry[func(*options) writer[T]] {
 	return entry[func(*options) writer[T]]{name, func(o *options) writer[T] {
-		write, holds := to.writer(o), to.filter(o.filter)
+		write := to.writer(o)
+		holds := to.filter(o.filter)
 		return func(dst []byte, of T) []byte {
 			dst = append(dst, '[')
-			first, skip, left := 0, o.skip, o.top
+			first := 0
+			skip := o.skip
+			left := o.top
 			if holds == nil {
-				first, skip = skip, 0
+				first = skip
+				skip = 0
 			}
 			for i, n := first, count(of); i < n && left > 0; i++ {
 				if linked := item(of, i); holds == nil || holds(linked) {
-					if skip--; skip < 0 {
-						dst, left = append(write(dst, linked), ','), left-1
+					skip--
+					if skip < 0 {
+						dst = append(write(dst, linked), ',')
+						left = left - 1
 					}
 				}
 			}

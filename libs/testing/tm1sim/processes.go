@@ -24,7 +24,8 @@ func (r *request) processResult(status, log string) reply {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		name := fmt.Sprintf("TM1ProcessError_%d.log", len(r.logs)+1)
-		r.logs[name], result["ErrorLogFile"] = log, object{"Filename": name}
+		r.logs[name] = log
+		result["ErrorLogFile"] = object{"Filename": name}
 	}
 	return reply{status: http.StatusCreated, body: encoded(result).body}
 }
@@ -79,7 +80,8 @@ func (r *request) deleteProcess() reply {
 // runStored gives the request's parameters after the process's own, so that they win.
 func (r *request) runStored() (status, log string) {
 	var process, given ti.Process
-	if r.requireAdmin(); len(r.body) > 0 {
+	r.requireAdmin()
+	if len(r.body) > 0 {
 		r.decode(&given)
 	}
 	r.body = r.storedProcess()

@@ -57,12 +57,14 @@ func New(document []byte, version string) (*Server, error) {
 		sessions: map[string]*session{}, files: map[string][]byte{}, views: map[viewName]string{}, logs: map[string]string{},
 		uploads: map[string][][]byte{}, processes: map[string]entry[[]byte]{},
 	}
-	if s.current, err = m.database(); err != nil {
+	s.current, err = m.database()
+	if err != nil {
 		return nil, err
 	}
 	for _, u := range m.Users {
 		own := &user{name: u.name, password: string(u.value.Password), groups: u.value.Groups}
-		if own.readOnly, err = areasOf(s.current, u.value.ReadOnly); err != nil {
+		own.readOnly, err = areasOf(s.current, u.value.ReadOnly)
+		if err != nil {
 			return nil, fmt.Errorf("user %s: %w", u.name, err)
 		}
 		s.users[tm1.Fold(u.name)] = own
@@ -174,9 +176,11 @@ func splitPath(escaped string) (route string, keys []string) {
 		}
 		name := path[:match[3]]
 		if start := max(match[4], match[6]); start >= 0 {
-			name, keys = name+"()", append(keys, strings.ReplaceAll(path[start:max(match[5], match[7])], "''", "'"))
+			name = name + "()"
+			keys = append(keys, strings.ReplaceAll(path[start:max(match[5], match[7])], "''", "'"))
 		}
-		names, path = append(names, name), path[match[1]:]
+		names = append(names, name)
+		path = path[match[1]:]
 	}
 	return strings.Join(names, "/"), keys
 }
@@ -203,7 +207,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 	if answer.status != http.StatusNoContent {
 		w.Header().Set("Content-Length", strconv.Itoa(len(answer.body)))
 	}
-	if w.WriteHeader(answer.status); fault.Cut {
+	w.WriteHeader(answer.status)
+	if fault.Cut {
 		answer.body = answer.body[:len(answer.body)/2]
 	}
 	_, _ = w.Write(answer.body) // a client that has gone stops nothing
@@ -212,7 +217,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 func readBody(in *http.Request) (_ []byte, err error) {
 	reader := in.Body
 	if in.Header.Get("Content-Encoding") == "gzip" {
-		if reader, err = gzip.NewReader(reader); err != nil {
+		reader, err = gzip.NewReader(reader)
+		if err != nil {
 			return nil, err
 		}
 	}

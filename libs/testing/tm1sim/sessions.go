@@ -51,7 +51,8 @@ func (s *Server) authenticate(authorization string) *user {
 	name, password, _ := strings.Cut(string(decoded), ":")
 	switch {
 	case scheme == "Bearer", scheme == "CAMPassport":
-		name, password = User, credentials
+		name = User
+		password = credentials
 	case scheme == "CAMNamespace":
 		password = password[:max(strings.LastIndex(password, ":"), 0)]
 	case scheme != "Basic":

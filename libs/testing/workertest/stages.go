@@ -24,7 +24,8 @@ type Staged struct {
 
 // Plan makes the task's own attempt. It returns an output only if there are no stages.
 func (s *Staged) Plan(ctx context.Context) (string, error) {
-	s.Stages, s.done = nil, map[int]bool{}
+	s.Stages = nil
+	s.done = map[int]bool{}
 	planner := worker.Handler{Run: func(ctx context.Context, attempt *worker.Attempt, fields *template.Dict) (_ template.Value, err error) {
 		output, err := s.Handler.Run(ctx, attempt, fields)
 		if stages, ok := output.(worker.Stages); ok && err == nil {
@@ -39,7 +40,8 @@ func (s *Staged) Plan(ctx context.Context) (string, error) {
 // Step makes an attempt at one item.
 func (s *Staged) Step(ctx context.Context, item int) (string, error) {
 	return s.Run(ctx, worker.Handler{Run: func(ctx context.Context, attempt *worker.Attempt, fields *template.Dict) (template.Value, error) {
-		attempt.Item, attempt.Step = item, s.List.Items[item]
+		attempt.Item = item
+		attempt.Step = s.List.Items[item]
 		return s.Handler.Run(ctx, attempt, fields)
 	}}, s.Fields)
 }
@@ -48,7 +50,8 @@ func (s *Staged) Step(ctx context.Context, item int) (string, error) {
 // at the end of a stage with a failure, and returns the errors under the names of their steps.
 func (s *Staged) Finish(ctx context.Context) (output string, err error) {
 	if s.Stages == nil {
-		if output, err = s.Plan(ctx); s.Stages == nil {
+		output, err = s.Plan(ctx)
+		if s.Stages == nil {
 			return output, err
 		}
 	}
@@ -56,7 +59,8 @@ func (s *Staged) Finish(ctx context.Context) (output string, err error) {
 		stage, end := s.Stages.Of(item)
 		if !s.done[item] {
 			var failure error
-			if output, failure = s.Step(ctx, item); failure != nil {
+			output, failure = s.Step(ctx, item)
+			if failure != nil {
 				err = errors.Join(err, fmt.Errorf("%s %s: %w", s.Stages[stage].Name, s.List.Labels[item], failure))
 			}
 			s.done[item] = failure == nil

@@ -68,7 +68,8 @@ func Import(ctx context.Context, request Request) (*Report, error) {
 	report, files := &Report{Workflows: []Workflow{}, Notes: []Note{}, Complete: true}, map[string]file{}
 	var drafts []draft
 	for _, c := range conversions {
-		report.Notes, report.Complete = append(report.Notes, c.Notes...), report.Complete && !c.Failed
+		report.Notes = append(report.Notes, c.Notes...)
+		report.Complete = report.Complete && !c.Failed
 		for name, from := range c.Copies {
 			files[filepath.Join(copiesFolder, name)] = file{from: from}
 			files[filepath.Join(copiesFolder, workflow.NoWorkflowsMark)] = file{text: []byte(markText)}
@@ -125,7 +126,8 @@ func convert(ctx context.Context, request Request) (conversions []conversion, er
 		return nil, err
 	}
 	for _, path := range []*string{&request.Path, &request.Out} {
-		if *path, err = filepath.Abs(*path); err != nil {
+		*path, err = filepath.Abs(*path)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -139,7 +141,8 @@ func convert(ctx context.Context, request Request) (conversions []conversion, er
 	defer os.RemoveAll(scratch)
 	library := filepath.Join(scratch, "library.zip")
 	archive, err := python.Archive()
-	if err = errors.Join(err, os.WriteFile(library, archive, 0o600)); err != nil {
+	err = errors.Join(err, os.WriteFile(library, archive, 0o600))
+	if err != nil {
 		return nil, err
 	}
 
@@ -150,7 +153,9 @@ func convert(ctx context.Context, request Request) (conversions []conversion, er
 	question, _ := json.Marshal(request) // it is only text and numbers
 	var complaints bytes.Buffer
 	command := exec.CommandContext(ctx, interpreter, python.Arguments(library, "sluice._importer.main")...)
-	command.Stdin, command.Stderr, command.SysProcAttr = bytes.NewReader(question), &complaints, &syscall.SysProcAttr{Setpgid: true}
+	command.Stdin = bytes.NewReader(question)
+	command.Stderr = &complaints
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	answer, err := command.Output()
 	if complaint := strings.TrimSpace(complaints.String()); err != nil && complaint != "" {
@@ -195,7 +200,8 @@ func write(folder string, files map[string]file, overwrite bool) error {
 	for _, name := range names {
 		path := filepath.Join(folder, name)
 		text, mode, err := files[name].read()
-		if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o777)); err != nil {
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o777))
+		if err != nil {
 			return err
 		}
 		if err := os.WriteFile(path, text, mode); err != nil {

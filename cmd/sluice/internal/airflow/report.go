@@ -65,7 +65,8 @@ type Report struct {
 }
 
 func (r *Report) fail(id string, at Place, message string) {
-	r.Notes, r.Complete = append(r.Notes, Note{at, NeedsAPerson, id, message}), false
+	r.Notes = append(r.Notes, Note{at, NeedsAPerson, id, message})
+	r.Complete = false
 }
 
 // validate notes each problem of a workflow at the line of the DAG file that its task came from.

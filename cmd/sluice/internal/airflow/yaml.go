@@ -98,7 +98,8 @@ func readCollection(decoder *json.Decoder, opening json.Delim) (*yaml.Node, erro
 		if err != nil {
 			return nil, err
 		}
-		if width += len(item.Value) + 2; width > flowWidth || len(item.Content) > 0 || item.Style == yaml.LiteralStyle {
+		width += len(item.Value) + 2
+		if width > flowWidth || len(item.Content) > 0 || item.Style == yaml.LiteralStyle {
 			n.Style = 0
 		}
 		n.Content = append(n.Content, item)

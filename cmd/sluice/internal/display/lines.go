@@ -155,7 +155,8 @@ func countStates(counts map[record.State]int, noun string) string {
 	total := 0
 	for _, l := range looks {
 		if n := counts[l.state]; n > 0 {
-			parts, total = append(parts, fmt.Sprintf("%d %s", n, l.state)), total+n
+			parts = append(parts, fmt.Sprintf("%d %s", n, l.state))
+			total = total + n
 		}
 	}
 	if total == counts[record.Success] {

@@ -46,7 +46,8 @@ type Progress struct {
 func NewProgress(out io.Writer, run *api.Run, allLogs bool) *Progress {
 	p := &Progress{out: out, logged: map[string]bool{}, told: map[string]string{}}
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		p.terminal, p.colour = file, os.Getenv("NO_COLOR") == ""
+		p.terminal = file
+		p.colour = os.Getenv("NO_COLOR") == ""
 	}
 	needed := map[string]bool{}
 	for _, task := range run.Tasks {
@@ -146,7 +147,8 @@ func (p *Progress) writeChunk(text io.Writer, chunk api.LogChunk) {
 func (p *Progress) writeLive(text io.Writer, run *api.Run, live []string) {
 	width, height, err := term.GetSize(int(p.terminal.Fd()))
 	if err != nil || width == 0 {
-		width, height = 80, 24
+		width = 80
+		height = 24
 	}
 	p.frame++
 	for _, name := range live[:min(len(live), liveTasks, max(height-3, 0))] {

@@ -35,7 +35,8 @@ func resultTable(output json.RawMessage) []string {
 		line := make([]string, len(result.Columns))
 		for i, name := range result.Columns {
 			text, isNumber := cellText(row[name])
-			line[i], numeric[i] = texttable.Cell(text, cellWidth), numeric[i] || isNumber
+			line[i] = texttable.Cell(text, cellWidth)
+			numeric[i] = numeric[i] || isNumber
 		}
 		cells = append(cells, line)
 	}

@@ -136,7 +136,8 @@ func openToOthers(config *server.Options, addr string, dir home.Home) error {
 	if err := trial.Close(); err != nil {
 		return err
 	}
-	config.DontListen, config.Host = false, host
+	config.DontListen = false
+	config.Host = host
 	config.Port, _ = strconv.Atoi(port)
 	only := func(subjects []string) *server.SubjectPermission {
 		if len(subjects) == 0 {
@@ -148,7 +149,8 @@ func openToOthers(config *server.Options, addr string, dir home.Home) error {
 	for _, outsider := range events.Outsiders() {
 		file := files[outsider.Name]
 		user := &server.User{Username: outsider.Name, Permissions: &server.Permissions{Publish: only(outsider.Publish), Subscribe: only(outsider.Subscribe)}}
-		if user.Password, err = dir.Secret(file); err != nil {
+		user.Password, err = dir.Secret(file)
+		if err != nil {
 			return err
 		}
 		config.Users = append(config.Users, user)

@@ -158,13 +158,15 @@ func (s *Stack) configure(ctx context.Context, options Options) (*settings, erro
 		common.Subjects.Private = store.NewPrivateShard()
 	}
 	if common.NATSURL == "" {
-		if common.NATSOptions, err = s.startBroker(ctx, options, config.Broker); err != nil {
+		common.NATSOptions, err = s.startBroker(ctx, options, config.Broker)
+		if err != nil {
 			return nil, err
 		}
 	}
 	cluster := s.clusterOnDemand(ctx, options.Home)
 	sweeps := appliesRetention(options, &config.Gateway)
-	if s.DatabaseURL = config.Gateway.DatabaseURL; s.DatabaseURL == "" {
+	s.DatabaseURL = config.Gateway.DatabaseURL
+	if s.DatabaseURL == "" {
 		opened, err := cluster()
 		if err != nil {
 			return nil, err
@@ -173,7 +175,8 @@ func (s *Stack) configure(ctx context.Context, options Options) (*settings, erro
 	}
 	key := config.Gateway.SecretKey
 	if key == "" {
-		if key, err = options.Home.Secret(home.SecretKeyFile); err != nil {
+		key, err = options.Home.Secret(home.SecretKeyFile)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -191,12 +194,16 @@ func (s *Stack) configure(ctx context.Context, options Options) (*settings, erro
 			return opened.LocalURL(), nil
 		}},
 	}
-	config.Scheduler.Config, config.Scheduler.DatabaseURL, config.Scheduler.SecretKey = common, s.DatabaseURL, key
-	if config.Scheduler.OneQueue = alone; options.Only != nil {
+	config.Scheduler.Config = common
+	config.Scheduler.DatabaseURL = s.DatabaseURL
+	config.Scheduler.SecretKey = key
+	config.Scheduler.OneQueue = alone
+	if options.Only != nil {
 		config.Scheduler.Local = append([]*workflow.Workflow{options.Only}, options.Siblings...)
 	}
 	config.Executor.OnDrain = printDrain
-	if config.Executor.Config = common; alone {
+	config.Executor.Config = common
+	if alone {
 		config.Executor.Queues = []string{tasks.DefaultQueue}
 	}
 	return &config, nil

@@ -29,9 +29,11 @@ func declare(declaration string) (c sqldb.Column, err error) {
 	}
 	base, rest := strings.ToLower(parts[1]), declaration[len(parts[0]):]
 	if base == "identity" || base == "serial" {
-		base, rest = "bigint", identity+" "+rest
+		base = "bigint"
+		rest = identity + " " + rest
 	}
-	if c, err = declareType(base, parts[2], parts[3], strings.TrimSpace(rest) != ""); err != nil {
+	c, err = declareType(base, parts[2], parts[3], strings.TrimSpace(rest) != "")
+	if err != nil {
 		return c, err
 	}
 	var constraints []string
@@ -44,9 +46,11 @@ func declare(declaration string) (c sqldb.Column, err error) {
 		case "PRIMARY KEY":
 			c.Key, c.Automatic = true, c.Automatic || isInteger(c.Type)
 		case identity, "AUTOINCREMENT", "AUTO_INCREMENT":
-			constraints, c.Automatic = slices.Insert(constraints, 0, identity), true
+			constraints = slices.Insert(constraints, 0, identity)
+			c.Automatic = true
 		case "":
-			constraints, c.Automatic = append(constraints, "DEFAULT "+match[2]), true
+			constraints = append(constraints, "DEFAULT "+match[2])
+			c.Automatic = true
 		default:
 			constraints = append(constraints, word)
 		}

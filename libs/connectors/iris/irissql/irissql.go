@@ -50,7 +50,8 @@ var messageParts = regexp.MustCompile(`(?s)^(.*?: )(.*?)( \(SQLCODE -?\d+\))?$`)
 
 // word marks a message's detail, except where that only names objects.
 func (d Driver) word(err error) (string, bool) {
-	code, text := d.codeOf(err), err.Error()
+	code := d.codeOf(err)
+	text := err.Error()
 	parts := messageParts.FindStringSubmatch(text)
 	if parts == nil || slices.Contains(namesOnly, code) {
 		return text, code != 0

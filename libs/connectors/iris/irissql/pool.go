@@ -142,10 +142,12 @@ func (p *pool) connect(ctx context.Context, s *server, log sqldb.Log) (*sql.Conn
 	for stale := 0; ; {
 		conn, err := s.db.Conn(ctx)
 		if err == nil {
-			if _, err = conn.ExecContext(ctx, readsCommitted); err == nil {
+			_, err = conn.ExecContext(ctx, readsCommitted)
+			if err == nil {
 				return conn, nil
 			}
-			if discard(conn); stale < idleKept && ctx.Err() == nil {
+			discard(conn)
+			if stale < idleKept && ctx.Err() == nil {
 				stale++
 				continue
 			}

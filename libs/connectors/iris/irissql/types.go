@@ -73,7 +73,8 @@ var synonyms = map[string]string{
 // spellType spells a type in one way, whether it comes from the catalog, a result or a workflow.
 func spellType(base, size, scale string) string {
 	base = strings.ToLower(base)
-	switch base = cmp.Or(synonyms[base], base); {
+	base = cmp.Or(synonyms[base], base)
+	switch {
 	case base == "numeric":
 		return fmt.Sprintf("numeric(%s,%s)", size, cmp.Or(scale, "0"))
 	case base != "varchar" && base != "varbinary":
@@ -90,7 +91,8 @@ func isInteger(typeName string) bool { return integerBits[typeName] != 0 }
 
 func limits(typeName string) stdsql.Limits {
 	base, sizes := stdsql.SplitType(typeName)
-	switch sizes = append(sizes, 0, 0); base {
+	sizes = append(sizes, 0, 0)
+	switch base {
 	case "bit":
 		return stdsql.Limits{Holds: csvfile.Boolean}
 	case "tinyint", "smallint", "integer", "bigint":

@@ -91,7 +91,8 @@ func (l List) Columns(columns []Column, features int) List {
 	for _, c := range columns {
 		const autoIncrement, readOnly, unique, expression, identity = 0, 3, 5, 7, 9
 		var flags [12]byte
-		if l = l.Text(c.Name).shape(c.Shape).Text(c.Name); c.Table == "" {
+		l = l.Text(c.Name).shape(c.Shape).Text(c.Name)
+		if c.Table == "" {
 			l, flags[readOnly], flags[expression] = l.Null().Null(), 1, 1
 		} else {
 			l = l.Text(c.Table).Text(c.Schema)
@@ -109,7 +110,8 @@ func (r *Reader) Columns(features int) (columns []Column) {
 	packed := false
 	if hasLayout(features) {
 		layout := r.Int()
-		if packed = layout == 1; packed {
+		packed = layout == 1
+		if packed {
 			r.Int() // the number of slots
 		} else if layout != 0 {
 			r.fail(fmt.Errorf("rows of layout %d cannot be read", layout))
@@ -122,7 +124,8 @@ func (r *Reader) Columns(features int) (columns []Column) {
 		r.Item() // the catalogue
 		c.Identity = strings.HasPrefix(r.Text(), "\x01")
 		if packed {
-			if c.Slot = r.Int(); c.Slot < 1 {
+			c.Slot = r.Int()
+			if c.Slot < 1 {
 				r.fail(errors.New("a column of a packed row has no slot"))
 			}
 		}

@@ -23,7 +23,8 @@ func ParseDecimal(text string) (Decimal, error) {
 	}
 	sign := ""
 	if strings.HasPrefix(number, "-") || strings.HasPrefix(number, "+") {
-		sign, number = number[:1], number[1:]
+		sign = number[:1]
+		number = number[1:]
 	}
 	whole, fraction, _ := strings.Cut(number, ".")
 	all := whole + fraction
@@ -31,7 +32,8 @@ func ParseDecimal(text string) (Decimal, error) {
 		return Decimal{}, fmt.Errorf("%.40q is not a number", text)
 	}
 	digits := strings.TrimRight(all, "0")
-	if exponent -= len(fraction); digits == "" {
+	exponent -= len(fraction)
+	if digits == "" {
 		return Decimal{Exponent: int8(max(min(exponent, 0), math.MinInt8))}, nil
 	}
 	exponent += len(all) - len(digits)
@@ -46,7 +48,8 @@ func ParseDecimal(text string) (Decimal, error) {
 func (d Decimal) Format(scale int) string {
 	mantissa, places := d.Mantissa, -int(d.Exponent)
 	for places > 0 && mantissa%10 == 0 {
-		mantissa, places = mantissa/10, places-1
+		mantissa = mantissa / 10
+		places = places - 1
 	}
 	if mantissa == 0 {
 		places = 0

@@ -90,13 +90,15 @@ func (m Message) Append(dst []byte, limit int) []byte {
 	for rest := m.Body; ; {
 		size, statement := len(rest), m.Statement
 		if limit > 0 && size > limit {
-			size, statement = limit, statement|continued
+			size = limit
+			statement = statement | continued
 		}
 		dst = binary.LittleEndian.AppendUint32(dst, uint32(size))
 		dst = binary.LittleEndian.AppendUint32(dst, m.ID)
 		dst = binary.LittleEndian.AppendUint32(dst, statement)
 		dst = append(binary.LittleEndian.AppendUint16(dst, uint16(m.Code)), rest[:size]...)
-		if rest = rest[size:]; len(rest) == 0 {
+		rest = rest[size:]
+		if len(rest) == 0 {
 			return dst
 		}
 	}
@@ -111,7 +113,8 @@ func ReadMessage(r io.Reader, buffer []byte) (Message, error) {
 		if _, err := io.ReadFull(r, header[:]); err != nil {
 			return Message{}, err
 		}
-		size, id := int64(binary.LittleEndian.Uint32(header[:])), binary.LittleEndian.Uint32(header[4:])
+		size := int64(binary.LittleEndian.Uint32(header[:]))
+		id := binary.LittleEndian.Uint32(header[4:])
 		if size+int64(len(m.Body)) > MaxBody {
 			return Message{}, fmt.Errorf("a message is over the limit of %d MiB; is the other end an IRIS superserver?", MaxBody>>20)
 		} else if !first && id != m.ID {
@@ -125,7 +128,9 @@ func ReadMessage(r io.Reader, buffer []byte) (Message, error) {
 			}
 		}
 		statement := binary.LittleEndian.Uint32(header[8:])
-		m.ID, m.Statement, m.Code = id, statement&^continued, Code(binary.LittleEndian.Uint16(header[12:]))
+		m.ID = id
+		m.Statement = statement &^ continued
+		m.Code = Code(binary.LittleEndian.Uint16(header[12:]))
 		if statement&continued == 0 {
 			return m, nil
 		}

@@ -136,7 +136,8 @@ func (l List) Float(f float64, compactDoubles bool) List {
 func (l List) CompactFloat(f float64) List {
 	kind, data := byte(compactDouble), binary.LittleEndian.AppendUint64(nil, math.Float64bits(f))
 	if float64(float32(f)) == f {
-		kind, data = float, binary.LittleEndian.AppendUint32(nil, math.Float32bits(float32(f)))
+		kind = float
+		data = binary.LittleEndian.AppendUint32(nil, math.Float32bits(float32(f)))
 	}
 	for len(data) > 0 && data[0] == 0 {
 		data = data[1:]
@@ -253,7 +254,8 @@ type Reader struct {
 var errShort = errors.New("a list ends too soon")
 
 func (r *Reader) fail(err error) {
-	if r.Rest = nil; r.Err == nil {
+	r.Rest = nil
+	if r.Err == nil {
 		r.Err = err
 	}
 }
@@ -269,11 +271,14 @@ func (r *Reader) Item() Item {
 		r.Rest = b[1:]
 		return Item{}
 	case len(b) >= 1 && b[0] != 0:
-		start, end = 1, int64(b[0])
+		start = 1
+		end = int64(b[0])
 	case len(b) >= 3 && b[1]|b[2] != 0:
-		start, end = 3, 3+int64(binary.LittleEndian.Uint16(b[1:]))
+		start = 3
+		end = 3 + int64(binary.LittleEndian.Uint16(b[1:]))
 	case len(b) >= 7:
-		start, end = 7, 7+int64(binary.LittleEndian.Uint32(b[3:]))
+		start = 7
+		end = 7 + int64(binary.LittleEndian.Uint32(b[3:]))
 	}
 	if end <= start || end > int64(len(r.Rest)) {
 		r.fail(errShort)

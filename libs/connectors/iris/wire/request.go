@@ -65,7 +65,8 @@ func ParseRequest(m Message) (request Request, _ error) {
 
 func (r *Reader) sets() (sets [][]any) {
 	const mostEmptySets = 1 << 16
-	count, width := r.Int(), r.Count()
+	count := r.Int()
+	width := r.Count()
 	if count < 0 || width == 0 && count > mostEmptySets {
 		r.fail(errors.New("a request has an impossible number of parameter sets"))
 	}

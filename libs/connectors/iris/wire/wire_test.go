@@ -14,7 +14,8 @@ import (
 
 func TestValuesSurviveAList(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		n, f := rapid.Int64().Draw(t, "n"), rapid.Float64().Draw(t, "f")
+		n := rapid.Int64().Draw(t, "n")
+		f := rapid.Float64().Draw(t, "f")
 		d := wire.Decimal{Mantissa: rapid.Int64().Draw(t, "mantissa"), Exponent: rapid.Int8().Draw(t, "exponent")}
 		text := "." + strings.Repeat(rapid.String().Draw(t, "text"), rapid.SampledFrom([]int{1, 50, 9000}).Draw(t, "times"))
 		r := wire.Reader{Rest: wire.List{}.Int(n).Float(f, true).Float(f, false).CompactFloat(f).Decimal(d).Text(text).Text("").Null().Scrambled(text)}
@@ -59,7 +60,8 @@ func FuzzList(f *testing.F) {
 			case wire.Decimal:
 				again = again.Decimal(v)
 			case float64:
-				if again = again.CompactFloat(v); math.IsNaN(v) {
+				again = again.CompactFloat(v)
+				if math.IsNaN(v) {
 					continue
 				}
 			default:

@@ -27,7 +27,8 @@ type reading struct {
 
 func read(text string) (r reading) {
 	r.numbers[0], r.ok[0] = csvfile.ParseNumber(text, '.')
-	if r.numbers[1], r.ok[1] = r.numbers[0], r.ok[0]; strings.ContainsAny(text, ".,") {
+	r.numbers[1], r.ok[1] = r.numbers[0], r.ok[0]
+	if strings.ContainsAny(text, ".,") {
 		r.numbers[1], r.ok[1] = csvfile.ParseNumber(text, ',')
 	}
 	return r
@@ -66,7 +67,8 @@ func (t *Target) Cast(data *Table, notation Notation) (*Table, error) {
 	var doubtful []int
 	var seen [2]bool // whether some number can only have a point, or a comma
 	for row := range data.Rows {
-		value, kind := given.At(row), t.typeOf(last, measures[columns[0].Codes[row]])
+		value := given.At(row)
+		kind := t.typeOf(last, measures[columns[0].Codes[row]])
 		switch text := strings.TrimSpace(value.Text); {
 		case kind == "":
 			return nil, data.fault(row, "dimension %s has no element %s", columns[0].Name, cite(columns[0].At(row)))
@@ -91,7 +93,8 @@ func (t *Target) Cast(data *Table, notation Notation) (*Table, error) {
 			}
 			value = Number(r.numbers[slices.Index(r.ok[:], true)])
 		}
-		cast.Values[row], cast.Codes[row] = value, int32(row)
+		cast.Values[row] = value
+		cast.Codes[row] = int32(row)
 	}
 	for _, row := range doubtful {
 		text := strings.TrimSpace(given.At(row).Text)

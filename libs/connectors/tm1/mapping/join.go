@@ -46,7 +46,8 @@ func (s *Step) join(data *Table, lookup *Lookup, wanted []*Column, without []str
 	for i := range data.Columns {
 		column := &data.Columns[i]
 		if j := lookup.Find(column.Name); j >= 0 && !column.holdsCells() && !slices.ContainsFunc(without, func(name string) bool { return data.Find(name) == i }) {
-			ours, theirs = append(ours, column), append(theirs, &lookup.Columns[j])
+			ours = append(ours, column)
+			theirs = append(theirs, &lookup.Columns[j])
 		}
 	}
 	if len(ours) == 0 {
@@ -60,7 +61,8 @@ func (s *Step) join(data *Table, lookup *Lookup, wanted []*Column, without []str
 	lastWith := make([]int32, len(ours[0].Values))
 	for row := range data.Rows {
 		like := int(lastWith[ours[0].Codes[row]]) - 1
-		if lastWith[ours[0].Codes[row]] = int32(row + 1); like >= 0 && !slices.ContainsFunc(ours[1:], func(c *Column) bool { return c.Codes[row] != c.Codes[like] }) {
+		lastWith[ours[0].Codes[row]] = int32(row + 1)
+		if like >= 0 && !slices.ContainsFunc(ours[1:], func(c *Column) bool { return c.Codes[row] != c.Codes[like] }) {
 			j.partners[row] = j.partners[like]
 			continue
 		}
@@ -94,11 +96,17 @@ func (j *join) column(name string, from, old *Column, s *Step) (Column, error) {
 		old = &Column{Values: []tm1.Value{fallback}, Codes: make([]int32, len(j.partners))}
 	}
 	// Only the values that are used are taken, or later work would grow with the table and not with the slice.
-	result, taken, kept := Column{Name: name, Codes: make([]int32, len(j.partners))}, make([]int32, len(from.Values)), make([]int32, len(old.Values))
+	result := Column{Name: name, Codes: make([]int32, len(j.partners))}
+	taken := make([]int32, len(from.Values))
+	kept := make([]int32, len(old.Values))
 	for row, partner := range j.partners {
-		source, at, places := from, int(partner), taken
+		source := from
+		at := int(partner)
+		places := taken
 		if partner == unmatched {
-			source, at, places = old, row, kept
+			source = old
+			at = row
+			places = kept
 		}
 		place := &places[source.Codes[at]]
 		if *place == 0 {
@@ -116,7 +124,8 @@ func (s *Step) mapAndReplace(data *Table, lookup *Lookup, counts *Counts) (*Tabl
 	for i, target := range targets {
 		written, _ := s.Dimensions.Get(target)
 		name, err := ValueOf(written)
-		if sources[i] = name.String(); err != nil {
+		sources[i] = name.String()
+		if err != nil {
 			return nil, fmt.Errorf("mapping_dimensions: %w", err)
 		}
 	}
@@ -137,14 +146,17 @@ func (s *Step) mapAndReplace(data *Table, lookup *Lookup, counts *Counts) (*Tabl
 		var old *Column
 		i := j.data.Find(target)
 		if i >= 0 {
-			old, target = &j.data.Columns[i], j.data.Columns[i].Name
+			old = &j.data.Columns[i]
+			target = j.data.Columns[i].Name
 		} else {
-			i, result.Columns = len(result.Columns), append(result.Columns, Column{})
+			i = len(result.Columns)
+			result.Columns = append(result.Columns, Column{})
 		}
 		if s.Relabel {
 			target = sources[n]
 		}
-		if result.Columns[i], err = j.column(target, wanted[n], old, s); err != nil {
+		result.Columns[i], err = j.column(target, wanted[n], old, s)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -198,7 +210,8 @@ func (s *Step) cartesian(data *Table, lookup *Lookup) (*Table, error) {
 	}
 	var rows, partners []int32
 	for row := range int32(data.Rows) {
-		rows, partners = append(rows, slices.Repeat([]int32{row}, len(combinations))...), append(partners, combinations...)
+		rows = append(rows, slices.Repeat([]int32{row}, len(combinations))...)
+		partners = append(partners, combinations...)
 	}
 	result := data.take(rows)
 	for _, column := range wanted {

@@ -84,7 +84,8 @@ func groupBy(columns []*Column) *grouping {
 			}
 			ids[code] = known[key]
 		}
-		g.known, g.ids = append(g.known, known), append(g.ids, ids)
+		g.known = append(g.known, known)
+		g.ids = append(g.ids, ids)
 	}
 	return g
 }
@@ -117,7 +118,8 @@ func (g *grouping) groups(rows int) (firsts, of []int32) {
 	for row := range rows {
 		group, seen := known[string(g.keyOf(row))]
 		if !seen {
-			group, firsts = int32(len(firsts)), append(firsts, int32(row))
+			group = int32(len(firsts))
+			firsts = append(firsts, int32(row))
 			known[string(g.key)] = group
 		}
 		of = append(of, group)

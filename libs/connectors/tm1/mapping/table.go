@@ -196,7 +196,8 @@ type Builder struct {
 func NewBuilder(names []string) *Builder {
 	b := &Builder{}
 	for _, name := range names {
-		b.Columns, b.codes = append(b.Columns, Column{Name: name}), append(b.codes, map[string]int32{})
+		b.Columns = append(b.Columns, Column{Name: name})
+		b.codes = append(b.codes, map[string]int32{})
 	}
 	return b
 }
@@ -204,7 +205,8 @@ func NewBuilder(names []string) *Builder {
 // Add appends a value to a column. The caller counts the Rows.
 func (b *Builder) Add(column int, value tm1.Value) {
 	c := &b.Columns[column]
-	c.Codes, c.Values = append(c.Codes, int32(len(c.Values))), append(c.Values, value)
+	c.Codes = append(c.Codes, int32(len(c.Values)))
+	c.Values = append(c.Values, value)
 }
 
 // AddSpelled is Add for a value that is likely to repeat, which is only parsed when it is new.

@@ -111,19 +111,23 @@ func (t *Target) checkDimension(data *Table, i, position int, checks *Checks, co
 	if err != nil || !slices.ContainsFunc(elements, func(e int32) bool { return e < 0 || t.typeOf(position, e) == tm1.Consolidated }) {
 		return data, err
 	}
-	isText, isEmpty := t.textRows(data), emptyRows(data)
+	isText := t.textRows(data)
+	isEmpty := emptyRows(data)
 	drops := checks.Drop && !checks.Raise && checks.covers(dimension)
 	column.Codes, column.Values = slices.Clone(column.Codes), append(slices.Clip(column.Values), Text(fallback))
 	dropped := make([]bool, data.Rows)
 	for row, code := range column.Codes {
-		name, kind, reason := column.Values[code], t.typeOf(position, elements[code]), Missing
+		name := column.Values[code]
+		kind := t.typeOf(position, elements[code])
+		reason := Missing
 		switch {
 		case kind != "" && (kind != tm1.Consolidated || t.HoldsAttributes() || isText(row)):
 			continue
 		case tm1.Fold(name.String()) == "":
 			return nil, data.fault(row, "a row has no %s", dimension)
 		case fallback != "":
-			column.Codes[row], counts.Substituted = int32(len(column.Values)-1), counts.Substituted+1
+			column.Codes[row] = int32(len(column.Values) - 1)
+			counts.Substituted = counts.Substituted + 1
 			continue
 		case drops:
 		case kind != "" && checks.SkipUnwritable:
@@ -136,7 +140,8 @@ func (t *Target) checkDimension(data *Table, i, position int, checks *Checks, co
 			return nil, data.fault(row, "dimension %s has no element %s%s", dimension, cite(name), cmp.Or(t.suggest(position, name.String()), checks.advice()))
 		}
 		dropped[row] = true
-		if counts.Drop(reason, 1); reason != Empty {
+		counts.Drop(reason, 1)
+		if reason != Empty {
 			counts.note(func() string { return fmt.Sprintf("%s has no leaf %s", dimension, cite(name)) })
 		}
 	}
@@ -241,7 +246,8 @@ func (t *Target) Cells(data *Table, conflicts Strings, counts *Counts) (*tm1.Cel
 	for position, column := range slices.Backward(columns[:width]) {
 		elements, keys := t.resolve(position, column), make([]int32, data.Rows)
 		for row, code := range column.Codes {
-			if all[row*width+position], keys[row] = elements[code], elements[code]; elements[code] < 0 {
+			all[row*width+position], keys[row] = elements[code], elements[code]
+			if elements[code] < 0 {
 				return nil, data.fault(row, "dimension %s has no element %s", column.Name, cite(column.At(row)))
 			}
 		}

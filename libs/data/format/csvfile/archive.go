@@ -114,7 +114,8 @@ type unpacking struct {
 
 func (u *unpacking) Read(p []byte) (int, error) {
 	n, err := u.ReadCloser.Read(p)
-	if u.size += int64(n); u.size > u.limit {
+	u.size += int64(n)
+	if u.size > u.limit {
 		return 0, tooLarge(u.limit)
 	}
 	return n, explainDamage(err)

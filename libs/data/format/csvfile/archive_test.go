@@ -13,7 +13,8 @@ import (
 func TestAnArchiveUnpacksOnlyUpToItsLimit(t *testing.T) {
 	table := strings.Repeat("a,b\n", 250)
 	var gzipped, zipped bytes.Buffer
-	packer, archive := gzip.NewWriter(&gzipped), zip.NewWriter(&zipped)
+	packer := gzip.NewWriter(&gzipped)
+	archive := zip.NewWriter(&zipped)
 	for _, name := range []string{"a.csv", "b.csv"} {
 		member, err := archive.Create(name)
 		if err == nil {

@@ -49,6 +49,7 @@ func Count(open Opener) (tally Tally, err error) {
 		case width > 0 || looksLike(row.fields[0].text) != Text: // a file with no header is not empty
 			tally.Rows++
 		}
-		tally.EndsShort, width = len(row.fields) < width, len(row.fields)
+		tally.EndsShort = len(row.fields) < width
+		width = len(row.fields)
 	}
 }

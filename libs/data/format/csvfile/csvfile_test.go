@@ -26,7 +26,8 @@ func describe(content string, options Options, sample int) (string, error) {
 		lines = []string{strings.Join(cells, "|")}
 		for rows.Next() {
 			for i, value := range rows.Values() {
-				if cells[i] = string(value); value == nil {
+				cells[i] = string(value)
+				if value == nil {
 					cells[i] = "∅"
 				}
 			}

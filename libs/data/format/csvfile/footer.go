@@ -22,7 +22,8 @@ func (r *records) watchForNotes(row record) {
 	case r.notes > 0:
 		r.notes++
 	case bytes.ContainsAny(text, " :") && looksLike(text) == Text:
-		r.notes, r.noteLine = 1, row.line
+		r.notes = 1
+		r.noteLine = row.line
 	}
 }
 

@@ -30,7 +30,8 @@ func findLayout(text decoded, s *settings) (layout, error) {
 		delimiters = []byte(";,\t|") // so that a lone column of 1,5 is not split
 	}
 	if match := separatorLine.FindSubmatch(text.head); match != nil {
-		delimiters, firstLine = match[1], max(2, firstLine)
+		delimiters = match[1]
+		firstLine = max(2, firstLine)
 	}
 	if s.delimiter != 0 {
 		delimiters = []byte{s.delimiter}
@@ -71,7 +72,8 @@ func newTrial(text decoded, delimiter byte, firstLine int, s *settings) trial {
 		t.width = widthWithTrailingDelimiter(sample)
 	}
 	if s.HeaderLine == 0 && !s.NoHeader && t.width == 0 {
-		if header, t.width = findHeaderOverTrailingDelimiters(sample); t.width == 0 {
+		header, t.width = findHeaderOverTrailingDelimiters(sample)
+		if t.width == 0 {
 			header, t.doubt = findHeader(sample)
 		}
 	}
@@ -84,7 +86,8 @@ func newTrial(text decoded, delimiter byte, firstLine int, s *settings) trial {
 	if t.doubt == nil && !s.NoHeader && s.UnitRows == nil && s.HeaderLine == 0 {
 		t.doubt = doubtNamesBelow(sample[header:], s)
 	}
-	t.firstLine, t.headerWidth = sample[header].line, cmp.Or(t.width, len(sample[header].fields))
+	t.firstLine = sample[header].line
+	t.headerWidth = cmp.Or(t.width, len(sample[header].fields))
 	for i, r := range sample[header:] {
 		if t.headerWidth > 1 && (i == 0 || len(r.fields) == t.headerWidth) {
 			t.fit++
@@ -168,7 +171,8 @@ func usualWidth(sample []record) int {
 	counts, usual := map[int]int{}, 0
 	for _, r := range sample {
 		n := len(r.fields)
-		if counts[n]++; counts[n] > counts[usual] || counts[n] == counts[usual] && n > usual {
+		counts[n]++
+		if counts[n] > counts[usual] || counts[n] == counts[usual] && n > usual {
 			usual = n
 		}
 	}

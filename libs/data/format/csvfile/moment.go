@@ -75,27 +75,34 @@ func (m *moment) readDate(c *cursor, style dateStyle) {
 	second := c.datePart()
 	sameSeparator := separate() == separator
 	third := c.datePart()
-	if m.dotted = separator == '.'; m.dotted {
+	m.dotted = separator == '.'
+	if m.dotted {
 		c.take('.')
 	}
 	named := first.digits == 0 || second.digits == 0
 	c.require(named || sameSeparator && separator != ' ')
 
-	year, month, day := third, second, first
+	year := third
+	month := second
+	day := first
 	switch {
 	case first.digits == 4 || style.order == yearFirst && third.digits != 4 && first.digits != 0:
-		year, day = first, third
+		year = first
+		day = third
 	case first.digits == 0:
-		month, day = first, second
+		month = first
+		day = second
 	case !named:
 		if style.order == monthFirst {
-			month, day = first, second
+			month = first
+			day = second
 		}
 		m.swappable = day.value != month.value
 		c.require(!m.swappable || style.order == dayFirst || style.order == monthFirst)
 	}
 	c.require(day.digits > 0 && day.digits <= 2 && month.digits <= 2)
-	m.month, m.day = month.value, day.value
+	m.month = month.value
+	m.day = day.value
 	m.setYear(c, year, style)
 }
 
@@ -138,7 +145,8 @@ func (m *moment) readTime(c *cursor) {
 		if c.take('.') || c.take(',') {
 			n := countDigits(c.rest)
 			c.require(n > 0)
-			m.fraction, c.rest = bytes.TrimRight(c.rest[:n], "0"), c.rest[n:]
+			m.fraction = bytes.TrimRight(c.rest[:n], "0")
+			c.rest = c.rest[n:]
 		}
 	}
 	if len(c.rest) == 0 {
@@ -147,7 +155,8 @@ func (m *moment) readTime(c *cursor) {
 	c.spaces()
 	if afternoon := c.word("pm"); afternoon || c.word("am") {
 		c.require(m.hour >= 1 && m.hour <= 12)
-		if m.hour %= 12; afternoon {
+		m.hour %= 12
+		if afternoon {
 			m.hour += 12
 		}
 		c.spaces()
@@ -169,7 +178,8 @@ func (m *moment) readZone(c *cursor) {
 		minutes = c.number(2, 2)
 	}
 	c.require(hours < 16 && minutes < 60)
-	if m.kind, m.offset = TimestampTZ, 60*hours+minutes; west {
+	m.kind, m.offset = TimestampTZ, 60*hours+minutes
+	if west {
 		m.offset = -m.offset
 	}
 }
@@ -184,7 +194,8 @@ func (m *moment) appendAs(dst []byte, t Type) []byte {
 		return append(dst, before, digit(n/10), digit(n))
 	}
 	dst = append(dst, digit(m.year/1000), digit(m.year/100), digit(m.year/10), digit(m.year))
-	if dst = pair(pair(dst, '-', m.month), '-', m.day); t == Date {
+	dst = pair(pair(dst, '-', m.month), '-', m.day)
+	if t == Date {
 		return dst
 	}
 	dst = pair(pair(pair(dst, ' ', m.hour), ':', m.minute), ':', m.second)

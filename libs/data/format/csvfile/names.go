@@ -21,9 +21,11 @@ func NameApart(names []string) {
 		base := cmp.Or(name, fmt.Sprintf("column_%d", i+1))
 		candidate := base
 		for n := max(2, given[base]+1); given[candidate] > 0 || written[candidate] && candidate != name; n++ {
-			candidate, given[base] = fmt.Sprintf("%s_%d", base, n), max(given[base], n-1)
+			candidate = fmt.Sprintf("%s_%d", base, n)
+			given[base] = max(given[base], n-1)
 		}
-		names[i], given[candidate] = candidate, 1
+		names[i] = candidate
+		given[candidate] = 1
 	}
 }
 
@@ -62,7 +64,8 @@ func MatchNames(names, candidates []string) []int {
 		}
 		for i, name := range names {
 			if j, ok := free[key(name)]; ok && matches[i] < 0 && !claimed[j] {
-				matches[i], claimed[j] = j, true
+				matches[i] = j
+				claimed[j] = true
 			}
 		}
 	}

@@ -44,7 +44,8 @@ func appendNumber(dst, text []byte, mark byte) ([]byte, numberForm, bool) {
 	}
 	if len(text) > 1 && text[0] == mark && isDigit(text[1]) {
 		n := 1 + countDigits(text[1:])
-		dst, text = append(append(dst, '.'), text[1:n]...), text[n:]
+		dst = append(append(dst, '.'), text[1:n]...)
+		text = text[n:]
 		form = form&^codeLike | fractional | punctuated
 	} else if whole == 0 {
 		return dst, 0, false
@@ -98,7 +99,8 @@ func cutSign(text []byte) ([]byte, byte) {
 // separators. Groups are of three digits, or as in India's 12,34,567.
 func appendWholePart(dst, text []byte, mark byte) (_, rest []byte, form numberForm, ok bool) {
 	n := countDigits(text)
-	dst, rest = append(dst, text[:n]...), text[n:]
+	dst = append(dst, text[:n]...)
+	rest = text[n:]
 	if len(rest) == 0 || rest[0] == mark || n == 0 || n > 3 || text[0] == '0' {
 		return dst, rest, 0, true
 	}
@@ -110,10 +112,12 @@ func appendWholePart(dst, text []byte, mark byte) (_, rest []byte, form numberFo
 	for ; bytes.HasPrefix(rest, separator); groups++ {
 		rest = rest[len(separator):]
 		previous := n
-		if n = countDigits(rest); n != 3 && (n != 2 || separator[0] != ',' || previous > 2) {
+		n = countDigits(rest)
+		if n != 3 && (n != 2 || separator[0] != ',' || previous > 2) {
 			return dst, rest, 0, false
 		}
-		dst, rest = append(dst, rest[:n]...), rest[n:]
+		dst = append(dst, rest[:n]...)
+		rest = rest[n:]
 	}
 	if separator[0] == '.' || separator[0] == ',' {
 		form |= punctuated
@@ -144,7 +148,8 @@ func shiftPoint(number []byte, exponent int) []byte {
 		digits = append(digits, '0')
 	}
 	for point > 1 && digits[0] == '0' {
-		digits, point = digits[1:], point-1
+		digits = digits[1:]
+		point = point - 1
 	}
 	if point == len(digits) {
 		return digits

@@ -55,9 +55,11 @@ func newPlan(r *records, columns []evidence, guessed bool) (plan, error) {
 		case guessed && e.origin == inferred && e.onlyCodes():
 			err = errGuessBroken // one plain amount further down would make numbers of them
 		case e.odd.seen() && 2*e.numeric >= e.values:
-			c.Odd, c.Mostly = e.odd.String(), Decimal
+			c.Odd = e.odd.String()
+			c.Mostly = Decimal
 		case e.oddDate.seen() && 2*e.dated >= e.values:
-			c.Odd, c.Mostly = e.oddDate.String(), Date
+			c.Odd = e.oddDate.String()
+			c.Mostly = Date
 		}
 		if err != nil {
 			return plan{}, err

@@ -42,7 +42,8 @@ func newRecords(source io.Reader, s *settings) (*records, error) {
 		return nil, err
 	}
 	r := &records{settings: s}
-	if r.layout, err = findLayout(text, s); err != nil {
+	r.layout, err = findLayout(text, s)
+	if err != nil {
 		return nil, err
 	}
 	r.scanner = newScanner(text, r.delimiter)
@@ -72,15 +73,18 @@ func (r *records) readHeader() error {
 	case err != nil:
 		return err
 	}
-	r.firstLine, r.width = header.line, cmp.Or(r.width, len(header.fields))
-	r.names, r.unnamed = make([]string, r.width), make([]bool, r.width)
+	r.firstLine = header.line
+	r.width = cmp.Or(r.width, len(header.fields))
+	r.names = make([]string, r.width)
+	r.unnamed = make([]bool, r.width)
 	if r.settings.NoHeader {
 		r.ahead = append(r.ahead, header.clone())
 		NameApart(r.names)
 		return r.rename()
 	}
 	r.header = header.clone()
-	r.quotesAll, r.spaced = header.quotedByHabit(r.delimiter), r.width > 1
+	r.quotesAll = header.quotedByHabit(r.delimiter)
+	r.spaced = r.width > 1
 	r.unguard(header)
 	for i := range r.names {
 		if i < len(header.fields) {
@@ -103,7 +107,8 @@ func (r *records) rename() error {
 		return err
 	}
 	for i, name := range renamed {
-		r.names[i], r.unnamed[i] = name, false
+		r.names[i] = name
+		r.unnamed[i] = false
 	}
 	for i, name := range renamed {
 		if name == "" || slices.Contains(r.names[:i], name) || slices.Contains(r.names[i+1:], name) {
@@ -137,9 +142,11 @@ func (r *records) next() (record, error) {
 	}
 	r.unguard(row)
 	r.watchForNotes(row)
-	r.count, r.totalLine = r.count+1, 0
+	r.count = r.count + 1
+	r.totalLine = 0
 	if row.looksLikeTotal() {
-		r.totals, r.totalLine = r.totals+1, row.line
+		r.totals = r.totals + 1
+		r.totalLine = row.line
 	}
 	return row, nil
 }

@@ -68,7 +68,9 @@ func (r *Rows) next() error {
 	if err != nil {
 		return err
 	}
-	r.line, r.values, r.spelled = row.line, r.values[:0], r.spelled[:0]
+	r.line = row.line
+	r.values = r.values[:0]
+	r.spelled = r.spelled[:0]
 	for i, f := range row.fields {
 		c := &r.plan.columns[i]
 		var value []byte
@@ -90,7 +92,8 @@ func (r *Rows) next() error {
 		default:
 			start := len(r.spelled)
 			var complaint string
-			if r.spelled, complaint = c.appendValue(r.spelled, text); complaint != "" {
+			r.spelled, complaint = c.appendValue(r.spelled, text)
+			if complaint != "" {
 				return r.misfit(c, text, complaint)
 			}
 			value = r.spelled[start:]

@@ -97,7 +97,8 @@ func (s *scanner) scan() (record, error) {
 		size, lines, err := s.split(s.pending)
 		if err == nil {
 			r := record{line: s.line, fields: s.fields}
-			s.pending, s.line = s.pending[size:], s.line+lines
+			s.pending = s.pending[size:]
+			s.line = s.line + lines
 			return r, nil
 		}
 		if !errors.Is(err, errShort) {
@@ -144,7 +145,8 @@ func (s *scanner) fill() error {
 	for size < len(s.buffer) && !s.drained {
 		n, err := s.source.Read(s.buffer[size:])
 		size += n
-		if s.drained = errors.Is(err, io.EOF); err != nil && !s.drained {
+		s.drained = errors.Is(err, io.EOF)
+		if err != nil && !s.drained {
 			return err
 		}
 	}
@@ -155,15 +157,18 @@ func (s *scanner) fill() error {
 // split fills s.fields from the record at the start of data, and returns how
 // many bytes and lines it takes.
 func (s *scanner) split(data []byte) (size, lines int, err error) {
-	s.fields, s.unescaped = s.fields[:0], s.unescaped[:0]
+	s.fields = s.fields[:0]
+	s.unescaped = s.unescaped[:0]
 	for at := 0; ; at++ {
 		if len(s.fields) == MaxFields {
 			return 0, 0, faultf(s.line, "", "the record has more than %d fields", MaxFields)
 		}
 		start := at
-		if at = s.skipSpaces(data, at); at < len(data) && data[at] == '"' {
+		at = s.skipSpaces(data, at)
+		if at < len(data) && data[at] == '"' {
 			var text []byte
-			if text, at, err = s.unquote(data, at+1); err != nil {
+			text, at, err = s.unquote(data, at+1)
+			if err != nil {
 				return 0, 0, err
 			}
 			lines += countLineEnds(text)
@@ -202,11 +207,13 @@ func (s *scanner) unquote(data []byte, start int) (text []byte, end int, err err
 			at = quote + 2
 			continue
 		}
-		if text = data[start:quote]; at > start {
+		text = data[start:quote]
+		if at > start {
 			s.unescaped = append(s.unescaped, data[at:quote]...)
 			text = s.unescaped[copied:]
 		}
-		if end = s.skipSpaces(data, quote+1); end < len(data) && !s.stops[data[end]] {
+		end = s.skipSpaces(data, quote+1)
+		if end < len(data) && !s.stops[data[end]] {
 			return nil, 0, faultf(s.line, "", `text follows the closing quote of field %d (%s); a quote is left open, or one inside the field is not doubled ("")`,
 				len(s.fields)+1, rowdata.Excerpt(text))
 		}

@@ -30,13 +30,16 @@ func (o Options) Check() error {
 func (o Options) settings() (*settings, error) {
 	s := &settings{Options: o}
 	var err error
-	if s.delimiter, err = parseDelimiter(o.Delimiter); err != nil {
+	s.delimiter, err = parseDelimiter(o.Delimiter)
+	if err != nil {
 		return nil, err
 	}
-	if s.dates, err = parseDateFormat(o.DateFormat); err != nil {
+	s.dates, err = parseDateFormat(o.DateFormat)
+	if err != nil {
 		return nil, err
 	}
-	if s.charset, err = parseEncoding(o.Encoding); err != nil {
+	s.charset, err = parseEncoding(o.Encoding)
+	if err != nil {
 		return nil, err
 	}
 	switch o.Decimal {

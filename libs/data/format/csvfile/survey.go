@@ -38,7 +38,8 @@ func (f file) survey(sample int) (p plan, err error) {
 				}
 			}
 		}
-		if p, err = newPlan(records, columns, true); err != nil {
+		p, err = newPlan(records, columns, true)
+		if err != nil {
 			return errGuessBroken // a later row may settle what is ambiguous so far
 		}
 		return nil
@@ -148,7 +149,8 @@ func (e *evidence) observe(value []byte, line int, s *settings) {
 
 // observeText notes a value that is text, whatever it looks like.
 func (e *evidence) observeText(line int) {
-	e.values, e.boolean = e.values+1, false
+	e.values = e.values + 1
+	e.boolean = false
 	for _, brokenAt := range []*int{&e.numbers[0].brokenAt, &e.numbers[1].brokenAt, &e.dates[0].brokenAt, &e.dates[1].brokenAt} {
 		*brokenAt = cmp.Or(*brokenAt, line)
 	}

@@ -39,7 +39,8 @@ func isSetApart(sample []record, at int) bool {
 // rows, if either it or they end in one more delimiter. Otherwise it returns zeros.
 func findHeaderOverTrailingDelimiters(sample []record) (header, width int) {
 	for at := 1; at < min(len(sample), maxTitleRows); at++ {
-		if width = widthWithTrailingDelimiter(sample[at:]); width == 0 {
+		width = widthWithTrailingDelimiter(sample[at:])
+		if width == 0 {
 			continue
 		}
 		even, narrower := slices.Clone(sample), min(width, len(sample[at].fields))

@@ -32,7 +32,8 @@ func readFiles(files []File, s *settings, sample int, use func(*Union) error) er
 	for _, f := range files {
 		p := part{name: f.Name, file: file{open: f.Open, settings: s}}
 		var err error
-		if p.plan, err = p.file.survey(sample); err != nil {
+		p.plan, err = p.file.survey(sample)
+		if err != nil {
 			return fmt.Errorf("%s: %w", f.Name, err)
 		}
 		u.add(p)
@@ -76,7 +77,8 @@ func (u *Union) add(p part) {
 			c.Odd += " of " + p.name
 		}
 		if p.places[i] < 0 {
-			p.places[i], u.columns = len(u.columns), append(u.columns, c)
+			p.places[i] = len(u.columns)
+			u.columns = append(u.columns, c)
 		} else {
 			u.columns[p.places[i]].widen(c, p.name)
 		}
@@ -98,14 +100,19 @@ func (c *Column) widen(other Column, file string) {
 	switch {
 	case other.Empty:
 	case c.Empty:
-		c.Type, c.Empty, c.Odd, c.Mostly = other.Type, false, other.Odd, other.Mostly
+		c.Type = other.Type
+		c.Empty = false
+		c.Odd = other.Odd
+		c.Mostly = other.Mostly
 	case low == high, low == Integer && high == Decimal, low == Date && high == Timestamp:
 		c.Type = high
 	default:
 		if c.Type == Integer || c.Type == Decimal {
-			c.Odd, c.Mostly = "its values in "+file, Decimal
+			c.Odd = "its values in " + file
+			c.Mostly = Decimal
 		} else if c.Type >= Date {
-			c.Odd, c.Mostly = "its values in "+file, Date
+			c.Odd = "its values in " + file
+			c.Mostly = Date
 		}
 		c.Type = Text
 	}
@@ -117,7 +124,8 @@ func (u *Union) settleTypes() {
 		places := p.places
 		for i := range p.plan.columns {
 			if c := &p.plan.columns[i]; !c.omitted {
-				c.Type, places = u.columns[places[0]].Type, places[1:]
+				c.Type = u.columns[places[0]].Type
+				places = places[1:]
 			}
 		}
 	}
@@ -133,7 +141,8 @@ func (u *Union) Next() bool {
 		p := &u.parts[u.current]
 		u.blamed = u.current
 		if u.source == nil {
-			if u.err = u.open(p); u.err != nil {
+			u.err = u.open(p)
+			if u.err != nil {
 				break
 			}
 		}

@@ -113,7 +113,8 @@ func appendQuoted(line, text []byte, guarded bool) []byte {
 		line = append(line, guard)
 	}
 	for quote := bytes.IndexByte(text, '"'); quote >= 0; quote = bytes.IndexByte(text, '"') {
-		line, text = append(append(line, text[:quote+1]...), '"'), text[quote+1:]
+		line = append(append(line, text[:quote+1]...), '"')
+		text = text[quote+1:]
 	}
 	return append(append(line, text...), '"')
 }

@@ -33,7 +33,8 @@ func wantRoundTrip(t *testing.T, names []string, rows [][][]byte) {
 	options := Options{Delimiter: ",", HeaderLine: 1, UnitRows: new(0), FooterRows: new(0), Declared: map[string]Type{}}
 	var columns []Column
 	for _, name := range names {
-		columns, options.Declared[name] = append(columns, Column{Name: name}), Text
+		columns = append(columns, Column{Name: name})
+		options.Declared[name] = Text
 	}
 	content := written(t, "", "", columns, rows...)
 	var got [][][]byte

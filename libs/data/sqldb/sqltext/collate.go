@@ -61,7 +61,8 @@ func (w *writer) collate(i int, text string, names []string) (string, error) {
 		collation, err := w.collationOfPosition(i, position, names)
 		return text + collation, err
 	}
-	first, last := w.startOfName(i), w.endOfName(i)
+	first := w.startOfName(i)
+	last := w.endOfName(i)
 	if !w.at(last).isNamed(names) || w.at(last+1).is("(", "collate") {
 		return text, nil
 	}
@@ -127,7 +128,8 @@ func (w *writer) isEquated(first, last int) bool {
 
 // around returns the places of the tokens before and after an operand, beyond any brackets that only group it.
 func (w *writer) around(first, last int) (previous, next int) {
-	previous, next = first-1, last+1
+	previous = first - 1
+	next = last + 1
 	for w.at(previous).is("(") && w.at(next).is(")") && w.at(previous-1).is(beforeOperand...) {
 		previous--
 		next++

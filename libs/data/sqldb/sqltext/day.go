@@ -29,8 +29,10 @@ func (w *writer) quotedDay(i int) (_ constant, ok bool) {
 
 // castsToDate reports whether the tokens from first to last are all that a cast to a date takes.
 func (w *writer) castsToDate(first, last int) bool {
-	before, opener := w.at(first-2), w.at(first-1)
-	next, after := w.at(last+1), w.at(last+2)
+	before := w.at(first - 2)
+	opener := w.at(first - 1)
+	next := w.at(last + 1)
+	after := w.at(last + 2)
 	switch {
 	case next.is("::", "as", ",") && after.is("date"): // x::date, CAST(x AS date), CONVERT(x, date)
 		return next.is("::") || opener.is("(") && before.is("cast", "try_cast", "convert")

@@ -13,14 +13,16 @@ func (s *Syntax) lex(source string, offset, firstHole int) (all tokens, _ error)
 			return nil, faultf(offset+at+strings.Index(source[at:], "/*"), "a comment is never closed")
 		}
 		gap := source[at : at+size]
-		if at, holes = at+size, holes+strings.Count(gap, hole); at == len(source) {
+		at, holes = at+size, holes+strings.Count(gap, hole)
+		if at == len(source) {
 			return all, nil
 		}
 		// In a[1:n], JSON_OBJECT('a':b) and a label such as again:LOOP, the colon follows its operand at once.
 		afterOperand := at > 0 && gap == "" && (s.isWordByte(source[at-1]) || strings.IndexByte(`])'"`, source[at-1]) >= 0)
 		kind, size := s.nextToken(source[at:], afterOperand)
 		if s.Braces && source[at] == '{' && opensBody(all) {
-			kind, size = foreignCode, bodySize(source[at:])
+			kind = foreignCode
+			size = bodySize(source[at:])
 		}
 		if size < 0 && kind == foreignCode {
 			return nil, faultf(offset+at, "this comment or brace is never closed")
@@ -35,7 +37,8 @@ func (s *Syntax) lex(source string, offset, firstHole int) (all tokens, _ error)
 			return nil, faultf(t.offset, "a comment that the server runs cannot hold a value, a comment or an open quote")
 		}
 		all = append(all, t)
-		at, holes = at+size, holes+strings.Count(t.text, hole)
+		at = at + size
+		holes = holes + strings.Count(t.text, hole)
 	}
 }
 
@@ -66,7 +69,8 @@ func bodySize(text string) int {
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return at + 1
 			}
 		}
@@ -109,9 +113,11 @@ func (s *Syntax) gapSize(text string) int {
 	for at < len(text) {
 		switch rest := text[at:]; {
 		case strings.HasPrefix(rest, "/*") && (depth == 0 || s.NestedComments) && !s.opensCode(rest):
-			at, depth = at+2, depth+1
+			at = at + 2
+			depth = depth + 1
 		case depth > 0 && strings.HasPrefix(rest, "*/"):
-			at, depth = at+2, depth-1
+			at = at + 2
+			depth = depth - 1
 		case depth > 0 || strings.IndexByte(" \t\n\r\f\v", rest[0]) >= 0:
 			at++
 		case s.opensLineComment(rest):

@@ -111,7 +111,9 @@ func (s *Syntax) newStatement(source *sqldb.Source, ts tokens, verb string) (*St
 		return nil, err
 	}
 	if len(bound.values) <= maxParameters {
-		statement.Bound, statement.Values, statement.Types = bound.form(), bound.values, bound.types
+		statement.Bound = bound.form()
+		statement.Values = bound.values
+		statement.Types = bound.types
 	}
 	return statement, nil
 }
@@ -156,6 +158,7 @@ func rowByRow(form Form, ts tokens) (parts []string) {
 		if comma < 0 {
 			return append(parts, head+form.SQL[form.marks[start].sent:])
 		}
-		parts, start = append(parts, head+form.SQL[form.marks[start].sent:form.marks[start+comma].sent]), start+comma+1
+		parts = append(parts, head+form.SQL[form.marks[start].sent:form.marks[start+comma].sent])
+		start = start + comma + 1
 	}
 }

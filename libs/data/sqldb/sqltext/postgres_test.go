@@ -22,7 +22,8 @@ func parse(sql string, v template.Value) ([]*Statement, error) {
 			hole.Kind = template.Identifier
 			hole.Text, _ = v.(string)
 		}
-		segments, sql = append(segments, template.Segment{Text: sql[:at]}, hole), sql[at+1:]
+		segments = append(segments, template.Segment{Text: sql[:at]}, hole)
+		sql = sql[at+1:]
 	}
 	params := template.NewDict()
 	params.Set("p", v)

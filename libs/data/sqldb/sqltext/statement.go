@@ -101,6 +101,7 @@ func (s *Statement) Within(before, after string) *Statement {
 // Into makes a SELECT INTO of a query. Unlike a subquery, that may have WITH and ORDER BY.
 func (s *Statement) Into(table string) *Statement {
 	outer := *s
-	outer.SQL, outer.Changes = strings.TrimRight(s.SQL[:s.into], " ")+" INTO "+table+" "+s.SQL[s.into:], true
+	outer.SQL = strings.TrimRight(s.SQL[:s.into], " ") + " INTO " + table + " " + s.SQL[s.into:]
+	outer.Changes = true
 	return &outer
 }

@@ -57,7 +57,8 @@ func textOf(segment template.Segment) (text string, err error) {
 	case template.Table:
 		text = v.Name
 	case nil:
-		if text = segment.Text; segment.Kind == template.Data {
+		text = segment.Text
+		if segment.Kind == template.Data {
 			err = errors.New("the value is none, which inside quotes would become the text None; for NULL, leave out the quotes")
 		}
 	case *template.List, *template.Dict:

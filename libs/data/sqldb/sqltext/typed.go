@@ -28,7 +28,8 @@ func (w *writer) spellTyped(i int, c constant) string {
 		if c.kind != null {
 			bytes = append([]byte{}, c.text...)
 		}
-		w.values, w.types = append(w.values, bytes), append(w.types, postgresTypes[c.kind].oid)
+		w.values = append(w.values, bytes)
+		w.types = append(w.types, postgresTypes[c.kind].oid)
 		return "$" + strconv.Itoa(len(w.values))
 	}
 	needsCast := c.isTime() || c.kind == notANumber
@@ -46,7 +47,9 @@ func (w *writer) spellTyped(i int, c constant) string {
 
 // spellArray spells a list that does not follow IN: as an array, or as JSON if it is cast to that.
 func (w *writer) spellArray(i int, list *template.List) (string, error) {
-	before, opener, next := w.at(i-2), w.at(i-1), w.at(i+1)
+	before := w.at(i - 2)
+	opener := w.at(i - 1)
+	next := w.at(i + 1)
 	switch {
 	case before.is("array") && opener.is("[") && next.is("]"):
 		return w.spellItems(i, list)
@@ -75,7 +78,8 @@ func arrayOf(list *template.List) (array, element string, err error) {
 		if err != nil {
 			return "", "", fmt.Errorf("item %d: %w", n, err)
 		}
-		if items[n], widest = c.text, min(widest, c.kind); c.kind != null {
+		items[n], widest = c.text, min(widest, c.kind)
+		if c.kind != null {
 			items[n] = `"` + escapeElement.Replace(c.text) + `"`
 		}
 	}
@@ -87,14 +91,16 @@ func arrayOf(list *template.List) (array, element string, err error) {
 func (w *writer) spellEmptyIn(i int) (text string, size int) {
 	in, text := i, "= ANY('{}')"
 	if w.at(i).is("not") {
-		in, text = i+1, "<> ALL('{}')"
+		in = i + 1
+		text = "<> ALL('{}')"
 	}
 	if !w.postgres || !w.at(in).is("in") {
 		return "", 0
 	}
 	list, last := in+1, in+1
 	if w.at(list).is("(") && w.at(list+2).is(")") {
-		list, last = in+2, in+3
+		list = in + 2
+		last = in + 3
 	}
 	segment, ok := w.loneSegment(list)
 	if items, isList := segment.Value.(*template.List); !ok || !isList || len(items.Items()) > 0 {

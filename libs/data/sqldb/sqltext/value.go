@@ -120,7 +120,8 @@ func (w *writer) spellItems(i int, list *template.List) (_ string, err error) {
 	}
 	items := make([]string, len(list.Items()))
 	for n, item := range list.Items() {
-		if items[n], err = w.spellItem(i, item); err != nil {
+		items[n], err = w.spellItem(i, item)
+		if err != nil {
 			return "", fmt.Errorf("item %d: %w", n, err)
 		}
 	}

@@ -46,7 +46,8 @@ func (w *writer) form() Form { return Form{SQL: w.out.String(), marks: w.marks} 
 func (w *writer) innermost() *bracket { return &w.brackets[len(w.brackets)-1] }
 
 func (w *writer) write() error {
-	w.brackets, w.marks = []bracket{{}}, make([]mark, 0, len(w.tokens))
+	w.brackets = []bracket{{}}
+	w.marks = make([]mark, 0, len(w.tokens))
 	hasOwnVariables := w.Braces && isCompound(w.tokens)
 	definesTable := w.at(0).is("create", "alter") && w.outermost("table") >= 0
 	collated := w.collatedNames()
@@ -58,7 +59,8 @@ func (w *writer) write() error {
 		w.marks = append(w.marks, mark{sent: w.out.Len(), written: t.offset})
 		text, err := t.text, error(nil)
 		if emptyIn, size := w.spellEmptyIn(i); size > 0 {
-			text, i = emptyIn, i+size-1
+			text = emptyIn
+			i = i + size - 1
 		} else if t.kind != parameter || !hasOwnVariables || t.hasHoles() {
 			text, err = w.spellToken(i)
 		}
@@ -112,7 +114,8 @@ func suggest(name string, known []string) string {
 func (w *writer) loneSegment(i int) (segment template.Segment, ok bool) {
 	switch t := w.at(i); {
 	case t.kind == value:
-		segment, ok = w.source.Holes[t.firstHole], true
+		segment = w.source.Holes[t.firstHole]
+		ok = true
 	case t.kind == quotedName && t.text[1:len(t.text)-1] == hole:
 		segment = w.source.Holes[t.firstHole]
 		ok = isTable(segment)
@@ -179,7 +182,8 @@ func (w *writer) apart(first, last int, text string) string {
 func (w *writer) spellName(i int, segment template.Segment) (string, error) {
 	name, bare := segment.Text, strings.Clone
 	if table, ok := segment.Value.(template.Table); ok {
-		name, bare = table.Name, w.fold
+		name = table.Name
+		bare = w.fold
 	}
 	parts, err := w.splitName(name, bare)
 	for n, part := range parts {

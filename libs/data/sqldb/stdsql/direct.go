@@ -77,7 +77,8 @@ func (s *session) lockDirectly(ctx context.Context, what, key string) error {
 	err := s.send(ctx, lock)
 	if direct.Missing(err) {
 		created := s.define(ctx, create) // which may fail because another task has just done it
-		if err = s.send(ctx, lock); direct.Missing(err) && created != nil {
+		err = s.send(ctx, lock)
+		if direct.Missing(err) && created != nil {
 			return fmt.Errorf("create the table by which writers take turns: %w", created)
 		}
 	}

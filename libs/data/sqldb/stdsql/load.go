@@ -49,8 +49,10 @@ func (t *table) Load(ctx context.Context, load sqldb.Load) (int64, error) {
 	if err := t.fillStage(ctx, stage, feed); err != nil {
 		return 0, err
 	}
-	w.stage, w.count = stage, feed.count
-	if w.want, err = feed.pickTypes(); err != nil {
+	w.stage = stage
+	w.count = feed.count
+	w.want, err = feed.pickTypes()
+	if err != nil {
 		return 0, err
 	}
 	return w.count, w.apply(ctx)
@@ -91,13 +93,16 @@ func (t *table) newFeed(load sqldb.Load) (*feed, error) {
 		grows := c.Type == old.Type && e.PickedDecimal(c.Type) && !old.Pinned && !old.Automatic && e.Retype != ""
 		switch {
 		case e.pickedText(c.Type) && (c.Type == old.Type || c.Type == e.FileTypes[csvfile.Text]): // and so does text
-			c.Type, limits = "", Limits{}
+			c.Type = ""
+			limits = Limits{}
 		case grows || c.Type == "" && c.Holds == csvfile.Decimal && (!t.exists || load.Replace):
-			c.Type, limits = "", Limits{Holds: csvfile.Decimal}
+			c.Type = ""
+			limits = Limits{Holds: csvfile.Decimal}
 		case c.Type == "":
 			c.Type = " " // SQLite's column of no type
 		}
-		f.columns, f.limits = append(f.columns, Column{Name: c.Name, Type: c.Type, Constraints: c.Constraints, Key: c.Key}), append(f.limits, limits)
+		f.columns = append(f.columns, Column{Name: c.Name, Type: c.Type, Constraints: c.Constraints, Key: c.Key})
+		f.limits = append(f.limits, limits)
 	}
 	return f, nil
 }
@@ -120,7 +125,8 @@ func (f *feed) next() ([]any, error) {
 		return nil, f.rows.Err()
 	}
 	for i, value := range f.rows.Values() {
-		if f.row[i] = nil; value == nil {
+		f.row[i] = nil
+		if value == nil {
 			continue
 		}
 		text := f.storedForm(string(value), f.limits[i].Holds)
@@ -177,7 +183,8 @@ func (f *feed) pickTypes() ([]Column, error) {
 			continue
 		}
 		digits.Fraction = max(digits.Fraction, before.Scale)
-		if c.Type = f.engine.Decimal(digits); c.Type == "" {
+		c.Type = f.engine.Decimal(digits)
+		if c.Type == "" {
 			return nil, &csvfile.Error{Column: c.Name, Cause: fmt.Sprintf(
 				"no decimal type of this database holds %d digits before the point and %d after; make it text with `columns`", digits.Whole, digits.Fraction)}
 		}
@@ -201,7 +208,8 @@ func (t *table) fillStage(ctx context.Context, stage string, f *feed) error {
 			return err
 		}
 		if len(batch) > start && (row == nil || len(batch) >= batchBytes) {
-			err, batch = t.send(ctx, string(batch[:len(batch)-1])), batch[:start]
+			err = t.send(ctx, string(batch[:len(batch)-1]))
+			batch = batch[:start]
 		}
 		if err != nil || row == nil {
 			return cmp.Or(err, ctx.Err())

@@ -24,7 +24,8 @@ func (w *write) mergeRows(ctx context.Context) error {
 		return w.mergeFrom(ctx, typed, keys)
 	}
 	name, drop := w.scratch(ctx, "typed")
-	typed, none := e.Table(name), "SELECT "+e.names(w.want)+" FROM "+w.sql+" WHERE 1 = 0"
+	typed := e.Table(name)
+	none := "SELECT " + e.names(w.want) + " FROM " + w.sql + " WHERE 1 = 0"
 	if e.IdentityInsert != "" {
 		none += " UNION ALL " + none // which passes on no identity
 	}
@@ -41,7 +42,8 @@ func (w *write) mergeRows(ctx context.Context) error {
 func (w *write) mergeFrom(ctx context.Context, typed string, keys []Column) error {
 	e := w.engine
 	others := slices.DeleteFunc(slices.Clone(w.want), func(c Column) bool { return indexOf(keys, c.Name) >= 0 })
-	same, key := e.list(keys, "t.%[1]s = n.%[1]s", " AND "), e.list(keys, "n.%[1]s", ", ")
+	same := e.list(keys, "t.%[1]s = n.%[1]s", " AND ")
+	key := e.list(keys, "n.%[1]s", ", ")
 	refusals := [][2]string{
 		{"WHERE " + e.list(keys, "%[1]s IS NULL", " OR "), sqldb.NullKey},
 		{"GROUP BY " + key + " HAVING COUNT(*) > 1", sqldb.RepeatedKey},

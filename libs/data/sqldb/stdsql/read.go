@@ -24,7 +24,8 @@ func (s *session) Read(ctx context.Context, query sqldb.Statement, consume func(
 			for i := 0; declared != nil && i < len(columns); i++ {
 				columns[i].Type = declared[columns[i].Name]
 			}
-			if refusal = consume(columns, rows); refusal != nil {
+			refusal = consume(columns, rows)
+			if refusal != nil {
 				stop() // or closing the result would read the rest of it
 			}
 			return nil

@@ -35,14 +35,16 @@ func (w *write) reshape(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	columns, mark := slices.Clone(w.want), strings.ToLower(rand.Text()[:8])
+	columns := slices.Clone(w.want)
+	mark := strings.ToLower(rand.Text()[:8])
 	var note sqldb.Claim
 	for i, c := range columns {
 		if indexOf(kept, c.Name) >= 0 {
 			continue
 		}
 		if plan.Rename == nil {
-			if note, err = w.reshapeNote(ctx); err != nil {
+			note, err = w.reshapeNote(ctx)
+			if err != nil {
 				return err
 			}
 		}
@@ -53,7 +55,8 @@ func (w *write) reshape(ctx context.Context) error {
 		columns[i].Name, plan.Rename, w.undo = spare, append(plan.Rename, [2]string{spare, c.Name}), append(w.undo, w.dropColumn(spare))
 	}
 	w.columns = slices.DeleteFunc(w.columns, func(c Column) bool { return slices.Contains(plan.Drop, c.Name) })
-	if err = w.begin(ctx); err == nil {
+	err = w.begin(ctx)
+	if err == nil {
 		err = w.send(ctx, "DELETE FROM "+w.sql)
 	}
 	if err == nil {
@@ -76,7 +79,9 @@ func (w *write) reshape(ctx context.Context) error {
 
 // planReshape says which wanted columns the table has in a fit place and type, and which of its own must go.
 func (w *write) planReshape() (kept []Column, plan reshaping, _ error) {
-	e, missing, keepOrder := w.engine, slices.Clone(w.want), w.keepsOrder()
+	e := w.engine
+	missing := slices.Clone(w.want)
+	keepOrder := w.keepsOrder()
 	for _, old := range w.columns {
 		switch i := indexOf(missing, old.Name); {
 		case i < 0 && old.Automatic:
@@ -138,7 +143,8 @@ func (t *table) resumeReshape(ctx context.Context) error {
 		left.Drop = slices.DeleteFunc(noted.Drop, func(name string) bool { return indexOf(t.columns, name) < 0 })
 	}
 	t.log.Printf("Tidying the columns of %s, which an earlier attempt was changing.", t.shown)
-	if err = t.finishReshape(ctx, left); err == nil {
+	err = t.finishReshape(ctx, left)
+	if err == nil {
 		t.columns, err = t.describe(ctx, t.name)
 	}
 	return err

@@ -53,7 +53,8 @@ func newResult(engine *Engine, rows *sql.Rows) (*result, error) {
 		if engine.Collation != "" { // an expression is named by its text
 			label = strings.ReplaceAll(label, " COLLATE "+engine.Collation, "")
 		}
-		r.limits, r.targets = append(r.limits, engine.Limits(name)), append(r.targets, &r.raw[i])
+		r.limits = append(r.limits, engine.Limits(name))
+		r.targets = append(r.targets, &r.raw[i])
 		r.columns = append(r.columns, sqldb.Column{Name: label, Type: name, Holds: r.limits[i].Holds})
 		r.spelled[i] = []byte{}
 	}
@@ -97,11 +98,13 @@ func (r *result) Next() bool {
 	if r.err != nil || !r.rows.Next() {
 		return false
 	}
-	if r.err = r.rows.Scan(r.targets...); r.err != nil {
+	r.err = r.rows.Scan(r.targets...)
+	if r.err != nil {
 		return false
 	}
 	for i, value := range r.raw {
-		if r.values[i] = nil; value == nil {
+		r.values[i] = nil
+		if value == nil {
 			continue
 		}
 		if r.engine.Value != nil {
@@ -123,7 +126,8 @@ func spell(dst []byte, value any, limits Limits) []byte {
 		if limits.Binary || !utf8.Valid(v) {
 			return hex.AppendEncode(append(dst, `\x`...), v)
 		}
-		if dst = append(dst, v...); limits.Holds == csvfile.TimestampTZ {
+		dst = append(dst, v...)
+		if limits.Holds == csvfile.TimestampTZ {
 			dst = append(dst, "+00:00"...)
 		}
 		return dst

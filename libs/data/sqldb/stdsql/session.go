@@ -138,7 +138,8 @@ func (s *session) Run(ctx context.Context, parsed sqldb.Statement, sink sqldb.Ro
 		return 0, nil // the task has begun one for it
 	}
 	count, err := s.runAuthors(ctx, statement, sink)
-	if s.ranAuthorSQL = true; err == nil && (statement.Begins || statement.Ends) {
+	s.ranAuthorSQL = true
+	if err == nil && (statement.Begins || statement.Ends) {
 		s.open = statement.Begins
 	} else if err == nil && !s.managed && !s.open && s.engine.Uncommitted != "" && (statement.Defines || statement.Verb == "SET") {
 		var found string

@@ -77,7 +77,9 @@ func (w *write) logChange() {
 // alterations lists the statements that take an empty table to the wanted columns. Columns that
 // the server fills stay.
 func (w *write) alterations() (changes []string, _ error) {
-	e, missing, keepOrder := w.engine, slices.Clone(w.want), w.keepsOrder()
+	e := w.engine
+	missing := slices.Clone(w.want)
+	keepOrder := w.keepsOrder()
 	for _, old := range w.columns {
 		i := indexOf(missing, old.Name)
 		retyped := i >= 0 && !strings.EqualFold(missing[i].Type, old.Type)
@@ -124,7 +126,8 @@ func (w *write) swap(ctx context.Context, changes []string) error {
 	aside := func(role string) string {
 		return e.Table(sqltext.Name{Schema: w.name.Schema, Table: sqldb.TemporaryPrefix + role + digest(w.name.Table)})
 	}
-	fresh, old := aside("new_"), aside("old_")
+	fresh := aside("new_")
+	old := aside("old_")
 	dropBoth := "DROP TABLE IF EXISTS " + fresh + ", " + old
 	for i, change := range changes { // one statement makes them all, since each would rebuild the table
 		changes[i] = strings.TrimPrefix(change, "ALTER TABLE "+w.sql+" ")

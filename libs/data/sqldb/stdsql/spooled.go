@@ -32,7 +32,8 @@ type storedRows struct {
 func (r *storedRows) Next() bool {
 	var row []any
 	row, r.err = r.feed.next()
-	r.values, r.buffer = r.values[:0], append(r.buffer[:0], 0) // never nil, which would be NULL
+	r.values = r.values[:0]
+	r.buffer = append(r.buffer[:0], 0) // never nil, which would be NULL
 	for _, value := range row {
 		if text, ok := value.(string); ok {
 			r.buffer = append(r.buffer, text...)
@@ -49,11 +50,13 @@ func (r *storedRows) Err() error       { return r.err }
 
 // spool does not use the session. Unless it fails, applySpooled must follow.
 func (w *write) spool(f *feed) (err error) {
-	if w.spooled, err = sqldb.Spool(&storedRows{feed: f}, len(f.columns)); err != nil {
+	w.spooled, err = sqldb.Spool(&storedRows{feed: f}, len(f.columns))
+	if err != nil {
 		return err
 	}
 	w.count = f.count
-	if w.want, err = f.pickTypes(); err != nil {
+	w.want, err = f.pickTypes()
+	if err != nil {
 		_ = w.spooled.Close()
 		w.spooled = nil
 	}
@@ -123,7 +126,8 @@ func (e *Engine) grows(from, to string) bool {
 func (w *write) create(ctx context.Context) error {
 	generated := make([]Column, len(w.generated))
 	for i, c := range w.generated {
-		if generated[i] = (Column{Name: c.Name, Type: c.Type, Constraints: c.Constraints, Key: c.Key}); c.Type == "" {
+		generated[i] = (Column{Name: c.Name, Type: c.Type, Constraints: c.Constraints, Key: c.Key})
+		if c.Type == "" {
 			generated[i].Type = w.engine.FileTypes[c.Holds]
 		}
 	}
@@ -134,7 +138,8 @@ func (w *write) create(ctx context.Context) error {
 	if err := w.define(ctx, statements...); err != nil {
 		return fmt.Errorf("create %s: %w", w.shown, err)
 	}
-	w.undo, w.replace = append(w.undo, "DROP TABLE "+w.sql), false // it has no rows to delete
+	w.undo = append(w.undo, "DROP TABLE "+w.sql)
+	w.replace = false // it has no rows to delete
 	return nil
 }
 
@@ -184,9 +189,11 @@ func (w *write) sendSpooled(ctx context.Context, statement *sql.Stmt) error {
 	var batch [][]any
 	var cells []any
 	for more, size := true, 0; more; {
-		if more = rows.Next(); more {
+		more = rows.Next()
+		if more {
 			for i, value := range rows.Values() {
-				if cells, size = append(cells, nil), size+len(value); value != nil {
+				cells, size = append(cells, nil), size+len(value)
+				if value != nil {
 					cells[len(cells)-1] = direct.Bind(value, limits[i])
 				}
 			}
@@ -198,7 +205,9 @@ func (w *write) sendSpooled(ctx context.Context, statement *sql.Stmt) error {
 		if err := direct.Insert(ctx, statement, batch); err != nil {
 			return fmt.Errorf("among rows %d to %d: %w", rows.Count-len(batch)+1, rows.Count, w.explain(ctx, err))
 		}
-		batch, cells, size = batch[:0], cells[:0], 0
+		batch = batch[:0]
+		cells = cells[:0]
+		size = 0
 	}
 	return rows.Err()
 }

@@ -31,10 +31,12 @@ func (t *table) Store(ctx context.Context, statement sqldb.Statement) (_ int64, 
 		return 0, err
 	}
 	defer drop()
-	if w.count, err = t.count(ctx, "SELECT COUNT(*) FROM "+w.stage); err != nil {
+	w.count, err = t.count(ctx, "SELECT COUNT(*) FROM "+w.stage)
+	if err != nil {
 		return 0, err
 	}
-	if w.want, err = t.describe(ctx, name); err != nil {
+	w.want, err = t.describe(ctx, name)
+	if err != nil {
 		return 0, err
 	}
 	if err := w.restoreLost(ctx, query); err != nil {
@@ -99,7 +101,8 @@ func (w *write) guardAgainstRepeat(ctx context.Context) (count int64, stands boo
 		return 0, false, nil
 	}
 	count, mark, err := w.fingerprint(ctx, w.sql)
-	if stands = err == nil && mark == strings.Trim(string(claim.Earlier), `"`); stands {
+	stands = err == nil && mark == strings.Trim(string(claim.Earlier), `"`)
+	if stands {
 		w.log.Printf("An earlier attempt stored this result, and the query reads its own table, so it was not run again.")
 	}
 	return count, stands, err

@@ -31,7 +31,8 @@ type table struct {
 
 func (s *session) locate(ctx context.Context, name sqltext.Name) (_ sqltext.Name, err error) {
 	if name.Schema == "" {
-		if name.Schema, err = s.lookUpOne(ctx, s.engine.DefaultSchema); err == nil && name.Schema == "" {
+		name.Schema, err = s.lookUpOne(ctx, s.engine.DefaultSchema)
+		if err == nil && name.Schema == "" {
 			err = fault.Permanent(fmt.Errorf("connection %q names no database for table %s", s.target.ID, name.Table))
 		}
 	}
@@ -48,7 +49,8 @@ func (s *session) LockTable(ctx context.Context, text string, writer record.Task
 	if err := s.checkLexing(ctx); err != nil {
 		return nil, err
 	}
-	if name, err = s.locate(ctx, name); err != nil {
+	name, err = s.locate(ctx, name)
+	if err != nil {
 		return nil, err
 	}
 	t := &table{session: s, writer: writer, name: name, sql: e.Table(name), shown: text}
@@ -68,8 +70,10 @@ func (s *session) LockTable(ctx context.Context, text string, writer record.Task
 	} else if found[0][1] != "" {
 		return nil, fault.Permanent(fmt.Errorf("%s %s", text, found[0][1]))
 	}
-	t.exists, t.stamp = true, found[0][0]
-	if t.columns, err = s.describe(ctx, name); err != nil {
+	t.exists = true
+	t.stamp = found[0][0]
+	t.columns, err = s.describe(ctx, name)
+	if err != nil {
 		return nil, err
 	}
 	if err := t.resumeReshape(ctx); err != nil {

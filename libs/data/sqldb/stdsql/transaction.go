@@ -56,7 +56,8 @@ func (s *session) commit(ctx context.Context) (err error) {
 		s.tx = nil
 		return s.explain(ctx, tx.Commit())
 	})
-	s.open, s.undo = false, nil // even after an error it may have committed
+	s.open = false
+	s.undo = nil // even after an error it may have committed
 	if err != nil {
 		return fmt.Errorf("commit: %w", err)
 	}
@@ -64,8 +65,10 @@ func (s *session) commit(ctx context.Context) (err error) {
 }
 
 func (s *session) rollBack(ctx context.Context) (err error) {
-	if s.open = false; s.tx != nil {
-		err, s.tx = s.tx.Rollback(), nil
+	s.open = false
+	if s.tx != nil {
+		err = s.tx.Rollback()
+		s.tx = nil
 		return err
 	}
 	return s.send(ctx, s.engine.Rollback...)
@@ -83,7 +86,14 @@ func (s *session) define(ctx context.Context, statements ...string) error {
 
 func (s *session) Transaction(ctx context.Context, isolation sqldb.Isolation, work func() error) (err error) {
 	s.managed = true
-	defer func() { s.managed, s.open, s.claimed, s.undo, s.after, s.unlock = false, false, false, nil, nil, "" }()
+	defer func() {
+		s.managed = false
+		s.open = false
+		s.claimed = false
+		s.undo = nil
+		s.after = nil
+		s.unlock = ""
+	}()
 	if isolation == sqldb.ReadCommitted {
 		err = s.send(ctx, s.engine.ReadCommitted)
 	}
@@ -93,7 +103,8 @@ func (s *session) Transaction(ctx context.Context, isolation sqldb.Isolation, wo
 	if err != nil {
 		return err
 	}
-	if err = work(); err == nil {
+	err = work()
+	if err == nil {
 		err = s.commit(ctx)
 	}
 	if err != nil && s.committed && ctx.Err() != nil {
@@ -170,7 +181,10 @@ func (s *session) Claim(ctx context.Context, task record.TaskID) (sqldb.Claim, e
 // claim holds a lock in place of a row, which DDL might commit before the work is done.
 func (s *session) claim(ctx context.Context, schema string, task record.TaskID) (claim sqldb.Claim, _ error) {
 	e, name := s.engine, sqltext.Name{Schema: schema, Table: ledgerTable}
-	ledger, run, label, item := e.Table(name), e.String(task.Run.String()), e.String(task.Task), strconv.Itoa(task.Item)
+	ledger := e.Table(name)
+	run := e.String(task.Run.String())
+	label := e.String(task.Task)
+	item := strconv.Itoa(task.Item)
 	atKey := fmt.Sprintf(" WHERE run = %s AND task = %s AND item = %s", run, label, item)
 	if err := s.lock(ctx, ledger+atKey); err != nil {
 		return claim, err
@@ -189,7 +203,8 @@ func (s *session) claim(ctx context.Context, schema string, task record.TaskID) 
 		}
 		value, args := e.String(string(output)), []any(nil)
 		if e.Direct != nil {
-			value, args = "?", []any{string(output)}
+			value = "?"
+			args = []any{string(output)}
 		}
 		sql := fmt.Sprintf("INSERT INTO %s (run, task, item, %s) VALUES (%s, %s, %s, %s)", ledger, column, run, label, item, value)
 		if earlier != "" {
@@ -207,8 +222,10 @@ func (s *session) ensure(ctx context.Context, exists string, name sqltext.Name, 
 	if err != nil || len(found) > 0 {
 		return err
 	}
-	if err = s.define(ctx, create); err != nil {
-		if found, _ = s.catalog(ctx, exists, name); len(found) > 0 && s.outlivedError(ctx) {
+	err = s.define(ctx, create)
+	if err != nil {
+		found, _ = s.catalog(ctx, exists, name)
+		if len(found) > 0 && s.outlivedError(ctx) {
 			return nil
 		}
 	}

@@ -27,7 +27,8 @@ type Digits struct {
 
 func (d *Digits) add(number []byte) {
 	whole, fraction, _ := bytes.Cut(bytes.TrimPrefix(number, []byte("-")), []byte("."))
-	d.Whole, d.Fraction = max(d.Whole, len(whole)), max(d.Fraction, len(fraction))
+	d.Whole = max(d.Whole, len(whole))
+	d.Fraction = max(d.Fraction, len(fraction))
 	d.BeyondInt64 = d.BeyondInt64 || !FitsInt64(number)
 	d.BeyondFloat = d.BeyondFloat || !sqldb.SurvivesFloat(number, 64)
 }
@@ -60,7 +61,8 @@ func SplitType(typeName string) (base string, sizes []int) {
 func (s *session) DeclareColumn(_ context.Context, name, typeName string) (sqldb.Column, error) {
 	if s.engine.Declare != nil {
 		column, err := s.engine.Declare(typeName)
-		if column.Name = name; err != nil {
+		column.Name = name
+		if err != nil {
 			return column, fault.Permanent(fmt.Errorf("columns: %q: %w", name, err))
 		}
 		return column, nil

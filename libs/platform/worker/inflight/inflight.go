@@ -101,7 +101,8 @@ func (b *Book) list(h *Held) {
 	}
 	h.listed = true
 	waiting, sending := b.unsent[h.shard]
-	if b.unsent[h.shard] = append(waiting, h); !sending {
+	b.unsent[h.shard] = append(waiting, h)
+	if !sending {
 		b.startSender(h.shard)
 	}
 }
@@ -126,9 +127,11 @@ func (b *Book) Compose(shard int32) *Parcel {
 		h.listed = false
 		size += 200 + len(h.id.Task)
 		if h.result == nil {
-			p.Holding, p.claims = append(p.Holding, h.id), append(p.claims, h)
+			p.Holding = append(p.Holding, h.id)
+			p.claims = append(p.claims, h)
 		} else {
-			p.Results, p.results = append(p.Results, *h.result), append(p.results, h)
+			p.Results = append(p.Results, *h.result)
+			p.results = append(p.results, h)
 			size += len(h.result.Output.JSON) + len(h.result.Items.JSON) + len(`\u0000`)*(len(h.result.Error)+len(h.result.Memo))
 		}
 	}

@@ -63,7 +63,8 @@ func newBroker(syncAlways bool) *broker {
 func jetStreamWorkloads(syncAlways bool) []bench.Workload {
 	suffix, n := "", 50000
 	if syncAlways {
-		suffix, n = "-sync", 3000
+		suffix = "-sync"
+		n = 3000
 	}
 	var b *broker
 	workloads := []bench.Workload{

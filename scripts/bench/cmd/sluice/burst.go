@@ -45,7 +45,8 @@ func burst(name string, queues bool, send func(workflow string, n int)) bench.Wo
 		}
 		var accepting float64
 		whole := bench.Millis(func() {
-			if accepting = bench.Millis(func() { send(workflow, n) }); queues {
+			accepting = bench.Millis(func() { send(workflow, n) })
+			if queues {
 				reaches("sluice_runs_unfinished")
 				call(http.MethodPost, "/workflows/"+workflow+"/resume", "", "")
 			}
@@ -54,7 +55,8 @@ func burst(name string, queues bool, send func(workflow string, n int)) bench.Wo
 		if all, good := countRuns(workflow); all != n || good != n {
 			bench.Fatal("%d triggers gave %d runs, of which %d succeeded", n, all, good)
 		}
-		gateway, scheduler := bench.Children()[1], bench.Children()[2]
+		gateway := bench.Children()[1]
+		scheduler := bench.Children()[2]
 		return []float64{float64(n) / whole * 1000, float64(n) / accepting * 1000, peakMiB(scheduler), peakMiB(gateway)}
 	}}
 }

@@ -70,7 +70,8 @@ func irisLoad() bench.Workload {
 func irisRead() bench.Workload {
 	filled := map[int]bool{}
 	return irisRows("iris-read", 1_000_000, func(n int) (string, func(int)) {
-		table, path := fmt.Sprint("orders", n), folder("exports")+"/iris.csv"
+		table := fmt.Sprint("orders", n)
+		path := folder("exports") + "/iris.csv"
 		if !filled[n] {
 			runTask("iris-fill", loadingOrders(n, table))
 			filled[n] = true

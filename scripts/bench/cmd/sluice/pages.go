@@ -67,7 +67,9 @@ func pagePaths() []string {
 	finished := func(workflow, params string) string {
 		return "/runs/" + await(trigger(workflow, params, waitQuery)).ID
 	}
-	usual, wide, chatty := finished("report7", "{}"), finished("fanout", `{"n":10000}`), finished("chatty", "{}")
+	usual := finished("report7", "{}")
+	wide := finished("fanout", `{"n":10000}`)
+	chatty := finished("chatty", "{}")
 	call(http.MethodGet, chatty+"/logs?cursor=999999999", "", "") // it waits until all is stored
 	if size := open(context.Background(), chatty+"/tasks/print/log.txt", "*/*"); size < 100_000_000 {
 		bench.Fatal("the log has only %d bytes", size)
@@ -107,7 +109,8 @@ func pages() bench.Workload {
 				}
 				p95 := bench.Percentile(ms, 95)
 				fmt.Fprintf(os.Stderr, "# %6.1f ms  %s\n", p95, path)
-				slowest, all = max(slowest, p95), append(all, ms...)
+				slowest = max(slowest, p95)
+				all = append(all, ms...)
 			}
 			return []float64{slowest, bench.Percentile(all, 50), took(paths[len(paths)-1])}
 		},

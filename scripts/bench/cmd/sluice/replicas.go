@@ -31,7 +31,8 @@ func replicas() bench.Workload {
 			run(6 * slots * count) // until all have started, and have their connections
 			return float64(n*count) / bench.Millis(func() { run(n * count) }) * 1000
 		}
-		one, eight := rate(1), rate(most)
+		one := rate(1)
+		eight := rate(most)
 		return []float64{eight / one, one, eight}
 	}}
 }

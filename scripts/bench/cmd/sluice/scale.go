@@ -30,7 +30,8 @@ func listRuns(query string) (runs []run) {
 			Next *string
 		}
 		bench.Check(json.Unmarshal(call(http.MethodGet, "/runs?limit=1000&"+query+"&cursor="+*cursor, "", ""), &page))
-		runs, cursor = append(runs, page.Runs...), page.Next
+		runs = append(runs, page.Runs...)
+		cursor = page.Next
 	}
 	return runs
 }
@@ -53,7 +54,8 @@ func deploySchedules(n int, due time.Time) {
 func ticks() bench.Workload {
 	return bench.Workload{Figures: []bench.Figure{{Name: "ticks", Unit: "ms"}}, N: 1000, Measure: func(n int) []float64 {
 		due := time.Now().Add(3*time.Second + time.Duration(n)*3*time.Millisecond).Truncate(time.Second)
-		if deploySchedules(n, due); time.Now().After(due) {
+		deploySchedules(n, due)
+		if time.Now().After(due) {
 			bench.Fatal("the deployment ended after its workflows were due")
 		}
 		time.Sleep(time.Until(due) + 2*time.Second) // asking sooner would take CPU from what is measured
@@ -62,7 +64,8 @@ func ticks() bench.Workload {
 			found := 0
 			for _, r := range listRuns("kind=scheduled&state=success") {
 				if r.Due.Equal(due) {
-					found, last = found+1, max(last, r.Tasks["first"].StartedAt.Sub(due))
+					found = found + 1
+					last = max(last, r.Tasks["first"].StartedAt.Sub(due))
 				}
 			}
 			return found == n

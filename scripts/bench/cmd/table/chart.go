@@ -44,11 +44,15 @@ func drawBars(svg *strings.Builder, results []bench.Result) {
 	most := 0.0
 	for _, system := range systems {
 		if i := slices.IndexFunc(results, func(r bench.Result) bool { return r.Peer == system.peer }); i >= 0 {
-			names, bars, most = append(names, system.name), append(bars, results[i]), max(most, results[i].Value)
+			names = append(names, system.name)
+			bars = append(bars, results[i])
+			most = max(most, results[i].Value)
 		}
 	}
 	for i, bar := range bars {
-		y, width, colour := (i+1)*rowHeight, barWidth*bar.Value/most, "#afb8c1"
+		y := (i + 1) * rowHeight
+		width := barWidth * bar.Value / most
+		colour := "#afb8c1"
 		if isSluice(bar) {
 			colour = "#0969da"
 		}

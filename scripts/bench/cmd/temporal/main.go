@@ -135,7 +135,8 @@ func start() {
 
 // runs starts n workflows of the given size and waits until all have finished.
 func runs(flow any, size, n, tasks int) {
-	before, batch := worked.Load(), time.Now().UnixNano()
+	before := worked.Load()
+	batch := time.Now().UnixNano()
 	started := make([]client.WorkflowRun, n)
 	bench.Parallel(n, 32, func(i int) {
 		options := client.StartWorkflowOptions{ID: fmt.Sprint(batch, "-", i), TaskQueue: queue, WorkflowTaskTimeout: time.Minute}

@@ -112,7 +112,8 @@ func Main(setup func() string, workloads ...Workload) {
 			for i, v := range w.Measure(n) {
 				samples[i] = append(samples[i], round(v))
 			}
-			if others = append(others, math.Round(load())); w.Once {
+			others = append(others, math.Round(load()))
+			if w.Once {
 				break
 			}
 		}
@@ -171,9 +172,11 @@ func Idle(warm func(), roots func() []int) Workload {
 	figures := []Figure{{"idle-mem", "MiB"}, {"idle-cpu", "% of a core"}, {"idle-cpu-postgres", "% of a core"}}
 	return Workload{Figures: figures, N: 10, Warm: func() { warm(); time.Sleep(5 * time.Second) },
 		Measure: func(n int) []float64 {
-			own, pg := cpuSeconds(roots()...), cpuSeconds(postgresPID())
+			own := cpuSeconds(roots()...)
+			pg := cpuSeconds(postgresPID())
 			time.Sleep(time.Duration(n) * time.Second)
-			own, pg = cpuSeconds(roots()...)-own, cpuSeconds(postgresPID())-pg
+			own = cpuSeconds(roots()...) - own
+			pg = cpuSeconds(postgresPID()) - pg
 			return []float64{pssMiB(roots()...), 100 * own / float64(n), 100 * pg / float64(n)}
 		}}
 }

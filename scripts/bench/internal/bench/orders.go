@@ -65,7 +65,8 @@ func OrdersFile(n int) string {
 		return path
 	}
 	f := Must(os.Create(path))
-	w, r := bufio.NewWriter(f), rand.New(rand.NewPCG(1, 2))
+	w := bufio.NewWriter(f)
+	r := rand.New(rand.NewPCG(1, 2))
 	countries := []string{"BR", "DE", "FR", "GB", "IN", "JP", "US"}
 	fmt.Fprintln(w, "id,customer,placed,amount,quantity,paid,country,note")
 	for i := range n {

@@ -37,7 +37,8 @@ func spawn(name string, env []string, program string, args ...string) (*exec.Cmd
 	// Only these variables pass, so that the caller's own settings cannot change or redirect a peer.
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + Must(os.Getwd()), "TMPDIR=" + Must(os.Getwd()),
 		"LANG=C.UTF-8", "PYTHONDONTWRITEBYTECODE=1", "DO_NOT_TRACK=1"}, env...)
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout = log
+	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 	Check(cmd.Start())
 	c := child{cmd.Process.Pid, log.Name(), make(chan struct{})}
@@ -168,7 +169,8 @@ func otherLoad() func() float64 {
 		busy := number(f[1]) + number(f[2]) + number(f[3]) + number(f[8]) // user, nice, system, steal
 		return busy/ticksPerSecond - cpuSeconds(os.Getpid(), postgresPID())
 	}
-	start, before := time.Now(), others()
+	start := time.Now()
+	before := others()
 	return func() float64 { return max(0, 100*(others()-before)/time.Since(start).Seconds()) }
 }
 

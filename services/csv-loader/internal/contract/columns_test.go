@@ -70,7 +70,8 @@ func viewOfAnotherSchema(d *database) {
 	if d.kind == "sqlite" { // which has no schemas
 		return
 	}
-	table, view := "a"+uuid.NewString()[:8]+".t", "b"+uuid.NewString()[:8]+".v"
+	table := "a" + uuid.NewString()[:8] + ".t"
+	view := "b" + uuid.NewString()[:8] + ".v"
 	for _, name := range []string{table, view + "_neighbour"} { // which makes their schemas
 		d.task().must("sql.load", fields{"source": json.RawMessage(`[{"id":1}]`), "table": name})
 	}

@@ -52,7 +52,8 @@ func TestIRISWritesOnceWhereverTheConnectionIsCut(t *testing.T) {
 			}
 			for step := int64(2); countdown.Load() <= 0; step++ {
 				d.sql("DROP TABLE IF EXISTS t; CREATE TABLE t (id BIGINT, name VARCHAR(1023)); INSERT INTO t VALUES (1, 'a')")
-				k, f := d.task(), write.fields(d)
+				k := d.task()
+				f := write.fields(d)
 				before.Store(step%2 == 0)
 				countdown.Store(step / 2)
 				_, err := k.attempt(t.Context(), write.typeName, f)
@@ -62,7 +63,8 @@ func TestIRISWritesOnceWhereverTheConnectionIsCut(t *testing.T) {
 				} else if err != nil {
 					k.must(write.typeName, f)
 				}
-				if d.want("SELECT * FROM t ORDER BY 1", write.want...); t.Failed() {
+				d.want("SELECT * FROM t ORDER BY 1", write.want...)
+				if t.Failed() {
 					t.Fatalf("after a cut at request %d: %v", step/2, err)
 				}
 				countdown.Store(left)

@@ -9,7 +9,8 @@ import (
 const everyType = "id,amount,day,at,ok,note,nothing\n1,\"1,250.50\",25/12/2026,2026-03-04 10:20,TRUE,007,\n2,3,26/12/2026,2026-03-05,false,\"\",\n"
 
 func clearedAppends(d *database) {
-	appending, k := d.loading(everyType, "append"), d.task()
+	appending := d.loading(everyType, "append")
+	k := d.task()
 	first := k.must("csv.load", appending)
 	k.Clear()
 	if again := k.must("csv.load", appending); again != first {
@@ -37,7 +38,8 @@ func clearedAppends(d *database) {
 }
 
 func appendAfterAnotherWrite(d *database) {
-	appending, k := d.loading("id\n1\n", "append"), d.task()
+	appending := d.loading("id\n1\n", "append")
+	k := d.task()
 	k.ClearAfter("empty") // before it ever wrote
 	k.must("csv.load", appending)
 	k.Clear()

@@ -42,7 +42,8 @@ func open(t *testing.T, kind, uri string) *database {
 
 // createOn makes a database on a server, whose URI names none.
 func createOn(t *testing.T, kind, server string) *database {
-	admin, name := open(t, kind, server), "test_"+strings.ReplaceAll(uuid.NewString(), "-", "")
+	admin := open(t, kind, server)
+	name := "test_" + strings.ReplaceAll(uuid.NewString(), "-", "")
 	admin.sql("CREATE DATABASE " + name)
 	if kind == "sqlserver" { // which outlives the test
 		t.Cleanup(func() { admin.sql("DROP DATABASE " + name) })

@@ -36,7 +36,8 @@ func (d *database) behindProxy(trigger string, strike func(*proxy)) *database {
 	}
 	p := &proxy{d: d, network: "tcp", server: net.JoinHostPort(c.Host, fmt.Sprint(c.Port)), address: "127.0.0.1:0", trigger: []byte(trigger), strike: strike}
 	if folder := cmp.Or(c.Extra["host"], c.Host); strings.HasPrefix(folder, "/") {
-		p.network, p.server = "unix", folder+"/.s.PGSQL."+cmp.Or(c.Extra["port"], fmt.Sprint(cmp.Or(c.Port, 5432)))
+		p.network = "unix"
+		p.server = folder + "/.s.PGSQL." + cmp.Or(c.Extra["port"], fmt.Sprint(cmp.Or(c.Port, 5432)))
 	}
 	p.start()
 	d.Cleanup(p.stop)

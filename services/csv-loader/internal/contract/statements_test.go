@@ -24,7 +24,8 @@ func valuesStayValues(d *database) {
 		for range 1 + random.IntN(8) {
 			value.WriteString(pieces[random.IntN(len(pieces))])
 		}
-		v, k := value.String(), d.task()
+		v := value.String()
+		k := d.task()
 		params, _ := json.Marshal(fields{"v": v})
 		k.Params = string(params)
 		got := d.cells(k.must("sql", fields{"params": fields{"v": "{{ params.v }}"},

@@ -64,7 +64,8 @@ func (d *Download) Get(ctx context.Context, request *webcall.Request, log *worke
 	for try, pause := 1, firstPause; ; try, pause = try+1, 4*pause {
 		passing, wait := false, pause
 		receive := func(answer *webcall.Stream) error {
-			passing, wait = slices.Contains(passingStatuses, answer.Status), max(pause, retryAfter(answer.Header))
+			passing = slices.Contains(passingStatuses, answer.Status)
+			wait = max(pause, retryAfter(answer.Header))
 			return d.receive(ctx, answer)
 		}
 		err := request.Stream(ctx, receive)
@@ -134,7 +135,8 @@ func (d *Download) Copy(ctx context.Context, content io.Reader, length int64) er
 		if _, err := d.File.WriteAt(buffer[:n], d.Size); err != nil {
 			return err
 		}
-		if d.grow(int64(n)); errors.Is(readErr, io.EOF) {
+		d.grow(int64(n))
+		if errors.Is(readErr, io.EOF) {
 			return nil
 		} else if readErr != nil {
 			return readErr

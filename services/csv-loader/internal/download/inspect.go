@@ -110,7 +110,8 @@ func (d *Download) Count() (total csvfile.Tally, _ error) {
 		if err != nil {
 			return total, err
 		}
-		total.Rows, total.EndsShort = total.Rows+tally.Rows, tally.EndsShort
+		total.Rows = total.Rows + tally.Rows
+		total.EndsShort = tally.EndsShort
 	}
 	return total, nil
 }

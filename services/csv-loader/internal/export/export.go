@@ -33,11 +33,13 @@ func Handler(dialects sqldb.Dialects) worker.Handler {
 		j := &job{attempt: attempt, spec: spec}
 		if spec.Source.Frame.Key == "" {
 			var err error
-			if j.session, err = dialects.Open(ctx, attempt, cmp.Or(spec.Source.Table.Connection, spec.Connection)); err != nil {
+			j.session, err = dialects.Open(ctx, attempt, cmp.Or(spec.Source.Table.Connection, spec.Connection))
+			if err != nil {
 				return nil, err
 			}
 			defer j.session.Close(ctx)
-			if j.query, err = j.parse(ctx); err != nil {
+			j.query, err = j.parse(ctx)
+			if err != nil {
 				return nil, err
 			}
 		}

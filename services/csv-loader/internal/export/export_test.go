@@ -43,7 +43,8 @@ func TestATableLoadsBackUnchanged(t *testing.T) {
 
 func TestTheFileIsWhatItsNameSays(t *testing.T) {
 	t.Parallel()
-	db, dir := sqltest.New(t), t.TempDir()
+	db := sqltest.New(t)
+	dir := t.TempDir()
 	run := func(name string) error {
 		given := fields{"sql": "SELECT 1 AS a, 2 AS b", "path": filepath.Join(dir, name)}
 		_, err := db.Task().Run(t.Context(), export.Handler(db.Dialects), given.JSON())
@@ -65,7 +66,8 @@ func TestTheFileIsWhatItsNameSays(t *testing.T) {
 
 func TestAFailureLeavesTheOldFile(t *testing.T) {
 	t.Parallel()
-	db, dir := sqltest.New(t), t.TempDir()
+	db := sqltest.New(t)
+	dir := t.TempDir()
 	path := filepath.Join(dir, "n.csv")
 	run := func(given fields) error {
 		given["path"] = "file://" + path
@@ -90,7 +92,8 @@ func TestAFailureLeavesTheOldFile(t *testing.T) {
 
 func TestFormulasAreEscapedUnlessTheTaskSaysNot(t *testing.T) {
 	t.Parallel()
-	db, path := sqltest.New(t), filepath.Join(t.TempDir(), "t.csv")
+	db := sqltest.New(t)
+	path := filepath.Join(t.TempDir(), "t.csv")
 	for escape, want := range map[any]string{nil: `"'+44 20","'=a,b"`, false: `+44 20,"=a,b"`} {
 		given := fields{"sql": "SELECT '+44 20' AS phone, '=a,b' AS note", "path": path, "escape_formulas": escape}
 		if _, err := db.Task().Run(t.Context(), export.Handler(db.Dialects), given.JSON()); err != nil {

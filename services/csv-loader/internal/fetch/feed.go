@@ -40,7 +40,8 @@ func feedsOf(ctx context.Context, attempt *worker.Attempt, spec *tasks.CSVFetch)
 		if err != nil {
 			return nil, fmt.Errorf("entry %d: %w", i+1, err)
 		}
-		if feeds = append(feeds, more...); len(feeds) > csvfile.MaxFiles {
+		feeds = append(feeds, more...)
+		if len(feeds) > csvfile.MaxFiles {
 			return nil, errTooMany
 		}
 	}
@@ -59,7 +60,8 @@ func expand(ctx context.Context, attempt *worker.Attempt, code tasks.Code, commo
 	calls := []webcall.Call{common}
 	if list, ok := rendered.(*template.List); ok {
 		common.AddressFrom = attempt.Template.Derived(string(code))
-		if calls, err = callsOf(list, common); err != nil {
+		calls, err = callsOf(list, common)
+		if err != nil {
 			return nil, err
 		}
 	} else if (common.Connection == "" || common.ConnectionIsDefault) && namesStorage(code, attempt.Template) {
@@ -82,7 +84,8 @@ func callsOf(list *template.List, call webcall.Call) (calls []webcall.Call, _ er
 	}
 	for _, item := range list.Items() {
 		address, _ := item.(string)
-		if address = strings.TrimSpace(address); address == "" {
+		address = strings.TrimSpace(address)
+		if address == "" {
 			return nil, fault.Permanent(errors.New("the list holds something other than an address"))
 		}
 		call.Address = address

@@ -37,7 +37,8 @@ func Handler() worker.Handler {
 			return nil, fmt.Errorf("urls: %w", err)
 		}
 		j := &job{attempt: attempt, feeds: feeds, maxBytes: int64(spec.MaxBytes)}
-		if j.dir, err = attempt.Artifacts.NewFolder(ctx, attempt.Run); err != nil {
+		j.dir, err = attempt.Artifacts.NewFolder(ctx, attempt.Run)
+		if err != nil {
 			return nil, err
 		}
 		output, err := j.run(ctx)
@@ -114,7 +115,8 @@ func (j *job) fetch(ctx context.Context, f *feed) (err error) {
 func (j *job) progress(rows, bytes int64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.rows, j.bytes = j.rows+rows, j.bytes+bytes
+	j.rows = j.rows + rows
+	j.bytes = j.bytes + bytes
 	j.attempt.Progress(j.rows, j.bytes, 0)
 }
 
@@ -123,7 +125,8 @@ func (j *job) sort() (template.Value, error) {
 	taken, lists := names{}, map[string][]template.Value{}
 	for _, f := range j.feeds {
 		file, list := f.file, "not_found"
-		file.Name, file.URI = taken.claim(cmp.Or(file.Name, f.name())), f.location
+		file.Name = taken.claim(cmp.Or(file.Name, f.name()))
+		file.URI = f.location
 		if f.stored == "" {
 			j.attempt.Log.Printf("%s was not found.", f.location)
 		} else {
@@ -131,7 +134,8 @@ func (j *job) sort() (template.Value, error) {
 			if err := os.Rename(f.stored, path); err != nil {
 				return nil, err
 			}
-			if file.URI, list = tasks.FileURI(path), "ok"; file.Rows == 0 {
+			file.URI, list = tasks.FileURI(path), "ok"
+			if file.Rows == 0 {
 				list = "empty"
 			}
 			j.attempt.Log.Printf("Fetched %s as %s: %s, %s.", f.location, file.Name, texttable.Count(file.Rows, "row"), texttable.Count(file.Size, "byte"))

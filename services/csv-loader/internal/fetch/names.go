@@ -36,14 +36,16 @@ func (n names) claim(suggested string) string {
 		return r
 	}, name)
 	name = strings.ToValidUTF8(name[max(0, len(name)-longestName):], "")
-	if name = cmp.Or(strings.Trim(name, ". "), "download"); path.Ext(name) == "" {
+	name = cmp.Or(strings.Trim(name, ". "), "download")
+	if path.Ext(name) == "" {
 		name += ".csv"
 	}
 	extension := path.Ext(strings.TrimSuffix(name, ".gz"))
 	if strings.HasSuffix(name, ".gz") {
 		extension += ".gz"
 	}
-	stem, first := strings.TrimSuffix(name, extension), strings.ToLower(name)
+	stem := strings.TrimSuffix(name, extension)
+	first := strings.ToLower(name)
 	for n[strings.ToLower(name)] > 0 {
 		n[first]++
 		name = fmt.Sprintf("%s_%d%s", stem, n[first], extension)

@@ -36,7 +36,8 @@ func writeSales(path string, rows int) error {
 // BenchmarkLoad takes turns between psql's \copy into a ready table, a load into a new
 // table with its types inferred, and a load that replaces those rows.
 func BenchmarkLoad(b *testing.B) {
-	db, path := sqltest.New(b), filepath.Join(b.TempDir(), "sales.csv")
+	db := sqltest.New(b)
+	path := filepath.Join(b.TempDir(), "sales.csv")
 	if err := writeSales(path, *benchRows); err != nil {
 		b.Fatal(err)
 	}

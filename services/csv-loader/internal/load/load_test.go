@@ -70,7 +70,8 @@ func (k *task) refuses(content string, given fields, parts ...string) {
 	k.t.Helper()
 	k.write(content)
 	_, err := k.attempt(k.t.Context(), given)
-	if sqltest.WantError(k.t, err, parts...); !fault.IsPermanent(err) {
+	sqltest.WantError(k.t, err, parts...)
+	if !fault.IsPermanent(err) {
 		k.t.Errorf("%v would be retried", err)
 	}
 }
@@ -336,7 +337,8 @@ func TestAFileThatIsStillBeingWrittenIsNotLoaded(t *testing.T) {
 	k.write("n\n2\n")
 	k.db.Query("SELECT pg_advisory_unlock(1)")
 	err := <-done
-	if sqltest.WantError(t, err, "changed while it was read"); fault.IsPermanent(err) {
+	sqltest.WantError(t, err, "changed while it was read")
+	if fault.IsPermanent(err) {
 		t.Errorf("%v would not be retried", err)
 	}
 	k.db.Want("TABLE t", "0")

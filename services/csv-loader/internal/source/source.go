@@ -77,7 +77,8 @@ func (s *Set) openMatches(ctx context.Context, pattern string) error {
 	// A file that has the very name wins, since people put brackets in names.
 	matches := []glob.File{{Path: glob.Plain(pattern)}}
 	if _, err := os.Stat(matches[0].Path); err != nil && glob.HasWildcards(pattern) {
-		if matches, err = glob.Files(ctx, pattern, csvfile.MaxFiles); err != nil {
+		matches, err = glob.Files(ctx, pattern, csvfile.MaxFiles)
+		if err != nil {
 			return err
 		} else if len(matches) == 0 {
 			return fmt.Errorf("no file matches %s", glob.Plain(pattern))
@@ -139,7 +140,8 @@ func (s *Set) openCopy(ctx context.Context, name string, fill func(*download.Dow
 	}
 	d := &download.Download{File: file}
 	d.OnBytes = func(int64) { s.attempt.Progress(0, s.Size+d.Size, 0) }
-	if err = os.Remove(file.Name()); err == nil {
+	err = os.Remove(file.Name())
+	if err == nil {
 		err = fill(d)
 	}
 	if err != nil {
@@ -159,7 +161,8 @@ func (s *Set) add(ctx context.Context, name string, file *Local) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	if s.Files = append(s.Files, files...); len(s.Files) > csvfile.MaxFiles {
+	s.Files = append(s.Files, files...)
+	if len(s.Files) > csvfile.MaxFiles {
 		return errTooMany
 	}
 	return nil

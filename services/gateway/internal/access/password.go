@@ -65,7 +65,8 @@ func (k *Keeper) ChangePassword(ctx context.Context, p *Principal, old, next str
 	if err != nil {
 		return "", err
 	}
-	if user.PasswordHash, err = HashPassword(next); err != nil {
+	user.PasswordHash, err = HashPassword(next)
+	if err != nil {
 		return "", err
 	}
 	if err := k.store.PutUser(ctx, user); err != nil {
@@ -88,7 +89,8 @@ func (k *Keeper) checkPassword(ctx context.Context, name, password, address stri
 			return user, cmp.Or(err, ErrTooMany)
 		}
 	}
-	if user, err = k.store.User(ctx, name); err != nil && !errors.Is(err, store.ErrNotFound) {
+	user, err = k.store.User(ctx, name)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return user, err
 	}
 	if !k.matches(ctx, user.PasswordHash, password) {

@@ -52,7 +52,8 @@ func Open(headers map[string][]string, body []byte) ([]store.Event, error) {
 	all := make([]store.Event, len(documents))
 	for i, document := range documents {
 		var err error
-		if all[i], err = openOne(header, document, binary); err != nil && batch {
+		all[i], err = openOne(header, document, binary)
+		if err != nil && batch {
 			return nil, fmt.Errorf("event %d of the batch: %w", i+1, err)
 		} else if err != nil {
 			return nil, err
@@ -103,12 +104,15 @@ func fromHeaders(header http.Header, body []byte) (*event.Event, error) {
 		}
 	}
 	contentType := cmp.Or(decoded.Get("Ce-Datacontenttype"), header.Get("Content-Type"))
-	if decoded.Del("Ce-Datacontenttype"); contentType == "" || contentType == "application/x-www-form-urlencoded" {
-		if contentType = event.TextPlain; json.Valid(body) {
+	decoded.Del("Ce-Datacontenttype")
+	if contentType == "" || contentType == "application/x-www-form-urlencoded" {
+		contentType = event.TextPlain
+		if json.Valid(body) {
 			contentType = event.ApplicationJSON
 		}
 	}
-	if decoded.Set("Content-Type", contentType); decoded.Get("Ce-Specversion") != event.CloudEventsVersionV1 {
+	decoded.Set("Content-Type", contentType)
+	if decoded.Get("Ce-Specversion") != event.CloudEventsVersionV1 {
 		return nil, errors.New("the header ce-specversion must be 1.0")
 	}
 	return binding.ToEvent(context.Background(), cehttp.NewMessage(decoded, io.NopCloser(bytes.NewReader(body))))

@@ -27,7 +27,8 @@ func (e *Explainer) deadlock(id uuid.UUID) string {
 
 // circleBehind returns the workflows of such a circle, or nil. full has those that the search has come through.
 func (e *Explainer) circleBehind(id uuid.UUID, full []string) []string {
-	if e.searched++; e.searched > maxSearched {
+	e.searched++
+	if e.searched > maxSearched {
 		return nil
 	}
 	run, err := e.store.Run(e.ctx, id, store.Rows)
@@ -58,15 +59,18 @@ func (e *Explainer) circleAhead(queued *record.Run, full []string) (circle []str
 		return slices.Sorted(slices.Values(full[i:]))
 	}
 	w, err := e.store.DefinitionIfReadable(e.ctx, queued.Version)
-	if e.check(err); w == nil {
+	e.check(err)
+	if w == nil {
 		return nil
 	}
 	holders, err := e.store.Runs(e.ctx, store.RunFilter{Workflow: queued.Workflow, State: record.Running, Limit: maxSearched}, store.NoTasks)
-	if e.check(err); len(holders) < int(w.MaxActiveRuns) {
+	e.check(err)
+	if len(holders) < int(w.MaxActiveRuns) {
 		return nil
 	}
 	for _, holder := range holders {
-		if circle = e.circleBehind(holder.ID, append(full, queued.Workflow)); circle == nil {
+		circle = e.circleBehind(holder.ID, append(full, queued.Workflow))
+		if circle == nil {
 			break
 		}
 	}

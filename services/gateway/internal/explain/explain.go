@@ -159,7 +159,8 @@ func (e *Explainer) queuedRun() string {
 	}
 	limit := int(e.workflow.MaxActiveRuns)
 	active, err := e.store.Runs(e.ctx, store.RunFilter{Workflow: e.run.Workflow, State: record.Running, Limit: maxNamed + 1}, store.NoTasks)
-	if e.check(err); len(active) == 0 {
+	e.check(err)
+	if len(active) == 0 {
 		return "is about to start"
 	}
 	ids := make([]string, len(active))
@@ -171,7 +172,8 @@ func (e *Explainer) queuedRun() string {
 
 func (e *Explainer) time(t time.Time) string {
 	zone, err := e.workflow.Zone()
-	if e.check(err); err != nil {
+	e.check(err)
+	if err != nil {
 		zone = time.UTC
 	}
 	return t.In(zone).Format("2006-01-02 15:04:05 MST")

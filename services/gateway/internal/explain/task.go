@@ -119,7 +119,8 @@ func (e *Explainer) items(whole *record.Task) string {
 	if stage, _ := whole.Stages.Of(first.Item); stage < len(whole.Stages) {
 		sentence += ", and is in stage " + whole.Stages[stage].Name
 	}
-	if sentence += "; " + first.Label(); first.Caption != "" {
+	sentence += "; " + first.Label()
+	if first.Caption != "" {
 		sentence += " (" + first.Caption + ")"
 	}
 	return sentence + " " + e.task(first)

@@ -67,13 +67,15 @@ func Draw(needs [][]int) Drawing {
 		for _, from := range all {
 			route := []*stop{boxes[from]}
 			for column := boxes[from].column + 1; column < boxes[to].column && bends < maxBends; column++ {
-				route, bends = append(route, add(column, 0)), bends+1
+				route = append(route, add(column, 0))
+				bends = bends + 1
 			}
 			route = append(route, boxes[to])
 			for i, s := range route[1:] {
 				route[i].right, s.left = append(route[i].right, s), append(s.left, route[i])
 			}
-			routes, drawing.Arrows = append(routes, route), append(drawing.Arrows, Arrow{From: from, To: to})
+			routes = append(routes, route)
+			drawing.Arrows = append(drawing.Arrows, Arrow{From: from, To: to})
 		}
 	}
 	drawing.Width, drawing.Height = 2*margin+max(len(columns)*(BoxWidth+columnGap)-columnGap, 0), arrange(columns)
@@ -168,14 +170,16 @@ func spread(column []*stop) {
 		}
 		b := block{s.y - offsets[i], 1}
 		for n := len(blocks) - 1; n >= 0 && blocks[n].sum/float64(blocks[n].size) > b.sum/float64(b.size); n-- {
-			b, blocks = block{b.sum + blocks[n].sum, b.size + blocks[n].size}, blocks[:n]
+			b = block{b.sum + blocks[n].sum, b.size + blocks[n].size}
+			blocks = blocks[:n]
 		}
 		blocks = append(blocks, b)
 	}
 	i := 0
 	for _, b := range blocks {
 		for range b.size {
-			column[i].y, i = b.sum/float64(b.size)+offsets[i], i+1
+			column[i].y = b.sum/float64(b.size) + offsets[i]
+			i = i + 1
 		}
 	}
 }
@@ -186,7 +190,8 @@ func path(route []*stop) string {
 	fmt.Fprintf(&d, "M%d %d", x, y)
 	for i, s := range route[1:] {
 		fmt.Fprintf(&d, "C%d %d %d %d %d %[4]d", x+columnGap/2, y, s.x()-columnGap/2, int(s.y), s.x())
-		if x, y = s.x()+BoxWidth, int(s.y); i < len(route)-2 {
+		x, y = s.x()+BoxWidth, int(s.y)
+		if i < len(route)-2 {
 			fmt.Fprintf(&d, "H%d", x)
 		}
 	}

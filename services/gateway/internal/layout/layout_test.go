@@ -8,7 +8,8 @@ import (
 
 func TestBoxesNeverOverlapAndArrowsPointRight(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		needs, cyclic := make([][]int, rapid.IntRange(1, 30).Draw(t, "boxes")), rapid.Bool().Draw(t, "cyclic")
+		needs := make([][]int, rapid.IntRange(1, 30).Draw(t, "boxes"))
+		cyclic := rapid.Bool().Draw(t, "cyclic")
 		for box := 1; box < len(needs); box++ {
 			last := box - 1
 			if cyclic {

@@ -33,11 +33,13 @@ const (
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (t *Term) UnmarshalText(text []byte) error {
-	if *t = forever; string(text) == "forever" {
+	*t = forever
+	if string(text) == "forever" {
 		return nil
 	}
 	duration, err := schedule.ParseDuration(string(text))
-	if *t = Term(duration); err != nil || *t < leastTerm {
+	*t = Term(duration)
+	if err != nil || *t < leastTerm {
 		return fmt.Errorf("SLUICE_KEEP_* take forever, or 1h or more, such as 90d; not %q", text)
 	}
 	return nil

@@ -32,7 +32,8 @@ func (v *Vault) connection(id string, stored rowReader) (Connection, error) {
 	}
 	c = Connection{Name: id, Source: api.SourceBuiltIn}
 	var text string
-	if text, c.Unreadable = uri(); c.Unreadable == nil {
+	text, c.Unreadable = uri()
+	if c.Unreadable == nil {
 		c.Value, c.Unreadable = connection.Parse(id, text)
 	}
 	return c, nil

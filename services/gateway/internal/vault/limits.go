@@ -17,7 +17,8 @@ func (v *Vault) ShareAllLimits(ctx context.Context, forget bool) error {
 	if err == nil && forget {
 		limited, limitsErr := v.Store.ConnectionLimits(ctx)
 		iris, irisErr := v.Store.IRISConnections(ctx)
-		ids, err = slices.AppendSeq(slices.AppendSeq(ids, maps.Keys(limited)), maps.Keys(iris)), cmp.Or(limitsErr, irisErr)
+		ids = slices.AppendSeq(slices.AppendSeq(ids, maps.Keys(limited)), maps.Keys(iris))
+		err = cmp.Or(limitsErr, irisErr)
 	}
 	if err != nil {
 		return err
@@ -34,7 +35,8 @@ func (v *Vault) ShareLimits(ctx context.Context, ids ...string) error {
 	defer v.sharing.Unlock()
 	rows, rowsErr := v.Store.Connections(ctx, ids)
 	recorded, err := v.Store.ConnectionLimits(ctx)
-	if err = cmp.Or(rowsErr, err); err != nil {
+	err = cmp.Or(rowsErr, err)
+	if err != nil {
 		return err
 	}
 	limits, isIRIS := map[string]int{}, map[string]bool{}
@@ -46,7 +48,8 @@ func (v *Vault) ShareLimits(ctx context.Context, ids ...string) error {
 			continue
 		}
 		// Each limit that is set takes a lock, and Postgres has room for only some thousands.
-		if isIRIS[id] = c.Value.Type == tasks.IRISType; c.Value.MaxConnections() != recorded[id] {
+		isIRIS[id] = c.Value.Type == tasks.IRISType
+		if c.Value.MaxConnections() != recorded[id] {
 			limits[id] = c.Value.MaxConnections()
 		}
 	}

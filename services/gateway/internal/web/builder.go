@@ -59,9 +59,11 @@ func editDraft(v *visit) (*view, error) {
 		return nil, err
 	}
 	verb, object, _ := strings.Cut(v.Value("do"), " ")
-	if b.edit(verb, object); v.Problem == "" {
+	b.edit(verb, object)
+	if v.Problem == "" {
 		done, err := b.finish(verb)
-		if err = v.showRefusal(err); done != nil && v.Problem == "" || err != nil {
+		err = v.showRefusal(err)
+		if done != nil && v.Problem == "" || err != nil {
 			return done, err
 		}
 	}
@@ -100,7 +102,8 @@ func (b *bench) takeForm(d, shown draft) (err error) {
 		err = errors.Join(err, d.apply(s, b.ValueOr(s.Name, s.Value)))
 	}
 	if name := strings.TrimSpace(b.ValueOr("name", b.Chosen)); name != b.Chosen && b.Chosen != "" && err == nil {
-		if err = d.rename(b.Chosen, name); err == nil {
+		err = d.rename(b.Chosen, name)
+		if err == nil {
 			b.Chosen = name
 		}
 	}
@@ -122,7 +125,8 @@ func (b *bench) act(d draft, verb, object string) (err error) {
 	case "add":
 		b.Chosen, err = d.add(first, second)
 	case "remove":
-		if err = d.remove(b.Chosen); err == nil {
+		err = d.remove(b.Chosen)
+		if err == nil {
 			b.Chosen = ""
 		}
 	case "connect":

@@ -72,7 +72,8 @@ func connectionsPage(v *visit) (*view, error) {
 func connectionPage(v *visit) (_ *view, err error) {
 	c := &api.ConnectionEntry{Source: api.SourceStored, Connection: connection.Connection{Type: cmp.Or(v.Value("type"), connectionForms[0].Type)}}
 	if v.ID() != "" {
-		if c, err = v.client.Connection(v.ctx, v.ID()); err != nil {
+		c, err = v.client.Connection(v.ctx, v.ID())
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -94,10 +95,12 @@ func (form connectionForm) filled(c connection.Connection) []field {
 		values[extraPrefix+key] = value
 	}
 	limit := extra(connection.MaxConnectionsKey, "Most tasks at once")
-	limit.Kind, limit.Placeholder = "number", "no limit"
+	limit.Kind = "number"
+	limit.Placeholder = "no limit"
 	fields := slices.Concat(form.fields, []field{{Name: "description", Label: "Description"}, limit})
 	for i, f := range fields {
-		if fields[i].Value = values[f.Name]; f.Kind == "password" && c.ID != "" {
+		fields[i].Value = values[f.Name]
+		if f.Kind == "password" && c.ID != "" {
 			fields[i].Placeholder = "unchanged"
 		}
 		fields[i].Required = f.Required && (c.ID == "" || values[f.Name] != "")
@@ -121,7 +124,8 @@ func (v *visit) typedConnection() (string, error) {
 	}
 	if more := strings.TrimSpace(v.Value("more")); more != "" {
 		decoder := json.NewDecoder(strings.NewReader(more))
-		if decoder.UseNumber(); more[0] != '{' || !json.Valid([]byte(more)) || decoder.Decode(&extras) != nil {
+		decoder.UseNumber()
+		if more[0] != '{' || !json.Valid([]byte(more)) || decoder.Decode(&extras) != nil {
 			return "", refusal(http.StatusUnprocessableEntity, `Further settings must be a JSON object, such as {"timeout": 30}.`)
 		}
 	}

@@ -63,7 +63,8 @@ func keepingItems(list, old *yaml.Node) *yaml.Node {
 	list.Style = old.Style
 	for _, item := range list.Content {
 		if i := slices.IndexFunc(old.Content, func(n *yaml.Node) bool { return n.Value == item.Value }); i >= 0 {
-			item.HeadComment, item.LineComment = old.Content[i].HeadComment, old.Content[i].LineComment
+			item.HeadComment = old.Content[i].HeadComment
+			item.LineComment = old.Content[i].LineComment
 		}
 	}
 	return list
@@ -103,7 +104,8 @@ var notInName = regexp.MustCompile(`\W+`)
 func (d draft) add(taskType, operator string) (name string, _ error) {
 	body, stem := yamledit.Mapping(yamledit.Text("type"), yamledit.Text(taskType)), taskType
 	if operator != "" {
-		body.Content, stem = append(body.Content, yamledit.Text("name"), yamledit.Text(operator)), operator
+		body.Content = append(body.Content, yamledit.Text("name"), yamledit.Text(operator))
+		stem = operator
 	}
 	stem = notInName.ReplaceAllString(stem, "_")
 	name = stem

@@ -79,7 +79,8 @@ func (d draft) formOf(task string, operators operator.Catalogue) (form draftForm
 	form.Doc = summary(kind.Doc)
 	own := d.settings(at, kind.Fields())
 	if o := operators.Named(d.text("tasks", task, "name")); o != nil && kind.Spec == reflect.TypeFor[tasks.Operator]() {
-		form.Title, form.Doc = o.Title, o.Description
+		form.Title = o.Title
+		form.Doc = o.Description
 		if with := d.Get("tasks", task, "with"); with == nil || with.Kind == yaml.MappingNode {
 			form.Main = d.inputs(task, o)
 			own = slices.DeleteFunc(own, func(s setting) bool { return s.Label == "with" || s.Label == "name" })
@@ -124,23 +125,29 @@ func (d draft) settings(at []string, fields []tasks.Field) (all []setting) {
 		s := setting{path: append(slices.Clip(at), f.Name), takes: asValue}
 		s.field = field{Label: f.Name, Help: summary(f.Doc), Placeholder: f.Default, Required: f.Required, Choices: f.Enum}
 		if at != nil && d.text("defaults", f.Name) != "" {
-			s.Placeholder, s.Required = d.text("defaults", f.Name), false
+			s.Placeholder = d.text("defaults", f.Name)
+			s.Required = false
 		}
 		switch t := f.Type; {
 		case t.Kind() == reflect.Bool || t == reflect.TypeFor[*bool]():
 			s.Choices = []string{"true", "false"}
 		case t == reflect.TypeFor[tasks.Code]() || f.Name == "doc" || f.Name == "html" || f.Name == "text" || strings.HasSuffix(f.Name, "mdx"):
-			s.takes, s.Kind = asText, "code"
+			s.takes = asText
+			s.Kind = "code"
 		case t.Kind() == reflect.String && f.Enum == nil:
 			s.takes = asText
 		case t.Kind() == reflect.Map || t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct:
-			s.takes, s.Kind, s.Placeholder = asMapping, "code", "key: value"
+			s.takes = asMapping
+			s.Kind = "code"
+			s.Placeholder = "key: value"
 		case t == reflect.TypeFor[tasks.Nested]():
-			s.takes, s.Kind = asMapping, "code"
+			s.takes = asMapping
+			s.Kind = "code"
 		case t.Kind() == reflect.Slice:
 			s.Placeholder = cmp.Or(s.Placeholder, "[one, another]")
 		}
-		if all = append(all, d.filled(s)); f.FileKey != "" {
+		all = append(all, d.filled(s))
+		if f.FileKey != "" {
 			file := setting{field{Label: f.FileKey, Help: "A file to read " + f.Name + " from, in its place."}, append(slices.Clip(at), f.FileKey), asText}
 			all = append(all, d.filled(file))
 		}
@@ -163,7 +170,8 @@ func (d draft) inputs(task string, o *operator.Operator) (all []setting) {
 }
 
 func (d draft) filled(s setting) setting {
-	if s.Name = "set." + s.path[len(s.path)-1]; len(s.path) > 3 {
+	s.Name = "set." + s.path[len(s.path)-1]
+	if len(s.path) > 3 {
 		s.Name = "with." + s.path[3]
 	}
 	if s.Choices != nil {
@@ -178,7 +186,8 @@ func (d draft) filled(s setting) setting {
 		s.takes = asValue
 	}
 	if n.Kind != yaml.ScalarNode && n.Style&yaml.FlowStyle == 0 {
-		s.takes, s.Kind = asMapping, "code"
+		s.takes = asMapping
+		s.Kind = "code"
 	}
 	// Text is shown bare wherever typing it so would give it back.
 	s.Value = n.Value

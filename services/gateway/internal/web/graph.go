@@ -41,7 +41,8 @@ func draw(blocks []api.Block) *graph {
 	for i, block := range blocks {
 		for _, name := range block.Needs {
 			if from, known := index[name]; known {
-				needs[i], arrows = append(needs[i], from), arrows+1
+				needs[i] = append(needs[i], from)
+				arrows = arrows + 1
 			}
 		}
 	}
@@ -112,7 +113,8 @@ func tallyOf(counts map[record.State]int) *tally {
 	for _, state := range states {
 		if n := counts[state]; n > 0 {
 			width := float64(100*n) / float64(t.Total)
-			if t.Shares, left = append(t.Shares, share{state, n, left, width}), left+width; state.Ended() {
+			t.Shares, left = append(t.Shares, share{state, n, left, width}), left+width
+			if state.Ended() {
 				t.Ended += n
 			}
 		}

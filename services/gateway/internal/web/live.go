@@ -34,12 +34,15 @@ func (v *visit) stream(route Route, page *view) {
 		began := time.Now()
 		html, err := v.refresh(route, page)
 		rest := min(max(time.Since(began)*restShare*time.Duration(v.watching.Load()), minPause), maxPause)
-		if page = nil; err == nil && !bytes.Equal(html, sent) {
-			sent, quiet = html, minPause
+		page = nil
+		if err == nil && !bytes.Equal(html, sent) {
+			sent = html
+			quiet = minPause
 			err = v.push(html)
 		}
 		goOn := err == nil && v.wait(rest, nil) && v.wait(quiet-rest, changed)
-		if stop(); !goOn {
+		stop()
+		if !goOn {
 			return
 		}
 	}
@@ -48,7 +51,8 @@ func (v *visit) stream(route Route, page *view) {
 // refresh renders the page that is given, or else a new one.
 func (v *visit) refresh(route Route, page *view) (_ []byte, err error) {
 	if page == nil {
-		if page, err = v.answer(route); err != nil {
+		page, err = v.answer(route)
+		if err != nil {
 			return nil, err
 		} else if page.template == "" {
 			return nil, http.ErrNoCookie

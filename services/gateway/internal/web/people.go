@@ -16,7 +16,8 @@ func usersPage(v *visit) (*view, error) {
 }
 
 func changeUser(v *visit) (_ *view, err error) {
-	name, settings := strings.TrimSpace(v.Value("name")), api.UserSettings{Role: v.Value("role")}
+	name := strings.TrimSpace(v.Value("name"))
+	settings := api.UserSettings{Role: v.Value("role")}
 	if password := v.Value("password"); password != "" {
 		settings.Password = &password
 	}

@@ -52,7 +52,8 @@ func runPage(v *visit) (*view, error) {
 	if state := record.State(v.Value("state")); state != "" {
 		tasks = slices.DeleteFunc(tasks, func(t namedTask) bool { return t.State != state })
 	}
-	if page.Data["Tasks"] = paginate(tasks, v.number("from"), pageSize); run.State != record.Success {
+	page.Data["Tasks"] = paginate(tasks, v.number("from"), pageSize)
+	if run.State != record.Success {
 		page.Data["Why"], err = v.client.Why(v.ctx, v.ID(), "")
 	}
 	return page, err

@@ -35,7 +35,8 @@ func (v *visit) cookie(name string) string {
 }
 
 func (v *visit) identify() (err error) {
-	if v.Who, err = v.Keeper.Session(v.r.Context(), v.cookie(sessionCookie), v.Keeper.AddressOf(v.r)); err == nil {
+	v.Who, err = v.Keeper.Session(v.r.Context(), v.cookie(sessionCookie), v.Keeper.AddressOf(v.r))
+	if err == nil {
 		v.ctx = access.With(v.r.Context(), v.Who)
 	}
 	return err

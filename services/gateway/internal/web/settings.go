@@ -23,7 +23,8 @@ func poolsPage(v *visit) (*view, error) {
 }
 
 func changePool(v *visit) (*view, error) {
-	done, name := redirect("/pools"), strings.TrimSpace(v.Value("name"))
+	done := redirect("/pools")
+	name := strings.TrimSpace(v.Value("name"))
 	if v.Has("delete") {
 		return done, v.client.DeletePool(v.ctx, name)
 	}
@@ -52,7 +53,8 @@ func variablesPage(v *visit) (*view, error) {
 		}
 	}
 	value := field{Name: "value", Label: "Value", Kind: "code", Help: "A name with password, secret, token or the like in it makes the value write-only."}
-	if value.Required = edited.Hidden; !edited.Hidden {
+	value.Required = edited.Hidden
+	if !edited.Hidden {
 		value.Value = text(edited.Value)
 	}
 	if _, secret := (variable.Variable{Name: v.Value("name"), Value: v.Value("value")}).Public(); !secret {

@@ -80,7 +80,9 @@ func beginSSO(v *visit) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	state, nonce, verifier := rand.Text(), rand.Text(), oauth2.GenerateVerifier()
+	state := rand.Text()
+	nonce := rand.Text()
+	verifier := oauth2.GenerateVerifier()
 	v.setCookie(ssoCookie, url.Values{"state": {state}, "nonce": {nonce}, "verifier": {verifier}, "next": {v.Value("next")}}.Encode(), ssoLife)
 	return redirect(client.AuthCodeURL(state, oidc.Nonce(nonce), oauth2.S256ChallengeOption(verifier))), nil
 }
@@ -125,7 +127,8 @@ func (v *visit) identity(ctx context.Context, client *oauth2.Config, asked url.V
 	}
 	email, _ := claims["email"].(string)
 	name, _ := claims["preferred_username"].(string)
-	if who.Name = cmp.Or(email, name, token.Subject); claims["email_verified"] == true {
+	who.Name = cmp.Or(email, name, token.Subject)
+	if claims["email_verified"] == true {
 		who.Email = email
 	}
 	groups, _ := claims[v.SSO.GroupsClaim].([]any)

@@ -57,13 +57,15 @@ func paramField(param workflow.Param) field {
 	switch start := string(schema.Default); {
 	case f.Choices != nil:
 	case schema.Type == "boolean" || start == "true" || start == "false":
-		if f.Choices = []string{"true", "false"}; schema.takesNull() {
+		f.Choices = []string{"true", "false"}
+		if schema.takesNull() {
 			f.Choices = append(f.Choices, "")
 		}
 	case schema.Type == "integer" || schema.Type == "number":
 		f.Kind = "number"
 	case schema.Type == "array" || schema.Type == "object" || strings.HasPrefix(start, "[") || strings.HasPrefix(start, "{"):
-		f.Kind, f.Help = "code", strings.TrimSpace(f.Help+" Written as JSON.")
+		f.Kind = "code"
+		f.Help = strings.TrimSpace(f.Help + " Written as JSON.")
 	case schema.Format == "date":
 		f.Kind = "date"
 	}
@@ -140,7 +142,8 @@ func trigger(v *visit) (*view, error) {
 	if date := strings.TrimSpace(v.Value("date")); date != "" {
 		asked.LogicalDate = &date
 	}
-	if asked.Params, err = v.params(w); err != nil {
+	asked.Params, err = v.params(w)
+	if err != nil {
 		return nil, err
 	}
 	run, err := v.client.Trigger(v.ctx, w.ID, asked, v.Value("key"), "")
@@ -168,9 +171,11 @@ func backfillPage(v *visit) (*view, error) {
 	}
 	d := data{"Workflow": w}
 	hasChosen := v.Has("missed") || v.Value("first") != "" && v.Value("last") != ""
-	if d["Fields"], err = v.paramFields(w); err == nil && hasChosen {
+	d["Fields"], err = v.paramFields(w)
+	if err == nil && hasChosen {
 		var preview *api.Backfill
-		if preview, err = v.askBackfill(w, true); err == nil {
+		preview, err = v.askBackfill(w, true)
+		if err == nil {
 			d["Warnings"] = preview.Warnings
 			d["Ticks"] = paginate(slices.Clone(preview.Runs), v.number("from"), pageSize)
 			d["Changes"] = len(slices.DeleteFunc(preview.Runs, func(r api.BackfillRun) bool { return r.Action == "keep" }))

@@ -66,8 +66,10 @@ func taskPage(v *visit) (*view, error) {
 	kind := tasks.Named(task.Type)
 	d["HasSQL"], d["IsStaged"] = slices.ContainsFunc(kind.Fields(), func(f tasks.Field) bool { return f.Name == "sql" }), kind.Staged
 	d["HasOutput"], d["Attempts"] = len(task.Output) > 0 && string(task.Output) != "null", attemptsBefore(task.Attempts)
-	if page.Title = v.taskLabel() + ": " + string(task.State); task.State != record.Success && !isAtWork(&task.Task) {
-		if d["Why"], err = v.client.Why(v.ctx, v.ID(), v.taskLabel()); err != nil {
+	page.Title = v.taskLabel() + ": " + string(task.State)
+	if task.State != record.Success && !isAtWork(&task.Task) {
+		d["Why"], err = v.client.Why(v.ctx, v.ID(), v.taskLabel())
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -32,19 +32,22 @@ func timelinePage(v *visit) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	now, critical := time.Now(), criticalPath(tasks)
+	now := time.Now()
+	critical := criticalPath(tasks)
 	var lanes []lane
 	var all []bar
 	for _, task := range tasks {
 		if bars := barsOf(task.Task, now); len(bars) > 0 {
-			lanes, all = append(lanes, lane{task, critical[task.Name], bars}), append(all, bars...)
+			lanes = append(lanes, lane{task, critical[task.Name], bars})
+			all = append(all, bars...)
 		}
 	}
 	if v.Has("critical") {
 		lanes = slices.DeleteFunc(lanes, func(l lane) bool { return !l.Critical })
 	}
 	slices.SortStableFunc(lanes, func(a, b lane) int { return a.Bars[0].from.Compare(b.Bars[0].from) })
-	shown, axis := paginate(lanes, v.number("from"), pageSize), axisOf(all)
+	shown := paginate(lanes, v.number("from"), pageSize)
+	axis := axisOf(all)
 	for _, l := range shown.Rows {
 		for i := range l.Bars {
 			b := &l.Bars[i]
@@ -86,7 +89,8 @@ func criticalPath(tasks []namedTask) map[string]bool {
 	byName := make(map[string]*api.Task, len(tasks))
 	var candidates []string
 	for _, task := range tasks {
-		if byName[task.Name] = task.Task; task.QueuedAt != nil || task.StartedAt != nil {
+		byName[task.Name] = task.Task
+		if task.QueuedAt != nil || task.StartedAt != nil {
 			candidates = append(candidates, task.Name)
 		}
 	}
@@ -134,10 +138,12 @@ func axisOf(bars []bar) (a axis) {
 			if i > 0 {
 				gaps = append(gaps, b.from.Sub(reached))
 			}
-			a, reached = append(a, stretch{from: b.from}), b.from
+			a = append(a, stretch{from: b.from})
+			reached = b.from
 		}
 		if b.to.After(reached) {
-			busy, reached = busy+b.to.Sub(reached), b.to
+			busy = busy + b.to.Sub(reached)
+			reached = b.to
 		}
 		a[len(a)-1].to = reached
 	}
@@ -169,7 +175,8 @@ func (a axis) scale() {
 		if i > 0 {
 			s.CutAt, s.Skipped, left = left, span(s.from.Sub(a[i-1].to)), left+cutWidth
 		}
-		s.Left, s.Width = left, room*float64(s.to.Sub(s.from))/float64(total)
+		s.Left = left
+		s.Width = room * float64(s.to.Sub(s.from)) / float64(total)
 		left += s.Width
 	}
 }

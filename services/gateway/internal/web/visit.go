@@ -52,7 +52,8 @@ func show(template, section, title string, d data) *view {
 }
 
 func (page *view) following(workflow string) *view {
-	page.live, page.watched = true, workflow
+	page.live = true
+	page.watched = workflow
 	return page
 }
 
@@ -76,7 +77,8 @@ func submit(form, act handler) handler {
 		v.Problem = refused.Error()
 		page, err := form(v)
 		if err == nil {
-			page.status, page.live = refused.Status, false
+			page.status = refused.Status
+			page.live = false
 		}
 		return page, err
 	}
@@ -181,7 +183,8 @@ type pageOf[T any] struct {
 func paginate[T any](all []T, from, size int) pageOf[T] {
 	from = min(from, len(all))
 	page := pageOf[T]{First: from + 1, Last: min(from+size, len(all)), Total: len(all)}
-	if page.Rows = all[from:page.Last]; from > 0 {
+	page.Rows = all[from:page.Last]
+	if from > 0 {
 		page.Previous = new(max(from-size, 0))
 	}
 	if page.Last < len(all) {

@@ -104,7 +104,8 @@ func sourcePage(v *visit) (*view, error) {
 	}
 	d := data{"Workflow": w, "Lines": strings.SplitN(strings.TrimSuffix(w.Source, "\n"), "\n", maxSourceLines)}
 	// A workflow that only ever ran from a file or the builder has no history.
-	if d["History"], err = v.client.History(v.ctx, v.ID()); err != nil && w.DeployedAt != nil {
+	d["History"], err = v.client.History(v.ctx, v.ID())
+	if err != nil && w.DeployedAt != nil {
 		return nil, err
 	}
 	if earlier := v.Value("against"); earlier != "" {

@@ -21,7 +21,8 @@ func locate(lines []string, mapping *yaml.Node, i, limit int) spot {
 	s := spot{mapping: mapping, end: limit, indent: mapping.Content[0].Column - 1}
 	last := mapping.Content[len(mapping.Content)-2]
 	if i >= 0 {
-		if s.key, last = mapping.Content[i], mapping.Content[i]; i+2 < len(mapping.Content) {
+		s.key, last = mapping.Content[i], mapping.Content[i]
+		if i+2 < len(mapping.Content) {
 			s.end = max(mapping.Content[i+2].Line-1, 0) // a key that a batch has added has no line
 		}
 	}
@@ -34,7 +35,8 @@ func locate(lines []string, mapping *yaml.Node, i, limit int) spot {
 			break
 		}
 	}
-	if s.start = s.end; s.key != nil {
+	s.start = s.end
+	if s.key != nil {
 		s.start = max(min(s.key.Line-1, s.end), 0)
 	}
 	return s

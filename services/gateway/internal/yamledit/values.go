@@ -11,7 +11,8 @@ func Text(text string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 	if strings.Contains(text, "\n") {
 		// White space at either end of a block would depend on the lines around it.
-		if n.Style = yaml.LiteralStyle; text == "\n" || strings.TrimSpace(text) != strings.TrimSuffix(text, "\n") {
+		n.Style = yaml.LiteralStyle
+		if text == "\n" || strings.TrimSpace(text) != strings.TrimSuffix(text, "\n") {
 			n.Style = yaml.DoubleQuotedStyle
 		}
 	}
@@ -34,7 +35,8 @@ func List(texts []string) *yaml.Node {
 
 // Elements returns a list's items, or a single value as the only one.
 func Elements(n *yaml.Node) []*yaml.Node {
-	switch n = resolved(n); {
+	n = resolved(n)
+	switch {
 	case n == nil || n.Tag == "!!null":
 		return nil
 	case n.Kind == yaml.SequenceNode:
@@ -56,7 +58,9 @@ func Read(text string) (*yaml.Node, error) {
 // Write undoes Read.
 func Write(n *yaml.Node) string {
 	own := detached(n, 0)
-	own.HeadComment, own.LineComment, own.FootComment = "", "", ""
+	own.HeadComment = ""
+	own.LineComment = ""
+	own.FootComment = ""
 	return strings.TrimSuffix(dump(own), "\n")
 }
 
@@ -69,7 +73,8 @@ func detached(n *yaml.Node, aliases int) *yaml.Node {
 		return detached(n.Alias, aliases+1)
 	}
 	own := *n
-	own.Anchor, own.Content = "", nil
+	own.Anchor = ""
+	own.Content = nil
 	for _, item := range n.Content {
 		own.Content = append(own.Content, detached(item, aliases))
 	}

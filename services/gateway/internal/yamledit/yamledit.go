@@ -87,7 +87,8 @@ func resolved(n *yaml.Node) *yaml.Node {
 }
 
 func (d *Document) child(n *yaml.Node, key string, depth int) *yaml.Node {
-	if n = resolved(n); n == nil || n.Kind != yaml.MappingNode || depth > maxMerges {
+	n = resolved(n)
+	if n == nil || n.Kind != yaml.MappingNode || depth > maxMerges {
 		return nil
 	}
 	if i := d.indexOf(n, key); i >= 0 {
@@ -133,7 +134,8 @@ func (d *Document) Set(value *yaml.Node, path ...string) error {
 		}
 		// In place, since aliases point to the node.
 		old, fresh := mapping.Content[i+1], *value
-		if fresh.Anchor = old.Anchor; fresh.LineComment == "" {
+		fresh.Anchor = old.Anchor
+		if fresh.LineComment == "" {
 			fresh.LineComment = old.LineComment
 		}
 		*old = fresh
@@ -162,7 +164,8 @@ func (d *Document) Rename(to string, path ...string) error {
 	}
 	return d.change(path, func(mapping *yaml.Node, i int) {
 		if i >= 0 {
-			mapping.Content[i].Value, mapping.Content[i].Tag = to, "!!str"
+			mapping.Content[i].Value = to
+			mapping.Content[i].Tag = "!!str"
 		}
 	})
 }
@@ -173,7 +176,8 @@ func (d *Document) respell(to string, path []string) bool {
 	if err != nil {
 		return false
 	}
-	keys, lines := meant.Keys(path[:len(path)-1]...), strings.SplitAfter(d.text, "\n")
+	keys := meant.Keys(path[:len(path)-1]...)
+	lines := strings.SplitAfter(d.text, "\n")
 	i := slices.IndexFunc(keys, func(key *yaml.Node) bool { return key.Value == path[len(path)-1] })
 	if i < 0 || keys[i].Line > len(lines) {
 		return false
@@ -272,7 +276,9 @@ func (d *Document) adopt(text string, meant *yaml.Node) bool {
 	if text == "" || err != nil || !same(tree, meant) {
 		return false
 	}
-	d.text, d.tree, d.indexes = text, tree, map[*yaml.Node]keyIndex{}
+	d.text = text
+	d.tree = tree
+	d.indexes = map[*yaml.Node]keyIndex{}
 	return true
 }
 

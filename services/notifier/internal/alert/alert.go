@@ -121,7 +121,8 @@ func gather(ctx context.Context, attempt *worker.Attempt, facts template.Value) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, backgroundTimeout)
 	defer cancel()
-	if r.Background, err = attempt.Background(ctx, &r.Alert); err != nil {
+	r.Background, err = attempt.Background(ctx, &r.Alert)
+	if err != nil {
 		attempt.Log.Printf("the alert goes without its log lines and link: %v", err)
 	}
 	return r, nil

@@ -12,7 +12,8 @@ func (n notice) text() string {
 	// Data is indented, so that no line of it can pass for one of the alert's own.
 	indented := func(passage string) string { return "    " + strings.ReplaceAll(passage, "\n", "\n    ") + "\n" }
 	for _, s := range n.Sections {
-		if text.WriteString("\n" + s.Heading + "\n"); s.Cause != "" {
+		text.WriteString("\n" + s.Heading + "\n")
+		if s.Cause != "" {
 			text.WriteString(indented(s.Cause))
 		}
 		if s.Log != "" {

@@ -97,7 +97,8 @@ func (r *report) title() string {
 		record.OnFailure: " failed", record.OnSuccess: " succeeded", record.OnLate: " is late", record.OnRetry: " will retry",
 	}[r.On]
 	if len(r.Tasks) > 0 && (r.On == record.OnFailure || r.On == record.OnRetry) {
-		if title += ": " + r.Tasks[0].Label(); r.failures() > 1 {
+		title += ": " + r.Tasks[0].Label()
+		if r.failures() > 1 {
 			title += fmt.Sprintf(" and %d more", r.failures()-1)
 		}
 	}

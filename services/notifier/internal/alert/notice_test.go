@@ -26,11 +26,24 @@ func TestWording(t *testing.T) {
 	zone := time.FixedZone("CET", 3600)
 	for want, change := range map[string]func(*report){
 		"sales will retry: load[3]\n|will be tried again at 2026-01-02 06:01:00 CET": func(r *report) {
-			r.On, r.MoreTasks, r.Tasks[0].RetryAt = record.OnRetry, 0, r.Time
+			r.On = record.OnRetry
+			r.MoreTasks = 0
+			r.Tasks[0].RetryAt = r.Time
 		},
-		"sales failed\n|The run failed\n    timed out":         func(r *report) { r.Tasks, r.MoreTasks, r.Error = nil, 0, "timed out" },
-		"sales is late\n|Why it has not finished\n    no pool": func(r *report) { r.On, r.Why = record.OnLate, "no pool" },
-		"sales succeeded\n|Logical date: 2026-01-02 06:00:00":  func(r *report) { r.On, r.Tasks, r.MoreTasks = record.OnSuccess, nil, 0 },
+		"sales failed\n|The run failed\n    timed out": func(r *report) {
+			r.Tasks = nil
+			r.MoreTasks = 0
+			r.Error = "timed out"
+		},
+		"sales is late\n|Why it has not finished\n    no pool": func(r *report) {
+			r.On = record.OnLate
+			r.Why = "no pool"
+		},
+		"sales succeeded\n|Logical date: 2026-01-02 06:00:00": func(r *report) {
+			r.On = record.OnSuccess
+			r.Tasks = nil
+			r.MoreTasks = 0
+		},
 	} {
 		r := &report{Alert: failure(), zone: zone}
 		change(r)
@@ -48,12 +61,17 @@ func TestAnyAlertFitsItsTarget(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		r := &report{Alert: failure(), zone: time.UTC}
-		r.Workflow, r.Link, r.Error = strings.Repeat("w", rapid.SampledFrom([]int{5, 250}).Draw(t, "name")), link, passage.Draw(t, "error")
+		r.Workflow = strings.Repeat("w", rapid.SampledFrom([]int{5, 250}).Draw(t, "name"))
+		r.Link = link
+		r.Error = passage.Draw(t, "error")
 		r.Tasks = nil
 		for range rapid.SampledFrom([]int{1, 5, 60}).Draw(t, "tasks") {
 			fault := failure().Tasks[0]
-			fault.Task, fault.Error, fault.RetryAt = r.Workflow, "E"+passage.Draw(t, "error"), r.Time
-			r.Tasks, r.Logs = append(r.Tasks, fault), append(r.Logs, passage.Draw(t, "log")+"Z")
+			fault.Task = r.Workflow
+			fault.Error = "E" + passage.Draw(t, "error")
+			fault.RetryAt = r.Time
+			r.Tasks = append(r.Tasks, fault)
+			r.Logs = append(r.Logs, passage.Draw(t, "log")+"Z")
 		}
 		n := r.word()
 		for limit, layout := range map[int]func(notice) object{slackLimit: notice.slack, teamsLimit: notice.teams} {

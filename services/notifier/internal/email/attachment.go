@@ -40,11 +40,13 @@ func (l *letter) open(ctx context.Context, paths []bucket.Location) error {
 		if err != nil {
 			return err
 		}
-		if total += described.Size; total > maxAttached {
+		total += described.Size
+		if total > maxAttached {
 			return fault.Permanent(fmt.Errorf("with %s they come to %d bytes, over the limit of %d MB", path, total, maxAttached/1_000_000))
 		}
 		a := &attachment{name: oneLine(described.Name), size: described.Size}
-		if a.file, err = path.Open(ctx); err != nil {
+		a.file, err = path.Open(ctx)
+		if err != nil {
 			return err
 		}
 		l.attachments = append(l.attachments, a)

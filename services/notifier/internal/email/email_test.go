@@ -27,7 +27,8 @@ var handler = worker.Handle(email.Run)
 
 func newTask(t testing.TB, uri string) *workertest.Task {
 	task := workertest.NewTask()
-	task.Dir, task.Connections = t.TempDir(), map[string]string{"smtp_default": uri}
+	task.Dir = t.TempDir()
+	task.Connections = map[string]string{"smtp_default": uri}
 	return task
 }
 
@@ -96,7 +97,8 @@ func TestTLSIsRequiredAndVerified(t *testing.T) {
 	expectFailure(t, newTask(t, uri(plain, "disable_ssl=false")), simple, permanent, "does not speak TLS")
 	expectMails(t, plain, 0)
 
-	starting, implicit := smtptest.Start(t, smtptest.Options{Security: smtptest.StartTLS}), smtptest.Start(t, smtptest.Options{Security: smtptest.ImplicitTLS})
+	starting := smtptest.Start(t, smtptest.Options{Security: smtptest.StartTLS})
+	implicit := smtptest.Start(t, smtptest.Options{Security: smtptest.ImplicitTLS})
 	expectFailure(t, newTask(t, uri(starting, "")), simple, permanent, "set ca_file")
 	expectFailure(t, newTask(t, uri(starting, "ca_file="+implicit.CAFile)), simple, permanent, "certificate")
 	expectFailure(t, newTask(t, strings.Replace(starting.URI(), "127.0.0.1", "localhost", 1)), simple, permanent, "certificate")
@@ -112,7 +114,8 @@ func TestTLSIsRequiredAndVerified(t *testing.T) {
 
 func TestAWholeMail(t *testing.T) {
 	server := smtptest.Start(t, smtptest.Options{})
-	task, binary := newTask(t, server.URI()), noise(300_000)
+	task := newTask(t, server.URI())
+	binary := noise(300_000)
 	write(t, task, "árvíz; \"tűrő\".csv", []byte("a,b\n.\n"))
 	write(t, task, "data", binary)
 	write(t, task, "empty.eml", nil)
@@ -160,7 +163,8 @@ func TestValuesAddNoHeaderOrRecipient(t *testing.T) {
 
 func TestTheIDIsTheTasksAndNotTheAttempts(t *testing.T) {
 	task := newTask(t, smtptest.Start(t, smtptest.Options{}).URI())
-	first, second := send(t, task, simple), send(t, task, simple)
+	first := send(t, task, simple)
+	second := send(t, task, simple)
 	task.ID.Item = 0
 	if item := send(t, task, simple); first != second || item == first {
 		t.Errorf("two attempts have %s and %s, and another task %s", first, second, item)

@@ -53,7 +53,8 @@ func prepare(ctx context.Context, m Message, task record.TaskID) (_ *letter, err
 	l := &letter{Message: m}
 	sender := []*mail.Address{m.From}
 	for _, list := range []*[]*mail.Address{&sender, &l.To, &l.CC, &l.BCC, &l.ReplyTo} {
-		if *list, err = withASCIIDomains(*list); err != nil {
+		*list, err = withASCIIDomains(*list)
+		if err != nil {
 			return nil, fault.Permanent(err)
 		}
 	}
@@ -88,7 +89,8 @@ func withASCIIDomains(addresses []*mail.Address) (spelled []*mail.Address, err e
 		at := strings.LastIndex(address.Address, "@") + 1
 		domain := strings.ToLower(address.Address[at:])
 		if !isASCII(domain) {
-			if domain, err = idna.Lookup.ToASCII(domain); err != nil {
+			domain, err = idna.Lookup.ToASCII(domain)
+			if err != nil {
 				return nil, fmt.Errorf("the domain of %s: %w", address.Address, err)
 			}
 		}

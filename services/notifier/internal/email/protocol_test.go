@@ -100,7 +100,8 @@ func TestAMailThatReachedSomeIsNotTriedAgain(t *testing.T) {
 }
 
 func TestAnObjectCanBeAttached(t *testing.T) {
-	server, s3 := smtptest.Start(t, smtptest.Options{}), buckettest.Start(t, map[string]string{"out/my sales.csv": "a,b\n"})
+	server := smtptest.Start(t, smtptest.Options{})
+	s3 := buckettest.Start(t, map[string]string{"out/my sales.csv": "a,b\n"})
 	task := newTask(t, server.URI())
 	attaching := func(key string) string {
 		return fmt.Sprintf(`{"to": "a@example.com", "subject": "s", "files": %q}`, s3.URL(key))

@@ -29,7 +29,8 @@ const (
 
 // Send hands a message to the server, and returns its id.
 func (s *Server) Send(ctx context.Context, attempt *worker.Attempt, m Message) (id string, err error) {
-	if m.From = cmp.Or(m.From, s.from); m.From == nil {
+	m.From = cmp.Or(m.From, s.from)
+	if m.From == nil {
 		return "", fault.Permanent(errors.New("the mail has no sender: set from_email on the connection"))
 	}
 	letter, err := prepare(ctx, m, attempt.TaskID)
@@ -104,13 +105,16 @@ func (c *session) enrol(l *letter) (e enrolment, err error) {
 			e.isOpen, err = false, c.reopen(l, nil)
 			continue
 		}
-		switch err = failed("recipient "+recipients[0], err); {
+		err = failed("recipient "+recipients[0], err)
+		switch {
 		case err == nil && e.isOpen:
 			e.accepted[len(e.accepted)-1] = append(e.accepted[len(e.accepted)-1], recipients[0])
 		case err == nil:
-			e.accepted, e.isOpen = append(e.accepted, []string{recipients[0]}), true
+			e.accepted = append(e.accepted, []string{recipients[0]})
+			e.isOpen = true
 		case l.ToWhoeverExists && fault.IsPermanent(err):
-			e.refusals, err = errors.Join(e.refusals, err), nil
+			e.refusals = errors.Join(e.refusals, err)
+			err = nil
 		}
 		recipients = recipients[1:]
 	}
@@ -155,7 +159,8 @@ func (c *session) upload(l *letter) error {
 	}
 	c.conn.patience *= verdictPatience
 	defer func() { c.conn.patience /= verdictPatience }()
-	if err = body.Close(); err != nil && !errors.As(err, new(*textproto.Error)) {
+	err = body.Close()
+	if err != nil && !errors.As(err, new(*textproto.Error)) {
 		return fault.OutcomeUnknown(fmt.Errorf("the connection was lost before the server confirmed the mail, which may have been sent: %w", err))
 	}
 	return failed("send", err)

@@ -80,21 +80,25 @@ func configure(c connection.Connection) (_ *Server, err error) {
 		login: c.Login, password: c.Password, localName: c.Extra["local_hostname"],
 		connectTimeout: connectTimeout, silenceTimeout: silenceTimeout,
 	}
-	if s.security, err = securityOf(c); err != nil {
+	s.security, err = securityOf(c)
+	if err != nil {
 		return nil, err
 	}
 	s.address = net.JoinHostPort(c.Host, strconv.Itoa(cmp.Or(c.Port, usualPorts[s.security])))
-	if s.tls, err = trust(c); err != nil {
+	s.tls, err = trust(c)
+	if err != nil {
 		return nil, err
 	}
 	if timeout := c.Extra["timeout"]; timeout != "" {
-		if s.silenceTimeout, err = schedule.ParseDuration(timeout); err != nil || s.silenceTimeout <= 0 {
+		s.silenceTimeout, err = schedule.ParseDuration(timeout)
+		if err != nil || s.silenceTimeout <= 0 {
 			return nil, fmt.Errorf("timeout: %q is not a time such as 30 or 2m", timeout)
 		}
 		s.connectTimeout = s.silenceTimeout
 	}
 	if from := c.Extra["from_email"]; from != "" {
-		if s.from, err = one(tasks.ParseAddresses(from)); err != nil {
+		s.from, err = one(tasks.ParseAddresses(from))
+		if err != nil {
 			return nil, fmt.Errorf("from_email: %w", err)
 		}
 	} else if strings.Contains(c.Login, "@") {
@@ -155,13 +159,15 @@ func trust(c connection.Connection) (_ *tls.Config, err error) {
 	setting, pem := "ca_cert", []byte(c.Extra["ca_cert"])
 	if file := c.Extra["ca_file"]; file != "" {
 		setting = "ca_file"
-		if pem, err = os.ReadFile(file); err != nil {
+		pem, err = os.ReadFile(file)
+		if err != nil {
 			return nil, fmt.Errorf("ca_file: %w", err)
 		}
 	} else if len(pem) == 0 {
 		return config, nil
 	}
-	if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+	config.RootCAs = x509.NewCertPool()
+	if !config.RootCAs.AppendCertsFromPEM(pem) {
 		return nil, fmt.Errorf("%s: it holds no certificate in PEM form", setting)
 	}
 	return config, nil

@@ -27,16 +27,19 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Email) (_ tem
 		{"to", spec.To, &m.To}, {"cc", spec.CC, &m.CC}, {"bcc", spec.BCC, &m.BCC},
 		{"reply_to", spec.ReplyTo, &m.ReplyTo}, {"from_email", spec.From, &from},
 	} {
-		if *field.into, err = Addresses(attempt, field.name, field.written); err != nil {
+		*field.into, err = Addresses(attempt, field.name, field.written)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if len(from) > 0 {
-		if m.From, err = one(from, nil); err != nil {
+		m.From, err = one(from, nil)
+		if err != nil {
 			return nil, fault.Permanent(fmt.Errorf("from_email: %w", err))
 		}
 	}
-	if m.HTML, err = renderHTML(spec.HTML, attempt.Template); err != nil {
+	m.HTML, err = renderHTML(spec.HTML, attempt.Template)
+	if err != nil {
 		return nil, fmt.Errorf("html: %w", err)
 	}
 	for _, path := range spec.Files {

@@ -42,7 +42,8 @@ func Send(ctx context.Context, request *webcall.Request, log *worker.Log) (*webc
 	if err != nil {
 		return nil, err
 	}
-	if err = response.Err(); err == nil {
+	err = response.Err()
+	if err == nil {
 		log.Printf("%s: %s", request.Method(), response)
 		return response, nil
 	}

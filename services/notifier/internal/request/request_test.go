@@ -19,7 +19,8 @@ func call(t *testing.T, fields string, serve http.HandlerFunc) (string, error) {
 	server := httptest.NewServer(serve)
 	defer server.Close()
 	task := workertest.NewTask()
-	task.Params, task.Connections = `{"n": 12.50, "name": "a/b c"}`, map[string]string{"api": strings.Replace(server.URL, "//", "//:secret-token@", 1)}
+	task.Params = `{"n": 12.50, "name": "a/b c"}`
+	task.Connections = map[string]string{"api": strings.Replace(server.URL, "//", "//:secret-token@", 1)}
 	return task.Run(t.Context(), worker.Handle(request.Run), strings.ReplaceAll(fields, "URL", server.URL))
 }
 

@@ -25,10 +25,12 @@ func Run(ctx context.Context, command *exec.Cmd, stdout, stderr io.Writer) error
 	defer warden.Dismiss()
 	var output Relays
 	defer output.Finish()
-	if command.Stdout, err = output.To(stdout); err != nil {
+	command.Stdout, err = output.To(stdout)
+	if err != nil {
 		return err
 	}
-	if command.Stderr, err = output.To(stderr); err != nil {
+	command.Stderr, err = output.To(stderr)
+	if err != nil {
 		return err
 	}
 	command.ExtraFiles = append(command.ExtraFiles, warden.Lifeline)
@@ -94,7 +96,8 @@ func (s Session) signal(signals ...syscall.Signal) (alive bool) {
 	groups := map[int]bool{}
 	pids, err := processes()
 	if err != nil {
-		groups[s.id], alive = true, unix.Kill(-s.id, 0) == nil
+		groups[s.id] = true
+		alive = unix.Kill(-s.id, 0) == nil
 	}
 	for _, pid := range pids {
 		if id, err := unix.Getsid(pid); err != nil || id != s.id && !(s.withStrays && hasMark(pid, s.mark)) {

@@ -51,7 +51,9 @@ func StartWarden() (*Warden, error) {
 	defer read.Close()
 	mark := 1<<60 + rand.Uint64N(1<<60)
 	shell := exec.Command("/bin/sh", "-c", wardenScript, strconv.FormatUint(mark, 10))
-	shell.Env, shell.Stdin, shell.Dir = []string{}, read, "/"
+	shell.Env = []string{}
+	shell.Stdin = read
+	shell.Dir = "/"
 	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := shell.Start(); err != nil {
 		_ = write.Close()

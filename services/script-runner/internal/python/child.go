@@ -47,16 +47,20 @@ func requestChild(requests *net.UnixConn) (_ *child, err error) {
 			c.close()
 		}
 	}()
-	if c.control, control, err = socketPair(); err != nil {
+	c.control, control, err = socketPair()
+	if err != nil {
 		return nil, err
 	}
-	if c.output, output, err = os.Pipe(); err != nil {
+	c.output, output, err = os.Pipe()
+	if err != nil {
 		return nil, err
 	}
-	if c.status, status, err = os.Pipe(); err != nil {
+	c.status, status, err = os.Pipe()
+	if err != nil {
 		return nil, err
 	}
-	if c.warden, err = process.StartWarden(); err != nil {
+	c.warden, err = process.StartWarden()
+	if err != nil {
 		return nil, err
 	}
 	c.messages = bufio.NewScanner(c.control)
@@ -129,7 +133,8 @@ func (c *child) run(ctx context.Context, job *job, log io.Writer, answer func(*q
 	if result.State == failed || result.State == fatal {
 		return result, nil
 	}
-	if gone = c.session.Empties(grace); !gone && ctx.Err() == nil {
+	gone = c.session.Empties(grace)
+	if !gone && ctx.Err() == nil {
 		return nil, fmt.Errorf("the function returned, but left processes or threads that were still running %s later, and were stopped; "+
 			"wait for them, or end them, before it returns", exitGrace)
 	}

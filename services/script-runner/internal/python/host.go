@@ -114,7 +114,8 @@ func (h *host) render(q *question) (template.Value, error) {
 
 func (h *host) openFolder(ctx context.Context) (_ template.Value, err error) {
 	if h.folder == "" {
-		if h.folder, err = h.attempt.Artifacts.NewFolder(ctx, h.attempt.Run); err != nil {
+		h.folder, err = h.attempt.Artifacts.NewFolder(ctx, h.attempt.Run)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -128,7 +129,8 @@ func (h *host) keep(ctx context.Context, result *outcome) error {
 			return fmt.Errorf("keep the task's frames and files: %w", err)
 		}
 	}
-	if h.kept = true; result.Pushed == nil {
+	h.kept = true
+	if result.Pushed == nil {
 		return nil
 	}
 	h.attempt.Log.NotePassedOn(result.Pushed)

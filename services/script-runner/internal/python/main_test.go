@@ -50,7 +50,8 @@ type task struct {
 
 func newTask(t *testing.T, code string) *task {
 	k := &task{workertest.NewTask(), t, "python"}
-	k.Dir, k.Artifacts = t.TempDir(), store
+	k.Dir = t.TempDir()
+	k.Artifacts = store
 	return k.with("task.py", code)
 }
 

@@ -21,7 +21,8 @@ func (r *Runner) operate(ctx context.Context, attempt *worker.Attempt, spec *tas
 		return nil, fmt.Errorf("with: %w", err)
 	}
 	root := filepath.Join(attempt.Dir, script.Root)
-	j.Label, j.Paths = script.Label, []string{root, filepath.Dir(root)}
+	j.Label = script.Label
+	j.Paths = []string{root, filepath.Dir(root)}
 	return r.call(ctx, attempt, &tasks.Python{
 		File: tasks.Path(filepath.Join(root, script.File)), Callable: script.Callable, Kwargs: kwargs, Interpreter: spec.Interpreter,
 	}, j)

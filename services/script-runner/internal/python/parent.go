@@ -38,8 +38,11 @@ func startParent(r recipe) (*parent, error) {
 	defer theirs.Close()
 	command := exec.Command(r.interpreter, library.Arguments(r.library, "sluice._runner.parent", r.packages...)...)
 	p := &parent{command: command, requests: ours, exited: make(chan struct{})}
-	command.Env, command.ExtraFiles, command.Stderr = r.env.List(), []*os.File{theirs}, &p.complaints
-	command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
+	command.Env = r.env.List()
+	command.ExtraFiles = []*os.File{theirs}
+	command.Stderr = &p.complaints
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	command.WaitDelay = time.Second
 	if err := command.Start(); err != nil {
 		_ = ours.Close()
 		return nil, fmt.Errorf("start Python: %w", err)
@@ -53,13 +56,15 @@ func startParent(r recipe) (*parent, error) {
 
 func (p *parent) take(ctx context.Context) (c *child, err error) {
 	p.mu.Lock()
-	c, p.spare = p.spare, nil
+	c = p.spare
+	p.spare = nil
 	p.mu.Unlock()
 	if c == nil {
 		c, err = requestChild(p.requests)
 	}
 	if err == nil {
-		if err = c.awaitBirth(ctx); err != nil {
+		err = c.awaitBirth(ctx)
+		if err != nil {
 			c.close()
 		}
 	}
@@ -95,7 +100,8 @@ func (p *parent) close() {
 	_ = p.requests.Close()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed = true; p.spare != nil {
+	p.closed = true
+	if p.spare != nil {
 		p.spare.close()
 		p.spare = nil
 	}
@@ -113,7 +119,8 @@ func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("open a socket to Python: %w", err)
 	}
-	file, theirs := os.NewFile(uintptr(ends[0]), "python"), os.NewFile(uintptr(ends[1]), "python")
+	file := os.NewFile(uintptr(ends[0]), "python")
+	theirs = os.NewFile(uintptr(ends[1]), "python")
 	defer file.Close()
 	conn, err := net.FileConn(file)
 	if err != nil {

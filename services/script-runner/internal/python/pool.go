@@ -48,11 +48,13 @@ func (p *pool) fork(ctx context.Context, r recipe) (_ *child, release func(), er
 	// A parent that has been killed is only found out by asking it.
 	for range 2 {
 		var l *lease
-		if l, err = p.lease(r); err != nil {
+		l, err = p.lease(r)
+		if err != nil {
 			break
 		}
 		var c *child
-		if c, err = l.take(ctx); err == nil {
+		c, err = l.take(ctx)
+		if err == nil {
 			return c, func() { p.release(l) }, nil
 		}
 		if ctx.Err() != nil {
@@ -75,7 +77,8 @@ func (p *pool) lease(r recipe) (*lease, error) {
 		if err != nil {
 			return nil, err
 		}
-		if l = (&lease{parent: started, key: key}); p.warm == nil {
+		l = (&lease{parent: started, key: key})
+		if p.warm == nil {
 			p.warm = map[string]*lease{}
 		}
 		l.expiry, p.warm[key] = time.AfterFunc(idleLife, p.trim), l
@@ -94,7 +97,8 @@ func (p *pool) forget(l *lease) {
 
 func (p *pool) release(l *lease) {
 	p.mu.Lock()
-	l.users, l.idle = l.users-1, time.Now()
+	l.users = l.users - 1
+	l.idle = time.Now()
 	l.expiry.Reset(idleLife)
 	forgotten := p.warm[l.key] != l && l.users == 0
 	p.mu.Unlock()

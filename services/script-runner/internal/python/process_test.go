@@ -55,7 +55,8 @@ func TestLeavingAChildBehindFailsTheTask(t *testing.T) {
 func TestACrashLeavesNoChild(t *testing.T) {
 	t.Parallel()
 	k := newTask(t, holding+"def main(): start(); os.abort()").wantNoHolder()
-	if _ = k.fails(nil, "SIGABRT"); !strings.Contains(k.Log(), `task.py", line 4 in main`) {
+	_ = k.fails(nil, "SIGABRT")
+	if !strings.Contains(k.Log(), `task.py", line 4 in main`) {
 		t.Errorf("the log is\n%s", k.Log())
 	}
 }

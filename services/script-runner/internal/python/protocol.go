@@ -83,7 +83,8 @@ type mark struct {
 
 // wrap also gives this machine the frames that v has.
 func wrap(ctx context.Context, v template.Value, store *artifact.Store) (p parcel, err error) {
-	if p.Value, err = template.ToJSON(v); err == nil {
+	p.Value, err = template.ToJSON(v)
+	if err == nil {
 		p.mark(v, nil, func(key string) string {
 			path, problem := store.Fetch(ctx, key)
 			err = errors.Join(err, problem)

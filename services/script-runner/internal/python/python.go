@@ -69,10 +69,12 @@ func (r *Runner) call(ctx context.Context, attempt *worker.Attempt, spec *tasks.
 		return nil, err
 	}
 	wanted := recipe{env: process.Environment(j.Env).Basic(startup...), packages: r.pool.packagesFor(source)}
-	if wanted.interpreter, err = library.FindInterpreter(string(spec.Python), attempt.Dir); err != nil {
+	wanted.interpreter, err = library.FindInterpreter(string(spec.Python), attempt.Dir)
+	if err != nil {
 		return nil, fault.Permanent(err)
 	}
-	if wanted.library, err = r.install(ctx, attempt.Artifacts); err != nil {
+	wanted.library, err = r.install(ctx, attempt.Artifacts)
+	if err != nil {
 		return nil, err
 	}
 	if err := attempt.Artifacts.DropPushed(ctx, attempt.TaskID); err != nil {
@@ -145,11 +147,17 @@ var runContext = sync.OnceValue(func() *template.Dict {
 })
 
 func (j *job) fill(ctx context.Context, attempt *worker.Attempt, spec *tasks.Python) (err error) {
-	j.File, j.Callable, j.DAG, j.Dir = string(spec.File), spec.Callable, spec.DAG, attempt.Dir
+	j.File = string(spec.File)
+	j.Callable = spec.Callable
+	j.DAG = spec.DAG
+	j.Dir = attempt.Dir
 	j.Paths = append([]string{filepath.Dir(j.File), attempt.Dir}, j.Paths...)
-	j.Needs, j.Connections = append([]string{}, spec.Needs.Value...), append([]string{}, spec.Connections...)
-	j.Warmable, j.MaxOutput = warmable, record.MaxOutput
-	if j.Env, err = process.NewEnvironment(ctx, attempt, spec.Env, inherited...); err != nil {
+	j.Needs = append([]string{}, spec.Needs.Value...)
+	j.Connections = append([]string{}, spec.Connections...)
+	j.Warmable = warmable
+	j.MaxOutput = record.MaxOutput
+	j.Env, err = process.NewEnvironment(ctx, attempt, spec.Env, inherited...)
+	if err != nil {
 		return err
 	}
 	for name, value := range j.Env {
@@ -161,7 +169,8 @@ func (j *job) fill(ctx context.Context, attempt *worker.Attempt, spec *tasks.Pyt
 	if kwargs == nil {
 		kwargs = template.NewDict()
 	}
-	if j.Kwargs, err = wrap(ctx, kwargs, attempt.Artifacts); err != nil {
+	j.Kwargs, err = wrap(ctx, kwargs, attempt.Artifacts)
+	if err != nil {
 		return fmt.Errorf("kwargs: %w", err)
 	}
 	rendered, err := template.RenderTree(runContext(), attempt.Template)
@@ -185,7 +194,8 @@ type meter struct {
 }
 
 func (m *meter) Write(p []byte) (int, error) {
-	if m.printed += len(p); m.printed > maxPrinted {
+	m.printed += len(p)
+	if m.printed > maxPrinted {
 		m.stop(errFlood)
 		return len(p), nil
 	}

@@ -128,7 +128,8 @@ def main():
     pandas.seen = os.environ["SEEN"] = "yes"
     helper.calls.append(1)
     return [os.getpid(), random.random(), numpy.random.rand()]`).with("helper.py", "calls = []")
-	first, second := strings.Split(k.run(nil), ","), strings.Split(k.run(nil), ",")
+	first := strings.Split(k.run(nil), ",")
+	second := strings.Split(k.run(nil), ",")
 	for i := range first {
 		if first[i] == second[i] {
 			t.Errorf("both tasks have %s", first[i])

@@ -58,7 +58,8 @@ func (t *spooledTable) write(file io.Writer, columns []sqldb.Column, rows sqldb.
 	exact := make([]bool, len(columns))
 	var open []int
 	for i, c := range columns {
-		if exact[i] = scaledType.MatchString(c.Type); c.Holds == csvfile.Decimal && !exact[i] && !floatType.MatchString(c.Type) {
+		exact[i] = scaledType.MatchString(c.Type)
+		if c.Holds == csvfile.Decimal && !exact[i] && !floatType.MatchString(c.Type) {
 			open = append(open, i)
 		}
 	}
@@ -79,7 +80,8 @@ func (t *spooledTable) write(file io.Writer, columns []sqldb.Column, rows sqldb.
 		} else if c.Type == "bytea" {
 			kind = "binary"
 		}
-		t.Names, t.Types = append(t.Names, c.Name), append(t.Types, kind)
+		t.Names = append(t.Names, c.Name)
+		t.Types = append(t.Types, kind)
 	}
 	return errors.Join(rows.Err(), out.Flush())
 }

@@ -58,7 +58,8 @@ func TestALongLineIsLoggedWhole(t *testing.T) {
 	if commas := strings.Count(log, ","); output != `"done"` || commas != 2_499_999 || err != nil {
 		t.Errorf("past the limit of an output: %.50s, with %d commas in the log: %v", output, commas, err)
 	}
-	if _, _, err = run(t, numbers+"2500000"); !fault.IsPermanent(err) || !strings.Contains(err.Error(), "16 MB") {
+	_, _, err = run(t, numbers+"2500000")
+	if !fault.IsPermanent(err) || !strings.Contains(err.Error(), "16 MB") {
 		t.Errorf("as the last line: %v", err)
 	}
 }

@@ -38,7 +38,8 @@ func (f finding) settle(attempt *worker.Attempt, stableFor tasks.Duration) (temp
 		if err != nil {
 			return nil, err
 		}
-		sum, now := sha256.Sum256(state), time.Now()
+		sum := sha256.Sum256(state)
+		now := time.Now()
 		digest := hex.EncodeToString(sum[:12]) + " "
 		since, same := strings.CutPrefix(attempt.Memo, digest)
 		first, err := strconv.ParseInt(since, 10, 64)

@@ -39,9 +39,12 @@ func checkFile(ctx context.Context, attempt *worker.Attempt, spec *tasks.FileSen
 	}
 	values, size := make([]template.Value, len(matches)), int64(0)
 	for i, match := range matches {
-		values[i], size = fileValue(match), size+match.Size()
+		values[i] = fileValue(match)
+		size = size + match.Size()
 	}
-	files, first, output := template.NewList(values...), fileValue(matches[0]), template.NewDict()
+	files := template.NewList(values...)
+	first := fileValue(matches[0])
+	output := template.NewDict()
 	for _, key := range first.Keys() {
 		value, _ := first.Get(key)
 		output.Set(key, value)

@@ -35,7 +35,8 @@ func checkHTTP(ctx context.Context, attempt *worker.Attempt, spec *tasks.HTTPSen
 	if response.RefusesLogin() {
 		return nil, response.Err()
 	}
-	output, refusal := response.Output(), response.Err()
+	output := response.Output()
+	refusal := response.Err()
 	found := finding{output: output, summary: response.String(), state: output}
 	if response.BodyOmitted {
 		header := response.Header
@@ -44,7 +45,8 @@ func checkHTTP(ctx context.Context, attempt *worker.Attempt, spec *tasks.HTTPSen
 	met := refusal == nil
 	if spec.Until != "" {
 		// An error page lacks what the condition reads, which is no fault of the condition's.
-		if met, err = holds(attempt, spec.Until, "response", forCondition(response, output)); err != nil && refusal == nil {
+		met, err = holds(attempt, spec.Until, "response", forCondition(response, output))
+		if err != nil && refusal == nil {
 			return nil, err
 		}
 		met = met && (refusal == nil || readsStatus(spec.Until))

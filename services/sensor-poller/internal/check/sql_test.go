@@ -77,11 +77,13 @@ func TestSQLConditions(t *testing.T) {
 }
 
 func TestToleranceIsExact(t *testing.T) {
-	s, random := sqlSensor(t, sqltest.New(t)), rand.New(rand.NewPCG(1, 2))
+	s := sqlSensor(t, sqltest.New(t))
+	random := rand.New(rand.NewPCG(1, 2))
 	cents := func(n int64) json.Number { return json.Number(fmt.Sprintf("%d.%02d", n/100, n%100)) }
 	for range 200 {
 		tolerance := random.Int64N(1000)
-		expected, beyond := 2000+random.Int64N(1<<random.IntN(62)), random.Int64N(2)
+		expected := 2000 + random.Int64N(1<<random.IntN(62))
+		beyond := random.Int64N(2)
 		cell := expected + (tolerance+beyond)*(1-2*random.Int64N(2))
 		s.want(query("SELECT "+string(cents(cell)), "expected_result", cents(expected), "tolerance", cents(tolerance)), []string{"found", "not yet"}[beyond])
 	}

@@ -28,7 +28,8 @@ func (s *scanner) step(text string) int {
 		s.closer = closers[pair]
 		return 2
 	case s.closer == "":
-		s.closer, s.named = closers[first], false
+		s.closer = closers[first]
+		s.named = false
 		s.depth += strings.Count("({", first) - strings.Count(")}", first)
 	case s.closer == "*/" && pair == s.closer:
 		s.closer = ""
@@ -92,7 +93,9 @@ var (
 func NonEmpty(mdx string) string {
 	var result strings.Builder
 	var s scanner
-	inAxes, afterOn, axisFollows := false, false, false
+	inAxes := false
+	afterOn := false
+	axisFollows := false
 	for mdx != "" {
 		outside, word := s.closer == "" && s.depth == 0, ""
 		if outside {
@@ -100,17 +103,20 @@ func NonEmpty(mdx string) string {
 		}
 		length := max(s.step(mdx), len(word))
 		if outside && axisFollows && !s.inComment() && strings.TrimSpace(mdx[:length]) != "" {
-			if axisFollows = false; word != "NON" && word != "FROM" {
+			axisFollows = false
+			if word != "NON" && word != "FROM" {
 				result.WriteString(" NON EMPTY ")
 			}
 		}
 		switch {
 		case word == "SELECT", word == "FROM":
-			inAxes, axisFollows = word == "SELECT", word == "SELECT"
+			inAxes = word == "SELECT"
+			axisFollows = word == "SELECT"
 		case word == "ON":
 			afterOn = true
 		case outside && inAxes && afterOn && mdx[0] == ',':
-			afterOn, axisFollows = false, true
+			afterOn = false
+			axisFollows = true
 		}
 		result.WriteString(mdx[:length])
 		mdx = mdx[length:]

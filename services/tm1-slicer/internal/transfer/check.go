@@ -77,7 +77,8 @@ func (j *job) check(ctx context.Context) error {
 		}
 		v.Counts.Add(head.Counts)
 		v.Slices = append(v.Slices, checkedSlice{File: file, Source: head.Source, Rows: head.Counts.Left()})
-		filled, v.Columns = filled || head.Filled, mergeShapes(v.Columns, head.Columns)
+		filled = filled || head.Filled
+		v.Columns = mergeShapes(v.Columns, head.Columns)
 	}
 	if !filled && !j.AllowEmpty && len(j.describeClears()) > 0 {
 		hint := ""
@@ -114,7 +115,8 @@ func (j *job) latestFiles() ([]string, error) {
 		index, indexErr := strconv.Atoi(first)
 		attempt, err := strconv.Atoi(second)
 		if indexErr == nil && err == nil && index < len(files) && attempt > attempts[index] {
-			files[index], attempts[index] = dataFolder+"/"+name, attempt
+			files[index] = dataFolder + "/" + name
+			attempts[index] = attempt
 		}
 	}
 	if i := slices.Index(files, ""); i >= 0 {
@@ -142,7 +144,8 @@ func (j *job) planSourceClear(ctx context.Context, v *verdict) error {
 			continue
 		}
 		source := &cube{Clears: true}
-		if source.Cube, err = client.Cube(ctx, s.Source); err != nil {
+		source.Cube, err = client.Cube(ctx, s.Source)
+		if err != nil {
 			return err
 		} else if source.Region, err = regionOf(source.Cube, sets); err != nil {
 			return under(key, err)

@@ -41,7 +41,8 @@ var awkwardNames = []string{"007", "NA", "O'Hara", "a]b (c)", "R&D: 5%", "Troms√
 // define makes two cubes and their dimensions, until the test ends, and returns what their names start with.
 func (w *world) define() string {
 	type object = map[string]any
-	ctx, prefix := context.Background(), "Sluice"+rand.Text()[:8]
+	ctx := context.Background()
+	prefix := "Sluice" + rand.Text()[:8]
 	client := must(tm1.Connect(ctx, must(connection.Parse("tm1", w.connections["tm1_default"]))))
 	w.Cleanup(func() { client.Close(ctx) })
 	create := func(collection, name string, body object) {
@@ -55,12 +56,15 @@ func (w *world) define() string {
 	}
 	var bound []string
 	for i, leaves := range [][]string{{"Actual", "Budget"}, {"Jan", "Feb"}, awkwardNames, {"Crates", "Remark"}} {
-		name, elements, edges := "VPDM"[i:i+1], []object{}, []object{}
+		name := "VPDM"[i : i+1]
+		elements := []object{}
+		edges := []object{}
 		for _, leaf := range leaves {
 			if leaf == "Remark" {
 				elements = append(elements, object{"Name": leaf, "Type": "String"})
 			} else {
-				elements, edges = append(elements, object{"Name": leaf, "Type": "Numeric"}), append(edges, object{"ParentName": "All", "ComponentName": leaf, "Weight": 1})
+				elements = append(elements, object{"Name": leaf, "Type": "Numeric"})
+				edges = append(edges, object{"ParentName": "All", "ComponentName": leaf, "Weight": 1})
 			}
 		}
 		elements = append(elements, object{"Name": "All", "Type": "Consolidated"})

@@ -31,7 +31,8 @@ func (j *job) addUp(ctx context.Context, cells *tm1.Cells) error {
 	}
 	for i := range cells.Values {
 		old, found := before.Values[i].Number, now.Values[i].Number
-		if cells.Values[i].Number += old; found != old && !isNear(found, cells.Values[i].Number) {
+		cells.Values[i].Number += old
+		if found != old && !isNear(found, cells.Values[i].Number) {
 			return refuse("%s was changed to %s after an earlier attempt, which may have raised it from %s to %s; "+
 				"set it to one of those, finish the task, and make the change again",
 				cells.Cube.Describe(cells.At(i)), rowdata.Mark(now.Values[i].String()), rowdata.Mark(before.Values[i].String()), rowdata.Mark(cells.Values[i].String()))

@@ -42,10 +42,12 @@ type world struct {
 func newWorld(t testing.TB) *world { return worldOf(t, must(os.ReadFile("testdata/model.yml")), "") }
 
 func worldOf(t testing.TB, model []byte, version string) *world {
-	databases, store := dialects.All(), must(artifact.Open(t.TempDir()))
+	databases := dialects.All()
+	store := must(artifact.Open(t.TempDir()))
 	w := &world{TB: t, slicer: transfer.NewSlicer(databases), store: store, dir: t.TempDir(), connections: map[string]string{}}
 	w.Server = w.addServer("tm1_default", model, version)
-	w.handlers, w.connections["db"] = append(w.slicer.Handlers(), sqltask.Handlers(databases)...), "sqlite:///"+filepath.Join(w.dir, "data.db")
+	w.handlers = append(w.slicer.Handlers(), sqltask.Handlers(databases)...)
+	w.connections["db"] = "sqlite:///" + filepath.Join(w.dir, "data.db")
 	w.connections["ana"] = strings.Replace(w.connections["tm1_default"], "admin:apple", "ana:pear", 1)
 	t.Cleanup(databases.Close)
 	return w
@@ -73,7 +75,9 @@ func parse(fields string) (*workflow.Workflow, error) {
 func (w *world) task(fields string) *workertest.Staged {
 	definition := must(parse(fields)).Tasks[0]
 	task := &workertest.Staged{Task: workertest.NewTask(), Fields: string(definition.Fields)}
-	task.Dir, task.Connections, task.Artifacts = w.dir, w.connections, w.store
+	task.Dir = w.dir
+	task.Connections = w.connections
+	task.Artifacts = w.store
 	task.Handler = w.handlers[slices.IndexFunc(w.handlers, func(h worker.Handler) bool { return h.Type == definition.Kind })]
 	return task
 }

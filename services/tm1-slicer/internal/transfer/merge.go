@@ -74,7 +74,8 @@ func (j *job) merge(ctx context.Context, v *verdict, index int) error {
 	m.open = slices.Clone(all)
 	heap.Init(&m.open)
 	for cell, n := []int32{}, 0; len(m.open) > 0; n++ {
-		if cell = append(cell[:0], m.open[0].elements...); within(doomed, cell) {
+		cell = append(cell[:0], m.open[0].elements...)
+		if within(doomed, cell) {
 			return refuse("source_clear_set_mdx_list would clear %s, which the task writes", m.cube.Describe(cell))
 		} else if n%4096 == 0 && ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -104,7 +105,9 @@ func (m *merger) advance() error {
 
 // settle takes a cell from all the slices that have it.
 func (m *merger) settle(cell []int32) error {
-	owner, value, met := m.open[0], m.open[0].value, false
+	owner := m.open[0]
+	value := m.open[0].value
+	met := false
 	err := m.advance()
 	for ; err == nil && len(m.open) > 0 && slices.Equal(m.open[0].elements, cell); met = true {
 		other := m.open[0]
@@ -126,7 +129,8 @@ func (m *merger) settle(cell []int32) error {
 }
 
 func (m *merger) note(c *cursor, cell []int32, value tm1.Value) error {
-	if c.patch = appendCell(c.patch, cell, value); len(c.patch) < m.buffer {
+	c.patch = appendCell(c.patch, cell, value)
+	if len(c.patch) < m.buffer {
 		return nil
 	}
 	return m.appendPatch(c, false)
@@ -138,10 +142,12 @@ func (m *merger) appendPatch(c *cursor, sync bool) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(c.patch); err == nil && sync {
+	_, err = file.Write(c.patch)
+	if err == nil && sync {
 		err = file.Sync()
 	}
-	m.verdict.Slices[c.slice].Patch, c.patch = name, c.patch[:0]
+	m.verdict.Slices[c.slice].Patch = name
+	c.patch = c.patch[:0]
 	return errors.Join(err, file.Close())
 }
 

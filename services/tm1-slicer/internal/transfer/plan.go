@@ -133,12 +133,14 @@ func (j *job) planCubes(ctx context.Context) error {
 	}
 	for _, name := range j.cubes {
 		c := &cube{Clears: j.write.ClearWholeCube || len(sets) > 0}
-		if c.Cube, err = client.Cube(ctx, name); err != nil {
+		c.Cube, err = client.Cube(ctx, name)
+		if err != nil {
 			return err
 		} else if slices.ContainsFunc(j.plan.Cubes, func(other *cube) bool { return tm1.Fold(other.Cube.Name) == tm1.Fold(name) }) {
 			return refuse("cube_names has %s twice", name)
 		}
-		if c.Region, err = regionOf(c.Cube, sets); err != nil {
+		c.Region, err = regionOf(c.Cube, sets)
+		if err != nil {
 			return under("target_clear_set_mdx_list", err)
 		}
 		c.MayRefuse, j.plan.Cubes = c.Cube.MayHaveRules || !client.Admin, append(j.plan.Cubes, c)
@@ -160,7 +162,8 @@ func (j *job) planCubes(ctx context.Context) error {
 func (j *job) requireDimension(key, dimension string) error {
 	var known []string
 	for _, c := range j.plan.Cubes {
-		if known = append(known, c.Cube.DimensionNames()...); c.Cube.Position(dimension) >= 0 {
+		known = append(known, c.Cube.DimensionNames()...)
+		if c.Cube.Position(dimension) >= 0 {
 			return nil
 		}
 	}

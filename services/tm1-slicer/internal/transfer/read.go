@@ -25,7 +25,8 @@ func (j *job) read(ctx context.Context) (template.Value, error) {
 	}
 	// Each attempt has a file of its own, so that one which was given up cannot replace what has been checked.
 	path := j.path(fmt.Sprintf("%s/%d.%d", dataFolder, j.step.Index, j.attempt.Attempt))
-	if notation.Decimal = j.Decimal; j.write != nil {
+	notation.Decimal = j.Decimal
+	if j.write != nil {
 		err = j.stageCells(ctx, path, data, notation, &head)
 	} else {
 		err = j.stageRows(path, data, &head)
@@ -34,7 +35,8 @@ func (j *job) read(ctx context.Context) (template.Value, error) {
 		return nil, err
 	}
 	label := cmp.Or(j.slice().Label, "The slice")
-	if j.infof("%s: %s, %d to write.", label, describeCounts(&head.Counts), head.Counts.Left()); len(head.Counts.Examples) > 0 {
+	j.infof("%s: %s, %d to write.", label, describeCounts(&head.Counts), head.Counts.Left())
+	if len(head.Counts.Examples) > 0 {
 		j.warnf("%s: for example, %s.", label, strings.Join(head.Counts.Examples, "; "))
 	}
 	return dictOf("cells_read", head.Counts.Read, "cells_dropped", head.Counts.TotalDropped(), "cells_staged", head.Counts.Left()), nil
@@ -42,7 +44,8 @@ func (j *job) read(ctx context.Context) (template.Value, error) {
 
 func (j *job) readSource(ctx context.Context, head *header) (data *mapping.Table, notation mapping.Notation, err error) {
 	if j.source == nil {
-		if data, notation, err = j.readRows(ctx); err == nil {
+		data, notation, err = j.readRows(ctx)
+		if err == nil {
 			head.Counts.Read = data.Rows
 		}
 		return data, notation, err
@@ -78,11 +81,13 @@ func (j *job) stageCells(ctx context.Context, path string, data *mapping.Table, 
 	c := j.plan.Cubes[j.slice().Cube]
 	cells := &tm1.Cells{Cube: c.Cube}
 	if data.Rows > 0 {
-		if cells, err = j.cellsOf(c, data, notation, &head.Counts); err != nil {
+		cells, err = j.cellsOf(c, data, notation, &head.Counts)
+		if err != nil {
 			return fault.Permanent(err)
 		}
 	}
-	if cells, err = j.writable(ctx, c, cells, &head.Counts); err != nil {
+	cells, err = j.writable(ctx, c, cells, &head.Counts)
+	if err != nil {
 		return err
 	}
 	for _, value := range cells.Values {
@@ -137,10 +142,14 @@ func (j *job) writable(ctx context.Context, c *cube, cells *tm1.Cells, counts *m
 	if err != nil {
 		return nil, err
 	}
-	refused, first, cause := make([]bool, len(cells.Values)), -1, ""
+	refused := make([]bool, len(cells.Values))
+	first := -1
+	cause := ""
 	err = client.Inspect(ctx, cells, func(i int, now *tm1.Cell) {
-		if refused[i] = now.ReadOnly || now.RuleDerived; refused[i] && first < 0 && !cells.Values[i].IsEmpty() {
-			if first, cause = i, "the user may not write it"; now.RuleDerived {
+		refused[i] = now.ReadOnly || now.RuleDerived
+		if refused[i] && first < 0 && !cells.Values[i].IsEmpty() {
+			first, cause = i, "the user may not write it"
+			if now.RuleDerived {
 				cause = "a rule gives its value"
 			}
 		}
@@ -155,11 +164,13 @@ func (j *job) writable(ctx context.Context, c *cube, cells *tm1.Cells, counts *m
 
 func (j *job) stageRows(path string, data *mapping.Table, head *header) (err error) {
 	if j.toSQL != nil {
-		if data, err = data.Rename(j.toSQL.Rename); err != nil {
+		data, err = data.Rename(j.toSQL.Rename)
+		if err != nil {
 			return refuse("sql_column_mapping: %w", err)
 		}
 	}
-	if head.Filled = data.Rows > 0; head.Filled {
+	head.Filled = data.Rows > 0
+	if head.Filled {
 		head.Columns = shapesOf(data)
 	}
 	return j.save(path, head, data)

@@ -76,7 +76,8 @@ func newGatherer(set *tm1.Cellset, skips cellFilter) gatherer {
 		size = min(size*axis.Size, 1<<18)
 		g.repeats[i] = repeatsOf(&axis)
 	}
-	g.ordinals, g.values = make([]int, 0, size), make([]tm1.Value, 0, size)
+	g.ordinals = make([]int, 0, size)
+	g.values = make([]tm1.Value, 0, size)
 	return g
 }
 
@@ -90,7 +91,8 @@ func repeatsOf(axis *tm1.Axis) (repeats []bool) {
 		for _, tuple := range mapping.SortRows(nil, groups, int(count)) {
 			met := &last[h.Tuples[tuple]]
 			if met[0] != groups[tuple]+1 {
-				*met, next = [2]int32{groups[tuple] + 1, next}, next+1
+				*met = [2]int32{groups[tuple] + 1, next}
+				next = next + 1
 			}
 			groups[tuple] = met[1]
 		}
@@ -101,7 +103,8 @@ func repeatsOf(axis *tm1.Axis) (repeats []bool) {
 	}
 	seen := make([]bool, count)
 	for _, group := range groups {
-		repeats, seen[group] = append(repeats, seen[group]), true
+		repeats = append(repeats, seen[group])
+		seen[group] = true
 	}
 	return repeats
 }
@@ -118,7 +121,8 @@ func (g *gatherer) isRepeated(ordinal int) bool {
 }
 
 func (g *gatherer) take(cell *tm1.Cell) {
-	switch g.counts.Read++; {
+	g.counts.Read++
+	switch {
 	case g.isRepeated(cell.Ordinal):
 		g.counts.Drop(mapping.Repeated, 1)
 	case g.skips.zeros && cell.IsEmpty():
@@ -131,7 +135,8 @@ func (g *gatherer) take(cell *tm1.Cell) {
 	case cell.Kind == tm1.Null: // v12 gives 0 for the same cell
 		g.ordinals, g.values = append(g.ordinals, cell.Ordinal), append(g.values, mapping.Number(0))
 	default:
-		g.ordinals, g.values = append(g.ordinals, cell.Ordinal), append(g.values, cell.Value)
+		g.ordinals = append(g.ordinals, cell.Ordinal)
+		g.values = append(g.values, cell.Value)
 	}
 }
 
@@ -156,11 +161,13 @@ func (g *gatherer) reading() *cubeReading {
 			for row := 0; row < len(g.ordinals) && len(h.Names) > 1; row++ {
 				column.Codes[row] = h.Tuples[g.ordinals[row]/stride%axis.Size]
 			}
-			if own = append(own, column); isSlicer {
+			own = append(own, column)
+			if isSlicer {
 				read.slicer = append(read.slicer, column.Name)
 			}
 		}
-		if stride *= axis.Size; isSlicer {
+		stride *= axis.Size
+		if isSlicer {
 			columns = append(columns, own...)
 		} else {
 			columns = append(own, columns...)

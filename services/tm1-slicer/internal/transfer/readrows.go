@@ -20,7 +20,8 @@ import (
 
 // openSQL opens a session on that connection, or else on the task's.
 func (j *job) openSQL(ctx context.Context, connection string) (sqldb.Session, error) {
-	if connection = cmp.Or(connection, j.SQLConnection); connection == "" {
+	connection = cmp.Or(connection, j.SQLConnection)
+	if connection == "" {
 		return nil, refuse("the task needs a sql_connection")
 	}
 	return j.dialects.Open(ctx, j.attempt, connection)
@@ -90,7 +91,8 @@ func (j *job) readSQL(ctx context.Context, from sqlSource, params []query.Param)
 func gatherRows(ctx context.Context, columns []csvfile.Column, rows sqldb.Rows, most int, withLines bool) (*mapping.Table, error) {
 	names, parsers := make([]string, len(columns)), make([]func(string) tm1.Value, len(columns))
 	for i, c := range columns {
-		if names[i], parsers[i] = c.Name, mapping.Text; c.Type == csvfile.Integer || c.Type == csvfile.Decimal {
+		names[i], parsers[i] = c.Name, mapping.Text
+		if c.Type == csvfile.Integer || c.Type == csvfile.Decimal {
 			parsers[i] = mapping.Spelled
 		}
 	}
@@ -148,8 +150,10 @@ func (j *job) readRows(ctx context.Context) (table *mapping.Table, notation mapp
 	var rename map[string]string
 	var drop []string
 	if from := j.fromSQL; from != nil {
-		rename, drop = from.Rename, from.Drop
-		if table, err = j.readSQL(ctx, j.sqlSource(), j.slice().Params); err != nil {
+		rename = from.Rename
+		drop = from.Drop
+		table, err = j.readSQL(ctx, j.sqlSource(), j.slice().Params)
+		if err != nil {
 			return nil, notation, err
 		}
 		for _, name := range from.Columns {
@@ -164,10 +168,13 @@ func (j *job) readRows(ctx context.Context) (table *mapping.Table, notation mapp
 		from := j.fromCSV
 		var delimiter byte
 		path := cmp.Or(bucket.Location(from.File), bucket.Location(from.Directory).Join(j.slice().File))
-		if table, delimiter, err = readCSV(ctx, path, csvSource{from.Delimiter, from.Encoding, from.HeaderLine, from.MaxRows, from.FooterRows}); err != nil {
+		table, delimiter, err = readCSV(ctx, path, csvSource{from.Delimiter, from.Encoding, from.HeaderLine, from.MaxRows, from.FooterRows})
+		if err != nil {
 			return nil, notation, err
 		}
-		rename, drop, notation = from.Rename, from.Drop, mapping.Notation{DoubtsPoint: delimiter == ';', Nulls: from.NullTexts}
+		rename = from.Rename
+		drop = from.Drop
+		notation = mapping.Notation{DoubtsPoint: delimiter == ';', Nulls: from.NullTexts}
 		if from.DefaultNulls == nil || *from.DefaultNulls {
 			notation.Nulls = slices.Concat(notation.Nulls, defaultNulls)
 		}

@@ -57,7 +57,8 @@ func regionOf(cube *tm1.Cube, sets []leafSet) (tm1.Region, error) {
 		}
 		var leaves []int32
 		for _, name := range set.leaves {
-			if leaves = append(leaves, target.Element(position, name)); leaves[len(leaves)-1] < 0 {
+			leaves = append(leaves, target.Element(position, name))
+			if leaves[len(leaves)-1] < 0 {
 				return nil, refuse("%q is not in the default hierarchy of %s", name, set.dimension)
 			}
 		}

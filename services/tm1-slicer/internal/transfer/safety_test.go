@@ -40,7 +40,8 @@ func Test01NothingIsClearedUntilAllIsRead(t *testing.T) {
 
 	// Otherwise a partial target is called so, and is finished without the source.
 	task, second := w.task(copying), processFails
-	second.Skip, second.Times = 1, 1
+	second.Skip = 1
+	second.Times = 1
 	w.Inject(second)
 	w.fails(task, "write Period=Feb: the process ended as Aborted")
 	if note := task.Stages[3].Unfinished; !strings.Contains(note, "has been cleared, and lacks these slices") {
@@ -311,7 +312,8 @@ func Test20AnyFailedSliceFailsTheTask(t *testing.T) {
 	w := newWorld(t)
 	for _, status := range []string{"HasMinorErrors", "CompletedWithMessages", "QuitCalled", "Aborted", "RollbackCalled", "SomethingNew"} {
 		last := processFails
-		last.Skip, last.Process = 2, status
+		last.Skip = 2
+		last.Process = status
 		w.Inject(last)
 		w.fails(w.task(copying), "write Period=Mar: the process ended as "+status+": «an injected fault»")
 	}

@@ -36,7 +36,8 @@ func (s *shared[T]) use(key string, idle time.Duration, open func() (T, error)) 
 		s.entries[key] = &sharedEntry[T]{}
 	}
 	entry := s.entries[key]
-	if entry.users++; entry.timer != nil {
+	entry.users++
+	if entry.timer != nil {
 		entry.timer.Stop()
 	}
 	s.mu.Unlock()
@@ -48,7 +49,8 @@ func (s *shared[T]) use(key string, idle time.Duration, open func() (T, error)) 
 	}
 	value := entry.value
 	entry.opening.Unlock()
-	if release = func() { s.release(key, entry, idle) }; err != nil {
+	release = func() { s.release(key, entry, idle) }
+	if err != nil {
 		release()
 	}
 	return value, release, err
@@ -56,7 +58,8 @@ func (s *shared[T]) use(key string, idle time.Duration, open func() (T, error)) 
 
 func (s *shared[T]) release(key string, entry *sharedEntry[T], idle time.Duration) {
 	s.mu.Lock()
-	if entry.users--; entry.users == 0 && idle > 0 {
+	entry.users--
+	if entry.users == 0 && idle > 0 {
 		entry.timer = time.AfterFunc(idle, func() { s.closeIf(func(own string) bool { return own == key }) })
 	}
 	s.mu.Unlock()
@@ -72,7 +75,8 @@ func (s *shared[T]) closeIf(chosen func(key string) bool) {
 	s.mu.Lock()
 	for key, entry := range s.entries {
 		if entry.users == 0 && chosen(key) {
-			if delete(s.entries, key); entry.isOpen && s.close != nil {
+			delete(s.entries, key)
+			if entry.isOpen && s.close != nil {
 				idle = append(idle, entry.value)
 			}
 		}

@@ -143,7 +143,8 @@ func (j *job) run(ctx context.Context) (_ template.Value, err error) {
 		return nil, err
 	}
 	var release func()
-	if j.plan, release, err = j.plans.use(j.path(""), linger, j.loadPlan); err != nil {
+	j.plan, release, err = j.plans.use(j.path(""), linger, j.loadPlan)
+	if err != nil {
 		return nil, err
 	}
 	j.releases = append(j.releases, release)

@@ -109,7 +109,8 @@ func newParamSet(tuples [][]tm1.Member) paramSet {
 			params = append(params, query.Param{Dimension: m.Dimension, Element: m.Name})
 		}
 		if id := fmt.Sprintf("%q", params); !seen[id] {
-			seen[id], set.tuples = true, append(set.tuples, params)
+			seen[id] = true
+			set.tuples = append(set.tuples, params)
 		}
 	}
 	return set
@@ -157,7 +158,8 @@ func (j *job) sliceCubes(sets []paramSet) error {
 		others := slices.Clone(c.Cube.Dimensions)
 		for _, set := range sets {
 			if m := set.first[0]; c.Cube.Position(m.Dimension) >= 0 {
-				own, where = append(own, set), append(where, literal(tm1.Bracket(m.Dimension)+"."+tm1.Bracket(m.Hierarchy))+".[${"+m.Dimension+"}]")
+				own = append(own, set)
+				where = append(where, literal(tm1.Bracket(m.Dimension)+"."+tm1.Bracket(m.Hierarchy))+".[${"+m.Dimension+"}]")
 				others = slices.DeleteFunc(others, func(d tm1.Dimension) bool { return d.Name == m.Dimension })
 			}
 		}
@@ -167,8 +169,10 @@ func (j *job) sliceCubes(sets []paramSet) error {
 		for _, d := range others {
 			axis = append(axis, literal(d.Leaves()))
 		}
-		from, slicer := " ON 0 FROM "+literal(tm1.Bracket(c.Cube.Name)), "("+strings.Join(where, ", ")+")"
-		if c.Query = "SELECT NON EMPTY " + strings.Join(axis, " * ") + from + " WHERE " + slicer; axis == nil {
+		from := " ON 0 FROM " + literal(tm1.Bracket(c.Cube.Name))
+		slicer := "(" + strings.Join(where, ", ") + ")"
+		c.Query = "SELECT NON EMPTY " + strings.Join(axis, " * ") + from + " WHERE " + slicer
+		if axis == nil {
 			c.Query = "SELECT NON EMPTY {" + slicer + "}" + from
 		}
 		if err := j.addSlices(own, i, c.Cube.Name+": "); err != nil {

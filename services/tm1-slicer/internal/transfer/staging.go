@@ -61,7 +61,8 @@ func appendCell(dst []byte, elements []int32, value tm1.Value) []byte {
 	for _, element := range elements {
 		dst = binary.AppendUvarint(dst, uint64(element))
 	}
-	switch dst = append(dst, byte(value.Kind)); value.Kind {
+	dst = append(dst, byte(value.Kind))
+	switch value.Kind {
 	case tm1.Number:
 		return binary.LittleEndian.AppendUint64(dst, math.Float64bits(value.Number))
 	case tm1.Text:
@@ -132,11 +133,13 @@ func (s *staged) next(width int) (found bool, err error) {
 	for range width {
 		s.elements = append(s.elements, int32(number()))
 	}
-	switch s.value = (tm1.Value{Kind: tm1.Kind(number())}); {
+	s.value = (tm1.Value{Kind: tm1.Kind(number())})
+	switch {
 	case err != nil:
 	case s.value.Kind == tm1.Number:
 		var bits []byte
-		if bits, err = s.in.Peek(8); err == nil {
+		bits, err = s.in.Peek(8)
+		if err == nil {
 			s.value.Number = math.Float64frombits(binary.LittleEndian.Uint64(bits))
 			_, err = s.in.Discard(8)
 		}

@@ -34,7 +34,8 @@ type entry struct {
 // parseEntry renders one that may be a template as a whole. c is nil for what has been rendered already.
 func (j *job) parseEntry(written template.Value, step *mapping.Step, c *template.Context) (_ mapping.Source, err error) {
 	if _, isTemplate := written.(string); isTemplate && c != nil {
-		if written, err = template.RenderTree(written, c); err != nil {
+		written, err = template.RenderTree(written, c)
+		if err != nil {
 			return mapping.Source{}, err
 		}
 		c = nil
@@ -46,12 +47,14 @@ func (j *job) mappingEntries() (entries []entry, err error) {
 	var common mapping.Source
 	c, written := j.attempt.Template, j.Steps.Written
 	if j.Shared.Written != nil {
-		if common, err = j.parseEntry(j.Shared.Written, nil, c); err != nil {
+		common, err = j.parseEntry(j.Shared.Written, nil, c)
+		if err != nil {
 			return nil, refuse("shared_mapping: %w", err)
 		}
 	}
 	if _, isTemplate := written.(string); isTemplate {
-		if written, err = template.RenderTree(written, c); err != nil {
+		written, err = template.RenderTree(written, c)
+		if err != nil {
 			return nil, under("mapping_steps", err)
 		}
 		c = nil
@@ -64,13 +67,15 @@ func (j *job) mappingEntries() (entries []entry, err error) {
 	}
 	for i, step := range steps {
 		e := entry{key: fmt.Sprintf("mapping_steps[%d]", i), table: i}
-		if e.Source, err = j.parseEntry(step, &e.step, c); err != nil {
+		e.Source, err = j.parseEntry(step, &e.step, c)
+		if err != nil {
 			return nil, refuse("%s: %w", e.key, err)
 		}
 		if !e.step.NeedsTable() {
 			e.Source = mapping.Source{}
 		} else if e.IsZero() {
-			e.Source, e.table = common, sharedTable
+			e.Source = common
+			e.table = sharedTable
 		}
 		entries = append(entries, e)
 	}
@@ -95,7 +100,8 @@ func (j *job) planTables(ctx context.Context) error {
 			continue
 		}
 		if j.plan.Tables[e.table] == nil && !e.IsZero() {
-			if j.plan.Tables[e.table], err = j.readTable(ctx, &e.Source, nil); err != nil {
+			j.plan.Tables[e.table], err = j.readTable(ctx, &e.Source, nil)
+			if err != nil {
 				return under(e.key, err)
 			}
 		}
@@ -160,7 +166,8 @@ func (j *job) applySteps(ctx context.Context, data *mapping.Table, counts *mappi
 		if err != nil {
 			return nil, under(e.key, err)
 		}
-		if data, err = e.step.Apply(data, lookup, counts); err != nil {
+		data, err = e.step.Apply(data, lookup, counts)
+		if err != nil {
 			return nil, refuse("%s: %w", e.key, err)
 		}
 		j.show("After "+e.key, data)
@@ -190,7 +197,8 @@ func (j *job) lookup(ctx context.Context, index int, e *entry, own map[int]*mapp
 	}
 	common := j.plan.Tables[e.table]
 	if common == nil && own[e.table] == nil {
-		if own[e.table], err = j.readTable(ctx, &e.Source, j.slice().Params); err != nil {
+		own[e.table], err = j.readTable(ctx, &e.Source, j.slice().Params)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -86,7 +86,8 @@ func TestStepsMayComeFromAValueButNotTheirQueries(t *testing.T) {
 	task := w.task(copying + `mapping_steps: "{{ params.p }}"`)
 	task.Params = `{"p": [{"method": "replace", "mapping": {"Depot": {"Oslo": "{{ 1 }}"}}}]}`
 	w.fails(task, `has no element «{{ 1 }}»`)
-	task.Params, task.Stages = `{"p": [{"method": "cartesian", "joined_columns": ["x"], "mapping_sql_query": "SELECT 1"}]}`, nil
+	task.Params = `{"p": [{"method": "cartesian", "joined_columns": ["x"], "mapping_sql_query": "SELECT 1"}]}`
+	task.Stages = nil
 	w.fails(task, "must be written in the workflow")
 }
 
@@ -155,13 +156,16 @@ func TestEveryDatabaseTakesAndGivesCells(t *testing.T) {
 
 func TestFilesThatMeetAddUpToTheirRows(t *testing.T) {
 	for seed := range uint64(8) {
-		w, random, sums := newWorld(t), rand.New(rand.NewPCG(seed, 0)), map[string]int{}
+		w := newWorld(t)
+		random := rand.New(rand.NewPCG(seed, 0))
+		sums := map[string]int{}
 		pick := func(names ...string) string { return names[random.IntN(len(names))] }
 		for file := range 2 + random.IntN(6) {
 			rows := heading + "Actual,Jan,South,Crates,1\n"
 			sums["Actual Jan South Crates"]++
 			for range random.IntN(30) {
-				cell, value := []string{"Actual", pick("Jan", "Feb", "Mar"), pick("Oslo", "007", "NA"), pick("Crates", "Margin")}, random.IntN(7)-3
+				cell := []string{"Actual", pick("Jan", "Feb", "Mar"), pick("Oslo", "007", "NA"), pick("Crates", "Margin")}
+				value := random.IntN(7) - 3
 				rows += fmt.Sprint(strings.Join(cell, ","), ",", value, "\n")
 				sums[strings.Join(cell, " ")] += value
 			}

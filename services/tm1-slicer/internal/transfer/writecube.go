@@ -109,7 +109,8 @@ func (j *job) ownCells() (*tm1.Cells, error) {
 func (j *job) writeCells(ctx context.Context) (_ template.Value, err error) {
 	c := j.plan.Cubes[j.slice().Cube]
 	var w tm1.Write
-	if w.Cells, err = j.ownCells(); err == nil && j.write.Increment {
+	w.Cells, err = j.ownCells()
+	if err == nil && j.write.Increment {
 		err = j.addUp(ctx, w.Cells)
 	}
 	if err != nil {

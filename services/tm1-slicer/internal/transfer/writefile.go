@@ -84,7 +84,9 @@ func (j *job) writeRows(out io.Writer, data *mapping.Table) error {
 		return err
 	}
 	writer.KeepFormulas = !j.toCSV.Escapes()
-	columns, values, buffers := make([]csvfile.Column, len(data.Columns)), make([][]byte, len(data.Columns)), make([][]byte, len(data.Columns))
+	columns := make([]csvfile.Column, len(data.Columns))
+	values := make([][]byte, len(data.Columns))
+	buffers := make([][]byte, len(data.Columns))
 	for i, name := range data.Names() {
 		columns[i].Name = name
 	}
@@ -92,12 +94,14 @@ func (j *job) writeRows(out io.Writer, data *mapping.Table) error {
 	for row := 0; err == nil && row < data.Rows; row++ {
 		for i := range data.Columns {
 			value := data.Columns[i].At(row)
-			if writer.Retype(i, csvfile.Text); value.Kind == tm1.Number {
+			writer.Retype(i, csvfile.Text)
+			if value.Kind == tm1.Number {
 				writer.Retype(i, csvfile.Decimal)
 			} else if value.Kind == tm1.Null {
 				value.Text = j.toCSV.NullText
 			}
-			if buffers[i], values[i] = append(buffers[i][:0], value.String()...), nil; len(buffers[i]) > 0 {
+			buffers[i], values[i] = append(buffers[i][:0], value.String()...), nil
+			if len(buffers[i]) > 0 {
 				values[i] = buffers[i]
 			}
 		}

@@ -35,7 +35,8 @@ func shapesOf(data *mapping.Table) (shapes []shape) {
 		s := shape{Name: column.Name, Only: first.String()}
 		for _, code := range column.Codes {
 			value := column.Values[code]
-			s.HasText, s.HasNumbers = s.HasText || value.Kind == tm1.Text && value.Text != "", s.HasNumbers || value.Kind == tm1.Number
+			s.HasText = s.HasText || value.Kind == tm1.Text && value.Text != ""
+			s.HasNumbers = s.HasNumbers || value.Kind == tm1.Number
 			s.Varies = s.Varies || value != first
 		}
 		shapes = append(shapes, s)
@@ -49,7 +50,8 @@ func mergeShapes(all, more []shape) []shape {
 			all = append(all, s)
 		} else {
 			known := &all[i]
-			known.HasText, known.HasNumbers = known.HasText || s.HasText, known.HasNumbers || s.HasNumbers
+			known.HasText = known.HasText || s.HasText
+			known.HasNumbers = known.HasNumbers || s.HasNumbers
 			known.Varies = known.Varies || s.Varies || known.Only != s.Only
 		}
 	}
@@ -93,7 +95,8 @@ func (j *job) deleteStatements(session sqldb.Session) (all []sqldb.Statement, _ 
 		} else if slices.ContainsFunc(statements, func(s sqldb.Statement) bool { return s.Kind() == sqldb.TransactionControl }) {
 			return nil, refuse("%s runs in the transaction of the load; remove BEGIN, COMMIT and ROLLBACK", key)
 		}
-		done[fmt.Sprint(filled)], all = true, append(all, statements...)
+		done[fmt.Sprint(filled)] = true
+		all = append(all, statements...)
 	}
 	return all, nil
 }
@@ -182,7 +185,8 @@ type tableRows struct {
 func (r *tableRows) choose(shapes []shape, existing []sqldb.Column, reshapes bool) (columns []sqldb.Column, _ error) {
 	var known []string
 	for _, column := range existing {
-		if known = append(known, column.Name); len(shapes) == 0 && !column.Automatic {
+		known = append(known, column.Name)
+		if len(shapes) == 0 && !column.Automatic {
 			columns = append(columns, load.EmptyColumn(column.Name))
 		}
 	}
@@ -201,9 +205,11 @@ func (r *tableRows) choose(shapes []shape, existing []sqldb.Column, reshapes boo
 			r.infof("The table has no column %s, which is %q in every row.", s.Name, s.Only)
 			continue
 		}
-		r.names, columns = append(r.names, s.Name), append(columns, column)
+		r.names = append(r.names, s.Name)
+		columns = append(columns, column)
 	}
-	r.values, r.buffers = make([][]byte, len(r.names)), make([][]byte, len(r.names))
+	r.values = make([][]byte, len(r.names))
+	r.buffers = make([][]byte, len(r.names))
 	return columns, nil
 }
 
@@ -212,8 +218,11 @@ func (r *tableRows) Next() bool {
 		if len(r.slices) == 0 || r.err != nil {
 			return false
 		}
-		r.data, r.row, r.sources = mapping.Table{}, 0, nil
-		if r.err, r.slices = r.load(r.path(r.slices[0].File), &header{}, &r.data), r.slices[1:]; r.err != nil {
+		r.data = mapping.Table{}
+		r.row = 0
+		r.sources = nil
+		r.err, r.slices = r.load(r.path(r.slices[0].File), &header{}, &r.data), r.slices[1:]
+		if r.err != nil {
 			return false
 		}
 		for _, name := range r.names {
@@ -221,7 +230,8 @@ func (r *tableRows) Next() bool {
 		}
 	}
 	for i, source := range r.sources {
-		if r.values[i] = nil; source >= 0 {
+		r.values[i] = nil
+		if source >= 0 {
 			if text := r.data.Columns[source].At(r.row).String(); text != "" {
 				r.buffers[i] = append(r.buffers[i][:0], text...)
 				r.values[i] = r.buffers[i]

@@ -72,18 +72,23 @@ func (s *survey) call(n *syntax.CallExpr, at setting) {
 		s.assignment(assign, at)
 	}
 	var command, previous, shell string
-	wrapped, script, formatAt := false, false, 1
+	wrapped := false
+	script := false
+	formatAt := 1
 	for i, arg := range n.Args {
 		inner, name := at, path.Base(s.unquoted(arg))
 		switch {
 		case slices.Contains(rereaders, command):
 			inner = at.rereadBy("in the arguments of " + command)
 		case previous == "-v" && slices.Contains([]string{"printf", "test", "["}, command):
-			inner, formatAt = at.rereadBy(asName), i+1
+			inner = at.rereadBy(asName)
+			formatAt = i + 1
 		case command == "printf" && (i == formatAt || i == formatAt+1 && previous == "--"):
 			inner.inFormat = true
 		case script && s.optionIn(arg) == "":
-			inner, script, shell = at.rereadBy("in the script of "+shell+" -c"), false, ""
+			inner = at.rereadBy("in the script of " + shell + " -c")
+			script = false
+			shell = ""
 		case slices.Contains(shells, name):
 			shell = name
 		case shell != "" && strings.Contains(s.optionIn(arg), "c"):
@@ -91,7 +96,8 @@ func (s *survey) call(n *syntax.CallExpr, at setting) {
 		}
 		s.word(arg, inner)
 		if i == 0 || wrapped && slices.Contains(rereaders, name) {
-			command, wrapped = name, slices.Contains(wrappers, name)
+			command = name
+			wrapped = slices.Contains(wrappers, name)
 		}
 		previous = s.unquoted(arg)
 	}

@@ -59,7 +59,8 @@ func Join(parts []Part) (string, error) {
 		return "", unparsed(err, marked.String(), first)
 	}
 	s := survey{parts: parts, settings: make([]setting, len(parts))}
-	if s.walk(file, setting{}); s.tooDeep {
+	s.walk(file, setting{})
+	if s.tooDeep {
 		return "", &Refusal{first, errTooDeep.Error()}
 	}
 
@@ -71,7 +72,8 @@ func Join(parts []Part) (string, error) {
 			if i+1 < len(parts) && !parts[i+1].IsValue {
 				after = parts[i+1].Text
 			}
-			if text, err = s.settings[i].quote(part.Text, script.String(), after); err != nil {
+			text, err = s.settings[i].quote(part.Text, script.String(), after)
+			if err != nil {
 				return "", &Refusal{i, err.Error()}
 			}
 		}

@@ -72,7 +72,8 @@ func (s *survey) word(w *syntax.Word, at setting) {
 }
 
 func (s *survey) sum(e syntax.ArithmExpr, at setting) {
-	if at.arithmetic = true; e != nil {
+	at.arithmetic = true
+	if e != nil {
 		s.walk(e, at)
 	}
 }
@@ -90,13 +91,15 @@ func (at setting) rereadBy(place string) setting {
 // commands is the setting at the start of the commands in $(…) or the like.
 func (at setting) commands() setting {
 	if at.arithmetic {
-		at.arithmetic, at.reread = false, "in a command whose output is arithmetic"
+		at.arithmetic = false
+		at.reread = "in a command whose output is arithmetic"
 	}
 	return at.quoted(bare)
 }
 
 func (s *survey) walk(node syntax.Node, at setting) {
-	if at.depth++; at.depth > maxDepth {
+	at.depth++
+	if at.depth > maxDepth {
 		s.tooDeep = true
 		return
 	}
@@ -111,7 +114,8 @@ func (s *survey) walk(node syntax.Node, at setting) {
 	case *syntax.Comment:
 		s.note(n.Text, setting{quoting: comment})
 	case *syntax.SglQuoted:
-		if at.quoting = singleQuotes; n.Dollar {
+		at.quoting = singleQuotes
+		if n.Dollar {
 			at.quoting = dollarQuotes
 		}
 		s.note(n.Value, at)
@@ -159,7 +163,8 @@ const asName = "where bash takes a variable's name"
 var numericTests = []syntax.BinTestOperator{syntax.TsEql, syntax.TsNeq, syntax.TsLeq, syntax.TsGeq, syntax.TsLss, syntax.TsGtr}
 
 func (s *survey) expansion(n *syntax.ParamExp, at setting) {
-	at.inExpansion, at.quoting = true, bare
+	at.inExpansion = true
+	at.quoting = bare
 	s.sum(n.Index, at)
 	if n.Slice != nil {
 		s.sum(n.Slice.Offset, at)

@@ -20,7 +20,8 @@ func Strftime(t time.Time, zoned bool, format string) (string, error) {
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(format, "%")
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String(), nil
 		}
 		rest := strings.TrimLeft(after, "-_0^:")

@@ -45,7 +45,8 @@ func Strptime(text, format string) (t time.Time, zoned bool, err error) {
 	for i, verb := range verbs {
 		read[verb] = strings.ToLower(strings.TrimSpace(found[i+1]))
 	}
-	if t, err = read.time(); err != nil {
+	t, err = read.time()
+	if err != nil {
 		return t, false, fmt.Errorf("%.60q is not a date: %w", text, err)
 	}
 	return t, read['z'] != "", nil
@@ -58,11 +59,15 @@ func compile(format string) (*regexp.Regexp, []byte, error) {
 		rest := strings.TrimLeft(format, " \t\n")
 		switch end := strings.IndexAny(format+"%", "% \t\n"); {
 		case len(rest) < len(format):
-			pattern, format = append(pattern, `\s+`), rest
+			pattern = append(pattern, `\s+`)
+			format = rest
 		case end > 0:
-			pattern, format = append(pattern, regexp.QuoteMeta(format[:end])), format[end:]
+			pattern = append(pattern, regexp.QuoteMeta(format[:end]))
+			format = format[end:]
 		case len(format) > 1 && patterns[format[1]] != "":
-			pattern, verbs, format = append(pattern, "("+patterns[format[1]]+")"), append(verbs, format[1]), format[2:]
+			pattern = append(pattern, "("+patterns[format[1]]+")")
+			verbs = append(verbs, format[1])
+			format = format[2:]
 		case len(format) > 1 && shorthands[format[1]] != "":
 			format = strings.ReplaceAll(shorthands[format[1]], "%e", "%d") + format[2:]
 		default:

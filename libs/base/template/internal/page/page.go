@@ -120,7 +120,8 @@ func (j *joiner) placeInAttribute(attribute html.Attribute) error {
 	for piece := range strings.SplitSeq(attribute.Val[len(j.marker):], j.marker) {
 		index, after, _ := strings.Cut(piece, "z")
 		i, _ := strconv.Atoi(index)
-		if empty = empty && after == "" && j.escaped[i] == ""; first < 0 {
+		empty = empty && after == "" && j.escaped[i] == ""
+		if first < 0 {
 			first = i
 		}
 	}

@@ -8,7 +8,8 @@ import (
 )
 
 func (t *translator) drop(view bool) (action func()) {
-	optional, name := t.accept("IF", "EXISTS"), t.tableName()
+	optional := t.accept("IF", "EXISTS")
+	name := t.tableName()
 	cascade := !t.accept("RESTRICT") && t.accept("CASCADE")
 	return func() {
 		if optional && t.db.tables[name.key()] == nil {
@@ -47,7 +48,8 @@ func (d *Database) remove(t *table) {
 }
 
 func (t *translator) dropIndex() (action func()) {
-	optional, name := t.accept("IF", "EXISTS"), t.name()
+	optional := t.accept("IF", "EXISTS")
+	name := t.name()
 	owners := t.db.sorted()
 	if t.accept("ON") {
 		t.accept("TABLE")
@@ -115,7 +117,8 @@ func (t *translator) addElement(target *table) (change func()) {
 				refuse(-108, "The new column '%s' has no default for the rows that exist", c.name)
 			}
 			t.db.must("ALTER TABLE " + target.id + " ADD COLUMN " + c.definition())
-			if target.columns, t.target, t.verb = d.columns, target, "UPDATE"; c.notNull {
+			target.columns, t.target, t.verb = d.columns, target, "UPDATE"
+			if c.notNull {
 				t.sql = "UPDATE " + target.id + " SET " + c.id + " = " + t.stored(c, t.initialValue(c), -105)
 				t.session.write(context.Background(), t.plan, nil)
 			}
@@ -148,7 +151,8 @@ func (t *translator) alterColumn(table *table, c *column) (change func()) {
 		}
 	}
 	to := t.sqlType(1)
-	to.folds, to.verbatim = true, c.verbatim
+	to.folds = true
+	to.verbatim = c.verbatim
 	return func() {
 		sameStorage := to.class() == c.class() && to.isStream() == c.isStream() && (to.code == wire.PosixTime) == (c.code == wire.PosixTime)
 		if !sameStorage && t.db.exists("SELECT 1 FROM "+table.id+" WHERE "+c.id+" IS NOT NULL") || (c.identity || c.serial) && to.class() != whole {

@@ -135,7 +135,8 @@ func (d *Database) nameKey(message string) string {
 	for _, match := range keyColumn.FindAllStringSubmatch(message, -1) {
 		for _, t := range d.tables {
 			if i := slices.IndexFunc(t.columns, func(c *column) bool { return c.id == match[2] }); i >= 0 {
-				owner, names = t.tableName, append(names, t.columns[i].name)
+				owner = t.tableName
+				names = append(names, t.columns[i].name)
 			}
 		}
 	}

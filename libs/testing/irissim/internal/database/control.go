@@ -36,7 +36,8 @@ func (t *translator) control() (action func()) {
 	case t.accept("SAVEPOINT"):
 		name := strings.ToUpper(t.name())
 		return func() {
-			if s.inTransaction = true; s.savepoints == nil {
+			s.inTransaction = true
+			if s.savepoints == nil {
 				s.savepoints = map[string]int{}
 			}
 			s.savepoints[name] = len(s.changes)
@@ -103,9 +104,11 @@ func (t *translator) tableLock() (action func()) {
 	return func() {
 		if locks {
 			s.own(table)
-			table.holder, table.held = s, table.held+1
+			table.holder = s
+			table.held = table.held + 1
 		} else if table.holder == s {
-			if table.held--; table.held == 0 {
+			table.held--
+			if table.held == 0 {
 				table.holder = nil
 				s.db.release()
 			}

@@ -87,7 +87,9 @@ func (t *translator) copyQuery(d *draft) {
 	for _, e := range s.columns {
 		d.add(&column{name: e.name, id: t.db.newID("c"), sqlType: cmp.Or(e.sqlType, textType)})
 	}
-	t.target, t.verb, t.locked = d.table, "INSERT", nil
+	t.target = d.table
+	t.verb = "INSERT"
+	t.locked = nil
 	t.sql = t.insertion(d.columns, s.columns, " FROM "+s.sql)
 }
 
@@ -149,7 +151,8 @@ func (t *translator) columnDefinition(d *draft) *column {
 				refuse(-1, "The counter '%s' must be an integer", c.name)
 			}
 			c.identity = t.tokens[t.at-1].is("IDENTITY")
-			c.serial, c.notNull = !c.identity, true
+			c.serial = !c.identity
+			c.notNull = true
 		case t.accept("NOT", "NULL"):
 			c.notNull = true
 		case t.accept("NULL"):
@@ -175,7 +178,8 @@ func (t *translator) constraint(d *draft, names func() []string) bool {
 	}
 	switch primary := t.accept("PRIMARY", "KEY"); {
 	case primary, t.accept("UNIQUE"):
-		x, columns := &index{name: cmp.Or(name, t.db.newID("KEY")), unique: true, primary: primary}, names()
+		x := &index{name: cmp.Or(name, t.db.newID("KEY")), unique: true, primary: primary}
+		columns := names()
 		d.later = append(d.later, func() string {
 			x.columns, d.indexes = d.columnsNamed(columns), append(d.indexes, x)
 			for _, c := range x.columns {
@@ -263,7 +267,8 @@ func (t *translator) createIndex() (action func()) {
 		return name
 	}))
 	return func() {
-		if t.session.own(table); table.findIndex(x.name) >= 0 {
+		t.session.own(table)
+		if table.findIndex(x.name) >= 0 {
 			refuse(-324, "Table '%s' already has an index '%s'", table.tableName, x.name)
 		}
 		t.db.build(table, x)

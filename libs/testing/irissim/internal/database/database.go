@@ -102,7 +102,8 @@ func (d *Database) exists(query string) bool {
 // check refuses with the SQLCODE for an error of SQLite's.
 func (d *Database) check(ctx context.Context, err error, verb string) {
 	failure := d.failure
-	if d.failure = nil; err == nil {
+	d.failure = nil
+	if err == nil {
 		return
 	} else if failure != nil {
 		panic(failure)
@@ -137,7 +138,8 @@ type exactSum struct {
 
 func (s *exactSum) add(value driver.Value, sign int) error {
 	if number, _ := asDecimal(value); value != nil {
-		s.sum, s.count = s.sum.Add(number.Mul(decimal.NewFromInt(int64(sign)))), s.count+sign
+		s.sum = s.sum.Add(number.Mul(decimal.NewFromInt(int64(sign))))
+		s.count = s.count + sign
 	}
 	return nil
 }

@@ -55,7 +55,8 @@ func attempt(work func()) (failure *Error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			var ok bool
-			if failure, ok = cause.(*Error); !ok {
+			failure, ok = cause.(*Error)
+			if !ok {
 				failure = Errorf(-400, "%s: %v", Crash, cause)
 			}
 		}

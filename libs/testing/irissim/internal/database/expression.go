@@ -163,7 +163,8 @@ func (t *translator) term() expr {
 }
 
 func verbatim(e expr) expr {
-	e.verbatim, e.isColumn = true, false
+	e.verbatim = true
+	e.isColumn = false
 	return e
 }
 
@@ -196,7 +197,8 @@ func (t *translator) escape() expr {
 	}
 	t.next()
 	e := t.value()
-	if t.expect("}"); to.code == 0 {
+	t.expect("}")
+	if to.code == 0 {
 		return e
 	}
 	return t.as(to, e)
@@ -216,7 +218,8 @@ func (t *translator) choice() expr {
 		t.expect("THEN")
 		results = append(results, t.value())
 	}
-	if results = append(results, expr{sql: "NULL"}); t.accept("ELSE") {
+	results = append(results, expr{sql: "NULL"})
+	if t.accept("ELSE") {
 		results[len(tests)] = t.value()
 	}
 	t.expect("END")

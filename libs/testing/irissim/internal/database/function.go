@@ -144,7 +144,8 @@ func (t *translator) textCall(a arguments) expr {
 			for len(filler) > 0 && len(s)+len(padding) < n {
 				padding = append(padding, filler[len(padding)%len(filler)])
 			}
-			if s = s[:min(n, len(s))]; a.function == "LPAD" {
+			s = s[:min(n, len(s))]
+			if a.function == "LPAD" {
 				return string(padding) + string(s)
 			}
 			return string(s) + string(padding)

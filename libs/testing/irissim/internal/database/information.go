@@ -27,7 +27,8 @@ func (d *Database) createInformationSchema() {
 		for field := range strings.FieldsSeq(columns) {
 			c := &column{id: d.newID("c"), sqlType: textType}
 			var isNumber bool
-			if c.name, isNumber = strings.CutSuffix(field, "#"); isNumber {
+			c.name, isNumber = strings.CutSuffix(field, "#")
+			if isNumber {
 				c.sqlType = integerType
 			}
 			c.folds, t.columns = true, append(t.columns, c)
@@ -82,7 +83,8 @@ func (t *table) describe(add func(name string, values ...any)) {
 			add("TABLE_CONSTRAINTS", x.name, kind)
 		}
 		for i, c := range x.columns {
-			if add("INDEXES", x.name, c.name, int64(i+1), !x.unique, x.primary); x.unique {
+			add("INDEXES", x.name, c.name, int64(i+1), !x.unique, x.primary)
+			if x.unique {
 				add("KEY_COLUMN_USAGE", x.name, kind, c.name, int64(i+1))
 			}
 		}

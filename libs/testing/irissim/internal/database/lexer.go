@@ -49,7 +49,8 @@ func lex(sql string) (tokens []token) {
 		}
 		t, size := nextToken(rest)
 		t.offset = at
-		tokens, at = append(tokens, t), at+size
+		tokens = append(tokens, t)
+		at = at + size
 	}
 }
 

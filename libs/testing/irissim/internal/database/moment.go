@@ -105,7 +105,8 @@ func (t *translator) momentCall(a arguments) expr {
 	case "TO_DATE", "TO_TIMESTAMP", "TO_POSIXTIME":
 		result := map[bool]sqlType{true: dateType, false: timestampType}[a.function == "TO_DATE"]
 		return t.apply(result, func(args []driver.Value) any {
-			spelled, layout := asText(args[0]), layoutOf(append(args, "DD MON YYYY")[1])
+			spelled := asText(args[0])
+			layout := layoutOf(append(args, "DD MON YYYY")[1])
 			moment, err := time.Parse(layout, spelled)
 			if err != nil && layout == time.DateOnly && len(spelled) > len(layout) {
 				moment, err = time.Parse(wire.TimestampLayout, spelled)

@@ -76,7 +76,8 @@ func (t *translator) query(outermost bool) query {
 		if t.accept("ALL") {
 			operator += "ALL "
 		}
-		arms, operators = append(arms, arm()), append(operators, operator)
+		arms = append(arms, arm())
+		operators = append(operators, operator)
 	}
 	all := t.querySource(t.combine(arms, operators))
 	t.scope.sources = []*source{all}
@@ -116,7 +117,8 @@ func (t *translator) simpleQuery(outermost, mayOrder bool) query {
 		top = t.as(bigintType, t.rowCount()).sql
 	}
 	listStart, clauses := t.at, ""
-	if t.at = t.find("FROM", "UNION", "EXCEPT", "INTERSECT"); t.accept("FROM") {
+	t.at = t.find("FROM", "UNION", "EXCEPT", "INTERSECT")
+	if t.accept("FROM") {
 		clauses = " FROM " + t.from()
 	}
 	fromEnd := t.at
@@ -148,7 +150,8 @@ func (t *translator) simpleQuery(outermost, mayOrder bool) query {
 	if outermost && !distinct && groups == nil && !t.scope.aggregated {
 		for _, s := range t.scope.sources {
 			if s.table != nil {
-				sql, t.locked = sql+", "+s.id+".id", append(t.locked, s.table)
+				sql = sql + ", " + s.id + ".id"
+				t.locked = append(t.locked, s.table)
 			}
 		}
 	}
@@ -205,7 +208,8 @@ func (t *translator) selectItem() (outputs []expr) {
 
 // sortKey reads an expression, or an output's name or number. In ORDER BY an output's name comes before a column's.
 func (t *translator) sortKey(outputs []expr, ordering bool) expr {
-	next, after := t.peek(), t.ahead(1)
+	next := t.peek()
+	after := t.ahead(1)
 	if alone := after.kind != symbolToken || after.is(",", ")"); !alone || outputs == nil {
 		return t.value()
 	} else if next.kind == numberToken {
@@ -239,7 +243,9 @@ func (t *translator) orderBy(outputs []expr) string {
 
 // ending reads ORDER BY and the limit on the rows, unless TOP has given that.
 func (t *translator) ending(outputs []expr, top string, outermost bool) string {
-	order, limit, offset := t.orderBy(outputs), top, "0"
+	order := t.orderBy(outputs)
+	limit := top
+	offset := "0"
 	count := func() string { return t.as(bigintType, t.rowCount()).sql }
 	limitTo := func() {
 		if limit != "" {

@@ -49,7 +49,9 @@ func (s *Statement) Columns() []wire.Column {
 	return mapped(s.outputs, func(e expr) wire.Column {
 		c := wire.Column{Name: e.name, Shape: e.shape()}
 		if e.table != nil {
-			c.Table, c.Schema, c.Identity = e.table.name, e.table.schema, e.identity
+			c.Table = e.table.name
+			c.Schema = e.table.schema
+			c.Identity = e.identity
 		}
 		return c
 	})
@@ -110,7 +112,8 @@ func (s *Session) bind(p *plan, values []any) (driver.Stmt, []driver.NamedValue)
 		s.forget()
 		prepared, err := s.db.conn.Prepare(p.sql)
 		s.db.check(context.Background(), err, p.verb)
-		s.compiled, s.prepared = p, prepared
+		s.compiled = p
+		s.prepared = prepared
 	}
 	args := named(values)
 	for i, value := range values {
@@ -143,7 +146,8 @@ type Sink interface {
 func (s *Session) Query(ctx context.Context, statement *Statement, values []any, sink Sink) *Error {
 	width := len(statement.outputs)
 	return s.patiently(ctx, statement, func() {
-		if sink.Reset(); len(statement.outputs) != width {
+		sink.Reset()
+		if len(statement.outputs) != width {
 			refuse(-404, "The table has changed since the query was prepared")
 		}
 		prepared, args := s.bind(statement.plan, values)
@@ -219,7 +223,8 @@ func (s *Session) Close() {
 		s.forget()
 		for _, t := range s.db.tables {
 			if t.holder == s {
-				t.holder, t.held = nil, 0
+				t.holder = nil
+				t.held = 0
 			}
 		}
 		s.rollBack()

@@ -47,7 +47,9 @@ func (t *translator) querySource(q query) *source {
 	s := &source{id: t.db.newID("s")}
 	s.sql = "(" + q.sql + ") AS " + s.id
 	for i, output := range q.outputs {
-		output.sql, output.isColumn, output.parameter = fmt.Sprintf("%s.o%d", s.id, i+1), true, 0
+		output.sql = fmt.Sprintf("%s.o%d", s.id, i+1)
+		output.isColumn = true
+		output.parameter = 0
 		s.columns = append(s.columns, output)
 	}
 	return s
@@ -70,7 +72,8 @@ func (t *translator) namedSource() *source {
 		}
 	}
 	table := t.db.lookUp(t.tableName())
-	if t.reads = append(t.reads, table); table.view == "" {
+	t.reads = append(t.reads, table)
+	if table.view == "" {
 		return t.tableSource(table)
 	}
 	var q query
@@ -166,7 +169,8 @@ func (t *translator) columnReference() expr {
 	var qualifier tableName
 	name := t.name()
 	for t.accept(".") {
-		qualifier, name = tableName{qualifier.name, name}, t.nameAfterDot()
+		qualifier = tableName{qualifier.name, name}
+		name = t.nameAfterDot()
 	}
 	return t.resolve(qualifier, name)
 }

@@ -75,9 +75,11 @@ func (d *Database) journal(args []driver.Value) any {
 	}
 	s.changes = append(s.changes, change{t, row, t.columns, slices.Clone(args[2:])})
 	if t.writers == nil {
-		t.writers, t.rows = map[*Session]int{}, map[int64]*Session{}
+		t.writers = map[*Session]int{}
+		t.rows = map[int64]*Session{}
 	}
-	if t.writers[s]++; t.writers[s] > lockThreshold && !t.hasOtherWriter(s) {
+	t.writers[s]++
+	if t.writers[s] > lockThreshold && !t.hasOtherWriter(s) {
 		t.escalated = s
 	} else {
 		t.rows[row] = s
@@ -119,7 +121,8 @@ func (c change) restore(d *Database) {
 	names, values := "id", []any{c.row}
 	for i, column := range c.columns {
 		if slices.Contains(c.table.columns, column) {
-			names, values = names+", "+column.id, append(values, c.old[i])
+			names = names + ", " + column.id
+			values = append(values, c.old[i])
 		}
 	}
 	d.must("INSERT OR REPLACE INTO "+c.table.id+" ("+names+") VALUES (?"+strings.Repeat(", ?", len(values)-1)+")", values...)
@@ -137,7 +140,9 @@ func (s *Session) end() {
 			t.escalated = nil
 		}
 	}
-	s.inTransaction, s.changes, s.savepoints = false, nil, nil
+	s.inTransaction = false
+	s.changes = nil
+	s.savepoints = nil
 	s.db.release()
 }
 

@@ -62,10 +62,12 @@ func (s *Session) newTranslator(sql string) *translator {
 }
 
 func (t *translator) statement() {
-	switch t.verb = strings.ToUpper(t.peek().text); {
+	t.verb = strings.ToUpper(t.peek().text)
+	switch {
 	case t.peek().is("SELECT", "WITH", "("):
 		q := t.query(true)
-		t.sql, t.outputs = q.sql, q.outputs
+		t.sql = q.sql
+		t.outputs = q.outputs
 	case t.accept("INSERT"):
 		t.insert()
 	case t.accept("UPDATE"):
@@ -88,13 +90,16 @@ func (t *translator) statement() {
 // within translates other text, such as a view's, apart from the names of this statement.
 func (t *translator) within(sql string, read func()) {
 	outerCursor, outerScope := t.cursor, t.scope
-	t.cursor, t.scope = newCursor(sql), &scope{}
+	t.cursor = newCursor(sql)
+	t.scope = &scope{}
 	read()
-	t.cursor, t.scope = outerCursor, outerScope
+	t.cursor = outerCursor
+	t.scope = outerScope
 }
 
 func (t *translator) descend() (ascend func()) {
-	if t.depth++; t.depth > 200 {
+	t.depth++
+	if t.depth > 200 {
 		refuse(-400, "The statement is nested too deeply")
 	}
 	return func() { t.depth-- }

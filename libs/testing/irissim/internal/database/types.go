@@ -92,7 +92,9 @@ func common(types ...sqlType) (result sqlType) {
 		if t.class() > result.class() || t.class() == result.class() && t.precision > result.precision {
 			wider = t
 		}
-		wider.scale, wider.folds, wider.verbatim = max(t.scale, result.scale), t.folds || result.folds, t.verbatim || result.verbatim
+		wider.scale = max(t.scale, result.scale)
+		wider.folds = t.folds || result.folds
+		wider.verbatim = t.verbatim || result.verbatim
 		result = wider
 	}
 	return result
@@ -145,7 +147,8 @@ func (c *cursor) sqlType(bareLength int) sqlType {
 	}
 	sizes := append(bracketed(c, c.integer), 0)
 	if sized || t.code == wire.Numeric {
-		t.precision, t.scale = cmp.Or(sizes[0], 1), min(sizes[1], 18)
+		t.precision = cmp.Or(sizes[0], 1)
+		t.scale = min(sizes[1], 18)
 	} else if t.code == wire.Time {
 		t.scale = min(sizes[0], 9)
 	}

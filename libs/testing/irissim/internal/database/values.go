@@ -141,7 +141,8 @@ func (t sqlType) fit(value any) (_ any, ok bool) {
 		number = number.Round(int32(t.scale))
 		return spellDecimal(number), ok && (number.IsZero() || number.NumDigits() <= t.precision)
 	}
-	if value, ok = t.class().convert(value); !ok {
+	value, ok = t.class().convert(value)
+	if !ok {
 		return nil, false
 	}
 	switch v := value.(type) {
@@ -186,10 +187,15 @@ func compareFolded(a, b string) int { return strings.Compare(fold(a), fold(b)) }
 
 // like matches a pattern of % and _, in which escape makes the next character plain.
 func like(s, pattern, escape string) bool {
-	retryText, retryPattern, canRetry := "", "", false
+	retryText := ""
+	retryPattern := ""
+	canRetry := false
 	for s != "" || pattern != "" {
 		if rest, ok := strings.CutPrefix(pattern, "%"); ok {
-			pattern, retryText, retryPattern, canRetry = rest, s, rest, true
+			pattern = rest
+			retryText = s
+			retryPattern = rest
+			canRetry = true
 			continue
 		}
 		rest := strings.TrimPrefix(pattern, escape)
@@ -197,11 +203,13 @@ func like(s, pattern, escape string) bool {
 		got, gotSize := utf8.DecodeRuneInString(s)
 		switch {
 		case size > 0 && gotSize > 0 && (got == wanted || wanted == '_' && rest == pattern):
-			s, pattern = s[gotSize:], rest[size:]
+			s = s[gotSize:]
+			pattern = rest[size:]
 		case canRetry && retryText != "":
 			_, size = utf8.DecodeRuneInString(retryText)
 			retryText = retryText[size:]
-			s, pattern = retryText, retryPattern
+			s = retryText
+			pattern = retryPattern
 		default:
 			return false
 		}

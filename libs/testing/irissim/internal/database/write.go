@@ -29,13 +29,15 @@ func (t *translator) stored(c *column, e expr, code int) string {
 				refuse(-111, "'%s' of table '%s' is an identity", c.name, table.tableName)
 			}
 			value := fit(args).(int64)
-			if c.counter = max(c.counter, value); c.identity {
+			c.counter = max(c.counter, value)
+			if c.identity {
 				session.lastIdentity = value
 			}
 			return value
 		}, e)
 	case e.parameter > 0 && t.brief:
-		t.parameters[e.parameter-1], t.binders[e.parameter-1] = c.sqlType, fit
+		t.parameters[e.parameter-1] = c.sqlType
+		t.binders[e.parameter-1] = fit
 		return e.sql
 	case e.parameter > 0:
 		t.parameters[e.parameter-1] = c.sqlType
@@ -65,13 +67,17 @@ func (t *translator) insert() {
 	case t.accept("DEFAULT", "VALUES"):
 		columns = nil
 	case t.accept("VALUES"):
-		values, t.brief = bracketed(&t.cursor, t.value), true
+		values = bracketed(&t.cursor, t.value)
+		t.brief = true
 		if t.peek().is(",") {
 			refuse(-25, "Input (,) encountered after end of query: VALUES takes one row")
 		}
 	default:
 		s := t.querySource(t.query(true))
-		values, from, wrongCount, t.locked = s.columns, " FROM "+s.sql+" WHERE true", -76, nil
+		values = s.columns
+		from = " FROM " + s.sql + " WHERE true"
+		wrongCount = -76
+		t.locked = nil
 	}
 	if !listed && len(values) < len(columns) {
 		columns = slices.DeleteFunc(slices.Clone(columns), func(c *column) bool { return c.identity })
@@ -111,7 +117,8 @@ func (t *translator) update() {
 	own := t.addSource(t.tableSource(table))
 	t.expect("SET")
 	assignmentsStart, from := t.at, ""
-	if t.at = t.find("FROM", "WHERE"); t.accept("FROM") {
+	t.at = t.find("FROM", "WHERE")
+	if t.accept("FROM") {
 		from = " FROM " + t.from()
 	}
 	fromEnd := t.at
@@ -139,7 +146,8 @@ func (t *translator) delete() {
 // truncate is undone by a rollback, as a DELETE is, but also resets the counters.
 func (t *translator) truncate() {
 	table := t.writeTo()
-	t.sql, t.verb = "DELETE FROM "+table.id+" WHERE true", "DELETE"
+	t.sql = "DELETE FROM " + table.id + " WHERE true"
+	t.verb = "DELETE"
 	t.action = func() {
 		t.session.own(table)
 		t.session.write(context.Background(), t.plan, nil)

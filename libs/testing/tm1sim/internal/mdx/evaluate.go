@@ -76,7 +76,8 @@ func (e *evaluator) parseAndEvaluate(source string) any {
 func (e *evaluator) enter(members []member) (leave func()) {
 	before := make([]member, len(members))
 	for i, m := range members {
-		before[i], e.current[m.Dimension] = e.current[m.Dimension], m
+		before[i] = e.current[m.Dimension]
+		e.current[m.Dimension] = m
 	}
 	return func() {
 		for i, m := range slices.Backward(members) {
@@ -86,7 +87,8 @@ func (e *evaluator) enter(members []member) (leave func()) {
 }
 
 func (e *evaluator) evaluate(n *node) any {
-	if e.depth++; e.depth > 10*maxDepth { // as through a subset that refers to itself
+	e.depth++
+	if e.depth > 10*maxDepth { // as through a subset that refers to itself
 		failNear(n.text)
 	}
 	defer func() { e.depth-- }()
@@ -339,7 +341,8 @@ func (e *evaluator) operate(n *node) any {
 	case n.text == "OR":
 		return e.holds(n.args[0]) || e.holds(n.args[1])
 	}
-	left, right := e.evaluate(n.args[0]), e.evaluate(n.args[1])
+	left := e.evaluate(n.args[0])
+	right := e.evaluate(n.args[1])
 	if n.text == ":" {
 		return between(e.asMember(left), e.asMember(right))
 	}
@@ -347,7 +350,8 @@ func (e *evaluator) operate(n *node) any {
 	if _, rightIsSet := right.(product); !leftIsSet && !rightIsSet {
 		return calculate(n.text, e.scalar(left), e.scalar(right))
 	}
-	a, b := e.asProduct(left), e.asProduct(right)
+	a := e.asProduct(left)
+	b := e.asProduct(right)
 	switch n.text {
 	case "*":
 		return slices.Concat(a, b)

@@ -154,7 +154,8 @@ func part(set olap.Factor, start, n int) product {
 }
 
 func (e *evaluator) tail(args []*node) any {
-	set, n := e.set(args[0]), e.integerOr(args, 1, 1)
+	set := e.set(args[0])
+	n := e.integerOr(args, 1, 1)
 	return part(set, set.Len()-n, n)
 }
 
@@ -194,7 +195,9 @@ func (e *evaluator) generate(args []*node) any {
 
 // drillDown recurses into any child if toLeaves, and else only into those of the second set.
 func (e *evaluator) drillDown(args []*node, toLeaves bool) any {
-	recursive, all, chosen := flag(args, 2, "", "RECURSIVE") != "", args[1].is("ALL"), map[member]bool{}
+	recursive := flag(args, 2, "", "RECURSIVE") != ""
+	all := args[1].is("ALL")
+	chosen := map[member]bool{}
 	if !all {
 		for _, m := range e.members(args[1]) {
 			chosen[m] = true
@@ -204,13 +207,15 @@ func (e *evaluator) drillDown(args []*node, toLeaves bool) any {
 	var expand func(m member)
 	expand = func(m member) {
 		for _, child := range m.Children {
-			if found = append(found, child); recursive && (toLeaves || all || chosen[child]) {
+			found = append(found, child)
+			if recursive && (toLeaves || all || chosen[child]) {
 				expand(child)
 			}
 		}
 	}
 	for _, m := range e.members(args[0]) {
-		if found = append(found, m); all || chosen[m] {
+		found = append(found, m)
+		if all || chosen[m] {
 			expand(m)
 		}
 	}
@@ -218,7 +223,8 @@ func (e *evaluator) drillDown(args []*node, toLeaves bool) any {
 }
 
 func (e *evaluator) descendants(args []*node) any {
-	wanted, mode := e.integerOr(args, 1, 0), flag(args, 2, "SELF", "AFTER", "SELF_AND_AFTER", "LEAVES")
+	wanted := e.integerOr(args, 1, 0)
+	mode := flag(args, 2, "SELF", "AFTER", "SELF_AND_AFTER", "LEAVES")
 	var found []member
 	for _, top := range e.members(args[0]) {
 		descend(top, 0, func(m member, depth int) {
@@ -264,7 +270,8 @@ func sorted(set olap.Factor, order func(a, b []member) int) olap.Factor {
 }
 
 func (e *evaluator) order(args []*node) any {
-	mode, set := flag(args, 2, "ASC", "DESC", "BASC", "BDESC"), e.set(args[0])
+	mode := flag(args, 2, "ASC", "DESC", "BASC", "BDESC")
+	set := e.set(args[0])
 	order := e.byValue(args[1], direction(mode))
 	if mode[0] == 'B' || set.Width > 1 {
 		return product{sorted(set, order)}
@@ -309,11 +316,13 @@ func (e *evaluator) cut(args []*node) ([]rune, int) {
 func (e *evaluator) instr(args []*node) any {
 	start := 1
 	if _, isNumber := e.value(args[0]).(float64); isNumber && len(args) > 2 {
-		start, args = max(e.integer(args[0]), 1), args[1:]
+		start = max(e.integer(args[0]), 1)
+		args = args[1:]
 	}
 	text, sought := e.text(args[0]), e.text(args[1])
 	if e.integerOr(args, 2, 0) == 1 {
-		text, sought = strings.ToLower(text), strings.ToLower(sought)
+		text = strings.ToLower(text)
+		sought = strings.ToLower(sought)
 	}
 	characters := []rune(text)
 	before, _, found := strings.Cut(string(characters[min(start-1, len(characters)):]), sought)

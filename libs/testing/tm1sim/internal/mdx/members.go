@@ -17,7 +17,9 @@ func (e *evaluator) step(n *node) any {
 		}
 		return e.cell(cube, flatten(e.asProduct(e.parenthesised(n.args[1:]))).Members)
 	}
-	left, property, args := e.evaluate(n.args[0]), strings.ToUpper(n.text), n.args[1:]
+	left := e.evaluate(n.args[0])
+	property := strings.ToUpper(n.text)
+	args := n.args[1:]
 	h, isHierarchy := left.(hierarchy)
 	switch {
 	case n.bracketed && isHierarchy:
@@ -193,7 +195,8 @@ func between(a, b member) product {
 		return setOf()
 	}
 	level := sameLevel(a)
-	from, to := slices.Index(level, a), slices.Index(level, b)
+	from := slices.Index(level, a)
+	to := slices.Index(level, b)
 	if to < 0 {
 		fail(syntaxCode, "Syntax error: %q and %q are not on one level", a.Name, b.Name)
 	}

@@ -102,7 +102,8 @@ func (p *parser) scan() *node {
 	token := &node{kind: symbol, text: p.rest[:1]}
 	if !strings.ContainsAny(token.text, ".,(){}*") {
 		if match := bare.FindStringSubmatch(p.rest); match != nil {
-			if token.text = match[0]; match[1] != "" {
+			token.text = match[0]
+			if match[1] != "" {
 				token.kind = number
 			} else if match[2] != "" {
 				token.kind = word
@@ -119,7 +120,8 @@ func (p *parser) quoted(kind kind, closer string) *node {
 		if found < 0 {
 			failNear(p.rest)
 		}
-		if at += found; !strings.HasPrefix(p.rest[at+1:], closer) {
+		at += found
+		if !strings.HasPrefix(p.rest[at+1:], closer) {
 			token := &node{kind: kind, text: strings.ReplaceAll(p.rest[1:at], closer+closer, closer)}
 			p.rest = p.rest[at+1:]
 			return token
@@ -142,7 +144,8 @@ func (p *parser) expect(word string) {
 }
 
 func (p *parser) expectEnd() {
-	if p.accept(";"); p.token.kind != end {
+	p.accept(";")
+	if p.token.kind != end {
 		failNear(p.token.text)
 	}
 }
@@ -155,7 +158,8 @@ const notLevel = 2
 func (p *parser) expression() *node { return p.binary(0) }
 
 func (p *parser) binary(level int) *node {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		failNear(p.token.text)
 	}
 	defer func() { p.depth-- }()
@@ -206,7 +210,8 @@ func (p *parser) steps(left *node) *node {
 			if token.kind != name && token.kind != word {
 				failNear(token.text)
 			}
-			left.text, left.bracketed = token.text, token.kind == name
+			left.text = token.text
+			left.bracketed = token.kind == name
 		}
 		if !left.bracketed && p.accept("(") {
 			left.args = append(left.args, p.list(")")...)
@@ -236,7 +241,8 @@ func (p *parser) statement() (s statement) {
 			p.expect("EMPTY")
 		}
 		a.ignoresBad = p.accept("TM1IGNORE_BADTUPLES")
-		if a.set = p.expression(); p.accept("DIMENSION") || p.token.is("PROPERTIES") {
+		a.set = p.expression()
+		if p.accept("DIMENSION") || p.token.is("PROPERTIES") {
 			p.expect("PROPERTIES")
 			for p.expression(); p.accept(","); {
 				p.expression()
@@ -250,7 +256,8 @@ func (p *parser) statement() (s statement) {
 		byNumber[n] = a
 	}
 	for n := range len(byNumber) {
-		if s.axes = append(s.axes, byNumber[n]); byNumber[n] == nil {
+		s.axes = append(s.axes, byNumber[n])
+		if byNumber[n] == nil {
 			fail(syntaxCode, "Syntax error: the query has no axis %d", n)
 		}
 	}
@@ -258,7 +265,8 @@ func (p *parser) statement() (s statement) {
 	if p.token.kind != name && p.token.kind != word {
 		failNear(p.token.text)
 	}
-	if s.cube = p.next().text; p.accept("WHERE") {
+	s.cube = p.next().text
+	if p.accept("WHERE") {
 		s.where = p.expression()
 	}
 	p.expectEnd()
@@ -277,7 +285,8 @@ func (p *parser) axisNumber() int {
 	if err != nil {
 		failNear(p.token.text)
 	}
-	if p.next(); wrapped {
+	p.next()
+	if wrapped {
 		p.expect(")")
 	}
 	return n

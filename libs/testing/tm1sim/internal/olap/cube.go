@@ -70,12 +70,14 @@ func NewCube(name string, dimensions []*Dimension) (*Cube, error) {
 	for _, d := range dimensions {
 		width := bits.Len(uint(len(d.Elements)))
 		if used+width > 64 {
-			word, used = word+1, 0
+			word = word + 1
+			used = 0
 		}
 		if word == len(Key{}) {
 			return nil, errors.New("it has more dimensions, or larger ones, than the simulator takes")
 		}
-		c.fields, c.postings = append(c.fields, field{uint8(word), uint8(used), 1<<width - 1}), append(c.postings, make([][]int32, len(d.Elements)))
+		c.fields = append(c.fields, field{uint8(word), uint8(used), 1<<width - 1})
+		c.postings = append(c.postings, make([][]int32, len(d.Elements)))
 		used += width
 	}
 	return c, nil
@@ -168,7 +170,8 @@ func (c *Cube) Value(k Key) Value {
 
 // find tries the slot after the last one first, since cells are often visited in the order in which they came.
 func (c *Cube) find(k Key, last *int32) (slot int32, found bool) {
-	if slot = *last + 1; int(slot) < len(c.keys) && c.keys[slot] == k {
+	slot = *last + 1
+	if int(slot) < len(c.keys) && c.keys[slot] == k {
 		found = true
 	} else if slot, found = c.slots[c.index(k, 0)][k]; !found {
 		return 0, false
@@ -232,7 +235,9 @@ func (c *Cube) newSlot(k Key) int32 {
 	if c.slots[c.index(k, 0)] == nil {
 		c.slots[c.index(k, 0)] = map[Key]int32{}
 	}
-	c.slots[c.index(k, 0)][k], c.keys, c.numbers = slot, append(c.keys, k), append(c.numbers, 0)
+	c.slots[c.index(k, 0)][k] = slot
+	c.keys = append(c.keys, k)
+	c.numbers = append(c.numbers, 0)
 	for position, postings := range c.postings {
 		index := c.index(k, position)
 		postings[index] = append(postings[index], slot)

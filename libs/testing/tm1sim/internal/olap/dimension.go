@@ -82,7 +82,8 @@ func (d *Dimension) Add(name string) *Element {
 	e := d.Element(name)
 	if e == nil {
 		e = &Element{Name: name, Dimension: d, Index: int32(len(d.Elements)), Type: tm1.Numeric}
-		if d.Elements, d.byName[name], d.byName[tm1.Fold(name)] = append(d.Elements, e), e, e; d.Default == nil {
+		d.Elements, d.byName[name], d.byName[tm1.Fold(name)] = append(d.Elements, e), e, e
+		if d.Default == nil {
 			d.Default = e
 		}
 	}
@@ -103,7 +104,9 @@ func (e *Element) AddChild(child *Element, weight float64) error {
 	if child == e || slices.Contains(e.Ancestors(), child) {
 		return fmt.Errorf("%s would be below itself", child.Name)
 	}
-	e.Type, e.Children, e.Weights = tm1.Consolidated, append(e.Children, child), append(e.Weights, weight)
+	e.Type = tm1.Consolidated
+	e.Children = append(e.Children, child)
+	e.Weights = append(e.Weights, weight)
 	child.Parents = append(child.Parents, e)
 	e.raise(child.Level + 1)
 	return nil

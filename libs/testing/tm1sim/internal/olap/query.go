@@ -56,7 +56,8 @@ type Tuples struct {
 // Key returns that of the cell with an ordinal.
 func (s *Cellset) Key(ordinal int) (k Key) {
 	for _, axis := range s.Axes {
-		k, ordinal = k.With(axis.Keys[ordinal%len(axis.Keys)]), ordinal/len(axis.Keys)
+		k = k.With(axis.Keys[ordinal%len(axis.Keys)])
+		ordinal = ordinal / len(axis.Keys)
 	}
 	return k
 }
@@ -104,7 +105,8 @@ func (p *plan) addAxis(factors []Factor) error {
 	var all []*placed
 	for _, f := range factors {
 		one := &placed{keys: make([]Key, f.Len()), places: make(map[Key][]int32, f.Len())}
-		if all = append(all, one); f.Len() == 0 {
+		all = append(all, one)
+		if f.Len() == 0 {
 			p.isEmpty = true
 			continue
 		}
@@ -116,11 +118,14 @@ func (p *plan) addAxis(factors []Factor) error {
 				return fmt.Errorf("%q : the hierarchy appears more than once in the query", first.Dimension.Name)
 			}
 			field, seen := p.fields[position], make([]bool, len(first.Dimension.Elements))
-			tuples.Positions, one.mask[field.word] = append(tuples.Positions, position), one.mask[field.word]|field.mask<<field.shift
+			tuples.Positions = append(tuples.Positions, position)
+			one.mask[field.word] = one.mask[field.word] | field.mask<<field.shift
 			for i := range one.keys {
 				e := f.Tuple(i)[column]
-				if one.keys[i] = p.Put(one.keys[i], position, e); !seen[e.Index] {
-					seen[e.Index], p.members[position] = true, append(p.members[position], e)
+				one.keys[i] = p.Put(one.keys[i], position, e)
+				if !seen[e.Index] {
+					seen[e.Index] = true
+					p.members[position] = append(p.members[position], e)
 				}
 			}
 		}
@@ -128,7 +133,8 @@ func (p *plan) addAxis(factors []Factor) error {
 			one.places[k] = append(one.places[k], int32(i))
 		}
 	}
-	p.set.Axes, p.factors = append(p.set.Axes, tuples), append(p.factors, all)
+	p.set.Axes = append(p.set.Axes, tuples)
+	p.factors = append(p.factors, all)
 	return nil
 }
 
@@ -149,7 +155,8 @@ func (q *Query) Run() (*Cellset, error) {
 		} else if axis.Keys, err = allTuples(p.factors[i]); err != nil {
 			return nil, err
 		}
-		if size *= len(axis.Keys); size > MaxCells {
+		size *= len(axis.Keys)
+		if size > MaxCells {
 			return nil, ErrTooLarge
 		}
 	}
@@ -256,10 +263,14 @@ func nonEmptyTuples(factors []*placed, filled []Key) []Key {
 			spread(k, append(places, place))
 		}
 	}
-	seen, last, scratch := map[Key]bool{}, Key{}, make([]int32, 0, len(factors))
+	seen := map[Key]bool{}
+	last := Key{}
+	scratch := make([]int32, 0, len(factors))
 	for _, k := range filled {
-		if k = k.only(mask); (len(found) == 0 || k != last) && !seen[k] {
-			seen[k], last = true, k
+		k = k.only(mask)
+		if (len(found) == 0 || k != last) && !seen[k] {
+			seen[k] = true
+			last = k
 			spread(k, scratch)
 		}
 	}
@@ -277,16 +288,20 @@ func nonEmptyTuples(factors []*placed, filled []Key) []Key {
 func denseTuples(factors []*placed, filled []Key) (_ []Key, isDense bool) {
 	size := 1
 	for _, f := range factors {
-		if size *= len(f.keys); size > 8*len(filled) || len(f.places) < len(f.keys) {
+		size *= len(f.keys)
+		if size > 8*len(filled) || len(f.places) < len(f.keys) {
 			return nil, false
 		}
 	}
-	has, last, places := make([]bool, size), make([]Key, len(factors)), make([]int, len(factors))
+	has := make([]bool, size)
+	last := make([]Key, len(factors))
+	places := make([]int, len(factors))
 	for n, k := range filled {
 		ordinal := 0
 		for i, f := range factors {
 			if own := k.only(f.mask); n == 0 || own != last[i] {
-				last[i], places[i] = own, int(f.places[own][0])
+				last[i] = own
+				places[i] = int(f.places[own][0])
 			}
 			ordinal = ordinal*len(f.keys) + places[i]
 		}
@@ -338,7 +353,8 @@ func (c *Cube) scanAll(members [][]*Element, rollUpTexts bool, visit func(k Key,
 			continue
 		}
 		for _, slot = range slots {
-			if isText = c.numbers[slot] == 0 && c.texts[slot] != ""; isText || c.numbers[slot] != 0 {
+			isText = c.numbers[slot] == 0 && c.texts[slot] != ""
+			if isText || c.numbers[slot] != 0 {
 				spread(c.keys[slot], 0, 1)
 			}
 		}
@@ -357,12 +373,15 @@ func (c *Cube) covers(members [][]*Element) (covers [][][]cover, narrowest int) 
 			own[e.Index] = append(own[e.Index], towards)
 		}
 		for _, member := range members[position] {
-			if add(member, cover{member, 1}); len(member.Children) > 0 && !c.Flat {
+			add(member, cover{member, 1})
+			if len(member.Children) > 0 && !c.Flat {
 				member.Leaves(1, func(leaf *Element, weight float64) { add(leaf, cover{member, weight}) })
 			}
 		}
-		if covers = append(covers, own); cells < fewest {
-			fewest, narrowest = cells, position
+		covers = append(covers, own)
+		if cells < fewest {
+			fewest = cells
+			narrowest = position
 		}
 	}
 	return covers, narrowest

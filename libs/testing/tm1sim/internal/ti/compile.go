@@ -69,14 +69,16 @@ func (c *compiler) next() string {
 	if strings.HasPrefix(c.rest, "'") {
 		for length < len(c.rest) && c.rest[length] == '\'' { // a doubled quote goes on
 			closer := strings.IndexAny(c.rest[length+1:], "'\r\n")
-			if length += closer + 2; closer < 0 || c.rest[length-1] != '\'' {
+			length += closer + 2
+			if closer < 0 || c.rest[length-1] != '\'' {
 				abortf("Syntax error on or before: %.40s: a string is not closed on its line", c.rest)
 			}
 		}
 	} else {
 		length = len(wordPattern.FindString(c.rest))
 	}
-	c.token, c.rest = c.rest[:length], c.rest[length:]
+	c.token = c.rest[:length]
+	c.rest = c.rest[length:]
 	return current
 }
 
@@ -101,7 +103,8 @@ func (c *compiler) expect(words ...string) {
 }
 
 func (c *compiler) descend() (ascend func()) {
-	if c.depth++; c.depth > maxDepth {
+	c.depth++
+	if c.depth > maxDepth {
 		abortf("Syntax error: nested too deep")
 	}
 	return func() { c.depth-- }
@@ -117,7 +120,8 @@ func (c *compiler) block(ends ...string) expression {
 	}
 	return func(r *run) value {
 		for _, statement := range statements {
-			if statement(r); r.flow != onward {
+			statement(r)
+			if r.flow != onward {
 				break
 			}
 		}
@@ -160,7 +164,8 @@ func (c *compiler) statement() expression {
 func (c *compiler) conditional() expression {
 	c.expect("(")
 	args := c.arguments()
-	if c.expect(";"); len(args) != 1 {
+	c.expect(";")
+	if len(args) != 1 {
 		return choice(args)
 	}
 	then, otherwise := c.block("ELSEIF", "ELSE", "ENDIF"), func(*run) value { return value{} }
@@ -236,18 +241,23 @@ func operation(operator string, a, b expression) expression {
 			return number(0)
 		}
 	}
-	less, equal, more := strings.Contains(operator, "<"), strings.Contains(operator, "="), strings.Contains(operator, ">")
+	less := strings.Contains(operator, "<")
+	equal := strings.Contains(operator, "=")
+	more := strings.Contains(operator, ">")
 	if operator[0] == '@' {
 		return func(r *run) value {
-			x, y := a(r).Text, b(r).Text
+			x := a(r).Text
+			y := b(r).Text
 			if x != y {
-				x, y = tm1.Fold(x), tm1.Fold(y)
+				x = tm1.Fold(x)
+				y = tm1.Fold(y)
 			}
 			return truth(less && x < y || equal && x == y || more && x > y)
 		}
 	}
 	return func(r *run) value {
-		x, y := a(r).Number, b(r).Number
+		x := a(r).Number
+		y := b(r).Number
 		return truth(less && x < y || equal && x == y || more && x > y)
 	}
 }

@@ -34,13 +34,19 @@ func pure(least int, give func(args []value) value) function {
 var noEffect = action(0, func(*run, []value) {})
 
 var functions = map[string]function{
-	"ITEMSKIP":        action(0, func(r *run, _ []value) { r.flow = nextRecord }),
-	"ITEMREJECT":      action(1, func(r *run, a []value) { r.flow = nextRecord; r.complain(WithMessages, "Error: %s", a[0].Text) }),
-	"PROCESSBREAK":    action(0, func(r *run, _ []value) { r.flow = toEpilog }),
-	"PROCESSQUIT":     action(0, func(r *run, _ []value) { r.flow, r.status = halt, Quit }),
-	"PROCESSROLLBACK": action(0, func(r *run, _ []value) { r.flow, r.status = halt, RolledBack }),
-	"PROCESSERROR":    action(0, func(*run, []value) { abortf("ProcessError was called") }),
-	"SLEEP":           action(1, (*run).sleep),
+	"ITEMSKIP":     action(0, func(r *run, _ []value) { r.flow = nextRecord }),
+	"ITEMREJECT":   action(1, func(r *run, a []value) { r.flow = nextRecord; r.complain(WithMessages, "Error: %s", a[0].Text) }),
+	"PROCESSBREAK": action(0, func(r *run, _ []value) { r.flow = toEpilog }),
+	"PROCESSQUIT": action(0, func(r *run, _ []value) {
+		r.flow = halt
+		r.status = Quit
+	}),
+	"PROCESSROLLBACK": action(0, func(r *run, _ []value) {
+		r.flow = halt
+		r.status = RolledBack
+	}),
+	"PROCESSERROR": action(0, func(*run, []value) { abortf("ProcessError was called") }),
+	"SLEEP":        action(1, (*run).sleep),
 
 	"CELLPUTN":         action(3, func(r *run, a []value) { r.put(a[1:], olap.Change{Value: number(a[0].Number)}) }),
 	"CELLPUTS":         action(3, func(r *run, a []value) { r.put(a[1:], olap.Change{Value: text(a[0].Text)}) }),
@@ -92,7 +98,8 @@ func scan(args []value) value {
 // cut splits text after so many characters.
 func cut(s string, characters float64) (before, after string) {
 	for offset := range s {
-		if characters--; characters < 0 {
+		characters--
+		if characters < 0 {
 			return s[:offset], s[offset:]
 		}
 	}
@@ -125,7 +132,8 @@ func (*run) setSandbox(args []value) {
 
 func (r *run) cube(name string) *olap.Cube {
 	if r.lastCube == nil || name != r.lastName {
-		if r.lastCube, r.lastName = r.host.Database().Cube(name), name; r.lastCube == nil {
+		r.lastCube, r.lastName = r.host.Database().Cube(name), name
+		if r.lastCube == nil {
 			abortf("Cube %q not found", name)
 		}
 	}
@@ -158,7 +166,8 @@ func (r *run) put(args []value, change olap.Change) {
 		return
 	}
 	cube, k, err := r.locate(args)
-	switch change.Key = k; {
+	change.Key = k
+	switch {
 	case err != nil:
 		r.complain(MinorErrors, "Error: %v", err)
 	case cube.Refusal(k, nil) != "":
@@ -223,7 +232,8 @@ func (r *run) elementType(args []value) value {
 func (r *run) query(cube *olap.Cube, view string) *olap.Query {
 	source, found := r.views[tm1.Fold(view)]
 	if !found {
-		if source, found = r.host.ViewMDX(cube, view); !found {
+		source, found = r.host.ViewMDX(cube, view)
+		if !found {
 			abortf("View %q not found in cube %q", view, cube.Name)
 		}
 	}
@@ -254,7 +264,8 @@ func (r *run) empty(query *olap.Query) {
 	} else if len(r.changes[query.Cube]) > 0 {
 		abortf("the simulator cannot clear cube %q after the process has written to it", query.Cube.Name)
 	}
-	r.changes[query.Cube], r.emptied[query.Cube] = nil, append(r.emptied[query.Cube], slots...)
+	r.changes[query.Cube] = nil
+	r.emptied[query.Cube] = append(r.emptied[query.Cube], slots...)
 }
 
 // output leaves the quotes within a value as they are, as TM1 does.

@@ -99,7 +99,8 @@ func Run(ctx context.Context, host Host, p *Process) (status, log string) {
 		emptied: map[*olap.Cube][]olap.Slot{}, changes: map[*olap.Cube][]olap.Change{}, outputs: map[string]*bytes.Buffer{}, views: map[string]string{},
 	}
 	r.shows.ruleDerived = true
-	if r.execute(p); r.status != Aborted && r.status != RolledBack {
+	r.execute(p)
+	if r.status != Aborted && r.status != RolledBack {
 		for cube, changes := range r.changes {
 			cube.Commit(changes, r.emptied[cube]...)
 		}
@@ -130,7 +131,10 @@ func (r *run) execute(p *Process) {
 	for i, variable := range p.Variables {
 		fields[i] = field{c.slot(variable.Name), variable.Type == "Numeric"}
 	}
-	prolog, metadata, data, epilog := c.section(p.PrologProcedure), c.section(p.MetadataProcedure), c.section(p.DataProcedure), c.section(p.EpilogProcedure)
+	prolog := c.section(p.PrologProcedure)
+	metadata := c.section(p.MetadataProcedure)
+	data := c.section(p.DataProcedure)
+	epilog := c.section(p.EpilogProcedure)
 	r.variables = make([]value, len(c.slots))
 	r.variables[delimiter], r.variables[quote] = text(","), text(`"`)
 	for _, parameter := range p.Parameters {
@@ -142,7 +146,8 @@ func (r *run) execute(p *Process) {
 		r.readSource(p, fields, func() bool { return r.step(metadata) && r.step(data) })
 	}
 	if r.flow != halt {
-		r.flow, r.record = onward, 0
+		r.flow = onward
+		r.record = 0
 		epilog(r)
 	}
 	r.checkCancelled()
@@ -150,7 +155,8 @@ func (r *run) execute(p *Process) {
 
 // step runs a section, and reports whether the records go on.
 func (r *run) step(section expression) bool {
-	if section(r); r.flow == nextRecord {
+	section(r)
+	if r.flow == nextRecord {
 		r.flow = onward
 	}
 	return r.flow == onward
@@ -163,7 +169,8 @@ func (r *run) checkCancelled() {
 }
 
 func (r *run) complain(status, format string, args ...any) {
-	if r.status = status; len(r.log) < maxLog {
+	r.status = status
+	if len(r.log) < maxLog {
 		r.log = append(r.log, fmt.Sprintf("Data Source line (%d) ", r.record)+fmt.Sprintf(format, args...))
 	}
 }
@@ -192,11 +199,14 @@ func (r *run) readFile(p *Process, fields []field, each func() bool) {
 		abortf("Unable to open data source: %s", p.DataSource.DataSourceNameForServer)
 	}
 	reader := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(content, []byte("\uFEFF"))))
-	reader.FieldsPerRecord, reader.ReuseRecord, reader.LazyQuotes = -1, true, true
+	reader.FieldsPerRecord = -1
+	reader.ReuseRecord = true
+	reader.LazyQuotes = true
 	reader.Comma = []rune(p.DataSource.ASCIIDelimiterChar + ",")[0]
 	for {
 		record, err := reader.Read()
-		if r.record++; errors.Is(err, io.EOF) {
+		r.record++
+		if errors.Is(err, io.EOF) {
 			return
 		} else if err != nil {
 			abortf("%v", err)
@@ -218,9 +228,11 @@ func (r *run) take(fields []field, record []string) bool {
 			r.complain(MinorErrors, "Error: a field has a line break")
 			return false
 		}
-		if r.variables[f.slot] = text(written); f.isNumeric {
+		r.variables[f.slot] = text(written)
+		if f.isNumeric {
 			n, err := strconv.ParseFloat(written, 64)
-			if r.variables[f.slot] = number(n); err != nil && written != "" {
+			r.variables[f.slot] = number(n)
+			if err != nil && written != "" {
 				r.complain(MinorErrors, "Error: Cannot convert field number %d, value %q to a real number.", i+1, written)
 				return false
 			}
@@ -247,7 +259,8 @@ func (r *run) readView(cube *olap.Cube, view string, fields []field, each func()
 		r.record++
 		r.variables[sValue], r.variables[nValue], r.variables[valueIsString] = text(spell(cell)), number(cell.Number), truth(cell.IsText)
 		for i, f := range fields {
-			if r.variables[f.slot] = cell; i < len(positions) {
+			r.variables[f.slot] = cell
+			if i < len(positions) {
 				r.variables[f.slot] = text(cube.At(k, positions[i]).Name)
 			}
 		}
