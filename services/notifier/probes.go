@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/sluice-workflows/sluice/libs/connectors/webcall"
+	"github.com/sluice-workflows/sluice/libs/handlers/webtask"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/notifier/internal/email"
 )
@@ -16,7 +17,7 @@ var probes = map[string]worker.Probe{
 // probeHTTP sends HEAD, which sets off no webhook. A connection's address is often only the start
 // of the ones that tasks call, so a status such as 404 or 405 is no fault.
 func probeHTTP(ctx context.Context, attempt *worker.Attempt, id string) (string, error) {
-	response, err := webcall.Do(ctx, attempt, webcall.Call{Connection: id, Method: http.MethodHead})
+	response, err := webtask.Do(ctx, attempt, webcall.Call{Connection: id, Method: http.MethodHead})
 	if err != nil {
 		return "", err
 	}

@@ -6,7 +6,6 @@ package webcall
 
 import (
 	"cmp"
-	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -19,9 +18,9 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/core/secret"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
-	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // A Call is a request as a task's fields give it. It needs URL, Connection or both.
@@ -52,35 +51,29 @@ type Request struct {
 
 	endpoint
 	method string
-	log    *worker.Log
+	log    Log
 }
 
-// Do prepares a call and sends it.
-func Do(ctx context.Context, attempt *worker.Attempt, call Call) (*Response, error) {
-	request, err := Prepare(ctx, attempt, call)
-	if err != nil {
-		return nil, err
-	}
-	return request.Send(ctx)
+// A Log is told the secrets of a request, so that it can keep them out of what a task shows.
+type Log interface {
+	// Hide keeps secrets out of the log and the error.
+	Hide(secrets ...string)
+	// Conceal also masks them where the output is shown.
+	Conceal(secrets ...string)
+	// RedactData returns text from a server without the credentials that it may quote.
+	RedactData(text string) string
 }
 
-// Prepare renders a call and looks up its connection. A fault in the call is a permanent error.
-func Prepare(ctx context.Context, attempt *worker.Attempt, call Call) (*Request, error) {
-	r := &Request{endpoint: endpoint{header: http.Header{}, timeout: call.Timeout}, method: strings.ToUpper(call.Method), log: attempt.Log}
-	id, err := attempt.FittingConnection(ctx, call.Connection, call.DefaultConnection, "http", "https")
-	if err != nil {
-		return nil, err
-	}
-	if id != "" {
-		c, err := attempt.SharedConnection(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		if err := r.configure(c); err != nil {
+// NewRequest renders a call with names. server is the call's connection, or nil.
+// A fault in the call is a permanent error.
+func NewRequest(call Call, server *connection.Connection, names *template.Context, log Log) (*Request, error) {
+	r := &Request{endpoint: endpoint{header: http.Header{}, timeout: call.Timeout}, method: strings.ToUpper(call.Method), log: log}
+	if server != nil {
+		if err := r.configure(*server); err != nil {
 			return nil, fault.Permanent(fmt.Errorf("connection %q: %w", call.Connection, err))
 		}
 	}
-	source, names := call.URL, attempt.Template
+	source := call.URL
 	if call.Address != "" {
 		source = "{{ address }}"
 		names = call.AddressFrom.Holding("address", call.Address)

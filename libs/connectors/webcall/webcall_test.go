@@ -16,18 +16,38 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
-	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
-// attemptWith makes an attempt whose templates see v, and for which a connection's id is its definition.
-func attemptWith(v string) *worker.Attempt {
-	return &worker.Attempt{
-		Template: &template.Context{Names: map[string]template.Value{"v": v}},
-		Log:      worker.NewLog(func(string) {}),
-		Lookup: func(_ context.Context, definition string) (connection.Connection, error) {
-			return connection.Parse("api", definition)
-		},
+type noLog struct{}
+
+func (noLog) Hide(...string)                {}
+func (noLog) Conceal(...string)             {}
+func (noLog) RedactData(text string) string { return text }
+
+// with gives templates the name v.
+func with(v string) *template.Context {
+	return &template.Context{Names: map[string]template.Value{"v": v}}
+}
+
+// prepare takes the call's Connection for the connection's definition.
+func prepare(names *template.Context, call Call) (*Request, error) {
+	if call.Connection == "" {
+		return NewRequest(call, nil, names, noLog{})
 	}
+	server, err := connection.Parse("api", call.Connection)
+	if err != nil {
+		return nil, err
+	}
+	call.Connection = server.ID
+	return NewRequest(call, &server, names, noLog{})
+}
+
+func send(ctx context.Context, names *template.Context, call Call) (*Response, error) {
+	request, err := prepare(names, call)
+	if err != nil {
+		return nil, err
+	}
+	return request.Send(ctx)
 }
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -51,7 +71,7 @@ func TestAddresses(t *testing.T) {
 		{"http://[::1]:81", "x", "", "http://[::1]:81/x"},
 		{`{"conn_type": "http", "password": "https://a.test/hook?sig=1"}`, "?b=2", "", "https://a.test/hook?sig=1&b=2"},
 	} {
-		r, err := Prepare(t.Context(), attemptWith(c.v), Call{Connection: c.connection, URL: tasks.Code(c.url)})
+		r, err := prepare(with(c.v), Call{Connection: c.connection, URL: tasks.Code(c.url)})
 		if err != nil {
 			t.Errorf("%+v: %v", c, err)
 		} else if r.address.String() != c.want {
@@ -78,7 +98,7 @@ func TestRefusals(t *testing.T) {
 		{Call{URL: "https://a.test", Headers: map[string]string{"A": "hunter2\r\nB: c"}}, "", "line break"},
 		{Call{URL: "https://a.test", Method: "GET /"}, "", "method"},
 	} {
-		_, err := Prepare(t.Context(), attemptWith(c.v), c.call)
+		_, err := prepare(with(c.v), c.call)
 		if !fault.IsPermanent(err) || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%+v: want a permanent %q, got %v", c.call, c.want, err)
 		}
@@ -93,7 +113,7 @@ func TestARequestAndItsAnswer(t *testing.T) {
 	})
 	for credentials, authorization := range map[string]string{"me:pw@": "Basic bWU6cHc=", ":pw@": "Bearer pw"} {
 		api := strings.Replace(address, "//", "//"+credentials, 1) + "?X-Team=data&max_connections=2"
-		response, err := Do(t.Context(), attemptWith(""), Call{Connection: api, JSON: template.Decimal("1.50")})
+		response, err := send(t.Context(), with(""), Call{Connection: api, JSON: template.Decimal("1.50")})
 		if err != nil || response.Err() != nil {
 			t.Fatal(response, err)
 		}
@@ -115,7 +135,7 @@ func TestCredentialsFollowARedirectOnlyOnTheirOwnServer(t *testing.T) {
 	home := serve(t, redirectOrTell)
 	other := serve(t, redirectOrTell)
 	for to, want := range map[string]string{"/here": "Bearer pwko", other: "", other + "?to=" + home: ""} {
-		response, err := Do(t.Context(), attemptWith(to), Call{
+		response, err := send(t.Context(), with(to), Call{
 			Connection: strings.Replace(home, "//", "//:pw@", 1) + "?X-Key=k", URL: "?to={{ v }}", Headers: map[string]string{"X-Own": "o"},
 		})
 		if err != nil {
@@ -125,7 +145,7 @@ func TestCredentialsFollowARedirectOnlyOnTheirOwnServer(t *testing.T) {
 			t.Errorf("to %s: want %q, got %q", to, want, response.Body)
 		}
 	}
-	response, err := Do(t.Context(), attemptWith(home), Call{URL: "{{ v }}?to=/here", JSON: true})
+	response, err := send(t.Context(), with(home), Call{URL: "{{ v }}?to=/here", JSON: true})
 	if err != nil || response.Err() == nil {
 		t.Errorf("a POST became a GET: %v, %v", response, err)
 	}
@@ -145,7 +165,7 @@ func TestServersThatMisbehave(t *testing.T) {
 		}
 	})
 	get := func(address string, timeout time.Duration) (*Response, error) {
-		return Do(t.Context(), attemptWith(address), Call{URL: "{{ v }}?sig=hunter2", Timeout: timeout})
+		return send(t.Context(), with(address), Call{URL: "{{ v }}?sig=hunter2", Timeout: timeout})
 	}
 	if response, err := get(address+"/endless", 0); err != nil || !response.BodyOmitted || response.Body != nil {
 		t.Errorf("an endless body: %v", err)
@@ -168,7 +188,7 @@ func FuzzAValueStaysData(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, v string) {
-		r, err := Prepare(t.Context(), attemptWith(v), Call{Connection: "https://a.test/v1", URL: "u/{{ v }}/x?q={{ v }}&last=1"})
+		r, err := prepare(with(v), Call{Connection: "https://a.test/v1", URL: "u/{{ v }}/x?q={{ v }}&last=1"})
 		if err != nil {
 			if !strings.Contains(v, "..") {
 				t.Fatal(err)
@@ -198,9 +218,9 @@ func TestAValueFromOutsideNamesNoHost(t *testing.T) {
 		{"", "https://a.test/{{ v }}", "https://b.test/", false},
 		{"", "{{ v | raw }}", "https://b.test/", false},
 	} {
-		attempt := attemptWith(c.v)
-		attempt.Template.Provenance.Of = func([]string) template.Origin { return template.Outside }
-		_, err := Prepare(t.Context(), attempt, Call{URL: tasks.Code(c.url), Connection: c.connection})
+		names := with(c.v)
+		names.Provenance.Of = func([]string) template.Origin { return template.Outside }
+		_, err := prepare(names, Call{URL: tasks.Code(c.url), Connection: c.connection})
 		if fault.IsPermanent(err) != c.refused || !c.refused && err != nil {
 			t.Errorf("%+v gives %v", c, err)
 		}

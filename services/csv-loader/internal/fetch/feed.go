@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/webcall"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/handlers/webtask"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/download"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/source"
@@ -69,7 +70,7 @@ func expand(ctx context.Context, attempt *worker.Attempt, code tasks.Code, commo
 		return []*feed{f}, err
 	}
 	for _, call := range calls {
-		request, err := webcall.Prepare(ctx, attempt, call)
+		request, err := webtask.Prepare(ctx, attempt, call)
 		if err != nil {
 			return nil, err
 		}

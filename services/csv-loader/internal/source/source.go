@@ -18,6 +18,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/data/glob"
+	"github.com/sluice-workflows/sluice/libs/handlers/webtask"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/download"
 )
@@ -57,7 +58,7 @@ func (s *Set) open(ctx context.Context, location string) error {
 	case !isURL:
 		return s.openMatches(ctx, location)
 	case scheme == "http", scheme == "https":
-		request, err := webcall.Prepare(ctx, s.attempt, webcall.Call{Address: location})
+		request, err := webtask.Prepare(ctx, s.attempt, webcall.Call{Address: location})
 		if err != nil {
 			return err
 		}

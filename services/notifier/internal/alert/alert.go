@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/connectors/webcall"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/handlers/webtask"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/notifier/internal/email"
 	"github.com/sluice-workflows/sluice/services/notifier/internal/request"
@@ -51,7 +52,7 @@ func Mail(ctx context.Context, attempt *worker.Attempt, spec *tasks.EmailAlert) 
 
 // Post sends an alert to a webhook. It has no output, since the answer may quote the address.
 func Post(ctx context.Context, attempt *worker.Attempt, spec *tasks.WebhookAlert) (template.Value, error) {
-	call, err := webcall.Prepare(ctx, attempt, webcall.Call{
+	call, err := webtask.Prepare(ctx, attempt, webcall.Call{
 		URL: spec.URL, Connection: spec.Connection, Timeout: webhookTimeout,
 		Headers: map[string]string{"Idempotency-Key": attempt.Run.String()},
 	})

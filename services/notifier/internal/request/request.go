@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/connectors/webcall"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/handlers/webtask"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
@@ -18,7 +19,7 @@ const quotedBody = 500
 
 // Run makes the request, and returns the answer's status and body.
 func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.HTTP) (template.Value, error) {
-	request, err := webcall.Prepare(ctx, attempt, webcall.Call{
+	request, err := webtask.Prepare(ctx, attempt, webcall.Call{
 		URL: spec.URL, Connection: spec.Connection, DefaultConnection: spec.DefaultConnection,
 		Method: spec.Method, Headers: spec.Headers, JSON: spec.JSON,
 	})

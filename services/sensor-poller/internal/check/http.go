@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/connectors/webcall"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/handlers/webtask"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
@@ -24,7 +25,7 @@ var errBodyOmitted = fault.Permanent(fmt.Errorf("the body is over the limit of %
 func HTTP() worker.Handler { return worker.Handle(checkHTTP) }
 
 func checkHTTP(ctx context.Context, attempt *worker.Attempt, spec *tasks.HTTPSensor) (template.Value, error) {
-	response, err := webcall.Do(ctx, attempt, webcall.Call{
+	response, err := webtask.Do(ctx, attempt, webcall.Call{
 		URL: spec.URL, Connection: spec.Connection, DefaultConnection: spec.DefaultConnection, Headers: spec.Headers, Timeout: answerTimeout,
 	})
 	if errors.Is(err, webcall.ErrNoAnswer) {
