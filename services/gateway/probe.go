@@ -9,6 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/nats-io/nats.go"
 
+	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/core/secret"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/platform/api"
@@ -45,8 +46,8 @@ func (g *gateway) probe(ctx context.Context, id, connectionType, queue string) (
 	defer cancel()
 	request := events.Probe{Connection: id, Grant: g.keys.Sign(secret.Grant{Connections: []string{id}, Expires: time.Now().Add(time.Minute).Unix()})}
 	err = g.bus.Request(ctx, g.bus.Probes(connectionType, queue), events.TypeProbe, request, events.TypeProbeResult, &result)
-	executor, known := tasks.Testers[connectionType]
-	if !known {
+	executor := connection.ConnectorFor(connectionType).Queue
+	if executor == "" {
 		executor = fmt.Sprintf("executor for connections of type %q", connectionType)
 	}
 	if queue != tasks.DefaultQueue {

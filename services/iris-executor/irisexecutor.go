@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
+	"github.com/sluice-workflows/sluice/libs/connectors/iris/irisspec"
 	"github.com/sluice-workflows/sluice/libs/connectors/iris/irissql"
-	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/handlers/sqltask"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
@@ -19,7 +19,7 @@ func Run(ctx context.Context, config worker.Config) error { return serve(ctx, co
 func WithDriver(driver irissql.Driver) func(context.Context, worker.Config) error {
 	return func(ctx context.Context, config worker.Config) error {
 		databases := dialects.All()
-		databases[tasks.IRISType] = irissql.New(driver)
+		databases[irisspec.Connector.Name] = irissql.New(driver)
 		return serve(ctx, config, databases)
 	}
 }
@@ -28,7 +28,7 @@ func WithDriver(driver irissql.Driver) func(context.Context, worker.Config) erro
 func serve(ctx context.Context, config worker.Config, databases sqldb.Dialects) error {
 	defer databases.Close()
 	probe := func(ctx context.Context, attempt *worker.Attempt, id string) (string, error) {
-		databases[tasks.IRISType].Close() // an idle connection would hide a login that no longer works
+		databases[irisspec.Connector.Name].Close() // an idle connection would hide a login that no longer works
 		session, err := databases.Open(ctx, attempt, id)
 		if err != nil {
 			return "", err
@@ -36,7 +36,5 @@ func serve(ctx context.Context, config worker.Config, databases sqldb.Dialects) 
 		session.Close(ctx)
 		return "signed in to the namespace", nil
 	}
-	return worker.Executor{
-		Queue: tasks.IRISQueue, Concurrency: 4, Handlers: sqltask.Handlers(databases), Probes: map[string]worker.Probe{tasks.IRISType: probe},
-	}.Run(ctx, config)
+	return worker.Executor{Queue: irisspec.Queue, Concurrency: 4, Handlers: sqltask.Handlers(databases), Probe: probe}.Run(ctx, config)
 }

@@ -18,7 +18,7 @@ const slots = 256
 // Run serves the notifier's queue until ctx ends, and then drains.
 func Run(ctx context.Context, config worker.Config) error {
 	return worker.Executor{
-		Queue: tasks.NotifyQueue, Concurrency: slots, Probes: probes,
+		Queue: tasks.NotifyQueue, Concurrency: slots, Probe: probe,
 		Handlers: []worker.Handler{worker.Handle(email.Run), worker.Handle(request.Run), worker.Handle(alert.Mail), worker.Handle(alert.Post)},
 	}.Run(ctx, config)
 }

@@ -14,5 +14,5 @@ import (
 func Run(ctx context.Context, config worker.Config) error {
 	databases := dialects.All()
 	defer databases.Close()
-	return worker.Executor{Queue: tasks.SQLQueue, Concurrency: 32, Handlers: sqltask.Handlers(databases), Probes: probes(databases)}.Run(ctx, config)
+	return worker.Executor{Queue: tasks.SQLQueue, Concurrency: 32, Handlers: sqltask.Handlers(databases), Probe: probe}.Run(ctx, config)
 }

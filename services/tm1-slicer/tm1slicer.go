@@ -17,7 +17,7 @@ func Run(ctx context.Context, config worker.Config) error {
 	defer databases.Close()
 	slicer := transfer.NewSlicer(databases)
 	defer slicer.Close()
-	return worker.Executor{Queue: tasks.TM1Queue, Concurrency: 8, Handlers: slicer.Handlers(), Probes: map[string]worker.Probe{"tm1": probe}}.Run(ctx, config)
+	return worker.Executor{Queue: tasks.TM1Queue, Concurrency: 8, Handlers: slicer.Handlers(), Probe: probe}.Run(ctx, config)
 }
 
 func probe(ctx context.Context, attempt *worker.Attempt, id string) (string, error) {

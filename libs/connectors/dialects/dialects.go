@@ -3,12 +3,17 @@ package dialects
 
 import (
 	"github.com/sluice-workflows/sluice/libs/connectors/iris"
+	"github.com/sluice-workflows/sluice/libs/connectors/iris/irisspec"
 	"github.com/sluice-workflows/sluice/libs/connectors/iris/irissql"
 	"github.com/sluice-workflows/sluice/libs/connectors/mysql"
+	"github.com/sluice-workflows/sluice/libs/connectors/mysql/mysqlspec"
 	"github.com/sluice-workflows/sluice/libs/connectors/postgres"
+	"github.com/sluice-workflows/sluice/libs/connectors/postgres/pgspec"
 	"github.com/sluice-workflows/sluice/libs/connectors/sqlite"
+	"github.com/sluice-workflows/sluice/libs/connectors/sqlite/sqlitespec"
 	"github.com/sluice-workflows/sluice/libs/connectors/sqlserver"
-	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/connectors/sqlserver/sqlserverspec"
+	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
 
@@ -17,11 +22,18 @@ var irisEngine = irissql.New(irissql.Driver{Name: iris.DriverName, Batches: true
 
 // All returns every dialect, by type of connection, with no connection open. The caller closes them.
 func All() sqldb.Dialects {
-	return sqldb.Dialects{
-		"postgres": &postgres.Dialect{},
-		"mysql":    mysql.Engine, "mariadb": mysql.Engine,
-		"sqlite":    sqlite.Engine,
-		"sqlserver": sqlserver.Engine, "mssql": sqlserver.Engine,
-		tasks.IRISType: irisEngine,
+	byConnector := map[*connection.Connector]sqldb.Dialect{
+		pgspec.Connector:        &postgres.Dialect{},
+		mysqlspec.Connector:     mysql.Engine,
+		sqlitespec.Connector:    sqlite.Engine,
+		sqlserverspec.Connector: sqlserver.Engine,
+		irisspec.Connector:      irisEngine,
 	}
+	byType := sqldb.Dialects{}
+	for connector, dialect := range byConnector {
+		for _, connectionType := range connector.Types() {
+			byType[connectionType] = dialect
+		}
+	}
+	return byType
 }

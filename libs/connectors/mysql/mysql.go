@@ -4,7 +4,6 @@ package mysql
 import (
 	"cmp"
 	"database/sql"
-	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/sluice-workflows/sluice/libs/connectors/mysql/mysqlspec"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
@@ -210,25 +210,24 @@ func limits(typeName string) stdsql.Limits {
 	return stdsql.Limits{Binary: base == "bit" || strings.HasSuffix(base, "binary") || strings.HasSuffix(base, "blob")}
 }
 
-// connect passes on no setting that would let the server read a file, or a statement hide another.
 func connect(c connection.Connection) (*sql.DB, error) {
+	var settings mysqlspec.Settings
+	if err := mysqlspec.Connector.Read(c, &settings); err != nil {
+		return nil, err
+	}
 	config := mysql.NewConfig()
 	config.User = c.Login
 	config.Passwd = c.Password
 	config.DBName = c.Schema
 	config.Net = "tcp"
-	config.Addr = net.JoinHostPort(cmp.Or(c.Host, "localhost"), strconv.Itoa(cmp.Or(c.Port, 3306)))
-	config.TLSConfig = cmp.Or(c.Extra["tls"], "preferred")
-	if socket := c.Extra["unix_socket"]; socket != "" {
+	config.Addr = net.JoinHostPort(cmp.Or(c.Host, "localhost"), strconv.Itoa(cmp.Or(c.Port, mysqlspec.Connector.Address.Port)))
+	config.TLSConfig = settings.TLS
+	if settings.UnixSocket != "" {
 		config.Net = "unix"
-		config.Addr = socket
+		config.Addr = settings.UnixSocket
 		config.TLSConfig = ""
 	}
-	seconds, err := strconv.Atoi(cmp.Or(c.Extra["connect_timeout"], "10"))
-	if err != nil {
-		return nil, errors.New("connect_timeout is not a whole number of seconds")
-	}
-	config.Timeout = time.Duration(seconds) * time.Second
+	config.Timeout = time.Duration(settings.ConnectTimeout) * time.Second
 	config.ClientFoundRows = true
 	config.Logger = &mysql.NopLogger{}
 	config.DialFunc = (&net.Dialer{KeepAliveConfig: sqldb.KeepAlive}).DialContext

@@ -1,11 +1,11 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/connectors/postgres/pgspec"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
@@ -47,33 +48,25 @@ func (s *session) connect(ctx context.Context) error {
 	return err
 }
 
-// The keys of a connection's extra that are passed on. The rest are meant for
-// other programs, and the server would refuse them.
-var (
-	driverKeys = []string{
-		"host", "port", "user", "dbname", "connect_timeout", "target_session_attrs", "channel_binding",
-		"sslmode", "sslrootcert", "sslcert", "sslkey", "sslpassword",
-	}
-	serverKeys = []string{"application_name", "options", "search_path", "timezone", "statement_timeout", "lock_timeout"}
-)
-
 func parseConfig(c connection.Connection) (*pgconn.Config, error) {
+	values, err := pgspec.Connector.Values(c)
+	if err != nil {
+		return nil, err
+	}
 	var settings strings.Builder
 	set := func(key, value string) {
 		if value != "" {
 			fmt.Fprintf(&settings, "%s='%s' ", key, strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value))
 		}
 	}
-	set("connect_timeout", "10")
-	set("application_name", "sluice")
 	set("host", c.Host)
 	set("user", c.Login)
 	set("dbname", c.Schema)
 	if c.Port != 0 {
 		set("port", strconv.Itoa(c.Port))
 	}
-	for _, key := range slices.Concat(driverKeys, serverKeys) {
-		set(key, c.Extra[key])
+	for key, value := range values {
+		set(key, value)
 	}
 	config, err := pgconn.ParseConfig(settings.String())
 	if err != nil {
@@ -81,10 +74,7 @@ func parseConfig(c connection.Connection) (*pgconn.Config, error) {
 		return nil, errors.Join(errors.New("its settings are not valid"), errors.Unwrap(err))
 	}
 	// Never the password that the executor's own environment or home folder offers.
-	config.Password = c.Password
-	if c.Password == "" {
-		config.Password = c.Extra["password"]
-	}
+	config.Password = cmp.Or(c.Password, values["password"])
 	config.DialFunc = (&net.Dialer{Timeout: config.ConnectTimeout, KeepAliveConfig: sqldb.KeepAlive}).DialContext
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	config.RuntimeParams["standard_conforming_strings"] = "on"

@@ -15,6 +15,7 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/connectors/sqlite/sqlitespec"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
@@ -151,6 +152,10 @@ func readsBackTheSame(value []byte) bool {
 
 // connect takes the path from the host, the schema or both, as Airflow's forms have it.
 func connect(c connection.Connection) (*sql.DB, error) {
+	var settings sqlitespec.Settings
+	if err := sqlitespec.Connector.Read(c, &settings); err != nil {
+		return nil, err
+	}
 	path := filepath.Join(c.Host, c.Schema)
 	if path == "" || path == ":memory:" {
 		return nil, errors.New("it names no file; write sqlite:////absolute/path.db or sqlite:///relative/path.db")
@@ -159,10 +164,7 @@ func connect(c connection.Connection) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	address := url.URL{Scheme: "file", Path: path}
-	if mode := c.Extra["mode"]; mode != "" {
-		address.RawQuery = url.Values{"mode": {mode}}.Encode()
-	}
+	address := url.URL{Scheme: "file", Path: path, RawQuery: "mode=" + settings.Mode}
 	return sql.Open("sqlite", address.String())
 }
 

@@ -13,19 +13,26 @@ import (
 	mssql "github.com/microsoft/go-mssqldb"
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/connectors/sqlserver/sqlserverspec"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
 
-// driverKeys are the keys of a connection's extra that are passed on, in any letter case.
-var driverKeys = []string{"database", "encrypt", "trustservercertificate", "certificate", "hostnameincertificate", "applicationintent", "multisubnetfailover"}
-
-func address(c connection.Connection) string {
-	query := url.Values{"app name": {"sluice"}, "dial timeout": {cmp.Or(c.Extra["connect_timeout"], "10")}, "database": {c.Schema}}
-	for key, value := range c.Extra {
-		key = strings.ToLower(key)
-		if slices.Contains(driverKeys, key) {
-			query.Set(key, value)
+func address(c connection.Connection) (string, error) {
+	settings, err := sqlserverspec.Connector.Values(c)
+	if err != nil {
+		return "", err
+	}
+	query := url.Values{"app name": {"sluice"}, "database": {c.Schema}}
+	host, instance, _ := strings.Cut(cmp.Or(c.Host, "localhost"), `\`)
+	for name, value := range settings {
+		switch name {
+		case "instance":
+			instance = value
+		case "connect_timeout":
+			query.Set("dial timeout", value)
+		default:
+			query.Set(strings.ToLower(name), value)
 		}
 	}
 	// The driver would encrypt only the login, and check no certificate even if it is given one.
@@ -35,16 +42,18 @@ func address(c connection.Connection) string {
 			query.Set("trustservercertificate", strconv.FormatBool(!query.Has("certificate") && !query.Has("hostnameincertificate")))
 		}
 	}
-	host, instance, _ := strings.Cut(cmp.Or(c.Host, "localhost"), `\`)
-	instance = cmp.Or(c.Extra["instance"], instance)
 	if c.Port != 0 || instance == "" {
-		host = net.JoinHostPort(host, strconv.Itoa(cmp.Or(c.Port, 1433)))
+		host = net.JoinHostPort(host, strconv.Itoa(cmp.Or(c.Port, sqlserverspec.Connector.Address.Port)))
 	}
-	return (&url.URL{Scheme: "sqlserver", User: url.UserPassword(c.Login, c.Password), Host: host, Path: instance, RawQuery: query.Encode()}).String()
+	return (&url.URL{Scheme: "sqlserver", User: url.UserPassword(c.Login, c.Password), Host: host, Path: instance, RawQuery: query.Encode()}).String(), nil
 }
 
 func connect(c connection.Connection) (*sql.DB, error) {
-	connector, err := mssql.NewConnector(address(c))
+	dsn, err := address(c)
+	if err != nil {
+		return nil, err
+	}
+	connector, err := mssql.NewConnector(dsn)
 	if err != nil {
 		return nil, errors.New("its settings are not valid") // the error's own text may quote the password
 	}

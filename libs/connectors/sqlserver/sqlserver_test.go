@@ -142,10 +142,18 @@ func TestSentSQL(t *testing.T) {
 	}
 }
 
+func driverConfig(c connection.Connection) (msdsn.Config, error) {
+	dsn, err := address(c)
+	if err != nil {
+		return msdsn.Config{}, err
+	}
+	return msdsn.Parse(dsn)
+}
+
 func TestAddress(t *testing.T) {
-	config, err := msdsn.Parse(address(connection.Connection{
+	config, err := driverConfig(connection.Connection{
 		Host: `db\one`, Login: "etl", Password: "p@;/s", Schema: "mart", Extra: map[string]string{"Encrypt": "true", "driver": "ODBC"},
-	}))
+	})
 	got := fmt.Sprintln(config.Host, config.Instance, config.User, config.Password, config.Database, config.Encryption == msdsn.EncryptionRequired)
 	if err != nil || got != "db one etl p@;/s mart true\n" {
 		t.Errorf("got %s, %v", got, err)
@@ -158,7 +166,7 @@ func TestRowsAreEncryptedUnlessThatIsTurnedOff(t *testing.T) {
 		"encrypt=true": "encrypted true, checked true", "encrypt=false": "encrypted false, checked true",
 	} {
 		key, value, _ := strings.Cut(option, "=")
-		config, err := msdsn.Parse(address(connection.Connection{Extra: map[string]string{key: value}}))
+		config, err := driverConfig(connection.Connection{Extra: map[string]string{key: value}})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -14,10 +13,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/tm1spec"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 )
-
-const defaultBatch = 2000
 
 // settings are a connection in the client's terms.
 type settings struct {
@@ -36,32 +34,21 @@ type settings struct {
 	tls   *tls.Config
 }
 
-func parseSettings(c connection.Connection) (s settings, err error) {
-	if c.Type != "tm1" {
-		return s, fmt.Errorf("it is of type %q, and this task needs one of type tm1", c.Type)
+func parseSettings(c connection.Connection) (settings, error) {
+	if err := tm1spec.Connector.CheckType(c); err != nil {
+		return settings{}, err
 	}
-	switched := func(name string) bool {
-		on, parseErr := strconv.ParseBool(cmp.Or(c.Extra[name], "true"))
-		if parseErr != nil {
-			err = fmt.Errorf("%s must be true or false", name)
-		}
-		return on
+	var given tm1spec.Settings
+	if err := tm1spec.Connector.Read(c, &given); err != nil {
+		return settings{}, err
 	}
-	s = settings{context: cmp.Or(c.Extra["session_context"], "Sluice"), async: switched("async_requests_mode"), user: c.Login}
-	origin := originOf(c, switched("ssl"))
+	trust, err := parseVerify(given.Verify)
 	if err != nil {
-		return s, err
+		return settings{}, err
 	}
-	s.batch, err = strconv.Atoi(cmp.Or(c.Extra["batch_size"], strconv.Itoa(defaultBatch)))
-	if err != nil || s.batch < 1 {
-		return s, errors.New("batch_size must be a whole number from 1")
-	}
-	s.tls, err = parseVerify(c.Extra["verify"])
-	if err != nil {
-		return s, err
-	}
-	s.setRoot(c, origin)
-	s.setCredentials(c)
+	s := settings{user: c.Login, context: given.SessionContext, async: given.Async, batch: int(given.BatchSize), tls: trust}
+	s.setRoot(c, given)
+	s.setCredentials(c, given)
 	if address, err := url.Parse(s.root); err != nil || address.Hostname() == "" || address.User != nil {
 		return s, errors.New("it needs a host, or a base_url such as https://host:8010/api/v1")
 	}
@@ -80,17 +67,18 @@ func originOf(c connection.Connection, secure bool) string {
 	return scheme + "://" + host
 }
 
-func (s *settings) setRoot(c connection.Connection, origin string) {
-	database := cmp.Or(c.Extra["database"], c.Schema)
-	switch base := strings.TrimRight(c.Extra["base_url"], "/"); {
+func (s *settings) setRoot(c connection.Connection, given tm1spec.Settings) {
+	origin := originOf(c, given.SSL)
+	database := cmp.Or(given.Database, c.Schema)
+	switch base := strings.TrimRight(given.BaseURL, "/"); {
 	case strings.Contains(base, "/api/v1") || strings.Contains(base, "/v0/tm1/"):
 		s.root = base
 	case base != "":
 		s.root = base + "/api/v1"
-	case c.Extra["tenant"] != "":
-		s.root = origin + "/api/" + url.PathEscape(c.Extra["tenant"]) + "/v0/tm1/" + url.PathEscape(database)
-	case c.Extra["instance"] != "":
-		instance := origin + "/" + url.PathEscape(c.Extra["instance"])
+	case given.Tenant != "":
+		s.root = origin + "/api/" + url.PathEscape(given.Tenant) + "/v0/tm1/" + url.PathEscape(database)
+	case given.Instance != "":
+		instance := origin + "/" + url.PathEscape(given.Instance)
 		s.root = instance + "/api/v1/Databases" + key(database)
 		s.sessionURL = instance + "/auth/v1/session"
 	default:
@@ -98,24 +86,24 @@ func (s *settings) setRoot(c connection.Connection, origin string) {
 	}
 }
 
-func (s *settings) setCredentials(c connection.Connection) {
+func (s *settings) setCredentials(c connection.Connection, given tm1spec.Settings) {
 	encode := func(parts ...string) string {
 		return base64.StdEncoding.EncodeToString([]byte(strings.Join(parts, ":")))
 	}
-	switch extra := c.Extra; {
-	case extra["iam_url"] != "":
-		s.tokenURL = extra["iam_url"]
-		s.apiKey = cmp.Or(extra["api_key"], c.Password)
-	case extra["access_token"] != "":
-		s.authorization = "Bearer " + extra["access_token"]
-	case extra["api_key"] != "":
-		s.authorization = "Basic " + encode("apikey", extra["api_key"])
-	case extra["cam_passport"] != "":
-		s.authorization = "CAMPassport " + extra["cam_passport"]
-	case extra["namespace"] != "":
-		s.authorization = "CAMNamespace " + encode(c.Login, c.Password, extra["namespace"])
+	switch {
+	case given.IAMURL != "":
+		s.tokenURL = given.IAMURL
+		s.apiKey = cmp.Or(given.APIKey, c.Password)
+	case given.AccessToken != "":
+		s.authorization = "Bearer " + given.AccessToken
+	case given.APIKey != "":
+		s.authorization = "Basic " + encode("apikey", given.APIKey)
+	case given.Passport != "":
+		s.authorization = "CAMPassport " + given.Passport
+	case given.Namespace != "":
+		s.authorization = "CAMNamespace " + encode(c.Login, c.Password, given.Namespace)
 	case s.sessionURL != "":
-		s.authorization = "Basic " + encode(extra["application_client_id"], extra["application_client_secret"])
+		s.authorization = "Basic " + encode(given.ClientID, given.ClientSecret)
 	default:
 		s.authorization = "Basic " + encode(c.Login, c.Password)
 	}
@@ -123,7 +111,7 @@ func (s *settings) setCredentials(c connection.Connection) {
 
 // parseVerify takes true, false, or the file of the certificates to trust.
 func parseVerify(verify string) (*tls.Config, error) {
-	if on, err := strconv.ParseBool(cmp.Or(verify, "true")); err == nil {
+	if on, err := strconv.ParseBool(verify); err == nil {
 		return &tls.Config{InsecureSkipVerify: !on}, nil
 	}
 	trusted := x509.NewCertPool()

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/sluice-workflows/sluice/libs/connectors/webcall/httpspec"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
-	"github.com/sluice-workflows/sluice/libs/core/schedule"
 )
 
 // An endpoint is where a request goes, and how.
@@ -30,7 +30,11 @@ type endpoint struct {
 // configure reads a connection as Airflow does, for which its extras are headers.
 func (e *endpoint) configure(c connection.Connection) (err error) {
 	if !c.IsWeb() {
-		return fmt.Errorf("it is of type %q, and this task needs one of type http", c.Type)
+		return httpspec.HTTP.CheckType(c)
+	}
+	var settings httpspec.Settings
+	if err := c.Connector().Read(c, &settings); err != nil {
+		return err
 	}
 	passwordIsAddress := c.Login == "" && absolute.MatchString(c.Password)
 	if passwordIsAddress {
@@ -45,12 +49,7 @@ func (e *endpoint) configure(c connection.Connection) (err error) {
 		e.secretPath = strings.TrimSuffix(e.address.EscapedPath(), "/")
 	}
 	e.limited = c.MaxConnections() > 0
-	if timeout := c.Extra["timeout"]; timeout != "" {
-		e.timeout, err = schedule.ParseDuration(timeout)
-		if err != nil {
-			return fmt.Errorf("timeout: %w", err)
-		}
-	}
+	e.timeout = cmp.Or(time.Duration(settings.Timeout), e.timeout)
 	if c.Login != "" {
 		e.address.User = url.UserPassword(c.Login, c.Password)
 	} else if c.Password != "" && !passwordIsAddress {

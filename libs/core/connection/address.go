@@ -9,16 +9,17 @@ import (
 )
 
 // IsWeb reports whether the connection is to a web server, so that its extras are headers.
-func (c Connection) IsWeb() bool { return c.Type == "http" || c.Type == "https" }
-
-// webSettings are the extras that are not headers: Sluice's own, and those that Airflow keeps for its client.
-var webSettings = []string{
-	MaxConnectionsKey, "timeout",
-	"verify", "verify_ssl", "cert", "proxy", "proxies", "stream", "trust_env", "allow_redirects", "max_redirects", "check_response",
-}
+func (c Connection) IsWeb() bool { return c.Connector().OtherExtras == SendAsHeaders }
 
 // IsHeader reports whether an extra is sent as a header.
-func (c Connection) IsHeader(key string) bool { return c.IsWeb() && !slices.Contains(webSettings, key) }
+func (c Connection) IsHeader(key string) bool {
+	connector := c.Connector()
+	if connector.OtherExtras != SendAsHeaders {
+		return false
+	}
+	_, isSetting := connector.Setting(key)
+	return !isSetting && !isCommonSetting(key) && !connector.ignores(key)
+}
 
 // plainHeader matches the headers that only say what kind of text is sent or wanted.
 var plainHeader = regexp.MustCompile(`(?i)^(accept(-\w+)?|content-type|user-agent)$`)

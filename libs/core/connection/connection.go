@@ -1,5 +1,5 @@
-// Package connection reads connections in Airflow's two forms, URI and JSON.
-// No error from it quotes its input, which may hold a password.
+// Package connection reads connections in Airflow's two forms, URI and JSON, and checks them
+// against the spec of their type. No error from it quotes a value, which may hold a password.
 package connection
 
 import (
@@ -25,11 +25,8 @@ type Connection struct {
 	Extra map[string]string `json:"extra,omitempty"`
 }
 
-// MaxConnectionsKey is the extra that limits how many tasks use a connection at once, across all executors.
-const MaxConnectionsKey = "max_connections"
-
-// MaxConnections returns that limit, or 0 if there is none. The scheduler holds tasks to it,
-// so an executor must keep nothing open for such a connection once a task has ended.
+// MaxConnections returns how many tasks may use the connection at once, or 0 if there is no limit. The scheduler
+// holds tasks to it, so an executor must keep nothing open for such a connection once a task has ended.
 func (c Connection) MaxConnections() int {
 	limit, err := strconv.ParseUint(c.Extra[MaxConnectionsKey], 10, 31)
 	if err != nil {
@@ -41,7 +38,8 @@ func (c Connection) MaxConnections() int {
 // errNotUTF8 refuses what JSON, in which connections are stored and sent, would silently change.
 var errNotUTF8 = errors.New("it holds bytes that are not UTF-8")
 
-// Parse reads text as JSON if it starts with a brace, and as a URI otherwise.
+// Parse reads text as JSON if it starts with a brace, and as a URI otherwise. It takes any
+// extras, so that whatever was stored can be read: see [Connection.Check].
 func Parse(id, text string) (Connection, error) {
 	parse := parseURI
 	text = strings.TrimSpace(text)

@@ -46,7 +46,7 @@ func (c Connection) Secrets() []string {
 		}
 	}
 	for key, value := range c.Extra {
-		secrets = append(secrets, secretsOfSetting(key, value)...)
+		secrets = append(secrets, c.secretsOfExtra(key, value)...)
 		if c.isSecretHeader(key) && len(value) >= shortestGuess {
 			secrets = append(secrets, value)
 		}
@@ -93,8 +93,8 @@ func (c Connection) credentials() []string {
 		}
 	}
 	for key, value := range c.Extra {
-		if isCredentialKey(key) || !isSecretKey(key) {
-			secrets = append(secrets, secretsOfSetting(key, value)...)
+		if c.isSecretSetting(key) || isCredentialKey(key) || !isSecretKey(key) {
+			secrets = append(secrets, c.secretsOfExtra(key, value)...)
 		}
 		if isCredentialKey(key) && c.IsHeader(key) {
 			secrets = append(secrets, partsOfHeader(value)...)
@@ -135,34 +135,26 @@ func (c Connection) Encoded() (forms []string) {
 		inURL := strings.TrimPrefix(url.UserPassword("", secret).String(), ":")
 		forms = append(forms, url.QueryEscape(secret), url.PathEscape(secret), inURL, html.EscapeString(secret), inJSON, strings.ReplaceAll(inJSON, "/", `\/`))
 	}
-	for _, login := range c.loginsInBase64() {
+	for _, login := range c.logins() {
 		forms = append(forms, base64.RawStdEncoding.EncodeToString([]byte(login)))
 	}
 	return slices.DeleteFunc(distinct(forms), func(form string) bool { return slices.Contains(plain, form) })
 }
 
-// loginsInBase64 lists what the connection's protocol may encode to sign in.
-func (c Connection) loginsInBase64() (logins []string) {
-	add := func(prefix, secret, suffix string) {
-		if secret != "" {
-			logins = append(logins, prefix+secret+suffix)
+// logins lists what the connection's protocol may encode to sign in.
+func (c Connection) logins() []string {
+	connector := c.Connector()
+	if connector.Logins == nil {
+		return nil
+	}
+	settings := make(map[string]string, len(c.Extra))
+	for key, value := range c.Extra {
+		if field, isSetting := connector.Setting(key); isSetting {
+			settings[field.Name] = value
 		}
 	}
-	switch c.Type {
-	case "http", "https":
-		if c.Login != "" {
-			add("", c.Login+":"+c.Password, "")
-		}
-	case "smtp", "smtps", "email":
-		add("", c.Password, "")
-		add("\x00"+c.Login+"\x00", c.Password, "")
-	case "tm1":
-		add(c.Login+":", c.Password, "")
-		add(c.Login+":", c.Password, ":"+c.Extra["namespace"])
-		add("apikey:", c.Extra["api_key"], "")
-		add(c.Extra["application_client_id"]+":", c.Extra["application_client_secret"], "")
-	}
-	return logins
+	c.Extra = settings
+	return connector.Logins(c)
 }
 
 func distinct(texts []string) []string {
@@ -179,7 +171,7 @@ func (c Connection) Public() Connection {
 		shown.Login = asterisks
 	}
 	shown.Extra = maps.Clone(c.Extra)
-	maps.DeleteFunc(shown.Extra, func(key, value string) bool { return c.isSecretHeader(key) || len(secretsOfSetting(key, value)) > 0 })
+	maps.DeleteFunc(shown.Extra, func(key, value string) bool { return c.isSecretHeader(key) || len(c.secretsOfExtra(key, value)) > 0 })
 	return shown
 }
 
@@ -207,8 +199,14 @@ func (c Connection) WithSecretsOf(old Connection) Connection {
 	return c
 }
 
-func secretsOfSetting(key, value string) []string {
-	if isSecretKey(key) {
+// isSecretSetting reports whether the connector declares an extra secret.
+func (c Connection) isSecretSetting(key string) bool {
+	field, _ := c.Connector().Setting(key)
+	return field.Secret
+}
+
+func (c Connection) secretsOfExtra(key, value string) []string {
+	if c.isSecretSetting(key) || isSecretKey(key) {
 		return []string{value}
 	}
 	if !strings.ContainsAny(value, ":[") { // it is neither an address, nor JSON with names in it

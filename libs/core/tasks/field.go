@@ -22,7 +22,7 @@ type Program string
 // `inputs.<name>` or `<name>`. For rows or a frame, that has the input's name and no connection.
 type Inputs map[string]Dataset
 
-// A Field is one key of a task, declared by the tags of a spec's field:
+// A Field is one key of a task, or one setting of a connection. It is declared by the tags of a spec's field:
 //
 //	json      its name
 //	doc       a sentence for the reference page
@@ -34,6 +34,9 @@ type Inputs map[string]Dataset
 //	constant  "true" if it cannot be a template, because the scheduler reads it
 //	derived   "true" if the loader works it out, and no author can write it
 //	since     the format that added it, if that is not the first
+//	label     what a form calls it, if not by its name
+//	basic     "true" if a form shows it at once, and not among the further fields
+//	secret    "true" for a connection's setting that is never shown
 type Field struct {
 	Name     string
 	Doc      string
@@ -45,6 +48,9 @@ type Field struct {
 	Constant bool
 	Derived  bool
 	Since    int
+	Label    string
+	Basic    bool
+	Secret   bool
 	Type     reflect.Type
 
 	index []int
@@ -66,7 +72,9 @@ func FieldsOf(spec reflect.Type) []Field {
 		field := Field{
 			Name: name, Doc: f.Tag.Get("doc"), Required: f.Tag.Get("required") == "true",
 			Default: f.Tag.Get("default"), FileKey: f.Tag.Get("file"), Sees: f.Tag.Get("sees"),
-			Constant: f.Tag.Get("constant") == "true", Derived: f.Tag.Get("derived") == "true", Type: f.Type, index: f.Index,
+			Constant: f.Tag.Get("constant") == "true", Derived: f.Tag.Get("derived") == "true",
+			Label: f.Tag.Get("label"), Basic: f.Tag.Get("basic") == "true", Secret: f.Tag.Get("secret") == "true",
+			Type: f.Type, index: f.Index,
 		}
 		field.Since, _ = strconv.Atoi(f.Tag.Get("since")) // 0 without the tag
 		if enum := f.Tag.Get("enum"); enum != "" {

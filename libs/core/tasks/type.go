@@ -83,6 +83,9 @@ var All = []*Type{
 	cleanupType, operatorSensorType, emailAlertType, webhookAlertType,
 }
 
+// Register adds the types that come with a connector. It must be called before main starts.
+func Register(types ...*Type) { All = append(All, types...) }
+
 // Named returns the type of that name, or nil.
 func Named(name string) *Type {
 	for _, t := range All {

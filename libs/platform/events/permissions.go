@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	_ "github.com/sluice-workflows/sluice/libs/connectors" // every service imports this package, and so knows every connector
+	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
@@ -92,10 +94,8 @@ func executorUser(executor string, queues []string) User {
 		user.Publish = append(user.Publish, toConsume(taskStream, s.consumer(queue))...)
 		user.Subscribe = append(user.Subscribe, s.RollCall(queue))
 	}
-	for _, connectionType := range slices.Sorted(maps.Keys(tasks.Testers)) {
-		if tasks.Testers[connectionType] == executor {
-			user.Subscribe = append(user.Subscribe, s.Probes(connectionType, "*"))
-		}
+	for _, connectionType := range connection.TypesTestedOn(executor) {
+		user.Subscribe = append(user.Subscribe, s.Probes(connectionType, "*"))
 	}
 	return user
 }

@@ -16,11 +16,11 @@ type Probe func(ctx context.Context, attempt *Attempt, id string) (found string,
 
 // answerProbes tries connections on request. That takes no slot, so a busy executor answers too.
 func (w *worker) answerProbes(ctx context.Context, queueNames []string) error {
-	for connectionType, probe := range w.Probes {
+	for _, connectionType := range connection.TypesTestedOn(w.Queue) {
 		for _, name := range queueNames {
 			subject := w.bus.Probes(connectionType, strings.TrimSpace(name))
 			_, err := events.Subscribe(w.bus, subject, "probes", events.TypeProbe, w.log, func(request *events.Probe, replyTo string) {
-				go func() { _ = w.bus.Publish(replyTo, events.TypeProbeResult, w.probe(ctx, probe, request)) }()
+				go func() { _ = w.bus.Publish(replyTo, events.TypeProbeResult, w.probe(ctx, request)) }()
 			})
 			if err != nil {
 				return err
@@ -30,7 +30,7 @@ func (w *worker) answerProbes(ctx context.Context, queueNames []string) error {
 	return nil
 }
 
-func (w *worker) probe(ctx context.Context, probe Probe, request *events.Probe) (result events.ProbeResult) {
+func (w *worker) probe(ctx context.Context, request *events.Probe) (result events.ProbeResult) {
 	ctx, cancel := context.WithTimeout(ctx, events.ProbeTimeout)
 	defer cancel()
 	attempt := &Attempt{
@@ -46,7 +46,7 @@ func (w *worker) probe(ctx context.Context, probe Probe, request *events.Probe) 
 		result.Message = shorten(attempt.Log.Redact(result.Message))
 		result.Tester = w.Queue + " " + w.reporter.worker
 	}()
-	found, err := probe(ctx, attempt, request.Connection)
+	found, err := w.Probe(ctx, attempt, request.Connection)
 	if err != nil {
 		return events.ProbeResult{Message: err.Error()}
 	}

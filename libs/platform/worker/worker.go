@@ -37,8 +37,8 @@ type Executor struct {
 	// Concurrency applies when Config sets none.
 	Concurrency int
 	Handlers    []Handler
-	// Probes tests the connections that this executor serves, by their type.
-	Probes map[string]Probe
+	// Probe tests the connections whose connectors have this Queue.
+	Probe Probe
 }
 
 type worker struct {

@@ -31,7 +31,11 @@ func TestAirflowsFormsOfAConnection(t *testing.T) {
 		`{"conn_type": "iris", "host": "db", "login": "etl", "password": "p@ss", "extra": {"extra__iris__namespace": "SALES", "SSL": "true"}}`,
 	} {
 		c, err := connection.Parse("c", text)
-		if got := dsn(c); err != nil || got != "iris://etl:p%40ss@db:1972/SALES?ssl=true" {
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := dsn(c)
+		if err != nil || got != "iris://etl:p%40ss@db:1972/SALES?ssl=true" {
 			t.Errorf("%s gives %s, %v", text, got, err)
 		}
 	}

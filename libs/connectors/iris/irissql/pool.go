@@ -10,11 +10,11 @@ import (
 	"net"
 	"net/url"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/connectors/iris/irisspec"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
@@ -43,30 +43,30 @@ type server struct {
 	slots chan struct{}
 }
 
-// options are the keys of a connection's extra that are passed on.
-var options = []string{"ssl", "sslrootcert", "sslcert", "sslkey", "connect_timeout", "protocol", "batch_rows"}
-
-// dsn also takes the namespace from the extra, where Airflow's form may put it.
-func dsn(c connection.Connection) string {
-	extra, query := map[string]string{}, url.Values{}
-	for key, value := range c.Extra {
-		extra[strings.TrimPrefix(strings.ToLower(key), "extra__iris__")] = value
+func dsn(c connection.Connection) (string, error) {
+	settings, err := irisspec.Connector.Values(c)
+	if err != nil {
+		return "", err
 	}
-	for _, key := range options {
-		if extra[key] != "" {
-			query.Set(key, extra[key])
-		}
+	namespace := cmp.Or(settings["namespace"], c.Schema, "USER")
+	delete(settings, "namespace")
+	query := url.Values{}
+	for name, value := range settings {
+		query.Set(name, value)
 	}
-	return (&url.URL{
-		Scheme: "iris", User: url.UserPassword(c.Login, c.Password), Path: "/" + cmp.Or(extra["namespace"], c.Schema, "USER"),
-		Host: net.JoinHostPort(cmp.Or(c.Host, "localhost"), strconv.Itoa(cmp.Or(c.Port, 1972))), RawQuery: query.Encode(),
-	}).String()
+	host := net.JoinHostPort(cmp.Or(c.Host, "localhost"), strconv.Itoa(cmp.Or(c.Port, irisspec.Connector.Address.Port)))
+	address := url.URL{Scheme: "iris", User: url.UserPassword(c.Login, c.Password), Host: host, Path: "/" + namespace, RawQuery: query.Encode()}
+	return address.String(), nil
 }
 
 func (p *pool) serverFor(c connection.Connection) (*server, error) {
+	wanted, err := dsn(c)
+	if err != nil {
+		return nil, fault.Permanent(err)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	old, wanted := p.servers[c.ID], dsn(c)
+	old := p.servers[c.ID]
 	if old != nil && old.dsn == wanted {
 		return old, nil
 	}

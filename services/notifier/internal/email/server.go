@@ -10,14 +10,13 @@ import (
 	"net"
 	"net/mail"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/connectors/smtp/smtpspec"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
-	"github.com/sluice-workflows/sluice/libs/core/schedule"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
@@ -53,8 +52,8 @@ type Server struct {
 	connectTimeout, silenceTimeout time.Duration
 }
 
-// connectionTypes are those that mail can use. Airflow's core mailer gives its connection the type email.
-var connectionTypes = []string{"smtp", "smtps", "email"}
+// connectionTypes are those that mail can use.
+var connectionTypes = smtpspec.Connector.Types()
 
 // Lookup fetches a connection. A fault in its settings is a permanent error.
 func Lookup(ctx context.Context, attempt *worker.Attempt, id string) (*Server, error) {
@@ -70,34 +69,28 @@ func Lookup(ctx context.Context, attempt *worker.Attempt, id string) (*Server, e
 }
 
 func configure(c connection.Connection) (_ *Server, err error) {
-	if !slices.Contains(connectionTypes, c.Type) {
+	if !smtpspec.Connector.Serves(c.Type) {
 		return nil, fmt.Errorf("it is of type %q, and mail needs one of type smtp", c.Type)
+	}
+	var settings smtpspec.Settings
+	if err := smtpspec.Connector.Read(c, &settings); err != nil {
+		return nil, err
 	}
 	if c.Host == "" {
 		return nil, errors.New("it has no host")
 	}
 	s := &Server{
-		login: c.Login, password: c.Password, localName: c.Extra["local_hostname"],
-		connectTimeout: connectTimeout, silenceTimeout: silenceTimeout,
-	}
-	s.security, err = securityOf(c)
-	if err != nil {
-		return nil, err
+		security: securityOf(c, settings), login: c.Login, password: c.Password, localName: settings.LocalHostname,
+		connectTimeout: cmp.Or(time.Duration(settings.Timeout), connectTimeout),
+		silenceTimeout: cmp.Or(time.Duration(settings.Timeout), silenceTimeout),
 	}
 	s.address = net.JoinHostPort(c.Host, strconv.Itoa(cmp.Or(c.Port, usualPorts[s.security])))
-	s.tls, err = trust(c)
+	s.tls, err = trust(c.Host, settings)
 	if err != nil {
 		return nil, err
 	}
-	if timeout := c.Extra["timeout"]; timeout != "" {
-		s.silenceTimeout, err = schedule.ParseDuration(timeout)
-		if err != nil || s.silenceTimeout <= 0 {
-			return nil, fmt.Errorf("timeout: %q is not a time such as 30 or 2m", timeout)
-		}
-		s.connectTimeout = s.silenceTimeout
-	}
-	if from := c.Extra["from_email"]; from != "" {
-		s.from, err = one(tasks.ParseAddresses(from))
+	if settings.From != "" {
+		s.from, err = one(tasks.ParseAddresses(settings.From))
 		if err != nil {
 			return nil, fmt.Errorf("from_email: %w", err)
 		}
@@ -119,47 +112,28 @@ func one(addresses []*mail.Address, err error) (*mail.Address, error) {
 
 // securityOf follows Airflow, in which disable_ssl is about TLS from the first byte and
 // disable_tls is about STARTTLS. Only the port decides where disable_ssl is left out.
-func securityOf(c connection.Connection) (security, error) {
-	noImplicit, err := flag(c, "disable_ssl", c.Port != usualPorts[implicitTLS])
-	if err != nil {
-		return 0, err
+func securityOf(c connection.Connection, settings smtpspec.Settings) security {
+	isImplicit := c.Port == usualPorts[implicitTLS]
+	if settings.DisableSSL != nil {
+		isImplicit = !*settings.DisableSSL
 	}
-	noStart, err := flag(c, "disable_tls", false)
 	switch {
-	case c.Type == "smtps" || !noImplicit:
-		return implicitTLS, err
-	case noStart:
-		return plainText, err
+	case c.Type == "smtps" || isImplicit:
+		return implicitTLS
+	case settings.DisableTLS:
+		return plainText
 	default:
-		return startTLS, err
+		return startTLS
 	}
-}
-
-func flag(c connection.Connection, name string, fallback bool) (bool, error) {
-	if c.Extra[name] == "" {
-		return fallback, nil
-	}
-	set, err := strconv.ParseBool(c.Extra[name])
-	if err != nil {
-		return false, fmt.Errorf("%s: %q is neither true nor false", name, c.Extra[name])
-	}
-	return set, nil
 }
 
 // trust says whose certificates to accept: the system's authorities, or else only the one named.
-func trust(c connection.Connection) (_ *tls.Config, err error) {
-	config := &tls.Config{ServerName: c.Host, MinVersion: tls.VersionTLS12}
-	switch mode := c.Extra["ssl_context"]; mode {
-	case "", "default":
-	case "none":
-		config.InsecureSkipVerify = true
-	default:
-		return nil, fmt.Errorf("ssl_context: %q is neither default nor none", mode)
-	}
-	setting, pem := "ca_cert", []byte(c.Extra["ca_cert"])
-	if file := c.Extra["ca_file"]; file != "" {
+func trust(host string, settings smtpspec.Settings) (_ *tls.Config, err error) {
+	config := &tls.Config{ServerName: host, MinVersion: tls.VersionTLS12, InsecureSkipVerify: settings.SSLContext == "none"}
+	setting, pem := "ca_cert", []byte(settings.CACert)
+	if settings.CAFile != "" {
 		setting = "ca_file"
-		pem, err = os.ReadFile(file)
+		pem, err = os.ReadFile(settings.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("ca_file: %w", err)
 		}

@@ -10,8 +10,15 @@ import (
 	"github.com/sluice-workflows/sluice/services/notifier/internal/email"
 )
 
-var probes = map[string]worker.Probe{
-	"http": probeHTTP, "https": probeHTTP, "smtp": email.Probe, "smtps": email.Probe, "email": email.Probe,
+func probe(ctx context.Context, attempt *worker.Attempt, id string) (string, error) {
+	target, err := attempt.Connection(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	if target.IsWeb() {
+		return probeHTTP(ctx, attempt, id)
+	}
+	return email.Probe(ctx, attempt, id)
 }
 
 // probeHTTP sends HEAD, which sets off no webhook. A connection's address is often only the start

@@ -1,0 +1,198 @@
+package connection
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/core/schedule"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+)
+
+// The names of the CommonSettings.
+const (
+	MaxConnectionsKey = "max_connections"
+	CustomExtrasKey   = "custom_extras"
+)
+
+// CommonSettings are those that a connection of any type takes.
+type CommonSettings struct {
+	MaxConnections Positive `json:"max_connections" label:"Most tasks at once" basic:"true" doc:"How many tasks use the connection at once, across all executors. By default there is no limit."`
+	CustomExtras   string   `json:"custom_extras" label:"Custom extras" doc:"The names of extras that only your Python code or templates read, between commas."`
+}
+
+// A Positive is a setting that is a whole number from 1. An int is one from 0.
+type Positive int
+
+// Fields lists the settings that are particular to the connector.
+func (k *Connector) Fields() []tasks.Field {
+	if k.Settings == nil {
+		return nil
+	}
+	return tasks.FieldsOf(k.Settings)
+}
+
+// Check says what is wrong with the connection's settings, if anything.
+func (c Connection) Check() error {
+	if _, err := c.Connector().Values(c); err != nil {
+		return fmt.Errorf("connection %q: %w", c.ID, err)
+	}
+	return nil
+}
+
+// Values checks a connection's extras, and returns its settings by name, with their defaults.
+// A choice is spelled as the spec has it, and a boolean as true or false. An empty extra counts as left out.
+func (k *Connector) Values(c Connection) (map[string]string, error) {
+	values := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(c.Extra)) {
+		if c.Extra[key] == "" {
+			continue
+		}
+		field, isSetting := k.Setting(key)
+		if !isSetting {
+			if err := k.checkOtherExtra(c, key); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		value, err := checkValue(field, c.Extra[key])
+		if err != nil {
+			return nil, fmt.Errorf("%s %w", field.Name, err)
+		}
+		if earlier, repeated := values[field.Name]; repeated && earlier != value {
+			return nil, fmt.Errorf("%s is given twice, with different values", field.Name)
+		}
+		values[field.Name] = value
+	}
+	for _, field := range k.Fields() {
+		if values[field.Name] == "" && field.Default != "" {
+			values[field.Name] = field.Default
+		}
+	}
+	return values, nil
+}
+
+// Read is Values, into a pointer to the connector's Settings struct.
+func (k *Connector) Read(c Connection, settings any) error {
+	values, err := k.Values(c)
+	if err != nil {
+		return err
+	}
+	for _, field := range k.Fields() {
+		text, given := values[field.Name]
+		if !given {
+			continue
+		}
+		value, err := parseValue(field.Type, text)
+		if err == nil {
+			err = field.Assign(settings, value)
+		}
+		if err != nil {
+			return fmt.Errorf("%s %w", field.Name, err)
+		}
+	}
+	return nil
+}
+
+// Setting finds the setting that an extra stands for. Unless other extras have a meaning of their own,
+// letter case does not count, nor does the prefix extra__TYPE__ that Airflow's older forms add.
+func (k *Connector) Setting(key string) (tasks.Field, bool) {
+	for _, field := range k.Fields() {
+		if k.spells(key, field.Name) {
+			return field, true
+		}
+	}
+	return tasks.Field{}, false
+}
+
+func (k *Connector) spells(key, name string) bool {
+	if k.OtherExtras != RefuseExtras {
+		return key == name
+	}
+	if prefixed, isPrefixed := strings.CutPrefix(strings.ToLower(key), "extra__"); isPrefixed {
+		connectionType, rest, _ := strings.Cut(prefixed, "__")
+		return k.Serves(connectionType) && strings.EqualFold(rest, name)
+	}
+	return strings.EqualFold(key, name)
+}
+
+func (k *Connector) ignores(key string) bool {
+	return slices.ContainsFunc(k.Ignored, func(name string) bool { return k.spells(key, name) })
+}
+
+func isCommonSetting(key string) bool { return key == MaxConnectionsKey || key == CustomExtrasKey }
+
+// checkOtherExtra refuses an extra that nothing would read. Were it ignored, a
+// misspelt sslmode would leave the connection without the TLS that was asked for.
+func (k *Connector) checkOtherExtra(c Connection, key string) error {
+	custom := strings.FieldsFunc(c.Extra[CustomExtrasKey], func(r rune) bool { return r == ',' })
+	isCustom := slices.ContainsFunc(custom, func(name string) bool { return strings.TrimSpace(name) == key })
+	if k.OtherExtras != RefuseExtras || isCommonSetting(key) || k.ignores(key) || isCustom {
+		return nil
+	}
+	var known []string
+	for _, field := range k.Fields() {
+		known = append(known, field.Name)
+	}
+	known = append(known, MaxConnectionsKey, CustomExtrasKey)
+	hint := tasks.SuggestOrList(key, known)
+	if !strings.HasSuffix(hint, "?") {
+		hint += "."
+	}
+	return fmt.Errorf("unknown setting %q%s If only your Python code or templates read it, add the setting %s=%s",
+		key, hint, CustomExtrasKey, strings.Join(append(custom, key), ","))
+}
+
+// checkValue returns a setting's value in its usual spelling. Its error follows the setting's name.
+func checkValue(field tasks.Field, text string) (string, error) {
+	if field.Enum != nil {
+		i := slices.IndexFunc(field.Enum, func(choice string) bool { return strings.EqualFold(choice, text) })
+		if i < 0 {
+			return "", fmt.Errorf("is not one of %s", strings.Join(field.Enum, ", "))
+		}
+		return field.Enum[i], nil
+	}
+	value, err := parseValue(field.Type, text)
+	return fmt.Sprint(value), err
+}
+
+// parseValue reads a setting's text as the value that a field of that type can be assigned.
+func parseValue(fieldType reflect.Type, text string) (any, error) {
+	switch fieldType {
+	case reflect.TypeFor[bool](), reflect.TypeFor[*bool]():
+		return parseBool(text)
+	case reflect.TypeFor[int]():
+		return parseWhole(text, 0)
+	case reflect.TypeFor[Positive]():
+		return parseWhole(text, 1)
+	case reflect.TypeFor[tasks.Duration]():
+		if duration, err := schedule.ParseDuration(text); err != nil || duration <= 0 {
+			return nil, errors.New("is not a time such as 30 or 2m")
+		}
+	}
+	return text, nil
+}
+
+// parseBool also takes the yes and no of ODBC's connection strings.
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "t", "yes", "1":
+		return true, nil
+	case "false", "f", "no", "0":
+		return false, nil
+	default:
+		return false, errors.New("is neither true nor false")
+	}
+}
+
+func parseWhole(text string, least int64) (int64, error) {
+	number, err := strconv.ParseInt(text, 10, 32)
+	if err != nil || number < least {
+		return 0, fmt.Errorf("is not a whole number from %d", least)
+	}
+	return number, nil
+}
