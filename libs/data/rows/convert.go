@@ -1,0 +1,139 @@
+package rows
+
+import (
+	"fmt"
+
+	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+)
+
+// A Target is a column that takes values.
+type Target struct {
+	Column
+	Limits Limits
+	// Declared says that the author chose the type, so that a code such as 007 may become a number.
+	Declared bool
+}
+
+// Convert returns the rows with each value in the form of its target's type. A value that is not of
+// that type, or that the target would round, cut or drop a part of, ends them with an [Error].
+func Convert(source Reader, targets []Target) Reader {
+	r := &converted{Reader: source, values: make([][]byte, len(targets))}
+	for i, from := range source.Columns() {
+		target := targets[i]
+		if from.Type == Integer && target.Type == Boolean && target.Limits.Max > 1 {
+			target.Type = Integer // MySQL's boolean is a small integer, and some tables use it as one
+		}
+		r.columns = append(r.columns, target.Column)
+		step := conversion{index: i, from: from, target: target, parse: parserFor(from, target), fits: target.Limits.testFor(from.Type, target.Type)}
+		step.toUTC = target.Type == TimestampTZ && target.Limits.UTC
+		if step.parse != nil || step.fits != nil || step.toUTC {
+			r.steps = append(r.steps, step)
+		}
+	}
+	if r.steps == nil {
+		return WithColumns(source, r.columns)
+	}
+	return r
+}
+
+// A conversion takes the values of one column to their target.
+type conversion struct {
+	index  int
+	from   Column
+	target Target
+	parse  parser
+	toUTC  bool
+	fits   func(value []byte) bool
+	// The buffers back the current value.
+	parsed, moved []byte
+}
+
+// parserFor returns nil if every value is in the target's form already.
+func parserFor(from Column, to Target) parser {
+	isSameNative := from.Native != "" && from.Native == to.Native && from.Type == to.Type
+	hasSameForm := from.Type == to.Type || to.Type == Text || from.Type.IsNumber() && to.Type.Inferred() == Decimal
+	switch {
+	case isSameNative, hasSameForm && from.Verified:
+		return nil
+	case from.Type == Boolean && to.Type.IsNumber():
+		return booleanAsNumber
+	case to.Type.IsNumber():
+		return numberParser(to.Type, to.Declared)
+	default:
+		return parsers[to.Type]
+	}
+}
+
+// apply returns the value as its target takes it, or else why it cannot.
+func (c *conversion) apply(original []byte) ([]byte, *Error) {
+	value := original
+	if c.parse != nil {
+		var complaint string
+		c.parsed, complaint = c.parse(c.parsed[:0], value)
+		if complaint != "" {
+			return nil, &Error{Cause: rowdata.Excerpt(original) + " " + complaint, WrongType: c.from.Type != c.target.Type}
+		}
+		if len(value) > 0 || len(c.parsed) > 0 { // or it would become NULL
+			value = c.parsed
+		}
+	}
+	if c.toUTC {
+		c.moved = appendUTC(c.moved[:0], value)
+		value = c.moved
+	}
+	if c.fits != nil && !c.fits(value) {
+		return nil, &Error{Cause: c.wouldChange(original)}
+	}
+	return value, nil
+}
+
+func (c *conversion) wouldChange(value []byte) string {
+	typeName := c.target.Native
+	if typeName == "" {
+		typeName = c.target.Type.String()
+	}
+	if IsSpecial(c.target.Type, value) && !c.target.Limits.Special {
+		return fmt.Sprintf("%s is beyond what this database keeps as %s; list it in `nulls`, or make the column text", rowdata.Excerpt(value), typeName)
+	}
+	return fmt.Sprintf("%s would be rounded or cut to fit %s; give the column a wider type, or change the value first", rowdata.Excerpt(value), typeName)
+}
+
+type converted struct {
+	Reader
+	columns []Column
+	steps   []conversion
+	values  [][]byte
+	err     error
+}
+
+func (r *converted) Columns() []Column { return r.columns }
+func (r *converted) Values() [][]byte  { return r.values }
+
+func (r *converted) Next() bool {
+	if r.err != nil || !r.Reader.Next() {
+		return false
+	}
+	copy(r.values, r.Reader.Values())
+	for i := range r.steps {
+		step := &r.steps[i]
+		if r.values[step.index] == nil {
+			continue
+		}
+		value, refusal := step.apply(r.values[step.index])
+		if refusal != nil {
+			refusal.Position = r.Position()
+			refusal.Column = step.target.Name
+			r.err = refusal
+			return false
+		}
+		r.values[step.index] = value
+	}
+	return true
+}
+
+func (r *converted) Err() error {
+	if r.err != nil {
+		return r.err
+	}
+	return r.Reader.Err()
+}
