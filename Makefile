@@ -49,6 +49,7 @@ test-tm1: ## Run the TM1 contract on a real server at TM1_DSN=tm1://…, in cube
 test: setup ## Run the tests; TESTFLAGS go to `go test`
 	@scripts/setup mariadb
 	@scripts/setup mailpit
+	@scripts/setup minio
 	@scripts/setup chromium
 	@scripts/setup python
 	@status=0; for module in $(GO_MODULES); do go test -C $$module $(TESTFLAGS) ./... || status=1; done; exit $$status

@@ -19,6 +19,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"gocloud.dev/blob"
 
+	"github.com/sluice-workflows/sluice/libs/connectors/s3"
 	"github.com/sluice-workflows/sluice/libs/platform/artifact"
 	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
@@ -196,7 +197,7 @@ func (t trial) copyArtifacts(bucketURL, prefix string) {
 		for object, err := objects.Next(t.Context()); !errors.Is(err, io.EOF); object, err = objects.Next(t.Context()) {
 			check(err)
 			var content bytes.Buffer
-			check(bucket.Download(t.Context(), object.Key, &content, artifact.QuietRead))
+			check(bucket.Download(t.Context(), object.Key, &content, s3.QuietRead))
 			check(bucket.WriteAll(t.Context(), prefix+object.Key, content.Bytes(), nil))
 		}
 	}

@@ -15,8 +15,8 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/data/location/local"
 	"github.com/sluice-workflows/sluice/libs/platform/api"
-	"github.com/sluice-workflows/sluice/libs/platform/artifact"
 	"github.com/sluice-workflows/sluice/libs/platform/store"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
 )
@@ -149,7 +149,7 @@ func (g *gateway) saveInFolder(ctx context.Context, deployed store.Deployed, w *
 	if onDisk, err := os.ReadFile(file); err != nil || string(onDisk) != loaded || strings.HasSuffix(strings.ToLower(file), ".json") {
 		return huma.Error409Conflict(fmt.Sprintf("the file of %s has changed, is JSON, or is out of this gateway's reach; download the draft, and save it yourself", w.ID))
 	}
-	err = artifact.ReplaceFile(file, func(out io.Writer) error {
+	err = local.ReplaceFile(file, func(out io.Writer) error {
 		_, err := io.WriteString(out, w.Source)
 		return err
 	})

@@ -64,9 +64,9 @@ func responseOf(answer *http.Response) Response {
 	return Response{Status: answer.StatusCode, Header: answer.Header, Origin: origin(answer.Request.URL)}
 }
 
-// Location is the address without the parts that may be secret: the login, the query,
+// PublicURL is the address without the parts that may be secret: the login, the query,
 // and the path of a connection whose password is its address.
-func (r *Request) Location() string {
+func (r *Request) PublicURL() string {
 	return origin(r.address) + strings.TrimPrefix(r.address.EscapedPath(), r.secretPath)
 }
 

@@ -4,17 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
-)
 
-// partPrefix starts the name of a file that ReplaceFile has not finished.
-const partPrefix = ".sluice-"
+	"github.com/sluice-workflows/sluice/libs/data/location/local"
+)
 
 // NewFolder makes an empty folder among a run's artifacts, for the files of the attempt that ctx is of, and returns its path.
 func (s *Store) NewFolder(ctx context.Context, run uuid.UUID) (string, error) {
@@ -36,7 +34,7 @@ func (s *Store) Keep(ctx context.Context, name string) error {
 		switch {
 		case err != nil:
 		case s.copies == nil && (entry.IsDir() || entry.Type().IsRegular()):
-			return syncPath(path) // which serves for a file too
+			return local.Sync(path) // which serves for a file too
 		case entry.Type().IsRegular():
 			group.Go(func() error { return s.uploadFile(ctx, path) })
 		}
@@ -45,7 +43,7 @@ func (s *Store) Keep(ctx context.Context, name string) error {
 	err = errors.Join(err, group.Wait())
 	for err == nil && s.copies == nil && len(name) > len(s.dir) {
 		name = filepath.Dir(name)
-		err = syncPath(name)
+		err = local.Sync(name)
 	}
 	return err
 }
@@ -54,41 +52,4 @@ func (s *Store) Keep(ctx context.Context, name string) error {
 func (s *Store) KeyOf(path string) string {
 	key, _ := filepath.Rel(s.dir, path)
 	return key
-}
-
-// ReplaceFile writes a file under a hidden name beside path, and renames it once it is on disk.
-// A failure leaves the old file, whose permissions the new one takes. Missing folders are made.
-func ReplaceFile(path string, write func(io.Writer) error) (err error) {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	old, statErr := os.Stat(path)
-	if statErr == nil && !old.Mode().IsRegular() {
-		return fmt.Errorf("%s is a folder, pipe or device, not a file", path)
-	}
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(filepath.Join(dir, partPrefix+uuid.NewString()+".part"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if statErr == nil {
-		err = file.Chmod(old.Mode().Perm())
-	}
-	if err == nil {
-		err = write(file)
-	}
-	if err == nil {
-		err = file.Sync()
-	}
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	return syncPath(dir)
 }

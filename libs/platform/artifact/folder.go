@@ -20,6 +20,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice-workflows/sluice/libs/data/location/local"
 )
 
 // What a run's folder holds besides its values.
@@ -114,7 +116,7 @@ func (f runFolder) setState(state folderState) error {
 		err = os.WriteFile(f.path(partFile), text, 0o660)
 	}
 	if err == nil {
-		err = syncPath(f.path(partFile))
+		err = local.Sync(f.path(partFile))
 	}
 	if err == nil {
 		err = os.Rename(f.path(partFile), f.path(stateFile))
@@ -122,7 +124,7 @@ func (f runFolder) setState(state folderState) error {
 	if err != nil {
 		return err
 	}
-	return syncPath(string(f))
+	return local.Sync(string(f))
 }
 
 func (s *Store) fill(ctx context.Context, folder runFolder, bundle string) error {
@@ -198,7 +200,7 @@ func (f runFolder) addMissing(ctx context.Context, files []*zip.File) error {
 		}
 	}
 	for _, dir := range slices.Sorted(maps.Keys(changed)) {
-		if err := syncPath(filepath.Join(work.Name(), dir)); err != nil {
+		if err := local.Sync(filepath.Join(work.Name(), dir)); err != nil {
 			return err
 		}
 	}
@@ -222,7 +224,7 @@ func (f runFolder) writeParts(ctx context.Context, files []*zip.File) error {
 	var syncs errgroup.Group
 	syncs.SetLimit(syncers)
 	for i := 0; i < len(files) && ctx.Err() == nil; i++ {
-		syncs.Go(func() error { return syncPath(f.part(i)) })
+		syncs.Go(func() error { return local.Sync(f.part(i)) })
 	}
 	return cmp.Or(syncs.Wait(), ctx.Err())
 }

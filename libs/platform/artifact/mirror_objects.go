@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"io/fs"
 	"os"
@@ -14,6 +13,8 @@ import (
 
 	"gocloud.dev/blob"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice-workflows/sluice/libs/connectors/s3"
 )
 
 // contentsFolder has the content of each file that a run's journal names, under its SHA-256.
@@ -110,33 +111,15 @@ func (v *visit) uploadChecked(ctx context.Context, key string, c change) error {
 			return err
 		}
 		defer file.Close()
-		writing, abort := context.WithCancel(ctx)
-		defer abort()
-		content := &checkedReader{source: file, sum: sha256.New(), want: c.Content, abort: abort}
-		err = v.bucket.Upload(writing, key, content, &blob.WriterOptions{ContentType: "application/octet-stream"})
-		if content.differs {
-			return errOtherContent
-		}
-		return err
+		return s3.Write(ctx, v.bucket, key, blob.WriterOptions{}, func(out io.Writer) error {
+			sum := sha256.New()
+			if _, err := io.Copy(io.MultiWriter(out, sum), file); err != nil {
+				return err
+			}
+			if hex.EncodeToString(sum.Sum(nil)) != c.Content {
+				return errOtherContent
+			}
+			return nil
+		})
 	})
-}
-
-// A checkedReader aborts an upload, in place of ending it, if what it has read has another SHA-256 than it wants.
-type checkedReader struct {
-	source  io.Reader
-	sum     hash.Hash
-	want    string
-	abort   func()
-	differs bool
-}
-
-func (r *checkedReader) Read(p []byte) (int, error) {
-	n, err := r.source.Read(p)
-	r.sum.Write(p[:n])
-	if errors.Is(err, io.EOF) && hex.EncodeToString(r.sum.Sum(nil)) != r.want {
-		r.differs = true
-		r.abort()
-		return n, errOtherContent
-	}
-	return n, err
 }

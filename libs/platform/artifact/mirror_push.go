@@ -16,6 +16,8 @@ import (
 
 	"github.com/google/uuid"
 	"golang.org/x/sys/unix"
+
+	"github.com/sluice-workflows/sluice/libs/data/location/local"
 )
 
 // A stamp changes whenever a file does, even if a task keeps its size and its time.
@@ -121,7 +123,7 @@ func (v *visit) scan() (map[string]known, error) {
 		case file.IsDir() && file.Name() == "__pycache__":
 			seen[name] = true
 			return fs.SkipDir
-		case name == "." || strings.HasPrefix(file.Name(), partPrefix) || file.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
+		case name == "." || strings.HasPrefix(file.Name(), local.PartPrefix) || file.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
 		case !utf8.ValidString(name):
 			return fmt.Errorf("the name %q is not UTF-8", name)
 		default:

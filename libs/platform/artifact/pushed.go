@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/data/location/local"
 )
 
 // A Python task may push values for later tasks, beside its output. They are one JSON object,
@@ -37,7 +38,7 @@ func (s *Store) DropPushed(ctx context.Context, id record.TaskID) error {
 	} else if err != nil {
 		return err
 	}
-	return syncPath(filepath.Dir(path))
+	return local.Sync(filepath.Dir(path))
 }
 
 // Pushed returns an empty object for a task that pushed nothing.

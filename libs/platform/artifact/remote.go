@@ -13,10 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/s3blob" // registers s3://
 	"gocloud.dev/gcerrors"
+
+	"github.com/sluice-workflows/sluice/libs/connectors/s3"
 )
 
 const (
@@ -83,17 +84,9 @@ func mayPass(err error) bool {
 	return status == 0 || status == http.StatusConflict || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 }
 
-// QuietRead keeps AWS's library from writing a line, which is not JSON, to the log for each object that has no checksum.
-var QuietRead = &blob.ReaderOptions{BeforeRead: func(as func(any) bool) error {
-	if options := new([]func(*s3.Options)); as(&options) {
-		*options = append(*options, func(o *s3.Options) { o.DisableLogOutputChecksumValidationSkipped = true })
-	}
-	return nil
-}}
-
 func (s *Store) read(ctx context.Context, key string) (data []byte, err error) {
 	err = s.persist(ctx, func() error {
-		reader, err := s.bucket.NewReader(ctx, key, QuietRead)
+		reader, err := s.bucket.NewReader(ctx, key, s3.QuietRead)
 		if err != nil {
 			return err
 		}
@@ -112,7 +105,14 @@ func (s *Store) upload(ctx context.Context, key string, content io.ReadSeeker, o
 		if _, err := content.Seek(0, io.SeekStart); err != nil {
 			return err
 		}
-		return s.bucket.Upload(ctx, key, content, &blob.WriterOptions{ContentType: "application/octet-stream", IfNotExist: once})
+		return s.copyToBucket(ctx, key, content, once)
+	})
+}
+
+func (s *Store) copyToBucket(ctx context.Context, key string, content io.Reader, once bool) error {
+	return s3.Write(ctx, s.bucket, key, blob.WriterOptions{IfNotExist: once}, func(out io.Writer) error {
+		_, err := io.Copy(out, content)
+		return err
 	})
 }
 
@@ -143,7 +143,7 @@ func (s *Store) uploadFile(ctx context.Context, path string) error {
 // download returns a new file with the object's content, for the caller to rename.
 func (s *Store) download(ctx context.Context, key string) (path string, err error) {
 	err = s.persist(ctx, func() error {
-		path, err = s.copies.part(func(file io.Writer) error { return s.bucket.Download(ctx, key, file, QuietRead) })
+		path, err = s.copies.part(func(file io.Writer) error { return s.bucket.Download(ctx, key, file, s3.QuietRead) })
 		return err
 	})
 	return path, err

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 
 	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/data/location/local"
 )
 
 // A Staging is a folder among a run's artifacts, in which the items of a task leave data for one another.
@@ -37,7 +39,7 @@ func (s Staging) Keep(file string) error { return s.store.Keep(s.ctx, file) }
 // so attempts that write side by side need one to have been written before them.
 func (s Staging) Write(file string, write func(io.Writer) error) error {
 	_, missing := os.Stat(filepath.Dir(file))
-	if err := ReplaceFile(file, write); err != nil || missing == nil && s.store.copies == nil {
+	if err := local.ReplaceFile(file, write); err != nil || missing == nil && s.store.copies == nil {
 		return err
 	}
 	return s.Keep(file)

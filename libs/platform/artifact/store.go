@@ -22,6 +22,7 @@ import (
 	"gocloud.dev/blob/fileblob"
 
 	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/data/location/local"
 )
 
 // A Store is a folder, or an S3 bucket. Put's objects are immutable, and each is named by its content.
@@ -129,20 +130,11 @@ func (s *Store) write(ctx context.Context, key string, data []byte) error {
 	}
 	for dir := key; dir != "."; {
 		dir = path.Dir(dir)
-		if err := syncPath(filepath.Join(s.dir, dir)); err != nil {
+		if err := local.Sync(filepath.Join(s.dir, dir)); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// syncPath waits until a file, or a folder's list of names, is on the disk.
-func syncPath(name string) error {
-	file, err := os.Open(name)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }
 
 // Get's errors are one of these.

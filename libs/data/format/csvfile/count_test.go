@@ -2,8 +2,11 @@ package csvfile
 
 import (
 	"bytes"
+	"io"
 	"strings"
 	"testing"
+
+	"github.com/sluice-workflows/sluice/libs/data/archive"
 )
 
 func TestCountSettlesNothing(t *testing.T) {
@@ -23,7 +26,7 @@ func FuzzCountMissesNoRow(f *testing.F) {
 	f.Add("\x1f\x8b\x08")
 	f.Add("PK\x05\x06")
 	f.Fuzz(func(t *testing.T, content string) {
-		files, err := Unpack("f", strings.NewReader(content), int64(len(content)))
+		files, err := archive.Unpack("f", io.NewSectionReader(strings.NewReader(content), 0, int64(len(content))), archive.Selection{})
 		if err != nil {
 			return
 		}

@@ -4,18 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-)
 
-// A File is one CSV file, with the name that messages give it.
-type File struct {
-	Name string
-	Open Opener
-}
+	"github.com/sluice-workflows/sluice/libs/data/archive"
+)
 
 // ReadFiles is [Read] for files that make one table. Each has its own layout and
 // spellings. Their columns are matched by name, and take the type that holds for
 // all of them. An error starts with the name of the file at fault.
-func ReadFiles(files []File, options Options, use func(*Union) error) error {
+func ReadFiles(files []archive.File, options Options, use func(*Union) error) error {
 	settings, err := options.settings()
 	if err != nil {
 		return err
@@ -27,7 +23,7 @@ func ReadFiles(files []File, options Options, use func(*Union) error) error {
 	return err
 }
 
-func readFiles(files []File, s *settings, sample int, use func(*Union) error) error {
+func readFiles(files []archive.File, s *settings, sample int, use func(*Union) error) error {
 	u := &Union{}
 	for _, f := range files {
 		p := part{name: f.Name, file: file{open: f.Open, settings: s}}

@@ -9,18 +9,17 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
-	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/handlers/files"
 	"github.com/sluice-workflows/sluice/libs/handlers/frame"
-	"github.com/sluice-workflows/sluice/libs/platform/artifact"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
@@ -92,24 +91,16 @@ func (j *job) parse(ctx context.Context) (sqldb.Statement, error) {
 	return sqldb.ParseQuery(j.session, source, j.attempt.Log, "expected one query, such as a SELECT; other statements go in a `sql` task")
 }
 
-// replace writes the file at a path or a blob URL.
-func (j *job) replace(ctx context.Context, location string) error {
-	write := func(out io.Writer) error { return j.write(ctx, out) }
-	if !strings.Contains(location, "://") {
-		location, err := filepath.Abs(location)
-		if err != nil {
-			return err
-		}
-		j.file.Name, j.file.URI = filepath.Base(location), tasks.FileURI(location)
-		return artifact.ReplaceFile(location, write)
-	}
-	b, err := bucket.Open(ctx, location)
+func (j *job) replace(ctx context.Context, path string) error {
+	resolver := files.NewResolver(j.attempt)
+	defer resolver.Close()
+	target, err := resolver.File(ctx, location.Address{Path: path})
 	if err != nil {
 		return fmt.Errorf("path: %w", err)
 	}
-	defer b.Close()
-	j.file.Name, j.file.URI = path.Base(b.Key), b.URL(b.Key)
-	return b.Replace(ctx, write)
+	j.file.Name = target.Name()
+	j.file.URI = target.URI()
+	return target.Replace(ctx, func(out io.Writer) error { return j.write(ctx, out) })
 }
 
 // write gives the file the form that its name promises.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,13 +19,15 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/base/texttable"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/archive"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/location"
+	"github.com/sluice-workflows/sluice/libs/handlers/files"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
-	"github.com/sluice-workflows/sluice/services/csv-loader/internal/download"
 )
 
-// atOnce is how many files of one task are under way together.
-const atOnce = 8
+// maxParallel is how many files of one task are under way together.
+const maxParallel = 8
 
 // Handler returns the handler of `csv.fetch`, which keeps its files among the run's artifacts.
 func Handler() worker.Handler {
@@ -32,7 +35,9 @@ func Handler() worker.Handler {
 		if spec.MaxBytes < 0 {
 			return nil, fault.Permanent(errors.New("max_bytes cannot be negative"))
 		}
-		feeds, err := feedsOf(ctx, attempt, spec)
+		resolver := files.NewResolver(attempt)
+		defer resolver.Close()
+		feeds, err := feedsOf(ctx, attempt, resolver, spec)
 		if err != nil {
 			return nil, fmt.Errorf("urls: %w", err)
 		}
@@ -65,23 +70,18 @@ type job struct {
 
 func (j *job) run(ctx context.Context) (template.Value, error) {
 	group, ctx := errgroup.WithContext(ctx)
-	if slices.ContainsFunc(j.feeds, func(f *feed) bool { return f.request != nil && f.request.Limited() }) {
+	if slices.ContainsFunc(j.feeds, func(f *feed) bool { return f.limited }) {
 		group.SetLimit(1)
 	} else {
-		group.SetLimit(atOnce)
+		group.SetLimit(maxParallel)
 	}
 	for _, f := range j.feeds {
-		group.Go(func() error {
-			if err := j.fetch(ctx, f); err != nil {
-				return fmt.Errorf("%s: %w", f.location, err)
-			}
-			return nil
-		})
+		group.Go(func() error { return j.fetch(ctx, f) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return j.sort()
+	return j.output()
 }
 
 func (j *job) fetch(ctx context.Context, f *feed) (err error) {
@@ -93,52 +93,59 @@ func (j *job) fetch(ctx context.Context, f *feed) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	d := &download.Download{File: file, MaxBytes: j.maxBytes, OnBytes: func(change int64) { j.progress(0, change) }}
-	if err := f.get(ctx, d, j.attempt.Log); errors.Is(err, fs.ErrNotExist) {
+	copied, err := f.source.CopyTo(ctx, file, location.CopyOptions{
+		MaxBytes: j.maxBytes, Progress: func(change int64) { j.progress(0, change) }, CheckWebAnswer: csvfile.CheckWebAnswer,
+	})
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return os.Remove(file.Name())
-	} else if err != nil {
+	case errors.Is(err, location.ErrTooLarge):
+		return fmt.Errorf("%w; `max_bytes` sets another", err)
+	case err != nil:
 		return err
 	}
-	tally, err := d.Count()
+	tally, err := csvfile.CountPacked(io.NewSectionReader(file, 0, copied.Size))
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", f.source, err)
 	}
-	packing, err := csvfile.Packing(file)
+	packing, err := archive.Detect(file)
 	if err != nil {
 		return err
 	}
 	j.progress(tally.Rows, 0)
-	f.stored, f.file = file.Name(), tasks.File{Name: nameFor(cmp.Or(d.Name, f.name()), packing), Size: d.Size, Rows: tally.Rows}
+	f.stored = file.Name()
+	f.file = tasks.File{Name: nameFor(copied.Name, packing), Size: copied.Size, Rows: tally.Rows}
 	return errors.Join(file.Chmod(0o660), file.Sync())
 }
 
 func (j *job) progress(rows, bytes int64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.rows = j.rows + rows
-	j.bytes = j.bytes + bytes
+	j.rows += rows
+	j.bytes += bytes
 	j.attempt.Progress(j.rows, j.bytes, 0)
 }
 
-// sort names the files in the order of their URLs, so that no name depends on which came first.
-func (j *job) sort() (template.Value, error) {
+// output names the files in the order of their URLs, so that no name depends on which came first.
+func (j *job) output() (template.Value, error) {
 	taken, lists := names{}, map[string][]template.Value{}
 	for _, f := range j.feeds {
 		file, list := f.file, "not_found"
-		file.Name = taken.claim(cmp.Or(file.Name, f.name()))
-		file.URI = f.location
+		file.Name = taken.reserve(cmp.Or(file.Name, f.source.Name()))
+		file.URI = f.source.URI()
 		if f.stored == "" {
-			j.attempt.Log.Printf("%s was not found.", f.location)
+			j.attempt.Log.Printf("%s was not found.", f.source.URI())
 		} else {
 			path := filepath.Join(j.dir, file.Name)
 			if err := os.Rename(f.stored, path); err != nil {
 				return nil, err
 			}
-			file.URI, list = tasks.FileURI(path), "ok"
+			file.URI = tasks.FileURI(path)
+			list = "ok"
 			if file.Rows == 0 {
 				list = "empty"
 			}
-			j.attempt.Log.Printf("Fetched %s as %s: %s, %s.", f.location, file.Name, texttable.Count(file.Rows, "row"), texttable.Count(file.Size, "byte"))
+			j.attempt.Log.Printf("Fetched %s as %s: %s, %s.", f.source.URI(), file.Name, texttable.Count(file.Rows, "row"), texttable.Count(file.Size, "byte"))
 		}
 		lists[list] = append(lists[list], file.Value())
 	}

@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/sluice-workflows/sluice/libs/platform/artifact"
+	"github.com/sluice-workflows/sluice/libs/testing/s3test"
 	"github.com/sluice-workflows/sluice/libs/testing/workertest"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/fetch"
 )
@@ -262,4 +263,12 @@ func TestOnlyTheAuthorNamesLocalFiles(t *testing.T) {
 		f.fails(`{"urls": "`+entry+`"}`, "not an address")
 	}
 	f.want(`{"urls": ["./{{ 'a' }}.csv", "./b.csv"]}`, "ok a.csv:2 empty not_found b.csv:0")
+}
+
+func TestOnlyAMissingObjectIsNotFound(t *testing.T) {
+	bucket := s3test.Start(t)
+	bucket.Put(map[string]string{"a.csv": sales})
+	f := &fetcher{Task: workertest.NewTask(), t: t, artifacts: t.TempDir()}
+	f.fails(fmt.Sprintf(`{"urls": %q}`, bucket.MisspeltURL("a.csv")), "there is no bucket")
+	f.want(fmt.Sprintf(`{"urls": [%q, %q]}`, bucket.URL("a.csv"), bucket.URL("b.csv")), "ok a.csv:2 empty not_found b.csv:0")
 }

@@ -6,6 +6,8 @@ import (
 	"path"
 	"strings"
 	"unicode"
+
+	"github.com/sluice-workflows/sluice/libs/data/archive"
 )
 
 // longestName leaves room for a number within what file systems allow.
@@ -16,18 +18,18 @@ const longestName = 200
 type names map[string]int
 
 // nameFor makes a name end as its file is packed, so that whoever gets the file can open it.
-func nameFor(suggested, packing string) string {
-	switch extension := path.Ext(suggested); strings.ToLower(extension) {
+func nameFor(suggested string, packing archive.Packing) string {
+	switch extension := path.Ext(suggested); archive.Packing(strings.ToLower(extension)) {
 	case packing:
 		return suggested
-	case ".gz", ".zip":
+	case archive.Gzip, archive.Zip:
 		suggested = strings.TrimSuffix(suggested, extension)
 	}
-	return suggested + packing
+	return suggested + string(packing)
 }
 
-// claim makes a file's name of what a server or a URL suggests: sales.csv, then sales_2.csv.
-func (n names) claim(suggested string) string {
+// reserve makes a file's name of what a server or a URL suggests: sales.csv, then sales_2.csv.
+func (n names) reserve(suggested string) string {
 	name := suggested[strings.LastIndexAny(suggested, `/\`)+1:]
 	name = strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) || strings.ContainsRune(`:*?"<>|`, r) {

@@ -11,11 +11,13 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/archive"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/handlers/files"
 	"github.com/sluice-workflows/sluice/libs/handlers/load"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
-	"github.com/sluice-workflows/sluice/services/csv-loader/internal/source"
 )
 
 // Handler returns the handler of `csv.load`.
@@ -60,28 +62,44 @@ func (j *job) options() csvfile.Options {
 }
 
 func (j *job) load(ctx context.Context, target *load.Target) error {
-	files, err := source.Open(ctx, j.attempt, j.spec.Source)
+	source, err := j.open(ctx)
 	if err != nil {
-		return blameFile(err)
+		return blameFile(fmt.Errorf("source: %w", err))
 	}
-	defer files.Close()
+	defer source.Close()
 	options := j.options()
 	target.FixTypes(&options)
-	err = csvfile.ReadFiles(files.Files, options, func(rows *csvfile.Union) error {
-		files.BytesRead.Store(0)
-		count, columns, err := target.Load(ctx, rows.Columns(), &metered{Union: rows, attempt: j.attempt, files: files})
+	err = csvfile.ReadFiles(source.Files, options, func(rows *csvfile.Union) error {
+		source.BytesRead.Store(0)
+		count, columns, err := target.Load(ctx, rows.Columns(), &metered{Union: rows, attempt: j.attempt, source: source})
 		if target.Writes() {
-			j.report = describe(files.Files, rows, columns, count, target.Name())
+			j.report = describe(source.Files, rows, columns, count, target.Name())
 		}
 		return err
 	})
 	// This comes first, since half a row is a fault that the finished file will not have.
-	return cmp.Or(files.CheckUnchanged(), blameFile(err))
+	return cmp.Or(source.CheckUnchanged(), blameFile(err))
+}
+
+func (j *job) open(ctx context.Context) (*files.Source, error) {
+	resolver := files.NewResolver(j.attempt)
+	defer resolver.Close()
+	found, err := files.Find(ctx, resolver, j.spec.Source)
+	if err != nil {
+		return nil, err
+	}
+	var downloaded int64
+	progress := func(change int64) {
+		downloaded += change
+		j.attempt.Progress(0, downloaded, 0)
+	}
+	options := location.CopyOptions{Progress: progress, CheckWebAnswer: csvfile.CheckWebAnswer}
+	return files.Open(ctx, found, options, archive.Selection{Extensions: csvfile.Extensions})
 }
 
 // blameFile keeps a fault in a file's content from being retried.
 func blameFile(err error) error {
-	if _, ok := errors.AsType[*csvfile.Error](err); ok {
+	if errors.As(err, new(*csvfile.Error)) || errors.As(err, new(*archive.Error)) {
 		return fault.Permanent(err)
 	}
 	return err
@@ -91,7 +109,7 @@ func blameFile(err error) error {
 type metered struct {
 	*csvfile.Union
 	attempt *worker.Attempt
-	files   *source.Set
+	source  *files.Source
 	count   int64
 }
 
@@ -102,13 +120,13 @@ func (m *metered) Next() bool {
 		m.count++
 	}
 	if !more || m.count%rowsPerReport == 0 {
-		m.attempt.Progress(m.count, min(m.files.BytesRead.Load(), m.files.Size), m.files.Size)
+		m.attempt.Progress(m.count, min(m.source.BytesRead.Load(), m.source.Size), m.source.Size)
 	}
 	return more
 }
 
 // describe says what was loaded, and how the file was read.
-func describe(files []csvfile.File, rows *csvfile.Union, columns []sqldb.Column, count int64, table string) string {
+func describe(files []archive.File, rows *csvfile.Union, columns []sqldb.Column, count int64, table string) string {
 	names := make([]string, len(columns))
 	for i, c := range columns {
 		names[i] = fmt.Sprintf("%q %s", c.Name, cmp.Or(c.Type, c.Holds.String()))

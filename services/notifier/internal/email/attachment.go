@@ -5,15 +5,13 @@ import (
 	"fmt"
 	"io"
 	"mime"
-	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/emersion/go-message"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
-	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
+	"github.com/sluice-workflows/sluice/libs/data/location"
 )
 
 const (
@@ -24,44 +22,32 @@ const (
 
 // An attachment is a file as it was when it was opened.
 type attachment struct {
-	name     string
-	file     *os.File
-	size     int64
-	modified time.Time
+	name string
+	file *location.OpenFile
 }
 
-func (l *letter) open(ctx context.Context, paths []bucket.Location) error {
-	if len(paths) > maxAttachments {
-		return fault.Permanent(fmt.Errorf("there are %d, over the limit of %d", len(paths), maxAttachments))
+func (l *letter) open(ctx context.Context, files []location.File) error {
+	if len(files) > maxAttachments {
+		return fault.Permanent(fmt.Errorf("there are %d, over the limit of %d", len(files), maxAttachments))
 	}
 	var total int64
-	for _, path := range paths {
-		described, err := path.Describe(ctx)
+	for _, file := range files {
+		opened, err := file.Open(ctx, location.CopyOptions{MaxBytes: maxAttached})
 		if err != nil {
 			return err
 		}
-		total += described.Size
+		l.attachments = append(l.attachments, &attachment{name: oneLine(file.Name()), file: opened})
+		total += opened.Size()
 		if total > maxAttached {
-			return fault.Permanent(fmt.Errorf("with %s they come to %d bytes, over the limit of %d MB", path, total, maxAttached/1_000_000))
+			return fault.Permanent(fmt.Errorf("with %s they come to %d bytes, over the limit of %d MB", file, total, maxAttached/1_000_000))
 		}
-		a := &attachment{name: oneLine(described.Name), size: described.Size}
-		a.file, err = path.Open(ctx)
-		if err != nil {
-			return err
-		}
-		l.attachments = append(l.attachments, a)
-		info, err := a.file.Stat()
-		if err != nil {
-			return err
-		}
-		a.modified = info.ModTime()
 	}
 	return nil
 }
 
 func (l *letter) close() {
 	for _, a := range l.attachments {
-		_ = a.file.Close()
+		a.file.Close()
 	}
 }
 
@@ -80,12 +66,8 @@ func (a *attachment) part() (p part) {
 }
 
 func (a *attachment) copyTo(w *message.Writer) error {
-	if _, err := io.Copy(w, io.NewSectionReader(a.file, 0, a.size)); err != nil {
+	if _, err := io.Copy(w, io.NewSectionReader(a.file, 0, a.file.Size())); err != nil {
 		return err
 	}
-	now, err := a.file.Stat()
-	if err == nil && (now.Size() != a.size || !now.ModTime().Equal(a.modified)) {
-		return fmt.Errorf("%s changed while it was read", a.name)
-	}
-	return err
+	return a.file.CheckUnchanged()
 }

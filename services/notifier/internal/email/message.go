@@ -18,8 +18,8 @@ import (
 	"golang.org/x/net/idna"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
-	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
 	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/data/location"
 )
 
 const (
@@ -34,7 +34,7 @@ type Message struct {
 	From                 *mail.Address
 	To, CC, BCC, ReplyTo []*mail.Address
 	Subject, Text, HTML  string
-	Files                []bucket.Location
+	Files                []location.File
 	// ToWhoeverExists sends the mail even if some recipients are refused for good. That is still an error.
 	ToWhoeverExists bool
 }
@@ -112,7 +112,7 @@ func oneLine(text string) string {
 func (l *letter) leastSize() int64 {
 	size := int64(len(l.Text) + len(l.HTML))
 	for _, a := range l.attachments {
-		size += a.size * 4 / 3
+		size += a.file.Size() * 4 / 3
 	}
 	return size
 }

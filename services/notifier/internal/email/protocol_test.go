@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-workflows/sluice/libs/testing/buckettest"
+	"github.com/sluice-workflows/sluice/libs/testing/s3test"
 	"github.com/sluice-workflows/sluice/libs/testing/smtptest"
 )
 
@@ -101,7 +101,8 @@ func TestAMailThatReachedSomeIsNotTriedAgain(t *testing.T) {
 
 func TestAnObjectCanBeAttached(t *testing.T) {
 	server := smtptest.Start(t, smtptest.Options{})
-	s3 := buckettest.Start(t, map[string]string{"out/my sales.csv": "a,b\n"})
+	s3 := s3test.Start(t)
+	s3.Put(map[string]string{"out/my sales.csv": "a,b\n"})
 	task := newTask(t, server.URI())
 	attaching := func(key string) string {
 		return fmt.Sprintf(`{"to": "a@example.com", "subject": "s", "files": %q}`, s3.URL(key))

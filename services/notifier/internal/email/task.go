@@ -10,8 +10,9 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
-	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/location"
+	"github.com/sluice-workflows/sluice/libs/handlers/files"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
@@ -42,8 +43,14 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Email) (_ tem
 	if err != nil {
 		return nil, fmt.Errorf("html: %w", err)
 	}
+	resolver := files.NewResolver(attempt)
+	defer resolver.Close()
 	for _, path := range spec.Files {
-		m.Files = append(m.Files, bucket.Location(path))
+		file, err := resolver.File(ctx, location.Address{Path: string(path)})
+		if err != nil {
+			return nil, fmt.Errorf("files: %w", err)
+		}
+		m.Files = append(m.Files, file)
 	}
 	id, err := attempt.FittingConnection(ctx, spec.Connection, spec.DefaultConnection, connectionTypes...)
 	if err != nil {

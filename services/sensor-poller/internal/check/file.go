@@ -4,78 +4,69 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/base/texttable"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
-	"github.com/sluice-workflows/sluice/libs/data/glob"
+	"github.com/sluice-workflows/sluice/libs/data/location"
+	"github.com/sluice-workflows/sluice/libs/handlers/files"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
-
-// maxFiles keeps what was found within the limit of an output.
-const maxFiles = 10_000
 
 // File returns the handler of `file.sensor`.
 func File() worker.Handler { return worker.Handle(checkFile) }
 
 func checkFile(ctx context.Context, attempt *worker.Attempt, spec *tasks.FileSensor) (template.Value, error) {
-	path, pattern, err := renderPattern(spec.Path, attempt)
-	if err != nil {
-		return nil, fmt.Errorf("path: %w", err)
+	resolver := files.NewResolver(attempt)
+	defer resolver.Close()
+	pattern, matches, err := findFiles(ctx, attempt, resolver, spec.Path)
+	if errors.Is(err, tasks.ErrEmptyPath) || errors.Is(err, errors.ErrUnsupported) {
+		err = fault.Permanent(errors.New("expected the path of a file; for a web address, use http.sensor"))
 	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		pattern += "/*" // a folder stands for the files in it
-	}
-	matches, err := glob.Files(ctx, pattern, maxFiles)
 	if err != nil {
 		return nil, fmt.Errorf("path: %w", err)
 	}
 	if len(matches) == 0 {
-		return nil, notYet("there is no file at %s", path)
+		return nil, notYet("there is no file at %s", pattern)
 	}
-	values, size := make([]template.Value, len(matches)), int64(0)
+	values := make([]template.Value, len(matches))
+	var size int64
 	for i, match := range matches {
 		values[i] = fileValue(match)
-		size = size + match.Size()
+		size += match.Info.Size()
 	}
-	files := template.NewList(values...)
-	first := fileValue(matches[0])
-	output := template.NewDict()
-	for _, key := range first.Keys() {
-		value, _ := first.Get(key)
-		output.Set(key, value)
-	}
-	output.Set("files", files)
-	summary := fmt.Sprintf("%s has %s of %s", path, texttable.Count(len(matches), "file"), texttable.Count(size, "byte"))
-	return finding{output: output, summary: summary, state: files}.settle(attempt, spec.StableFor)
+	all := template.NewList(values...)
+	output := fileValue(matches[0])
+	output.Set("files", all)
+	summary := fmt.Sprintf("%s has %s of %s", pattern, texttable.Count(len(matches), "file"), texttable.Count(size, "byte"))
+	return finding{output: output, summary: summary, state: all}.settle(attempt, spec.StableFor)
 }
 
-// renderPattern returns the absolute path as it reads, and as a pattern in which only the author's text has wildcards.
-func renderPattern(source tasks.Code, attempt *worker.Attempt) (path, pattern string, _ error) {
-	dir, err := filepath.Abs(attempt.Dir)
+// findFiles returns the pattern as it was rendered, and its matches. A folder stands for the files in it.
+func findFiles(ctx context.Context, attempt *worker.Attempt, resolver *location.Resolver, path tasks.Code) (location.Pattern, []location.Match, error) {
+	rendered, err := tasks.RenderPattern(string(path), attempt.Template, attempt.Dir)
 	if err != nil {
-		return "", "", err
+		return location.Pattern{}, nil, err
 	}
-	pattern, err = tasks.RenderPattern(string(source), attempt.Template, dir)
-	if errors.Is(err, tasks.ErrEmptyPath) || strings.Contains(pattern, "://") {
-		return "", "", fault.Permanent(errors.New("expected the path of a file; for a web address, use http.sensor"))
-	} else if err != nil {
-		return "", "", err
+	pattern, err := resolver.Pattern(ctx, location.Address{Path: rendered})
+	if err != nil {
+		return pattern, nil, err
 	}
-	pattern = filepath.Clean(pattern)
-	return glob.Plain(pattern), pattern, nil
+	searched := pattern
+	if info, err := pattern.Literal().Stat(ctx); err == nil && info.IsDir() {
+		searched = pattern.Literal().Contents()
+	}
+	matches, err := searched.Find(ctx, location.MaxFiles)
+	return pattern, matches, err
 }
 
-func fileValue(match glob.File) *template.Dict {
+func fileValue(match location.Match) *template.Dict {
 	file := template.NewDict()
-	file.Set("name", filepath.Base(match.Path))
-	file.Set("path", match.Path)
-	file.Set("uri", tasks.FileURI(match.Path))
-	file.Set("size", match.Size())
-	file.Set("modified", match.ModTime().UTC().Format("2006-01-02T15:04:05.000000Z07:00"))
+	file.Set("name", match.Name())
+	file.Set("path", match.String()) // a remote file's is its URL, so that it too can be a `source`
+	file.Set("uri", match.URI())
+	file.Set("size", match.Info.Size())
+	file.Set("modified", match.Info.ModTime().UTC().Format("2006-01-02T15:04:05.000000Z07:00"))
 	return file
 }

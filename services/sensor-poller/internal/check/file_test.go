@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sluice-workflows/sluice/libs/testing/s3test"
 	"github.com/sluice-workflows/sluice/libs/testing/workertest"
 	"github.com/sluice-workflows/sluice/services/sensor-poller/internal/check"
 )
@@ -66,7 +67,8 @@ func TestFilePatterns(t *testing.T) {
 		"in/{{ params.up }}":       {"", "may leave its folder"},
 		"in/*[a":                   {"fatal", "not a pattern"},
 		"{{ params.none }}":        {"fatal", "expected the path"},
-		"s3://bucket/a":            {"fatal", "expected the path"},
+		"http://127.0.0.1/a":       {"fatal", "use http.sensor"},
+		"gs://bucket/a":            {"fatal", "not supported"},
 	} {
 		s.want(fields{"path": pattern}, want[0], want[1])
 	}
@@ -90,4 +92,15 @@ func BenchmarkFileCheck(b *testing.B) {
 	for b.Loop() {
 		s.want(fields{"path": "in/{{ ds }}-*.csv"}, "not yet")
 	}
+}
+
+func TestFilesInABucket(t *testing.T) {
+	bucket := s3test.Start(t)
+	bucket.Put(map[string]string{"in/b.csv": "abc", "in/a.csv": "abc", "in/.c.csv": "abc", "in/old/d.csv": "abc"})
+	s := fileSensor(t)
+	for _, key := range []string{"in/*.csv", "in/", "in"} {
+		s.want(fields{"path": bucket.URL(key)}, `found: {"name":"a.csv","path":"s3://test/in/a.csv?`, `"name":"b.csv"`)
+	}
+	s.want(fields{"path": bucket.URL("in/z.csv")}, "not yet: there is no file at s3://test/in/z.csv")
+	s.want(fields{"path": bucket.MisspeltURL("in/a.csv")}, "fatal", "there is no bucket")
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/base/texttable"
-	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
@@ -211,7 +210,8 @@ func (j *job) checkQueries(context.Context) error {
 func (j *job) checkOtherEnd(ctx context.Context) error {
 	switch {
 	case j.toCSV != nil:
-		return cmp.Or(under("target_csv_output_dir", bucket.Location(j.toCSV.Directory).Check(ctx)), csvfile.Options{Delimiter: j.toCSV.Delimiter}.Check())
+		_, err := j.file(ctx, j.toCSV.Directory)
+		return cmp.Or(under("target_csv_output_dir", err), csvfile.Options{Delimiter: j.toCSV.Delimiter}.Check())
 	case j.toSQL != nil, j.fromSQL != nil:
 		session, err := j.openSQL(ctx, "")
 		if err != nil {

@@ -3,18 +3,18 @@ package transfer
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
-	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/archive"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/handlers/files"
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
 
@@ -120,27 +120,19 @@ type csvSource struct {
 }
 
 // readCSV takes every field as text, since 007 and NA are names. It also returns the delimiter that it found.
-func readCSV(ctx context.Context, path bucket.Location, how csvSource) (table *mapping.Table, delimiter byte, _ error) {
-	file, err := path.Open(ctx)
+func readCSV(ctx context.Context, file location.File, how csvSource) (table *mapping.Table, delimiter byte, _ error) {
+	source, err := files.Open(ctx, []location.File{file}, location.CopyOptions{CheckWebAnswer: csvfile.CheckWebAnswer}, archive.Selection{Extensions: csvfile.Extensions})
 	if err != nil {
 		return nil, 0, err
 	}
-	defer file.Close()
-	before, err := file.Stat()
-	if err != nil {
-		return nil, 0, err
-	}
-	fromStart := func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(file, 0, before.Size())), nil }
+	defer source.Close()
 	options := csvfile.Options{Delimiter: how.delimiter, Encoding: how.encoding, HeaderLine: how.headerLine, FooterRows: how.footerRows, AllText: true}
-	err = csvfile.Read(fromStart, options, func(rows *csvfile.Rows) error {
-		delimiter = rows.Delimiter()
+	err = csvfile.ReadFiles(source.Files, options, func(rows *csvfile.Union) error {
 		table, err = gatherRows(ctx, rows.Columns(), rows, cmp.Or(max(how.most, 0), mapping.MaxRows+1), true)
+		delimiter, _ = rows.Layout()
 		return err
 	})
-	if after, statErr := file.Stat(); statErr == nil && (after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime())) {
-		return nil, 0, fmt.Errorf("%s changed while it was read; write it under another name, and rename it when it is whole", path)
-	}
-	return table, delimiter, under(path.Name(), err)
+	return table, delimiter, cmp.Or(source.CheckUnchanged(), err)
 }
 
 var defaultNulls = []string{"NA", "N/A", "NULL", "null", "None", "nan"}
@@ -167,8 +159,12 @@ func (j *job) readRows(ctx context.Context) (table *mapping.Table, notation mapp
 	} else {
 		from := j.fromCSV
 		var delimiter byte
-		path := cmp.Or(bucket.Location(from.File), bucket.Location(from.Directory).Join(j.slice().File))
-		table, delimiter, err = readCSV(ctx, path, csvSource{from.Delimiter, from.Encoding, from.HeaderLine, from.MaxRows, from.FooterRows})
+		var file location.File
+		file, err = j.sliceFile(ctx)
+		if err != nil {
+			return nil, notation, err
+		}
+		table, delimiter, err = readCSV(ctx, file, csvSource{from.Delimiter, from.Encoding, from.HeaderLine, from.MaxRows, from.FooterRows})
 		if err != nil {
 			return nil, notation, err
 		}

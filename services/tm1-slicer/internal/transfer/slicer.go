@@ -17,8 +17,11 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/archive"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/handlers/files"
 	"github.com/sluice-workflows/sluice/libs/platform/artifact"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
@@ -90,6 +93,8 @@ func (s *Slicer) Handlers() []worker.Handler {
 func handle[S any](s *Slicer, describe func(*S) spec) worker.Handler {
 	return worker.Handle(func(ctx context.Context, attempt *worker.Attempt, written *S) (template.Value, error) {
 		j := &job{Slicer: s, spec: describe(written), attempt: attempt, staging: attempt.Artifacts.Staging(ctx, attempt.Run, attempt.Task)}
+		j.files = files.NewResolver(attempt)
+		defer j.files.Close()
 		output, err := j.run(ctx)
 		for _, release := range j.releases {
 			release()
@@ -97,7 +102,7 @@ func handle[S any](s *Slicer, describe func(*S) spec) worker.Handler {
 		if attempt.Step == nil && j.DryRun || j.step.Stage == finishStage {
 			s.Close() // or the session would outlast the run by a moment
 		}
-		if tm1.IsPermanent(err) || errors.As(err, new(*csvfile.Error)) {
+		if tm1.IsPermanent(err) || errors.As(err, new(*csvfile.Error)) || errors.As(err, new(*archive.Error)) {
 			err = fault.Permanent(err)
 		}
 		return output, err
@@ -109,6 +114,7 @@ type job struct {
 	*Slicer
 	spec
 	attempt  *worker.Attempt
+	files    *location.Resolver
 	staging  artifact.Staging
 	step     step
 	plan     *plan
@@ -178,6 +184,11 @@ func (j *job) slice() *slice { return &j.plan.Slices[j.step.Index] }
 // path is that of a file among those of the job's plan.
 func (j *job) path(name string) string {
 	return filepath.Join(j.staging.Dir, fmt.Sprint(j.step.Plan), name)
+}
+
+// file returns the user's file or folder at a path or a URL.
+func (j *job) file(ctx context.Context, path tasks.Path) (location.File, error) {
+	return j.files.File(ctx, location.Address{Path: string(path)})
 }
 
 // connect returns the session of a connection, which lasts at least as long as the job.

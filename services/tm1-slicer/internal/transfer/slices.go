@@ -3,12 +3,10 @@ package transfer
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
-	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
@@ -178,31 +176,6 @@ func (j *job) sliceCubes(sets []paramSet) error {
 		if err := j.addSlices(own, i, c.Cube.Name+": "); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func (j *job) listFiles(ctx context.Context) error {
-	from := j.fromCSV
-	if from.File != "" {
-		file, err := bucket.Location(from.File).Describe(ctx)
-		j.plan.Slices = []slice{{Label: file.Name}}
-		return under("source_csv_file_path", err)
-	}
-	names, err := bucket.Location(from.Directory).Files(ctx)
-	if err != nil {
-		return under("source_directory", err)
-	}
-	for _, name := range names {
-		// Hidden names are those of uploads that are not whole yet.
-		if strings.EqualFold(filepath.Ext(name), ".csv") && !strings.HasPrefix(name, ".") {
-			j.plan.Slices = append(j.plan.Slices, slice{Label: name, File: name})
-		}
-	}
-	if n := len(j.plan.Slices); n == 0 {
-		return fmt.Errorf("source_directory: %s has no .csv file, so there is no slice", from.Directory)
-	} else if n > maxSlices {
-		return refuse("source_directory: %s has over %d files", from.Directory, maxSlices)
 	}
 	return nil
 }

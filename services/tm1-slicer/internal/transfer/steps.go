@@ -11,11 +11,11 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/base/texttable"
-	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
 
@@ -122,7 +122,11 @@ func (j *job) readTable(ctx context.Context, from *mapping.Source, params []quer
 	case from.File == "":
 		table, err = j.readSQL(ctx, sqlSource{from.SQLConnection, from.SQLTemplate, from.SQL, from.SQLSchema, from.SQLTable}, params)
 	default:
-		table, _, err = readCSV(ctx, bucket.Location(from.File), csvSource{delimiter: from.Separator})
+		var file location.File
+		file, err = j.file(ctx, from.File)
+		if err == nil {
+			table, _, err = readCSV(ctx, file, csvSource{delimiter: from.Separator})
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -10,10 +10,11 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/base/texttable"
-	"github.com/sluice-workflows/sluice/libs/connectors/bucket"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/location"
 )
 
 // fileNames gives each slice the same name in every run: the cube's, and then its elements.
@@ -47,14 +48,21 @@ func (j *job) fileNames(v *verdict) []string {
 	return names
 }
 
-func (j *job) outputOf(s checkedSlice) bucket.Location {
-	return bucket.Location(j.toCSV.Directory).Join(s.Output)
+func (j *job) outputOf(ctx context.Context, s checkedSlice) (location.File, error) {
+	folder, err := j.file(ctx, j.toCSV.Directory)
+	return folder.Join(s.Output), err
 }
 
 func (j *job) describeFile(ctx context.Context, s checkedSlice) (template.Value, error) {
-	file, err := j.outputOf(s).Describe(ctx)
-	file.Rows = int64(s.Rows)
-	return file.Value(), err
+	file, err := j.outputOf(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return tasks.File{Name: file.Name(), Size: info.Size(), Rows: int64(s.Rows), URI: file.URI()}.Value(), nil
 }
 
 // writeFile replaces a slice's file. For an empty slice it removes the one that an earlier run wrote.
@@ -63,18 +71,21 @@ func (j *job) writeFile(ctx context.Context) (template.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	file, err := j.outputOf(ctx, own)
+	if err != nil {
+		return nil, err
+	}
 	var data mapping.Table
-	path := j.outputOf(own)
 	if err := j.load(j.path(own.File), &header{}, &data); err != nil {
 		return nil, err
 	}
 	if data.Rows == 0 {
-		return nil, path.Remove(ctx)
+		return nil, file.Remove(ctx)
 	}
-	if err := path.Replace(ctx, func(out io.Writer) error { return j.writeRows(out, &data) }); err != nil {
+	if err := file.Replace(ctx, func(out io.Writer) error { return j.writeRows(out, &data) }); err != nil {
 		return nil, err
 	}
-	j.infof("Wrote %s to %s.", texttable.Count(data.Rows, "row"), path)
+	j.infof("Wrote %s to %s.", texttable.Count(data.Rows, "row"), file)
 	return j.describeFile(ctx, own)
 }
 

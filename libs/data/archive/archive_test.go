@@ -1,4 +1,4 @@
-package csvfile
+package archive
 
 import (
 	"archive/zip"
@@ -29,9 +29,9 @@ func TestAnArchiveUnpacksOnlyUpToItsLimit(t *testing.T) {
 	}
 	for name, packed := range map[string][]byte{"gzip": gzipped.Bytes(), "zip": zipped.Bytes()} {
 		count := func(limit int) error {
-			files, err := unpack(name, bytes.NewReader(packed), int64(len(packed)), int64(limit))
+			files, err := unpack(name, io.NewSectionReader(bytes.NewReader(packed), 0, int64(len(packed))), Selection{}, int64(limit))
 			for i := 0; err == nil && i < len(files); i++ {
-				_, err = Count(files[i].Open)
+				_, err = contentOf(files[i])
 			}
 			return err
 		}
@@ -42,4 +42,14 @@ func TestAnArchiveUnpacksOnlyUpToItsLimit(t *testing.T) {
 			t.Errorf("%s past the limit: got %v", name, err)
 		}
 	}
+}
+
+func contentOf(file File) (string, error) {
+	reader, err := file.Open()
+	if err != nil {
+		return "", err
+	}
+	defer reader.Close()
+	content, err := io.ReadAll(reader)
+	return string(content), err
 }

@@ -1,0 +1,112 @@
+package csvfile
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/data/archive"
+	"github.com/sluice-workflows/sluice/libs/data/location"
+)
+
+// Extensions are those of CSV files.
+var Extensions = []string{".csv", ".tsv"}
+
+const delimiters = ",;\t|"
+
+// CheckWebAnswer refuses a body that came with a status of success, but is not a whole CSV file.
+func CheckWebAnswer(content *io.SectionReader, answer location.WebAnswer) error {
+	const sniffedBytes, endBytes = 1024, 4096
+	head, err := io.ReadAll(io.NewSectionReader(content, 0, endBytes))
+	if err != nil {
+		return err
+	}
+	tail, err := io.ReadAll(io.NewSectionReader(content, max(0, content.Size()-endBytes), endBytes))
+	if err != nil {
+		return err
+	}
+	if isPage(head[:min(len(head), sniffedBytes)], answer.MediaType) {
+		return fmt.Errorf("the server sent a web page or a message in place of a CSV file: %s", rowdata.Excerpt(bytes.TrimSpace(head)))
+	}
+	if line := trailingMarkup(head, tail); line != nil {
+		return fmt.Errorf("the file breaks off with a web page or a message: %s", rowdata.Excerpt(line))
+	}
+	// A fault in whole rows is for their reader to name.
+	if !answer.Unframed || len(tail) == 0 || bytes.HasSuffix(tail, []byte("\n")) {
+		return nil
+	}
+	tally, err := CountPacked(content)
+	if err != nil {
+		return fmt.Errorf("%w: %v", location.ErrCutOff, err) //nolint:errorlint // the file is not at fault, so a retry may help
+	}
+	if tally.EndsShort {
+		return fmt.Errorf("%w: it ends in the middle of a row", location.ErrCutOff)
+	}
+	return nil
+}
+
+// trailingMarkup returns the last line, if a failing script wrote it as an error in HTML.
+func trailingMarkup(head, tail []byte) []byte {
+	tail = bytes.TrimSpace(tail)
+	last := tail[bytes.LastIndexByte(tail, '\n')+1:]
+	if !markup.Match(last) || !bytes.HasSuffix(last, []byte(">")) {
+		return nil
+	}
+	// In a table of several columns, a line of markup with no delimiter is not a row.
+	header, _, _ := bytes.Cut(head, []byte("\n"))
+	hasOneColumn := !bytes.ContainsAny(header, delimiters)
+	mayBeRow := bytes.ContainsAny(last, delimiters) && !scriptError.Match(last)
+	if hasOneColumn || mayBeRow {
+		return nil
+	}
+	return last
+}
+
+var (
+	// markup needs a closing tag, since some feeds name their columns <TICKER>,<DATE>.
+	markup      = regexp.MustCompile(`(?s)^(<[!?A-Za-z].*)?</[A-Za-z]`)
+	jsonObject  = regexp.MustCompile(`^[\[\s]*\{\s*"`)
+	scriptError = regexp.MustCompile(`^<b>[A-Za-z ]+</b>:`)
+)
+
+// isPage does not go by the declared type alone, since scripts often serve CSV as text/html.
+func isPage(head []byte, mediaType string) bool {
+	head = bytes.TrimSpace(bytes.TrimPrefix(head, []byte(byteOrderMark)))
+	if len(head) == 0 {
+		return false
+	}
+	sniffed := http.DetectContentType(head)
+	sniffedMarkup := strings.HasPrefix(sniffed, "text/html") || strings.HasPrefix(sniffed, "text/xml")
+	if sniffedMarkup || markup.Match(head) || jsonObject.Match(head) {
+		return true
+	}
+	declaredJSON := strings.HasSuffix(mediaType, "json")
+	declaredOther := declaredJSON || strings.HasSuffix(mediaType, "html") || strings.HasSuffix(mediaType, "xml")
+	if !strings.HasPrefix(sniffed, "text/") || !declaredOther {
+		return false
+	}
+	startsAsDeclared := head[0] == '<' || head[0] == '{' || declaredJSON && head[0] == '['
+	isOnePhrase := !bytes.ContainsAny(head, delimiters+"\r\n")
+	return startsAsDeclared || isOnePhrase || bytes.Contains(head, []byte("</"))
+}
+
+// CountPacked tallies the data rows of a file, or of all the CSV files in an archive.
+func CountPacked(content *io.SectionReader) (total Tally, _ error) {
+	files, err := archive.Unpack("", content, archive.Selection{Extensions: Extensions})
+	if err != nil {
+		return total, err
+	}
+	for _, file := range files {
+		tally, err := Count(file.Open)
+		if err != nil {
+			return total, err
+		}
+		total.Rows += tally.Rows
+		total.EndsShort = tally.EndsShort
+	}
+	return total, nil
+}

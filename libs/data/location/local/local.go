@@ -1,0 +1,122 @@
+// Package local is the location of the files on this machine, which plain paths and file:// URLs name.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/location"
+)
+
+// Driver serves plain paths and file:// URLs.
+var Driver = location.Driver{Schemes: []string{"file"}, Open: open}
+
+func open(_ context.Context, site location.Site) (location.Location, error) {
+	address, err := url.Parse(site.URL)
+	if err != nil || address.Host != "" && address.Host != "localhost" {
+		return nil, fault.Permanent(fmt.Errorf("%s is not the start of a URL of an absolute path, such as file:///srv/sales.csv", site.URL))
+	}
+	return disk{}, nil
+}
+
+type disk struct{}
+
+func (disk) URI(path string) string { return tasks.FileURI(path) }
+
+func (disk) Stat(_ context.Context, path string) (fs.FileInfo, error) {
+	info, err := os.Stat(path)
+	return info, markMissing(err)
+}
+
+func (disk) List(ctx context.Context, folder, prefix string) ([]fs.DirEntry, error) {
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, markMissing(err)
+	}
+	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !strings.HasPrefix(entry.Name(), prefix) }), nil
+}
+
+// markMissing counts a path below a file as one that does not exist.
+func markMissing(err error) error {
+	if errors.Is(err, syscall.ENOTDIR) {
+		return fmt.Errorf("%w: %w", fs.ErrNotExist, err)
+	}
+	return err
+}
+
+func (disk) OpenFile(path string) (*os.File, error) {
+	if err := requireFile(path); err != nil { // opening a pipe would wait for a writer, whatever became of the task
+		return nil, err
+	}
+	return os.Open(path)
+}
+
+func requireFile(path string) error {
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		return location.NotAFile(path)
+	}
+	return err
+}
+
+func (d disk) Read(ctx context.Context, path string, consume func(location.Content) error) error {
+	file, err := location.File{Location: d, Path: path}.Open(ctx, location.CopyOptions{})
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := consume(location.Content{Reader: io.NewSectionReader(file, 0, file.Size()), Size: file.Size()}); err != nil {
+		return err
+	}
+	return file.CheckUnchanged()
+}
+
+func (disk) Replace(ctx context.Context, path string, write func(io.Writer) error) error {
+	return ReplaceFile(path, func(out io.Writer) error {
+		if err := write(out); err != nil {
+			return err
+		}
+		return context.Cause(ctx)
+	})
+}
+
+func (d disk) Move(ctx context.Context, from, to string) error {
+	if err := requireFile(from); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+		return err
+	}
+	err := os.Rename(from, to)
+	if errors.Is(err, syscall.EXDEV) { // the two are on different file systems
+		return location.MoveByCopy(ctx, location.File{Location: d, Path: from}, location.File{Location: d, Path: to})
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(Sync(filepath.Dir(to)), Sync(filepath.Dir(from)))
+}
+
+func (disk) Remove(_ context.Context, path string) error {
+	err := os.Remove(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func (disk) Close() error { return nil }

@@ -1,0 +1,137 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/archive"
+	"github.com/sluice-workflows/sluice/libs/data/location"
+)
+
+// Find returns the files that patterns name or match, each once. A pattern that matches nothing is an error.
+func Find(ctx context.Context, resolver *location.Resolver, patterns []tasks.Pattern) ([]location.File, error) {
+	if len(patterns) == 0 {
+		return nil, fault.Permanent(errors.New("the list of files is empty; skip the load with `if`"))
+	}
+	var files []location.File
+	seen := map[location.File]bool{}
+	for _, pattern := range patterns {
+		found, err := findOne(ctx, resolver, pattern)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range found {
+			if !seen[file] {
+				seen[file] = true
+				files = append(files, file)
+			}
+		}
+		if len(files) > location.MaxFiles {
+			return nil, location.ErrTooManyFiles
+		}
+	}
+	return files, nil
+}
+
+func findOne(ctx context.Context, resolver *location.Resolver, written tasks.Pattern) ([]location.File, error) {
+	pattern, err := resolver.Pattern(ctx, location.Address{Path: string(written)})
+	if err != nil {
+		return nil, err
+	}
+	if !pattern.HasWildcards() {
+		return []location.File{pattern.Literal()}, nil // opening it shows whether it exists
+	}
+	matches, err := pattern.Find(ctx, location.MaxFiles)
+	if err != nil {
+		return nil, err
+	}
+	if len(matches) == 0 {
+		return nil, fmt.Errorf("no file matches %s", pattern)
+	}
+	files := make([]location.File, len(matches))
+	for i, match := range matches {
+		files[i] = match.File
+	}
+	return files, nil
+}
+
+// A Source is the open files that one table is read from.
+type Source struct {
+	// Files has an entry for each member of an archive.
+	Files []archive.File
+	// Size is how many bytes they take on disk, and BytesRead counts those that are read.
+	Size      int64
+	BytesRead atomic.Int64
+
+	opened []*location.OpenFile
+}
+
+// Open opens every file, or none, and unpacks the archives among them. Reading them fails once ctx has ended.
+// A remote file is copied to disk first, because a format may read it twice or out of order.
+func Open(ctx context.Context, files []location.File, options location.CopyOptions, members archive.Selection) (*Source, error) {
+	s := &Source{}
+	for _, file := range files {
+		if err := s.add(ctx, file, options, members); err != nil {
+			s.Close()
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *Source) add(ctx context.Context, file location.File, options location.CopyOptions, members archive.Selection) error {
+	opened, err := file.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	s.opened = append(s.opened, opened)
+	s.Size += opened.Size()
+	content := io.NewSectionReader(meteredFile{ctx, opened, &s.BytesRead}, 0, opened.Size())
+	unpacked, err := archive.Unpack(file.String(), content, members)
+	if err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	s.Files = append(s.Files, unpacked...)
+	if len(s.Files) > location.MaxFiles {
+		return location.ErrTooManyFiles
+	}
+	return nil
+}
+
+// CheckUnchanged refuses a source with a file that was written to after it was opened.
+func (s *Source) CheckUnchanged() error {
+	for _, file := range s.opened {
+		if err := file.CheckUnchanged(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close closes the files.
+func (s *Source) Close() {
+	for _, file := range s.opened {
+		file.Close()
+	}
+}
+
+// A meteredFile counts what is read from it, and fails once its context has ended.
+type meteredFile struct {
+	ctx   context.Context
+	file  io.ReaderAt
+	count *atomic.Int64
+}
+
+func (m meteredFile) ReadAt(p []byte, offset int64) (int, error) {
+	if err := context.Cause(m.ctx); err != nil {
+		return 0, err
+	}
+	n, err := m.file.ReadAt(p, offset)
+	m.count.Add(int64(n))
+	return n, err
+}

@@ -1,0 +1,77 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/sluice-workflows/sluice/libs/data/location"
+)
+
+// csvName matches the name of a CSV file, packed or not. Its group is the name without the packing's extension.
+var csvName = regexp.MustCompile(`(?is)^(.*\.csv)(?:\.gz|\.zip)?$`)
+
+// listFiles makes a slice of each file of a CSV source.
+func (j *job) listFiles(ctx context.Context) error {
+	if j.fromCSV.File != "" {
+		return under("source_csv_file_path", j.addFile(ctx))
+	}
+	return under("source_directory", j.addFolder(ctx))
+}
+
+func (j *job) addFile(ctx context.Context) error {
+	file, err := j.file(ctx, j.fromCSV.File)
+	if err != nil {
+		return err
+	}
+	j.plan.Slices = []slice{{Label: file.Name()}}
+	info, err := file.Stat(ctx)
+	switch {
+	case errors.Is(err, errors.ErrUnsupported): // only reading it will show whether it is there
+		return nil
+	case err == nil && !info.Mode().IsRegular():
+		return location.NotAFile(file.String())
+	default:
+		return err
+	}
+}
+
+func (j *job) addFolder(ctx context.Context) error {
+	folder, err := j.file(ctx, j.fromCSV.Directory)
+	if err != nil {
+		return err
+	}
+	pattern := folder.Contents()
+	pattern.Glob += ".[cC][sS][vV]*"
+	matches, err := pattern.Find(ctx, maxSlices)
+	if err != nil {
+		return err
+	}
+	byPlainName := map[string]string{}
+	for _, match := range matches {
+		name := match.Name()
+		parts := csvName.FindStringSubmatch(name)
+		if parts == nil {
+			continue
+		}
+		if other, taken := byPlainName[parts[1]]; taken {
+			return refuse("%s has both %s and %s, which may hold the same rows; move one away", folder, other, name)
+		}
+		byPlainName[parts[1]] = name
+		j.plan.Slices = append(j.plan.Slices, slice{Label: name, File: name})
+	}
+	if len(j.plan.Slices) == 0 {
+		return fmt.Errorf("%s has no .csv file, so there is no slice", folder)
+	}
+	return nil
+}
+
+// sliceFile returns the file that the job's slice is read from.
+func (j *job) sliceFile(ctx context.Context) (location.File, error) {
+	if j.fromCSV.File != "" {
+		return j.file(ctx, j.fromCSV.File)
+	}
+	folder, err := j.file(ctx, j.fromCSV.Directory)
+	return folder.Join(j.slice().File), err
+}
