@@ -25,9 +25,10 @@ var (
 
 // A converter turns the YAML library's tree into nodes. An alias shares its anchor's node.
 type converter struct {
-	file     string
-	lines    []string
-	anchored map[*yaml.Node]*Node
+	file       string
+	hasSecrets bool
+	lines      []string
+	anchored   map[*yaml.Node]*Node
 	// size counts what has been converted so far, with aliases written out.
 	size int
 	// abandoned is set once a limit is passed, after which nothing more is converted.
@@ -50,7 +51,10 @@ func (c *converter) convert(from *yaml.Node, depth int) *Node {
 	}
 	isText := from.Kind == yaml.ScalarNode && from.Tag == "!!str"
 	if from.Style&yaml.TaggedStyle != 0 && !isText || from.Tag == "!" {
-		c.problems.Add(n.Place, "YAML tags such as %s are not read; put quotes around text that starts with !", from.Tag)
+		c.problems.Add(n.Place, "%s are not read; put quotes around text that starts with !", c.quote("YAML tags such as "+from.Tag, "YAML tags"))
+	}
+	if c.hasSecrets && from.Anchor != "" && from.ShortTag() == "!!null" {
+		c.problems.Add(n.Place, "put quotes around text that starts with &")
 	}
 	switch from.Kind {
 	case yaml.MappingNode:
@@ -74,12 +78,20 @@ func (c *converter) convert(from *yaml.Node, depth int) *Node {
 	return n
 }
 
+// quote chooses between words that quote the file and words that do not.
+func (c *converter) quote(quoting, general string) string {
+	if c.hasSecrets {
+		return general
+	}
+	return quoting
+}
+
 // alias returns the anchor's node or, if it must refuse that, null.
 func (c *converter) alias(null *Node, from *yaml.Node, depth int) *Node {
 	switch target := c.anchored[from.Alias]; {
 	case c.abandoned:
 	case target == nil:
-		c.problems.Add(null.Place, "*%s is inside the value that it stands for", from.Value)
+		c.problems.Add(null.Place, "%s is inside the value that it stands for", c.quote("*"+from.Value, "this alias"))
 	case c.admit(null.Place, target.Size, depth+target.height):
 		return target
 	}
@@ -108,7 +120,7 @@ func readScalar(n *Node, from *yaml.Node) {
 	n.escaped = from.Style&yaml.DoubleQuotedStyle != 0
 	switch {
 	case from.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
-		n.Line = n.Line + 1
+		n.Line++
 		n.Column = 1 // the text starts below the | or >
 	case from.Style == 0:
 		n.Scalar = plainScalar(n.Text)

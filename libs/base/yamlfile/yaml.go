@@ -33,6 +33,17 @@ func countParts(text string) (parts int) {
 
 // Parse reads YAML or JSON. holds says what the file is to have one of, such as "workflow".
 func Parse(name string, raw []byte, holds string) (*Node, Problems) {
+	return (&converter{file: name}).parse(raw, holds)
+}
+
+// ParseSecrets is Parse for a file of passwords. Its problems quote no value, and it refuses
+// a value such as &abc, which YAML would take for an anchor with nothing after it.
+func ParseSecrets(name string, raw []byte, holds string) (*Node, Problems) {
+	return (&converter{file: name, hasSecrets: true}).parse(raw, holds)
+}
+
+func (c *converter) parse(raw []byte, holds string) (*Node, Problems) {
+	name := c.file
 	if len(raw) > MaxSize {
 		return nil, Problems{{Place{name, 1, 1}, fmt.Sprintf("the definition is over the limit of %d MB", MaxSize/1_000_000)}}
 	}
@@ -43,11 +54,15 @@ func Parse(name string, raw []byte, holds string) (*Node, Problems) {
 	if countParts(text) > maxParts {
 		return nil, Problems{{Place{name, 1, 1}, fmt.Sprintf("the definition is over the limit of %d keys and list items; keep data in a file", maxParts)}}
 	}
-	c := &converter{file: name, lines: strings.Split(text, "\n"), anchored: map[*yaml.Node]*Node{}}
+	c.lines = strings.Split(text, "\n")
+	c.anchored = map[*yaml.Node]*Node{}
 	var tree *yaml.Node
 	if json.Valid([]byte(text)) {
 		tree = jsonTree(text)
-	} else if tree = c.yamlTree(text, holds); c.problems != nil {
+	} else {
+		tree = c.yamlTree(text, holds)
+	}
+	if c.problems != nil {
 		return nil, c.problems
 	}
 	root := c.convert(tree, 0)
@@ -123,7 +138,7 @@ func (c *converter) explain(err error, text string) (Place, string) {
 		return at, fmt.Sprintf("%s for the bracket at line %d, column %d", syntax.Message, opened.Line, opened.Column)
 	case says("while parsing a block"):
 		return at, syntax.Message + "; check the indentation and the quotes"
-	case says("cannot start any token") || says("while scanning an alias"):
+	case says("cannot start any token") || says("while scanning an alias") || says("in a YAML tag"):
 		return at, "text that starts with this character needs quotes around it"
 	default:
 		return at, "this is not YAML: " + syntax.Message

@@ -9,11 +9,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/sluice-workflows/sluice/libs/base/yamlfile"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/core/variable"
 )
@@ -117,14 +114,11 @@ func read[T any](file []byte, split func(string) ([]entry, error), convert func(
 
 // decode reads UTF-8, or UTF-16 after a byte-order mark, and ends every line with \n.
 func decode(file []byte) (string, error) {
-	content, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(file))
-	if err != nil {
-		return "", err
+	whole, problems := yamlfile.Text("", file)
+	if problems != nil {
+		return "", faultAt(problems[0].Line, problems[0].Message)
 	}
-	content = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content)
-	if wrong := strings.IndexFunc(content, func(r rune) bool { return r == 0 || r == utf8.RuneError }); wrong >= 0 {
-		return "", faultAt(1+strings.Count(content[:wrong], "\n"), "this is not UTF-8; save the file as UTF-8")
-	}
+	content := whole.Text
 	if strings.TrimSpace(content) == "" {
 		return "", errors.New("the file is empty")
 	}

@@ -9,8 +9,9 @@ import (
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"go.yaml.in/yaml/v4"
 
+	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/base/yamlfile"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	"github.com/sluice-workflows/sluice/libs/testing/tm1sim/internal/olap"
 )
@@ -93,46 +94,23 @@ func (o *ordered[T]) UnmarshalJSON(document []byte) error {
 func parseModel(document []byte) (*model, error) {
 	document = bytes.TrimPrefix(document, []byte("\uFEFF"))
 	if !json.Valid(document) {
-		var root yaml.Node
-		if err := yaml.Unmarshal(document, &root); err != nil {
-			return nil, err
-		} else if len(root.Content) == 0 {
+		root, problems := yamlfile.Parse("model", document, "model")
+		if problems != nil {
+			return nil, problems
+		}
+		if len(root.Items) == 0 {
 			return nil, errors.New("the model is empty")
 		}
-		document = appendAsJSON(nil, root.Content[0], 0)
+		var err error
+		document, err = template.ToJSON(root.Value(false))
+		if err != nil {
+			return nil, err
+		}
 	}
 	var m model
 	decoder := json.NewDecoder(bytes.NewReader(document))
 	decoder.DisallowUnknownFields()
 	return &m, decoder.Decode(&m)
-}
-
-// appendAsJSON reads as a number only what JSON would, so that 007 stays a name.
-func appendAsJSON(dst []byte, n *yaml.Node, depth int) []byte {
-	const maxDepth = 10 // past any model, and short of an alias that holds itself
-	switch {
-	case depth > maxDepth || n.Tag == "!!null":
-		return append(dst, "null"...)
-	case n.Kind == yaml.AliasNode:
-		return appendAsJSON(dst, n.Alias, depth+1)
-	case n.Kind == yaml.ScalarNode && n.Style == 0 && json.Valid([]byte(n.Value)):
-		return append(dst, n.Value...)
-	case n.Kind == yaml.ScalarNode:
-		return appendString(dst, n.Value)
-	}
-	brackets := "[]"
-	if n.Kind == yaml.MappingNode {
-		brackets = "{}"
-	}
-	dst = append(dst, brackets[0])
-	for i, child := range n.Content {
-		if n.Kind == yaml.MappingNode && i%2 == 0 {
-			dst = append(appendString(dst, child.Value), ':')
-		} else {
-			dst = append(appendAsJSON(dst, child, depth+1), ',')
-		}
-	}
-	return append(bytes.TrimSuffix(dst, []byte(",")), brackets[1])
 }
 
 func (m *model) database() (*olap.Database, error) {

@@ -2,12 +2,13 @@ package airflow
 
 import (
 	"bytes"
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/sluice-workflows/sluice/libs/base/template"
 )
 
 // flowWidth is how long the items of a list or a mapping may be, in all, for it to be written on one line.
@@ -16,12 +17,11 @@ const flowWidth = 70
 // toYAML writes a JSON document as a person would: with short lists on one line, scripts as blocks, and
 // an empty line before each section and task.
 func toYAML(document, comment string) ([]byte, error) {
-	decoder := json.NewDecoder(strings.NewReader(document))
-	decoder.UseNumber()
-	root, err := readNode(decoder)
+	value, err := template.FromJSON([]byte(document))
 	if err != nil {
 		return nil, err
 	}
+	root := nodeOf(value)
 	text := []byte("# " + comment + "\n")
 	for pair := range slices.Chunk(root.Content, 2) {
 		section, err := dumpSection(pair[0], pair[1])
@@ -64,46 +64,46 @@ func fitsABlock(text string) bool {
 		!strings.HasSuffix(content, "\n") && !strings.ContainsAny(text, "\u0085\u2028\u2029")
 }
 
-// readNode keeps the order of keys, which a map would lose.
-func readNode(decoder *json.Decoder) (*yaml.Node, error) {
-	token, err := decoder.Token()
-	if err != nil {
-		return nil, err
-	}
-	switch token := token.(type) {
-	case json.Delim:
-		return readCollection(decoder, token)
-	case string:
-		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: token}
-		switch {
-		case fitsABlock(token):
-			n.Style = yaml.LiteralStyle
-		case strings.ContainsAny(token, "\n\u0085\u2028\u2029"), strings.HasPrefix(token, "{") && !strings.ContainsAny(token, `"\`):
-			n.Style = yaml.DoubleQuotedStyle
+func nodeOf(value template.Value) *yaml.Node {
+	switch value := value.(type) {
+	case *template.List:
+		return collectionNode(yaml.SequenceNode, value.Items())
+	case *template.Dict:
+		var keysAndValues []template.Value
+		for _, key := range value.Keys() {
+			item, _ := value.Get(key)
+			keysAndValues = append(keysAndValues, key, item)
 		}
-		return n, nil
+		return collectionNode(yaml.MappingNode, keysAndValues)
+	case string:
+		return textNode(value)
 	default:
-		text, err := json.Marshal(token)
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: string(text)}, err
+		text, _ := template.ToJSON(value) // it was read from JSON
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: string(text)}
 	}
 }
 
-func readCollection(decoder *json.Decoder, opening json.Delim) (*yaml.Node, error) {
-	n, width := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}, 0
-	if opening == '{' {
-		n.Kind = yaml.MappingNode
+func textNode(text string) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+	switch {
+	case fitsABlock(text):
+		n.Style = yaml.LiteralStyle
+	case strings.ContainsAny(text, "\n\u0085\u2028\u2029"), strings.HasPrefix(text, "{") && !strings.ContainsAny(text, `"\`):
+		n.Style = yaml.DoubleQuotedStyle
 	}
-	for decoder.More() {
-		item, err := readNode(decoder)
-		if err != nil {
-			return nil, err
-		}
-		width += len(item.Value) + 2
+	return n
+}
+
+func collectionNode(kind yaml.Kind, items []template.Value) *yaml.Node {
+	n := &yaml.Node{Kind: kind, Style: yaml.FlowStyle}
+	width := 0
+	for _, value := range items {
+		item := nodeOf(value)
+		width += len(item.Value) + len(", ")
 		if width > flowWidth || len(item.Content) > 0 || item.Style == yaml.LiteralStyle {
 			n.Style = 0
 		}
 		n.Content = append(n.Content, item)
 	}
-	_, err := decoder.Token()
-	return n, err
+	return n
 }
