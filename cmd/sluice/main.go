@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/sluice-workflows/sluice/libs/compat/dave" // a project may have DAVE's operators
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 	"github.com/sluice-workflows/sluice/libs/platform/api"
 	"github.com/sluice-workflows/sluice/libs/platform/service"

@@ -62,18 +62,16 @@ type Folder struct {
 
 	files   fs.FS
 	scripts []string
+	readers map[*Format]Reader
 }
 
-var (
-	ownName   = regexp.MustCompile(`(?i)(^|[/.])operator\.ya?ml$`)
-	daveName  = regexp.MustCompile(`(?i)\.js(on)?$`)
-	daveWords = regexp.MustCompile(`\b(operator_meta|op_name|op_params)\b`)
-)
+var ownName = regexp.MustCompile(`(?i)(^|[/.])operator\.ya?ml$`)
 
 // Read reads an operators folder, which workers will find at where. It passes over the
 // files and folders whose names are to be ignored.
 func Read(files fs.FS, where record.Folder, ignored func(name string) bool) *Folder {
-	f := &Folder{files: files}
+	f := &Folder{files: files, readers: map[*Format]Reader{}}
+	defer f.closeReaders()
 	var candidates []string
 	_ = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
@@ -86,7 +84,7 @@ func Read(files fs.FS, where record.Folder, ignored func(name string) bool) *Fol
 		case entry.IsDir():
 		case path.Ext(name) == ".py":
 			f.scripts = append(f.scripts, name)
-		case ownName.MatchString(name) || daveName.MatchString(name):
+		case ownName.MatchString(name) || formatOf(name) != nil:
 			candidates = append(candidates, name)
 		}
 		return nil
@@ -95,15 +93,17 @@ func Read(files fs.FS, where record.Folder, ignored func(name string) bool) *Fol
 	for _, name := range candidates {
 		text, operators := f.read(name)
 		for _, o := range operators {
-			err := f.settle(o, name)
+			err := f.resolve(o, name)
 			if other := declaredIn[o.Name]; err == nil && other != "" {
-				err = o.fault("", "the operator %s is already declared in %s", o.Name, other)
+				err = o.Errorf("", "the operator %s is already declared in %s", o.Name, other)
 			}
 			if err != nil {
 				f.refuse(name, text, err)
 				continue
 			}
-			o.Folder, declaredIn[o.Name], f.Operators = where, name, append(f.Operators, o)
+			o.Folder = where
+			declaredIn[o.Name] = name
+			f.Operators = append(f.Operators, o)
 		}
 	}
 	slices.SortFunc(f.Operators, func(a, b *Operator) int { return strings.Compare(a.Name, b.Name) })
@@ -114,7 +114,7 @@ func Read(files fs.FS, where record.Folder, ignored func(name string) bool) *Fol
 func (f *Folder) read(name string) (text string, operators []*Operator) {
 	text, err := f.text(name)
 	isOwn := ownName.MatchString(name)
-	if err == nil && !isOwn && !daveWords.MatchString(text) {
+	if err == nil && !isOwn && !formatOf(name).MatchesText(text) {
 		return text, nil
 	}
 	f.Metadata = append(f.Metadata, name)
@@ -128,13 +128,26 @@ func (f *Folder) read(name string) (text string, operators []*Operator) {
 		operators = []*Operator{nil}
 		operators[0], err = readOwn(name, text)
 	default:
-		operators, err = readDAVE(text)
+		operators, err = f.reader(formatOf(name)).Read(text)
 	}
 	if err != nil {
 		f.refuse(name, text, err)
 		return text, nil
 	}
 	return text, operators
+}
+
+func (f *Folder) reader(format *Format) Reader {
+	if f.readers[format] == nil {
+		f.readers[format] = format.NewReader()
+	}
+	return f.readers[format]
+}
+
+func (f *Folder) closeReaders() {
+	for _, reader := range f.readers {
+		reader.Close()
+	}
 }
 
 func (f *Folder) text(name string) (string, error) {
@@ -147,31 +160,32 @@ func (f *Folder) text(name string) (string, error) {
 	return string(bytes.ReplaceAll(raw, []byte("\r\n"), []byte("\n"))), err
 }
 
-func (f *Folder) settle(o *Operator, metadata string) error {
-	if err := o.settle(); err != nil {
+// resolve completes an operator, and finds its Python file and function.
+func (f *Folder) resolve(o *Operator, metadata string) error {
+	if err := o.complete(); err != nil {
 		return err
 	}
 	written := o.File
 	switch found := f.locate(strings.ReplaceAll(written, `\`, "/"), metadata); len(found) {
 	case 0:
-		return o.fault(written, "operator %s runs %s, but %s/ has no %s", o.Name, written, FolderName, path.Base(written))
+		return o.Errorf(written, "operator %s runs %s, but %s/ has no %s", o.Name, written, FolderName, path.Base(written))
 	case 1:
 		o.File = found[0]
 	default:
-		return o.fault(written, "operator %s runs %s, which could be %s", o.Name, written, strings.Join(found, " or "))
+		return o.Errorf(written, "operator %s runs %s, which could be %s", o.Name, written, strings.Join(found, " or "))
 	}
 	source, err := f.text(o.File)
 	if err == nil {
 		err = CheckCallable(source, o.File, o.Callable)
 	}
 	if err != nil {
-		return o.fault(o.Callable, "operator %s: %v", o.Name, err)
+		return o.Errorf(o.Callable, "operator %s: %v", o.Name, err)
 	}
 	return nil
 }
 
 // locate finds the scripts that a path may mean. A relative one starts beside the metadata. One
-// inside DAVE's container means the script whose own path ends most like it.
+// on another machine, as in a tool's container, means the script whose own path ends most like it.
 func (f *Folder) locate(written, metadata string) (best []string) {
 	beside := path.Join(path.Dir(metadata), written)
 	if !path.IsAbs(written) && slices.Contains(f.scripts, beside) {
@@ -202,12 +216,12 @@ func (f *Folder) locate(written, metadata string) (best []string) {
 
 func (f *Folder) refuse(name, text string, err error) {
 	problem := Problem{File: name, Line: 1, Column: 1, Message: err.Error()}
-	if placed, ok := errors.AsType[*placedError](err); ok {
-		problem.Line = max(placed.line, 1)
-		problem.Column = max(placed.column, 1)
-	} else if wrong, ok := errors.AsType[*fault](err); ok {
+	if placed, ok := errors.AsType[*PositionError](err); ok {
+		problem.Line = max(placed.Line, 1)
+		problem.Column = max(placed.Column, 1)
+	} else if wrong, ok := errors.AsType[*KeyError](err); ok {
 		offset := 0
-		for _, words := range wrong.near {
+		for _, words := range []string{wrong.Operator, wrong.Key} {
 			if found := wholeWord(words).FindStringSubmatchIndex(text[offset:]); found != nil && words != "" {
 				offset += found[2]
 			}

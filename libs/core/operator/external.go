@@ -17,7 +17,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
-const listPatience = 5 * time.Second
+const listTimeout = 5 * time.Second
 
 // Values returns all that an input accepts: those in its metadata, then those at its URL.
 func Values(ctx context.Context, in *tasks.Input) ([]string, error) {
@@ -46,7 +46,7 @@ func withoutSecrets(address string) string {
 }
 
 func fetchList(ctx context.Context, address string) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, listPatience)
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
@@ -82,8 +82,8 @@ func parseList(body []byte) (values []string, _ error) {
 		return nil, errors.New("its answer is not a JSON list")
 	}
 	for _, item := range items {
-		var value scalar
-		var named struct{ Value, Name, ID scalar }
+		var value Scalar
+		var named struct{ Value, Name, ID Scalar }
 		if json.Unmarshal(item, &named) == nil {
 			value = cmp.Or(named.Value, named.Name, named.ID)
 		} else {

@@ -1,5 +1,5 @@
 // Package operator reads a project's custom operators: Python files, with metadata in
-// DAVE's form or in an operator.yaml.
+// an operator.yaml, or in another tool's [Format].
 package operator
 
 import (
@@ -60,18 +60,6 @@ func (o *Operator) InputNames() []string {
 	return names
 }
 
-// A fault is something wrong in metadata, with the words near which its author will find it.
-type fault struct {
-	near    []string
-	message string
-}
-
-func (f *fault) Error() string { return f.message }
-
-func (o *Operator) fault(near, format string, args ...any) error {
-	return &fault{[]string{o.Name, near}, fmt.Sprintf(format, args...)}
-}
-
 var (
 	validName  = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 	identifier = regexp.MustCompile(`^[\pL\pN_]+$`)
@@ -86,16 +74,16 @@ func CheckName(name string) error {
 	return nil
 }
 
-// settle checks what was read, and fills in what was left out.
-func (o *Operator) settle() error {
+// complete checks what was read, and fills in what was left out.
+func (o *Operator) complete() error {
 	if err := CheckName(o.Name); err != nil {
-		return o.fault("", "%v", err)
+		return o.Errorf("", "%v", err)
 	}
 	o.Title = cmp.Or(o.Title, o.Name)
 	o.Callable = cmp.Or(o.Callable, "main")
 	o.Visibility = cmp.Or(strings.ToLower(o.Visibility), Public)
 	if err := tasks.OneOf(o.Visibility, []string{Public, Private}); err != nil {
-		return o.fault("visibility", "visibility: %v", err)
+		return o.Errorf("visibility", "visibility: %v", err)
 	}
 	for _, section := range []*map[string]any{&o.Info.Parameters, &o.Info.AdvancedParameters} {
 		if *section == nil {
@@ -103,17 +91,17 @@ func (o *Operator) settle() error {
 		}
 	}
 	if _, err := json.Marshal(o.Info); err != nil {
-		return o.fault("info", "info: %v", err)
+		return o.Errorf("info", "info: %v", err)
 	}
 	o.Inputs = append([]tasks.Input{}, o.Inputs...)
 	for i := range o.Inputs {
 		in := &o.Inputs[i]
-		err := settleInput(in)
+		err := completeInput(in)
 		if slices.Index(o.InputNames(), in.Name) < i {
 			err = errors.New("it is declared twice")
 		}
 		if err != nil {
-			return o.fault(in.Name, "input %q: %v", in.Name, err)
+			return o.Errorf(in.Name, "input %q: %v", in.Name, err)
 		}
 	}
 	var err error
@@ -121,7 +109,7 @@ func (o *Operator) settle() error {
 	return err
 }
 
-func settleInput(in *tasks.Input) error {
+func completeInput(in *tasks.Input) error {
 	in.Title = cmp.Or(in.Title, in.Name)
 	in.Required = in.Default == nil
 	in.Type = tasks.InputType(strings.ToLower(string(in.Type)))

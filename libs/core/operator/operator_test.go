@@ -13,6 +13,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	_ "github.com/sluice-workflows/sluice/libs/compat/dave"
 	"github.com/sluice-workflows/sluice/libs/core/operator"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
@@ -97,7 +98,6 @@ func TestProblemsHaveTheirPlace(t *testing.T) {
 	for _, c := range [][3]string{
 		{"a.js", "\ndb.operator_meta.insertOne({a: })", "2:32: Unexpected token }"},
 		{"a.js", "// operator_meta\nrequire('fs')", "2:8: ReferenceError: require is not defined"},
-		{"a.js", "// operator_meta\nwhile (true) {}", "1:1: the script did not end within 2s"},
 		{"a.js", "// operator_meta\n(function f() { f() })()", "too deeply"},
 		{"a.js", "// operator_meta\n//# sourceMappingURL=file:///no/such.map", "inserts no operator"},
 		{"a.json", edited(`"integer"`, `"integr"`), `7:13: input "port": type: "integr" is not one of string, integer`},

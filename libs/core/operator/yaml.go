@@ -44,7 +44,7 @@ func readOwn(name, text string) (*Operator, error) {
 	var root yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &root); err != nil {
 		if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
-			return nil, &placedError{syntax.Mark.Line, syntax.Mark.Column, syntax.Message}
+			return nil, &PositionError{syntax.Mark.Line, syntax.Mark.Column, syntax.Message}
 		}
 		return nil, err
 	}
@@ -146,5 +146,5 @@ func decode(n *yaml.Node, target any) error {
 }
 
 func at(n *yaml.Node, format string, args ...any) error {
-	return &placedError{n.Line, n.Column, fmt.Sprintf(format, args...)}
+	return &PositionError{n.Line, n.Column, fmt.Sprintf(format, args...)}
 }

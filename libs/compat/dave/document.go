@@ -1,4 +1,4 @@
-package operator
+package dave
 
 import (
 	"cmp"
@@ -10,12 +10,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-workflows/sluice/libs/core/operator"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
-// daveDocument is one document of DAVE's operator_meta collection. MongoDB takes any
+// A document is one document of DAVE's operator_meta collection. MongoDB takes any
 // further keys, so they are no error.
-type daveDocument struct {
+type document struct {
 	Name        string `json:"op_name"`
 	Title       string `json:"op_pres_name"`
 	Description string `json:"op_pres_desc"`
@@ -29,46 +30,34 @@ type daveDocument struct {
 		Advanced    any    `json:"advanced_parameters"`
 	} `json:"info"`
 	Params struct {
-		File     string      `json:"python_callable_file"`
-		Callable string      `json:"python_callable_name"`
-		Inputs   []daveInput `json:"op_kwargs"`
+		File     string  `json:"python_callable_file"`
+		Callable string  `json:"python_callable_name"`
+		Inputs   []input `json:"op_kwargs"`
 	} `json:"op_params"`
 }
 
-type daveInput struct {
-	Name        string          `json:"name"`
-	Title       string          `json:"pres_name"`
-	Description string          `json:"pres_desc"`
-	Type        tasks.InputType `json:"type"`
-	Default     json.RawMessage `json:"default"`
-	Values      []scalar        `json:"accepted_values"`
-	Params      json.RawMessage `json:"params"`
+type input struct {
+	Name        string            `json:"name"`
+	Title       string            `json:"pres_name"`
+	Description string            `json:"pres_desc"`
+	Type        tasks.InputType   `json:"type"`
+	Default     json.RawMessage   `json:"default"`
+	Values      []operator.Scalar `json:"accepted_values"`
+	Params      json.RawMessage   `json:"params"`
 }
 
-// A scalar is a string, or a number or boolean as it was written.
-type scalar string
-
-func (s *scalar) UnmarshalJSON(document []byte) error {
-	if json.Unmarshal(document, (*string)(s)) != nil {
-		*s = scalar(document)
-	}
-	return nil
-}
-
-func readDAVE(text string) (operators []*Operator, _ error) {
-	documents, err := documentsOf(text)
-	if err != nil {
-		return nil, err
-	}
+func operatorsOf(documents []json.RawMessage) (operators []*operator.Operator, _ error) {
 	if len(documents) == 0 {
 		return nil, errors.New("the script inserts no operator; it should call db.operator_meta.insertOne({…})")
 	}
-	for _, document := range documents {
-		var d daveDocument
-		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(document, &d)); ok {
+	for _, raw := range documents {
+		var d document
+		err := json.Unmarshal(raw, &d)
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			key := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:]
 			want := map[string]string{"string": "text", "slice": "a list", "struct": "an object"}[wrong.Type.Kind().String()]
-			return nil, &fault{[]string{d.Name, key}, fmt.Sprintf("%s must be %s, but is of type %s", cmp.Or(wrong.Field, "an operator"), want, wrong.Value)}
+			message := fmt.Sprintf("%s must be %s, but is of type %s", cmp.Or(wrong.Field, "an operator"), want, wrong.Value)
+			return nil, &operator.KeyError{Operator: d.Name, Key: key, Message: message}
 		}
 		o, err := d.operator()
 		if err != nil {
@@ -79,10 +68,10 @@ func readDAVE(text string) (operators []*Operator, _ error) {
 	return operators, nil
 }
 
-func (d *daveDocument) operator() (*Operator, error) {
-	o := &Operator{
+func (d *document) operator() (*operator.Operator, error) {
+	o := &operator.Operator{
 		Name: d.Name, Title: d.Title, Description: d.Description, Type: d.Type, Visibility: d.Visibility, PoweredBy: d.PoweredBy,
-		File: d.Params.File, Callable: d.Params.Callable, Info: Manual{Description: d.Info.Description},
+		File: d.Params.File, Callable: d.Params.Callable, Info: operator.Manual{Description: d.Info.Description},
 	}
 	o.Info.Parameters, _ = d.Info.Parameters.(map[string]any)
 	o.Info.AdvancedParameters, _ = d.Info.Advanced.(map[string]any)
@@ -91,11 +80,11 @@ func (d *daveDocument) operator() (*Operator, error) {
 	o.Sensor = class == "PythonSensor"
 	switch {
 	case o.Name == "":
-		return nil, o.fault("insert", "an operator needs op_name")
+		return nil, o.Errorf("insert", "an operator needs op_name")
 	case class != "" && class != "PythonOperator" && !o.Sensor:
-		return nil, o.fault("airflow_op_type", "airflow_op_type must be airflow.operators.python.PythonOperator or airflow.sensors.python.PythonSensor, not %q", d.Class)
+		return nil, o.Errorf("airflow_op_type", "airflow_op_type must be airflow.operators.python.PythonOperator or airflow.sensors.python.PythonSensor, not %q", d.Class)
 	case o.File == "":
-		return nil, o.fault("op_params", "operator %s needs op_params.python_callable_file", o.Name)
+		return nil, o.Errorf("op_params", "operator %s needs op_params.python_callable_file", o.Name)
 	}
 	for _, given := range d.Params.Inputs {
 		in := tasks.Input{
@@ -115,12 +104,12 @@ func (d *daveDocument) operator() (*Operator, error) {
 
 // serviceURL finds the address in an input's params, whose shape DAVE leaves open: `url`, any
 // other value that is a web address, or `host` and `port`; then `path` or `endpoint`.
-func serviceURL(document json.RawMessage) string {
-	var params map[string]scalar
-	if json.Unmarshal(document, &params) != nil {
+func serviceURL(raw json.RawMessage) string {
+	var params map[string]operator.Scalar
+	if json.Unmarshal(raw, &params) != nil {
 		return ""
 	}
-	isAddress := func(s scalar) bool {
+	isAddress := func(s operator.Scalar) bool {
 		return strings.HasPrefix(string(s), "http://") || strings.HasPrefix(string(s), "https://")
 	}
 	var address string

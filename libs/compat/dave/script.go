@@ -1,4 +1,4 @@
-package operator
+package dave
 
 import (
 	"encoding/json"
@@ -6,17 +6,15 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/parser"
+
+	"github.com/sluice-workflows/sluice/libs/core/operator"
 )
 
-const (
-	scriptPatience = 2 * time.Second
-	scriptDepth    = 200
-)
+const maxCallDepth = 200
 
 // mongoShell stands in for the shell that DAVE gives its metadata to. It only collects documents.
 const mongoShell = `
@@ -40,43 +38,33 @@ var ISODate = text => text;
 // bareDocument matches a file that is a value, not a script: JSON, with JavaScript's liberties.
 var bareDocument = regexp.MustCompile(`\A(?:\s|//.*|/\*(?s:.*?)\*/)*[\[{]`)
 
-// A placedError knows its line and column.
-type placedError struct {
-	line, column int
-	message      string
+// documentsOf returns what a script inserts into operator_meta. The script can reach no file, network or environment.
+func documentsOf(text string) ([]json.RawMessage, *operator.PositionError) {
+	if !bareDocument.MatchString(text) {
+		return run(text)
+	}
+	documents, failure := run("db.operator_meta.insert(\n" + strings.TrimRight(text, "; \t\r\n") + "\n)")
+	if failure != nil {
+		failure.Line-- // for the line that was added
+	}
+	return documents, failure
 }
 
-func (e *placedError) Error() string { return e.message }
-
-// documentsOf returns what a script inserts into operator_meta. The interpreter has no
-// files, network or environment, and a limit on its time.
-func documentsOf(text string) (documents []json.RawMessage, err error) {
-	if bareDocument.MatchString(text) {
-		text = "db.operator_meta.insert(\n" + strings.TrimRight(text, "; \t\r\n") + "\n)"
-		defer func() {
-			if placed, ok := errors.AsType[*placedError](err); ok {
-				placed.line--
-			}
-		}()
-	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the script cannot be read: %v", cause)
-		}
-	}()
+func run(script string) ([]json.RawMessage, *operator.PositionError) {
 	// A source map would be read from this machine's files.
-	tree, err := parser.ParseFile(nil, "", text, 0, parser.WithDisableSourceMaps)
-	if list, ok := errors.AsType[parser.ErrorList](err); ok {
-		place := list[0].File.Position(list[0].Offset)
-		return nil, &placedError{place.Line, place.Column, list[0].Message}
-	} else if err != nil {
-		return nil, err
+	tree, err := parser.ParseFile(nil, "", script, 0, parser.WithDisableSourceMaps)
+	if err != nil {
+		return nil, explain(err)
 	}
 	collected, err := evaluate(tree)
 	if err != nil {
-		return nil, explainScript(err)
+		return nil, explain(err)
 	}
-	return documents, json.Unmarshal([]byte(collected), &documents)
+	var documents []json.RawMessage
+	if err := json.Unmarshal([]byte(collected), &documents); err != nil {
+		return nil, explain(err)
+	}
+	return documents, nil
 }
 
 func evaluate(tree *ast.Program) (string, error) {
@@ -88,8 +76,7 @@ func evaluate(tree *ast.Program) (string, error) {
 	}
 	vm := goja.New()
 	vm.SetParserOptions(parser.WithDisableSourceMaps)
-	vm.SetMaxCallStackSize(scriptDepth)
-	defer time.AfterFunc(scriptPatience, func() { vm.Interrupt(nil) }).Stop()
+	vm.SetMaxCallStackSize(maxCallDepth)
 	_, err = vm.RunString(mongoShell)
 	if err == nil {
 		_, err = vm.RunProgram(program)
@@ -104,17 +91,24 @@ func evaluate(tree *ast.Program) (string, error) {
 	return collected.String(), nil
 }
 
-func explainScript(err error) error {
-	if errors.As(err, new(*goja.InterruptedError)) {
-		return fmt.Errorf("the script did not end within %s", scriptPatience)
+// explain gives an error of the parser or the interpreter its position in the script.
+func explain(err error) *operator.PositionError {
+	if list, ok := errors.AsType[parser.ErrorList](err); ok {
+		place := list[0].File.Position(list[0].Offset)
+		return &operator.PositionError{Line: place.Line, Column: place.Column, Message: list[0].Message}
 	}
 	if errors.As(err, new(*goja.StackOverflowError)) {
-		return errors.New("the script's functions call each other too deeply")
+		return unplaced("the script's functions call each other too deeply")
 	}
 	thrown, ok := errors.AsType[*goja.Exception](err)
 	if !ok || len(thrown.Stack()) == 0 {
-		return err
+		return unplaced("%v", err)
 	}
 	outermost := thrown.Stack()[len(thrown.Stack())-1].Position()
-	return &placedError{outermost.Line, outermost.Column, thrown.Value().String()}
+	return &operator.PositionError{Line: outermost.Line, Column: outermost.Column, Message: thrown.Value().String()}
+}
+
+// unplaced is an error of the script as a whole.
+func unplaced(format string, args ...any) *operator.PositionError {
+	return &operator.PositionError{Message: fmt.Sprintf(format, args...)}
 }
