@@ -19,7 +19,7 @@ func newAuditCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printList(command, page, page.Deeds, "TIME ACTOR ACTION TARGET DETAIL", func(d api.Deed) []string {
+			return printList(command, page, page.Entries, "TIME ACTOR ACTION TARGET DETAIL", func(d api.AuditEntry) []string {
 				if d.Refused {
 					d.Action += " (refused)"
 				}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -18,7 +17,6 @@ import (
 	"github.com/sluice-workflows/sluice/libs/local/home"
 	"github.com/sluice-workflows/sluice/libs/platform/api"
 	"github.com/sluice-workflows/sluice/libs/platform/service"
-	"github.com/sluice-workflows/sluice/libs/platform/store"
 	"github.com/sluice-workflows/sluice/services/gateway"
 )
 
@@ -68,25 +66,12 @@ func up(command *cobra.Command, folder string) (err error) {
 	defer os.Remove(dir.Path(urlFile))
 	// Requests wait until the folder is deployed, so that a server that answers has its workflows.
 	gated, open := stack.Gate(listener)
-	services, err := stack.Start(ctx, stack.Options{Home: dir, Listener: gated, Token: token, Served: &project})
+	served := &gateway.Folder{Project: project, Unwatched: string(dir), Out: command.OutOrStdout()}
+	services, err := stack.Start(ctx, stack.Options{Home: dir, Listener: gated, Token: token, Served: served})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, services.Stop()) }()
-	state, err := store.Open(ctx, services.DatabaseURL)
-	if err != nil {
-		return err
-	}
-	defer state.Close()
-
-	reloader, err := newReloader(project, state, dir, command.OutOrStdout())
-	if err != nil {
-		return err
-	}
-	defer reloader.close()
-	if err := reloader.reload(ctx); err != nil {
-		return err
-	}
 	address := service.URL(listener)
 	if err := os.WriteFile(dir.Path(urlFile), []byte(address+"\n"), 0o600); err != nil {
 		return err
@@ -104,13 +89,12 @@ func up(command *cobra.Command, folder string) (err error) {
 			services.BrokerAddr, dir.Path(home.TriggerPasswordFile))
 	}
 
-	ctx, stop := context.WithCancelCause(ctx)
-	go func() { stop(<-services.Failed) }()
-	reloader.watch(ctx)
-	if command.Context().Err() != nil {
+	select {
+	case <-ctx.Done():
 		return nil
+	case err := <-services.Failed:
+		return err
 	}
-	return context.Cause(ctx)
 }
 
 // lockHome makes this the home's only `sluice up`: with a broker each, two would not hear one another.

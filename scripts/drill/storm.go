@@ -203,13 +203,13 @@ func (s *storm) awaitTurns(ctx context.Context) error {
 	for shard := range requests {
 		requests[shard] = record.Request{Verb: record.Cancel, To: record.RunRef{Shard: int32(shard)}}
 	}
-	ids, _, err := db.Ask(ctx, requests...)
+	ids, _, err := db.Inbox.Send(ctx, requests...)
 	if err != nil {
 		return err
 	}
 	_ = s.conn.Publish(events.Subjects{}.Inbox(0), []byte(`{"specversion":"1.0","type":"`+events.TypeWake+`","source":"drill","id":"1","data":{}}`))
 	return await(ctx, "every shard has taken a turn", func(ctx context.Context) error {
-		if unread, err := db.Unread(ctx, ids); err != nil || !unread {
+		if unread, err := db.Inbox.AnyPending(ctx, ids); err != nil || !unread {
 			return err
 		}
 		return errNotYet

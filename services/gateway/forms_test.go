@@ -83,7 +83,7 @@ func TestACancelIsAuditedThoughItsCallerDoesNotWaitItOut(t *testing.T) {
 	ctx, hangUp := context.WithTimeout(t.Context(), 30*time.Second)
 	defer hangUp()
 	go func() { _, _ = s.Cancel(ctx, run, time.Minute) }() // no scheduler will end it
-	for must(s.Audit(ctx, nil)).Deeds[0].Action != "Cancel a run" {
+	for must(s.Audit(ctx, nil)).Entries[0].Action != "Cancel a run" {
 		time.Sleep(5 * time.Millisecond)
 	}
 }

@@ -1,5 +1,7 @@
 // Package gateway is Sluice's front door. It serves the HTTP API and the web UI, hands secrets
 // to executors and stores their logs. It never changes a run: it asks the scheduler to, through the inbox.
+//
+// Each duty is a package under internal. This one only wires them together, and starts them.
 package gateway
 
 import (
@@ -10,20 +12,17 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sluice-workflows/sluice/libs/base/batch"
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/sluice-workflows/sluice/libs/core/secret"
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 	"github.com/sluice-workflows/sluice/libs/local/home"
-	"github.com/sluice-workflows/sluice/libs/platform/api"
-	"github.com/sluice-workflows/sluice/libs/platform/artifact"
-	"github.com/sluice-workflows/sluice/libs/platform/eval"
 	"github.com/sluice-workflows/sluice/libs/platform/events"
-	"github.com/sluice-workflows/sluice/libs/platform/scope"
 	"github.com/sluice-workflows/sluice/libs/platform/service"
 	"github.com/sluice-workflows/sluice/libs/platform/store"
-	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/deploy"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/httpapi"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/retention"
-	"github.com/sluice-workflows/sluice/services/gateway/internal/vault"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/web"
 )
 
@@ -53,89 +52,65 @@ type Config struct {
 	// Only is the one workflow of a `sluice run`. It runs in the private shard, undeployed.
 	Only *workflow.Workflow
 	// Served is the folder of a `sluice up`.
-	Served *workflow.Project
+	Served *Folder
 	// OneQueue tells that the names of queues are ignored.
 	OneQueue bool
 	// KeepsAll turns retention off.
 	KeepsAll bool
 }
 
-type gateway struct {
-	Config
-	log       *slog.Logger
-	store     *store.Store
-	bus       *events.Bus
-	artifacts *artifact.Store
-	keys      *secret.Keyring
-	mailbox   *secret.Mailbox
-	doer      *eval.Doer
-	vault     *vault.Vault
-	keeper    *access.Keeper
+// A Folder is one whose workflows a gateway keeps deployed.
+type Folder = deploy.Folder
 
-	// stopping is closed when replies that wait for a run must stop waiting.
-	stopping    <-chan struct{}
-	submissions batch.Convoy[struct{}, *submission, store.Wakes]
-	watchers    watchers
-	roster      roster
-	outage      outage
-	// current maps a workflow's id to the version that was deployed when it was last asked for.
-	current sync.Map
-	// forecasts maps a workflow's id to its latest forecast.
-	forecasts sync.Map
-}
+// OpenAPI describes the API.
+func OpenAPI() *huma.OpenAPI { return httpapi.OpenAPI() }
 
 // Run serves until ctx ends.
 func Run(ctx context.Context, config Config) error { return config.Host(ctx, "gateway", config.run) }
 
-func (c Config) run(ctx context.Context, base service.Base) (err error) {
-	g := &gateway{Config: c, log: base.Log, bus: base.Bus, artifacts: base.Artifacts, stopping: ctx.Done()}
-	g.submissions.Trip = g.submitAll
-	g.submissions.Seats = maxSubmissions
-	g.keys, err = secret.NewKeyring(c.SecretKey)
+func (c Config) run(ctx context.Context, base service.Base) error {
+	keys, err := secret.NewKeyring(c.SecretKey)
 	if err != nil {
 		return err
 	}
-	g.mailbox, err = secret.NewMailbox()
+	db, err := store.Open(ctx, c.DatabaseURL)
 	if err != nil {
 		return err
 	}
-	g.store, err = store.Open(ctx, c.DatabaseURL)
-	if err != nil {
-		return err
-	}
-	defer g.store.Close()
-	g.vault = &vault.Vault{Store: g.store, Keys: g.keys, BuiltIn: g.BuiltIn, Announce: g.bus.PostNews, Log: g.log}
-	g.doer = &eval.Doer{Artifacts: g.artifacts, Resolver: scope.NewResolver(g.lookUp, g.artifacts), Keys: g.keys}
-	if err := g.ensureToken(); err != nil {
-		return err
-	}
-	g.keeper = access.NewKeeper(g.store, g.Token, g.PublicURL)
-	if g.Listener == nil {
-		g.Listener, err = service.Listen(ctx, cmp.Or(c.HTTPAddr, DefaultAddr))
+	defer db.Close()
+	if c.Token == "" {
+		c.Token, err = generatedToken(base.Log)
 		if err != nil {
 			return err
 		}
 	}
-	return g.serve(ctx)
-}
-
-func (g *gateway) ensureToken() error {
-	if g.Token != "" {
-		return nil
+	if c.Listener == nil {
+		c.Listener, err = service.Listen(ctx, cmp.Or(c.HTTPAddr, DefaultAddr))
+		if err != nil {
+			return err
+		}
 	}
-	dir, err := home.Find()
+	g, err := wire(c, base, db, keys)
 	if err != nil {
 		return err
 	}
-	g.Token, err = dir.Secret(home.TokenFile)
-	if err == nil {
-		g.log.Info("SLUICE_TOKEN is not set, so the API takes a generated token", "file", dir.Path(home.TokenFile))
-	}
-	return err
+	return g.serve(ctx)
 }
 
-func (g *gateway) publicURL() string {
-	return strings.TrimSuffix(cmp.Or(g.PublicURL, service.URL(g.Listener)), "/")
+func generatedToken(log *slog.Logger) (string, error) {
+	dir, err := home.Find()
+	if err != nil {
+		return "", err
+	}
+	token, err := dir.Secret(home.TokenFile)
+	if err == nil {
+		log.Info("SLUICE_TOKEN is not set, so the API takes a generated token", "file", dir.Path(home.TokenFile))
+	}
+	return token, err
+}
+
+func (c Config) publicURL() string {
+	return strings.TrimSuffix(cmp.Or(c.PublicURL, service.URL(c.Listener)), "/")
 }
 
 func (g *gateway) serve(ctx context.Context) error {
@@ -146,68 +121,65 @@ func (g *gateway) serve(ctx context.Context) error {
 	defer stopWork()
 
 	var starting service.Starting
-	mux := service.NewMux(g.store.Check, g.bus.Check, starting.Check, g.Checks.Check)
-	routes := g.routes()
-	pages, err := g.pages(routes)
+	handler, err := g.handler(&starting, ctx.Done())
 	if err != nil {
 		return err
 	}
-	mux.Handle(api.Prefix+"/", whenStarted(starting.Check, g.identify(routes)))
-	mux.Handle("/", whenStarted(starting.Check, pages))
-	defer service.Serve(g.Listener, mux, g.log)()
+	stopServing := service.Serve(g.Listener, handler, g.Log)
+	defer stopServing()
 
-	if err := g.store.MigrateWhenUp(ctx, g.log); err != nil {
-		return err
-	}
-	if g.Only != nil {
-		if _, problems, err := g.store.CheckNeeds(ctx, []*workflow.Workflow{g.Only}); err != nil {
-			return err
-		} else if len(problems) > 0 {
-			return problems
-		}
-		version, err := g.store.SaveVersion(ctx, g.Only)
-		if err != nil {
-			return err
-		}
-		g.current.Store(g.Only.ID, version)
-	}
-	if err := g.vault.ShareAllLimits(ctx, g.Only == nil); err != nil {
+	if err := g.prepareDatabase(ctx); err != nil {
 		return err
 	}
 	if err := g.subscribe(working); err != nil {
 		return err
 	}
-	background.Go(func() { g.drain(working, "log", logsLinger, g.bus.DeclareLogs, g.storeLogs) })
+	if g.Served != nil {
+		reloader, err := g.deployer.LoadServed(ctx)
+		if err != nil {
+			return err
+		}
+		background.Go(func() { reloader.Watch(ctx) })
+	}
+	background.Go(func() { g.collector.Run(working) })
 	if g.Only == nil {
 		// A publisher should find the stream once the gateway is ready, but the API works without a broker.
-		if g.bus.Conn.IsConnected() {
-			_, _ = g.bus.DeclareTriggers(ctx)
+		if g.Bus.Conn.IsConnected() {
+			_, _ = g.Bus.DeclareTriggers(ctx)
 		}
-		background.Go(func() { g.drain(working, "trigger", 0, g.bus.DeclareTriggers, g.storeTriggers) })
-		background.Go(func() { g.measureQueues(ctx) })
-		background.Go(func() { g.keepAwaitsFresh(ctx) })
+		background.Go(func() { g.events.Consume(working) })
+		background.Go(func() { g.monitor.MeasureQueues(ctx) })
+		background.Go(func() { g.deployer.KeepAwaitsFresh(ctx) })
 	}
 	if !g.KeepsAll {
-		sweeper := &retention.Sweeper{Terms: g.Retention, Store: g.store, Artifacts: g.artifacts, Log: g.log}
-		background.Go(func() { sweeper.Run(ctx) })
+		background.Go(func() { g.sweeper.Run(ctx) })
 	}
 	starting.Done()
-	g.Started(g.log)
+	g.Started(g.Log)
 	<-ctx.Done()
 	return nil
 }
 
-func (g *gateway) subscribe(ctx context.Context) error {
-	for _, subject := range events.RunEnds {
-		if _, err := g.bus.Conn.Subscribe(subject, g.watchers.notice); err != nil {
-			return err
-		}
-	}
-	if err := service.AnswerRoll(g.bus, g.log, events.Presence{Service: "gateway", Worker: service.NewInstanceID()}, nil); err != nil {
+func (g *gateway) prepareDatabase(ctx context.Context) error {
+	if err := g.db.MigrateWhenUp(ctx, g.Log); err != nil {
 		return err
 	}
-	_, err := events.Subscribe(g.bus, g.bus.Lookups(), "gateway", events.TypeLookup, g.log, func(lookup *events.Lookup, replyTo string) {
-		go g.answer(ctx, lookup, replyTo)
-	})
-	return err
+	if g.Only != nil {
+		version, err := g.deployer.SaveVersion(ctx, g.Only)
+		if err != nil {
+			return err
+		}
+		g.targets.Pin(g.Only.ID, version)
+	}
+	return g.vault.PublishAllLimits(ctx, g.Only == nil)
+}
+
+func (g *gateway) subscribe(ctx context.Context) error {
+	if err := g.watch.Subscribe(); err != nil {
+		return err
+	}
+	if err := service.AnswerRoll(g.Bus, g.Log, events.Presence{Service: "gateway", Worker: service.NewInstanceID()}, nil); err != nil {
+		return err
+	}
+	return g.lookups.Subscribe(ctx)
 }

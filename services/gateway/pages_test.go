@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"fmt"
 	"html"
+	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -102,7 +103,7 @@ func TestWindowsCoverALogOnceInEitherDirection(t *testing.T) {
 		whole = whole + text
 		matches = matches + line
 	}
-	if err := s.store().AppendLogs(t.Context(), chunks); err != nil {
+	if err := s.store().Logs.Append(t.Context(), chunks); err != nil {
 		t.Fatal(err)
 	}
 	read := func(key string, at *int, search string) (text string, window *api.LogWindow) {
@@ -161,7 +162,7 @@ func TestTheBuilderOpensEveryExampleWithoutChangingIt(t *testing.T) {
 			continue
 		}
 		workflows, _ := project.Load()
-		must(state.Deploy(t.Context(), store.Deployment{Workflows: workflows, Origin: store.FromAPI}))
+		must(state.Deployments.Deploy(t.Context(), store.Deployment{Workflows: workflows, Origin: store.FromAPI}))
 		for _, w := range workflows {
 			page := admin.open("/builder?workflow=" + w.ID).expect(http.StatusOK)
 			for _, task := range w.Tasks {
@@ -189,9 +190,8 @@ func TestTheBuilderEditsAServedFileAndRefusesToOverwriteAnotherChange(t *testing
 			t.Fatal(err)
 		}
 	}
-	s := newSite(t, func(c *gateway.Config) { c.Served = &project })
+	s := newSite(t, func(c *gateway.Config) { c.Served = &gateway.Folder{Project: project, Out: io.Discard} })
 	admin := s.user("admin")
-	must(s.store().Deploy(t.Context(), store.Deployment{Workflows: project.Scan().Workflows, Origin: store.FromFolder}))
 
 	opened := admin.open("/builder?workflow=flow&chosen=first").expect(http.StatusOK, ">valid<")
 	page := admin.press(opened, "add shell", "name", "query").expect(http.StatusOK, "1 error", "command")

@@ -153,7 +153,7 @@ func TestTheAuditLogSaysWhoDidWhatAndNoSecretIsKept(t *testing.T) {
 	admin.submit("/add-connection", "id", "db", "type", "iris", "host", "h", "password", "db-secret").expect(http.StatusSeeOther)
 
 	var got []string
-	for _, d := range slices.Backward(must(s.Audit(ctx, url.Values{"limit": {"6"}})).Deeds) {
+	for _, d := range slices.Backward(must(s.Audit(ctx, url.Values{"limit": {"6"}})).Entries) {
 		got = append(got, fmt.Sprint(d.Actor, "|", d.Action, "|", d.Target, "|", d.Detail, "|", d.Refused))
 	}
 	if difference := cmp.Diff([]string{

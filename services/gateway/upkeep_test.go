@@ -39,7 +39,7 @@ func TestTheDefaultTermsRemoveARunWithItsArtifactsAndRememberItsTick(t *testing.
 		batch.Runs = append(batch.Runs, run)
 		must(0, os.MkdirAll(filepath.Join(artifacts, artifact.RunFolder(run.ID), "files"), 0o700))
 	}
-	must(db.Commit(ctx, &batch))
+	must(db.Scheduling.Commit(ctx, &batch))
 	must(conn.Exec(ctx, `
 		UPDATE sluice.retention SET began_at = now() - interval '2h';
 		INSERT INTO sluice.audit (at, actor, address, action, target, detail, refused)
@@ -58,7 +58,7 @@ func TestTheDefaultTermsRemoveARunWithItsArtifactsAndRememberItsTick(t *testing.
 			t.Fatal("the old run's artifacts stay")
 		}
 	}
-	if deeds := must(db.Deeds(ctx, store.DeedFilter{Limit: 9})); !has(batch.Runs[1].ID) || len(deeds) != 1 || deeds[0].Action != "399" {
+	if deeds := must(db.AuditLog.List(ctx, store.AuditFilter{Limit: 9})); !has(batch.Runs[1].ID) || len(deeds) != 1 || deeds[0].Action != "399" {
 		t.Errorf("the later run's artifacts are kept: %t; the audit log is %v", has(batch.Runs[1].ID), deeds)
 	}
 	must(s.PutWorkflow(ctx, "flow", []byte("schedule: '@daily'\ntasks: {hello: {type: echo}}")))
@@ -156,11 +156,11 @@ func TestTheLimitOfAConnectionThatIsNoLongerDefinedIsForgotten(t *testing.T) {
 	db := must(store.Open(ctx, database))
 	defer db.Close()
 	must(0, db.Migrate(ctx))
-	must(0, db.SetConnectionLimits(ctx, map[string]int{"unset": 2}))
-	must(0, db.SetIRISConnections(ctx, map[string]bool{"unset": true}))
+	must(0, db.Secrets.SetConnectionLimits(ctx, map[string]int{"unset": 2}))
+	must(0, db.Secrets.SetIRISConnections(ctx, map[string]bool{"unset": true}))
 	s := newSite(t, func(c *gateway.Config) { c.DatabaseURL = database })
 	must(s.PutConnection(ctx, "db", "postgres://db.example.com?max_connections=3"))
-	if limits, iris := must(db.ConnectionLimits(ctx)), must(db.IRISConnections(ctx)); !maps.Equal(limits, map[string]int{"db": 3}) || len(iris) > 0 {
+	if limits, iris := must(db.Secrets.ConnectionLimits(ctx)), must(db.Routing.IRISConnections(ctx)); !maps.Equal(limits, map[string]int{"db": 3}) || len(iris) > 0 {
 		t.Errorf("the limits are %v, and %v are to IRIS", limits, iris)
 	}
 }
@@ -174,7 +174,7 @@ func TestATriggerOverNATSIsInTheAuditLog(t *testing.T) {
 	for deadline := time.Now().Add(time.Minute); s.sql("SELECT count(*)::text FROM sluice.events") == "0" && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}
-	deeds := must(s.Audit(t.Context(), url.Values{"target": {"43"}})).Deeds
+	deeds := must(s.Audit(t.Context(), url.Values{"target": {"43"}})).Entries
 	if len(deeds) != 1 || deeds[0].Actor != "NATS" || deeds[0].Address != "sluice.trigger.shop" {
 		t.Errorf("the audit log has %+v", deeds)
 	}

@@ -29,7 +29,7 @@ type catalog struct {
 
 // A plan is a workflow that has a schedule, or starts on events.
 type plan struct {
-	store.Entry
+	store.CatalogEntry
 	shard *shard
 	// due is when its next tick is. It is zero if none is coming, or none can run just now.
 	due time.Time
@@ -112,7 +112,7 @@ func (s *scheduler) readCatalog(ctx context.Context, t *turn, edition int64) err
 	return nil
 }
 
-func (s *scheduler) replan(t *turn, sh *shard, entry store.Entry) {
+func (s *scheduler) replan(t *turn, sh *shard, entry store.CatalogEntry) {
 	if entry.Err != nil {
 		s.log.Error("cannot start a workflow's runs", "workflow", entry.ID, "error", entry.Err)
 	}
@@ -130,7 +130,7 @@ func (s *scheduler) replan(t *turn, sh *shard, entry store.Entry) {
 	}
 	p.noteAbandoned(t, entry)
 	entry.LastEvent = max(entry.LastEvent, p.LastEvent)
-	p.Entry = entry
+	p.CatalogEntry = entry
 	p.due = t.now
 	s.catalog.nextTick = t.now
 	t.feed = true

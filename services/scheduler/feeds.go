@@ -95,7 +95,7 @@ func (s *scheduler) feed(p *plan) {
 // deliver handles one page of events, and returns how far that reached. It needs no fence,
 // since an event starts a workflow once however often it is delivered.
 func (s *scheduler) deliver(ctx context.Context, target launch.Target, after map[string]int64, head int64) (reached int64, err error) {
-	page, err := s.doer.Records.Events(ctx, after, head)
+	page, err := s.evaluator.Records.Events(ctx, after, head)
 	if err != nil || len(page) == 0 {
 		return head, err
 	}
@@ -104,16 +104,16 @@ func (s *scheduler) deliver(ctx context.Context, target launch.Target, after map
 		intake.LastEvent = page[len(page)-1].Seq
 	}
 	for _, event := range page {
-		if err := s.doer.Deliver(ctx, target, event, &intake); err != nil {
+		if err := s.evaluator.Deliver(ctx, target, event, &intake); err != nil {
 			return 0, err
 		}
 	}
-	wakes, err := s.store.Take(ctx, &intake)
+	wakes, err := s.store.SaveIntake(ctx, &intake)
 	if err != nil {
 		return 0, err
 	}
 	s.broker.Wake(wakes)
-	for _, dead := range intake.Dead {
+	for _, dead := range intake.DeadLetters {
 		s.log.Warn("an event went to the dead letters", "workflow", dead.Workflow, "event", dead.EventID, "reason", dead.Reason)
 	}
 	return intake.LastEvent, nil

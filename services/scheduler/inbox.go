@@ -27,22 +27,22 @@ func (s *scheduler) readNews(ctx context.Context, t *turn) error {
 	if len(s.shards) == 0 || !t.wholeInbox && !t.news && len(t.woken) == 0 {
 		return nil
 	}
-	news, err := s.store.News(ctx, t.woken, shards, inboxPage)
+	news, err := s.store.ReadUpdates(ctx, t.woken, shards, inboxPage)
 	if err != nil {
 		return err
 	}
-	t.more = t.more || t.wholeInbox && len(news.Letters) == inboxPage
-	if err := s.readCatalog(ctx, t, news.Edition); err != nil {
+	t.more = t.more || t.wholeInbox && len(news.Requests) == inboxPage
+	if err := s.readCatalog(ctx, t, news.CatalogRevision); err != nil {
 		return err
 	}
 	if err := s.readEvents(ctx, t, news.LastEvent); err != nil {
 		return err
 	}
-	if err := s.lookUpTicks(ctx, t, backfillsAmong(news.Letters)); err != nil {
+	if err := s.lookUpTicks(ctx, t, backfillsAmong(news.Requests)); err != nil {
 		return err
 	}
 	putOff := map[uuid.UUID]bool{}
-	for _, letter := range news.Letters {
+	for _, letter := range news.Requests {
 		sh, run := s.shard(letter.To.Shard), letter.To.ID
 		if sh == nil {
 			continue
@@ -75,11 +75,11 @@ func (s *scheduler) readNews(ctx context.Context, t *turn) error {
 }
 
 // startsFromRows reports whether what this turn has done to a request's run must be stored first.
-func (sh *shard) startsFromRows(letter *store.Letter) bool {
+func (sh *shard) startsFromRows(letter *store.InboxRequest) bool {
 	return letter.Verb == record.Revise || letter.Verb == record.Cancel && sh.mayHaveShelved(letter.To.ID)
 }
 
-func backfillsAmong(letters []store.Letter) (ticks []store.Tick) {
+func backfillsAmong(letters []store.InboxRequest) (ticks []store.Tick) {
 	for _, letter := range letters {
 		if letter.Verb == record.Start && letter.Run.Kind.OnSchedule() {
 			ticks = append(ticks, store.TickOf(letter.Run))
@@ -90,7 +90,7 @@ func backfillsAmong(letters []store.Letter) (ticks []store.Tick) {
 
 // obeyOrDrop keeps a request that causes a panic from coming back for ever. The panic fails its
 // turn, so all memory is dropped, and the turn that next finds the request deletes it.
-func (s *scheduler) obeyOrDrop(ctx context.Context, t *turn, sh *shard, letter store.Letter) (err error) {
+func (s *scheduler) obeyOrDrop(ctx context.Context, t *turn, sh *shard, letter store.InboxRequest) (err error) {
 	if cause := s.panicked[letter.ID]; cause != nil {
 		if letter.Verb == record.Start {
 			sh.engine.Refuse(t.now, engine.Stored{Run: *letter.Run}, cause)

@@ -61,7 +61,7 @@ func (s *scheduler) startJob(sh *shard, job *engine.Job) {
 		if sh.ctx.Err() != nil {
 			return
 		}
-		answer := s.doer.Do(sh.ctx, job, s.now())
+		answer := s.evaluator.Do(sh.ctx, job, s.now())
 		s.post(sh, func(t *turn) {
 			sh.engine.Answer(t.now, job, answer)
 			t.hear = t.hear || answer.WaitFor == record.ForEvent && answer.Cursor < s.heard.last(job.Task.Event)
@@ -86,7 +86,7 @@ func (s *scheduler) find(ctx context.Context, id string) (target launch.Target, 
 	target.Shard = cmp.Or(s.lease.Private, store.ShardOf(id))
 	if i := slices.IndexFunc(s.Local, func(w *workflow.Workflow) bool { return w.ID == id }); i >= 0 {
 		target.Workflow = s.Local[i]
-		if _, problems, err := s.store.CheckNeeds(ctx, s.Local[i:i+1]); len(problems) > 0 || err != nil {
+		if _, problems, err := s.store.CheckRequirements(ctx, s.Local[i:i+1]); len(problems) > 0 || err != nil {
 			return target, cmp.Or(err, launch.Refuse("%w", problems))
 		}
 		target.Version, err = s.store.SaveVersion(ctx, target.Workflow)

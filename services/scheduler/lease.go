@@ -37,7 +37,7 @@ func (s *scheduler) renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, leaseTerm)
 	defer cancel()
 	lease := s.lease
-	lease.Deaf = s.sinceEcho(s.now()) > leaseTerm
+	lease.BrokerUnreachable = s.sinceEcho(s.now()) > leaseTerm
 	share, err := s.store.Renew(ctx, lease)
 	if err == nil && s.share.Swap(int32(share)) != int32(share) {
 		s.hint(func(t *turn) { t.more = true })
@@ -69,7 +69,7 @@ func (s *scheduler) keepLease(ctx context.Context, db *store.Store) {
 			s.lastLapse.Store(new(time.Now()))
 		}
 		bounded, cancel := context.WithTimeout(ctx, renewInterval)
-		if ended, _ := db.EndStalled(bounded, stalledAfter); ended > 0 {
+		if ended, _ := db.Leases.EndStalled(bounded, stalledAfter); ended > 0 {
 			s.log.Warn("ended database sessions that had gone silent while they held locks", "sessions", ended)
 		}
 		cancel()
@@ -82,9 +82,9 @@ func (s *scheduler) keepHouse(ctx context.Context, db *store.Store) {
 		bounded, cancel := context.WithTimeout(ctx, time.Minute)
 		// After an outage, the others could not renew their leases either.
 		if time.Since(*s.renewed.Load()) < leaseTerm && time.Since(*s.lastLapse.Load()) > abandonedAfter {
-			_ = db.BuryAbandoned(bounded, abandonedAfter)
+			_ = db.Leases.CancelOrphans(bounded, abandonedAfter)
 		}
-		_ = db.ForgetOld(bounded) // what is left goes the next time
+		_ = db.Scheduling.RemoveExpired(bounded) // what is left goes the next time
 		cancel()
 		if !retry.Sleep(ctx, abandonedAfter/2) {
 			return
@@ -95,9 +95,9 @@ func (s *scheduler) keepHouse(ctx context.Context, db *store.Store) {
 func (s *scheduler) resign(ctx context.Context, db *store.Store) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseTerm)
 	defer cancel()
-	err := db.Resign(ctx, s.lease)
+	err := db.Leases.Resign(ctx, s.lease)
 	if err == nil && s.lease.Private != 0 {
-		err = db.BuryAbandoned(ctx, abandonedAfter)
+		err = db.Leases.CancelOrphans(ctx, abandonedAfter)
 	}
 	if err != nil {
 		s.log.Warn("could not hand back the lease, which will lapse", "error", err)

@@ -26,7 +26,7 @@ func (p *plan) noteMissed(t *turn, tick schedule.Tick, reason record.MissReason)
 
 // noteAbandoned stores as missed the tick that waits for room, if a pause or a new schedule ends its wait.
 // The progress stays, since `catchup: latest` still runs that tick if the workflow is resumed before the next.
-func (p *plan) noteAbandoned(t *turn, changed store.Entry) {
+func (p *plan) noteAbandoned(t *turn, changed store.CatalogEntry) {
 	goesOn := !changed.Paused && changed.ActiveSince.Equal(p.ActiveSince)
 	if !p.blocked || goesOn {
 		return

@@ -25,17 +25,17 @@ type outside struct {
 	spawn func(work func())
 }
 
-// A database is the part of a *store.Store that turns and jobs use.
+// A database is the queries that the loop and the jobs make.
 type database interface {
 	eval.Records
 	Renew(ctx context.Context, l store.Lease) (share int, err error)
 	Acquire(ctx context.Context, l store.Lease, held []int32, n int) ([]store.Fence, error)
 	Release(ctx context.Context, l store.Lease, keep []int32) error
 	Commit(ctx context.Context, b *store.Batch) (store.Wakes, error)
-	Take(ctx context.Context, in *store.Intake) (store.Wakes, error)
+	SaveIntake(ctx context.Context, in *store.Intake) (store.Wakes, error)
 
-	News(ctx context.Context, ids []uuid.UUID, shards []int32, limit int) (store.News, error)
-	Catalog(ctx context.Context, since int64, shards []int32) (entries []store.Entry, limited map[string]bool, err error)
+	ReadUpdates(ctx context.Context, ids []uuid.UUID, shards []int32, limit int) (store.Updates, error)
+	Catalog(ctx context.Context, since int64, shards []int32) (entries []store.CatalogEntry, limited map[string]bool, err error)
 	IRISConnections(ctx context.Context) (map[string]bool, error)
 	LastOfEachType(ctx context.Context, after, upTo int64, last map[string]int64) error
 	Unfinished(ctx context.Context, shards []int32) ([]store.Snapshot, error)
@@ -46,8 +46,23 @@ type database interface {
 
 	Workflow(ctx context.Context, id string) (store.Deployed, error)
 	DefinitionIfReadable(ctx context.Context, version string) (*workflow.Workflow, error)
-	CheckNeeds(ctx context.Context, all []*workflow.Workflow) ([]*workflow.Workflow, workflow.Problems, error)
+	CheckRequirements(ctx context.Context, all []*workflow.Workflow) ([]*workflow.Workflow, workflow.Problems, error)
 	SaveVersion(ctx context.Context, w *workflow.Workflow) (version string, err error)
+}
+
+// queries makes a database of the store's groups that a scheduler uses.
+type queries struct {
+	*store.Leases
+	*store.Scheduling
+	*store.Workflows
+	*store.Deployments
+	*store.Runs
+	*store.Inbox
+	*store.Routing
+}
+
+func queriesOf(db *store.Store) queries {
+	return queries{db.Leases, db.Scheduling, db.Workflows, db.Deployments, db.Runs, db.Inbox, db.Routing}
 }
 
 // A broker carries a scheduler's messages. Sending never waits, and anything sent may be lost.
@@ -63,7 +78,7 @@ type broker interface {
 	echo(ctx context.Context) error
 
 	Wake(rows map[int32][]uuid.UUID)
-	PostNews()
+	NotifySchedulers()
 	DeclareTasks(ctx context.Context, queues []string) error
 	OldestCommand(ctx context.Context, queue string) (sent time.Time, found bool, err error)
 	TakeInventory(ctx context.Context, queue string) (events.Inventory, error)

@@ -25,7 +25,7 @@ func (s *scheduler) publish(ctx context.Context, t *turn, effects []decision, wa
 	}
 	s.broker.Wake(wakes)
 	if len(t.batch.Events) > 0 {
-		s.broker.PostNews()
+		s.broker.NotifySchedulers()
 	}
 	for _, e := range effects {
 		for _, stop := range e.Stops {
@@ -48,7 +48,7 @@ func (s *scheduler) publish(ctx context.Context, t *turn, effects []decision, wa
 func (s *scheduler) sendCommand(sh *shard, d *engine.Dispatch, now time.Time) {
 	command := events.Command{
 		Format: d.Task.FormatOfAttempt(d.Rerun), AttemptID: d.ID, Shard: sh.Shard, Type: d.Task.Type, Fields: d.Task.Fields, Timeout: d.Timeout,
-		Folder: d.Workflow.Folder, Scope: s.doer.Scope(&d.View, now), Memo: d.Memo, Span: d.Run.Trace.Span,
+		Folder: d.Workflow.Folder, Scope: s.evaluator.Scope(&d.View, now), Memo: d.Memo, Span: d.Run.Trace.Span,
 		Reapplied: d.Identity.Reapplied, Rerun: d.Rerun,
 	}
 	if d.Identity.Number != d.ID.Item {

@@ -48,7 +48,7 @@ type scheduler struct {
 	outside
 	log       *slog.Logger
 	artifacts *artifact.Store
-	doer      *eval.Doer
+	evaluator *eval.Evaluator
 	// queuedInMemory is the engines' depth.
 	queuedInMemory int
 
@@ -123,10 +123,10 @@ func (c Config) run(ctx context.Context, base service.Base) error {
 	}
 	var background sync.WaitGroup
 	s := newScheduler(c, log, newLease(c.Subjects.Private), outside{
-		store: db, broker: &natsBroker{bus, log, artifacts, background.Go}, now: time.Now, spawn: background.Go,
+		store: queriesOf(db), broker: &natsBroker{bus, log, artifacts, background.Go}, now: time.Now, spawn: background.Go,
 	})
 	s.artifacts = artifacts
-	s.doer = &eval.Doer{
+	s.evaluator = &eval.Evaluator{
 		Records: timedRecords{s.store}, Artifacts: s.artifacts, Resolver: scope.NewResolver(patient(ask), s.artifacts),
 		Keys: keys, Find: s.find, Log: s.log,
 	}

@@ -73,9 +73,9 @@ func (s *scheduler) acquire(ctx context.Context, t *turn) error {
 	s.log.Info("acquired shards", "shards", ids)
 	// Pauses and limits are known first, so that nothing starts against them.
 	s.catalog.edition = unread
-	news, err := s.store.News(ctx, nil, nil, 0)
+	news, err := s.store.ReadUpdates(ctx, nil, nil, 0)
 	if err == nil {
-		err = s.readCatalog(ctx, t, news.Edition)
+		err = s.readCatalog(ctx, t, news.CatalogRevision)
 	}
 	if err != nil {
 		return err

@@ -165,7 +165,7 @@ func (n *node) TakeInventory(_ context.Context, queue string) (events.Inventory,
 }
 
 func (n *node) Wake(rows map[int32][]uuid.UUID)          { n.net.wake(&n.process, rows) }
-func (n *node) PostNews()                                { n.net.postNews(&n.process) }
+func (n *node) NotifySchedulers()                        { n.net.postNews(&n.process) }
 func (*node) announce(*events.Change, string, time.Time) {}
 func (*node) Structured(e events.Event) ([]byte, string, error) {
 	data, err := json.Marshal(e.Data)

@@ -99,7 +99,7 @@ func (w *world) see(what sight, seen bool) {
 // checkBatch returns the rows that the batch's tasks replace.
 func (w *world) checkBatch(b *store.Batch) (before []record.Task) {
 	revised := func(id uuid.UUID) bool {
-		return slices.ContainsFunc(w.db.inbox, func(l store.Letter) bool {
+		return slices.ContainsFunc(w.db.inbox, func(l store.InboxRequest) bool {
 			return l.Verb == record.Revise && l.To.ID == id && slices.Contains(b.Handled, l.ID)
 		})
 	}

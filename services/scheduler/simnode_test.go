@@ -43,7 +43,7 @@ func (w *world) startNode(format int) *node {
 	s := newScheduler(Config{WorkerTimeout: simWorkerTimeout}, log, store.Lease{Owner: n.name, Term: leaseTerm, Format: format}, outside{
 		store: n, broker: n, now: func() time.Time { return w.now().Add(skew) }, spawn: func(work func()) { n.start(true, work, n.collect) },
 	})
-	s.doer = &eval.Doer{Records: n, Artifacts: w.artifacts, Resolver: scope.NewResolver(nil, nil), Find: s.find, Log: log}
+	s.evaluator = &eval.Evaluator{Records: n, Artifacts: w.artifacts, Resolver: scope.NewResolver(nil, nil), Find: s.find, Log: log}
 	n.scheduler = s
 	s.queuedInMemory = 1
 	ctx := context.Background()
@@ -191,16 +191,16 @@ func (n *node) Commit(_ context.Context, b *store.Batch) (store.Wakes, error) {
 	return wakes, refusal
 }
 
-func (n *node) Take(_ context.Context, in *store.Intake) (store.Wakes, error) {
+func (n *node) SaveIntake(_ context.Context, in *store.Intake) (store.Wakes, error) {
 	return query(n, func() store.Wakes { return n.db.take(in) })
 }
 
-func (n *node) News(_ context.Context, ids []uuid.UUID, shards []int32, limit int) (store.News, error) {
-	return query(n, func() store.News { return n.db.news(ids, shards, limit, n.format) })
+func (n *node) ReadUpdates(_ context.Context, ids []uuid.UUID, shards []int32, limit int) (store.Updates, error) {
+	return query(n, func() store.Updates { return n.db.news(ids, shards, limit, n.format) })
 }
 
-func (n *node) Catalog(_ context.Context, since int64, shards []int32) ([]store.Entry, map[string]bool, error) {
-	entries, err := query(n, func() []store.Entry { return n.db.catalog(since, shards) })
+func (n *node) Catalog(_ context.Context, since int64, shards []int32) ([]store.CatalogEntry, map[string]bool, error) {
+	entries, err := query(n, func() []store.CatalogEntry { return n.db.catalog(since, shards) })
 	return entries, nil, err
 }
 
@@ -309,7 +309,7 @@ func (*node) Workflow(_ context.Context, id string) (store.Deployed, error) {
 
 func (*node) IRISConnections(context.Context) (map[string]bool, error) { return nil, nil }
 
-func (*node) CheckNeeds(context.Context, []*workflow.Workflow) ([]*workflow.Workflow, workflow.Problems, error) {
+func (*node) CheckRequirements(context.Context, []*workflow.Workflow) ([]*workflow.Workflow, workflow.Problems, error) {
 	panic("only a sluice run checks needs")
 }
 

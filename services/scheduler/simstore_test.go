@@ -28,7 +28,7 @@ type simStore struct {
 	edition int64
 	// flows has one version of each workflow, which is named as the workflow is.
 	flows []*simFlow
-	inbox []store.Letter
+	inbox []store.InboxRequest
 	// tooNewFor has, by inbox row, the format of a scheduler that has left it.
 	tooNewFor map[uuid.UUID]int
 	runs      []*simRun
@@ -48,7 +48,7 @@ type simLease struct {
 }
 
 type simFlow struct {
-	store.Entry
+	store.CatalogEntry
 	edition int64
 }
 
@@ -115,7 +115,7 @@ func (l simLease) rank() int {
 }
 
 func (d *simStore) renew(l store.Lease) int {
-	own := simLease{d.elapsed + l.Term, l.Deaf, l.Format}
+	own := simLease{d.elapsed + l.Term, l.BrokerUnreachable, l.Format}
 	d.leases[l.Owner] = own
 	var before, peers, better int
 	for id, other := range d.leases {
@@ -214,7 +214,7 @@ func (d *simStore) commit(b *store.Batch, format int) (store.Wakes, error) {
 }
 
 func (d *simStore) deleteLetters(ids []uuid.UUID) {
-	d.inbox = slices.DeleteFunc(d.inbox, func(l store.Letter) bool { return slices.Contains(ids, l.ID) })
+	d.inbox = slices.DeleteFunc(d.inbox, func(l store.InboxRequest) bool { return slices.Contains(ids, l.ID) })
 }
 
 func (d *simStore) storeProgress(b *store.Batch) {
@@ -235,7 +235,7 @@ func (d *simStore) ask(request record.Request, wakes store.Wakes) {
 			d.accepted = append(d.accepted, id)
 		}
 	}
-	d.inbox = append(d.inbox, store.Letter{ID: id, Request: request})
+	d.inbox = append(d.inbox, store.InboxRequest{ID: id, Request: request})
 	shard := request.To.Shard
 	if rows, listed := wakes[shard]; request.Verb == record.Cancel || request.Verb == record.Revise || listed && rows == nil {
 		wakes[shard] = nil
@@ -285,28 +285,30 @@ func (d *simStore) take(in *store.Intake) store.Wakes {
 	return wakes
 }
 
-func (d *simStore) news(ids []uuid.UUID, shards []int32, limit, format int) store.News {
-	news := store.News{LastEvent: int64(len(d.events)), Edition: d.edition}
+func (d *simStore) news(ids []uuid.UUID, shards []int32, limit, format int) store.Updates {
+	news := store.Updates{LastEvent: int64(len(d.events)), CatalogRevision: d.edition}
 	if len(shards) == 0 {
-		news.Letters = slices.DeleteFunc(slices.Clone(d.inbox), func(l store.Letter) bool { return !slices.Contains(ids, l.ID) })
+		news.Requests = slices.DeleteFunc(slices.Clone(d.inbox), func(l store.InboxRequest) bool { return !slices.Contains(ids, l.ID) })
 		return news
 	}
 	places, lengths := map[uuid.UUID]int{}, map[int32]int{}
 	for _, letter := range d.inbox {
 		if slices.Contains(shards, letter.To.Shard) && d.tooNewFor[letter.ID] < format {
-			news.Letters = append(news.Letters, letter)
+			news.Requests = append(news.Requests, letter)
 			places[letter.ID] = lengths[letter.To.Shard]
 			lengths[letter.To.Shard]++
 		}
 	}
-	slices.SortFunc(news.Letters, func(a, b store.Letter) int { return cmp.Or(places[a.ID]-places[b.ID], int(a.To.Shard-b.To.Shard)) })
-	news.Letters = news.Letters[:min(len(news.Letters), limit)]
+	slices.SortFunc(news.Requests, func(a, b store.InboxRequest) int {
+		return cmp.Or(places[a.ID]-places[b.ID], int(a.To.Shard-b.To.Shard))
+	})
+	news.Requests = news.Requests[:min(len(news.Requests), limit)]
 	return news
 }
 
-func (d *simStore) catalog(since int64, shards []int32) (entries []store.Entry) {
+func (d *simStore) catalog(since int64, shards []int32) (entries []store.CatalogEntry) {
 	for _, flow := range d.flows {
-		if entry := flow.Entry; flow.edition > since {
+		if entry := flow.CatalogEntry; flow.edition > since {
 			if !slices.Contains(shards, store.ShardOf(flow.ID)) || flow.Definition.Schedule == "" && len(flow.StartsOn) == 0 {
 				entry.Definition = nil
 			}

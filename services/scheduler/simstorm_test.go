@@ -150,11 +150,11 @@ func (w *world) deploy(id, text string) {
 		}
 	}
 	w.narrate("%s is\n%s", id, text)
-	entry := store.Entry{ID: id, Version: id, Definition: definition, ActiveSince: epoch, Listens: definition.Listens(), StartsOn: map[string]int64{}}
+	entry := store.CatalogEntry{ID: id, Version: id, Definition: definition, ActiveSince: epoch, Listens: definition.Listens(), StartsOn: map[string]int64{}}
 	for _, eventType := range definition.StartsOn() {
 		entry.StartsOn[eventType] = 0
 	}
-	w.db.flows = append(w.db.flows, &simFlow{Entry: entry})
+	w.db.flows = append(w.db.flows, &simFlow{CatalogEntry: entry})
 }
 
 func (w *world) randomWorkflow() string {

@@ -66,8 +66,8 @@ func TestTheRealStoreKeepsTheContract(t *testing.T) {
 			for id, text := range map[string]string{"flow": contractFlow, "listener": contractListener} {
 				deployment.Workflows = append(deployment.Workflows, must(workflow.Parse(workflow.File{ID: id, Text: []byte(text)})))
 			}
-			must(postgres.Deploy(t.Context(), deployment))
-			check(&storeUnderTest{t, postgres})
+			must(postgres.Deployments.Deploy(t.Context(), deployment))
+			check(&storeUnderTest{t, queriesOf(postgres)})
 		})
 	}
 }
@@ -138,7 +138,7 @@ func leasesAndShares(s *storeUnderTest) {
 	b := leaseOf("b")
 	c := leaseOf("c")
 	s.same("three peers", shares(a, b, c), []int{6, 5, 5})
-	c.Deaf = true
+	c.BrokerUnreachable = true
 	s.same("beside a deaf one", shares(a, b, c), []int{8, 8, 0})
 
 	s.same("the first shards", must(s.Acquire(ctx, a, nil, 2)), []store.Fence{{Shard: 0, Number: 1}, {Shard: 1, Number: 1}})
@@ -223,7 +223,7 @@ func rowsComeBack(s *storeUnderTest) {
 }
 
 func (s *storeUnderTest) inbox(limit int, shards ...int32) (verbs []record.Verb, ids []uuid.UUID) {
-	for _, letter := range must(s.News(s.Context(), nil, shards, limit)).Letters {
+	for _, letter := range must(s.ReadUpdates(s.Context(), nil, shards, limit)).Requests {
 		verbs = append(verbs, letter.Verb)
 		ids = append(ids, letter.ID)
 	}
@@ -234,7 +234,7 @@ func inboxOrder(s *storeUnderTest) {
 	run := contractRun(1, record.Queued)
 	s.same("a start wakes by id", s.write(record.Writes{Requests: []record.Request{record.StartRequest(&run)}}), store.Wakes{flowShard: {run.ID}})
 	s.same("a run in the inbox", must(s.database.Run(s.Context(), run.ID, store.Rows)).Run, run)
-	s.same("reading by id", len(must(s.News(s.Context(), []uuid.UUID{run.ID, {}}, nil, 10)).Letters), 1)
+	s.same("reading by id", len(must(s.ReadUpdates(s.Context(), []uuid.UUID{run.ID, {}}, nil, 10)).Requests), 1)
 
 	elsewhere := record.RunRef{Shard: flowShard + 1}
 	wakes := s.write(record.Writes{Requests: []record.Request{
@@ -266,7 +266,7 @@ func poolLine(s *storeUnderTest) {
 		return record.SlotRequest{Slot: slot, Workflow: "flow", Shard: flowShard, Size: size, LogicalDate: epoch}
 	}
 	granted := func(writes record.Writes) (items []int) {
-		for _, letter := range must(s.News(s.Context(), s.write(writes)[flowShard], nil, 10)).Letters {
+		for _, letter := range must(s.ReadUpdates(s.Context(), s.write(writes)[flowShard], nil, 10)).Requests {
 			items = append(items, letter.Slot.Item)
 		}
 		return items
@@ -324,7 +324,7 @@ func eventsAndKeys(s *storeUnderTest) {
 		return store.Event{Source: "test", ID: id, Type: eventType, Document: []byte("{}")}
 	}
 	s.commit(store.Batch{Events: []store.Event{event("1", "landed"), event("2", "other"), event("3", "landed")}, Writes: record.Writes{Runs: []record.Run{contractRun(9, record.Success)}}})
-	s.same("the last", must(s.News(ctx, nil, nil, 0)).LastEvent, int64(3))
+	s.same("the last", must(s.ReadUpdates(ctx, nil, nil, 0)).LastEvent, int64(3))
 	last := map[string]int64{}
 	s.same("reading types", s.LastOfEachType(ctx, 1, 3, last), nil)
 	s.same("by type", last, map[string]int64{"landed": 3, "other": 2})
@@ -333,15 +333,15 @@ func eventsAndKeys(s *storeUnderTest) {
 
 	for n, started := range []int{1, 0} {
 		intake := store.Intake{Workflow: "flow", LastEvent: int64(3 - n), Runs: []store.Submission{{Run: contractRun(n, record.Queued), Key: "key"}}}
-		s.same("runs started", len(must(s.Take(ctx, &intake))[flowShard]), started)
+		s.same("runs started", len(must(s.SaveIntake(ctx, &intake))[flowShard]), started)
 	}
 	s.same("progress never goes back", s.entries(-1, flowShard)["flow"].LastEvent, int64(3))
 }
 
-func (s *storeUnderTest) entries(since int64, shards ...int32) map[string]store.Entry {
+func (s *storeUnderTest) entries(since int64, shards ...int32) map[string]store.CatalogEntry {
 	all, _, err := s.Catalog(s.Context(), since, shards)
 	s.same("reading the catalog", err, nil)
-	byID := map[string]store.Entry{}
+	byID := map[string]store.CatalogEntry{}
 	for _, entry := range all {
 		byID[entry.ID] = entry
 	}
@@ -355,5 +355,5 @@ func catalogEntries(s *storeUnderTest) {
 	s.same("progress", entries["flow"].Progress, progress)
 	s.same("definitions of held shards", []bool{entries["flow"].Definition != nil, entries["listener"].Definition != nil}, []bool{true, false})
 	s.same("what is listened for", entries["listener"].Listens, []string{"landed"})
-	s.same("since the last edition", len(s.entries(must(s.News(s.Context(), nil, nil, 0)).Edition, flowShard)), 0)
+	s.same("since the last edition", len(s.entries(must(s.ReadUpdates(s.Context(), nil, nil, 0)).CatalogRevision, flowShard)), 0)
 }

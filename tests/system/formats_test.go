@@ -40,7 +40,7 @@ func TestASchedulerLeavesWhatIsTooNew(t *testing.T) {
 			records := must(store.Open(t.Context(), d.stateURL))
 			defer records.Close()
 			to := record.RunRef{ID: uuid.MustParse(cancelled), Workflow: "flow", Shard: store.ShardOf("flow")}
-			if _, _, err := records.Ask(t.Context(), record.Request{Verb: record.Cancel, To: to}); err != nil {
+			if _, _, err := records.Inbox.Send(t.Context(), record.Request{Verb: record.Cancel, To: to}); err != nil {
 				t.Fatal(err)
 			}
 			d.release()
@@ -71,13 +71,13 @@ func TestASchedulerLeavesAVerbThatItDoesNotKnow(t *testing.T) {
 	d := deploy(t, "scheduler")
 	records := must(store.Open(t.Context(), d.stateURL))
 	defer records.Close()
-	rows, _, err := records.Ask(t.Context(), record.Request{Verb: "approve", To: record.RunRef{Shard: store.ShardOf("flow")}})
+	rows, _, err := records.Inbox.Send(t.Context(), record.Request{Verb: "approve", To: record.RunRef{Shard: store.ShardOf("flow")}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	d.services["scheduler"].awaitOutput("left a request for a newer scheduler")
 	d.expect(d.begin("tasks: {a: {type: noop}}"), record.Success)
-	if !must(records.Unread(t.Context(), rows)) {
+	if !must(records.Inbox.AnyPending(t.Context(), rows)) {
 		t.Error("the request is gone")
 	}
 }

@@ -23,12 +23,12 @@ func TestARequestThatPanicsIsDropped(t *testing.T) {
 	d := deploy(t, "scheduler")
 	records := must(store.Open(t.Context(), d.stateURL))
 	defer records.Close()
-	rows, _, err := records.Ask(t.Context(), record.Request{Verb: record.Grant}) // it lacks its slot
+	rows, _, err := records.Inbox.Send(t.Context(), record.Request{Verb: record.Grant}) // it lacks its slot
 	if err != nil {
 		t.Fatal(err)
 	}
 	d.services["scheduler"].awaitOutput("dropping a request that caused a panic")
-	eventually(t, "the request is gone", func() bool { return !must(records.Unread(t.Context(), rows)) })
+	eventually(t, "the request is gone", func() bool { return !must(records.Inbox.AnyPending(t.Context(), rows)) })
 	d.expect(d.begin("tasks: {a: {type: noop}}"), record.Success)
 }
 

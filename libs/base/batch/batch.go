@@ -7,13 +7,13 @@ import (
 	"sync"
 )
 
-// A Convoy makes one trip at a time for each key. A caller only joins a trip that has yet to
+// A Batcher makes one trip at a time for each key. A caller only joins a trip that has yet to
 // begin, so no answer is older than its question. It is safe for concurrent use.
-type Convoy[K comparable, Q, A any] struct {
-	// Trip gives the one answer that all its callers share. It must end in bounded time.
-	Trip func(key K, questions []Q) (A, error)
-	// Seats bounds the questions of one trip, unless it is 0.
-	Seats int
+type Batcher[K comparable, Q, A any] struct {
+	// Flush gives the one answer that all its callers share. It must end in bounded time.
+	Flush func(key K, questions []Q) (A, error)
+	// MaxSize bounds the questions of one trip, unless it is 0.
+	MaxSize int
 
 	mu sync.Mutex
 	// waiting has an entry for each key with a trip under way: those that will follow it.
@@ -27,8 +27,8 @@ type trip[Q, A any] struct {
 	err       error
 }
 
-// Join returns what the next trip gives. If ctx ends first, the question still travels.
-func (c *Convoy[K, Q, A]) Join(ctx context.Context, key K, question Q) (answer A, _ error) {
+// Do returns what the next trip gives. If ctx ends first, the question still travels.
+func (c *Batcher[K, Q, A]) Do(ctx context.Context, key K, question Q) (answer A, _ error) {
 	t := c.board(key, question)
 	select {
 	case <-t.done:
@@ -38,11 +38,11 @@ func (c *Convoy[K, Q, A]) Join(ctx context.Context, key K, question Q) (answer A
 	}
 }
 
-func (c *Convoy[K, Q, A]) board(key K, question Q) *trip[Q, A] {
+func (c *Batcher[K, Q, A]) board(key K, question Q) *trip[Q, A] {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	trips, underWay := c.waiting[key]
-	if len(trips) == 0 || len(trips[len(trips)-1].questions) == c.Seats {
+	if len(trips) == 0 || len(trips[len(trips)-1].questions) == c.MaxSize {
 		trips = append(trips, &trip[Q, A]{done: make(chan struct{})})
 	}
 	if c.waiting == nil {
@@ -57,15 +57,15 @@ func (c *Convoy[K, Q, A]) board(key K, question Q) *trip[Q, A] {
 	return last
 }
 
-func (c *Convoy[K, Q, A]) travel(key K) {
+func (c *Batcher[K, Q, A]) travel(key K) {
 	for t := c.depart(key); t != nil; t = c.depart(key) {
-		t.answer, t.err = c.Trip(key, t.questions)
+		t.answer, t.err = c.Flush(key, t.questions)
 		close(t.done)
 	}
 }
 
 // depart closes the next trip to newcomers, and returns it. Without one, the key is forgotten.
-func (c *Convoy[K, Q, A]) depart(key K) (next *trip[Q, A]) {
+func (c *Batcher[K, Q, A]) depart(key K) (next *trip[Q, A]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	trips := c.waiting[key]

@@ -13,14 +13,14 @@ func TestThoseWhoAskDuringATripShareTheNext(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var trips [][]int
 			finish := make(chan struct{})
-			c := Convoy[string, int, []int]{Seats: seats, Trip: func(_ string, questions []int) ([]int, error) {
+			c := Batcher[string, int, []int]{MaxSize: seats, Flush: func(_ string, questions []int) ([]int, error) {
 				<-finish
 				trips = append(trips, questions)
 				return questions, nil
 			}}
 			for i := range 4 {
 				go func() {
-					if answer, err := c.Join(t.Context(), "db", i); err != nil || !slices.Contains(answer, i) {
+					if answer, err := c.Do(t.Context(), "db", i); err != nil || !slices.Contains(answer, i) {
 						t.Errorf("caller %d gets %v, %v", i, answer, err)
 					}
 				}()
@@ -28,7 +28,7 @@ func TestThoseWhoAskDuringATripShareTheNext(t *testing.T) {
 			}
 			gone, leave := context.WithCancel(t.Context())
 			leave()
-			if _, err := c.Join(gone, "db", 4); err == nil {
+			if _, err := c.Do(gone, "db", 4); err == nil {
 				t.Error("a caller that has left gets an answer")
 			}
 			close(finish)
@@ -43,15 +43,15 @@ func TestThoseWhoAskDuringATripShareTheNext(t *testing.T) {
 func TestASlowTripHoldsUpNoOtherKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		finish := make(chan struct{})
-		c := Convoy[string, int, string]{Trip: func(key string, _ []int) (string, error) {
+		c := Batcher[string, int, string]{Flush: func(key string, _ []int) (string, error) {
 			if key == "slow" {
 				<-finish
 			}
 			return key, nil
 		}}
-		go func() { _, _ = c.Join(t.Context(), "slow", 0) }()
+		go func() { _, _ = c.Do(t.Context(), "slow", 0) }()
 		synctest.Wait()
-		if answer, _ := c.Join(t.Context(), "quick", 0); answer != "quick" {
+		if answer, _ := c.Do(t.Context(), "quick", 0); answer != "quick" {
 			t.Errorf("the answer is %q", answer)
 		}
 		close(finish)

@@ -1,6 +1,9 @@
 package record
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Format is the newest format of definitions, commands and requests that this program knows.
 // Raise it in a release that adds anything which an older process would misread or ignore.
@@ -15,6 +18,9 @@ type TooNewError struct {
 func (e TooNewError) Error() string {
 	return fmt.Sprintf("it has %s, which this version of Sluice does not know", e.What)
 }
+
+// IsTooNew reports whether err wraps a TooNewError.
+func IsTooNew(err error) bool { return errors.As(err, new(TooNewError)) }
 
 // CheckFormat returns a TooNewError for a format past this program's.
 func CheckFormat(format int) error {

@@ -38,7 +38,7 @@ type stage struct {
 
 	scenario *Scenario
 	engine   *engine.Engine
-	doer     *eval.Doer
+	doer     *eval.Evaluator
 	records  *records
 	pools    pools
 
@@ -82,7 +82,7 @@ func Run(ctx context.Context, w *workflow.Workflow, siblings []*workflow.Workflo
 	}
 	s.engine.Limit(s.pools.limited)
 	s.records.before = scenario.Before
-	s.doer = &eval.Doer{
+	s.doer = &eval.Evaluator{
 		Records: s.records, Artifacts: artifacts, Resolver: scope.NewResolver(s.lookUp, artifacts), Find: s.find, Log: slog.Default(),
 	}
 	run, err := s.order(ctx, w.ID)

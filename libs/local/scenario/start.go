@@ -71,7 +71,7 @@ func (s *stage) deliver(ctx context.Context, target launch.Target) (*record.Run,
 	if err := s.doer.Deliver(ctx, target, s.records.events[0], &intake); err != nil {
 		return nil, err
 	}
-	for _, dead := range intake.Dead {
+	for _, dead := range intake.DeadLetters {
 		s.outcome.Error = "the event went to the dead letters: " + dead.Reason
 	}
 	if len(intake.Runs) == 0 {

@@ -54,8 +54,8 @@ type SignInLink struct {
 	ExpiresAt *Time  `json:"expires_at" format:"date-time" nullable:"false"`
 }
 
-// A Deed is a line of the audit log.
-type Deed struct {
+// A AuditEntry is a line of the audit log.
+type AuditEntry struct {
 	Time    *Time  `json:"time" format:"date-time" nullable:"false"`
 	Actor   string `json:"actor"`
 	Address string `json:"address,omitempty"`
@@ -67,8 +67,8 @@ type Deed struct {
 
 // An AuditPage has deeds, newest first.
 type AuditPage struct {
-	Deeds []Deed  `json:"deeds"`
-	Next  *string `json:"next" doc:"The cursor of the next page, if there is one."`
+	Entries []AuditEntry `json:"deeds"`
+	Next    *string      `json:"next" doc:"The cursor of the next page, if there is one."`
 }
 
 // Users lists the users.

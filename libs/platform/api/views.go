@@ -115,8 +115,8 @@ type Draft struct {
 	Base   string `json:"base,omitempty" doc:"The version that it was made from, whose folder has the files that it names."`
 }
 
-// A Verdict is what is wrong with a draft or, if nothing is, its graph.
-type Verdict struct {
+// A DraftCheck is what is wrong with a draft or, if nothing is, its graph.
+type DraftCheck struct {
 	Problems workflow.Problems `json:"problems"`
 	Blocks   []Block           `json:"blocks"`
 }
@@ -174,8 +174,8 @@ func (c *Client) AmendConnection(ctx context.Context, id, text string) (*Connect
 }
 
 // CheckDraft validates a draft, and changes nothing.
-func (c *Client) CheckDraft(ctx context.Context, d Draft) (*Verdict, error) {
-	return post[Verdict](ctx, c, d, "drafts", "check")
+func (c *Client) CheckDraft(ctx context.Context, d Draft) (*DraftCheck, error) {
+	return post[DraftCheck](ctx, c, d, "drafts", "check")
 }
 
 // RunDraft starts a run of a draft, with its params' defaults, and deploys nothing.

@@ -38,7 +38,7 @@ type childTask struct {
 
 // callChild starts the task's child or, if an earlier attempt has, runs that one again. A second
 // run would not know what the first has written.
-func (d *Doer) callChild(ctx context.Context, job *engine.Job, spec *tasks.Child, cause record.Cause, now time.Time) (answer engine.Answer, err error) {
+func (d *Evaluator) callChild(ctx context.Context, job *engine.Job, spec *tasks.Child, cause record.Cause, now time.Time) (answer engine.Answer, err error) {
 	target, err := d.Find(ctx, spec.Workflow)
 	if errors.Is(err, store.ErrNotFound) {
 		return answer, fmt.Errorf("there is no workflow %q", spec.Workflow)
@@ -92,7 +92,7 @@ func childOrder(job *engine.Job, spec *tasks.Child, now time.Time) launch.Order 
 }
 
 // formerChild returns the run that an earlier attempt started, or nil if there is none of this workflow and date.
-func (d *Doer) formerChild(ctx context.Context, job *engine.Job, target launch.Target, order launch.Order) (*record.Run, error) {
+func (d *Evaluator) formerChild(ctx context.Context, job *engine.Job, target launch.Target, order launch.Order) (*record.Run, error) {
 	ref := job.Identity.Child
 	if ref == nil || ref.Workflow != target.ID {
 		return nil, nil
@@ -131,7 +131,7 @@ func resumption(job *engine.Job, former, wanted *record.Run) *record.Revision {
 	return revision
 }
 
-func (d *Doer) lookAtChild(ctx context.Context, job *engine.Job) (answer engine.Answer, err error) {
+func (d *Evaluator) lookAtChild(ctx context.Context, job *engine.Job) (answer engine.Answer, err error) {
 	child, err := d.Records.Run(ctx, job.Row.Child.ID, store.Outputs)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
@@ -167,7 +167,7 @@ func privacyOfChild(child *store.Snapshot, w *workflow.Workflow) (privacy record
 	return privacy
 }
 
-func (d *Doer) describeChild(ctx context.Context, child *store.Snapshot, w *workflow.Workflow) ([]byte, error) {
+func (d *Evaluator) describeChild(ctx context.Context, child *store.Snapshot, w *workflow.Workflow) ([]byte, error) {
 	output := childOutput{ID: child.ID, Workflow: child.Workflow, State: child.State, Tasks: map[string]childTask{}}
 	room := record.MaxOutput / 2
 	for _, row := range child.Tasks {

@@ -30,7 +30,7 @@ import (
 // grantTerm is how long a command may wait in its queue before it needs a new grant.
 const grantTerm = time.Hour
 
-// Records is what jobs read. A *store.Store has it.
+// Records is what jobs read. The store has all of it.
 type Records interface {
 	Definition(ctx context.Context, version string) (*workflow.Workflow, error)
 	Run(ctx context.Context, id uuid.UUID, detail store.Detail) (*store.Snapshot, error)
@@ -47,8 +47,8 @@ type Artifacts interface {
 	Put(ctx context.Context, folder string, data []byte) (key string, err error)
 }
 
-// A Doer does jobs. It is safe for concurrent use.
-type Doer struct {
+// A Evaluator does jobs. It is safe for concurrent use.
+type Evaluator struct {
 	Records   Records
 	Artifacts Artifacts
 	Resolver  *scope.Resolver
@@ -74,7 +74,7 @@ func away(err error) error {
 }
 
 // Do tries a job once. A panic is the task's error.
-func (d *Doer) Do(ctx context.Context, job *engine.Job, now time.Time) (answer engine.Answer) {
+func (d *Evaluator) Do(ctx context.Context, job *engine.Job, now time.Time) (answer engine.Answer) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			d.Log.Error("failing a task that caused a panic", "run", job.Run.ID, "task", job.Row.Label(), "panic", fault, "stack", string(debug.Stack()))
@@ -89,7 +89,7 @@ func (d *Doer) Do(ctx context.Context, job *engine.Job, now time.Time) (answer e
 	return answer
 }
 
-func (d *Doer) try(ctx context.Context, job *engine.Job, now time.Time) (answer engine.Answer, err error) {
+func (d *Evaluator) try(ctx context.Context, job *engine.Job, now time.Time) (answer engine.Answer, err error) {
 	switch job.Kind {
 	case engine.Past:
 		return d.past(ctx, job)
@@ -132,7 +132,7 @@ func under(key string, err error) error {
 }
 
 // Scope gathers what a view's templates refer to, and no more.
-func (d *Doer) Scope(v *engine.View, now time.Time) events.Scope {
+func (d *Evaluator) Scope(v *engine.View, now time.Time) events.Scope {
 	s := events.Scope{
 		Workflow: v.Run.Workflow, LogicalDate: v.Run.LogicalDate, Dates: v.Run.Cause.Dates, Timezone: v.Workflow.Timezone,
 		Tasks: v.Upstream, Item: v.Item, ItemIsTable: v.ItemIsTable, Privacy: v.Privacy,
@@ -171,7 +171,7 @@ func (d *Doer) Scope(v *engine.View, now time.Time) events.Scope {
 }
 
 // past lets a task go on if the run before never had it.
-func (d *Doer) past(ctx context.Context, job *engine.Job) (engine.Answer, error) {
+func (d *Evaluator) past(ctx context.Context, job *engine.Job) (engine.Answer, error) {
 	run := &job.Run
 	onSchedule := run.Kind.OnSchedule() && (run.Kind == record.Backfill || schedule.Catchup(job.Workflow.Catchup).SkipsNothing())
 	id, version, state, err := d.Records.Previous(ctx, run, job.Row.Task, onSchedule)

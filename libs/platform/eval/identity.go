@@ -14,7 +14,7 @@ import (
 )
 
 // keepIdentities gives the items of a new list the identities that they had before the task was cleared.
-func (d *Doer) keepIdentities(ctx context.Context, former *record.FormerList, list *record.List) error {
+func (d *Evaluator) keepIdentities(ctx context.Context, former *record.FormerList, list *record.List) error {
 	old, err := d.readList(ctx, former.List)
 	if err != nil {
 		return fmt.Errorf("only the list from before the clear tells which items have written, so mark the task or start a new run: %w", err)

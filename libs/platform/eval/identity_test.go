@@ -21,7 +21,7 @@ func relist(t *testing.T, old *record.List, items string) *record.List {
 		return list
 	}
 	stored, _ := json.Marshal(old)
-	if err := (&Doer{Artifacts: new(artifact.Store)}).keepIdentities(t.Context(), &record.FormerList{List: record.Value{JSON: stored}}, list); err != nil {
+	if err := (&Evaluator{Artifacts: new(artifact.Store)}).keepIdentities(t.Context(), &record.FormerList{List: record.Value{JSON: stored}}, list); err != nil {
 		t.Fatal(err)
 	}
 	return list

@@ -15,7 +15,7 @@ import (
 
 var errTooLarge = fmt.Errorf("over the limit of %d MB", record.MaxOutput/1_000_000)
 
-func (d *Doer) expand(ctx context.Context, job *engine.Job, c *template.Context, mask *secret.Mask) (answer engine.Answer, err error) {
+func (d *Evaluator) expand(ctx context.Context, job *engine.Job, c *template.Context, mask *secret.Mask) (answer engine.Answer, err error) {
 	value, err := template.FromJSON(job.Task.ForEach.List)
 	if err == nil {
 		value, err = template.RenderTree(value, c)
@@ -51,7 +51,7 @@ func (d *Doer) expand(ctx context.Context, job *engine.Job, c *template.Context,
 }
 
 // storeCommon stores the values that would cost more to send with every item than to write once.
-func (d *Doer) storeCommon(ctx context.Context, job *engine.Job, items int) (stored []engine.StoredValue, _ error) {
+func (d *Evaluator) storeCommon(ctx context.Context, job *engine.Job, items int) (stored []engine.StoredValue, _ error) {
 	const leastSize, leastTotal = 2 << 10, 1 << 20
 	for _, v := range job.Common {
 		if len(v.JSON) >= leastSize && len(v.JSON)*items >= leastTotal {
@@ -90,7 +90,7 @@ func encodeList(value template.Value) (*record.List, error) {
 	return list, nil
 }
 
-func (d *Doer) readList(ctx context.Context, stored record.Value) (list *record.List, err error) {
+func (d *Evaluator) readList(ctx context.Context, stored record.Value) (list *record.List, err error) {
 	document, err := d.Artifacts.Unpack(ctx, stored)
 	if err == nil {
 		err = json.Unmarshal(document, &list)
@@ -98,7 +98,7 @@ func (d *Doer) readList(ctx context.Context, stored record.Value) (list *record.
 	return list, away(err)
 }
 
-func (d *Doer) collect(ctx context.Context, whole *record.Task) (output record.Value, err error) {
+func (d *Evaluator) collect(ctx context.Context, whole *record.Task) (output record.Value, err error) {
 	id := whole.TaskID
 	if len(whole.Stages) > 0 {
 		id.Item = whole.ItemCount - 1
@@ -117,7 +117,7 @@ func (d *Doer) collect(ctx context.Context, whole *record.Task) (output record.V
 }
 
 // listOutputs is the JSON of the outputs of a task's items, of which there is at least one.
-func (d *Doer) listOutputs(ctx context.Context, id record.TaskID) ([]byte, error) {
+func (d *Evaluator) listOutputs(ctx context.Context, id record.TaskID) ([]byte, error) {
 	document := []byte{'['}
 	err := d.Records.Outputs(ctx, id, func(output record.Value) error {
 		item, err := d.Artifacts.Unpack(ctx, output)

@@ -22,7 +22,7 @@ import (
 
 // Deliver offers an event to a workflow's `on`, and adds what comes of it to in: a run for the
 // first entry that takes it, a dead letter if an entry fails, or nothing. Its error is an outage.
-func (d *Doer) Deliver(ctx context.Context, target launch.Target, event store.Event, in *store.Intake) error {
+func (d *Evaluator) Deliver(ctx context.Context, target launch.Target, event store.Event, in *store.Intake) error {
 	for i := range target.On {
 		trigger := &target.On[i]
 		if trigger.Event != event.Type {
@@ -38,7 +38,7 @@ func (d *Doer) Deliver(ctx context.Context, target launch.Target, event store.Ev
 			return errors.Join(ctx.Err(), err)
 		}
 		if err != nil {
-			in.Dead = append(in.Dead, store.DeadLetter{
+			in.DeadLetters = append(in.DeadLetters, store.DeadLetter{
 				Workflow: target.ID, EventID: event.ID, EventType: event.Type, Reason: err.Error(), Message: event.Document,
 			})
 		}
@@ -48,7 +48,7 @@ func (d *Doer) Deliver(ctx context.Context, target launch.Target, event store.Ev
 }
 
 // order returns nil for an event that the entry's condition turns down.
-func (d *Doer) order(ctx context.Context, target launch.Target, trigger *workflow.Trigger, event store.Event) (_ *launch.Order, err error) {
+func (d *Evaluator) order(ctx context.Context, target launch.Target, trigger *workflow.Trigger, event store.Event) (_ *launch.Order, err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("a fault in the scheduler: %v", fault)
@@ -82,7 +82,7 @@ func (d *Doer) order(ctx context.Context, target launch.Target, trigger *workflo
 
 // StartFor adds to in the run that an event asks for, in the event's trace. The same
 // source and id start a workflow once.
-func (d *Doer) StartFor(ctx context.Context, target launch.Target, event store.Event, order launch.Order, in *store.Intake) (err error) {
+func (d *Evaluator) StartFor(ctx context.Context, target launch.Target, event store.Event, order launch.Order, in *store.Intake) (err error) {
 	// A limit on depth alone would not do, since each run of a loop may start several.
 	if slices.Contains(event.Lineage, target.ID) {
 		return launch.Refuse("a run of %s led to this event, so starting another would be a loop; leave such events out with `where`", target.ID)

@@ -18,7 +18,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
-func (d *Doer) perform(ctx context.Context, job *engine.Job, c *template.Context, mask *secret.Mask, now time.Time) (engine.Answer, error) {
+func (d *Evaluator) perform(ctx context.Context, job *engine.Job, c *template.Context, mask *secret.Mask, now time.Time) (engine.Answer, error) {
 	if job.Row.Wait.For == record.ForChild {
 		return d.lookAtChild(ctx, job)
 	}
@@ -96,7 +96,7 @@ func awaitTime(job *engine.Job, spec *tasks.Wait, c *template.Context) (answer e
 }
 
 // awaitEvent looks at the stored events that the task has not seen, and takes the first that fits.
-func (d *Doer) awaitEvent(ctx context.Context, job *engine.Job, spec *tasks.Wait, c *template.Context) (answer engine.Answer, err error) {
+func (d *Evaluator) awaitEvent(ctx context.Context, job *engine.Job, spec *tasks.Wait, c *template.Context) (answer engine.Answer, err error) {
 	since := job.Run.CreatedAt
 	if spec.Since != "" {
 		since, err = job.Workflow.ParseDate(spec.Since)

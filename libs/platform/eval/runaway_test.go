@@ -27,7 +27,7 @@ func noopTarget(t *testing.T) launch.Target {
 func traceparent(trace int) string { return fmt.Sprintf("00-%032x-00000000000000a1-01", trace) }
 
 func TestEventsThatRunsPassOnStartOnlySoManyRuns(t *testing.T) {
-	d := Doer{Artifacts: new(artifact.Store)}
+	d := Evaluator{Artifacts: new(artifact.Store)}
 	target := noopTarget(t)
 	start := func(trace, depth, route int) error {
 		event := store.Event{Depth: depth, Lineage: []string{"a", "b", fmt.Sprint(route)}, Document: fmt.Appendf(nil, `{"traceparent": %q}`, traceparent(trace))}
@@ -48,7 +48,7 @@ func TestEventsThatRunsPassOnStartOnlySoManyRuns(t *testing.T) {
 
 func TestARunMayStartItsOwnWorkflowForEachOfManyItems(t *testing.T) {
 	target := noopTarget(t)
-	d := Doer{Artifacts: new(artifact.Store), Find: func(context.Context, string) (launch.Target, error) { return target, nil }}
+	d := Evaluator{Artifacts: new(artifact.Store), Find: func(context.Context, string) (launch.Target, error) { return target, nil }}
 	startMany := func(lineage ...string) (err error) {
 		job := &engine.Job{}
 		job.Run = record.Run{Workflow: "w", Cause: record.Cause{Lineage: lineage}, Trace: record.Trace{Span: traceparent(1)}}

@@ -16,6 +16,6 @@ func (b *Bus) Wake(rows map[int32][]uuid.UUID) {
 	}
 }
 
-// PostNews tells schedulers that the catalog has changed, or that events have been stored.
+// NotifySchedulers tells schedulers that the catalog has changed, or that events have been stored.
 // They also look every second.
-func (b *Bus) PostNews() { _ = b.Publish(News, TypeNews, struct{}{}) }
+func (b *Bus) NotifySchedulers() { _ = b.Publish(News, TypeNews, struct{}{}) }

@@ -46,7 +46,7 @@ type lookupKey struct{ signature, connection string }
 // askFor shares a look-up among attempts that start together with the same grant. After a refusal each asks alone.
 func (r *Resolver) askFor(ctx context.Context, lookup events.Lookup) (events.Secret, error) {
 	if lookup.Grant != nil {
-		answer, err := r.lookups.Join(ctx, lookupKey{string(lookup.Grant.Signature), lookup.Connection}, lookup)
+		answer, err := r.lookups.Do(ctx, lookupKey{string(lookup.Grant.Signature), lookup.Connection}, lookup)
 		if err == nil || ctx.Err() != nil || errors.Is(err, ErrNoGateway) {
 			return answer, err
 		}

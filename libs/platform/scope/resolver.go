@@ -26,7 +26,7 @@ type Resolver struct {
 	artifacts   *artifact.Store
 	large       recent[largeKey, largeValue]
 	connections recent[string, connection.Connection]
-	lookups     batch.Convoy[lookupKey, events.Lookup, events.Secret]
+	lookups     batch.Batcher[lookupKey, events.Lookup, events.Secret]
 	zones       sync.Map // name → *time.Location
 	// FetchesFiles gives this machine the files of runs that values name, for tasks that can read them.
 	FetchesFiles bool
@@ -52,7 +52,7 @@ func NewResolver(ask Ask, artifacts *artifact.Store) *Resolver {
 	r.large.life = 30 * time.Second
 	r.connections.size = 64
 	r.connections.life = 2 * time.Second
-	r.lookups.Trip = func(_ lookupKey, alike []events.Lookup) (events.Secret, error) {
+	r.lookups.Flush = func(_ lookupKey, alike []events.Lookup) (events.Secret, error) {
 		return ask(context.Background(), alike[0])
 	}
 	return r

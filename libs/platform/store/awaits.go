@@ -23,31 +23,31 @@ const selectAwaiting = `
 // An awaiting is a row of selectAwaiting.
 type awaiting struct {
 	workflow         string
-	edition          int64
+	catalogRevision  int64
 	awaits, versions []string
 	hasRequests      bool
 }
 
 // RefreshAwaits has each workflow listen only for the events that a task waits for in its
 // current version, or in that of an unfinished run. It reports whether that changed anything.
-func (s *Store) RefreshAwaits(ctx context.Context) (refreshed bool, _ error) {
-	all, err := collect(ctx, s, func(row pgx.CollectableRow) (a awaiting, err error) {
-		err = row.Scan(&a.workflow, &a.edition, &a.awaits, &a.versions, &a.hasRequests)
+func (s *Deployments) RefreshAwaits(ctx context.Context) (refreshed bool, _ error) {
+	all, err := collect(ctx, s.pool, func(row pgx.CollectableRow) (a awaiting, err error) {
+		err = row.Scan(&a.workflow, &a.catalogRevision, &a.awaits, &a.versions, &a.hasRequests)
 		return a, err
 	}, selectAwaiting)
 	if err != nil {
 		return false, err
 	}
 	for _, a := range all {
-		needed, err := s.neededTypes(ctx, a)
+		needed, err := s.awaitedTypes(ctx, a)
 		if err != nil {
 			return refreshed, err
 		}
 		if slices.Equal(needed, slices.Sorted(slices.Values(a.awaits))) {
 			continue
 		}
-		err = s.changeCatalog(ctx, "UPDATE sluice.workflows SET awaits = $3, edition = "+thisEdition+" WHERE id = $1 AND edition = $2",
-			a.workflow, a.edition, needed)
+		err = s.changeCatalog(ctx, "UPDATE sluice.workflows SET awaits = $3, edition = "+catalogRevision+" WHERE id = $1 AND edition = $2",
+			a.workflow, a.catalogRevision, needed)
 		if err != nil && !errors.Is(err, ErrNotFound) { // if it has changed meanwhile, the next refresh sees to it
 			return refreshed, err
 		}
@@ -56,14 +56,14 @@ func (s *Store) RefreshAwaits(ctx context.Context) (refreshed bool, _ error) {
 	return refreshed, nil
 }
 
-// neededTypes lists, in order, the types of event that a workflow may still wait for.
-func (s *Store) neededTypes(ctx context.Context, a awaiting) ([]string, error) {
+// awaitedTypes lists, in order, the types of event that a workflow may still wait for.
+func (s *Deployments) awaitedTypes(ctx context.Context, a awaiting) ([]string, error) {
 	needed := []string{}
 	if a.hasRequests {
 		needed = append(needed, a.awaits...)
 	}
 	for _, version := range a.versions {
-		w, err := s.DefinitionIfReadable(ctx, version)
+		w, err := s.workflows.DefinitionIfReadable(ctx, version)
 		switch {
 		case err != nil:
 			return nil, err
@@ -78,9 +78,9 @@ func (s *Store) neededTypes(ctx context.Context, a awaiting) ([]string, error) {
 }
 
 // Await has a workflow listen for more types of event, before a run of an earlier version goes on.
-func (s *Store) Await(ctx context.Context, workflow string, types []string) error {
+func (s *Deployments) Await(ctx context.Context, workflow string, types []string) error {
 	err := s.changeCatalog(ctx, "UPDATE sluice.workflows SET awaits = ARRAY(SELECT DISTINCT unnest(awaits || $2::text[])), edition = "+
-		thisEdition+" WHERE id = $1", storable(workflow), storables(types))
+		catalogRevision+" WHERE id = $1", storable(workflow), storables(types))
 	if errors.Is(err, ErrNotFound) {
 		return nil // it was never deployed
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
 
-// An Entry is what a scheduler needs to know of a deployed workflow.
-type Entry struct {
+// An CatalogEntry is what a scheduler needs to know of a deployed workflow.
+type CatalogEntry struct {
 	ID, Version string
 	// Removed is set for a workflow that is no longer deployed.
 	Removed, Paused bool
@@ -31,7 +31,7 @@ type Entry struct {
 }
 
 // Catalog returns the workflows that have changed since an edition, and the connections that have a limit.
-func (s *Store) Catalog(ctx context.Context, since int64, shards []int32) (entries []Entry, limited map[string]bool, err error) {
+func (s *Scheduling) Catalog(ctx context.Context, since int64, shards []int32) (entries []CatalogEntry, limited map[string]bool, err error) {
 	var batch pgx.Batch
 	batch.Queue(`
 		SELECT w.id, w.version, removed, paused, awaits || ARRAY(SELECT jsonb_object_keys(starts_on)),
@@ -39,7 +39,7 @@ func (s *Store) Catalog(ctx context.Context, since int64, shards []int32) (entri
 			CASE WHEN NOT removed AND (schedule <> '' OR starts_on <> '{}') THEN (SELECT compiled FROM sluice.versions v WHERE v.version = w.version) END
 		FROM sluice.workflows w LEFT JOIN sluice.progress ON workflow = w.id WHERE edition > $1`, since,
 	).Query(func(rows pgx.Rows) (err error) {
-		entries, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (e Entry, err error) {
+		entries, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (e CatalogEntry, err error) {
 			var compiled []byte
 			err = row.Scan(&e.ID, &e.Version, &e.Removed, &e.Paused, &e.Listens, &e.ActiveSince, timeColumn(&e.LastDue), &e.WasOnce,
 				&e.StartsOn, &e.LastEvent, &compiled)

@@ -190,3 +190,7 @@ func scanTasks(rows pgx.Rows, visit func(*record.Task)) error {
 	})
 	return err
 }
+
+func storables(texts []string) []string {
+	return column(texts, func(text *string) string { return storable(*text) })
+}

@@ -69,7 +69,7 @@ var (
 
 // Commit writes b in one transaction and one round trip, unless a fence is stale. After any
 // other error than ErrFenced it is unknown whether b was written.
-func (s *Store) Commit(ctx context.Context, b *Batch) (Wakes, error) {
+func (s *Scheduling) Commit(ctx context.Context, b *Batch) (Wakes, error) {
 	ids := column(b.Fences, func(f *Fence) int32 { return f.Shard })
 	fences := column(b.Fences, func(f *Fence) int64 { return f.Number })
 	if len(b.Handled)+len(b.Left)+b.Rows()+len(b.Progress)+len(b.Gaps) == 0 {
@@ -116,7 +116,7 @@ func (s *Store) Commit(ctx context.Context, b *Batch) (Wakes, error) {
 }
 
 // checkFences takes no lock, which would be a write and so wait for the disk.
-func (s *Store) checkFences(ctx context.Context, ids []int32, fences []int64) error {
+func (s *Scheduling) checkFences(ctx context.Context, ids []int32, fences []int64) error {
 	var held int
 	err := s.pool.QueryRow(ctx, "SELECT count(*) "+fencedShards, ids, fences).Scan(&held)
 	if err != nil {

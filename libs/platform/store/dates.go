@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice-workflows/sluice/libs/core/record"
@@ -21,8 +20,8 @@ type Tick struct {
 func TickOf(run *record.Run) Tick { return Tick{run.Workflow, run.LogicalDate.UnixMicro()} }
 
 // RunsAt returns the runs that those of the ticks have which have one.
-func (s *Store) RunsAt(ctx context.Context, ticks []Tick) (map[Tick]record.Run, error) {
-	runs, err := collect(ctx, s, scanRun, `
+func (s *Runs) RunsAt(ctx context.Context, ticks []Tick) (map[Tick]record.Run, error) {
+	runs, err := collect(ctx, s.pool, scanRun, `
 		SELECT r.* FROM unnest($1::text[], $2::timestamptz[]) AS tick (name, date), LATERAL (
 			SELECT `+runColumns+` FROM sluice.runs
 			WHERE workflow = tick.name AND logical_date = tick.date AND kind IN ('scheduled', 'backfill') LIMIT 1
@@ -35,8 +34,8 @@ func (s *Store) RunsAt(ctx context.Context, ticks []Tick) (map[Tick]record.Run, 
 	return found, err
 }
 
-// SpentTicks returns how the runs ended, of those of the ticks whose run has been removed for its age.
-func (s *Store) SpentTicks(ctx context.Context, ticks []Tick) (map[Tick]record.State, error) {
+// RemovedTicks returns how the runs ended, of those of the ticks whose run has been removed for its age.
+func (s *Runs) RemovedTicks(ctx context.Context, ticks []Tick) (map[Tick]record.State, error) {
 	rows, _ := s.pool.Query(ctx, `
 		SELECT s.* FROM unnest($1::text[], $2::timestamptz[]) AS tick (name, date), LATERAL (
 			SELECT workflow, logical_date, state FROM sluice.spent_ticks WHERE workflow = tick.name AND logical_date = tick.date LIMIT 1
@@ -49,18 +48,4 @@ func (s *Store) SpentTicks(ctx context.Context, ticks []Tick) (map[Tick]record.S
 		return nil
 	})
 	return spent, err
-}
-
-// Previous returns the run before this one by logical date, and the state of its task of that
-// name, which is empty if that has no row. It is ErrNotFound for a workflow's first run.
-// With onSchedule, only scheduled and backfill runs count.
-func (s *Store) Previous(ctx context.Context, run *record.Run, task string, onSchedule bool) (id uuid.UUID, version string, state record.State, err error) {
-	err = s.pool.QueryRow(ctx, `
-		SELECT id, version, coalesce((SELECT t.state FROM sluice.tasks t WHERE run = id AND item = -1 AND task = $5), '')
-		FROM sluice.runs
-		WHERE workflow = $1 AND logical_date <= $2 AND (logical_date < $2 OR id < $3) AND shard = $4
-			AND (kind IN ('scheduled', 'backfill') OR NOT $6 AND kind <> 'alert')
-		ORDER BY logical_date DESC, id DESC LIMIT 1`, run.Workflow, run.LogicalDate, uuidValue(run.ID), run.Shard, task, onSchedule,
-	).Scan(uuidColumn(&id), &version, (*string)(&state))
-	return id, version, state, notFound(err)
 }

@@ -16,7 +16,7 @@ type UnreadableError struct{ error }
 func (e UnreadableError) Unwrap() error { return e.error }
 
 // Definition returns a version, from memory if it was read lately.
-func (s *Store) Definition(ctx context.Context, version string) (*workflow.Workflow, error) {
+func (s *Workflows) Definition(ctx context.Context, version string) (*workflow.Workflow, error) {
 	if w := s.versions.get(version); w != nil {
 		return w, nil
 	}
@@ -33,7 +33,7 @@ func (s *Store) Definition(ctx context.Context, version string) (*workflow.Workf
 }
 
 // DefinitionIfReadable is Definition, but gives nil for a version that this program cannot run.
-func (s *Store) DefinitionIfReadable(ctx context.Context, version string) (*workflow.Workflow, error) {
+func (s *Workflows) DefinitionIfReadable(ctx context.Context, version string) (*workflow.Workflow, error) {
 	w, err := s.Definition(ctx, version)
 	if errors.As(err, new(UnreadableError)) {
 		return nil, nil

@@ -10,16 +10,16 @@ import (
 
 // PutConnections stores connections that the caller has encrypted, by id, all or none.
 // Without overwrite it stores none if any is stored already, and returns those ids.
-func (s *Store) PutConnections(ctx context.Context, encrypted map[string][]byte, overwrite bool) (taken []string, err error) {
+func (s *Secrets) PutConnections(ctx context.Context, encrypted map[string][]byte, overwrite bool) (taken []string, err error) {
 	return s.putEncrypted(ctx, "sluice.connections", encrypted, overwrite)
 }
 
 // PutVariables is PutConnections for variables, by name.
-func (s *Store) PutVariables(ctx context.Context, encrypted map[string][]byte, overwrite bool) (taken []string, err error) {
+func (s *Secrets) PutVariables(ctx context.Context, encrypted map[string][]byte, overwrite bool) (taken []string, err error) {
 	return s.putEncrypted(ctx, "sluice.variables", encrypted, overwrite)
 }
 
-func (s *Store) putEncrypted(ctx context.Context, table string, encrypted map[string][]byte, overwrite bool) (taken []string, err error) {
+func (s *Secrets) putEncrypted(ctx context.Context, table string, encrypted map[string][]byte, overwrite bool) (taken []string, err error) {
 	ids := slices.Sorted(maps.Keys(encrypted)) // one order, so that two imports cannot deadlock
 	tx, err := s.pool.Begin(ctx)
 	if err != nil {
@@ -39,7 +39,7 @@ func (s *Store) putEncrypted(ctx context.Context, table string, encrypted map[st
 	return nil, tx.Commit(ctx)
 }
 
-func (s *Store) readEncrypted(ctx context.Context, query string, args ...any) (map[string][]byte, error) {
+func (s *Secrets) readEncrypted(ctx context.Context, query string, args ...any) (map[string][]byte, error) {
 	var id string
 	var encrypted []byte
 	all := map[string][]byte{}
@@ -52,7 +52,7 @@ func (s *Store) readEncrypted(ctx context.Context, query string, args ...any) (m
 }
 
 // Reencrypt replaces each stored connection and variable with what its function makes of it, all or none, and counts them.
-func (s *Store) Reencrypt(ctx context.Context, connection, variable func(id string, encrypted []byte) ([]byte, error)) (connections, variables int, err error) {
+func (s *Secrets) Reencrypt(ctx context.Context, connection, variable func(id string, encrypted []byte) ([]byte, error)) (connections, variables int, err error) {
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
 		connections, err = reencrypt(ctx, tx, "sluice.connections", connection)
 		if err == nil {

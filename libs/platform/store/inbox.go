@@ -7,12 +7,16 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice-workflows/sluice/libs/core/record"
 )
 
-// A Letter is a row of the inbox, through which others ask a shard's owner to change a run.
-type Letter struct {
+// Inbox stores work for the schedulers: new runs, requests about runs, and events.
+type Inbox struct{ pool *pgxpool.Pool }
+
+// A InboxRequest is a row of the inbox, through which others ask a shard's owner to change a run.
+type InboxRequest struct {
 	ID uuid.UUID
 	record.Request
 }
@@ -41,10 +45,10 @@ type Submission struct {
 
 // Submit puts runs in the inbox, in one transaction, but for those whose key has been used.
 // Its Wakes list exactly the runs that it took. The deeds share that transaction.
-func (s *Store) Submit(ctx context.Context, all []Submission, deeds ...Deed) (Wakes, error) {
+func (s *Inbox) Submit(ctx context.Context, all []Submission, deeds ...AuditEntry) (Wakes, error) {
 	var batch pgx.Batch
 	wakes := queueSubmissions(&batch, all)
-	queueDeeds(&batch, deeds)
+	queueAudit(&batch, deeds)
 	return wakes, s.pool.SendBatch(ctx, &batch).Close()
 }
 
@@ -101,14 +105,14 @@ func (w Wakes) read(rows pgx.Rows) error {
 }
 
 // RunWithKey returns the run that a key started, and the fingerprint that came with it.
-func (s *Store) RunWithKey(ctx context.Context, workflow, key string) (run uuid.UUID, fingerprint string, err error) {
+func (s *Inbox) RunWithKey(ctx context.Context, workflow, key string) (run uuid.UUID, fingerprint string, err error) {
 	err = s.pool.QueryRow(ctx, "SELECT run, fingerprint FROM sluice.run_keys WHERE workflow = $1 AND key = $2",
 		storable(workflow), storable(key)).Scan(uuidColumn(&run), &fingerprint)
 	return run, fingerprint, notFound(err)
 }
 
-// Ask puts requests in the inbox, in one transaction, and returns their rows' ids.
-func (s *Store) Ask(ctx context.Context, requests ...record.Request) ([]uuid.UUID, Wakes, error) {
+// Send puts requests in the inbox, in one transaction, and returns their rows' ids.
+func (s *Inbox) Send(ctx context.Context, requests ...record.Request) ([]uuid.UUID, Wakes, error) {
 	var batch pgx.Batch
 	wakes := Wakes{}
 	ids := queueRequests(&batch, requests, wakes)
@@ -121,7 +125,7 @@ func queueRequests(batch *pgx.Batch, requests []record.Request, wakes Wakes) []u
 	}
 	type row = record.Request
 	if slices.ContainsFunc(requests, func(r row) bool { return r.Verb == record.Revise }) {
-		batch.Queue("SELECT pg_advisory_xact_lock_shared($1)", revisionLock)
+		batch.Queue("SELECT pg_advisory_xact_lock_shared($1)", rerunLock)
 	}
 	ids, sources := make([]uuid.UUID, len(requests)), make([]string, len(requests))
 	for i, request := range requests {
@@ -142,49 +146,55 @@ func queueRequests(batch *pgx.Batch, requests []record.Request, wakes Wakes) []u
 	return ids
 }
 
-// Unread reports whether any of the rows is still in the inbox.
-func (s *Store) Unread(ctx context.Context, ids []uuid.UUID) (unread bool, err error) {
+// AnyPending reports whether any of the rows is still in the inbox.
+func (s *Inbox) AnyPending(ctx context.Context, ids []uuid.UUID) (unread bool, err error) {
 	err = s.pool.QueryRow(ctx, "SELECT EXISTS (SELECT FROM sluice.inbox WHERE id = ANY ($1))", uuidValues(ids)).Scan(&unread)
 	return unread, err
 }
 
-// News is what a scheduler has to look at.
-type News struct {
-	Letters []Letter
-	// LastEvent and Edition are read together, after the letters. So the catalog at
-	// Edition is never older than any of the letters and events.
-	LastEvent, Edition int64
-}
-
-const (
-	selectRequests       = "SELECT id, payload FROM sluice.inbox "
-	selectRequestsInTurn = `
-		SELECT id, payload FROM unnest($1::int[]) AS held (shard), LATERAL (
-			SELECT id, payload, row_number() OVER (ORDER BY seq) AS place
-			FROM sluice.inbox i WHERE i.shard = held.shard AND too_new_for < $3 ORDER BY seq LIMIT $2
-		) AS oldest ORDER BY place, shard LIMIT $2`
-)
-
-// News reads the rows with those ids that are still in the inbox or, given shards, up to
-// limit of all theirs. Each shard's come oldest first, and the shards take turns, so a burst on one holds up no other.
-// It passes over the rows that a scheduler has left as too new.
-func (s *Store) News(ctx context.Context, ids []uuid.UUID, shards []int32, limit int) (news News, err error) {
-	var batch pgx.Batch
-	read := func(rows pgx.Rows) (err error) {
-		news.Letters, err = pgx.CollectRows(rows, scanLetter)
-		return err
-	}
-	if len(shards) > 0 {
-		batch.Queue(selectRequestsInTurn, shards, limit, record.Format).Query(read)
-	} else if len(ids) > 0 {
-		batch.Queue(selectRequests+"WHERE id = ANY ($1) ORDER BY seq", uuidValues(ids)).Query(read)
-	}
-	batch.Queue("SELECT " + lastEvent + ", " + thisEdition).QueryRow(func(row pgx.Row) error { return row.Scan(&news.LastEvent, &news.Edition) })
-	err = s.pool.SendBatch(ctx, &batch).Close()
-	return news, err
-}
-
-func scanLetter(row pgx.CollectableRow) (l Letter, err error) {
+func scanInboxRequest(row pgx.CollectableRow) (l InboxRequest, err error) {
 	err = row.Scan(uuidColumn(&l.ID), jsonColumn{&l.Request})
 	return l, err
+}
+
+// An Intake is what some messages from outside, or some stored events, have led to.
+type Intake struct {
+	Events      []Event
+	Runs        []Submission
+	DeadLetters []DeadLetter
+	Audit       []AuditEntry
+	// Workflow, if set, has looked at all events up to LastEvent.
+	Workflow  string
+	LastEvent int64
+}
+
+// SaveIntake stores an intake in one transaction. Taking it twice does no harm.
+func (s *Inbox) SaveIntake(ctx context.Context, in *Intake) (wakes Wakes, err error) {
+	var batch pgx.Batch
+	if len(in.Runs) > 0 {
+		wakes = queueSubmissions(&batch, in.Runs)
+	}
+	if len(in.DeadLetters) > 0 {
+		type row = DeadLetter
+		batch.Queue(`
+			INSERT INTO sluice.dead_letters (id, workflow, event_id, event_type, reason, message)
+			SELECT DISTINCT ON (1) * FROM unnest($1::uuid[], $2::text[], $3::text[], $4::text[], $5::text[], $6::bytea[]) ORDER BY 1
+			ON CONFLICT (id) DO UPDATE SET reason = excluded.reason`,
+			column(in.DeadLetters, func(d *row) pgtype.UUID {
+				return uuidValue(uuid.NewSHA1(uuid.NewSHA1(uuid.Nil, []byte(d.Workflow)), d.Message))
+			}),
+			column(in.DeadLetters, func(d *row) string { return storable(d.Workflow) }),
+			column(in.DeadLetters, func(d *row) string { return storable(d.EventID) }),
+			column(in.DeadLetters, func(d *row) string { return storable(d.EventType) }),
+			column(in.DeadLetters, func(d *row) string { return storable(d.Reason) }),
+			column(in.DeadLetters, func(d *row) []byte { return append([]byte{}, d.Message...) }))
+	}
+	if in.Workflow != "" {
+		batch.Queue(`
+			INSERT INTO sluice.progress AS p (workflow, last_event) VALUES ($1, $2)
+			ON CONFLICT (workflow) DO UPDATE SET last_event = greatest(p.last_event, $2)`, in.Workflow, in.LastEvent)
+	}
+	queueAudit(&batch, in.Audit)
+	queueEvents(&batch, in.Events)
+	return wakes, s.pool.SendBatch(ctx, &batch).Close()
 }

@@ -14,10 +14,10 @@ func TestABurstOnOneShardHoldsUpNoOther(t *testing.T) {
 		run := newRun(shard)
 		requests = append(requests, record.Request{Verb: record.Cancel, To: run.Ref()})
 	}
-	ids, _, err := s.Ask(t.Context(), requests...)
+	ids, _, err := s.Inbox.Send(t.Context(), requests...)
 	check(err)
 	var places []int
-	for _, letter := range must(s.News(t.Context(), nil, []int32{0, 9}, 5)).Letters {
+	for _, letter := range must(s.Scheduling.ReadUpdates(t.Context(), nil, []int32{0, 9}, 5)).Requests {
 		places = append(places, slices.Index(ids, letter.ID))
 	}
 	if !slices.Equal(places, []int{0, 50, 1, 2, 3}) {

@@ -9,7 +9,7 @@ import (
 )
 
 // SetIRISConnections records, by id, whether connections are to IRIS. Schedulers see it with the next edition.
-func (s *Store) SetIRISConnections(ctx context.Context, isIRIS map[string]bool) error {
+func (s *Secrets) SetIRISConnections(ctx context.Context, isIRIS map[string]bool) error {
 	ids := slices.Sorted(maps.Keys(isIRIS))
 	_, err := s.pool.Exec(ctx, `
 		WITH given AS (SELECT * FROM unnest($1::text[], $2::bool[]) AS g (id, is_iris)),
@@ -20,8 +20,8 @@ func (s *Store) SetIRISConnections(ctx context.Context, isIRIS map[string]bool) 
 }
 
 // IRISConnections returns the ids of those that are.
-func (s *Store) IRISConnections(ctx context.Context) (map[string]bool, error) {
-	ids, err := collect(ctx, s, pgx.RowTo[string], "SELECT id FROM sluice.iris_connections")
+func (s *Routing) IRISConnections(ctx context.Context) (map[string]bool, error) {
+	ids, err := collect(ctx, s.pool, pgx.RowTo[string], "SELECT id FROM sluice.iris_connections")
 	all := make(map[string]bool, len(ids))
 	for _, id := range ids {
 		all[id] = true

@@ -8,9 +8,13 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice-workflows/sluice/libs/core/record"
 )
+
+// Logs keeps the attempts' logs.
+type Logs struct{ pool *pgxpool.Pool }
 
 // maxLoggedName, in bytes, keeps a task's name within what an index takes.
 const maxLoggedName = 800
@@ -18,9 +22,9 @@ const maxLoggedName = 800
 var insertLogs = "INSERT INTO sluice.logs (run, task, item, attempt, seq, logged_at, text) " +
 	rowsOf("uuid text int int int timestamptz text") + " ON CONFLICT DO NOTHING"
 
-// AppendLogs stores chunks, passing over those that it has. Writers take turns, so that
+// Append stores chunks, passing over those that it has. Writers take turns, so that
 // ids become visible in order and a reader's cursor skips nothing.
-func (s *Store) AppendLogs(ctx context.Context, chunks []record.LogChunk) error {
+func (s *Logs) Append(ctx context.Context, chunks []record.LogChunk) error {
 	type row = record.LogChunk
 	// No executor sends a chunk that does not fit, and one would fail its batch every time.
 	chunks = slices.DeleteFunc(slices.Clone(chunks), func(c row) bool {
@@ -39,10 +43,10 @@ func (s *Store) AppendLogs(ctx context.Context, chunks []record.LogChunk) error 
 	return s.pool.SendBatch(ctx, &batch).Close()
 }
 
-// Logs returns up to limit of a run's chunks after a cursor, and the cursor after them.
+// Page returns up to limit of a run's chunks after a cursor, and the cursor after them.
 // A task's name, if one is given, keeps the chunks of that task and its items.
-func (s *Store) Logs(ctx context.Context, run uuid.UUID, task string, after int64, limit int) ([]record.LogChunk, int64, error) {
-	chunks, err := collect(ctx, s, func(row pgx.CollectableRow) (c record.LogChunk, err error) {
+func (s *Logs) Page(ctx context.Context, run uuid.UUID, task string, after int64, limit int) ([]record.LogChunk, int64, error) {
+	chunks, err := collect(ctx, s.pool, func(row pgx.CollectableRow) (c record.LogChunk, err error) {
 		c.Run = run
 		err = row.Scan(&after, &c.Task, &c.Item, &c.Attempt, &c.Seq, &c.Time, &c.Text)
 		return c, err
@@ -55,8 +59,8 @@ func (s *Store) Logs(ctx context.Context, run uuid.UUID, task string, after int6
 // LogTailLength is the most characters that LogTail returns.
 const LogTailLength = 8000
 
-// LogTail returns the end of an attempt's log.
-func (s *Store) LogTail(ctx context.Context, id record.AttemptID) (tail string, err error) {
+// Tail returns the end of an attempt's log.
+func (s *Logs) Tail(ctx context.Context, id record.AttemptID) (tail string, err error) {
 	err = s.pool.QueryRow(ctx, `
 		SELECT coalesce(right(string_agg(text, '' ORDER BY seq), $5), '') FROM (
 			SELECT seq, text FROM sluice.logs WHERE (run, task, item, attempt) = ($1, $2, $3, $4) ORDER BY seq DESC LIMIT 20
@@ -73,8 +77,8 @@ type LogSpan struct {
 	Search string
 }
 
-// LogWindow returns the chunks in the order of reading, and whether more lie beyond them.
-func (s *Store) LogWindow(ctx context.Context, span LogSpan) (chunks []record.LogChunk, more bool, err error) {
+// Window returns the chunks in the order of reading, and whether more lie beyond them.
+func (s *Logs) Window(ctx context.Context, span LogSpan) (chunks []record.LogChunk, more bool, err error) {
 	const maxChunks = 400
 	reach, order := "seq >= $5", " ORDER BY seq"
 	if span.Backwards {

@@ -24,8 +24,8 @@ const (
 	migrationLock int64 = 0x736c75696365<<8 + iota
 	eventLock
 	logLock
-	// revisionLock keeps a run from being removed while it is asked to run again.
-	revisionLock
+	// rerunLock keeps a run from being removed while it is asked to run again.
+	rerunLock
 )
 
 // MigrateWhenUp is Migrate, but waits for a database that is not there yet.

@@ -27,8 +27,8 @@ func queueOperators(batch *pgx.Batch, d Deployment) error {
 }
 
 // Operators returns the deployed operators, private ones too.
-func (s *Store) Operators(ctx context.Context) (operator.Catalogue, error) {
-	return collect(ctx, s, func(row pgx.CollectableRow) (*operator.Operator, error) {
+func (s *Workflows) Operators(ctx context.Context) (operator.Catalogue, error) {
+	return collect(ctx, s.pool, func(row pgx.CollectableRow) (*operator.Operator, error) {
 		var o operator.Operator
 		var metadata []byte
 		if err := row.Scan(&o.Folder.Bundle, &o.Folder.Path, &metadata); err != nil {

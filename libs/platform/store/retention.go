@@ -8,7 +8,11 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 )
+
+// Retention removes old data.
+type Retention struct{ pool *pgxpool.Pool }
 
 // removalBatch is how many runs one transaction looks at.
 const removalBatch = 200
@@ -53,10 +57,10 @@ var removeRuns = `
 	SELECT count(*) FROM runs`
 
 // RemoveRuns removes the runs that ended before a time, with their tasks, but for those that are still needed.
-func (s *Store) RemoveRuns(ctx context.Context, before time.Time) (removed int, err error) {
+func (s *Retention) RemoveRuns(ctx context.Context, before time.Time) (removed int, err error) {
 	err = s.eachBatch(ctx, "SELECT id FROM sluice.runs WHERE id > $1 AND id < $2 ORDER BY id LIMIT $3", before, func(ids any) error {
 		var batch pgx.Batch
-		batch.Queue("SELECT pg_advisory_xact_lock($1)", revisionLock)
+		batch.Queue("SELECT pg_advisory_xact_lock($1)", rerunLock)
 		batch.Queue(removeRuns, ids, before, SharedShards).QueryRow(func(row pgx.Row) error {
 			var count int
 			err := row.Scan(&count)
@@ -69,7 +73,7 @@ func (s *Store) RemoveRuns(ctx context.Context, before time.Time) (removed int, 
 }
 
 // RemoveLogs removes the logs of runs that are gone and began before a time. With ended, also of those that ended before it.
-func (s *Store) RemoveLogs(ctx context.Context, before time.Time, ended bool) error {
+func (s *Retention) RemoveLogs(ctx context.Context, before time.Time, ended bool) error {
 	const runsWithLogs = `
 		WITH RECURSIVE found (id) AS (
 			SELECT $1::uuid UNION ALL
@@ -85,9 +89,9 @@ func (s *Store) RemoveLogs(ctx context.Context, before time.Time, ended bool) er
 }
 
 // eachBatch pages through the ids, of runs created before a time, that a query gives in order.
-func (s *Store) eachBatch(ctx context.Context, query string, before time.Time, do func(ids any) error) error {
+func (s *Retention) eachBatch(ctx context.Context, query string, before time.Time, do func(ids any) error) error {
 	for after := uuid.Nil; ; {
-		ids, err := collect(ctx, s, scanID, query, uuidValue(after), uuidValue(FirstIDAt(before)), removalBatch)
+		ids, err := collect(ctx, s.pool, scanID, query, uuidValue(after), uuidValue(FirstIDAt(before)), removalBatch)
 		if err != nil || len(ids) == 0 {
 			return err
 		}
@@ -103,15 +107,15 @@ func scanID(row pgx.CollectableRow) (id uuid.UUID, err error) {
 	return id, err
 }
 
-// Absent returns those of the ids that are of no run, stored or waiting in the inbox.
-func (s *Store) Absent(ctx context.Context, ids []uuid.UUID) ([]uuid.UUID, error) {
-	return collect(ctx, s, scanID, `
+// UnknownRuns returns those of the ids that are of no run, stored or waiting in the inbox.
+func (s *Retention) UnknownRuns(ctx context.Context, ids []uuid.UUID) ([]uuid.UUID, error) {
+	return collect(ctx, s.pool, scanID, `
 		SELECT wanted FROM unnest($1::uuid[]) AS wanted
 		WHERE (SELECT true FROM sluice.runs WHERE id = wanted) IS NULL AND (SELECT true FROM sluice.inbox WHERE id = wanted) IS NULL`, uuidValues(ids))
 }
 
-// RemoveDeeds shortens the audit log.
-func (s *Store) RemoveDeeds(ctx context.Context, before time.Time) error {
+// RemoveAuditEntries shortens the audit log.
+func (s *Retention) RemoveAuditEntries(ctx context.Context, before time.Time) error {
 	for {
 		done, err := s.pool.Exec(ctx, "DELETE FROM sluice.audit WHERE id = ANY (ARRAY(SELECT id FROM sluice.audit ORDER BY id LIMIT 10000)) AND at < $1", before)
 		if err != nil || done.RowsAffected() == 0 {
@@ -124,7 +128,7 @@ func (s *Store) RemoveDeeds(ctx context.Context, before time.Time) error {
 // that were still marked all through a grace. Storing one again lifts its mark, so a rollback cannot lose it.
 
 // RemoveVersions removes those that no workflow or run has had since unusedSince, and that were last deployed before a time.
-func (s *Store) RemoveVersions(ctx context.Context, before, unusedSince time.Time) error {
+func (s *Retention) RemoveVersions(ctx context.Context, before, unusedSince time.Time) error {
 	var batch pgx.Batch
 	batch.Queue("SET LOCAL enable_seqscan = on") // runs have no index by version, which every commit would pay for
 	batch.Queue(`
@@ -143,14 +147,8 @@ func (s *Store) RemoveVersions(ctx context.Context, before, unusedSince time.Tim
 	return s.pool.SendBatch(ctx, &batch).Close()
 }
 
-// NoteBundle must come before a bundle is put in the artifact store.
-func (s *Store) NoteBundle(ctx context.Context, key string) error {
-	_, err := s.pool.Exec(ctx, "INSERT INTO sluice.bundles (key) VALUES ($1) ON CONFLICT (key) DO UPDATE SET unused_since = NULL", key)
-	return err
-}
-
 // RemoveBundles calls remove for each bundle that no version and no operator has had since a time. NoteBundle waits for that.
-func (s *Store) RemoveBundles(ctx context.Context, unusedSince time.Time, remove func(ctx context.Context, key string) error) error {
+func (s *Retention) RemoveBundles(ctx context.Context, unusedSince time.Time, remove func(ctx context.Context, key string) error) error {
 	_, err := s.pool.Exec(ctx, `
 		WITH used AS MATERIALIZED (
 			SELECT (regexp_matches(compiled, 'bundles/[0-9a-f]{64}', 'g'))[1] AS key FROM sluice.versions UNION SELECT bundle FROM sluice.operators
@@ -175,8 +173,14 @@ func (s *Store) RemoveBundles(ctx context.Context, unusedSince time.Time, remove
 	return err
 }
 
-// TakeRetentionTurn reports whether the caller is the one, of all gateways, to remove old data in this interval.
-func (s *Store) TakeRetentionTurn(ctx context.Context, interval time.Duration) (bool, error) {
+// TryBeginPass reports whether the caller is the one, of all gateways, to remove old data in this interval.
+func (s *Retention) TryBeginPass(ctx context.Context, interval time.Duration) (bool, error) {
 	done, err := s.pool.Exec(ctx, "UPDATE sluice.retention SET began_at = now() WHERE began_at < now() - $1::interval", interval)
 	return done.RowsAffected() > 0, err
+}
+
+// RemoveGaps forgets the ticks that were missed before a time.
+func (s *Retention) RemoveGaps(ctx context.Context, before time.Time) error {
+	_, err := s.pool.Exec(ctx, "DELETE FROM sluice.missed_ticks WHERE noticed_at < $1", before)
+	return err
 }

@@ -43,8 +43,8 @@ func (a *archive) want(query string, want ...string) {
 func (a *archive) deploy(id, bundle string) (version string) {
 	w := &workflow.Workflow{Source: id + bundle, Folder: record.Folder{Bundle: bundle}}
 	w.ID = id
-	must(a.Deploy(a.t.Context(), store.Deployment{Workflows: []*workflow.Workflow{w}}))
-	return must(a.Workflow(a.t.Context(), id)).Version
+	must(a.Deployments.Deploy(a.t.Context(), store.Deployment{Workflows: []*workflow.Workflow{w}}))
+	return must(a.Workflows.Workflow(a.t.Context(), id)).Version
 }
 
 func TestOldRunsGoUnlessSomethingNeedsThem(t *testing.T) {
@@ -96,27 +96,27 @@ func TestOldRunsGoUnlessSomethingNeedsThem(t *testing.T) {
 	for range 250 {
 		add("of a removed workflow", "gone", record.Manual)
 	}
-	must(a.Commit(ctx, &batch))
+	must(a.Scheduling.Commit(ctx, &batch))
 	must(a.conn.Exec(ctx, "INSERT INTO sluice.run_keys (workflow, key, run, fingerprint) VALUES ('flow', 'key', $1, '')", keyed.ID))
-	_, _, err := a.Ask(ctx, record.Request{Verb: record.Revise, To: cleared.Ref(), Revision: &record.Revision{}})
+	_, _, err := a.Inbox.Send(ctx, record.Request{Verb: record.Revise, To: cleared.Ref(), Revision: &record.Revision{}})
 	check(err)
 
-	if removed := must(a.RemoveRuns(ctx, cutoff)); removed != 251 {
+	if removed := must(a.Retention.RemoveRuns(ctx, cutoff)); removed != 251 {
 		t.Errorf("removed %d runs", removed)
 	}
-	check(a.RemoveLogs(ctx, cutoff, false))
+	check(a.Retention.RemoveLogs(ctx, cutoff, false))
 	a.want("SELECT error FROM sluice.runs", kept...)
 	a.want("SELECT task FROM sluice.tasks", kept...)
 	a.want("SELECT text FROM sluice.logs", kept...)
-	if spent := must(a.SpentTicks(ctx, []store.Tick{store.TickOf(&tick), store.TickOf(&keyed)})); len(spent) != 1 || spent[store.TickOf(&tick)] != record.Failed {
+	if spent := must(a.Runs.RemovedTicks(ctx, []store.Tick{store.TickOf(&tick), store.TickOf(&keyed)})); len(spent) != 1 || spent[store.TickOf(&tick)] != record.Failed {
 		t.Errorf("the spent ticks are %v", spent)
 	}
 	waiting := newRun(0)
-	must(a.Submit(ctx, []store.Submission{{Run: waiting}}))
-	if absent := must(a.Absent(ctx, []uuid.UUID{tick.ID, running.ID, waiting.ID})); !slices.Equal(absent, []uuid.UUID{tick.ID}) {
+	must(a.Inbox.Submit(ctx, []store.Submission{{Run: waiting}}))
+	if absent := must(a.Retention.UnknownRuns(ctx, []uuid.UUID{tick.ID, running.ID, waiting.ID})); !slices.Equal(absent, []uuid.UUID{tick.ID}) {
 		t.Errorf("absent are %v", absent)
 	}
-	check(a.RemoveLogs(ctx, cutoff, true))
+	check(a.Retention.RemoveLogs(ctx, cutoff, true))
 	a.want("SELECT text FROM sluice.logs", "unfinished", "unfinished child", "ended lately")
 }
 
@@ -126,13 +126,13 @@ func TestVersionsAndBundlesGoOnlyAfterAGraceOutOfUse(t *testing.T) {
 	later := time.Now().Add(time.Hour)
 	bundle := func(digit string) string { return "bundles/" + strings.Repeat(digit, 64) }
 	deploy := func(digit string) string {
-		check(a.NoteBundle(ctx, bundle(digit)))
+		check(a.Deployments.RegisterBundle(ctx, bundle(digit)))
 		return a.deploy("flow", bundle(digit))
 	}
 	var removed []string
 	pass := func(unusedSince time.Time) {
-		check(a.RemoveVersions(ctx, later, unusedSince))
-		check(a.RemoveBundles(ctx, unusedSince, func(_ context.Context, key string) error { removed = append(removed, key); return nil }))
+		check(a.Retention.RemoveVersions(ctx, later, unusedSince))
+		check(a.Retention.RemoveBundles(ctx, unusedSince, func(_ context.Context, key string) error { removed = append(removed, key); return nil }))
 	}
 	ofRun := newRun(0)
 	inInbox := newRun(0)
@@ -140,8 +140,8 @@ func TestVersionsAndBundlesGoOnlyAfterAGraceOutOfUse(t *testing.T) {
 	rolledBack := deploy("2")
 	ofRun.Version, inInbox.Version = deploy("3"), deploy("4")
 	replaced := deploy("5")
-	must(a.Commit(ctx, &store.Batch{Writes: record.Writes{Runs: []record.Run{ofRun}}}))
-	must(a.Submit(ctx, []store.Submission{{Run: inInbox}}))
+	must(a.Scheduling.Commit(ctx, &store.Batch{Writes: record.Writes{Runs: []record.Run{ofRun}}}))
+	must(a.Inbox.Submit(ctx, []store.Submission{{Run: inInbox}}))
 	pass(time.Now().Add(-time.Hour))
 	a.want("SELECT version FROM sluice.versions WHERE unused_since IS NOT NULL", unused, rolledBack)
 	graceBegan := time.Now()

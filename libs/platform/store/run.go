@@ -12,25 +12,25 @@ import (
 )
 
 const (
-	// A glance reads up to glanceRuns runs, and glanceRows tasks and items of each, so none holds up the next for long.
-	glanceRuns, glanceRows = 64, 128
-	glanceTimeout          = 10 * time.Second
+	// A batchRead reads up to glanceRuns runs, and glanceRows tasks and items of each, so none holds up the next for long.
+	batchReadRuns, batchReadRows = 64, 128
+	batchReadTimeout             = 10 * time.Second
 )
 
 // Run returns one run. It exists from the moment that Submit took it.
-func (s *Store) Run(ctx context.Context, id uuid.UUID, detail Detail) (*Snapshot, error) {
+func (s *Runs) Run(ctx context.Context, id uuid.UUID, detail Detail) (*Snapshot, error) {
 	return s.runIf(ctx, id, detail, func(record.State) bool { return true })
 }
 
 // EndedRun is Run for those who wait: it is nil, at little cost, until the run has ended.
-func (s *Store) EndedRun(ctx context.Context, id uuid.UUID, detail Detail) (*Snapshot, error) {
+func (s *Runs) EndedRun(ctx context.Context, id uuid.UUID, detail Detail) (*Snapshot, error) {
 	return s.runIf(ctx, id, detail, record.State.Ended)
 }
 
 // runIf shares a glance with all who ask meanwhile, and reads alone only a run that is too large for that.
-func (s *Store) runIf(ctx context.Context, id uuid.UUID, detail Detail, wanted func(record.State) bool) (*Snapshot, error) {
-	found, err := s.glances.Join(ctx, detail, id)
-	if run := found[id]; err == nil && run != nil && wanted(run.State) && len(run.Tasks) > glanceRows {
+func (s *Runs) runIf(ctx context.Context, id uuid.UUID, detail Detail, wanted func(record.State) bool) (*Snapshot, error) {
+	found, err := s.batchReads.Do(ctx, detail, id)
+	if run := found[id]; err == nil && run != nil && wanted(run.State) && len(run.Tasks) > batchReadRows {
 		found, err = s.readByID(ctx, []uuid.UUID{id}, func(batch *pgx.Batch) *taskRows { return queueTasks(batch, []uuid.UUID{id}, detail) })
 	}
 	switch {
@@ -49,9 +49,9 @@ func (s *Store) runIf(ctx context.Context, id uuid.UUID, detail Detail, wanted f
 	return &own, nil
 }
 
-// glance reads one row more than glanceRows of a run that has it, and items at any detail.
-func (s *Store) glance(detail Detail, ids []uuid.UUID) (map[uuid.UUID]*Snapshot, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), glanceTimeout)
+// batchRead reads one row more than glanceRows of a run that has it, and items at any detail.
+func (s *Runs) batchRead(detail Detail, ids []uuid.UUID) (map[uuid.UUID]*Snapshot, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), batchReadTimeout)
 	defer cancel()
 	return s.readByID(ctx, ids, func(batch *pgx.Batch) *taskRows {
 		tasks := unboundedTaskRows() // no run's outputs may crowd out another's
@@ -59,13 +59,13 @@ func (s *Store) glance(detail Detail, ids []uuid.UUID) (map[uuid.UUID]*Snapshot,
 			batch.Queue(`
 				SELECT first.* FROM (SELECT DISTINCT unnest($1::uuid[])) AS asked (id),
 				LATERAL (SELECT `+columnsFor[detail]+` FROM sluice.tasks WHERE run = asked.id ORDER BY item LIMIT $2) AS first`,
-				uuidValues(ids), glanceRows+1).Query(tasks.read)
+				uuidValues(ids), batchReadRows+1).Query(tasks.read)
 		}
 		return tasks
 	})
 }
 
-func (s *Store) readByID(ctx context.Context, ids []uuid.UUID, queueTasks func(*pgx.Batch) *taskRows) (map[uuid.UUID]*Snapshot, error) {
+func (s *Runs) readByID(ctx context.Context, ids []uuid.UUID, queueTasks func(*pgx.Batch) *taskRows) (map[uuid.UUID]*Snapshot, error) {
 	var runs []Snapshot
 	var batch pgx.Batch
 	// A run moves from the inbox to its table, so reading them in that order cannot miss it.

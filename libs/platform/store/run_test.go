@@ -16,7 +16,7 @@ import (
 func TestRunsThatAreReadTogetherAreEachWhole(t *testing.T) {
 	s := migrated(t)
 	ctx := t.Context()
-	batch := store.Batch{Fences: must(s.Acquire(ctx, store.Lease{Owner: "a"}, nil, 1))}
+	batch := store.Batch{Fences: must(s.Leases.Acquire(ctx, store.Lease{Owner: "a"}, nil, 1))}
 	for _, items := range []int{0, 1, 126, 127, 128, 129, 300} {
 		run := newRun(batch.Fences[0].Shard)
 		if items%2 == 0 {
@@ -28,16 +28,16 @@ func TestRunsThatAreReadTogetherAreEachWhole(t *testing.T) {
 			batch.Tasks = append(batch.Tasks, record.Task{TaskID: record.TaskID{Run: run.ID, Task: "each", Item: item}, State: record.Success, Output: output})
 		}
 	}
-	must(s.Commit(ctx, &batch))
+	must(s.Scheduling.Commit(ctx, &batch))
 	var readers sync.WaitGroup
 	for detail := store.NoTasks; detail <= store.Rows; detail++ {
-		listed := must(s.Runs(ctx, store.RunFilter{Limit: 10}, detail))
+		listed := must(s.Runs.List(ctx, store.RunFilter{Limit: 10}, detail))
 		for _, want := range append(listed, listed...) {
 			readers.Go(func() {
-				if diff := cmp.Diff(&want, must(s.Run(ctx, want.ID, detail)), cmpopts.EquateEmpty()); diff != "" {
+				if diff := cmp.Diff(&want, must(s.Runs.Run(ctx, want.ID, detail)), cmpopts.EquateEmpty()); diff != "" {
 					t.Errorf("at detail %d: %s", detail, diff)
 				}
-				if ended := must(s.EndedRun(ctx, want.ID, detail)); (ended != nil) != want.State.Ended() || ended != nil && len(ended.Tasks) != len(want.Tasks) {
+				if ended := must(s.Runs.EndedRun(ctx, want.ID, detail)); (ended != nil) != want.State.Ended() || ended != nil && len(ended.Tasks) != len(want.Tasks) {
 					t.Errorf("a run that is %s gives %v", want.State, ended)
 				}
 			})

@@ -8,9 +8,24 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/sluice-workflows/sluice/libs/base/batch"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 )
+
+// Runs reads runs and their tasks.
+type Runs struct {
+	pool       *pgxpool.Pool
+	batchReads batch.Batcher[Detail, uuid.UUID, map[uuid.UUID]*Snapshot]
+}
+
+func newRuns(pool *pgxpool.Pool) *Runs {
+	s := &Runs{pool: pool}
+	s.batchReads.Flush = s.batchRead
+	s.batchReads.MaxSize = batchReadRuns
+	return s
+}
 
 // A Detail is how much to read about a run's tasks. Each includes the one before.
 type Detail int
@@ -80,8 +95,8 @@ func (f *RunFilter) where() (either, ofRuns string, args pgx.NamedArgs) {
 	return either, ofRuns, args
 }
 
-// Runs lists runs, newest first.
-func (s *Store) Runs(ctx context.Context, filter RunFilter, detail Detail) ([]Snapshot, error) {
+// List lists runs, newest first.
+func (s *Runs) List(ctx context.Context, filter RunFilter, detail Detail) ([]Snapshot, error) {
 	const newest = " ORDER BY id DESC LIMIT @limit"
 	either, ofRuns, args := filter.where()
 	var runs []Snapshot
@@ -102,7 +117,7 @@ func (s *Store) Runs(ctx context.Context, filter RunFilter, detail Detail) ([]Sn
 }
 
 // AddTasks reads the tasks of runs that were read without them.
-func (s *Store) AddTasks(ctx context.Context, runs []Snapshot, detail Detail) error {
+func (s *Runs) AddTasks(ctx context.Context, runs []Snapshot, detail Detail) error {
 	if detail == NoTasks || len(runs) == 0 {
 		return nil
 	}
@@ -117,29 +132,10 @@ func (s *Store) AddTasks(ctx context.Context, runs []Snapshot, detail Detail) er
 	return nil
 }
 
-// Unfinished returns the shards' queued and running runs, oldest first, but for those on shelves.
-// Their items have no outputs.
-func (s *Store) Unfinished(ctx context.Context, shards []int32) ([]Snapshot, error) {
-	const unfinished = " FROM sluice.runs WHERE state IN ('queued', 'running') AND shelf = 0 AND shard = ANY ($1)"
-	var runs []Snapshot
-	tasks := unboundedTaskRows()
-	var batch pgx.Batch
-	batch.Queue("SELECT "+runColumns+unfinished+" ORDER BY id", shards).Query(readRuns(&runs))
-	batch.Queue("SELECT "+columnsFor[Rows]+
-		" FROM sluice.tasks WHERE run = ANY (ARRAY(SELECT id"+unfinished+")) ORDER BY run, item", shards).Query(tasks.read)
-	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
-		return nil, err
-	}
-	for i := range runs {
-		tasks.fill(&runs[i])
-	}
-	return runs, nil
-}
-
 func readSubmitted(into *[]Snapshot) func(pgx.Rows) error {
 	return func(rows pgx.Rows) (err error) {
 		*into, err = pgx.AppendRows(*into, rows, func(row pgx.CollectableRow) (Snapshot, error) {
-			letter, err := scanLetter(row)
+			letter, err := scanInboxRequest(row)
 			if err != nil {
 				return Snapshot{}, err
 			}
@@ -157,4 +153,21 @@ func readRuns(into *[]Snapshot) func(pgx.Rows) error {
 		})
 		return err
 	}
+}
+
+// Recent returns up to limit runs of each of the workflows, newest first.
+func (s *Runs) Recent(ctx context.Context, workflows []string, limit int) ([]record.Run, error) {
+	return collect(ctx, s.pool, scanRun, `
+		SELECT r.* FROM unnest($1::text[]) AS wanted (name), LATERAL (
+			SELECT `+runColumns+` FROM sluice.runs WHERE workflow = wanted.name COLLATE "C" AND kind <> 'alert' ORDER BY id DESC LIMIT $2
+		) AS r`, workflows, limit)
+}
+
+// UnfinishedByWorkflow counts the queued and running runs, but for those that send alerts.
+func (s *Runs) UnfinishedByWorkflow(ctx context.Context) (map[string]int, error) {
+	return countsBy[string](ctx, s.pool, `
+		SELECT workflow, count(*) FROM (
+			SELECT workflow COLLATE "default" FROM sluice.runs WHERE state IN ('queued', 'running') AND state <> 'success' AND kind <> 'alert'
+			UNION ALL SELECT workflow FROM sluice.inbox WHERE kind = 'start'
+		) AS unfinished GROUP BY 1`)
 }

@@ -7,14 +7,14 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// A Session is who a browser's cookie, or a sign-in link, stands for. User and Token name
+// A Accounts.Session is who a browser's cookie, or a sign-in link, stands for. User and Token name
 // the rows that it ends with, if there are any.
 type Session struct {
 	Actor, Role, User, Token string
 }
 
 // OpenSession stores a session, or with isLink the right to open one, and forgets those that are over.
-func (s *Store) OpenSession(ctx context.Context, hash []byte, session Session, isLink bool, life time.Duration) error {
+func (s *Accounts) OpenSession(ctx context.Context, hash []byte, session Session, isLink bool, life time.Duration) error {
 	var batch pgx.Batch
 	batch.Queue("DELETE FROM sluice.sessions WHERE expires_at < now()")
 	batch.Queue(`
@@ -28,19 +28,19 @@ const sessionColumns = `actor, coalesce((SELECT u.role FROM sluice.users u WHERE
 	coalesce(user_name, ''), coalesce(token_name, '')`
 
 // Session returns the open session with that hash.
-func (s *Store) Session(ctx context.Context, hash []byte) (Session, error) {
-	return one(ctx, s, pgx.RowToStructByPos[Session],
+func (s *Accounts) Session(ctx context.Context, hash []byte) (Session, error) {
+	return one(ctx, s.pool, pgx.RowToStructByPos[Session],
 		"SELECT "+sessionColumns+" FROM sluice.sessions WHERE hash = $1 AND NOT is_link AND expires_at > now()", hash)
 }
 
 // TakeSession removes an open session or, with isLink, an unused link, and returns it.
-func (s *Store) TakeSession(ctx context.Context, hash []byte, isLink bool) (Session, error) {
-	return one(ctx, s, pgx.RowToStructByPos[Session],
+func (s *Accounts) TakeSession(ctx context.Context, hash []byte, isLink bool) (Session, error) {
+	return one(ctx, s.pool, pgx.RowToStructByPos[Session],
 		"DELETE FROM sluice.sessions WHERE hash = $1 AND is_link = $2 AND expires_at > now() RETURNING "+sessionColumns, hash, isLink)
 }
 
 // CountAttempt adds n to the attempts under a key, and returns how many there are in the period that the first began.
-func (s *Store) CountAttempt(ctx context.Context, key string, n int, period time.Duration) (attempts int, err error) {
+func (s *Accounts) CountAttempt(ctx context.Context, key string, n int, period time.Duration) (attempts int, err error) {
 	var batch pgx.Batch
 	batch.Queue("DELETE FROM sluice.sign_in_attempts WHERE key IN (SELECT key FROM sluice.sign_in_attempts WHERE until < now() FOR UPDATE SKIP LOCKED)")
 	batch.Queue(`

@@ -28,7 +28,7 @@ func stall(t *testing.T, url, application, sql string) {
 
 func endStalled(t *testing.T, s *store.Store, until func() bool) {
 	for deadline := time.Now().Add(time.Minute); !until(); time.Sleep(10 * time.Millisecond) {
-		must(s.EndStalled(t.Context(), 0))
+		must(s.Leases.EndStalled(t.Context(), 0))
 		if time.Now().After(deadline) {
 			t.Fatal("the stalled session still has its locks")
 		}
@@ -42,17 +42,17 @@ func TestASchedulerThatGoesSilentInsideACommitHoldsUpNoTakeover(t *testing.T) {
 	s := open(t, url)
 	check(s.Migrate(ctx))
 	former, next := store.Lease{Owner: "former", Term: time.Hour}, store.Lease{Owner: "next", Term: time.Hour}
-	must(s.Acquire(ctx, former, nil, must(s.Renew(ctx, former))))
+	must(s.Leases.Acquire(ctx, former, nil, must(s.Leases.Renew(ctx, former))))
 	stall(t, url, "sluice state", "SELECT FROM sluice.shards WHERE id = 0 FOR SHARE")
-	if ended := must(s.EndStalled(ctx, 0)); ended != 0 {
+	if ended := must(s.Leases.EndStalled(ctx, 0)); ended != 0 {
 		t.Fatal("a session was ended while its lease lasted")
 	}
 	former.Term = -time.Second
-	must(s.Renew(ctx, former))
-	if taken := must(s.Acquire(ctx, next, nil, must(s.Renew(ctx, next)))); len(taken) != 15 {
+	must(s.Leases.Renew(ctx, former))
+	if taken := must(s.Leases.Acquire(ctx, next, nil, must(s.Leases.Renew(ctx, next)))); len(taken) != 15 {
 		t.Fatalf("%d shards were free", len(taken))
 	}
-	endStalled(t, s, func() bool { return len(must(s.Acquire(ctx, next, nil, 16))) == 16 })
+	endStalled(t, s, func() bool { return len(must(s.Leases.Acquire(ctx, next, nil, 16))) == 16 })
 }
 
 func TestAServiceThatGoesSilentWithALockHoldsUpNoOther(t *testing.T) {
@@ -62,7 +62,7 @@ func TestAServiceThatGoesSilentWithALockHoldsUpNoOther(t *testing.T) {
 	check(s.Migrate(t.Context()))
 	stall(t, url, "sluice state", "SELECT sluice.lock_pools('{p}')")
 	done := make(chan error, 1)
-	go func() { _, err := s.SetPool(t.Context(), "p", 1, nil); done <- err }()
+	go func() { _, err := s.Pools.Set(t.Context(), "p", 1, nil); done <- err }()
 	endStalled(t, s, func() bool { return len(done) > 0 })
 	check(<-done)
 }
@@ -70,7 +70,7 @@ func TestAServiceThatGoesSilentWithALockHoldsUpNoOther(t *testing.T) {
 func TestADeafSchedulerHasNoShareWhileAnotherHears(t *testing.T) {
 	s := migrated(t)
 	share := func(owner string, deaf bool) int {
-		return must(s.Renew(t.Context(), store.Lease{Owner: owner, Term: time.Hour, Deaf: deaf}))
+		return must(s.Leases.Renew(t.Context(), store.Lease{Owner: owner, Term: time.Hour, BrokerUnreachable: deaf}))
 	}
 	if got := [...]int{share("a", true), share("b", true), share("b", false), share("a", true), share("a", false)}; got != [...]int{16, 8, 16, 0, 8} {
 		t.Errorf("the shares are %v", got)
@@ -83,8 +83,8 @@ func TestALogChunkThatCannotBeStoredHoldsUpNoOther(t *testing.T) {
 	far, long := good, good
 	far.Seq = math.MaxInt
 	long.Task = strings.Repeat("x", 1<<20)
-	check(s.AppendLogs(t.Context(), []record.LogChunk{far, long, good}))
-	if chunks, _, err := s.Logs(t.Context(), good.Run, "", 0, 10); err != nil || len(chunks) != 1 {
+	check(s.Logs.Append(t.Context(), []record.LogChunk{far, long, good}))
+	if chunks, _, err := s.Logs.Page(t.Context(), good.Run, "", 0, 10); err != nil || len(chunks) != 1 {
 		t.Errorf("%d chunks were kept: %v", len(chunks), err)
 	}
 }

@@ -9,22 +9,37 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
-
-	"github.com/sluice-workflows/sluice/libs/base/batch"
 )
 
 // ErrNotFound is the answer to a read of something that does not exist.
 var ErrNotFound = errors.New("not found")
 
-// A Store is a pool of connections to Sluice's database. It is safe for concurrent use.
+// A Store is a pool of connections to Sluice's database, with its queries in groups. A program
+// opens one, and gives each of its parts only the groups that it needs. All are safe for concurrent use.
 type Store struct {
-	pool     *pgxpool.Pool
-	versions versionCache
-	glances  batch.Convoy[Detail, uuid.UUID, map[uuid.UUID]*Snapshot]
+	pool *pgxpool.Pool
+
+	// Only schedulers use these.
+	Leases     *Leases
+	Scheduling *Scheduling
+
+	// Schedulers and gateways both use these.
+	Workflows   *Workflows
+	Deployments *Deployments
+	Runs        *Runs
+	Inbox       *Inbox
+	Routing     *Routing
+
+	// Only gateways use these.
+	Pools       *Pools
+	Logs        *Logs
+	DeadLetters *DeadLetters
+	Secrets     *Secrets
+	Accounts    *Accounts
+	AuditLog    *AuditLog
+	Retention   *Retention
 }
 
 const defaultPoolSize = 8
@@ -58,10 +73,28 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open Sluice's database: %w", err)
 	}
-	s := &Store{pool: pool}
-	s.glances.Trip = s.glance
-	s.glances.Seats = glanceRuns
-	return s, nil
+	return newStore(pool), nil
+}
+
+func newStore(pool *pgxpool.Pool) *Store {
+	s := &Store{
+		pool:        pool,
+		Leases:      &Leases{pool},
+		Scheduling:  &Scheduling{pool},
+		Workflows:   &Workflows{pool: pool},
+		Runs:        newRuns(pool),
+		Inbox:       &Inbox{pool},
+		Routing:     &Routing{pool},
+		Pools:       &Pools{pool},
+		Logs:        &Logs{pool},
+		DeadLetters: &DeadLetters{pool},
+		Secrets:     &Secrets{pool},
+		Accounts:    &Accounts{pool},
+		AuditLog:    &AuditLog{pool},
+		Retention:   &Retention{pool},
+	}
+	s.Deployments = &Deployments{pool: pool, workflows: s.Workflows, pools: s.Pools, secrets: s.Secrets}
+	return s
 }
 
 // Close waits for queries under way.
@@ -84,23 +117,3 @@ func (s *Store) Check(ctx context.Context) error {
 
 // Reconnect closes the connections that are idle, and the others as they become so.
 func (s *Store) Reconnect() { s.pool.Reset() }
-
-// collect runs a query and scans each row.
-func collect[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
-	rows, _ := s.pool.Query(ctx, sql, args...) // the rows carry its error
-	return pgx.CollectRows(rows, scan)
-}
-
-// one runs a query and scans its row. It is ErrNotFound if there is none.
-func one[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) (T, error) {
-	rows, _ := s.pool.Query(ctx, sql, args...)
-	found, err := pgx.CollectOneRow(rows, scan)
-	return found, notFound(err)
-}
-
-func notFound(err error) error {
-	if errors.Is(err, pgx.ErrNoRows) {
-		return ErrNotFound
-	}
-	return err
-}

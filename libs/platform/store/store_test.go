@@ -73,7 +73,7 @@ func TestServicesMayMigrateAtOnceButNotANewerSchema(t *testing.T) {
 
 func TestRowsComeBackAsTheyWereCommitted(t *testing.T) {
 	s := migrated(t)
-	fences := must(s.Acquire(t.Context(), store.Lease{Owner: "a"}, nil, 1))
+	fences := must(s.Leases.Acquire(t.Context(), store.Lease{Owner: "a"}, nil, 1))
 	run := newRun(fences[0].Shard)
 	task := record.Task{
 		TaskID: record.TaskID{Run: run.ID, Task: "each", Item: record.Whole}, State: record.Waiting, Attempt: 4, Failures: 2, Losses: 1,
@@ -82,10 +82,10 @@ func TestRowsComeBackAsTheyWereCommitted(t *testing.T) {
 		Standing: record.Standing{Wait: record.Wait{For: record.ForRetry, Since: moment, Until: moment.Add(time.Hour)}, Pools: []string{"p"}},
 	}
 	first := record.Task{TaskID: task.TaskID, State: record.Queued}
-	must(s.Commit(t.Context(), &store.Batch{Fences: fences, Writes: record.Writes{Runs: []record.Run{run}, Tasks: []record.Task{first}}}))
-	must(s.Commit(t.Context(), &store.Batch{Fences: fences, Writes: record.Writes{Tasks: []record.Task{task}}}))
+	must(s.Scheduling.Commit(t.Context(), &store.Batch{Fences: fences, Writes: record.Writes{Runs: []record.Run{run}, Tasks: []record.Task{first}}}))
+	must(s.Scheduling.Commit(t.Context(), &store.Batch{Fences: fences, Writes: record.Writes{Tasks: []record.Task{task}}}))
 	want := []store.Snapshot{{Run: run, Tasks: []record.Task{task}}}
-	if diff := cmp.Diff(want, must(s.Unfinished(t.Context(), []int32{run.Shard}))); diff != "" {
+	if diff := cmp.Diff(want, must(s.Scheduling.Unfinished(t.Context(), []int32{run.Shard}))); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -94,22 +94,22 @@ func TestALapsedLeaseLosesItsShardsAndItsWrites(t *testing.T) {
 	s := migrated(t)
 	ctx := t.Context()
 	former, next := store.Lease{Owner: "former", Term: time.Hour}, store.Lease{Owner: "next", Term: time.Hour}
-	stale := must(s.Acquire(ctx, former, nil, must(s.Renew(ctx, former))))
-	if share := must(s.Renew(ctx, next)); len(stale) != 16 || share != 8 || len(must(s.Acquire(ctx, next, nil, share))) != 0 {
+	stale := must(s.Leases.Acquire(ctx, former, nil, must(s.Leases.Renew(ctx, former))))
+	if share := must(s.Leases.Renew(ctx, next)); len(stale) != 16 || share != 8 || len(must(s.Leases.Acquire(ctx, next, nil, share))) != 0 {
 		t.Fatalf("the first took %d shards, and the second, with a share of %d, took some of them", len(stale), share)
 	}
 	former.Term = -time.Second
-	must(s.Renew(ctx, former))
-	if taken := must(s.Acquire(ctx, next, nil, must(s.Renew(ctx, next)))); len(taken) != 16 {
+	must(s.Leases.Renew(ctx, former))
+	if taken := must(s.Leases.Acquire(ctx, next, nil, must(s.Leases.Renew(ctx, next)))); len(taken) != 16 {
 		t.Fatalf("%d shards were taken over", len(taken))
 	}
 	run := newRun(stale[0].Shard)
 	for _, batch := range []*store.Batch{{Fences: stale}, {Fences: stale[:1], Writes: record.Writes{Runs: []record.Run{run}}}} {
-		if _, err := s.Commit(ctx, batch); !errors.Is(err, store.ErrFenced) {
+		if _, err := s.Scheduling.Commit(ctx, batch); !errors.Is(err, store.ErrFenced) {
 			t.Errorf("a stale commit gives %v", err)
 		}
 	}
-	if _, err := s.Run(ctx, run.ID, store.NoTasks); !errors.Is(err, store.ErrNotFound) {
+	if _, err := s.Runs.Run(ctx, run.ID, store.NoTasks); !errors.Is(err, store.ErrNotFound) {
 		t.Errorf("the stale write was kept: %v", err)
 	}
 }
@@ -123,16 +123,16 @@ func TestOnlyAbandonedPrivateRunsAreCancelled(t *testing.T) {
 		{Owner: "slow", Private: 101, Term: -time.Second}: record.Running,
 		{Owner: "shared", Term: -time.Hour}:               record.Running,
 	} {
-		must(s.Renew(ctx, lease))
-		fences := must(s.Acquire(ctx, lease, nil, 1))
+		must(s.Leases.Renew(ctx, lease))
+		fences := must(s.Leases.Acquire(ctx, lease, nil, 1))
 		run := newRun(fences[0].Shard)
 		task := record.Task{TaskID: record.TaskID{Run: run.ID, Task: "a", Item: record.Whole}, State: record.Running}
-		must(s.Commit(ctx, &store.Batch{Fences: fences, Writes: record.Writes{Runs: []record.Run{run}, Tasks: []record.Task{task}}}))
+		must(s.Scheduling.Commit(ctx, &store.Batch{Fences: fences, Writes: record.Writes{Runs: []record.Run{run}, Tasks: []record.Task{task}}}))
 		want[run.ID] = state
 	}
-	check(s.BuryAbandoned(ctx, time.Minute))
+	check(s.Leases.CancelOrphans(ctx, time.Minute))
 	for id, state := range want {
-		if run := must(s.Run(ctx, id, store.States)); run.State != state || run.Tasks[0].State != state {
+		if run := must(s.Runs.Run(ctx, id, store.States)); run.State != state || run.Tasks[0].State != state {
 			t.Errorf("the run in shard %d is %s, and its task %s", run.Shard, run.State, run.Tasks[0].State)
 		}
 	}
@@ -144,10 +144,10 @@ func TestALogChunkThatComesTwiceIsKeptOnce(t *testing.T) {
 	chunk := func(seq int, text string) record.LogChunk {
 		return record.LogChunk{AttemptID: record.AttemptID{TaskID: record.TaskID{Run: run, Task: "a"}}, Seq: seq, Time: moment, Text: text}
 	}
-	check(s.AppendLogs(t.Context(), []record.LogChunk{chunk(0, "one"), chunk(0, "one")}))
-	first, cursor, _ := s.Logs(t.Context(), run, "", 0, 10)
-	check(s.AppendLogs(t.Context(), []record.LogChunk{chunk(0, "one"), chunk(1, "two\x00")}))
-	second, _, _ := s.Logs(t.Context(), run, "a", cursor, 10)
+	check(s.Logs.Append(t.Context(), []record.LogChunk{chunk(0, "one"), chunk(0, "one")}))
+	first, cursor, _ := s.Logs.Page(t.Context(), run, "", 0, 10)
+	check(s.Logs.Append(t.Context(), []record.LogChunk{chunk(0, "one"), chunk(1, "two\x00")}))
+	second, _, _ := s.Logs.Page(t.Context(), run, "a", cursor, 10)
 	if diff := cmp.Diff([]record.LogChunk{chunk(0, "one"), chunk(1, "two\uFFFD")}, append(first, second...)); diff != "" {
 		t.Error(diff)
 	}
@@ -164,7 +164,7 @@ func TestADatabasesOwnDefaultsWeakenNothing(t *testing.T) {
 	alter := "ALTER DATABASE " + pgx.Identifier{conn.Config().Database}.Sanitize()
 	must(conn.Exec(ctx, alter+" SET default_transaction_isolation = serializable; "+alter+` SET synchronous_commit = off;
 		ALTER TABLE sluice.audit ADD settings text DEFAULT current_setting('transaction_isolation') || ' ' || current_setting('synchronous_commit')`))
-	check(open(t, url).Audit(ctx, store.Deed{}))
+	check(open(t, url).AuditLog.Add(ctx, store.AuditEntry{}))
 	var settings string
 	check(conn.QueryRow(ctx, "SELECT settings FROM sluice.audit").Scan(&settings))
 	if settings != "read committed on" {
@@ -172,7 +172,7 @@ func TestADatabasesOwnDefaultsWeakenNothing(t *testing.T) {
 	}
 
 	must(conn.Exec(ctx, alter+" SET default_transaction_read_only = on"))
-	if err := open(t, url).Audit(ctx, store.Deed{}); !store.Unavailable(err) {
+	if err := open(t, url).AuditLog.Add(ctx, store.AuditEntry{}); !store.Unavailable(err) {
 		t.Errorf("a standby is not waited out: %v", err)
 	}
 }

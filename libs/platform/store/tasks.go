@@ -11,21 +11,6 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/record"
 )
 
-// Outputs calls visit with the output of a task or an item. Given Whole for a for_each
-// task, it calls visit with that of each item instead, in order.
-func (s *Store) Outputs(ctx context.Context, id record.TaskID, visit func(record.Value) error) error {
-	rows, _ := s.pool.Query(ctx, `
-		SELECT output FROM sluice.tasks
-		WHERE run = $1 AND task = $2 AND items = '' AND item BETWEEN $3 AND CASE $3 WHEN -1 THEN 2147483647 ELSE $3 END
-		ORDER BY item`, uuidValue(id.Run), storable(id.Task), id.Item)
-	var output record.Value
-	_, err := pgx.ForEachRow(rows, []any{(*valueColumn)(&output)}, func() error {
-		defer func() { output = record.Value{} }()
-		return visit(output)
-	})
-	return err
-}
-
 // taskRows holds what has been read of some runs' tasks.
 type taskRows struct {
 	byRun map[uuid.UUID]*Snapshot
@@ -145,4 +130,48 @@ func (s *Snapshot) count(task string, state record.State, n int) {
 		s.ItemStates[task] = map[record.State]int{}
 	}
 	s.ItemStates[task][state] += n
+}
+
+// A Cell is the state of one task in one run.
+type Cell struct {
+	Run   uuid.UUID
+	Task  string
+	State record.State
+}
+
+// Cells returns the states of those tasks in those runs, where they have left pending.
+func (s *Runs) Cells(ctx context.Context, runs []uuid.UUID, tasks []string) ([]Cell, error) {
+	return collect(ctx, s.pool, func(row pgx.CollectableRow) (c Cell, err error) {
+		err = row.Scan(uuidColumn(&c.Run), &c.Task, (*string)(&c.State))
+		return c, err
+	}, `
+		SELECT r.id, n.name, t.state FROM unnest($1::uuid[]) AS r (id), unnest($2::text[]) AS n (name),
+			LATERAL (SELECT state FROM sluice.tasks WHERE (run, item, task) = (r.id, -1, n.name COLLATE "C") LIMIT 1) AS t`, uuidValues(runs), tasks)
+}
+
+// Items returns the rows of up to limit of a task's items from an index on, without long outputs.
+// A state, if one is given, keeps those that are in it.
+func (s *Runs) Items(ctx context.Context, from record.TaskID, state record.State, limit int) (items []record.Task, err error) {
+	rows, _ := s.pool.Query(ctx, "SELECT "+taskColumns(shortOutput, "''")+`
+		FROM sluice.tasks WHERE run = $1 AND item >= $2 AND task = $3 AND $4::text IN ('', state) ORDER BY item LIMIT $5`,
+		uuidValue(from.Run), max(from.Item, 0), storable(from.Task), state, limit)
+	err = scanTasks(rows, func(t *record.Task) { items = append(items, *t) })
+	return items, err
+}
+
+// Task returns the whole row of a task or an item.
+func (s *Runs) Task(ctx context.Context, id record.TaskID) (task *record.Task, err error) {
+	rows, _ := s.pool.Query(ctx, "SELECT "+taskColumns("output", "items")+" FROM sluice.tasks WHERE (run, item, task) = ($1, $2, $3)",
+		uuidValue(id.Run), id.Item, storable(id.Task))
+	err = scanTasks(rows, func(t *record.Task) { task = new(*t) })
+	if task == nil && err == nil {
+		err = ErrNotFound
+	}
+	return task, err
+}
+
+// ItemStates counts those of a task's items that have a row.
+func (s *Runs) ItemStates(ctx context.Context, whole record.TaskID) (map[record.State]int, error) {
+	return countsBy[record.State](ctx, s.pool, "SELECT state, count(*) FROM sluice.tasks WHERE run = $1 AND item >= 0 AND task = $2 GROUP BY 1",
+		uuidValue(whole.Run), storable(whole.Task))
 }

@@ -58,7 +58,7 @@ func TestAConnectionThatEndsAtAnyPointMeansThatTheDatabaseIsAway(t *testing.T) {
 		s := must(store.Open(t.Context(), cutOffAfter(t, databaseURL, bytes)))
 		err := s.Migrate(t.Context())
 		if err == nil {
-			_, err = s.NewestScheduler(t.Context())
+			_, err = s.Routing.NewestScheduler(t.Context())
 		}
 		s.Close()
 		if err == nil {

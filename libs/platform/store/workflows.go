@@ -2,21 +2,20 @@ package store
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
-	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/sluice-workflows/sluice/libs/core/operator"
 	"github.com/sluice-workflows/sluice/libs/core/schedule"
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
+
+// Workflows reads the deployed workflows and operators, and the stored versions.
+type Workflows struct {
+	pool     *pgxpool.Pool
+	versions versionCache
+}
 
 // An Origin is how a workflow came to be deployed.
 type Origin string
@@ -28,19 +27,6 @@ const (
 	// FromFolder is the folder that `sluice up` serves.
 	FromFolder Origin = "folder"
 )
-
-// A Deployment replaces some workflows, all at once.
-type Deployment struct {
-	Workflows []*workflow.Workflow
-	// Operators join the catalogue. They are pruned as workflows are.
-	Operators operator.Catalogue
-	Origin    Origin
-	Revision  string
-	// Prune lists the origins whose other workflows are removed. Their runs stay.
-	Prune []Origin
-	// Keep has the ids of further workflows that are not to be pruned.
-	Keep []string
-}
 
 // A Deployed workflow is the current version of one.
 type Deployed struct {
@@ -60,100 +46,6 @@ func scanDeployed(row pgx.CollectableRow) (d Deployed, err error) {
 	return d, err
 }
 
-// A Difference lists, by id, the workflows that a deployment added or changed, and those that it removed.
-type Difference struct{ Changed, Pruned []string }
-
-// nextEdition begins every change to workflows and pools.
-const nextEdition = "UPDATE sluice.catalog SET edition = edition + 1 WHERE only_row"
-
-const thisEdition = "(SELECT edition FROM sluice.catalog WHERE only_row)"
-
-const upsertWorkflow = `
-	INSERT INTO sluice.workflows AS w
-		(id, version, origin, revision, doc, tags, schedule, awaits, pool_needs, starts_on, deployed_at, active_since, edition)
-	SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, coalesce(jsonb_object_agg(type, ` + lastEvent + `), '{}'), now(), now(), ` + thisEdition + `
-	FROM unnest($10::text[]) AS type
-	ON CONFLICT (id) DO UPDATE SET
-		version = $2, origin = $3, revision = $4, doc = $5, tags = $6, schedule = $7, pool_needs = $9,
-		awaits = ARRAY(SELECT DISTINCT unnest(w.awaits || excluded.awaits)),
-		deployed_at = now(), edition = excluded.edition, removed = false,
-		active_since = CASE WHEN w.removed OR w.schedule <> $7 THEN now() ELSE w.active_since END,
-		starts_on = (SELECT coalesce(jsonb_object_agg(key, coalesce(w.starts_on -> key, value)), '{}') FROM jsonb_each(excluded.starts_on))
-	WHERE w.removed OR (w.version, w.origin, w.revision) <> ($2, $3, $4)`
-
-const removeWorkflows = "UPDATE sluice.workflows SET removed = true, starts_on = '{}', pool_needs = '{}', edition = " +
-	thisEdition + " WHERE NOT removed AND "
-
-// Deploy makes d's workflows the current ones, and creates the pools that they declare.
-// Check them first, with CheckNeeds.
-func (s *Store) Deploy(ctx context.Context, d Deployment) (difference Difference, err error) {
-	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
-		difference, err = deploy(ctx, tx, d)
-		return err
-	})
-	return difference, err
-}
-
-// deployBatch is how many statements are sent at once. A batch is in memory several times over until it is answered.
-const deployBatch = 200
-
-// deployBatchSize ends a batch early, by the size of its definitions.
-const deployBatchSize = 2 << 20
-
-func deploy(ctx context.Context, tx pgx.Tx, d Deployment) (difference Difference, err error) {
-	var batch pgx.Batch
-	// A gateway that freezes between two batches must not keep the catalog locked.
-	batch.Queue("SET LOCAL idle_in_transaction_session_timeout = '20s'")
-	batch.Queue(nextEdition)
-	if err := queueOperators(&batch, d); err != nil {
-		return difference, err
-	}
-	ids := make([]string, len(d.Workflows))
-	size := 0
-	for i, w := range d.Workflows {
-		w, err := w.Whole()
-		if err != nil {
-			return difference, err
-		}
-		version, err := queueVersion(&batch, w)
-		if err != nil {
-			return difference, err
-		}
-		ids[i] = w.ID
-		needs := map[string]int{}
-		size += len(w.Source)
-		for _, task := range w.Tasks {
-			size += len(task.Fields)
-			if task.Pool != "" {
-				needs[task.Pool] = max(needs[task.Pool], int(task.PoolSlots))
-			}
-		}
-		batch.Queue(upsertWorkflow, w.ID, version, d.Origin, storable(d.Revision), storable(w.Doc), storables(w.Tags),
-			ScheduleOf(w), storables(w.Awaits()), needs, storables(w.StartsOn()),
-		).Exec(func(done pgconn.CommandTag) error {
-			if done.RowsAffected() > 0 {
-				difference.Changed = append(difference.Changed, w.ID)
-			}
-			return nil
-		})
-		if batch.Len() >= deployBatch || size >= deployBatchSize {
-			if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
-				return difference, err
-			}
-			batch = pgx.Batch{}
-			size = 0
-		}
-	}
-	batch.Queue("INSERT INTO sluice.deployments SELECT id, edition, version, revision, deployed_at FROM sluice.workflows WHERE edition = " + thisEdition)
-	batch.Queue(removeWorkflows+"origin = ANY ($1) AND id NOT IN (SELECT unnest($2::text[])) RETURNING id",
-		d.Prune, slices.Concat(ids, d.Keep)).Query(func(rows pgx.Rows) (err error) {
-		difference.Pruned, err = pgx.CollectRows(rows, pgx.RowTo[string])
-		return err
-	})
-	err = tx.SendBatch(ctx, &batch).Close()
-	return difference, err
-}
-
 // ScheduleOf is all that decides when a workflow's ticks are.
 func ScheduleOf(w *workflow.Workflow) string {
 	if w.Schedule == "" || w.Timezone == "UTC" {
@@ -162,69 +54,67 @@ func ScheduleOf(w *workflow.Workflow) string {
 	return storable(w.Schedule) + " (" + w.Timezone + ")"
 }
 
-func storables(texts []string) []string {
-	return column(texts, func(text *string) string { return storable(*text) })
-}
-
-// SaveVersion stores a definition without deploying it, for a run of a draft, or in a private shard.
-func (s *Store) SaveVersion(ctx context.Context, w *workflow.Workflow) (version string, err error) {
-	var batch pgx.Batch
-	version, err = queueVersion(&batch, w)
-	if err != nil {
-		return "", err
-	}
-	return version, s.pool.SendBatch(ctx, &batch).Close()
-}
-
-func queueVersion(batch *pgx.Batch, w *workflow.Workflow) (string, error) {
-	compiled, err := json.Marshal(w)
-	if err != nil {
-		return "", fmt.Errorf("encode workflow %s: %w", w.ID, err)
-	}
-	sum := sha256.Sum256(append(compiled, w.Source...))
-	version := hex.EncodeToString(sum[:16])
-	batch.Queue(`
-		INSERT INTO sluice.versions AS v (version, source, compiled) VALUES ($1, $2, $3)
-		ON CONFLICT (version) DO UPDATE SET unused_since = NULL WHERE v.unused_since IS NOT NULL`,
-		version, storable(w.Source), storable(string(compiled)))
-	for _, name := range slices.Sorted(maps.Keys(w.Pools)) {
-		batch.Queue("INSERT INTO sluice.pools (name, slots) VALUES ($1, $2) ON CONFLICT DO NOTHING", name, int(w.Pools[name]))
-	}
-	return version, nil
-}
-
 const selectDeployed = `
 	SELECT id, version, revision, doc, origin, tags, deployed_at, paused, schedule, active_since, last_due, coalesce(was_once, false)
 	FROM sluice.workflows LEFT JOIN sluice.progress ON workflow = id WHERE NOT removed `
 
 // Workflow returns the deployed workflow with that id.
-func (s *Store) Workflow(ctx context.Context, id string) (Deployed, error) {
-	return one(ctx, s, scanDeployed, selectDeployed+"AND id = $1", storable(id))
-}
-
-// Remove takes a workflow out of service. Its runs stay, and those under way finish.
-func (s *Store) Remove(ctx context.Context, id string) error {
-	return s.changeCatalog(ctx, removeWorkflows+"id = $1", storable(id))
-}
-
-// Pause pauses or resumes a workflow.
-func (s *Store) Pause(ctx context.Context, id string, paused bool) error {
-	return s.changeCatalog(ctx, `
-		UPDATE sluice.workflows SET paused = $2, edition = `+thisEdition+`,
-			active_since = CASE WHEN paused AND NOT $2 THEN now() ELSE active_since END
-		WHERE id = $1 AND NOT removed`, storable(id), paused)
-}
-
-// changeCatalog runs a statement as a new edition. It is ErrNotFound if that changes no row.
-func (s *Store) changeCatalog(ctx context.Context, sql string, args ...any) error {
-	var batch pgx.Batch
-	batch.Queue(nextEdition)
-	batch.Queue(sql, args...).Exec(func(done pgconn.CommandTag) error { return changed(done, nil) })
-	return s.pool.SendBatch(ctx, &batch).Close()
+func (s *Workflows) Workflow(ctx context.Context, id string) (Deployed, error) {
+	return one(ctx, s.pool, scanDeployed, selectDeployed+"AND id = $1", storable(id))
 }
 
 // Source returns the text of a version, as its author wrote it.
-func (s *Store) Source(ctx context.Context, version string) (source string, err error) {
+func (s *Workflows) Source(ctx context.Context, version string) (source string, err error) {
 	err = s.pool.QueryRow(ctx, "SELECT source FROM sluice.versions WHERE version = $1", storable(version)).Scan(&source)
 	return source, notFound(err)
+}
+
+// A WorkflowFilter chooses deployed workflows. Fields that are zero choose all.
+type WorkflowFilter struct {
+	// Search is a part of the id, the doc or a tag, in any letter case.
+	Search, Tag string
+	// Only is paused, running or failing, which is that the newest run to have ended failed.
+	Only string
+	// After is the last id of the page before.
+	After string
+	Limit int
+}
+
+var onlyWorkflows = map[string]string{
+	"paused":  " AND paused",
+	"running": ` AND id COLLATE "C" IN (SELECT r.workflow FROM sluice.runs r WHERE state IN ('queued', 'running') AND state <> 'success' AND kind <> 'alert')`,
+	"failing": ` AND 'failed' = (SELECT state FROM sluice.runs r WHERE r.workflow = workflows.id COLLATE "C" AND kind <> 'alert' AND ended_at IS NOT NULL
+		ORDER BY r.id DESC LIMIT 1)`,
+}
+
+// Find lists workflows by id.
+func (s *Workflows) Find(ctx context.Context, f WorkflowFilter) ([]Deployed, error) {
+	return collect(ctx, s.pool, scanDeployed, selectDeployed+`AND id > $1 AND ($2 = '' OR $2 = ANY (tags))
+		AND ($3 = '' OR strpos(lower(concat_ws(E'\n', id, doc, array_to_string(tags, E'\n'))), lower($3)) > 0)`+onlyWorkflows[f.Only]+`
+		ORDER BY id LIMIT nullif($4, 0)`, storable(f.After), storable(f.Tag), storable(f.Search), f.Limit)
+}
+
+// Tags counts the deployed workflows, and lists the tags that they have.
+func (s *Workflows) Tags(ctx context.Context) (workflows int, tags []string, err error) {
+	err = s.pool.QueryRow(ctx, `
+		SELECT (SELECT count(*) FROM sluice.workflows WHERE NOT removed AND id > ''),
+			ARRAY(SELECT DISTINCT unnest(tags) FROM sluice.workflows WHERE NOT removed AND id > '' ORDER BY 1)`).Scan(&workflows, &tags)
+	return workflows, tags, err
+}
+
+// A Release is one version in a workflow's history.
+type Release struct {
+	Version, Revision string
+	DeployedAt        time.Time
+}
+
+// Releases lists up to limit of the times that a workflow was changed, newest first.
+func (s *Workflows) Releases(ctx context.Context, id string, limit int) ([]Release, error) {
+	return collect(ctx, s.pool, pgx.RowToStructByPos[Release],
+		"SELECT version, revision, deployed_at FROM sluice.deployments WHERE workflow = $1 ORDER BY edition DESC LIMIT $2", storable(id), limit)
+}
+
+// LoadProblems lists what was wrong with the served folder when it was last read.
+func (s *Workflows) LoadProblems(ctx context.Context) (workflow.Problems, error) {
+	return collect(ctx, s.pool, pgx.RowToStructByPos[workflow.Problem], `SELECT file, line, "column", message FROM sluice.load_problems ORDER BY place`)
 }

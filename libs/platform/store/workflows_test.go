@@ -16,10 +16,10 @@ func TestALargeDeploymentIsAllOrNothing(t *testing.T) {
 	}
 	refused := *all[0]
 	refused.ID = "\x00"
-	if _, err := s.Deploy(t.Context(), store.Deployment{Workflows: append(all, &refused), Origin: store.FromAPI}); err == nil {
+	if _, err := s.Deployments.Deploy(t.Context(), store.Deployment{Workflows: append(all, &refused), Origin: store.FromAPI}); err == nil {
 		t.Fatal("Postgres took an id that it cannot store")
 	}
-	if difference := must(s.Deploy(t.Context(), store.Deployment{Workflows: all, Origin: store.FromAPI})); len(difference.Changed) != len(all) {
+	if difference := must(s.Deployments.Deploy(t.Context(), store.Deployment{Workflows: all, Origin: store.FromAPI})); len(difference.Changed) != len(all) {
 		t.Errorf("after a deployment that failed at its end, %d of %d workflows are new", len(difference.Changed), len(all))
 	}
 }

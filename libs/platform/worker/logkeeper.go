@@ -38,7 +38,7 @@ const (
 type logKeeper struct {
 	bus   *events.Bus
 	log   *slog.Logger
-	short batch.Convoy[struct{}, record.LogChunk, uint64]
+	short batch.Batcher[struct{}, record.LogChunk, uint64]
 
 	// checking guards what the last check saw: when the stream was created, and the connection's session.
 	checking sync.Mutex
@@ -56,8 +56,8 @@ type logKeeper struct {
 
 func newLogKeeper(bus *events.Bus, log *slog.Logger) *logKeeper {
 	k := &logKeeper{bus: bus, log: log, session: bus.Session()}
-	k.short.Seats = sharedChunks
-	k.short.Trip = func(_ struct{}, chunks []record.LogChunk) (uint64, error) {
+	k.short.MaxSize = sharedChunks
+	k.short.Flush = func(_ struct{}, chunks []record.LogChunk) (uint64, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), streamPatience)
 		defer cancel()
 		return k.store(ctx, chunks...)
@@ -103,7 +103,7 @@ func (k *logKeeper) send(ctx context.Context, chunk *keptChunk) (number uint64) 
 	ctx, cancel := context.WithTimeout(ctx, streamPatience)
 	defer cancel()
 	if len(chunk.Text) <= shortChunk {
-		number, _ = k.short.Join(ctx, struct{}{}, chunk.LogChunk)
+		number, _ = k.short.Do(ctx, struct{}{}, chunk.LogChunk)
 	} else {
 		number, _ = k.store(ctx, chunk.LogChunk)
 	}

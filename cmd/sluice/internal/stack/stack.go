@@ -48,14 +48,13 @@ type Options struct {
 	// Only, if set, is the one workflow that the stack runs, apart from any others in the home.
 	Only *workflow.Workflow
 	// Served, if set, is the folder whose workflows are kept deployed.
-	Served *workflow.Project
+	Served *gateway.Folder
 	// Siblings are those that Only may start as children.
 	Siblings []*workflow.Workflow
 }
 
 // A Stack is the running services.
 type Stack struct {
-	DatabaseURL string
 	// BrokerAddr is where the stack's own broker takes other systems' connections, if it does.
 	BrokerAddr string
 	// Failed gives the error of a service that has stopped by itself.
@@ -165,13 +164,13 @@ func (s *Stack) configure(ctx context.Context, options Options) (*settings, erro
 	}
 	cluster := s.clusterOnDemand(ctx, options.Home)
 	sweeps := appliesRetention(options, &config.Gateway)
-	s.DatabaseURL = config.Gateway.DatabaseURL
-	if s.DatabaseURL == "" {
+	databaseURL := config.Gateway.DatabaseURL
+	if databaseURL == "" {
 		opened, err := cluster()
 		if err != nil {
 			return nil, err
 		}
-		s.DatabaseURL = opened.StateURL()
+		databaseURL = opened.StateURL()
 	}
 	key := config.Gateway.SecretKey
 	if key == "" {
@@ -183,7 +182,7 @@ func (s *Stack) configure(ctx context.Context, options Options) (*settings, erro
 	// No other executor can join a private broker or a private shard, so these serve every queue.
 	alone := common.NATSURL == "" || options.Only != nil
 	config.Gateway = gateway.Config{
-		Config: common, DatabaseURL: s.DatabaseURL, SecretKey: key, Token: options.Token, Listener: options.Listener, Only: options.Only, Served: options.Served,
+		Config: common, DatabaseURL: databaseURL, SecretKey: key, Token: options.Token, Listener: options.Listener, Only: options.Only, Served: options.Served,
 		PublicURL: config.Gateway.PublicURL, TraceURL: config.Gateway.TraceURL, SSO: config.Gateway.SSO, Retention: config.Gateway.Retention, OneQueue: alone,
 		KeepsAll: !sweeps,
 		BuiltIn: map[string]func() (string, error){"local": func() (string, error) {
@@ -195,7 +194,7 @@ func (s *Stack) configure(ctx context.Context, options Options) (*settings, erro
 		}},
 	}
 	config.Scheduler.Config = common
-	config.Scheduler.DatabaseURL = s.DatabaseURL
+	config.Scheduler.DatabaseURL = databaseURL
 	config.Scheduler.SecretKey = key
 	config.Scheduler.OneQueue = alone
 	if options.Only != nil {

@@ -10,11 +10,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 	"github.com/sluice-workflows/sluice/libs/platform/api"
 	"github.com/sluice-workflows/sluice/libs/platform/events"
 	"github.com/sluice-workflows/sluice/libs/platform/store"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/logs"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/redact"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/refusal"
 )
 
 const (
@@ -23,16 +28,78 @@ const (
 	maxNamed   = 4
 )
 
-// RollCall returns the executors that serve a queue.
-type RollCall func(ctx context.Context, queue string) ([]events.Presence, error)
-
-// An Explainer answers one question about one run.
+// An Explainer is safe for concurrent use.
 type Explainer struct {
+	Runs      *store.Runs
+	Workflows *store.Workflows
+	Pools     *store.Pools
+	Routing   *store.Routing
+	Logs      *store.Logs
+	Bus       *events.Bus
+	Collector *logs.Collector
+	// PublicURL starts the links in alerts. If it is empty, they have none.
+	PublicURL string
+	// OneQueue tells that the names of queues are ignored.
+	OneQueue bool
+}
+
+// Why explains a run or, given a label such as load[3], one of its tasks or items.
+func (x *Explainer) Why(ctx context.Context, id uuid.UUID, label string) (*api.Why, error) {
+	run, err := x.Runs.Run(ctx, id, store.Rows)
+	if err != nil {
+		return nil, refusal.OrNoRun(id, err)
+	}
+	w, err := x.Workflows.Definition(ctx, run.Version)
+	if record.IsTooNew(err) && !run.State.Ended() {
+		sentence := fmt.Sprintf("The run is for a newer Sluice, and is left as it is until a newer scheduler starts: %v.", err)
+		return &api.Why{Reasons: []api.Reason{{Sentence: sentence}}}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	redactor, err := redact.For(ctx, x.Workflows, &run.Run)
+	if err != nil {
+		return nil, err
+	}
+	e := &question{
+		Explainer: x, ctx: ctx, run: run, workflow: w.Of(&run.Run),
+		rows: map[record.TaskID]*record.Task{}, present: map[string][]events.Presence{},
+	}
+	for i := range run.Tasks {
+		run.Tasks[i] = *redactor.Row(&run.Tasks[i])
+		e.rows[run.Tasks[i].TaskID] = &run.Tasks[i]
+	}
+	if label == "" {
+		return e.aboutRun()
+	}
+	task := record.ParseLabel(id, label)
+	if e.workflow.Task(task.Task) == nil {
+		return nil, refusal.NoTask(e.workflow, task.Task)
+	}
+	return e.aboutTask(task)
+}
+
+// executorsOf returns those that serve a queue just now.
+func (x *Explainer) executorsOf(ctx context.Context, queue string) ([]events.Presence, error) {
+	if x.OneQueue {
+		queue, _, _ = strings.Cut(queue, ".")
+	}
+	present, err := x.Bus.CallRoll(ctx, queue)
+	if err != nil {
+		return nil, err
+	}
+	if err := x.Bus.CheckStreams(ctx); err != nil {
+		return nil, errNoStreams
+	}
+	return present, nil
+}
+
+// A question holds what has been read to explain one run.
+type question struct {
+	*Explainer
 	ctx      context.Context
-	store    *store.Store
 	run      *store.Snapshot
 	workflow *workflow.Workflow
-	rollCall RollCall
 
 	rows    map[record.TaskID]*record.Task
 	present map[string][]events.Presence
@@ -42,19 +109,10 @@ type Explainer struct {
 	err error
 }
 
-// New takes a run with all its rows.
-func New(ctx context.Context, s *store.Store, run *store.Snapshot, w *workflow.Workflow, rollCall RollCall) *Explainer {
-	e := &Explainer{ctx: ctx, store: s, run: run, workflow: w, rollCall: rollCall, rows: map[record.TaskID]*record.Task{}, present: map[string][]events.Presence{}}
-	for i := range run.Tasks {
-		e.rows[run.Tasks[i].TaskID] = &run.Tasks[i]
-	}
-	return e
-}
-
-func (e *Explainer) check(err error) { e.err = cmp.Or(e.err, err) }
+func (e *question) check(err error) { e.err = cmp.Or(e.err, err) }
 
 // row makes up the row of a task that has none.
-func (e *Explainer) row(name string, item int) *record.Task {
+func (e *question) row(name string, item int) *record.Task {
 	id := record.TaskID{Run: e.run.ID, Task: name, Item: item}
 	if row := e.rows[id]; row != nil {
 		return row
@@ -65,18 +123,18 @@ func (e *Explainer) row(name string, item int) *record.Task {
 	return &record.Task{TaskID: id, State: record.Pending}
 }
 
-// Task explains a task or an item.
-func (e *Explainer) Task(id record.TaskID) (*api.Why, error) {
+// aboutTask explains a task or an item.
+func (e *question) aboutTask(id record.TaskID) (*api.Why, error) {
 	reason := e.reason(e.row(id.Task, id.Item))
 	return &api.Why{Reasons: []api.Reason{reason}}, e.err
 }
 
-func (e *Explainer) reason(row *record.Task) api.Reason {
+func (e *question) reason(row *record.Task) api.Reason {
 	return api.Reason{Task: row.Label(), Sentence: fullStop(row.Label() + " " + e.task(row))}
 }
 
-// Run explains the run by the tasks that hold it up, or that failed it.
-func (e *Explainer) Run() (*api.Why, error) {
+// aboutRun explains the run by the tasks that hold it up, or that failed it.
+func (e *question) aboutRun() (*api.Why, error) {
 	why := &api.Why{}
 	if sentence := e.runItself(); sentence != "" {
 		why.Reasons = append(why.Reasons, api.Reason{Sentence: fullStop("The run " + sentence)})
@@ -100,7 +158,7 @@ func (e *Explainer) Run() (*api.Why, error) {
 	return why, e.err
 }
 
-func (e *Explainer) isCause(definition *workflow.Task, row *record.Task) bool {
+func (e *question) isCause(definition *workflow.Task, row *record.Task) bool {
 	switch {
 	case e.run.State.Ended():
 		unconfirmed := row.State == record.Cancelled && record.SaysOutcomeUnknown(row.Error)
@@ -112,7 +170,7 @@ func (e *Explainer) isCause(definition *workflow.Task, row *record.Task) bool {
 	}
 }
 
-func (e *Explainer) runItself() string {
+func (e *question) runItself() string {
 	switch run := e.run; {
 	case run.State == record.Success:
 		return "has succeeded"
@@ -135,30 +193,30 @@ func (e *Explainer) runItself() string {
 	}
 }
 
-func (e *Explainer) hasNoScheduler() bool {
-	owned, err := e.store.HasOwner(e.ctx, e.run.Shard)
+func (e *question) hasNoScheduler() bool {
+	owned, err := e.Routing.HasOwner(e.ctx, e.run.Shard)
 	e.check(err)
 	return !owned
 }
 
-func (e *Explainer) isPaused() bool {
-	deployed, err := e.store.Workflow(e.ctx, e.run.Workflow)
+func (e *question) isPaused() bool {
+	deployed, err := e.Workflows.Workflow(e.ctx, e.run.Workflow)
 	if !errors.Is(err, store.ErrNotFound) {
 		e.check(err)
 	}
 	return deployed.Paused && e.run.Shard < store.SharedShards && e.run.Kind != record.Alerting
 }
 
-func (e *Explainer) paused() string {
+func (e *question) paused() string {
 	return fmt.Sprintf("waits because %s is paused; `sluice resume %[1]s` lets it go on", e.run.Workflow)
 }
 
-func (e *Explainer) queuedRun() string {
+func (e *question) queuedRun() string {
 	if e.isPaused() {
 		return e.paused()
 	}
 	limit := int(e.workflow.MaxActiveRuns)
-	active, err := e.store.Runs(e.ctx, store.RunFilter{Workflow: e.run.Workflow, State: record.Running, Limit: maxNamed + 1}, store.NoTasks)
+	active, err := e.Runs.List(e.ctx, store.RunFilter{Workflow: e.run.Workflow, State: record.Running, Limit: maxNamed + 1}, store.NoTasks)
 	e.check(err)
 	if len(active) == 0 {
 		return "is about to start"
@@ -170,7 +228,7 @@ func (e *Explainer) queuedRun() string {
 	return fmt.Sprintf("waits for its turn: max_active_runs is %d, and %s is running %s", limit, e.run.Workflow, list(ids)) + e.deadlock(e.run.ID)
 }
 
-func (e *Explainer) time(t time.Time) string {
+func (e *question) time(t time.Time) string {
 	zone, err := e.workflow.Zone()
 	e.check(err)
 	if err != nil {

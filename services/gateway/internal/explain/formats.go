@@ -11,15 +11,15 @@ import (
 )
 
 // needsNewerScheduler reports whether the run has been left by all the schedulers that there are.
-func (e *Explainer) needsNewerScheduler() bool {
-	newest, err := e.store.NewestScheduler(e.ctx)
+func (e *question) needsNewerScheduler() bool {
+	newest, err := e.Routing.NewestScheduler(e.ctx)
 	e.check(err)
 	return newest > 0 && newest < e.workflow.Format
 }
 
 // outdatedExecutors says that all of a task's executors are too old for it, or returns "".
 // The roll must have been called.
-func (e *Explainer) outdatedExecutors(executor string, definition *workflow.Task, row *record.Task) string {
+func (e *question) outdatedExecutors(executor string, definition *workflow.Task, row *record.Task) string {
 	needed := definition.FormatOfAttempt(row.Rerun.Within(e.row(row.Task, record.Whole).Rerun))
 	present := e.present[tasks.NamedQueue(executor, definition.Queue)]
 	knowsIt := func(one events.Presence) bool { return max(one.Format, 1) >= needed }

@@ -10,8 +10,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/events"
 )
 
-// ErrNoStreams is a RollCall's error while NATS passes messages on, but stores none.
-var ErrNoStreams = errors.New("NATS cannot store commands: its disk may be full, or too many of its servers are down")
+// errNoStreams is the error of executorsOf while NATS passes messages on, but stores none.
+var errNoStreams = errors.New("NATS cannot store commands: its disk may be full, or too many of its servers are down")
 
 // busySlots says who holds the slots of a queue's executors, for a task of that priority. It is empty if one is free.
 func busySlots(executor string, present []events.Presence, priority int) string {

@@ -16,7 +16,7 @@ import (
 )
 
 // task is the sentence about a task, less its subject.
-func (e *Explainer) task(row *record.Task) string {
+func (e *question) task(row *record.Task) string {
 	definition := e.workflow.Task(row.Task)
 	switch {
 	case row.State.Ended():
@@ -38,7 +38,7 @@ func (e *Explainer) task(row *record.Task) string {
 	}
 }
 
-func (e *Explainer) needsWhere(definition *workflow.Task, holds func(record.State) bool) (names []string) {
+func (e *question) needsWhere(definition *workflow.Task, holds func(record.State) bool) (names []string) {
 	for _, name := range definition.Needs {
 		if holds(e.row(name, record.Whole).State) {
 			names = append(names, name)
@@ -47,12 +47,12 @@ func (e *Explainer) needsWhere(definition *workflow.Task, holds func(record.Stat
 	return names
 }
 
-func (e *Explainer) unfinishedNeeds(definition *workflow.Task) []string {
+func (e *question) unfinishedNeeds(definition *workflow.Task) []string {
 	return e.needsWhere(definition, func(state record.State) bool { return !state.Ended() })
 }
 
 // ruleIsOpen reports whether a task's trigger rule has yet to decide. For one with items, a clear has made it so.
-func (e *Explainer) ruleIsOpen(definition *workflow.Task) bool {
+func (e *question) ruleIsOpen(definition *workflow.Task) bool {
 	states := make([]record.State, len(definition.Needs))
 	for i, name := range definition.Needs {
 		states[i] = e.row(name, record.Whole).State
@@ -61,7 +61,7 @@ func (e *Explainer) ruleIsOpen(definition *workflow.Task) bool {
 }
 
 // rootOf follows a chain of tasks in a state back to the one where it starts.
-func (e *Explainer) rootOf(name string, passesOn record.State, follows func(record.State) bool) *record.Task {
+func (e *question) rootOf(name string, passesOn record.State, follows func(record.State) bool) *record.Task {
 	for {
 		row := e.row(name, record.Whole)
 		before := e.needsWhere(e.workflow.Task(name), follows)
@@ -73,14 +73,14 @@ func (e *Explainer) rootOf(name string, passesOn record.State, follows func(reco
 }
 
 // because names some of a task's needs, and gives the sentence of the task that the first leads back to.
-func (e *Explainer) because(needs []string, root *record.Task) string {
+func (e *question) because(needs []string, root *record.Task) string {
 	if len(needs) == 1 && root.Task == needs[0] {
 		return needs[0] + ", which " + e.task(root)
 	}
 	return list(needs) + ", and " + root.Task + " " + e.task(root)
 }
 
-func (e *Explainer) pending(definition *workflow.Task, row *record.Task) string {
+func (e *question) pending(definition *workflow.Task, row *record.Task) string {
 	unfinished := func(state record.State) bool { return !state.Ended() }
 	switch needs := e.unfinishedNeeds(definition); {
 	case e.run.State == record.Queued:
@@ -102,7 +102,7 @@ func (e *Explainer) pending(definition *workflow.Task, row *record.Task) string 
 	}
 }
 
-func (e *Explainer) items(whole *record.Task) string {
+func (e *question) items(whole *record.Task) string {
 	done := 0
 	var first *record.Task
 	for i := range whole.ItemCount {
@@ -127,7 +127,7 @@ func (e *Explainer) items(whole *record.Task) string {
 }
 
 // stageBefore names an earlier stage than the item's that has not come out well, if there is one.
-func (e *Explainer) stageBefore(item *record.Task) string {
+func (e *question) stageBefore(item *record.Task) string {
 	stages := e.row(item.Task, record.Whole).Stages
 	own, _ := stages.Of(item.Item)
 	for i := 0; i < item.Item && len(stages) > 0; i++ {
@@ -139,13 +139,13 @@ func (e *Explainer) stageBefore(item *record.Task) string {
 }
 
 // executors says why no executor has taken a command, or nothing if one is free to.
-func (e *Explainer) executors(executor string, definition *workflow.Task) string {
+func (e *question) executors(executor string, definition *workflow.Task) string {
 	queue := tasks.NamedQueue(executor, definition.Queue)
 	present, asked := e.present[queue]
 	if !asked {
 		var err error
-		present, err = e.rollCall(e.ctx, queue)
-		if errors.Is(err, ErrNoStreams) {
+		present, err = e.executorsOf(e.ctx, queue)
+		if errors.Is(err, errNoStreams) {
 			return err.Error()
 		}
 		if err != nil {
@@ -163,8 +163,8 @@ func (e *Explainer) executors(executor string, definition *workflow.Task) string
 	}
 }
 
-func (e *Explainer) queued(definition *workflow.Task, row *record.Task) string {
-	iris, err := e.store.IRISConnections(e.ctx)
+func (e *question) queued(definition *workflow.Task, row *record.Task) string {
+	iris, err := e.Routing.IRISConnections(e.ctx)
 	if err != nil {
 		e.err = err
 	}
@@ -177,7 +177,7 @@ func (e *Explainer) queued(definition *workflow.Task, row *record.Task) string {
 	return "is queued, and a " + executor + " is free to take it"
 }
 
-func (e *Explainer) waiting(definition *workflow.Task, row *record.Task) (sentence string) {
+func (e *question) waiting(definition *workflow.Task, row *record.Task) (sentence string) {
 	switch wait := row.Wait; wait.For {
 	case record.ForRetry:
 		return fmt.Sprintf("will be retried at %s, since attempt %d failed: %s", e.time(wait.Until), row.Attempt, row.Error)
@@ -209,14 +209,14 @@ func (e *Explainer) waiting(definition *workflow.Task, row *record.Task) (senten
 	return sentence
 }
 
-func (e *Explainer) pool(definition *workflow.Task, row *record.Task) string {
+func (e *question) pool(definition *workflow.Task, row *record.Task) string {
 	name, sentence := row.Wait.Name, "waits for pool "+row.Wait.Name
 	if id, ok := strings.CutPrefix(name, record.ConnectionPool("")); ok {
 		sentence = "waits for connection " + id + ", which has a max_connections"
 	} else if definition.PoolSlots > 1 {
 		sentence += fmt.Sprintf(", where it needs %d slots", definition.PoolSlots)
 	}
-	pools, err := e.store.Pools(e.ctx)
+	pools, err := e.Pools.List(e.ctx)
 	e.check(err)
 	for _, pool := range pools {
 		switch {
@@ -224,8 +224,8 @@ func (e *Explainer) pool(definition *workflow.Task, row *record.Task) string {
 		case pool.Slots == 0:
 			sentence += ": it has no slots"
 		case pool.Used > 0:
-			sentence += fmt.Sprintf(": %d of %d slots are held by %s", pool.Used, pool.Slots, list(e.poolLine(name, true)))
-			if first := e.poolLine(name, false); pool.Used < pool.Slots && len(first) > 0 && first[0] != e.nameIn(e.run.Workflow, row.TaskID) {
+			sentence += fmt.Sprintf(": %d of %d slots are held by %s", pool.Used, pool.Slots, list(e.poolQueue(name, true)))
+			if first := e.poolQueue(name, false); pool.Used < pool.Slots && len(first) > 0 && first[0] != e.nameIn(e.run.Workflow, row.TaskID) {
 				sentence += ", and the rest are kept for " + first[0]
 			}
 		}
@@ -233,8 +233,8 @@ func (e *Explainer) pool(definition *workflow.Task, row *record.Task) string {
 	return sentence
 }
 
-func (e *Explainer) poolLine(pool string, granted bool) (names []string) {
-	holders, err := e.store.PoolLine(e.ctx, pool, granted, maxNamed+1)
+func (e *question) poolQueue(pool string, granted bool) (names []string) {
+	holders, err := e.Pools.Queue(e.ctx, pool, granted, maxNamed+1)
 	e.check(err)
 	for _, holder := range holders {
 		names = append(names, e.nameIn(holder.Workflow, holder.TaskID))
@@ -242,14 +242,14 @@ func (e *Explainer) poolLine(pool string, granted bool) (names []string) {
 	return names
 }
 
-func (e *Explainer) nameIn(workflow string, id record.TaskID) string {
+func (e *question) nameIn(workflow string, id record.TaskID) string {
 	if id.Run == e.run.ID {
 		return id.Label()
 	}
 	return fmt.Sprintf("%s of %s (run %s)", id.Label(), workflow, id.Run)
 }
 
-func (e *Explainer) ended(definition *workflow.Task, row *record.Task) string {
+func (e *question) ended(definition *workflow.Task, row *record.Task) string {
 	bad := func(state record.State) bool {
 		return state != record.Success && state != record.Skipped && state.Ended()
 	}
@@ -275,7 +275,7 @@ func (e *Explainer) ended(definition *workflow.Task, row *record.Task) string {
 	}
 }
 
-func (e *Explainer) skipped(definition *workflow.Task, row *record.Task) string {
+func (e *question) skipped(definition *workflow.Task, row *record.Task) string {
 	skipped := func(state record.State) bool { return state == record.Skipped }
 	switch needs := e.needsWhere(definition, skipped); {
 	case row.SkippedBy == record.ByCondition:

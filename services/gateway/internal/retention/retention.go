@@ -75,7 +75,7 @@ var failures = promauto.NewCounter(prometheus.CounterOpts{
 // A Sweeper applies the terms.
 type Sweeper struct {
 	Terms
-	Store     *store.Store
+	Store     *store.Retention
 	Artifacts *artifact.Store
 	Log       *slog.Logger
 
@@ -83,15 +83,15 @@ type Sweeper struct {
 	spared map[uuid.UUID]bool
 }
 
-// Run takes turns with the other gateways at removing what is old.
+// Run removes what is old, once an hour among all gateways, until ctx ends.
 func (s *Sweeper) Run(ctx context.Context) {
 	s.spared = map[uuid.UUID]bool{}
 	working, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, stop) })()
 	for ok := true; ok; ok = retry.Sleep(ctx, interval/10) {
-		mine, err := s.Store.TakeRetentionTurn(working, interval)
-		if mine {
+		began, err := s.Store.TryBeginPass(working, interval)
+		if began {
 			err = s.removeOld(working, time.Now())
 		}
 		if err != nil && ctx.Err() == nil {
@@ -104,7 +104,7 @@ func (s *Sweeper) Run(ctx context.Context) {
 // removeOld takes rows before the artifacts that they refer to, so it may be cut short anywhere.
 func (s *Sweeper) removeOld(ctx context.Context, now time.Time) (err error) {
 	if audit := cmp.Or(s.Audit, 400*day); audit != forever {
-		err = s.Store.RemoveDeeds(ctx, audit.before(now))
+		err = s.Store.RemoveAuditEntries(ctx, audit.before(now))
 	}
 	if logs := s.Logs; logs > 0 {
 		err = errors.Join(err, s.Store.RemoveLogs(ctx, logs.before(now), true))
@@ -129,7 +129,7 @@ func (s *Sweeper) removeArtifacts(ctx context.Context, before, now time.Time) er
 	runs, err := s.Artifacts.RunsBefore(ctx, store.FirstIDAt(before))
 	runs = slices.DeleteFunc(runs, func(run uuid.UUID) bool { return s.spared[run] && !filesExpired(run) })
 	for some := range slices.Chunk(runs, 1000) {
-		absent, readErr := s.Store.Absent(ctx, some)
+		absent, readErr := s.Store.UnknownRuns(ctx, some)
 		if readErr != nil {
 			return readErr
 		}

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/platform/api"
-	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/auth"
 )
 
 // people is the section of the pages about who may do what.
@@ -12,7 +12,7 @@ const people = "Access"
 
 func usersPage(v *visit) (*view, error) {
 	list, err := v.client.Users(v.ctx)
-	return show("users", people, "Users", data{"List": list, "Roles": access.Roles}), err
+	return show("users", people, "Users", data{"List": list, "Roles": auth.Roles}), err
 }
 
 func changeUser(v *visit) (_ *view, err error) {

@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/auth"
 )
 
 const sessionCookie = "sluice_session"
@@ -35,9 +35,9 @@ func (v *visit) cookie(name string) string {
 }
 
 func (v *visit) identify() (err error) {
-	v.Who, err = v.Keeper.Session(v.r.Context(), v.cookie(sessionCookie), v.Keeper.AddressOf(v.r))
+	v.Who, err = v.Authenticator.Session(v.r.Context(), v.cookie(sessionCookie), v.Authenticator.AddressOf(v.r))
 	if err == nil {
-		v.ctx = access.With(v.r.Context(), v.Who)
+		v.ctx = auth.With(v.r.Context(), v.Who)
 	}
 	return err
 }
@@ -62,13 +62,13 @@ func signInPage(v *visit) (*view, error) {
 }
 
 func signIn(v *visit) (*view, error) {
-	cookie, err := v.Keeper.SignIn(v.ctx, v.Value("name"), v.Value("password"), v.Keeper.AddressOf(v.r))
+	cookie, err := v.Authenticator.SignIn(v.ctx, v.Value("name"), v.Value("password"), v.Authenticator.AddressOf(v.r))
 	return v.admit(cookie, v.Value("next"), worded(err, "That name and password do not match."))
 }
 
 // signInByLink lets a browser that is signed in follow a spent link again.
 func signInByLink(v *visit) (*view, error) {
-	cookie, err := v.Keeper.SignInByLink(v.ctx, v.Value("code"), v.Keeper.AddressOf(v.r))
+	cookie, err := v.Authenticator.SignInByLink(v.ctx, v.Value("code"), v.Authenticator.AddressOf(v.r))
 	if err != nil && v.identify() == nil {
 		return redirect("/"), nil
 	}
@@ -78,11 +78,11 @@ func signInByLink(v *visit) (*view, error) {
 // worded turns the keeper's refusals into ones for a page.
 func worded(err error, unknown string) error {
 	switch {
-	case errors.Is(err, access.ErrUnknown):
+	case errors.Is(err, auth.ErrUnknown):
 		return refusal(http.StatusUnauthorized, "%s", unknown)
-	case errors.Is(err, access.ErrTooMany):
+	case errors.Is(err, auth.ErrTooMany):
 		return refusal(http.StatusTooManyRequests, "%v.", err)
-	case errors.Is(err, access.ErrUnfit):
+	case errors.Is(err, auth.ErrPasswordLength):
 		return refusal(http.StatusUnprocessableEntity, "%v.", err)
 	default:
 		return err
@@ -93,19 +93,19 @@ func (v *visit) admit(cookie, next string, err error) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.setCookie(sessionCookie, cookie, access.SessionLife)
+	v.setCookie(sessionCookie, cookie, auth.SessionLife)
 	return redirect(within(next)), nil
 }
 
 func signOut(v *visit) (*view, error) {
 	v.setCookie(sessionCookie, "", -time.Second)
-	return redirect("/sign-in"), v.Keeper.SignOut(v.ctx, v.cookie(sessionCookie), v.Keeper.AddressOf(v.r))
+	return redirect("/sign-in"), v.Authenticator.SignOut(v.ctx, v.cookie(sessionCookie), v.Authenticator.AddressOf(v.r))
 }
 
 func accountPage(v *visit) (*view, error) { return show("account", "", "Your account", nil), nil }
 
 // changePassword ends all the user's sessions, and opens another for this browser.
 func changePassword(v *visit) (*view, error) {
-	cookie, err := v.Keeper.ChangePassword(v.ctx, v.Who, v.Value("old"), v.Value("new"))
+	cookie, err := v.Authenticator.ChangePassword(v.ctx, v.Who, v.Value("old"), v.Value("new"))
 	return v.admit(cookie, "/account?changed", worded(err, "That is not your present password."))
 }

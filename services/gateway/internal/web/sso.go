@@ -15,7 +15,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
-	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/auth"
 )
 
 // SSO holds the settings of single sign-on through OpenID Connect, which is on if there is an Issuer.
@@ -34,7 +34,7 @@ func (c SSO) check() error {
 		return errors.New("SLUICE_OIDC_ISSUER needs SLUICE_OIDC_CLIENT_ID")
 	}
 	for group, role := range c.Roles {
-		if !slices.Contains(access.Roles, role) {
+		if !slices.Contains(auth.Roles, role) {
 			return fmt.Errorf("SLUICE_OIDC_ROLES: %s=%s: the roles are viewer, operator and admin", group, role)
 		}
 	}
@@ -104,11 +104,11 @@ func endSSO(v *visit) (*view, error) {
 	if err != nil {
 		return nil, v.ssoFailed(err)
 	}
-	cookie, err := v.Keeper.SignInAs(v.ctx, who, v.Keeper.AddressOf(v.r))
+	cookie, err := v.Authenticator.SignInAs(v.ctx, who, v.Authenticator.AddressOf(v.r))
 	return v.admit(cookie, asked.Get("next"), worded(err, who.Name+" has no role in Sluice. An admin can give one."))
 }
 
-func (v *visit) identity(ctx context.Context, client *oauth2.Config, asked url.Values) (who access.Identity, _ error) {
+func (v *visit) identity(ctx context.Context, client *oauth2.Config, asked url.Values) (who auth.Identity, _ error) {
 	granted, err := client.Exchange(ctx, v.Value("code"), oauth2.VerifierOption(asked.Get("verifier")))
 	if err != nil {
 		return who, err
@@ -133,7 +133,7 @@ func (v *visit) identity(ctx context.Context, client *oauth2.Config, asked url.V
 	}
 	groups, _ := claims[v.SSO.GroupsClaim].([]any)
 	for _, group := range append(groups, claims[v.SSO.GroupsClaim], "*") {
-		if group, ok := group.(string); ok && slices.Index(access.Roles, v.SSO.Roles[group]) > slices.Index(access.Roles, who.Role) {
+		if group, ok := group.(string); ok && slices.Index(auth.Roles, v.SSO.Roles[group]) > slices.Index(auth.Roles, who.Role) {
 			who.Role = v.SSO.Roles[group]
 		}
 	}

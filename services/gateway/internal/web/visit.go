@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/platform/api"
-	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/auth"
 )
 
 // A visit is one request. Templates may use what it exports.
@@ -23,7 +23,7 @@ type visit struct {
 	ctx context.Context
 
 	// Who is nil until someone has signed in.
-	Who *access.Principal
+	Who *auth.Principal
 	// Problem is why what they sent was refused, and Notice what came of it otherwise.
 	Problem, Notice string
 }
@@ -97,7 +97,7 @@ func (v *visit) failure(err error) *view {
 }
 
 // Can reports whether the visitor has a permission.
-func (v *visit) Can(need access.Permission) bool { return v.Who != nil && v.Who.May(need, "") }
+func (v *visit) Can(need auth.Permission) bool { return v.Who != nil && v.Who.May(need, "") }
 
 // Role is the visitor's.
 func (v *visit) Role() string { return v.Who.Scopes[0] }

@@ -14,14 +14,14 @@ import (
 	"sync/atomic"
 
 	"github.com/sluice-workflows/sluice/libs/platform/api"
-	"github.com/sluice-workflows/sluice/services/gateway/internal/access"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/auth"
 )
 
 // Config is what the pages need of their gateway.
 type Config struct {
 	// API serves requests whose context has their principal.
-	API    http.Handler
-	Keeper *access.Keeper
+	API           http.Handler
+	Authenticator *auth.Authenticator
 	// PublicURL is where people reach the gateway.
 	PublicURL string
 	// TraceURL shows a trace, once {trace_id} in it is replaced.
@@ -54,7 +54,7 @@ type handler func(*visit) (*view, error)
 type Route struct {
 	Pattern string
 	// Needs is empty for what is open to those who are not signed in.
-	Needs  access.Permission
+	Needs  auth.Permission
 	handle handler
 }
 
@@ -66,57 +66,57 @@ var Routes = []Route{
 	{"GET /sign-in/sso", "", submit(signInPage, beginSSO)},
 	{"GET " + callbackPath, "", submit(signInPage, endSSO)},
 	{"POST /sign-out", "", signOut},
-	{"GET /account", access.Read, accountPage},
-	{"POST /account", access.Read, submit(accountPage, changePassword)},
+	{"GET /account", auth.Read, accountPage},
+	{"POST /account", auth.Read, submit(accountPage, changePassword)},
 
-	{"GET /{$}", access.Read, workflowsPage},
-	{"GET /workflows/{id}", access.Read, workflowPage},
-	{"GET /workflows/{id}/graph", access.Read, workflowGraphPage},
-	{"GET /workflows/{id}/source", access.Read, sourcePage},
-	{"POST /workflows/{id}/pause", access.Operate, pause},
-	{"GET /workflows/{id}/trigger", access.Trigger, triggerPage},
-	{"POST /workflows/{id}/trigger", access.Trigger, submit(triggerPage, trigger)},
-	{"GET /workflows/{id}/backfill", access.Operate, backfillPage},
-	{"POST /workflows/{id}/backfill", access.Operate, submit(backfillPage, backfill)},
+	{"GET /{$}", auth.Read, workflowsPage},
+	{"GET /workflows/{id}", auth.Read, workflowPage},
+	{"GET /workflows/{id}/graph", auth.Read, workflowGraphPage},
+	{"GET /workflows/{id}/source", auth.Read, sourcePage},
+	{"POST /workflows/{id}/pause", auth.Operate, pause},
+	{"GET /workflows/{id}/trigger", auth.Trigger, triggerPage},
+	{"POST /workflows/{id}/trigger", auth.Trigger, submit(triggerPage, trigger)},
+	{"GET /workflows/{id}/backfill", auth.Operate, backfillPage},
+	{"POST /workflows/{id}/backfill", auth.Operate, submit(backfillPage, backfill)},
 
-	{"GET /runs", access.Read, runsPage},
-	{"GET /runs/{id}", access.Read, runPage},
-	{"GET /runs/{id}/timeline", access.Read, timelinePage},
-	{"GET /runs/{id}/tasks/{task}", access.Read, taskPage},
-	{"GET /runs/{id}/tasks/{task}/log.txt", access.Read, downloadLog},
-	{"GET /runs/{id}/tasks/{task}/output.json", access.Read, downloadOutput},
-	{"POST /runs/{id}/cancel", access.Operate, cancelRun},
-	{"GET /runs/{id}/clear", access.Operate, clearing.page},
-	{"POST /runs/{id}/clear", access.Operate, submit(clearing.page, clearing.apply)},
-	{"GET /runs/{id}/mark", access.Operate, marking.page},
-	{"POST /runs/{id}/mark", access.Operate, submit(marking.page, marking.apply)},
+	{"GET /runs", auth.Read, runsPage},
+	{"GET /runs/{id}", auth.Read, runPage},
+	{"GET /runs/{id}/timeline", auth.Read, timelinePage},
+	{"GET /runs/{id}/tasks/{task}", auth.Read, taskPage},
+	{"GET /runs/{id}/tasks/{task}/log.txt", auth.Read, downloadLog},
+	{"GET /runs/{id}/tasks/{task}/output.json", auth.Read, downloadOutput},
+	{"POST /runs/{id}/cancel", auth.Operate, cancelRun},
+	{"GET /runs/{id}/clear", auth.Operate, clearing.page},
+	{"POST /runs/{id}/clear", auth.Operate, submit(clearing.page, clearing.apply)},
+	{"GET /runs/{id}/mark", auth.Operate, marking.page},
+	{"POST /runs/{id}/mark", auth.Operate, submit(marking.page, marking.apply)},
 
-	{"GET /operators", access.Read, operatorsPage},
-	{"GET /operators/{id}", access.Read, operatorPage},
-	{"GET /types/{id}", access.Read, typePage},
-	{"GET /builder", access.Deploy, builderPage},
-	{"POST /builder", access.Deploy, editDraft},
+	{"GET /operators", auth.Read, operatorsPage},
+	{"GET /operators/{id}", auth.Read, operatorPage},
+	{"GET /types/{id}", auth.Read, typePage},
+	{"GET /builder", auth.Deploy, builderPage},
+	{"POST /builder", auth.Deploy, editDraft},
 
-	{"GET /connections", access.Operate, connectionsPage},
-	{"GET /add-connection", access.Admin, connectionPage},
-	{"POST /add-connection", access.Admin, submit(connectionPage, saveConnection)},
-	{"GET /connections/{id}", access.Operate, connectionPage},
-	{"POST /connections/{id}", access.Admin, submit(connectionPage, saveConnection)},
-	{"POST /connections/{id}/test", access.Operate, submit(connectionsPage, testConnection)},
-	{"POST /connections/{id}/delete", access.Admin, submit(connectionsPage, deleteConnection)},
-	{"GET /pools", access.Read, poolsPage},
-	{"POST /pools", access.Operate, submit(poolsPage, changePool)},
-	{"GET /variables", access.Operate, variablesPage},
-	{"POST /variables", access.Admin, submit(variablesPage, changeVariable)},
-	{"GET /dead-letters", access.Read, deadLettersPage},
-	{"GET /dead-letters/{id}", access.Read, deadLetterPage},
-	{"POST /dead-letters/{id}", access.Operate, submit(deadLetterPage, settleDeadLetter)},
-	{"GET /services", access.Read, servicesPage},
-	{"GET /users", access.Admin, usersPage},
-	{"POST /users", access.Admin, submit(usersPage, changeUser)},
-	{"GET /tokens", access.Admin, tokensPage},
-	{"POST /tokens", access.Admin, submit(tokensPage, changeToken)},
-	{"GET /audit", access.Admin, auditPage},
+	{"GET /connections", auth.Operate, connectionsPage},
+	{"GET /add-connection", auth.Admin, connectionPage},
+	{"POST /add-connection", auth.Admin, submit(connectionPage, saveConnection)},
+	{"GET /connections/{id}", auth.Operate, connectionPage},
+	{"POST /connections/{id}", auth.Admin, submit(connectionPage, saveConnection)},
+	{"POST /connections/{id}/test", auth.Operate, submit(connectionsPage, testConnection)},
+	{"POST /connections/{id}/delete", auth.Admin, submit(connectionsPage, deleteConnection)},
+	{"GET /pools", auth.Read, poolsPage},
+	{"POST /pools", auth.Operate, submit(poolsPage, changePool)},
+	{"GET /variables", auth.Operate, variablesPage},
+	{"POST /variables", auth.Admin, submit(variablesPage, changeVariable)},
+	{"GET /dead-letters", auth.Read, deadLettersPage},
+	{"GET /dead-letters/{id}", auth.Read, deadLetterPage},
+	{"POST /dead-letters/{id}", auth.Operate, submit(deadLetterPage, settleDeadLetter)},
+	{"GET /services", auth.Read, servicesPage},
+	{"GET /users", auth.Admin, usersPage},
+	{"POST /users", auth.Admin, submit(usersPage, changeUser)},
+	{"GET /tokens", auth.Admin, tokensPage},
+	{"POST /tokens", auth.Admin, submit(tokensPage, changeToken)},
+	{"GET /audit", auth.Admin, auditPage},
 }
 
 const (
@@ -139,7 +139,7 @@ func New(config Config) (http.Handler, error) {
 	s := &server{Config: config, public: public, client: &api.Client{URL: "http://gateway", HTTP: &http.Client{Transport: inProcess{config.API}}}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /static/{version}/{file}", serveAsset)
-	for _, route := range append(Routes, Route{"/", access.Read, notFound}) {
+	for _, route := range append(Routes, Route{"/", auth.Read, notFound}) {
 		mux.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, route) })
 	}
 	return s.protect(http.NewCrossOriginProtection().Handler(mux)), nil
@@ -180,7 +180,7 @@ func (s *server) serve(w http.ResponseWriter, r *http.Request, route Route) {
 func (v *visit) answer(route Route) (*view, error) {
 	limit := int64(16 << 10)
 	if route.Needs != "" {
-		if err := v.identify(); errors.Is(err, access.ErrUnknown) {
+		if err := v.identify(); errors.Is(err, auth.ErrUnknown) {
 			return v.askToSignIn(), nil
 		} else if err != nil {
 			return nil, err
@@ -199,7 +199,7 @@ func (v *visit) answer(route Route) (*view, error) {
 
 func (v *visit) forbid(route Route) error {
 	if v.r.Method != http.MethodGet {
-		if err := v.Keeper.NoteRefusal(context.WithoutCancel(v.ctx), v.Who, route.Pattern, v.ID()); err != nil {
+		if err := v.Authenticator.AuditRefusal(context.WithoutCancel(v.ctx), v.Who, route.Pattern, v.ID()); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,42 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// DeadLetters keeps the messages that could not be handled.
+type DeadLetters struct{ pool *pgxpool.Pool }
+
+// A DeadLetters.Get is a message that could not be handled.
+type DeadLetter struct {
+	// ID and ReceivedAt are set by storing it.
+	ID         uuid.UUID
+	ReceivedAt time.Time
+	// Workflow is the one whose `on` could not take the event, if that is what went wrong.
+	Workflow, EventID, EventType, Reason string
+	Message                              []byte
+}
+
+const deadColumns = "SELECT id, received_at, workflow, event_id, event_type, reason, "
+
+// List lists up to limit of them, newest first, without their messages.
+func (s *DeadLetters) List(ctx context.Context, limit int) ([]DeadLetter, error) {
+	return collect(ctx, s.pool, pgx.RowToStructByPos[DeadLetter], deadColumns+"NULL::bytea FROM sluice.dead_letters ORDER BY received_at DESC LIMIT $1", limit)
+}
+
+// Get returns one.
+func (s *DeadLetters) Get(ctx context.Context, id uuid.UUID) (DeadLetter, error) {
+	rows, _ := s.pool.Query(ctx, deadColumns+"message FROM sluice.dead_letters WHERE id = $1", uuidValue(id))
+	letter, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[DeadLetter])
+	return letter, notFound(err)
+}
+
+// Delete removes one.
+func (s *DeadLetters) Delete(ctx context.Context, id uuid.UUID) error {
+	return notFound(s.pool.QueryRow(ctx, "DELETE FROM sluice.dead_letters WHERE id = $1 RETURNING true", uuidValue(id)).Scan(new(bool)))
+}

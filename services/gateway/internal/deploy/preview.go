@@ -1,0 +1,163 @@
+package deploy
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sluice-workflows/sluice/libs/core/schedule"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
+)
+
+const (
+	// comparedTicks is how far ahead two schedules are compared, and shownTicks how many differences are listed.
+	comparedTicks = 100
+	shownTicks    = 3
+	maxCounted    = 10_000
+)
+
+// previewDeployment compares definitions. A workflow of which only the bundle's other files differ is not listed.
+func (d *Deployer) previewDeployment(ctx context.Context, workflows []*workflow.Workflow, prune bool) (preview api.Deployment, err error) {
+	all, err := d.Workflows.Find(ctx, store.WorkflowFilter{})
+	if err != nil {
+		return preview, err
+	}
+	deployed := map[string]store.Deployed{}
+	for _, row := range all {
+		deployed[row.ID] = row
+	}
+	for _, w := range workflows {
+		w, err := w.Whole()
+		if err != nil {
+			return preview, err
+		}
+		change, err := d.previewChange(ctx, deployed[w.ID], w)
+		if err != nil {
+			return preview, err
+		}
+		delete(deployed, w.ID)
+		preview.Workflows = append(preview.Workflows, w.ID)
+		if change != nil {
+			preview.Changed = append(preview.Changed, w.ID)
+			preview.Preview = append(preview.Preview, *change)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(deployed)) {
+		if !prune {
+			break
+		}
+		change, err := d.previewChange(ctx, deployed[id], nil)
+		if err != nil {
+			return preview, err
+		}
+		preview.Pruned = append(preview.Pruned, id)
+		preview.Preview = append(preview.Preview, *change)
+	}
+	unfinished, err := d.Runs.UnfinishedByWorkflow(ctx)
+	for i, change := range preview.Preview {
+		if change.Change != "added" {
+			preview.Preview[i].Unfinished = unfinished[change.Workflow]
+		}
+	}
+	return preview, err
+}
+
+// previewChange takes a zero Deployed for a workflow that is added, and nil for one that is removed.
+func (d *Deployer) previewChange(ctx context.Context, row store.Deployed, next *workflow.Workflow) (_ *api.WorkflowChange, err error) {
+	now := time.Now()
+	if row.ID == "" {
+		change := &api.WorkflowChange{Workflow: next.ID, Change: "added"}
+		compareTicks(change, nil, next, store.Deployed{}, now)
+		return change, nil
+	}
+	current, err := d.Workflows.Definition(ctx, row.Version)
+	if err != nil {
+		return nil, err
+	}
+	change := &api.WorkflowChange{Workflow: row.ID, Change: "removed"}
+	if next != nil {
+		a, b := *current, *next
+		a.Folder.Bundle, b.Folder.Bundle = "", ""
+		if sameJSON(&a, &b) {
+			return nil, nil
+		}
+		change.Change = "changed"
+		compareTasks(change, current, next)
+	}
+	compareTicks(change, current, next, row, now)
+	return change, nil
+}
+
+func sameJSON(a, b any) bool {
+	first, _ := json.Marshal(a)
+	second, _ := json.Marshal(b)
+	return bytes.Equal(first, second)
+}
+
+func compareTasks(change *api.WorkflowChange, current, next *workflow.Workflow) {
+	for _, task := range next.Tasks {
+		switch old := current.Task(task.Name); {
+		case task.Hidden():
+		case old == nil:
+			change.TasksAdded = append(change.TasksAdded, task.Name)
+		case !sameJSON(old, task):
+			change.TasksChanged = append(change.TasksChanged, task.Name)
+		}
+	}
+	for _, task := range current.Tasks {
+		if next.Task(task.Name) == nil && !task.Hidden() {
+			change.TasksRemoved = append(change.TasksRemoved, task.Name)
+		}
+	}
+}
+
+func compareTicks(change *api.WorkflowChange, current, next *workflow.Workflow, row store.Deployed, now time.Time) {
+	if row.Paused {
+		return
+	}
+	if current != nil && next != nil && current.SameTimetable(&next.Settings) {
+		change.DueAtOnce, _ = comingTicks(next, row.Progress, row.ActiveSince, now, 1)
+		return
+	}
+	_, before := comingTicks(current, row.Progress, row.ActiveSince, now, comparedTicks)
+	if next == nil || store.ScheduleOf(next) != row.Schedule {
+		row.ActiveSince = now
+	}
+	var after []time.Time
+	change.DueAtOnce, after = comingTicks(next, row.Progress, row.ActiveSince, now, comparedTicks)
+	change.RunsAdded, change.RunsDropped = missingFrom(before, after), missingFrom(after, before)
+}
+
+// comingTicks counts the ticks that are already due, and lists the first of those that follow.
+func comingTicks(w *workflow.Workflow, progress schedule.Progress, since, now time.Time, most int) (past int, coming []time.Time) {
+	for clock := now; w != nil && w.Timetable() != nil && len(coming) < most && past < maxCounted; {
+		tick, ok := w.Timetable().Next(w.Timetable().Last(progress), since, clock)
+		if !ok {
+			break
+		}
+		progress = w.Timetable().Advance(progress, tick)
+		if tick.Due.After(now) {
+			coming = append(coming, tick.Due)
+			clock = tick.Due
+		} else {
+			past++
+		}
+	}
+	return past, coming
+}
+
+// missingFrom returns the first few of others that ticks lacks, as far as ticks is known.
+func missingFrom(ticks, others []time.Time) (missing []*api.Time) {
+	for _, other := range others {
+		known := len(ticks) < comparedTicks || !other.After(ticks[len(ticks)-1])
+		if known && len(missing) < shownTicks && !slices.ContainsFunc(ticks, other.Equal) {
+			missing = append(missing, api.NewTime(other))
+		}
+	}
+	return missing
+}

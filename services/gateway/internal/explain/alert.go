@@ -1,0 +1,85 @@
+package explain
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/redact"
+)
+
+// alertLines is how much of a task's log an alert quotes.
+const alertLines = 20
+
+// DescribeAlert gathers what an alert says besides its facts.
+func (x *Explainer) DescribeAlert(ctx context.Context, alert *record.Alert) (*events.Background, error) {
+	background := &events.Background{}
+	if x.PublicURL != "" {
+		background.Link = x.PublicURL + "/runs/" + alert.Run.String()
+		if alert.On == record.OnMissed {
+			background.Link = x.PublicURL + "/workflows/" + alert.Workflow
+		}
+	}
+	var err error
+	background.Logs, err = x.logTails(ctx, alert)
+	if err != nil {
+		return nil, err
+	}
+	if alert.On == record.OnLate {
+		why, err := x.Why(ctx, alert.Run, "")
+		if err != nil {
+			return nil, err
+		}
+		background.Why = rowdata.Omit(why.String())
+	}
+	return background, nil
+}
+
+// logTails quotes the log of each of an alert's tasks, unless that is sensitive.
+func (x *Explainer) logTails(ctx context.Context, alert *record.Alert) ([]string, error) {
+	if len(alert.Tasks) == 0 {
+		return nil, nil
+	}
+	run, err := x.Runs.Run(ctx, alert.Run, store.NoTasks)
+	if err != nil {
+		return nil, err
+	}
+	redactor, err := redact.For(ctx, x.Workflows, &run.Run)
+	if err != nil {
+		return nil, err
+	}
+	waiting, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	x.Collector.AwaitStored(waiting, alert.Time)
+	tails := make([]string, len(alert.Tasks))
+	for i, fault := range alert.Tasks {
+		if redactor.HidesTask(fault.Task) {
+			continue
+		}
+		fault.Run = alert.Run // the grant is for that run alone
+		tail, err := x.Logs.Tail(ctx, fault.AttemptID)
+		if err != nil {
+			return nil, err
+		}
+		tails[i] = quoteLog(tail)
+	}
+	return tails, nil
+}
+
+// quoteLog returns the last lines of a log's tail, less all that may hold the values of rows.
+func quoteLog(tail string) string {
+	lines := slices.Collect(strings.Lines(tail))
+	if len(lines) > 1 && utf8.RuneCountInString(tail) >= store.LogTailLength {
+		lines = lines[1:] // it has lost its start, which would tell what it holds
+	}
+	lines = slices.DeleteFunc(lines, func(line string) bool {
+		return strings.HasPrefix(line, record.RowPrefix) || strings.HasPrefix(line, record.SQLPrefix)
+	})
+	return rowdata.Omit(strings.Join(lines[max(len(lines)-alertLines, 0):], ""))
+}

@@ -1,0 +1,126 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/sluice-workflows/sluice/libs/compat/airflowexport"
+	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/core/secret"
+	"github.com/sluice-workflows/sluice/libs/core/variable"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/auth"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/refusal"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/secrets"
+)
+
+// SecretRoutes manages connections and variables.
+type SecretRoutes struct {
+	Vault *secrets.Vault
+	// Keys and Bus let an executor test a connection.
+	Keys *secret.Keyring
+	Bus  *events.Bus
+}
+
+func (h *SecretRoutes) register(r *router) {
+	route(r, "GET /connections", "List connections", h.listConnections, needs(auth.Operate))
+	route(r, "GET /connections/{id}", "Get a connection", h.getConnection, needs(auth.Operate))
+	route(r, "PUT /connections/{id}", "Store a connection", h.putConnection)
+	route(r, "DELETE /connections/{id}", "Remove a connection", h.deleteConnection)
+	route(r, "POST /connections/{id}/test", "Test a connection", h.testConnection, needs(auth.Operate))
+	route(r, "POST /connections/import", "Import connections", h.importConnections, limit(airflowexport.MaxSize))
+
+	route(r, "GET /variables", "List variables", h.listVariables, needs(auth.Operate))
+	route(r, "GET /variables/{name}", "Get a variable", h.getVariable, needs(auth.Operate))
+	route(r, "PUT /variables/{name}", "Store a variable", h.putVariable, limit(variable.MaxSize))
+	route(r, "DELETE /variables/{name}", "Remove a variable", h.deleteVariable)
+	route(r, "POST /variables/import", "Import variables", h.importVariables, limit(airflowexport.MaxSize))
+	// An empty text is a value too, and huma takes any raw body to be required.
+	r.api.OpenAPI().Paths[api.Prefix+"/variables/{name}"].Put.RequestBody.Required = false
+
+	route(r, "POST /secrets/reencrypt", "Reencrypt secrets", h.reencrypt)
+}
+
+// ConnectionPath names a connection in a route.
+type ConnectionPath struct {
+	ID string `path:"id" pattern:"^[\\w.-]+$" patternDescription:"letters, digits, _ . and -" maxLength:"250" doc:"The connection's id."`
+}
+
+func describeConnection(c secrets.Connection) api.ConnectionEntry {
+	entry := api.ConnectionEntry{Connection: c.Value.Public(), Source: c.Source}
+	entry.ID = c.Name
+	if c.Unreadable != nil {
+		entry.Error = c.Unreadable.Error()
+	}
+	return entry
+}
+
+func (h *SecretRoutes) getConnection(ctx context.Context, in *ConnectionPath) (*reply[api.ConnectionEntry], error) {
+	c, err := h.Vault.RequireConnection(ctx, in.ID)
+	return &reply[api.ConnectionEntry]{describeConnection(c)}, err
+}
+
+func (h *SecretRoutes) listConnections(ctx context.Context, _ *struct{}) (*reply[api.ConnectionList], error) {
+	all, err := h.Vault.Connections(ctx)
+	return &reply[api.ConnectionList]{api.ConnectionList{Connections: mapSlice(all, describeConnection)}}, err
+}
+
+// putConnection takes the body raw, because huma's own refusals quote what they refuse.
+func (h *SecretRoutes) putConnection(ctx context.Context, in *struct {
+	ConnectionPath
+	KeepSecrets bool   `query:"keep_secrets" doc:"Keeps the stored secrets that the body leaves out, as a reply does."`
+	RawBody     []byte `contentType:"text/plain" doc:"A URI, or JSON in Airflow's form."`
+},
+) (*reply[api.ConnectionEntry], error) {
+	c, err := connection.Parse(in.ID, string(in.RawBody))
+	if err != nil {
+		return nil, invalid(err)
+	}
+	if in.KeepSecrets {
+		stored, err := h.Vault.StoredConnection(ctx, in.ID)
+		if err != nil {
+			return nil, refusal.OrNotFound("stored connection", in.ID, err)
+		}
+		c = c.WithSecretsOf(stored)
+	}
+	if strings.Contains(c.Host+" "+c.Schema+" "+c.Login, "***") {
+		return nil, invalid(errors.New("*** in the address stands for a secret, which would be lost; give the whole address"))
+	}
+	if err := h.storeConnections(ctx, []connection.Connection{c}, true); err != nil {
+		return nil, err
+	}
+	return h.getConnection(ctx, &in.ConnectionPath)
+}
+
+func (h *SecretRoutes) storeConnections(ctx context.Context, all []connection.Connection, overwrite bool) error {
+	if err := orTaken(h.Vault.PutConnections(ctx, all, overwrite)); err != nil {
+		return err
+	}
+	recordAudit(ctx)
+	return h.Vault.PublishLimits(ctx, connectionIDs(all)...)
+}
+
+func connectionIDs(all []connection.Connection) []string {
+	return mapSlice(all, func(c connection.Connection) string { return c.ID })
+}
+
+func (h *SecretRoutes) deleteConnection(ctx context.Context, in *ConnectionPath) (*struct{}, error) {
+	if err := h.Vault.Store.DeleteConnection(ctx, in.ID); err != nil {
+		return nil, refusal.OrNotFound("stored connection", in.ID, err)
+	}
+	recordAudit(ctx)
+	return nil, h.Vault.PublishLimits(ctx, in.ID)
+}
+
+// reencrypt puts all that is stored under the first key, or nothing.
+func (h *SecretRoutes) reencrypt(ctx context.Context, _ *struct{}) (*reply[api.Reencryption], error) {
+	done, err := h.Vault.Reencrypt(ctx)
+	if errors.As(err, new(secrets.LockedError)) {
+		return nil, huma.Error409Conflict(err.Error())
+	}
+	return &reply[api.Reencryption]{done}, err
+}

@@ -1,0 +1,55 @@
+package httpapi
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/sluice-workflows/sluice/libs/compat/airflowexport"
+	"github.com/sluice-workflows/sluice/libs/core/variable"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/secrets"
+)
+
+func (h *SecretRoutes) importConnections(ctx context.Context, in *struct {
+	Format    string `query:"format" enum:"json,yaml,env" default:"json"`
+	Overwrite bool   `query:"overwrite" doc:"Replaces those that are stored, where it would refuse the file."`
+	RawBody   []byte `contentType:"text/plain" doc:"What airflow connections export wrote."`
+},
+) (*reply[api.Import], error) {
+	all, err := airflowexport.Connections(in.Format, in.RawBody)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	ids := connectionIDs(all)
+	auditOf(ctx).Detail = strings.Join(ids, ", ")
+	return &reply[api.Import]{api.Import{Stored: ids, Overridden: secrets.OverriddenConnections(ids)}}, h.storeConnections(ctx, all, in.Overwrite)
+}
+
+func (h *SecretRoutes) importVariables(ctx context.Context, in *struct {
+	Overwrite bool   `query:"overwrite" doc:"Replaces those that are stored, where it would refuse the file."`
+	RawBody   []byte `contentType:"text/plain" doc:"What airflow variables export wrote."`
+},
+) (*reply[api.Import], error) {
+	all, err := airflowexport.Variables(in.RawBody)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	names := mapSlice(all, func(v variable.Variable) string { return v.Name })
+	auditOf(ctx).Detail = strings.Join(names, ", ")
+	return &reply[api.Import]{api.Import{Stored: names, Overridden: secrets.OverriddenVariables(names)}}, orTaken(h.Vault.PutVariables(ctx, all, in.Overwrite))
+}
+
+// orTaken refuses an import that would have replaced what is stored.
+func orTaken(taken []string, err error) error {
+	const named = 20
+	if err != nil || len(taken) == 0 {
+		return err
+	}
+	if len(taken) > named {
+		taken = append(taken[:named], fmt.Sprintf("and %d more", len(taken)-named))
+	}
+	return huma.Error409Conflict("already stored: " + strings.Join(taken, ", ") + "; nothing was imported, and --overwrite would replace them")
+}

@@ -1,0 +1,64 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/nats-io/nats.go"
+
+	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/core/secret"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
+)
+
+// probeTimeout leaves an executor the time to say that it gave up.
+const probeTimeout = events.ProbeTimeout + 5*time.Second
+
+// testConnection asks an executor, since the gateway may have another network, and has no drivers.
+func (h *SecretRoutes) testConnection(ctx context.Context, in *struct {
+	ConnectionPath
+	Queue string `query:"queue" default:"default" doc:"The named queue whose executor is to try."`
+},
+) (*reply[api.ConnectionTest], error) {
+	if err := tasks.CheckQueueName(in.Queue); err != nil {
+		return nil, invalid(err)
+	}
+	c, err := h.Vault.RequireConnection(ctx, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	var result events.ProbeResult
+	if c.Unreadable != nil {
+		result.Message = c.Unreadable.Error()
+	} else if result, err = h.probe(ctx, in.ID, c.Value.Type, in.Queue); err != nil {
+		return nil, huma.Error503ServiceUnavailable(err.Error())
+	}
+	return &reply[api.ConnectionTest]{api.ConnectionTest{ID: in.ID, OK: result.OK, Message: result.Message, Tester: result.Tester}}, nil
+}
+
+func (h *SecretRoutes) probe(ctx context.Context, id, connectionType, queue string) (result events.ProbeResult, err error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	request := events.Probe{Connection: id, Grant: h.Keys.Sign(secret.Grant{Connections: []string{id}, Expires: time.Now().Add(time.Minute).Unix()})}
+	err = h.Bus.Request(ctx, h.Bus.Probes(connectionType, queue), events.TypeProbe, request, events.TypeProbeResult, &result)
+	executor := connection.ConnectorFor(connectionType).Queue
+	if executor == "" {
+		executor = fmt.Sprintf("executor for connections of type %q", connectionType)
+	}
+	if queue != tasks.DefaultQueue {
+		executor += " of the queue " + queue
+	}
+	switch {
+	case errors.Is(err, nats.ErrNoResponders):
+		return events.ProbeResult{Message: "no " + executor + " is connected"}, nil
+	case errors.Is(err, context.DeadlineExceeded):
+		return events.ProbeResult{Message: fmt.Sprintf("no %s answered within %s", executor, probeTimeout)}, nil
+	default:
+		return result, err
+	}
+}

@@ -1,0 +1,103 @@
+package httpapi
+
+import (
+	"context"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/base/texttable"
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/rerun"
+)
+
+func (h *RunRoutes) clear(ctx context.Context, in *struct {
+	RunPath
+	Waiting
+	Body *api.Clearing
+},
+) (*reply[api.Revision], error) {
+	if in.Body == nil {
+		in.Body = &api.Clearing{}
+	}
+	change := rerun.Change{
+		Labels: in.Body.Tasks, Latest: in.Body.Latest,
+		Revision: record.Revision{OnlyFailed: in.Body.Failed, Downstream: in.Body.Downstream, Reapply: in.Body.Reapply},
+	}
+	return h.clearOrMark(ctx, runInput{in.RunPath, in.Waiting}, change, in.Body.DryRun)
+}
+
+func (h *RunRoutes) mark(ctx context.Context, in *struct {
+	RunPath
+	Waiting
+	Body api.Marking
+},
+) (*reply[api.Revision], error) {
+	change := rerun.Change{Labels: in.Body.Tasks, Revision: record.Revision{Mark: in.Body.State, Downstream: in.Body.Downstream}}
+	return h.clearOrMark(ctx, runInput{in.RunPath, in.Waiting}, change, in.Body.DryRun)
+}
+
+// clearOrMark returns once the scheduler has applied the change.
+func (h *RunRoutes) clearOrMark(ctx context.Context, in runInput, change rerun.Change, dryRun bool) (_ *reply[api.Revision], err error) {
+	change.Run, err = in.parse()
+	if err != nil {
+		return nil, err
+	}
+	plan, err := h.Planner.ClearOrMark(ctx, change)
+	if err != nil {
+		return nil, err
+	}
+	auditOf(ctx).Detail = summarise(plan.Preview, change.Mark)
+	if dryRun {
+		auditOf(ctx).skip()
+		in.Wait.Duration = 0
+	} else {
+		if err := h.Deployer.ListenFor(ctx, plan.Workflow); err != nil {
+			return nil, err
+		}
+		if err := h.sendAndWait(ctx, plan.Request); err != nil {
+			return nil, err
+		}
+	}
+	done := plan.Preview
+	done.Run, err = h.await(ctx, change.Run, in.Waiting)
+	return &reply[api.Revision]{done}, err
+}
+
+// backfill only creates and clears runs. The scheduler executes them like any others.
+func (h *RunRoutes) backfill(ctx context.Context, in *struct {
+	WorkflowPath
+	Body api.Backfilling
+},
+) (*reply[api.Backfill], error) {
+	done, requests, err := h.Planner.Backfill(ctx, in.ID, &in.Body)
+	if err != nil {
+		return nil, err
+	}
+	auditOf(ctx).Detail = "from " + in.Body.From + " to " + in.Body.To
+	if in.Body.Missed {
+		auditOf(ctx).Detail = texttable.Count(len(done.Runs), "missed tick")
+	}
+	if in.Body.DryRun {
+		auditOf(ctx).skip()
+	} else if len(requests) > 0 {
+		err = h.sendAndWait(ctx, requests...)
+	}
+	return &reply[api.Backfill]{done}, err
+}
+
+// summarise says what a clear or a mark did, for the audit log.
+func summarise(done api.Revision, mark record.State) string {
+	if mark != "" {
+		return "as " + string(mark) + ": " + strings.Join(done.Marked, ", ")
+	}
+	return strings.Join(done.Cleared, ", ")
+}
+
+func (h *RunRoutes) sendAndWait(ctx context.Context, requests ...record.Request) error {
+	ids, err := h.Requests.Send(ctx, requests...)
+	if err != nil {
+		return err
+	}
+	recordAudit(ctx)
+	return h.Requests.AwaitHandled(ctx, ids)
+}

@@ -1,0 +1,99 @@
+package secrets
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/api"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/refusal"
+)
+
+var connections = kind[connection.Connection]{
+	noun: "connection", prefixes: connection.Prefixes, parse: connection.Parse, label: func(id string) string { return id },
+}
+
+// A Connection is one that is defined.
+type Connection = Entry[connection.Connection]
+
+// Connection returns the one with that id, or store.ErrNotFound.
+func (v *Vault) Connection(ctx context.Context, id string) (Connection, error) {
+	return v.connection(id, func(id string) ([]byte, error) { return v.Store.Connection(ctx, id) })
+}
+
+func (v *Vault) connection(id string, stored rowReader) (Connection, error) {
+	c, err := connections.find(v.Keys, id, stored)
+	c.Value = c.Value.Normalized()
+	uri := v.BuiltIn[id]
+	if uri == nil || !errors.Is(err, store.ErrNotFound) {
+		return c, err
+	}
+	c = Connection{Name: id, Source: api.SourceBuiltIn}
+	var text string
+	text, c.Unreadable = uri()
+	if c.Unreadable == nil {
+		c.Value, c.Unreadable = connection.Parse(id, text)
+	}
+	return c, nil
+}
+
+// StoredConnection passes over the environment.
+func (v *Vault) StoredConnection(ctx context.Context, id string) (connection.Connection, error) {
+	encrypted, err := v.Store.Connection(ctx, id)
+	if err != nil {
+		return connection.Connection{}, err
+	}
+	stored, err := connections.decrypt(v.Keys, id, encrypted)
+	return stored.Normalized(), err
+}
+
+// ConnectionIDs lists all that are defined, in order.
+func (v *Vault) ConnectionIDs(ctx context.Context) ([]string, error) {
+	ids, err := v.Store.ConnectionIDs(ctx)
+	return connections.withEnvironment(slices.AppendSeq(ids, maps.Keys(v.BuiltIn))), err
+}
+
+// Connections returns all that are defined, in order.
+func (v *Vault) Connections(ctx context.Context) (all []Connection, _ error) {
+	ids, err := v.ConnectionIDs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := v.Store.Connections(ctx, ids)
+	for _, id := range ids {
+		if c, gone := v.connection(id, among(rows)); gone == nil {
+			all = append(all, c)
+		}
+	}
+	return all, err
+}
+
+// PutConnections stores all or none. Without overwrite it stores none if any is stored already, and returns
+// those ids. Call PublishLimits after it.
+func (v *Vault) PutConnections(ctx context.Context, all []connection.Connection, overwrite bool) (taken []string, _ error) {
+	encrypted, err := connections.encrypt(v.Keys, all, func(c connection.Connection) string { return c.ID })
+	if err != nil {
+		return nil, err
+	}
+	return v.Store.PutConnections(ctx, encrypted, overwrite)
+}
+
+// OverriddenConnections has, for those of the ids that the environment defines, the variable that does.
+func OverriddenConnections(ids []string) map[string]string { return connections.overridden(ids) }
+
+// RequireConnection is Connection, but refuses an id that is not defined, and suggests another.
+func (v *Vault) RequireConnection(ctx context.Context, id string) (Connection, error) {
+	c, err := v.Connection(ctx, id)
+	if !errors.Is(err, store.ErrNotFound) {
+		return c, err
+	}
+	ids, _ := v.ConnectionIDs(ctx)
+	hint := cmp.Or(tasks.Suggest(id, ids), fmt.Sprintf("; add it with `sluice connections add`, or set %s for the gateway", envName(connections.prefixes[0], id)))
+	return c, refusal.NotFound("there is no connection %q%s", id, hint)
+}

@@ -1,0 +1,38 @@
+package secrets
+
+import (
+	"os"
+	"regexp"
+	"strings"
+)
+
+var notInEnvName = regexp.MustCompile(`\W`)
+
+func envName(prefix, id string) string {
+	return prefix + strings.ToUpper(notInEnvName.ReplaceAllString(id, "_"))
+}
+
+// fromEnvironment returns the first variable with one of the prefixes that is set for id.
+func fromEnvironment(prefixes []string, id string) (name, value string, found bool) {
+	for _, prefix := range prefixes {
+		for _, name := range []string{prefix + strings.ToUpper(id), envName(prefix, id)} {
+			if value, found := os.LookupEnv(name); found {
+				return name, value, true
+			}
+		}
+	}
+	return "", "", false
+}
+
+// namesInEnvironment lists what the variables with one of the prefixes define, in lower case.
+func namesInEnvironment(prefixes []string) (names []string) {
+	for _, entry := range os.Environ() {
+		variable, _, _ := strings.Cut(entry, "=")
+		for _, prefix := range prefixes {
+			if name, ok := strings.CutPrefix(variable, prefix); ok && name == strings.ToUpper(name) {
+				names = append(names, strings.ToLower(name))
+			}
+		}
+	}
+	return names
+}

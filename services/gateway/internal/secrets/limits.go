@@ -1,0 +1,64 @@
+package secrets
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+)
+
+// PublishAllLimits can also forget those of connections that the environment no longer defines.
+// A `sluice run` must not, since the server beside it may have another environment.
+func (v *Vault) PublishAllLimits(ctx context.Context, forget bool) error {
+	ids, err := v.ConnectionIDs(ctx)
+	if err == nil && forget {
+		limited, limitsErr := v.Store.ConnectionLimits(ctx)
+		iris, irisErr := v.Routing.IRISConnections(ctx)
+		ids = slices.AppendSeq(slices.AppendSeq(ids, maps.Keys(limited)), maps.Keys(iris))
+		err = cmp.Or(limitsErr, irisErr)
+	}
+	if err != nil {
+		return err
+	}
+	slices.Sort(ids)
+	return v.PublishLimits(ctx, slices.Compact(ids)...)
+}
+
+// PublishLimits tells the schedulers, which cannot read connections, the max_connections of these, and which are to IRIS.
+func (v *Vault) PublishLimits(ctx context.Context, ids ...string) error {
+	// The change is made by now, so a caller that hangs up must not leave the limits behind it.
+	ctx = context.WithoutCancel(ctx)
+	v.publishing.Lock()
+	defer v.publishing.Unlock()
+	rows, rowsErr := v.Store.Connections(ctx, ids)
+	recorded, err := v.Store.ConnectionLimits(ctx)
+	err = cmp.Or(rowsErr, err)
+	if err != nil {
+		return err
+	}
+	limits, isIRIS := map[string]int{}, map[string]bool{}
+	for _, id := range ids {
+		// One that cannot be read keeps its limit. One that is gone, or built in, has none.
+		c, _ := connections.find(v.Keys, id, among(rows))
+		if c.Unreadable != nil {
+			v.Log.Warn("a connection cannot be used", "source", c.Source, "error", c.Unreadable)
+			continue
+		}
+		// Each limit that is set takes a lock, and Postgres has room for only some thousands.
+		isIRIS[id] = c.Value.Type == tasks.IRISType
+		if c.Value.MaxConnections() != recorded[id] {
+			limits[id] = c.Value.MaxConnections()
+		}
+	}
+	if err := v.Store.SetIRISConnections(ctx, isIRIS); err != nil {
+		return fmt.Errorf("store the connections' types: %w", err)
+	}
+	if err := v.Store.SetConnectionLimits(ctx, limits); err != nil {
+		return fmt.Errorf("store the connections' limits: %w", err)
+	}
+	v.NotifySchedulers()
+	return nil
+}

@@ -1,0 +1,147 @@
+package secrets
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/secret"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/platform/events"
+	"github.com/sluice-workflows/sluice/libs/platform/store"
+)
+
+// A LookupServer answers the executors' and schedulers' requests for connections and variables.
+type LookupServer struct {
+	Vault     *Vault
+	Keys      *secret.Keyring
+	Mailbox   *secret.Mailbox
+	Runs      *store.Runs
+	Workflows *store.Workflows
+	Bus       *events.Bus
+	Log       *slog.Logger
+	// DescribeAlert gives a notifier the link and the logs for an alert.
+	DescribeAlert func(context.Context, *record.Alert) (*events.Background, error)
+}
+
+// Subscribe has the server answer until the bus is closed.
+func (s *LookupServer) Subscribe(ctx context.Context) error {
+	_, err := events.Subscribe(s.Bus, s.Bus.Lookups(), "gateway", events.TypeLookup, s.Log, func(lookup *events.Lookup, replyTo string) {
+		go s.answer(ctx, lookup, replyTo)
+	})
+	return err
+}
+
+const lookupTimeout = 2 * time.Second
+
+// answer replies to an executor's request for a connection or a variable. While the
+// database is away it says nothing, so that the executor asks again and its task lives.
+func (s *LookupServer) answer(ctx context.Context, lookup *events.Lookup, replyTo string) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	sealed, err := s.reveal(ctx, lookup)
+	revealed := events.Revealed{Sealed: sealed}
+	if err != nil {
+		if store.Unavailable(err) || ctx.Err() != nil {
+			return
+		}
+		revealed.Error = err.Error()
+	}
+	_ = s.Bus.Publish(replyTo, events.TypeRevealed, &revealed)
+}
+
+func (s *LookupServer) reveal(ctx context.Context, lookup *events.Lookup) ([]byte, error) {
+	answer, err := s.LookUp(ctx, *lookup)
+	if err != nil {
+		return nil, err
+	}
+	plain, err := json.Marshal(answer)
+	if err != nil {
+		return nil, err
+	}
+	return s.Mailbox.Seal(lookup.Mailbox, plain)
+}
+
+// checkGrant takes an expired grant from an attempt that is still under way, if it is for what that task uses.
+func (s *LookupServer) checkGrant(ctx context.Context, grant *secret.Grant) error {
+	invalid := s.Keys.Verify(grant, time.Now())
+	if !errors.Is(invalid, secret.ErrExpired) || grant.Attempt == nil {
+		return invalid
+	}
+	row, err := s.Runs.Task(ctx, grant.Attempt.TaskID)
+	if errors.Is(err, store.ErrNotFound) {
+		return invalid
+	}
+	if err != nil {
+		return err
+	}
+	run, err := s.Runs.Run(ctx, row.Run, store.NoTasks)
+	if err != nil {
+		return err
+	}
+	w, err := s.Workflows.Definition(ctx, run.Version)
+	if err != nil {
+		return err
+	}
+	task := w.Of(&run.Run).Task(row.Task)
+	if task == nil {
+		return invalid
+	}
+	isUnderWay := row.Attempt == grant.Attempt.Attempt && (row.State == record.Running || row.State == record.Queued || row.Sensing)
+	isItsOwn := slices.Equal(grant.Connections, task.Uses.Connections) && grant.Variables == task.Uses.Variables && grant.Run == ""
+	if !isUnderWay || !isItsOwn {
+		return invalid
+	}
+	return nil
+}
+
+// LookUp gives what the grant covers, and no more.
+func (s *LookupServer) LookUp(ctx context.Context, lookup events.Lookup) (answer events.Secret, err error) {
+	if err := s.checkGrant(ctx, lookup.Grant); err != nil {
+		return answer, err
+	}
+	switch {
+	case lookup.Alert != nil && lookup.Alert.Run.String() == lookup.Grant.Run:
+		answer.Background, err = s.DescribeAlert(ctx, lookup.Alert)
+	case lookup.TablesOf != uuid.Nil:
+		answer.TablesExpired, err = s.tablesExpired(ctx, lookup.TablesOf)
+	case lookup.Connection != "" && lookup.Grant.Covers(lookup.Connection):
+		c, err := s.Vault.RequireConnection(ctx, lookup.Connection)
+		return events.Secret{Connection: &c.Value}, cmp.Or(err, c.Unreadable)
+	case lookup.Connection != "":
+		err = fmt.Errorf("the task does not name the connection %q, so it may not use it", lookup.Connection)
+	case lookup.Grant.Variables:
+		answer.Variable, err = s.variableValue(ctx, lookup.Variable)
+	}
+	return answer, err
+}
+
+// variableValue is what a template reads: nil for a variable that is not set.
+func (s *LookupServer) variableValue(ctx context.Context, name string) (*string, error) {
+	v, err := s.Vault.Variable(ctx, name)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	return &v.Value.Value, cmp.Or(err, v.Unreadable)
+}
+
+// tablesExpired reports whether a run's old temporary tables may be dropped. A run that is
+// unknown has been removed, or is another deployment's, which makes its tables again if it needs them.
+func (s *LookupServer) tablesExpired(ctx context.Context, id uuid.UUID) (bool, error) {
+	run, err := s.Runs.Run(ctx, id, store.NoTasks)
+	if errors.Is(err, store.ErrNotFound) {
+		return true, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	return run.State.Ended() && time.Since(run.EndedAt) > tasks.TemporaryLife, nil
+}
