@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	_ "github.com/sluice-workflows/sluice/libs/connectors" // so that a connection knows that it is to a web server
 	"github.com/sluice-workflows/sluice/libs/connectors/webcall/httpspec"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 )

@@ -10,18 +10,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/core/secret"
 )
 
 const asterisks = "***"
 
-var secretWords = []string{"pass", "pwd", "secret", "token", "key", "credential", "auth", "cookie", "signature"}
-
-// isSecretKey reports whether a setting's name has a secret's word. Every attempt asks, so it uses no pattern.
-func isSecretKey(key string) bool {
-	key = strings.ToLower(key)
-	lastWord := key[strings.LastIndexAny(key, "-_. ")+1:]
-	return lastWord == "sig" || slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(key, word) })
-}
+func isSecretKey(key string) bool { return secret.OfName(key) >= secret.Possible }
 
 // plainKey matches the names that hold a secret's word and say that they are something else, such as auth_type.
 var plainKey = regexp.MustCompile(`(?i)(type|method|mode|scheme|mechanism|source|url|uri|endpoint|file|path|name|column|` +
@@ -31,23 +26,23 @@ func isCredentialKey(key string) bool {
 	return isSecretKey(key) && !plainKey.MatchString(key)
 }
 
-// shortestGuess is how long a header or a part of an address must be to count as a secret without a secret's name.
+// minUnnamedLength is how long a header or a part of an address must be to count as a secret without a secret's name.
 // A log could not be read if every 2 or true in it were hidden.
-const shortestGuess = 6
+const minUnnamedLength = 6
 
 // Secrets lists the values that must never be shown: the Credentials, whatever in Extra has a
 // secret's word in its name, and a web connection's headers, its query and the keys in its path.
 func (c Connection) Secrets() []string {
 	secrets := c.credentials()
 	_, _, inAddress := c.maskedAddress()
-	for _, secret := range inAddress {
-		if len(secret.text) >= shortestGuess {
-			secrets = append(secrets, secret.text)
+	for _, part := range inAddress {
+		if len(part.text) >= minUnnamedLength {
+			secrets = append(secrets, part.text)
 		}
 	}
 	for key, value := range c.Extra {
 		secrets = append(secrets, c.secretsOfExtra(key, value)...)
-		if c.isSecretHeader(key) && len(value) >= shortestGuess {
+		if c.isSecretHeader(key) && len(value) >= minUnnamedLength {
 			secrets = append(secrets, value)
 		}
 	}
@@ -58,8 +53,8 @@ func (c Connection) Secrets() []string {
 // be what data is about: a long step of an address is a tenant's id more often than a key.
 func (c Connection) Credentials() []string {
 	names := c.publicNames()
-	return slices.DeleteFunc(distinct(c.credentials()), func(secret string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, secret) })
+	return slices.DeleteFunc(distinct(c.credentials()), func(value string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, value) })
 	})
 }
 
@@ -71,7 +66,7 @@ func (c Connection) OutputSecrets() []string {
 		secrets = c.Secrets()
 	}
 	names := c.publicNames()
-	return slices.DeleteFunc(secrets, func(secret string) bool { return slices.Contains(names, secret) })
+	return slices.DeleteFunc(secrets, func(value string) bool { return slices.Contains(names, value) })
 }
 
 func (c Connection) publicNames() []string {
@@ -87,9 +82,9 @@ func (c Connection) credentials() []string {
 		secrets = append(secrets, c.Login)
 	}
 	_, _, inAddress := c.maskedAddress()
-	for _, secret := range inAddress {
-		if secret.certain {
-			secrets = append(secrets, secret.text)
+	for _, part := range inAddress {
+		if part.certain {
+			secrets = append(secrets, part.text)
 		}
 	}
 	for key, value := range c.Extra {
@@ -119,7 +114,7 @@ var headerPart = regexp.MustCompile(`^\w+ +([^\s=;]+=*)$|(?:^|; *)[\w.-]+=([^;=]
 // partsOfHeader lists what a server may quote of a header without the rest.
 func partsOfHeader(value string) (parts []string) {
 	for _, match := range headerPart.FindAllStringSubmatch(value, -1) {
-		if part := cmp.Or(match[1], match[2]); len(part) >= shortestGuess {
+		if part := cmp.Or(match[1], match[2]); len(part) >= minUnnamedLength {
 			parts = append(parts, part)
 		}
 	}
@@ -129,11 +124,11 @@ func partsOfHeader(value string) (parts []string) {
 // Encoded lists the other forms in which the connection's credentials are sent, or quoted in an answer.
 func (c Connection) Encoded() (forms []string) {
 	plain := c.Credentials()
-	for _, secret := range plain {
-		quoted, _ := json.Marshal(secret) // any string can be
+	for _, value := range plain {
+		quoted, _ := json.Marshal(value) // any string can be
 		inJSON := string(quoted[1 : len(quoted)-1])
-		inURL := strings.TrimPrefix(url.UserPassword("", secret).String(), ":")
-		forms = append(forms, url.QueryEscape(secret), url.PathEscape(secret), inURL, html.EscapeString(secret), inJSON, strings.ReplaceAll(inJSON, "/", `\/`))
+		inURL := strings.TrimPrefix(url.UserPassword("", value).String(), ":")
+		forms = append(forms, url.QueryEscape(value), url.PathEscape(value), inURL, html.EscapeString(value), inJSON, strings.ReplaceAll(inJSON, "/", `\/`))
 	}
 	for _, login := range c.logins() {
 		forms = append(forms, base64.RawStdEncoding.EncodeToString([]byte(login)))
@@ -240,8 +235,8 @@ func appendSecrets(secrets []string, value any, hidden bool) []string {
 		}
 		if strings.Contains(value, "://") {
 			_, inAddress := maskAddress(value, false)
-			for _, secret := range inAddress {
-				secrets = append(secrets, secret.text)
+			for _, part := range inAddress {
+				secrets = append(secrets, part.text)
 			}
 		}
 	}

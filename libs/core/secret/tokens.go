@@ -8,14 +8,8 @@ import (
 	"strings"
 )
 
-// tokenWords end the names under which servers hand out credentials.
-const tokenWords = `(?:token|secret|passw(?:or)?d|passphrase|jwt|bearer|authorization|cookie|credentials?|` +
-	`(?:api|access|private|secret|session|auth)[_-]?key|session[_-]?id)`
-
 var (
-	tokenName = regexp.MustCompile(`(?i)` + tokenWords + `$`)
-	// pagingName matches the tokens that only say where a listing goes on.
-	pagingName = regexp.MustCompile(`(?i)page|paging|pagination|next|prev|continu|cursor|sync|delta|skip|resume`)
+	tokenWords = "(?:" + strings.ReplaceAll(strings.Join(certainWords, "|"), " ", "[_-]?") + ")"
 	// namedInText matches name=value in a form or a URL, "name": "value", and <name>value.
 	namedInText = regexp.MustCompile(`(?i)([\w-]*` + tokenWords + `)(?:=|"\s*:\s*"|>)([^\s"&<;]+)`)
 	webToken    = regexp.MustCompile(`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`)
@@ -38,12 +32,10 @@ func TokensIn(reply []byte) []string {
 }
 
 // IsTokenName reports whether a key or a header of that name holds a credential.
-func IsTokenName(name string) bool {
-	return mayHoldToken(name) && tokenName.MatchString(name) && !pagingName.MatchString(name)
-}
+func IsTokenName(name string) bool { return mayHoldToken(name) && OfName(name) == Certain }
 
-// tokenParts has a part of each of tokenWords, and the start of a JSON web token.
-var tokenParts = []string{"token", "secret", "pass", "jwt", "bearer", "authorization", "cookie", "credential", "key", "session", "eyj"}
+// tokenParts has a part of each of certainWords, and the start of a JSON web token.
+var tokenParts = []string{"token", "secret", "pass", "pwd", "jwt", "bearer", "authorization", "cookie", "credential", "key", "session", "eyj"}
 
 // mayHoldToken spares most text the patterns, which are far slower.
 func mayHoldToken(text string) bool {

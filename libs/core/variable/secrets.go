@@ -7,20 +7,24 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/core/secret"
 )
 
 // Mask stands for a secret.
 const Mask = "***"
 
-// secretName has the words that Airflow looks for anywhere in a name. Their parts may be joined in any way.
-var secretName = regexp.MustCompile(`(?i)` + strings.ReplaceAll(
-	`pass(word|wd|phrase)|secret|token|bearer|authorization|dsn|prox(y|ies)|(access|api|private|service)-key|`+
-		`auth-header|connection-string|service-account|keyfile-dict|webhook-url`, "-", `[\W_]*`))
+// addressName matches the names of addresses that often hold a password, which Airflow hides too.
+var addressName = regexp.MustCompile(`(?i)dsn|prox(y|ies)`)
+
+func isSecretName(name string) bool {
+	return secret.OfName(name) >= secret.Likely || addressName.MatchString(name)
+}
 
 // Public returns as much of the value as may be shown, and whether that is less than all. It is nil
 // if the name looks secret. In JSON, whatever lies under a key that looks secret becomes Mask.
 func (v Variable) Public() (value *string, hidden bool) {
-	if secretName.MatchString(v.Name) {
+	if isSecretName(v.Name) {
 		return nil, true
 	}
 	document := mask(v.document(), false, func(string) { hidden = true })
@@ -36,7 +40,7 @@ func (v Variable) Public() (value *string, hidden bool) {
 
 // Secrets lists the texts that a log must not show once the variable has been read:
 // what Public leaves out, as it is and as messages are apt to spell it.
-func (v Variable) Secrets() []string { return v.secrets(secretName.MatchString(v.Name)) }
+func (v Variable) Secrets() []string { return v.secrets(isSecretName(v.Name)) }
 
 // Credentials lists the Secrets that data has no other reason to hold. Where JSON has keys
 // that say which part is secret, the rest is settings, such as a host or a project's name.
@@ -48,7 +52,7 @@ func (v Variable) Credentials() []string {
 }
 
 func (v Variable) secrets(whole bool) (secrets []string) {
-	add := func(secret string) { secrets = append(secrets, spellings(secret)...) }
+	add := func(text string) { secrets = append(secrets, spellings(text)...) }
 	document := v.document()
 	mask(document, whole, add)
 	switch document.(type) {
@@ -73,18 +77,18 @@ func (v Variable) document() (document any) {
 }
 
 // mask replaces the secret texts and numbers of a JSON value, in place, and passes each to found.
-func mask(value any, secret bool, found func(string)) any {
+func mask(value any, isSecret bool, found func(string)) any {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, item := range value {
-			value[key] = mask(item, secret || secretName.MatchString(key), found)
+			value[key] = mask(item, isSecret || isSecretName(key), found)
 		}
 	case []any:
 		for i, item := range value {
-			value[i] = mask(item, secret, found)
+			value[i] = mask(item, isSecret, found)
 		}
 	case string, json.Number:
-		if secret {
+		if isSecret {
 			found(fmt.Sprint(value))
 			return Mask
 		}
@@ -95,11 +99,11 @@ func mask(value any, secret bool, found func(string)) any {
 // quotedLength is how much of a long text the error of a template quotes.
 const quotedLength = 60
 
-func spellings(secret string) []string {
+func spellings(text string) []string {
 	inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
-	asJSON, _ := json.Marshal(secret)
+	asJSON, _ := json.Marshal(text)
 	return []string{
-		secret, strings.TrimSpace(secret), inner(string(asJSON)), url.QueryEscape(secret), strings.ReplaceAll(secret, "'", "''"),
-		inner(fmt.Sprintf("%q", secret)), inner(fmt.Sprintf("%.*q", quotedLength, secret)),
+		text, strings.TrimSpace(text), inner(string(asJSON)), url.QueryEscape(text), strings.ReplaceAll(text, "'", "''"),
+		inner(fmt.Sprintf("%q", text)), inner(fmt.Sprintf("%.*q", quotedLength, text)),
 	}
 }

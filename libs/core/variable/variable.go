@@ -25,8 +25,7 @@ type Variable struct {
 
 // Check says why the variable cannot be stored, if it cannot.
 func (v Variable) Check() error {
-	if v.Name == "" || v.Name == "." || v.Name == ".." || strings.TrimSpace(v.Name) != v.Name || !utf8.ValidString(v.Name) ||
-		utf8.RuneCountInString(v.Name) > maxNameLength || strings.ContainsFunc(v.Name, unicode.IsControl) {
+	if !isValidName(v.Name) {
 		return errors.New("a variable's name is one line of up to 250 characters, with no space at its ends")
 	}
 	if !utf8.ValidString(v.Value) || !utf8.ValidString(v.Description) {
@@ -36,4 +35,10 @@ func (v Variable) Check() error {
 		return fmt.Errorf("variable %q: its value is over the limit of %d kB", v.Name, MaxSize/1000)
 	}
 	return nil
+}
+
+func isValidName(name string) bool {
+	isOneLine := utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
+	fitsAPath := name != "" && name != "." && name != ".."
+	return isOneLine && fitsAPath && strings.TrimSpace(name) == name && utf8.RuneCountInString(name) <= maxNameLength
 }
