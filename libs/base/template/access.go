@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 )
 
-// A method works on a settled value of the type whose table it is in.
+// A method works on a resolved value of the type whose table it is in.
 type method func(r *renderer, self Value, a arguments) Value
 
 func on[T any](apply func(r *renderer, self T, a arguments) Value) method {
@@ -32,7 +32,7 @@ func methodsOf(v Value) map[string]method {
 		return listMethods
 	case *Dict:
 		return dictMethods
-	case moment:
+	case dateTime:
 		return v.methods()
 	case duration:
 		return durationMethods
@@ -54,7 +54,7 @@ func (r *renderer) attribute(target Value, name string, from expression) Value {
 		return v
 	}
 	if apply := methodOf(target, name); apply != nil {
-		return function(name, func(r *renderer, a arguments) Value { return apply(r, r.settle(target), a) })
+		return function(name, func(r *renderer, a arguments) Value { return apply(r, r.resolve(target), a) })
 	}
 	return &undefined{r.offset(r.at), func() string {
 		return describe(from, target) + " has no " + quote(name) + hint(name, memberNames(target))
@@ -74,7 +74,7 @@ func (r *renderer) member(target Value, name string) (Value, bool) {
 		return t.attributes.Get(name)
 	case *loop:
 		return t.attribute(name)
-	case moment:
+	case dateTime:
 		return t.attribute(name)
 	case duration:
 		return t.attribute(name)
@@ -110,8 +110,8 @@ func memberNames(target Value) []string {
 		names = t.members.Keys()
 	case *loop:
 		names = loopAttributes
-	case moment:
-		names = slices.Sorted(maps.Keys(momentAttributes))
+	case dateTime:
+		names = slices.Sorted(maps.Keys(dateTimeAttributes))
 	}
 	return slices.Concat(names, slices.Sorted(maps.Keys(methodsOf(target))))
 }
@@ -145,7 +145,7 @@ func pathText(e expression) string {
 	return ""
 }
 
-// item reads target[key], where both are settled.
+// item reads target[key], where both are resolved.
 func (r *renderer) item(target, key Value, from expression) Value {
 	if name, ok := key.(string); ok {
 		return r.attribute(target, name, from)
@@ -185,10 +185,10 @@ func (r *renderer) characters(text string) []rune {
 func (r *renderer) slice(target, start, stop, step Value) Value {
 	switch t := target.(type) {
 	case string:
-		return r.made(string(sliceOf(r, r.characters(t), start, stop, step)))
+		return r.chargeText(string(sliceOf(r, r.characters(t), start, stop, step)))
 	case *List:
 		part := NewList(sliceOf(r, t.items, start, stop, step)...)
-		r.spend(len(part.items) * itemSize)
+		r.charge(len(part.items) * itemSize)
 		if t.isTuple() {
 			part.shape = tupleShape
 		}
@@ -238,17 +238,17 @@ func countSteps(from, to, by int) int {
 	return max(to-from+by-1, 0) / by
 }
 
-// items lists what a loop over v would see. They are not settled, and the slice is not the caller's.
+// items lists what a loop over v would see. They are not resolved, and the slice is not the caller's.
 func (r *renderer) items(v Value) []Value {
-	switch v := r.settle(v).(type) {
+	switch v := r.resolve(v).(type) {
 	case *List:
 		r.tick(len(v.items))
 		return v.items
 	case *Dict:
-		r.spend(v.Len() * itemSize)
+		r.charge(v.Len() * itemSize)
 		return v.keyValues()
 	case string:
-		r.spend(len(v) * itemSize)
+		r.charge(len(v) * itemSize)
 		items := make([]Value, 0, utf8.RuneCountInString(v))
 		for _, c := range v {
 			items = append(items, string(c))

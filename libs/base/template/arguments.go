@@ -2,7 +2,7 @@ package template
 
 import "slices"
 
-// arguments are those of one call, not yet settled.
+// arguments are those of one call, not yet resolved.
 type arguments struct {
 	callee     string
 	positional []Value
@@ -22,10 +22,10 @@ func (r *renderer) arguments(callee string, written []argument) arguments {
 			a.positional = append(a.positional, v)
 		case "*":
 			a.positional = append(a.positional, r.items(v)...)
-			r.spend(len(a.positional) * itemSize)
+			r.charge(len(a.positional) * itemSize)
 		case "**":
 			spread := r.mapping(v, "what follows **")
-			r.spend(spread.Len() * itemSize)
+			r.charge(spread.Len() * itemSize)
 			for i, item := range spread.values {
 				a.name(r.text(spread.keyAt(i), "an argument's name"), item)
 			}
@@ -73,7 +73,7 @@ func (a arguments) onlyPositional() []Value {
 }
 
 // match lines the arguments up with the parameters' names, of which the first are
-// required. It does not settle them, and leaves an absent one as absent.
+// required. It does not resolve them, and leaves an absent one as absent.
 func (a arguments) match(absent Value, required int, names ...string) []Value {
 	if len(a.positional) > len(names) {
 		panic(a.tooMany(len(names)))
@@ -100,11 +100,11 @@ func (a arguments) match(absent Value, required int, names ...string) []Value {
 	return values
 }
 
-// bind is match with the values settled, and none for those that are absent.
+// bind is match with the values resolved, and none for those that are absent.
 func (r *renderer) bind(a arguments, required int, names ...string) []Value {
 	values := a.match(nil, required, names...)
 	for i, v := range values {
-		values[i] = r.settle(v)
+		values[i] = r.resolve(v)
 	}
 	return values
 }
@@ -114,7 +114,7 @@ func mismatch(what, wanted string, v Value) *Error {
 }
 
 func (r *renderer) text(v Value, what string) string {
-	v = r.settle(v)
+	v = r.resolve(v)
 	if text, ok := v.(string); ok {
 		return text
 	}
@@ -129,7 +129,7 @@ func (r *renderer) textOr(v Value, what, fallback string) string {
 }
 
 func (r *renderer) number(v Value, what string) Value {
-	v = r.settle(v)
+	v = r.resolve(v)
 	if n, ok := asNumber(v); ok {
 		return n
 	}
@@ -139,7 +139,7 @@ func (r *renderer) number(v Value, what string) Value {
 // integer holds its result well inside the range of int, so that sums of a few cannot overflow.
 func (r *renderer) integer(v Value, what string) int {
 	const bound = 1 << 60
-	v = r.settle(v)
+	v = r.resolve(v)
 	n, _ := asNumber(v)
 	switch whole, ok := n.(int64); {
 	case ok && -bound < whole && whole < bound:
@@ -159,7 +159,7 @@ func (r *renderer) integerOr(v Value, what string, fallback int) int {
 }
 
 func (r *renderer) mapping(v Value, what string) *Dict {
-	switch v := r.settle(v).(type) {
+	switch v := r.resolve(v).(type) {
 	case *Dict:
 		return v
 	case Table:

@@ -48,10 +48,10 @@ func init() {
 		"ts":                  stamp("ts", 0),
 		"ts_nodash":           stamp("ts_nodash", 0),
 		"ts_nodash_with_tz":   stamp("ts_nodash_with_tz", 0),
-		"logical_date":        func(c *Context) (Value, bool) { return c.moment(c.LogicalDate) },
-		"execution_date":      func(c *Context) (Value, bool) { return c.moment(c.LogicalDate) },
-		"data_interval_start": func(c *Context) (Value, bool) { return c.moment(c.IntervalStart) },
-		"data_interval_end":   func(c *Context) (Value, bool) { return c.moment(c.IntervalEnd) },
+		"logical_date":        func(c *Context) (Value, bool) { return c.runDate(c.LogicalDate) },
+		"execution_date":      func(c *Context) (Value, bool) { return c.runDate(c.LogicalDate) },
+		"data_interval_start": func(c *Context) (Value, bool) { return c.runDate(c.IntervalStart) },
+		"data_interval_end":   func(c *Context) (Value, bool) { return c.runDate(c.IntervalEnd) },
 		"params":              func(c *Context) (Value, bool) { return c.Params, true },
 		"tasks":               func(c *Context) (Value, bool) { return c.Tasks, true },
 		"run_id":              func(c *Context) (Value, bool) { return c.RunID, true },
@@ -86,7 +86,7 @@ func always(v Value) builtin { return func(*Context) (Value, bool) { return v, t
 
 func stamp(format string, days int) builtin {
 	return func(c *Context) (Value, bool) {
-		day := moment{Time: c.LogicalDate, kind: ZonedTime}
+		day := dateTime{Time: c.LogicalDate, kind: ZonedTime}
 		if days != 0 {
 			day = day.withKind(Date)
 			day.Time = day.AddDate(0, 0, days)
@@ -125,22 +125,22 @@ func (r *renderer) knownNames(scope *frame) []string {
 	return slices.Concat(names, slices.Sorted(maps.Keys(r.context.Names)), slices.Sorted(maps.Keys(r.context.Macros)), Builtins())
 }
 
-func (c *Context) moment(t time.Time) (Value, bool) {
+func (c *Context) runDate(t time.Time) (Value, bool) {
 	if t.IsZero() {
 		return nil, false
 	}
 	if !c.LogicalDate.IsZero() {
 		t = t.In(c.LogicalDate.Location())
 	}
-	return moment{Time: t.Truncate(time.Microsecond), kind: ZonedTime, pendulum: true}, true
+	return dateTime{Time: t.Truncate(time.Microsecond), kind: ZonedTime, pendulum: true}, true
 }
 
 func (c *Context) withDates(d *Dict) *Dict {
 	for i, t := range [...]time.Time{c.LogicalDate, c.IntervalStart, c.IntervalEnd} {
-		v, _ := c.moment(t)
+		v, _ := c.runDate(t)
 		d.Set([...]string{"logical_date", "data_interval_start", "data_interval_end"}[i], v)
 	}
-	if due, ok := c.moment(c.RunAfter); ok {
+	if due, ok := c.runDate(c.RunAfter); ok {
 		d.Set("run_after", due)
 	}
 	return d

@@ -148,14 +148,14 @@ func (d *Dict) pairs() []Value {
 // hashKey gives equal values the same text. Text stands for itself, and all else
 // starts with a byte that UTF-8 never has.
 func (r *renderer) hashKey(key Value) string {
-	key = r.settle(key)
+	key = r.resolve(key)
 	switch key := key.(type) {
 	case string:
 		r.tick(len(key) / bytesPerStep)
 		return key
 	case bool, int64, float64, Decimal:
 		return "\xff" + canonicalNumber(key)
-	case moment:
+	case dateTime:
 		key.Time = key.UTC()
 		return "\xff" + key.iso("T")
 	case *List:
@@ -166,10 +166,10 @@ func (r *renderer) hashKey(key Value) string {
 		text := []byte("\xff(")
 		for _, item := range key.items {
 			text = append(appendRepr(text, r.hashKey(item)), ',')
-			r.grown(text)
+			r.chargeItem(text)
 		}
 		r.depth--
-		return r.made(string(text))
+		return r.chargeText(string(text))
 	case nil, duration, Table:
 		return "\xff" + r.repr(key)
 	}
@@ -177,7 +177,7 @@ func (r *renderer) hashKey(key Value) string {
 }
 
 func (r *renderer) setKey(d *Dict, key, v Value) {
-	key = r.settle(key)
+	key = r.resolve(key)
 	hash := r.hashKey(key)
 	if _, isText := key.(string); !isText && d.find(hash) < 0 {
 		if d.typedKeys == nil {

@@ -19,7 +19,7 @@ const (
 type duration struct {
 	micros int64
 	// between is set for pendulum's Interval, the difference of two of the run's dates.
-	between *[2]moment
+	between *[2]dateTime
 }
 
 // durationOf rounds a number of microseconds.
@@ -144,14 +144,15 @@ func (d duration) calendarDays() int64 {
 }
 
 // ends returns an Interval's ends in one zone.
-func (d duration) ends() (from, to moment) {
+func (d duration) ends() (from, to dateTime) {
 	if d.between == nil {
 		panic(failure("only the difference of two of the run's dates has months and years"))
 	}
 	from = d.between[0]
 	to = d.between[1]
 	if from.Location().String() != to.Location().String() {
-		from.Time, to.Time = from.UTC(), to.UTC()
+		from.Time = from.UTC()
+		to.Time = to.UTC()
 	}
 	return from, to
 }
@@ -180,13 +181,13 @@ var durationMethods = func() map[string]method {
 }()
 
 func (r *renderer) operateOnTime(op string, a, b Value) (Value, bool) {
-	if op == "+" && isA[moment](b) {
+	if op == "+" && isA[dateTime](b) {
 		a, b = b, a
 	}
 	switch x := a.(type) {
-	case moment:
+	case dateTime:
 		if x.kind != timeOfDay && (op == "+" || op == "-") {
-			return r.operateOnMoment(op, x, b)
+			return r.operateOnDateTime(op, x, b)
 		}
 	case duration:
 		return r.operateOnDuration(op, x, b)
@@ -198,7 +199,7 @@ func (r *renderer) operateOnTime(op string, a, b Value) (Value, bool) {
 	return nil, false
 }
 
-func (r *renderer) operateOnMoment(op string, m moment, operand Value) (Value, bool) {
+func (r *renderer) operateOnDateTime(op string, m dateTime, operand Value) (Value, bool) {
 	sign := int64(1 - 2*boolInt(op == "-"))
 	switch y := operand.(type) {
 	case duration:
@@ -212,7 +213,7 @@ func (r *renderer) operateOnMoment(op string, m moment, operand Value) (Value, b
 		}
 	case *relativeDelta:
 		return y.times(r, sign).addTo(m), true
-	case moment:
+	case dateTime:
 		if op == "-" && m.kind == y.kind {
 			return m.since(y), true
 		}
@@ -220,10 +221,10 @@ func (r *renderer) operateOnMoment(op string, m moment, operand Value) (Value, b
 	return nil, false
 }
 
-func (m moment) since(earlier moment) duration {
+func (m dateTime) since(earlier dateTime) duration {
 	switch {
 	case m.pendulum || earlier.pendulum:
-		return duration{m.UnixMicro() - earlier.UnixMicro(), &[2]moment{earlier, m}}
+		return duration{m.UnixMicro() - earlier.UnixMicro(), &[2]dateTime{earlier, m}}
 	case m.Location() == earlier.Location():
 		return duration{micros: m.wall().UnixMicro() - earlier.wall().UnixMicro()}
 	default:
@@ -240,7 +241,9 @@ func (r *renderer) operateOnDuration(op string, d duration, operand Value) (Valu
 			return r.arithmetic(op, d.micros, other.micros), true
 		}
 	}
-	if n, ok := asNumber(operand); ok && (op == "*" || op == "/" || op == "//" && isWhole(n)) {
+	n, isNumber := asNumber(operand)
+	scales := op == "*" || op == "/" || op == "//" && isWhole(n)
+	if isNumber && scales {
 		return durationOf(r.arithmetic(op, d.micros, n)), true
 	}
 	return nil, false

@@ -10,7 +10,7 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// An ErrorKind says whether trying again could help: only a Runtime error may pass.
+// An ErrorKind says whether trying again could help: only a Runtime error may be transient.
 type ErrorKind int
 
 // The kinds of Error.
@@ -64,7 +64,7 @@ func check(err error) {
 	}
 }
 
-// recovered sorts out what recover returned: anything but an *Error is a bug, and goes on.
+// recovered converts what recover returned. Anything but an *Error is a bug, and panics again.
 func recovered(thrown any) *Error {
 	fault, ok := thrown.(*Error)
 	if !ok {
@@ -108,7 +108,7 @@ func locateAll(source string, offsets []int) []place {
 	return places
 }
 
-// Nearest returns the known name that name is most likely a slip for, if any is near.
+// Nearest returns the known name that name is most likely a misspelling of, if any is close.
 func Nearest(name string, known []string) (string, bool) {
 	const longestName = 200
 	if len(name) > longestName {

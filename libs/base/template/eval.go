@@ -1,7 +1,7 @@
 package template
 
-// value evaluates e to a settled value.
-func (r *renderer) value(e expression) Value { return r.settle(e.eval(r)) }
+// value evaluates e to a resolved value.
+func (r *renderer) value(e expression) Value { return r.resolve(e.eval(r)) }
 
 func (e *constant) eval(*renderer) Value { return e.value }
 
@@ -31,7 +31,7 @@ func (e *access) eval(r *renderer) Value {
 	return r.item(target, key, e.target)
 }
 
-func (e *slicing) eval(r *renderer) Value {
+func (e *sliceExpression) eval(r *renderer) Value {
 	target := r.value(e.target)
 	var bounds [3]Value
 	for i, bound := range [...]expression{e.start, e.stop, e.step} {
@@ -43,29 +43,29 @@ func (e *slicing) eval(r *renderer) Value {
 	return r.slice(target, bounds[0], bounds[1], bounds[2])
 }
 
-// keep readies an item for a list or mapping. It may be a fragment, but must be defined.
-func (r *renderer) keep(v Value) Value {
+// asItem readies an item for a list or mapping. It may be a fragment, but must be defined.
+func (r *renderer) asItem(v Value) Value {
 	if isA[*fragment](v) {
 		return v
 	}
-	return r.settle(v)
+	return r.resolve(v)
 }
 
 func (e *listLiteral) eval(r *renderer) Value {
-	r.spend(len(e.items) * itemSize)
+	r.charge(len(e.items) * itemSize)
 	items := make([]Value, len(e.items))
 	for i, item := range e.items {
-		items[i] = r.keep(item.eval(r))
+		items[i] = r.asItem(item.eval(r))
 	}
 	return &List{items, e.shape}
 }
 
 func (e *dictLiteral) eval(r *renderer) Value {
-	r.spend(len(e.keys) * itemSize)
+	r.charge(len(e.keys) * itemSize)
 	dict := NewDict()
 	for i := range e.keys {
 		key := r.value(e.keys[i])
-		v := r.keep(e.values[i].eval(r))
+		v := r.asItem(e.values[i].eval(r))
 		r.at = e.at
 		r.setKey(dict, key, v)
 	}
@@ -88,7 +88,7 @@ func (e *unary) eval(r *renderer) Value {
 func (e *binary) eval(r *renderer) Value {
 	r.tick(1)
 	held := e.left.eval(r)
-	left := r.settle(held)
+	left := r.resolve(held)
 	if e.op == "and" || e.op == "or" {
 		if Truthy(left) != (e.op == "or") {
 			return e.right.eval(r)
@@ -138,10 +138,10 @@ func (e *call) evalWith(r *renderer, caller Value) Value {
 		if apply := methodOf(target, member.name); apply != nil {
 			a := r.arguments(member.name, e.args)
 			r.at = e.at
-			return apply(r, r.settle(target), a)
+			return apply(r, r.resolve(target), a)
 		}
 		r.at = e.at
-		callee = r.settle(r.attribute(target, member.name, member.target))
+		callee = r.resolve(r.attribute(target, member.name, member.target))
 	} else {
 		callee = r.value(e.callee)
 	}
@@ -164,7 +164,7 @@ func (e *call) evalWith(r *renderer, caller Value) Value {
 	return callable(r, a)
 }
 
-func (e *filtering) eval(r *renderer) Value {
+func (e *filterExpression) eval(r *renderer) Value {
 	input := e.input.eval(r)
 	a := r.arguments(e.name, e.args)
 	r.at = e.at
@@ -172,7 +172,7 @@ func (e *filtering) eval(r *renderer) Value {
 	return e.apply(r, input, a)
 }
 
-func (e *checking) eval(r *renderer) Value {
+func (e *testExpression) eval(r *renderer) Value {
 	input := e.input.eval(r)
 	a := r.arguments(e.name, e.args)
 	r.at = e.at

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// A filter's input is not settled, since some take an undefined or keep a fragment's pieces.
+// A filter's input is not resolved, since some take an undefined or keep a fragment's pieces.
 type filter func(r *renderer, input Value, a arguments) Value
 
 var filters map[string]filter
@@ -20,8 +20,8 @@ func init() {
 	filters = map[string]filter{
 		"default":    defaultFilter,
 		"d":          defaultFilter,
-		"raw":        marking(Literal),
-		"identifier": marking(Identifier),
+		"raw":        segmentFilter(Literal),
+		"identifier": segmentFilter(Identifier),
 		"tojson":     toJSONFilter,
 		"int":        intFilter,
 		"float":      floatFilter,
@@ -35,7 +35,7 @@ func init() {
 			return r.str(input)
 		},
 		"attr": func(r *renderer, input Value, a arguments) Value {
-			return r.attribute(r.settle(input), r.text(r.bind(a, 1, "name")[0], "an attribute's name"), nil)
+			return r.attribute(r.resolve(input), r.text(r.bind(a, 1, "name")[0], "an attribute's name"), nil)
 		},
 	}
 	for _, format := range stampFormats {
@@ -43,18 +43,18 @@ func init() {
 			if v == nil {
 				return nil
 			}
-			return r.moment(v, "the input of "+format).stamp(format)
+			return r.asDateTime(v, "the input of "+format).stamp(format)
 		})
 	}
 	maps.Copy(filters, textFilters())
 	maps.Copy(filters, listFilters())
 }
 
-// simple makes a filter that takes a settled value and no arguments.
+// simple makes a filter that takes a resolved value and no arguments.
 func simple(apply func(r *renderer, v Value) Value) filter {
 	return func(r *renderer, input Value, a arguments) Value {
 		r.bind(a, 0)
-		return apply(r, r.settle(input))
+		return apply(r, r.resolve(input))
 	}
 }
 
@@ -62,14 +62,14 @@ func isDefined(v Value) bool { return !isA[*undefined](v) && !isA[omitted](v) }
 
 func defaultFilter(r *renderer, input Value, a arguments) Value {
 	p := a.match("", 0, "default_value", "boolean")
-	if !isDefined(input) || Truthy(r.settle(p[1])) && !Truthy(r.settle(input)) {
+	if !isDefined(input) || Truthy(r.resolve(p[1])) && !Truthy(r.resolve(input)) {
 		return p[0]
 	}
 	return input
 }
 
-// marking makes the filter that gives its input, as text, the kind of segment.
-func marking(kind SegmentKind) filter {
+// segmentFilter makes the filter that gives its input, as text, the kind of segment.
+func segmentFilter(kind SegmentKind) filter {
 	return simple(func(r *renderer, v Value) Value {
 		text := r.str(v)
 		marked := piece{kind: kind, end: len(text), at: r.offset(r.at)}
@@ -93,7 +93,7 @@ func marking(kind SegmentKind) filter {
 func (r *renderer) editPieces(input Value, edit func(part string, start int) string) Value {
 	held, ok := input.(*fragment)
 	if !ok {
-		return r.made(edit(r.str(input), 0))
+		return r.chargeText(edit(r.str(input), 0))
 	}
 	var out output
 	held.each(func(p piece, start int) {
@@ -106,7 +106,7 @@ func (r *renderer) editPieces(input Value, edit func(part string, start int) str
 		if len(edited) > 0 || p.kind != Literal {
 			out.mark(p.kind, p.at, p.value)
 		}
-		r.grown(out.text)
+		r.chargeItem(out.text)
 	})
 	return r.finish(out)
 }
@@ -115,7 +115,9 @@ func (r *renderer) editPieces(input Value, edit func(part string, start int) str
 func (r *renderer) indentedJSON(indent Value) jsonStyle {
 	style := pythonJSON
 	if indent != nil {
-		style.multiline, style.comma, style.indent = true, ",", r.padding(indent)
+		style.multiline = true
+		style.comma = ","
+		style.indent = r.padding(indent)
 	}
 	return style
 }
@@ -131,7 +133,7 @@ func (r *renderer) padding(v Value) string {
 func toJSONFilter(r *renderer, input Value, a arguments) Value {
 	style := r.indentedJSON(r.bind(a, 0, "indent")[0])
 	style.sortKeys = true
-	style.htmlProof = true
+	style.htmlSafe = true
 	return markup(r.dumps(input, style))
 }
 
@@ -166,7 +168,7 @@ func parseInt(text string, base int) (Value, bool) {
 
 func intFilter(r *renderer, input Value, a arguments) Value {
 	p := a.match(int64(0), 0, "default", "base")
-	v := r.settle(input)
+	v := r.resolve(input)
 	if text, ok := v.(string); ok {
 		base := r.integer(p[1], "base")
 		if base == 0 && len(a.positional) < 2 && a.named.match("base") < 0 {
@@ -195,7 +197,7 @@ func intFilter(r *renderer, input Value, a arguments) Value {
 
 func floatFilter(r *renderer, input Value, a arguments) Value {
 	fallback := a.match(0.0, 0, "default")[0]
-	v := r.settle(input)
+	v := r.resolve(input)
 	if n, ok := asNumber(v); ok {
 		return toFloat(n)
 	}

@@ -13,9 +13,9 @@ func listFilters() map[string]filter {
 		"length":     simple(length),
 		"count":      simple(length),
 		"list":       simple(func(r *renderer, v Value) Value { return NewList(r.ownItems(v)...) }),
-		"first":      picking("first", func(int) int { return 0 }),
-		"last":       picking("last", func(n int) int { return n - 1 }),
-		"random":     picking("random", rand.IntN),
+		"first":      pickFilter("first", func(int) int { return 0 }),
+		"last":       pickFilter("last", func(n int) int { return n - 1 }),
+		"random":     pickFilter("random", rand.IntN),
 		"reverse":    simple(reverseFilter),
 		"items":      itemsFilter,
 		"join":       joinFilter,
@@ -26,10 +26,10 @@ func listFilters() map[string]filter {
 		"max":        extreme(">"),
 		"sum":        sumFilter,
 		"map":        mapFilter,
-		"select":     selecting(true, 0),
-		"reject":     selecting(false, 0),
-		"selectattr": selecting(true, 1),
-		"rejectattr": selecting(false, 1),
+		"select":     selectFilter(true, 0),
+		"reject":     selectFilter(false, 0),
+		"selectattr": selectFilter(true, 1),
+		"rejectattr": selectFilter(false, 1),
 		"groupby":    groupbyFilter,
 		"batch":      batchFilter,
 		"slice":      sliceFilter,
@@ -39,7 +39,7 @@ func listFilters() map[string]filter {
 // ownItems is items, in a slice that the caller may change.
 func (r *renderer) ownItems(v Value) []Value {
 	items := r.items(v)
-	r.spend(len(items) * itemSize)
+	r.charge(len(items) * itemSize)
 	return slices.Clone(items)
 }
 
@@ -70,7 +70,7 @@ func (r *renderer) noItem(which string) Value {
 	return &undefined{r.offset(r.at), func() string { return "there is no " + which + " item, since the list is empty" }}
 }
 
-func picking(which string, index func(length int) int) filter {
+func pickFilter(which string, index func(length int) int) filter {
 	return simple(func(r *renderer, v Value) Value {
 		if items := r.items(v); len(items) > 0 {
 			return items[index(len(items))]
@@ -97,7 +97,7 @@ func itemsFilter(r *renderer, input Value, a arguments) Value {
 }
 
 func (r *renderer) pairs(d *Dict) []Value {
-	r.spend(d.Len() * itemSize)
+	r.charge(d.Len() * itemSize)
 	return d.pairs()
 }
 
@@ -106,7 +106,7 @@ func (r *renderer) pairs(d *Dict) []Value {
 func (r *renderer) reader(attribute, fallback Value) func(item Value) Value {
 	var path []Value
 	if text, ok := attribute.(string); ok {
-		r.spend(len(text) * itemSize)
+		r.charge(len(text) * itemSize)
 		for part := range strings.SplitSeq(text, ".") {
 			if n, err := strconv.ParseUint(part, 10, 63); err == nil {
 				path = append(path, int64(n))
@@ -119,7 +119,7 @@ func (r *renderer) reader(attribute, fallback Value) func(item Value) Value {
 	}
 	return func(item Value) Value {
 		for _, step := range path {
-			item = r.item(r.settle(item), step, nil)
+			item = r.item(r.resolve(item), step, nil)
 			if fallback != nil && !isDefined(item) {
 				item = fallback
 			}
@@ -128,13 +128,13 @@ func (r *renderer) reader(attribute, fallback Value) func(item Value) Value {
 	}
 }
 
-// keyReader is reader for comparing items: settled, and in lower case unless caseSensitive.
+// keyReader is reader for comparing items: resolved, and in lower case unless caseSensitive.
 func (r *renderer) keyReader(attribute, fallback, caseSensitive Value) func(item Value) Value {
 	read := r.reader(attribute, fallback)
 	return func(item Value) Value {
-		key := r.settle(read(item))
+		key := r.resolve(read(item))
 		if text, ok := key.(string); ok && !Truthy(caseSensitive) {
-			return r.made(strings.ToLower(text))
+			return r.chargeText(strings.ToLower(text))
 		}
 		return key
 	}
@@ -174,7 +174,7 @@ func sortFilter(r *renderer, input Value, a arguments) Value {
 	if p[2] != nil {
 		attributes := NewList(p[2])
 		if text, ok := p[2].(string); ok {
-			r.spend(len(text) * itemSize)
+			r.charge(len(text) * itemSize)
 			attributes = listOf(strings.Split(text, ","))
 		}
 		var readers []func(Value) Value
@@ -182,7 +182,7 @@ func sortFilter(r *renderer, input Value, a arguments) Value {
 			readers = append(readers, r.keyReader(attribute, nil, p[1]))
 		}
 		key = func(item Value) Value {
-			r.spend(len(readers) * itemSize)
+			r.charge(len(readers) * itemSize)
 			keys := make([]Value, len(readers))
 			for i, read := range readers {
 				keys[i] = read(item)
@@ -239,7 +239,7 @@ func sumFilter(r *renderer, input Value, a arguments) Value {
 	}
 	for _, item := range r.items(input) {
 		r.tick(1)
-		total = r.operate("+", total, r.settle(read(item)))
+		total = r.operate("+", total, r.resolve(read(item)))
 	}
 	return total
 }
@@ -276,9 +276,9 @@ func (r *renderer) join(items []Value, separator string, text func(Value) string
 			out = append(out, separator...)
 		}
 		out = append(out, text(item)...)
-		r.grown(out)
+		r.chargeItem(out)
 	}
-	return r.made(string(out))
+	return r.chargeText(string(out))
 }
 
 // named looks up the filter or test that an argument names, and returns the arguments after it.
@@ -293,7 +293,7 @@ func named[T any](r *renderer, what string, table map[string]T, a arguments, at 
 
 // orEmpty lets map and select take none, as Jinja's do.
 func (r *renderer) orEmpty(input Value) Value {
-	if v := r.settle(input); Truthy(v) {
+	if v := r.resolve(input); Truthy(v) {
 		return v
 	}
 	return NewList()
@@ -306,7 +306,8 @@ func mapFilter(r *renderer, input Value, a arguments) Value {
 	}
 	apply, rest := named(r, "filter", filters, a, 0)
 	// Only the author may decide that a value is pasted, so the name cannot come from another value.
-	if (rest.callee == "raw" || rest.callee == "identifier" || rest.callee == "safe" && r.forHTML) && !a.writtenOut("") {
+	pastes := rest.callee == "raw" || rest.callee == "identifier" || rest.callee == "safe" && r.forHTML
+	if pastes && !a.writtenOut("") {
 		panic(failure("map can only apply %s if that name is written out in the template", rest.callee))
 	}
 	r.descend()
@@ -315,17 +316,17 @@ func mapFilter(r *renderer, input Value, a arguments) Value {
 	return mapped
 }
 
-// selecting makes a filter whose argument at testAt names the test. An attribute may come before it.
-func selecting(keep bool, testAt int) filter {
+// selectFilter makes a filter whose argument at testAt names the test. An attribute may come before it.
+func selectFilter(keep bool, testAt int) filter {
 	return func(r *renderer, input Value, a arguments) Value {
 		if len(a.positional) < testAt {
 			panic(failure("%s needs the name of an attribute", a.callee))
 		}
 		read := r.reader(nil, nil)
 		if testAt > 0 {
-			read = r.reader(r.settle(a.positional[0]), nil)
+			read = r.reader(r.resolve(a.positional[0]), nil)
 		}
-		passes := func(v Value) bool { return Truthy(r.settle(v)) }
+		passes := func(v Value) bool { return Truthy(r.resolve(v)) }
 		if len(a.positional) > testAt {
 			apply, rest := named(r, "test", tests, a, testAt)
 			passes = func(v Value) bool { return apply(r, v, rest) }
@@ -381,7 +382,7 @@ func sliceFilter(r *renderer, input Value, a arguments) Value {
 	p := r.bind(a, 1, "slices", "fill_with")
 	count := r.partCount(p[0], "the number of slices")
 	items := r.ownItems(input)
-	r.spend(min(count, maxSize) * itemSize)
+	r.charge(min(count, maxSize) * itemSize)
 	each, longer := len(items)/count, len(items)%count
 	parts := make([]Value, count)
 	for i := range parts {

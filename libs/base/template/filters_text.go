@@ -30,7 +30,7 @@ func textFilters() map[string]filter {
 		"filesizeformat": fileSizeFilter,
 		"wordcount": simple(func(r *renderer, v Value) Value {
 			words := int64(0)
-			for range strings.FieldsFuncSeq(r.made(r.str(v)), func(c rune) bool { return !isNamePart(c) }) {
+			for range strings.FieldsFuncSeq(r.chargeText(r.str(v)), func(c rune) bool { return !isNamePart(c) }) {
 				words++
 			}
 			return words
@@ -46,7 +46,7 @@ func textFilters() map[string]filter {
 }
 
 func ofText(convert func(string) string) filter {
-	return simple(func(r *renderer, v Value) Value { return r.made(convert(r.made(r.str(v)))) })
+	return simple(func(r *renderer, v Value) Value { return r.chargeText(convert(r.chargeText(r.str(v)))) })
 }
 
 func piecewise(convert func(string) string) filter {
@@ -90,7 +90,7 @@ func stripTags(text string) string {
 
 func trimFilter(r *renderer, input Value, a arguments) Value {
 	strips := r.stripped(r.bind(a, 0, "chars")[0])
-	text := r.made(r.str(input))
+	text := r.chargeText(r.str(input))
 	from := len(text) - len(strings.TrimLeftFunc(text, strips))
 	to := len(strings.TrimRightFunc(text, strips))
 	return r.editPieces(input, func(part string, start int) string {
@@ -108,7 +108,7 @@ func indentFilter(r *renderer, input Value, a arguments) Value {
 	if strings.Trim(padding, " \t") != "" {
 		input = text // such padding may come from a value, so it cannot join the author's text
 	}
-	r.spend(len(text) + (strings.Count(text, "\n")+1)*len(padding))
+	r.charge(len(text) + (strings.Count(text, "\n")+1)*len(padding))
 	indented := r.editPieces(input, func(part string, start int) string {
 		var out strings.Builder
 		for line := range strings.Lines(part) {
@@ -173,7 +173,7 @@ func wordwrapFilter(r *renderer, input Value, a arguments) Value {
 		var chunks [][]rune
 		for paragraph != "" {
 			chunk := pattern.FindString(paragraph)
-			r.spend(len(chunk) * itemSize)
+			r.charge(len(chunk) * itemSize)
 			chunks = append(chunks, []rune(chunk))
 			paragraph = paragraph[len(chunk):]
 		}
@@ -221,7 +221,9 @@ func formatFilter(r *renderer, input Value, a arguments) Value {
 
 var htmlEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "'", "&#39;", `"`, "&#34;")
 
-func (r *renderer) escapeHTML(v Value) markup { return markup(r.made(htmlEscaper.Replace(r.str(v)))) }
+func (r *renderer) escapeHTML(v Value) markup {
+	return markup(r.chargeText(htmlEscaper.Replace(r.str(v))))
+}
 
 func escapeFilter(r *renderer, input Value, a arguments) Value {
 	r.bind(a, 0)
@@ -239,7 +241,7 @@ func urlencodeFilter(r *renderer, v Value) Value {
 	}
 	pairs, ok := v.(*List)
 	if !ok {
-		return r.made(queryToPath.Replace(url.QueryEscape(r.str(v))))
+		return r.chargeText(queryToPath.Replace(url.QueryEscape(r.str(v))))
 	}
 	return r.join(pairs.items, "&", func(pair Value) string {
 		items := r.items(pair)
@@ -259,7 +261,7 @@ func fileSizeFilter(r *renderer, input Value, a arguments) Value {
 	size, ok := floatFilter(r, input, arguments{positional: []Value{nil}}).(float64)
 	switch {
 	case !ok:
-		panic(mismatch("the input of filesizeformat", "a number", r.settle(input)))
+		panic(mismatch("the input of filesizeformat", "a number", r.resolve(input)))
 	case size == 1:
 		return "1 Byte"
 	case size < base:

@@ -18,7 +18,7 @@ func (r *renderer) percentFormat(format string, values Value) string {
 		}
 		v := queue[0]
 		queue = queue[1:]
-		return r.settle(v)
+		return r.resolve(v)
 	}
 	var out []byte
 	for rest := format; ; {
@@ -44,13 +44,13 @@ func (r *renderer) percentFormat(format string, values Value) string {
 		var spec formatSpec
 		spec, rest = r.percentSpec(after, next)
 		out = append(out, r.percentValue(spec, next())...)
-		r.grown(out)
+		r.chargeItem(out)
 	}
 	list, isList := values.(*List)
 	if len(queue) > 0 && !isA[*Dict](values) && (!isList || list.isTuple()) {
 		panic(failure("there are too many values for the format %s", quote(format)))
 	}
-	return r.made(string(out))
+	return r.chargeText(string(out))
 }
 
 func (r *renderer) percentSpec(text string, next func() Value) (spec formatSpec, rest string) {
@@ -131,7 +131,7 @@ func (f *braceFormatter) format(format string, nested bool) string {
 	for {
 		i := strings.IndexAny(format, "{}")
 		if i < 0 {
-			return f.made(string(append(out, format...)))
+			return f.chargeText(string(append(out, format...)))
 		}
 		out = append(out, format[:i]...)
 		format = format[i:]
@@ -146,7 +146,7 @@ func (f *braceFormatter) format(format string, nested bool) string {
 		}
 		out = append(out, f.field(format[1:end])...)
 		format = format[end+1:]
-		f.grown(out)
+		f.chargeItem(out)
 	}
 }
 
@@ -183,7 +183,7 @@ func (f *braceFormatter) lookup(path string) Value {
 		path = path[end:]
 		return name
 	}
-	v := f.settle(f.argument(cut()))
+	v := f.resolve(f.argument(cut()))
 	for path != "" {
 		var key Value
 		if inner, bracketed := strings.CutPrefix(path, "["); bracketed {
@@ -196,7 +196,7 @@ func (f *braceFormatter) lookup(path string) Value {
 			key = cut()
 		}
 		f.tick(len(path) / bytesPerStep)
-		v = f.settle(f.item(v, key, nil))
+		v = f.resolve(f.item(v, key, nil))
 	}
 	return v
 }

@@ -30,7 +30,7 @@ func (r *renderer) formatValue(v Value, text string) string {
 	if text == "" {
 		return r.str(v)
 	}
-	if m, ok := v.(moment); ok {
+	if m, ok := v.(dateTime); ok {
 		if m.pendulum && !strings.Contains(text, "%") {
 			return r.formatTokens(m, text)
 		}
@@ -62,8 +62,9 @@ func (r *renderer) formatValue(v Value, text string) string {
 	} else if align == "" && zero != "" {
 		spec.align = '='
 	}
+	onlyForNumbers := sign+parts[4]+spec.group != "" || align == "="
 	switch {
-	case isA[string](v) && (verb == "" || verb == "s") && sign+parts[4]+spec.group == "" && align != "=":
+	case isA[string](v) && (verb == "" || verb == "s") && !onlyForNumbers:
 		return r.formatText(spec, v.(string))
 	case isWhole(n) && strings.Trim(verb, "dbcoxXn") == "" && precision == "":
 		return r.formatWhole(spec, n)
@@ -84,7 +85,7 @@ func (r *renderer) formatText(spec formatSpec, text string) string {
 
 // pad fills a sign and a body out to the width.
 func (r *renderer) pad(spec formatSpec, sign, body string) string {
-	r.spend(len(body))
+	r.charge(len(body))
 	missing := spec.width - len(sign) - utf8.RuneCountInString(body)
 	switch spec.align {
 	case '<':
@@ -106,7 +107,7 @@ func (r *renderer) padNumber(spec formatSpec, sign, digits, rest string, groupSi
 	if room := spec.width - len(sign) - len(rest); spec.fill == "0" && spec.align == '=' {
 		digits = r.repeat("0", room-(room-1)/(groupSize+1)-len(digits)) + digits
 	}
-	r.spend(len(digits))
+	r.charge(len(digits))
 	first := (len(digits)-1)%groupSize + 1
 	grouped := []byte(digits[:first])
 	for i := first; i < len(digits); i += groupSize {

@@ -32,7 +32,7 @@ func rangeFunction(r *renderer, a arguments) Value {
 	if count > maxRange {
 		panic(failure("a range of %d items is over the limit of 100,000", count))
 	}
-	r.spend(2 * count * itemSize) // each number is a new value too
+	r.charge(2 * count * itemSize) // each number is a new value too
 	items := make([]Value, count)
 	for i := range items {
 		items[i] = int64(from + i*by)
@@ -50,7 +50,7 @@ func (r *renderer) update(d *Dict, a arguments) *Dict {
 		panic(a.tooMany(1))
 	}
 	for _, source := range a.positional {
-		if from, ok := r.settle(source).(*Dict); ok {
+		if from, ok := r.resolve(source).(*Dict); ok {
 			source = NewList(r.pairs(from)...)
 		}
 		for _, pair := range r.items(source) {
@@ -58,7 +58,7 @@ func (r *renderer) update(d *Dict, a arguments) *Dict {
 			if len(items) != 2 {
 				panic(failure("%s needs pairs of a key and a value, not %d items", a.callee, len(items)))
 			}
-			r.spend(itemSize)
+			r.charge(itemSize)
 			r.setKey(d, items[0], items[1])
 		}
 	}

@@ -35,11 +35,11 @@ func safeFilter(r *renderer, input Value, a arguments) Value {
 	r.bind(a, 0)
 	switch {
 	case !r.forHTML:
-		return markup(r.str(r.settle(input)))
+		return markup(r.str(r.resolve(input)))
 	case isA[*fragment](input), isA[markup](input):
 		return input
 	default:
-		return marking(Literal)(r, input, a)
+		return segmentFilter(Literal)(r, input, a)
 	}
 }
 

@@ -12,9 +12,9 @@ import (
 type jsonStyle struct {
 	comma, colon string
 	// indent is used when multiline is set.
-	indent                     string
-	multiline                  bool
-	sortKeys, ascii, htmlProof bool
+	indent                    string
+	multiline                 bool
+	sortKeys, ascii, htmlSafe bool
 }
 
 var (
@@ -37,12 +37,12 @@ func (l *List) MarshalJSON() ([]byte, error) { return ToJSON(l) }
 func (d *Dict) MarshalJSON() ([]byte, error) { return ToJSON(d) }
 
 func (r *renderer) dumps(v Value, style jsonStyle) string {
-	return r.made(string(r.appendJSON(nil, v, &style, 0)))
+	return r.chargeText(string(r.appendJSON(nil, v, &style, 0)))
 }
 
 func (r *renderer) appendJSON(out []byte, v Value, style *jsonStyle, level int) []byte {
-	r.grown(out)
-	switch v := r.settle(v).(type) {
+	r.chargeItem(out)
+	switch v := r.resolve(v).(type) {
 	case nil:
 		return append(out, "null"...)
 	case bool:
@@ -61,7 +61,7 @@ func (r *renderer) appendJSON(out []byte, v Value, style *jsonStyle, level int) 
 		return append(out, v...)
 	case string:
 		return style.appendString(out, v)
-	case moment:
+	case dateTime:
 		return style.appendString(out, v.iso("T"))
 	case duration:
 		return style.appendString(out, v.iso())
@@ -124,8 +124,9 @@ func (s *jsonStyle) appendString(out []byte, text string) []byte {
 		if c >= utf8.RuneSelf {
 			c, size = utf8.DecodeRuneInString(text[i:])
 		}
-		if c < ' ' || c == '"' || c == '\\' || c == utf8.RuneError && size == 1 ||
-			s.ascii && c > '~' || s.htmlProof && strings.ContainsRune("<>&'", c) {
+		mustEscape := c < ' ' || c == '"' || c == '\\' || c == utf8.RuneError && size == 1
+		styleEscapes := s.ascii && c > '~' || s.htmlSafe && strings.ContainsRune("<>&'", c)
+		if mustEscape || styleEscapes {
 			out = appendJSONEscape(append(out, text[start:i]...), c)
 			start = i + size
 		}

@@ -155,7 +155,8 @@ func (l *lexer) number(afterDot bool) {
 		l.token.value, _ = strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
 		return
 	}
-	if len(text) > 1 && text[0] == '0' && (isDigit(text[1]) || text[1] == '_') && strings.Trim(text, "0_") != "" {
+	hasLeadingZero := len(text) > 1 && text[0] == '0' && (isDigit(text[1]) || text[1] == '_')
+	if hasLeadingZero && strings.Trim(text, "0_") != "" {
 		panic(l.errorAt(start, "a whole number cannot start with 0; write %s in quotes if it is text", quote(text)))
 	}
 	if n, err := strconv.ParseInt(text, 0, 64); err == nil {
@@ -188,7 +189,9 @@ func (l *lexer) string() {
 		case '\\':
 			i++
 		case mark:
-			l.token.kind, l.token.value, l.next = constantToken, l.unescape(l.source[start+1:i]), i+1
+			l.token.kind = constantToken
+			l.token.value = l.unescape(l.source[start+1 : i])
+			l.next = i + 1
 			return
 		}
 	}

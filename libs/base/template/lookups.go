@@ -25,9 +25,9 @@ func xcomPull(r *renderer, a arguments) Value {
 func (r *renderer) pulled(id, key string) Value {
 	read := func(from Value, name string) Value {
 		v, _ := r.member(from, name)
-		return r.settle(v)
+		return r.resolve(v)
 	}
-	task := read(r.settle(r.context.Tasks), id)
+	task := read(r.resolve(r.context.Tasks), id)
 	if v := read(read(task, "xcom"), key); v != nil {
 		return v
 	}
@@ -66,7 +66,7 @@ func variables(form string) *object {
 		if !found || form == "value" {
 			return text, found
 		}
-		r.spend(len(text))
+		r.charge(len(text))
 		v, err := readJSON(text)
 		if err != nil {
 			panic(failure("the variable %s: %v", quote(name), err))

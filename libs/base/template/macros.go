@@ -41,10 +41,10 @@ func macrosModule() *object {
 		function("timedelta", timedelta),
 		function("datetime_diff_for_humans", func(r *renderer, a arguments) Value {
 			p := r.bind(a, 1, "dt", "since")
-			if since, ok := p[1].(moment); ok && since.kind == NaiveTime {
+			if since, ok := p[1].(dateTime); ok && since.kind == NaiveTime {
 				p[1] = since.in(time.UTC)
 			}
-			m := r.moment(p[0], "dt")
+			m := r.asDateTime(p[0], "dt")
 			return diffForHumans(r, m.in(m.Location()), arguments{positional: p[1:]})
 		}),
 		nullary("random", rand.Float64),
@@ -64,14 +64,14 @@ func newUUID() *object {
 	return &object{name: "a UUID", text: id, members: dictOf("hex", strings.ReplaceAll(id, "-", ""))}
 }
 
-func (r *renderer) strptime(text, format string) moment {
+func (r *renderer) strptime(text, format string) dateTime {
 	if t, err := time.Parse(time.DateOnly, text); format == "%Y-%m-%d" && err == nil {
-		return moment{kind: NaiveTime}.at(t)
+		return dateTime{kind: NaiveTime}.at(t)
 	}
 	r.tick(stepsPerCheck / 8)
 	t, zoned, err := dateformat.Strptime(text, format)
 	check(err)
-	m := moment{kind: NaiveTime}.at(t)
+	m := dateTime{kind: NaiveTime}.at(t)
 	if zoned {
 		return m.in(fixedZone(int(m.offset())))
 	}
@@ -83,7 +83,7 @@ func dsAdd(r *renderer, a arguments) Value {
 	if !Truthy(p[1]) {
 		return r.str(p[0])
 	}
-	return r.operate("+", r.strptime(r.str(p[0]), "%Y-%m-%d"), r.sumOf(p[1:], microsPerDay)).(moment).stamp("ds")
+	return r.operate("+", r.strptime(r.str(p[0]), "%Y-%m-%d"), r.sumOf(p[1:], microsPerDay)).(dateTime).stamp("ds")
 }
 
 func dsFormat(r *renderer, a arguments) Value {
@@ -92,7 +92,7 @@ func dsFormat(r *renderer, a arguments) Value {
 }
 
 // inZone makes a datetime of an instant: in the given zone, or else in UTC and without one.
-func (r *renderer) inZone(m moment, location Value) moment {
+func (r *renderer) inZone(m dateTime, location Value) dateTime {
 	if location == nil {
 		return m.in(time.UTC).withKind(NaiveTime)
 	}
@@ -102,12 +102,12 @@ func (r *renderer) inZone(m moment, location Value) moment {
 func datetimeClass() *object {
 	fromTimestamp := func(r *renderer, a arguments) Value {
 		p := r.bind(a, 1, "timestamp", "tz")
-		return r.inZone(moment{Time: time.UnixMicro(r.sumOf(p[:1], microsPerSecond).micros)}, p[1])
+		return r.inZone(dateTime{Time: time.UnixMicro(r.sumOf(p[:1], microsPerSecond).micros)}, p[1])
 	}
 	class := module("macros.datetime",
 		function("now", func(r *renderer, a arguments) Value { return r.inZone(now(ZonedTime, time.UTC), r.bind(a, 0, "tz")[0]) }),
-		nullary("utcnow", func() moment { return now(NaiveTime, time.UTC) }),
-		nullary("today", func() moment { return now(NaiveTime, time.UTC) }),
+		nullary("utcnow", func() dateTime { return now(NaiveTime, time.UTC) }),
+		nullary("today", func() dateTime { return now(NaiveTime, time.UTC) }),
 		function("fromtimestamp", fromTimestamp),
 		function("utcfromtimestamp", fromTimestamp),
 		function("fromisoformat", fromISO),
@@ -118,33 +118,33 @@ func datetimeClass() *object {
 		}),
 		function("strftime", func(r *renderer, a arguments) Value {
 			p := r.bind(a, 2, "date", "format")
-			return r.strftime(r.moment(p[0], "the date for strftime"), r.text(p[1], "a date's format"))
+			return r.strftime(r.asDateTime(p[0], "the date for strftime"), r.text(p[1], "a date's format"))
 		}),
 	)
-	class.members.Set("min", moment{kind: NaiveTime})
-	class.members.Set("max", moment{Time: wallFrom([]int{9999, 12, 31, 23, 59, 59, 999_999}), kind: NaiveTime})
+	class.members.Set("min", dateTime{kind: NaiveTime})
+	class.members.Set("max", dateTime{Time: wallFrom([]int{9999, 12, 31, 23, 59, 59, 999_999}), kind: NaiveTime})
 	class.call = func(r *renderer, a arguments) Value {
 		p := r.bind(a, 3, slices.Concat(fieldNames, []string{"tzinfo"})...)
-		wall := r.withFields(moment{kind: NaiveTime}, 0, p[:len(fieldNames)])
-		return r.inZone(moment{Time: time.Unix(0, 0)}, p[len(fieldNames)]).atWall(wall, false)
+		wall := r.withFields(dateTime{kind: NaiveTime}, 0, p[:len(fieldNames)])
+		return r.inZone(dateTime{Time: time.Unix(0, 0)}, p[len(fieldNames)]).atWall(wall, false)
 	}
 	return class
 }
 
 func combine(r *renderer, a arguments) Value {
 	p := r.bind(a, 2, "date", "time")
-	clock, ok := p[1].(moment)
+	clock, ok := p[1].(dateTime)
 	if !ok || clock.kind != timeOfDay {
 		panic(mismatch("time", "a time of day", p[1]))
 	}
-	return moment{Time: wallFrom(append(r.moment(p[0], "date").fields()[:3], clock.fields()[3:]...)), kind: NaiveTime}
+	return dateTime{Time: wallFrom(append(r.asDateTime(p[0], "date").fields()[:3], clock.fields()[3:]...)), kind: NaiveTime}
 }
 
 var isoText = regexp.MustCompile(
 	`^(\d{4})-?(\d\d)-?(\d\d)(?:[T ](\d\d)(?::?(\d\d)(?::?(\d\d)(?:[.,](\d{1,6})\d*)?)?)? ?(Z|[-+]\d\d(?::?\d\d)?)?)?$`)
 
 func fromISO(r *renderer, a arguments) Value {
-	text := r.made(r.text(r.bind(a, 1, "date_string")[0], "the text for "+a.callee))
+	text := r.chargeText(r.text(r.bind(a, 1, "date_string")[0], "the text for "+a.callee))
 	parts := isoText.FindStringSubmatch(text)
 	if parts == nil {
 		panic(failure("%s is not an ISO 8601 date; read other forms with macros.datetime.strptime", quote(text)))
@@ -163,25 +163,27 @@ func fromISO(r *renderer, a arguments) Value {
 	case offset != "":
 		location = offset
 	}
-	return r.inZone(moment{Time: time.Unix(0, 0)}, location).atWall(wallFrom(fields), false)
+	return r.inZone(dateTime{Time: time.Unix(0, 0)}, location).atWall(wallFrom(fields), false)
 }
 
 func jsonDumps(r *renderer, a arguments) Value {
 	p := r.bind(a, 1, "obj", "indent", "separators", "sort_keys", "ensure_ascii")
 	style := r.indentedJSON(p[1])
-	style.sortKeys, style.ascii = Truthy(p[3]), p[4] == nil || Truthy(p[4])
+	style.sortKeys = Truthy(p[3])
+	style.ascii = p[4] == nil || Truthy(p[4])
 	if p[2] != nil {
 		pair := r.items(p[2])
 		if len(pair) != 2 {
 			panic(failure("separators must be a pair, such as (',', ':')"))
 		}
-		style.comma, style.colon = r.text(pair[0], "a separator"), r.text(pair[1], "a separator")
+		style.comma = r.text(pair[0], "a separator")
+		style.colon = r.text(pair[1], "a separator")
 	}
 	return r.dumps(p[0], style)
 }
 
 func jsonLoads(r *renderer, a arguments) Value {
-	v, err := readJSON(r.made(r.text(r.bind(a, 1, "s")[0], "the text for loads")))
+	v, err := readJSON(r.chargeText(r.text(r.bind(a, 1, "s")[0], "the text for loads")))
 	check(err)
 	return v
 }

@@ -28,7 +28,7 @@ func init() {
 		"copy": on(func(r *renderer, l *List, a arguments) Value { r.bind(a, 0); return NewList(r.ownItems(l)...) }),
 		"pop":  on(popItem),
 		"append": changingList(func(r *renderer, l *List, a arguments) {
-			l.items = append(l.items, r.keep(a.match(nil, 1, "object")[0]))
+			l.items = append(l.items, r.asItem(a.match(nil, 1, "object")[0]))
 		}),
 		"extend": changingList(func(r *renderer, l *List, a arguments) {
 			l.items = append(l.items, r.ownItems(r.bind(a, 1, "iterable")[0])...)
@@ -37,7 +37,7 @@ func init() {
 			p := a.match(nil, 2, "index", "object")
 			i, _ := wrapIndex(int64(r.integer(p[0], "index")), len(l.items))
 			r.tick(len(l.items) / bytesPerStep)
-			l.items = slices.Insert(l.items, min(max(i, 0), len(l.items)), r.keep(p[1]))
+			l.items = slices.Insert(l.items, min(max(i, 0), len(l.items)), r.asItem(p[1]))
 		}),
 		"remove": changingList(func(r *renderer, l *List, a arguments) {
 			r.removeItem(l, r.indexIn(l, r.bind(a, 1, "value")[0]))
@@ -48,7 +48,7 @@ func init() {
 			l.items = r.items(reverseFilter(r, l))
 		}),
 		"sort": changingList(func(r *renderer, l *List, a arguments) {
-			l.items = r.sorted(l, r.settle, Truthy(r.bind(a, 0, "reverse")[0])).items
+			l.items = r.sorted(l, r.resolve, Truthy(r.bind(a, 0, "reverse")[0])).items
 		}),
 	}
 	maps.Copy(listMethods, tupleMethods)
@@ -65,7 +65,7 @@ func init() {
 		}),
 		"copy": on(func(r *renderer, d *Dict, a arguments) Value {
 			r.bind(a, 0)
-			r.spend(d.Len() * itemSize)
+			r.charge(d.Len() * itemSize)
 			return d.withValues(d.values)
 		}),
 		"update": on(func(r *renderer, d *Dict, a arguments) Value { r.update(writable(r, d), a); return nil }),
@@ -139,7 +139,7 @@ func view(name string, items func(*Dict) []Value) method {
 	form := &shape{open: name + "([", end: "])"}
 	return on(func(r *renderer, d *Dict, a arguments) Value {
 		r.bind(a, 0)
-		r.spend(d.Len() * itemSize)
+		r.charge(d.Len() * itemSize)
 		return &List{items(d), form}
 	})
 }

@@ -15,26 +15,26 @@ var textMethods map[string]method
 // format reads attributes, and so methods, so the table cannot be an initial value.
 func init() {
 	all := map[string]func(r *renderer, text string, a arguments) Value{
-		"upper":        converting(upper),
-		"lower":        converting(lower),
-		"casefold":     converting(func(text string) string { return cases.Fold().String(text) }),
-		"capitalize":   converting(capitalize),
-		"title":        converting(title),
-		"swapcase":     converting(swapCase),
-		"strip":        stripping(strings.TrimFunc),
-		"lstrip":       stripping(strings.TrimLeftFunc),
-		"rstrip":       stripping(strings.TrimRightFunc),
-		"removeprefix": removing(strings.TrimPrefix),
-		"removesuffix": removing(strings.TrimSuffix),
-		"startswith":   matchingEnd(strings.HasPrefix),
-		"endswith":     matchingEnd(strings.HasSuffix),
-		"find":         finding(strings.Index),
-		"rfind":        finding(strings.LastIndex),
-		"index":        finding(strings.Index),
-		"rindex":       finding(strings.LastIndex),
-		"ljust":        justifying('<'),
-		"rjust":        justifying('>'),
-		"center":       justifying('^'),
+		"upper":        caseMethod(upper),
+		"lower":        caseMethod(lower),
+		"casefold":     caseMethod(func(text string) string { return cases.Fold().String(text) }),
+		"capitalize":   caseMethod(capitalize),
+		"title":        caseMethod(title),
+		"swapcase":     caseMethod(swapCase),
+		"strip":        stripMethod(strings.TrimFunc),
+		"lstrip":       stripMethod(strings.TrimLeftFunc),
+		"rstrip":       stripMethod(strings.TrimRightFunc),
+		"removeprefix": removeMethod(strings.TrimPrefix),
+		"removesuffix": removeMethod(strings.TrimSuffix),
+		"startswith":   affixMethod(strings.HasPrefix),
+		"endswith":     affixMethod(strings.HasSuffix),
+		"find":         findMethod(strings.Index),
+		"rfind":        findMethod(strings.LastIndex),
+		"index":        findMethod(strings.Index),
+		"rindex":       findMethod(strings.LastIndex),
+		"ljust":        justifyMethod('<'),
+		"rjust":        justifyMethod('>'),
+		"center":       justifyMethod('^'),
 		"split":        split,
 		"rsplit":       split,
 		"partition":    partition,
@@ -48,11 +48,11 @@ func init() {
 		"isalpha":      everyCharacter(unicode.IsLetter),
 		"isalnum":      everyCharacter(func(c rune) bool { return unicode.IsLetter(c) || unicode.IsNumber(c) }),
 		"isspace":      everyCharacter(isSpace),
-		"islower":      converting(isLower),
-		"isupper":      converting(isUpper),
-		"istitle":      converting(func(text string) bool { return text == title(text) && text != lower(text) }),
-		"isascii":      converting(isASCII),
-		"isidentifier": converting(func(text string) bool {
+		"islower":      caseMethod(isLower),
+		"isupper":      caseMethod(isUpper),
+		"istitle":      caseMethod(func(text string) bool { return text == title(text) && text != lower(text) }),
+		"isascii":      caseMethod(isASCII),
+		"isidentifier": caseMethod(func(text string) bool {
 			return text != "" && !isDigit(text[0]) && strings.TrimFunc(text, isNamePart) == ""
 		}),
 		"splitlines": func(r *renderer, text string, a arguments) Value {
@@ -75,7 +75,7 @@ func init() {
 			r.tick(len(text) / 4)
 			result := apply(r, text, a)
 			if text, ok := result.(string); ok {
-				r.spend(len(text))
+				r.charge(len(text))
 			}
 			return result
 		})
@@ -84,7 +84,7 @@ func init() {
 
 type textMethod = func(r *renderer, text string, a arguments) Value
 
-func converting[T any](convert func(string) T) textMethod {
+func caseMethod[T any](convert func(string) T) textMethod {
 	return func(r *renderer, text string, a arguments) Value {
 		r.bind(a, 0)
 		return convert(text)
@@ -140,7 +140,7 @@ func swapCase(text string) string {
 }
 
 func everyCharacter(passes func(rune) bool) textMethod {
-	return converting(func(text string) bool { return text != "" && strings.TrimLeftFunc(text, passes) == "" })
+	return caseMethod(func(text string) bool { return text != "" && strings.TrimLeftFunc(text, passes) == "" })
 }
 
 // stripped says which characters strip removes: those given, or else space.
@@ -155,13 +155,13 @@ func (r *renderer) stripped(characters Value) func(rune) bool {
 	}
 }
 
-func stripping(trim func(string, func(rune) bool) string) textMethod {
+func stripMethod(trim func(string, func(rune) bool) string) textMethod {
 	return func(r *renderer, text string, a arguments) Value {
 		return trim(text, r.stripped(r.bind(a, 0, "chars")[0]))
 	}
 }
 
-func removing(trim func(text, end string) string) textMethod {
+func removeMethod(trim func(text, end string) string) textMethod {
 	return func(r *renderer, text string, a arguments) Value {
 		return trim(text, r.text(r.bind(a, 1, "text")[0], "the argument of "+a.callee))
 	}
@@ -187,7 +187,7 @@ func (r *renderer) window(text string, a arguments) (sought Value, part string, 
 	return p[0], string(characters[from:to]), from
 }
 
-func matchingEnd(has func(text, end string) bool) textMethod {
+func affixMethod(has func(text, end string) bool) textMethod {
 	return func(r *renderer, text string, a arguments) Value {
 		sought, part, skipped := r.window(text, a)
 		choices := []Value{sought}
@@ -195,12 +195,12 @@ func matchingEnd(has func(text, end string) bool) textMethod {
 			choices = r.items(list)
 		}
 		return skipped >= 0 && slices.ContainsFunc(choices, func(end Value) bool {
-			return has(part, r.made(r.text(end, "the argument of "+a.callee)))
+			return has(part, r.chargeText(r.text(end, "the argument of "+a.callee)))
 		})
 	}
 }
 
-func finding(index func(text, sought string) int) textMethod {
+func findMethod(index func(text, sought string) int) textMethod {
 	return func(r *renderer, text string, a arguments) Value {
 		sought, part, skipped := r.window(text, a)
 		if i := index(part, r.text(sought, "the argument of "+a.callee)); i >= 0 && skipped >= 0 {
@@ -229,11 +229,11 @@ func (r *renderer) replace(text, old, with string, most Value) string {
 		count = min(count, limit)
 	}
 	r.tick(count + len(text)/bytesPerStep)
-	r.spend(len(text) + count*(len(with)-len(old)))
+	r.charge(len(text) + count*(len(with)-len(old)))
 	return strings.Replace(text, old, with, count)
 }
 
-func justifying(align byte) textMethod {
+func justifyMethod(align byte) textMethod {
 	return func(r *renderer, text string, a arguments) Value {
 		p := r.bind(a, 1, "width", "fillchar")
 		return r.justify(text, align, r.integer(p[0], "width"), r.textOr(p[1], "fillchar", " "))
@@ -315,7 +315,7 @@ func split(r *renderer, text string, a arguments) Value {
 		parts = append(parts, part)
 		checkSize(len(parts) * itemSize)
 	}
-	r.spend(len(parts) * itemSize)
+	r.charge(len(parts) * itemSize)
 	if fromEnd {
 		slices.Reverse(parts)
 	}
@@ -352,6 +352,6 @@ func (r *renderer) lines(text string, keepEnds bool) []string {
 		r.tick(1)
 		checkSize(len(lines) * itemSize)
 	}
-	r.spend(len(lines) * itemSize)
+	r.charge(len(lines) * itemSize)
 	return lines
 }

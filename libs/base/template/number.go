@@ -165,7 +165,9 @@ func (r *renderer) arithmetic(op string, a, b Value) Value {
 	}
 	whole := isWhole(a) && isWhole(b)
 	fractional := func(n Value) bool { _, exact := n.(Decimal); return exact && !isWhole(n) }
-	if op == "**" && (!whole || toFloat(b) < 0) || !isFinite(a) || !isFinite(b) || !whole && !fractional(a) && !fractional(b) {
+	inexactPower := op == "**" && (!whole || toFloat(b) < 0)
+	onlyFloats := !whole && !fractional(a) && !fractional(b)
+	if inexactPower || onlyFloats || !isFinite(a) || !isFinite(b) {
 		return floatArithmetic(op, toFloat(a), toFloat(b))
 	}
 	r.tick(exactSteps)

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// operate applies an arithmetic operator to settled values.
+// operate applies an arithmetic operator to resolved values.
 func (r *renderer) operate(op string, a, b Value) Value {
 	if x, ok := asNumber(a); ok {
 		if y, ok := asNumber(b); ok {
@@ -42,7 +42,7 @@ func (r *renderer) operateOnSequence(op string, a, b Value) (Value, bool) {
 	case string:
 		switch y, isText := b.(string); {
 		case op == "+" && isText:
-			r.spend(len(x) + len(y))
+			r.charge(len(x) + len(y))
 			return x + y, true
 		case op == "*" && repeats:
 			return r.repeat(x, count), true
@@ -56,11 +56,11 @@ func (r *renderer) operateOnSequence(op string, a, b Value) (Value, bool) {
 		}
 		switch y, isList := b.(*List); {
 		case op == "+" && isList && x.isTuple() == y.isTuple():
-			r.spend((len(x.items) + len(y.items)) * itemSize)
+			r.charge((len(x.items) + len(y.items)) * itemSize)
 			result.items = slices.Concat(x.items, y.items)
 			return result, true
 		case op == "*" && repeats:
-			r.spend(len(x.items) * count * itemSize)
+			r.charge(len(x.items) * count * itemSize)
 			result.items = slices.Repeat(x.items, count)
 			return result, true
 		}
@@ -77,7 +77,7 @@ func boolInt(b bool) int {
 
 func (r *renderer) repeat(text string, count int) string {
 	count = min(max(count, 0), maxSize+1)
-	r.spend(len(text) * count)
+	r.charge(len(text) * count)
 	return strings.Repeat(text, count)
 }
 
@@ -112,8 +112,8 @@ func (r *renderer) holds(op string, a, b Value) bool {
 
 func (r *renderer) equal(a, b Value) bool {
 	r.tick(1)
-	a = r.settle(a)
-	b = r.settle(b)
+	a = r.resolve(a)
+	b = r.resolve(b)
 	switch x := a.(type) {
 	case string:
 		r.tick(len(x) / bytesPerStep)
@@ -133,8 +133,8 @@ func (r *renderer) equal(a, b Value) bool {
 	case *Dict:
 		y, ok := b.(*Dict)
 		return ok && r.equalDicts(x, y)
-	case moment:
-		y, ok := b.(moment)
+	case dateTime:
+		y, ok := b.(dateTime)
 		return ok && x.kind == y.kind && x.Equal(y.Time)
 	case duration:
 		y, ok := b.(duration)
@@ -160,8 +160,8 @@ func (r *renderer) equalDicts(x, y *Dict) bool {
 // compare orders two values, unless one is NaN.
 func (r *renderer) compare(a, b Value) (order int, ordered bool) {
 	r.tick(1)
-	a = r.settle(a)
-	b = r.settle(b)
+	a = r.resolve(a)
+	b = r.resolve(b)
 	switch x := a.(type) {
 	case bool, int64, float64, Decimal:
 		if y, ok := asNumber(b); ok {
@@ -186,8 +186,8 @@ func (r *renderer) compare(a, b Value) (order int, ordered bool) {
 			}
 			return cmp.Compare(len(x.items), len(y.items)), true
 		}
-	case moment:
-		if y, ok := b.(moment); ok && x.kind == y.kind {
+	case dateTime:
+		if y, ok := b.(dateTime); ok && x.kind == y.kind {
 			return x.Compare(y.Time), true
 		}
 	case duration:
@@ -199,7 +199,7 @@ func (r *renderer) compare(a, b Value) (order int, ordered bool) {
 }
 
 func (r *renderer) contains(container, item Value) bool {
-	switch c := r.settle(container).(type) {
+	switch c := r.resolve(container).(type) {
 	case string:
 		r.tick(len(c) / bytesPerStep)
 		return strings.Contains(c, r.text(item, "what is sought in text"))

@@ -82,7 +82,7 @@ func (c *Context) OriginOf(written Value) (origin Origin) {
 		if err != nil || startsWithRoot.MatchString(source) {
 			continue // rendering it reports the error
 		}
-		origin = max(origin, newFlow(c).solve(parsed.body))
+		origin = max(origin, newOriginAnalysis(c).solve(parsed.body))
 	}
 	return origin
 }

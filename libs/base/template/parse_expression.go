@@ -21,11 +21,11 @@ func (p *parser) nest() {
 	}
 }
 
-// sees reports whether the current token is the given operator or word.
-func (p *parser) sees(text string) bool { return p.token.text == text }
+// isAt reports whether the current token is the given operator or word.
+func (p *parser) isAt(text string) bool { return p.token.text == text }
 
 func (p *parser) take(text string) bool {
-	if !p.sees(text) {
+	if !p.isAt(text) {
 		return false
 	}
 	p.advance()
@@ -61,7 +61,7 @@ func (p *parser) peek() string {
 func (p *parser) commaSeparated(end string, item func()) {
 	for !p.take(end) {
 		item()
-		if !p.sees(end) && !p.take(",") {
+		if !p.isAt(end) && !p.take(",") {
 			panic(p.unexpected(`"," or ` + quote(end)))
 		}
 	}
@@ -70,11 +70,11 @@ func (p *parser) commaSeparated(end string, item func()) {
 // tuple reads one item, or several with commas between them.
 func (p *parser) tuple(item func(*parser) expression) expression {
 	first := item(p)
-	if !p.sees(",") {
+	if !p.isAt(",") {
 		return first
 	}
 	items := []expression{first}
-	for p.take(",") && p.token.kind != endToken && !p.sees(")") {
+	for p.take(",") && p.token.kind != endToken && !p.isAt(")") {
 		items = append(items, item(p))
 	}
 	return &listLiteral{items, tupleShape}
@@ -165,7 +165,8 @@ func (p *parser) comparison(first expression) expression {
 			p.expect("in")
 			op = "not in"
 		}
-		chain.ops, chain.operands = append(chain.ops, op), append(chain.operands, p.operation(sumLevel))
+		chain.ops = append(chain.ops, op)
+		chain.operands = append(chain.operands, p.operation(sumLevel))
 	}
 	return chain
 }
@@ -211,7 +212,7 @@ func (p *parser) primary() expression {
 			dict.values = append(dict.values, p.expression())
 		})
 		return dict
-	case p.sees("."):
+	case p.isAt("."):
 		panic(p.errorAt(first.at, `expected a value, not "."; put another tool's {{ … }} between {%% raw %%} and {%% endraw %%}`))
 	default:
 		panic(p.unexpected("a value"))
@@ -249,7 +250,7 @@ func (p *parser) postfix(e expression) expression {
 			}
 		case p.take("["):
 			e = p.subscript(at, e)
-		case p.sees("("):
+		case p.isAt("("):
 			switch callee := e.(type) {
 			case *variable:
 				at = callee.at
@@ -268,7 +269,7 @@ func (p *parser) subscript(at int, target expression) expression {
 	var bounds [3]expression
 	colons := 0
 	for ; ; colons++ {
-		if !p.sees(":") && (colons == 0 || !p.sees("]")) {
+		if !p.isAt(":") && (colons == 0 || !p.isAt("]")) {
 			bounds[colons] = p.tuple((*parser).expression)
 		}
 		if colons == 2 || !p.take(":") {
@@ -279,7 +280,7 @@ func (p *parser) subscript(at int, target expression) expression {
 	if colons == 0 {
 		return &access{at: at, target: target, key: bounds[0]}
 	}
-	return &slicing{at, target, bounds[0], bounds[1], bounds[2]}
+	return &sliceExpression{at, target, bounds[0], bounds[1], bounds[2]}
 }
 
 // arguments reads a list in brackets, if there is one.
@@ -328,7 +329,7 @@ func (p *parser) filter(input expression) expression {
 	if !ok {
 		panic(p.errorAt(at, "%s", unknown("filter", name, filters)))
 	}
-	return &filtering{at, name, apply, input, p.arguments()}
+	return &filterExpression{at, name, apply, input, p.arguments()}
 }
 
 func unknown[T any](what, name string, known map[string]T) string {
@@ -337,17 +338,17 @@ func unknown[T any](what, name string, known map[string]T) string {
 
 func (p *parser) test(input expression) expression {
 	negated := p.take("not")
-	e := &checking{at: p.token.at, input: input}
+	e := &testExpression{at: p.token.at, input: input}
 	e.name = p.name()
 	e.test = tests[e.name]
 	if e.test == nil {
 		panic(p.errorAt(e.at, "%s", unknown("test", e.name, tests)))
 	}
 	switch {
-	case p.sees("("):
+	case p.isAt("("):
 		e.args = p.arguments()
-	case p.sees("else"), p.sees("if"), p.sees("is"), precedence(p.token.text) != noLevel:
-	case p.token.kind == nameToken, p.token.kind == constantToken, p.sees("["), p.sees("{"):
+	case p.isAt("else"), p.isAt("if"), p.isAt("is"), precedence(p.token.text) != noLevel:
+	case p.token.kind == nameToken, p.token.kind == constantToken, p.isAt("["), p.isAt("{"):
 		e.args = []argument{{value: p.postfix(p.primary())}}
 	}
 	if negated {

@@ -44,7 +44,7 @@ func (p *parser) signature() (definition *macroDefinition, err error) {
 }
 
 func (p *parser) endTag(end string) {
-	if !p.sees(end) {
+	if !p.isAt(end) {
 		panic(p.unexpected(quote(end)))
 	}
 }
@@ -294,11 +294,11 @@ func (p *parser) assignableName() string {
 
 func (p *parser) targets() target {
 	first := p.target()
-	if !p.sees(",") {
+	if !p.isAt(",") {
 		return first
 	}
 	all := target{at: first.at, parts: []target{first}}
-	for p.take(",") && !p.sees("in") && !p.sees("=") && !p.sees(")") {
+	for p.take(",") && !p.isAt("in") && !p.isAt("=") && !p.isAt(")") {
 		all.parts = append(all.parts, p.target())
 	}
 	return all

@@ -8,26 +8,26 @@ import (
 
 func pendulumDateMethods() map[string]method {
 	return map[string]method{
-		"add":                      shifting(1),
-		"subtract":                 shifting(-1),
+		"add":                      shiftMethod(1),
+		"subtract":                 shiftMethod(-1),
 		"set":                      on(replaceFields),
-		"start_of":                 on(func(r *renderer, m moment, a arguments) Value { return m.startOf(r.unit(a)) }),
-		"end_of":                   on(func(r *renderer, m moment, a arguments) Value { return m.endOf(r.unit(a)) }),
+		"start_of":                 on(func(r *renderer, m dateTime, a arguments) Value { return m.startOf(r.unit(a)) }),
+		"end_of":                   on(func(r *renderer, m dateTime, a arguments) Value { return m.endOf(r.unit(a)) }),
 		"first_of":                 on(firstOf),
 		"last_of":                  on(lastOf),
 		"nth_of":                   on(nthOf),
-		"next":                     seeking(1),
-		"previous":                 seeking(-1),
+		"next":                     weekdayMethod(1),
+		"previous":                 weekdayMethod(-1),
 		"diff":                     on(diff),
 		"diff_for_humans":          on(diffForHumans),
 		"to_date_string":           layout(time.DateOnly),
 		"to_formatted_date_string": layout("Jan 02, 2006"),
-		"for_json":                 getter(func(m moment) string { return m.iso("T") }),
-		"is_leap_year":             getter(func(m moment) bool { return daysIn(m.Year(), time.February) == 29 }),
-		"is_past":                  getter(func(m moment) bool { return m.Before(time.Now()) }),
-		"is_future":                getter(func(m moment) bool { return m.After(time.Now()) }),
-		"is_same_day": on(func(r *renderer, m moment, a arguments) Value {
-			return m.stamp("ds") == r.moment(r.bind(a, 1, "dt")[0], "dt").stamp("ds")
+		"for_json":                 getter(func(m dateTime) string { return m.iso("T") }),
+		"is_leap_year":             getter(func(m dateTime) bool { return daysIn(m.Year(), time.February) == 29 }),
+		"is_past":                  getter(func(m dateTime) bool { return m.Before(time.Now()) }),
+		"is_future":                getter(func(m dateTime) bool { return m.After(time.Now()) }),
+		"is_same_day": on(func(r *renderer, m dateTime, a arguments) Value {
+			return m.stamp("ds") == r.asDateTime(r.bind(a, 1, "dt")[0], "dt").stamp("ds")
 		}),
 	}
 }
@@ -36,13 +36,13 @@ func pendulumDateTimeMethods() map[string]method {
 	return map[string]method{
 		"in_timezone": on(inTimezone),
 		"in_tz":       on(inTimezone),
-		"naive":       getter(func(m moment) moment { return m.withKind(NaiveTime) }),
-		"is_dst":      getter(func(m moment) bool { return m.IsDST() }),
-		"is_utc":      getter(func(m moment) bool { return m.kind == ZonedTime && m.offset() == 0 }),
-		"on": on(func(r *renderer, m moment, a arguments) Value {
+		"naive":       getter(func(m dateTime) dateTime { return m.withKind(NaiveTime) }),
+		"is_dst":      getter(func(m dateTime) bool { return m.IsDST() }),
+		"is_utc":      getter(func(m dateTime) bool { return m.kind == ZonedTime && m.offset() == 0 }),
+		"on": on(func(r *renderer, m dateTime, a arguments) Value {
 			return m.atWall(r.withFields(m, 0, r.bind(a, 3, fieldNames[:3]...)), m.folded())
 		}),
-		"at": on(func(r *renderer, m moment, a arguments) Value {
+		"at": on(func(r *renderer, m dateTime, a arguments) Value {
 			return m.atWall(r.withFields(m, 3, a.match(int64(0), 1, fieldNames[3:]...)), m.folded())
 		}),
 		"to_time_string":         layout(time.TimeOnly),
@@ -55,8 +55,8 @@ func pendulumDateTimeMethods() map[string]method {
 		"to_rfc1123_string":      layout(time.RFC1123Z),
 		"to_rfc2822_string":      layout(time.RFC1123Z),
 		"to_rss_string":          layout(time.RFC1123Z),
-		"to_rfc3339_string":      getter(func(m moment) string { return m.iso("T") }),
-		"to_iso8601_string": getter(func(m moment) string {
+		"to_rfc3339_string":      getter(func(m dateTime) string { return m.iso("T") }),
+		"to_iso8601_string": getter(func(m dateTime) string {
 			if m.Location().String() == "UTC" {
 				return strings.Replace(m.iso("T"), "+00:00", "Z", 1)
 			}
@@ -65,9 +65,9 @@ func pendulumDateTimeMethods() map[string]method {
 	}
 }
 
-func layout(layout string) method { return getter(func(m moment) string { return m.Format(layout) }) }
+func layout(layout string) method { return getter(func(m dateTime) string { return m.Format(layout) }) }
 
-func inTimezone(r *renderer, m moment, a arguments) Value {
+func inTimezone(r *renderer, m dateTime, a arguments) Value {
 	moved := m.in(r.zone(r.bind(a, 1, "tz")[0]))
 	if m.kind == NaiveTime {
 		return moved.atWall(m.wall(), true)
@@ -75,10 +75,10 @@ func inTimezone(r *renderer, m moment, a arguments) Value {
 	return moved
 }
 
-// shifting makes add and subtract. They go by the wall clock if any unit is a day or
+// shiftMethod makes add and subtract. They go by the wall clock if any unit is a day or
 // longer, and by elapsed time otherwise.
-func shifting(sign int64) method {
-	return on(func(r *renderer, m moment, a arguments) Value {
+func shiftMethod(sign int64) method {
+	return on(func(r *renderer, m dateTime, a arguments) Value {
 		names := []string{"years", "months", "weeks", "days", "hours", "minutes", "seconds", "microseconds"}
 		if m.kind == Date {
 			names = names[:4]
@@ -109,7 +109,7 @@ var (
 )
 
 // span returns the wall times at which m's unit starts, and the next one does.
-func (m moment) span(unit string) (start, next time.Time) {
+func (m dateTime) span(unit string) (start, next time.Time) {
 	if length, ok := unitLength[unit]; ok {
 		start = m.wall().Truncate(length) // time starts on a Monday
 		return start, start.Add(length)
@@ -124,12 +124,12 @@ func (m moment) span(unit string) (start, next time.Time) {
 
 func isClockUnit(unit string) bool { return unit == "second" || unit == "minute" || unit == "hour" }
 
-func (m moment) startOf(unit string) moment {
+func (m dateTime) startOf(unit string) dateTime {
 	start, _ := m.span(unit)
 	return m.atWall(start, isClockUnit(unit) && m.folded())
 }
 
-func (m moment) endOf(unit string) moment {
+func (m dateTime) endOf(unit string) dateTime {
 	_, next := m.span(unit)
 	end := m.atWall(next.Add(-time.Microsecond), !isClockUnit(unit) || m.folded())
 	if m.kind == Date {
@@ -146,7 +146,7 @@ func (r *renderer) toWeekday(wall time.Time, day Value, direction int) time.Time
 	return wall
 }
 
-func (r *renderer) calendarSpan(m moment, unit Value) (start, next time.Time) {
+func (r *renderer) calendarSpan(m dateTime, unit Value) (start, next time.Time) {
 	name := r.text(unit, "unit")
 	if unitMonths[name] == 0 {
 		panic(failure("the unit must be month, quarter or year, not %s", quote(name)))
@@ -154,19 +154,19 @@ func (r *renderer) calendarSpan(m moment, unit Value) (start, next time.Time) {
 	return m.span(name)
 }
 
-func firstOf(r *renderer, m moment, a arguments) Value {
+func firstOf(r *renderer, m dateTime, a arguments) Value {
 	p := r.bind(a, 1, "unit", "day_of_week")
 	start, _ := r.calendarSpan(m, p[0])
 	return m.atWall(r.toWeekday(start, p[1], 1), false)
 }
 
-func lastOf(r *renderer, m moment, a arguments) Value {
+func lastOf(r *renderer, m dateTime, a arguments) Value {
 	p := r.bind(a, 1, "unit", "day_of_week")
 	_, next := r.calendarSpan(m, p[0])
 	return m.atWall(r.toWeekday(next.AddDate(0, 0, -1), p[1], -1), false)
 }
 
-func nthOf(r *renderer, m moment, a arguments) Value {
+func nthOf(r *renderer, m dateTime, a arguments) Value {
 	p := r.bind(a, 3, "unit", "nth", "day_of_week")
 	start, next := r.calendarSpan(m, p[0])
 	nth := r.partCount(p[1], "nth")
@@ -177,8 +177,8 @@ func nthOf(r *renderer, m moment, a arguments) Value {
 	return m.atWall(day, false)
 }
 
-func seeking(direction int) method {
-	return on(func(r *renderer, m moment, a arguments) Value {
+func weekdayMethod(direction int) method {
+	return on(func(r *renderer, m dateTime, a arguments) Value {
 		p := r.bind(a, 0, "day_of_week", "keep_time")
 		wall, day := m.wall(), p[0]
 		if day == nil {
@@ -191,8 +191,8 @@ func seeking(direction int) method {
 	})
 }
 
-func now(kind TimeKind, location *time.Location) moment {
-	m := moment{Time: time.Now().Truncate(time.Microsecond).In(location), kind: ZonedTime}
+func now(kind TimeKind, location *time.Location) dateTime {
+	m := dateTime{Time: time.Now().Truncate(time.Microsecond).In(location), kind: ZonedTime}
 	if kind != ZonedTime {
 		return m.withKind(kind)
 	}
@@ -200,22 +200,22 @@ func now(kind TimeKind, location *time.Location) moment {
 }
 
 // until returns the Interval from m to other, or to the present if other is none.
-func (r *renderer) until(m moment, other Value) duration {
+func (r *renderer) until(m dateTime, other Value) duration {
 	if other == nil {
 		other = now(m.kind, m.Location())
 	}
 	m.pendulum = true
-	return r.operate("-", r.moment(other, "the other date"), m).(duration)
+	return r.operate("-", r.asDateTime(other, "the other date"), m).(duration)
 }
 
 func (d duration) forwards() duration {
 	if d.micros < 0 {
-		return duration{-d.micros, &[2]moment{d.between[1], d.between[0]}}
+		return duration{-d.micros, &[2]dateTime{d.between[1], d.between[0]}}
 	}
 	return d
 }
 
-func diff(r *renderer, m moment, a arguments) Value {
+func diff(r *renderer, m dateTime, a arguments) Value {
 	p := r.bind(a, 0, "dt", "abs")
 	if interval := r.until(m, p[0]); p[1] != nil && !Truthy(p[1]) {
 		return interval
@@ -223,10 +223,10 @@ func diff(r *renderer, m moment, a arguments) Value {
 	return r.until(m, p[0]).forwards()
 }
 
-func diffForHumans(r *renderer, m moment, a arguments) Value {
+func diffForHumans(r *renderer, m dateTime, a arguments) Value {
 	p := r.bind(a, 0, "other", "absolute")
 	interval := r.until(m, p[0])
-	switch amount, ahead := interval.forwards().roughly(), interval.micros < 0; {
+	switch amount, ahead := interval.forwards().approximate(), interval.micros < 0; {
 	case Truthy(p[1]):
 		return amount
 	case p[0] == nil && ahead:
@@ -240,8 +240,8 @@ func diffForHumans(r *renderer, m moment, a arguments) Value {
 	}
 }
 
-// roughly names an Interval that runs forwards in its largest unit, rounded as pendulum does.
-func (d duration) roughly() string {
+// approximate names an Interval that runs forwards in its largest unit, rounded as pendulum does.
+func (d duration) approximate() string {
 	rest := relativeDifference(d.between[1], d.between[0])
 	years := rest.months / 12
 	months := rest.months % 12

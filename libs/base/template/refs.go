@@ -24,31 +24,31 @@ func (t *Template) Refs() []Ref {
 	if t.body == nil {
 		return nil
 	}
-	f := refFinder{bound: map[string]certainty{}}
+	f := refFinder{bound: map[string]definedness{}}
 	f.scoped(func() { f.statements(t.body) })
 	return f.located(t.source)
 }
 
 // Refs lists the uses of outside names in the macro's body and in its defaults.
 func (m *Macro) Refs() []Ref {
-	f := refFinder{bound: map[string]certainty{}}
+	f := refFinder{bound: map[string]definedness{}}
 	f.macro(m.definition)
 	return f.located(m.source)
 }
 
-// certainty says whether the template has set a name by some point.
-type certainty int
+// definedness says whether the template has set a name by some point.
+type definedness int
 
 const (
-	unset certainty = iota
-	perhapsSet
-	surelySet
+	unset definedness = iota
+	maybeSet
+	alwaysSet
 )
 
 type refFinder struct {
 	refs    []Ref
 	offsets []int
-	bound   map[string]certainty
+	bound   map[string]definedness
 	// undo holds what bound had before each change, so that a block's names can end with it.
 	undo []boundName
 	// guards are the paths that the enclosing conditions test.
@@ -59,7 +59,7 @@ type refFinder struct {
 
 type boundName struct {
 	name string
-	was  certainty
+	was  definedness
 }
 
 func (f *refFinder) located(source string) []Ref {
@@ -71,16 +71,16 @@ func (f *refFinder) located(source string) []Ref {
 	return f.refs
 }
 
-func (f *refFinder) bind(name string, how certainty) {
+func (f *refFinder) bind(name string, how definedness) {
 	f.undo = append(f.undo, boundName{name, f.bound[name]})
 	f.bound[name] = max(how, f.bound[name])
 }
 
-// undone runs walk, takes back what it bound, and returns that.
-func (f *refFinder) undone(walk func()) map[string]certainty {
+// walkAndUndo runs walk, then unbinds the names that it bound, and returns them.
+func (f *refFinder) walkAndUndo(walk func()) map[string]definedness {
 	mark := len(f.undo)
 	walk()
-	changes := map[string]certainty{}
+	changes := map[string]definedness{}
 	for _, change := range slices.Backward(f.undo[mark:]) {
 		changes[change.name] = max(changes[change.name], f.bound[change.name])
 		f.bound[change.name] = change.was
@@ -92,7 +92,7 @@ func (f *refFinder) undone(walk func()) map[string]certainty {
 func (f *refFinder) scoped(walk func()) {
 	outer := f.macros
 	f.macros = nil
-	f.undone(func() {
+	f.walkAndUndo(func() {
 		walk()
 		for _, definition := range f.macros {
 			f.macro(definition)
@@ -110,10 +110,10 @@ func (f *refFinder) macro(d *macroDefinition) {
 				// Defaults stand in the signature, and places are those of the body.
 				clear(f.offsets[before:])
 			}
-			f.bind(parameter.name, surelySet)
+			f.bind(parameter.name, alwaysSet)
 		}
 		for _, name := range []string{"varargs", "kwargs", "caller"} {
-			f.bind(name, surelySet)
+			f.bind(name, alwaysSet)
 		}
 		f.statements(d.body)
 	})
@@ -123,7 +123,7 @@ func (f *refFinder) target(t target) {
 	if t.attribute != "" {
 		f.expressions(&variable{t.at, t.name})
 	} else if t.parts == nil {
-		f.bind(t.name, surelySet)
+		f.bind(t.name, alwaysSet)
 	}
 	for _, part := range t.parts {
 		f.target(part)
@@ -155,7 +155,7 @@ func (f *refFinder) statements(body []statement) {
 				f.statements(s.body)
 			})
 		case *macroDefinition:
-			f.bind(s.name, surelySet)
+			f.bind(s.name, alwaysSet)
 			f.macros = append(f.macros, s)
 		case *callStatement:
 			f.expressions(s.call)
@@ -169,17 +169,17 @@ func (f *refFinder) loop(s *forStatement) {
 	f.scoped(func() {
 		f.target(s.target)
 		f.expressions(s.only)
-		f.bind("loop", surelySet)
+		f.bind("loop", alwaysSet)
 		f.statements(s.body)
 	})
 	f.scoped(func() { f.statements(s.otherwise) })
 }
 
 func (f *refFinder) branches(then, otherwise []statement) {
-	first := f.undone(func() { f.statements(then) })
-	second := f.undone(func() { f.statements(otherwise) })
+	first := f.walkAndUndo(func() { f.statements(then) })
+	second := f.walkAndUndo(func() { f.statements(otherwise) })
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(first)), maps.Keys(second)) {
-		f.bind(name, max(min(first[name], second[name]), perhapsSet))
+		f.bind(name, max(min(first[name], second[name]), maybeSet))
 	}
 }
 
@@ -199,7 +199,7 @@ func (f *refFinder) addGuards(condition expression) {
 	case *binary:
 		f.addGuards(e.left)
 		f.addGuards(e.right)
-	case *checking:
+	case *testExpression:
 		if path, _, whole := constantPath(e.input); whole && testsExistence(e.name) {
 			f.guards = append(f.guards, path)
 		}
@@ -249,8 +249,8 @@ func (f *refFinder) add(path []string, at int, optional bool) {
 
 // use walks an expression that may be a name with its attributes.
 func (f *refFinder) use(e expression, optional bool) {
-	if path, at, _ := constantPath(e); path != nil && f.bound[path[0]] != surelySet {
-		f.add(path, at, optional || f.bound[path[0]] == perhapsSet)
+	if path, at, _ := constantPath(e); path != nil && f.bound[path[0]] != alwaysSet {
+		f.add(path, at, optional || f.bound[path[0]] == maybeSet)
 	}
 	for {
 		step, ok := e.(*access)
@@ -276,7 +276,7 @@ func (f *refFinder) expressions(all ...expression) {
 		switch e := e.(type) {
 		case *variable, *access:
 			f.use(e, false)
-		case *slicing:
+		case *sliceExpression:
 			f.expressions(e.target, e.start, e.stop, e.step)
 		case *listLiteral:
 			f.expressions(e.items...)
@@ -292,10 +292,10 @@ func (f *refFinder) expressions(all ...expression) {
 			f.guarded(e.test, func() { f.expressions(e.then, e.otherwise) })
 		case *call:
 			f.call(e)
-		case *filtering:
+		case *filterExpression:
 			f.use(e.input, e.name == "default" || e.name == "d")
 			f.arguments(e.args)
-		case *checking:
+		case *testExpression:
 			f.use(e.input, testsExistence(e.name))
 			f.arguments(e.args)
 		case *block:

@@ -39,7 +39,7 @@ func newRelativeDelta(r *renderer, a arguments) Value {
 	p := r.bind(a, 0, slices.Concat(
 		[]string{"dt1", "dt2", "years", "months", "weeks", "days", "hours", "minutes", "seconds", "microseconds", "weekday"}, fieldNames)...)
 	if p[0] != nil || p[1] != nil {
-		return relativeDifference(r.moment(p[0], "dt1"), r.moment(p[1], "dt2"))
+		return relativeDifference(r.asDateTime(p[0], "dt1"), r.asDateTime(p[1], "dt2"))
 	}
 	r.integerOr(p[2], "years", 0)
 	r.integerOr(p[3], "months", 0)
@@ -51,7 +51,8 @@ func newRelativeDelta(r *renderer, a arguments) Value {
 		}
 	}
 	if day, ok := p[10].(*object); ok && slices.Contains(weekdayNames, day.name) && day.members != nil {
-		d.weekday, d.nth = slices.Index(weekdayNames, day.name), r.integer(day.members.values[1], "n")
+		d.weekday = slices.Index(weekdayNames, day.name)
+		d.nth = r.integer(day.members.values[1], "n")
 		d.nth += boolInt(d.nth == 0)
 	} else if p[10] != nil {
 		d.weekday = r.weekday(p[10])
@@ -68,9 +69,9 @@ func (r *renderer) weekday(v Value) int {
 	return day
 }
 
-func (r *renderer) moment(v Value, what string) moment {
-	v = r.settle(v)
-	if m, ok := v.(moment); ok && m.kind != timeOfDay {
+func (r *renderer) asDateTime(v Value, what string) dateTime {
+	v = r.resolve(v)
+	if m, ok := v.(dateTime); ok && m.kind != timeOfDay {
 		return m
 	}
 	panic(mismatch(what, "a date", v))
@@ -87,7 +88,7 @@ func monthsBetween(from, to time.Time) int {
 	return months
 }
 
-func relativeDifference(to, from moment) *relativeDelta {
+func relativeDifference(to, from dateTime) *relativeDelta {
 	if (to.kind == ZonedTime) != (from.kind == ZonedTime) {
 		panic(failure("cannot compare %s with %s", to.typeName(), from.typeName()))
 	}
@@ -112,7 +113,7 @@ func (d *relativeDelta) attribute(name string) (Value, bool) {
 	return []int64{d.months / 12, d.months % 12, d.days / 7, d.days, seconds / 3600, seconds / 60 % 60, seconds % 60}[max(i, 0)], i >= 0
 }
 
-func (d *relativeDelta) addTo(m moment) moment {
+func (d *relativeDelta) addTo(m dateTime) dateTime {
 	fields, hasClock := m.fields(), d.micros != 0
 	for i, v := range d.fixed {
 		if v != nil {

@@ -136,8 +136,8 @@ func checkSize(bytes int) {
 	}
 }
 
-// spend accounts for a value of the given size, best before it is made.
-func (r *renderer) spend(bytes int) {
+// charge accounts for a value of the given size, best before it is made.
+func (r *renderer) charge(bytes int) {
 	if r.unlimited {
 		return
 	}
@@ -149,13 +149,13 @@ func (r *renderer) spend(bytes int) {
 	r.tick(1 + bytes/bytesPerStep)
 }
 
-func (r *renderer) made(text string) string {
-	r.spend(len(text))
+func (r *renderer) chargeText(text string) string {
+	r.charge(len(text))
 	return text
 }
 
-// grown accounts for one more item in a buffer.
-func (r *renderer) grown(buffer []byte) {
+// chargeItem accounts for one more item in a buffer.
+func (r *renderer) chargeItem(buffer []byte) {
 	if !r.unlimited {
 		checkSize(len(buffer))
 		r.tick(1)
@@ -170,9 +170,9 @@ func (r *renderer) descend() {
 	}
 }
 
-// settle turns what an expression or a container gave into a value to work on.
+// resolve turns what an expression or a container gave into a value to work on.
 // It fetches a Lazy, and raises a Failure or an undefined.
-func (r *renderer) settle(v Value) Value {
+func (r *renderer) resolve(v Value) Value {
 	switch held := v.(type) {
 	case *List, *Dict:
 		if r.copies != nil {
@@ -184,7 +184,7 @@ func (r *renderer) settle(v Value) Value {
 			return NewDict()
 		}
 	case Lazy:
-		return r.settle(r.untimed(held))
+		return r.resolve(r.untimed(held))
 	case Failure:
 		check(held.Err)
 	case *undefined:
@@ -200,7 +200,7 @@ func (r *renderer) settle(v Value) Value {
 	return v
 }
 
-// writable returns the private copy of a settled list or mapping, made at the first change.
+// writable returns the private copy of a resolved list or mapping, made at the first change.
 func writable[T *List | *Dict](r *renderer, shared T) T {
 	if private, ok := r.copies[shared]; ok {
 		return private.(T)
@@ -208,16 +208,17 @@ func writable[T *List | *Dict](r *renderer, shared T) T {
 	var private Value
 	switch v := Value(shared).(type) {
 	case *List:
-		r.spend(len(v.items) * itemSize)
+		r.charge(len(v.items) * itemSize)
 		private = NewList(slices.Clone(v.items)...)
 	case *Dict:
-		r.spend(v.Len() * itemSize)
+		r.charge(v.Len() * itemSize)
 		private = v.withValues(v.values)
 	}
 	if r.copies == nil {
 		r.copies = map[Value]Value{}
 	}
-	r.copies[shared], r.copies[private] = private, private
+	r.copies[shared] = private
+	r.copies[private] = private
 	return private.(T)
 }
 

@@ -101,7 +101,7 @@ func (r *renderer) write(o *output, v Value, at int) {
 			o.mark(p.kind, p.at, p.value)
 		})
 	default:
-		v = r.settle(r.unescaped(v))
+		v = r.resolve(r.unescaped(v))
 		o.text = r.appendStr(o.text, v)
 		if r.structured && isA[Table](v) {
 			o.mark(Identifier, r.offset(at), v)
@@ -125,11 +125,11 @@ func (r *renderer) capture(render func()) Value {
 }
 
 func (r *renderer) finish(o output) Value {
-	r.spend(len(o.text))
+	r.charge(len(o.text))
 	if !r.structured {
 		return string(o.text)
 	}
-	r.spend(len(o.pieces) * pieceSize)
+	r.charge(len(o.pieces) * pieceSize)
 	return (*fragment)(&o)
 }
 
@@ -146,7 +146,7 @@ func (t *Template) markedSegments(c *Context) ([]Segment, error) {
 	return t.segments(c, func(r *renderer) {
 		r.forURL = true
 		if r.context.Provenance.Of != nil {
-			f := newFlow(r.context)
+			f := newOriginAnalysis(r.context)
 			f.solve(t.body)
 			r.origins = f.printed
 		}

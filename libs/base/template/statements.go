@@ -138,7 +138,7 @@ func (s *forStatement) iterate(r *renderer, scope *frame, over Value, depth int)
 	if s.only != nil {
 		outer := r.scope
 		r.scope = inner
-		r.spend(len(state.items) * itemSize)
+		r.charge(len(state.items) * itemSize)
 		state.items = slices.DeleteFunc(slices.Clone(state.items), func(item Value) bool {
 			r.assign(inner, &s.target, item)
 			return !Truthy(r.value(s.only))
@@ -208,7 +208,7 @@ func (d *macroDefinition) call(r *renderer, scope *frame, a arguments) (result V
 	if d.ofWorkflow && len(d.body) == 1 && isA[*printStatement](d.body[0]) {
 		result = d.body[0].(*printStatement).value.eval(r)
 		if !isA[omitted](result) {
-			result = r.keep(result)
+			result = r.asItem(result)
 		}
 	} else {
 		result = r.capture(func() { r.run(d.body) })

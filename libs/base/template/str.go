@@ -19,22 +19,22 @@ func Str(v Value) (text string, err error) {
 }
 
 func (r *renderer) str(v Value) string {
-	v = r.settle(v)
+	v = r.resolve(v)
 	if text, ok := v.(string); ok {
 		return text
 	}
-	return r.made(string(r.appendStr(nil, v)))
+	return r.chargeText(string(r.appendStr(nil, v)))
 }
 
-func (r *renderer) repr(v Value) string { return r.made(string(r.appendRepr(nil, v))) }
+func (r *renderer) repr(v Value) string { return r.chargeText(string(r.appendRepr(nil, v))) }
 
 func (r *renderer) appendStr(out []byte, v Value) []byte {
-	switch v := r.settle(v).(type) {
+	switch v := r.resolve(v).(type) {
 	case string:
 		return append(out, v...)
 	case Table:
 		return append(out, v.Name...)
-	case moment:
+	case dateTime:
 		return append(out, v.iso(" ")...)
 	case duration:
 		return append(out, v.String()...)
@@ -46,8 +46,8 @@ func (r *renderer) appendStr(out []byte, v Value) []byte {
 }
 
 func (r *renderer) appendRepr(out []byte, v Value) []byte {
-	r.grown(out)
-	switch v := r.settle(v).(type) {
+	r.chargeItem(out)
+	switch v := r.resolve(v).(type) {
 	case nil:
 		return append(out, "None"...)
 	case bool:
@@ -69,7 +69,7 @@ func (r *renderer) appendRepr(out []byte, v Value) []byte {
 		return r.appendDict(out, v)
 	case Table:
 		return r.appendDict(out, v.dict())
-	case moment:
+	case dateTime:
 		return append(out, v.repr()...)
 	case duration:
 		return append(out, v.repr()...)

@@ -4,7 +4,7 @@ package template
 // changes after parsing.
 
 type expression interface {
-	// eval may return a value that is not settled, such as an undefined.
+	// eval may return a value that is not resolved, such as an undefined.
 	eval(r *renderer) Value
 }
 
@@ -21,7 +21,7 @@ type (
 		name   string
 		key    expression
 	}
-	slicing struct {
+	sliceExpression struct {
 		at                        int
 		target, start, stop, step expression
 	}
@@ -55,14 +55,14 @@ type (
 		callee expression
 		args   []argument
 	}
-	filtering struct {
+	filterExpression struct {
 		at    int
 		name  string
 		apply filter
 		input expression
 		args  []argument
 	}
-	checking struct {
+	testExpression struct {
 		at    int
 		name  string
 		test  test

@@ -140,7 +140,7 @@ func TypeName(v Value) string {
 		return "a mapping"
 	case Table:
 		return "a table"
-	case moment:
+	case dateTime:
 		return v.typeName()
 	case duration:
 		return "a duration"
@@ -193,13 +193,13 @@ func (r *renderer) exportChanged(raw Value) (Value, bool) {
 	r.exported++
 	changed := false
 	switch v := raw.(type) {
-	case nil, bool, int64, float64, Table, moment, duration:
+	case nil, bool, int64, float64, Table, dateTime, duration:
 	case string:
 		r.exported += len(v)
 	case Decimal:
 		r.exported += len(v)
 	case *List:
-		current := r.settle(raw).(*List)
+		current := r.resolve(raw).(*List)
 		r.descend()
 		items, differs := rewrite(current.items, r.exportChanged)
 		r.depth--
@@ -208,7 +208,7 @@ func (r *renderer) exportChanged(raw Value) (Value, bool) {
 			raw = NewList(items...)
 		}
 	case *Dict:
-		current := r.settle(raw).(*Dict)
+		current := r.resolve(raw).(*Dict)
 		r.descend()
 		values, differs := rewrite(current.values, r.exportChanged)
 		r.depth--
@@ -220,7 +220,7 @@ func (r *renderer) exportChanged(raw Value) (Value, bool) {
 			raw = r.withTextKeys(current.withValues(values))
 		}
 	case Lazy, Failure, markup, omitted, *fragment, *undefined:
-		raw = r.export(r.settle(v))
+		raw = r.export(r.resolve(v))
 		changed = true
 	default:
 		raw = r.str(v)

@@ -11,7 +11,7 @@ import (
 // This file knows the commands that evaluate their arguments or their input.
 
 // declaration walks declare, export and the like, whose options make bash evaluate what is assigned.
-func (s *survey) declaration(n *syntax.DeclClause, at setting) {
+func (s *analyzer) declaration(n *syntax.DeclClause, at position) {
 	options := ""
 	for _, arg := range n.Args {
 		inner := at
@@ -27,7 +27,7 @@ func (s *survey) declaration(n *syntax.DeclClause, at setting) {
 	}
 }
 
-func (s *survey) optionIn(w *syntax.Word) string {
+func (s *analyzer) optionIn(w *syntax.Word) string {
 	if text := s.unquoted(w); strings.HasPrefix(text, "-") && !strings.HasPrefix(text, "--") {
 		return text
 	}
@@ -35,7 +35,7 @@ func (s *survey) optionIn(w *syntax.Word) string {
 }
 
 // unquoted returns a word's text with its values, less its quotes and expansions.
-func (s *survey) unquoted(w *syntax.Word) string {
+func (s *analyzer) unquoted(w *syntax.Word) string {
 	var text strings.Builder
 	syntax.Walk(w, func(node syntax.Node) bool {
 		switch n := node.(type) {
@@ -52,7 +52,7 @@ func (s *survey) unquoted(w *syntax.Word) string {
 }
 
 // fill puts the values in place of their markers, as they are.
-func (s *survey) fill(text string) string {
+func (s *analyzer) fill(text string) string {
 	return marker.ReplaceAllStringFunc(text, func(found string) string { return s.parts[markedParts(found)[0]].Text })
 }
 
@@ -67,7 +67,7 @@ var (
 	}
 )
 
-func (s *survey) call(n *syntax.CallExpr, at setting) {
+func (s *analyzer) call(n *syntax.CallExpr, at position) {
 	for _, assign := range n.Assigns {
 		s.assignment(assign, at)
 	}
@@ -104,7 +104,7 @@ func (s *survey) call(n *syntax.CallExpr, at setting) {
 }
 
 // readsScript reports whether a command takes its standard input for a shell script.
-func (s *survey) readsScript(command syntax.Command) bool {
+func (s *analyzer) readsScript(command syntax.Command) bool {
 	call, ok := command.(*syntax.CallExpr)
 	if !ok {
 		return false

@@ -58,8 +58,8 @@ func Join(parts []Part) (string, error) {
 	if err != nil {
 		return "", unparsed(err, marked.String(), first)
 	}
-	s := survey{parts: parts, settings: make([]setting, len(parts))}
-	s.walk(file, setting{})
+	s := analyzer{parts: parts, positions: make([]position, len(parts))}
+	s.walk(file, position{})
 	if s.tooDeep {
 		return "", &Refusal{first, errTooDeep.Error()}
 	}
@@ -72,7 +72,7 @@ func Join(parts []Part) (string, error) {
 			if i+1 < len(parts) && !parts[i+1].IsValue {
 				after = parts[i+1].Text
 			}
-			text, err = s.settings[i].quote(part.Text, script.String(), after)
+			text, err = s.positions[i].quote(part.Text, script.String(), after)
 			if err != nil {
 				return "", &Refusal{i, err.Error()}
 			}

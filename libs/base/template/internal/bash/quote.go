@@ -23,12 +23,12 @@ var (
 
 func only(characters, text string) bool { return strings.Trim(text, characters) == "" }
 
-// quote writes a value for its setting, given the script before it and the text after it.
-func (at setting) quote(value, before, after string) (string, error) {
+// quote writes a value for its position, given the script before it and the text after it.
+func (at position) quote(value, before, after string) (string, error) {
 	if at.quoting == comment {
 		return dollarQuote(strings.ReplaceAll(value, "\x00", "")), nil
 	}
-	if err := errors.Join(at.admit(value), at.checkLeadIn(before)); err != nil {
+	if err := errors.Join(at.checkValue(value), at.checkLeadIn(before)); err != nil {
 		return "", err
 	}
 	simple := only(plainCharacters+" ", value)
@@ -66,7 +66,7 @@ func inSequence(before, after string) bool {
 		strings.HasSuffix(before, "..") && (strings.HasPrefix(after, "}") || strings.HasPrefix(after, ".."))
 }
 
-func (at setting) admit(value string) error {
+func (at position) checkValue(value string) error {
 	inHereDocument := at.quoting == hereDocument || at.quoting == quotedHereDocument
 	switch {
 	case at.quoting == unplaced:
@@ -91,7 +91,7 @@ func (at setting) admit(value string) error {
 }
 
 // checkLeadIn refuses a value whose quoting the character before it would undo.
-func (at setting) checkLeadIn(before string) error {
+func (at position) checkLeadIn(before string) error {
 	if at.quoting == quotedHereDocument || at.quoting == singleQuotes && !at.enclosed && !at.inExpansion {
 		return nil
 	}
@@ -104,7 +104,8 @@ func (at setting) checkLeadIn(before string) error {
 	}
 	rest, afterDollar := strings.CutSuffix(before, "$")
 	escaped := backslashes(rest)%2 == 1 && (!at.enclosed || at.quoting == hereDocument)
-	if afterDollar && !escaped && (at.quoting == bare || at.quoting == hereDocument || at.arithmetic) {
+	dollarExpands := at.quoting == bare || at.quoting == hereDocument || at.arithmetic
+	if afterDollar && !escaped && dollarExpands {
 		return errors.New(`a value cannot follow a $ here; write \$ for a dollar sign`)
 	}
 	return nil

@@ -50,7 +50,7 @@ func Join(parts []Part) (string, error) {
 			marked.WriteString(part.Text)
 		}
 	}
-	if err := j.survey(marked.String()); err != nil {
+	if err := j.placeValues(marked.String()); err != nil {
 		return "", err
 	}
 	var page strings.Builder
@@ -67,7 +67,7 @@ func Join(parts []Part) (string, error) {
 	return page.String(), nil
 }
 
-func (j *joiner) survey(marked string) (err error) {
+func (j *joiner) placeValues(marked string) (err error) {
 	tokens, element := html.NewTokenizer(strings.NewReader(marked)), ""
 	for kind := tokens.Next(); kind != html.ErrorToken && err == nil; kind = tokens.Next() {
 		token := tokens.Token()

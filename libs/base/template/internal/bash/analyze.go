@@ -11,7 +11,7 @@ import (
 type quoting int
 
 const (
-	// unplaced is a value that the survey did not find in any place that it knows.
+	// unplaced is a value that the analyzer did not find in any place that it knows.
 	unplaced quoting = iota
 	bare
 	singleQuotes
@@ -22,8 +22,8 @@ const (
 	quotedHereDocument
 )
 
-// A setting is all that decides how a value is written.
-type setting struct {
+// A position is all that decides how a value is written.
+type position struct {
 	quoting quoting
 	// arithmetic is set where bash evaluates the text as a sum, which can run commands.
 	arithmetic bool
@@ -40,22 +40,22 @@ type setting struct {
 	depth   int
 }
 
-// A survey finds the setting of each marker.
-type survey struct {
-	parts    []Part
-	settings []setting
-	tooDeep  bool
+// A analyzer finds the position of each marker.
+type analyzer struct {
+	parts     []Part
+	positions []position
+	tooDeep   bool
 }
 
-func (s *survey) note(text string, at setting) {
+func (s *analyzer) record(text string, at position) {
 	if strings.Contains(text, markerStart) {
 		for _, i := range markedParts(text) {
-			s.settings[i] = at
+			s.positions[i] = at
 		}
 	}
 }
 
-func (s *survey) children(parent syntax.Node, at setting) {
+func (s *analyzer) children(parent syntax.Node, at position) {
 	syntax.Walk(parent, func(node syntax.Node) bool {
 		if node != parent && node != nil {
 			s.walk(node, at)
@@ -65,31 +65,31 @@ func (s *survey) children(parent syntax.Node, at setting) {
 }
 
 // The nodes that the parser leaves out are typed nil pointers, so each kind has a helper.
-func (s *survey) word(w *syntax.Word, at setting) {
+func (s *analyzer) word(w *syntax.Word, at position) {
 	if w != nil {
 		s.children(w, at)
 	}
 }
 
-func (s *survey) sum(e syntax.ArithmExpr, at setting) {
+func (s *analyzer) arithmetic(e syntax.ArithmExpr, at position) {
 	at.arithmetic = true
 	if e != nil {
 		s.walk(e, at)
 	}
 }
 
-func (at setting) quoted(q quoting) setting {
+func (at position) quoted(q quoting) position {
 	at.quoting = q
 	return at
 }
 
-func (at setting) rereadBy(place string) setting {
+func (at position) rereadBy(place string) position {
 	at.reread = place
 	return at
 }
 
-// commands is the setting at the start of the commands in $(…) or the like.
-func (at setting) commands() setting {
+// commands is the position at the start of the commands in $(…) or the like.
+func (at position) commands() position {
 	if at.arithmetic {
 		at.arithmetic = false
 		at.reread = "in a command whose output is arithmetic"
@@ -97,7 +97,7 @@ func (at setting) commands() setting {
 	return at.quoted(bare)
 }
 
-func (s *survey) walk(node syntax.Node, at setting) {
+func (s *analyzer) walk(node syntax.Node, at position) {
 	at.depth++
 	if at.depth > maxDepth {
 		s.tooDeep = true
@@ -110,19 +110,19 @@ func (s *survey) walk(node syntax.Node, at setting) {
 		at.enclosed = at.enclosed || n.Backquotes
 		s.children(n, at.commands())
 	case *syntax.Lit:
-		s.note(n.Value, at)
+		s.record(n.Value, at)
 	case *syntax.Comment:
-		s.note(n.Text, setting{quoting: comment})
+		s.record(n.Text, position{quoting: comment})
 	case *syntax.SglQuoted:
 		at.quoting = singleQuotes
 		if n.Dollar {
 			at.quoting = dollarQuotes
 		}
-		s.note(n.Value, at)
+		s.record(n.Value, at)
 	case *syntax.DblQuoted:
 		s.children(n, at.quoted(doubleQuotes))
 	case *syntax.ExtGlob:
-		s.note(n.Pattern.Value, at.rereadBy("in an extended pattern"))
+		s.record(n.Pattern.Value, at.rereadBy("in an extended pattern"))
 	case *syntax.ParamExp:
 		s.expansion(n, at)
 	case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop:
@@ -140,7 +140,7 @@ func (s *survey) walk(node syntax.Node, at setting) {
 		s.assignment(n, at)
 	case *syntax.ArrayElem:
 		s.children(n, at)
-		s.sum(n.Index, at)
+		s.arithmetic(n.Index, at)
 	case *syntax.DeclClause:
 		s.declaration(n, at)
 	case *syntax.CallExpr:
@@ -162,13 +162,13 @@ const asName = "where bash takes a variable's name"
 
 var numericTests = []syntax.BinTestOperator{syntax.TsEql, syntax.TsNeq, syntax.TsLeq, syntax.TsGeq, syntax.TsLss, syntax.TsGtr}
 
-func (s *survey) expansion(n *syntax.ParamExp, at setting) {
+func (s *analyzer) expansion(n *syntax.ParamExp, at position) {
 	at.inExpansion = true
 	at.quoting = bare
-	s.sum(n.Index, at)
+	s.arithmetic(n.Index, at)
 	if n.Slice != nil {
-		s.sum(n.Slice.Offset, at)
-		s.sum(n.Slice.Length, at)
+		s.arithmetic(n.Slice.Offset, at)
+		s.arithmetic(n.Slice.Length, at)
 	}
 	if n.Repl != nil {
 		s.word(n.Repl.Orig, at)
@@ -179,15 +179,15 @@ func (s *survey) expansion(n *syntax.ParamExp, at setting) {
 	}
 }
 
-func (s *survey) assignment(n *syntax.Assign, at setting) {
-	s.sum(n.Index, at)
+func (s *analyzer) assignment(n *syntax.Assign, at position) {
+	s.arithmetic(n.Index, at)
 	s.word(n.Value, at)
 	if n.Array != nil {
 		s.walk(n.Array, at)
 	}
 }
 
-func (s *survey) statement(n *syntax.Stmt, at setting) {
+func (s *analyzer) statement(n *syntax.Stmt, at position) {
 	for i := range n.Comments {
 		s.walk(&n.Comments[i], at)
 	}
@@ -228,7 +228,7 @@ func isQuoted(part syntax.WordPart) bool {
 	}
 }
 
-func (s *survey) hereDocument(n *syntax.Redirect, at setting) {
+func (s *analyzer) hereDocument(n *syntax.Redirect, at position) {
 	if n.Hdoc == nil {
 		return
 	}
@@ -263,6 +263,6 @@ func (s *survey) hereDocument(n *syntax.Redirect, at setting) {
 				here.refusal = "<<- would strip a tab from this value; use << instead"
 			}
 		}
-		s.note(line, here)
+		s.record(line, here)
 	}
 }

@@ -2,7 +2,7 @@ package template
 
 import "strings"
 
-// A test is what follows `is`. Its input is not settled.
+// A test is what follows `is`. Its input is not resolved.
 type test func(r *renderer, input Value, a arguments) bool
 
 var tests map[string]test
@@ -36,7 +36,7 @@ func init() {
 		},
 		"sameas": func(r *renderer, v Value, a arguments) bool {
 			other := r.bind(a, 1, "other")[0]
-			return isDefined(v) && r.settle(v) == other
+			return isDefined(v) && r.resolve(v) == other
 		},
 	}
 	for op, names := range map[string]string{
@@ -52,14 +52,14 @@ func init() {
 func typeTest(passes func(v Value) bool) test {
 	return func(r *renderer, v Value, a arguments) bool {
 		r.bind(a, 0)
-		return isDefined(v) && passes(r.settle(v))
+		return isDefined(v) && passes(r.resolve(v))
 	}
 }
 
 func textTest(passes func(text string) bool) test {
 	return func(r *renderer, v Value, a arguments) bool {
 		r.bind(a, 0)
-		return passes(r.made(r.str(v)))
+		return passes(r.chargeText(r.str(v)))
 	}
 }
 

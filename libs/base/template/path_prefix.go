@@ -58,7 +58,7 @@ func startOf(e expression) expression {
 		if e.op == "%" {
 			return startOfFormat(e.left)
 		}
-	case *filtering:
+	case *filterExpression:
 		if e.name == "format" {
 			return startOfFormat(e.input)
 		}

@@ -24,8 +24,8 @@ const (
 	timeOfDay
 )
 
-// A moment is a date, a datetime or a time, to the microsecond.
-type moment struct {
+// A dateTime is a date, a datetime or a time, to the microsecond.
+type dateTime struct {
 	time.Time
 	kind TimeKind
 	// pendulum is set for the run's own dates, which add a timedelta as elapsed time
@@ -35,23 +35,23 @@ type moment struct {
 
 // AsTime returns the date that v is, if it is one.
 func AsTime(v Value) (t time.Time, kind TimeKind, ok bool) {
-	if m, ok := v.(moment); ok && m.kind != timeOfDay {
+	if m, ok := v.(dateTime); ok && m.kind != timeOfDay {
 		return m.Time, m.kind, true
 	}
 	return time.Time{}, Date, false
 }
 
-func (m moment) typeName() string {
+func (m dateTime) typeName() string {
 	return [...]string{"a date", "a datetime without a zone", "a datetime", "a time of day"}[m.kind]
 }
 
 // wall returns the same reading of the clock in UTC, where every day has 24 hours.
-func (m moment) wall() time.Time {
+func (m dateTime) wall() time.Time {
 	_, offset := m.Zone()
 	return m.Time.Add(time.Duration(offset) * time.Second).UTC()
 }
 
-func (m moment) withKind(kind TimeKind) moment {
+func (m dateTime) withKind(kind TimeKind) dateTime {
 	m.Time = m.wall()
 	m.kind = kind
 	switch kind {
@@ -64,7 +64,7 @@ func (m moment) withKind(kind TimeKind) moment {
 	return m
 }
 
-func (m moment) at(t time.Time) moment {
+func (m dateTime) at(t time.Time) dateTime {
 	if year := t.Year(); year < 1 || year > 9999 {
 		panic(failure("a date is outside the years 1 to 9999"))
 	}
@@ -74,7 +74,7 @@ func (m moment) at(t time.Time) moment {
 
 // atWall moves to a reading of the clock in m's zone. A reading that the zone skips
 // moves forward. Of two that it repeats, the later is taken if later is set.
-func (m moment) atWall(wall time.Time, later bool) moment {
+func (m dateTime) atWall(wall time.Time, later bool) dateTime {
 	offsetAt := func(t time.Time) time.Duration {
 		_, seconds := t.In(m.Location()).Zone()
 		return time.Duration(seconds) * time.Second
@@ -89,9 +89,9 @@ func (m moment) atWall(wall time.Time, later bool) moment {
 }
 
 // folded reports whether m is the second of two instants with its reading of the clock.
-func (m moment) folded() bool { return !m.atWall(m.wall(), false).Equal(m.Time) }
+func (m dateTime) folded() bool { return !m.atWall(m.wall(), false).Equal(m.Time) }
 
-func (m moment) in(location *time.Location) moment {
+func (m dateTime) in(location *time.Location) dateTime {
 	m.kind = ZonedTime
 	return m.at(m.In(location))
 }
@@ -115,7 +115,7 @@ func addMonths(wall time.Time, months int) time.Time {
 func weekday(t time.Time) int { return (int(t.Weekday()) + 6) % 7 }
 
 // iso writes Python's isoformat.
-func (m moment) iso(separator string) string {
+func (m dateTime) iso(separator string) string {
 	clock := "15:04:05"
 	if m.Nanosecond() != 0 {
 		clock = "15:04:05.000000"
@@ -123,7 +123,7 @@ func (m moment) iso(separator string) string {
 	return m.isoWith(separator, clock)
 }
 
-func (m moment) isoWith(separator, clock string) string {
+func (m dateTime) isoWith(separator, clock string) string {
 	switch m.kind {
 	case Date:
 		return m.Format(time.DateOnly)
@@ -139,7 +139,7 @@ func (m moment) isoWith(separator, clock string) string {
 var stampFormats = []string{"ds", "ds_nodash", "ts", "ts_nodash", "ts_nodash_with_tz"}
 
 // stamp writes one of stampFormats.
-func (m moment) stamp(format string) string {
+func (m dateTime) stamp(format string) string {
 	switch format {
 	case "ds":
 		return m.Format(time.DateOnly)
@@ -157,7 +157,7 @@ func (m moment) stamp(format string) string {
 }
 
 // fields lists the year, month, day, hour, minute, second and microsecond.
-func (m moment) fields() []int {
+func (m dateTime) fields() []int {
 	return []int{m.Year(), int(m.Month()), m.Day(), m.Hour(), m.Minute(), m.Second(), m.Nanosecond() / 1000}
 }
 
@@ -173,7 +173,7 @@ func wallFrom(f []int) time.Time {
 	return time.Date(f[0], time.Month(f[1]), f[2], f[3], f[4], f[5], f[6]*1000, time.UTC)
 }
 
-func (m moment) repr() string {
+func (m dateTime) repr() string {
 	fields := m.fields()
 	least := 5
 	name := "DateTime"
@@ -230,7 +230,9 @@ func (r *renderer) zone(v Value) *time.Location {
 	}
 	// Other spellings of a file's path would fill the cache, and Local differs between workers.
 	location, err := time.LoadLocation(name)
-	if err != nil || name == "" || name == "Local" || name == "localtime" || strings.Contains(name, "//") || strings.Contains(name, ".") {
+	isMachineZone := name == "Local" || name == "localtime"
+	isOddPath := strings.Contains(name, "//") || strings.Contains(name, ".")
+	if err != nil || name == "" || isMachineZone || isOddPath {
 		panic(failure("unknown time zone %s; write one such as Europe/Budapest", quote(name)))
 	}
 	zones.Store(name, location)

@@ -2,10 +2,10 @@ package template
 
 import "slices"
 
-// A flow works out, without rendering, which values can end up in what a template prints.
+// A originAnalysis works out, without rendering, which values can end up in what a template prints.
 // A value that only chooses among others, as a condition or a key does, is not among them.
 // It ignores order and scope, so it may find too many, but never too few.
-type flow struct {
+type originAnalysis struct {
 	context *Context
 	// printed has the origin of each statement that prints a value.
 	printed map[statement]Origin
@@ -17,8 +17,8 @@ type flow struct {
 	changesInPlace bool
 	// walked has the workflow's macros that this pass has been through.
 	walked map[string]bool
-	// learnt tells that the last pass raised something, so that another is needed.
-	learnt bool
+	// changed tells that the last pass raised an origin, so that another pass is needed.
+	changed bool
 }
 
 // choosingFilters give a part of their input, and their arguments only say which.
@@ -27,35 +27,35 @@ var choosingFilters = []string{"select", "reject", "selectattr", "rejectattr", "
 // changingMethods put their arguments into the list or mapping that they are called on.
 var changingMethods = []string{"append", "extend", "insert", "update", "setdefault"}
 
-func newFlow(c *Context) *flow {
-	return &flow{context: c, printed: map[statement]Origin{}, locals: map[string]Origin{}}
+func newOriginAnalysis(c *Context) *originAnalysis {
+	return &originAnalysis{context: c, printed: map[statement]Origin{}, locals: map[string]Origin{}}
 }
 
 // solve returns the origin of all that body prints.
-func (f *flow) solve(body []statement) Origin {
+func (f *originAnalysis) solve(body []statement) Origin {
 	for {
-		f.learnt = false
+		f.changed = false
 		f.walked = map[string]bool{}
 		origin := f.statements(body)
-		if !f.learnt {
+		if !f.changed {
 			return origin
 		}
 	}
 }
 
-func (f *flow) bind(name string, origin Origin) {
+func (f *originAnalysis) bind(name string, origin Origin) {
 	if before, known := f.locals[name]; !known || origin > before {
 		f.locals[name] = origin
-		f.learnt = true
+		f.changed = true
 	}
 }
 
-func (f *flow) noteChangeInPlace() {
-	f.learnt = f.learnt || !f.changesInPlace
+func (f *originAnalysis) noteChangeInPlace() {
+	f.changed = f.changed || !f.changesInPlace
 	f.changesInPlace = true
 }
 
-func (f *flow) assign(t target, origin Origin) {
+func (f *originAnalysis) assign(t target, origin Origin) {
 	if t.attribute != "" {
 		f.noteChangeInPlace()
 	} else if t.parts == nil {
@@ -66,14 +66,14 @@ func (f *flow) assign(t target, origin Origin) {
 	}
 }
 
-func (f *flow) statements(body []statement) (origin Origin) {
+func (f *originAnalysis) statements(body []statement) (origin Origin) {
 	for _, s := range body {
 		origin = max(origin, f.statement(s))
 	}
 	return origin
 }
 
-func (f *flow) statement(s statement) Origin {
+func (f *originAnalysis) statement(s statement) Origin {
 	switch s := s.(type) {
 	case *printStatement:
 		f.printed[s] = f.of(s.value)
@@ -99,7 +99,7 @@ func (f *flow) statement(s statement) Origin {
 	return f.printed[s]
 }
 
-func (f *flow) loop(s *forStatement) Origin {
+func (f *originAnalysis) loop(s *forStatement) Origin {
 	items := f.of(s.over)
 	f.of(s.only)
 	f.assign(s.target, items)
@@ -112,7 +112,7 @@ func (f *flow) loop(s *forStatement) Origin {
 }
 
 // macro gives the origin of what a macro adds to its arguments, which each call accounts for.
-func (f *flow) macro(d *macroDefinition) Origin {
+func (f *originAnalysis) macro(d *macroDefinition) Origin {
 	for _, parameter := range d.parameters {
 		f.bind(parameter.name, f.of(parameter.value))
 	}
@@ -120,7 +120,7 @@ func (f *flow) macro(d *macroDefinition) Origin {
 }
 
 // workflowMacro walks one once a pass. It is among the locals, under a name that no variable can have.
-func (f *flow) workflowMacro(name string) Origin {
+func (f *originAnalysis) workflowMacro(name string) Origin {
 	key := "macros." + name
 	if macro := f.context.Macros[name]; macro != nil && !f.walked[name] {
 		f.walked[name] = true
@@ -129,7 +129,7 @@ func (f *flow) workflowMacro(name string) Origin {
 	return f.locals[key]
 }
 
-func (f *flow) path(path []string) Origin {
+func (f *originAnalysis) path(path []string) Origin {
 	origin := max(f.context.Provenance.Of(path), f.workflowMacro(path[0]))
 	if path[0] == "macros" && len(path) > 1 {
 		origin = max(origin, f.workflowMacro(path[1]))
@@ -141,26 +141,26 @@ func (f *flow) path(path []string) Origin {
 	}
 	if origin > f.read {
 		f.read = origin
-		f.learnt = true
+		f.changed = true
 	}
 	return origin
 }
 
-func (f *flow) arguments(args []argument) (origin Origin) {
+func (f *originAnalysis) arguments(args []argument) (origin Origin) {
 	for _, arg := range args {
 		origin = max(origin, f.of(arg.value))
 	}
 	return origin
 }
 
-func (f *flow) of(all ...expression) (origin Origin) {
+func (f *originAnalysis) of(all ...expression) (origin Origin) {
 	for _, e := range all {
 		origin = max(origin, f.expression(e))
 	}
 	return origin
 }
 
-func (f *flow) expression(e expression) Origin {
+func (f *originAnalysis) expression(e expression) Origin {
 	if path, _, whole := constantPath(e); whole {
 		return f.path(path)
 	}
@@ -168,7 +168,7 @@ func (f *flow) expression(e expression) Origin {
 	case *access:
 		f.of(e.key)
 		return f.of(e.target)
-	case *slicing:
+	case *sliceExpression:
 		f.of(e.start, e.stop, e.step)
 		return f.of(e.target)
 	case *listLiteral:
@@ -184,20 +184,20 @@ func (f *flow) expression(e expression) Origin {
 		return f.of(e.then, e.otherwise)
 	case *call:
 		return f.call(e)
-	case *filtering:
+	case *filterExpression:
 		return f.filter(e)
 	case *block:
 		return f.statements(e.body)
 	case *comparison:
 		f.of(e.operands...)
-	case *checking:
+	case *testExpression:
 		f.of(e.input)
 		f.arguments(e.args)
 	}
 	return Trusted
 }
 
-func (f *flow) filter(e *filtering) Origin {
+func (f *originAnalysis) filter(e *filterExpression) Origin {
 	input := f.of(e.input)
 	args := f.arguments(e.args)
 	switch {
@@ -219,7 +219,7 @@ func firstText(args []argument) string {
 	return text
 }
 
-func (f *flow) call(e *call) Origin {
+func (f *originAnalysis) call(e *call) Origin {
 	args := f.arguments(e.args)
 	method, isMethod := e.callee.(*access)
 	if !isMethod || method.key != nil {
@@ -241,8 +241,8 @@ func (f *flow) call(e *call) Origin {
 	}
 }
 
-func (f *flow) pulled(e *call) (origin Origin) {
-	finder := refFinder{bound: map[string]certainty{}}
+func (f *originAnalysis) pulled(e *call) (origin Origin) {
+	finder := refFinder{bound: map[string]definedness{}}
 	finder.call(e)
 	for _, ref := range finder.refs {
 		if ref.Path[0] == "tasks" {
