@@ -18,8 +18,8 @@ const (
 	refreshInterval = 100 * time.Millisecond
 	// longWait is short enough for the proxies that may be in between.
 	longWait = 25 * time.Second
-	// outagePatience lets a command that follows a run outlast a restart of the server.
-	outagePatience = time.Minute
+	// outageTimeout lets a command that follows a run outlast a restart of the server.
+	outageTimeout = time.Minute
 )
 
 // follow shows a run until it ends, and fails unless it succeeded.
@@ -41,7 +41,7 @@ func follow(ctx context.Context, command *cobra.Command, client *api.Client, run
 func awaitRun(ctx context.Context, client *api.Client, run *api.Run) (_ *api.Run, err error) {
 	id := run.ID.String()
 	for !run.State.Ended() {
-		run, err = patiently(ctx, func() (*api.Run, error) { return client.Run(ctx, id, api.DetailRun, longWait) })
+		run, err = throughOutage(ctx, func() (*api.Run, error) { return client.Run(ctx, id, api.DetailRun, longWait) })
 		if err != nil {
 			return nil, err
 		}
@@ -59,7 +59,7 @@ func watchRun(ctx context.Context, client *api.Client, run *api.Run, progress *d
 	logs := logReader{client: client, run: id}
 	for ended := false; !ended; ended = run.State.Ended() {
 		wait := refreshFor(run)
-		run, err = patiently(ctx, func() (*api.Run, error) { return client.Run(ctx, id, api.DetailStates, wait) })
+		run, err = throughOutage(ctx, func() (*api.Run, error) { return client.Run(ctx, id, api.DetailStates, wait) })
 		if err != nil {
 			return nil, err
 		}
@@ -97,7 +97,7 @@ type logReader struct {
 // read passes on the chunks that are new, and reports whether they are the last.
 func (r *logReader) read(ctx context.Context, show func(api.LogChunk)) (ended bool, err error) {
 	for {
-		page, err := patiently(ctx, func() (*api.Logs, error) { return r.client.Logs(ctx, r.run, r.task, r.cursor) })
+		page, err := throughOutage(ctx, func() (*api.Logs, error) { return r.client.Logs(ctx, r.run, r.task, r.cursor) })
 		if err != nil {
 			return false, err
 		}
@@ -111,14 +111,20 @@ func (r *logReader) read(ctx context.Context, show func(api.LogChunk)) (ended bo
 	}
 }
 
-// patiently repeats a read while the server is away.
-func patiently[T any](ctx context.Context, read func() (T, error)) (T, error) {
-	for deadline := time.Now().Add(outagePatience); ; {
-		value, err := read()
-		var problem *api.Problem
-		away := errors.Is(err, api.ErrUnreachable) || errors.As(err, &problem) && problem.Status >= http.StatusInternalServerError
-		if !away || time.Now().After(deadline) || !retry.Sleep(ctx, 250*time.Millisecond) {
-			return value, err
+// throughOutage repeats a read while the server is away.
+func throughOutage[T any](ctx context.Context, read func() (T, error)) (value T, err error) {
+	deadline := time.Now().Add(outageTimeout)
+	backoff := retry.Backoff{First: 250 * time.Millisecond, Max: 250 * time.Millisecond}
+	for range backoff.Tries(ctx) {
+		value, err = read()
+		if !isServerAway(err) || time.Now().After(deadline) {
+			break
 		}
 	}
+	return value, err
+}
+
+func isServerAway(err error) bool {
+	problem, isProblem := errors.AsType[*api.Problem](err)
+	return errors.Is(err, api.ErrUnreachable) || isProblem && problem.Status >= http.StatusInternalServerError
 }

@@ -3,8 +3,8 @@ package scheduler
 import (
 	"context"
 
+	"github.com/sluice-workflows/sluice/libs/base/retry"
 	"github.com/sluice-workflows/sluice/libs/platform/launch"
-	"github.com/sluice-workflows/sluice/libs/platform/service"
 	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
@@ -79,7 +79,7 @@ func (s *scheduler) feed(p *plan) {
 	head := s.heard.head
 	s.beside(p.ID, func() {
 		var reached int64
-		err := service.Retry(sh.ctx, s.log, "start "+target.ID+" on events", func() (err error) {
+		err := retry.UntilSuccess(sh.ctx, s.log, "start "+target.ID+" on events", func() (err error) {
 			reached, err = s.deliver(sh.ctx, target, after, head)
 			return err
 		})

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
+	"github.com/sluice-workflows/sluice/libs/base/retry"
 	"github.com/sluice-workflows/sluice/libs/core/engine"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
@@ -69,11 +71,15 @@ func (s *scheduler) startJob(sh *shard, job *engine.Job) {
 	})
 }
 
-// patient waits out a gateway's absence: no task or event should fail for it.
-func patient(ask scope.Ask) scope.Ask {
+// untilAnswered waits out a gateway's absence: no task or event should fail for it.
+func untilAnswered(ask scope.Ask) scope.Ask {
 	return func(ctx context.Context, lookup events.Lookup) (answer events.Secret, err error) {
-		for answer, err = ask(ctx, lookup); errors.Is(err, scope.ErrNoGateway) && ctx.Err() == nil; {
+		backoff := retry.Backoff{First: 10 * time.Millisecond, Max: 10 * time.Millisecond}
+		for range backoff.Tries(ctx) {
 			answer, err = ask(ctx, lookup)
+			if !errors.Is(err, scope.ErrNoGateway) {
+				break
+			}
 		}
 		return answer, err
 	}

@@ -58,7 +58,7 @@ func (s *scheduler) sinceEcho(now time.Time) time.Duration { return now.Sub(*s.l
 func (s *scheduler) keepLease(ctx context.Context, db *store.Store) {
 	for service.Tick(ctx, renewInterval) {
 		start := time.Now()
-		_ = service.Retry(ctx, s.log, "renew the lease", func() error {
+		_ = retry.UntilSuccess(ctx, s.log, "renew the lease", func() error {
 			if s.watchdog.takeSuspicion() {
 				db.Reconnect()
 			}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/sluice-workflows/sluice/libs/base/retry"
 	"github.com/sluice-workflows/sluice/libs/core/secret"
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 	"github.com/sluice-workflows/sluice/libs/platform/artifact"
@@ -127,7 +128,7 @@ func (c Config) run(ctx context.Context, base service.Base) error {
 	})
 	s.artifacts = artifacts
 	s.evaluator = &eval.Evaluator{
-		Records: timedRecords{s.store}, Artifacts: s.artifacts, Resolver: scope.NewResolver(patient(ask), s.artifacts),
+		Records: timedRecords{s.store}, Artifacts: s.artifacts, Resolver: scope.NewResolver(untilAnswered(ask), s.artifacts),
 		Keys: keys, Find: s.find, Log: s.log,
 	}
 	if _, err := events.Subscribe(bus, events.News, "", events.TypeNews, log, s.hearNews); err != nil {
@@ -146,11 +147,11 @@ func (s *scheduler) serve(ctx context.Context, db *store.Store, bus *events.Bus,
 	if err := db.MigrateWhenUp(ctx, s.log); err != nil {
 		return err
 	}
-	if err := service.Retry(ctx, s.log, "declare the task stream", func() error { return s.declare(ctx) }); err != nil {
+	if err := retry.UntilSuccess(ctx, s.log, "declare the task stream", func() error { return s.declare(ctx) }); err != nil {
 		return err
 	}
 	s.checkHearing(ctx)
-	if err := service.Retry(ctx, s.log, "take a lease", func() error { return s.renew(ctx) }); err != nil {
+	if err := retry.UntilSuccess(ctx, s.log, "take a lease", func() error { return s.renew(ctx) }); err != nil {
 		return err
 	}
 	defer s.resign(ctx, db)

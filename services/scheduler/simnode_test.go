@@ -121,15 +121,15 @@ func (n *node) call(transaction func()) error {
 	if n.dead {
 		return errAway
 	}
-	patient := n.running.patient
+	untilAnswered := n.running.untilAnswered
 	if !n.sleep(n.latency()) {
-		if !patient && n.oneIn(2) {
+		if !untilAnswered && n.oneIn(2) {
 			n.after(n.upTo(4*time.Second), transaction) // it was on its way
 		}
 		return errAway
 	}
 	for max(n.offRecord, n.db.down) > n.elapsed {
-		if !patient || !n.sleep(max(n.offRecord, n.db.down)-n.elapsed) {
+		if !untilAnswered || !n.sleep(max(n.offRecord, n.db.down)-n.elapsed) {
 			return errAway
 		}
 	}
@@ -138,7 +138,7 @@ func (n *node) call(transaction func()) error {
 		if n.oneIn(2) {
 			n.after(pick(n.world, 0, n.upTo(time.Second)), transaction)
 		}
-		if !patient {
+		if !untilAnswered {
 			return errAway
 		}
 	}

@@ -117,13 +117,13 @@ func (p *process) later(delay time.Duration, do func()) {
 type routine struct {
 	resume, stop func()
 	yield        func(struct{}) bool
-	// patient marks one whose code retries with real pauses, so that its calls are only ever delayed.
-	patient bool
+	// untilAnswered marks one whose code retries with real pauses, so that its calls are only ever delayed.
+	untilAnswered bool
 }
 
 // start calls rested whenever the routine has come to wait, or to its end.
-func (p *process) start(patient bool, work, rested func()) *routine {
-	r := &routine{patient: patient}
+func (p *process) start(untilAnswered bool, work, rested func()) *routine {
+	r := &routine{untilAnswered: untilAnswered}
 	next, stop := iter.Pull(func(yield func(struct{}) bool) {
 		r.yield = yield
 		work()

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice-workflows/sluice/libs/base/retry"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/platform/events"
-	"github.com/sluice-workflows/sluice/libs/platform/service"
 )
 
 const (
@@ -52,7 +52,7 @@ func (s *scheduler) keepCommands(ctx context.Context, bus *events.Bus) {
 			return
 		case <-session.Done():
 			session = bus.Session()
-			_ = service.Retry(ctx, s.log, "declare the task stream", func() error { return s.declare(ctx) })
+			_ = retry.UntilSuccess(ctx, s.log, "declare the task stream", func() error { return s.declare(ctx) })
 		case next := <-s.sweeps:
 			if err := s.sweep(ctx, next); err != nil && bus.Conn.IsConnected() && ctx.Err() == nil {
 				s.log.Warn("cannot check the task stream", "error", err)

@@ -35,19 +35,16 @@ var errUnconfirmed = errors.New("the download has no length, so it may be cut of
 // Read makes the request, and repeats it after a transient failure.
 func (r *resource) Read(ctx context.Context, _ string, consume func(location.Content) error) error {
 	d := download{request: r.request, consume: consume}
-	pause := firstPause
-	for try := 1; ; try++ {
+	backoff := retry.Backoff{First: firstPause, Max: longestPause, Factor: 4}
+	for try := range backoff.Tries(ctx) {
 		err := d.try(ctx)
-		wait := max(pause, d.retryAfter)
-		if !d.isTransient(err) || try == maxTries || wait > longestPause {
+		try.Pause = max(try.Pause, d.retryAfter)
+		if !d.isTransient(err) || try.Number == maxTries || try.Pause > longestPause {
 			return err
 		}
-		r.log.Printf("%s: %v; trying again in %s.", r.request.PublicURL(), err, wait)
-		if !retry.Sleep(ctx, wait) {
-			return context.Cause(ctx)
-		}
-		pause *= 4
+		r.log.Printf("%s: %v; trying again in %s.", r.request.PublicURL(), err, try.Pause)
 	}
+	return context.Cause(ctx)
 }
 
 // A download is the tries at reading one file.

@@ -12,12 +12,12 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/sluice-workflows/sluice/libs/base/retry"
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/secret"
 	"github.com/sluice-workflows/sluice/libs/platform/events"
-	"github.com/sluice-workflows/sluice/libs/platform/service"
 )
 
 const (
@@ -120,7 +120,7 @@ func AskGateway(bus *events.Bus) (Ask, error) {
 		ctx, cancel := context.WithTimeout(ctx, gatewayPatience)
 		defer cancel()
 		var revealed events.Revealed
-		err = service.Retry(ctx, slog.Default(), "reach a gateway", func() error {
+		err = retry.UntilSuccess(ctx, slog.Default(), "reach a gateway", func() error {
 			ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 			defer cancel()
 			return bus.Request(ctx, bus.Lookups(), events.TypeLookup, request, events.TypeRevealed, &revealed)

@@ -98,7 +98,6 @@ func serve[C any](name string, run func(context.Context, C) error) error {
 	ctx, stop := NotifyContext(os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(SecondSignal(ctx), stop)
-	go PaceCollector(ctx)
 	promauto.NewGauge(prometheus.GaugeOpts{
 		Name: "sluice_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"program": name, "version": Version()},
 	}).Set(1)
@@ -118,22 +117,3 @@ func serve[C any](name string, run func(context.Context, C) error) error {
 func Tick(ctx context.Context, d time.Duration) bool { return retry.Sleep(ctx, d-time.Since(began)%d) }
 
 var began = time.Now()
-
-// Retry calls try until it succeeds or ctx ends, pausing longer each time up to a
-// second. A failure is logged, as what, once it has lasted that long.
-func Retry(ctx context.Context, log *slog.Logger, what string, try func() error) error {
-	logged := false
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		err := try()
-		if err == nil {
-			return nil
-		}
-		if pause == time.Second && !logged && ctx.Err() == nil {
-			logged = true
-			log.Warn("cannot "+what+"; still trying", "error", err)
-		}
-		if !retry.Sleep(ctx, pause) {
-			return fmt.Errorf("%s: %w (%w)", what, err, ctx.Err())
-		}
-	}
-}

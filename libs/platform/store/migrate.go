@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 
-	"github.com/sluice-workflows/sluice/libs/platform/service"
+	"github.com/sluice-workflows/sluice/libs/base/retry"
 )
 
 //go:embed migrations/*.sql
@@ -30,15 +30,15 @@ const (
 
 // MigrateWhenUp is Migrate, but waits for a database that is not there yet.
 func (s *Store) MigrateWhenUp(ctx context.Context, log *slog.Logger) error {
-	var refusal error
-	err := service.Retry(ctx, log, "reach Postgres", func() error {
-		refusal = s.Migrate(ctx)
-		if Unavailable(refusal) {
-			return refusal
+	var migrateErr error
+	err := retry.UntilSuccess(ctx, log, "reach Postgres", func() error {
+		migrateErr = s.Migrate(ctx)
+		if Unavailable(migrateErr) {
+			return migrateErr
 		}
 		return nil
 	})
-	return cmp.Or(err, refusal)
+	return cmp.Or(err, migrateErr)
 }
 
 // Migrate brings the schema up to date. Any number of services may call it at once.

@@ -111,7 +111,7 @@ func (k *logKeeper) send(ctx context.Context, chunk *keptChunk) (number uint64) 
 }
 
 func (k *logKeeper) store(ctx context.Context, chunks ...record.LogChunk) (number uint64, err error) {
-	err = service.Retry(ctx, k.log, "store a task's log", func() (err error) {
+	err = retry.UntilSuccess(ctx, k.log, "store a task's log", func() (err error) {
 		number, err = k.storeOnce(ctx, chunks)
 		return err
 	})
@@ -178,10 +178,13 @@ func (k *logKeeper) flush(ctx context.Context) {
 	tellWait := sync.OnceFunc(func() { k.log.Warn("waiting for the log stream before stopping") })
 	ctx, cancel := context.WithTimeout(ctx, unsentTimeout)
 	defer cancel()
-	for pause := time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+	backoff := retry.Backoff{First: time.Millisecond, Max: 200 * time.Millisecond}
+	var left int
+	for range backoff.Tries(ctx) {
 		k.check(ctx)
 		k.mu.Lock()
-		left, behind := len(k.kept), k.behind
+		left = len(k.kept)
+		behind := k.behind
 		k.mu.Unlock()
 		if left == 0 {
 			return
@@ -190,11 +193,11 @@ func (k *logKeeper) flush(ctx context.Context) {
 			tellWait()
 			giveUp = time.Now().Add(flushTimeout)
 		}
-		if time.Now().After(giveUp) || !retry.Sleep(ctx, pause) {
-			k.log.Warn("stopping with logs that no gateway has stored", "chunks", left)
-			return
+		if time.Now().After(giveUp) {
+			break
 		}
 	}
+	k.log.Warn("stopping with logs that no gateway has stored", "chunks", left)
 }
 
 // review forgets what gateways have stored. asked has the chunks from before state was read.

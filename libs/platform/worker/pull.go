@@ -109,7 +109,7 @@ func (p *puller) interval() time.Duration {
 }
 
 func (p *puller) withConsumer(ctx context.Context, use func(context.Context) error) {
-	_ = service.Retry(ctx, p.log, "pull commands", func() (err error) {
+	_ = retry.UntilSuccess(ctx, p.log, "pull commands", func() (err error) {
 		if p.consumer == nil {
 			p.consumer, err = p.bus.TaskConsumer(ctx, p.queue)
 		}

@@ -110,7 +110,6 @@ func (s *Stack) start(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	go service.PaceCollector(ctx)
 	stopTracing, err := telemetry.StartTracing(ctx, "sluice")
 	if err != nil {
 		return err

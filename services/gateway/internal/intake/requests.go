@@ -56,7 +56,8 @@ func (r *Requests) Send(ctx context.Context, requests ...record.Request) ([]uuid
 func (r *Requests) AwaitHandled(ctx context.Context, ids []uuid.UUID) error {
 	waiting, cancel := context.WithTimeout(ctx, handleTimeout)
 	defer cancel()
-	for pause := time.Millisecond; retry.Sleep(waiting, pause); pause = min(2*pause, 100*time.Millisecond) {
+	backoff := retry.Backoff{First: time.Millisecond, Max: 100 * time.Millisecond}
+	for range backoff.Tries(waiting) {
 		if pending, err := r.inbox.AnyPending(waiting, ids); !pending && err == nil {
 			return nil
 		}

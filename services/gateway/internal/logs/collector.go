@@ -52,12 +52,13 @@ func (c *Collector) store(ctx context.Context, messages []jetstream.Msg) error {
 func (c *Collector) AwaitStored(ctx context.Context, ended time.Time) {
 	ctx, cancel := context.WithTimeout(ctx, awaitTimeout)
 	defer cancel()
-	for c.Bus.Conn.IsConnected() {
-		oldest, found, err := c.Bus.OldestLog(ctx)
-		if err != nil || !found || oldest.After(ended.Add(time.Second)) {
+	backoff := retry.Backoff{First: 2 * time.Millisecond, Max: 2 * time.Millisecond}
+	for range backoff.Tries(ctx) {
+		if !c.Bus.Conn.IsConnected() {
 			return
 		}
-		if !retry.Sleep(ctx, 2*time.Millisecond) {
+		oldest, found, err := c.Bus.OldestLog(ctx)
+		if err != nil || !found || oldest.After(ended.Add(time.Second)) {
 			return
 		}
 	}

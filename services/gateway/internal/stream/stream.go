@@ -8,8 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/sluice-workflows/sluice/libs/base/retry"
 	"github.com/sluice-workflows/sluice/libs/platform/events"
-	"github.com/sluice-workflows/sluice/libs/platform/service"
 )
 
 // batchSize is how many messages go in one transaction.
@@ -38,7 +38,7 @@ func (c Consumer) Run(ctx context.Context) {
 		if len(messages) == 0 {
 			return
 		}
-		err := service.Retry(ctx, c.Log, "store what is in the "+c.Name+" stream", func() error { return c.Store(ctx, messages) })
+		err := retry.UntilSuccess(ctx, c.Log, "store what is in the "+c.Name+" stream", func() error { return c.Store(ctx, messages) })
 		if err != nil {
 			return
 		}
@@ -51,7 +51,7 @@ func (c Consumer) Run(ctx context.Context) {
 func (c Consumer) pull(ctx context.Context, arrived chan<- jetstream.Msg) {
 	var consumer jetstream.Consumer
 	for ctx.Err() == nil {
-		_ = service.Retry(ctx, c.Log, "read the "+c.Name+" stream", func() (err error) {
+		_ = retry.UntilSuccess(ctx, c.Log, "read the "+c.Name+" stream", func() (err error) {
 			if consumer == nil {
 				consumer, err = c.Declare(ctx)
 				if err != nil {

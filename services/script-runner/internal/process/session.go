@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sluice-workflows/sluice/libs/base/retry"
 )
 
 // stopGrace is the time between SIGTERM and SIGKILL.
@@ -81,13 +83,14 @@ func (s Session) emptiesUnder(signals ...syscall.Signal) bool {
 
 // Empties repeats the signals, if any, until no process is alive or ctx has ended.
 func (s Session) Empties(ctx context.Context, signals ...syscall.Signal) bool {
-	for pause := time.Millisecond; s.signal(signals...); pause = min(2*pause, 50*time.Millisecond) {
-		if ctx.Err() != nil {
-			return false
+	backoff := retry.Backoff{First: time.Millisecond, Max: 50 * time.Millisecond}
+	for range backoff.Tries(ctx) {
+		alive := s.signal(signals...)
+		if !alive {
+			return true
 		}
-		time.Sleep(pause)
 	}
-	return true
+	return false
 }
 
 // signal reports whether any process was alive. No system call signals a session, so it goes
