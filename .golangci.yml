@@ -82,6 +82,7 @@ linters:
             - $gostd
             - github.com/sluice-workflows/sluice/libs/core/record$
             - github.com/sluice-workflows/sluice/libs/core/schedule$
+            - github.com/sluice-workflows/sluice/libs/base/yamlfile$
             - github.com/sluice-workflows/sluice/libs/base/fault$
             - github.com/sluice-workflows/sluice/libs/base/template$
           deny:

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	slicing "github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/tm1spec"
 )
 
 func init() { formats = append(formats, format{isMappingFile, runMappingFile}) }
@@ -171,14 +172,14 @@ func (c *mappingCase) mappingSteps(table *slicing.Table) (*slicing.Table, error)
 		var step slicing.Step
 		var given *slicing.Table
 		var lookup *slicing.Lookup
-		source, err := slicing.Parse(written.Dict, &step, nil, "")
+		source, err := tm1spec.ParseMapping(written.Dict, &step.Step, nil, "")
 		if err == nil && source.IsZero() && c.Shared.Dict != nil {
-			source, err = slicing.Parse(c.Shared.Dict, nil, nil, "")
+			source, err = tm1spec.ParseMapping(c.Shared.Dict, nil, nil, "")
 		}
 		if err == nil && source.Inline != nil {
 			given, err = slicing.Inline(source.Inline)
 			if err == nil {
-				given, err = source.Prepare(given)
+				given, err = slicing.Prepare(given, &source)
 			}
 		}
 		if err == nil && step.NeedsTable() {

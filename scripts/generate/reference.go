@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
@@ -28,18 +29,13 @@ func reference() []byte {
 	writeKeys(&page, webhookAlertKeys())
 	page.WriteString("\n## Any task\n")
 	writeKeys(&page, taskKeys())
-	told := map[string]bool{}
+	listed := map[string]bool{}
 	for _, t := range tasks.Public() {
 		fmt.Fprintf(&page, "\n## `%s`\n\n%s\n", t.Name, t.Doc)
-		keys, repeated := keysOf(t.Spec), []string(nil)
-		if t.Queue == tasks.TM1Queue { // these share most of their many keys
-			keys = slices.DeleteFunc(keys, func(k key) bool {
-				if told[k.name+k.doc] {
-					repeated = append(repeated, k.name)
-				}
-				defer func() { told[k.name+k.doc] = true }()
-				return told[k.name+k.doc]
-			})
+		keys := keysOf(t.Spec)
+		var repeated []string
+		if comesWithConnector(t) { // such types share most of their keys
+			keys, repeated = withoutRepeats(keys, listed)
 		}
 		writeKeys(&page, keys)
 		if repeated != nil {
@@ -52,6 +48,23 @@ func reference() []byte {
 		fmt.Fprintf(&page, "\nIts output is %s. %s\n", t.OutputDoc, runs)
 	}
 	return page.Bytes()
+}
+
+func comesWithConnector(t *tasks.Type) bool {
+	return slices.ContainsFunc(connection.Connectors(), func(c *connection.Connector) bool { return slices.Contains(c.Tasks, t) })
+}
+
+// withoutRepeats sets apart the keys that are listed already, and notes that the rest now are.
+func withoutRepeats(keys []key, listed map[string]bool) (fresh []key, repeated []string) {
+	for _, k := range keys {
+		if listed[k.name+k.doc] {
+			repeated = append(repeated, k.name)
+		} else {
+			fresh = append(fresh, k)
+		}
+		listed[k.name+k.doc] = true
+	}
+	return fresh, repeated
 }
 
 func writeKeys(page *bytes.Buffer, keys []key) {

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"maps"
 	"reflect"
-	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
@@ -146,11 +144,9 @@ func workflowSchema() object {
 		for _, common := range taskKeys() {
 			own[common.name] = true
 		}
-		if t.Queue == tasks.TM1Queue {
-			for _, name := range slices.Concat(tasks.BedrockIdle, slices.Collect(maps.Keys(tasks.BedrockNames)), slices.Collect(maps.Keys(tasks.BedrockLimits))) {
-				if own[name] == nil {
-					own[name] = true
-				}
+		for _, name := range t.OtherKeys {
+			if own[name] == nil {
+				own[name] = true
 			}
 		}
 		byType = append(byType, object{

@@ -6,7 +6,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
-	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/tm1spec"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/transfer"
 )
@@ -17,7 +17,7 @@ func Run(ctx context.Context, config worker.Config) error {
 	defer databases.Close()
 	slicer := transfer.NewSlicer(databases)
 	defer slicer.Close()
-	return worker.Executor{Queue: tasks.TM1Queue, Concurrency: 8, Handlers: slicer.Handlers(), Probe: probe}.Run(ctx, config)
+	return worker.Executor{Queue: tm1spec.Queue, Concurrency: 8, Handlers: slicer.Handlers(), Probe: probe}.Run(ctx, config)
 }
 
 func probe(ctx context.Context, attempt *worker.Attempt, id string) (string, error) {

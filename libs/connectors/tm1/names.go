@@ -3,10 +3,12 @@ package tm1
 import (
 	"net/url"
 	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/tm1spec"
 )
 
 // Fold returns the form in which TM1 compares names: without spaces, and in lower case.
-func Fold(name string) string { return strings.ToLower(strings.ReplaceAll(name, " ", "")) }
+func Fold(name string) string { return tm1spec.Fold(name) }
 
 // Bracket returns a name as MDX writes it.
 func Bracket(name string) string { return "[" + strings.ReplaceAll(name, "]", "]]") + "]" }

@@ -103,6 +103,24 @@ func assignText(target reflect.Value, v template.Value) error {
 	return err
 }
 
+// Items takes a lone value as a list of one, and none as an empty list.
+func Items(v template.Value) []template.Value {
+	switch v := v.(type) {
+	case nil:
+		return nil
+	case *template.List:
+		return v.Items()
+	default:
+		return []template.Value{v}
+	}
+}
+
+// MayBe reports whether a field, decoded from a task's JSON, has that value or is a template that could give it.
+func MayBe(field, value any) bool {
+	text, _ := field.(string)
+	return field == value || template.HasTags(text)
+}
+
 // assignList takes a lone value as a list of one, as people write `needs: load`.
 func assignList(target reflect.Value, v template.Value) error {
 	items := []template.Value{v}

@@ -32,7 +32,7 @@ type Branch struct {
 }
 
 var branchType = &Type{
-	Name: "branch", Spec: reflect.TypeFor[Branch](),
+	Name: "branch", Spec: reflect.TypeFor[Branch](), Check: func(d *Draft) { d.RequireAny("choose") },
 	Doc: "Chooses among the tasks that need it, and skips the others.", OutputDoc: "the list of the names chosen",
 }
 
@@ -67,8 +67,20 @@ type Wait struct {
 }
 
 var waitType = &Type{
-	Name: "wait", Spec: reflect.TypeFor[Wait](),
+	Name: "wait", Spec: reflect.TypeFor[Wait](), Check: checkWait,
 	Doc: "Waits for a time or for an event, on no executor.", OutputDoc: "the event, if it waited for one",
+}
+
+func checkWait(d *Draft) {
+	given := d.RequireAny("for", "until", "event")
+	if len(given) > 1 {
+		d.Problems.Add(d.Fields[given[1]].Place, "give %s or %s, not both; timeout limits any wait", given[0], given[1])
+	}
+	for _, key := range []string{"where", "since"} {
+		if n := d.Body.Get(key); n != nil && d.Fields["event"] == nil {
+			d.Problems.Add(n.Place, "%s only goes with event", key)
+		}
+	}
 }
 
 // Child is the spec of `workflow`.

@@ -13,13 +13,13 @@ const SMTPDefault = "smtp_default"
 type Email struct {
 	Connection string     `json:"connection" default:"smtp_default" doc:"An smtp connection."`
 	To         Recipients `json:"to" required:"true" doc:"The recipients: a list, or text with commas or semicolons between them."`
-	CC         Recipients `json:"cc" doc:"Recipients of a copy."`
-	BCC        Recipients `json:"bcc" doc:"Recipients whom the others do not see."`
+	CC         Recipients `json:"cc" basic:"true" doc:"Recipients of a copy."`
+	BCC        Recipients `json:"bcc" basic:"true" doc:"Recipients whom the others do not see."`
 	From       Recipients `json:"from_email" doc:"The sender, in place of the connection's."`
 	ReplyTo    Recipients `json:"reply_to" doc:"Where replies go, in place of the sender."`
 	Subject    string     `json:"subject" required:"true" doc:"The subject."`
-	HTML       Code       `json:"html" doc:"The body, as HTML. Values in it are escaped."`
-	Text       string     `json:"text" doc:"The body, as plain text."`
+	HTML       Code       `json:"html" basic:"true" doc:"The body, as HTML. Values in it are escaped."`
+	Text       string     `json:"text" basic:"true" doc:"The body, as plain text."`
 	Files      []Path     `json:"files" doc:"Files to attach, of 25 MB in all."`
 	DefaultConnection
 }
@@ -31,18 +31,20 @@ var emailType = &Type{
 
 // HTTP is the spec of `http`.
 type HTTP struct {
-	URL        Code              `json:"url" doc:"The address to call, or with connection its path."`
+	URL        Code              `json:"url" basic:"true" doc:"The address to call, or with connection its path."`
 	Connection string            `json:"connection" doc:"An http connection, which gives the host and credentials."`
-	Method     string            `json:"method" doc:"By default GET, or POST with json."`
-	Headers    map[string]string `json:"headers" doc:"Headers to send."`
-	JSON       template.Value    `json:"json" doc:"The request's body."`
+	Method     string            `json:"method" basic:"true" doc:"By default GET, or POST with json."`
+	Headers    map[string]string `json:"headers" basic:"true" doc:"Headers to send."`
+	JSON       template.Value    `json:"json" basic:"true" doc:"The request's body."`
 	DefaultConnection
 }
 
 var httpType = &Type{
-	Name: "http", Queue: NotifyQueue, Class: Effect, Spec: reflect.TypeFor[HTTP](),
+	Name: "http", Queue: NotifyQueue, Class: Effect, Spec: reflect.TypeFor[HTTP](), Check: requireAddress,
 	Doc: "Makes an HTTP request, and fails unless the answer is a success.", OutputDoc: "`status` and `body`",
 }
+
+func requireAddress(d *Draft) { d.RequireAny("url", "connection") }
 
 // EmailAlert is the spec of the task that `notify` makes of an `email` entry.
 type EmailAlert struct {

@@ -9,7 +9,7 @@ import (
 
 // Interpreter holds the fields that every task which runs Python has.
 type Interpreter struct {
-	Connections []string          `json:"connections" doc:"The only connections that sluice.connection(id) will give, or * for any. One of type mongodb also keeps dave_sdk's frames."`
+	Connections []string          `json:"connections" connection:"other" doc:"The only connections that sluice.connection(id) will give, or * for any. One of type mongodb also keeps dave_sdk's frames."`
 	Python      Program           `json:"python" doc:"The interpreter, or the folder of an environment. By default it is SLUICE_PYTHON, or python3."`
 	Env         map[string]string `json:"env" doc:"Environment variables to add."`
 	Needs       Derived[[]string] `json:"needed" derived:"true"`

@@ -43,7 +43,7 @@ type HTTPSensor struct {
 }
 
 var httpSensorType = &Type{
-	Name: "http.sensor", Queue: SensorQueue, Sensor: true, Spec: reflect.TypeFor[HTTPSensor](),
+	Name: "http.sensor", Queue: SensorQueue, Sensor: true, Spec: reflect.TypeFor[HTTPSensor](), Check: requireAddress,
 	Doc: "Waits until an address answers.", OutputDoc: "`status` and `body`",
 }
 

@@ -4,11 +4,14 @@
 package tasks
 
 import (
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/sluice-workflows/sluice/libs/base/yamlfile"
 )
 
 // A Class says what may be done when an attempt's worker is lost.
@@ -72,14 +75,25 @@ type Type struct {
 	Spec reflect.Type
 	// ActsAs is the spec of another type, if the engine is to treat this one as that.
 	ActsAs reflect.Type
+
+	// The hooks are optional.
+
+	// Check refuses what no single field shows, such as two that exclude each other. The loader has checked each by then.
+	Check func(*Draft)
+	// Rewrite returns the task's Body with its keys under the fields' names, before any is read. It is for a
+	// type that also takes another tool's spellings, which OtherKeys lists for editors.
+	Rewrite   func(*Draft) *yamlfile.Node
+	OtherKeys []string
+	// WritesOnce is for a type that is not a Database one, and yet keeps a ledger. It reports whether
+	// a task with these fields, a JSON object with templates unrendered, may enter its write there.
+	WritesOnce func(fields json.RawMessage) bool
 }
 
-// All lists every type, in the order of the reference page.
+// All lists every type, in the order of the reference page. Those of connectors are added by [Register].
 var All = []*Type{
 	noopType, failType, branchType, waitType, childType,
 	echoType, shellType, pythonType, operatorType, sqlType, transformType, loadType, mergeType, csvFetchType, csvLoadType, csvExportType,
 	sqlSensorType, httpSensorType, fileSensorType, pythonBranchType, pythonSensorType, emailType, httpType,
-	tm1CopyType, tm1CopyElementsType, tm1FromSQLType, tm1ToSQLType, tm1FromCSVType, tm1ToCSVType,
 	cleanupType, operatorSensorType, emailAlertType, webhookAlertType,
 }
 

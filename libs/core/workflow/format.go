@@ -88,7 +88,7 @@ func (t *Task) formatOfFields() int {
 // Format 1 cannot tell whether a write in a ledger still stands after a clear.
 func (t *Task) FormatOfAttempt(rerun record.Rerun) int {
 	format := max(t.Format, 1)
-	mayUseLedger := t.Kind.Database || Is[tasks.TM1ToSQL](t)
+	mayUseLedger := t.Kind.Database || t.Kind.WritesOnce != nil
 	if mayUseLedger && rerun != (record.Rerun{}) {
 		return max(format, 2)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
+	_ "github.com/sluice-workflows/sluice/libs/connectors" // their task types, and their default connection
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
 

@@ -12,7 +12,7 @@ import (
 // assumeIRIS gives iris_default to a task that needs a database and has no other way to one.
 // Whether that exists is for CheckDefaultConnection to say.
 func (l *loader) assumeIRIS(d *draft, field tasks.Field) {
-	if !field.Required && d.fields["sql"] == nil || l.misspelt(d, field) {
+	if !field.Required && d.fields["sql"] == nil || l.forHooks(d).IsMisspelt(field.Name) {
 		return
 	}
 	d.fields["connection"] = &node{Place: d.key.Place, Scalar: tasks.IRISDefault, Text: tasks.IRISDefault}

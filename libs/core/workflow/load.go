@@ -84,7 +84,7 @@ func compile(file File, root *node) (*Workflow, error) {
 
 func (l *loader) sections(root *node) {
 	settings := tasks.FieldsOf(reflect.TypeFor[Settings]())
-	l.refuseUnknown(root, slices.Concat(Sections, keyNames(settings)), "key")
+	l.refuseUnknown(root, slices.Concat(Sections, tasks.KeysOf(settings...)), "key")
 	l.constants(&l.workflow.Settings, settings, root.Get)
 	l.checkSettings(root)
 	if n := root.Get("params"); n != nil {
@@ -206,19 +206,6 @@ func (l *loader) hint(name string, known []string) string {
 		return ""
 	}
 	return tasks.SuggestOrList(name, known)
-}
-
-func keyNames(fields []tasks.Field) []string {
-	var names []string
-	for _, field := range fields {
-		if !field.Derived {
-			names = append(names, field.Name)
-		}
-		if field.FileKey != "" {
-			names = append(names, field.FileKey)
-		}
-	}
-	return names
 }
 
 func (l *loader) json(n *node, value template.Value) json.RawMessage {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
@@ -24,7 +23,7 @@ const (
 // that held a slot of the default pool, for one, could keep its own child from running.
 var executorKeys = []string{"pool", "pool_slots", "queue", "timeout"}
 
-// readOptions checks what no single key can show. spec has the task's constant fields.
+// readOptions notes what the scheduler must know of a task. spec has the task's constant fields.
 func (l *loader) readOptions(d *draft, spec any) {
 	if n := l.setting(d, "pool"); n != nil {
 		d.PoolPlace = n.Place
@@ -40,21 +39,17 @@ func (l *loader) readOptions(d *draft, spec any) {
 	d.Temporary = d.Kind.Output == tasks.TableOutput && d.fields["table"] == nil
 	switch spec := spec.(type) {
 	case *tasks.Branch:
-		l.needsOneOf(d, "choose")
 		l.readBranch(d, spec.SkipDescendants)
 	case *tasks.PythonBranch:
 		l.readBranch(d, spec.SkipDescendants)
 	case *tasks.Wait:
-		l.checkWait(d)
+		if n := d.fields["event"]; n != nil {
+			l.checkEventType(n)
+		}
 		d.Event = spec.Event
-	case *tasks.HTTP, *tasks.HTTPSensor:
-		l.needsOneOf(d, "url", "connection")
 	case *tasks.Operator:
 		l.readOperator(d, spec)
 		return
-	}
-	if d.Kind.Queue == tasks.TM1Queue {
-		l.readTM1(d)
 	}
 	if d.Kind.Sensor {
 		l.readPolling(d, reflect.ValueOf(spec).Elem().FieldByName("Polling").Addr().Interface().(*tasks.Polling), sensorTimeout)
@@ -76,49 +71,6 @@ func (l *loader) readBranch(d *draft, skipDescendants bool) {
 	if n := d.body.Get("for_each"); n != nil {
 		l.problems.Add(n.Place, "a branch chooses once, so it cannot have for_each")
 	}
-}
-
-func (l *loader) checkWait(d *draft) {
-	if given := l.needsOneOf(d, "for", "until", "event"); len(given) > 1 {
-		l.problems.Add(d.fields[given[1]].Place, "give %s or %s, not both; timeout limits any wait", given[0], given[1])
-	}
-	for _, key := range []string{"where", "since"} {
-		if n := d.body.Get(key); n != nil && d.fields["event"] == nil {
-			l.problems.Add(n.Place, "%s only goes with event", key)
-		}
-	}
-	if n := d.fields["event"]; n != nil {
-		l.checkEventType(n)
-	}
-}
-
-// needsOneOf returns those of the keys that the task has, and refuses it if there are none.
-func (l *loader) needsOneOf(d *draft, keys ...string) (given []string) {
-	misspelt := false
-	for _, key := range keys {
-		misspelt = misspelt || l.misspelt(d, tasks.Field{Name: key})
-		if d.fields[key] != nil {
-			given = append(given, key)
-		}
-	}
-	if len(given) == 0 && !misspelt {
-		l.problems.Add(d.key.Place, "task %s needs %s", d.Name, strings.Join(keys, " or "))
-	}
-	return given
-}
-
-// dropUnfitConnection keeps a default connection from a request whose address names its own host.
-func (d *draft) dropUnfitConnection() {
-	url := d.fields["url"]
-	if d.hasDefaultOfUnknownType() && url != nil && strings.Contains(url.Text, "://") {
-		delete(d.fields, "connection")
-	}
-}
-
-// hasDefaultOfUnknownType reports whether a mail or a request has its connection from `defaults`.
-// That may be meant for tasks of another kind, which only its type can tell, when the task runs.
-func (d *draft) hasDefaultOfUnknownType() bool {
-	return !d.Kind.Database && d.fields["connection"] != nil && d.body.Get("connection") == nil
 }
 
 // condition takes text without tags as an expression. Left as text, it would always be true.

@@ -9,7 +9,6 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/base/yamlfile"
 	"github.com/sluice-workflows/sluice/libs/core/operator"
-	"github.com/sluice-workflows/sluice/libs/core/secret"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
@@ -73,10 +72,6 @@ func (l *loader) finishPython(d *draft, written *template.Dict) {
 	// Sending every ancestor's output would make each hop of a long chain slower than the last.
 	readable := slices.Concat(d.Needs, l.ancestorsAmong(d, mentions))
 	uses.Tasks, uses.Outputs = distinct(append(uses.Tasks, readable...)), distinct(append(uses.Outputs, readable...))
-	before := len(uses.Connections)
-	d.useListedConnections(d)
-	l.reachTables(d)
-	d.noteSources(uses.Connections[before:])
 }
 
 func (l *loader) checkPythonFile(d *draft, name *node) (mentions []string) {
@@ -99,18 +94,4 @@ func (l *loader) checkPythonFile(d *draft, name *node) (mentions []string) {
 func (l *loader) isPythonDefault(d *draft, key string) bool {
 	fallback := l.defaults.Get(key)
 	return d.body.Get(key) == nil && fallback != nil && path.Ext(fallback.Text) == ".py"
-}
-
-// useListedConnections lets d use those that a Python task lists.
-func (d *draft) useListedConnections(lister *draft) {
-	listed := lister.fields["connections"]
-	if listed == nil {
-		return
-	}
-	for _, id := range listed.Elements() {
-		if id.Kind != yamlfile.Scalar {
-			d.useConnection(secret.AnyConnection)
-		}
-		d.useConnection(id.Text)
-	}
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/base/yamlfile"
 	"github.com/sluice-workflows/sluice/libs/core/operator"
-	"github.com/sluice-workflows/sluice/libs/core/secret"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
@@ -31,13 +30,13 @@ type draft struct {
 
 var (
 	optionFields = tasks.FieldsOf(reflect.TypeFor[Options]())
-	commonKeys   = append([]string{"type", "needs", "if", "for_each"}, keyNames(optionFields)...)
+	commonKeys   = append([]string{"type", "needs", "if", "for_each"}, tasks.KeysOf(optionFields...)...)
 )
 
 func defaultKeys() []string {
-	keys := append(keyNames(optionFields), "type")
+	keys := append(tasks.KeysOf(optionFields...), "type")
 	for _, t := range tasks.Public() {
-		keys = append(keys, keyNames(t.Fields())...)
+		keys = append(keys, t.Keys()...)
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys)
@@ -116,10 +115,10 @@ func (l *loader) readTask(d *draft) {
 		return
 	}
 	d.Kind = tasks.Named(d.Type)
-	if d.Kind.Queue == tasks.TM1Queue {
-		d.body = l.unfoldBedrock(d)
+	if d.Kind.Rewrite != nil {
+		d.body = d.Kind.Rewrite(l.forHooks(d))
 	}
-	l.refuseUnknown(d.body, append(keyNames(d.Kind.Fields()), commonKeys...), "key")
+	l.refuseUnknown(d.body, append(d.Kind.Keys(), commonKeys...), "key")
 	l.constants(&d.Options, optionFields, func(key string) *node { return l.setting(d, key) })
 	d.Sensitive = d.Sensitive || l.workflow.Sensitive
 	if n := d.body.Get("for_each"); n != nil {
@@ -131,7 +130,19 @@ func (l *loader) readTask(d *draft) {
 		}
 	}
 
-	l.readOptions(d, l.readFields(d))
+	spec := l.readFields(d)
+	if d.Kind.Check != nil {
+		d.Kind.Check(l.forHooks(d))
+	}
+	l.readOptions(d, spec)
+}
+
+// forHooks is what a type's hooks see of a task.
+func (l *loader) forHooks(d *draft) *tasks.Draft {
+	return &tasks.Draft{
+		Type: d.Kind, Name: d.Name, Place: d.key.Place, Body: d.body, Defaults: l.defaults, Fields: d.fields,
+		CommonKeys: commonKeys, Problems: &l.problems,
+	}
 }
 
 // readFields finds the type's own keys, and returns a spec that has those which are constant.
@@ -230,13 +241,13 @@ func (l *loader) need(d *draft, name string, at func() Place) bool {
 func (l *loader) finishTask(d *draft) {
 	written := template.NewDict()
 	for _, field := range d.Kind.Fields() {
-		if field.Name == "connection" {
-			l.settleConnection(d, field)
+		if field.Connection == tasks.OwnConnection {
+			l.resolveOwnConnection(d, field)
 		}
 		if n := d.fields[field.Name]; n != nil {
 			written.Set(field.Name, n.Value(holdsText(field.Type)))
-		} else if field.Required && !l.misspelt(d, field) {
-			l.problems.Add(d.key.Place, "task %s needs %s%s", d.Name, strings.Join(keyNames([]tasks.Field{field}), " or "), exampleOf[field.Name])
+		} else if field.Required && !l.forHooks(d).IsMisspelt(field.Name) {
+			l.problems.Add(d.key.Place, "task %s needs %s%s", d.Name, strings.Join(tasks.KeysOf(field), " or "), exampleOf[field.Name])
 		}
 	}
 	if d.hasDefaultOfUnknownType() {
@@ -245,6 +256,7 @@ func (l *loader) finishTask(d *draft) {
 	if d.Kind.RunsPython {
 		l.finishPython(d, written)
 	}
+	l.useOtherConnections(d)
 	d.Fields = l.json(d.body, written)
 	d.Uses.Connections = distinct(d.Uses.Connections)
 	if d.ForEach != nil {
@@ -253,68 +265,6 @@ func (l *loader) finishTask(d *draft) {
 }
 
 var exampleOf = map[string]string{"connection": ", such as `connection: local`, or one under defaults"}
-
-// misspelt reports whether an unknown key has already been taken for the field.
-func (l *loader) misspelt(d *draft, field tasks.Field) bool {
-	return slices.ContainsFunc(d.body.Keys, func(key *node) bool {
-		return key.Text != field.Name && !slices.Contains(commonKeys, key.Text) && tasks.Suggest(key.Text, []string{field.Name}) != ""
-	})
-}
-
-// settleConnection gives a task without a connection the one that its tables are on.
-func (l *loader) settleConnection(d *draft, field tasks.Field) {
-	if d.fields["connection"] == nil && d.Kind.Database {
-		var hasTables bool
-		d.fields["connection"], hasTables = l.sharedConnection(d)
-		if !hasTables {
-			l.assumeIRIS(d, field)
-		}
-	}
-	d.Connection = field.Default
-	if d.fields["connection"] != nil {
-		d.Connection = d.fields["connection"].Text
-	}
-	d.useConnection(d.Connection)
-	if d.Kind.Database {
-		l.reachTables(d)
-	}
-	if d.hasDefaultOfUnknownType() && field.Default != "" && field.Default != d.Connection {
-		d.useConnection(field.Default)
-		d.Sources = []string{field.Default}
-	}
-}
-
-func (d *draft) useConnection(id string) {
-	if template.HasTags(id) {
-		id = secret.AnyConnection
-	}
-	if id != "" {
-		d.Uses.Connections = append(d.Uses.Connections, id)
-	}
-}
-
-func (l *loader) sharedConnection(d *draft) (_ *node, hasTables bool) {
-	var all []*node
-	for _, name := range d.Uses.Outputs {
-		if upstream := l.drafts[name]; upstream.Kind != nil && upstream.Kind.Output == tasks.TableOutput {
-			all = append(all, upstream.fields["connection"])
-		}
-	}
-	for _, dataset := range d.datasets() {
-		if dataset.Kind == yamlfile.Mapping {
-			all = append(all, dataset.Get("connection"))
-		}
-	}
-	for _, n := range all {
-		if n == nil || n.HasTemplates() || n.Text != all[0].Text {
-			return nil, true
-		}
-	}
-	if len(all) == 0 {
-		return nil, false
-	}
-	return all[0], true
-}
 
 func distinct(names []string) []string {
 	slices.Sort(names)

@@ -74,7 +74,7 @@ func (l *loader) trigger(entry *node) {
 	d, spec := l.readEntry(entry, TriggerKind)
 	event, written := d.fields["event"], template.NewDict()
 	if event == nil {
-		l.needsOneOf(d, "event")
+		l.forHooks(d).RequireAny("event")
 		return
 	}
 	l.checkEventType(event)
@@ -106,7 +106,7 @@ func (l *loader) readEntry(entry *node, kind *tasks.Type) (d *draft, spec any) {
 	l.defaults = &node{Kind: yamlfile.Mapping}
 	defer func() { l.defaults = defaults }()
 	d = &draft{Task: &Task{Name: kind.Name, Type: kind.Name, Kind: kind}, key: entry, body: entry, fields: map[string]*node{}}
-	l.refuseUnknown(entry, slices.DeleteFunc(keyNames(kind.Fields()), func(name string) bool { return name == alertField }), "key")
+	l.refuseUnknown(entry, slices.DeleteFunc(kind.Keys(), func(name string) bool { return name == alertField }), "key")
 	spec = l.readFields(d)
 	names := &referrer{loader: l, uses: &d.Uses}
 	for _, field := range kind.Fields() {

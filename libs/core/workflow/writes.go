@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"regexp"
 
-	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
@@ -30,9 +29,6 @@ type writeFields struct {
 	SQL          any `json:"sql"`
 	PreQueries   any `json:"pre_queries"`
 	PostQueries  any `json:"post_queries"`
-
-	IfTableExists any `json:"if_table_exists"`
-	ClearTarget   any `json:"clear_target"`
 }
 
 func (t *Task) writeFields() writeFields {
@@ -41,24 +37,19 @@ func (t *Task) writeFields() writeFields {
 	return fields
 }
 
-// mayBe reports whether a field has that value, or is a template that could give it.
-func mayBe(field, value any) bool {
-	text, _ := field.(string)
-	return field == value || template.HasTags(text)
-}
-
 // WritesOnce reports whether the task may enter its write in a ledger, and skip it from then on.
 func (t *Task) WritesOnce() bool {
+	if t.Kind.WritesOnce != nil {
+		return t.Kind.WritesOnce(t.Fields)
+	}
 	fields := t.writeFields()
 	switch {
 	case Is[tasks.SQL](t):
-		return mayBe(fields.ExactlyOnce, true)
+		return tasks.MayBe(fields.ExactlyOnce, true)
 	case Is[tasks.Merge](t):
-		return mayBe(fields.OnConflict, "fail")
-	case Is[tasks.TM1ToSQL](t):
-		return mayBe(fields.IfTableExists, "append") || mayBe(fields.ClearTarget, false)
+		return tasks.MayBe(fields.OnConflict, "fail")
 	default:
-		return !t.Temporary && fields.ReplaceWhere == nil && mayBe(fields.IfExists, "append")
+		return !t.Temporary && fields.ReplaceWhere == nil && tasks.MayBe(fields.IfExists, "append")
 	}
 }
 

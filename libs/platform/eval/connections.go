@@ -3,7 +3,6 @@ package eval
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/engine"
@@ -23,21 +22,26 @@ func findConnections(job *engine.Job, c *template.Context) engine.Answer {
 	var sources []string
 	parsed, _ := template.FromJSON(job.Task.Fields)
 	if fields, ok := parsed.(*template.Dict); ok {
-		for _, key := range fields.Keys() {
-			if value, _ := fields.Get(key); mayNameConnections(key) {
-				sources = appendConnections(sources, key, render(value))
+		for _, field := range job.Task.Kind.Fields() {
+			value, given := fields.Get(field.Name)
+			if given && field.NamesOtherConnections() {
+				sources = append(sources, field.ConnectionsIn(render(value))...)
 			}
 		}
 	}
 	// SQL may also name a table by a task's output, or by an item.
 	if job.Task.Kind.Database {
+		var tables []template.Value
 		for _, name := range job.Uses.Outputs {
 			if kind := tasks.Named(job.Upstream[name].Type); kind != nil && kind.Output == tasks.TableOutput {
-				sources = appendConnections(sources, "", render("{{ tasks['"+name+"'].output }}"))
+				tables = append(tables, tasks.Items(render("{{ tasks['"+name+"'].output }}"))...)
 			}
 		}
 		if job.ItemIsTable {
-			sources = appendConnections(sources, "", render("{{ item }}"))
+			tables = append(tables, render("{{ item }}"))
+		}
+		for _, table := range tables {
+			sources = append(sources, tasks.ConnectionOfTable(table))
 		}
 	}
 	sources = slices.DeleteFunc(sources, func(id string) bool {
@@ -45,46 +49,4 @@ func findConnections(job *engine.Job, c *template.Context) engine.Answer {
 	})
 	slices.Sort(sources)
 	return engine.Answer{Name: cmp.Or(own, job.Task.Connection), Sources: slices.Compact(sources)}
-}
-
-// mayNameConnections reports whether a task's field is a connection's id, or may hold tables or steps that have one.
-func mayNameConnections(key string) bool {
-	return isConnectionKey(key) || slices.Contains([]string{"source", "inputs", "shared_mapping", "mapping_steps"}, key)
-}
-
-func isConnectionKey(key string) bool {
-	return key == "connection" || key == "connections" || strings.HasSuffix(key, "_connection")
-}
-
-// appendConnections adds the connections that are named in the value under a key.
-func appendConnections(ids []string, key string, value template.Value) []string {
-	switch value := value.(type) {
-	case string:
-		if isConnectionKey(key) {
-			return append(ids, value)
-		}
-	case template.Table:
-		return append(ids, value.Connection)
-	case *template.Dict:
-		for _, inner := range value.Keys() {
-			entry, _ := value.Get(inner)
-			ids = appendConnections(ids, inner, entry)
-		}
-	case *template.List:
-		for _, item := range value.Items() {
-			switch {
-			case isConnectionKey(key):
-				ids = appendConnections(ids, key, item)
-			case !isRow(key, item):
-				ids = appendConnections(ids, "", item)
-			}
-		}
-	}
-	return ids
-}
-
-// isRow tells an item of a list of rows, whose columns may have any name, from a table or a step.
-func isRow(key string, item template.Value) bool {
-	_, isTable := item.(template.Table)
-	return !isTable && key != "mapping_steps"
 }

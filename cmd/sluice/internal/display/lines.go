@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/sluice-workflows/sluice/libs/base/texttable"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/tm1spec"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/platform/api"
@@ -123,7 +124,7 @@ func describeTransfer(task *api.Task) string {
 		Slices  int64
 		Written int64 `json:"cells_written"`
 	}
-	if kind := tasks.Named(task.Type); kind == nil || kind.Queue != tasks.TM1Queue || task.ItemStates == nil || json.Unmarshal(task.Output, &counted) != nil || counted.Slices == 0 {
+	if kind := tasks.Named(task.Type); kind == nil || kind.Queue != tm1spec.Queue || task.ItemStates == nil || json.Unmarshal(task.Output, &counted) != nil || counted.Slices == 0 {
 		return ""
 	}
 	return texttable.Count(counted.Written, "cell") + " written, in " + texttable.Count(counted.Slices, "slice")

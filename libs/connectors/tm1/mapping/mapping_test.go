@@ -8,6 +8,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/tm1spec"
 )
 
 // The case runner, in scripts/cases, has the steps as Bedrock does them. These are the edges that its cases leave out.
@@ -53,7 +54,7 @@ func TestSteps(t *testing.T) {
 	} {
 		var step mapping.Step
 		var lookup *mapping.Lookup
-		if source := must(mapping.Parse(parse("{'method': "+written+"}"), &step, nil, "")); step.NeedsTable() {
+		if source := must(tm1spec.ParseMapping(parse("{'method': "+written+"}"), &step.Step, nil, "")); step.NeedsTable() {
 			lookup = must(step.Lookup(must(mapping.Inline(source.Inline))))
 		}
 		counts := mapping.Counts{Read: data.Rows}
@@ -89,8 +90,8 @@ func TestADoubtfulNumberFollowsTheOthersOrIsRefused(t *testing.T) {
 
 func TestALookupServesSlicesOfAnyShapeAndLeavesThemSmall(t *testing.T) {
 	var step mapping.Step
-	source := must(mapping.Parse(parse(`{'method': 'map_and_join', 'joined_columns': 'C', 'on_unmapped': 'default', 'default': '?',
-		'mapping_df': {'A': ['a', 'b', 'c'], 'B': ['x', 'y', 'z'], 'C': [1, 2, 3]}}`), &step, nil, ""))
+	source := must(tm1spec.ParseMapping(parse(`{'method': 'map_and_join', 'joined_columns': 'C', 'on_unmapped': 'default', 'default': '?',
+		'mapping_df': {'A': ['a', 'b', 'c'], 'B': ['x', 'y', 'z'], 'C': [1, 2, 3]}}`), &step.Step, nil, ""))
 	lookup := must(step.Lookup(must(mapping.Inline(source.Inline))))
 	for slice, want := range map[string]string{`{'A': ['b']}`: "A=b C=2", `{'A': ['new']}`: "A=new C=?", `{'B': ['z']}`: "B=z C=3", `{'A': ['a'], 'B': ['y']}`: "A=a B=y C=?"} {
 		result := must(step.Apply(must(mapping.Inline(parse(slice))), lookup, &mapping.Counts{}))
@@ -103,7 +104,7 @@ func TestALookupServesSlicesOfAnyShapeAndLeavesThemSmall(t *testing.T) {
 func TestAccentsMayBeStoredApartFromTheirLetters(t *testing.T) {
 	target := mapping.NewTarget(&tm1.Cube{Dimensions: []tm1.Dimension{{Name: "A", Elements: []tm1.Element{{Name: "caf\u00e9"}}}}})
 	var step mapping.Step
-	source := must(mapping.Parse(parse(`{'method': 'map_and_join', 'joined_columns': 'B', 'mapping_df': [{'A': 'cafe\u0301', 'B': 1}]}`), &step, nil, ""))
+	source := must(tm1spec.ParseMapping(parse(`{'method': 'map_and_join', 'joined_columns': 'B', 'mapping_df': [{'A': 'cafe\u0301', 'B': 1}]}`), &step.Step, nil, ""))
 	joined := spell(step.Apply(must(mapping.Inline(parse(`{'A': ['caf\u00e9']}`))), must(step.Lookup(must(mapping.Inline(source.Inline)))), &mapping.Counts{}))
 	if element := target.Element(0, "Cafe\u0301"); element != 0 || !strings.HasSuffix(joined, "B=1") {
 		t.Errorf("got element %d, and %s", element, joined)

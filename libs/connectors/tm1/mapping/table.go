@@ -4,7 +4,6 @@
 package mapping
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/tm1spec"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
@@ -144,16 +144,7 @@ func (t *Table) Rename(names map[string]string) (*Table, error) {
 }
 
 // CheckNames refuses a table in which a name could mean either of two columns.
-func (t *Table) CheckNames() error {
-	seen := map[string]bool{}
-	for _, c := range t.Columns {
-		if seen[tm1.Fold(c.Name)] {
-			return fmt.Errorf("two columns are called %q", c.Name)
-		}
-		seen[tm1.Fold(c.Name)] = true
-	}
-	return nil
-}
+func (t *Table) CheckNames() error { return tm1spec.CheckColumns(t.Names()) }
 
 // WithConstant adds a column, unless there is one of that name.
 func (t *Table) WithConstant(name string, value tm1.Value) *Table {
@@ -235,14 +226,10 @@ func Spelled(text string) tm1.Value {
 
 // ValueOf converts a value of a workflow.
 func ValueOf(v template.Value) (tm1.Value, error) {
+	text, err := tm1spec.TextOf(v)
 	switch v.(type) {
 	case nil:
 		return tm1.Value{}, nil
-	case *template.List, *template.Dict:
-		return tm1.Value{}, fmt.Errorf("expected a name or a value, not %s", template.TypeName(v))
-	}
-	text, err := template.Str(v)
-	switch v.(type) {
 	case int64, float64, template.Decimal:
 		return Spelled(text), err
 	default:
@@ -250,98 +237,19 @@ func ValueOf(v template.Value) (tm1.Value, error) {
 	}
 }
 
-// Inline reads a table of a workflow: a list of mappings, a mapping of lists, or `columns` and `rows`.
+// Inline reads a table that is written in a workflow.
 func Inline(v template.Value) (*Table, error) {
-	names, rows, err := inlineRows(v)
+	names, rows, err := tm1spec.ParseInline(v)
 	if err != nil {
 		return nil, err
 	}
 	b := NewBuilder(names)
 	for _, row := range rows {
 		b.Rows++
-		values := make([]template.Value, len(names))
-		if list, ok := row.(*template.List); ok && len(list.Items()) == len(names) {
-			values = list.Items()
-		} else if dict, ok := row.(*template.Dict); ok {
-			for i, name := range names {
-				values[i], _ = dict.Get(name)
-			}
-		} else {
-			return nil, fmt.Errorf("row %d: expected a mapping, or a list of %d values", b.Rows, len(names))
-		}
-		for i, written := range values {
-			value, err := ValueOf(written)
-			if err != nil {
-				return nil, fmt.Errorf("row %d: %w", b.Rows, err)
-			}
+		for i, written := range row {
+			value, _ := ValueOf(written) // ParseInline has checked it
 			b.Add(i, value)
 		}
 	}
-	return &b.Table, b.CheckNames()
-}
-
-var errNotInline = errors.New("expected a list of mappings, a mapping of equally long lists, or `columns` and `rows`")
-
-func inlineRows(v template.Value) (names []string, rows []template.Value, err error) {
-	dict, isDict := v.(*template.Dict)
-	if !isDict {
-		var records tasks.Dataset
-		if records.Set(v) != nil || records.IsTable() {
-			return nil, nil, errNotInline
-		}
-		return records.Columns, items(v), nil
-	}
-	columns, hasColumns := dict.Get("columns")
-	if given, hasRows := dict.Get("rows"); hasColumns && hasRows {
-		if err := tasks.CheckResultKeys(dict); err != nil {
-			return nil, nil, err
-		}
-		if failure, ok := given.(template.Failure); ok {
-			return nil, nil, failure.Err
-		}
-		names, err = textsOf(columns)
-		return names, items(given), err
-	}
-	var byRow [][]template.Value
-	for i, name := range dict.Keys() {
-		column, _ := dict.Get(name)
-		if i == 0 {
-			byRow = make([][]template.Value, len(items(column)))
-		}
-		if _, isList := column.(*template.List); !isList || len(items(column)) != len(byRow) {
-			return nil, nil, errNotInline
-		}
-		for row, value := range items(column) {
-			byRow[row] = append(byRow[row], value)
-		}
-	}
-	for _, row := range byRow {
-		rows = append(rows, template.NewList(row...))
-	}
-	return dict.Keys(), rows, nil
-}
-
-// items takes a lone value as a list of one, and none as an empty list.
-func items(v template.Value) []template.Value {
-	if list, ok := v.(*template.List); ok {
-		return list.Items()
-	} else if v == nil {
-		return nil
-	}
-	return []template.Value{v}
-}
-
-// textsOf takes a name, a list of names, or a mapping for its keys.
-func textsOf(v template.Value) (texts []string, _ error) {
-	if dict, ok := v.(*template.Dict); ok {
-		return dict.Keys(), nil
-	}
-	for _, item := range items(v) {
-		value, err := ValueOf(item)
-		if err != nil {
-			return nil, err
-		}
-		texts = append(texts, value.String())
-	}
-	return texts, nil
+	return &b.Table, nil
 }

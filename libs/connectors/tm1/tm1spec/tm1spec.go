@@ -41,6 +41,7 @@ var Connector = &connection.Connector{
 	Ignored:  []string{"logging", "timeout", "cancel_at_timeout", "connection_pool_size", "tcp_keepalive"},
 	Logins:   logins,
 	Queue:    Queue, Test: "signs in",
+	Tasks: taskTypes,
 }
 
 func logins(c connection.Connection) []string {

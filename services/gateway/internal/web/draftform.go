@@ -87,21 +87,22 @@ func (d draft) formOf(task string, operators operator.Catalogue) (form draftForm
 		}
 		return split(form, append(own, d.settings(at, common)...))
 	}
-	const leading = 4
-	likely := slices.Clone(usualKeys)
-	if kind.Queue != tasks.TM1Queue { // whose first keys are those that all its types share
-		for _, s := range own[:min(leading, len(own))] {
-			likely = append(likely, s.Label)
-		}
-	}
-	return split(form, append(own, d.settings(at, common)...), likely...)
+	return split(form, append(own, d.settings(at, common)...), likelyKeys(kind)...)
 }
 
-// usualKeys are those that a task seldom does without, though no one of them is required.
-var usualKeys = []string{
-	"connection", "html", "text", "json",
-	"tm1_connection", "sql_connection", "param_set_mdx_list", "data_mdx_template", "data_mdx", "sql_query_template", "sql_query",
-	"source_directory", "source_csv_file_path", "mapping_steps", "target_clear_set_mdx_list",
+// likelyKeys are those that a task seldom does without: its connection, and its type's basic fields or else its first few.
+func likelyKeys(kind *tasks.Type) []string {
+	const leading = 4
+	var basic []string
+	for _, f := range kind.Fields() {
+		if f.Basic {
+			basic = append(basic, f.Name)
+		}
+	}
+	if basic == nil {
+		basic = kind.Keys()[:min(leading, len(kind.Keys()))]
+	}
+	return append(basic, "connection")
 }
 
 func split(form draftForm, all []setting, likely ...string) draftForm {

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/tm1spec"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/archive"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
@@ -48,44 +49,44 @@ func (s *Slicer) Close() {
 
 // A spec is any TM1 task's. The parts that its type does not have are nil.
 type spec struct {
-	*tasks.TM1Task
+	*tm1spec.Common
 	sets []tasks.Code
 
-	source  *tasks.TM1Source
-	query   *tasks.TM1Query // nil for a source that is the target itself, whose query the plan makes
-	fromSQL *tasks.TM1FromSQL
-	fromCSV *tasks.TM1FromCSV
+	source  *tm1spec.CubeSource
+	query   *tm1spec.Query // nil for a source that is the target itself, whose query the plan makes
+	fromSQL *tm1spec.FromSQL
+	fromCSV *tm1spec.FromCSV
 
-	write            *tasks.TM1Write
+	write            *tm1spec.CubeWrite
 	cubes            []string
 	targetConnection string
-	toSQL            *tasks.TM1ToSQL
-	toCSV            *tasks.TM1ToCSV
+	toSQL            *tm1spec.ToSQL
+	toCSV            *tm1spec.ToCSV
 }
 
 // Handlers returns those of the six types.
 func (s *Slicer) Handlers() []worker.Handler {
 	return []worker.Handler{
-		handle(s, func(t *tasks.TM1Copy) spec {
+		handle(s, func(t *tm1spec.Copy) spec {
 			return spec{
-				TM1Task: &t.TM1Task, sets: t.Sets, source: &t.TM1Source, query: &t.TM1Query,
-				write: &t.TM1Write, cubes: []string{t.Cube}, targetConnection: t.TargetConnection,
+				Common: &t.Common, sets: t.Sets, source: &t.CubeSource, query: &t.Query,
+				write: &t.CubeWrite, cubes: []string{t.Cube}, targetConnection: t.TargetConnection,
 			}
 		}),
-		handle(s, func(t *tasks.TM1CopyElements) spec {
-			return spec{TM1Task: &t.TM1Task, sets: t.Sets, source: &t.TM1Source, write: &t.TM1Write, cubes: t.Cubes}
+		handle(s, func(t *tm1spec.CopyElements) spec {
+			return spec{Common: &t.Common, sets: t.Sets, source: &t.CubeSource, write: &t.CubeWrite, cubes: t.Cubes}
 		}),
-		handle(s, func(t *tasks.TM1FromSQL) spec {
-			return spec{TM1Task: &t.TM1Task, sets: t.Sets, fromSQL: t, write: &t.TM1Write, cubes: []string{t.Cube}}
+		handle(s, func(t *tm1spec.FromSQL) spec {
+			return spec{Common: &t.Common, sets: t.Sets, fromSQL: t, write: &t.CubeWrite, cubes: []string{t.Cube}}
 		}),
-		handle(s, func(t *tasks.TM1FromCSV) spec {
-			return spec{TM1Task: &t.TM1Task, fromCSV: t, write: &t.TM1Write, cubes: []string{t.Cube}}
+		handle(s, func(t *tm1spec.FromCSV) spec {
+			return spec{Common: &t.Common, fromCSV: t, write: &t.CubeWrite, cubes: []string{t.Cube}}
 		}),
-		handle(s, func(t *tasks.TM1ToSQL) spec {
-			return spec{TM1Task: &t.TM1Task, sets: t.Sets, source: &t.TM1Source, query: &t.TM1Query, toSQL: t}
+		handle(s, func(t *tm1spec.ToSQL) spec {
+			return spec{Common: &t.Common, sets: t.Sets, source: &t.CubeSource, query: &t.Query, toSQL: t}
 		}),
-		handle(s, func(t *tasks.TM1ToCSV) spec {
-			return spec{TM1Task: &t.TM1Task, sets: t.Sets, source: &t.TM1Source, query: &t.TM1Query, toCSV: t}
+		handle(s, func(t *tm1spec.ToCSV) spec {
+			return spec{Common: &t.Common, sets: t.Sets, source: &t.CubeSource, query: &t.Query, toCSV: t}
 		}),
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/texttable"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
+	"github.com/sluice-workflows/sluice/libs/connectors/tm1/tm1spec"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/location"
@@ -26,25 +27,25 @@ const sharedTable = -1
 type entry struct {
 	key  string
 	step mapping.Step
-	mapping.Source
+	tm1spec.TableSource
 	// table is the step's own index, or sharedTable.
 	table int
 }
 
 // parseEntry renders one that may be a template as a whole. c is nil for what has been rendered already.
-func (j *job) parseEntry(written template.Value, step *mapping.Step, c *template.Context) (_ mapping.Source, err error) {
+func (j *job) parseEntry(written template.Value, step *tm1spec.Step, c *template.Context) (_ tm1spec.TableSource, err error) {
 	if _, isTemplate := written.(string); isTemplate && c != nil {
 		written, err = template.RenderTree(written, c)
 		if err != nil {
-			return mapping.Source{}, err
+			return tm1spec.TableSource{}, err
 		}
 		c = nil
 	}
-	return mapping.Parse(written, step, c, j.attempt.Dir)
+	return tm1spec.ParseMapping(written, step, c, j.attempt.Dir)
 }
 
 func (j *job) mappingEntries() (entries []entry, err error) {
-	var common mapping.Source
+	var common tm1spec.TableSource
 	c, written := j.attempt.Template, j.Steps.Written
 	if j.Shared.Written != nil {
 		common, err = j.parseEntry(j.Shared.Written, nil, c)
@@ -59,22 +60,16 @@ func (j *job) mappingEntries() (entries []entry, err error) {
 		}
 		c = nil
 	}
-	var steps []template.Value
-	if list, ok := written.(*template.List); ok {
-		steps = list.Items()
-	} else if written != nil {
-		steps = append(steps, written)
-	}
-	for i, step := range steps {
+	for i, step := range tasks.Items(written) {
 		e := entry{key: fmt.Sprintf("mapping_steps[%d]", i), table: i}
-		e.Source, err = j.parseEntry(step, &e.step, c)
+		e.TableSource, err = j.parseEntry(step, &e.step.Step, c)
 		if err != nil {
 			return nil, refuse("%s: %w", e.key, err)
 		}
 		if !e.step.NeedsTable() {
-			e.Source = mapping.Source{}
+			e.TableSource = tm1spec.TableSource{}
 		} else if e.IsZero() {
-			e.Source = common
+			e.TableSource = common
 			e.table = sharedTable
 		}
 		entries = append(entries, e)
@@ -100,7 +95,7 @@ func (j *job) planTables(ctx context.Context) error {
 			continue
 		}
 		if j.plan.Tables[e.table] == nil && !e.IsZero() {
-			j.plan.Tables[e.table], err = j.readTable(ctx, &e.Source, nil)
+			j.plan.Tables[e.table], err = j.readTable(ctx, &e.TableSource, nil)
 			if err != nil {
 				return under(e.key, err)
 			}
@@ -112,7 +107,7 @@ func (j *job) planTables(ctx context.Context) error {
 	return nil
 }
 
-func (j *job) readTable(ctx context.Context, from *mapping.Source, params []query.Param) (table *mapping.Table, err error) {
+func (j *job) readTable(ctx context.Context, from *tm1spec.TableSource, params []query.Param) (table *mapping.Table, err error) {
 	switch {
 	case from.Inline != nil:
 		table, err = mapping.Inline(from.Inline)
@@ -131,12 +126,12 @@ func (j *job) readTable(ctx context.Context, from *mapping.Source, params []quer
 	if err != nil {
 		return nil, err
 	}
-	table, err = from.Prepare(table)
+	table, err = mapping.Prepare(table, from)
 	return table, fault.Permanent(err)
 }
 
 // readLookupCube leaves out the dimensions that the query does not name, or the join would be on their defaults.
-func (j *job) readLookupCube(ctx context.Context, from *mapping.Source, params []query.Param) (*mapping.Table, error) {
+func (j *job) readLookupCube(ctx context.Context, from *tm1spec.TableSource, params []query.Param) (*mapping.Table, error) {
 	text, err := j.fill(from.MDXTemplate, from.MDX, params)
 	if err != nil {
 		return nil, err
@@ -201,7 +196,7 @@ func (j *job) lookup(ctx context.Context, index int, e *entry, own map[int]*mapp
 	}
 	common := j.plan.Tables[e.table]
 	if common == nil && own[e.table] == nil {
-		own[e.table], err = j.readTable(ctx, &e.Source, j.slice().Params)
+		own[e.table], err = j.readTable(ctx, &e.TableSource, j.slice().Params)
 		if err != nil {
 			return nil, err
 		}

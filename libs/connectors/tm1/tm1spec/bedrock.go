@@ -1,7 +1,12 @@
-package tasks
+package tm1spec
 
-// BedrockNames gives the key of a TM1 task for each other name that Bedrock has, or had, for it.
-var BedrockNames = map[string]string{
+import (
+	"maps"
+	"slices"
+)
+
+// bedrockNames gives the key of a TM1 task for each other name that Bedrock has, or had, for it.
+var bedrockNames = map[string]string{
 	"unified_bedrock_params":  "bedrock_params",
 	"tm1_service":             "tm1_connection",
 	"target_tm1_service":      "target_tm1_connection",
@@ -11,27 +16,27 @@ var BedrockNames = map[string]string{
 	"data_mdx_list":           "data_mdx",
 }
 
-// BedrockIdle lists Bedrock's parameters that a TM1 task takes with no effect, since it always does what
+// bedrockIgnored lists Bedrock's parameters that a TM1 task takes with no effect, since it always does what
 // is right about them, or they only tune how Bedrock works.
-var BedrockIdle = []string{
+var bedrockIgnored = []string{
 	"use_mixed_datatypes", "cast_cell_type_mapping_on_values", "case_and_space_insensitive_inputs", "log_missing_elements", "output_missing_elements",
 	"element_query_mode", "audit_mode", "check_missing_elements_audit", "use_ti", "use_blob", "async_write", "slice_size_of_dataframe", "remove_blob",
 	"chunksize", "max_workers", "verbose_logging_mode", "verbose_logging_output_dir", "dtype", "low_memory", "memory_map",
 }
 
-// A BedrockLimit is a parameter of Bedrock's of which only some values, with no effect, can be taken.
-type BedrockLimit struct {
-	Allowed []string
-	// Instead says what to do about another.
-	Instead string
+// A bedrockLimit is a parameter of Bedrock's of which only some values, with no effect, can be taken.
+type bedrockLimit struct {
+	allowed []string
+	// instead says what to do about another.
+	instead string
 }
 
 const noCallbacks = "a TM1 task calls no Python function; use mapping_steps, or a SQL or Python task before it"
 
 var drivers = []string{"sqlalchemy", "pyodbc", "psycopg2", "snowflake"}
 
-// BedrockLimits has those parameters by name.
-var BedrockLimits = map[string]BedrockLimit{
+// bedrockLimits has those parameters by name.
+var bedrockLimits = map[string]bedrockLimit{
 	"mdx_function":             {[]string{"native_view_extractor"}, noCallbacks},
 	"sql_function":             {drivers, noCallbacks},
 	"clear_function":           {drivers, noCallbacks},
@@ -47,4 +52,9 @@ var BedrockLimits = map[string]BedrockLimit{
 	"index":                    {[]string{"false"}, "rows are not numbered"},
 	"float_format":             {nil, "numbers are always written in full"},
 	"compression":              {[]string{"infer"}, "the files are plain CSV"},
+}
+
+// bedrockKeys lists all the names above.
+func bedrockKeys() []string {
+	return slices.Concat(bedrockIgnored, slices.Sorted(maps.Keys(bedrockNames)), slices.Sorted(maps.Keys(bedrockLimits)))
 }
