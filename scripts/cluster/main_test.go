@@ -66,7 +66,7 @@ func TestCluster(t *testing.T) {
 	part("TM1 stages in S3", testCubes)
 	part("the artifact store's tests on S3", testArtifacts)
 	part("S3 is away for a moment", testS3Outage)
-	part("only TLS, and a pooler with the settings", testConnections)
+	part("only TLS, and a pooler with safe settings", testConnections)
 	part("the monitoring files name real metrics", testMetrics)
 	part("one trace in Jaeger", testTrace)
 	part("an executor drains", testDrain)

@@ -33,11 +33,15 @@ func testConnections(t trial) {
 			t.Errorf("%s takes a client without TLS", server)
 		}
 	}
-	unprepared := must(store.Open(t.Context(), t.databaseURL("pgbouncer", "etl", "data")))
-	defer unprepared.Close()
-	if err := unprepared.MigrateWhenUp(t.Context(), nil); !strings.Contains(fmt.Sprint(err), "ALTER ROLE") {
-		t.Errorf("a pooled role without the settings: %v", err)
+	direct := must(pgx.Connect(t.Context(), t.databaseURL("postgres", "etl", "data")))
+	defer direct.Close(t.Context())
+	must(direct.Exec(t.Context(), "ALTER ROLE etl SET synchronous_commit = off"))
+	unsafe := must(store.Open(t.Context(), t.databaseURL("pgbouncer", "etl", "data")))
+	defer unsafe.Close()
+	if err := unsafe.MigrateWhenUp(t.Context(), nil); !strings.Contains(fmt.Sprint(err), "ALTER ROLE") {
+		t.Errorf("a pooled role whose commits do not wait for the disk: %v", err)
 	}
+	must(direct.Exec(t.Context(), "ALTER ROLE etl RESET synchronous_commit"))
 	for id, want := range map[string]string{"local": "sql-executor", "smtp_default": "notifier", "iris_simulator": "iris-executor", "tm1_simulator": "tm1-slicer"} {
 		if said, err := t.sluice("connections", "test", id, "--json"); err != nil || !strings.Contains(said, want) {
 			t.Errorf("testing %s: %s, %v", id, said, err)

@@ -5,8 +5,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/sluice-workflows/sluice/libs/base/timezone"
 )
 
 // A TimeKind says which parts of a time.Time a template's date has.
@@ -207,19 +208,13 @@ func (m dateTime) repr() string {
 // A zone is a tzinfo.
 type zone struct{ *time.Location }
 
-var (
-	zones       sync.Map // name → *time.Location
-	fixedOffset = regexp.MustCompile(`^([-+])([01]\d|2[0-3]):?([0-5]\d)$`)
-)
+var fixedOffset = regexp.MustCompile(`^([-+])([01]\d|2[0-3]):?([0-5]\d)$`)
 
 func (r *renderer) zone(v Value) *time.Location {
 	if z, ok := v.(zone); ok {
 		return z.Location
 	}
 	name := r.text(v, "a time zone")
-	if location, ok := zones.Load(name); ok {
-		return location.(*time.Location)
-	}
 	if strings.EqualFold(name, "utc") {
 		return time.UTC
 	}
@@ -229,14 +224,14 @@ func (r *renderer) zone(v Value) *time.Location {
 		return fixedZone(hours*3600 + minutes*60)
 	}
 	// Other spellings of a file's path would fill the cache, and Local differs between workers.
-	location, err := time.LoadLocation(name)
 	isMachineZone := name == "Local" || name == "localtime"
 	isOddPath := strings.Contains(name, "//") || strings.Contains(name, ".")
-	if err != nil || name == "" || isMachineZone || isOddPath {
-		panic(failure("unknown time zone %s; write one such as Europe/Budapest", quote(name)))
+	if name != "" && !isMachineZone && !isOddPath {
+		if location, err := timezone.Load(name); err == nil {
+			return location
+		}
 	}
-	zones.Store(name, location)
-	return location
+	panic(failure("unknown time zone %s; write one such as Europe/Budapest", quote(name)))
 }
 
 func fixedZone(seconds int) *time.Location {

@@ -3,8 +3,9 @@ package workflow
 import (
 	"fmt"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/sluice-workflows/sluice/libs/base/timezone"
 )
 
 var dateLayouts = []string{
@@ -14,20 +15,8 @@ var dateLayouts = []string{
 // earliestDate keeps clear of the zero time, which stands for a date that is not set.
 var earliestDate = time.Time{}.AddDate(0, 0, 1)
 
-// zones keeps each zone that has been loaded, since loading one reads a file.
-var zones sync.Map
-
 // Zone is the workflow's time zone.
-func (s *Settings) Zone() (*time.Location, error) {
-	if zone, ok := zones.Load(s.Timezone); ok {
-		return zone.(*time.Location), nil
-	}
-	zone, err := time.LoadLocation(s.Timezone)
-	if err == nil {
-		zones.Store(s.Timezone, zone)
-	}
-	return zone, err
-}
+func (s *Settings) Zone() (*time.Location, error) { return timezone.Load(s.Timezone) }
 
 // ParseDate reads an ISO 8601 date or time. One without an offset is in the workflow's time zone.
 func (s *Settings) ParseDate(text string) (time.Time, error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/batch"
 	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/base/timezone"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
@@ -24,10 +25,9 @@ import (
 type Resolver struct {
 	ask         Ask
 	artifacts   *artifact.Store
-	large       recent[largeKey, largeValue]
-	connections recent[string, connection.Connection]
+	large       *cache[largeKey, largeValue]
+	connections *cache[string, connection.Connection]
 	lookups     batch.Batcher[lookupKey, events.Lookup, events.Secret]
-	zones       sync.Map // name → *time.Location
 	// FetchesFiles gives this machine the files of runs that values name, for tasks that can read them.
 	FetchesFiles bool
 }
@@ -48,10 +48,8 @@ type largeKey struct {
 func NewResolver(ask Ask, artifacts *artifact.Store) *Resolver {
 	r := &Resolver{ask: ask, artifacts: artifacts}
 	// Every item of a for_each task reads the same few large values.
-	r.large.size = 4
-	r.large.life = 30 * time.Second
-	r.connections.size = 64
-	r.connections.life = 2 * time.Second
+	r.large = newCache[largeKey, largeValue](4, 30*time.Second)
+	r.connections = newCache[string, connection.Connection](64, 2*time.Second)
 	r.lookups.Flush = func(_ lookupKey, alike []events.Lookup) (events.Secret, error) {
 		return ask(context.Background(), alike[0])
 	}
@@ -60,7 +58,7 @@ func NewResolver(ask Ask, artifacts *artifact.Store) *Resolver {
 
 // Context builds the template context of an attempt. Its look-ups last as long as ctx.
 func (r *Resolver) Context(ctx context.Context, id record.AttemptID, s *events.Scope) (*template.Context, error) {
-	zone, err := r.zone(s.Timezone)
+	zone, err := timezone.Load(s.Timezone)
 	if err != nil {
 		return nil, err
 	}
@@ -99,17 +97,6 @@ func (r *Resolver) Context(ctx context.Context, id record.AttemptID, s *events.S
 		c.Names["item"], c.Names["index"] = item, int64(id.Item)
 	}
 	return c, nil
-}
-
-func (r *Resolver) zone(name string) (*time.Location, error) {
-	if zone, ok := r.zones.Load(name); ok {
-		return zone.(*time.Location), nil
-	}
-	zone, err := time.LoadLocation(name)
-	if err == nil {
-		r.zones.Store(name, zone)
-	}
-	return zone, err
 }
 
 func (r *Resolver) params(ctx context.Context, s *events.Scope) (all, given *template.Dict, err error) {

@@ -31,7 +31,7 @@ type awaiting struct {
 // RefreshAwaits has each workflow listen only for the events that a task waits for in its
 // current version, or in that of an unfinished run. It reports whether that changed anything.
 func (s *Deployments) RefreshAwaits(ctx context.Context) (refreshed bool, _ error) {
-	all, err := collect(ctx, s.pool, func(row pgx.CollectableRow) (a awaiting, err error) {
+	all, err := collect(ctx, s.indexed, func(row pgx.CollectableRow) (a awaiting, err error) {
 		err = row.Scan(&a.workflow, &a.catalogRevision, &a.awaits, &a.versions, &a.hasRequests)
 		return a, err
 	}, selectAwaiting)

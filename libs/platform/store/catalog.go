@@ -60,6 +60,6 @@ func (s *Scheduling) Catalog(ctx context.Context, since int64, shards []int32) (
 		_, err := pgx.ForEachRow(rows, []any{&id}, func() error { limited[id] = true; return nil })
 		return err
 	})
-	err = s.pool.SendBatch(ctx, &batch).Close()
+	err = s.indexed.send(ctx, &batch)
 	return entries, limited, err
 }

@@ -105,7 +105,7 @@ func (s *Scheduling) Commit(ctx context.Context, b *Batch) (Wakes, error) {
 	queueRequests(&batch, b.Requests, wakes)
 	queueSlots(&batch, b.Freed, b.SlotRequests, wakes)
 	queueEvents(&batch, b.Events)
-	err := s.pool.SendBatch(ctx, &batch).Close()
+	err := s.indexed.send(ctx, &batch)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == fencedCode {
 		return nil, ErrFenced
 	}

@@ -21,7 +21,7 @@ func TickOf(run *record.Run) Tick { return Tick{run.Workflow, run.LogicalDate.Un
 
 // RunsAt returns the runs that those of the ticks have which have one.
 func (s *Runs) RunsAt(ctx context.Context, ticks []Tick) (map[Tick]record.Run, error) {
-	runs, err := collect(ctx, s.pool, scanRun, `
+	runs, err := collect(ctx, s.indexed, scanRun, `
 		SELECT r.* FROM unnest($1::text[], $2::timestamptz[]) AS tick (name, date), LATERAL (
 			SELECT `+runColumns+` FROM sluice.runs
 			WHERE workflow = tick.name AND logical_date = tick.date AND kind IN ('scheduled', 'backfill') LIMIT 1
@@ -36,7 +36,7 @@ func (s *Runs) RunsAt(ctx context.Context, ticks []Tick) (map[Tick]record.Run, e
 
 // RemovedTicks returns how the runs ended, of those of the ticks whose run has been removed for its age.
 func (s *Runs) RemovedTicks(ctx context.Context, ticks []Tick) (map[Tick]record.State, error) {
-	rows, _ := s.pool.Query(ctx, `
+	rows, _ := s.indexed.Query(ctx, `
 		SELECT s.* FROM unnest($1::text[], $2::timestamptz[]) AS tick (name, date), LATERAL (
 			SELECT workflow, logical_date, state FROM sluice.spent_ticks WHERE workflow = tick.name AND logical_date = tick.date LIMIT 1
 		) AS s`,

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
+	"math"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
@@ -17,18 +20,18 @@ func (e UnreadableError) Unwrap() error { return e.error }
 
 // Definition returns a version, from memory if it was read lately.
 func (s *Workflows) Definition(ctx context.Context, version string) (*workflow.Workflow, error) {
-	if w := s.versions.get(version); w != nil {
-		return w, nil
+	if cached, ok := s.versions.entries.Get(version); ok {
+		return cached.workflow, nil
 	}
 	var compiled []byte
-	if err := s.pool.QueryRow(ctx, "SELECT compiled FROM sluice.versions WHERE version = $1", version).Scan(&compiled); err != nil {
+	if err := s.indexed.QueryRow(ctx, "SELECT compiled FROM sluice.versions WHERE version = $1", version).Scan(&compiled); err != nil {
 		return nil, fmt.Errorf("read definition %s: %w", version, err)
 	}
 	w, err := workflow.Decode(compiled)
 	if err != nil {
 		return nil, UnreadableError{err}
 	}
-	s.versions.put(version, w, len(compiled))
+	s.versions.add(version, cachedVersion{w, int64(len(compiled))})
 	return w, nil
 }
 
@@ -44,26 +47,31 @@ func (s *Workflows) DefinitionIfReadable(ctx context.Context, version string) (*
 // cachedBytes bounds the stored size of the definitions that are kept in memory.
 const cachedBytes = 64 << 20
 
-// A versionCache starts afresh when it is full. Versions never change, so nothing in it is stale.
+// A versionCache drops the least recently used when it is full. Versions never change, so nothing in it is stale.
 type versionCache struct {
-	mu        sync.Mutex
-	workflows map[string]*workflow.Workflow
-	size      int
+	entries *lru.Cache[string, cachedVersion]
+	size    atomic.Int64
 }
 
-func (c *versionCache) get(version string) *workflow.Workflow {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.workflows[version]
+type cachedVersion struct {
+	workflow *workflow.Workflow
+	size     int64
 }
 
-func (c *versionCache) put(version string, w *workflow.Workflow, size int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.workflows == nil || c.size+size > cachedBytes {
-		c.workflows = map[string]*workflow.Workflow{}
-		c.size = 0
+func newVersionCache() *versionCache {
+	c := &versionCache{}
+	// Only their size bounds the entries. The library refuses only a count below 1.
+	c.entries, _ = lru.NewWithEvict(math.MaxInt, func(_ string, dropped cachedVersion) { c.size.Add(-dropped.size) })
+	return c
+}
+
+func (c *versionCache) add(version string, entry cachedVersion) {
+	known, _ := c.entries.ContainsOrAdd(version, entry)
+	if known {
+		return
 	}
-	c.workflows[version] = w
-	c.size += size
+	c.size.Add(entry.size)
+	for c.size.Load() > cachedBytes && c.entries.Len() > 1 {
+		c.entries.RemoveOldest()
+	}
 }

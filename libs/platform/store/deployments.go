@@ -21,6 +21,7 @@ import (
 // Deployments changes which workflows and operators are deployed.
 type Deployments struct {
 	pool      *pgxpool.Pool
+	indexed   indexedPool
 	workflows *Workflows
 	pools     *Pools
 	secrets   *Secrets
@@ -83,6 +84,7 @@ func deploy(ctx context.Context, tx pgx.Tx, d Deployment) (difference Difference
 	var batch pgx.Batch
 	// A gateway that freezes between two batches must not keep the catalog locked.
 	batch.Queue("SET LOCAL idle_in_transaction_session_timeout = '20s'")
+	batch.Queue(useIndexes)
 	batch.Queue(bumpCatalogRevision)
 	if err := queueOperators(&batch, d); err != nil {
 		return difference, err
@@ -178,7 +180,7 @@ func (s *Deployments) changeCatalog(ctx context.Context, sql string, args ...any
 	var batch pgx.Batch
 	batch.Queue(bumpCatalogRevision)
 	batch.Queue(sql, args...).Exec(func(done pgconn.CommandTag) error { return changed(done, nil) })
-	return s.pool.SendBatch(ctx, &batch).Close()
+	return s.indexed.send(ctx, &batch)
 }
 
 // CheckRequirements returns the workflows whose pools exist, or are declared by any of them, and have

@@ -52,7 +52,7 @@ const EventPage = 200
 // type, and no later than upTo.
 func (s *Scheduling) Events(ctx context.Context, after map[string]int64, upTo int64) ([]Event, error) {
 	types := slices.Collect(maps.Keys(after))
-	return collect(ctx, s.pool, pgx.RowToStructByPos[Event], `
+	return collect(ctx, s.indexed, pgx.RowToStructByPos[Event], `
 		SELECT e.* FROM unnest($1::text[], $2::bigint[]) AS wanted (name, after), LATERAL (
 			SELECT seq, source, id, type, depth, lineage, received_at, document FROM sluice.events
 			WHERE type = wanted.name AND seq > wanted.after AND seq <= $3 ORDER BY seq LIMIT $4
@@ -61,7 +61,7 @@ func (s *Scheduling) Events(ctx context.Context, after map[string]int64, upTo in
 
 // EventSpan returns the number of the last event before a time, and that of the last of all.
 func (s *Scheduling) EventSpan(ctx context.Context, since time.Time) (before, last int64, err error) {
-	err = s.pool.QueryRow(ctx, `
+	err = s.indexed.QueryRow(ctx, `
 		SELECT coalesce((SELECT seq FROM sluice.events WHERE received_at < $1 ORDER BY received_at DESC LIMIT 1), 0), `+lastEvent,
 		since).Scan(&before, &last)
 	return before, last, err
@@ -69,7 +69,7 @@ func (s *Scheduling) EventSpan(ctx context.Context, since time.Time) (before, la
 
 // LastOfEachType adds to last the number of the latest event of each type, of those in a range.
 func (s *Scheduling) LastOfEachType(ctx context.Context, after, upTo int64, last map[string]int64) error {
-	rows, _ := s.pool.Query(ctx, "SELECT type, max(seq) FROM sluice.events WHERE seq > $1 AND seq <= $2 GROUP BY type", after, upTo)
+	rows, _ := s.indexed.Query(ctx, "SELECT type, max(seq) FROM sluice.events WHERE seq > $1 AND seq <= $2 GROUP BY type", after, upTo)
 	var name string
 	var seq int64
 	_, err := pgx.ForEachRow(rows, []any{&name, &seq}, func() error { last[name] = seq; return nil })
@@ -83,5 +83,5 @@ func (s *Scheduling) RemoveExpired(ctx context.Context) error {
 		batch.Queue("DELETE FROM sluice."+old[0]+" WHERE ctid = ANY (ARRAY(SELECT ctid FROM sluice."+old[0]+
 			" WHERE "+old[1]+" < now() - $1::interval LIMIT 50000 FOR UPDATE SKIP LOCKED))", EventRetention)
 	}
-	return s.pool.SendBatch(ctx, &batch).Close()
+	return s.indexed.send(ctx, &batch)
 }

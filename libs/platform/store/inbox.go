@@ -7,13 +7,12 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice-workflows/sluice/libs/core/record"
 )
 
 // Inbox stores work for the schedulers: new runs, requests about runs, and events.
-type Inbox struct{ pool *pgxpool.Pool }
+type Inbox struct{ indexed indexedPool }
 
 // A InboxRequest is a row of the inbox, through which others ask a shard's owner to change a run.
 type InboxRequest struct {
@@ -49,7 +48,7 @@ func (s *Inbox) Submit(ctx context.Context, all []Submission, deeds ...AuditEntr
 	var batch pgx.Batch
 	wakes := queueSubmissions(&batch, all)
 	queueAudit(&batch, deeds)
-	return wakes, s.pool.SendBatch(ctx, &batch).Close()
+	return wakes, s.indexed.send(ctx, &batch)
 }
 
 const intoInbox = " INSERT INTO sluice.inbox (id, shard, kind, workflow, source, payload) SELECT id, shard, 'start', workflow, source, payload FROM asked"
@@ -106,7 +105,7 @@ func (w Wakes) read(rows pgx.Rows) error {
 
 // RunWithKey returns the run that a key started, and the fingerprint that came with it.
 func (s *Inbox) RunWithKey(ctx context.Context, workflow, key string) (run uuid.UUID, fingerprint string, err error) {
-	err = s.pool.QueryRow(ctx, "SELECT run, fingerprint FROM sluice.run_keys WHERE workflow = $1 AND key = $2",
+	err = s.indexed.QueryRow(ctx, "SELECT run, fingerprint FROM sluice.run_keys WHERE workflow = $1 AND key = $2",
 		storable(workflow), storable(key)).Scan(uuidColumn(&run), &fingerprint)
 	return run, fingerprint, notFound(err)
 }
@@ -116,7 +115,7 @@ func (s *Inbox) Send(ctx context.Context, requests ...record.Request) ([]uuid.UU
 	var batch pgx.Batch
 	wakes := Wakes{}
 	ids := queueRequests(&batch, requests, wakes)
-	return ids, wakes, s.pool.SendBatch(ctx, &batch).Close()
+	return ids, wakes, s.indexed.send(ctx, &batch)
 }
 
 func queueRequests(batch *pgx.Batch, requests []record.Request, wakes Wakes) []uuid.UUID {
@@ -148,7 +147,7 @@ func queueRequests(batch *pgx.Batch, requests []record.Request, wakes Wakes) []u
 
 // AnyPending reports whether any of the rows is still in the inbox.
 func (s *Inbox) AnyPending(ctx context.Context, ids []uuid.UUID) (unread bool, err error) {
-	err = s.pool.QueryRow(ctx, "SELECT EXISTS (SELECT FROM sluice.inbox WHERE id = ANY ($1))", uuidValues(ids)).Scan(&unread)
+	err = s.indexed.QueryRow(ctx, "SELECT EXISTS (SELECT FROM sluice.inbox WHERE id = ANY ($1))", uuidValues(ids)).Scan(&unread)
 	return unread, err
 }
 
@@ -196,5 +195,5 @@ func (s *Inbox) SaveIntake(ctx context.Context, in *Intake) (wakes Wakes, err er
 	}
 	queueAudit(&batch, in.Audit)
 	queueEvents(&batch, in.Events)
-	return wakes, s.pool.SendBatch(ctx, &batch).Close()
+	return wakes, s.indexed.send(ctx, &batch)
 }

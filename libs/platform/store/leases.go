@@ -9,7 +9,10 @@ import (
 )
 
 // Leases shares the shards out among the schedulers.
-type Leases struct{ pool *pgxpool.Pool }
+type Leases struct {
+	pool    *pgxpool.Pool
+	indexed indexedPool
+}
 
 // A Fence is a scheduler's hold on a shard. The number rises whenever a shard is
 // acquired, so a former owner's commits fail.
@@ -133,7 +136,7 @@ func (s *Leases) CancelOrphans(ctx context.Context, patience time.Duration) erro
 		UPDATE sluice.tasks SET state = 'cancelled', ended_at = now(), standing = '',
 			error = CASE state WHEN 'running' THEN 'outcome unknown: its sluice run process ended' ELSE error END
 		WHERE run IN (SELECT id FROM cancelled) AND state IN ('pending', 'queued', 'running', 'waiting')`, SharedShards)
-	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
+	if err := s.indexed.send(ctx, &batch); err != nil {
 		return err
 	}
 	return s.freeOrphanedSlots(ctx)
@@ -142,11 +145,11 @@ func (s *Leases) CancelOrphans(ctx context.Context, patience time.Duration) erro
 // freeOrphanedSlots takes back the slots of runs that were ended without their engine.
 func (s *Leases) freeOrphanedSlots(ctx context.Context) error {
 	const abandoned = " FROM sluice.slots WHERE (SELECT ended_at FROM sluice.runs WHERE id = run) IS NOT NULL"
-	pools, err := collect(ctx, s.pool, pgx.RowTo[string], "SELECT DISTINCT pool"+abandoned)
+	pools, err := collect(ctx, s.indexed, pgx.RowTo[string], "SELECT DISTINCT pool"+abandoned)
 	if len(pools) == 0 {
 		return err
 	}
 	var batch pgx.Batch
 	changeSlots(&batch, pools, Wakes{}, func() { batch.Queue("DELETE"+abandoned+" AND pool = ANY ($1)", pools) })
-	return s.pool.SendBatch(ctx, &batch).Close()
+	return s.indexed.send(ctx, &batch)
 }

@@ -8,13 +8,12 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice-workflows/sluice/libs/core/record"
 )
 
 // Logs keeps the attempts' logs.
-type Logs struct{ pool *pgxpool.Pool }
+type Logs struct{ indexed indexedPool }
 
 // maxLoggedName, in bytes, keeps a task's name within what an index takes.
 const maxLoggedName = 800
@@ -40,13 +39,13 @@ func (s *Logs) Append(ctx context.Context, chunks []record.LogChunk) error {
 		column(chunks, func(c *row) int { return c.Seq }),
 		column(chunks, func(c *row) pgtype.Timestamptz { return pgtype.Timestamptz{Time: c.Time, Valid: true} }),
 		column(chunks, func(c *row) string { return storable(c.Text) }))
-	return s.pool.SendBatch(ctx, &batch).Close()
+	return s.indexed.send(ctx, &batch)
 }
 
 // Page returns up to limit of a run's chunks after a cursor, and the cursor after them.
 // A task's name, if one is given, keeps the chunks of that task and its items.
 func (s *Logs) Page(ctx context.Context, run uuid.UUID, task string, after int64, limit int) ([]record.LogChunk, int64, error) {
-	chunks, err := collect(ctx, s.pool, func(row pgx.CollectableRow) (c record.LogChunk, err error) {
+	chunks, err := collect(ctx, s.indexed, func(row pgx.CollectableRow) (c record.LogChunk, err error) {
 		c.Run = run
 		err = row.Scan(&after, &c.Task, &c.Item, &c.Attempt, &c.Seq, &c.Time, &c.Text)
 		return c, err
@@ -61,7 +60,7 @@ const LogTailLength = 8000
 
 // Tail returns the end of an attempt's log.
 func (s *Logs) Tail(ctx context.Context, id record.AttemptID) (tail string, err error) {
-	err = s.pool.QueryRow(ctx, `
+	err = s.indexed.QueryRow(ctx, `
 		SELECT coalesce(right(string_agg(text, '' ORDER BY seq), $5), '') FROM (
 			SELECT seq, text FROM sluice.logs WHERE (run, task, item, attempt) = ($1, $2, $3, $4) ORDER BY seq DESC LIMIT 20
 		) AS last`, uuidValue(id.Run), storable(id.Task), id.Item, id.Attempt, LogTailLength).Scan(&tail)
@@ -91,7 +90,7 @@ func (s *Logs) Window(ctx context.Context, span LogSpan) (chunks []record.LogChu
 		reach += " AND $8 = ''"
 	}
 	// The texts that are past the budget are neither unpacked nor sent.
-	rows, _ := s.pool.Query(ctx, `
+	rows, _ := s.indexed.Query(ctx, `
 		SELECT seq, logged_at, CASE WHEN sum(octet_length(text)) OVER (`+order+`) - octet_length(text) < $6 THEN text END
 		FROM sluice.logs WHERE (run, task, item, attempt) = ($1, $2, $3, $4) AND `+reach+order+` LIMIT $7`,
 		uuidValue(span.Run), storable(span.Task), span.Item, span.Attempt, span.Seq, span.Bytes, maxChunks+1, storable(span.Search))

@@ -47,7 +47,7 @@ func (s *Store) Migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Migrations get connections of their own, without the pool's planner settings.
+	// Migrations get connections of their own, since goose needs database/sql.
 	db := stdlib.OpenDB(*s.pool.Config().ConnConfig)
 	provider, err := goose.NewProvider(goose.DialectPostgres, db, files, goose.WithTableName("sluice.migrations"))
 	if err != nil {

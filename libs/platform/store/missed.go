@@ -63,7 +63,7 @@ func queueGaps(batch *pgx.Batch, gaps []Gap, backfilled []Tick) {
 
 // Gaps lists, oldest first, up to limit of a workflow's gaps that still have a tick without a run.
 func (s *Runs) Gaps(ctx context.Context, workflow string, limit int) ([]Gap, error) {
-	return collect(ctx, s.pool, func(row pgx.CollectableRow) (g Gap, err error) {
+	return collect(ctx, s.indexed, func(row pgx.CollectableRow) (g Gap, err error) {
 		err = row.Scan(&g.Workflow, &g.First, &g.Last, &g.Next, &g.Ticks, &g.WithoutRun, (*string)(&g.Reason), &g.Expression, &g.Zone, &g.Interval)
 		return g, err
 	}, `SELECT workflow, first_date, last_date, next_date, ticks, without_run, reason, expression, timezone, is_interval
@@ -72,7 +72,7 @@ func (s *Runs) Gaps(ctx context.Context, workflow string, limit int) ([]Gap, err
 
 // MissedTicks counts, for those of the workflows that have any, the ticks that were passed over and have no run.
 func (s *Runs) MissedTicks(ctx context.Context, workflows []string) (map[string]int64, error) {
-	rows, _ := s.pool.Query(ctx, "SELECT workflow, sum(without_run)::bigint FROM sluice.missed_ticks WHERE workflow = ANY ($1) GROUP BY 1", storables(workflows))
+	rows, _ := s.indexed.Query(ctx, "SELECT workflow, sum(without_run)::bigint FROM sluice.missed_ticks WHERE workflow = ANY ($1) GROUP BY 1", storables(workflows))
 	counts := map[string]int64{}
 	var workflow string
 	var count int64

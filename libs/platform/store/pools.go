@@ -12,7 +12,10 @@ import (
 )
 
 // Pools reads and changes the pools. Only a commit takes and frees their slots.
-type Pools struct{ pool *pgxpool.Pool }
+type Pools struct {
+	pool    *pgxpool.Pool
+	indexed indexedPool
+}
 
 // A Pool limits how many tasks run at once, across all workflows.
 type Pool struct {
@@ -23,7 +26,7 @@ type Pool struct {
 
 // List lists the pools by name, those of connections too.
 func (s *Pools) List(ctx context.Context) ([]Pool, error) {
-	return collect(ctx, s.pool, pgx.RowToStructByPos[Pool], `
+	return collect(ctx, s.indexed, pgx.RowToStructByPos[Pool], `
 		SELECT name, doc, slots, used, waiting FROM sluice.pools, LATERAL (
 			SELECT coalesce(sum(size) FILTER (WHERE granted), 0) AS used, count(*) FILTER (WHERE NOT granted) AS waiting
 			FROM sluice.slots WHERE pool = name
@@ -41,7 +44,7 @@ func (s *Pools) Set(ctx context.Context, name string, slots int, doc *string) (W
 			return nil, err
 		}
 	}
-	return changePools(ctx, s.pool, []string{name}, `
+	return changePools(ctx, s.indexed, []string{name}, `
 		INSERT INTO sluice.pools AS p VALUES ($1, $2, coalesce($3, ''))
 		ON CONFLICT (name) DO UPDATE SET slots = $2, doc = coalesce($3, p.doc)`, name, slots, doc)
 }
@@ -51,7 +54,7 @@ func (s *Pools) Delete(ctx context.Context, name string) (Wakes, error) {
 	if err := s.refuseIfInUse(ctx, name, 0); err != nil {
 		return nil, err
 	}
-	return changePools(ctx, s.pool, []string{name}, "DELETE FROM sluice.pools WHERE name = $1", name)
+	return changePools(ctx, s.indexed, []string{name}, "DELETE FROM sluice.pools WHERE name = $1", name)
 }
 
 func (s *Pools) refuseIfInUse(ctx context.Context, pool string, slots int) error {
@@ -79,7 +82,7 @@ type Holder struct {
 
 // Queue returns the first few of a pool's holders, or else of the tasks that wait for it.
 func (s *Pools) Queue(ctx context.Context, pool string, granted bool, limit int) ([]Holder, error) {
-	return collect(ctx, s.pool, func(row pgx.CollectableRow) (h Holder, err error) {
+	return collect(ctx, s.indexed, func(row pgx.CollectableRow) (h Holder, err error) {
 		err = row.Scan(uuidColumn(&h.Run), &h.Task, &h.Item, &h.Workflow, &h.Size)
 		return h, err
 	}, `

@@ -12,7 +12,10 @@ import (
 )
 
 // Retention removes old data.
-type Retention struct{ pool *pgxpool.Pool }
+type Retention struct {
+	pool    *pgxpool.Pool
+	indexed indexedPool
+}
 
 // removalBatch is how many runs one transaction looks at.
 const removalBatch = 200
@@ -67,7 +70,7 @@ func (s *Retention) RemoveRuns(ctx context.Context, before time.Time) (removed i
 			removed += count
 			return err
 		})
-		return s.pool.SendBatch(ctx, &batch).Close()
+		return s.indexed.send(ctx, &batch)
 	})
 	return removed, err
 }
@@ -80,7 +83,7 @@ func (s *Retention) RemoveLogs(ctx context.Context, before time.Time, ended bool
 			SELECT (SELECT run FROM sluice.logs WHERE run > found.id AND run < $2 ORDER BY run LIMIT 1) FROM found WHERE id IS NOT NULL
 		) SELECT id FROM found WHERE id > $1 LIMIT $3`
 	return s.eachBatch(ctx, runsWithLogs, before, func(ids any) error {
-		_, err := s.pool.Exec(ctx, `
+		_, err := s.indexed.Exec(ctx, `
 			DELETE FROM sluice.logs WHERE run = ANY (ARRAY(
 				SELECT old FROM unnest($1::uuid[]) AS old
 				WHERE coalesce((SELECT ($3 AND ended_at < $2) IS TRUE FROM sluice.runs WHERE id = old), true)))`, ids, before, ended)
@@ -91,7 +94,7 @@ func (s *Retention) RemoveLogs(ctx context.Context, before time.Time, ended bool
 // eachBatch pages through the ids, of runs created before a time, that a query gives in order.
 func (s *Retention) eachBatch(ctx context.Context, query string, before time.Time, do func(ids any) error) error {
 	for after := uuid.Nil; ; {
-		ids, err := collect(ctx, s.pool, scanID, query, uuidValue(after), uuidValue(FirstIDAt(before)), removalBatch)
+		ids, err := collect(ctx, s.indexed, scanID, query, uuidValue(after), uuidValue(FirstIDAt(before)), removalBatch)
 		if err != nil || len(ids) == 0 {
 			return err
 		}
@@ -109,7 +112,7 @@ func scanID(row pgx.CollectableRow) (id uuid.UUID, err error) {
 
 // UnknownRuns returns those of the ids that are of no run, stored or waiting in the inbox.
 func (s *Retention) UnknownRuns(ctx context.Context, ids []uuid.UUID) ([]uuid.UUID, error) {
-	return collect(ctx, s.pool, scanID, `
+	return collect(ctx, s.indexed, scanID, `
 		SELECT wanted FROM unnest($1::uuid[]) AS wanted
 		WHERE (SELECT true FROM sluice.runs WHERE id = wanted) IS NULL AND (SELECT true FROM sluice.inbox WHERE id = wanted) IS NULL`, uuidValues(ids))
 }
@@ -117,7 +120,7 @@ func (s *Retention) UnknownRuns(ctx context.Context, ids []uuid.UUID) ([]uuid.UU
 // RemoveAuditEntries shortens the audit log.
 func (s *Retention) RemoveAuditEntries(ctx context.Context, before time.Time) error {
 	for {
-		done, err := s.pool.Exec(ctx, "DELETE FROM sluice.audit WHERE id = ANY (ARRAY(SELECT id FROM sluice.audit ORDER BY id LIMIT 10000)) AND at < $1", before)
+		done, err := s.indexed.Exec(ctx, "DELETE FROM sluice.audit WHERE id = ANY (ARRAY(SELECT id FROM sluice.audit ORDER BY id LIMIT 10000)) AND at < $1", before)
 		if err != nil || done.RowsAffected() == 0 {
 			return err
 		}
@@ -130,7 +133,7 @@ func (s *Retention) RemoveAuditEntries(ctx context.Context, before time.Time) er
 // RemoveVersions removes those that no workflow or run has had since unusedSince, and that were last deployed before a time.
 func (s *Retention) RemoveVersions(ctx context.Context, before, unusedSince time.Time) error {
 	var batch pgx.Batch
-	batch.Queue("SET LOCAL enable_seqscan = on") // runs have no index by version, which every commit would pay for
+	// It scans the runs. They have no index by version, which every commit would pay for.
 	batch.Queue(`
 		WITH unused AS MATERIALIZED (
 			SELECT version FROM sluice.versions WHERE created_at < $1

@@ -72,7 +72,7 @@ func (s *Runs) readByID(ctx context.Context, ids []uuid.UUID, queueTasks func(*p
 	batch.Queue(selectRequests+"WHERE id = ANY ($1) AND kind = 'start'", uuidValues(ids)).Query(readSubmitted(&runs))
 	batch.Queue("SELECT "+runColumns+" FROM sluice.runs WHERE id = ANY ($1)", uuidValues(ids)).Query(readRuns(&runs))
 	tasks := queueTasks(&batch)
-	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
+	if err := s.indexed.send(ctx, &batch); err != nil {
 		return nil, err
 	}
 	byID := make(map[uuid.UUID]*Snapshot, len(runs))

@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice-workflows/sluice/libs/base/batch"
 	"github.com/sluice-workflows/sluice/libs/core/record"
@@ -16,12 +15,12 @@ import (
 
 // Runs reads runs and their tasks.
 type Runs struct {
-	pool       *pgxpool.Pool
+	indexed    indexedPool
 	batchReads batch.Batcher[Detail, uuid.UUID, map[uuid.UUID]*Snapshot]
 }
 
-func newRuns(pool *pgxpool.Pool) *Runs {
-	s := &Runs{pool: pool}
+func newRuns(indexed indexedPool) *Runs {
+	s := &Runs{indexed: indexed}
 	s.batchReads.Flush = s.batchRead
 	s.batchReads.MaxSize = batchReadRuns
 	return s
@@ -105,7 +104,7 @@ func (s *Runs) List(ctx context.Context, filter RunFilter, detail Detail) ([]Sna
 		batch.Queue(selectRequests+"WHERE kind = 'start' AND "+either+newest, args).Query(readSubmitted(&runs))
 	}
 	batch.Queue("SELECT "+runColumns+" FROM sluice.runs WHERE "+either+ofRuns+newest, args).Query(readRuns(&runs))
-	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
+	if err := s.indexed.send(ctx, &batch); err != nil {
 		return nil, err
 	}
 	runs = slices.DeleteFunc(runs, func(r Snapshot) bool { return filter.Kind != "" && r.Kind != filter.Kind })
@@ -123,7 +122,7 @@ func (s *Runs) AddTasks(ctx context.Context, runs []Snapshot, detail Detail) err
 	}
 	var batch pgx.Batch
 	tasks := queueTasks(&batch, column(runs, func(r *Snapshot) uuid.UUID { return r.ID }), detail)
-	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
+	if err := s.indexed.send(ctx, &batch); err != nil {
 		return err
 	}
 	for i := range runs {
@@ -157,7 +156,7 @@ func readRuns(into *[]Snapshot) func(pgx.Rows) error {
 
 // Recent returns up to limit runs of each of the workflows, newest first.
 func (s *Runs) Recent(ctx context.Context, workflows []string, limit int) ([]record.Run, error) {
-	return collect(ctx, s.pool, scanRun, `
+	return collect(ctx, s.indexed, scanRun, `
 		SELECT r.* FROM unnest($1::text[]) AS wanted (name), LATERAL (
 			SELECT `+runColumns+` FROM sluice.runs WHERE workflow = wanted.name COLLATE "C" AND kind <> 'alert' ORDER BY id DESC LIMIT $2
 		) AS r`, workflows, limit)
@@ -165,7 +164,7 @@ func (s *Runs) Recent(ctx context.Context, workflows []string, limit int) ([]rec
 
 // UnfinishedByWorkflow counts the queued and running runs, but for those that send alerts.
 func (s *Runs) UnfinishedByWorkflow(ctx context.Context) (map[string]int, error) {
-	return countsBy[string](ctx, s.pool, `
+	return countsBy[string](ctx, s.indexed, `
 		SELECT workflow, count(*) FROM (
 			SELECT workflow COLLATE "default" FROM sluice.runs WHERE state IN ('queued', 'running') AND state <> 'success' AND kind <> 'alert'
 			UNION ALL SELECT workflow FROM sluice.inbox WHERE kind = 'start'

@@ -11,7 +11,10 @@ import (
 )
 
 // Scheduling has the queries that only a scheduler makes. Its Commit is the only way to write a run.
-type Scheduling struct{ pool *pgxpool.Pool }
+type Scheduling struct {
+	pool    *pgxpool.Pool
+	indexed indexedPool
+}
 
 // ReadUpdates is what a scheduler has to look at.
 type Updates struct {
@@ -45,7 +48,7 @@ func (s *Scheduling) ReadUpdates(ctx context.Context, ids []uuid.UUID, shards []
 		batch.Queue(selectRequests+"WHERE id = ANY ($1) ORDER BY seq", uuidValues(ids)).Query(read)
 	}
 	batch.Queue("SELECT " + lastEvent + ", " + catalogRevision).QueryRow(func(row pgx.Row) error { return row.Scan(&news.LastEvent, &news.CatalogRevision) })
-	err = s.pool.SendBatch(ctx, &batch).Close()
+	err = s.indexed.send(ctx, &batch)
 	return news, err
 }
 
@@ -59,7 +62,7 @@ func (s *Scheduling) Unfinished(ctx context.Context, shards []int32) ([]Snapshot
 	batch.Queue("SELECT "+runColumns+unfinished+" ORDER BY id", shards).Query(readRuns(&runs))
 	batch.Queue("SELECT "+columnsFor[Rows]+
 		" FROM sluice.tasks WHERE run = ANY (ARRAY(SELECT id"+unfinished+")) ORDER BY run, item", shards).Query(tasks.read)
-	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
+	if err := s.indexed.send(ctx, &batch); err != nil {
 		return nil, err
 	}
 	for i := range runs {
@@ -72,7 +75,7 @@ func (s *Scheduling) Unfinished(ctx context.Context, shards []int32) ([]Snapshot
 // name, which is empty if that has no row. It is ErrNotFound for a workflow's first run.
 // With onSchedule, only scheduled and backfill runs count.
 func (s *Scheduling) Previous(ctx context.Context, run *record.Run, task string, onSchedule bool) (id uuid.UUID, version string, state record.State, err error) {
-	err = s.pool.QueryRow(ctx, `
+	err = s.indexed.QueryRow(ctx, `
 		SELECT id, version, coalesce((SELECT t.state FROM sluice.tasks t WHERE run = id AND item = -1 AND task = $5), '')
 		FROM sluice.runs
 		WHERE workflow = $1 AND logical_date <= $2 AND (logical_date < $2 OR id < $3) AND shard = $4
@@ -85,7 +88,7 @@ func (s *Scheduling) Previous(ctx context.Context, run *record.Run, task string,
 // Outputs calls visit with the output of a task or an item. Given Whole for a for_each
 // task, it calls visit with that of each item instead, in order.
 func (s *Scheduling) Outputs(ctx context.Context, id record.TaskID, visit func(record.Value) error) error {
-	rows, _ := s.pool.Query(ctx, `
+	rows, _ := s.indexed.Query(ctx, `
 		SELECT output FROM sluice.tasks
 		WHERE run = $1 AND task = $2 AND items = '' AND item BETWEEN $3 AND CASE $3 WHEN -1 THEN 2147483647 ELSE $3 END
 		ORDER BY item`, uuidValue(id.Run), storable(id.Task), id.Item)

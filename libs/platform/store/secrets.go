@@ -12,7 +12,10 @@ import (
 )
 
 // Secrets keeps connections and variables, which its caller encrypts.
-type Secrets struct{ pool *pgxpool.Pool }
+type Secrets struct {
+	pool    *pgxpool.Pool
+	indexed indexedPool
+}
 
 // Connection returns what PutConnections stored.
 func (s *Secrets) Connection(ctx context.Context, id string) (encrypted []byte, err error) {
@@ -60,7 +63,7 @@ func (s *Secrets) ConnectionLimits(ctx context.Context) (map[string]int, error) 
 func (s *Secrets) SetConnectionLimits(ctx context.Context, limits map[string]int) error {
 	ids := slices.Sorted(maps.Keys(limits))
 	names := column(ids, func(id *string) string { return record.ConnectionPool(storable(*id)) })
-	_, err := changePools(ctx, s.pool, names, `
+	_, err := changePools(ctx, s.indexed, names, `
 		WITH wanted AS (SELECT * FROM unnest($1::text[], $2::int[]) AS w (name, slots)),
 		unlimited AS (DELETE FROM sluice.pools WHERE name IN (SELECT name FROM wanted WHERE slots = 0))
 		INSERT INTO sluice.pools (name, slots) SELECT * FROM wanted WHERE slots > 0

@@ -7,7 +7,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice-workflows/sluice/libs/core/record"
 )
@@ -58,10 +57,10 @@ func changeSlots(batch *pgx.Batch, pools []string, wakes Wakes, change func()) {
 	batch.Queue("SELECT * FROM sluice.grant_slots($1)", pools).Query(wakes.read)
 }
 
-func changePools(ctx context.Context, pool *pgxpool.Pool, names []string, sql string, args ...any) (Wakes, error) {
+func changePools(ctx context.Context, pool indexedPool, names []string, sql string, args ...any) (Wakes, error) {
 	var batch pgx.Batch
 	wakes := Wakes{}
 	batch.Queue(bumpCatalogRevision)
 	changeSlots(&batch, names, wakes, func() { batch.Queue(sql, args...) })
-	return wakes, pool.SendBatch(ctx, &batch).Close()
+	return wakes, pool.send(ctx, &batch)
 }

@@ -77,23 +77,24 @@ func Open(ctx context.Context, url string) (*Store, error) {
 }
 
 func newStore(pool *pgxpool.Pool) *Store {
+	indexed := indexedPool{pool}
 	s := &Store{
 		pool:        pool,
-		Leases:      &Leases{pool},
-		Scheduling:  &Scheduling{pool},
-		Workflows:   &Workflows{pool: pool},
-		Runs:        newRuns(pool),
-		Inbox:       &Inbox{pool},
+		Leases:      &Leases{pool, indexed},
+		Scheduling:  &Scheduling{pool, indexed},
+		Workflows:   &Workflows{pool: pool, indexed: indexed, versions: newVersionCache()},
+		Runs:        newRuns(indexed),
+		Inbox:       &Inbox{indexed},
 		Routing:     &Routing{pool},
-		Pools:       &Pools{pool},
-		Logs:        &Logs{pool},
+		Pools:       &Pools{pool, indexed},
+		Logs:        &Logs{indexed},
 		DeadLetters: &DeadLetters{pool},
-		Secrets:     &Secrets{pool},
+		Secrets:     &Secrets{pool, indexed},
 		Accounts:    &Accounts{pool},
 		AuditLog:    &AuditLog{pool},
-		Retention:   &Retention{pool},
+		Retention:   &Retention{pool, indexed},
 	}
-	s.Deployments = &Deployments{pool: pool, workflows: s.Workflows, pools: s.Pools, secrets: s.Secrets}
+	s.Deployments = &Deployments{pool: pool, indexed: indexed, workflows: s.Workflows, pools: s.Pools, secrets: s.Secrets}
 	return s
 }
 

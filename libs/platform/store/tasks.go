@@ -141,7 +141,7 @@ type Cell struct {
 
 // Cells returns the states of those tasks in those runs, where they have left pending.
 func (s *Runs) Cells(ctx context.Context, runs []uuid.UUID, tasks []string) ([]Cell, error) {
-	return collect(ctx, s.pool, func(row pgx.CollectableRow) (c Cell, err error) {
+	return collect(ctx, s.indexed, func(row pgx.CollectableRow) (c Cell, err error) {
 		err = row.Scan(uuidColumn(&c.Run), &c.Task, (*string)(&c.State))
 		return c, err
 	}, `
@@ -152,7 +152,7 @@ func (s *Runs) Cells(ctx context.Context, runs []uuid.UUID, tasks []string) ([]C
 // Items returns the rows of up to limit of a task's items from an index on, without long outputs.
 // A state, if one is given, keeps those that are in it.
 func (s *Runs) Items(ctx context.Context, from record.TaskID, state record.State, limit int) (items []record.Task, err error) {
-	rows, _ := s.pool.Query(ctx, "SELECT "+taskColumns(shortOutput, "''")+`
+	rows, _ := s.indexed.Query(ctx, "SELECT "+taskColumns(shortOutput, "''")+`
 		FROM sluice.tasks WHERE run = $1 AND item >= $2 AND task = $3 AND $4::text IN ('', state) ORDER BY item LIMIT $5`,
 		uuidValue(from.Run), max(from.Item, 0), storable(from.Task), state, limit)
 	err = scanTasks(rows, func(t *record.Task) { items = append(items, *t) })
@@ -161,7 +161,7 @@ func (s *Runs) Items(ctx context.Context, from record.TaskID, state record.State
 
 // Task returns the whole row of a task or an item.
 func (s *Runs) Task(ctx context.Context, id record.TaskID) (task *record.Task, err error) {
-	rows, _ := s.pool.Query(ctx, "SELECT "+taskColumns("output", "items")+" FROM sluice.tasks WHERE (run, item, task) = ($1, $2, $3)",
+	rows, _ := s.indexed.Query(ctx, "SELECT "+taskColumns("output", "items")+" FROM sluice.tasks WHERE (run, item, task) = ($1, $2, $3)",
 		uuidValue(id.Run), id.Item, storable(id.Task))
 	err = scanTasks(rows, func(t *record.Task) { task = new(*t) })
 	if task == nil && err == nil {
@@ -172,6 +172,6 @@ func (s *Runs) Task(ctx context.Context, id record.TaskID) (task *record.Task, e
 
 // ItemStates counts those of a task's items that have a row.
 func (s *Runs) ItemStates(ctx context.Context, whole record.TaskID) (map[record.State]int, error) {
-	return countsBy[record.State](ctx, s.pool, "SELECT state, count(*) FROM sluice.tasks WHERE run = $1 AND item >= 0 AND task = $2 GROUP BY 1",
+	return countsBy[record.State](ctx, s.indexed, "SELECT state, count(*) FROM sluice.tasks WHERE run = $1 AND item >= 0 AND task = $2 GROUP BY 1",
 		uuidValue(whole.Run), storable(whole.Task))
 }

@@ -14,7 +14,8 @@ import (
 // Workflows reads the deployed workflows and operators, and the stored versions.
 type Workflows struct {
 	pool     *pgxpool.Pool
-	versions versionCache
+	indexed  indexedPool
+	versions *versionCache
 }
 
 // An Origin is how a workflow came to be deployed.
@@ -60,12 +61,12 @@ const selectDeployed = `
 
 // Workflow returns the deployed workflow with that id.
 func (s *Workflows) Workflow(ctx context.Context, id string) (Deployed, error) {
-	return one(ctx, s.pool, scanDeployed, selectDeployed+"AND id = $1", storable(id))
+	return one(ctx, s.indexed, scanDeployed, selectDeployed+"AND id = $1", storable(id))
 }
 
 // Source returns the text of a version, as its author wrote it.
 func (s *Workflows) Source(ctx context.Context, version string) (source string, err error) {
-	err = s.pool.QueryRow(ctx, "SELECT source FROM sluice.versions WHERE version = $1", storable(version)).Scan(&source)
+	err = s.indexed.QueryRow(ctx, "SELECT source FROM sluice.versions WHERE version = $1", storable(version)).Scan(&source)
 	return source, notFound(err)
 }
 
@@ -89,7 +90,7 @@ var onlyWorkflows = map[string]string{
 
 // Find lists workflows by id.
 func (s *Workflows) Find(ctx context.Context, f WorkflowFilter) ([]Deployed, error) {
-	return collect(ctx, s.pool, scanDeployed, selectDeployed+`AND id > $1 AND ($2 = '' OR $2 = ANY (tags))
+	return collect(ctx, s.indexed, scanDeployed, selectDeployed+`AND id > $1 AND ($2 = '' OR $2 = ANY (tags))
 		AND ($3 = '' OR strpos(lower(concat_ws(E'\n', id, doc, array_to_string(tags, E'\n'))), lower($3)) > 0)`+onlyWorkflows[f.Only]+`
 		ORDER BY id LIMIT nullif($4, 0)`, storable(f.After), storable(f.Tag), storable(f.Search), f.Limit)
 }
@@ -110,7 +111,7 @@ type Release struct {
 
 // Releases lists up to limit of the times that a workflow was changed, newest first.
 func (s *Workflows) Releases(ctx context.Context, id string, limit int) ([]Release, error) {
-	return collect(ctx, s.pool, pgx.RowToStructByPos[Release],
+	return collect(ctx, s.indexed, pgx.RowToStructByPos[Release],
 		"SELECT version, revision, deployed_at FROM sluice.deployments WHERE workflow = $1 ORDER BY edition DESC LIMIT $2", storable(id), limit)
 }
 
