@@ -42,6 +42,9 @@ func newImportCommand(noun, about string, send exportSender) *cobra.Command {
 			for _, name := range slices.Sorted(maps.Keys(done.Overridden)) {
 				lines = append(lines, fmt.Sprintf("The server's %s wins over %s.", done.Overridden[name], name))
 			}
+			for _, warning := range done.Warnings {
+				lines = append(lines, "Mend this before Sluice's own tasks use it: "+warning)
+			}
 			return printEither(command, done, "%s", strings.Join(lines, "\n"))
 		}),
 	}

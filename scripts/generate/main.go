@@ -1,4 +1,4 @@
-// Command generate writes schemas/, the reference page and the NATS users from the Go types.
+// Command generate writes schemas/, the reference pages and the NATS users from the Go types.
 // Run it from the repository's root, as `make generate` does.
 package main
 
@@ -33,6 +33,7 @@ func generate() map[string][]byte {
 		"schemas/asyncapi.json":              encode(asyncAPI()),
 		"schemas/openapi.json":               encode(gateway.OpenAPI()),
 		"docs/reference.md":                  reference(),
+		"docs/connection-types.md":           connectionReference(),
 	}
 }
 

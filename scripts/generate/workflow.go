@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
@@ -29,18 +30,19 @@ var (
 	tag     = object{"type": "string", "pattern": `\{[{%]`}
 
 	shapes = map[reflect.Type]shape{
-		reflect.TypeFor[template.Value]():    {"any", object{}},
-		reflect.TypeFor[*template.Dict]():    mapping,
-		reflect.TypeFor[bool]():              {"boolean", object{"type": "boolean"}},
-		reflect.TypeFor[int]():               {"integer", object{"type": "integer"}},
-		reflect.TypeFor[workflow.Count]():    {"integer", object{"type": "integer", "minimum": 0}},
-		reflect.TypeFor[workflow.Positive](): {"integer", object{"type": "integer", "minimum": 1}},
-		reflect.TypeFor[tasks.Condition]():   {"condition", text.schema},
-		reflect.TypeFor[workflow.Backoff]():  {"boolean or number", object{"type": []string{"boolean", "number"}}},
-		reflect.TypeFor[tasks.Duration]():    {"duration", object{"type": []string{"string", "number"}}},
-		reflect.TypeFor[tasks.Nested]():      {"list or mapping", object{"type": []string{"array", "object"}}},
-		reflect.TypeFor[tasks.Dataset]():     {"table, frame or rows", object{"type": []string{"string", "object", "array"}}},
-		reflect.TypeFor[template.Table]():    {"table", object{"type": []string{"string", "object"}, "required": []string{"connection", "table"}}},
+		reflect.TypeFor[template.Value]():      {"any", object{}},
+		reflect.TypeFor[*template.Dict]():      mapping,
+		reflect.TypeFor[bool]():                {"boolean", object{"type": "boolean"}},
+		reflect.TypeFor[int]():                 {"integer", object{"type": "integer"}},
+		reflect.TypeFor[workflow.Count]():      {"integer", object{"type": "integer", "minimum": 0}},
+		reflect.TypeFor[workflow.Positive]():   {"integer", object{"type": "integer", "minimum": 1}},
+		reflect.TypeFor[connection.Positive](): {"integer", object{"type": "integer", "minimum": 1}},
+		reflect.TypeFor[tasks.Condition]():     {"condition", text.schema},
+		reflect.TypeFor[workflow.Backoff]():    {"boolean or number", object{"type": []string{"boolean", "number"}}},
+		reflect.TypeFor[tasks.Duration]():      {"duration", object{"type": []string{"string", "number"}}},
+		reflect.TypeFor[tasks.Nested]():        {"list or mapping", object{"type": []string{"array", "object"}}},
+		reflect.TypeFor[tasks.Dataset]():       {"table, frame or rows", object{"type": []string{"string", "object", "array"}}},
+		reflect.TypeFor[template.Table]():      {"table", object{"type": []string{"string", "object"}, "required": []string{"connection", "table"}}},
 	}
 )
 

@@ -45,7 +45,7 @@ func TestFormsLoseNothingSilently(t *testing.T) {
 	must(s.PutConnection(t.Context(), "hook", `{"conn_type": "https", "host": "https://old.example/a-key-of-over-twenty-letters"}`))
 	admin.submit("/connections/hook", "type", "https", "host", "https://old.example/***").expect(http.StatusSeeOther)
 	admin.submit("/connections/hook", "type", "https", "host", "https://new.example/***").expect(http.StatusUnprocessableEntity, "whole address")
-	admin.submit("/connections/hook", "type", "https", "more", `{"a": 1}, {"b": 2}`).expect(http.StatusUnprocessableEntity, "settings again")
+	admin.submit("/connections/hook", "type", "https", "more", `{"a": 1}, {"b": 2}`).expect(http.StatusUnprocessableEntity, "extras again")
 	admin.submit("/variables", "name", "region", "value", "typed at length", "description", strings.Repeat("x", 2001)).
 		expect(http.StatusUnprocessableEntity, "typed at length")
 	admin.submit("/variables", "name", "token", "value", "typed-secret", "description", strings.Repeat("x", 2001)).lacks("typed-secret")

@@ -54,7 +54,7 @@ tasks: {hello: {type: echo, doc: "TAG", value: "</textarea>TAG"}}`, "TAG", tag))
 func TestSecretsAreWriteOnlyAndSurviveAnEdit(t *testing.T) {
 	s := newSite(t)
 	admin := s.user("admin")
-	must(s.PutConnection(t.Context(), "db", "iris://etl:first-secret@old/USER?api_key=second-secret&timeout=5"))
+	must(s.PutConnection(t.Context(), "db", "iris://etl:first-secret@old/USER?sslkey=second-secret&timeout=5"))
 	must(s.PutVariable(t.Context(), "api_token", "third-secret", ""))
 	size := func() string { return s.sql("SELECT length(encrypted)::text FROM sluice.connections") }
 	before := size()
@@ -72,6 +72,29 @@ func TestSecretsAreWriteOnlyAndSurviveAnEdit(t *testing.T) {
 		t.Error("the secrets are not forgotten")
 	}
 	admin.submit("/add-connection", "id", "db", "type", "iris", "password", "typed-secret").expect(http.StatusConflict).lacks("typed-secret")
+}
+
+func TestAnUnknownSettingIsRefusedUnlessItIsImported(t *testing.T) {
+	s := newSite(t)
+	ctx := t.Context()
+	const uri, remedy = "postgres://etl:hunter2@db.example.test?ssl_mode=require", `did you mean "sslmode"?`
+	if _, err := s.PutConnection(ctx, "db", uri); !strings.Contains(fmt.Sprint(err), remedy) {
+		t.Errorf("storing it gives %v", err)
+	}
+	imported := must(s.ImportConnections(ctx, []byte("db="+uri+"\nsnow=snowflake://h?warehouse=small\n"), "env", false))
+	if len(imported.Stored) != 2 || len(imported.Warnings) != 1 || !strings.Contains(imported.Warnings[0], remedy) {
+		t.Errorf("importing it gives %+v", imported)
+	}
+	if test := must(s.TestConnection(ctx, "db", "")); test.OK || !strings.Contains(test.Message, remedy) {
+		t.Errorf("testing it gives %+v", test)
+	}
+	admin := s.user("admin")
+	admin.open("/connections").expect(http.StatusOK, "db.example.test", "unknown setting")
+	admin.open("/connections/db").expect(http.StatusOK, `name="extra.ssl_mode"`, `name="extra.sslrootcert"`, `name="extra.sslpassword" type="password"`)
+	admin.submit("/connections/db", "type", "postgres", "host", "db.example.test", "extra.sslmode", "require").expect(http.StatusSeeOther)
+	if mended := must(s.Connection(ctx, "db")); mended.Error != "" || mended.Extra["sslmode"] != "require" {
+		t.Errorf("mended, it is %+v", mended)
+	}
 }
 
 func TestTheTriggerFormSendsTypedParamsOnce(t *testing.T) {

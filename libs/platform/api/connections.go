@@ -11,6 +11,7 @@ import (
 type Import struct {
 	Stored     []string          `json:"stored"`
 	Overridden map[string]string `json:"overridden,omitempty" doc:"For each that the gateway's environment also defines, the variable that wins over it."`
+	Warnings   []string          `json:"warnings,omitempty" doc:"What is wrong with the settings of connections that were stored all the same."`
 }
 
 // A ConnectionTest says whether an executor could use a connection.

@@ -202,7 +202,7 @@ const (
 type ConnectionEntry struct {
 	connection.Connection
 	Source string `json:"source" doc:"Where it is defined: stored, built in, or the name of an environment variable."`
-	Error  string `json:"error,omitempty" doc:"Why it cannot be read, if it cannot."`
+	Error  string `json:"error,omitempty" doc:"Why it cannot be read, or what is wrong with its settings."`
 }
 
 // A ConnectionList has every connection, by id.

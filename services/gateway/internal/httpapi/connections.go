@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -53,8 +54,8 @@ type ConnectionPath struct {
 func describeConnection(c secrets.Connection) api.ConnectionEntry {
 	entry := api.ConnectionEntry{Connection: c.Value.Public(), Source: c.Source}
 	entry.ID = c.Name
-	if c.Unreadable != nil {
-		entry.Error = c.Unreadable.Error()
+	if err := cmp.Or(c.Unreadable, c.Value.Check()); err != nil {
+		entry.Error = err.Error()
 	}
 	return entry
 }
@@ -89,6 +90,9 @@ func (h *SecretRoutes) putConnection(ctx context.Context, in *struct {
 	}
 	if strings.Contains(c.Host+" "+c.Schema+" "+c.Login, "***") {
 		return nil, invalid(errors.New("*** in the address stands for a secret, which would be lost; give the whole address"))
+	}
+	if err := c.Check(); err != nil {
+		return nil, invalid(err)
 	}
 	if err := h.storeConnections(ctx, []connection.Connection{c}, true); err != nil {
 		return nil, err

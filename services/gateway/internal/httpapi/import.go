@@ -25,7 +25,14 @@ func (h *SecretRoutes) importConnections(ctx context.Context, in *struct {
 	}
 	ids := connectionIDs(all)
 	auditOf(ctx).Detail = strings.Join(ids, ", ")
-	return &reply[api.Import]{api.Import{Stored: ids, Overridden: secrets.OverriddenConnections(ids)}}, h.storeConnections(ctx, all, in.Overwrite)
+	done := api.Import{Stored: ids, Overridden: secrets.OverriddenConnections(ids)}
+	// A wrong setting does not refuse the file: Python code may use the connection as it is, as it did in Airflow.
+	for _, c := range all {
+		if err := c.Check(); err != nil {
+			done.Warnings = append(done.Warnings, err.Error())
+		}
+	}
+	return &reply[api.Import]{done}, h.storeConnections(ctx, all, in.Overwrite)
 }
 
 func (h *SecretRoutes) importVariables(ctx context.Context, in *struct {

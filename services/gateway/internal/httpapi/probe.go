@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,10 +33,11 @@ func (h *SecretRoutes) testConnection(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	var result events.ProbeResult
-	if c.Unreadable != nil {
-		result.Message = c.Unreadable.Error()
-	} else if result, err = h.probe(ctx, in.ID, c.Value.Type, in.Queue); err != nil {
+	if err := cmp.Or(c.Unreadable, c.Value.Check()); err != nil {
+		return &reply[api.ConnectionTest]{api.ConnectionTest{ID: in.ID, Message: err.Error()}}, nil
+	}
+	result, err := h.probe(ctx, in.ID, c.Value.Type, in.Queue)
+	if err != nil {
 		return nil, huma.Error503ServiceUnavailable(err.Error())
 	}
 	return &reply[api.ConnectionTest]{api.ConnectionTest{ID: in.ID, OK: result.OK, Message: result.Message, Tester: result.Tester}}, nil

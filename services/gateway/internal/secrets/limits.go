@@ -47,6 +47,9 @@ func (v *Vault) PublishLimits(ctx context.Context, ids ...string) error {
 			v.Log.Warn("a connection cannot be used", "source", c.Source, "error", c.Unreadable)
 			continue
 		}
+		if err := c.Value.Check(); err != nil {
+			v.Log.Warn("a connection has a wrong setting", "source", c.Source, "error", err)
+		}
 		// Each limit that is set takes a lock, and Postgres has room for only some thousands.
 		isIRIS[id] = c.Value.Type == tasks.IRISType
 		if c.Value.MaxConnections() != recorded[id] {

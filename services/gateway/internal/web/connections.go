@@ -6,59 +6,81 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/platform/api"
 )
 
 // extraPrefix starts the name of a field that is one of a connection's extras.
 const extraPrefix = "extra."
 
-// A connectionForm is the fields of one type of connection, each named for where it is stored.
-type connectionForm struct {
-	Type, Name string
-	fields     []field
-}
+// A connectionForm has the fields that a connection is likely to need, and then the rest. Each is named for where it is stored.
+type connectionForm struct{ Main, More []field }
 
-func serverFields(port, schema string, more ...field) []field {
-	fields := []field{{Name: "host", Label: "Host", Required: true}, {Name: "port", Label: "Port", Kind: "number", Placeholder: port}}
-	if schema != "" {
-		fields = append(fields, field{Name: "schema", Label: schema})
+// formOfConnection shows all that is public of a connection: what has no field of its own gets a plain one.
+func formOfConnection(c connection.Connection) connectionForm {
+	form := connectionForm{Main: addressFields(c.Connector().Address)}
+	for _, setting := range slices.Concat(c.Connector().Fields(), tasks.FieldsOf(reflect.TypeFor[connection.CommonSettings]())) {
+		f := specOfField(setting).field(extraPrefix + setting.Name)
+		if setting.Basic {
+			form.Main = append(form.Main, f)
+		} else {
+			form.More = append(form.More, f)
+		}
 	}
-	return append(append(fields, field{Name: "login", Label: "User"}, field{Name: "password", Label: "Password", Kind: "password"}), more...)
-}
+	form.Main = append(form.Main, fieldSpec{Label: "Description"}.field("description"))
 
-func extra(key, label string, choices ...string) field {
-	if choices != nil {
-		choices = append([]string{""}, choices...)
+	values := map[string]string{"host": c.Host, "schema": c.Schema, "login": c.Login, "description": c.Description}
+	if c.Port != 0 {
+		values["port"] = strconv.Itoa(c.Port)
 	}
-	return field{Name: extraPrefix + key, Label: label, Choices: choices}
-}
-
-var connectionForms = []connectionForm{
-	{"postgres", "PostgreSQL", serverFields("5432", "Database", extra("sslmode", "TLS mode", "disable", "prefer", "require", "verify-ca", "verify-full"))},
-	{"iris", "InterSystems IRIS", serverFields("1972", "Namespace")},
-	{"sqlserver", "SQL Server", serverFields("1433", "Database", extra("instance", "Instance"))},
-	{"mysql", "MySQL or MariaDB", serverFields("3306", "Database", extra("tls", "TLS", "true", "false", "preferred", "skip-verify"))},
-	{"sqlite", "SQLite", []field{{Name: "host", Label: "File", Required: true, Help: "Its path on the executors."}}},
-	{"tm1", "TM1", serverFields("", "", extra("ssl", "HTTPS", "true", "false"), extra("namespace", "CAM namespace"), field{
-		Name: extraPrefix + "verify", Label: "Check its certificate", Placeholder: "true", Help: "true, false, or the file of the certificates to trust.",
-	})},
-	{"smtp", "Mail (SMTP)", serverFields("587", "", extra("from_email", "Sender"), extra("disable_tls", "Without TLS", "true", "false"))},
-	{"https", "HTTPS", serverFields("443", "Path")},
-	{"http", "HTTP", serverFields("80", "Path")},
-	{"mongodb", "MongoDB", serverFields("27017", "Database")},
-}
-
-// formFor gives a type that has no form of its own Airflow's fields.
-func formFor(connectionType string) connectionForm {
-	if i := slices.IndexFunc(connectionForms, func(f connectionForm) bool { return f.Type == connectionType }); i >= 0 {
-		return connectionForms[i]
+	for key, value := range c.Extra {
+		values[extraPrefix+key] = value
 	}
-	return connectionForm{connectionType, connectionType, serverFields("", "Schema")}
+	isStored := c.ID != ""
+	for _, fields := range [][]field{form.Main, form.More} {
+		for i, f := range fields {
+			fields[i].Value = values[f.Name]
+			if f.Kind == "password" && isStored {
+				fields[i].Placeholder = "unchanged"
+			}
+			fields[i].Required = f.Required && (!isStored || values[f.Name] != "")
+			delete(values, f.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if values[name] != "" {
+			form.Main = append(form.Main, field{Name: name, Label: strings.TrimPrefix(name, extraPrefix), Value: values[name]})
+		}
+	}
+	return form
+}
+
+func addressFields(address connection.Address) []field {
+	host := fieldSpec{Label: address.Host, Required: true}
+	if address.IsFile {
+		host.Help = "Its path on the executors."
+		return []field{host.field("host")}
+	}
+	port := fieldSpec{Label: "Port", Type: numberValue}
+	if address.Port != 0 {
+		port.Default = strconv.Itoa(address.Port)
+	}
+	fields := []field{host.field("host"), port.field("port")}
+	if address.Schema != "" {
+		fields = append(fields, fieldSpec{Label: address.Schema}.field("schema"))
+	}
+	return append(fields, fieldSpec{Label: "User"}.field("login"), fieldSpec{Label: "Password", Type: secretValue}.field("password"))
+}
+
+// Used counts the further settings that have a value.
+func (form connectionForm) Used() int {
+	return len(slices.DeleteFunc(slices.Clone(form.More), func(f field) bool { return f.Value == "" }))
 }
 
 func connectionsPage(v *visit) (*view, error) {
@@ -70,48 +92,22 @@ func connectionsPage(v *visit) (*view, error) {
 }
 
 func connectionPage(v *visit) (_ *view, err error) {
-	c := &api.ConnectionEntry{Source: api.SourceStored, Connection: connection.Connection{Type: cmp.Or(v.Value("type"), connectionForms[0].Type)}}
+	c := &api.ConnectionEntry{Source: api.SourceStored, Connection: connection.Connection{Type: cmp.Or(v.Value("type"), connection.Connectors()[0].Name)}}
 	if v.ID() != "" {
 		c, err = v.client.Connection(v.ctx, v.ID())
 		if err != nil {
 			return nil, err
 		}
 	}
-	form := formFor(c.Type)
-	if v.Problem != "" && v.Value("password")+v.Value("more") != "" {
-		v.Problem = strings.TrimSuffix(v.Problem, ".") + ". Secrets are never sent back, so type the password and any further settings again."
+	form := formOfConnection(c.Connection)
+	form.Main = v.asSent(form.Main)
+	form.More = v.asSent(form.More)
+	typedSecret := slices.ContainsFunc(slices.Concat(form.Main, form.More), func(f field) bool { return f.Kind == "password" && v.Value(f.Name) != "" })
+	if v.Problem != "" && (typedSecret || v.Value("more") != "") {
+		v.Problem = strings.TrimSuffix(v.Problem, ".") + ". Secrets are never sent back, so type them and any other extras again."
 	}
-	d := data{"Connection": c, "Form": form, "Forms": connectionForms, "Fields": v.asSent(form.filled(c.Connection))}
+	d := data{"Connection": c, "Form": form, "Connectors": connection.Connectors()}
 	return show("connection", "Connections", cmp.Or(c.ID, "Add a connection"), d), nil
-}
-
-// filled shows all that is public of a connection: what has no field of its own gets a plain one.
-func (form connectionForm) filled(c connection.Connection) []field {
-	values := map[string]string{"host": c.Host, "schema": c.Schema, "login": c.Login, "description": c.Description}
-	if c.Port != 0 {
-		values["port"] = strconv.Itoa(c.Port)
-	}
-	for key, value := range c.Extra {
-		values[extraPrefix+key] = value
-	}
-	limit := extra(connection.MaxConnectionsKey, "Most tasks at once")
-	limit.Kind = "number"
-	limit.Placeholder = "no limit"
-	fields := slices.Concat(form.fields, []field{{Name: "description", Label: "Description"}, limit})
-	for i, f := range fields {
-		fields[i].Value = values[f.Name]
-		if f.Kind == "password" && c.ID != "" {
-			fields[i].Placeholder = "unchanged"
-		}
-		fields[i].Required = f.Required && (c.ID == "" || values[f.Name] != "")
-		delete(values, f.Name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if values[name] != "" {
-			fields = append(fields, field{Name: name, Label: strings.TrimPrefix(name, extraPrefix), Value: values[name]})
-		}
-	}
-	return fields
 }
 
 // typedConnection is the form as Airflow's JSON.
@@ -126,7 +122,7 @@ func (v *visit) typedConnection() (string, error) {
 		decoder := json.NewDecoder(strings.NewReader(more))
 		decoder.UseNumber()
 		if more[0] != '{' || !json.Valid([]byte(more)) || decoder.Decode(&extras) != nil {
-			return "", refusal(http.StatusUnprocessableEntity, `Further settings must be a JSON object, such as {"timeout": 30}.`)
+			return "", refusal(http.StatusUnprocessableEntity, `Other extras must be a JSON object, such as {"timeout": 30}.`)
 		}
 	}
 	document, err := json.Marshal(map[string]any{

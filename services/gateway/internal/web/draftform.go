@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -123,34 +122,15 @@ func (d draft) settings(at []string, fields []tasks.Field) (all []setting) {
 		if f.Doc == "" { // the loader sets it
 			continue
 		}
-		s := setting{path: append(slices.Clip(at), f.Name), takes: asValue}
-		s.field = field{Label: f.Name, Help: summary(f.Doc), Placeholder: f.Default, Required: f.Required, Choices: f.Enum}
+		spec := specOfField(f)
 		if at != nil && d.text("defaults", f.Name) != "" {
-			s.Placeholder = d.text("defaults", f.Name)
-			s.Required = false
+			spec.Default = d.text("defaults", f.Name)
+			spec.Required = false
 		}
-		switch t := f.Type; {
-		case t.Kind() == reflect.Bool || t == reflect.TypeFor[*bool]():
-			s.Choices = []string{"true", "false"}
-		case t == reflect.TypeFor[tasks.Code]() || f.Name == "doc" || f.Name == "html" || f.Name == "text" || strings.HasSuffix(f.Name, "mdx"):
-			s.takes = asText
-			s.Kind = "code"
-		case t.Kind() == reflect.String && f.Enum == nil:
-			s.takes = asText
-		case t.Kind() == reflect.Map || t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct:
-			s.takes = asMapping
-			s.Kind = "code"
-			s.Placeholder = "key: value"
-		case t == reflect.TypeFor[tasks.Nested]():
-			s.takes = asMapping
-			s.Kind = "code"
-		case t.Kind() == reflect.Slice:
-			s.Placeholder = cmp.Or(s.Placeholder, "[one, another]")
-		}
-		all = append(all, d.filled(s))
+		all = append(all, d.setting(spec, append(slices.Clip(at), f.Name)))
 		if f.FileKey != "" {
-			file := setting{field{Label: f.FileKey, Help: "A file to read " + f.Name + " from, in its place."}, append(slices.Clip(at), f.FileKey), asText}
-			all = append(all, d.filled(file))
+			file := fieldSpec{Label: f.FileKey, Help: "A file to read " + f.Name + " from, in its place.", Type: textValue}
+			all = append(all, d.setting(file, append(slices.Clip(at), f.FileKey)))
 		}
 	}
 	return all
@@ -158,25 +138,23 @@ func (d draft) settings(at []string, fields []tasks.Field) (all []setting) {
 
 func (d draft) inputs(task string, o *operator.Operator) (all []setting) {
 	for _, in := range o.Inputs {
-		s := setting{path: []string{"tasks", task, "with", in.Name}, takes: asValue}
-		s.field = field{Label: in.Title, Help: in.Description, Placeholder: plain(in.Default), Required: in.Required, Choices: in.Values}
-		if in.IsText() {
-			s.takes = asText
-		} else if in.Type == "boolean" {
-			s.Choices = []string{"true", "false"}
-		}
-		all = append(all, d.filled(s))
+		all = append(all, d.setting(specOfInput(in), []string{"tasks", task, "with", in.Name}))
 	}
 	return all
 }
 
-func (d draft) filled(s setting) setting {
-	s.Name = "set." + s.path[len(s.path)-1]
-	if len(s.path) > 3 {
-		s.Name = "with." + s.path[3]
+// setting makes the field for a key of the draft, with the value that the key has.
+func (d draft) setting(spec fieldSpec, path []string) setting {
+	name := "set." + path[len(path)-1]
+	if len(path) > 3 {
+		name = "with." + path[3]
 	}
-	if s.Choices != nil {
-		s.Choices = append([]string{""}, s.Choices...)
+	s := setting{field: spec.field(name), path: path, takes: asValue}
+	switch spec.Type {
+	case textValue, codeValue:
+		s.takes = asText
+	case mappingValue, documentValue:
+		s.takes = asMapping
 	}
 	n := d.Get(s.path...)
 	if n == nil {
@@ -192,13 +170,22 @@ func (d draft) filled(s setting) setting {
 	}
 	// Text is shown bare wherever typing it so would give it back.
 	s.Value = n.Value
-	if again, err := s.read(n.Value); err != nil || n.Kind != yaml.ScalarNode || s.takes != asText && (again.Value != n.Value || again.ShortTag() != n.ShortTag()) {
+	if !s.readsBack(n) {
 		s.Value = yamledit.Write(n)
 	}
 	if strings.Contains(s.Value, "\n") {
 		s.Choices = nil
 	}
 	return s
+}
+
+// readsBack reports whether typing a node's bare text would give that node again.
+func (s setting) readsBack(n *yaml.Node) bool {
+	again, err := s.read(n.Value)
+	if err != nil || n.Kind != yaml.ScalarNode {
+		return false
+	}
+	return s.takes == asText || again.Value == n.Value && again.ShortTag() == n.ShortTag()
 }
 
 func (s setting) read(typed string) (*yaml.Node, error) {

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -17,59 +16,8 @@ import (
 // paramPrefix keeps the names of params apart from the form's own.
 const paramPrefix = "param."
 
-// plain is a JSON value as it is typed: text without its quotes, and null as nothing.
-func plain(value json.RawMessage) (typed string) {
-	if json.Unmarshal(value, &typed) == nil {
-		return typed
-	}
-	return string(value)
-}
-
-// A paramSchema is the part of a param's JSON Schema that shapes its field.
-type paramSchema struct {
-	Type                       any
-	Title, Description, Format string
-	Enum                       []json.RawMessage
-	Default                    json.RawMessage
-}
-
-func schemaOf(param workflow.Param) (schema paramSchema) {
-	_ = json.Unmarshal(param.Schema, &schema) // it was checked on load
-	return schema
-}
-
-// takesNull reports whether an empty field stands for null, which is how null is shown.
-func (schema paramSchema) takesNull() bool {
-	types, _ := schema.Type.([]any)
-	return slices.Contains(types, "null") || slices.ContainsFunc(schema.Enum, func(choice json.RawMessage) bool { return string(choice) == "null" })
-}
-
-// paramField goes by a param's JSON Schema or, where that has no type, by its default.
 func paramField(param workflow.Param) field {
-	schema := schemaOf(param)
-	f := field{
-		Name: paramPrefix + param.Name, Label: cmp.Or(schema.Title, param.Name), Help: schema.Description,
-		Value: plain(schema.Default), Required: schema.Default == nil && !schema.takesNull(),
-	}
-	for _, choice := range schema.Enum {
-		f.Choices = append(f.Choices, plain(choice))
-	}
-	switch start := string(schema.Default); {
-	case f.Choices != nil:
-	case schema.Type == "boolean" || start == "true" || start == "false":
-		f.Choices = []string{"true", "false"}
-		if schema.takesNull() {
-			f.Choices = append(f.Choices, "")
-		}
-	case schema.Type == "integer" || schema.Type == "number":
-		f.Kind = "number"
-	case schema.Type == "array" || schema.Type == "object" || strings.HasPrefix(start, "[") || strings.HasPrefix(start, "{"):
-		f.Kind = "code"
-		f.Help = strings.TrimSpace(f.Help + " Written as JSON.")
-	case schema.Format == "date":
-		f.Kind = "date"
-	}
-	return f
+	return specOfParam(param).field(paramPrefix + param.Name)
 }
 
 // paramFields starts from the defaults, or from the params of the run that is being repeated.
