@@ -32,7 +32,7 @@ func newValidateCommand() *cobra.Command {
 				problems = append(problems, wrong...)
 				for _, w := range workflows {
 					ids = append(ids, w.ID)
-					problems = append(problems, w.CheckDefaultConnection(false)...)
+					problems = append(problems, w.CheckDefaultConnection(nil)...)
 				}
 			}
 			if len(problems) > 0 {

@@ -157,11 +157,14 @@ func TestTheLimitOfAConnectionThatIsNoLongerDefinedIsForgotten(t *testing.T) {
 	defer db.Close()
 	must(0, db.Migrate(ctx))
 	must(0, db.Secrets.SetConnectionLimits(ctx, map[string]int{"unset": 2}))
-	must(0, db.Secrets.SetIRISConnections(ctx, map[string]bool{"unset": true}))
+	must(0, db.Routing.SetConnectionQueues(ctx, map[string]string{"unset": "iris-executor"}))
 	s := newSite(t, func(c *gateway.Config) { c.DatabaseURL = database })
 	must(s.PutConnection(ctx, "db", "postgres://db.example.com?max_connections=3"))
-	if limits, iris := must(db.Secrets.ConnectionLimits(ctx)), must(db.Routing.IRISConnections(ctx)); !maps.Equal(limits, map[string]int{"db": 3}) || len(iris) > 0 {
-		t.Errorf("the limits are %v, and %v are to IRIS", limits, iris)
+	must(s.PutConnection(ctx, "cache", "iris://db.example.com"))
+	limits := must(db.Secrets.ConnectionLimits(ctx))
+	queues := must(db.Routing.ConnectionQueues(ctx))
+	if !maps.Equal(limits, map[string]int{"db": 3}) || !maps.Equal(queues, map[string]string{"cache": "iris-executor"}) {
+		t.Errorf("the limits are %v, and the queues %v", limits, queues)
 	}
 }
 

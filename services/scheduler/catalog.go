@@ -92,13 +92,13 @@ func (s *scheduler) readCatalog(ctx context.Context, t *turn, edition int64) err
 	if err != nil {
 		return err
 	}
-	iris, err := s.store.IRISConnections(ctx)
+	queues, err := s.store.ConnectionQueues(ctx)
 	if err != nil {
 		return err
 	}
 	for _, sh := range s.shards {
 		sh.engine.Limit(limited)
-		sh.engine.Route(iris)
+		sh.engine.Route(queues)
 	}
 	for _, entry := range entries {
 		s.catalog.listen(entry.ID, entry.Listens)

@@ -36,7 +36,7 @@ type database interface {
 
 	ReadUpdates(ctx context.Context, ids []uuid.UUID, shards []int32, limit int) (store.Updates, error)
 	Catalog(ctx context.Context, since int64, shards []int32) (entries []store.CatalogEntry, limited map[string]bool, err error)
-	IRISConnections(ctx context.Context) (map[string]bool, error)
+	ConnectionQueues(ctx context.Context) (map[string]string, error)
 	LastOfEachType(ctx context.Context, after, upTo int64, last map[string]int64) error
 	Unfinished(ctx context.Context, shards []int32) ([]store.Snapshot, error)
 	Shelves(ctx context.Context, shards []int32) ([]store.Shelf, error)

@@ -307,7 +307,7 @@ func (*node) Workflow(_ context.Context, id string) (store.Deployed, error) {
 	return store.Deployed{ID: id, Version: id}, nil
 }
 
-func (*node) IRISConnections(context.Context) (map[string]bool, error) { return nil, nil }
+func (*node) ConnectionQueues(context.Context) (map[string]string, error) { return nil, nil }
 
 func (*node) CheckRequirements(context.Context, []*workflow.Workflow) ([]*workflow.Workflow, workflow.Problems, error) {
 	panic("only a sluice run checks needs")

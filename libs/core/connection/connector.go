@@ -75,6 +75,7 @@ func Register(connectors ...*Connector) {
 	for _, connector := range connectors {
 		registered = append(registered, connector)
 		tasks.Register(connector.Tasks...)
+		tasks.RegisterQueue(connector.Queue)
 	}
 }
 
@@ -109,6 +110,24 @@ func (k *Connector) CheckType(c Connection) error {
 		return fmt.Errorf("it is of type %q, and this task needs one of type %s", c.Type, k.Name)
 	}
 	return nil
+}
+
+// SQLQueue returns the queue of the SQL tasks on such a connection, if that is not the usual one.
+func (k *Connector) SQLQueue() string {
+	if k.Database && k.Queue != tasks.SQLQueue {
+		return k.Queue
+	}
+	return ""
+}
+
+// DefaultDatabaseID returns the DefaultID of the first connector that has one.
+func DefaultDatabaseID() string {
+	for _, connector := range registered {
+		if connector.DefaultID != "" {
+			return connector.DefaultID
+		}
+	}
+	return ""
 }
 
 // TypesTestedOn lists, in order, the connection types whose connectors have that queue.

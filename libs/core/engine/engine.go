@@ -24,8 +24,8 @@ type Engine struct {
 	paused    map[string]bool
 	// limited holds the connections that have a max_connections.
 	limited map[string]bool
-	// iris holds the connections that are to IRIS.
-	iris map[string]bool
+	// queues is what Route was given.
+	queues map[string]string
 
 	runs  map[uuid.UUID]*run
 	lines map[lineKey]*line

@@ -117,8 +117,8 @@ func (e *Engine) answerPast(t *task, answer Answer) {
 // Limit names the connections that have a max_connections. A task takes a slot of such a one's pool.
 func (e *Engine) Limit(connections map[string]bool) { e.limited = connections }
 
-// Route names the connections that are to IRIS, whose SQL tasks have an executor of their own.
-func (e *Engine) Route(iris map[string]bool) { e.iris = iris }
+// Route gives, by connection, the queue of those whose SQL tasks have an executor of their own.
+func (e *Engine) Route(queues map[string]string) { e.queues = queues }
 
 // picksConnections reports whether a template chooses one of the task's connections.
 func (t *task) picksConnections() bool {

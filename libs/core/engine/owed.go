@@ -12,7 +12,7 @@ import (
 func (e *Engine) dispatch(t *task) {
 	definition := t.node.definition
 	d := Dispatch{
-		View: t.view(&definition.Uses), ID: t.AttemptID(), Queue: tasks.NamedQueue(definition.Executor(t.Connection, e.iris), definition.Queue),
+		View: t.view(&definition.Uses), ID: t.AttemptID(), Queue: tasks.NamedQueue(definition.Executor(t.Connection, e.queues), definition.Queue),
 		Timeout: time.Duration(definition.Timeout), Memo: t.memo, Connections: t.connections(),
 	}
 	if t.delaysCancel() {

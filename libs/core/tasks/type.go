@@ -125,15 +125,20 @@ func Public() []*Type {
 	return slices.DeleteFunc(slices.Clone(All), func(t *Type) bool { return t.Internal })
 }
 
-// Queues lists the queues that some type uses.
+// connectorQueues may have one that no type has, to which tasks are routed by their connection.
+var connectorQueues []string
+
+// RegisterQueue adds a connector's queue. It must be called before main starts.
+func RegisterQueue(queue string) { connectorQueues = append(connectorQueues, queue) }
+
+// Queues lists, in order, the queues that some type or connector uses.
 func Queues() []string {
-	queues := []string{IRISQueue}
+	queues := slices.Clone(connectorQueues)
 	for _, t := range All {
-		if t.Queue != "" && !slices.Contains(queues, t.Queue) {
-			queues = append(queues, t.Queue)
-		}
+		queues = append(queues, t.Queue)
 	}
-	return queues
+	slices.Sort(queues)
+	return slices.DeleteFunc(slices.Compact(queues), func(queue string) bool { return queue == "" })
 }
 
 // TemporaryLife is how long the temporary tables of a run that failed are kept.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/base/yamlfile"
+	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/core/secret"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
@@ -35,7 +36,7 @@ func (l *loader) resolveOwnConnection(d *draft, field tasks.Field) {
 		shared, hasTables := l.sharedConnection(d)
 		d.fields[field.Name] = shared
 		if !hasTables {
-			l.assumeIRIS(d, field)
+			l.assumeDefaultDatabase(d, field)
 		}
 	}
 	d.Connection = field.Default
@@ -48,6 +49,28 @@ func (l *loader) resolveOwnConnection(d *draft, field tasks.Field) {
 		d.useConnection(field.Default)
 		d.Sources = []string{field.Default}
 	}
+}
+
+// assumeDefaultDatabase gives the default connection to a task that needs a database and has no other way to one.
+// Whether that exists is for CheckDefaultConnection to say.
+func (l *loader) assumeDefaultDatabase(d *draft, field tasks.Field) {
+	id := connection.DefaultDatabaseID()
+	needsDatabase := field.Required || d.fields["sql"] != nil
+	if id == "" || !needsDatabase || l.forHooks(d).IsMisspelt(field.Name) {
+		return
+	}
+	d.fields[field.Name] = nodeOf(id, d.key.Place)
+	l.workflow.withoutDefault.Add(d.key.Place, "task %s needs connection%s; without one it takes %s, which does not exist", d.Name, exampleOf["connection"], id)
+}
+
+// CheckDefaultConnection refuses a workflow that has just been loaded if it relies on the default
+// database, and that is neither among the stored connections nor defined by this process's environment.
+func (w *Workflow) CheckDefaultConnection(stored []string) Problems {
+	id := connection.DefaultDatabaseID()
+	if len(w.withoutDefault) == 0 || slices.Contains(stored, id) || connection.InEnvironment(id) {
+		return nil
+	}
+	return w.withoutDefault.Sorted()
 }
 
 // sharedConnection returns the connection that all of a task's tables are on, if that is known now.

@@ -18,7 +18,7 @@ func (w *Workflow) weight() int {
 // outline returns what stands for a workflow that is not kept in memory: its id, its
 // format, and what it needs of a server's pools and connections. load reads it again.
 func (w *Workflow) outline(load func() (*Workflow, error)) *Workflow {
-	outline := &Workflow{Settings: Settings{ID: w.ID, Pools: w.Pools}, Format: w.Format, unconnected: w.unconnected, load: load}
+	outline := &Workflow{Settings: Settings{ID: w.ID, Pools: w.Pools}, Format: w.Format, withoutDefault: w.withoutDefault, load: load}
 	type need struct {
 		pool  string
 		slots Positive

@@ -57,8 +57,9 @@ type Workflow struct {
 	byName      map[string]*Task
 	timetable   *schedule.Timetable
 	pastMatters bool
-	unconnected Problems // of the tasks that rely on iris_default
 	schemas     func() (map[string]*jsonschema.Schema, error)
+	// withoutDefault has the problems that it has if the default database's connection does not exist.
+	withoutDefault Problems
 }
 
 // A Task is a checked task, with the workflow's defaults applied.

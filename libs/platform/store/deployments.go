@@ -14,7 +14,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice-workflows/sluice/libs/core/operator"
-	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
 
@@ -194,7 +193,7 @@ func (s *Deployments) CheckRequirements(ctx context.Context, all []*workflow.Wor
 	if err != nil {
 		return nil, nil, err
 	}
-	sizes, hasDefault := map[string]int{}, slices.Contains(connections, tasks.IRISDefault)
+	sizes := map[string]int{}
 	for _, w := range slices.Backward(all) {
 		for name, slots := range w.Pools {
 			sizes[name] = int(slots)
@@ -204,7 +203,7 @@ func (s *Deployments) CheckRequirements(ctx context.Context, all []*workflow.Wor
 		sizes[pool.Name] = pool.Slots
 	}
 	for _, w := range all {
-		if wrong := append(w.CheckPools(sizes), w.CheckDefaultConnection(hasDefault)...); wrong != nil {
+		if wrong := append(w.CheckPools(sizes), w.CheckDefaultConnection(connections)...); wrong != nil {
 			problems = append(problems, wrong...)
 		} else {
 			fit = append(fit, w)

@@ -164,11 +164,11 @@ func (e *question) executors(executor string, definition *workflow.Task) string 
 }
 
 func (e *question) queued(definition *workflow.Task, row *record.Task) string {
-	iris, err := e.Routing.IRISConnections(e.ctx)
+	queues, err := e.Routing.ConnectionQueues(e.ctx)
 	if err != nil {
 		e.err = err
 	}
-	executor := definition.Executor(row.Connection, iris)
+	executor := definition.Executor(row.Connection, queues)
 	obstacle := e.executors(executor, definition)
 	obstacle = cmp.Or(e.outdatedExecutors(executor, definition, row), obstacle)
 	if obstacle != "" {

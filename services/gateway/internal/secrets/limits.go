@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
 // PublishAllLimits can also forget those of connections that the environment no longer defines.
@@ -16,9 +14,9 @@ func (v *Vault) PublishAllLimits(ctx context.Context, forget bool) error {
 	ids, err := v.ConnectionIDs(ctx)
 	if err == nil && forget {
 		limited, limitsErr := v.Store.ConnectionLimits(ctx)
-		iris, irisErr := v.Routing.IRISConnections(ctx)
-		ids = slices.AppendSeq(slices.AppendSeq(ids, maps.Keys(limited)), maps.Keys(iris))
-		err = cmp.Or(limitsErr, irisErr)
+		queues, queuesErr := v.Routing.ConnectionQueues(ctx)
+		ids = slices.AppendSeq(slices.AppendSeq(ids, maps.Keys(limited)), maps.Keys(queues))
+		err = cmp.Or(limitsErr, queuesErr)
 	}
 	if err != nil {
 		return err
@@ -27,7 +25,7 @@ func (v *Vault) PublishAllLimits(ctx context.Context, forget bool) error {
 	return v.PublishLimits(ctx, slices.Compact(ids)...)
 }
 
-// PublishLimits tells the schedulers, which cannot read connections, the max_connections of these, and which are to IRIS.
+// PublishLimits tells the schedulers, which cannot read connections, the max_connections of these, and their queues.
 func (v *Vault) PublishLimits(ctx context.Context, ids ...string) error {
 	// The change is made by now, so a caller that hangs up must not leave the limits behind it.
 	ctx = context.WithoutCancel(ctx)
@@ -39,7 +37,8 @@ func (v *Vault) PublishLimits(ctx context.Context, ids ...string) error {
 	if err != nil {
 		return err
 	}
-	limits, isIRIS := map[string]int{}, map[string]bool{}
+	limits := map[string]int{}
+	queues := map[string]string{}
 	for _, id := range ids {
 		// One that cannot be read keeps its limit. One that is gone, or built in, has none.
 		c, _ := connections.find(v.Keys, id, among(rows))
@@ -50,14 +49,14 @@ func (v *Vault) PublishLimits(ctx context.Context, ids ...string) error {
 		if err := c.Value.Check(); err != nil {
 			v.Log.Warn("a connection has a wrong setting", "source", c.Source, "error", err)
 		}
+		queues[id] = c.Value.Connector().SQLQueue()
 		// Each limit that is set takes a lock, and Postgres has room for only some thousands.
-		isIRIS[id] = c.Value.Type == tasks.IRISType
 		if c.Value.MaxConnections() != recorded[id] {
 			limits[id] = c.Value.MaxConnections()
 		}
 	}
-	if err := v.Store.SetIRISConnections(ctx, isIRIS); err != nil {
-		return fmt.Errorf("store the connections' types: %w", err)
+	if err := v.Routing.SetConnectionQueues(ctx, queues); err != nil {
+		return fmt.Errorf("store the connections' queues: %w", err)
 	}
 	if err := v.Store.SetConnectionLimits(ctx, limits); err != nil {
 		return fmt.Errorf("store the connections' limits: %w", err)
