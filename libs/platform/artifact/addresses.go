@@ -36,7 +36,7 @@ func newAddresses(bucket, dir string) *addresses {
 // Generalize makes the paths of runs' files in a JSON document good for any machine.
 func (s *Store) Generalize(document []byte) []byte {
 	a := s.addresses
-	if a == nil || !bytes.Contains(document, []byte(copiesPrefix)) {
+	if a == nil || !bytes.Contains(document, []byte(cachePrefix)) {
 		return document
 	}
 	return a.own.ReplaceAllFunc(document, func(start []byte) []byte {
@@ -75,7 +75,7 @@ func (s *Store) Localize(document []byte) (local []byte, keys []string) {
 // FetchAll passes over a file that is not there: that is for the task to find, if it reads it.
 func (s *Store) FetchAll(ctx context.Context, keys []string) error {
 	var group errgroup.Group
-	group.SetLimit(transfers)
+	group.SetLimit(maxTransfers)
 	for _, key := range keys {
 		group.Go(func() error {
 			if _, err := s.Fetch(ctx, key); err != nil && !errors.Is(err, fs.ErrNotExist) {

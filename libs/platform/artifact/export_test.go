@@ -5,11 +5,11 @@ var OverBucket = overBucket
 
 // Expire does now what is otherwise done some time after a run's last use.
 func (s *Store) Expire(folder string) (gone bool) {
-	s.copies.mu.Lock()
-	h := s.copies.holds[folder]
-	s.copies.mu.Unlock()
+	s.cache.mu.Lock()
+	h := s.cache.leases[folder]
+	s.cache.mu.Unlock()
 	if h != nil {
-		s.copies.drop(folder, h)
+		s.cache.evict(folder, h)
 	}
 	return h == nil
 }

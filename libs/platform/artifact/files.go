@@ -16,8 +16,8 @@ import (
 
 // NewFolder makes an empty folder among a run's artifacts, for the files of the attempt that ctx is of, and returns its path.
 func (s *Store) NewFolder(ctx context.Context, run uuid.UUID) (string, error) {
-	if s.copies != nil {
-		s.copies.hold(ctx, RunFolder(run))
+	if s.cache != nil {
+		s.cache.retain(ctx, RunFolder(run))
 	}
 	dir := filepath.Join(s.runFolder(run).path("files"), uuid.NewString())
 	if err := os.MkdirAll(dir, 0o770); err != nil {
@@ -29,11 +29,11 @@ func (s *Store) NewFolder(ctx context.Context, run uuid.UUID) (string, error) {
 // Keep returns once a file or a folder inside the store is safe from a power cut, and all executors can fetch it.
 func (s *Store) Keep(ctx context.Context, name string) error {
 	var group errgroup.Group
-	group.SetLimit(transfers)
+	group.SetLimit(maxTransfers)
 	err := filepath.WalkDir(name, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-		case s.copies == nil && (entry.IsDir() || entry.Type().IsRegular()):
+		case s.cache == nil && (entry.IsDir() || entry.Type().IsRegular()):
 			return local.Sync(path) // which serves for a file too
 		case entry.Type().IsRegular():
 			group.Go(func() error { return s.uploadFile(ctx, path) })
@@ -41,7 +41,7 @@ func (s *Store) Keep(ctx context.Context, name string) error {
 		return err
 	})
 	err = errors.Join(err, group.Wait())
-	for err == nil && s.copies == nil && len(name) > len(s.dir) {
+	for err == nil && s.cache == nil && len(name) > len(s.dir) {
 		name = filepath.Dir(name)
 		err = local.Sync(name)
 	}

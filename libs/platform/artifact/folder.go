@@ -42,8 +42,8 @@ const (
 
 const (
 	lockPause = 5 * time.Millisecond
-	// syncers is how many files are synced at once, so that they share their waits for the disk.
-	syncers = 16
+	// maxParallelSyncs is how many files are synced at once, so that they share their waits for the disk.
+	maxParallelSyncs = 16
 )
 
 // A folderState says which bundle's files a working folder may have, and whether it was given them all.
@@ -70,8 +70,8 @@ func (f runFolder) lock(name string) *flock.Flock {
 // not tidied until release is called. Call KeepWork before that.
 func (s *Store) OpenFolder(ctx context.Context, run uuid.UUID, bundle string) (dir string, release func(), err error) {
 	folder := s.runFolder(run)
-	if s.copies != nil {
-		if err := s.copies.hold(ctx, RunFolder(run)).work.open(ctx, s, RunFolder(run), bundle); err != nil {
+	if s.cache != nil {
+		if err := s.cache.retain(ctx, RunFolder(run)).work.open(ctx, s, RunFolder(run), bundle); err != nil {
 			return "", nil, fmt.Errorf("fill the run's working folder: %w", err)
 		}
 		return folder.path(workFolder), func() {}, nil
@@ -222,7 +222,7 @@ func (f runFolder) writeParts(ctx context.Context, files []*zip.File) error {
 		}
 	}
 	var syncs errgroup.Group
-	syncs.SetLimit(syncers)
+	syncs.SetLimit(maxParallelSyncs)
 	for i := 0; i < len(files) && ctx.Err() == nil; i++ {
 		syncs.Go(func() error { return local.Sync(f.part(i)) })
 	}

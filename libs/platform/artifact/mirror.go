@@ -24,8 +24,8 @@ import (
 // that says what each attempt changed. An attempt starts by reading the entries that are new to its process.
 // runs/RUN/work then gets a copy of each file under its name, which outlasts the run.
 
-// An entry is one of the journal's.
-type entry struct {
+// An journalEntry lists what one attempt changed.
+type journalEntry struct {
 	Changes []change `json:"changes,omitempty"`
 	// Ended marks the run's end. A rerun gets back the bundle's files that tasks removed.
 	Ended bool `json:"ended,omitempty"`
@@ -46,11 +46,11 @@ type change struct {
 
 func (c change) isFile() bool { return !c.Gone && c.Mode.IsRegular() }
 
-// A known name is as this process last fetched or sent it.
-type known struct {
+// A files is a file as this process last fetched or sent it.
+type knownFile struct {
 	change
-	stamp      stamp
-	fromBundle bool
+	fingerprint fingerprint
+	fromBundle  bool
 }
 
 // A mirror is a process's copy of a working folder, which its attempts share.
@@ -58,15 +58,17 @@ type mirror struct {
 	mu     sync.Mutex
 	next   int
 	bundle string
-	known  map[string]known
-	// clashes has what others wrote to files that an attempt here has changed too.
-	clashes map[string]change
+	files  map[string]knownFile
+	// conflicts has what others wrote to files that an attempt here has changed too.
+	conflicts map[string]change
 }
 
-func newMirror() *mirror { return &mirror{known: map[string]known{}, clashes: map[string]change{}} }
+func newMirror() *mirror {
+	return &mirror{files: map[string]knownFile{}, conflicts: map[string]change{}}
+}
 
-// A visit is one use of a mirror, under its lock.
-type visit struct {
+// A lockedMirror is a mirror while one caller holds its lock.
+type lockedMirror struct {
 	*mirror
 	*Store
 	run string
@@ -74,7 +76,7 @@ type visit struct {
 	root *os.Root
 }
 
-func (m *mirror) visit(s *Store, run string, do func(*visit) error) error {
+func (m *mirror) withLock(s *Store, run string, do func(*lockedMirror) error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	dir := filepath.Join(s.dir, run, workFolder)
@@ -86,12 +88,12 @@ func (m *mirror) visit(s *Store, run string, do func(*visit) error) error {
 		return err
 	}
 	defer root.Close()
-	return do(&visit{m, s, run, root})
+	return do(&lockedMirror{m, s, run, root})
 }
 
 // open brings the copy up to date, and gives it the files of the bundle if one is named.
 func (m *mirror) open(ctx context.Context, s *Store, run, bundle string) error {
-	return m.visit(s, run, func(v *visit) error {
+	return m.withLock(s, run, func(v *lockedMirror) error {
 		if err := v.pull(ctx); err != nil || bundle == "" || bundle == m.bundle {
 			return err
 		}
@@ -99,16 +101,16 @@ func (m *mirror) open(ctx context.Context, s *Store, run, bundle string) error {
 	})
 }
 
-func (v *visit) path(name string) string { return filepath.Join(v.root.Name(), name) }
+func (v *lockedMirror) path(name string) string { return filepath.Join(v.root.Name(), name) }
 
 // pull applies the journal's new entries.
-func (v *visit) pull(ctx context.Context) error {
+func (v *lockedMirror) pull(ctx context.Context) error {
 	latest := map[string]change{}
 	next := v.next
 	ended := false
 	var restored []string
 	for ; ; next++ {
-		var e entry
+		var e journalEntry
 		text, err := v.read(ctx, entryKey(v.run, next))
 		if errors.Is(err, fs.ErrNotExist) {
 			break
@@ -120,7 +122,7 @@ func (v *visit) pull(ctx context.Context) error {
 		}
 		if e.Ended {
 			ended = true
-			restored = slices.AppendSeq(slices.Collect(maps.Keys(v.known)), maps.Keys(latest))
+			restored = slices.AppendSeq(slices.Collect(maps.Keys(v.files)), maps.Keys(latest))
 		}
 		for _, c := range e.Changes {
 			if !fs.ValidPath(c.Name) {
@@ -136,8 +138,8 @@ func (v *visit) pull(ctx context.Context) error {
 		return err
 	}
 	for _, name := range restored {
-		if v.known[name].Gone {
-			delete(v.known, name)
+		if v.files[name].Gone {
+			delete(v.files, name)
 			v.bundle = ""
 		}
 	}
@@ -145,11 +147,11 @@ func (v *visit) pull(ctx context.Context) error {
 	return nil
 }
 
-func (v *visit) apply(ctx context.Context, changes map[string]change) error {
+func (v *lockedMirror) apply(ctx context.Context, changes map[string]change) error {
 	names := slices.Sorted(maps.Keys(changes))
 	parts := make([]string, len(names))
 	var downloads errgroup.Group
-	downloads.SetLimit(transfers)
+	downloads.SetLimit(maxTransfers)
 	for i, name := range names {
 		if c := changes[name]; c.isFile() {
 			downloads.Go(func() (err error) {
@@ -171,16 +173,16 @@ func (v *visit) apply(ctx context.Context, changes map[string]change) error {
 			if !v.changedHere(name) {
 				_ = v.root.Remove(name) // a folder only if it is empty
 			}
-			v.known[name] = known{change: c}
+			v.files[name] = knownFile{change: c}
 		}
 	}
 	for i, name := range names {
 		switch c := changes[name]; {
 		case c.Gone || c.Mode.IsRegular() && parts[i] == "":
 		case c.Mode.IsRegular() && v.changedHere(name):
-			v.clashes[name] = c
+			v.conflicts[name] = c
 		default:
-			if err := v.place(known{change: c}, parts[i]); err != nil {
+			if err := v.materialize(knownFile{change: c}, parts[i]); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 		}
@@ -189,13 +191,13 @@ func (v *visit) apply(ctx context.Context, changes map[string]change) error {
 }
 
 // changedHere reports whether name is a file with changes that have not been sent.
-func (v *visit) changedHere(name string) bool {
+func (v *lockedMirror) changedHere(name string) bool {
 	info, err := v.root.Lstat(name)
-	return err == nil && info.Mode().IsRegular() && stampOf(v.path(name)) != v.known[name].stamp
+	return err == nil && info.Mode().IsRegular() && fingerprintOf(v.path(name)) != v.files[name].fingerprint
 }
 
-// place makes a name what k says. part has a file's content.
-func (v *visit) place(k known, part string) (err error) {
+// materialize makes a name what k says. part has a file's content.
+func (v *lockedMirror) materialize(k knownFile, part string) (err error) {
 	if old, err := v.root.Lstat(k.Name); err == nil && (old.Mode().Type() != k.Mode.Type() || k.Mode&fs.ModeSymlink != 0) {
 		_ = v.root.RemoveAll(k.Name)
 	}
@@ -213,15 +215,15 @@ func (v *visit) place(k known, part string) (err error) {
 	default:
 		err = v.root.Symlink(k.Content, k.Name)
 	}
-	k.stamp = stampOf(v.path(k.Name))
+	k.fingerprint = fingerprintOf(v.path(k.Name))
 	if err == nil {
-		v.known[k.Name] = k
+		v.files[k.Name] = k
 	}
 	return err
 }
 
 // unpack puts a bundle's files where no task has written or removed anything, in place of an older bundle's.
-func (v *visit) unpack(ctx context.Context, bundle string) error {
+func (v *lockedMirror) unpack(ctx context.Context, bundle string) error {
 	if _, err := v.Fetch(ctx, bundle); err != nil {
 		return fmt.Errorf("read the bundle (do all services share SLUICE_ARTIFACTS_URL?): %w", err)
 	}
@@ -230,9 +232,9 @@ func (v *visit) unpack(ctx context.Context, bundle string) error {
 		return err
 	}
 	defer files.Close()
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(v.known))) {
-		if v.known[name].fromBundle && !v.changedHere(name) && v.root.Remove(name) == nil {
-			delete(v.known, name)
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(v.files))) {
+		if v.files[name].fromBundle && !v.changedHere(name) && v.root.Remove(name) == nil {
+			delete(v.files, name)
 		}
 	}
 	err = fs.WalkDir(files, ".", func(name string, file fs.DirEntry, err error) error {
@@ -240,15 +242,15 @@ func (v *visit) unpack(ctx context.Context, bundle string) error {
 			return err
 		}
 		old, missing := v.root.Lstat(name)
-		if v.known[name].Gone || !errors.Is(missing, fs.ErrNotExist) {
+		if v.files[name].Gone || !errors.Is(missing, fs.ErrNotExist) {
 			if file.IsDir() && (missing != nil || !old.IsDir()) {
 				return fs.SkipDir
 			}
 			return nil
 		}
-		k := known{change: change{Name: name, Mode: fs.ModeDir}, fromBundle: true}
+		k := knownFile{change: change{Name: name, Mode: fs.ModeDir}, fromBundle: true}
 		if file.IsDir() {
-			return v.place(k, "")
+			return v.materialize(k, "")
 		}
 		content, err := files.Open(name)
 		if err != nil {
@@ -257,7 +259,7 @@ func (v *visit) unpack(ctx context.Context, bundle string) error {
 		defer content.Close()
 		info, _ := file.Info() // a zip file's are in memory
 		sum := sha256.New()
-		part, err := v.copies.part(func(out io.Writer) error {
+		part, err := v.cache.writeTemporary(func(out io.Writer) error {
 			_, err := io.Copy(io.MultiWriter(out, sum), content)
 			return err
 		})
@@ -266,7 +268,7 @@ func (v *visit) unpack(ctx context.Context, bundle string) error {
 		}
 		k.Mode = 0o644 | info.Mode()&0o111
 		k.Content = hex.EncodeToString(sum.Sum(nil))
-		return v.place(k, part)
+		return v.materialize(k, part)
 	})
 	if err == nil {
 		v.bundle = bundle

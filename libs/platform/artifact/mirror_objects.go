@@ -23,14 +23,16 @@ const contentsFolder = "contents"
 
 var errOtherContent = errors.New("its content is not what the run's journal records")
 
-func (v *visit) contentKey(c change) string { return path.Join(v.run, contentsFolder, c.Content) }
+func (v *lockedMirror) contentKey(c change) string {
+	return path.Join(v.run, contentsFolder, c.Content)
+}
 
 // namedKey is where people and other programs find a file. Executors read it only for a change that is not ByContent.
-func (v *visit) namedKey(name string) string { return path.Join(v.run, workFolder, name) }
+func (v *lockedMirror) namedKey(name string) string { return path.Join(v.run, workFolder, name) }
 
 // fetchContent returns a new file with the content that a change records. It returns "" if a
 // writer that stores by name has removed the file, and has yet to say so in the journal.
-func (v *visit) fetchContent(ctx context.Context, c change) (part string, _ error) {
+func (v *lockedMirror) fetchContent(ctx context.Context, c change) (part string, _ error) {
 	key := v.namedKey(c.Name)
 	if c.ByContent {
 		key = v.contentKey(c)
@@ -52,7 +54,7 @@ func (v *visit) fetchContent(ctx context.Context, c change) (part string, _ erro
 
 // sendContents stores the changed files by their content. It takes out of changes those that an
 // attempt still at work has changed again or removed, since that attempt will send them.
-func (v *visit) sendContents(ctx context.Context, changes map[string]known) error {
+func (v *lockedMirror) sendContents(ctx context.Context, changes map[string]knownFile) error {
 	stale, err := v.uploadAll(ctx, changes, v.contentKey)
 	for _, name := range stale {
 		delete(changes, name)
@@ -61,10 +63,10 @@ func (v *visit) sendContents(ctx context.Context, changes map[string]known) erro
 }
 
 // publish gives the objects under the files' own names the changes that the journal has taken.
-func (v *visit) publish(ctx context.Context, changes map[string]known) error {
+func (v *lockedMirror) publish(ctx context.Context, changes map[string]knownFile) error {
 	// Some servers cannot hold a file and a folder of one name, so what was a file goes first.
 	for name, k := range changes {
-		old, had := v.known[name]
+		old, had := v.files[name]
 		if had && old.isFile() && !old.fromBundle && !k.isFile() {
 			if err := v.deleteObject(ctx, v.namedKey(name)); err != nil {
 				return err
@@ -76,10 +78,10 @@ func (v *visit) publish(ctx context.Context, changes map[string]known) error {
 }
 
 // uploadAll stores the changed files, and names those that no longer have the content of their change.
-func (v *visit) uploadAll(ctx context.Context, changes map[string]known, keyOf func(change) string) (stale []string, _ error) {
+func (v *lockedMirror) uploadAll(ctx context.Context, changes map[string]knownFile, keyOf func(change) string) (stale []string, _ error) {
 	staleNames := make(chan string, len(changes))
 	var uploads errgroup.Group
-	uploads.SetLimit(transfers)
+	uploads.SetLimit(maxTransfers)
 	for name, k := range changes {
 		if !k.isFile() {
 			continue
@@ -102,8 +104,8 @@ func (v *visit) uploadAll(ctx context.Context, changes map[string]known, keyOf f
 }
 
 // uploadChecked stores nothing unless the file has the content that the change records.
-func (v *visit) uploadChecked(ctx context.Context, key string, c change) error {
-	return v.persist(ctx, func() error {
+func (v *lockedMirror) uploadChecked(ctx context.Context, key string, c change) error {
+	return v.withRetry(ctx, func() error {
 		file, err := v.root.Open(c.Name)
 		if errors.Is(err, fs.ErrNotExist) {
 			return errOtherContent

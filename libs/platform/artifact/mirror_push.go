@@ -20,8 +20,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/location/local"
 )
 
-// A stamp changes whenever a file does, even if a task keeps its size and its time.
-type stamp struct {
+// A fingerprint changes whenever a file does, even if a task keeps its size and its time.
+type fingerprint struct {
 	inode             uint64
 	size              int64
 	modified, changed int64
@@ -30,25 +30,25 @@ type stamp struct {
 // clockTick is longer than the step in which the kernel dates files.
 const clockTick = 11 * time.Millisecond
 
-func stampOf(path string) stamp {
+func fingerprintOf(path string) fingerprint {
 	var stat unix.Stat_t
 	if unix.Lstat(path, &stat) != nil {
-		return stamp{}
+		return fingerprint{}
 	}
-	return stamp{stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}
+	return fingerprint{stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}
 }
 
-// ErrClash is that of an attempt whose change to a file has been given up for another executor's.
+// ErrClash says that two executors changed one file at once, and that this attempt's change was dropped.
 var ErrClash = errors.New("give each a file of its own, or order them with `needs`")
 
 // KeepWork makes what has changed in a working folder from OpenFolder known to all executors.
 func (s *Store) KeepWork(ctx context.Context, run uuid.UUID) error {
-	if s.copies == nil {
+	if s.cache == nil {
 		return nil
 	}
 	ctx, done := context.WithCancel(ctx)
 	defer done()
-	if err := s.copies.hold(ctx, RunFolder(run)).work.visit(s, RunFolder(run), func(v *visit) error { return v.push(ctx) }); err != nil {
+	if err := s.cache.retain(ctx, RunFolder(run)).work.withLock(s, RunFolder(run), func(v *lockedMirror) error { return v.push(ctx) }); err != nil {
 		return fmt.Errorf("keep the run's working folder: %w", err)
 	}
 	return nil
@@ -56,16 +56,16 @@ func (s *Store) KeepWork(ctx context.Context, run uuid.UUID) error {
 
 // push sends the changes, and then takes the journal's next number for them. Of two
 // processes that change one file at once, the second to get a number fails.
-func (v *visit) push(ctx context.Context) (refusal error) {
+func (v *lockedMirror) push(ctx context.Context) (refusal error) {
 	changes, err := v.scan()
-	if err != nil || len(changes)+len(v.clashes) == 0 {
+	if err != nil || len(changes)+len(v.conflicts) == 0 {
 		return err
 	}
 	for sent := false; ; sent = true {
 		if err := v.pull(ctx); err != nil {
 			return err
 		}
-		lost, err := v.yield(ctx, changes)
+		lost, err := v.dropConflicts(ctx, changes)
 		if err != nil {
 			return err
 		} else if lost != "" {
@@ -76,14 +76,14 @@ func (v *visit) push(ctx context.Context) (refusal error) {
 				return err
 			}
 		}
-		var e entry
+		var e journalEntry
 		for _, name := range slices.Sorted(maps.Keys(changes)) {
 			e.Changes = append(e.Changes, changes[name].change)
 		}
 		text, _ := json.Marshal(e) // it is only text and numbers
 		if err := v.uploadOnce(ctx, entryKey(v.run, v.next), bytes.NewReader(text)); err == nil {
 			err = v.publish(ctx, changes)
-			maps.Copy(v.known, changes)
+			maps.Copy(v.files, changes)
 			v.next++
 			return errors.Join(refusal, err)
 		} else if !errors.Is(err, fs.ErrExist) {
@@ -92,9 +92,9 @@ func (v *visit) push(ctx context.Context) (refusal error) {
 	}
 }
 
-// yield gives up the changes that clash with another's, and names one whose content is lost by that.
-func (v *visit) yield(ctx context.Context, changes map[string]known) (lost string, _ error) {
-	for name, theirs := range v.clashes {
+// dropConflicts drops the changes that conflict with another executor's, and returns a file whose content is lost by that.
+func (v *lockedMirror) dropConflicts(ctx context.Context, changes map[string]knownFile) (lost string, _ error) {
+	for name, theirs := range v.conflicts {
 		ours, changed := changes[name]
 		if !changed && v.changedHere(name) {
 			continue // it changed after the scan, so it is the next push's
@@ -104,19 +104,19 @@ func (v *visit) yield(ctx context.Context, changes map[string]known) (lost strin
 		delete(changes, name)
 		part, err := v.fetchContent(ctx, theirs)
 		if part != "" {
-			err = v.place(known{change: theirs}, part)
+			err = v.materialize(knownFile{change: theirs}, part)
 		}
 		if err != nil {
 			return "", err
 		}
-		delete(v.clashes, name)
+		delete(v.conflicts, name)
 	}
 	return lost, nil
 }
 
 // scan returns what differs from what is known. Pipes, sockets, Python's caches and half-written files do not count.
-func (v *visit) scan() (map[string]known, error) {
-	changes, seen := map[string]known{}, map[string]bool{}
+func (v *lockedMirror) scan() (map[string]knownFile, error) {
+	changes, seen := map[string]knownFile{}, map[string]bool{}
 	err := fs.WalkDir(v.root.FS(), ".", func(name string, file fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -135,28 +135,29 @@ func (v *visit) scan() (map[string]known, error) {
 		}
 		return err
 	})
-	for name, old := range v.known {
+	for name, old := range v.files {
 		if !seen[name] && !old.Gone && !strings.Contains(name, "__pycache__/") {
-			changes[name] = known{change: change{Name: name, Gone: true}}
+			changes[name] = knownFile{change: change{Name: name, Gone: true}}
 		}
 	}
 	return changes, err
 }
 
-func (v *visit) compare(name string, file fs.DirEntry, changes map[string]known) (err error) {
-	old, now := v.known[name], known{change: change{Name: name, Mode: file.Type()}, stamp: stampOf(v.path(name))}
+func (v *lockedMirror) compare(name string, file fs.DirEntry, changes map[string]knownFile) (err error) {
+	old, now := v.files[name], knownFile{change: change{Name: name, Mode: file.Type()}, fingerprint: fingerprintOf(v.path(name))}
 	switch {
-	case now.stamp == old.stamp:
+	case now.fingerprint == old.fingerprint:
 		return nil
 	case file.Type() == fs.ModeSymlink:
 		now.Content, err = v.root.Readlink(name)
 	case !file.IsDir():
-		// A later write must get another stamp.
-		time.Sleep(min(time.Until(time.Unix(0, now.stamp.changed).Add(clockTick)), clockTick))
+		// A later write must get another fingerprint.
+		time.Sleep(min(time.Until(time.Unix(0, now.fingerprint.changed).Add(clockTick)), clockTick))
 		var info fs.FileInfo
 		info, err = file.Info()
 		if err == nil {
-			now.Mode, now.Content = info.Mode().Perm(), hex.EncodeToString(digest(v.root.Open(name)))
+			now.Mode = info.Mode().Perm()
+			now.Content = hex.EncodeToString(digest(v.root.Open(name)))
 			now.ByContent = true
 		}
 	}
@@ -166,21 +167,21 @@ func (v *visit) compare(name string, file fs.DirEntry, changes map[string]known)
 	if old.Name == "" || old.Gone || now.Mode != old.Mode || now.Content != old.Content {
 		changes[name] = now
 	} else {
-		old.stamp = now.stamp
-		v.known[name] = old
+		old.fingerprint = now.fingerprint
+		v.files[name] = old
 	}
 	return nil
 }
 
 // markEnd adds to the journal, if the run has one, that the run has ended.
 func (s *Store) markEnd(run string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), outageTimeout)
 	defer cancel()
 	entries := 0
 	if err := s.list(ctx, run+"/changes", "", func(string) bool { entries++; return true }); err != nil || entries == 0 {
 		return err
 	}
-	text, _ := json.Marshal(entry{Ended: true})
+	text, _ := json.Marshal(journalEntry{Ended: true})
 	if err := s.uploadOnce(ctx, entryKey(run, entries), bytes.NewReader(text)); !errors.Is(err, fs.ErrExist) {
 		return err
 	}

@@ -29,7 +29,7 @@ func (s *Store) PutPushed(ctx context.Context, id record.TaskID, document []byte
 
 // DropPushed forgets what an earlier attempt pushed.
 func (s *Store) DropPushed(ctx context.Context, id record.TaskID) error {
-	if s.copies != nil {
+	if s.cache != nil {
 		return s.deleteObject(ctx, pushedKey(id))
 	}
 	path := filepath.Join(s.dir, pushedKey(id))

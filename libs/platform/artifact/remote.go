@@ -21,10 +21,10 @@ import (
 )
 
 const (
-	// patience is how long a bucket may be away before a task fails for it.
-	patience = 30 * time.Second
-	// transfers is how many files of one attempt are under way together.
-	transfers = 8
+	// outageTimeout is how long a bucket may be unreachable before a task fails for it.
+	outageTimeout = 30 * time.Second
+	// maxTransfers is how many files of one attempt are under way together.
+	maxTransfers = 8
 )
 
 // openS3 takes s3://bucket/prefix, with the options of gocloud.dev/blob/s3blob. It sends nothing yet.
@@ -43,15 +43,15 @@ func openS3(address url.URL) (*Store, error) {
 }
 
 func overBucket(bucket *blob.Bucket, address string) (*Store, error) {
-	copies, err := newCopies()
+	copies, err := newLocalCache()
 	if err != nil {
 		return nil, errors.Join(err, bucket.Close())
 	}
-	return &Store{bucket: bucket, dir: copies.dir, copies: copies, addresses: newAddresses(address, copies.dir)}, nil
+	return &Store{bucket: bucket, dir: copies.dir, cache: copies, addresses: newAddresses(address, copies.dir)}, nil
 }
 
-// persist repeats a request while the bucket is away. Its error is fs.ErrNotExist or fs.ErrExist where that is the cause.
-func (s *Store) persist(ctx context.Context, request func() error) error {
+// withRetry repeats a request while the bucket is unreachable. Its error is fs.ErrNotExist or fs.ErrExist where that is the cause.
+func (s *Store) withRetry(ctx context.Context, request func() error) error {
 	var since time.Time
 	for {
 		err := request()
@@ -64,7 +64,7 @@ func (s *Store) persist(ctx context.Context, request func() error) error {
 		if since.IsZero() {
 			since = time.Now()
 		}
-		if !mayPass(err) || time.Since(since) > patience {
+		if !isTransient(err) || time.Since(since) > outageTimeout {
 			return err
 		}
 		select {
@@ -75,7 +75,7 @@ func (s *Store) persist(ctx context.Context, request func() error) error {
 	}
 }
 
-func mayPass(err error) bool {
+func isTransient(err error) bool {
 	var answer interface{ HTTPStatusCode() int }
 	if !errors.As(err, &answer) {
 		return errors.Is(err, io.ErrUnexpectedEOF)
@@ -85,7 +85,7 @@ func mayPass(err error) bool {
 }
 
 func (s *Store) read(ctx context.Context, key string) (data []byte, err error) {
-	err = s.persist(ctx, func() error {
+	err = s.withRetry(ctx, func() error {
 		reader, err := s.bucket.NewReader(ctx, key, s3.QuietRead)
 		if err != nil {
 			return err
@@ -99,9 +99,9 @@ func (s *Store) read(ctx context.Context, key string) (data []byte, err error) {
 	return data, err
 }
 
-// upload with once is fs.ErrExist if the key is taken.
+// upload stores an object. With once, it returns fs.ErrExist if the key is taken.
 func (s *Store) upload(ctx context.Context, key string, content io.ReadSeeker, once bool) error {
-	return s.persist(ctx, func() error {
+	return s.withRetry(ctx, func() error {
 		if _, err := content.Seek(0, io.SeekStart); err != nil {
 			return err
 		}
@@ -142,26 +142,26 @@ func (s *Store) uploadFile(ctx context.Context, path string) error {
 
 // download returns a new file with the object's content, for the caller to rename.
 func (s *Store) download(ctx context.Context, key string) (path string, err error) {
-	err = s.persist(ctx, func() error {
-		path, err = s.copies.part(func(file io.Writer) error { return s.bucket.Download(ctx, key, file, s3.QuietRead) })
+	err = s.withRetry(ctx, func() error {
+		path, err = s.cache.writeTemporary(func(file io.Writer) error { return s.bucket.Download(ctx, key, file, s3.QuietRead) })
 		return err
 	})
 	return path, err
 }
 
-// deleteObject does not mind that there is none.
+// deleteObject returns no error if there is none.
 func (s *Store) deleteObject(ctx context.Context, key string) error {
-	if err := s.persist(ctx, func() error { return s.bucket.Delete(ctx, key) }); !errors.Is(err, fs.ErrNotExist) {
+	if err := s.withRetry(ctx, func() error { return s.bucket.Delete(ctx, key) }); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
 }
 
-// list passes on the keys under a folder in order, until see says no. With a delimiter, folders stand for what they hold.
+// list passes on the keys under a folder in order, until see returns false. With a delimiter, folders stand for what they hold.
 func (s *Store) list(ctx context.Context, folder, delimiter string, see func(key string) bool) error {
 	for token := blob.FirstPageToken; len(token) > 0; {
 		var page []*blob.ListObject
-		err := s.persist(ctx, func() error {
+		err := s.withRetry(ctx, func() error {
 			objects, next, err := s.bucket.ListPage(ctx, token, 1000, &blob.ListOptions{Prefix: folder + "/", Delimiter: delimiter})
 			if err == nil {
 				page = objects

@@ -23,7 +23,7 @@ func (s *Store) RunsBefore(ctx context.Context, limit uuid.UUID) (runs []uuid.UU
 		}
 		return name < last
 	}
-	if s.copies != nil {
+	if s.cache != nil {
 		err = s.list(ctx, "runs", "/", see)
 		return runs, err
 	}
@@ -44,7 +44,7 @@ func (s *Store) RemoveRun(ctx context.Context, run uuid.UUID) error {
 
 // RemoveAllButWork is RemoveRun, but leaves the files in the working folder, and reports whether there are any.
 func (s *Store) RemoveAllButWork(ctx context.Context, run uuid.UUID) (kept bool, err error) {
-	if s.copies != nil {
+	if s.cache != nil {
 		work := path.Join(RunFolder(run), workFolder) + "/"
 		err = s.deleteObjects(ctx, RunFolder(run), func(key string) bool {
 			isWork := strings.HasPrefix(key, work)
@@ -70,7 +70,7 @@ func (s *Store) RemoveAllButWork(ctx context.Context, run uuid.UUID) (kept bool,
 func (s *Store) Remove(ctx context.Context, key string) error { return s.deleteObject(ctx, key) }
 
 func (s *Store) removeFolder(ctx context.Context, folder string) error {
-	if err := os.RemoveAll(filepath.Join(s.dir, folder)); err != nil || s.copies == nil {
+	if err := os.RemoveAll(filepath.Join(s.dir, folder)); err != nil || s.cache == nil {
 		return err
 	}
 	return s.deleteObjects(ctx, folder, func(string) bool { return true })
@@ -78,7 +78,7 @@ func (s *Store) removeFolder(ctx context.Context, folder string) error {
 
 func (s *Store) deleteObjects(ctx context.Context, folder string, chosen func(key string) bool) error {
 	var deletions errgroup.Group
-	deletions.SetLimit(transfers)
+	deletions.SetLimit(maxTransfers)
 	err := s.list(ctx, folder, "", func(key string) bool {
 		if chosen(key) {
 			deletions.Go(func() error { return s.deleteObject(ctx, key) })

@@ -24,10 +24,10 @@ type Staging struct {
 	ctx   context.Context
 }
 
-// Staging returns a task's, for as long as ctx lasts.
+// Staging returns a task's staging folder, for as long as ctx lasts.
 func (s *Store) Staging(ctx context.Context, run uuid.UUID, task string) Staging {
-	if s.copies != nil {
-		s.copies.hold(ctx, RunFolder(run))
+	if s.cache != nil {
+		s.cache.retain(ctx, RunFolder(run))
 	}
 	return Staging{filepath.Join(s.runFolder(run).path("staged"), task), s, ctx}
 }
@@ -39,7 +39,7 @@ func (s Staging) Keep(file string) error { return s.store.Keep(s.ctx, file) }
 // so attempts that write side by side need one to have been written before them.
 func (s Staging) Write(file string, write func(io.Writer) error) error {
 	_, missing := os.Stat(filepath.Dir(file))
-	if err := local.ReplaceFile(file, write); err != nil || missing == nil && s.store.copies == nil {
+	if err := local.ReplaceFile(file, write); err != nil || missing == nil && s.store.cache == nil {
 		return err
 	}
 	return s.Keep(file)
@@ -47,7 +47,7 @@ func (s Staging) Write(file string, write func(io.Writer) error) error {
 
 // KeepAs keeps a file under a second name, unless that name is taken: the first to get there wins.
 func (s Staging) KeepAs(file, name string) (err error) {
-	if s.store.copies == nil {
+	if s.store.cache == nil {
 		err = os.Link(file, name)
 		if err == nil || errors.Is(err, fs.ErrExist) {
 			err = s.Keep(name)
@@ -67,7 +67,7 @@ func (s Staging) KeepAs(file, name string) (err error) {
 
 // Fetch gives this machine the file as it was last kept. It is fs.ErrNotExist if there is none.
 func (s Staging) Fetch(file string) error {
-	if s.store.copies == nil {
+	if s.store.cache == nil {
 		_, err := os.Stat(file)
 		return err
 	}
@@ -76,7 +76,7 @@ func (s Staging) Fetch(file string) error {
 
 // Names lists the files that have been kept in a folder.
 func (s Staging) Names(dir string) (names []string, err error) {
-	if s.store.copies != nil {
+	if s.store.cache != nil {
 		err = s.store.list(s.ctx, s.store.KeyOf(dir), "/", func(key string) bool { names = append(names, path.Base(key)); return true })
 		return names, err
 	}

@@ -33,7 +33,7 @@ type Store struct {
 
 	// The rest is only for a bucket.
 
-	copies           *copies
+	cache            *localCache
 	addresses        *addresses
 	refusesTakenKeys atomic.Bool
 }
@@ -76,8 +76,8 @@ func Open(location string) (*Store, error) {
 
 // Close releases the store.
 func (s *Store) Close() error {
-	if s.copies != nil {
-		return errors.Join(s.bucket.Close(), s.copies.close())
+	if s.cache != nil {
+		return errors.Join(s.bucket.Close(), s.cache.close())
 	}
 	return s.bucket.Close()
 }
@@ -105,7 +105,7 @@ func (s *Store) write(ctx context.Context, key string, data []byte) error {
 	if !fs.ValidPath(key) {
 		return fmt.Errorf("%s is outside the store", key)
 	}
-	if s.copies != nil {
+	if s.cache != nil {
 		return s.upload(ctx, key, bytes.NewReader(data), false)
 	}
 	ctx, abandon := context.WithCancel(ctx)

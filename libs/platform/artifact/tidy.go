@@ -27,7 +27,7 @@ func (s *Store) TidyFolder(run uuid.UUID) error {
 }
 
 func (s *Store) tidy(folder runFolder) error {
-	if s.copies != nil {
+	if s.cache != nil {
 		return s.markEnd(s.KeyOf(string(folder)))
 	}
 	if _, err := os.Stat(folder.path(stateFile)); errors.Is(err, fs.ErrNotExist) {
@@ -79,7 +79,7 @@ func (s *Store) removeUnchanged(folder runFolder, bundle string) error {
 	return err
 }
 
-// unchanged compares content, since a task may keep a file's size and time. In doubt it says no.
+// unchanged compares content, since a task may keep a file's size and time. In doubt it returns false.
 func unchanged(work *os.Root, file *zip.File) bool {
 	const runnable = 0o100
 	info, err := work.Lstat(file.Name)

@@ -26,7 +26,7 @@ type attachment struct {
 	file *location.OpenFile
 }
 
-func (l *letter) open(ctx context.Context, files []location.File) error {
+func (l *preparedMail) open(ctx context.Context, files []location.File) error {
 	if len(files) > maxAttachments {
 		return fault.Permanent(fmt.Errorf("there are %d, over the limit of %d", len(files), maxAttachments))
 	}
@@ -45,7 +45,7 @@ func (l *letter) open(ctx context.Context, files []location.File) error {
 	return nil
 }
 
-func (l *letter) close() {
+func (l *preparedMail) close() {
 	for _, a := range l.attachments {
 		a.file.Close()
 	}

@@ -39,8 +39,8 @@ type Message struct {
 	ToWhoeverExists bool
 }
 
-// A letter is a Message that has been checked, with its files open.
-type letter struct {
+// A preparedMail is a Message that has been checked, with its files open.
+type preparedMail struct {
 	Message
 	id string
 	// recipients has each address once.
@@ -49,8 +49,8 @@ type letter struct {
 }
 
 // prepare finds whatever is wrong with a message before the server is asked.
-func prepare(ctx context.Context, m Message, task record.TaskID) (_ *letter, err error) {
-	l := &letter{Message: m}
+func prepare(ctx context.Context, m Message, task record.TaskID) (_ *preparedMail, err error) {
+	l := &preparedMail{Message: m}
 	sender := []*mail.Address{m.From}
 	for _, list := range []*[]*mail.Address{&sender, &l.To, &l.CC, &l.BCC, &l.ReplyTo} {
 		*list, err = withASCIIDomains(*list)
@@ -58,7 +58,8 @@ func prepare(ctx context.Context, m Message, task record.TaskID) (_ *letter, err
 			return nil, fault.Permanent(err)
 		}
 	}
-	l.From, l.Subject = sender[0], oneLine(m.Subject)
+	l.From = sender[0]
+	l.Subject = oneLine(m.Subject)
 	all := slices.Concat(l.To, l.CC, l.BCC)
 	switch length := len([]rune(l.Subject)); {
 	case len(all) == 0:
@@ -109,7 +110,7 @@ func oneLine(text string) string {
 }
 
 // leastSize is what the bodies and attachments take once encoded.
-func (l *letter) leastSize() int64 {
+func (l *preparedMail) leastSize() int64 {
 	size := int64(len(l.Text) + len(l.HTML))
 	for _, a := range l.attachments {
 		size += a.file.Size() * 4 / 3
@@ -118,7 +119,7 @@ func (l *letter) leastSize() int64 {
 }
 
 // writeTo streams the mail, in the simplest MIME structure that holds its parts.
-func (l *letter) writeTo(w io.Writer) error {
+func (l *preparedMail) writeTo(w io.Writer) error {
 	var header mimemail.Header
 	header.Set("Auto-Submitted", "auto-generated") // so that nobody's absence notice answers it
 	header.SetMessageID(l.id)

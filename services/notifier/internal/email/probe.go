@@ -13,7 +13,7 @@ func Probe(ctx context.Context, attempt *worker.Attempt, id string) (string, err
 	if err != nil {
 		return "", err
 	}
-	if err := s.converse(ctx, func(c *session) error { return failed("quit", c.Quit()) }); err != nil {
+	if err := s.withSession(ctx, func(c *session) error { return stepError("quit", c.Quit()) }); err != nil {
 		return "", fmt.Errorf("mail server %s: %w", s.address, err)
 	}
 	found := "signed in to the mail server " + s.address

@@ -21,10 +21,10 @@ import (
 )
 
 const (
-	// verdictPatience stretches the wait for the answer to a whole mail, which a server may scan first,
+	// finalReplyFactor multiplies the timeout for the answer to a whole mail, which a server may scan first,
 	// to the ten minutes of RFC 5321. To give up on that answer risks a second copy.
-	verdictPatience = 20
-	quitTimeout     = time.Second
+	finalReplyFactor = 20
+	quitTimeout      = time.Second
 )
 
 // Send hands a message to the server, and returns its id.
@@ -33,16 +33,16 @@ func (s *Server) Send(ctx context.Context, attempt *worker.Attempt, m Message) (
 	if m.From == nil {
 		return "", fault.Permanent(errors.New("the mail has no sender: set from_email on the connection"))
 	}
-	letter, err := prepare(ctx, m, attempt.TaskID)
+	prepared, err := prepare(ctx, m, attempt.TaskID)
 	if err != nil {
 		return "", err
 	}
-	defer letter.close()
+	defer prepared.close()
 
 	ctx, span := telemetry.Tracer().Start(ctx, "smtp send", trace.WithSpanKind(trace.SpanKindClient),
 		trace.WithAttributes(attribute.String("server.address", s.tls.ServerName)))
 	defer span.End()
-	if err := s.converse(ctx, func(c *session) error { return c.send(letter, attempt.Log) }); err != nil {
+	if err := s.withSession(ctx, func(c *session) error { return c.send(prepared, attempt.Log) }); err != nil {
 		span.SetStatus(codes.Error, "")
 		err = fmt.Errorf("mail server %s: %w", s.address, err)
 		if ctx.Err() != nil {
@@ -51,13 +51,13 @@ func (s *Server) Send(ctx context.Context, attempt *worker.Attempt, m Message) (
 		}
 		return "", err
 	}
-	return letter.id, nil
+	return prepared.id, nil
 }
 
 // send names every recipient before anyone gets the mail. If the server takes only so many at once,
 // as RFC 5321 allows from 100, the mail is then sent once for each batch.
-func (c *session) send(l *letter, log *worker.Log) error {
-	batches, err := c.enrol(l)
+func (c *session) send(l *preparedMail, log *worker.Log) error {
+	batches, err := c.addRecipients(l)
 	if err == nil && len(batches.accepted) == 0 {
 		err = batches.refusals
 	}
@@ -79,7 +79,7 @@ func (c *session) send(l *letter, log *worker.Log) error {
 		}
 		log.Printf("sent %s to %s", l.id, strings.Join(batch, ", "))
 	}
-	c.conn.patience = quitTimeout
+	c.conn.timeout = quitTimeout
 	_ = c.Quit() // the mail is accepted, whatever comes of this
 	if batches.refusals != nil {
 		return fmt.Errorf("%w; the others got the mail", batches.refusals)
@@ -87,8 +87,8 @@ func (c *session) send(l *letter, log *worker.Log) error {
 	return nil
 }
 
-// An enrolment is what a server has said to a mail's recipients.
-type enrolment struct {
+// An recipientReplies is what a server has said to a mail's recipients.
+type recipientReplies struct {
 	// accepted has them by the transaction that took them.
 	accepted [][]string
 	// isOpen tells that the server awaits the mail for the last of those.
@@ -96,16 +96,17 @@ type enrolment struct {
 	refusals error
 }
 
-func (c *session) enrol(l *letter) (e enrolment, err error) {
+func (c *session) addRecipients(l *preparedMail) (e recipientReplies, err error) {
 	recipients := l.recipients
 	for err = c.begin(l); err == nil && len(recipients) > 0; {
 		err = c.Rcpt("<" + recipients[0] + ">")
 		// Old servers say 552 for too many. If the cause is the recipient, it is refused again as the first.
 		if reply, replied := errors.AsType[*textproto.Error](err); replied && e.isOpen && (reply.Code == 452 || reply.Code == 552) {
-			e.isOpen, err = false, c.reopen(l, nil)
+			e.isOpen = false
+			err = c.reopen(l, nil)
 			continue
 		}
-		err = failed("recipient "+recipients[0], err)
+		err = stepError("recipient "+recipients[0], err)
 		switch {
 		case err == nil && e.isOpen:
 			e.accepted[len(e.accepted)-1] = append(e.accepted[len(e.accepted)-1], recipients[0])
@@ -122,19 +123,19 @@ func (c *session) enrol(l *letter) (e enrolment, err error) {
 }
 
 // reopen drops the transaction that is open, and begins one for those recipients.
-func (c *session) reopen(l *letter, recipients []string) error {
-	err := failed("reset", c.Reset())
+func (c *session) reopen(l *preparedMail, recipients []string) error {
+	err := stepError("reset", c.Reset())
 	if err == nil {
 		err = c.begin(l)
 	}
 	for i := 0; err == nil && i < len(recipients); i++ {
-		err = failed("recipient "+recipients[i], c.Rcpt("<"+recipients[i]+">"))
+		err = stepError("recipient "+recipients[i], c.Rcpt("<"+recipients[i]+">"))
 	}
 	return err
 }
 
 // begin checks the mail against what the server says that it takes, and names the sender.
-func (c *session) begin(l *letter) error {
+func (c *session) begin(l *preparedMail) error {
 	_, stated := c.Extension("SIZE")
 	if limit, _ := strconv.ParseInt(stated, 10, 64); limit > 0 && l.leastSize() > limit {
 		return fault.Permanent(fmt.Errorf("it takes mails of up to %d bytes, and this one has over %d once encoded", limit, l.leastSize()))
@@ -145,28 +146,28 @@ func (c *session) begin(l *letter) error {
 	}
 	// A mail that asks for SMTPUTF8 bounces at any later server without it.
 	c.SkipSMTPUTF8(unusual == "")
-	return failed("sender "+l.From.Address, c.Mail("<"+l.From.Address+">"))
+	return stepError("sender "+l.From.Address, c.Mail("<"+l.From.Address+">"))
 }
 
-func (c *session) upload(l *letter) error {
+func (c *session) upload(l *preparedMail) error {
 	body, err := c.Data()
 	if err != nil {
-		return failed("send", err)
+		return stepError("send", err)
 	}
 	// On a failure body stays open: to close it would end the mail, and deliver a part of it.
 	if err := l.writeTo(body); err != nil {
 		return fmt.Errorf("send: %w; the mail was cut off, so nothing was sent", err)
 	}
-	c.conn.patience *= verdictPatience
-	defer func() { c.conn.patience /= verdictPatience }()
+	c.conn.timeout *= finalReplyFactor
+	defer func() { c.conn.timeout /= finalReplyFactor }()
 	err = body.Close()
 	if err != nil && !errors.As(err, new(*textproto.Error)) {
 		return fault.OutcomeUnknown(fmt.Errorf("the connection was lost before the server confirmed the mail, which may have been sent: %w", err))
 	}
-	return failed("send", err)
+	return stepError("send", err)
 }
 
-func (l *letter) firstNonASCII() string {
+func (l *preparedMail) firstNonASCII() string {
 	for _, list := range [][]*mail.Address{{l.From}, l.To, l.CC, l.BCC, l.ReplyTo} {
 		for _, address := range list {
 			if !isASCII(address.Address) {

@@ -85,7 +85,7 @@ func configure(c connection.Connection) (_ *Server, err error) {
 		silenceTimeout: cmp.Or(time.Duration(settings.Timeout), silenceTimeout),
 	}
 	s.address = net.JoinHostPort(c.Host, strconv.Itoa(cmp.Or(c.Port, usualPorts[s.security])))
-	s.tls, err = trust(c.Host, settings)
+	s.tls, err = trustedRoots(c.Host, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -127,8 +127,8 @@ func securityOf(c connection.Connection, settings smtpspec.Settings) security {
 	}
 }
 
-// trust says whose certificates to accept: the system's authorities, or else only the one named.
-func trust(host string, settings smtpspec.Settings) (_ *tls.Config, err error) {
+// trustedRoots says whose certificates to accept: the system's authorities, or else only the one named.
+func trustedRoots(host string, settings smtpspec.Settings) (_ *tls.Config, err error) {
 	config := &tls.Config{ServerName: host, MinVersion: tls.VersionTLS12, InsecureSkipVerify: settings.SSLContext == "none"}
 	setting, pem := "ca_cert", []byte(settings.CACert)
 	if settings.CAFile != "" {

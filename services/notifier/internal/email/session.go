@@ -19,27 +19,27 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 )
 
-// A watchedConn fails any read or write that makes no progress for its patience, so that a
+// An idleTimeoutConn fails any read or write that makes no progress within its timeout, so that a
 // slow upload goes on and a silent server does not.
-type watchedConn struct {
+type idleTimeoutConn struct {
 	net.Conn
-	patience time.Duration
-	// silent keeps the failure, since the client would otherwise wait again for each fallback.
-	silent error
+	timeout time.Duration
+	// timeoutErr keeps the failure, since the client would otherwise wait again for each fallback.
+	timeoutErr error
 }
 
-func (c *watchedConn) Read(p []byte) (int, error)  { return c.watch(c.Conn.Read, p) }
-func (c *watchedConn) Write(p []byte) (int, error) { return c.watch(c.Conn.Write, p) }
+func (c *idleTimeoutConn) Read(p []byte) (int, error)  { return c.watch(c.Conn.Read, p) }
+func (c *idleTimeoutConn) Write(p []byte) (int, error) { return c.watch(c.Conn.Write, p) }
 
-func (c *watchedConn) watch(transfer func([]byte) (int, error), p []byte) (int, error) {
-	if c.silent != nil {
-		return 0, c.silent
+func (c *idleTimeoutConn) watch(transfer func([]byte) (int, error), p []byte) (int, error) {
+	if c.timeoutErr != nil {
+		return 0, c.timeoutErr
 	}
-	_ = c.SetDeadline(time.Now().Add(c.patience)) // it only fails if transfer will
+	_ = c.SetDeadline(time.Now().Add(c.timeout)) // it only fails if transfer will
 	n, err := transfer(p)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		c.silent = fmt.Errorf("no answer for %s", c.patience)
-		return n, c.silent
+		c.timeoutErr = fmt.Errorf("no answer for %s", c.timeout)
+		return n, c.timeoutErr
 	}
 	return n, err
 }
@@ -47,11 +47,11 @@ func (c *watchedConn) watch(transfer func([]byte) (int, error), p []byte) (int, 
 // A session is a connection to a server that is ready for a mail.
 type session struct {
 	*smtp.Client
-	conn *watchedConn
+	conn *idleTimeoutConn
 }
 
-// converse connects, calls use, and closes the connection: at once, if ctx ends.
-func (s *Server) converse(ctx context.Context, use func(*session) error) error {
+// withSession connects, calls use, and closes the connection: at once, if ctx ends.
+func (s *Server) withSession(ctx context.Context, use func(*session) error) error {
 	socket, err := (&net.Dialer{Timeout: s.connectTimeout}).DialContext(ctx, "tcp", s.address)
 	if err != nil {
 		return fmt.Errorf("connect: %w", err)
@@ -59,12 +59,12 @@ func (s *Server) converse(ctx context.Context, use func(*session) error) error {
 	defer socket.Close()
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
 
-	conn := &watchedConn{Conn: socket, patience: s.connectTimeout}
+	conn := &idleTimeoutConn{Conn: socket, timeout: s.connectTimeout}
 	client, err := s.greet(conn)
 	if err != nil {
 		return err
 	}
-	conn.patience = s.silenceTimeout
+	conn.timeout = s.silenceTimeout
 	if err := s.logIn(client); err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (s *Server) greet(conn net.Conn) (*smtp.Client, error) {
 		err = client.Hello(cmp.Or(s.localName, ownName(conn)))
 	}
 	if err != nil {
-		return nil, failed("connect", err)
+		return nil, stepError("connect", err)
 	}
 	if s.security != startTLS {
 		return client, nil
@@ -88,7 +88,7 @@ func (s *Server) greet(conn net.Conn) (*smtp.Client, error) {
 	if offered, _ := client.Extension("STARTTLS"); !offered {
 		return nil, fault.Permanent(errors.New("it does not offer STARTTLS; to send without encryption, set disable_tls=true on the connection"))
 	}
-	return client, failed("start TLS", client.StartTLS(s.tls))
+	return client, stepError("start TLS", client.StartTLS(s.tls))
 }
 
 // ownName is the machine's name if that has a domain, and else its address, as RFC 5321 asks. Strict servers refuse a bare name.
@@ -120,11 +120,11 @@ func (s *Server) logIn(client *smtp.Client) error {
 	default:
 		return fault.Permanent(errors.New("it offers no login by PLAIN, LOGIN or CRAM-MD5; it may need TLS first, or no login at all"))
 	}
-	return failed("log in", client.Auth(method))
+	return stepError("log in", client.Auth(method))
 }
 
-// failed names the step that went wrong, and marks what would only go wrong again.
-func failed(step string, err error) error {
+// stepError names the step that went wrong, and marks the error as permanent if a retry would repeat it.
+func stepError(step string, err error) error {
 	reply, replied := errors.AsType[*textproto.Error](err)
 	switch {
 	case err == nil:

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// strayGrace is how long output is awaited from a process that left the session.
-const strayGrace = 500 * time.Millisecond
+// detachedGrace is how long output is awaited from a process that left the session.
+const detachedGrace = 500 * time.Millisecond
 
 // Relays copy a command's output. exec.Cmd's own would make Wait last as long as any
 // background process holds the pipe, or else cut off a slow log.
@@ -46,7 +46,7 @@ func (r *Relays) copy(w io.Writer, pipe *os.File) {
 	buffer := make([]byte, 32<<10)
 	for left := 1 << 20; left > 0; {
 		ended := r.hasEnded()
-		_ = pipe.SetReadDeadline(time.Now().Add(strayGrace))
+		_ = pipe.SetReadDeadline(time.Now().Add(detachedGrace))
 		n, err := pipe.Read(buffer)
 		_, _ = w.Write(buffer[:n])
 		if err != nil && (ended || !errors.Is(err, os.ErrDeadlineExceeded)) {

@@ -18,13 +18,13 @@ const stopGrace = 3 * time.Second
 
 // Run runs command in a session of its own, which has no terminal. Nothing of the
 // session is left when it returns, or when this process is killed. Ending ctx stops it.
-// The command is bash, has an environment and one extra file, and begins with Enlist.
+// The command is bash, has an environment and one extra file, and begins with RegisterSession.
 func Run(ctx context.Context, command *exec.Cmd, stdout, stderr io.Writer) error {
-	warden, err := StartWarden()
+	watchdog, err := StartWatchdog()
 	if err != nil {
 		return err
 	}
-	defer warden.Dismiss()
+	defer watchdog.Stop()
 	var output Relays
 	defer output.Finish()
 	command.Stdout, err = output.To(stdout)
@@ -35,13 +35,13 @@ func Run(ctx context.Context, command *exec.Cmd, stdout, stderr io.Writer) error
 	if err != nil {
 		return err
 	}
-	command.ExtraFiles = append(command.ExtraFiles, warden.Lifeline)
-	command.Env = append(command.Env, "SLUICE_MARK="+strconv.FormatUint(warden.mark, 10))
+	command.ExtraFiles = append(command.ExtraFiles, watchdog.Pipe)
+	command.Env = append(command.Env, "SLUICE_MARK="+strconv.FormatUint(watchdog.mark, 10))
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := command.Start(); err != nil {
 		return err
 	}
-	defer Session{id: command.Process.Pid, mark: warden.mark}.Stop(ctx)
+	defer Session{id: command.Process.Pid, mark: watchdog.mark}.Stop(ctx)
 
 	exited := make(chan error, 1)
 	go func() { exited <- command.Wait() }()
@@ -59,30 +59,30 @@ func Run(ctx context.Context, command *exec.Cmd, stdout, stderr io.Writer) error
 type Session struct {
 	id int
 	// mark is inherited by all of them, also by those that begin sessions of their own.
-	mark       uint64
-	withStrays bool
+	mark            uint64
+	includeDetached bool
 }
 
 // Stop asks every process to end, and kills those that are left after the grace period. If the task's
 // ctx has ended, that includes those that left the session. Otherwise they count as daemons that it meant to leave.
 func (s Session) Stop(ctx context.Context) {
-	s.withStrays = ctx.Err() != nil
+	s.includeDetached = ctx.Err() != nil
 	// A stopped process only acts on SIGTERM once it is continued.
-	if !s.signal(syscall.SIGTERM, syscall.SIGCONT) || s.emptiesUnder() {
+	if !s.signal(syscall.SIGTERM, syscall.SIGCONT) || s.awaitEmptyInGrace() {
 		return
 	}
-	s.emptiesUnder(syscall.SIGKILL)
+	s.awaitEmptyInGrace(syscall.SIGKILL)
 }
 
-// emptiesUnder is Empties, for the grace period.
-func (s Session) emptiesUnder(signals ...syscall.Signal) bool {
+// awaitEmptyInGrace is AwaitEmpty, for the grace period.
+func (s Session) awaitEmptyInGrace(signals ...syscall.Signal) bool {
 	grace, cancel := context.WithTimeout(context.Background(), stopGrace)
 	defer cancel()
-	return s.Empties(grace, signals...)
+	return s.AwaitEmpty(grace, signals...)
 }
 
-// Empties repeats the signals, if any, until no process is alive or ctx has ended.
-func (s Session) Empties(ctx context.Context, signals ...syscall.Signal) bool {
+// AwaitEmpty repeats the signals, if any, until no process is alive or ctx has ended.
+func (s Session) AwaitEmpty(ctx context.Context, signals ...syscall.Signal) bool {
 	backoff := retry.Backoff{First: time.Millisecond, Max: 50 * time.Millisecond}
 	for range backoff.Tries(ctx) {
 		alive := s.signal(signals...)
@@ -103,11 +103,12 @@ func (s Session) signal(signals ...syscall.Signal) (alive bool) {
 		alive = unix.Kill(-s.id, 0) == nil
 	}
 	for _, pid := range pids {
-		if id, err := unix.Getsid(pid); err != nil || id != s.id && !(s.withStrays && hasMark(pid, s.mark)) {
+		if id, err := unix.Getsid(pid); err != nil || id != s.id && !(s.includeDetached && hasMark(pid, s.mark)) {
 			continue
 		}
 		if group, err := unix.Getpgid(pid); err == nil && group > 1 {
-			groups[group], alive = true, alive || !ended(pid)
+			groups[group] = true
+			alive = alive || !ended(pid)
 		}
 	}
 	for group := range groups {

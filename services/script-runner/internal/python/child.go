@@ -32,9 +32,9 @@ type child struct {
 	messages *bufio.Scanner
 	output   *os.File
 	// status is where the parent writes how the child ended.
-	status  *os.File
-	warden  *process.Warden
-	session process.Session
+	status   *os.File
+	watchdog *process.Watchdog
+	session  process.Session
 }
 
 // requestChild sends a parent the child's ends of its socket and pipes.
@@ -42,7 +42,9 @@ func requestChild(requests *net.UnixConn) (_ *child, err error) {
 	c := &child{}
 	var control, output, status *os.File
 	defer func() {
-		_, _, _ = control.Close(), output.Close(), status.Close()
+		_ = control.Close()
+		_ = output.Close()
+		_ = status.Close()
 		if err != nil {
 			c.close()
 		}
@@ -59,24 +61,24 @@ func requestChild(requests *net.UnixConn) (_ *child, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c.warden, err = process.StartWarden()
+	c.watchdog, err = process.StartWatchdog()
 	if err != nil {
 		return nil, err
 	}
 	c.messages = bufio.NewScanner(c.control)
 	c.messages.Buffer(nil, maxMessage)
-	rights := syscall.UnixRights(int(control.Fd()), int(output.Fd()), int(status.Fd()), int(c.warden.Lifeline.Fd()))
+	rights := syscall.UnixRights(int(control.Fd()), int(output.Fd()), int(status.Fd()), int(c.watchdog.Pipe.Fd()))
 	_, _, err = requests.WriteMsgUnix([]byte{0}, rights, nil)
 	return c, err
 }
 
-func (c *child) awaitBirth(ctx context.Context) error {
+func (c *child) awaitStart(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { _ = c.control.Close() })()
 	var pid int
 	if err := c.receive(&pid); err != nil {
 		return err
 	}
-	c.session = c.warden.Adopt(pid)
+	c.session = c.watchdog.Adopt(pid)
 	return nil
 }
 
@@ -93,9 +95,10 @@ func (c *child) close() {
 	if c.control != nil {
 		_ = c.control.Close()
 	}
-	_, _ = c.output.Close(), c.status.Close()
-	if c.warden != nil {
-		c.warden.Dismiss()
+	_ = c.output.Close()
+	_ = c.status.Close()
+	if c.watchdog != nil {
+		c.watchdog.Stop()
 	}
 }
 
@@ -116,7 +119,7 @@ func (c *child) run(ctx context.Context, job *job, log io.Writer, answer func(*q
 	exited := make(chan *syscall.WaitStatus, 1)
 	go func() { exited <- c.awaitExit() }()
 
-	result, err := c.converse(job, answer)
+	result, err := c.serve(job, answer)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -133,7 +136,7 @@ func (c *child) run(ctx context.Context, job *job, log io.Writer, answer func(*q
 	if result.State == failed || result.State == fatal {
 		return result, nil
 	}
-	gone = c.session.Empties(grace)
+	gone = c.session.AwaitEmpty(grace)
 	if !gone && ctx.Err() == nil {
 		return nil, fmt.Errorf("the function returned, but left processes or threads that were still running %s later, and were stopped; "+
 			"wait for them, or end them, before it returns", exitGrace)
@@ -141,7 +144,7 @@ func (c *child) run(ctx context.Context, job *job, log io.Writer, answer func(*q
 	return result, nil
 }
 
-func (c *child) converse(job *job, answer func(*question) reply) (*outcome, error) {
+func (c *child) serve(job *job, answer func(*question) reply) (*outcome, error) {
 	for err := c.send(job); ; {
 		var message struct {
 			Question *question `json:"question"`

@@ -31,7 +31,7 @@ type host struct {
 func (h *host) answer(ctx context.Context, q *question) (r reply) {
 	value, err := h.find(ctx, q)
 	if err == nil {
-		r.parcel, err = wrap(ctx, value, h.attempt.Artifacts)
+		r.typedValue, err = wrap(ctx, value, h.attempt.Artifacts)
 	}
 	if err != nil {
 		return reply{Error: err.Error()}

@@ -10,9 +10,9 @@ import (
 // packageFolders has, by interpreter, the folders that its packages are installed in.
 var packageFolders sync.Map
 
-// lastInstall tells when a package was last added to, replaced in or removed from the folders that a recipe
+// lastInstall tells when a package was last added to, replaced in or removed from the folders that an interpreter
 // imports from. A warm interpreter from before then would go on with the old version.
-func (r recipe) lastInstall() (nanoseconds int64) {
+func (r interpreterSpec) lastInstall() (nanoseconds int64) {
 	if len(r.packages) == 0 {
 		return 0
 	}

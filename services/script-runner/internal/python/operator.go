@@ -13,8 +13,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
-// operate runs an operator as the `python` task that it stands for.
-func (r *Runner) operate(ctx context.Context, attempt *worker.Attempt, spec *tasks.Operator, j job) (template.Value, error) {
+// runOperator runs an operator as the `python` task that it stands for.
+func (r *Runner) runOperator(ctx context.Context, attempt *worker.Attempt, spec *tasks.Operator, j job) (template.Value, error) {
 	script := &spec.Script.Value
 	kwargs, err := arguments(ctx, attempt, script.Inputs, spec.With)
 	if err != nil {

@@ -21,8 +21,8 @@ type parent struct {
 	command  *exec.Cmd
 	requests *net.UnixConn
 	exited   chan struct{}
-	// complaints may be read once exited is closed.
-	complaints lastBytes
+	// stderr may be read once exited is closed.
+	stderr tailBuffer
 
 	mu sync.Mutex
 	// spare is forked before it is needed, which takes the fork out of a task's time.
@@ -30,7 +30,7 @@ type parent struct {
 	closed bool
 }
 
-func startParent(r recipe) (*parent, error) {
+func startParent(r interpreterSpec) (*parent, error) {
 	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func startParent(r recipe) (*parent, error) {
 	p := &parent{command: command, requests: ours, exited: make(chan struct{})}
 	command.Env = r.env.List()
 	command.ExtraFiles = []*os.File{theirs}
-	command.Stderr = &p.complaints
+	command.Stderr = &p.stderr
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	command.WaitDelay = time.Second
 	if err := command.Start(); err != nil {
@@ -63,7 +63,7 @@ func (p *parent) take(ctx context.Context) (c *child, err error) {
 		c, err = requestChild(p.requests)
 	}
 	if err == nil {
-		err = c.awaitBirth(ctx)
+		err = c.awaitStart(ctx)
 		if err != nil {
 			c.close()
 		}
@@ -83,13 +83,13 @@ func (p *parent) replenish() {
 	}
 }
 
-// explain prefers the interpreter's last words, if it has ended.
+// explain prefers what the interpreter last wrote to standard error, if it has ended.
 func (p *parent) explain(ctx context.Context, err error) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-p.exited:
-		words := cmp.Or(string(bytes.TrimSpace(p.complaints)), p.command.ProcessState.String())
+		words := cmp.Or(string(bytes.TrimSpace(p.stderr)), p.command.ProcessState.String())
 		return fmt.Errorf("%s did not start as Python does: %s", p.command.Path, words)
 	case <-time.After(2 * time.Second):
 		return fmt.Errorf("fork Python: %w", err)
@@ -130,10 +130,10 @@ func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
 	return conn.(*net.UnixConn), theirs, nil
 }
 
-// lastBytes keeps the end of what is written to it.
-type lastBytes []byte
+// tailBuffer keeps the end of what is written to it.
+type tailBuffer []byte
 
-func (b *lastBytes) Write(p []byte) (int, error) {
+func (b *tailBuffer) Write(p []byte) (int, error) {
 	const kept = 2000
 	all := append(*b, p...)
 	*b = all[max(len(all)-kept, 0):]

@@ -12,16 +12,16 @@ import (
 )
 
 const (
-	// idleLife is how long a warm interpreter is kept without a task.
-	idleLife = 5 * time.Minute
+	// idleTimeout is how long a warm interpreter is kept without a task.
+	idleTimeout = 5 * time.Minute
 	// maxIdle is how many are kept at all while they have no task.
 	maxIdle = 4
-	// maxLearnt bounds how many files' imports are remembered.
-	maxLearnt = 10_000
+	// maxKnownImports bounds how many files' imports are remembered.
+	maxKnownImports = 10_000
 )
 
-// A recipe is all that tells one warm interpreter from another.
-type recipe struct {
+// A interpreterSpec is all that tells one warm interpreter from another.
+type interpreterSpec struct {
 	interpreter, library string
 	env                  process.Environment
 	packages             []string
@@ -31,8 +31,8 @@ type recipe struct {
 type pool struct {
 	mu   sync.Mutex
 	warm map[string]*lease
-	// learnt has what each file turned out to import, through other files too.
-	learnt map[[sha256.Size]byte][]string
+	// knownImports has what each file turned out to import, through other files too.
+	knownImports map[[sha256.Size]byte][]string
 }
 
 type lease struct {
@@ -44,7 +44,7 @@ type lease struct {
 }
 
 // fork returns a process that awaits its job. Call release once it has ended.
-func (p *pool) fork(ctx context.Context, r recipe) (_ *child, release func(), err error) {
+func (p *pool) fork(ctx context.Context, r interpreterSpec) (_ *child, release func(), err error) {
 	// A parent that has been killed is only found out by asking it.
 	for range 2 {
 		var l *lease
@@ -67,7 +67,7 @@ func (p *pool) fork(ctx context.Context, r recipe) (_ *child, release func(), er
 	return nil, nil, err
 }
 
-func (p *pool) lease(r recipe) (*lease, error) {
+func (p *pool) lease(r interpreterSpec) (*lease, error) {
 	key := fmt.Sprintf("%q %q %q %d", r.interpreter, r.env, r.packages, r.lastInstall())
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -81,7 +81,8 @@ func (p *pool) lease(r recipe) (*lease, error) {
 		if p.warm == nil {
 			p.warm = map[string]*lease{}
 		}
-		l.expiry, p.warm[key] = time.AfterFunc(idleLife, p.trim), l
+		l.expiry = time.AfterFunc(idleTimeout, p.trim)
+		p.warm[key] = l
 	}
 	l.users++
 	return l, nil
@@ -99,7 +100,7 @@ func (p *pool) release(l *lease) {
 	p.mu.Lock()
 	l.users = l.users - 1
 	l.idle = time.Now()
-	l.expiry.Reset(idleLife)
+	l.expiry.Reset(idleTimeout)
 	forgotten := p.warm[l.key] != l && l.users == 0
 	p.mu.Unlock()
 	if forgotten {
@@ -121,7 +122,7 @@ func (p *pool) keepIdle(count int) {
 	}
 	slices.SortFunc(idle, func(a, b *lease) int { return b.idle.Compare(a.idle) })
 	for i, l := range idle {
-		if i >= count || time.Since(l.idle) >= idleLife {
+		if i >= count || time.Since(l.idle) >= idleTimeout {
 			delete(p.warm, l.key)
 			ended = append(ended, l)
 		}
@@ -136,7 +137,7 @@ func (p *pool) keepIdle(count int) {
 // packagesFor says what to keep warm for a file.
 func (p *pool) packagesFor(source []byte) []string {
 	p.mu.Lock()
-	learnt, known := p.learnt[sha256.Sum256(source)]
+	learnt, known := p.knownImports[sha256.Sum256(source)]
 	p.mu.Unlock()
 	if known || tunesImports.Match(source) {
 		return learnt
@@ -144,14 +145,14 @@ func (p *pool) packagesFor(source []byte) []string {
 	return importsOf(source)
 }
 
-func (p *pool) learn(source []byte, imported []string) {
+func (p *pool) rememberImports(source []byte, imported []string) {
 	if tunesImports.Match(source) {
 		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.learnt == nil || len(p.learnt) >= maxLearnt {
-		p.learnt = map[[sha256.Size]byte][]string{}
+	if p.knownImports == nil || len(p.knownImports) >= maxKnownImports {
+		p.knownImports = map[[sha256.Size]byte][]string{}
 	}
-	p.learnt[sha256.Sum256(source)] = toWarm(imported)
+	p.knownImports[sha256.Sum256(source)] = toWarm(imported)
 }

@@ -22,8 +22,8 @@ type job struct {
 	// Paths are where the project's own modules are.
 	Paths       []string          `json:"paths"`
 	Env         map[string]string `json:"env"`
-	Kwargs      parcel            `json:"kwargs"`
-	Context     parcel            `json:"context"`
+	Kwargs      typedValue        `json:"kwargs"`
+	Context     typedValue        `json:"context"`
 	Needs       []string          `json:"needs"`
 	Connections []string          `json:"connections"`
 	Sensor      bool              `json:"sensor"`
@@ -44,7 +44,7 @@ type question struct {
 }
 
 type reply struct {
-	parcel
+	typedValue
 	Error string `json:"error,omitempty"`
 }
 
@@ -67,13 +67,13 @@ type outcome struct {
 	Imported []string `json:"imported"`
 }
 
-// A parcel is a value with what JSON would take from it. The marks stand beside the value, so data cannot pose as one.
-type parcel struct {
+// A typedValue is a value with what JSON would take from it. The marks stand beside the value, so data cannot pose as one.
+type typedValue struct {
 	Value json.RawMessage `json:"value,omitempty"`
-	Marks []mark          `json:"marks,omitempty"`
+	Marks []typeMark      `json:"marks,omitempty"`
 }
 
-type mark struct {
+type typeMark struct {
 	// At has the keys and indexes that lead to the value.
 	At   []any  `json:"at"`
 	Kind string `json:"kind"`
@@ -82,7 +82,7 @@ type mark struct {
 }
 
 // wrap also gives this machine the frames that v has.
-func wrap(ctx context.Context, v template.Value, store *artifact.Store) (p parcel, err error) {
+func wrap(ctx context.Context, v template.Value, store *artifact.Store) (p typedValue, err error) {
 	p.Value, err = template.ToJSON(v)
 	if err == nil {
 		p.mark(v, nil, func(key string) string {
@@ -94,8 +94,8 @@ func wrap(ctx context.Context, v template.Value, store *artifact.Store) (p parce
 	return p, err
 }
 
-func (p *parcel) mark(v template.Value, at []any, fetch func(key string) (path string)) {
-	note := func(kind, text string) { p.Marks = append(p.Marks, mark{append([]any{}, at...), kind, text}) }
+func (p *typedValue) mark(v template.Value, at []any, fetch func(key string) (path string)) {
+	note := func(kind, text string) { p.Marks = append(p.Marks, typeMark{append([]any{}, at...), kind, text}) }
 	switch v := v.(type) {
 	case nil, bool, int64, float64, string:
 	case template.Lazy:

@@ -48,10 +48,10 @@ func (r *Runner) Handlers() []worker.Handler {
 			return r.call(ctx, attempt, &spec.Python, job{Label: attempt.Task, Sensor: true})
 		}),
 		worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.Operator) (template.Value, error) {
-			return r.operate(ctx, attempt, spec, job{})
+			return r.runOperator(ctx, attempt, spec, job{})
 		}),
 		worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.OperatorSensor) (template.Value, error) {
-			return r.operate(ctx, attempt, &spec.Operator, job{Sensor: true})
+			return r.runOperator(ctx, attempt, &spec.Operator, job{Sensor: true})
 		}),
 	}
 }
@@ -68,7 +68,7 @@ func (r *Runner) call(ctx context.Context, attempt *worker.Attempt, spec *tasks.
 	if err := j.fill(ctx, attempt, spec); err != nil {
 		return nil, err
 	}
-	wanted := recipe{env: process.Environment(j.Env).Basic(startup...), packages: r.pool.packagesFor(source)}
+	wanted := interpreterSpec{env: process.Environment(j.Env).Basic(startup...), packages: r.pool.packagesFor(source)}
 	wanted.interpreter, err = library.FindInterpreter(string(spec.Python), attempt.Dir)
 	if err != nil {
 		return nil, fault.Permanent(err)
@@ -90,14 +90,14 @@ func (r *Runner) call(ctx context.Context, attempt *worker.Attempt, spec *tasks.
 	defer stop(nil)
 	host := &host{attempt: attempt, dialects: r.Dialects, connections: spec.Connections}
 	defer host.tidy()
-	result, err := child.run(running, &j, &meter{log: attempt.Log, stop: stop}, func(q *question) reply { return host.answer(running, q) })
-	if errors.Is(context.Cause(running), errFlood) {
-		err = errFlood
+	result, err := child.run(running, &j, &logLimiter{log: attempt.Log, stop: stop}, func(q *question) reply { return host.answer(running, q) })
+	if errors.Is(context.Cause(running), errLogLimit) {
+		err = errLogLimit
 	}
 	if err != nil {
 		return nil, err
 	}
-	r.pool.learn(source, result.Imported)
+	r.pool.rememberImports(source, result.Imported)
 	switch result.State {
 	case succeeded:
 		// A retry would repeat the work, which is not what failed.
@@ -186,20 +186,20 @@ func (j *job) fill(ctx context.Context, attempt *worker.Attempt, spec *tasks.Pyt
 	return err
 }
 
-// A meter stops a task that floods its log.
-type meter struct {
+// A logLimiter stops a task that floods its log.
+type logLimiter struct {
 	log     io.Writer
 	printed int
 	stop    context.CancelCauseFunc
 }
 
-func (m *meter) Write(p []byte) (int, error) {
+func (m *logLimiter) Write(p []byte) (int, error) {
 	m.printed += len(p)
 	if m.printed > maxPrinted {
-		m.stop(errFlood)
+		m.stop(errLogLimit)
 		return len(p), nil
 	}
 	return m.log.Write(p)
 }
 
-var errFlood = fmt.Errorf("the task printed over %d MB to its log, and was stopped; write data to a file or return it", maxPrinted/1_000_000)
+var errLogLimit = fmt.Errorf("the task printed over %d MB to its log, and was stopped; write data to a file or return it", maxPrinted/1_000_000)

@@ -12,17 +12,17 @@ import (
 // allowed, as after `set +e` or in an `if`, the chain goes on with that command's status and $_.
 const beforeAnd = `; _sluice_return $? "$_" `
 
-// questions are the commands whose status is an answer.
-var questions = []string{
+// testCommands are the commands whose status is the result of a test, and not a failure.
+var testCommands = []string{
 	"[", "test", "true", "false", "let", "expr", "read", "command", "type", "which", "hash", "id", "getent",
 	"grep", "egrep", "fgrep", "zgrep", "rg", "cmp", "diff", "pgrep", "pidof", "kill", "mountpoint", "ping", "nc", "pg_isready",
 }
 
-// jumps are the commands with which a script acts on an answer, as in `curl … && break`.
+// jumps are the commands with which a script acts on a status, as in `curl … && break`.
 var jumps = []string{"break", "continue", "return", "exit"}
 
 // checkChains makes `cd missing && make` fail a script, where bash would go on to its next
-// line. A chain that asks something, as `[ -f x ] && rm x` does, is left alone.
+// line. A chain that tests something, as `[ -f x ] && rm x` does, is left alone.
 func checkChains(script *syntax.File) (insertions []insertion) {
 	functions := declaredFunctions(script)
 	inChain := map[*syntax.Stmt]bool{}
@@ -43,8 +43,8 @@ func checkChains(script *syntax.File) (insertions []insertion) {
 
 // checkChain goes through a chain from its end. Whatever comes before an || or a jump has been tested.
 func checkChain(chain *syntax.Stmt, functions []string) (insertions []insertion) {
-	for link := asAnd(chain); link != nil && !actsOnAnswer(link.Y); link = asAnd(link.X) {
-		if !isQuestion(link.X, functions) {
+	for link := asAnd(chain); link != nil && !actsOnStatus(link.Y); link = asAnd(link.X) {
+		if !isTest(link.X, functions) {
 			insertions = append(insertions, insertion{link.OpPos.Offset(), beforeAnd})
 		}
 	}
@@ -59,8 +59,8 @@ func asAnd(statement *syntax.Stmt) *syntax.BinaryCmd {
 	return nil
 }
 
-// actsOnAnswer reports whether a command jumps, or sets a flag such as ok=1.
-func actsOnAnswer(statement *syntax.Stmt) bool {
+// actsOnStatus reports whether a command jumps, or sets a flag such as ok=1.
+func actsOnStatus(statement *syntax.Stmt) bool {
 	for node := range syntax.Preorder(statement) {
 		call, ok := node.(*syntax.CallExpr)
 		if ok && (setsFlag(call) || slices.Contains(jumps, commandName(call))) {
@@ -74,9 +74,9 @@ func setsFlag(call *syntax.CallExpr) bool {
 	return len(call.Args) == 0 && call.Assigns[0].Value != nil && call.Assigns[0].Value.Lit() != ""
 }
 
-// isQuestion judges the last command of a statement. One of the script's own functions may
-// be a question, and so may a variable, or a command whose errors are thrown away.
-func isQuestion(statement *syntax.Stmt, functions []string) bool {
+// isTest judges the last command of a statement. One of the script's own functions may
+// be a test, and so may a variable, or a command whose errors are thrown away.
+func isTest(statement *syntax.Stmt, functions []string) bool {
 	if statement.Negated || discardsErrors(statement.Redirs) {
 		return true
 	}
@@ -84,22 +84,22 @@ func isQuestion(statement *syntax.Stmt, functions []string) bool {
 	case *syntax.TestClause, *syntax.ArithmCmd, *syntax.LetClause:
 		return true
 	case *syntax.BinaryCmd:
-		return isQuestion(command.Y, functions)
+		return isTest(command.Y, functions)
 	case *syntax.Block:
-		return endsInQuestion(command.Stmts, functions)
+		return endsInTest(command.Stmts, functions)
 	case *syntax.Subshell:
-		return endsInQuestion(command.Stmts, functions)
+		return endsInTest(command.Stmts, functions)
 	case *syntax.CallExpr:
 		name := commandName(command)
 		isVariable := len(command.Args) == 1 && name == ""
-		return isVariable || slices.Contains(questions, path.Base(name)) || slices.Contains(functions, name)
+		return isVariable || slices.Contains(testCommands, path.Base(name)) || slices.Contains(functions, name)
 	default:
 		return false
 	}
 }
 
-func endsInQuestion(statements []*syntax.Stmt, functions []string) bool {
-	return len(statements) > 0 && isQuestion(statements[len(statements)-1], functions)
+func endsInTest(statements []*syntax.Stmt, functions []string) bool {
+	return len(statements) > 0 && isTest(statements[len(statements)-1], functions)
 }
 
 // discardsErrors reports whether redirections send standard error to /dev/null.

@@ -9,9 +9,9 @@ import (
 // afterIdiom keeps a command's status, and has bash count it as tested.
 const afterIdiom = ` && : `
 
-// forgiveIdioms lets a script go on after two commands that give 1 when all is well:
+// allowIdioms lets a script go on after two commands that give 1 when all is well:
 // a count that starts from 0, as in ((n++)), and a read -d of a here-document to its end.
-func forgiveIdioms(script *syntax.File) (insertions []insertion) {
+func allowIdioms(script *syntax.File) (insertions []insertion) {
 	for node := range syntax.Preorder(script) {
 		statement, ok := node.(*syntax.Stmt)
 		if ok && (isCount(statement.Cmd) || readsWholeDocument(statement)) {

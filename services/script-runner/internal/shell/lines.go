@@ -9,9 +9,9 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
-// lines passes one of a command's streams to the log in whole lines, so that it does
+// lineWriter passes one of a command's streams to the log in whole lines, so that it does
 // not break into the other's, and remembers the last line that was not blank.
-type lines struct {
+type lineWriter struct {
 	log *worker.Log
 	// The line that has not ended is logged, which the log has had, and then unfinished.
 	logged     strings.Builder
@@ -21,7 +21,7 @@ type lines struct {
 	failedLine string
 }
 
-func (l *lines) Write(p []byte) (int, error) {
+func (l *lineWriter) Write(p []byte) (int, error) {
 	end := bytes.LastIndexByte(p, '\n') + 1
 	if end > 0 {
 		l.pass(append(l.unfinished, p[:end]...))
@@ -36,12 +36,12 @@ func (l *lines) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (l *lines) remember(text []byte) {
+func (l *lineWriter) remember(text []byte) {
 	l.logged.Grow(len(text)) // it doubles, where Write would copy a long line many more times
 	l.logged.Write(text)
 }
 
-func (l *lines) pass(whole []byte) {
+func (l *lineWriter) pass(whole []byte) {
 	whole = l.takeFailedLine(whole)
 	_, _ = l.log.Write(whole)
 	l.remember(whole)
@@ -53,7 +53,7 @@ func (l *lines) pass(whole []byte) {
 }
 
 // takeFailedLine returns whole lines without the one that strictPrelude prints.
-func (l *lines) takeFailedLine(whole []byte) []byte {
+func (l *lineWriter) takeFailedLine(whole []byte) []byte {
 	before, after, found := bytes.Cut(whole, []byte(failedLinePrefix))
 	if !found {
 		return whole
@@ -66,7 +66,7 @@ func (l *lines) takeFailedLine(whole []byte) []byte {
 }
 
 // last ends the stream and returns its last line.
-func (l *lines) last() (string, error) {
+func (l *lineWriter) last() (string, error) {
 	if len(l.unfinished) > 0 {
 		l.pass(append(l.unfinished, '\n'))
 	}

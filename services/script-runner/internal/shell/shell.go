@@ -25,7 +25,7 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Shell) (templ
 	if err != nil {
 		return nil, fmt.Errorf("command: %w", err)
 	}
-	prelude := process.Enlist
+	prelude := process.RegisterSession
 	if spec.Strict == nil || *spec.Strict {
 		prelude += strictPrelude
 		script = makeStrict(script)
@@ -43,8 +43,9 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Shell) (templ
 	if err != nil {
 		return nil, err
 	}
-	command.Dir, command.Env = attempt.Dir, env.List()
-	stdout, stderr := &lines{log: attempt.Log}, &lines{log: attempt.Log}
+	command.Dir = attempt.Dir
+	command.Env = env.List()
+	stdout, stderr := &lineWriter{log: attempt.Log}, &lineWriter{log: attempt.Log}
 	err = process.Run(ctx, command, stdout, stderr)
 	output, outputErr := stdout.last()
 	complaint, _ := stderr.last()

@@ -16,7 +16,7 @@ const failedLinePrefix = "sluice: the script failed at line "
 //
 // Bash forgets the status of a substitution that is an argument, as in `echo $(false)`. So a
 // subshell that fails also signals the script. One that SIGPIPE ended (141) does not, since
-// its reader may have had enough: see forgiveClosedPipes.
+// its reader may have had enough: see allowClosedPipes.
 const strictPrelude = `set -eE -o pipefail; shopt -s inherit_errexit 2>/dev/null || :; ` +
 	`_sluice_failed() { if [[ $- != *e* ]]; then :; ` +
 	`elif ((BASH_SUBSHELL == 0)); then echo "` + failedLinePrefix + `$2" >&2; ` +
@@ -37,28 +37,28 @@ type insertion struct {
 	text   string
 }
 
-// makeStrict mends what strictPrelude alone would judge wrongly. A script that cannot be parsed is left for bash to judge.
+// makeStrict rewrites the commands that strictPrelude alone would judge wrongly. A script that cannot be parsed is left for bash to judge.
 func makeStrict(script string) string {
-	if !mayNeedMending(script) {
+	if !mayNeedRewrite(script) {
 		return script
 	}
 	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil {
 		return script
 	}
-	insertions := slices.Concat(checkJobs(parsed), forgiveIdioms(parsed), forgiveClosedPipes(parsed), checkChains(parsed))
+	insertions := slices.Concat(checkJobs(parsed), allowIdioms(parsed), allowClosedPipes(parsed), checkChains(parsed))
 	return insertAll(script, insertions)
 }
 
-// mayNeedMending spares a plain command the parser.
-func mayNeedMending(script string) bool {
+// mayNeedRewrite is a quick test, so that a plain command need not be parsed.
+func mayNeedRewrite(script string) bool {
 	return slices.ContainsFunc([]string{"|", "&", "((", "let ", "<<"}, func(sign string) bool { return strings.Contains(script, sign) })
 }
 
-// forgiveClosedPipes lets a command succeed if SIGPIPE ended it, which only means that its reader
+// allowClosedPipes lets a command succeed if SIGPIPE ended it, which only means that its reader
 // had enough. Under pipefail alone, `seq 1000000 | head -1` would fail, and `if ls | grep -q x`
 // would be false by chance.
-func forgiveClosedPipes(script *syntax.File) (insertions []insertion) {
+func allowClosedPipes(script *syntax.File) (insertions []insertion) {
 	for node := range syntax.Preorder(script) {
 		pipe := asPipe(node)
 		if pipe == nil {

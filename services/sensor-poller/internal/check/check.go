@@ -30,9 +30,9 @@ type finding struct {
 	state template.Value
 }
 
-// settle returns the output once every check for the given time has found the same state.
+// awaitStable returns the output once every check for the given time has found the same state.
 // The memo holds the state's digest, and when it was first seen.
-func (f finding) settle(attempt *worker.Attempt, stableFor tasks.Duration) (template.Value, error) {
+func (f finding) awaitStable(attempt *worker.Attempt, stableFor tasks.Duration) (template.Value, error) {
 	if stableFor > 0 {
 		state, err := template.ToJSON(f.state)
 		if err != nil {
@@ -55,7 +55,7 @@ func (f finding) settle(attempt *worker.Attempt, stableFor tasks.Duration) (temp
 	return f.output, nil
 }
 
-// show words a value for a reason. Secrets are hidden before it is cut short, after which they could not be known.
+// show formats a value for the message of a check. Secrets are hidden before it is cut short, after which they could not be known.
 func show(log *worker.Log, v template.Value) string {
 	const width, lookedAt = 200, 1 << 14
 	if v == nil {

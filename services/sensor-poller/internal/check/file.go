@@ -40,7 +40,7 @@ func checkFile(ctx context.Context, attempt *worker.Attempt, spec *tasks.FileSen
 	output := fileValue(matches[0])
 	output.Set("files", all)
 	summary := fmt.Sprintf("%s has %s of %s", pattern, texttable.Count(len(matches), "file"), texttable.Count(size, "byte"))
-	return finding{output: output, summary: summary, state: all}.settle(attempt, spec.StableFor)
+	return finding{output: output, summary: summary, state: all}.awaitStable(attempt, spec.StableFor)
 }
 
 // findFiles returns the pattern as it was rendered, and its matches. A folder stands for the files in it.

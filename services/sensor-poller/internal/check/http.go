@@ -54,13 +54,13 @@ func checkHTTP(ctx context.Context, attempt *worker.Attempt, spec *tasks.HTTPSen
 	}
 	switch {
 	case met:
-		return found.settle(attempt, spec.StableFor)
+		return found.awaitStable(attempt, spec.StableFor)
 	case refusal == nil && response.BodyOmitted:
 		return nil, notYet("%s, for which until is false", response)
 	case refusal == nil:
 		body, _ := output.Get("body")
 		return nil, notYet("%s with %s, for which until is false", response, showFound(attempt.Log, body))
-	case mayPass(response.Status):
+	case isTransientStatus(response.Status):
 		return nil, notYet("%s", response)
 	default:
 		return nil, refusal
@@ -85,8 +85,8 @@ func readsStatus(until tasks.Condition) bool {
 	})
 }
 
-// mayPass reports whether a status says "not now", where others say that the request is wrong.
-func mayPass(status int) bool {
+// isTransientStatus reports whether a status says "not now", where others say that the request is wrong.
+func isTransientStatus(status int) bool {
 	switch status {
 	case http.StatusNotFound, http.StatusRequestTimeout, http.StatusConflict, http.StatusLocked, http.StatusTooEarly, http.StatusTooManyRequests:
 		return true

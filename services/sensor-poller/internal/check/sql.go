@@ -43,7 +43,7 @@ func SQL(dialects sqldb.Dialects) worker.Handler {
 				return nil, notYet("%s, for which until is false", summary)
 			}
 		}
-		return finding{output: row, summary: summary, state: row}.settle(attempt, spec.StableFor)
+		return finding{output: row, summary: summary, state: row}.awaitStable(attempt, spec.StableFor)
 	})
 }
 

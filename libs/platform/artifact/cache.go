@@ -16,36 +16,36 @@ import (
 )
 
 const (
-	copiesPrefix = "sluice-artifacts-"
-	// linger keeps a run's files for its next task.
-	linger = 30 * time.Second
+	cachePrefix = "sluice-artifacts-"
+	// idleTimeout is how long a run's files are kept for its next task.
+	idleTimeout = 30 * time.Second
 )
 
-// copies is one process's folder for what it needs from a bucket as files. It has the layout of a
+// localCache is one process's folder for what it needs from a bucket as files. It has the layout of a
 // store, and loses a run's files, or a bundle, soon after their last use.
-type copies struct {
+type localCache struct {
 	dir      string
 	lock     *flock.Flock
 	fetching singleflight.Group
 
-	mu    sync.Mutex
-	holds map[string]*hold
+	mu     sync.Mutex
+	leases map[string]*lease
 }
 
-type hold struct {
+type lease struct {
 	users  int
 	expiry *time.Timer
 	// work is set for a run whose working folder is here.
 	work *mirror
 }
 
-// newCopies also removes the folders of processes that were killed.
-func newCopies() (*copies, error) {
+// newLocalCache also removes the folders of processes that were killed.
+func newLocalCache() (*localCache, error) {
 	temporary, err := filepath.Abs(os.TempDir())
 	if err != nil {
 		return nil, err
 	}
-	others, _ := filepath.Glob(filepath.Join(temporary, copiesPrefix+"*"))
+	others, _ := filepath.Glob(filepath.Join(temporary, cachePrefix+"*"))
 	for _, dir := range others {
 		lock := flock.New(filepath.Join(dir, "lock"), flock.SetFlag(os.O_RDWR))
 		if free, _ := lock.TryLock(); free {
@@ -58,7 +58,7 @@ func newCopies() (*copies, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &copies{dir: filepath.Join(temporary, copiesPrefix+uuid.NewString()), lock: flock.New(filepath.Join(unnamed, "lock")), holds: map[string]*hold{}}
+	c := &localCache{dir: filepath.Join(temporary, cachePrefix+uuid.NewString()), lock: flock.New(filepath.Join(unnamed, "lock")), leases: map[string]*lease{}}
 	err = c.lock.Lock()
 	if err == nil {
 		err = os.Rename(unnamed, c.dir)
@@ -66,20 +66,20 @@ func newCopies() (*copies, error) {
 	return c, err
 }
 
-func (c *copies) close() error { return errors.Join(os.RemoveAll(c.dir), c.lock.Close()) }
+func (c *localCache) close() error { return errors.Join(os.RemoveAll(c.dir), c.lock.Close()) }
 
-// hold keeps the copy of key, with all else of its run, until ctx ends.
-func (c *copies) hold(ctx context.Context, key string) *hold {
+// lease keeps the copy of key, with all else of its run, until ctx ends.
+func (c *localCache) retain(ctx context.Context, key string) *lease {
 	if parts := strings.SplitN(key, "/", 3); len(parts) == 3 {
 		key = parts[0] + "/" + parts[1]
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	h := c.holds[key]
+	h := c.leases[key]
 	if h == nil {
-		h = &hold{work: newMirror()}
-		h.expiry = time.AfterFunc(linger, func() { c.drop(key, h) })
-		c.holds[key] = h
+		h = &lease{work: newMirror()}
+		h.expiry = time.AfterFunc(idleTimeout, func() { c.evict(key, h) })
+		c.leases[key] = h
 	}
 	h.users++
 	context.AfterFunc(ctx, func() {
@@ -87,27 +87,27 @@ func (c *copies) hold(ctx context.Context, key string) *hold {
 		defer c.mu.Unlock()
 		h.users--
 		if h.users == 0 {
-			h.expiry.Reset(linger)
+			h.expiry.Reset(idleTimeout)
 		}
 	})
 	return h
 }
 
-func (c *copies) drop(key string, h *hold) {
+func (c *localCache) evict(key string, h *lease) {
 	aside := c.newName()
 	defer os.RemoveAll(aside) // once the lock is free
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if h.users == 0 && c.holds[key] == h {
-		delete(c.holds, key)
+	if h.users == 0 && c.leases[key] == h {
+		delete(c.leases, key)
 		_ = os.Rename(filepath.Join(c.dir, key), aside)
 	}
 }
 
-func (c *copies) newName() string { return filepath.Join(c.dir, uuid.NewString()) }
+func (c *localCache) newName() string { return filepath.Join(c.dir, uuid.NewString()) }
 
-// part writes a file outside any run's folder. It is dated back, so that even a write in the same instant changes its time.
-func (c *copies) part(write func(io.Writer) error) (path string, err error) {
+// writeTemporary writes a file outside any run's folder. It is dated back, so that even a write in the same instant changes its time.
+func (c *localCache) writeTemporary(write func(io.Writer) error) (path string, err error) {
 	file, err := os.OpenFile(c.newName(), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
 	if err != nil {
 		return "", err
@@ -129,15 +129,15 @@ func (s *Store) Fetch(ctx context.Context, key string) (string, error) {
 	}
 	key = filepath.Clean(key)
 	path := filepath.Join(s.dir, key)
-	if s.copies == nil {
+	if s.cache == nil {
 		return path, nil
 	}
-	h := s.copies.hold(ctx, key)
+	h := s.cache.retain(ctx, key)
 	if parts := strings.Split(key, "/"); len(parts) > 2 && parts[2] == workFolder {
 		return path, h.work.open(ctx, s, parts[0]+"/"+parts[1], "")
 	}
 	// Attempts share the download, so the end of one must not cut it short.
-	fetched := s.copies.fetching.DoChan(key, func() (any, error) {
+	fetched := s.cache.fetching.DoChan(key, func() (any, error) {
 		if _, err := os.Stat(path); err == nil {
 			return nil, nil
 		}

@@ -9,14 +9,14 @@ import (
 	"syscall"
 )
 
-// Enlist is how a command tells its warden its session, before it does anything else. It holds
+// RegisterSession is how a command tells its watchdog its session, before it does anything else. It holds
 // the pipe open until then, so there is no moment at which a killed executor would leave it running.
 // It also takes its mark, as setMark would give it.
-const Enlist = `ulimit -Sx $SLUICE_MARK 2>/dev/null; unset SLUICE_MARK; echo $$ >&4; exec 4>&-; `
+const RegisterSession = `ulimit -Sx $SLUICE_MARK 2>/dev/null; unset SLUICE_MARK; echo $$ >&4; exec 4>&-; `
 
-// wardenScript kills the session that it is told of and whatever has its mark, $0, once the pipe closes.
+// watchdogScript kills the session that it is told of and whatever has its mark, $0, once the pipe closes.
 // Without /proc, it reaches only the session's first process group.
-const wardenScript = `
+const watchdogScript = `
 trap '' TERM INT HUP
 read -r session || exit
 read -r _
@@ -33,24 +33,24 @@ for pass in 1 2 3; do
 	done
 done`
 
-// A Warden is a shell that waits on a pipe from this process, and so acts even if this
+// A Watchdog is a shell that waits on a pipe from this process, and so acts even if this
 // process gets SIGKILL. It grants no grace, since the task may soon run elsewhere.
-type Warden struct {
+type Watchdog struct {
 	shell *exec.Cmd
 	mark  uint64
-	// Lifeline is the pipe to which the session writes its id.
-	Lifeline *os.File
+	// Pipe is the pipe to which the session writes its id.
+	Pipe *os.File
 }
 
-// StartWarden starts one that has no session yet.
-func StartWarden() (*Warden, error) {
+// StartWatchdog starts one that has no session yet.
+func StartWatchdog() (*Watchdog, error) {
 	read, write, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer read.Close()
 	mark := 1<<60 + rand.Uint64N(1<<60)
-	shell := exec.Command("/bin/sh", "-c", wardenScript, strconv.FormatUint(mark, 10))
+	shell := exec.Command("/bin/sh", "-c", watchdogScript, strconv.FormatUint(mark, 10))
 	shell.Env = []string{}
 	shell.Stdin = read
 	shell.Dir = "/"
@@ -59,20 +59,20 @@ func StartWarden() (*Warden, error) {
 		_ = write.Close()
 		return nil, fmt.Errorf("start the shell that watches the command: %w", err)
 	}
-	return &Warden{shell, mark, write}, nil
+	return &Watchdog{shell, mark, write}, nil
 }
 
-// Adopt marks the process that has enlisted without Enlist, which must not have started others yet.
-func (w *Warden) Adopt(pid int) Session {
+// Adopt marks the process that has registered without RegisterSession, which must not have started others yet.
+func (w *Watchdog) Adopt(pid int) Session {
 	setMark(pid, w.mark)
 	return Session{id: pid, mark: w.mark}
 }
 
-// Dismiss ends the warden, and leaves its session alone.
-func (w *Warden) Dismiss() {
+// Stop ends the watchdog, and leaves its session alone.
+func (w *Watchdog) Stop() {
 	_ = w.shell.Process.Kill()
 	go func() {
 		_ = w.shell.Wait()
-		_ = w.Lifeline.Close()
+		_ = w.Pipe.Close()
 	}()
 }
