@@ -13,18 +13,18 @@ import (
 	"time"
 )
 
-// withGrace returns a context that ends cleanupTime after ctx does.
+// withGrace returns a context that ends cleanupTimeout after ctx does.
 func withGrace(ctx context.Context) (_ context.Context, release func()) {
 	graceful, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cleanupTime, abandon) })
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cleanupTimeout, abandon) })
 	return graceful, func() {
 		stop()
 		abandon()
 	}
 }
 
-// doSlowly lets the server answer with a job, and then waits for that.
-func (c *Client) doSlowly(ctx context.Context, slow call) error {
+// doAsync lets the server answer with a job, and then waits for that.
+func (c *Client) doAsync(ctx context.Context, slow call) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (c *Client) doSlowly(ctx context.Context, slow call) error {
 	return c.await(ctx, job, &final)
 }
 
-// await polls a job until it is done. One that it has to leave, it cancels.
+// await polls a job until it is done. If it must stop waiting, it cancels the job.
 func (c *Client) await(ctx context.Context, job string, final *call) (outcome error) {
 	done := false
 	poll := &call{method: http.MethodGet, path: job, read: func(answer *http.Response) error {
@@ -68,7 +68,7 @@ func (c *Client) await(ctx context.Context, job string, final *call) (outcome er
 		if hasStatus(err, http.StatusNotFound) {
 			return errors.New("the server has lost the result of a request, which may have been carried out")
 		} else if err != nil && !done {
-			return c.leave(ctx, job, err)
+			return c.cancelJob(ctx, job, err)
 		}
 	}
 	return outcome
@@ -77,8 +77,8 @@ func (c *Client) await(ctx context.Context, job string, final *call) (outcome er
 // ErrCancelled marks the error of a request whose job the server has confirmed to be cancelled.
 var ErrCancelled = errors.New("the server has cancelled the request")
 
-// leave cancels a job that cannot be awaited, for that cause.
-func (c *Client) leave(ctx context.Context, job string, cause error) error {
+// cancelJob cancels a job that cannot be awaited, for that cause.
+func (c *Client) cancelJob(ctx context.Context, job string, cause error) error {
 	if err := c.remove(ctx, job); err != nil {
 		return errors.Join(cause, err)
 	}

@@ -98,7 +98,7 @@ func (c *Client) Read(ctx context.Context, q Query) error {
 		}
 		err = c.do(ctx, &call{
 			method: http.MethodPost, path: "/ExecuteMDX?$expand=Cube($select=Name),Axes($expand=Hierarchies($select=UniqueName))",
-			body: encode(object{"MDX": q.MDX}), slow: true, read: into(&head),
+			body: encode(object{"MDX": q.MDX}), async: true, read: into(&head),
 		})
 		path := "/Cellsets" + key(head.ID)
 		if head.ID != "" {
@@ -127,7 +127,9 @@ func (c *Client) readCellset(ctx context.Context, path string, set *Cellset, q Q
 	cells := min(len(set.Axes), 1)
 	for i := range set.Axes {
 		axis := &set.Axes[i]
-		if i > 0 && i == len(set.Axes)-1 && len(axis.Hierarchies) == 0 && cells > 0 && axis.Size == 0 {
+		isSlicer := i > 0 && i == len(set.Axes)-1
+		isBlank := len(axis.Hierarchies) == 0 && axis.Size == 0
+		if isSlicer && isBlank && cells > 0 {
 			axis.Size = 1 // it may be a slicer with nothing left for it
 			if err := c.checkCount(ctx, path, axis); err != nil {
 				return err

@@ -26,8 +26,8 @@ import (
 )
 
 const (
-	// cleanupTime is what deleting, cancelling and logging out are given once a context has ended.
-	cleanupTime = 10 * time.Second
+	// cleanupTimeout is what deleting, cancelling and logging out are given once a context has ended.
+	cleanupTimeout = 10 * time.Second
 	// tries is how often a request is made that is safe to repeat.
 	tries = 3
 )
@@ -83,7 +83,7 @@ func (c *Client) isV12() bool {
 
 // Close logs out, even if ctx has ended.
 func (c *Client) Close(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
 	if cookie, _ := c.session(); cookie != "" {
 		// A session that cannot be closed expires.
@@ -162,9 +162,9 @@ type call struct {
 	method, path, url string
 	body              []byte
 	contentType       string
-	// slow asks the server to answer at once and work on, so that no gateway cuts it off and it can be cancelled.
-	slow bool
-	read reader
+	// async asks the server to answer at once and work on, so that no gateway cuts it off and it can be cancelled.
+	async bool
+	read  reader
 }
 
 type (
@@ -203,7 +203,7 @@ func (c *Client) exchange(ctx context.Context, call *call, header, value string)
 		"Tm1-Sessioncontext": {c.context},
 	}
 	request.Header.Set(header, value)
-	if call.slow && c.async {
+	if call.async && c.async {
 		request.Header.Set("Prefer", "respond-async,wait=5")
 	}
 	answer, err := c.http.Do(request)
@@ -216,7 +216,7 @@ func (c *Client) exchange(ctx context.Context, call *call, header, value string)
 
 func (c *call) take(answer *http.Response) error {
 	if answer.StatusCode >= 300 {
-		return refusalOf(answer.StatusCode, answer.Body)
+		return errorOf(answer.StatusCode, answer.Body)
 	}
 	if c.read != nil {
 		if err := c.read(answer); err != nil {
@@ -241,7 +241,7 @@ func (c *Client) send(ctx context.Context, call *call) error {
 	return c.exchange(ctx, call, "Cookie", cookie)
 }
 
-// do carries a call through once, in a span of its own.
+// do makes a call once, in a span of its own.
 func (c *Client) do(ctx context.Context, call *call) (err error) {
 	path, _, _ := strings.Cut(call.path, "?")
 	ctx, span := otel.Tracer("github.com/sluice-workflows/sluice").Start(ctx, call.method, trace.WithSpanKind(trace.SpanKindClient),
@@ -252,10 +252,10 @@ func (c *Client) do(ctx context.Context, call *call) (err error) {
 		}
 		span.End()
 	}()
-	if !call.slow {
+	if !call.async {
 		return c.send(ctx, call)
 	}
-	return c.doSlowly(ctx, *call)
+	return c.doAsync(ctx, *call)
 }
 
 func sleep(ctx context.Context, pause time.Duration) error {
@@ -267,7 +267,7 @@ func sleep(ctx context.Context, pause time.Duration) error {
 	}
 }
 
-// repeat tries again, a few times, what is safe to repeat and may go better.
+// repeat retries a request that is safe to repeat, a few times, after a transient error.
 func repeat(ctx context.Context, try func() error) error {
 	for n := 1; ; n++ {
 		err := try()
@@ -277,16 +277,16 @@ func repeat(ctx context.Context, try func() error) error {
 	}
 }
 
-// doSafely is do for a read, or a write of absolute values.
-func (c *Client) doSafely(ctx context.Context, call *call) error {
+// doWithRetry is do for a read, or a write of absolute values.
+func (c *Client) doWithRetry(ctx context.Context, call *call) error {
 	return repeat(ctx, func() error { return c.do(ctx, call) })
 }
 
 func (c *Client) get(ctx context.Context, path string, target any) error {
-	return c.doSafely(ctx, &call{method: http.MethodGet, path: path, read: into(target)})
+	return c.doWithRetry(ctx, &call{method: http.MethodGet, path: path, read: into(target)})
 }
 
-// Request makes one for which the client has no method. path is below the root, and body is sent as JSON.
+// Request makes a request for which the client has no method. path is below the root, and body is sent as JSON.
 func (c *Client) Request(ctx context.Context, method, path string, body any) error {
 	document, err := json.Marshal(body)
 	if body == nil {
@@ -299,9 +299,9 @@ func (c *Client) Request(ctx context.Context, method, path string, body any) err
 
 // remove deletes something if it is there, even if ctx has ended.
 func (c *Client) remove(ctx context.Context, path string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
-	if err := c.doSafely(ctx, &call{method: http.MethodDelete, path: path}); err != nil && !hasStatus(err, http.StatusNotFound) {
+	if err := c.doWithRetry(ctx, &call{method: http.MethodDelete, path: path}); err != nil && !hasStatus(err, http.StatusNotFound) {
 		return fmt.Errorf("delete %s: %w", path, err)
 	}
 	return nil

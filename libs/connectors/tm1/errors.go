@@ -28,8 +28,8 @@ func (e *Error) Error() string {
 
 func (e *Error) isOutOfMemory() bool { return strings.Contains(e.Message, "SystemOutOfMemory") }
 
-// refusalOf reads the body, which has a message only if TM1 itself wrote it.
-func refusalOf(status int, body io.Reader) *Error {
+// errorOf reads the body, which has a message only if TM1 itself wrote it.
+func errorOf(status int, body io.Reader) *Error {
 	var document struct{ Error struct{ Message string } }
 	_ = json.NewDecoder(io.LimitReader(body, 64<<10)).Decode(&document)
 	return &Error{Status: status, Message: document.Error.Message}

@@ -56,7 +56,7 @@ func (c *Cube) Position(dimension string) int {
 	return slices.IndexFunc(c.Dimensions, func(d Dimension) bool { return Fold(d.Name) == Fold(dimension) })
 }
 
-// DimensionNames lists them in order.
+// DimensionNames lists the cube's dimensions in order.
 func (c *Cube) DimensionNames() (names []string) {
 	for _, d := range c.Dimensions {
 		names = append(names, d.Name)
@@ -67,7 +67,7 @@ func (c *Cube) DimensionNames() (names []string) {
 // MDX names the hierarchy.
 func (d *Dimension) MDX() string { return Bracket(d.Name) + "." + Bracket(d.Hierarchy) }
 
-// Leaves is the MDX of the set of them.
+// Leaves returns the MDX of the set of its leaves.
 func (d *Dimension) Leaves() string { return "{TM1FILTERBYLEVEL({TM1SUBSETALL(" + d.MDX() + ")}, 0)}" }
 
 func (d *Dimension) path() string {
@@ -155,9 +155,9 @@ func (c *Client) Set(ctx context.Context, mdx string) ([][]Member, error) {
 			Members []struct{ Name, UniqueName string }
 		}
 	}
-	err := c.doSafely(ctx, &call{
+	err := c.doWithRetry(ctx, &call{
 		method: http.MethodPost, path: "/ExecuteMDXSetExpression?$expand=Tuples($expand=Members($select=Name,UniqueName))",
-		body: encode(object{"MDX": mdx}), slow: true, read: into(&set),
+		body: encode(object{"MDX": mdx}), async: true, read: into(&set),
 	})
 	tuples := make([][]Member, len(set.Tuples))
 	for i, tuple := range set.Tuples {

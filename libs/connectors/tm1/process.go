@@ -80,7 +80,7 @@ func (c *Client) writeByProcess(ctx context.Context, w Write) (err error) {
 func (w *Write) split() (file []byte, rows int, rest *Cells) {
 	quote := func(text string) string { return `"` + strings.ReplaceAll(text, `"`, `""`) + `"` }
 	const unfit = "\n"
-	names := newSpelling(w.Cube, func(_ *Dimension, name string) string {
+	names := newElementTexts(w.Cube, func(_ *Dimension, name string) string {
 		if strings.ContainsAny(name, ":\r\n") {
 			return unfit
 		}
@@ -124,7 +124,7 @@ func (c *Client) upload(ctx context.Context, name string, content []byte) error 
 	if err := c.create(ctx, c.files(), document); err != nil {
 		return err
 	}
-	return c.doSafely(ctx, &call{method: http.MethodPut, path: c.filePath(name) + "/Content", body: content, contentType: "application/octet-stream"})
+	return c.doWithRetry(ctx, &call{method: http.MethodPut, path: c.filePath(name) + "/Content", body: content, contentType: "application/octet-stream"})
 }
 
 // addLoad has the process read the file, and roll back unless that had every row. One that
@@ -148,7 +148,8 @@ func (c *Client) addLoad(process object, w Write, rows int) {
 	if !c.isV12() {
 		file += ".blb"
 	}
-	process["Variables"], process["DataSource"] = variables, object{
+	process["Variables"] = variables
+	process["DataSource"] = object{
 		"Type": "ASCII", "dataSourceNameForServer": file, "dataSourceNameForClient": file, "asciiHeaderRecords": 0,
 		"asciiDelimiterType": "Character", "asciiDelimiterChar": ",", "asciiQuoteCharacter": `"`, "asciiDecimalSeparator": ".", "asciiThousandSeparator": "",
 	}
@@ -171,7 +172,7 @@ func (c *Client) run(ctx context.Context, process object) error {
 		ProcessExecuteStatusCode string
 		ErrorLogFile             struct{ Filename string }
 	}
-	err := c.do(ctx, &call{method: http.MethodPost, path: "/ExecuteProcessWithReturn?$expand=*", body: encode(object{"Process": process}), slow: true, read: into(&result)})
+	err := c.do(ctx, &call{method: http.MethodPost, path: "/ExecuteProcessWithReturn?$expand=*", body: encode(object{"Process": process}), async: true, read: into(&result)})
 	if err != nil || result.ProcessExecuteStatusCode == "CompletedSuccessfully" {
 		return err
 	}

@@ -50,26 +50,26 @@ func (c *Cube) HoldsText(elements []int32) bool {
 	return c.Dimensions[last].Elements[elements[last]].Type == String
 }
 
-// A spelling has, by dimension and element, some text for each element that has been asked for.
-type spelling struct {
-	cube  *Cube
-	spell func(d *Dimension, name string) string
-	known [][]string
+// A elementTexts has, by dimension and element, some text for each element that has been asked for.
+type elementTexts struct {
+	cube   *Cube
+	format func(d *Dimension, name string) string
+	known  [][]string
 }
 
-func newSpelling(cube *Cube, spell func(d *Dimension, name string) string) *spelling {
-	s := &spelling{cube: cube, spell: spell}
+func newElementTexts(cube *Cube, spell func(d *Dimension, name string) string) *elementTexts {
+	s := &elementTexts{cube: cube, format: spell}
 	for _, d := range cube.Dimensions {
 		s.known = append(s.known, make([]string, len(d.Elements)))
 	}
 	return s
 }
 
-// appendCell appends those of a cell's elements, with commas between them.
-func (s *spelling) appendCell(dst []byte, elements []int32) []byte {
+// appendCell appends the texts of a cell's elements, with commas between them.
+func (s *elementTexts) appendCell(dst []byte, elements []int32) []byte {
 	for position, index := range elements {
 		if d := &s.cube.Dimensions[position]; s.known[position][index] == "" {
-			s.known[position][index] = s.spell(d, d.Elements[index].Name)
+			s.known[position][index] = s.format(d, d.Elements[index].Name)
 		}
 		dst = append(append(dst, s.known[position][index]...), ',')
 	}
@@ -99,7 +99,7 @@ func (c *Client) Write(ctx context.Context, w Write) error {
 }
 
 func (c *Client) writeByRequests(ctx context.Context, cells *Cells) error {
-	addresses := newSpelling(cells.Cube, func(d *Dimension, name string) string { return string(encode(d.path() + "/Elements" + key(name))) })
+	addresses := newElementTexts(cells.Cube, func(d *Dimension, name string) string { return string(encode(d.path() + "/Elements" + key(name))) })
 	for from := 0; from < len(cells.Values); from += c.batch {
 		if err := c.update(ctx, cells.part(from, min(from+c.batch, len(cells.Values))), addresses); err != nil {
 			return err
@@ -109,7 +109,7 @@ func (c *Client) writeByRequests(ctx context.Context, cells *Cells) error {
 }
 
 // update finds the cell for which a request is refused by halving it, since the server does not say.
-func (c *Client) update(ctx context.Context, cells *Cells, addresses *spelling) error {
+func (c *Client) update(ctx context.Context, cells *Cells, addresses *elementTexts) error {
 	body := []byte(`{"Updates":[`)
 	for i, value := range cells.Values {
 		body = append(addresses.appendCell(append(body, `{"Tuple@odata.bind":[`...), cells.At(i)), `],"Value":`...)
@@ -123,7 +123,7 @@ func (c *Client) update(ctx context.Context, cells *Cells, addresses *spelling) 
 		}
 		body = append(body, "},"...)
 	}
-	err := c.doSafely(ctx, &call{method: http.MethodPost, path: "/Cubes" + key(cells.Cube.Name) + "/tm1.UpdateCells", body: append(body[:len(body)-1], "]}"...)})
+	err := c.doWithRetry(ctx, &call{method: http.MethodPost, path: "/Cubes" + key(cells.Cube.Name) + "/tm1.UpdateCells", body: append(body[:len(body)-1], "]}"...)})
 	switch n := len(cells.Values); {
 	case !hasStatus(err, http.StatusBadRequest) && !hasStatus(err, http.StatusNotFound) && !hasStatus(err, http.StatusRequestEntityTooLarge):
 		return err
@@ -139,7 +139,7 @@ func (c *Client) update(ctx context.Context, cells *Cells, addresses *spelling) 
 
 // Inspect calls visit with the index of each of the cells, and what the cube has there.
 func (c *Client) Inspect(ctx context.Context, cells *Cells, visit func(i int, now *Cell)) error {
-	members := newSpelling(cells.Cube, func(d *Dimension, name string) string { return d.MDX() + "." + Bracket(name) })
+	members := newElementTexts(cells.Cube, func(d *Dimension, name string) string { return d.MDX() + "." + Bracket(name) })
 	for from := 0; from < len(cells.Values); from += c.batch {
 		to, mdx := min(from+c.batch, len(cells.Values)), []byte("SELECT {")
 		for i := from; i < to; i++ {
@@ -190,7 +190,8 @@ func (c *Client) clearByRequests(ctx context.Context, cube *Cube, region Region)
 	err := c.Read(ctx, Query{
 		MDX: region.mdx(cube), Flags: true,
 		Begin: func(set *Cellset) {
-			filled, forbidden = nil, -1
+			filled = nil
+			forbidden = -1
 			if len(set.Axes) > 0 {
 				axis = &set.Axes[0]
 			}

@@ -56,14 +56,14 @@ func renderURL(source tasks.Code, c *template.Context) (string, error) {
 		}
 		address.WriteString(text)
 	}
-	if valueInPath && climbs(address.String()) {
+	if valueInPath && hasDotDot(address.String()) {
 		return "", fault.Permanent(errors.New(`its path has both a value and "..", and so may lead elsewhere; if the value is trusted, add | raw`))
 	}
 	return address.String(), nil
 }
 
-// climbs looks at the path as a server might that decodes it first.
-func climbs(address string) bool {
+// hasDotDot looks at the path as a server might that decodes it first.
+func hasDotDot(address string) bool {
 	if end := strings.IndexAny(address, "?#"); end >= 0 {
 		address = address[:end]
 	}
@@ -114,8 +114,8 @@ func resolve(base *url.URL, reference string) (*url.URL, error) {
 	return joined, err
 }
 
-// isElsewhere reports whether reference is an address on another server than base.
-func isElsewhere(base *url.URL, reference string) bool {
+// isOtherServer reports whether reference is an address on another server than base.
+func isOtherServer(base *url.URL, reference string) bool {
 	address, err := parseAbsolute(reference)
 	return base != nil && err == nil && !sharesCredentials(base, address)
 }

@@ -82,7 +82,7 @@ func NewRequest(call Call, server *connection.Connection, names *template.Contex
 	if err != nil {
 		return nil, fmt.Errorf("url: %w", err)
 	}
-	if call.ConnectionIsDefault && isElsewhere(r.address, reference) {
+	if call.ConnectionIsDefault && isOtherServer(r.address, reference) {
 		r.endpoint = endpoint{header: http.Header{}, timeout: call.Timeout}
 	}
 	if err := r.complete(reference, call); err != nil {

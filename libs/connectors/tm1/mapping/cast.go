@@ -12,22 +12,23 @@ import (
 // A Notation is how the numbers among a source's text are written.
 type Notation struct {
 	// Decimal is the mark, "." or ",". Without it, each number speaks for itself. One that reads
-	// both ways follows the others, or else is refused; but 1.250 has a point, unless DoubtsPoint.
-	Decimal     string
-	DoubtsPoint bool
+	// both ways follows the others, or else is refused; but 1.250 has a point, unless AmbiguousPoint.
+	Decimal        string
+	AmbiguousPoint bool
 	// Nulls are the texts that mean "no number".
 	Nulls []string
 }
 
-// A reading is a text as a number, with a point and with a comma.
-type reading struct {
+// A parsedNumber is a text as a number, with a point and with a comma.
+type parsedNumber struct {
 	numbers [2]float64
 	ok      [2]bool
 }
 
-func read(text string) (r reading) {
+func parseNumber(text string) (r parsedNumber) {
 	r.numbers[0], r.ok[0] = csvfile.ParseNumber(text, '.')
-	r.numbers[1], r.ok[1] = r.numbers[0], r.ok[0]
+	r.numbers[1] = r.numbers[0]
+	r.ok[1] = r.ok[0]
 	if strings.ContainsAny(text, ".,") {
 		r.numbers[1], r.ok[1] = csvfile.ParseNumber(text, ',')
 	}
@@ -55,7 +56,7 @@ func (t *Target) isTyped(names *Column, measures []int32, values *Column) bool {
 // Cast gives each value the type of its cell, which the element of the cube's last dimension decides.
 func (t *Target) Cast(data *Table, notation Notation) (*Table, error) {
 	last := len(t.Dimensions) - 1
-	columns, err := data.needAll("the data for cube "+t.Name, []string{t.Dimensions[last].Name, ValueColumn})
+	columns, err := data.requireColumns("the data for cube "+t.Name, []string{t.Dimensions[last].Name, ValueColumn})
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +72,7 @@ func (t *Target) Cast(data *Table, notation Notation) (*Table, error) {
 		kind := t.typeOf(last, measures[columns[0].Codes[row]])
 		switch text := strings.TrimSpace(value.Text); {
 		case kind == "":
-			return nil, data.fault(row, "dimension %s has no element %s", columns[0].Name, cite(columns[0].At(row)))
+			return nil, data.rowError(row, "dimension %s has no element %s", columns[0].Name, quoteValue(columns[0].At(row)))
 		case value.Kind == tm1.Null:
 		case kind == tm1.String:
 			value = Text(value.String())
@@ -80,11 +81,11 @@ func (t *Target) Cast(data *Table, notation Notation) (*Table, error) {
 		case text == "" || slices.Contains(notation.Nulls, text):
 			value = tm1.Value{}
 		default:
-			r := read(text)
+			r := parseNumber(text)
 			r.ok = [2]bool{r.ok[0] && notation.Decimal != ",", r.ok[1] && notation.Decimal != "."}
 			switch {
 			case !r.ok[0] && !r.ok[1]:
-				return nil, data.fault(row, "%s is not a number%s, and %s %q is numeric", cite(Text(text)),
+				return nil, data.rowError(row, "%s is not a number%s, and %s %q is numeric", quoteValue(Text(text)),
 					map[bool]string{true: " with the decimal mark " + notation.Decimal}[notation.Decimal != ""], columns[0].Name, columns[0].At(row))
 			case r.ok[0] != r.ok[1]:
 				seen[slices.Index(r.ok[:], true)] = true
@@ -98,12 +99,12 @@ func (t *Target) Cast(data *Table, notation Notation) (*Table, error) {
 	}
 	for _, row := range doubtful {
 		text := strings.TrimSpace(given.At(row).Text)
-		r := read(text)
+		r := parseNumber(text)
 		if seen[0] != seen[1] {
 			cast.Values[row] = Number(r.numbers[slices.Index(seen[:], true)])
-		} else if cmp.Or(seen[0], notation.DoubtsPoint, strings.Contains(text, ",")) {
-			return nil, data.fault(row, "%s may be %s or %s; say which mark is the decimal one with `decimal`",
-				cite(Text(text)), cite(Number(r.numbers[0])), cite(Number(r.numbers[1])))
+		} else if cmp.Or(seen[0], notation.AmbiguousPoint, strings.Contains(text, ",")) {
+			return nil, data.rowError(row, "%s may be %s or %s; say which mark is the decimal one with `decimal`",
+				quoteValue(Text(text)), quoteValue(Number(r.numbers[0])), quoteValue(Number(r.numbers[1])))
 		}
 	}
 	result := data.with(slices.Clone(data.Columns))

@@ -61,7 +61,7 @@ func (c *Counts) TotalDropped() (rows int) {
 // Left is the number of rows to write.
 func (c *Counts) Left() int { return c.Read + c.Added - c.TotalDropped() - c.Merged }
 
-func (c *Counts) note(example func() string) {
+func (c *Counts) addExample(example func() string) {
 	const most = 10
 	if len(c.Examples) < most {
 		if text := example(); !slices.Contains(c.Examples, text) {

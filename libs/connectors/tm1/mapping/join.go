@@ -17,14 +17,14 @@ const (
 func describeRow(columns []*Column, row int) string {
 	parts := make([]string, len(columns))
 	for i, column := range columns {
-		parts[i] = column.Name + " " + cite(column.At(row))
+		parts[i] = column.Name + " " + quoteValue(column.At(row))
 	}
 	return strings.Join(parts, ", ")
 }
 
-func (t *Table) needAll(whose string, names []string) (columns []*Column, _ error) {
+func (t *Table) requireColumns(whose string, names []string) (columns []*Column, _ error) {
 	for _, name := range names {
-		column, err := t.need(whose, name)
+		column, err := t.requireColumn(whose, name)
 		if err != nil {
 			return nil, err
 		}
@@ -69,14 +69,14 @@ func (s *Step) join(data *Table, lookup *Lookup, wanted []*Column, without []str
 		partner, found := index.rows[string(keys.keyOf(row))]
 		switch {
 		case partner == ambiguous:
-			return nil, data.fault(row, "the mapping of %s is ambiguous: the table has several rows for it, which differ", describeRow(ours, row))
+			return nil, data.rowError(row, "the mapping of %s is ambiguous: the table has several rows for it, which differ", describeRow(ours, row))
 		case found:
 			j.partners[row] = partner
 		case s.OnUnmapped == "" || s.OnUnmapped == "fail":
-			return nil, data.fault(row, "there is no mapping for %s; add one, or set the step's on_unmapped", describeRow(ours, row))
+			return nil, data.rowError(row, "there is no mapping for %s; add one, or set the step's on_unmapped", describeRow(ours, row))
 		default:
 			j.partners[row] = unmatched
-			counts.note(func() string { return "no mapping for " + describeRow(ours, row) })
+			counts.addExample(func() string { return "no mapping for " + describeRow(ours, row) })
 		}
 	}
 	matched := slices.DeleteFunc(slices.Clone(j.partners), func(partner int32) bool { return partner == unmatched })
@@ -129,7 +129,7 @@ func (s *Step) mapAndReplace(data *Table, lookup *Lookup, counts *Counts) (*Tabl
 			return nil, fmt.Errorf("mapping_dimensions: %w", err)
 		}
 	}
-	wanted, err := lookup.needAll("the mapping table", sources)
+	wanted, err := lookup.requireColumns("the mapping table", sources)
 	if err != nil {
 		return nil, err
 	}
@@ -164,7 +164,7 @@ func (s *Step) mapAndReplace(data *Table, lookup *Lookup, counts *Counts) (*Tabl
 }
 
 func (s *Step) mapAndJoin(data *Table, lookup *Lookup, counts *Counts) (*Table, error) {
-	wanted, err := lookup.needAll("the mapping table", s.Joined)
+	wanted, err := lookup.requireColumns("the mapping table", s.Joined)
 	if err != nil {
 		return nil, err
 	}
@@ -192,13 +192,14 @@ func (s *Step) mapAndJoin(data *Table, lookup *Lookup, counts *Counts) (*Table, 
 func (t *Table) appendApart(column Column) *Table {
 	columns := slices.Clone(t.Columns)
 	if i := t.Find(column.Name); i >= 0 {
-		columns[i].Name, column.Name = columns[i].Name+"_x", column.Name+"_y"
+		columns[i].Name = columns[i].Name + "_x"
+		column.Name = column.Name + "_y"
 	}
 	return t.with(append(columns, column))
 }
 
 func (s *Step) cartesian(data *Table, lookup *Lookup) (*Table, error) {
-	wanted, err := lookup.needAll("the mapping table", s.Joined)
+	wanted, err := lookup.requireColumns("the mapping table", s.Joined)
 	if err != nil {
 		return nil, err
 	} else if lookup.Rows == 0 && data.Rows > 0 {

@@ -76,7 +76,7 @@ func TestADoubtfulNumberFollowsTheOthersOrIsRefused(t *testing.T) {
 		{"'1.250', '2,5'", mapping.Notation{}, "Value=1250,2.5"},
 		{"'1,250', '2.5'", mapping.Notation{}, "Value=1250,2.5"},
 		{"'1,250'", mapping.Notation{}, "may be «1250» or «1.25»"},
-		{"'1.250'", mapping.Notation{DoubtsPoint: true}, "may be «1.25» or «1250»"},
+		{"'1.250'", mapping.Notation{AmbiguousPoint: true}, "may be «1.25» or «1250»"},
 		{"'1.250', '2,5', '2.5'", mapping.Notation{}, "may be «1.25» or «1250»"},
 		{"'2,5'", mapping.Notation{Decimal: "."}, "is not a number with the decimal mark ."},
 		{"'inf'", mapping.Notation{}, "is not a number"},

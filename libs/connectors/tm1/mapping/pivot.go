@@ -9,7 +9,7 @@ import (
 )
 
 func (s *Step) unpivot(data *Table) (*Table, error) {
-	ids, err := data.needAll("the data", s.IDs)
+	ids, err := data.requireColumns("the data", s.IDs)
 	if err != nil {
 		return nil, err
 	} else if err := CheckSize(data.Rows * (len(data.Columns) - len(ids))); err != nil {
@@ -23,9 +23,12 @@ func (s *Step) unpivot(data *Table) (*Table, error) {
 			continue
 		}
 		for row, code := range wide.Codes {
-			rows, names.Codes, values.Codes = append(rows, int32(row)), append(names.Codes, int32(len(names.Values))), append(values.Codes, int32(len(values.Values))+code)
+			rows = append(rows, int32(row))
+			names.Codes = append(names.Codes, int32(len(names.Values)))
+			values.Codes = append(values.Codes, int32(len(values.Values))+code)
 		}
-		names.Values, values.Values = append(names.Values, Text(wide.Name)), append(values.Values, wide.Values...)
+		names.Values = append(names.Values, Text(wide.Name))
+		values.Values = append(values.Values, wide.Values...)
 	}
 	if len(names.Values) == 0 {
 		return nil, errors.New("id_vars leaves no column to turn into rows")
@@ -45,8 +48,8 @@ func (t *Table) only(columns []*Column) *Table {
 
 // pivot keeps the index columns, and puts the new ones after them in the order of their names.
 func (s *Step) pivot(data *Table) (*Table, error) {
-	index, indexErr := data.needAll("the data", s.Index)
-	spread, spreadErr := data.needAll("the data", slices.Concat(s.Columns, s.Values))
+	index, indexErr := data.requireColumns("the data", s.Index)
+	spread, spreadErr := data.requireColumns("the data", slices.Concat(s.Columns, s.Values))
 	if err := cmp.Or(indexErr, spreadErr); err != nil {
 		return nil, err
 	} else if len(s.Columns) != 1 || len(s.Values) != 1 {
@@ -65,7 +68,7 @@ func (s *Step) pivot(data *Table) (*Table, error) {
 	for row := range data.Rows {
 		code := &wide[columnOf[row]].Codes[rowOf[row]]
 		if *code != null {
-			return nil, data.fault(row, "several rows have %s; add to index what tells them apart", describeRow(append(index, spread[0]), row))
+			return nil, data.rowError(row, "several rows have %s; add to index what tells them apart", describeRow(append(index, spread[0]), row))
 		}
 		*code = spread[1].Codes[row]
 	}

@@ -77,7 +77,7 @@ func (s *Step) Apply(data *Table, lookup *Lookup, counts *Counts) (result *Table
 // filter keeps the rows that have, in every column of the condition, its value or one of its list.
 func filter(t *Table, whose string, condition *template.Dict) (*Table, error) {
 	for _, name := range keysOf(condition) {
-		column, err := t.need(whose, name)
+		column, err := t.requireColumn(whose, name)
 		if err != nil {
 			return nil, err
 		}

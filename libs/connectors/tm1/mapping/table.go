@@ -85,8 +85,8 @@ func (t *Table) Find(name string) int {
 	return slices.IndexFunc(t.Columns, func(c Column) bool { return tm1.Fold(c.Name) == tm1.Fold(name) })
 }
 
-// need is Find for a column that must be there. whose names the table in the error.
-func (t *Table) need(whose, name string) (*Column, error) {
+// requireColumn is Find for a column that must be there. whose names the table in the error.
+func (t *Table) requireColumn(whose, name string) (*Column, error) {
 	i := t.Find(name)
 	if i < 0 {
 		return nil, fmt.Errorf("%s has no column %q%s", whose, name, tasks.SuggestOrList(name, t.Names()))
@@ -156,21 +156,21 @@ func (t *Table) WithConstant(name string, value tm1.Value) *Table {
 
 // RequireValues refuses a row that has none.
 func (t *Table) RequireValues() error {
-	column, err := t.need("the data", ValueColumn)
+	column, err := t.requireColumn("the data", ValueColumn)
 	for row := 0; err == nil && row < t.Rows; row++ {
 		if column.At(row).Kind == tm1.Null {
-			others, _ := t.needAll("", t.Drop(ValueColumn).Names())
-			err = t.fault(row, "the row of %s has no value, and null_values is fail", describeRow(others, row))
+			others, _ := t.requireColumns("", t.Drop(ValueColumn).Names())
+			err = t.rowError(row, "the row of %s has no value, and null_values is fail", describeRow(others, row))
 		}
 	}
 	return err
 }
 
-// cite marks a name or a value of the data for a message.
-func cite(value tm1.Value) string { return rowdata.Excerpt([]byte(value.String())) }
+// quoteValue marks a name or a value of the data for a message.
+func quoteValue(value tm1.Value) string { return rowdata.Excerpt([]byte(value.String())) }
 
-// fault names the row's line, if it has one.
-func (t *Table) fault(row int, format string, args ...any) error {
+// rowError names the row's line, if it has one.
+func (t *Table) rowError(row int, format string, args ...any) error {
 	if t.Lines != nil {
 		format = fmt.Sprintf("line %d: %s", t.Lines[row], format)
 	}

@@ -114,7 +114,8 @@ func (t *Target) checkDimension(data *Table, i, position int, checks *Checks, co
 	isText := t.textRows(data)
 	isEmpty := emptyRows(data)
 	drops := checks.Drop && !checks.Raise && checks.covers(dimension)
-	column.Codes, column.Values = slices.Clone(column.Codes), append(slices.Clip(column.Values), Text(fallback))
+	column.Codes = slices.Clone(column.Codes)
+	column.Values = append(slices.Clip(column.Values), Text(fallback))
 	dropped := make([]bool, data.Rows)
 	for row, code := range column.Codes {
 		name := column.Values[code]
@@ -124,7 +125,7 @@ func (t *Target) checkDimension(data *Table, i, position int, checks *Checks, co
 		case kind != "" && (kind != tm1.Consolidated || t.HoldsAttributes() || isText(row)):
 			continue
 		case tm1.Fold(name.String()) == "":
-			return nil, data.fault(row, "a row has no %s", dimension)
+			return nil, data.rowError(row, "a row has no %s", dimension)
 		case fallback != "":
 			column.Codes[row] = int32(len(column.Values) - 1)
 			counts.Substituted = counts.Substituted + 1
@@ -135,14 +136,14 @@ func (t *Target) checkDimension(data *Table, i, position int, checks *Checks, co
 		case !checks.Raise && isEmpty(row):
 			reason = Empty
 		case kind != "":
-			return nil, data.fault(row, "%s %q is a consolidation, which cannot be written; map it to a leaf, or set skip_non_updateable", dimension, name)
+			return nil, data.rowError(row, "%s %q is a consolidation, which cannot be written; map it to a leaf, or set skip_non_updateable", dimension, name)
 		default:
-			return nil, data.fault(row, "dimension %s has no element %s%s", dimension, cite(name), cmp.Or(t.suggest(position, name.String()), checks.advice()))
+			return nil, data.rowError(row, "dimension %s has no element %s%s", dimension, quoteValue(name), cmp.Or(t.suggest(position, name.String()), checks.advice()))
 		}
 		dropped[row] = true
 		counts.Drop(reason, 1)
 		if reason != Empty {
-			counts.note(func() string { return fmt.Sprintf("%s has no leaf %s", dimension, cite(name)) })
+			counts.addExample(func() string { return fmt.Sprintf("%s has no leaf %s", dimension, quoteValue(name)) })
 		}
 	}
 	data = data.with(slices.Clone(data.Columns))
@@ -202,13 +203,13 @@ func (s Strings) Merge(earlier, later tm1.Value) (tm1.Value, error) {
 		if sum := earlier.Number + later.Number; !math.IsInf(sum, 0) {
 			return Number(sum), nil
 		}
-		return earlier, fmt.Errorf("the sum of %s and %s is too large", cite(earlier), cite(later))
+		return earlier, fmt.Errorf("the sum of %s and %s is too large", quoteValue(earlier), quoteValue(later))
 	case later.IsEmpty() || earlier == later || s == "first" && !earlier.IsEmpty():
 		return earlier, nil
 	case earlier.IsEmpty() || s == "last":
 		return later, nil
 	default:
-		return earlier, fmt.Errorf("it would get both %s and %s; set conflicting_strings to first or last", cite(earlier), cite(later))
+		return earlier, fmt.Errorf("it would get both %s and %s; set conflicting_strings to first or last", quoteValue(earlier), quoteValue(later))
 	}
 }
 
@@ -236,7 +237,7 @@ func SortRows(order, keys []int32, limit int) []int32 {
 // Cells returns one for each cell that checked rows address, in the order of their elements' indexes.
 // Columns that are no dimension of the cube are left behind.
 func (t *Target) Cells(data *Table, conflicts Strings, counts *Counts) (*tm1.Cells, error) {
-	columns, err := data.needAll("the data for cube "+t.Name, append(t.DimensionNames(), ValueColumn))
+	columns, err := data.requireColumns("the data for cube "+t.Name, append(t.DimensionNames(), ValueColumn))
 	if err != nil {
 		return nil, err
 	}
@@ -246,9 +247,10 @@ func (t *Target) Cells(data *Table, conflicts Strings, counts *Counts) (*tm1.Cel
 	for position, column := range slices.Backward(columns[:width]) {
 		elements, keys := t.resolve(position, column), make([]int32, data.Rows)
 		for row, code := range column.Codes {
-			all[row*width+position], keys[row] = elements[code], elements[code]
+			all[row*width+position] = elements[code]
+			keys[row] = elements[code]
 			if elements[code] < 0 {
-				return nil, data.fault(row, "dimension %s has no element %s", column.Name, cite(column.At(row)))
+				return nil, data.rowError(row, "dimension %s has no element %s", column.Name, quoteValue(column.At(row)))
 			}
 		}
 		order = SortRows(order, keys, len(t.Dimensions[position].Elements))
@@ -259,8 +261,11 @@ func (t *Target) Cells(data *Table, conflicts Strings, counts *Counts) (*tm1.Cel
 		value, last := columns[width].At(int(row)), len(cells.Values)-1
 		if last < 0 || !slices.Equal(cells.At(last), at(row)) {
 			cells.Add(at(row), value)
-		} else if cells.Values[last], err = conflicts.Merge(cells.Values[last], value); err != nil {
-			return nil, data.fault(int(row), "rows meet in %s: %w", t.Describe(at(row)), err)
+			continue
+		}
+		cells.Values[last], err = conflicts.Merge(cells.Values[last], value)
+		if err != nil {
+			return nil, data.rowError(int(row), "rows meet in %s: %w", t.Describe(at(row)), err)
 		}
 	}
 	counts.Merged += data.Rows - len(cells.Values)

@@ -38,7 +38,7 @@ func (j *job) loadVerdict() (*verdict, error) {
 	return &v, j.load(j.path(verdictFile), &v)
 }
 
-// The verdict's slices are also kept in pages, so that a write's work does not grow with their number.
+// The checked slices are also kept in pages, so that a write's work does not grow with their number.
 const slicesInPage = 256
 
 func (j *job) pagePath(slice int) string {
@@ -54,7 +54,7 @@ func (j *job) saveVerdict(v *verdict) error {
 	return j.save(j.path(verdictFile), v)
 }
 
-// checkedSlice returns the job's own.
+// checkedSlice returns what the check found for the job's slice.
 func (j *job) checkedSlice() (checkedSlice, error) {
 	var page []checkedSlice
 	if err := j.load(j.pagePath(j.step.Index), &page); err != nil {
@@ -103,7 +103,7 @@ func (j *job) check(ctx context.Context) error {
 	return j.saveVerdict(v)
 }
 
-// latestFiles returns, for each slice, that of its last attempt.
+// latestFiles returns, for each slice, the file of its last attempt.
 func (j *job) latestFiles() ([]string, error) {
 	names, err := j.staging.Names(j.path(dataFolder))
 	if err != nil {
@@ -147,7 +147,9 @@ func (j *job) planSourceClear(ctx context.Context, v *verdict) error {
 		source.Cube, err = client.Cube(ctx, s.Source)
 		if err != nil {
 			return err
-		} else if source.Region, err = regionOf(source.Cube, sets); err != nil {
+		}
+		source.Region, err = regionOf(source.Cube, sets)
+		if err != nil {
 			return under(key, err)
 		}
 		v.Sources = append(v.Sources, source)
@@ -160,8 +162,8 @@ func (j *job) planSourceClear(ctx context.Context, v *verdict) error {
 	return nil
 }
 
-// doomed returns the marks of the region of a target that will be cleared as the source, or nil.
-func (j *job) doomed(ctx context.Context, v *verdict, target *tm1.Cube) ([][]bool, error) {
+// clearedSourceMask returns the mask of the region of a target that will be cleared as the source, or nil.
+func (j *job) clearedSourceMask(ctx context.Context, v *verdict, target *tm1.Cube) ([][]bool, error) {
 	if !slices.ContainsFunc(v.Sources, func(c *cube) bool { return tm1.Fold(c.Cube.Name) == tm1.Fold(target.Name) }) {
 		return nil, nil
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
 )
 
-// addUp turns a slice's increments into absolute values, which are safe to write again. They start from what the
+// resolveIncrements turns a slice's increments into absolute values, which are safe to write again. They start from what the
 // first attempt found. A later one refuses a cell that holds neither that nor the sum, since someone else has written it.
 func (j *job) addUp(ctx context.Context, cells *tm1.Cells) error {
 	client, err := j.connect(ctx, j.targetConnection)
@@ -44,7 +44,7 @@ func (j *job) addUp(ctx context.Context, cells *tm1.Cells) error {
 // isNear allows for a server that gives a number back with 15 digits.
 func isNear(found, written float64) bool { return math.Abs(found-written) <= 1e-14*math.Abs(written) }
 
-// firstFound keeps the target's numbers, unless another attempt has, and returns those that are kept.
+// baseValues keeps the target's numbers, unless another attempt has, and returns those that are kept.
 func (j *job) firstFound(now *tm1.Cells) (*tm1.Cells, error) {
 	first := j.path(fmt.Sprintf("%s/before-%d", dataFolder, j.step.Index))
 	own := fmt.Sprintf("%s-%d", first, j.attempt.Attempt)

@@ -52,8 +52,8 @@ type merger struct {
 
 func (j *job) merge(ctx context.Context, v *verdict, index int) error {
 	m := &merger{job: j, verdict: v, cube: j.plan.Cubes[index].Cube, buffer: min(max(mergeMemory/len(v.Slices), 512), wholeBuffer)}
-	doomed, err := j.doomed(ctx, v, m.cube)
-	if err != nil || len(v.Slices) == 1 && doomed == nil {
+	cleared, err := j.clearedSourceMask(ctx, v, m.cube)
+	if err != nil || len(v.Slices) == 1 && cleared == nil {
 		return err
 	}
 	var all []*cursor
@@ -75,7 +75,7 @@ func (j *job) merge(ctx context.Context, v *verdict, index int) error {
 	heap.Init(&m.open)
 	for cell, n := []int32{}, 0; len(m.open) > 0; n++ {
 		cell = append(cell[:0], m.open[0].elements...)
-		if within(doomed, cell) {
+		if within(cleared, cell) {
 			return refuse("source_clear_set_mdx_list would clear %s, which the task writes", m.cube.Describe(cell))
 		} else if n%4096 == 0 && ctx.Err() != nil {
 			return context.Cause(ctx)

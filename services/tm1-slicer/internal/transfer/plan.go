@@ -142,7 +142,8 @@ func (j *job) planCubes(ctx context.Context) error {
 		if err != nil {
 			return under("target_clear_set_mdx_list", err)
 		}
-		c.MayRefuse, j.plan.Cubes = c.Cube.MayHaveRules || !client.Admin, append(j.plan.Cubes, c)
+		c.MayRefuse = c.Cube.MayHaveRules || !client.Admin
+		j.plan.Cubes = append(j.plan.Cubes, c)
 	}
 	for _, set := range sets {
 		if err := j.requireDimension("target_clear_set_mdx_list", set.dimension); err != nil {
@@ -157,7 +158,7 @@ func (j *job) planCubes(ctx context.Context) error {
 	return nil
 }
 
-// requireDimension refuses one that no target has.
+// requireDimension refuses a dimension that no target has.
 func (j *job) requireDimension(key, dimension string) error {
 	var known []string
 	for _, c := range j.plan.Cubes {
@@ -206,7 +207,7 @@ func (j *job) checkQueries(context.Context) error {
 	return nil
 }
 
-// checkOtherEnd looks at the database or the folder, if the task has one.
+// checkDatabaseOrFolder looks at the database or the folder, if the task has one.
 func (j *job) checkOtherEnd(ctx context.Context) error {
 	switch {
 	case j.toCSV != nil:

@@ -148,7 +148,8 @@ func (j *job) writable(ctx context.Context, c *cube, cells *tm1.Cells, counts *m
 	err = client.Inspect(ctx, cells, func(i int, now *tm1.Cell) {
 		refused[i] = now.ReadOnly || now.RuleDerived
 		if refused[i] && first < 0 && !cells.Values[i].IsEmpty() {
-			first, cause = i, "the user may not write it"
+			first = i
+			cause = "the user may not write it"
 			if now.RuleDerived {
 				cause = "a rule gives its value"
 			}

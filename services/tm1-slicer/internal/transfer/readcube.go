@@ -25,7 +25,7 @@ func (j *job) fill(withPlaceholders, plain tasks.Code, params []query.Param) (qu
 // A cellFilter says which cells to leave out.
 type cellFilter struct{ zeros, consolidated, ruleDerived bool }
 
-// A cubeReading is the result of a query as a table: the dimensions of the rows, those of the columns,
+// A cubeResult is the result of a query as a table: the dimensions of the rows, those of the columns,
 // the value, and then those of the slicer.
 type cubeReading struct {
 	mdx, cube string
@@ -133,7 +133,8 @@ func (g *gatherer) take(cell *tm1.Cell) {
 		g.counts.Drop(mapping.RuleDerived, 1)
 	case len(g.ordinals) > mapping.MaxRows: // the slice is refused
 	case cell.Kind == tm1.Null: // v12 gives 0 for the same cell
-		g.ordinals, g.values = append(g.ordinals, cell.Ordinal), append(g.values, mapping.Number(0))
+		g.ordinals = append(g.ordinals, cell.Ordinal)
+		g.values = append(g.values, mapping.Number(0))
 	default:
 		g.ordinals = append(g.ordinals, cell.Ordinal)
 		g.values = append(g.values, cell.Value)

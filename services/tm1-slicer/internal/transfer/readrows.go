@@ -170,7 +170,7 @@ func (j *job) readRows(ctx context.Context) (table *mapping.Table, notation mapp
 		}
 		rename = from.Rename
 		drop = from.Drop
-		notation = mapping.Notation{DoubtsPoint: delimiter == ';', Nulls: from.NullTexts}
+		notation = mapping.Notation{AmbiguousPoint: delimiter == ';', Nulls: from.NullTexts}
 		if from.DefaultNulls == nil || *from.DefaultNulls {
 			notation.Nulls = slices.Concat(notation.Nulls, defaultNulls)
 		}

@@ -87,7 +87,7 @@ func marks(cube *tm1.Cube, region tm1.Region) (inside [][]bool) {
 	return inside
 }
 
-// within reports whether a cell is in a region, given its marks. No cell is in nil.
+// within reports whether a cell is in a region, given its mask. No cell is in nil.
 func within(inside [][]bool, elements []int32) bool {
 	for position, own := range inside {
 		if !own[elements[position]] {

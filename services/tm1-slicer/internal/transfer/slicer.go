@@ -34,7 +34,7 @@ type Slicer struct {
 	plans    shared[*plan]
 }
 
-// NewSlicer returns one that the caller must Close.
+// NewSlicer returns a Slicer that the caller must Close.
 func NewSlicer(dialects sqldb.Dialects) *Slicer {
 	s := &Slicer{dialects: dialects}
 	s.sessions.close = func(client *tm1.Client) { client.Close(context.Background()) }
@@ -64,7 +64,7 @@ type spec struct {
 	toCSV            *tm1spec.ToCSV
 }
 
-// Handlers returns those of the six types.
+// Handlers returns the handlers of the six task types.
 func (s *Slicer) Handlers() []worker.Handler {
 	return []worker.Handler{
 		handle(s, func(t *tm1spec.Copy) spec {
@@ -182,7 +182,7 @@ func (j *job) run(ctx context.Context) (_ template.Value, err error) {
 
 func (j *job) slice() *slice { return &j.plan.Slices[j.step.Index] }
 
-// path is that of a file among those of the job's plan.
+// path returns where a staged file of the job's plan is.
 func (j *job) path(name string) string {
 	return filepath.Join(j.staging.Dir, fmt.Sprint(j.step.Plan), name)
 }

@@ -114,7 +114,7 @@ func newParamSet(tuples [][]tm1.Member) paramSet {
 	return set
 }
 
-// addSlices adds one for each combination, the last set varying fastest.
+// addSlices adds a slice for each combination, the last set varying fastest.
 func (j *job) addSlices(sets []paramSet, cube int, prefix string) error {
 	combinations := [][]query.Param{nil}
 	for _, set := range sets {

@@ -166,7 +166,7 @@ func (s *staged) all(cube *tm1.Cube, expected int) (*tm1.Cells, error) {
 	}
 }
 
-// loadCells reads those of a slice, which must be as many as its header says.
+// loadCells reads the cells of a slice, which must be as many as its header says.
 func (j *job) loadCells(path string, cube *tm1.Cube) (*tm1.Cells, error) {
 	var head header
 	s, err := j.open(path, wholeBuffer, &head)

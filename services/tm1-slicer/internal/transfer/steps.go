@@ -187,7 +187,7 @@ func (j *job) checkReplaced(step *mapping.Step, data *mapping.Table) error {
 	return refuse("the data has no column %q%s", names[0], tasks.SuggestOrList(names[0], data.Names()))
 }
 
-// lookup returns that of the step at an index, if it needs one. own has the tables that have been read for this slice alone.
+// lookup returns the lookup table of the step at an index, if it needs one. own has the tables that have been read for this slice alone.
 func (j *job) lookup(ctx context.Context, index int, e *entry, own map[int]*mapping.Table) (_ *mapping.Lookup, err error) {
 	if !e.step.NeedsTable() {
 		return nil, nil

@@ -44,8 +44,8 @@ func (j *job) send(ctx context.Context, connection string, w tm1.Write) error {
 	return err
 }
 
-// emptied returns the region in the form that a write takes, in which nil means none.
-func (c *cube) emptied() tm1.Region {
+// regionToClear returns the region in the form that a write takes, in which nil means none.
+func (c *cube) regionToClear() tm1.Region {
 	if c.Clears && c.Region == nil {
 		return tm1.Region{}
 	} else if !c.Clears {
@@ -55,14 +55,14 @@ func (c *cube) emptied() tm1.Region {
 }
 
 func (j *job) clearCube(ctx context.Context, connection string, c *cube) error {
-	if err := j.send(ctx, connection, tm1.Write{Cells: &tm1.Cells{Cube: c.Cube}, ClearFirst: c.emptied()}); err != nil {
+	if err := j.send(ctx, connection, tm1.Write{Cells: &tm1.Cells{Cube: c.Cube}, ClearFirst: c.regionToClear()}); err != nil {
 		return fmt.Errorf("clear %s: %w", c.Cube.Name, err)
 	}
 	j.infof("Cleared %s.", c.describeRegion())
 	return nil
 }
 
-// checkedVerdict makes sure that every slice can still be written, before anything is cleared for it.
+// verifiedCheckResult makes sure that every slice can still be written, before anything is cleared for it.
 func (j *job) checkedVerdict() (*verdict, error) {
 	v, err := j.loadVerdict()
 	if err != nil {
@@ -93,7 +93,7 @@ func (j *job) clearSource(ctx context.Context) error {
 	return err
 }
 
-// ownCells returns those that the job's slice is to write.
+// ownCells returns the cells that the job's slice is to write.
 func (j *job) ownCells() (*tm1.Cells, error) {
 	own, err := j.checkedSlice()
 	if err != nil {
@@ -116,7 +116,7 @@ func (j *job) writeCells(ctx context.Context) (_ template.Value, err error) {
 	if err != nil {
 		return nil, err
 	} else if j.clearsWithItsWrite() {
-		w.ClearFirst = c.emptied()
+		w.ClearFirst = c.regionToClear()
 	}
 	if err := j.send(ctx, j.targetConnection, w); err != nil {
 		return nil, err
