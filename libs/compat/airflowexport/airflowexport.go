@@ -18,7 +18,7 @@ import (
 // MaxSize is the limit of a file.
 const MaxSize = 16_000_000
 
-// maxFaults is how many of a file's faults are told at once.
+// maxFaults is how many of a file's faults are reported at once.
 const maxFaults = 20
 
 // The formats of a file of connections.
@@ -60,16 +60,23 @@ func Connections(format string, file []byte) ([]connection.Connection, error) {
 func Variables(file []byte) ([]variable.Variable, error) {
 	return read(file, jsonEntries, func(e entry) (variable.Variable, error) {
 		v := variable.Variable{Name: e.name, Value: text(e.value)}
-		// Airflow wraps a value that has a description. Any further key shows that this is the value itself.
-		var wrapper map[string]json.RawMessage
-		var description string
-		if json.Unmarshal(e.value, &wrapper) == nil && len(wrapper) == 2 && wrapper["value"] != nil &&
-			json.Unmarshal(wrapper["description"], &description) == nil {
-			v.Value = text(wrapper["value"])
+		if value, description, isWrapped := unwrap(e.value); isWrapped {
+			v.Value = text(value)
 			v.Description = description
 		}
 		return v, v.Check()
 	})
+}
+
+// unwrap takes apart the object in which Airflow writes a value that has a description.
+// Any further key shows that the object is the value itself.
+func unwrap(written json.RawMessage) (value json.RawMessage, description string, isWrapped bool) {
+	var wrapper map[string]json.RawMessage
+	if err := json.Unmarshal(written, &wrapper); err != nil || len(wrapper) != 2 {
+		return nil, "", false
+	}
+	err := json.Unmarshal(wrapper["description"], &description)
+	return wrapper["value"], description, err == nil && wrapper["value"] != nil
 }
 
 // text gives a JSON string's content, and any other value without its layout.

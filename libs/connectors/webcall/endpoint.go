@@ -119,6 +119,7 @@ func sharesCredentials(from, to *url.URL) bool {
 		}
 		return cmp.Or(u.Port(), "80")
 	}
-	return strings.EqualFold(from.Hostname(), to.Hostname()) &&
-		(from.Scheme == to.Scheme && port(from) == port(to) || to.Scheme == "https" && port(from) == "80" && port(to) == "443")
+	isSameService := from.Scheme == to.Scheme && port(from) == port(to)
+	isUpgrade := to.Scheme == "https" && port(from) == "80" && port(to) == "443"
+	return strings.EqualFold(from.Hostname(), to.Hostname()) && (isSameService || isUpgrade)
 }

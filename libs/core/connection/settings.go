@@ -131,7 +131,8 @@ func isCommonSetting(key string) bool { return key == MaxConnectionsKey || key =
 func (k *Connector) checkOtherExtra(c Connection, key string) error {
 	custom := strings.FieldsFunc(c.Extra[CustomExtrasKey], func(r rune) bool { return r == ',' })
 	isCustom := slices.ContainsFunc(custom, func(name string) bool { return strings.TrimSpace(name) == key })
-	if k.OtherExtras != RefuseExtras || isCommonSetting(key) || k.ignores(key) || isCustom {
+	isKnown := isCommonSetting(key) || k.ignores(key) || isCustom
+	if isKnown || k.OtherExtras != RefuseExtras {
 		return nil
 	}
 	var known []string

@@ -48,7 +48,8 @@ func withLines(list, secrets []string, wanted func(string) bool) []string {
 // distinctive reports whether data is unlikely to hold text by chance, as it may a word or a number.
 func distinctive(text string) bool {
 	notLetter := func(r rune) bool { return !unicode.IsLetter(r) }
-	return len(text) >= 16 || len(text) >= 8 && strings.ContainsFunc(text, unicode.IsLetter) && strings.ContainsFunc(text, notLetter)
+	isMixed := strings.ContainsFunc(text, unicode.IsLetter) && strings.ContainsFunc(text, notLetter)
+	return len(text) >= 16 || len(text) >= 8 && isMixed
 }
 
 // Longest is the length in bytes of the longest secret.

@@ -8,15 +8,25 @@ import (
 // UsesFolder reports whether tasks of the type read or write in the workflow's folder.
 // Only those are given one, since a run of a bundle must first be given its own copy.
 func (t *Type) UsesFolder() bool {
-	return t == shellType || t.RunsPython || t == fileSensorType || t == csvFetchType || slices.ContainsFunc(t.Fields(), func(f Field) bool {
-		return f.Type == reflect.TypeFor[Path]() || f.Type == reflect.TypeFor[Nested]() || f.Type == reflect.TypeFor[[]Path]() || f.Type == reflect.TypeFor[[]Pattern]()
-	})
+	namesFilesInCode := t == shellType || t == fileSensorType || t == csvFetchType
+	return namesFilesInCode || t.RunsPython || slices.ContainsFunc(t.Fields(), Field.mayHoldPath)
+}
+
+func (f Field) mayHoldPath() bool {
+	switch f.Type {
+	case reflect.TypeFor[Path](), reflect.TypeFor[[]Path](), reflect.TypeFor[[]Pattern](), reflect.TypeFor[Nested]():
+		return true
+	default:
+		return false
+	}
 }
 
 // TakesLocations reports whether tasks of the type have a field that is a path or an address,
 // or pass params on to a run that may.
 func (t *Type) TakesLocations() bool {
-	return t != shellType && t.UsesFolder() || t == httpType || t == httpSensorType || t == webhookAlertType || t == childType
+	takesPath := t != shellType && t.UsesFolder()
+	takesAddress := t == httpType || t == httpSensorType || t == webhookAlertType
+	return takesPath || takesAddress || t == childType
 }
 
 // FindsFiles reports whether the type's output names files that the task found or wrote itself.

@@ -52,7 +52,8 @@ func (in *Input) IsText() bool {
 // constants and workers for rendered values. It does not ask the input's URL.
 func (in *Input) Convert(v template.Value) (template.Value, error) {
 	// Metadata often has none or "" as the default of a number or a choice that may be left out.
-	if in.Type == AnyInput || v == nil && string(in.Default) == "null" || v == "" && string(in.Default) == `""` {
+	isBlankDefault := v == nil && string(in.Default) == "null" || v == "" && string(in.Default) == `""`
+	if in.Type == AnyInput || isBlankDefault {
 		return v, nil
 	}
 	if v == nil {

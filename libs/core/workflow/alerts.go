@@ -58,7 +58,7 @@ func (l *loader) alerts(n *node) {
 			l.problems.Add(key.Place, "only a workflow with a schedule can miss a tick")
 		}
 		for _, entry := range n.Items[i].Elements() {
-			if !l.exhausted() && !entry.IsNull() && l.expect(entry, yamlfile.Mapping, "an alert, such as {email: ops@example.com},") {
+			if !l.shouldStop() && !entry.IsNull() && l.expect(entry, yamlfile.Mapping, "an alert, such as {email: ops@example.com},") {
 				l.workflow.Alerts = append(l.workflow.Alerts, &Alert{On: record.Occasion(key.Text), Task: l.alert(entry)})
 			}
 		}
@@ -74,7 +74,8 @@ func (l *loader) alert(entry *node) *Task {
 	if d.Uses.Event {
 		l.problems.Add(entry.Place, "an alert cannot read event")
 	}
-	if len(entry.Keys) == 0 || Is[tasks.WebhookAlert](d.Task) && len(entry.Keys) == 1 && entry.Get("format") != nil {
+	hasOnlyFormat := len(entry.Keys) == 1 && entry.Get("format") != nil
+	if len(entry.Keys) == 0 || hasOnlyFormat {
 		l.problems.Add(entry.Place, "an alert needs email, webhook or connection")
 	}
 	d.Options = alertOptions

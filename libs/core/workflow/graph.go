@@ -50,8 +50,8 @@ type pull struct {
 	at   func() Place
 }
 
-// ancestry works out d.ancestors once, when all templates have been read. On the way it makes d need what it
-// pulls from, unless that is further back: as in Airflow, the trigger rule is left to the tasks that are listed.
+// ancestry works out d.ancestors once, when all templates have been read. It also makes d need each task that it
+// reads with xcom_pull, unless that is an ancestor already: as in Airflow, the trigger rule counts only direct needs.
 func (l *loader) ancestry(d *draft) *big.Int {
 	if d.ancestors != nil {
 		return d.ancestors // in a cycle it is not complete, but inOrder refuses that
@@ -84,7 +84,7 @@ func (l *loader) ancestorsAmong(d *draft, names []string) (found []string) {
 const CleanupName = "(cleanup)"
 
 // addCleanup ends a workflow that makes temporary tables with a task that drops them.
-// Being a task, it is owed and repeated like any other.
+// Being a task, it survives a crash and is retried like any other.
 func (l *loader) addCleanup() {
 	cleanup := &Task{
 		Name: CleanupName, Type: tasks.Of[tasks.Cleanup]().Name, Needs: l.taskNames,
@@ -93,8 +93,8 @@ func (l *loader) addCleanup() {
 	var named, lists []string
 	for _, name := range l.taskNames {
 		d := l.drafts[name]
-		connection, table := d.fields["connection"], d.fields["table"]
-		if d.Kind == nil || d.Kind.Output != tasks.TableOutput || connection == nil || table != nil && !table.HasTemplates() {
+		connection := d.fields["connection"]
+		if connection == nil || !d.mayMakeTemporaryTable() {
 			continue
 		}
 		cleanup.Uses.Connections = append(cleanup.Uses.Connections, d.Uses.Connections...)
@@ -124,4 +124,13 @@ func (l *loader) addCleanup() {
 	fields.Set("connections", "{{ "+strings.Join(lists, " + ")+" }}")
 	cleanup.Fields, _ = template.ToJSON(fields) // it is only text
 	l.workflow.Tasks = append(l.workflow.Tasks, cleanup)
+}
+
+// mayMakeTemporaryTable allows for a `table` whose template gives none.
+func (d *draft) mayMakeTemporaryTable() bool {
+	if d.Kind == nil || d.Kind.Output != tasks.TableOutput {
+		return false
+	}
+	table := d.fields["table"]
+	return table == nil || table.HasTemplates()
 }

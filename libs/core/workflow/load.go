@@ -146,8 +146,8 @@ func (l *loader) expand(n *node, size int, what string) {
 	l.expanded += size
 }
 
-// exhausted reports that the workflow is refused, and that checking more of it would only take time.
-func (l *loader) exhausted() bool { return l.problems.Full() || l.expanded > yamlfile.MaxExpandedSize }
+// shouldStop reports whether the workflow is refused, and that checking more of it would only take time.
+func (l *loader) shouldStop() bool { return l.problems.Full() || l.expanded > yamlfile.MaxExpandedSize }
 
 func (l *loader) checkName(at Place, what, name string) {
 	if !validName.MatchString(name) || len(name) > maxNameLength {

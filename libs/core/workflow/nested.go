@@ -51,7 +51,7 @@ func (l *loader) refuseUnknownKeywords(schema *node) {
 			inner = schema.Items[i].Items
 		}
 		for _, n := range inner {
-			if !l.exhausted() {
+			if !l.shouldStop() {
 				l.refuseUnknownKeywords(n)
 			}
 		}

@@ -20,38 +20,44 @@ type Operators struct {
 }
 
 // Operators reads the operators folder that is nearest to the project: in it, or above it.
-func (p Project) Operators() Operators { return shelves{}.nearest(p, ".") }
+func (p Project) Operators() Operators { return operatorCache{}.nearest(p, ".") }
 
-// shelves reads each operators folder once. Its key is the folder above, from the project's.
-type shelves map[string]*Operators
+// operatorCache reads each operators folder once. Its key is the folder above, from the project's.
+type operatorCache map[string]*Operators
 
 // nearest finds the operators of the workflows in dir. On a disk it climbs out of the project, so
 // that one file can be run alone, but not into a folder such as /tmp, where anyone may put code.
-func (s shelves) nearest(p Project, dir string) Operators {
+func (c operatorCache) nearest(p Project, dir string) Operators {
 	for {
-		if found := s.in(p, dir); found != nil {
+		if found := c.inFolder(p, dir); found != nil {
 			return *found
 		}
-		at := filepath.Join(p.Root.Path, dir)
 		above := path.Join(dir, "..")
-		if !fs.ValidPath(above) && (p.Root.Bundle != "" || !filepath.IsAbs(at) || at == filepath.Dir(at) || isPublic(filepath.Dir(at))) {
+		if !fs.ValidPath(above) && !p.mayClimbFrom(dir) {
 			return Operators{}
 		}
 		dir = above
 	}
 }
 
-func isPublic(dir string) bool {
+// mayClimbFrom reports whether the folder above dir, which is outside the project, may be searched.
+func (p Project) mayClimbFrom(dir string) bool {
+	at := filepath.Join(p.Root.Path, dir)
+	isOnDisk := p.Root.Bundle == "" && filepath.IsAbs(at)
+	return isOnDisk && at != filepath.Dir(at) && !isWorldWritable(filepath.Dir(at))
+}
+
+func isWorldWritable(dir string) bool {
 	info, err := os.Stat(dir)
 	return err != nil || info.Mode()&0o002 != 0
 }
 
-// in returns nil if dir has no operators folder, or one that describes none.
-func (s shelves) in(p Project, dir string) *Operators {
-	if known, ok := s[dir]; ok {
+// inFolder returns nil if dir has no operators folder, or one that describes none.
+func (c operatorCache) inFolder(p Project, dir string) *Operators {
+	if known, ok := c[dir]; ok {
 		return known
 	}
-	s[dir] = nil
+	c[dir] = nil
 	name := path.Join(dir, operator.FolderName)
 	where := record.Folder{Bundle: p.Root.Bundle, Path: path.Join(p.Root.Path, name)}
 	files, err := fs.Sub(p.Files, name)
@@ -72,12 +78,12 @@ func (s shelves) in(p Project, dir string) *Operators {
 	for _, file := range folder.Metadata {
 		found.Metadata = append(found.Metadata, p.label(path.Join(name, file)))
 	}
-	s[dir] = found
+	c[dir] = found
 	return found
 }
 
-// take adds a folder's operators. Of two with one name, the catalogue shows the first.
-func (o *Operators) take(other *Operators) {
+// merge adds a folder's operators. Of two with one name, the catalogue shows the first.
+func (o *Operators) merge(other *Operators) {
 	if other == nil {
 		return
 	}

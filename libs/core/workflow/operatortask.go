@@ -112,7 +112,7 @@ func nodeOf(value template.Value, at Place) *node {
 // scriptOf is what the task keeps of its operator.
 func (l *loader) scriptOf(d *draft) tasks.Script {
 	o := d.operator
-	script := tasks.Script{Root: l.reach(d), File: o.File, Callable: o.Callable, Label: d.Name}
+	script := tasks.Script{Root: l.pathToOperators(d), File: o.File, Callable: o.Callable, Label: d.Name}
 	for _, in := range o.Inputs {
 		in.Title = ""
 		in.Description = ""
@@ -131,16 +131,16 @@ func (l *loader) scriptOf(d *draft) tasks.Script {
 	return script
 }
 
-// reach returns the way from the workflow's folder to that of the task's operator. A definition
+// pathToOperators returns the path from the workflow's folder to that of the task's operator. A definition
 // that came alone has no folder, and takes the project of its first operator.
-func (l *loader) reach(d *draft) string {
+func (l *loader) pathToOperators(d *draft) string {
 	own, theirs := &l.workflow.Folder, d.operator.Folder
 	if *own == (record.Folder{}) {
 		*own = record.Folder{Bundle: theirs.Bundle, Path: path.Dir(theirs.Path)}
 	}
-	way, err := filepath.Rel(own.Path, theirs.Path)
+	relative, err := filepath.Rel(own.Path, theirs.Path)
 	if err != nil || own.Bundle != theirs.Bundle {
 		l.problems.Add(d.fields["name"].Place, "the operator %s was deployed apart from this workflow's others; deploy them together", d.operator.Name)
 	}
-	return way
+	return relative
 }

@@ -15,7 +15,7 @@ import (
 
 const (
 	sensorTimeout = 6 * time.Hour
-	// minPokeInterval keeps a slip of the pen from flooding a database.
+	// minPokeInterval keeps a typo from flooding a database.
 	minPokeInterval = 10 * time.Millisecond
 )
 

@@ -5,14 +5,14 @@ import "errors"
 // taskOverhead is about how much memory a task takes besides its fields.
 const taskOverhead = 1000
 
-// weight is about how much memory the workflow holds.
-func (w *Workflow) weight() int {
+// memorySize is about how much memory the workflow holds.
+func (w *Workflow) memorySize() int {
 	// Its docs, params and macros are a second copy of their part of the source.
-	weight := taskOverhead + 2*len(w.Source)
+	size := taskOverhead + 2*len(w.Source)
 	for _, task := range w.Tasks {
-		weight += taskOverhead + len(task.Fields)
+		size += taskOverhead + len(task.Fields)
 	}
-	return weight
+	return size
 }
 
 // outline returns what stands for a workflow that is not kept in memory: its id, its
@@ -42,13 +42,13 @@ func (w *Workflow) Whole() (*Workflow, error) {
 }
 
 // loader returns what reads one of the project's workflows again.
-func (p Project) loader(name string, read shelves) func() (*Workflow, error) {
+func (p Project) loader(name string, cache operatorCache) func() (*Workflow, error) {
 	return func() (*Workflow, error) {
-		file, err := p.file(name, read)
+		file, err := p.file(name, cache)
 		if err != nil {
 			return nil, err
 		}
-		w, err := loadIfMeant(file)
+		w, err := loadIfWorkflow(file)
 		if w == nil && err == nil {
 			return nil, errors.New(file.Name + " has changed since it was checked")
 		}

@@ -37,7 +37,7 @@ func (l *loader) params(n *node) {
 		l.refuseUnknownKeywords(declared)
 		param := Param{Name: key.Text, Schema: l.json(declared, schema)}
 		l.workflow.Params = append(l.workflow.Params, param)
-		if !isSchema || l.exhausted() {
+		if !isSchema || l.shouldStop() {
 			continue
 		}
 
@@ -47,7 +47,7 @@ func (l *loader) params(n *node) {
 			continue
 		}
 		if value, ok := schema.Get("default"); ok && value != nil {
-			if err := conform(compiled, value); err != nil {
+			if err := validate(compiled, value); err != nil {
 				l.problems.Add(declared.Place, "the default of param %s: %v", param.Name, err)
 			}
 		}
@@ -88,7 +88,7 @@ func (w *Workflow) compileParams() (map[string]*jsonschema.Schema, error) {
 	return schemas, nil
 }
 
-func conform(schema *jsonschema.Schema, value template.Value) error {
+func validate(schema *jsonschema.Schema, value template.Value) error {
 	document, err := template.ToJSON(value)
 	if err != nil {
 		return err
@@ -129,8 +129,8 @@ func paramNames(params []Param) []string {
 }
 
 // ResolveParams checks the parameters given for a run, and adds the defaults.
-// As in Airflow, one that is not declared is passed on, unless it looks like a slip
-// of the pen for one that is: that would run with the default, and say nothing.
+// As in Airflow, one that is not declared is passed on, unless it looks like a typo
+// for one that is: that would run with the default, and say nothing.
 func (w *Workflow) ResolveParams(given *template.Dict) (*template.Dict, error) {
 	schemas, err := w.schemas()
 	if err != nil {
@@ -154,7 +154,7 @@ func (w *Workflow) ResolveParams(given *template.Dict) (*template.Dict, error) {
 		}
 		if !ok {
 			value = fallback
-		} else if err := conform(schemas[param.Name], value); err != nil {
+		} else if err := validate(schemas[param.Name], value); err != nil {
 			return nil, fmt.Errorf("param %s: %w", param.Name, err)
 		}
 		all.Set(param.Name, value)
@@ -183,7 +183,7 @@ func ParamFromText(params []Param, name, text string) template.Value {
 }
 
 func (p Param) takesText(text string) bool {
-	if schema, err := p.compile(); err != nil || conform(schema, text) != nil {
+	if schema, err := p.compile(); err != nil || validate(schema, text) != nil {
 		return false
 	}
 	if _, typed := p.keyword("type"); typed {

@@ -65,7 +65,7 @@ func LoadFile(name string) (*Workflow, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := project.file(filepath.Base(name), shelves{})
+	file, err := project.file(filepath.Base(name), operatorCache{})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, withoutPath(err))
 	}
@@ -74,7 +74,8 @@ func LoadFile(name string) (*Workflow, error) {
 
 // Ignored reports whether a file or folder of that name is no part of a project.
 func Ignored(name string) bool {
-	return name != "." && strings.HasPrefix(name, ".") || name == "node_modules" || name == "__pycache__"
+	isHidden := name != "." && strings.HasPrefix(name, ".")
+	return isHidden || name == "node_modules" || name == "__pycache__"
 }
 
 // IsScenarioFile reports whether a file of that name is for `sluice test`, and so is no workflow.
@@ -83,23 +84,23 @@ func IsScenarioFile(name string) bool {
 	return strings.HasSuffix(name, ".test.yaml") || strings.HasSuffix(name, ".test.yml")
 }
 
-func (p Project) file(name string, read shelves) (File, error) {
+func (p Project) file(name string, cache operatorCache) (File, error) {
 	text, err := readLimited(p.Files.Open(name))
-	return p.fileWith(name, text, read), err
+	return p.fileWith(name, text, cache), err
 }
 
 // ParseIn is Parse for text that is to be taken as a file in one of the project's folders.
 func (p Project) ParseIn(dir, id string, text []byte) (*Workflow, error) {
-	return Parse(p.fileWith(path.Join(dir, id+".yaml"), text, shelves{}))
+	return Parse(p.fileWith(path.Join(dir, id+".yaml"), text, operatorCache{}))
 }
 
-func (p Project) fileWith(name string, text []byte, read shelves) File {
+func (p Project) fileWith(name string, text []byte, cache operatorCache) File {
 	dir := path.Dir(name)
 	return File{
 		Name: p.label(name), Text: text, ID: strings.TrimSuffix(path.Base(name), path.Ext(name)),
 		Folder:    record.Folder{Bundle: p.Root.Bundle, Path: path.Join(p.Root.Path, dir)},
 		Read:      func(relative string) ([]byte, string, error) { return p.read(dir, relative) },
-		Operators: func() Operators { return read.nearest(p, dir) },
+		Operators: func() Operators { return cache.nearest(p, dir) },
 	}
 }
 

@@ -37,7 +37,8 @@ func (l *loader) pythonFile(name string) *pythonFile {
 			file.mentions = append(file.mentions, match[1])
 		}
 	}
-	file.mentions, l.pythonFiles[name] = distinct(file.mentions), file
+	file.mentions = distinct(file.mentions)
+	l.pythonFiles[name] = file
 	return file
 }
 
@@ -48,8 +49,9 @@ func (l *loader) finishPython(d *draft, written *template.Dict) {
 	var mentions []string
 	if d.operator != nil {
 		script := l.scriptOf(d)
-		derived["script"], mentions = script, l.pythonFile(path.Join(script.Root, script.File)).mentions
-	} else if file := d.fields["file"]; file != nil && file.Kind == yamlfile.Scalar && !file.HasTemplates() && !path.IsAbs(file.Text) {
+		derived["script"] = script
+		mentions = l.pythonFile(path.Join(script.Root, script.File)).mentions
+	} else if file := d.fields["file"]; file != nil && isProjectPath(file) {
 		mentions = l.checkPythonFile(d, file)
 	}
 	if reads := d.fields["reads_upstream"]; reads != nil && reads.Scalar == true {
@@ -71,7 +73,13 @@ func (l *loader) finishPython(d *draft, written *template.Dict) {
 	uses.Variables = true
 	// Sending every ancestor's output would make each hop of a long chain slower than the last.
 	readable := slices.Concat(d.Needs, l.ancestorsAmong(d, mentions))
-	uses.Tasks, uses.Outputs = distinct(append(uses.Tasks, readable...)), distinct(append(uses.Outputs, readable...))
+	uses.Tasks = distinct(append(uses.Tasks, readable...))
+	uses.Outputs = distinct(append(uses.Outputs, readable...))
+}
+
+// isProjectPath reports whether a field is a constant, relative path, whose file can be read on load.
+func isProjectPath(n *node) bool {
+	return n.Kind == yamlfile.Scalar && !n.HasTemplates() && !path.IsAbs(n.Text)
 }
 
 func (l *loader) checkPythonFile(d *draft, name *node) (mentions []string) {

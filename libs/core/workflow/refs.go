@@ -25,7 +25,7 @@ func (l *loader) declareMacros(n *node) {
 	l.workflow.Macros = map[string]string{}
 	for i, signature := range n.Keys {
 		body := n.Items[i]
-		if l.exhausted() || !l.expect(body, yamlfile.Scalar, "a macro") {
+		if l.shouldStop() || !l.expect(body, yamlfile.Scalar, "a macro") {
 			continue
 		}
 		parsed, err := template.ParseMacro(signature.Text, body.Text)
@@ -49,8 +49,8 @@ func (l *loader) templateProblem(n *node, err error) {
 	}
 }
 
-// A referrer checks the names in some of a task's templates, and notes what they use.
-type referrer struct {
+// A refChecker checks the names in some of a task's templates, and notes what they use.
+type refChecker struct {
 	*loader
 	// task is nil for the templates of `on` and `notify`.
 	task *draft
@@ -65,15 +65,16 @@ type referrer struct {
 }
 
 func (l *loader) readTemplates(d *draft) {
-	fields := &referrer{loader: l, task: d, uses: &d.Uses, own: map[string]bool{}, inputs: map[string]bool{}}
+	fields := &refChecker{loader: l, task: d, uses: &d.Uses, own: map[string]bool{}, inputs: map[string]bool{}}
 	if d.ForEach != nil {
-		(&referrer{loader: l, task: d, uses: &d.ForEach.Uses}).check(d.body.Get("for_each"))
-		fields.own["item"], fields.own["index"] = true, true
+		(&refChecker{loader: l, task: d, uses: &d.ForEach.Uses}).check(d.body.Get("for_each"))
+		fields.own["item"] = true
+		fields.own["index"] = true
 	}
 	if n := d.body.Get("if"); n != nil {
 		n = l.condition(n)
 		d.If = &If{Condition: tasks.Condition(n.Text)}
-		condition := &referrer{loader: l, task: d, uses: &d.If.Uses, own: maps.Clone(fields.own)}
+		condition := &refChecker{loader: l, task: d, uses: &d.If.Uses, own: maps.Clone(fields.own)}
 		condition.check(n)
 		d.If.PerItem = condition.readOwn
 	}
@@ -98,9 +99,9 @@ func (l *loader) readTemplates(d *draft) {
 	}
 }
 
-func (r *referrer) check(n *node) {
+func (r *refChecker) check(n *node) {
 	n.Templates(func(text *node) {
-		if r.exhausted() {
+		if r.shouldStop() {
 			return
 		}
 		parsed, err := template.Parse(text.Text)
@@ -114,15 +115,15 @@ func (r *referrer) check(n *node) {
 
 var macroCall = regexp.MustCompile(`macros\s*\.\s*(\w+)`)
 
-func (r *referrer) follow(text *node, refs []template.Ref) {
+func (r *refChecker) follow(text *node, refs []template.Ref) {
 	searched := false
 	for _, ref := range refs {
-		if r.exhausted() {
+		if r.shouldStop() {
 			return
 		}
 		at := func() Place { return text.Within(ref.Line, ref.Column) }
 		switch root, step := ref.Path[0], ref.Path[1:]; {
-		case root == "inputs" && r.own[root] && len(step) > 0 && !r.openInputs && !r.inputs[step[0]] && !ref.Optional:
+		case r.isUnknownInput(ref):
 			r.require(ref, at, "input", step[0], r.task.fields["inputs"].KeyTexts())
 		case r.own[root]:
 			r.readOwn = true
@@ -160,7 +161,13 @@ func (r *referrer) follow(text *node, refs []template.Ref) {
 	}
 }
 
-func (r *referrer) unknownName(ref template.Ref, at func() Place) {
+// isUnknownInput reports whether ref is inputs.NAME, and the task surely has no such input.
+func (r *refChecker) isUnknownInput(ref template.Ref) bool {
+	namesInput := ref.Path[0] == "inputs" && r.own["inputs"] && len(ref.Path) > 1
+	return namesInput && !ref.Optional && !r.openInputs && !r.inputs[ref.Path[1]]
+}
+
+func (r *refChecker) unknownName(ref template.Ref, at func() Place) {
 	name := ref.Path[0]
 	switch {
 	case ref.Optional:
@@ -173,13 +180,13 @@ func (r *referrer) unknownName(ref template.Ref, at func() Place) {
 	}
 }
 
-func (r *referrer) require(ref template.Ref, at func() Place, what, name string, known []string) {
+func (r *refChecker) require(ref template.Ref, at func() Place, what, name string, known []string) {
 	if !ref.Optional && !slices.Contains(known, name) {
 		r.problems.Add(at(), "unknown %s %q%s", what, name, r.hint(name, known))
 	}
 }
 
-func (r *referrer) requireParam(ref template.Ref, at func() Place, name string) {
+func (r *refChecker) requireParam(ref template.Ref, at func() Place, name string) {
 	switch {
 	case r.declared[name] || ref.Optional:
 	case len(r.declared) == 0:
@@ -190,7 +197,7 @@ func (r *referrer) requireParam(ref template.Ref, at func() Place, name string) 
 }
 
 // followMacro checks a macro's body as part of each task that uses it. A built-in macro is nil.
-func (r *referrer) followMacro(m *macro) {
+func (r *refChecker) followMacro(m *macro) {
 	if r.followed == nil {
 		r.followed = map[*macro]bool{}
 	}
@@ -208,7 +215,7 @@ var outputKeys = map[tasks.OutputKind][]string{
 	tasks.RowsOutput:  {"columns", "rows", "row_count", "rows_omitted"},
 }
 
-func (r *referrer) followTask(ref template.Ref, at func() Place) {
+func (r *refChecker) followTask(ref template.Ref, at func() Place) {
 	if len(ref.Path) == 1 {
 		// The name is computed, so it may be any task that this one needs.
 		if len(r.task.Needs) == 0 {
@@ -227,17 +234,27 @@ func (r *referrer) followTask(ref template.Ref, at func() Place) {
 		return
 	}
 	r.note(name, len(ref.Path) == 2 || ref.Path[2] == "output" || ref.Path[2] == "xcom")
-	if kind := r.drafts[name].Kind; len(ref.Path) > 2 && (ref.Path[2] != "xcom" || kind != nil && !kind.RunsPython) {
-		r.require(ref, at, "attribute", ref.Path[2], []string{"output", "state"})
+	if len(ref.Path) > 2 {
+		r.checkAttribute(ref, at, r.drafts[name])
 	}
-	if upstream := r.drafts[name]; len(ref.Path) > 3 && ref.Path[2] == "output" && upstream.Kind != nil && upstream.ForEach == nil {
+}
+
+// checkAttribute checks what follows tasks.NAME in a reference.
+func (r *refChecker) checkAttribute(ref template.Ref, at func() Place, upstream *draft) {
+	attribute := ref.Path[2]
+	mayHaveXComs := upstream.Kind == nil || upstream.Kind.RunsPython
+	if attribute != "xcom" || !mayHaveXComs {
+		r.require(ref, at, "attribute", attribute, []string{"output", "state"})
+	}
+	hasOneOutput := upstream.Kind != nil && upstream.ForEach == nil
+	if attribute == "output" && len(ref.Path) > 3 && hasOneOutput {
 		if keys := outputKeys[upstream.Kind.Output]; keys != nil {
 			r.require(ref, at, upstream.Type+" output", ref.Path[3], keys)
 		}
 	}
 }
 
-func (r *referrer) note(task string, output bool) {
+func (r *refChecker) note(task string, output bool) {
 	if r.noted == nil {
 		r.noted = map[[2]string]bool{}
 	}

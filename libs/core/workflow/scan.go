@@ -34,13 +34,13 @@ type Contents struct {
 	// Operators has those of all its operators folders.
 	Operators operator.Catalogue
 
-	readings map[string]*reading
+	results map[string]*loadResult
 }
 
-// Scan is Load, and also tells what each file was.
+// Scan is Load, and also reports what each file was.
 func (p Project) Scan() Contents { return p.Rescan(Contents{}) }
 
-// Rescan is Scan, but gives the very workflows that an earlier one did where their files are as they were.
+// Rescan is Scan, but returns an earlier scan's workflow, the same pointer, for each file that has not changed.
 func (p Project) Rescan(earlier Contents) Contents {
 	var workflows []*Workflow
 	var problems Problems
@@ -48,8 +48,8 @@ func (p Project) Rescan(earlier Contents) Contents {
 	var operators Operators
 	held := 0
 	files := map[string]string{}
-	read := shelves{}
-	readings := map[string]*reading{}
+	cache := operatorCache{}
+	results := map[string]*loadResult{}
 	_ = fs.WalkDir(p.Files, ".", func(name string, entry fs.DirEntry, err error) error {
 		var loaded *Workflow
 		switch {
@@ -57,24 +57,24 @@ func (p Project) Rescan(earlier Contents) Contents {
 		case entry.IsDir() && (Ignored(path.Base(name)) || p.hasNoWorkflows(name)):
 			return fs.SkipDir
 		case path.Base(name) == operator.FolderName:
-			operators.take(read.in(p, path.Dir(name)))
+			operators.merge(cache.inFolder(p, path.Dir(name)))
 		case IsScenarioFile(name), slices.Contains(operators.Metadata, p.label(name)):
 		case !entry.IsDir() && !Ignored(entry.Name()) && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))):
 			var file File
-			file, err = p.file(name, read)
+			file, err = p.file(name, cache)
 			if err == nil {
-				readings[name] = earlier.readings[name]
-				if !readings[name].holdsFor(file) {
-					readings[name] = newReading(file)
+				results[name] = earlier.results[name]
+				if !results[name].isCurrent(file) {
+					results[name] = loadAndRecord(file)
 				}
-				if w := readings[name].workflow; w != nil && p.MaxHeld > 0 {
-					held += w.weight()
+				if w := results[name].workflow; w != nil && p.MaxHeld > 0 {
+					held += w.memorySize()
 					if held > p.MaxHeld {
-						readings[name].workflow = w.outline(p.loader(name, read))
+						results[name].workflow = w.outline(p.loader(name, cache))
 					}
 				}
-				loaded = readings[name].workflow
-				err = readings[name].err
+				loaded = results[name].workflow
+				err = results[name].err
 			}
 			if loaded == nil && err == nil {
 				others = append(others, file.Name)
@@ -101,9 +101,9 @@ func (p Project) Rescan(earlier Contents) Contents {
 		}
 		return nil
 	})
-	// A workflow that misses an operator has told of these too.
+	// A workflow that lacks an operator has reported these too.
 	problems = slices.DeleteFunc(problems, func(problem Problem) bool { return slices.Contains(operators.Problems, problem) })
-	return Contents{workflows, append(operators.Problems, problems...), files, others, blank, operators.Catalogue, readings}
+	return Contents{workflows, append(operators.Problems, problems...), files, others, blank, operators.Catalogue, results}
 }
 
 // maxHeldProblems is where a Project with MaxHeld stops looking for more.
@@ -120,8 +120,8 @@ func (p Project) hasNoWorkflows(folder string) bool {
 // content matches a line that is more than space or a comment.
 var content = regexp.MustCompile(`(?m)^[^#\n]*\w`)
 
-// loadIfMeant returns nil for a file that is not meant as a workflow.
-func loadIfMeant(file File) (*Workflow, error) {
+// loadIfWorkflow returns nil for a file that is not meant as a workflow.
+func loadIfWorkflow(file File) (*Workflow, error) {
 	narrow := bytes.ReplaceAll(file.Text, []byte{0}, nil) // so that UTF-16 can be searched too
 	if strings.EqualFold(path.Ext(file.Name), ".json") && !bytes.Contains(narrow, []byte(`"tasks"`)) {
 		return nil, nil
@@ -139,39 +139,39 @@ func loadIfMeant(file File) (*Workflow, error) {
 	return compile(file, root)
 }
 
-// A reading is what came of a file, and what that depended on.
-type reading struct {
+// A loadResult is what came of loading a file, with what it depended on.
+type loadResult struct {
 	workflow *Workflow
 	err      error
 	// sums has a hash of each file that it names, by the path as written, and sum its own.
 	sum  uint64
 	sums map[string]uint64
-	// lasts is false if it also depended on operators, or on a file that could not be read.
-	lasts bool
+	// reusable is false if it also depended on operators, or on a file that could not be read.
+	reusable bool
 }
 
 var seed = maphash.MakeSeed()
 
-func newReading(file File) *reading {
-	r := &reading{sum: maphash.Bytes(seed, file.Text), sums: map[string]uint64{}, lasts: true}
+func loadAndRecord(file File) *loadResult {
+	r := &loadResult{sum: maphash.Bytes(seed, file.Text), sums: map[string]uint64{}, reusable: true}
 	read, operators := file.Read, file.Operators
 	file.Read = func(path string) ([]byte, string, error) {
 		text, name, err := read(path)
 		r.sums[path] = maphash.Bytes(seed, text)
-		r.lasts = r.lasts && err == nil
+		r.reusable = r.reusable && err == nil
 		return text, name, err
 	}
 	file.Operators = func() Operators {
-		r.lasts = false
+		r.reusable = false
 		return operators()
 	}
-	r.workflow, r.err = loadIfMeant(file)
+	r.workflow, r.err = loadIfWorkflow(file)
 	return r
 }
 
-// holdsFor reports whether reading the file again would give the same.
-func (r *reading) holdsFor(file File) bool {
-	if r == nil || !r.lasts || r.sum != maphash.Bytes(seed, file.Text) {
+// isCurrent reports whether reading the file again would give the same.
+func (r *loadResult) isCurrent(file File) bool {
+	if r == nil || !r.reusable || r.sum != maphash.Bytes(seed, file.Text) {
 		return false
 	}
 	for path, sum := range r.sums {

@@ -51,18 +51,18 @@ func (l *loader) tasks(n *node) {
 		l.drafts[d.Name] = d
 		l.taskNames = append(l.taskNames, d.Name)
 		l.workflow.Tasks = append(l.workflow.Tasks, d.Task)
-		if !l.exhausted() && l.expect(d.body, yamlfile.Mapping, "task "+d.Name) {
+		if !l.shouldStop() && l.expect(d.body, yamlfile.Mapping, "task "+d.Name) {
 			l.readTask(d)
 		}
 	}
 	for _, name := range l.taskNames {
-		if d := l.drafts[name]; d.Kind != nil && !l.exhausted() {
+		if d := l.drafts[name]; d.Kind != nil && !l.shouldStop() {
 			d.dropUnfitConnection()
 			l.readNeeds(d)
 		}
 	}
 	for _, name := range l.taskNames {
-		if d := l.drafts[name]; d.Kind != nil && !l.exhausted() {
+		if d := l.drafts[name]; d.Kind != nil && !l.shouldStop() {
 			l.readTemplates(d)
 		}
 	}
@@ -72,7 +72,7 @@ func (l *loader) tasks(n *node) {
 		}
 	}
 	for _, d := range l.inOrder() {
-		if d.Kind != nil && !l.exhausted() {
+		if d.Kind != nil && !l.shouldStop() {
 			l.finishTask(d)
 		}
 	}

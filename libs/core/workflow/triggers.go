@@ -64,7 +64,7 @@ func (l *loader) triggers(n *node) {
 		if entry.Kind == yamlfile.Scalar { // the type alone
 			entry = &node{Place: entry.Place, Kind: yamlfile.Mapping, Keys: []*node{{Place: entry.Place, Text: "event"}}, Items: []*node{entry}}
 		}
-		if !l.exhausted() && l.expect(entry, yamlfile.Mapping, "each of on") {
+		if !l.shouldStop() && l.expect(entry, yamlfile.Mapping, "each of on") {
 			l.trigger(entry)
 		}
 	}
@@ -108,7 +108,7 @@ func (l *loader) readEntry(entry *node, kind *tasks.Type) (d *draft, spec any) {
 	d = &draft{Task: &Task{Name: kind.Name, Type: kind.Name, Kind: kind}, key: entry, body: entry, fields: map[string]*node{}}
 	l.refuseUnknown(entry, slices.DeleteFunc(kind.Keys(), func(name string) bool { return name == alertField }), "key")
 	spec = l.readFields(d)
-	names := &referrer{loader: l, uses: &d.Uses}
+	names := &refChecker{loader: l, uses: &d.Uses}
 	for _, field := range kind.Fields() {
 		if n := d.fields[field.Name]; n != nil {
 			names.check(n)

@@ -53,11 +53,11 @@ type Workflow struct {
 	Source string `json:"-"`
 
 	// load is set for an outline. See Whole.
-	load        func() (*Workflow, error)
-	byName      map[string]*Task
-	timetable   *schedule.Timetable
-	pastMatters bool
-	schemas     func() (map[string]*jsonschema.Schema, error)
+	load          func() (*Workflow, error)
+	byName        map[string]*Task
+	timetable     *schedule.Timetable
+	dependsOnPast bool
+	schemas       func() (map[string]*jsonschema.Schema, error)
 	// withoutDefault has the problems that it has if the default database's connection does not exist.
 	withoutDefault Problems
 }
@@ -164,7 +164,8 @@ func (w *Workflow) link() (err error) {
 	w.schemas = sync.OnceValues(w.compileParams)
 	w.byName = make(map[string]*Task, len(w.Tasks))
 	for i, task := range w.Tasks {
-		task.Index, w.byName[task.Name] = i, task
+		task.Index = i
+		w.byName[task.Name] = task
 		task.Kind = tasks.Named(task.Type)
 		if task.Kind == nil {
 			return record.TooNewError{What: fmt.Sprintf("a task of type %q", task.Type)}
@@ -177,7 +178,7 @@ func (w *Workflow) link() (err error) {
 		for _, name := range task.Reads() {
 			w.byName[name].OutputUsed = true
 		}
-		w.pastMatters = w.pastMatters || task.DependsOnPast
+		w.dependsOnPast = w.dependsOnPast || task.DependsOnPast
 	}
 	for _, alert := range w.Alerts {
 		if err := alert.link(w); err != nil {
@@ -189,4 +190,4 @@ func (w *Workflow) link() (err error) {
 }
 
 // DependsOnPast reports whether any task does.
-func (w *Workflow) DependsOnPast() bool { return w.pastMatters }
+func (w *Workflow) DependsOnPast() bool { return w.dependsOnPast }

@@ -61,8 +61,8 @@ func (t *Task) SafeToRepeat() bool {
 	return t.Kind.Class != tasks.Effect || Is[tasks.SQL](t) && t.writeFields().ExactlyOnce == true
 }
 
-// DoubtThreshold returns the least impact that puts the task's skipped write in doubt, when a task
-// before it runs again. It is NoImpact for a task that skips nothing.
+// DoubtThreshold is for a task that skips a write which it has made before. It returns the least impact
+// that a repeated upstream task must have for that write to be possibly out of date, and NoImpact for other tasks.
 //
 // An append compares its rows with those that it wrote, so only their removal matters. SQL and
 // child runs read tables that Sluice cannot compare.
