@@ -5,19 +5,19 @@ import (
 	"time"
 )
 
-// linger is how long a session or a plan is kept for the next step.
-const linger = 2 * time.Second
+// idleTimeout is how long a session or a plan is kept for the next step.
+const idleTimeout = 2 * time.Second
 
-// shared holds values that attempts use together, each until it has been idle for a while.
-type shared[T any] struct {
+// sharedCache holds values that attempts use together, each until it has been idle for a while.
+type sharedCache[T any] struct {
 	// close, if set, ends a value.
 	close func(T)
 
 	mu      sync.Mutex
-	entries map[string]*sharedEntry[T]
+	entries map[string]*cacheEntry[T]
 }
 
-type sharedEntry[T any] struct {
+type cacheEntry[T any] struct {
 	// opening is held by the one user who is making the value.
 	opening sync.Mutex
 	value   T
@@ -27,13 +27,13 @@ type sharedEntry[T any] struct {
 }
 
 // use calls open unless the key has a value. If that fails, the next user tries for itself.
-func (s *shared[T]) use(key string, idle time.Duration, open func() (T, error)) (_ T, release func(), err error) {
+func (s *sharedCache[T]) use(key string, idle time.Duration, open func() (T, error)) (_ T, release func(), err error) {
 	s.mu.Lock()
 	if s.entries == nil {
-		s.entries = map[string]*sharedEntry[T]{}
+		s.entries = map[string]*cacheEntry[T]{}
 	}
 	if s.entries[key] == nil {
-		s.entries[key] = &sharedEntry[T]{}
+		s.entries[key] = &cacheEntry[T]{}
 	}
 	entry := s.entries[key]
 	entry.users++
@@ -56,7 +56,7 @@ func (s *shared[T]) use(key string, idle time.Duration, open func() (T, error)) 
 	return value, release, err
 }
 
-func (s *shared[T]) release(key string, entry *sharedEntry[T], idle time.Duration) {
+func (s *sharedCache[T]) release(key string, entry *cacheEntry[T], idle time.Duration) {
 	s.mu.Lock()
 	entry.users--
 	if entry.users == 0 && idle > 0 {
@@ -68,9 +68,9 @@ func (s *shared[T]) release(key string, entry *sharedEntry[T], idle time.Duratio
 	}
 }
 
-func (s *shared[T]) closeIdle() { s.closeIf(func(string) bool { return true }) }
+func (s *sharedCache[T]) closeIdle() { s.closeIf(func(string) bool { return true }) }
 
-func (s *shared[T]) closeIf(chosen func(key string) bool) {
+func (s *sharedCache[T]) closeIf(chosen func(key string) bool) {
 	var idle []T
 	s.mu.Lock()
 	for key, entry := range s.entries {

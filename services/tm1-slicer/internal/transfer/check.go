@@ -12,12 +12,12 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
 )
 
-// A verdict is what the check has found, for the stages after it.
-type verdict struct {
+// A checkResult is what the check has found, for the stages after it.
+type checkResult struct {
 	Counts mapping.Counts
 	Slices []checkedSlice
 	// Columns are those of all slices, for a table.
-	Columns []shape
+	Columns []columnProfile
 	// Sources are the cubes to clear at the end.
 	Sources []*cube
 }
@@ -31,11 +31,11 @@ type checkedSlice struct {
 	Output string
 }
 
-const verdictFile = "verdict"
+const checkResultFile = "verdict"
 
-func (j *job) loadVerdict() (*verdict, error) {
-	var v verdict
-	return &v, j.load(j.path(verdictFile), &v)
+func (j *job) loadCheckResult() (*checkResult, error) {
+	var v checkResult
+	return &v, j.load(j.path(checkResultFile), &v)
 }
 
 // The checked slices are also kept in pages, so that a write's work does not grow with their number.
@@ -45,13 +45,13 @@ func (j *job) pagePath(slice int) string {
 	return j.path(fmt.Sprintf("%s/page-%d", dataFolder, slice/slicesInPage))
 }
 
-func (j *job) saveVerdict(v *verdict) error {
+func (j *job) saveCheckResult(v *checkResult) error {
 	for first := 0; first < len(v.Slices); first += slicesInPage {
 		if err := j.save(j.pagePath(first), v.Slices[first:min(first+slicesInPage, len(v.Slices))]); err != nil {
 			return err
 		}
 	}
-	return j.save(j.path(verdictFile), v)
+	return j.save(j.path(checkResultFile), v)
 }
 
 // checkedSlice returns what the check found for the job's slice.
@@ -65,7 +65,7 @@ func (j *job) checkedSlice() (checkedSlice, error) {
 
 // check looks at the slices together. It is the last chance to refuse at no cost to the target.
 func (j *job) check(ctx context.Context) error {
-	v, filled := &verdict{}, false
+	v, filled := &checkResult{}, false
 	files, err := j.latestFiles()
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (j *job) check(ctx context.Context) error {
 		v.Counts.Add(head.Counts)
 		v.Slices = append(v.Slices, checkedSlice{File: file, Source: head.Source, Rows: head.Counts.Left()})
 		filled = filled || head.Filled
-		v.Columns = mergeShapes(v.Columns, head.Columns)
+		v.Columns = mergeProfiles(v.Columns, head.Columns)
 	}
 	if !filled && !j.AllowEmpty && len(j.describeClears()) > 0 {
 		hint := ""
@@ -100,7 +100,7 @@ func (j *job) check(ctx context.Context) error {
 			v.Slices[i].Output = name
 		}
 	}
-	return j.saveVerdict(v)
+	return j.saveCheckResult(v)
 }
 
 // latestFiles returns, for each slice, the file of its last attempt.
@@ -126,7 +126,7 @@ func (j *job) latestFiles() ([]string, error) {
 }
 
 // planSourceClear finds the regions, in the cubes that the slices turned out to read.
-func (j *job) planSourceClear(ctx context.Context, v *verdict) error {
+func (j *job) planSourceClear(ctx context.Context, v *checkResult) error {
 	const key = "source_clear_set_mdx_list"
 	if j.source == nil || !j.source.ClearSource {
 		return nil
@@ -150,7 +150,7 @@ func (j *job) planSourceClear(ctx context.Context, v *verdict) error {
 		}
 		source.Region, err = regionOf(source.Cube, sets)
 		if err != nil {
-			return under(key, err)
+			return forKey(key, err)
 		}
 		v.Sources = append(v.Sources, source)
 	}
@@ -163,7 +163,7 @@ func (j *job) planSourceClear(ctx context.Context, v *verdict) error {
 }
 
 // clearedSourceMask returns the mask of the region of a target that will be cleared as the source, or nil.
-func (j *job) clearedSourceMask(ctx context.Context, v *verdict, target *tm1.Cube) ([][]bool, error) {
+func (j *job) clearedSourceMask(ctx context.Context, v *checkResult, target *tm1.Cube) ([][]bool, error) {
 	if !slices.ContainsFunc(v.Sources, func(c *cube) bool { return tm1.Fold(c.Cube.Name) == tm1.Fold(target.Name) }) {
 		return nil, nil
 	}
@@ -180,5 +180,5 @@ func (j *job) clearedSourceMask(ctx context.Context, v *verdict, target *tm1.Cub
 		return nil, err
 	}
 	region, err := regionOf(target, sets)
-	return marks(target, region), err
+	return regionMask(target, region), err
 }

@@ -14,7 +14,7 @@ import (
 
 // resolveIncrements turns a slice's increments into absolute values, which are safe to write again. They start from what the
 // first attempt found. A later one refuses a cell that holds neither that nor the sum, since someone else has written it.
-func (j *job) addUp(ctx context.Context, cells *tm1.Cells) error {
+func (j *job) resolveIncrements(ctx context.Context, cells *tm1.Cells) error {
 	client, err := j.connect(ctx, j.targetConnection)
 	if err != nil {
 		return err
@@ -23,7 +23,7 @@ func (j *job) addUp(ctx context.Context, cells *tm1.Cells) error {
 	if err := client.Inspect(ctx, cells, func(i int, cell *tm1.Cell) { now.Values[i] = mapping.Number(cell.Number) }); err != nil {
 		return err
 	}
-	before, err := j.firstFound(now)
+	before, err := j.baseValues(now)
 	if err != nil {
 		return err
 	} else if !slices.Equal(before.Elements, cells.Elements) {
@@ -45,7 +45,7 @@ func (j *job) addUp(ctx context.Context, cells *tm1.Cells) error {
 func isNear(found, written float64) bool { return math.Abs(found-written) <= 1e-14*math.Abs(written) }
 
 // baseValues keeps the target's numbers, unless another attempt has, and returns those that are kept.
-func (j *job) firstFound(now *tm1.Cells) (*tm1.Cells, error) {
+func (j *job) baseValues(now *tm1.Cells) (*tm1.Cells, error) {
 	first := j.path(fmt.Sprintf("%s/before-%d", dataFolder, j.step.Index))
 	own := fmt.Sprintf("%s-%d", first, j.attempt.Attempt)
 	if err := j.saveCells(own, &header{Counts: mapping.Counts{Read: len(now.Values)}}, now); err != nil {

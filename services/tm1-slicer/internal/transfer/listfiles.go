@@ -15,9 +15,9 @@ var csvName = regexp.MustCompile(`(?is)^(.*\.csv)(?:\.gz|\.zip)?$`)
 // listFiles makes a slice of each file of a CSV source.
 func (j *job) listFiles(ctx context.Context) error {
 	if j.fromCSV.File != "" {
-		return under("source_csv_file_path", j.addFile(ctx))
+		return forKey("source_csv_file_path", j.addFile(ctx))
 	}
-	return under("source_directory", j.addFolder(ctx))
+	return forKey("source_directory", j.addFolder(ctx))
 }
 
 func (j *job) addFile(ctx context.Context) error {

@@ -17,7 +17,7 @@ const mergeMemory = 8 << 20
 
 // A cursor is a slice's place in the merge.
 type cursor struct {
-	*staged
+	*stagedFile
 	slice int
 	// patch has the latest of the cells in which it meets others.
 	patch []byte
@@ -44,14 +44,14 @@ func (c *cursors) Pop() any {
 // So the writes have no cell in common, and each may be repeated.
 type merger struct {
 	*job
-	verdict *verdict
+	checked *checkResult
 	cube    *tm1.Cube
 	buffer  int
 	open    cursors
 }
 
-func (j *job) merge(ctx context.Context, v *verdict, index int) error {
-	m := &merger{job: j, verdict: v, cube: j.plan.Cubes[index].Cube, buffer: min(max(mergeMemory/len(v.Slices), 512), wholeBuffer)}
+func (j *job) merge(ctx context.Context, v *checkResult, index int) error {
+	m := &merger{job: j, checked: v, cube: j.plan.Cubes[index].Cube, buffer: min(max(mergeMemory/len(v.Slices), 512), wholeBuffer)}
 	cleared, err := j.clearedSourceMask(ctx, v, m.cube)
 	if err != nil || len(v.Slices) == 1 && cleared == nil {
 		return err
@@ -69,18 +69,18 @@ func (j *job) merge(ctx context.Context, v *verdict, index int) error {
 		if _, err := file.next(len(m.cube.Dimensions)); err != nil {
 			return err
 		}
-		all = append(all, &cursor{staged: file, slice: i})
+		all = append(all, &cursor{stagedFile: file, slice: i})
 	}
 	m.open = slices.Clone(all)
 	heap.Init(&m.open)
 	for cell, n := []int32{}, 0; len(m.open) > 0; n++ {
 		cell = append(cell[:0], m.open[0].elements...)
-		if within(cleared, cell) {
+		if inRegion(cleared, cell) {
 			return refuse("source_clear_set_mdx_list would clear %s, which the task writes", m.cube.Describe(cell))
 		} else if n%4096 == 0 && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err := m.settle(cell); err != nil {
+		if err := m.mergeCell(cell); err != nil {
 			return err
 		}
 	}
@@ -103,8 +103,8 @@ func (m *merger) advance() error {
 	return err
 }
 
-// settle takes a cell from all the slices that have it.
-func (m *merger) settle(cell []int32) error {
+// mergeCell takes a cell from all the slices that have it.
+func (m *merger) mergeCell(cell []int32) error {
 	owner := m.open[0]
 	value := m.open[0].value
 	met := false
@@ -119,16 +119,16 @@ func (m *merger) settle(cell []int32) error {
 		if err != nil {
 			return refuse("slices %s and %s meet in %s: %w", m.plan.Slices[owner.slice].Label, m.plan.Slices[other.slice].Label, m.cube.Describe(cell), err)
 		}
-		m.verdict.Counts.Merged++
-		err = errors.Join(m.note(other, cell, tm1.Value{Kind: yielded}), m.advance())
+		m.checked.Counts.Merged++
+		err = errors.Join(m.addToPatch(other, cell, tm1.Value{Kind: writtenElsewhere}), m.advance())
 	}
 	if met && err == nil {
-		return m.note(owner, cell, value)
+		return m.addToPatch(owner, cell, value)
 	}
 	return err
 }
 
-func (m *merger) note(c *cursor, cell []int32, value tm1.Value) error {
+func (m *merger) addToPatch(c *cursor, cell []int32, value tm1.Value) error {
 	c.patch = appendCell(c.patch, cell, value)
 	if len(c.patch) < m.buffer {
 		return nil
@@ -146,7 +146,7 @@ func (m *merger) appendPatch(c *cursor, sync bool) error {
 	if err == nil && sync {
 		err = file.Sync()
 	}
-	m.verdict.Slices[c.slice].Patch = name
+	m.checked.Slices[c.slice].Patch = name
 	c.patch = c.patch[:0]
 	return errors.Join(err, file.Close())
 }
@@ -157,5 +157,5 @@ func (m *merger) finishPatch(c *cursor) error {
 	} else if err := m.appendPatch(c, true); err != nil {
 		return err
 	}
-	return m.staging.Keep(m.path(m.verdict.Slices[c.slice].Patch))
+	return m.staging.Keep(m.path(m.checked.Slices[c.slice].Patch))
 }

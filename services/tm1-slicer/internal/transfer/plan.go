@@ -62,14 +62,14 @@ func (j *job) loadPlan() (*plan, error) {
 func (c *cube) index() {
 	c.target = mapping.NewTarget(c.Cube)
 	if c.Clears {
-		c.inside = marks(c.Cube, c.Region)
+		c.inside = regionMask(c.Cube, c.Region)
 	}
 }
 
 // prepare checks all that can be checked without reading the data, and answers with the stages.
 func (j *job) prepare(ctx context.Context) (template.Value, error) {
 	j.plan = &plan{Tables: map[int]*mapping.Table{}}
-	for _, part := range []func(context.Context) error{j.checkSettings, j.planCubes, j.planSlices, j.checkQueries, j.planTables, j.checkOtherEnd} {
+	for _, part := range []func(context.Context) error{j.checkSettings, j.planCubes, j.planSlices, j.checkQueries, j.planTables, j.checkDatabaseOrFolder} {
 		if err := part(ctx); err != nil {
 			return nil, err
 		}
@@ -140,7 +140,7 @@ func (j *job) planCubes(ctx context.Context) error {
 		}
 		c.Region, err = regionOf(c.Cube, sets)
 		if err != nil {
-			return under("target_clear_set_mdx_list", err)
+			return forKey("target_clear_set_mdx_list", err)
 		}
 		c.MayRefuse = c.Cube.MayHaveRules || !client.Admin
 		j.plan.Cubes = append(j.plan.Cubes, c)
@@ -208,11 +208,11 @@ func (j *job) checkQueries(context.Context) error {
 }
 
 // checkDatabaseOrFolder looks at the database or the folder, if the task has one.
-func (j *job) checkOtherEnd(ctx context.Context) error {
+func (j *job) checkDatabaseOrFolder(ctx context.Context) error {
 	switch {
 	case j.toCSV != nil:
 		_, err := j.file(ctx, j.toCSV.Directory)
-		return cmp.Or(under("target_csv_output_dir", err), csvfile.Options{Delimiter: j.toCSV.Delimiter}.Check())
+		return cmp.Or(forKey("target_csv_output_dir", err), csvfile.Options{Delimiter: j.toCSV.Delimiter}.Check())
 	case j.toSQL != nil, j.fromSQL != nil:
 		session, err := j.openSQL(ctx, "")
 		if err != nil {

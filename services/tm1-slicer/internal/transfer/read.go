@@ -117,7 +117,7 @@ func (j *job) cellsOf(c *cube, data *mapping.Table, notation mapping.Notation, c
 	// An empty value need not be written where the clear has emptied the cell, and adds nothing to one.
 	return keepCells(cells, counts, mapping.Empty, func(i int) bool {
 		value := cells.Values[i]
-		return !value.IsEmpty() || !(w.Increment || within(c.inside, cells.At(i)) || value.Kind == tm1.Null && w.Nulls == "skip")
+		return !value.IsEmpty() || !(w.Increment || inRegion(c.inside, cells.At(i)) || value.Kind == tm1.Null && w.Nulls == "skip")
 	}), nil
 }
 
@@ -172,7 +172,7 @@ func (j *job) stageRows(path string, data *mapping.Table, head *header) (err err
 	}
 	head.Filled = data.Rows > 0
 	if head.Filled {
-		head.Columns = shapesOf(data)
+		head.Columns = profilesOf(data)
 	}
 	return j.save(path, head, data)
 }

@@ -27,13 +27,13 @@ type cellFilter struct{ zeros, consolidated, ruleDerived bool }
 
 // A cubeResult is the result of a query as a table: the dimensions of the rows, those of the columns,
 // the value, and then those of the slicer.
-type cubeReading struct {
+type cubeResult struct {
 	mdx, cube string
 	table     *mapping.Table
 	slicer    []string
 }
 
-func (j *job) readCube(ctx context.Context, connection string, text query.Text, skips cellFilter, counts *mapping.Counts) (*cubeReading, error) {
+func (j *job) readCube(ctx context.Context, connection string, text query.Text, skips cellFilter, counts *mapping.Counts) (*cubeResult, error) {
 	mdx, err := text.MDX()
 	if err != nil {
 		return nil, fault.Permanent(err)
@@ -45,21 +45,21 @@ func (j *job) readCube(ctx context.Context, connection string, text query.Text, 
 	if err != nil {
 		return nil, err
 	}
-	var g gatherer
+	var g cellCollector
 	err = client.Read(ctx, tm1.Query{
-		MDX: mdx, Consolidated: skips.consolidated, Flags: skips.ruleDerived, Begin: func(set *tm1.Cellset) { g = newGatherer(set, skips) }, Each: g.take,
+		MDX: mdx, Consolidated: skips.consolidated, Flags: skips.ruleDerived, Begin: func(set *tm1.Cellset) { g = newCellCollector(set, skips) }, Each: g.take,
 	})
 	if err != nil {
 		return nil, err
 	}
 	counts.Add(g.counts)
-	read := g.reading()
+	read := g.result()
 	read.mdx = mdx
 	return read, fault.Permanent(cmp.Or(mapping.CheckSize(len(g.ordinals)), read.table.CheckNames()))
 }
 
-// A gatherer keeps the cells of one cellset.
-type gatherer struct {
+// A cellCollector keeps the cells of one cellset.
+type cellCollector struct {
 	set   *tm1.Cellset
 	skips cellFilter
 	// repeats marks, by axis, the tuples that an earlier one equals. It is nil for an axis that has none.
@@ -69,8 +69,8 @@ type gatherer struct {
 	counts   mapping.Counts
 }
 
-func newGatherer(set *tm1.Cellset, skips cellFilter) gatherer {
-	g := gatherer{set: set, skips: skips, repeats: make([][]bool, len(set.Axes))}
+func newCellCollector(set *tm1.Cellset, skips cellFilter) cellCollector {
+	g := cellCollector{set: set, skips: skips, repeats: make([][]bool, len(set.Axes))}
 	size := 1
 	for i, axis := range set.Axes {
 		size = min(size*axis.Size, 1<<18)
@@ -109,7 +109,7 @@ func repeatsOf(axis *tm1.Axis) (repeats []bool) {
 	return repeats
 }
 
-func (g *gatherer) isRepeated(ordinal int) bool {
+func (g *cellCollector) isRepeated(ordinal int) bool {
 	stride := 1
 	for i, axis := range g.set.Axes {
 		if g.repeats[i] != nil && g.repeats[i][ordinal/stride%axis.Size] {
@@ -120,7 +120,7 @@ func (g *gatherer) isRepeated(ordinal int) bool {
 	return false
 }
 
-func (g *gatherer) take(cell *tm1.Cell) {
+func (g *cellCollector) take(cell *tm1.Cell) {
 	g.counts.Read++
 	switch {
 	case g.isRepeated(cell.Ordinal):
@@ -141,8 +141,8 @@ func (g *gatherer) take(cell *tm1.Cell) {
 	}
 }
 
-func (g *gatherer) reading() *cubeReading {
-	read := &cubeReading{cube: g.set.Cube, table: &mapping.Table{Rows: len(g.ordinals)}}
+func (g *cellCollector) result() *cubeResult {
+	read := &cubeResult{cube: g.set.Cube, table: &mapping.Table{Rows: len(g.ordinals)}}
 	columns := []mapping.Column{{Name: mapping.ValueColumn, Values: g.values, Codes: make([]int32, len(g.values))}}
 	for i := range g.values {
 		columns[0].Codes[i] = int32(i)

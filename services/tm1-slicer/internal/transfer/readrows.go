@@ -82,13 +82,13 @@ func (j *job) readSQL(ctx context.Context, from sqlSource, params []query.Param)
 		for i, c := range columns {
 			plain[i] = csvfile.Column{Name: c.Name, Type: c.Holds}
 		}
-		table, err = gatherRows(ctx, plain, rows, mapping.MaxRows+1, false)
+		table, err = collectRows(ctx, plain, rows, mapping.MaxRows+1, false)
 		return err
 	})
 	return table, err
 }
 
-func gatherRows(ctx context.Context, columns []csvfile.Column, rows sqldb.Rows, most int, withLines bool) (*mapping.Table, error) {
+func collectRows(ctx context.Context, columns []csvfile.Column, rows sqldb.Rows, most int, withLines bool) (*mapping.Table, error) {
 	names, parsers := make([]string, len(columns)), make([]func(string) tm1.Value, len(columns))
 	for i, c := range columns {
 		names[i], parsers[i] = c.Name, mapping.Text
@@ -115,7 +115,7 @@ func gatherRows(ctx context.Context, columns []csvfile.Column, rows sqldb.Rows, 
 // A csvSource is how to read a file.
 type csvSource struct {
 	delimiter, encoding string
-	headerLine, most    int
+	headerLine, maxRows int
 	footerRows          *int
 }
 
@@ -128,7 +128,7 @@ func readCSV(ctx context.Context, file location.File, how csvSource) (table *map
 	defer source.Close()
 	options := csvfile.Options{Delimiter: how.delimiter, Encoding: how.encoding, HeaderLine: how.headerLine, FooterRows: how.footerRows, AllText: true}
 	err = csvfile.ReadFiles(source.Files, options, func(rows *csvfile.Union) error {
-		table, err = gatherRows(ctx, rows.Columns(), rows, cmp.Or(max(how.most, 0), mapping.MaxRows+1), true)
+		table, err = collectRows(ctx, rows.Columns(), rows, cmp.Or(max(how.maxRows, 0), mapping.MaxRows+1), true)
 		delimiter, _ = rows.Layout()
 		return err
 	})

@@ -22,7 +22,7 @@ func (j *job) leafSets(ctx context.Context, client *tm1.Client, key string, code
 	for _, code := range codes {
 		mdx, err := j.renderMDX(code)
 		if err != nil {
-			return nil, under(key, err)
+			return nil, forKey(key, err)
 		}
 		tuples, err := client.Set(ctx, "{TM1FILTERBYLEVEL({TM1DRILLDOWNMEMBER({"+mdx+"\n}, ALL, RECURSIVE)}, 0)}")
 		switch {
@@ -71,8 +71,8 @@ func regionOf(cube *tm1.Cube, sets []leafSet) (tm1.Region, error) {
 	return region, nil
 }
 
-// marks tells, by dimension and element, which are in the region.
-func marks(cube *tm1.Cube, region tm1.Region) (inside [][]bool) {
+// regionMask tells, by dimension and element, which are in the region.
+func regionMask(cube *tm1.Cube, region tm1.Region) (inside [][]bool) {
 	for position, d := range cube.Dimensions {
 		own := make([]bool, len(d.Elements))
 		leaves, limited := region[position]
@@ -87,8 +87,8 @@ func marks(cube *tm1.Cube, region tm1.Region) (inside [][]bool) {
 	return inside
 }
 
-// within reports whether a cell is in a region, given its mask. No cell is in nil.
-func within(inside [][]bool, elements []int32) bool {
+// inRegion reports whether a cell is in a region, given its mask. No cell is in nil.
+func inRegion(inside [][]bool, elements []int32) bool {
 	for position, own := range inside {
 		if !own[elements[position]] {
 			return false

@@ -58,7 +58,7 @@ func (j *job) result(c *mapping.Counts, files []template.Value) *template.Dict {
 
 // finish gives the task's output, and removes the staged data.
 func (j *job) finish(ctx context.Context) (template.Value, error) {
-	v, err := j.loadVerdict()
+	v, err := j.loadCheckResult()
 	if err != nil {
 		return nil, err
 	}

@@ -30,8 +30,8 @@ import (
 // A Slicer holds what the attempts of one process share.
 type Slicer struct {
 	dialects sqldb.Dialects
-	sessions shared[*tm1.Client]
-	plans    shared[*plan]
+	sessions sharedCache[*tm1.Client]
+	plans    sharedCache[*plan]
 }
 
 // NewSlicer returns a Slicer that the caller must Close.
@@ -150,7 +150,7 @@ func (j *job) run(ctx context.Context) (_ template.Value, err error) {
 		return nil, err
 	}
 	var release func()
-	j.plan, release, err = j.plans.use(j.path(""), linger, j.loadPlan)
+	j.plan, release, err = j.plans.use(j.path(""), idleTimeout, j.loadPlan)
 	if err != nil {
 		return nil, err
 	}
@@ -202,7 +202,7 @@ func (j *job) connect(ctx context.Context, id string) (*tm1.Client, error) {
 		return nil, err
 	}
 	settings, _ := json.Marshal(target) // it is only text and a number
-	idle := linger
+	idle := idleTimeout
 	if target.MaxConnections() > 0 {
 		idle = 0
 	}
@@ -216,8 +216,8 @@ func (j *job) connect(ctx context.Context, id string) (*tm1.Client, error) {
 // refuse returns an error that a retry would only repeat.
 func refuse(format string, args ...any) error { return fault.Permanent(fmt.Errorf(format, args...)) }
 
-// under names the key that an error is about.
-func under(key string, err error) error {
+// forKey names the key that an error is about.
+func forKey(key string, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -79,7 +79,7 @@ func (j *job) paramSets(ctx context.Context) (sets []paramSet, _ error) {
 	for _, code := range j.sets {
 		mdx, err := j.renderMDX(code)
 		if err != nil {
-			return nil, under(key, err)
+			return nil, forKey(key, err)
 		}
 		tuples, err := client.Set(ctx, mdx)
 		if err != nil {

@@ -26,7 +26,7 @@ type header struct {
 	Source string
 	// Filled tells that it has something to write which is not empty.
 	Filled  bool
-	Columns []shape
+	Columns []columnProfile
 }
 
 // save writes values, whole or not at all, and syncs them.
@@ -46,7 +46,7 @@ func (j *job) saveWith(path string, values []any, rest func(*bufio.Writer)) erro
 		rest(out)
 		return out.Flush()
 	})
-	return under("stage data in the artifact store", err)
+	return forKey("stage data in the artifact store", err)
 }
 
 func (j *job) saveCells(path string, head *header, cells *tm1.Cells) error {
@@ -72,8 +72,8 @@ func appendCell(dst []byte, elements []int32, value tm1.Value) []byte {
 	}
 }
 
-// A staged file is being read.
-type staged struct {
+// A stagedFile is the file of a slice, open for reading.
+type stagedFile struct {
 	*os.File
 	in *bufio.Reader
 	// elements and value are the cell that next has read.
@@ -90,7 +90,7 @@ func gone(err error) error {
 }
 
 // open reads the values that a file starts with. The caller closes it.
-func (j *job) open(path string, buffer int, values ...any) (*staged, error) {
+func (j *job) open(path string, buffer int, values ...any) (*stagedFile, error) {
 	if err := j.staging.Fetch(path); err != nil {
 		return nil, gone(err)
 	}
@@ -98,7 +98,7 @@ func (j *job) open(path string, buffer int, values ...any) (*staged, error) {
 	if err != nil {
 		return nil, gone(err)
 	}
-	s := &staged{File: file, in: bufio.NewReaderSize(file, buffer)}
+	s := &stagedFile{File: file, in: bufio.NewReaderSize(file, buffer)}
 	decoder := gob.NewDecoder(s.in)
 	for _, value := range values {
 		if err := decoder.Decode(value); err != nil {
@@ -119,7 +119,7 @@ func (j *job) load(path string, values ...any) error {
 }
 
 // next reads a cell of that many dimensions, and reports whether there was one.
-func (s *staged) next(width int) (found bool, err error) {
+func (s *stagedFile) next(width int) (found bool, err error) {
 	if _, err := s.in.Peek(1); errors.Is(err, io.EOF) {
 		return false, nil
 	}
@@ -156,7 +156,7 @@ func (s *staged) next(width int) (found bool, err error) {
 	return true, nil
 }
 
-func (s *staged) all(cube *tm1.Cube, expected int) (*tm1.Cells, error) {
+func (s *stagedFile) all(cube *tm1.Cube, expected int) (*tm1.Cells, error) {
 	cells := &tm1.Cells{Cube: cube, Elements: make([]int32, 0, expected*len(cube.Dimensions)), Values: make([]tm1.Value, 0, expected)}
 	for {
 		if found, err := s.next(len(cube.Dimensions)); !found {
@@ -181,8 +181,8 @@ func (j *job) loadCells(path string, cube *tm1.Cube) (*tm1.Cells, error) {
 	return cells, err
 }
 
-// yielded is the kind of a patch's value for a cell that another slice writes.
-const yielded tm1.Kind = 100
+// writtenElsewhere is the kind of a patch's value for a cell that another slice writes.
+const writtenElsewhere tm1.Kind = 100
 
 // patched applies to a slice's cells the file of those in which it meets others, which is in the same order.
 func (j *job) patched(cells *tm1.Cells, path string) (*tm1.Cells, error) {
@@ -199,5 +199,5 @@ func (j *job) patched(cells *tm1.Cells, path string) (*tm1.Cells, error) {
 			next++
 		}
 	}
-	return keepCells(cells, &mapping.Counts{}, "", func(i int) bool { return cells.Values[i].Kind != yielded }), err
+	return keepCells(cells, &mapping.Counts{}, "", func(i int) bool { return cells.Values[i].Kind != writtenElsewhere }), err
 }

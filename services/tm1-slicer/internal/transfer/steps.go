@@ -23,8 +23,8 @@ import (
 // sharedTable stands for shared_mapping among the indexes of steps.
 const sharedTable = -1
 
-// An entry is a step, with the source of the table that it looks values up in, if it does.
-type entry struct {
+// An mappingEntry is a step, with the source of the table that it looks values up in, if it does.
+type mappingEntry struct {
 	key  string
 	step mapping.Step
 	tm1spec.TableSource
@@ -44,7 +44,7 @@ func (j *job) parseEntry(written template.Value, step *tm1spec.Step, c *template
 	return tm1spec.ParseMapping(written, step, c, j.attempt.Dir)
 }
 
-func (j *job) mappingEntries() (entries []entry, err error) {
+func (j *job) mappingEntries() (entries []mappingEntry, err error) {
 	var common tm1spec.TableSource
 	c, written := j.attempt.Template, j.Steps.Written
 	if j.Shared.Written != nil {
@@ -56,12 +56,12 @@ func (j *job) mappingEntries() (entries []entry, err error) {
 	if _, isTemplate := written.(string); isTemplate {
 		written, err = template.RenderTree(written, c)
 		if err != nil {
-			return nil, under("mapping_steps", err)
+			return nil, forKey("mapping_steps", err)
 		}
 		c = nil
 	}
 	for i, step := range tasks.Items(written) {
-		e := entry{key: fmt.Sprintf("mapping_steps[%d]", i), table: i}
+		e := mappingEntry{key: fmt.Sprintf("mapping_steps[%d]", i), table: i}
 		e.TableSource, err = j.parseEntry(step, &e.step.Step, c)
 		if err != nil {
 			return nil, refuse("%s: %w", e.key, err)
@@ -75,7 +75,7 @@ func (j *job) mappingEntries() (entries []entry, err error) {
 		entries = append(entries, e)
 	}
 	for _, step := range mapping.Redimension(j.SourceDims, j.RelatedDims, j.TargetDims) {
-		entries = append(entries, entry{key: "source_dim_mapping, related_dimensions or target_dim_mapping", step: step})
+		entries = append(entries, mappingEntry{key: "source_dim_mapping, related_dimensions or target_dim_mapping", step: step})
 	}
 	return entries, nil
 }
@@ -89,7 +89,7 @@ func (j *job) planTables(ctx context.Context) error {
 	for _, e := range entries {
 		text, err := query.Render(cmp.Or(e.MDXTemplate, e.SQLTemplate), j.attempt.Template)
 		if err != nil {
-			return under(e.key, err)
+			return forKey(e.key, err)
 		}
 		if !e.step.NeedsTable() || slices.ContainsFunc(j.plan.Slices, func(s slice) bool { return len(text.Uses(s.Params)) > 0 }) {
 			continue
@@ -97,7 +97,7 @@ func (j *job) planTables(ctx context.Context) error {
 		if j.plan.Tables[e.table] == nil && !e.IsZero() {
 			j.plan.Tables[e.table], err = j.readTable(ctx, &e.TableSource, nil)
 			if err != nil {
-				return under(e.key, err)
+				return forKey(e.key, err)
 			}
 		}
 		if _, err := e.step.Lookup(j.plan.Tables[e.table]); err != nil {
@@ -111,7 +111,7 @@ func (j *job) readTable(ctx context.Context, from *tm1spec.TableSource, params [
 	switch {
 	case from.Inline != nil:
 		table, err = mapping.Inline(from.Inline)
-		err = fault.Permanent(under("mapping_df", err))
+		err = fault.Permanent(forKey("mapping_df", err))
 	case from.MDXTemplate+from.MDX != "":
 		table, err = j.readLookupCube(ctx, from, params)
 	case from.File == "":
@@ -159,11 +159,11 @@ func (j *job) applySteps(ctx context.Context, data *mapping.Table, counts *mappi
 			break
 		}
 		if err := j.checkReplaced(&e.step, data); err != nil {
-			return nil, under(e.key, err)
+			return nil, forKey(e.key, err)
 		}
 		lookup, err := j.lookup(ctx, i, &e, own)
 		if err != nil {
-			return nil, under(e.key, err)
+			return nil, forKey(e.key, err)
 		}
 		data, err = e.step.Apply(data, lookup, counts)
 		if err != nil {
@@ -188,7 +188,7 @@ func (j *job) checkReplaced(step *mapping.Step, data *mapping.Table) error {
 }
 
 // lookup returns the lookup table of the step at an index, if it needs one. own has the tables that have been read for this slice alone.
-func (j *job) lookup(ctx context.Context, index int, e *entry, own map[int]*mapping.Table) (_ *mapping.Lookup, err error) {
+func (j *job) lookup(ctx context.Context, index int, e *mappingEntry, own map[int]*mapping.Table) (_ *mapping.Lookup, err error) {
 	if !e.step.NeedsTable() {
 		return nil, nil
 	} else if known, found := j.plan.lookups.Load(index); found {

@@ -63,8 +63,8 @@ func (j *job) clearCube(ctx context.Context, connection string, c *cube) error {
 }
 
 // verifiedCheckResult makes sure that every slice can still be written, before anything is cleared for it.
-func (j *job) checkedVerdict() (*verdict, error) {
-	v, err := j.loadVerdict()
+func (j *job) verifiedCheckResult() (*checkResult, error) {
+	v, err := j.loadCheckResult()
 	if err != nil {
 		return nil, err
 	}
@@ -79,14 +79,14 @@ func (j *job) checkedVerdict() (*verdict, error) {
 }
 
 func (j *job) clear(ctx context.Context) error {
-	if _, err := j.checkedVerdict(); err != nil {
+	if _, err := j.verifiedCheckResult(); err != nil {
 		return err
 	}
 	return j.clearCube(ctx, j.targetConnection, j.plan.Cubes[j.step.Index])
 }
 
 func (j *job) clearSource(ctx context.Context) error {
-	v, err := j.checkedVerdict()
+	v, err := j.verifiedCheckResult()
 	for i := 0; err == nil && i < len(v.Sources); i++ {
 		err = j.clearCube(ctx, "", v.Sources[i])
 	}
@@ -111,7 +111,7 @@ func (j *job) writeCells(ctx context.Context) (_ template.Value, err error) {
 	var w tm1.Write
 	w.Cells, err = j.ownCells()
 	if err == nil && j.write.Increment {
-		err = j.addUp(ctx, w.Cells)
+		err = j.resolveIncrements(ctx, w.Cells)
 	}
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ import (
 
 // fileNames gives each slice the same name in every run: the cube's, and then its elements.
 // Names that would be alike on some file system get the slice's number.
-func (j *job) fileNames(v *verdict) []string {
+func (j *job) fileNames(v *checkResult) []string {
 	const longest = 200
 	names, uses := make([]string, len(v.Slices)), map[string]int{}
 	for i, s := range j.plan.Slices {

@@ -20,8 +20,8 @@ import (
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
 
-// A shape is what the values of a column have in common.
-type shape struct {
+// A columnProfile is what the values of a column have in common.
+type columnProfile struct {
 	Name                string
 	HasText, HasNumbers bool
 	// Only is the value that every row has, unless it Varies.
@@ -29,10 +29,10 @@ type shape struct {
 	Varies bool
 }
 
-func shapesOf(data *mapping.Table) (shapes []shape) {
+func profilesOf(data *mapping.Table) (shapes []columnProfile) {
 	for _, column := range data.Columns {
 		first := column.At(0)
-		s := shape{Name: column.Name, Only: first.String()}
+		s := columnProfile{Name: column.Name, Only: first.String()}
 		for _, code := range column.Codes {
 			value := column.Values[code]
 			s.HasText = s.HasText || value.Kind == tm1.Text && value.Text != ""
@@ -44,9 +44,9 @@ func shapesOf(data *mapping.Table) (shapes []shape) {
 	return shapes
 }
 
-func mergeShapes(all, more []shape) []shape {
+func mergeProfiles(all, more []columnProfile) []columnProfile {
 	for _, s := range more {
-		if i := slices.IndexFunc(all, func(known shape) bool { return tm1.Fold(known.Name) == tm1.Fold(s.Name) }); i < 0 {
+		if i := slices.IndexFunc(all, func(known columnProfile) bool { return tm1.Fold(known.Name) == tm1.Fold(s.Name) }); i < 0 {
 			all = append(all, s)
 		} else {
 			known := &all[i]
@@ -79,7 +79,7 @@ func (j *job) deleteStatements(session sqldb.Session) (all []sqldb.Statement, _ 
 	}
 	text, err := query.Render(tasks.Code(truncation.ReplaceAllString(string(j.toSQL.Delete), "${1}DELETE FROM $2$3")), j.attempt.Template)
 	if err != nil {
-		return nil, under(key, err)
+		return nil, forKey(key, err)
 	}
 	done := map[string]bool{}
 	for _, s := range j.plan.Slices {
@@ -127,7 +127,7 @@ func (j *job) landing() (load.Spec, *worker.Attempt) {
 
 // writeTable removes the old rows and adds those of all slices, in one transaction.
 func (j *job) writeTable(ctx context.Context) (template.Value, error) {
-	v, err := j.checkedVerdict()
+	v, err := j.verifiedCheckResult()
 	if err != nil {
 		return nil, err
 	}
@@ -182,7 +182,7 @@ type tableRows struct {
 
 // choose pairs the data's columns with the table's. One that the table lacks is left out only if
 // it is the same in every row, as a dimension of the WHERE clause may be.
-func (r *tableRows) choose(shapes []shape, existing []sqldb.Column, reshapes bool) (columns []sqldb.Column, _ error) {
+func (r *tableRows) choose(shapes []columnProfile, existing []sqldb.Column, reshapes bool) (columns []sqldb.Column, _ error) {
 	var known []string
 	for _, column := range existing {
 		known = append(known, column.Name)
