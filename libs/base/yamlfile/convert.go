@@ -123,6 +123,7 @@ func readScalar(n *Node, from *yaml.Node) {
 		n.Line++
 		n.Column = 1 // the text starts below the | or >
 	case from.Style == 0:
+		n.Plain = true
 		n.Scalar = plainScalar(n.Text)
 	}
 }

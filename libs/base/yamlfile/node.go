@@ -25,6 +25,8 @@ type Node struct {
 	// Scalar is a scalar's value, and Text that as it was written.
 	Scalar template.Value
 	Text   string
+	// Plain tells that a scalar was written without quotes, and not as a block.
+	Plain bool
 	// escaped tells that a line break in Text may be a \n in the file.
 	escaped bool
 	// A list has Items. A mapping has as many Keys.

@@ -40,9 +40,9 @@ type Operator struct {
 
 // Manual is an operator's longer documentation.
 type Manual struct {
-	Description        string         `json:"desc" yaml:"desc"`
-	Parameters         map[string]any `json:"parameters" yaml:"parameters"`
-	AdvancedParameters map[string]any `json:"advanced_parameters" yaml:"advanced_parameters"`
+	Description        string         `json:"desc"`
+	Parameters         map[string]any `json:"parameters"`
+	AdvancedParameters map[string]any `json:"advanced_parameters"`
 }
 
 // The values of Visibility.

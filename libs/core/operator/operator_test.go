@@ -197,3 +197,28 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestADefaultGivesAnInputItsType(t *testing.T) {
+	folder := read("connectors/feed.operator.yaml", `
+sensor: yes
+inputs:
+  a: {default: +7}
+  b: {default: .5}
+  c: {default: "7"}
+  d: {default: False}
+  e: {default: [1.50, x]}
+  f: {default: null}
+  g: {default: 007, type: string}
+  h:`)
+	if len(folder.Operators) != 1 || !folder.Operators[0].Sensor {
+		t.Fatalf("got %v, %v", folder.Operators, folder.Problems)
+	}
+	var got []string
+	for _, in := range folder.Operators[0].Inputs {
+		got = append(got, fmt.Sprintf("%s %s", in.Type, in.Default))
+	}
+	const want = `integer 7; float 0.5; string "7"; boolean false; any [1.50,"x"]; string null; string "007"; string `
+	if got := strings.Join(got, "; "); got != want {
+		t.Errorf("got %s", got)
+	}
+}

@@ -2,71 +2,43 @@ package operator
 
 import (
 	"cmp"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"path"
-	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v4"
-
 	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/base/yamlfile"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
-// ownDocument is an operator.yaml.
-type ownDocument struct {
-	Name       string    `yaml:"name"`
-	Title      string    `yaml:"title"`
-	Doc        string    `yaml:"doc"`
-	Type       string    `yaml:"type"`
-	Sensor     bool      `yaml:"sensor"`
-	Visibility string    `yaml:"visibility"`
-	PoweredBy  string    `yaml:"powered_by"`
-	Info       Manual    `yaml:"info"`
-	File       string    `yaml:"file"`
-	Callable   string    `yaml:"callable"`
-	Inputs     yaml.Node `yaml:"inputs"`
-}
-
-type ownInput struct {
-	Type    tasks.InputType `yaml:"type"`
-	Title   string          `yaml:"title"`
-	Doc     string          `yaml:"doc"`
-	Default yaml.Node       `yaml:"default"`
-	Values  []string        `yaml:"values"`
-	URL     string          `yaml:"url"`
-}
-
 // readOwn reads FOLDER/operator.yaml, whose file is main.py, or NAME.operator.yaml, whose file is NAME.py.
 func readOwn(name, text string) (*Operator, error) {
-	var root yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &root); err != nil {
-		if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
-			return nil, &PositionError{syntax.Mark.Line, syntax.Mark.Column, syntax.Message}
-		}
-		return nil, err
+	root, problems := yamlfile.Parse(name, []byte(text), "operator")
+	if problems != nil {
+		return nil, &PositionError{problems[0].Line, problems[0].Column, problems[0].Message}
 	}
-	d := ownDocument{Name: path.Base(path.Dir(name)), File: "main.py", PoweredBy: "python"}
+	o := &Operator{Name: path.Base(path.Dir(name)), File: "main.py", PoweredBy: "python"}
 	if stem, _, named := strings.Cut(path.Base(name), ".operator."); named {
-		d.Name = stem
-		d.File = stem + ".py"
+		o.Name = stem
+		o.File = stem + ".py"
 	}
-	if len(root.Content) > 0 {
-		if err := decode(root.Content[0], &d); err != nil {
-			return nil, err
-		}
+	var inputs *yamlfile.Node
+	err := readFields(root, []field{
+		{"name", &o.Name}, {"title", &o.Title}, {"doc", &o.Description}, {"type", &o.Type}, {"sensor", &o.Sensor},
+		{"visibility", &o.Visibility}, {"powered_by", &o.PoweredBy}, {"info", &o.Info}, {"file", &o.File},
+		{"callable", &o.Callable}, {"inputs", &inputs},
+	})
+	if err != nil || inputs == nil || inputs.IsNull() {
+		return o, err
 	}
-	o := &Operator{
-		Name: d.Name, Title: d.Title, Description: d.Doc, Type: d.Type, Sensor: d.Sensor, Visibility: d.Visibility,
-		PoweredBy: d.PoweredBy, Info: d.Info, File: d.File, Callable: d.Callable,
+	if inputs.Kind != yamlfile.Mapping {
+		return nil, errorAt(inputs, "inputs must be a mapping of names to types, such as {limit: integer}")
 	}
-	if d.Inputs.Kind != yaml.MappingNode && d.Inputs.Value != "" || d.Inputs.Kind == yaml.SequenceNode {
-		return nil, at(&d.Inputs, "inputs must be a mapping of names to types, such as {limit: integer}")
-	}
-	for pair := range slices.Chunk(d.Inputs.Content, 2) {
-		in, err := readOwnInput(pair[0].Value, pair[1])
+	for i, key := range inputs.Keys {
+		in, err := readOwnInput(key.Text, inputs.Items[i])
 		if err != nil {
 			return nil, err
 		}
@@ -75,76 +47,132 @@ func readOwn(name, text string) (*Operator, error) {
 	return o, nil
 }
 
-var typeOfTag = map[string]tasks.InputType{
-	"!!int": tasks.IntegerInput, "!!float": tasks.FloatInput, "!!bool": tasks.BooleanInput, "!!seq": tasks.AnyInput, "!!map": tasks.AnyInput,
-}
-
-func readOwnInput(name string, n *yaml.Node) (tasks.Input, error) {
-	var given ownInput
-	if n.Kind == yaml.ScalarNode {
-		given.Type = tasks.InputType(n.Value)
-	} else if err := decode(n, &given); err != nil {
-		return tasks.Input{}, err
-	}
-	in := tasks.Input{Name: name, Title: given.Title, Description: given.Doc, Type: given.Type, Values: given.Values, URL: given.URL}
-	switch open := in.Type == "" || in.IsText(); {
-	case open && in.URL != "":
-		in.Type = tasks.ExternalInput
-	case open && in.Values != nil:
-		in.Type = tasks.EnumInput
-	case in.URL != "" || in.Values != nil:
-		return in, at(n, "values and url go with text, not with %s", in.Type)
-	}
-	in.Type = cmp.Or(in.Type, typeOfTag[given.Default.ShortTag()], tasks.StringInput)
-	if given.Default.IsZero() {
-		return in, nil
-	}
-	var fallback any = given.Default.Value // as it was written, so that 007 stays 007
-	if given.Default.ShortTag() == "!!null" || given.Default.Kind != yaml.ScalarNode || in.Type == tasks.AnyInput {
-		if err := given.Default.Decode(&fallback); err != nil {
-			return in, at(&given.Default, "default: %v", err)
+func readOwnInput(name string, n *yamlfile.Node) (tasks.Input, error) {
+	in := tasks.Input{Name: name}
+	typeName := n.Text
+	var fallback *yamlfile.Node
+	if n.Kind != yamlfile.Scalar {
+		err := readFields(n, []field{
+			{"type", &typeName}, {"title", &in.Title}, {"doc", &in.Description}, {"default", &fallback}, {"values", &in.Values}, {"url", &in.URL},
+		})
+		if err != nil {
+			return in, err
 		}
 	}
-	value, err := AsValue(fallback)
-	if err == nil {
-		in.Default, err = template.ToJSON(value)
+	in.Type = tasks.InputType(typeName)
+	switch mayBeText := in.Type == "" || in.IsText(); {
+	case mayBeText && in.URL != "":
+		in.Type = tasks.ExternalInput
+	case mayBeText && in.Values != nil:
+		in.Type = tasks.EnumInput
+	case in.URL != "" || in.Values != nil:
+		return in, errorAt(n, "values and url go with text, not with %s", in.Type)
 	}
+	if fallback == nil {
+		in.Type = cmp.Or(in.Type, tasks.StringInput)
+		return in, nil
+	}
+	in.Type = cmp.Or(in.Type, typeOfDefault(fallback))
+	asWritten := fallback.Kind == yamlfile.Scalar && in.Type != tasks.AnyInput // so that 007 stays 007
+	var err error
+	in.Default, err = template.ToJSON(fallback.Value(asWritten))
 	if err != nil {
-		return in, at(&given.Default, "default: %v", err)
+		return in, errorAt(fallback, "default: %v", err)
 	}
 	return in, nil
 }
 
-// decode fills a struct from a mapping, and refuses keys that it does not have.
-func decode(n *yaml.Node, target any) error {
-	if n.Kind == yaml.AliasNode {
-		n = n.Alias
+var (
+	wholeNumber = regexp.MustCompile(`^[-+]?\d+$`)
+	anyNumber   = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+)
+
+func typeOfDefault(n *yamlfile.Node) tasks.InputType {
+	_, isBoolean := n.Scalar.(bool)
+	switch {
+	case n.Kind != yamlfile.Scalar:
+		return tasks.AnyInput
+	case isBoolean:
+		return tasks.BooleanInput
+	case n.Plain && wholeNumber.MatchString(n.Text):
+		return tasks.IntegerInput
+	case n.Plain && anyNumber.MatchString(n.Text):
+		return tasks.FloatInput
+	default:
+		return tasks.StringInput
 	}
-	if n.Kind != yaml.MappingNode {
-		return at(n, "expected a mapping of names to values")
+}
+
+// A field is a key that a mapping may have, and a pointer to where its value goes.
+type field struct {
+	key    string
+	target any
+}
+
+// readFields refuses the keys of a mapping that are not among fields.
+func readFields(mapping *yamlfile.Node, fields []field) error {
+	if mapping.Kind != yamlfile.Mapping {
+		return errorAt(mapping, "expected a mapping of names to values")
 	}
-	fields := reflect.ValueOf(target).Elem()
-	var known []string
-	for field := range fields.Type().Fields() {
-		known = append(known, field.Tag.Get("yaml"))
+	known := make([]string, len(fields))
+	for i, f := range fields {
+		known[i] = f.key
 	}
-	for pair := range slices.Chunk(n.Content, 2) {
-		key, value := pair[0].Value, pair[1]
-		i := slices.Index(known, key)
-		if i < 0 {
-			return at(pair[0], "unknown key %q%s", key, tasks.SuggestOrList(key, known))
+	for i, key := range mapping.Keys {
+		index := slices.Index(known, key.Text)
+		if index < 0 {
+			return errorAt(key, "unknown key %q%s", key.Text, tasks.SuggestOrList(key.Text, known))
 		}
-		field := fields.Field(i)
-		if node, ok := reflect.TypeAssert[*yaml.Node](field.Addr()); ok {
-			*node = *value
-		} else if value.Decode(field.Addr().Interface()) != nil {
-			want := map[reflect.Kind]string{reflect.String: "text", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.Struct: "a mapping"}
-			return at(value, "%s must be %s", key, want[field.Kind()])
+		if want := assign(fields[index].target, mapping.Items[i]); want != "" {
+			return errorAt(mapping.Items[i], "%s must be %s", key.Text, want)
 		}
 	}
 	return nil
 }
 
-func at(n *yaml.Node, format string, args ...any) error {
+var booleans = map[string]bool{"true": true, "yes": true, "y": true, "on": true, "false": false, "no": false, "n": false, "off": false}
+
+// assign stores a value, or else says what kind is wanted. Null leaves a target as it is, unless that takes the node itself.
+func assign(target any, n *yamlfile.Node) (want string) {
+	if node, takesNode := target.(**yamlfile.Node); takesNode {
+		*node = n
+		return ""
+	}
+	if n.IsNull() {
+		return ""
+	}
+	switch target := target.(type) {
+	case *string:
+		if n.Kind != yamlfile.Scalar {
+			return "text"
+		}
+		*target = n.Text
+	case *bool:
+		value, isBoolean := booleans[strings.ToLower(n.Text)]
+		if !isBoolean {
+			return "true or false"
+		}
+		*target = value
+	case *[]string:
+		isNested := slices.ContainsFunc(n.Items, func(item *yamlfile.Node) bool { return item.Kind != yamlfile.Scalar })
+		if n.Kind != yamlfile.List || isNested {
+			return "a list"
+		}
+		*target = []string{}
+		for _, item := range n.Items {
+			if !item.IsNull() {
+				*target = append(*target, item.Text)
+			}
+		}
+	case *Manual:
+		document, err := template.ToJSON(n.Value(true))
+		if err != nil || json.Unmarshal(document, target) != nil {
+			return "a mapping"
+		}
+	}
+	return ""
+}
+
+func errorAt(n *yamlfile.Node, format string, args ...any) error {
 	return &PositionError{n.Line, n.Column, fmt.Sprintf(format, args...)}
 }
