@@ -40,7 +40,7 @@ func unconfirmedWrites(run *api.Run) string {
 	for _, name := range slices.Sorted(maps.Keys(run.Tasks)) {
 		taskError := run.Tasks[name].Error
 		if taskError != nil && record.SaysOutcomeUnknown(*taskError) {
-			fmt.Fprintf(&lines, "\n%s: %s", name, display.Inert(*taskError))
+			fmt.Fprintf(&lines, "\n%s: %s", name, display.StripControls(*taskError))
 		}
 	}
 	return lines.String()

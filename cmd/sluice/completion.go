@@ -14,8 +14,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/api"
 )
 
-// completionPatience keeps a server that is away from freezing the shell.
-const completionPatience = 2 * time.Second
+// completionTimeout keeps a server that is away from freezing the shell.
+const completionTimeout = 2 * time.Second
 
 // A lister asks the server what may come next, given the arguments so far.
 type lister func(ctx context.Context, client *api.Client, args []string) ([]cobra.Completion, error)
@@ -74,7 +74,7 @@ func completeArgument(command *cobra.Command, args []string, begun string) ([]co
 // fromServer offers nothing, and says nothing, if the server cannot be asked.
 func fromServer(asked ...lister) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, begun string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(command.Context(), completionPatience)
+		ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
 		defer cancel()
 		if client, err := newClient(); err == nil {
 			for _, list := range asked {

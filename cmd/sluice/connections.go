@@ -91,14 +91,14 @@ func newTestConnectionCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			verdict := "failed"
+			result := "failed"
 			if test.OK {
-				verdict = "works"
+				result = "works"
 			}
 			if test.Tester != "" {
-				verdict += " on " + test.Tester
+				result += " on " + test.Tester
 			}
-			if err := printEither(command, test, "%s %s: %s", test.ID, verdict, test.Message); err != nil || test.OK {
+			if err := printEither(command, test, "%s %s: %s", test.ID, result, test.Message); err != nil || test.OK {
 				return err
 			}
 			return errShown

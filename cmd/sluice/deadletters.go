@@ -37,7 +37,7 @@ func newDeadLettersCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return printEither(command, dead, "%s\n\n%s", display.Inert(dead.Reason), display.Inert(dead.Message))
+				return printEither(command, dead, "%s\n\n%s", display.StripControls(dead.Reason), display.StripControls(dead.Message))
 			}),
 		}),
 		forDeadLetters("replay", "Handle them again, with the workflows as they are now", "Replayed", (*api.Client).Replay),

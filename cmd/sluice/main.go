@@ -40,7 +40,7 @@ func execute() int {
 	var output checkedOutput
 	root.SetOut(output.writer())
 	command, err := root.ExecuteContextC(ctx)
-	err = output.judge(err)
+	err = output.orWriteError(err)
 	switch {
 	case err == nil:
 		return 0

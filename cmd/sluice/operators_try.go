@@ -18,15 +18,15 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
 
-// A trial is a run of one operator alone.
-type trial struct {
+// An operatorTest is a run of one operator alone.
+type operatorTest struct {
 	with, connections     []string
 	frame, python, within string
 	request               runRequest
 }
 
 func newOperatorsTestCommand() *cobra.Command {
-	var t trial
+	var t operatorTest
 	command := &cobra.Command{
 		Use: "test NAME [DIR]", Short: "Run one operator of a project, with the inputs given", Args: takes("NAME", "[DIR]"),
 		Example: "  sluice operators test print_string --with string_to_print=hello\n  sluice operators test clean --frame sample.csv",
@@ -57,7 +57,7 @@ func newOperatorsTestCommand() *cobra.Command {
 	return withJSON(command)
 }
 
-func (t *trial) workflow(o *operator.Operator) (_ *workflow.Workflow, err error) {
+func (t *operatorTest) workflow(o *operator.Operator) (_ *workflow.Workflow, err error) {
 	with := map[string]any{}
 	for _, pair := range t.with {
 		name, value, ok := strings.Cut(pair, "=")

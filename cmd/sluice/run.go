@@ -87,7 +87,7 @@ func runWorkflow(command *cobra.Command, w *workflow.Workflow, siblings []*workf
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	awaitOffspring(command.Context(), client, run.ID.String())
+	awaitDescendants(command.Context(), client, run.ID.String())
 	return err
 }
 
@@ -104,9 +104,9 @@ func siblingsOf(w *workflow.Workflow, file string) []*workflow.Workflow {
 	return siblings
 }
 
-// awaitOffspring stays for the runs that a run has started, since no other process would finish
+// awaitDescendants stays for the runs that a run has started, since no other process would finish
 // them. It gives up on an alert that has failed twice.
-func awaitOffspring(ctx context.Context, client *api.Client, parent string) {
+func awaitDescendants(ctx context.Context, client *api.Client, parent string) {
 	query := url.Values{"parent": {parent}, "limit": {"1000"}, "detail": {string(api.DetailStates)}}
 	for {
 		page, err := client.Runs(ctx, query)
@@ -123,7 +123,7 @@ func awaitOffspring(ctx context.Context, client *api.Client, parent string) {
 			if fault := alertFault(run, 1); fault != "" {
 				fmt.Fprintln(os.Stderr, "sluice: an alert was not sent:", fault)
 			} else if run.Kind != record.Alerting {
-				awaitOffspring(ctx, client, run.ID.String())
+				awaitDescendants(ctx, client, run.ID.String())
 			}
 		}
 		if page.Next == nil {

@@ -34,8 +34,8 @@ func (o *checkedOutput) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// judge returns a command's error or, if it has none left to tell, that of its output.
-func (o *checkedOutput) judge(err error) error {
+// orWriteError returns a command's error or, if it has none left to tell, that of its output.
+func (o *checkedOutput) orWriteError(err error) error {
 	if failure := o.failure.Load(); failure != nil && (err == nil || errors.Is(err, errShown)) {
 		return *failure
 	}

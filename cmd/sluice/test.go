@@ -49,7 +49,7 @@ func newTestCommand() *cobra.Command {
 			var report testReport
 			for _, file := range files {
 				for _, scenario := range file.Scenarios {
-					if err := report.rehearse(command, file, scenario); err != nil {
+					if err := report.runScenario(command, file, scenario); err != nil {
 						return err
 					}
 				}
@@ -89,7 +89,7 @@ func loadScenarios(paths []string) (files []*scenario.File, err error) {
 	return files, nil
 }
 
-func (r *testReport) rehearse(command *cobra.Command, file *scenario.File, test *scenario.Scenario) error {
+func (r *testReport) runScenario(command *cobra.Command, file *scenario.File, test *scenario.Scenario) error {
 	outcome, err := scenario.Run(command.Context(), file.Workflow, file.Siblings, test)
 	if errors.As(err, new(launch.RefusedError)) {
 		return invalidError{fmt.Errorf("%s: %w", test.Place, err)}
@@ -114,11 +114,11 @@ func (r *testReport) rehearse(command *cobra.Command, file *scenario.File, test 
 }
 
 func printScenario(out io.Writer, test *scenario.Scenario, outcome *scenario.Outcome, unmet []scenario.Unmet) {
-	verdict := "ok"
+	result := "ok"
 	if len(unmet) > 0 {
-		verdict = "FAIL"
+		result = "FAIL"
 	}
-	fmt.Fprintf(out, "%-4s %s: %s (%s after %s)\n", verdict, test.Place.File, test.Name, outcome.State, outcome.Took)
+	fmt.Fprintf(out, "%-4s %s: %s (%s after %s)\n", result, test.Place.File, test.Name, outcome.State, outcome.Took)
 	for _, u := range unmet {
 		fmt.Fprintf(out, "     %s: %s\n       want: %s\n       got:  %s\n", u.Place, u.What, u.Want, u.Got)
 	}

@@ -17,7 +17,7 @@ func newWhyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printEither(command, why, "%s", display.Inert(why.String()))
+			return printEither(command, why, "%s", display.StripControls(why.String()))
 		}),
 	})
 }

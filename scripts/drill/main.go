@@ -82,7 +82,7 @@ func drill(ctx context.Context, bin string, runs, faults int, kinds *regexp.Rege
 	s.say("seed %d: %d runs under %d faults", seed, runs, storm.total)
 	group, working := errgroup.WithContext(ctx)
 	group.Go(func() error { return l.send(working, storm.progress) })
-	group.Go(func() error { return storm.rage(working) })
+	group.Go(func() error { return storm.run(working) })
 	if err := group.Wait(); err != nil {
 		return err
 	}

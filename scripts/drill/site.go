@@ -223,7 +223,7 @@ func (s *site) crashPostgres(ctx context.Context) error {
 // revivePostgres starts the server once it has ended, unless it recovers by itself.
 func (s *site) revivePostgres(ctx context.Context) error {
 	return await(ctx, "Postgres is back", func(attempt context.Context) error {
-		if _, err := s.postgres.Revive(ctx); err != nil {
+		if _, err := s.postgres.RestartIfDown(ctx); err != nil {
 			return err
 		}
 		return s.state.Ping(attempt)

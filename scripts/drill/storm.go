@@ -127,7 +127,7 @@ func (s *storm) progress() float64 {
 	return float64(s.largeDone.Load()) / float64(len(s.large))
 }
 
-func (s *storm) rage(ctx context.Context) error {
+func (s *storm) run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	strike := func(f fault) error {
 		s.say("%s", f.name)
@@ -255,7 +255,7 @@ func (s *storm) poison(ctx context.Context, _ int) error {
 	var subjects events.Subjects
 	for subject, eventType := range map[string]string{
 		subjects.Tasks("sql-executor"): events.CommandType(1), subjects.Logs(): events.TypeLog, subjects.Reports(0): events.TypeReport,
-		subjects.Inbox(1): events.TypeWake, subjects.Lookups(): events.TypeLookup, events.News: events.TypeNews,
+		subjects.Inbox(1): events.TypeWake, subjects.Lookups(): events.TypeLookup, events.Updates: events.TypeUpdates,
 	} {
 		for _, text := range []string{
 			"", "{}", "\x00\xff", event("unknown", "1"), event(eventType, "null"), event(eventType, "[]"),

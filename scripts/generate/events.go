@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"reflect"
 	"regexp"
 
@@ -38,24 +39,32 @@ func channels() []channel {
 		{"tables", "sluice.event.table.updated.{workflow}", "A task has written a table. For other systems to follow.", events.Change{}, []string{(&events.Change{Table: "any"}).Type()}},
 		{"progress", "sluice.event.task.progressed.{workflow}", "How far a long load, copy or download has come. For other systems to follow.", events.Progress{}, []string{events.TypeProgress}},
 		{"triggers", "sluice.trigger.{any}", "Other systems publish any CloudEvent here. This type starts a named workflow.", events.RunRequest{}, []string{events.TypeRunRequest}},
-		{"news", events.News, "The deployed workflows have changed, or events have been stored.", nothing{}, []string{events.TypeNews}},
-		{"rollCalls", "sluice.present.{queue}", "Asks a queue's executors, or with everyone all services, whether they are there.", nothing{}, []string{events.TypeRollCall}},
+		{"news", events.Updates, "The deployed workflows have changed, or events have been stored.", nothing{}, []string{events.TypeUpdates}},
+		{"rollCalls", "sluice.present.{queue}", "Asks a queue's executors, or with everyone all services, whether they are there.", nothing{}, []string{events.TypeDiscovery}},
 		{"presences", "_SLUICE.gateway.{reply}", "The replies to a roll call.", events.Presence{}, []string{events.TypePresence}},
 		{"commands", "sluice.task.{queue}", "The scheduler asks a queue's executors for one attempt.", events.Command{}, events.CommandTypes()},
 		{"reports", "sluice.result.{shard}", "An executor's claims, heartbeats and results. A request.", events.Report{}, []string{events.TypeReport}},
-		{"verdicts", "sluice.worker.{worker}", "The reply to a report, which is also sent unasked to cancel.", events.Verdict{}, []string{events.TypeVerdict}},
+		{"verdicts", "sluice.worker.{worker}", "The reply to a report, which is also sent unasked to cancel.", events.ReportReply{}, []string{events.TypeReportReply}},
 		{"wakes", "sluice.inbox.{shard}", "A gateway has added to a shard's inbox table.", events.Wake{}, []string{events.TypeWake}},
 		{"logs", "sluice.log.gateway", "Parts of attempts' logs.", events.Logged{}, []string{events.TypeLog}},
 		{"lookups", "sluice.lookup.gateway", "An executor asks for a connection or a variable. A request.", events.Lookup{}, []string{events.TypeLookup}},
 		{"probes", "sluice.probe.{type}.{queue}", "A gateway asks an executor to try a connection. A request.", events.Probe{}, []string{events.TypeProbe}},
 		{"probed", "_SLUICE.gateway.{reply}", "The reply to a probe.", events.ProbeResult{}, []string{events.TypeProbeResult}},
-		{"secrets", "_INBOX.{service}.{reply}", "The reply to a look-up.", events.Revealed{}, []string{events.TypeRevealed}},
+		{"secrets", "_INBOX.{service}.{reply}", "The reply to a look-up.", events.LookupReply{}, []string{events.TypeLookupReply}},
 	}
+}
+
+// publishedNames has the types whose name in the schema is not their Go name. Generated code depends on it.
+var publishedNames = map[string]string{"ReportReply": "Verdict", "LookupReply": "Revealed"}
+
+func schemaName(t reflect.Type, hint string) string {
+	name := huma.DefaultSchemaNamer(t, hint)
+	return cmp.Or(publishedNames[name], name)
 }
 
 // eventSchema matches any of Sluice's events. Each type has a definition under its own name.
 func eventSchema() object {
-	registry := huma.NewMapRegistry("#/$defs/", huma.DefaultSchemaNamer)
+	registry := huma.NewMapRegistry("#/$defs/", schemaName)
 	definitions := object{}
 	var anyEvent []object
 	for _, c := range channels() {

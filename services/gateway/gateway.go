@@ -178,7 +178,7 @@ func (g *gateway) subscribe(ctx context.Context) error {
 	if err := g.watch.Subscribe(); err != nil {
 		return err
 	}
-	if err := service.AnswerRoll(g.Bus, g.Log, events.Presence{Service: "gateway", Worker: service.NewInstanceID()}, nil); err != nil {
+	if err := service.AnswerDiscovery(g.Bus, g.Log, events.Presence{Service: "gateway", Worker: service.NewInstanceID()}, nil); err != nil {
 		return err
 	}
 	return g.lookups.Subscribe(ctx)

@@ -10,43 +10,43 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
-// unread is the edition of a catalog that has to be read whole.
-const unread = -1
+// noRevision is the revision of a catalog that has to be read whole.
+const noRevision = -1
 
 // A catalog is the scheduler's copy of what is deployed.
 type catalog struct {
-	edition int64
+	revision int64
 	// listens has each workflow's event types, and listened counts the workflows by type.
 	listens  map[string][]string
 	listened map[string]int
-	// plans has the workflows in the scheduler's shards that start by themselves.
-	plans map[string]*plan
-	// planned has the same, in an order that does not change from one turn to the next.
-	planned []*plan
-	// nextTick is when any plan next has to be looked at, if one has.
+	// autoStarts has the workflows in the scheduler's shards that start by themselves.
+	autoStarts map[string]*autoStart
+	// ordered has the same, in an order that does not change from one iteration to the next.
+	ordered []*autoStart
+	// nextTick is when any of them next has to be looked at, if one has.
 	nextTick time.Time
 }
 
-// A plan is a workflow that has a schedule, or starts on events.
-type plan struct {
+// An autoStart is a workflow that starts by itself: on a schedule, or on events.
+type autoStart struct {
 	store.CatalogEntry
 	shard *shard
 	// due is when its next tick is. It is zero if none is coming, or none can run just now.
 	due time.Time
 	// blocked tells that a tick waits for one of the workflow's runs to end.
 	blocked bool
-	// afterGap is the logical date that follows its latest missed ticks, and alertedAt when such were last alerted of.
+	// afterGap is the logical date that follows its latest missed ticks, and alertedAt when the last alert of missed ticks was.
 	afterGap, alertedAt time.Time
-	// feeding tells that its events are being looked at, beside the loop.
-	feeding bool
+	// delivering tells that its events are being looked at, beside the loop.
+	delivering bool
 }
 
-func (p *plan) target() launch.Target {
-	return launch.Target{Workflow: p.Definition, Version: p.Version, Shard: p.shard.Shard}
+func (a *autoStart) target() launch.Target {
+	return launch.Target{Workflow: a.Definition, Version: a.Version, Shard: a.shard.Shard}
 }
 
 func (s *scheduler) newCatalog() *catalog {
-	c := &catalog{edition: unread, listens: map[string][]string{}, listened: map[string]int{}, plans: map[string]*plan{}}
+	c := &catalog{revision: noRevision, listens: map[string][]string{}, listened: map[string]int{}, autoStarts: map[string]*autoStart{}}
 	for _, w := range s.Local {
 		c.listen(w.ID, w.Listens())
 	}
@@ -69,26 +69,26 @@ func (c *catalog) listen(workflow string, types []string) {
 	}
 }
 
-func (c *catalog) drop(gone func(*plan) bool) {
-	c.planned = slices.DeleteFunc(c.planned, func(p *plan) bool {
-		if !gone(p) {
+func (c *catalog) drop(gone func(*autoStart) bool) {
+	c.ordered = slices.DeleteFunc(c.ordered, func(a *autoStart) bool {
+		if !gone(a) {
 			return false
 		}
-		delete(c.plans, p.ID)
+		delete(c.autoStarts, a.ID)
 		return true
 	})
 }
 
-// readCatalog brings the copy up to an edition. A `sluice run` takes only the limits from it.
-func (s *scheduler) readCatalog(ctx context.Context, t *turn, edition int64) error {
-	if s.catalog.edition == edition {
+// readCatalog brings the copy up to a revision. A `sluice run` takes only the limits from it.
+func (s *scheduler) readCatalog(ctx context.Context, it *iteration, revision int64) error {
+	if s.catalog.revision == revision {
 		return nil
 	}
-	since := s.catalog.edition
+	since := s.catalog.revision
 	if s.lease.Private != 0 {
 		since = math.MaxInt64
 	}
-	entries, limited, err := s.store.Catalog(ctx, since, s.held())
+	entries, limited, err := s.store.Catalog(ctx, since, s.shardIDs())
 	if err != nil {
 		return err
 	}
@@ -97,41 +97,41 @@ func (s *scheduler) readCatalog(ctx context.Context, t *turn, edition int64) err
 		return err
 	}
 	for _, sh := range s.shards {
-		sh.engine.Limit(limited)
+		sh.engine.SetLimitedConnections(limited)
 		sh.engine.Route(queues)
 	}
 	for _, entry := range entries {
 		s.catalog.listen(entry.ID, entry.Listens)
 		if sh := s.shard(store.ShardOf(entry.ID)); sh != nil {
-			sh.engine.Pause(t.now, entry.ID, entry.Paused && !entry.Removed)
-			sh.touched = true
-			s.replan(t, sh, entry)
+			sh.engine.Pause(it.now, entry.ID, entry.Paused && !entry.Removed)
+			sh.hasInput = true
+			s.updateAutoStart(it, sh, entry)
 		}
 	}
-	s.catalog.edition = edition
+	s.catalog.revision = revision
 	return nil
 }
 
-func (s *scheduler) replan(t *turn, sh *shard, entry store.CatalogEntry) {
+func (s *scheduler) updateAutoStart(it *iteration, sh *shard, entry store.CatalogEntry) {
 	if entry.Err != nil {
 		s.log.Error("cannot start a workflow's runs", "workflow", entry.ID, "error", entry.Err)
 	}
 	if entry.Definition == nil {
-		if gone := s.catalog.plans[entry.ID]; gone != nil {
-			s.catalog.drop(func(p *plan) bool { return p == gone })
+		if gone := s.catalog.autoStarts[entry.ID]; gone != nil {
+			s.catalog.drop(func(a *autoStart) bool { return a == gone })
 		}
 		return
 	}
-	p := s.catalog.plans[entry.ID]
-	if p == nil {
-		p = &plan{shard: sh}
-		s.catalog.plans[entry.ID] = p
-		s.catalog.planned = append(s.catalog.planned, p)
+	a := s.catalog.autoStarts[entry.ID]
+	if a == nil {
+		a = &autoStart{shard: sh}
+		s.catalog.autoStarts[entry.ID] = a
+		s.catalog.ordered = append(s.catalog.ordered, a)
 	}
-	p.noteAbandoned(t, entry)
-	entry.LastEvent = max(entry.LastEvent, p.LastEvent)
-	p.CatalogEntry = entry
-	p.due = t.now
-	s.catalog.nextTick = t.now
-	t.feed = true
+	a.noteDroppedTick(it, entry)
+	entry.LastEvent = max(entry.LastEvent, a.LastEvent)
+	a.CatalogEntry = entry
+	a.due = it.now
+	s.catalog.nextTick = it.now
+	it.checkEventTriggers = true
 }

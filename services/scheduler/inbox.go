@@ -14,126 +14,129 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
-// inboxPage is how many requests one turn takes when it reads the whole inbox.
+// inboxPage is how many requests one iteration takes when it reads the whole inbox.
 const inboxPage = 5000
 
-// readNews applies the requests that the turn was woken for, and any change to the catalog.
+// readUpdates applies the requests that the iteration was woken for, and any change to the catalog.
 // Requests are deleted in the transaction that stores what they led to, so each takes effect once.
-func (s *scheduler) readNews(ctx context.Context, t *turn) error {
+func (s *scheduler) readUpdates(ctx context.Context, it *iteration) error {
 	var shards []int32
-	if t.wholeInbox {
-		shards = s.held()
+	if it.wholeInbox {
+		shards = s.shardIDs()
 	}
-	if len(s.shards) == 0 || !t.wholeInbox && !t.news && len(t.woken) == 0 {
+	hasCause := it.wholeInbox || it.checkUpdates || len(it.woken) > 0
+	if len(s.shards) == 0 || !hasCause {
 		return nil
 	}
-	news, err := s.store.ReadUpdates(ctx, t.woken, shards, inboxPage)
+	updates, err := s.store.ReadUpdates(ctx, it.woken, shards, inboxPage)
 	if err != nil {
 		return err
 	}
-	t.more = t.more || t.wholeInbox && len(news.Requests) == inboxPage
-	if err := s.readCatalog(ctx, t, news.CatalogRevision); err != nil {
+	it.more = it.more || it.wholeInbox && len(updates.Requests) == inboxPage
+	if err := s.readCatalog(ctx, it, updates.CatalogRevision); err != nil {
 		return err
 	}
-	if err := s.readEvents(ctx, t, news.LastEvent); err != nil {
+	if err := s.readEvents(ctx, it, updates.LastEvent); err != nil {
 		return err
 	}
-	if err := s.lookUpTicks(ctx, t, backfillsAmong(news.Requests)); err != nil {
+	if err := s.lookUpTicks(ctx, it, backfillsAmong(updates.Requests)); err != nil {
 		return err
 	}
-	putOff := map[uuid.UUID]bool{}
-	for _, letter := range news.Requests {
-		sh, run := s.shard(letter.To.Shard), letter.To.ID
-		if sh == nil {
+	postponed := map[uuid.UUID]bool{}
+	for _, request := range updates.Requests {
+		sh := s.shard(request.To.Shard)
+		run := request.To.ID
+		if sh == nil || postponed[run] {
 			continue
 		}
-		if putOff[run] {
-			continue
-		}
-		if sh.startsFromRows(&letter) && sh.engine.Unsaved(run) {
-			putOff[run] = true
-			t.more = true
+		if sh.needsStoredRows(&request) && sh.engine.Unsaved(run) {
+			postponed[run] = true
+			it.more = true
 			continue
 		}
 		// A parent that is cleared cancels its child, and then asks it to run again.
-		if letter.Verb == record.Revise && letter.Revision.Resume != nil && sh.engine.IsCancelling(run) {
-			putOff[run] = true
+		if request.Verb == record.ClearOrMark && request.Edit.Resume != nil && sh.engine.IsCancelling(run) {
+			postponed[run] = true
 			continue
 		}
-		sh.touched = true
-		switch err := s.obeyOrDrop(ctx, t, sh, letter); {
-		case isTooNew(err):
-			s.log.Warn("left a request for a newer scheduler", "request", letter.Verb, "run", run, "error", err)
-			t.batch.Left = append(t.batch.Left, letter.ID)
+		sh.hasInput = true
+		err := s.handleOrDrop(ctx, it, sh, request)
+		switch {
+		case record.IsTooNew(err):
+			s.log.Warn("left a request for a newer scheduler", "request", request.Verb, "run", run, "error", err)
+			it.batch.TooNew = append(it.batch.TooNew, request.ID)
 		case err != nil:
 			return err
 		default:
-			t.batch.Handled = append(t.batch.Handled, letter.ID)
+			it.batch.Handled = append(it.batch.Handled, request.ID)
 		}
 	}
 	return nil
 }
 
-// startsFromRows reports whether what this turn has done to a request's run must be stored first.
-func (sh *shard) startsFromRows(letter *store.InboxRequest) bool {
-	return letter.Verb == record.Revise || letter.Verb == record.Cancel && sh.mayHaveShelved(letter.To.ID)
+// needsStoredRows reports whether what this iteration has done to a request's run must be stored first.
+func (sh *shard) needsStoredRows(request *store.InboxRequest) bool {
+	return request.Verb == record.ClearOrMark || request.Verb == record.Cancel && sh.mayHaveSpilled(request.To.ID)
 }
 
-func backfillsAmong(letters []store.InboxRequest) (ticks []store.Tick) {
-	for _, letter := range letters {
-		if letter.Verb == record.Start && letter.Run.Kind.OnSchedule() {
-			ticks = append(ticks, store.TickOf(letter.Run))
+func backfillsAmong(requests []store.InboxRequest) (ticks []store.Tick) {
+	for _, request := range requests {
+		if request.Verb == record.Start && request.Run.Kind.OnSchedule() {
+			ticks = append(ticks, store.TickOf(request.Run))
 		}
 	}
 	return ticks
 }
 
-// obeyOrDrop keeps a request that causes a panic from coming back for ever. The panic fails its
-// turn, so all memory is dropped, and the turn that next finds the request deletes it.
-func (s *scheduler) obeyOrDrop(ctx context.Context, t *turn, sh *shard, letter store.InboxRequest) (err error) {
-	if cause := s.panicked[letter.ID]; cause != nil {
-		if letter.Verb == record.Start {
-			sh.engine.Refuse(t.now, engine.Stored{Run: *letter.Run}, cause)
+// handleOrDrop keeps a request that causes a panic from coming back for ever. The panic fails its
+// iteration, so all memory is dropped, and the iteration that next finds the request deletes it.
+func (s *scheduler) handleOrDrop(ctx context.Context, it *iteration, sh *shard, request store.InboxRequest) (err error) {
+	if cause := s.panicked[request.ID]; cause != nil {
+		if request.Verb == record.Start {
+			sh.engine.FailRun(it.now, engine.Stored{Run: *request.Run}, cause)
 		}
 		return nil
 	}
 	defer func() {
 		if fault := recover(); fault != nil {
-			s.log.Error("dropping a request that caused a panic", "request", letter.Verb, "run", letter.To.ID, "panic", fault, "stack", string(debug.Stack()))
+			s.log.Error("dropping a request that caused a panic", "request", request.Verb, "run", request.To.ID, "panic", fault, "stack", string(debug.Stack()))
 			err = fmt.Errorf("a fault in the scheduler: %v", fault)
-			s.panicked[letter.ID] = err
+			s.panicked[request.ID] = err
 		}
 	}()
-	return s.obey(ctx, t, sh, letter.Request)
+	return s.handleRequest(ctx, it, sh, request.Request)
 }
 
-// obey gives a [record.TooNewError] for a request that has to stay in the inbox.
-func (s *scheduler) obey(ctx context.Context, t *turn, sh *shard, request record.Request) error {
-	if cause := sh.left[request.To.ID]; cause != nil {
+// handleRequest gives a [record.TooNewError] for a request that has to stay in the inbox.
+func (s *scheduler) handleRequest(ctx context.Context, it *iteration, sh *shard, request record.Request) error {
+	if cause := sh.tooNew[request.To.ID]; cause != nil {
 		return cause
 	}
 	switch request.Verb {
 	case record.Start:
-		w, err := s.definition(ctx, t, store.Snapshot{Run: *request.Run})
-		if w != nil && t.claimTick(request.Run) {
-			sh.engine.Start(t.now, *request.Run, w)
+		w, err := s.definitionOrSkip(ctx, it, store.Snapshot{Run: *request.Run})
+		if w == nil {
+			return cmp.Or(err, sh.tooNew[request.To.ID])
 		}
-		return cmp.Or(err, sh.left[request.To.ID])
+		isFree := it.reserveTick(request.Run)
+		if isFree {
+			sh.engine.Start(it.now, *request.Run, w)
+		}
 	case record.Cancel:
-		return s.cancel(ctx, t, sh, request.To.ID)
+		return s.cancel(ctx, it, sh, request.To.ID)
 	case record.Grant:
-		sh.engine.Grant(t.now, *request.Slot)
-	case record.Nudge:
-		sh.engine.Nudge(t.now, *request.Task)
-	case record.Revise:
-		return s.revise(ctx, t, sh, request)
+		sh.engine.Grant(it.now, *request.Slot)
+	case record.ChildEnded:
+		sh.engine.ChildEnded(it.now, *request.Task)
+	case record.ClearOrMark:
+		return s.clearOrMark(ctx, it, sh, request)
 	default:
 		return record.TooNewError{What: fmt.Sprintf("the verb %q", request.Verb)}
 	}
 	return nil
 }
 
-func (s *scheduler) revise(ctx context.Context, t *turn, sh *shard, request record.Request) error {
+func (s *scheduler) clearOrMark(ctx context.Context, it *iteration, sh *shard, request record.Request) error {
 	run, err := s.store.Run(ctx, request.To.ID, store.Rows)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
@@ -141,8 +144,8 @@ func (s *scheduler) revise(ctx context.Context, t *turn, sh *shard, request reco
 	if err != nil {
 		return err
 	}
-	w, err := s.store.Definition(ctx, cmp.Or(request.Revision.Version, run.Version))
-	if errors.As(err, new(store.UnreadableError)) && !isTooNew(err) {
+	w, err := s.store.Definition(ctx, cmp.Or(request.Edit.Version, run.Version))
+	if errors.As(err, new(store.UnreadableError)) && !record.IsTooNew(err) {
 		s.log.Error("cannot clear or mark a run", "run", run.ID, "error", err)
 		return nil
 	}
@@ -152,7 +155,7 @@ func (s *scheduler) revise(ctx context.Context, t *turn, sh *shard, request reco
 	delete(s.brokenRuns, keyOf(&run.Run))
 	former, err := s.store.DefinitionIfReadable(ctx, run.Version)
 	if err == nil {
-		sh.engine.Revise(t.now, engine.Stored{Run: run.Run, Tasks: run.Tasks, Workflow: w, Former: former}, *request.Revision)
+		sh.engine.ClearOrMark(it.now, engine.Stored{Run: run.Run, Tasks: run.Tasks, Workflow: w, Former: former}, *request.Edit)
 	}
 	return err
 }

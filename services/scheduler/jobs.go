@@ -20,53 +20,60 @@ import (
 // jobsPerWorkflow keeps one workflow's slow templates from starving another's.
 const jobsPerWorkflow = 2
 
-// A desk is one workflow's jobs that wait their turn. It exists while any is being done.
-type desk struct {
+// A jobQueue is one workflow's background work. It exists while any of that is being done.
+type jobQueue struct {
 	waiting []func()
 	busy    int
 }
 
-// beside runs work off the loop, when the workflow's turn has come.
-func (s *scheduler) beside(workflow string, work func()) {
-	s.desksMu.Lock()
-	defer s.desksMu.Unlock()
-	d := s.desks[workflow]
-	if d == nil {
-		d = &desk{}
-		s.desks[workflow] = d
+// runInBackground runs work off the loop, once fewer than jobsPerWorkflow of the workflow's jobs are running.
+func (s *scheduler) runInBackground(workflow string, work func()) {
+	s.jobQueuesMu.Lock()
+	defer s.jobQueuesMu.Unlock()
+	queue := s.jobQueues[workflow]
+	if queue == nil {
+		queue = &jobQueue{}
+		s.jobQueues[workflow] = queue
 	}
-	d.waiting = append(d.waiting, work)
-	if d.busy < jobsPerWorkflow {
-		d.busy++
+	queue.waiting = append(queue.waiting, work)
+	if queue.busy < jobsPerWorkflow {
+		queue.busy++
 		s.spawn(func() {
-			for next := s.nextAt(workflow); next != nil; next = s.nextAt(workflow) {
+			for next := s.nextJob(workflow); next != nil; next = s.nextJob(workflow) {
 				next()
 			}
 		})
 	}
 }
 
-func (s *scheduler) nextAt(workflow string) (work func()) {
-	s.desksMu.Lock()
-	defer s.desksMu.Unlock()
-	d := s.desks[workflow]
-	if len(d.waiting) > 0 {
-		work, d.waiting[0], d.waiting = d.waiting[0], nil, d.waiting[1:]
-	} else if d.busy--; d.busy == 0 {
-		delete(s.desks, workflow)
+func (s *scheduler) nextJob(workflow string) (work func()) {
+	s.jobQueuesMu.Lock()
+	defer s.jobQueuesMu.Unlock()
+	queue := s.jobQueues[workflow]
+	if len(queue.waiting) > 0 {
+		work = queue.waiting[0]
+		queue.waiting[0] = nil
+		queue.waiting = queue.waiting[1:]
+		return work
 	}
-	return work
+	queue.busy--
+	if queue.busy == 0 {
+		delete(s.jobQueues, workflow)
+	}
+	return nil
 }
 
 func (s *scheduler) startJob(sh *shard, job *engine.Job) {
-	s.beside(job.Run.Workflow, func() {
+	s.runInBackground(job.Run.Workflow, func() {
 		if sh.ctx.Err() != nil {
 			return
 		}
 		answer := s.evaluator.Do(sh.ctx, job, s.now())
-		s.post(sh, func(t *turn) {
-			sh.engine.Answer(t.now, job, answer)
-			t.hear = t.hear || answer.WaitFor == record.ForEvent && answer.Cursor < s.heard.last(job.Task.Event)
+		s.post(sh, func(it *iteration) {
+			sh.engine.Answer(it.now, job, answer)
+			if answer.WaitFor == record.ForEvent && answer.Cursor < s.eventPositions.last(job.Task.Event) {
+				it.checkEventWaits = true // more have been stored while the job ran
+			}
 		})
 	})
 }
@@ -85,14 +92,15 @@ func untilAnswered(ask scope.Ask) scope.Ask {
 	}
 }
 
-// find returns the workflow for a child run. Those of a `sluice run` stay in its shard.
-func (s *scheduler) find(ctx context.Context, id string) (target launch.Target, err error) {
+// findChildTarget returns the workflow for a child run. Those of a `sluice run` stay in its shard.
+func (s *scheduler) findChildTarget(ctx context.Context, id string) (target launch.Target, err error) {
 	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
 	defer cancel()
 	target.Shard = cmp.Or(s.lease.Private, store.ShardOf(id))
 	if i := slices.IndexFunc(s.Local, func(w *workflow.Workflow) bool { return w.ID == id }); i >= 0 {
 		target.Workflow = s.Local[i]
-		if _, problems, err := s.store.CheckRequirements(ctx, s.Local[i:i+1]); len(problems) > 0 || err != nil {
+		_, problems, err := s.store.CheckRequirements(ctx, s.Local[i:i+1])
+		if len(problems) > 0 || err != nil {
 			return target, cmp.Or(err, launch.Refuse("%w", problems))
 		}
 		target.Version, err = s.store.SaveVersion(ctx, target.Workflow)

@@ -17,12 +17,12 @@ const (
 	renewInterval = time.Second
 	// stalledAfter is how long a transaction that holds others up may wait for the rest of its statements.
 	stalledAfter = 2 * time.Second
-	// The broker is asked for an echo every echoInterval. With none for deafAfter, the scheduler
-	// blames no worker for its silence, and with none for leaseTerm it leaves its shards to others.
-	echoInterval = 500 * time.Millisecond
-	deafAfter    = 1500 * time.Millisecond
-	// abandonedAfter is how long a `sluice run` may be silent before its run is cancelled.
-	abandonedAfter = 30 * time.Second
+	// The broker is pinged every pingInterval. With no reply for brokerSilenceLimit, the scheduler counts
+	// no worker as lost. With none for leaseTerm, it leaves its shards to others.
+	pingInterval       = 500 * time.Millisecond
+	brokerSilenceLimit = 1500 * time.Millisecond
+	// orphanedAfter is how long a `sluice run` may be silent before its run is cancelled.
+	orphanedAfter = 30 * time.Second
 )
 
 func newLease(private int32) store.Lease {
@@ -37,29 +37,36 @@ func (s *scheduler) renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, leaseTerm)
 	defer cancel()
 	lease := s.lease
-	lease.BrokerUnreachable = s.sinceEcho(s.now()) > leaseTerm
+	lease.BrokerUnreachable = s.sinceBrokerReply(s.now()) > leaseTerm
 	share, err := s.store.Renew(ctx, lease)
-	if err == nil && s.share.Swap(int32(share)) != int32(share) {
-		s.hint(func(t *turn) { t.more = true })
+	if err != nil {
+		return err
 	}
-	return err
+	former := s.share.Swap(int32(share))
+	if former != int32(share) {
+		s.tryPost(func(it *iteration) { it.more = true })
+	}
+	return nil
 }
 
-// checkHearing notices a broker that has gone silent long before the connection does.
-func (s *scheduler) checkHearing(ctx context.Context) {
-	if s.broker.echo(ctx) == nil {
-		s.lastEcho.Store(new(s.now()))
+// pingBroker notices a broker that has gone silent long before the connection does.
+func (s *scheduler) pingBroker(ctx context.Context) {
+	if err := s.broker.ping(ctx); err == nil {
+		s.lastBrokerReply.Store(new(s.now()))
 	}
 }
 
-func (s *scheduler) sinceEcho(now time.Time) time.Duration { return now.Sub(*s.lastEcho.Load()) }
+func (s *scheduler) sinceBrokerReply(now time.Time) time.Duration {
+	return now.Sub(*s.lastBrokerReply.Load())
+}
 
-// keepLease runs beside the loop, so that a turn of a few seconds does not cost the scheduler its shards.
-func (s *scheduler) keepLease(ctx context.Context, db *store.Store) {
+// renewLeaseLoop runs beside the loop, so that an iteration of a few seconds does not cost the scheduler its shards.
+func (s *scheduler) renewLeaseLoop(ctx context.Context, db *store.Store) {
 	for service.Tick(ctx, renewInterval) {
 		start := time.Now()
 		_ = retry.UntilSuccess(ctx, s.log, "renew the lease", func() error {
-			if s.watchdog.takeSuspicion() {
+			reconnect := s.watchdog.takeReconnect()
+			if reconnect {
 				db.Reconnect()
 			}
 			return s.renew(ctx)
@@ -76,17 +83,17 @@ func (s *scheduler) keepLease(ctx context.Context, db *store.Store) {
 	}
 }
 
-// keepHouse is apart from keepLease, since it may wait for locks or have much to delete.
-func (s *scheduler) keepHouse(ctx context.Context, db *store.Store) {
+// cleanUpLoop is apart from renewLeaseLoop, since it may wait for locks or have much to delete.
+func (s *scheduler) cleanUpLoop(ctx context.Context, db *store.Store) {
 	for {
 		bounded, cancel := context.WithTimeout(ctx, time.Minute)
 		// After an outage, the others could not renew their leases either.
-		if time.Since(*s.renewed.Load()) < leaseTerm && time.Since(*s.lastLapse.Load()) > abandonedAfter {
-			_ = db.Leases.CancelOrphans(bounded, abandonedAfter)
+		if time.Since(*s.renewed.Load()) < leaseTerm && time.Since(*s.lastLapse.Load()) > orphanedAfter {
+			_ = db.Leases.CancelOrphans(bounded, orphanedAfter)
 		}
 		_ = db.Scheduling.RemoveExpired(bounded) // what is left goes the next time
 		cancel()
-		if !retry.Sleep(ctx, abandonedAfter/2) {
+		if !retry.Sleep(ctx, orphanedAfter/2) {
 			return
 		}
 	}
@@ -97,7 +104,7 @@ func (s *scheduler) resign(ctx context.Context, db *store.Store) {
 	defer cancel()
 	err := db.Leases.Resign(ctx, s.lease)
 	if err == nil && s.lease.Private != 0 {
-		err = db.Leases.CancelOrphans(ctx, abandonedAfter)
+		err = db.Leases.CancelOrphans(ctx, orphanedAfter)
 	}
 	if err != nil {
 		s.log.Warn("could not hand back the lease, which will lapse", "error", err)

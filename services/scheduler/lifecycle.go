@@ -36,15 +36,15 @@ func eventOf(change *events.Change, span string, now time.Time) events.Event {
 	return events.Event{Type: eventType, ID: id, Time: now, Traceparent: span, Data: change}
 }
 
-// keep adds to the batch the changes that some workflow listens for. Being stored with
-// what they tell of, they cannot be lost.
-func (s *scheduler) keep(t *turn, changes []engine.Change) {
+// storeLifecycleEvents adds to the batch the changes that some workflow listens for. They are stored in the
+// same transaction as the change itself, so they cannot be lost.
+func (s *scheduler) storeLifecycleEvents(it *iteration, changes []engine.Change) {
 	for i := 0; i < len(changes) && len(s.catalog.listened) > 0; i++ {
 		change := describe(&changes[i])
 		if s.catalog.listened[change.Type()] == 0 {
 			continue
 		}
-		event := eventOf(&change, changes[i].Run.Trace.Span, t.now)
+		event := eventOf(&change, changes[i].Run.Trace.Span, it.now)
 		stored := store.Event{ID: event.ID, Type: event.Type, Depth: changes[i].Run.Cause.Depth + 1, Lineage: changes[i].Run.Lineage()}
 		var err error
 		stored.Document, stored.Source, err = s.broker.Structured(event)
@@ -52,7 +52,7 @@ func (s *scheduler) keep(t *turn, changes []engine.Change) {
 			s.log.Error("cannot store a lifecycle event", "run", change.Run, "error", err)
 			continue
 		}
-		t.batch.Events = append(t.batch.Events, stored)
+		it.batch.Events = append(it.batch.Events, stored)
 	}
 }
 
@@ -64,8 +64,8 @@ func (s *scheduler) announce(c *engine.Change, now time.Time) {
 	}
 }
 
-// ended follows up a run's end, an alert's too.
-func (s *scheduler) ended(ctx context.Context, run *record.Run, now time.Time) {
+// onRunEnded follows up a run's end, an alert's too.
+func (s *scheduler) onRunEnded(ctx context.Context, run *record.Run, now time.Time) {
 	s.catalog.unblock(run.Workflow, now)
 	level := slog.LevelInfo
 	if run.Kind != record.Alerting {
@@ -74,9 +74,9 @@ func (s *scheduler) ended(ctx context.Context, run *record.Run, now time.Time) {
 		level = slog.LevelError
 	}
 	s.log.Log(telemetry.EndRun(context.Background(), run), level, "run ended", "workflow", run.Workflow, "run", run.ID, "kind", run.Kind, "state", run.State)
-	id, version := run.ID, run.Version
-	if w, err := s.store.Definition(ctx, version); err == nil && w.Folder.Bundle != "" {
-		s.beside(run.Workflow, func() {
+	id := run.ID
+	if w, err := s.store.Definition(ctx, run.Version); err == nil && w.Folder.Bundle != "" {
+		s.runInBackground(run.Workflow, func() {
 			if err := s.artifacts.TidyFolder(id); err != nil {
 				s.log.Warn("cannot tidy a run's folder", "run", id, "error", err)
 			}

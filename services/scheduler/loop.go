@@ -13,48 +13,48 @@ import (
 )
 
 const (
-	// maxInputs bounds one turn, and with it one transaction.
+	// maxInputs bounds one iteration, and with it one transaction.
 	maxInputs = 1024
-	// choreInterval paces what no message prompts: checking fences, and making up for lost messages.
-	choreInterval = time.Second
-	// hurriedInterval replaces it while the scheduler is short of shards.
-	hurriedInterval = 100 * time.Millisecond
+	// maintenanceInterval paces the work that no message prompts: checking fences, and making up for lost messages.
+	maintenanceInterval = time.Second
+	// acquireInterval replaces it while the scheduler is short of shards.
+	acquireInterval = 100 * time.Millisecond
 )
 
 // An input is something that happened to a shard. apply runs on the loop, unless the
-// shard has been forgotten meanwhile: whoever restores it will ask again.
+// shard has been dropped meanwhile: whoever restores it will ask again.
 type input struct {
-	// shard is nil for news, which is for all.
+	// shard is nil for an input that concerns all shards.
 	shard *shard
-	// early marks a wake-up, which only says what to read. The rest is applied after the inbox.
-	early bool
-	apply func(*turn)
+	// isWakeUp marks a wake-up, which only says what to read. The rest is applied after the inbox.
+	isWakeUp bool
+	apply    func(*iteration)
 }
 
-// A turn is one pass of the loop.
-type turn struct {
+// An iteration is one pass of the loop.
+type iteration struct {
 	now time.Time
 	// woken lists inbox rows to read. With wholeInbox, all are.
 	woken      []uuid.UUID
 	wholeInbox bool
-	// news asks for the catalog and the events to be looked at in any case.
-	news bool
-	// hear and feed tell that waiting tasks, or workflows, may have events to look at.
-	hear, feed bool
-	// more asks for chores in the next turn, as when some of the inbox is left.
+	// checkUpdates asks for the catalog and the events to be looked at in any case.
+	checkUpdates bool
+	// checkEventWaits and checkEventTriggers tell that waiting tasks, or workflows, may have events to look at.
+	checkEventWaits, checkEventTriggers bool
+	// more asks for maintenance in the next iteration, as when some of the inbox is left.
 	more       bool
 	ticksTaken map[store.Tick]bool
 	batch      store.Batch
-	verdicts   []verdict
+	replies    []reply
 }
 
-type verdict struct {
-	events.Verdict
+type reply struct {
+	events.ReportReply
 	replyTo string
 }
 
 // post hands an input to the loop, and waits while that is behind.
-func (s *scheduler) post(sh *shard, apply func(*turn)) { s.send(input{shard: sh, apply: apply}) }
+func (s *scheduler) post(sh *shard, apply func(*iteration)) { s.send(input{shard: sh, apply: apply}) }
 
 func (s *scheduler) send(in input) {
 	select {
@@ -63,21 +63,30 @@ func (s *scheduler) send(in input) {
 	}
 }
 
-func (t *turn) apply(inputs []input, early bool) {
+func (it *iteration) applyWakeUps(inputs []input) {
 	for _, in := range inputs {
-		if in.early == early && (in.shard == nil || in.shard.ctx.Err() == nil) {
-			in.apply(t)
-			if !early {
-				in.shard.touched = true
-			}
+		if in.isWakeUp && !in.isStale() {
+			in.apply(it)
 		}
 	}
 }
 
-// hint asks something of the next turn, unless the loop is behind.
-func (s *scheduler) hint(apply func(*turn)) {
+func (it *iteration) applyOthers(inputs []input) {
+	for _, in := range inputs {
+		if !in.isWakeUp && !in.isStale() {
+			in.apply(it)
+			in.shard.hasInput = true
+		}
+	}
+}
+
+// isStale reports whether the input's shard has been dropped since it was posted.
+func (in input) isStale() bool { return in.shard != nil && in.shard.ctx.Err() != nil }
+
+// tryPost is post for an input that may be lost, and that concerns all shards. It is dropped if the loop is behind.
+func (s *scheduler) tryPost(apply func(*iteration)) {
 	select {
-	case s.inputs <- input{early: true, apply: apply}:
+	case s.inputs <- input{isWakeUp: true, apply: apply}:
 	default:
 	}
 }
@@ -96,107 +105,109 @@ func (s *scheduler) loop(ctx context.Context) {
 		for n := len(s.inputs); n > 0; n-- {
 			inputs = append(inputs, <-s.inputs)
 		}
-		alarm.Reset(s.pass(ctx, inputs))
+		alarm.Reset(s.iterate(ctx, inputs))
 		clear(inputs)
 		inputs = inputs[:0]
 	}
 }
 
-// pass takes a turn, and returns how long the loop may then wait for inputs.
-func (s *scheduler) pass(ctx context.Context, inputs []input) time.Duration {
-	held, doChores := len(s.shards), !s.now().Before(s.nextChores)
-	more := s.step(ctx, inputs, doChores)
+// iterate runs one iteration, and returns how long the loop may then wait for inputs.
+func (s *scheduler) iterate(ctx context.Context, inputs []input) time.Duration {
+	held := len(s.shards)
+	doMaintenance := !s.now().Before(s.nextMaintenance)
+	more := s.runIteration(ctx, inputs, doMaintenance)
 	now := s.now()
+	lacksShards := len(s.shards) < held || doMaintenance && len(s.shards) < int(s.share.Load())
 	switch {
 	case more:
-		s.nextChores = now
-	case len(s.shards) < held || doChores && len(s.shards) < int(s.share.Load()):
-		s.nextChores = now.Add(hurriedInterval)
-	case doChores:
-		s.nextChores = now.Add(choreInterval)
+		s.nextMaintenance = now
+	case lacksShards:
+		s.nextMaintenance = now.Add(acquireInterval)
+	case doMaintenance:
+		s.nextMaintenance = now.Add(maintenanceInterval)
 	}
-	return s.nextTurn(now).Sub(now)
+	return s.nextWakeUp(now).Sub(now)
 }
 
-// step takes one turn, and reports whether it left chores to do at once. After a failure
+// runIteration reports whether it left maintenance to do at once. After a failure
 // it is unknown what the database has, so all memory is dropped, to be restored from there.
-func (s *scheduler) step(ctx context.Context, inputs []input, doChores bool) (more bool) {
-	// A turn that has begun is finished, so that stopping loses no confirmation.
-	work, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.watchdog.beginTurn(s.now()))
+func (s *scheduler) runIteration(ctx context.Context, inputs []input, doMaintenance bool) (more bool) {
+	// An iteration that has begun is finished, so that stopping loses no confirmation.
+	work, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.watchdog.beginIteration(s.now()))
 	defer cancel()
-	t := &turn{now: s.now().Truncate(time.Microsecond), wholeInbox: doChores}
-	s.forgiveIfDeaf(t.now)
-	err := s.decideSafely(work, t, inputs, doChores)
+	it := &iteration{now: s.now().Truncate(time.Microsecond), wholeInbox: doMaintenance}
+	s.extendGraceAfterOwnSilence(it.now)
+	err := s.decideSafely(work, it, inputs, doMaintenance)
 	var failure error
 	if err != nil {
 		if len(s.shards) > 0 {
 			s.log.Warn("reloading from Postgres", "error", err)
 		}
 		if !errors.Is(err, store.ErrFenced) {
-			failedTurns.Inc()
+			failedIterations.Inc()
 			failure = err
 		}
-		s.forgetAllBut(0)
+		s.dropShardsBeyond(0)
 	}
-	s.watchdog.endTurn(s.now(), failure)
-	return t.more && err == nil
+	s.watchdog.endIteration(s.now(), failure)
+	return it.more && err == nil
 }
 
-func (s *scheduler) decideAndCommit(ctx context.Context, t *turn, inputs []input, doChores bool) (err error) {
-	if doChores {
-		if err := s.acquire(ctx, t); err != nil {
+func (s *scheduler) decideAndCommit(ctx context.Context, it *iteration, inputs []input, doMaintenance bool) (err error) {
+	if doMaintenance {
+		if err := s.acquire(ctx, it); err != nil {
 			return err
 		}
 	}
-	if err := s.tendShelves(ctx, t, doChores); err != nil {
+	if err := s.refillQueues(ctx, it, doMaintenance); err != nil {
 		return err
 	}
-	t.apply(inputs, true)
-	if err := s.readNews(ctx, t); err != nil {
+	it.applyWakeUps(inputs)
+	if err := s.readUpdates(ctx, it); err != nil {
 		return err
 	}
-	t.apply(inputs, false)
-	if err := s.fireTicks(ctx, t); err != nil {
+	it.applyOthers(inputs)
+	if err := s.fireTicks(ctx, it); err != nil {
 		return err
 	}
-	s.spreadEvents(t)
+	s.distributeEvents(it)
 	var wakes store.Wakes
-	effects := s.decide(t, doChores)
+	effects := s.decide(it, doMaintenance)
 	if len(effects) > 0 {
-		wakes, err = s.commit(ctx, &t.batch)
+		wakes, err = s.commit(ctx, &it.batch)
 		if err != nil {
 			return err
 		}
 	}
-	s.publish(ctx, t, effects, wakes)
-	if doChores {
-		s.requestSweep(t.now)
+	s.publish(ctx, it, effects, wakes)
+	if doMaintenance {
+		s.requestSweep(it.now)
 		return s.release(ctx)
 	}
 	return nil
 }
 
-// A decision is what one shard's engine has come to in a turn.
+// A decision is what one shard's engine has decided in an iteration.
 type decision struct {
 	engine.Effects
 	shard *shard
 }
 
 // decide takes the effects of each shard that has any, or of all, and adds their rows to the batch.
-func (s *scheduler) decide(t *turn, all bool) (effects []decision) {
+func (s *scheduler) decide(it *iteration, all bool) (effects []decision) {
 	unfinished := 0
 	for _, sh := range s.shards {
-		if due, ok := sh.engine.NextTick(); ok && !due.After(t.now) {
-			sh.engine.Tick(t.now)
-			sh.touched = true
+		if due, ok := sh.engine.NextTick(); ok && !due.After(it.now) {
+			sh.engine.Tick(it.now)
+			sh.hasInput = true
 		}
-		if sh.touched || all {
-			taken := sh.engine.Take()
+		if sh.hasInput || all {
+			taken := sh.engine.TakeEffects()
 			effects = append(effects, decision{taken, sh})
-			sh.touched = false
-			t.batch.Fences = append(t.batch.Fences, sh.Fence)
-			t.batch.Add(&taken.Writes)
-			s.keep(t, taken.Changes)
+			sh.hasInput = false
+			it.batch.Fences = append(it.batch.Fences, sh.Fence)
+			it.batch.Add(&taken.Writes)
+			s.storeLifecycleEvents(it, taken.Changes)
 		}
 		unfinished += sh.engine.Runs()
 	}
@@ -214,24 +225,24 @@ func (s *scheduler) commit(ctx context.Context, batch *store.Batch) (store.Wakes
 	return wakes, err
 }
 
-// forgiveIfDeaf keeps workers from being blamed for a silence that was the scheduler's own:
+// extendGraceAfterOwnSilence keeps workers from counting as lost after a silence that was the scheduler's own:
 // it was cut off from NATS, or was itself stopped or slow.
-func (s *scheduler) forgiveIfDeaf(now time.Time) {
-	if now.Sub(s.lastTurn) > 2*choreInterval || s.sinceEcho(now) > deafAfter {
+func (s *scheduler) extendGraceAfterOwnSilence(now time.Time) {
+	if now.Sub(s.lastIteration) > 2*maintenanceInterval || s.sinceBrokerReply(now) > brokerSilenceLimit {
 		for _, sh := range s.shards {
-			sh.engine.Forgive(now)
+			sh.engine.ExtendGrace(now)
 		}
 	}
-	s.lastTurn = now
+	s.lastIteration = now
 }
 
-func (s *scheduler) nextTurn(now time.Time) time.Time {
-	soonest := s.nextChores
+func (s *scheduler) nextWakeUp(now time.Time) time.Time {
+	soonest := s.nextMaintenance
 	if due := s.catalog.nextTick; !due.IsZero() && due.Before(soonest) {
 		soonest = due
 	}
 	for _, sh := range s.shards {
-		if len(sh.engine.Wanted()) > 0 {
+		if len(sh.engine.QueuesToRefill()) > 0 {
 			return now
 		}
 		if due, ok := sh.engine.NextTick(); ok && due.Before(soonest) {

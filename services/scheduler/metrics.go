@@ -24,7 +24,7 @@ var (
 	heldShards = promauto.NewGauge(prometheus.GaugeOpts{
 		Name: "sluice_scheduler_shards", Help: "Shards that this scheduler holds.",
 	})
-	failedTurns = promauto.NewCounter(prometheus.CounterOpts{
+	failedIterations = promauto.NewCounter(prometheus.CounterOpts{
 		Name: "sluice_scheduler_errors_total", Help: "Database errors after which the scheduler reloaded.",
 	})
 	commitSeconds = promauto.NewHistogram(prometheus.HistogramOpts{

@@ -11,62 +11,62 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
-// missedAlertInterval is how often a workflow that goes on missing every tick is alerted of.
+// missedAlertInterval is how often an alert is repeated for a workflow that goes on missing every tick.
 const missedAlertInterval = time.Hour
 
 // noteMissed stores the ticks that were passed over to get to tick, with the progress past them.
-func (p *plan) noteMissed(t *turn, tick schedule.Tick, reason record.MissReason) {
-	gap, progress, missed := p.Definition.Timetable().PassedOver(p.Progress, p.ActiveSince, tick)
+func (a *autoStart) noteMissed(it *iteration, tick schedule.Tick, reason record.MissReason) {
+	gap, progress, missed := a.Definition.Timetable().PassedOver(a.Progress, a.ActiveSince, tick)
 	if !missed {
 		return
 	}
-	t.batch.Gaps = append(t.batch.Gaps, store.Gap{Workflow: p.ID, Gap: gap, Reason: reason})
-	p.advance(t, progress)
+	it.batch.Gaps = append(it.batch.Gaps, store.Gap{Workflow: a.ID, Gap: gap, Reason: reason})
+	a.advance(it, progress)
 }
 
-// noteAbandoned stores as missed the tick that waits for room, if a pause or a new schedule ends its wait.
+// noteDroppedTick stores as missed the tick that waits for room, if a pause or a new schedule ends its wait.
 // The progress stays, since `catchup: latest` still runs that tick if the workflow is resumed before the next.
-func (p *plan) noteAbandoned(t *turn, changed store.CatalogEntry) {
-	goesOn := !changed.Paused && changed.ActiveSince.Equal(p.ActiveSince)
-	if !p.blocked || goesOn {
+func (a *autoStart) noteDroppedTick(it *iteration, changed store.CatalogEntry) {
+	goesOn := !changed.Paused && changed.ActiveSince.Equal(a.ActiveSince)
+	if !a.blocked || goesOn {
 		return
 	}
-	p.blocked = false
-	timetable := p.Definition.Timetable()
-	waiting, _ := timetable.Next(timetable.Last(p.Progress), p.ActiveSince, t.now)
-	next, coming := timetable.Next(waiting.Due, p.ActiveSince, t.now)
+	a.blocked = false
+	timetable := a.Definition.Timetable()
+	waiting, _ := timetable.Next(timetable.Last(a.Progress), a.ActiveSince, it.now)
+	next, coming := timetable.Next(waiting.Due, a.ActiveSince, it.now)
 	if !coming {
 		return
 	}
-	gap, _, missed := timetable.PassedOver(p.Progress, p.ActiveSince, next)
+	gap, _, missed := timetable.PassedOver(a.Progress, a.ActiveSince, next)
 	if missed {
-		t.batch.Gaps = append(t.batch.Gaps, store.Gap{Workflow: p.ID, Gap: gap, Reason: record.MissedAtLimit})
-		p.shard.touched = true
+		it.batch.Gaps = append(it.batch.Gaps, store.Gap{Workflow: a.ID, Gap: gap, Reason: record.MissedAtLimit})
+		a.shard.hasInput = true
 	}
 }
 
 // alertMissed starts a run for each of the workflow's `missed` alerts, in the transaction that stores the gap.
-func (s *scheduler) alertMissed(ctx context.Context, t *turn, gap store.Gap) {
-	p := s.catalog.plans[gap.Workflow]
-	continuesGap := gap.First.Equal(p.afterGap)
-	p.afterGap = gap.Next
-	if continuesGap && t.now.Sub(p.alertedAt) < missedAlertInterval {
+func (s *scheduler) alertMissed(ctx context.Context, it *iteration, gap store.Gap) {
+	a := s.catalog.autoStarts[gap.Workflow]
+	continuesGap := gap.First.Equal(a.afterGap)
+	a.afterGap = gap.Next
+	if continuesGap && it.now.Sub(a.alertedAt) < missedAlertInterval {
 		return
 	}
-	p.alertedAt = t.now
+	a.alertedAt = it.now
 	missed := &record.Missed{First: gap.First, Last: gap.Last, Ticks: gap.Ticks, Reason: gap.Reason}
-	facts, _ := json.Marshal(record.Alert{On: record.OnMissed, Workflow: p.ID, LogicalDate: gap.First, Time: t.now, Missed: missed}) // its times are of ticks
-	for i, alert := range p.Definition.Alerts {
+	facts, _ := json.Marshal(record.Alert{On: record.OnMissed, Workflow: a.ID, LogicalDate: gap.First, Time: it.now, Missed: missed}) // its times are of ticks
+	for i, alert := range a.Definition.Alerts {
 		if alert.On != record.OnMissed {
 			continue
 		}
-		order := launch.Order{Kind: record.Alerting, Now: t.now, Logical: gap.First, Cause: record.Cause{Event: record.Value{JSON: facts}, Target: i}}
-		run, err := p.target().NewRun(ctx, s.artifacts, order)
+		order := launch.Options{Kind: record.Alerting, Now: it.now, Logical: gap.First, Cause: record.Cause{Event: record.Value{JSON: facts}, Target: i}}
+		run, err := a.target().NewRun(ctx, s.artifacts, order)
 		if err != nil {
-			s.log.Error("cannot alert of missed ticks", "workflow", p.ID, "error", err)
+			s.log.Error("cannot alert of missed ticks", "workflow", a.ID, "error", err)
 			continue
 		}
-		p.shard.engine.Start(t.now, run, p.Definition)
+		a.shard.engine.Start(it.now, run, a.Definition)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
-// A runKey knows a run after a failed turn, which gives the run of a tick a new id.
+// A runKey identifies a run across a failed iteration, after which the run of a tick gets a new id.
 type runKey struct {
 	id   uuid.UUID
 	tick store.Tick
@@ -24,9 +24,9 @@ func keyOf(run *record.Run) runKey {
 	return runKey{id: run.ID}
 }
 
-// decideSafely keeps a panic with the run that caused it. The panic fails its turn, so all memory
-// is dropped, and the run fails when it is next met. Any other panic ends the scheduler.
-func (s *scheduler) decideSafely(ctx context.Context, t *turn, inputs []input, doChores bool) (err error) {
+// decideSafely confines a panic to the run that caused it. The panic fails its iteration, so all memory
+// is dropped, and the run fails when it is next loaded. Any other panic ends the scheduler.
+func (s *scheduler) decideSafely(ctx context.Context, it *iteration, inputs []input, doMaintenance bool) (err error) {
 	defer func() {
 		run := s.interruptedRun()
 		if run == nil || err != nil {
@@ -37,7 +37,7 @@ func (s *scheduler) decideSafely(ctx context.Context, t *turn, inputs []input, d
 		err = fmt.Errorf("a fault in the scheduler: %v", fault)
 		s.brokenRuns[keyOf(run)] = err
 	}()
-	return s.decideAndCommit(ctx, t, inputs, doChores)
+	return s.decideAndCommit(ctx, it, inputs, doMaintenance)
 }
 
 func (s *scheduler) interruptedRun() *record.Run {

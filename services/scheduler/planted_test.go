@@ -14,17 +14,17 @@ import (
 // TestSimulationCatchesBugsPlantedInTheRealCode builds the simulation once for each, with an overlay
 // in place of one file. That takes minutes, so it needs -tags planted.
 func TestSimulationCatchesBugsPlantedInTheRealCode(t *testing.T) {
-	const engine, book = "../../libs/core/engine/", "../../libs/platform/worker/inflight/inflight.go"
+	const engine, tracker = "../../libs/core/engine/", "../../libs/platform/worker/inflight/inflight.go"
 	for _, bug := range []struct{ name, file, right, wrong string }{
 		{"a second worker's claim is granted", engine + "attempt.go", "t == nil || t.State == record.Running && t.Worker != worker", "t == nil"},
 		{"a cleared write is not waited for", engine + "gates.go", " || n.run.isStopping(definition.Name)", ""},
-		{"a clear leaves queued items claimable", engine + "restore.go", "e.withdrawCommands(n.fan)", ""},
-		{"memory is kept after a failed commit", "loop.go", "s.forgetAllBut(0)", ""},
-		{"messages are sent before the commit", "loop.go", "if len(effects) > 0 {", "if s.publish(ctx, t, effects, nil); len(effects) > 0 {"},
-		{"lost commands are not sent again", "loop.go", "s.requestSweep(t.now)", ""},
-		{"workers are blamed for a deaf scheduler", "loop.go", " || s.sinceEcho(now) > deafAfter", ""},
-		{"a takeover forgets the shelves", "shard.go", "range shelves", "range shelves[:0]"},
-		{"a worker begins before it has read the verdict", book, "b.Obey(verdict)\n", ""},
+		{"a clear leaves queued items claimable", engine + "restore.go", "e.withdrawCommands(n.fanOut)", ""},
+		{"memory is kept after a failed commit", "loop.go", "s.dropShardsBeyond(0)", ""},
+		{"messages are sent before the commit", "loop.go", "if len(effects) > 0 {", "if s.publish(ctx, it, effects, nil); len(effects) > 0 {"},
+		{"lost commands are not sent again", "loop.go", "s.requestSweep(it.now)", ""},
+		{"workers count as lost while the scheduler is cut off", "loop.go", " || s.sinceBrokerReply(now) > brokerSilenceLimit", ""},
+		{"a takeover forgets the spilled runs", "shard.go", "range queues", "range queues[:0]"},
+		{"a worker begins before it has read the reply", tracker, "t.ApplyStops(reply)\n", ""},
 	} {
 		t.Run(bug.name, func(t *testing.T) {
 			source, err := os.ReadFile(bug.file)

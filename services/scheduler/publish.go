@@ -11,32 +11,32 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
-// publish acts on a turn that has been committed. It waits for no acknowledgement and
-// ignores a broker that is away: commands stay owed, and workers report again.
-func (s *scheduler) publish(ctx context.Context, t *turn, effects []decision, wakes store.Wakes) {
+// publish acts on an iteration that has been committed. It waits for no acknowledgement and
+// ignores a broker that is away: unacknowledged commands are sent again, and workers report again.
+func (s *scheduler) publish(ctx context.Context, it *iteration, effects []decision, wakes store.Wakes) {
 	for _, e := range effects {
 		for i := range e.Dispatches {
-			s.sendCommand(e.shard, &e.Dispatches[i], t.now)
+			s.sendCommand(e.shard, &e.Dispatches[i], it.now)
 		}
 	}
-	s.reportMissed(t.batch.Gaps)
-	for _, v := range t.verdicts {
-		s.broker.verdict(v.replyTo, &v.Verdict)
+	s.reportMissed(it.batch.Gaps)
+	for _, v := range it.replies {
+		s.broker.reply(v.replyTo, &v.ReportReply)
 	}
 	s.broker.Wake(wakes)
-	if len(t.batch.Events) > 0 {
+	if len(it.batch.Events) > 0 {
 		s.broker.NotifySchedulers()
 	}
 	for _, e := range effects {
 		for _, stop := range e.Stops {
-			s.broker.verdict(s.Subjects.Worker(stop.Worker), &events.Verdict{Stop: []record.AttemptID{stop.Attempt}})
+			s.broker.reply(s.Subjects.Worker(stop.Worker), &events.ReportReply{Stop: []record.AttemptID{stop.Attempt}})
 		}
 		for i := range e.Changes {
-			s.announce(&e.Changes[i], t.now)
+			s.announce(&e.Changes[i], it.now)
 		}
 		for i := range e.Runs {
 			if e.Runs[i].State.Ended() {
-				s.ended(ctx, &e.Runs[i], t.now)
+				s.onRunEnded(ctx, &e.Runs[i], it.now)
 			}
 		}
 		for _, job := range e.Jobs {
@@ -57,7 +57,7 @@ func (s *scheduler) sendCommand(sh *shard, d *engine.Dispatch, now time.Time) {
 	sentCommands.Inc()
 	flow := events.Flow{Priority: d.Task.Priority, Workflow: d.Run.Workflow, Connections: strings.Join(d.Connections, "+")}
 	s.broker.command(sh.ctx, s.route(d.Queue), flow, &command, now, func(outage error) {
-		s.post(sh, func(t *turn) { sh.engine.Obstruct(t.now, command.AttemptID, outage) })
+		s.post(sh, func(it *iteration) { sh.engine.NoteOutage(it.now, command.AttemptID, outage) })
 	})
 }
 
@@ -67,7 +67,8 @@ func (s *scheduler) route(queue string) string {
 	if s.OneQueue || !named {
 		return executor
 	}
-	if _, known := s.namedQueues.LoadOrStore(queue, true); !known {
+	_, known := s.namedQueues.LoadOrStore(queue, true)
+	if !known {
 		select {
 		case s.sweeps <- sweep{}: // a sweep begins by declaring
 		default:

@@ -31,7 +31,7 @@ func (r timedRecords) Run(ctx context.Context, id uuid.UUID, detail store.Detail
 }
 
 // Outputs limits only the wait for each output, since there may be many, and visit may be slow.
-func (r timedRecords) Outputs(ctx context.Context, id record.TaskID, visit func(record.Value) error) error {
+func (r timedRecords) Outputs(ctx context.Context, id record.TaskID, each func(record.Value) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	silence := time.AfterFunc(recordTimeout, cancel)
@@ -39,7 +39,7 @@ func (r timedRecords) Outputs(ctx context.Context, id record.TaskID, visit func(
 	return r.records.Outputs(ctx, id, func(output record.Value) error {
 		silence.Stop()
 		defer silence.Reset(recordTimeout)
-		return visit(output)
+		return each(output)
 	})
 }
 

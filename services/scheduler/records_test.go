@@ -13,9 +13,9 @@ import (
 // fallingSilent gives three outputs, and then no answer.
 type fallingSilent struct{ eval.Records }
 
-func (fallingSilent) Outputs(ctx context.Context, _ record.TaskID, visit func(record.Value) error) error {
+func (fallingSilent) Outputs(ctx context.Context, _ record.TaskID, each func(record.Value) error) error {
 	for i := 0; i < 3 && ctx.Err() == nil; i++ {
-		_ = visit(record.Value{})
+		_ = each(record.Value{})
 	}
 	<-ctx.Done()
 	return ctx.Err()

@@ -46,19 +46,20 @@ const minWorkerTimeout = 3 * time.Second
 
 type scheduler struct {
 	Config
-	outside
+	dependencies
 	log       *slog.Logger
 	artifacts *artifact.Store
 	evaluator *eval.Evaluator
-	// queuedInMemory is the engines' depth.
+	// queuedInMemory is how many waiting runs each of an engine's queues keeps.
 	queuedInMemory int
 
 	lease    store.Lease
 	watchdog watchdog
 	// share is how many shards the scheduler should hold, as of the lease's last renewal.
 	share atomic.Int32
-	// lastEcho is when the broker last answered. renewed is when the lease last was, and lastLapse when that came too late.
-	lastEcho, renewed, lastLapse atomic.Pointer[time.Time]
+	// lastBrokerReply is when the broker last answered. renewed is when the lease was last renewed,
+	// and lastLapse when a renewal last came too late.
+	lastBrokerReply, renewed, lastLapse atomic.Pointer[time.Time]
 	// inputs carries all that other goroutines have for the loop.
 	inputs chan input
 	sweeps chan sweep
@@ -66,32 +67,32 @@ type scheduler struct {
 	nextInventory map[string]time.Time
 	// namedQueues has those that commands have been sent to.
 	namedQueues sync.Map
-	desksMu     sync.Mutex
-	desks       map[string]*desk
+	jobQueuesMu sync.Mutex
+	jobQueues   map[string]*jobQueue
 
 	// The rest belongs to the loop.
 
 	shards []*shard
-	// balanced is false while the database may name this scheduler for shards that it has forgotten.
-	balanced             bool
-	lastTurn, nextChores time.Time
-	catalog              *catalog
-	heard                heard
+	// balanced is false while the database may name this scheduler for shards that it has dropped.
+	balanced                       bool
+	lastIteration, nextMaintenance time.Time
+	catalog                        *catalog
+	eventPositions                 eventPositions
 	// panicked has, by inbox row, why a request is dropped.
 	panicked map[uuid.UUID]error
 	// brokenRuns has, by run, why it is to fail when it is next started or restored.
 	brokenRuns map[runKey]error
 }
 
-func newScheduler(config Config, log *slog.Logger, lease store.Lease, o outside) *scheduler {
+func newScheduler(config Config, log *slog.Logger, lease store.Lease, o dependencies) *scheduler {
 	s := &scheduler{
-		Config: config, outside: o, log: log, lease: lease, queuedInMemory: queuedInMemory,
-		inputs: make(chan input, maxInputs), sweeps: make(chan sweep, 1), desks: map[string]*desk{},
+		Config: config, dependencies: o, log: log, lease: lease, queuedInMemory: queuedInMemory,
+		inputs: make(chan input, maxInputs), sweeps: make(chan sweep, 1), jobQueues: map[string]*jobQueue{},
 		panicked: map[uuid.UUID]error{}, brokenRuns: map[runKey]error{},
 	}
 	s.catalog = s.newCatalog()
 	s.nextInventory = map[string]time.Time{}
-	s.lastEcho.Store(new(o.now()))
+	s.lastBrokerReply.Store(new(o.now()))
 	s.renewed.Store(new(o.now()))
 	s.lastLapse.Store(new(time.Time))
 	return s
@@ -123,15 +124,15 @@ func (c Config) run(ctx context.Context, base service.Base) error {
 		return err
 	}
 	var background sync.WaitGroup
-	s := newScheduler(c, log, newLease(c.Subjects.Private), outside{
+	s := newScheduler(c, log, newLease(c.Subjects.Private), dependencies{
 		store: queriesOf(db), broker: &natsBroker{bus, log, artifacts, background.Go}, now: time.Now, spawn: background.Go,
 	})
 	s.artifacts = artifacts
 	s.evaluator = &eval.Evaluator{
 		Records: timedRecords{s.store}, Artifacts: s.artifacts, Resolver: scope.NewResolver(untilAnswered(ask), s.artifacts),
-		Keys: keys, Find: s.find, Log: s.log,
+		Keys: keys, Find: s.findChildTarget, Log: s.log,
 	}
-	if _, err := events.Subscribe(bus, events.News, "", events.TypeNews, log, s.hearNews); err != nil {
+	if _, err := events.Subscribe(bus, events.Updates, "", events.TypeUpdates, log, s.onUpdates); err != nil {
 		return err
 	}
 	return s.serve(ctx, db, bus, &background)
@@ -150,7 +151,7 @@ func (s *scheduler) serve(ctx context.Context, db *store.Store, bus *events.Bus,
 	if err := retry.UntilSuccess(ctx, s.log, "declare the task stream", func() error { return s.declare(ctx) }); err != nil {
 		return err
 	}
-	s.checkHearing(ctx)
+	s.pingBroker(ctx)
 	if err := retry.UntilSuccess(ctx, s.log, "take a lease", func() error { return s.renew(ctx) }); err != nil {
 		return err
 	}
@@ -159,26 +160,26 @@ func (s *scheduler) serve(ctx context.Context, db *store.Store, bus *events.Bus,
 	// However the loop ends, the background must end too, or it would hold the lease for ever.
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	defer s.forgetAllBut(0)
+	defer s.dropShardsBeyond(0)
 	defer func() {
 		if fault := recover(); fault != nil {
 			s.log.Error("stopping after a panic", "panic", fault, "stack", string(debug.Stack()))
 			err = fmt.Errorf("a fault in the scheduler: %v", fault)
 		}
 	}()
-	s.spawn(func() { s.keepLease(ctx, db) })
-	s.spawn(func() { s.keepHouse(ctx, db) })
+	s.spawn(func() { s.renewLeaseLoop(ctx, db) })
+	s.spawn(func() { s.cleanUpLoop(ctx, db) })
 	s.spawn(func() {
-		for service.Tick(ctx, echoInterval) {
-			s.checkHearing(ctx)
+		for service.Tick(ctx, pingInterval) {
+			s.pingBroker(ctx)
 		}
 	})
-	s.spawn(func() { s.keepCommands(ctx, bus) })
+	s.spawn(func() { s.resendLoop(ctx, bus) })
 
-	if err := service.AnswerRoll(bus, s.log, events.Presence{Service: "scheduler", Worker: s.lease.Owner}, nil); err != nil {
+	if err := service.AnswerDiscovery(bus, s.log, events.Presence{Service: "scheduler", Worker: s.lease.Owner}, nil); err != nil {
 		return err
 	}
-	s.pass(ctx, nil)
+	s.iterate(ctx, nil)
 	starting.Done()
 	s.Started(s.log, "scheduler", s.lease.Owner, "shards", len(s.shards))
 	s.loop(ctx)

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sluice-workflows/sluice/libs/core/engine"
+	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 	"github.com/sluice-workflows/sluice/libs/platform/events"
 	"github.com/sluice-workflows/sluice/libs/platform/store"
@@ -17,17 +18,17 @@ import (
 type shard struct {
 	store.Fence
 	engine *engine.Engine
-	// ctx ends when the shard is forgotten.
+	// ctx ends when the shard is dropped.
 	ctx           context.Context
 	cancel        context.CancelFunc
 	stopListening func()
-	// touched tells that the engine has had input in this turn.
-	touched bool
-	// left has, with the cause, the runs that only a newer scheduler may change.
-	left map[uuid.UUID]error
+	// hasInput tells that the engine has had input in this iteration.
+	hasInput bool
+	// tooNew has, with the cause, the runs that only a newer scheduler may change.
+	tooNew map[uuid.UUID]error
 }
 
-func (s *scheduler) held() []int32 {
+func (s *scheduler) shardIDs() []int32 {
 	ids := make([]int32, len(s.shards))
 	for i, sh := range s.shards {
 		ids[i] = sh.Shard
@@ -46,22 +47,22 @@ func (s *scheduler) shard(id int32) *shard {
 }
 
 // acquire takes and restores shards until the scheduler has its share, or none is free.
-func (s *scheduler) acquire(ctx context.Context, t *turn) error {
+func (s *scheduler) acquire(ctx context.Context, it *iteration) error {
 	missing := int(s.share.Load()) - len(s.shards)
 	if missing <= 0 {
 		return nil
 	}
 	s.balanced = false
-	fences, err := s.store.Acquire(ctx, s.lease, s.held(), missing)
+	fences, err := s.store.Acquire(ctx, s.lease, s.shardIDs(), missing)
 	if err != nil || len(fences) == 0 {
 		return err
 	}
 	ids := make([]int32, len(fences))
 	for i, fence := range fences {
-		sh := &shard{Fence: fence, engine: engine.New(s.WorkerTimeout), left: map[uuid.UUID]error{}}
+		sh := &shard{Fence: fence, engine: engine.New(s.WorkerTimeout), tooNew: map[uuid.UUID]error{}}
 		sh.ctx, sh.cancel = context.WithCancel(context.Background())
-		sh.engine.KeepQueued(s.queuedInMemory)
-		// What arrives waits for the loop, which is here until the shard is restored.
+		sh.engine.SpillAfter(s.queuedInMemory)
+		// Messages that arrive meanwhile wait, since the loop does nothing else until the shard is restored.
 		if err := s.listen(sh); err != nil {
 			sh.cancel()
 			return err
@@ -72,24 +73,24 @@ func (s *scheduler) acquire(ctx context.Context, t *turn) error {
 	heldShards.Set(float64(len(s.shards)))
 	s.log.Info("acquired shards", "shards", ids)
 	// Pauses and limits are known first, so that nothing starts against them.
-	s.catalog.edition = unread
-	news, err := s.store.ReadUpdates(ctx, nil, nil, 0)
+	s.catalog.revision = noRevision
+	updates, err := s.store.ReadUpdates(ctx, nil, nil, 0)
 	if err == nil {
-		err = s.readCatalog(ctx, t, news.CatalogRevision)
+		err = s.readCatalog(ctx, it, updates.CatalogRevision)
 	}
 	if err != nil {
 		return err
 	}
-	return s.restore(ctx, t, ids)
+	return s.restore(ctx, it, ids)
 }
 
-func (s *scheduler) restore(ctx context.Context, t *turn, ids []int32) error {
-	shelves, err := s.store.Shelves(ctx, ids)
+func (s *scheduler) restore(ctx context.Context, it *iteration, ids []int32) error {
+	queues, err := s.store.SpilledQueues(ctx, ids)
 	if err != nil {
 		return err
 	}
-	for _, shelf := range shelves {
-		s.shard(shelf.Shard).engine.RestoreShelf(engine.Shelf{Workflow: shelf.Workflow, Number: shelf.Number, Runs: shelf.Runs})
+	for _, queue := range queues {
+		s.shard(queue.Shard).engine.RestoreSpilled(engine.SpilledQueue{Workflow: queue.Workflow, Number: queue.Number, Runs: queue.Runs})
 	}
 	runs, err := s.store.Unfinished(ctx, ids)
 	if err != nil {
@@ -97,7 +98,7 @@ func (s *scheduler) restore(ctx context.Context, t *turn, ids []int32) error {
 	}
 	stored := map[int32][]engine.Stored{}
 	for _, run := range runs {
-		w, err := s.definition(ctx, t, run)
+		w, err := s.definitionOrSkip(ctx, it, run)
 		if err != nil {
 			return err
 		}
@@ -107,26 +108,26 @@ func (s *scheduler) restore(ctx context.Context, t *turn, ids []int32) error {
 	}
 	for _, id := range ids {
 		sh := s.shard(id)
-		sh.engine.Restore(t.now, stored[id])
-		sh.touched = true
+		sh.engine.Restore(it.now, stored[id])
+		sh.hasInput = true
 	}
 	return nil
 }
 
-// definition returns the workflow of a run that is to enter the engine. It returns nil for a run
+// definitionOrSkip returns the workflow of a run that is to enter the engine. It returns nil for a run
 // that it has failed, or left for a newer scheduler, so that one run never holds up its shard.
-func (s *scheduler) definition(ctx context.Context, t *turn, run store.Snapshot) (*workflow.Workflow, error) {
+func (s *scheduler) definitionOrSkip(ctx context.Context, it *iteration, run store.Snapshot) (*workflow.Workflow, error) {
 	sh := s.shard(run.Shard)
 	w, err := s.store.Definition(ctx, run.Version)
 	stored := engine.Stored{Run: run.Run, Tasks: run.Tasks, Workflow: w}
 	switch {
-	case isTooNew(err):
-		s.leave(sh, run.ID, err)
-		sh.engine.Leave(run.Run)
+	case record.IsTooNew(err):
+		s.markTooNew(sh, run.ID, err)
+		sh.engine.SkipTooNew(run.Run)
 	case errors.As(err, new(store.UnreadableError)):
-		sh.engine.Refuse(t.now, stored, err)
+		sh.engine.FailRun(it.now, stored, err)
 	case err == nil && s.brokenRuns[keyOf(&run.Run)] != nil:
-		sh.engine.Refuse(t.now, stored, s.brokenRuns[keyOf(&run.Run)])
+		sh.engine.FailRun(it.now, stored, s.brokenRuns[keyOf(&run.Run)])
 	default:
 		return w, err
 	}
@@ -135,47 +136,50 @@ func (s *scheduler) definition(ctx context.Context, t *turn, run store.Snapshot)
 
 func (s *scheduler) listen(sh *shard) (err error) {
 	sh.stopListening, err = s.broker.listen(sh.Shard, func(report *events.Report, replyTo string) {
-		s.post(sh, func(t *turn) { t.verdicts = append(t.verdicts, verdict{sh.judge(t, report), replyTo}) })
+		s.post(sh, func(it *iteration) { it.replies = append(it.replies, reply{sh.handleReport(it, report), replyTo}) })
 	}, func(wake *events.Wake, _ string) {
-		s.send(input{shard: sh, early: true, apply: func(t *turn) {
-			t.woken = append(t.woken, wake.Rows...)
-			t.wholeInbox = t.wholeInbox || len(wake.Rows) == 0
+		s.send(input{shard: sh, isWakeUp: true, apply: func(it *iteration) {
+			it.woken = append(it.woken, wake.Rows...)
+			it.wholeInbox = it.wholeInbox || len(wake.Rows) == 0
 		}})
 	})
 	return err
 }
 
-func (sh *shard) judge(t *turn, report *events.Report) (verdict events.Verdict) {
+func (sh *shard) handleReport(it *iteration, report *events.Report) (reply events.ReportReply) {
 	for _, result := range report.Results {
-		if sh.left[result.Run] != nil {
-			verdict.Unheard = append(verdict.Unheard, result.AttemptID)
+		if sh.tooNew[result.Run] != nil {
+			reply.Deferred = append(reply.Deferred, result.AttemptID)
 		} else {
-			sh.engine.Finish(t.now, report.Worker, result)
+			sh.engine.Finish(it.now, report.Worker, result)
 		}
 	}
 	for _, id := range report.Holding {
-		if sh.left[id.Run] != nil {
-			verdict.Unheard = append(verdict.Unheard, id)
-		} else if !sh.engine.Hold(t.now, report.Worker, id) {
-			verdict.Stop = append(verdict.Stop, id)
+		if sh.tooNew[id.Run] != nil {
+			reply.Deferred = append(reply.Deferred, id)
+			continue
+		}
+		mayGoOn := sh.engine.ClaimOrHeartbeat(it.now, report.Worker, id)
+		if !mayGoOn {
+			reply.Stop = append(reply.Stop, id)
 		}
 	}
-	return verdict
+	return reply
 }
 
 // release gives up the shards that are over the scheduler's share.
 func (s *scheduler) release(ctx context.Context) error {
-	s.forgetAllBut(int(s.share.Load()))
+	s.dropShardsBeyond(int(s.share.Load()))
 	if s.balanced {
 		return nil
 	}
-	err := s.store.Release(ctx, s.lease, s.held())
+	err := s.store.Release(ctx, s.lease, s.shardIDs())
 	s.balanced = err == nil
 	return err
 }
 
-// forgetAllBut keeps the n shards that have been held the longest.
-func (s *scheduler) forgetAllBut(n int) {
+// dropShardsBeyond forgets all shards but the n that have been held the longest.
+func (s *scheduler) dropShardsBeyond(n int) {
 	if len(s.shards) <= n {
 		return
 	}
@@ -185,6 +189,6 @@ func (s *scheduler) forgetAllBut(n int) {
 	}
 	s.shards = slices.Delete(s.shards, n, len(s.shards))
 	s.balanced = false
-	s.catalog.drop(func(p *plan) bool { return p.shard.ctx.Err() != nil })
+	s.catalog.drop(func(a *autoStart) bool { return a.shard.ctx.Err() != nil })
 	heldShards.Set(float64(n))
 }

@@ -18,7 +18,7 @@ type simBroker struct {
 	*world
 	stream    []*message
 	listeners []*listener
-	// mailboxes has, by subject, who waits for a verdict.
+	// mailboxes has, by subject, who waits for a reply.
 	mailboxes map[string]mailbox
 }
 
@@ -39,17 +39,17 @@ type listener struct {
 
 type mailbox struct {
 	owner   *process
-	receive func(*events.Verdict)
+	receive func(*events.ReportReply)
 }
 
-// carry takes a message from one process to another. Either is nil for the broker itself, or a gateway.
-func (b *simBroker) carry(from, to *process, arrive func()) {
-	if from != nil && (from.dead || from.offNet > b.elapsed) || b.strikes(lostMessages, 12) {
+// transmit takes a message from one process to another. Either is nil for the broker itself, or a gateway.
+func (b *simBroker) transmit(from, to *process, arrive func()) {
+	if from != nil && (from.dead || from.offNet > b.elapsed) || b.faultOccurs(lostMessages, 12) {
 		return
 	}
-	for again := true; again; again = b.strikes(doubledMessages, 8) {
+	for again := true; again; again = b.faultOccurs(doubledMessages, 8) {
 		delay := b.upTo(3 * time.Millisecond)
-		if b.strikes(delayedMessages, 10) {
+		if b.faultOccurs(delayedMessages, 10) {
 			delay = b.upTo(pick(b.world, 100*time.Millisecond, 6*time.Second))
 		}
 		if to == nil {
@@ -60,8 +60,8 @@ func (b *simBroker) carry(from, to *process, arrive func()) {
 	}
 }
 
-// deal gives the commands that wait to workers with free slots.
-func (b *simBroker) deal() {
+// distribute gives the commands that wait to workers with free slots.
+func (b *simBroker) distribute() {
 	for _, m := range b.stream {
 		if m.out {
 			continue
@@ -72,48 +72,48 @@ func (b *simBroker) deal() {
 		}
 		worker := pick(b.world, ready...)
 		m.out = true
-		b.carry(nil, &worker.process, func() { worker.take(m) })
-		b.after(simAckWait, func() { m.out = false; b.deal() })
+		b.transmit(nil, &worker.process, func() { worker.take(m) })
+		b.after(simAckWait, func() { m.out = false; b.distribute() })
 	}
 }
 
 func (b *simBroker) ack(from *process, m *message) {
-	b.carry(from, nil, func() { b.stream = slices.DeleteFunc(b.stream, func(other *message) bool { return other == m }) })
+	b.transmit(from, nil, func() { b.stream = slices.DeleteFunc(b.stream, func(other *message) bool { return other == m }) })
 }
 
-// tell reports whether anyone listens to the shard. A former owner may, beside the new one.
-func (b *simBroker) tell(from *process, shard int32, deliver func(*listener)) (heard bool) {
+// sendReply reports whether anyone listens to the shard. A former owner may, beside the new one.
+func (b *simBroker) sendReply(from *process, shard int32, deliver func(*listener)) (acknowledged bool) {
 	for _, l := range b.listeners {
 		if l.shard == shard {
-			heard = true
-			b.carry(from, &l.node.process, func() { deliver(l); l.node.collect() })
+			acknowledged = true
+			b.transmit(from, &l.node.process, func() { deliver(l); l.node.collect() })
 		}
 	}
-	return heard
+	return acknowledged
 }
 
 func (b *simBroker) wake(from *process, rows map[int32][]uuid.UUID) {
 	for _, shard := range sortedKeys(rows) {
-		b.tell(from, shard, func(l *listener) { l.wake(&events.Wake{Rows: rows[shard]}, "") })
+		b.sendReply(from, shard, func(l *listener) { l.wake(&events.Wake{Rows: rows[shard]}, "") })
 	}
 }
 
-func (b *simBroker) postNews(from *process) {
+func (b *simBroker) notifySchedulers(from *process) {
 	for _, n := range b.nodes {
-		b.carry(from, &n.process, func() { n.scheduler.hearNews(nil, ""); n.collect() })
+		b.transmit(from, &n.process, func() { n.scheduler.onUpdates(nil, ""); n.collect() })
 	}
 }
 
 func (n *node) command(_ context.Context, queue string, _ events.Flow, command *events.Command, now time.Time, _ func(error)) {
-	n.net.carry(&n.process, nil, func() {
+	n.net.transmit(&n.process, nil, func() {
 		n.net.stream = append(n.net.stream, &message{queue: queue, command: command, sent: now})
-		n.net.deal()
+		n.net.distribute()
 	})
 }
 
-func (n *node) verdict(subject string, verdict *events.Verdict) {
+func (n *node) reply(subject string, reply *events.ReportReply) {
 	if box, open := n.net.mailboxes[subject]; open {
-		n.net.carry(&n.process, box.owner, func() { box.receive(verdict) })
+		n.net.transmit(&n.process, box.owner, func() { box.receive(reply) })
 	}
 }
 
@@ -128,15 +128,15 @@ func (n *node) listen(shard int32, report func(*events.Report, string), wake fun
 	}, nil
 }
 
-func (n *node) echo(context.Context) error {
+func (n *node) ping(context.Context) error {
 	if n.offNet > n.elapsed {
-		n.sleep(pick(n.world, 0, deafAfter))
+		n.sleep(pick(n.world, 0, brokerSilenceLimit))
 		return errAway
 	}
 	return nil
 }
 
-func (n *node) DeclareTasks(ctx context.Context, _ []string) error { return n.echo(ctx) }
+func (n *node) DeclareTasks(ctx context.Context, _ []string) error { return n.ping(ctx) }
 
 func (n *node) OldestCommand(_ context.Context, queue string) (sent time.Time, found bool, err error) {
 	if n.bug == hidesLostCommands {
@@ -165,7 +165,7 @@ func (n *node) TakeInventory(_ context.Context, queue string) (events.Inventory,
 }
 
 func (n *node) Wake(rows map[int32][]uuid.UUID)          { n.net.wake(&n.process, rows) }
-func (n *node) NotifySchedulers()                        { n.net.postNews(&n.process) }
+func (n *node) NotifySchedulers()                        { n.net.notifySchedulers(&n.process) }
 func (*node) announce(*events.Change, string, time.Time) {}
 func (*node) Structured(e events.Event) ([]byte, string, error) {
 	data, err := json.Marshal(e.Data)

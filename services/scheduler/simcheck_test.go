@@ -32,35 +32,35 @@ const (
 	validBatch    = "a batch has each row once"
 )
 
-// A sight is something that the seeds must come across, or they prove less than they seem to.
-type sight string
+// An observation is something that the seeds must come across, or they prove less than they seem to.
+type observation string
 
 const (
-	sawFenced         sight = "fenced commits"
-	sawUnknownOutcome sight = "transactions of unknown outcome"
-	sawWrite          sight = "claimed attempts"
-	sawLostWorker     sight = "lost workers"
-	sawRetry          sight = "retries"
-	sawItem           sight = "for_each items"
-	sawStage          sight = "staged items"
-	sawPoolWait       sight = "waits for the pool"
-	sawPoke           sight = "sensors' waits"
-	sawChild          sight = "child runs"
-	sawAlert          sight = "alerts"
-	sawCancelled      sight = "cancelled runs"
-	sawStopping       sight = "clears of running writes"
-	sawArtifactOutage sight = "outages of the artifact store"
-	sawLostList       sight = "lost lists"
-	sawResumedChild   sight = "resumed children"
-	sawMovedItem      sight = "items that moved in their list"
-	sawTooNew         sight = "definitions that were too new"
-	sawUnheard        sight = "reports left for a newer scheduler"
-	sawShelf          sight = "shelved runs"
+	sawFenced         observation = "fenced commits"
+	sawUnknownOutcome observation = "transactions of unknown outcome"
+	sawWrite          observation = "claimed attempts"
+	sawLostWorker     observation = "lost workers"
+	sawRetry          observation = "retries"
+	sawItem           observation = "for_each items"
+	sawStage          observation = "staged items"
+	sawPoolWait       observation = "waits for the pool"
+	sawPoke           observation = "sensors' waits"
+	sawChild          observation = "child runs"
+	sawAlert          observation = "alerts"
+	sawCancelled      observation = "cancelled runs"
+	sawStopping       observation = "clears of running writes"
+	sawArtifactOutage observation = "outages of the artifact store"
+	sawLostList       observation = "lost lists"
+	sawResumedChild   observation = "resumed children"
+	sawMovedItem      observation = "items that moved in their list"
+	sawTooNew         observation = "definitions that were too new"
+	sawUnheard        observation = "reports left for a newer scheduler"
+	sawSpill          observation = "spilled runs"
 )
 
 type checker struct {
 	violation string
-	seen      map[sight]int
+	seen      map[observation]int
 	// history is a hash of all that was committed, and when. story has the same as text, if it is not nil.
 	history  uint64
 	story    *strings.Builder
@@ -77,7 +77,7 @@ func (w *world) violate(promise, format string, args ...any) {
 	}
 }
 
-func (w *world) narrate(format string, args ...any) {
+func (w *world) trace(format string, args ...any) {
 	if w.story != nil {
 		fmt.Fprintf(w.story, "%12v "+format+"\n", append([]any{w.elapsed}, args...)...)
 	}
@@ -90,7 +90,7 @@ func (w *world) label(id record.AttemptID) string {
 	return id.Label() + " of no stored run"
 }
 
-func (w *world) see(what sight, seen bool) {
+func (w *world) observe(what observation, seen bool) {
 	if seen {
 		w.seen[what]++
 	}
@@ -98,9 +98,9 @@ func (w *world) see(what sight, seen bool) {
 
 // checkBatch returns the rows that the batch's tasks replace.
 func (w *world) checkBatch(b *store.Batch) (before []record.Task) {
-	revised := func(id uuid.UUID) bool {
+	edited := func(id uuid.UUID) bool {
 		return slices.ContainsFunc(w.db.inbox, func(l store.InboxRequest) bool {
-			return l.Verb == record.Revise && l.To.ID == id && slices.Contains(b.Handled, l.ID)
+			return l.Verb == record.ClearOrMark && l.To.ID == id && slices.Contains(b.Handled, l.ID)
 		})
 	}
 	for i := range b.Runs {
@@ -108,7 +108,7 @@ func (w *world) checkBatch(b *store.Batch) (before []record.Task) {
 		if slices.ContainsFunc(b.Runs[:i], func(other record.Run) bool { return other.ID == row.ID }) {
 			w.violate(validBatch, "a run of %s is there twice", row.Workflow)
 		}
-		if old := w.db.byID[row.ID]; old != nil && old.State.Ended() && !revised(row.ID) {
+		if old := w.db.byID[row.ID]; old != nil && old.State.Ended() && !edited(row.ID) {
 			w.violate(neverUndone, "run %d was %s, and is written again as %s", old.number, old.State, row.State)
 		}
 	}
@@ -121,7 +121,7 @@ func (w *world) checkBatch(b *store.Batch) (before []record.Task) {
 		if run := w.db.byID[row.Run]; run != nil {
 			before[i] = *run.row(row.Task, row.Item)
 		}
-		if old := &before[i]; old.Attempt > row.Attempt || old.State != "" && old.State.Ended() && !revised(row.Run) {
+		if old := &before[i]; old.Attempt > row.Attempt || old.State != "" && old.State.Ended() && !edited(row.Run) {
 			w.violate(neverUndone, "%s was %s, and is written again as %s #%d", w.label(old.AttemptID()), old.State, row.State, row.Attempt)
 		}
 	}
@@ -134,14 +134,14 @@ func (w *world) checkCommit(b *store.Batch, before []record.Task) {
 		run := w.db.byID[b.Runs[i].ID]
 		_, _ = hash.Write([]byte(run.Workflow + string(run.State)))
 		if w.story != nil {
-			w.narrate("run %d (%s, %s) is %s, shelf %d, stopping %d, cancelling %v", run.number, run.Workflow, run.Kind, run.State, run.Shelf, len(run.Stopping), run.Cancelling)
+			w.trace("run %d (%s, %s) is %s, spill queue %d, stopping %d, cancelling %v", run.number, run.Workflow, run.Kind, run.State, run.SpillQueue, len(run.Stopping), run.Cancelling)
 		}
-		w.see(sawCancelled, run.State == record.Cancelled)
-		w.see(sawStopping, len(run.Stopping) > 0)
-		w.see(sawShelf, run.Shelf > 0)
-		w.see(sawChild, run.Kind == record.Child && run.State.Ended())
-		w.see(sawAlert, run.Kind == record.Alerting && run.State.Ended())
-		w.see(sawResumedChild, run.Cause.Call.Attempt > 1)
+		w.observe(sawCancelled, run.State == record.Cancelled)
+		w.observe(sawStopping, len(run.Stopping) > 0)
+		w.observe(sawSpill, run.SpillQueue > 0)
+		w.observe(sawChild, run.Kind == record.Child && run.State.Ended())
+		w.observe(sawAlert, run.Kind == record.Alerting && run.State.Ended())
+		w.observe(sawResumedChild, run.Cause.Call.Attempt > 1)
 		w.checkRun(run)
 		w.checkNotRefused(run)
 	}
@@ -184,11 +184,11 @@ func underWay(row *record.Task) bool {
 
 func (w *world) checkTask(run *simRun, old, row *record.Task) {
 	if w.story != nil {
-		w.narrate("  %s is %s %s %s %v %s", w.label(row.AttemptID()), row.State, row.Worker, row.Wait.For, row.Pools, row.Error)
+		w.trace("  %s is %s %s %s %v %s", w.label(row.AttemptID()), row.State, row.Worker, row.Wait.For, row.Pools, row.Error)
 	}
-	w.see(sawRetry, row.Wait.For == record.ForRetry)
-	w.see(sawPoolWait, row.Wait.For == record.ForPool)
-	w.see(sawPoke, row.Wait.For == record.ForPoke)
+	w.observe(sawRetry, row.Wait.For == record.ForRetry)
+	w.observe(sawPoolWait, row.Wait.For == record.ForPool)
+	w.observe(sawPoke, row.Wait.For == record.ForPoke)
 	if strings.Contains(row.Error, "was silent") && row.Error != old.Error {
 		w.seen[sawLostWorker]++
 		if w.faults&(workerFaults|lostMessages|delayedMessages) == 0 {
@@ -218,8 +218,8 @@ func (w *world) checkTask(run *simRun, old, row *record.Task) {
 }
 
 func (w *world) checkItem(run *simRun, definition *workflow.Task, whole, row *record.Task) {
-	w.see(sawItem, len(whole.Stages) == 0)
-	w.see(sawStage, len(whole.Stages) > 0)
+	w.observe(sawItem, len(whole.Stages) == 0)
+	w.observe(sawStage, len(whole.Stages) > 0)
 	stage, _ := whole.Stages.Of(row.Item)
 	busy := 0
 	for item := range whole.ItemCount {
@@ -265,7 +265,7 @@ func (w *world) checkStoredPool() {
 func (w *world) checkBeginning(a *simAttempt) {
 	id := a.message.command.AttemptID
 	if w.story != nil {
-		w.narrate("%s begins %s", a.worker.name, w.label(id))
+		w.trace("%s begins %s", a.worker.name, w.label(id))
 	}
 	w.seen[sawWrite]++
 	if w.begun[id] {

@@ -40,10 +40,10 @@ func (w *world) startNode(format int) *node {
 	if w.faults&skewedClocks != 0 {
 		skew = w.upTo(time.Second) - time.Second/2
 	}
-	s := newScheduler(Config{WorkerTimeout: simWorkerTimeout}, log, store.Lease{Owner: n.name, Term: leaseTerm, Format: format}, outside{
+	s := newScheduler(Config{WorkerTimeout: simWorkerTimeout}, log, store.Lease{Owner: n.name, Term: leaseTerm, Format: format}, dependencies{
 		store: n, broker: n, now: func() time.Time { return w.now().Add(skew) }, spawn: func(work func()) { n.start(true, work, n.collect) },
 	})
-	s.evaluator = &eval.Evaluator{Records: n, Artifacts: w.artifacts, Resolver: scope.NewResolver(nil, nil), Find: s.find, Log: log}
+	s.evaluator = &eval.Evaluator{Records: n, Artifacts: w.artifacts, Resolver: scope.NewResolver(nil, nil), Find: s.findChildTarget, Log: log}
 	n.scheduler = s
 	s.queuedInMemory = 1
 	ctx := context.Background()
@@ -54,15 +54,15 @@ func (w *world) startNode(format int) *node {
 		}
 	}, n.collect)
 	n.start(false, func() {
-		for n.sleep(echoInterval) {
-			s.checkHearing(ctx)
+		for n.sleep(pingInterval) {
+			s.pingBroker(ctx)
 		}
 	}, n.collect)
 	n.loop = n.start(false, func() {
 		for alive := n.sleep(10 * time.Millisecond); alive; alive = n.loop.yield(struct{}{}) {
 			inputs := n.inputs
 			n.inputs = nil
-			wait := s.pass(ctx, inputs)
+			wait := s.iterate(ctx, inputs)
 			n.idle = true
 			n.setAlarm(wait + time.Microsecond)
 		}
@@ -110,7 +110,7 @@ func (n *node) kill() {
 }
 
 func (n *node) latency() time.Duration {
-	if n.strikes(slowStore, 30) {
+	if n.faultOccurs(slowStore, 30) {
 		return n.upTo(2 * time.Second)
 	}
 	return n.upTo(2 * time.Millisecond)
@@ -133,7 +133,7 @@ func (n *node) call(transaction func()) error {
 			return errAway
 		}
 	}
-	if n.strikes(failedCommits, 25) {
+	if n.faultOccurs(failedCommits, 25) {
 		n.seen[sawUnknownOutcome]++
 		if n.oneIn(2) {
 			n.after(pick(n.world, 0, n.upTo(time.Second)), transaction)
@@ -173,7 +173,7 @@ func (n *node) Release(_ context.Context, l store.Lease, keep []int32) error {
 func (n *node) Commit(_ context.Context, b *store.Batch) (store.Wakes, error) {
 	switch n.bug {
 	case deletesLettersFirst:
-		n.db.deleteLetters(b.Handled)
+		n.db.deleteRequests(b.Handled)
 	case storesProgressFirst:
 		n.db.storeProgress(b)
 	}
@@ -192,11 +192,11 @@ func (n *node) Commit(_ context.Context, b *store.Batch) (store.Wakes, error) {
 }
 
 func (n *node) SaveIntake(_ context.Context, in *store.Intake) (store.Wakes, error) {
-	return query(n, func() store.Wakes { return n.db.take(in) })
+	return query(n, func() store.Wakes { return n.db.saveIntake(in) })
 }
 
 func (n *node) ReadUpdates(_ context.Context, ids []uuid.UUID, shards []int32, limit int) (store.Updates, error) {
-	return query(n, func() store.Updates { return n.db.news(ids, shards, limit, n.format) })
+	return query(n, func() store.Updates { return n.db.readUpdates(ids, shards, limit, n.format) })
 }
 
 func (n *node) Catalog(_ context.Context, since int64, shards []int32) ([]store.CatalogEntry, map[string]bool, error) {
@@ -216,22 +216,22 @@ func (n *node) Unfinished(_ context.Context, shards []int32) ([]store.Snapshot, 
 	return query(n, func() []store.Snapshot { return n.db.unfinished(shards) })
 }
 
-func (n *node) Shelves(_ context.Context, shards []int32) ([]store.Shelf, error) {
-	return query(n, func() []store.Shelf { return n.db.shelves(shards) })
+func (n *node) SpilledQueues(_ context.Context, shards []int32) ([]store.SpilledQueue, error) {
+	return query(n, func() []store.SpilledQueue { return n.db.spilledQueues(shards) })
 }
 
-func (n *node) Shelved(_ context.Context, shelf store.Shelf) ([]record.Run, error) {
+func (n *node) SpilledRuns(_ context.Context, queue store.SpilledQueue) ([]record.Run, error) {
 	return query(n, func() []record.Run {
-		runs := n.db.where(func(r *simRun) bool { return r.Workflow == shelf.Workflow && r.Shelf == shelf.Number })
+		runs := n.db.where(func(r *simRun) bool { return r.Workflow == queue.Workflow && r.SpillQueue == queue.Number })
 		slices.SortStableFunc(runs, func(a, b record.Run) int { return a.CreatedAt.Compare(b.CreatedAt) })
-		return runs[:min(len(runs), shelf.Runs)]
+		return runs[:min(len(runs), queue.Runs)]
 	})
 }
 
-func (n *node) LateOnShelves(_ context.Context, shards []int32, now time.Time, _ int) ([]record.Run, error) {
+func (n *node) LateSpilledRuns(_ context.Context, shards []int32, now time.Time, _ int) ([]record.Run, error) {
 	return query(n, func() []record.Run {
 		return n.db.where(func(r *simRun) bool {
-			return r.Shelf > 0 && !r.Late && !r.LateAt.IsZero() && !r.LateAt.After(now) && slices.Contains(shards, r.Shard)
+			return r.SpillQueue > 0 && !r.Late && !r.LateAt.IsZero() && !r.LateAt.After(now) && slices.Contains(shards, r.Shard)
 		})
 	})
 }
@@ -248,11 +248,11 @@ func (n *node) Run(_ context.Context, id uuid.UUID, detail store.Detail) (*store
 	return run, err
 }
 
-func (n *node) Outputs(_ context.Context, id record.TaskID, visit func(record.Value) error) error {
+func (n *node) Outputs(_ context.Context, id record.TaskID, each func(record.Value) error) error {
 	run, err := query(n, n.db.byID[id.Run].read)
 	for _, row := range run.Tasks {
 		if err == nil && row.Task == id.Task && row.Items.IsZero() && (id.Item == record.Whole || id.Item == row.Item) {
-			err = visit(row.Output)
+			err = each(row.Output)
 		}
 	}
 	return err

@@ -31,7 +31,7 @@ func (w *world) checkFormat(workflow string, known int) error {
 
 // rollBack replaces every scheduler by an older one, which then finds newer runs under way.
 func (w *world) rollBack() {
-	w.narrate("all schedulers are rolled back")
+	w.trace("all schedulers are rolled back")
 	for i, n := range w.nodes {
 		n.kill()
 		w.nodes[i] = w.startNode(record.Format)

@@ -25,7 +25,7 @@ type simStore struct {
 		owner string
 		fence int64
 	}
-	edition int64
+	revision int64
 	// flows has one version of each workflow, which is named as the workflow is.
 	flows []*simFlow
 	inbox []store.InboxRequest
@@ -36,20 +36,20 @@ type simStore struct {
 	keys      map[[2]string]bool
 	events    []store.Event
 	gaps      []store.Gap
-	// slots is the line of the only pool.
+	// slots is the queue of the only pool.
 	slots []simSlot
 	ids   int
 }
 
 type simLease struct {
 	expires time.Duration
-	deaf    bool
+	cutOff  bool
 	format  int
 }
 
 type simFlow struct {
 	store.CatalogEntry
-	edition int64
+	revision int64
 }
 
 type simRun struct {
@@ -108,7 +108,7 @@ func (d *simStore) definition(run *record.Run) *workflow.Workflow {
 
 // rank orders the schedulers by their claim to shards.
 func (l simLease) rank() int {
-	if l.deaf {
+	if l.cutOff {
 		return l.format
 	}
 	return l.format + 1000
@@ -165,19 +165,19 @@ func (d *simStore) commit(b *store.Batch, format int) (store.Wakes, error) {
 			return nil, store.ErrFenced
 		}
 	}
-	if len(b.Handled)+len(b.Left)+b.Rows()+len(b.Progress) == 0 {
+	if len(b.Handled)+len(b.TooNew)+b.Rows()+len(b.Progress) == 0 {
 		return nil, nil
 	}
 	var before []record.Task
 	if !d.unchecked {
 		before = d.checkBatch(b)
 	}
-	d.deleteLetters(b.Handled)
-	for _, id := range b.Left {
+	d.deleteRequests(b.Handled)
+	for _, id := range b.TooNew {
 		d.tooNewFor[id] = format
 	}
 	if d.bug == deletesWhatIsLeft {
-		d.deleteLetters(b.Left)
+		d.deleteRequests(b.TooNew)
 	}
 	for _, id := range b.Dropped {
 		run := d.byID[id.Run]
@@ -201,7 +201,7 @@ func (d *simStore) commit(b *store.Batch, format int) (store.Wakes, error) {
 	d.gaps = append(d.gaps, b.Gaps...)
 	wakes := store.Wakes{}
 	for _, request := range b.Requests {
-		d.ask(request, wakes)
+		d.send(request, wakes)
 	}
 	d.changeSlots(b.Freed, b.SlotRequests, wakes)
 	for _, event := range b.Events {
@@ -213,7 +213,7 @@ func (d *simStore) commit(b *store.Batch, format int) (store.Wakes, error) {
 	return wakes, nil
 }
 
-func (d *simStore) deleteLetters(ids []uuid.UUID) {
+func (d *simStore) deleteRequests(ids []uuid.UUID) {
 	d.inbox = slices.DeleteFunc(d.inbox, func(l store.InboxRequest) bool { return slices.Contains(ids, l.ID) })
 }
 
@@ -225,7 +225,7 @@ func (d *simStore) storeProgress(b *store.Batch) {
 	}
 }
 
-func (d *simStore) ask(request record.Request, wakes store.Wakes) {
+func (d *simStore) send(request record.Request, wakes store.Wakes) {
 	d.ids++
 	id := uuid.UUID{14: byte(d.ids >> 8), 15: byte(d.ids)}
 	if request.Verb == record.Start {
@@ -237,7 +237,7 @@ func (d *simStore) ask(request record.Request, wakes store.Wakes) {
 	}
 	d.inbox = append(d.inbox, store.InboxRequest{ID: id, Request: request})
 	shard := request.To.Shard
-	if rows, listed := wakes[shard]; request.Verb == record.Cancel || request.Verb == record.Revise || listed && rows == nil {
+	if rows, listed := wakes[shard]; request.Verb == record.Cancel || request.Verb == record.ClearOrMark || listed && rows == nil {
 		wakes[shard] = nil
 	} else {
 		wakes[shard] = append(rows, id)
@@ -262,7 +262,7 @@ func (d *simStore) changeSlots(freed []record.Slot, asked []record.SlotRequest, 
 		}
 		if !slot.granted {
 			slot.granted = true
-			d.ask(record.Request{Verb: record.Grant, To: record.RunRef{ID: slot.Run, Workflow: slot.Workflow, Shard: slot.Shard}, Slot: new(slot.Slot)}, wakes)
+			d.send(record.Request{Verb: record.Grant, To: record.RunRef{ID: slot.Run, Workflow: slot.Workflow, Shard: slot.Shard}, Slot: new(slot.Slot)}, wakes)
 		}
 	}
 }
@@ -272,12 +272,12 @@ func (d *simStore) addEvent(event store.Event) {
 	d.events = append(d.events, event)
 }
 
-func (d *simStore) take(in *store.Intake) store.Wakes {
+func (d *simStore) saveIntake(in *store.Intake) store.Wakes {
 	wakes := store.Wakes{}
 	for i := range in.Runs {
 		if key := [2]string{in.Workflow, in.Runs[i].Key}; !d.keys[key] || d.bug == forgetsKeys {
 			d.keys[key] = true
-			d.ask(record.StartRequest(&in.Runs[i].Run), wakes)
+			d.send(record.StartRequest(&in.Runs[i].Run), wakes)
 		}
 	}
 	flow := d.flow(in.Workflow)
@@ -285,30 +285,30 @@ func (d *simStore) take(in *store.Intake) store.Wakes {
 	return wakes
 }
 
-func (d *simStore) news(ids []uuid.UUID, shards []int32, limit, format int) store.Updates {
-	news := store.Updates{LastEvent: int64(len(d.events)), CatalogRevision: d.edition}
+func (d *simStore) readUpdates(ids []uuid.UUID, shards []int32, limit, format int) store.Updates {
+	updates := store.Updates{LastEvent: int64(len(d.events)), CatalogRevision: d.revision}
 	if len(shards) == 0 {
-		news.Requests = slices.DeleteFunc(slices.Clone(d.inbox), func(l store.InboxRequest) bool { return !slices.Contains(ids, l.ID) })
-		return news
+		updates.Requests = slices.DeleteFunc(slices.Clone(d.inbox), func(l store.InboxRequest) bool { return !slices.Contains(ids, l.ID) })
+		return updates
 	}
 	places, lengths := map[uuid.UUID]int{}, map[int32]int{}
-	for _, letter := range d.inbox {
-		if slices.Contains(shards, letter.To.Shard) && d.tooNewFor[letter.ID] < format {
-			news.Requests = append(news.Requests, letter)
-			places[letter.ID] = lengths[letter.To.Shard]
-			lengths[letter.To.Shard]++
+	for _, request := range d.inbox {
+		if slices.Contains(shards, request.To.Shard) && d.tooNewFor[request.ID] < format {
+			updates.Requests = append(updates.Requests, request)
+			places[request.ID] = lengths[request.To.Shard]
+			lengths[request.To.Shard]++
 		}
 	}
-	slices.SortFunc(news.Requests, func(a, b store.InboxRequest) int {
+	slices.SortFunc(updates.Requests, func(a, b store.InboxRequest) int {
 		return cmp.Or(places[a.ID]-places[b.ID], int(a.To.Shard-b.To.Shard))
 	})
-	news.Requests = news.Requests[:min(len(news.Requests), limit)]
-	return news
+	updates.Requests = updates.Requests[:min(len(updates.Requests), limit)]
+	return updates
 }
 
 func (d *simStore) catalog(since int64, shards []int32) (entries []store.CatalogEntry) {
 	for _, flow := range d.flows {
-		if entry := flow.CatalogEntry; flow.edition > since {
+		if entry := flow.CatalogEntry; flow.revision > since {
 			if !slices.Contains(shards, store.ShardOf(flow.ID)) || flow.Definition.Schedule == "" && len(flow.StartsOn) == 0 {
 				entry.Definition = nil
 			}
@@ -327,21 +327,21 @@ func (d *simStore) where(holds func(*simRun) bool) (rows []record.Run) {
 	return rows
 }
 
-func (d *simStore) shelves(shards []int32) (shelves []store.Shelf) {
-	for _, run := range d.where(func(r *simRun) bool { return r.Shelf > 0 && slices.Contains(shards, r.Shard) }) {
-		i := slices.IndexFunc(shelves, func(s store.Shelf) bool { return s.Workflow == run.Workflow && s.Number == run.Shelf })
+func (d *simStore) spilledQueues(shards []int32) (spilledQueues []store.SpilledQueue) {
+	for _, run := range d.where(func(r *simRun) bool { return r.SpillQueue > 0 && slices.Contains(shards, r.Shard) }) {
+		i := slices.IndexFunc(spilledQueues, func(s store.SpilledQueue) bool { return s.Workflow == run.Workflow && s.Number == run.SpillQueue })
 		if i < 0 {
-			i = len(shelves)
-			shelves = append(shelves, store.Shelf{Shard: run.Shard, Workflow: run.Workflow, Number: run.Shelf})
+			i = len(spilledQueues)
+			spilledQueues = append(spilledQueues, store.SpilledQueue{Shard: run.Shard, Workflow: run.Workflow, Number: run.SpillQueue})
 		}
-		shelves[i].Runs++
+		spilledQueues[i].Runs++
 	}
-	return shelves
+	return spilledQueues
 }
 
 func (d *simStore) unfinished(shards []int32) (runs []store.Snapshot) {
 	for _, run := range d.runs {
-		if run.State.Ended() || run.Shelf > 0 || !slices.Contains(shards, run.Shard) {
+		if run.State.Ended() || run.SpillQueue > 0 || !slices.Contains(shards, run.Shard) {
 			continue
 		}
 		read := d.readRows(run)
@@ -363,9 +363,9 @@ func (d *simStore) run(id uuid.UUID, detail store.Detail) *store.Snapshot {
 		}
 		return &read
 	}
-	for _, letter := range d.inbox {
-		if letter.ID == id {
-			return &store.Snapshot{Run: *letter.Run}
+	for _, request := range d.inbox {
+		if request.ID == id {
+			return &store.Snapshot{Run: *request.Run}
 		}
 	}
 	return nil

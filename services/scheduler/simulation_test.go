@@ -11,10 +11,10 @@ var (
 	firstSeed = flag.Uint64("seed", 0, "the first seed; with -seeds 1 a failure tells its whole story")
 )
 
-// TestSimulation runs real schedulers and workers' books against a simulated store and broker,
+// TestSimulation runs real schedulers and workers' trackers against a simulated store and broker,
 // through a storm of faults that the seed chooses, and checks the promises in simcheck_test.go.
 func TestSimulation(t *testing.T) {
-	seen, failures := map[sight]int{}, 0
+	seen, failures := map[observation]int{}, 0
 	runs := 0
 	for seed := *firstSeed; seed < *firstSeed+*seeds && failures < 10; seed++ {
 		var story *strings.Builder
@@ -35,9 +35,9 @@ func TestSimulation(t *testing.T) {
 		}
 	}
 	t.Logf("%d runs, with %v", runs, seen)
-	for _, what := range []sight{
+	for _, what := range []observation{
 		sawFenced, sawUnknownOutcome, sawWrite, sawLostWorker, sawRetry, sawItem, sawStage, sawPoolWait, sawPoke, sawChild, sawAlert,
-		sawCancelled, sawStopping, sawShelf, sawArtifactOutage, sawLostList, sawResumedChild, sawMovedItem, sawTooNew, sawUnheard,
+		sawCancelled, sawStopping, sawSpill, sawArtifactOutage, sawLostList, sawResumedChild, sawMovedItem, sawTooNew, sawUnheard,
 	} {
 		if seen[what] == 0 && *seeds >= 100 {
 			t.Errorf("there were no %s", what)
@@ -70,7 +70,7 @@ const (
 	ignoresNumbers      bug = "workers take an item's position for its number"
 	forgetsChildren     bug = "tasks are restored without their children"
 	deletesWhatIsLeft   bug = "the store deletes the requests that are left"
-	ignoresRefusals     bug = "workers take any verdict for a grant"
+	ignoresRefusals     bug = "workers take any reply for a grant"
 )
 
 func TestSimulationCatchesPlantedBugs(t *testing.T) {

@@ -14,12 +14,12 @@ import (
 
 const simSlots = 4
 
-// A simWorker is an executor's real book of claims and results, with handlers that only take time.
+// A simWorker is an executor's real tracker of claims and results, with handlers that only take time.
 type simWorker struct {
 	process
 	// format is the newest that it knows.
 	format   int
-	book     *inflight.Book
+	tracker  *inflight.Tracker
 	busy     int
 	requests int
 	attempts []*simAttempt
@@ -28,7 +28,7 @@ type simWorker struct {
 type simAttempt struct {
 	worker  *simWorker
 	message *message
-	held    *inflight.Held
+	held    *inflight.Entry
 	claimed bool
 	// began is negative until it has. inTouch is when the last report of it that was answered was sent.
 	began, inTouch time.Duration
@@ -37,12 +37,12 @@ type simAttempt struct {
 
 func (w *world) startWorker(format int) *simWorker {
 	worker := &simWorker{process: w.newProcess("worker"), format: format}
-	worker.book = inflight.New(worker.name, func(shard int32) { worker.later(0, func() { worker.send(shard) }) })
-	w.net.mailboxes[events.Subjects{}.Worker(worker.name)] = mailbox{&worker.process, worker.book.Obey}
+	worker.tracker = inflight.New(worker.name, func(shard int32) { worker.later(0, func() { worker.send(shard) }) })
+	w.net.mailboxes[events.Subjects{}.Worker(worker.name)] = mailbox{&worker.process, worker.tracker.ApplyStops}
 	var beat func()
 	beat = func() {
-		worker.book.Beat()
-		w.net.deal()
+		worker.tracker.Heartbeat()
+		w.net.distribute()
 		worker.later(time.Second, beat)
 	}
 	worker.later(w.upTo(time.Second), beat)
@@ -50,41 +50,41 @@ func (w *world) startWorker(format int) *simWorker {
 }
 
 func (w *simWorker) send(shard int32) {
-	parcel := w.book.Compose(shard)
-	if parcel == nil {
+	report := w.tracker.NextReport(shard)
+	if report == nil {
 		return
 	}
 	w.requests++
 	subject := w.name + strconv.Itoa(-w.requests)
 	sent := w.elapsed
 	open := true
-	settle := func(verdict *events.Verdict) {
+	settle := func(reply *events.ReportReply) {
 		if !open {
 			return
 		}
 		delete(w.net.mailboxes, subject)
 		open = false
-		if verdict == nil {
-			w.book.Unanswered(parcel)
+		if reply == nil {
+			w.tracker.Resend(report)
 			w.later(100*time.Millisecond, func() { w.send(shard) })
 			return
 		}
 		for _, a := range w.attempts {
 			// An answer to stop may mean that the scheduler had given the worker up.
-			if id := a.message.command.AttemptID; slices.Contains(parcel.Holding, id) && (!slices.Contains(verdict.Stop, id) || w.elapsed < a.inTouch+simWorkerTimeout) {
+			if id := a.message.command.AttemptID; slices.Contains(report.Message.Holding, id) && (!slices.Contains(reply.Stop, id) || w.elapsed < a.inTouch+simWorkerTimeout) {
 				a.inTouch = sent
 			}
 		}
-		w.see(sawUnheard, len(verdict.Unheard) > 0)
+		w.observe(sawUnheard, len(reply.Deferred) > 0)
 		if w.bug == ignoresRefusals {
-			verdict = &events.Verdict{}
+			reply = &events.ReportReply{}
 		}
-		w.book.Confirm(parcel, verdict)
+		w.tracker.Confirm(report, reply)
 		w.send(shard)
 	}
 	w.net.mailboxes[subject] = mailbox{&w.process, settle}
 	patience := time.Millisecond
-	if w.net.tell(&w.process, shard, func(l *listener) { l.report(&parcel.Report, subject) }) {
+	if w.net.sendReply(&w.process, shard, func(l *listener) { l.report(&report.Message, subject) }) {
 		patience = time.Second
 	}
 	w.later(patience, func() { settle(nil) })
@@ -96,20 +96,20 @@ func (w *simWorker) take(m *message) {
 		return
 	}
 	a := &simAttempt{worker: w, message: m, claimed: inflight.NeedsClaim(m.command), began: -1, inTouch: -time.Hour}
-	a.held = w.book.Hold(m.command, a)
+	a.held = w.tracker.Track(m.command, a)
 	if a.held == nil {
 		w.net.ack(&w.process, m)
 		return
 	}
 	w.busy, w.attempts = w.busy+1, append(w.attempts, a)
 	if a.claimed {
-		w.book.Claim(a.held)
+		w.tracker.Claim(a.held)
 	} else {
 		a.begin()
 	}
 }
 
-func (a *simAttempt) Heard() {
+func (a *simAttempt) Acknowledged() {
 	a.worker.net.ack(&a.worker.process, a.message)
 	if a.claimed && !a.stopped {
 		a.worker.later(0, a.begin)
@@ -172,6 +172,6 @@ func (a *simAttempt) finish(result record.Result) {
 	}
 	a.done = true
 	w.busy = w.busy - 1
-	w.book.Finish(a.held, result)
-	w.net.deal()
+	w.tracker.Finish(a.held, result)
+	w.net.distribute()
 }

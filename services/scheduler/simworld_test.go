@@ -15,7 +15,7 @@ var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 type world struct {
 	random  *rand.Rand
 	elapsed time.Duration
-	agenda  agenda
+	agenda  eventQueue
 	planned int
 	running *routine
 
@@ -41,31 +41,31 @@ func (w *world) upTo(limit time.Duration) time.Duration {
 
 func (w *world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
 
-// strikes reports whether a fault that comes once in n chances comes now.
-func (w *world) strikes(fault faults, n int) bool {
+// faultOccurs reports whether a fault that comes once in n chances comes now.
+func (w *world) faultOccurs(fault faults, n int) bool {
 	return w.stormy && w.faults&fault != 0 && w.oneIn(n)
 }
 
 func pick[T any](w *world, from ...T) T { return from[w.random.IntN(len(from))] }
 
-type happening struct {
+type simEvent struct {
 	at    time.Duration
 	order int
 	do    func()
 }
 
-type agenda []*happening
+type eventQueue []*simEvent
 
-func (a *agenda) Len() int      { return len(*a) }
-func (a *agenda) Swap(i, j int) { (*a)[i], (*a)[j] = (*a)[j], (*a)[i] }
-func (a *agenda) Push(x any)    { *a = append(*a, x.(*happening)) }
+func (a *eventQueue) Len() int      { return len(*a) }
+func (a *eventQueue) Swap(i, j int) { (*a)[i], (*a)[j] = (*a)[j], (*a)[i] }
+func (a *eventQueue) Push(x any)    { *a = append(*a, x.(*simEvent)) }
 
-func (a *agenda) Less(i, j int) bool {
+func (a *eventQueue) Less(i, j int) bool {
 	x, y := (*a)[i], (*a)[j]
 	return x.at < y.at || x.at == y.at && x.order < y.order
 }
 
-func (a *agenda) Pop() any {
+func (a *eventQueue) Pop() any {
 	last := (*a)[len(*a)-1]
 	*a = (*a)[:len(*a)-1]
 	return last
@@ -73,13 +73,13 @@ func (a *agenda) Pop() any {
 
 func (w *world) after(delay time.Duration, do func()) {
 	w.planned++
-	heap.Push(&w.agenda, &happening{w.elapsed + max(delay, 0), w.planned, do})
+	heap.Push(&w.agenda, &simEvent{w.elapsed + max(delay, 0), w.planned, do})
 }
 
 func (w *world) runFor(d time.Duration) {
 	end := w.elapsed + d
 	for len(w.agenda) > 0 && w.agenda[0].at <= end && w.violation == "" {
-		next := heap.Pop(&w.agenda).(*happening)
+		next := heap.Pop(&w.agenda).(*simEvent)
 		w.elapsed = next.at
 		next.do()
 	}

@@ -28,9 +28,9 @@ var storeContract = map[string]func(*storeUnderTest){
 	"a stale fence stores nothing":                staleFences,
 	"rows come back as they were committed":       rowsComeBack,
 	"the inbox keeps its order":                   inboxOrder,
-	"a request that is too new is passed over":    leftRequests,
-	"a pool serves its line in order":             poolLine,
-	"shelved runs are apart":                      shelvedRuns,
+	"a request that is too new is passed over":    tooNewRequests,
+	"a pool serves its queue in order":            poolOrder,
+	"spilled runs are apart":                      spilledRuns,
 	"runs are found by their dates":               runsByDate,
 	"an event starts a workflow once":             eventsAndKeys,
 	"the catalog has what changed":                catalogEntries,
@@ -139,7 +139,7 @@ func leasesAndShares(s *storeUnderTest) {
 	c := leaseOf("c")
 	s.same("three peers", shares(a, b, c), []int{6, 5, 5})
 	c.BrokerUnreachable = true
-	s.same("beside a deaf one", shares(a, b, c), []int{8, 8, 0})
+	s.same("beside one that is cut off", shares(a, b, c), []int{8, 8, 0})
 
 	s.same("the first shards", must(s.Acquire(ctx, a, nil, 2)), []store.Fence{{Shard: 0, Number: 1}, {Shard: 1, Number: 1}})
 	s.same("one that was forgotten", must(s.Acquire(ctx, a, []int32{0}, 1)), []store.Fence{{Shard: 1, Number: 2}})
@@ -223,9 +223,9 @@ func rowsComeBack(s *storeUnderTest) {
 }
 
 func (s *storeUnderTest) inbox(limit int, shards ...int32) (verbs []record.Verb, ids []uuid.UUID) {
-	for _, letter := range must(s.ReadUpdates(s.Context(), nil, shards, limit)).Requests {
-		verbs = append(verbs, letter.Verb)
-		ids = append(ids, letter.ID)
+	for _, request := range must(s.ReadUpdates(s.Context(), nil, shards, limit)).Requests {
+		verbs = append(verbs, request.Verb)
+		ids = append(ids, request.ID)
 	}
 	return verbs, ids
 }
@@ -238,36 +238,36 @@ func inboxOrder(s *storeUnderTest) {
 
 	elsewhere := record.RunRef{Shard: flowShard + 1}
 	wakes := s.write(record.Writes{Requests: []record.Request{
-		{Verb: record.Cancel, To: run.Ref()}, {Verb: record.Nudge, To: run.Ref()}, {Verb: record.Revise, To: elsewhere},
+		{Verb: record.Cancel, To: run.Ref()}, {Verb: record.ChildEnded, To: run.Ref()}, {Verb: record.ClearOrMark, To: elsewhere},
 	}})
 	s.same("the others wake for the whole inbox", wakes, store.Wakes{flowShard: nil, flowShard + 1: nil})
 	verbs, ids := s.inbox(10, flowShard)
-	s.same("one shard", verbs, []record.Verb{record.Start, record.Cancel, record.Nudge})
+	s.same("one shard", verbs, []record.Verb{record.Start, record.Cancel, record.ChildEnded})
 	verbs, _ = s.inbox(3, flowShard, flowShard+1)
-	s.same("shards take turns", verbs, []record.Verb{record.Start, record.Revise, record.Cancel})
+	s.same("shards are read round robin", verbs, []record.Verb{record.Start, record.ClearOrMark, record.Cancel})
 
 	s.commit(store.Batch{Handled: ids[:2]})
 	verbs, _ = s.inbox(10, flowShard)
-	s.same("after handling", verbs, []record.Verb{record.Nudge})
+	s.same("after handling", verbs, []record.Verb{record.ChildEnded})
 }
 
-func leftRequests(s *storeUnderTest) {
+func tooNewRequests(s *storeUnderTest) {
 	run := contractRun(1, record.Queued)
-	s.write(record.Writes{Requests: []record.Request{record.StartRequest(&run), {Verb: record.Nudge, To: run.Ref()}}})
-	s.commit(store.Batch{Left: []uuid.UUID{run.ID}})
+	s.write(record.Writes{Requests: []record.Request{record.StartRequest(&run), {Verb: record.ChildEnded, To: run.Ref()}}})
+	s.commit(store.Batch{TooNew: []uuid.UUID{run.ID}})
 	verbs, _ := s.inbox(1, flowShard)
-	s.same("the rest", verbs, []record.Verb{record.Nudge})
+	s.same("the rest", verbs, []record.Verb{record.ChildEnded})
 	s.same("it is still there", must(s.database.Run(s.Context(), run.ID, store.NoTasks)).State, record.Queued)
 }
 
-func poolLine(s *storeUnderTest) {
+func poolOrder(s *storeUnderTest) {
 	ask := func(item, size int) record.SlotRequest {
 		slot := record.Slot{TaskID: record.TaskID{Run: uuid.UUID{1}, Task: "each", Item: item}, Pool: "p", Ticket: epoch.Add(time.Duration(item) * time.Second)}
 		return record.SlotRequest{Slot: slot, Workflow: "flow", Shard: flowShard, Size: size, LogicalDate: epoch}
 	}
 	granted := func(writes record.Writes) (items []int) {
-		for _, letter := range must(s.ReadUpdates(s.Context(), s.write(writes)[flowShard], nil, 10)).Requests {
-			items = append(items, letter.Slot.Item)
+		for _, request := range must(s.ReadUpdates(s.Context(), s.write(writes)[flowShard], nil, 10)).Requests {
+			items = append(items, request.Slot.Item)
 		}
 		return items
 	}
@@ -276,21 +276,21 @@ func poolLine(s *storeUnderTest) {
 	s.same("after a withdrawal", granted(record.Writes{Freed: []record.Slot{ask(3, 1).Slot, ask(2, 1).Slot}}), []int{4})
 }
 
-func shelvedRuns(s *storeUnderTest) {
+func spilledRuns(s *storeUnderTest) {
 	ctx, shards := s.Context(), []int32{flowShard}
 	runs := []record.Run{contractRun(3, record.Queued), contractRun(1, record.Queued), contractRun(2, record.Queued)}
 	for i := range runs {
-		runs[i].Shelf = 1
+		runs[i].SpillQueue = 1
 		runs[i].LateAt = runs[i].CreatedAt
 	}
 	runs[1].Late = true
 	s.write(record.Writes{Runs: runs})
 	s.same("unfinished", len(must(s.Unfinished(ctx, shards))), 0)
-	shelf := store.Shelf{Shard: flowShard, Workflow: "flow", Number: 1, Runs: 3}
-	s.same("shelves", must(s.Shelves(ctx, shards)), []store.Shelf{shelf})
-	shelf.Runs = 2
-	s.same("the oldest", must(s.Shelved(ctx, shelf)), runs[1:])
-	s.same("newly late", must(s.LateOnShelves(ctx, shards, runs[2].LateAt, 10)), runs[2:])
+	queue := store.SpilledQueue{Shard: flowShard, Workflow: "flow", Number: 1, Runs: 3}
+	s.same("spilled queues", must(s.SpilledQueues(ctx, shards)), []store.SpilledQueue{queue})
+	queue.Runs = 2
+	s.same("the oldest", must(s.SpilledRuns(ctx, queue)), runs[1:])
+	s.same("newly late", must(s.LateSpilledRuns(ctx, shards, runs[2].LateAt, 10)), runs[2:])
 }
 
 func runsByDate(s *storeUnderTest) {
@@ -355,5 +355,5 @@ func catalogEntries(s *storeUnderTest) {
 	s.same("progress", entries["flow"].Progress, progress)
 	s.same("definitions of held shards", []bool{entries["flow"].Definition != nil, entries["listener"].Definition != nil}, []bool{true, false})
 	s.same("what is listened for", entries["listener"].Listens, []string{"landed"})
-	s.same("since the last edition", len(s.entries(must(s.ReadUpdates(s.Context(), nil, nil, 0)).CatalogRevision, flowShard)), 0)
+	s.same("since the last revision", len(s.entries(must(s.ReadUpdates(s.Context(), nil, nil, 0)).CatalogRevision, flowShard)), 0)
 }

@@ -44,8 +44,8 @@ func (s *scheduler) requestSweep(now time.Time) {
 	}
 }
 
-// keepCommands makes up for a broker that has lost streams or messages.
-func (s *scheduler) keepCommands(ctx context.Context, bus *events.Bus) {
+// resendLoop makes up for a broker that has lost streams or messages.
+func (s *scheduler) resendLoop(ctx context.Context, bus *events.Bus) {
 	for session := bus.Session(); ; {
 		select {
 		case <-ctx.Done():
@@ -73,7 +73,7 @@ func (s *scheduler) declare(ctx context.Context) error {
 }
 
 // sweep relies on a command leaving its queue only once it has been reported. So one that is
-// still owed, and is older than all in the queue, is lost. A long queue causes no copies.
+// still unacknowledged, and is older than all in the queue, is lost. A long queue causes no copies.
 func (s *scheduler) sweep(ctx context.Context, next sweep) error {
 	if err := s.declare(ctx); err != nil {
 		return err
@@ -89,7 +89,7 @@ func (s *scheduler) sweep(ctx context.Context, next sweep) error {
 			before = next.before
 		}
 		for _, sh := range next.shards[queue] {
-			s.post(sh, func(t *turn) { sh.engine.Resend(t.now, queue, before) })
+			s.post(sh, func(it *iteration) { sh.engine.Resend(it.now, queue, before) })
 		}
 		if next.before.Sub(before) >= inventoryInterval && s.now().After(s.nextInventory[queue]) {
 			if err := s.resendMissing(ctx, queue, next); err != nil {
@@ -112,7 +112,7 @@ func (s *scheduler) resendMissing(ctx context.Context, queue string, next sweep)
 		return err
 	}
 	for _, sh := range next.shards[queue] {
-		s.post(sh, func(t *turn) { sh.engine.ResendMissing(t.now, queue, next.before, inventory.Has) })
+		s.post(sh, func(it *iteration) { sh.engine.ResendMissing(it.now, queue, next.before, inventory.Has) })
 	}
 	return nil
 }

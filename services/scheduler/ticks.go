@@ -11,109 +11,109 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
-// ticksAtOnce bounds what one workflow's catching up adds to a turn.
+// ticksAtOnce bounds what one workflow's catching up adds to an iteration.
 const ticksAtOnce = 100
 
 // fireTicks creates the runs that schedules have due. How far each has got is stored
 // in the same transaction, so no tick is doubled, and none is passed over without a record.
-func (s *scheduler) fireTicks(ctx context.Context, t *turn) error {
+func (s *scheduler) fireTicks(ctx context.Context, it *iteration) error {
 	c := s.catalog
-	if c.nextTick.IsZero() || c.nextTick.After(t.now) {
+	if c.nextTick.IsZero() || c.nextTick.After(it.now) {
 		return nil
 	}
 	c.nextTick = time.Time{}
 	var runs []record.Run
 	var ticks []store.Tick
-	for _, p := range c.planned {
-		if !p.due.IsZero() && !p.due.After(t.now) {
-			for _, tick := range p.takeDue(t) {
-				run, err := p.newRun(ctx, s, tick, t.now)
+	for _, a := range c.ordered {
+		if !a.due.IsZero() && !a.due.After(it.now) {
+			for _, tick := range a.takeDue(it) {
+				run, err := a.newRun(ctx, s, tick, it.now)
 				if err != nil {
 					s.brokenRuns[keyOf(&run)] = err
 				}
 				runs = append(runs, run)
 				ticks = append(ticks, store.TickOf(&run))
-				if tick.Due.Before(p.ActiveSince) { // a pause may have left it listed as missed
-					t.batch.Backfilled = append(t.batch.Backfilled, store.TickOf(&run))
+				if tick.Due.Before(a.ActiveSince) { // a pause may have left it listed as missed
+					it.batch.Backfilled = append(it.batch.Backfilled, store.TickOf(&run))
 				}
 			}
 		}
-		if !p.due.IsZero() && (c.nextTick.IsZero() || p.due.Before(c.nextTick)) {
-			c.nextTick = p.due
+		if !a.due.IsZero() && (c.nextTick.IsZero() || a.due.Before(c.nextTick)) {
+			c.nextTick = a.due
 		}
 	}
-	if err := s.lookUpTicks(ctx, t, ticks); err != nil {
+	if err := s.lookUpTicks(ctx, it, ticks); err != nil {
 		return err
 	}
-	for _, gap := range t.batch.Gaps {
-		s.alertMissed(ctx, t, gap)
+	for _, gap := range it.batch.Gaps {
+		s.alertMissed(ctx, it, gap)
 	}
 	for _, run := range runs {
-		p := c.plans[run.Workflow]
-		isFree := t.claimTick(&run)
+		a := c.autoStarts[run.Workflow]
+		isFree := it.reserveTick(&run)
 		switch {
 		case !isFree:
-			p.due = t.now
-			c.nextTick = t.now // a backfill has it, so its room is free for the next
+			a.due = it.now
+			c.nextTick = it.now // a backfill has it, so its room is free for the next
 		case s.brokenRuns[keyOf(&run)] != nil:
-			p.shard.engine.Refuse(t.now, engine.Stored{Run: run, Workflow: p.Definition}, s.brokenRuns[keyOf(&run)])
+			a.shard.engine.FailRun(it.now, engine.Stored{Run: run, Workflow: a.Definition}, s.brokenRuns[keyOf(&run)])
 		default:
-			p.shard.engine.Start(t.now, run, p.Definition)
+			a.shard.engine.Start(it.now, run, a.Definition)
 		}
 	}
 	return nil
 }
 
-// takeDue moves the plan past the ticks that are due and have room, and sets when to look at it again.
-func (p *plan) takeDue(t *turn) (due []schedule.Tick) {
+// takeDue moves the schedule past the ticks that are due and have room, and sets when to look at it again.
+func (a *autoStart) takeDue(it *iteration) (due []schedule.Tick) {
 	reason := record.MissedInOutage
-	if p.blocked {
+	if a.blocked {
 		reason = record.MissedAtLimit
 	}
-	p.due = time.Time{}
-	p.blocked = false
-	timetable := p.Definition.Timetable()
-	if timetable == nil || p.Paused {
+	a.due = time.Time{}
+	a.blocked = false
+	timetable := a.Definition.Timetable()
+	if timetable == nil || a.Paused {
 		return nil
 	}
-	room := int(p.Definition.MaxActiveRuns) - p.shard.engine.RunsOf(p.ID)
+	room := int(a.Definition.MaxActiveRuns) - a.shard.engine.RunsOf(a.ID)
 	for {
-		tick, coming := timetable.Next(timetable.Last(p.Progress), p.ActiveSince, t.now)
+		tick, coming := timetable.Next(timetable.Last(a.Progress), a.ActiveSince, it.now)
 		switch {
 		case !coming:
 			return due
-		case tick.Due.After(t.now) || len(due) == ticksAtOnce:
-			p.due = tick.Due
+		case tick.Due.After(it.now) || len(due) == ticksAtOnce:
+			a.due = tick.Due
 			return due
 		}
-		p.noteMissed(t, tick, reason)
+		a.noteMissed(it, tick, reason)
 		if len(due) >= room {
-			p.blocked = true
+			a.blocked = true
 			// When the next tick comes due, this one is missed.
-			if next, coming := timetable.Next(tick.Due, p.ActiveSince, t.now); coming && next.Due.After(t.now) {
-				p.due = next.Due
+			if next, coming := timetable.Next(tick.Due, a.ActiveSince, it.now); coming && next.Due.After(it.now) {
+				a.due = next.Due
 			}
 			return due
 		}
 		due = append(due, tick)
-		p.advance(t, timetable.Advance(p.Progress, tick))
+		a.advance(it, timetable.Advance(a.Progress, tick))
 	}
 }
 
 // advance stores how far the schedule has got.
-func (p *plan) advance(t *turn, progress schedule.Progress) {
-	p.Progress = progress
-	p.shard.touched = true
-	if t.batch.Progress == nil {
-		t.batch.Progress = map[string]schedule.Progress{}
+func (a *autoStart) advance(it *iteration, progress schedule.Progress) {
+	a.Progress = progress
+	a.shard.hasInput = true
+	if it.batch.Progress == nil {
+		it.batch.Progress = map[string]schedule.Progress{}
 	}
-	t.batch.Progress[p.ID] = progress
+	it.batch.Progress[a.ID] = progress
 }
 
-func (p *plan) newRun(ctx context.Context, s *scheduler, tick schedule.Tick, now time.Time) (record.Run, error) {
-	run, err := p.target().NewRun(ctx, s.artifacts, launch.ForTick(record.Scheduled, tick, now))
+func (a *autoStart) newRun(ctx context.Context, s *scheduler, tick schedule.Tick, now time.Time) (record.Run, error) {
+	run, err := a.target().NewRun(ctx, s.artifacts, launch.ForTick(record.Scheduled, tick, now))
 	// A tick from before the schedule was active is not late for being in the past.
-	if late := time.Duration(p.Definition.LateAfter); late > 0 && !tick.Due.Before(p.ActiveSince) {
+	if late := time.Duration(a.Definition.LateAfter); late > 0 && !tick.Due.Before(a.ActiveSince) {
 		run.LateAt = tick.Due.Add(late)
 	}
 	return run, err
@@ -121,36 +121,36 @@ func (p *plan) newRun(ctx context.Context, s *scheduler, tick schedule.Tick, now
 
 // unblock looks again at a schedule that was waiting for one of the workflow's runs to end.
 func (c *catalog) unblock(workflow string, now time.Time) {
-	if p := c.plans[workflow]; p != nil && p.blocked {
-		p.due = now
+	if a := c.autoStarts[workflow]; a != nil && a.blocked {
+		a.due = now
 		c.nextTick = now
 	}
 }
 
 // lookUpTicks notes which of the ticks have a run. Only a shard's owner adds its runs, so that stays true.
-func (s *scheduler) lookUpTicks(ctx context.Context, t *turn, ticks []store.Tick) error {
+func (s *scheduler) lookUpTicks(ctx context.Context, it *iteration, ticks []store.Tick) error {
 	if len(ticks) == 0 {
 		return nil
 	}
 	found, err := s.store.RunsAt(ctx, ticks)
-	if t.ticksTaken == nil {
-		t.ticksTaken = map[store.Tick]bool{}
+	if it.ticksTaken == nil {
+		it.ticksTaken = map[store.Tick]bool{}
 	}
 	for tick := range found {
-		t.ticksTaken[tick] = true
+		it.ticksTaken[tick] = true
 	}
 	return err
 }
 
-// claimTick reports whether a run may start. One that stands for a tick must have been looked up.
-func (t *turn) claimTick(run *record.Run) bool {
+// reserveTick reports whether a run may start. One that stands for a tick must have been looked up.
+func (it *iteration) reserveTick(run *record.Run) bool {
 	if !run.Kind.OnSchedule() {
 		return true
 	}
-	free := !t.ticksTaken[store.TickOf(run)]
-	t.ticksTaken[store.TickOf(run)] = true
+	free := !it.ticksTaken[store.TickOf(run)]
+	it.ticksTaken[store.TickOf(run)] = true
 	if free && run.Kind == record.Backfill {
-		t.batch.Backfilled = append(t.batch.Backfilled, store.TickOf(run))
+		it.batch.Backfilled = append(it.batch.Backfilled, store.TickOf(run))
 	}
 	return free
 }

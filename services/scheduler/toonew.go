@@ -13,19 +13,20 @@ import (
 // What a newer Sluice has stored, and this one does not know, is left as it is. A newer
 // scheduler takes all shards as soon as it starts, and finds it there.
 
-func isTooNew(err error) bool { return errors.As(err, new(record.TooNewError)) }
+// What a newer Sluice has stored, and this one does not know, is left as it is. A newer
+// scheduler takes all shards as soon as it starts, and finds it there.
 
-// leave notes a run that only a newer scheduler may change. Its requests and reports then wait too.
-func (s *scheduler) leave(sh *shard, run uuid.UUID, cause error) {
-	if sh.left[run] == nil {
+// markTooNew notes a run that only a newer scheduler may change. Its requests and reports then wait too.
+func (s *scheduler) markTooNew(sh *shard, run uuid.UUID, cause error) {
+	if sh.tooNew[run] == nil {
 		s.log.Warn("left a run for a newer scheduler", "run", run, "error", cause)
 	}
-	sh.left[run] = cause
+	sh.tooNew[run] = cause
 }
 
-// checkLeft returns a [record.TooNewError] if a run that is not in the engine waits for a newer scheduler.
+// checkTooNew returns a [record.TooNewError] if a run that is not in the engine waits for a newer scheduler.
 // Its request to start may have been left by an earlier owner of the shard.
-func (s *scheduler) checkLeft(ctx context.Context, id uuid.UUID) error {
+func (s *scheduler) checkTooNew(ctx context.Context, id uuid.UUID) error {
 	run, err := s.store.Run(ctx, id, store.NoTasks)
 	if errors.Is(err, store.ErrNotFound) || err == nil && run.State.Ended() {
 		return nil
@@ -34,7 +35,7 @@ func (s *scheduler) checkLeft(ctx context.Context, id uuid.UUID) error {
 		return err
 	}
 	_, err = s.store.Definition(ctx, run.Version)
-	if errors.As(err, new(store.UnreadableError)) && !isTooNew(err) {
+	if errors.As(err, new(store.UnreadableError)) && !record.IsTooNew(err) {
 		return nil
 	}
 	return err

@@ -9,40 +9,40 @@ import (
 )
 
 const (
-	// A turn may take firstTurnLimit. Each that runs out of time doubles the limit, up to lastTurnLimit, so
+	// An iteration may take firstIterationLimit. Each that runs out of time doubles the limit, up to maxIterationLimit, so
 	// that work which is only long gets done. The limit is reset when none has run out for limitMemory.
-	firstTurnLimit = 10 * time.Second
-	lastTurnLimit  = 160 * time.Second
-	limitMemory    = 10 * time.Minute
-	// failureMemory is how long a failed turn keeps the scheduler from being ready.
+	firstIterationLimit = 10 * time.Second
+	maxIterationLimit   = 160 * time.Second
+	limitMemory         = 10 * time.Minute
+	// failureMemory is how long a failed iteration keeps the scheduler from being ready.
 	failureMemory = 3 * time.Second
 )
 
 // A watchdog tells the rest of the scheduler whether the loop makes progress. It is safe for concurrent use.
 type watchdog struct {
 	mu sync.Mutex
-	// began is when the turn under way did. It is zero between turns.
+	// began is when the current iteration began. It is zero between iterations.
 	began              time.Time
 	limit              time.Duration
 	timedOut, failedAt time.Time
 	failure            error
-	// suspectsConnections is set by a turn that ran out of time, until takeSuspicion.
-	suspectsConnections bool
+	// needsReconnect is set by an iteration that ran out of time, until takeReconnect.
+	needsReconnect bool
 }
 
-// beginTurn returns how long the turn may take.
-func (w *watchdog) beginTurn(now time.Time) time.Duration {
+// beginIteration returns how long the iteration may take.
+func (w *watchdog) beginIteration(now time.Time) time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if now.Sub(w.timedOut) > limitMemory {
-		w.limit = firstTurnLimit
+		w.limit = firstIterationLimit
 	}
 	w.began = now
 	return w.limit
 }
 
-// endTurn takes the error of a turn that failed for a fault of the database's.
-func (w *watchdog) endTurn(now time.Time, err error) {
+// endIteration takes the error of an iteration that failed for a fault of the database's.
+func (w *watchdog) endIteration(now time.Time, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err != nil {
@@ -50,14 +50,14 @@ func (w *watchdog) endTurn(now time.Time, err error) {
 		w.failedAt = now
 	}
 	if err != nil && now.Sub(w.began) >= w.limit {
-		w.limit = min(2*w.limit, lastTurnLimit)
+		w.limit = min(2*w.limit, maxIterationLimit)
 		w.timedOut = now
-		w.suspectsConnections = true
+		w.needsReconnect = true
 	}
 	w.began = time.Time{}
 }
 
-// stuck is an error once a turn has used half its time. The lease is then left to lapse, so that another scheduler takes over.
+// stuck is an error once an iteration has used half its time. The lease is then left to lapse, so that another scheduler takes over.
 func (w *watchdog) stuck(now time.Time) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -67,12 +67,12 @@ func (w *watchdog) stuck(now time.Time) error {
 	return fmt.Errorf("the scheduler's loop has made no progress for %s", now.Sub(w.began).Round(time.Second))
 }
 
-// takeSuspicion reports, once, that a turn has run out of time. Where one connection went silent, others may have.
-func (w *watchdog) takeSuspicion() bool {
+// takeReconnect reports, once, that an iteration has run out of time. Where one connection went silent, others may have.
+func (w *watchdog) takeReconnect() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	suspects := w.suspectsConnections
-	w.suspectsConnections = false
+	suspects := w.needsReconnect
+	w.needsReconnect = false
 	return suspects
 }
 

@@ -56,7 +56,7 @@ tasks:
 		seen[e.Type()] = true
 	}
 	for _, want := range []string{
-		events.TypeWake, events.CommandType(1), events.TypeReport, events.TypeVerdict, events.TypeLog, events.TypeLookup, events.TypeRevealed,
+		events.TypeWake, events.CommandType(1), events.TypeReport, events.TypeReportReply, events.TypeLog, events.TypeLookup, events.TypeLookupReply,
 		"sluice.run.started.v1", "sluice.task.succeeded.v1", "sluice.task.failed.v1", "sluice.task.upstream_failed.v1",
 	} {
 		if !seen[want] {

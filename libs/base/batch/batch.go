@@ -1,5 +1,5 @@
-// Package batch lets callers that come together share one trip to a database or a broker.
-// Alone, a caller waits for nobody; under load, a trip serves all who came during the one before.
+// Package batch sends requests together. Those that arrive while a flush is in flight go in the next one.
+// A lone request is sent at once.
 package batch
 
 import (
@@ -7,72 +7,74 @@ import (
 	"sync"
 )
 
-// A Batcher makes one trip at a time for each key. A caller only joins a trip that has yet to
-// begin, so no answer is older than its question. It is safe for concurrent use.
-type Batcher[K comparable, Q, A any] struct {
-	// Flush gives the one answer that all its callers share. It must end in bounded time.
-	Flush func(key K, questions []Q) (A, error)
-	// MaxSize bounds the questions of one trip, unless it is 0.
+// A Batcher runs one flush at a time for each key. A request only joins a batch whose flush has yet to
+// begin, so its result is never from before it was made. It is safe for concurrent use.
+type Batcher[K comparable, Request, Result any] struct {
+	// Flush gives the one result that all the requests share. It must end in bounded time.
+	Flush func(key K, requests []Request) (Result, error)
+	// MaxSize bounds the requests of one batch, unless it is 0.
 	MaxSize int
 
 	mu sync.Mutex
-	// waiting has an entry for each key with a trip under way: those that will follow it.
-	waiting map[K][]*trip[Q, A]
+	// waiting has an entry for each key with a flush in flight: the batches that will follow it.
+	waiting map[K][]*batch[Request, Result]
 }
 
-type trip[Q, A any] struct {
-	questions []Q
-	done      chan struct{}
-	answer    A
-	err       error
+type batch[Request, Result any] struct {
+	requests []Request
+	done     chan struct{}
+	result   Result
+	err      error
 }
 
-// Do returns what the next trip gives. If ctx ends first, the question still travels.
-func (c *Batcher[K, Q, A]) Do(ctx context.Context, key K, question Q) (answer A, _ error) {
-	t := c.board(key, question)
+// Do adds a request to the next batch, and returns that batch's result. If ctx ends first, the request is still sent.
+func (b *Batcher[K, Request, Result]) Do(ctx context.Context, key K, request Request) (result Result, _ error) {
+	own := b.add(key, request)
 	select {
-	case <-t.done:
-		return t.answer, t.err
+	case <-own.done:
+		return own.result, own.err
 	case <-ctx.Done():
-		return answer, context.Cause(ctx)
+		return result, context.Cause(ctx)
 	}
 }
 
-func (c *Batcher[K, Q, A]) board(key K, question Q) *trip[Q, A] {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	trips, underWay := c.waiting[key]
-	if len(trips) == 0 || len(trips[len(trips)-1].questions) == c.MaxSize {
-		trips = append(trips, &trip[Q, A]{done: make(chan struct{})})
+func (b *Batcher[K, Request, Result]) add(key K, request Request) *batch[Request, Result] {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	batches, isFlushing := b.waiting[key]
+	if len(batches) == 0 || len(batches[len(batches)-1].requests) == b.MaxSize {
+		batches = append(batches, &batch[Request, Result]{done: make(chan struct{})})
 	}
-	if c.waiting == nil {
-		c.waiting = map[K][]*trip[Q, A]{}
+	if b.waiting == nil {
+		b.waiting = map[K][]*batch[Request, Result]{}
 	}
-	c.waiting[key] = trips
-	if !underWay {
-		go c.travel(key)
+	b.waiting[key] = batches
+	if !isFlushing {
+		go b.flushAll(key)
 	}
-	last := trips[len(trips)-1]
-	last.questions = append(last.questions, question)
+	last := batches[len(batches)-1]
+	last.requests = append(last.requests, request)
 	return last
 }
 
-func (c *Batcher[K, Q, A]) travel(key K) {
-	for t := c.depart(key); t != nil; t = c.depart(key) {
-		t.answer, t.err = c.Flush(key, t.questions)
-		close(t.done)
+func (b *Batcher[K, Request, Result]) flushAll(key K) {
+	for next := b.takeNext(key); next != nil; next = b.takeNext(key) {
+		next.result, next.err = b.Flush(key, next.requests)
+		close(next.done)
 	}
 }
 
-// depart closes the next trip to newcomers, and returns it. Without one, the key is forgotten.
-func (c *Batcher[K, Q, A]) depart(key K) (next *trip[Q, A]) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	trips := c.waiting[key]
-	if len(trips) == 0 {
-		delete(c.waiting, key)
+// takeNext closes the oldest batch to further requests, and returns it. If there is none, it forgets the key.
+func (b *Batcher[K, Request, Result]) takeNext(key K) *batch[Request, Result] {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	batches := b.waiting[key]
+	if len(batches) == 0 {
+		delete(b.waiting, key)
 		return nil
 	}
-	next, trips[0], c.waiting[key] = trips[0], nil, trips[1:]
+	next := batches[0]
+	batches[0] = nil
+	b.waiting[key] = batches[1:]
 	return next
 }

@@ -8,20 +8,20 @@ import (
 	"testing/synctest"
 )
 
-func TestThoseWhoAskDuringATripShareTheNext(t *testing.T) {
-	for seats, want := range map[int]string{0: "[[0] [1 2 3 4]]", 3: "[[0] [1 2 3] [4]]"} {
+func TestRequestsThatArriveDuringAFlushShareTheNext(t *testing.T) {
+	for maxSize, want := range map[int]string{0: "[[0] [1 2 3 4]]", 3: "[[0] [1 2 3] [4]]"} {
 		synctest.Test(t, func(t *testing.T) {
-			var trips [][]int
+			var batches [][]int
 			finish := make(chan struct{})
-			c := Batcher[string, int, []int]{MaxSize: seats, Flush: func(_ string, questions []int) ([]int, error) {
+			c := Batcher[string, int, []int]{MaxSize: maxSize, Flush: func(_ string, requests []int) ([]int, error) {
 				<-finish
-				trips = append(trips, questions)
-				return questions, nil
+				batches = append(batches, requests)
+				return requests, nil
 			}}
 			for i := range 4 {
 				go func() {
-					if answer, err := c.Do(t.Context(), "db", i); err != nil || !slices.Contains(answer, i) {
-						t.Errorf("caller %d gets %v, %v", i, answer, err)
+					if result, err := c.Do(t.Context(), "db", i); err != nil || !slices.Contains(result, i) {
+						t.Errorf("caller %d gets %v, %v", i, result, err)
 					}
 				}()
 				synctest.Wait()
@@ -29,18 +29,18 @@ func TestThoseWhoAskDuringATripShareTheNext(t *testing.T) {
 			gone, leave := context.WithCancel(t.Context())
 			leave()
 			if _, err := c.Do(gone, "db", 4); err == nil {
-				t.Error("a caller that has left gets an answer")
+				t.Error("a caller that has left gets a result")
 			}
 			close(finish)
 			synctest.Wait()
-			if fmt.Sprint(trips) != want || len(c.waiting) > 0 {
-				t.Errorf("the trips were %v, want %s; %v is left", trips, want, c.waiting)
+			if fmt.Sprint(batches) != want || len(c.waiting) > 0 {
+				t.Errorf("the batches were %v, want %s; %v is left", batches, want, c.waiting)
 			}
 		})
 	}
 }
 
-func TestASlowTripHoldsUpNoOtherKey(t *testing.T) {
+func TestASlowFlushHoldsUpNoOtherKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		finish := make(chan struct{})
 		c := Batcher[string, int, string]{Flush: func(key string, _ []int) (string, error) {
@@ -51,8 +51,8 @@ func TestASlowTripHoldsUpNoOtherKey(t *testing.T) {
 		}}
 		go func() { _, _ = c.Do(t.Context(), "slow", 0) }()
 		synctest.Wait()
-		if answer, _ := c.Do(t.Context(), "quick", 0); answer != "quick" {
-			t.Errorf("the answer is %q", answer)
+		if result, _ := c.Do(t.Context(), "quick", 0); result != "quick" {
+			t.Errorf("the result is %q", result)
 		}
 		close(finish)
 	})

@@ -31,7 +31,7 @@ func (e *Engine) alert(r *run, occasion record.Occasion, faults func() []record.
 		id := e.deriveID(r.ID)
 		e.enqueue(record.Run{
 			ID: id, Workflow: r.Workflow, Version: r.Version, Shard: r.Shard, State: record.Queued, Kind: record.Alerting,
-			Params: r.Params, Given: r.Given, Trace: r.Trace.Beneath([8]byte(id[8:])), LogicalDate: r.LogicalDate, CreatedAt: e.now,
+			Params: r.Params, Given: r.Given, Trace: r.Trace.Child([8]byte(id[8:])), LogicalDate: r.LogicalDate, CreatedAt: e.now,
 			Cause: record.Cause{
 				Dates: r.Cause.Dates, Event: record.Value{JSON: document}, Parent: new(r.Ref()), Target: i,
 				TrustedParams: r.Cause.TrustedParams, Privacy: r.Cause.Privacy,
@@ -40,10 +40,10 @@ func (e *Engine) alert(r *run, occasion record.Occasion, faults func() []record.
 	}
 }
 
-// deriveID makes a version 7 UUID whose random part is a hash, since the engine has no source of chance.
+// deriveID makes a version 7 UUID whose random part is a hash, since the engine has no randomness.
 func (e *Engine) deriveID(from uuid.UUID) uuid.UUID {
-	e.arrivals++
-	id := uuid.NewSHA1(from, fmt.Append(nil, e.now.UnixNano(), e.arrivals))
+	e.sequence++
+	id := uuid.NewSHA1(from, fmt.Append(nil, e.now.UnixNano(), e.sequence))
 	binary.BigEndian.PutUint64(id[:], uint64(e.now.UnixMilli())<<16|0x7000|uint64(id[7]))
 	return id
 }
@@ -53,8 +53,8 @@ func (r *run) faults() (faults []record.Fault) {
 	for i := range r.nodes {
 		if n := &r.nodes[i]; n.failsItsRun() {
 			fault := record.Fault{AttemptID: n.AttemptID(), Error: rowdata.Omit(n.publicError())}
-			if n.culprit != nil {
-				fault.AttemptID = n.culprit.AttemptID()
+			if n.firstFailedItem != nil {
+				fault.AttemptID = n.firstFailedItem.AttemptID()
 			}
 			faults = append(faults, fault)
 		}
@@ -62,7 +62,7 @@ func (r *run) faults() (faults []record.Fault) {
 	return faults
 }
 
-// alertRetry tells only of the first retry among a task's items, which may be thousands.
+// alertRetry alerts only of the first retry among a task's items, which may be thousands.
 func (e *Engine) alertRetry(t *task) {
 	n := t.node
 	if n.Alerted {
@@ -71,7 +71,7 @@ func (e *Engine) alertRetry(t *task) {
 	e.alert(n.run, record.OnRetry, func() []record.Fault {
 		if t.Item != record.Whole {
 			n.Alerted = true
-			e.store(&n.task)
+			e.markDirty(&n.task)
 		}
 		return []record.Fault{{AttemptID: t.AttemptID(), Error: rowdata.Omit(t.publicError()), RetryAt: t.Wait.Until}}
 	})

@@ -17,27 +17,27 @@ import (
 // The write may be what kills its workers.
 const maxRepeats = 3
 
-// move is the only way from one state to another. It drops what the task was waiting for,
+// transition is the only way from one state to another. It drops what the task was waiting for,
 // and sets the timer of what it waits for now.
-func (e *Engine) move(t *task, state record.State, wait record.Wait) {
+func (e *Engine) transition(t *task, state record.State, wait record.Wait) {
 	if t.Wait.For == record.ForPool {
 		e.freeSlot(t.TaskID, t.Wait.Name)
 	}
-	t.unlist()
-	t.Obstacle = ""
+	t.removeFromList()
+	t.Outage = ""
 	t.State = state
 	t.Wait = wait
 	t.job = nil
-	e.arm(t)
+	e.armTimer(t)
 	if !t.Sensing {
-		e.store(t)
+		e.markDirty(t)
 	}
 }
 
 func (e *Engine) beginAttempt(t *task) {
 	definition := t.node.definition
 	if !definition.Hidden() {
-		t.node.run.told = ""
+		t.node.run.announcedEnd = ""
 	}
 	if !t.Sensing {
 		t.Attempt++
@@ -53,53 +53,58 @@ func (e *Engine) beginAttempt(t *task) {
 		e.perform(t)
 		return
 	}
-	e.move(t, record.Queued, t.pokeWait())
+	e.transition(t, record.Queued, t.pokeWait())
 	e.dispatch(t)
 }
 
-// current returns the task, if a worker is meant to have that attempt of it.
-func (e *Engine) current(id record.AttemptID) *task {
+// activeAttempt returns the task, if a worker is meant to have that attempt of it.
+func (e *Engine) activeAttempt(id record.AttemptID) *task {
 	t := e.find(id.TaskID)
-	if t == nil || t.Attempt != id.Attempt || t.State != record.Queued && (t.State != record.Running || t.Worker == "") {
+	if t == nil || t.Attempt != id.Attempt {
 		return nil
 	}
-	return t
+	if t.State == record.Queued || t.IsOnWorker() {
+		return t
+	}
+	return nil
 }
 
-// Hold takes a worker's word that it has an attempt: its claim, or later a heartbeat.
-// It reports whether the worker may go on. Only one worker is ever told so.
-func (e *Engine) Hold(now time.Time, worker string, id record.AttemptID) bool {
-	t := e.current(id)
+// ClaimOrHeartbeat records that a worker has an attempt. The first call claims it, and later ones are heartbeats.
+// It reports whether the worker may go on. Only one worker ever may.
+func (e *Engine) ClaimOrHeartbeat(now time.Time, worker string, id record.AttemptID) bool {
+	t := e.activeAttempt(id)
 	if t == nil || t.State == record.Running && t.Worker != worker {
-		if r := e.stopping(worker, id); r != nil {
-			r.stopHeard[id] = now
+		if r := e.runAwaitingStop(worker, id); r != nil {
+			r.stopHeartbeats[id] = now
 		}
 		return false
 	}
 	e.apply(now, func() {
-		t.heard = now
+		t.lastHeartbeat = now
 		if t.State == record.Queued {
-			t.Worker, t.StartedAt = worker, earliest(t.StartedAt, now)
-			e.move(t, record.Running, t.Wait)
+			t.Worker = worker
+			t.StartedAt = earliest(t.StartedAt, now)
+			e.transition(t, record.Running, t.Wait)
 		}
 	})
 	return !t.node.run.Cancelling || t.delaysCancel()
 }
 
 // Finish takes a worker's result. One for an attempt that is over, or that another
-// worker holds, changes nothing.
+// worker has, changes nothing.
 func (e *Engine) Finish(now time.Time, worker string, result record.Result) {
-	t := e.current(result.AttemptID)
+	t := e.activeAttempt(result.AttemptID)
 	if t == nil || !t.accepts(worker, result.Outcome) {
-		if r := e.stopping(worker, result.AttemptID); r != nil {
-			e.apply(now, func() { e.stopped(r, func(id record.AttemptID) bool { return id == result.AttemptID }) })
+		if r := e.runAwaitingStop(worker, result.AttemptID); r != nil {
+			e.apply(now, func() { e.finishStops(r, func(id record.AttemptID) bool { return id == result.AttemptID }) })
 		}
 		return
 	}
 	e.apply(now, func() {
-		e.workingOn = t.node.run
-		// A read is only heard of late, so its own account of its start is the better one.
-		t.Worker, t.StartedAt = worker, latest(earliest(t.StartedAt, now.Add(-result.Took)), t.QueuedAt)
+		e.currentRun = t.node.run
+		t.Worker = worker
+		// A read starts without a claim, so only its result tells when it began.
+		t.StartedAt = latest(earliest(t.StartedAt, now.Add(-result.Took)), t.QueuedAt)
 		if result.Outcome == record.OutcomeNotYet && t.node.definition.Polling != nil {
 			e.keepSensing(t, result)
 			return
@@ -119,10 +124,10 @@ func (e *Engine) Finish(now time.Time, worker string, result record.Result) {
 		case record.OutcomeFatal:
 			e.end(t, record.Failed)
 		case record.OutcomeStopped:
-			e.lose(t, result.Error, result.Took > 0)
+			e.loseAttempt(t, result.Error, result.Took > 0)
 		case record.OutcomeInterrupted:
 			// A shutdown is no sign that the task kills its workers, so one that is safe to repeat counts as not begun.
-			e.lose(t, result.Error, result.Took > 0 && !t.node.definition.SafeToRepeat())
+			e.loseAttempt(t, result.Error, result.Took > 0 && !t.node.definition.SafeToRepeat())
 		default:
 			if result.InputGone {
 				e.remakeInputs(t)
@@ -143,14 +148,15 @@ func (t *task) accepts(worker string, outcome record.Outcome) bool {
 // fail ends an attempt that went wrong, and the task too if it has no retry left.
 func (e *Engine) fail(t *task) {
 	definition := t.node.definition
+	sensorTimedOut := definition.Polling != nil && e.isDue(t.Deadline)
 	switch {
-	case t.Failures >= int(definition.Retries) || definition.Polling != nil && e.isDue(t.Deadline):
+	case t.Failures >= int(definition.Retries) || sensorTimedOut:
 		e.end(t, record.Failed)
 	case t.node.run.Cancelling:
 		e.end(t, record.Cancelled)
 	default:
 		t.Failures++
-		t.Earlier = t.TriesUntil(e.now)
+		t.Earlier = t.AttemptsUntil(e.now)
 		retryAt := e.now.Add(retryDelay(definition, &t.Task))
 		t.Sensing = false
 		if definition.Polling != nil {
@@ -158,15 +164,16 @@ func (e *Engine) fail(t *task) {
 		} else {
 			t.Deadline = time.Time{}
 		}
-		e.move(t, record.Waiting, record.Wait{For: record.ForRetry, Since: e.now, Until: retryAt})
-		e.letGo(t)
+		e.transition(t, record.Waiting, record.Wait{For: record.ForRetry, Since: e.now, Until: retryAt})
+		e.releaseSlotsAndWindow(t)
 		e.alertRetry(t)
 	}
 }
 
-// retryDelay takes its jitter from the attempt's id, so that the engine needs no source of chance.
+// retryDelay takes its jitter from the attempt's id, so that the engine needs no randomness.
 func retryDelay(definition *workflow.Task, t *record.Task) time.Duration {
-	backoff, delay := definition.RetryBackoff, float64(definition.RetryDelay)
+	backoff := definition.RetryBackoff
+	delay := float64(definition.RetryDelay)
 	if backoff.Factor == 0 || delay == 0 {
 		return time.Duration(delay)
 	}
@@ -182,20 +189,20 @@ func retryDelay(definition *workflow.Task, t *record.Task) time.Duration {
 // retry begins another attempt, for an item once the window has room.
 func (e *Engine) retry(t *task) {
 	if !t.Sensing {
-		t.Earlier = t.TriesUntil(e.now)
+		t.Earlier = t.AttemptsUntil(e.now)
 	}
-	e.hold(t, record.Wait{})
+	e.suspend(t, record.Wait{})
 	if t.Item == record.Whole || t.inWindow || t.Sensing {
 		e.proceed(t)
 		return
 	}
-	t.node.fan.due = append(t.node.fan.due, t)
-	e.unsettled = append(e.unsettled, t.node)
+	t.node.fanOut.due = append(t.node.fanOut.due, t)
+	e.nodesToAdvance = append(e.nodesToAdvance, t.node)
 }
 
-// lose ends an attempt that was cut short through no fault of the task's, for that cause.
+// loseAttempt ends an attempt that was cut short through no fault of the task's, for that cause.
 // begun is false only when it is certain that the attempt did nothing.
-func (e *Engine) lose(t *task, cause string, begun bool) {
+func (e *Engine) loseAttempt(t *task, cause string, begun bool) {
 	class := t.node.definition.Kind.Class
 	t.Error = cause
 	switch {

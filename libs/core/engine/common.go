@@ -6,8 +6,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/record"
 )
 
-// A StoredValue is one that is small enough for a message, but too large to be in that of each of many
-// items, and so has been put in the artifact store too. It only saves time, and a restore forgets it.
+// A StoredValue is small enough for one message, but too large to repeat in the command of each of many
+// items, so it has been put in the artifact store too. It only saves time, and a restore forgets it.
 type StoredValue struct {
 	JSON []byte
 	Ref  string
@@ -27,7 +27,7 @@ func (n *node) commonValues() (values []record.Value) {
 // byReference goes by content, since a value may have changed after the list was made.
 func (t *task) byReference(v record.Value) record.Value {
 	if t.Item != record.Whole {
-		for _, stored := range t.node.fan.stored {
+		for _, stored := range t.node.fanOut.stored {
 			if bytes.Equal(stored.JSON, v.JSON) {
 				return record.Value{Ref: stored.Ref}
 			}

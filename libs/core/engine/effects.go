@@ -64,19 +64,19 @@ type Change struct {
 	// Task is nil for a change of the run itself.
 	Task *record.Task
 	Late bool
-	// WroteTable tells, in place of the end of a task or an item, that its output is a table that lasts.
+	// WroteTable marks a change that is not about the end of the task or item, but about the permanent table that it wrote.
 	WroteTable bool
 }
 
-// pending is Effects in the making. A row is listed once however often it changes.
+// pending collects the next Effects. A row is listed once however often it changes.
 type pending struct {
 	Effects
 	runs  []*run
 	tasks []*task
 }
 
-// Take returns the effects of the inputs since it was last called.
-func (e *Engine) Take() Effects {
+// TakeEffects returns the effects of the inputs since it was last called.
+func (e *Engine) TakeEffects() Effects {
 	effects := e.pending.Effects
 	effects.Runs = make([]record.Run, len(e.pending.runs))
 	for i, r := range e.pending.runs {
@@ -89,7 +89,8 @@ func (e *Engine) Take() Effects {
 		if t.asksForSlots && t.Wait.For == record.ForPool {
 			effects.SlotRequests = append(effects.SlotRequests, t.slotRequest())
 		}
-		t.dirty, t.asksForSlots = false, false
+		t.dirty = false
+		t.asksForSlots = false
 		if !t.node.definition.OutputUsed {
 			t.Output = record.Value{}
 		}
@@ -101,13 +102,13 @@ func (e *Engine) Take() Effects {
 	return effects
 }
 
-// Unsaved reports whether Take has rows of that run to return.
+// Unsaved reports whether TakeEffects has rows of that run to return.
 func (e *Engine) Unsaved(id uuid.UUID) bool {
 	return slices.ContainsFunc(e.pending.runs, func(r *run) bool { return r.ID == id }) ||
 		slices.ContainsFunc(e.pending.tasks, func(t *task) bool { return t.Run == id })
 }
 
-// row is the task as it is stored. A sensor's later checks are not: through them it is Waiting.
+// row is the task as it is stored. A sensor stays Waiting there through its later checks.
 func (t *task) row() record.Task {
 	row := t.Task
 	if t.Sensing {
@@ -116,15 +117,17 @@ func (t *task) row() record.Task {
 	return row
 }
 
-func (e *Engine) storeRun(r *run) {
+func (e *Engine) markRunDirty(r *run) {
 	if !r.dirty {
-		r.dirty, e.pending.runs = true, append(e.pending.runs, r)
+		r.dirty = true
+		e.pending.runs = append(e.pending.runs, r)
 	}
 }
 
-func (e *Engine) store(t *task) {
+func (e *Engine) markDirty(t *task) {
 	if !t.dirty {
-		t.dirty, e.pending.tasks = true, append(e.pending.tasks, t)
+		t.dirty = true
+		e.pending.tasks = append(e.pending.tasks, t)
 	}
 }
 
@@ -132,7 +135,7 @@ func (e *Engine) request(request record.Request) {
 	e.pending.Requests = append(e.pending.Requests, request)
 }
 
-func (e *Engine) stop(t *record.Task) {
+func (e *Engine) requestStop(t *record.Task) {
 	e.pending.Stops = append(e.pending.Stops, Stop{t.Worker, t.AttemptID()})
 }
 
@@ -147,7 +150,7 @@ func (e *Engine) announce(r *run, change Change) {
 func (t *task) identity() record.Identity {
 	identity := record.Identity{Number: record.Whole}
 	if t.Item != record.Whole {
-		identity = t.node.fan.list.Identity(t.Item)
+		identity = t.node.fanOut.list.Identity(t.Item)
 	}
 	identity.Reapplied += t.node.run.TimesReapplied(t.TaskID)
 	identity.Child = cmp.Or(t.Child, identity.Child)
@@ -155,11 +158,12 @@ func (t *task) identity() record.Identity {
 }
 
 func (t *task) view(uses *workflow.Uses) View {
-	n, r := t.node, t.node.run
+	n := t.node
+	r := n.run
 	view := View{Run: r.Run, Workflow: r.workflow, Task: n.definition, Uses: uses, Identity: t.identity(), Rerun: t.Rerun}
 	if t.Item != record.Whole {
-		view.Item = n.fan.list.Items[t.Item]
-		view.ItemIsTable = n.fan.list.Tables
+		view.Item = n.fanOut.list.Items[t.Item]
+		view.ItemIsTable = n.fanOut.list.Tables
 		view.Rerun = t.Rerun.Within(n.Rerun)
 	}
 	view.Privacy = t.privacyOfInputs(uses)

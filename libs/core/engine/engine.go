@@ -1,5 +1,5 @@
 // Package engine decides what happens next in a run. It has no I/O, clock or goroutine:
-// each method applies one input, at the time that it is given, and Take returns the rows
+// each method applies one input, at the time that it is given, and TakeEffects returns the rows
 // to store and the messages to send. The cost of an input does not depend on how many
 // runs, tasks or items there are, only on how many of them it changes.
 package engine
@@ -27,26 +27,27 @@ type Engine struct {
 	// queues is what Route was given.
 	queues map[string]string
 
-	runs  map[uuid.UUID]*run
-	lines map[lineKey]*line
-	// shelved counts, by line, the runs that are only stored. A line keeps depth that wait, or all if that is 0.
-	shelved map[lineKey]int
-	depth   int
-	// arrivals counts the runs that have joined a line, and the ids that have been derived.
-	arrivals int
-	// owed has, by queue, the tasks whose commands no worker has reported.
-	owed waitingLists
-	// listeners has, by type, the tasks that wait for an event.
-	listeners waitingLists
-	timers    timers
+	runs      map[uuid.UUID]*run
+	runQueues map[queueKey]*runQueue
+	// spilled counts, by queue, the runs that are only in the database.
+	spilled map[queueKey]int
+	// spillAfter is how many waiting runs a queue keeps in memory. With 0 it keeps all.
+	spillAfter int
+	// sequence counts the runs that have joined a queue, and the ids that have been derived.
+	sequence int
+	// unacknowledged has, by queue, the tasks whose commands have been sent, and that no worker has reported yet.
+	unacknowledged waitingLists
+	// eventWaiters has, by type, the tasks that wait for an event.
+	eventWaiters waitingLists
+	timers       timers
 
-	// unsettled and unadmitted are what an input has left to look at. They are lists,
-	// not calls, so that a cascade through a long chain needs no deep stack.
-	unsettled  []*node
-	unadmitted []*line
+	// nodesToAdvance and queuesToAdmit are the work that an input has left. They are lists,
+	// and not calls, so that a cascade through a long chain needs no deep stack.
+	nodesToAdvance []*node
+	queuesToAdmit  []*runQueue
 
-	// workingOn is the run that the input has last come to. It is nil between inputs.
-	workingOn *run
+	// currentRun is the run that the input is being applied to. It is nil between inputs.
+	currentRun *run
 
 	pending pending
 }
@@ -54,32 +55,34 @@ type Engine struct {
 // New makes an empty engine, in which a worker is lost after workerTimeout of silence.
 func New(workerTimeout time.Duration) *Engine {
 	return &Engine{
-		workerTimeout: workerTimeout, paused: map[string]bool{}, shelved: map[lineKey]int{},
-		runs: map[uuid.UUID]*run{}, lines: map[lineKey]*line{}, owed: waitingLists{}, listeners: waitingLists{},
+		workerTimeout: workerTimeout, paused: map[string]bool{}, spilled: map[queueKey]int{},
+		runs: map[uuid.UUID]*run{}, runQueues: map[queueKey]*runQueue{}, unacknowledged: waitingLists{}, eventWaiters: waitingLists{},
 	}
 }
 
 // Runs counts the unfinished runs.
-func (e *Engine) Runs() int { return len(e.runs) + e.Shelved() }
+func (e *Engine) Runs() int { return len(e.runs) + e.SpilledRuns() }
 
 // A run is a record.Run while it is unfinished.
 type run struct {
 	record.Run
 	workflow *workflow.Workflow
-	line     *line
-	turn     turn
+	queue    *runQueue
+	position queuePosition
 	timer    timer
 	// nodes is by workflow.Task.Index. It is nil until the run first begins.
 	nodes []node
-	// stopHeard has when each attempt that is Stopping was last reported.
-	stopHeard map[record.AttemptID]time.Time
-	// open counts those, and the nodes that have not ended. Of the nodes that have, failures fail the run.
-	open, failures, cancellations int
-	// parked has the tasks that would go on if the run were not halted.
+	// stopHeartbeats has when each attempt that is Stopping was last reported.
+	stopHeartbeats map[record.AttemptID]time.Time
+	// unfinished counts those attempts, and the nodes that have not ended.
+	// failures and cancellations count the nodes that decide the run's outcome.
+	unfinished, failures, cancellations int
+	// parked has the tasks that could go on, but whose run is queued, paused or waiting for a stop.
 	parked list.List
-	// told is the end that has already been told of, until a revision makes the run do more.
-	told  record.State
-	dirty bool
+	// announcedEnd is the state in which the run had ended before an edit. Ending so again is not announced,
+	// unless the run makes another attempt first.
+	announcedEnd record.State
+	dirty        bool
 }
 
 // A node is a task of a run, as a part of the graph.
@@ -93,9 +96,9 @@ type node struct {
 	awaited, awaitedBranches int
 	// decided tells that its rule has let it run.
 	decided bool
-	fan     *fan
-	// culprit is the first of its items that failed.
-	culprit *record.Task
+	fanOut  *fanOut
+	// firstFailedItem is the first of its items that failed.
+	firstFailedItem *record.Task
 }
 
 // A task is what has attempts: a node, or an item of one.
@@ -105,39 +108,42 @@ type task struct {
 	// job is the work that it is waiting for from outside the engine, if any.
 	job   *Job
 	timer timer
-	// place is in the one waiting list that it may be on.
-	place place
-	// sent is when its command was last dispatched, and heard when its worker last reported it.
-	sent, heard time.Time
-	// memo is from a sensor's last check, and seen is what that said.
-	memo, seen string
+	// membership is its place in a waiting list. It is on at most one.
+	membership membership
+	// sent is when its command was last dispatched, and lastHeartbeat when its worker last reported it.
+	sent, lastHeartbeat time.Time
+	// memo is from a sensor's last check, and lastCheck is what that check said.
+	memo, lastCheck string
 	// cursor is the last stored event that it has looked at.
 	cursor int64
 
 	inWindow, pastIsClear bool
-	// dirty and asksForSlots are effects that Take has yet to return.
+	// dirty and asksForSlots are effects that TakeEffects has yet to return.
 	dirty, asksForSlots bool
 }
 
-// isFan reports whether the task stands for its items, and so has no attempts of its own.
-func (t *task) isFan() bool { return t.Item == record.Whole && t.node.definition.ForEach != nil }
+// isForEachParent reports whether the task stands for its items, and so has no attempts of its own.
+func (t *task) isForEachParent() bool {
+	return t.Item == record.Whole && t.node.definition.ForEach != nil
+}
 
 // apply runs an input, and then all that follows from it.
 func (e *Engine) apply(now time.Time, input func()) {
 	e.now = now
 	input()
-	for len(e.unsettled)+len(e.unadmitted) > 0 {
-		nodes, lines := e.unsettled, e.unadmitted
-		e.unsettled = nil
-		e.unadmitted = nil
+	for len(e.nodesToAdvance)+len(e.queuesToAdmit) > 0 {
+		nodes := e.nodesToAdvance
+		queues := e.queuesToAdmit
+		e.nodesToAdvance = nil
+		e.queuesToAdmit = nil
 		for _, n := range nodes {
-			e.settle(n)
+			e.advance(n)
 		}
-		for _, l := range lines {
-			e.admit(l)
+		for _, q := range queues {
+			e.admit(q)
 		}
 	}
-	e.workingOn = nil
+	e.currentRun = nil
 }
 
 // find returns the task or item, if it has not ended.
@@ -151,8 +157,8 @@ func (e *Engine) find(id record.TaskID) *task {
 		return nil
 	case id.Item == record.Whole:
 		return &n.task
-	case n.fan != nil:
-		return n.fan.live[id.Item]
+	case n.fanOut != nil:
+		return n.fanOut.live[id.Item]
 	default:
 		return nil
 	}

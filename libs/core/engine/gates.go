@@ -9,38 +9,40 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
 
-// proceed takes a task that is to run to the first gate that stops it, or else to its attempt.
+// proceed checks, in order, the gates between a task that is to run and its attempt, and stops at the first that is closed.
 // Whatever opens that gate calls proceed again.
 func (e *Engine) proceed(t *task) {
-	n, definition := t.node, t.node.definition
+	n := t.node
+	definition := n.definition
 	whole := t.Item == record.Whole
-	e.workingOn = n.run
+	e.currentRun = n.run
+	runIsHalted := n.run.State != record.Running || e.isPaused(n.run.queue)
 	switch {
-	case t.delaysCancel() && (n.run.State != record.Running || e.isPaused(n.run.line)):
+	case t.delaysCancel() && runIsHalted:
 		e.end(t, record.Cancelled)
-	case !whole && n.fan.lost != "":
-		e.unsettled = append(e.unsettled, n)
-	case n.run.State != record.Running || e.isPaused(n.run.line) || !whole && n.fan.list == nil || n.run.isStopping(definition.Name):
-		e.free(t, "")
-		t.enlist(&n.run.parked)
-		if e.isPaused(n.run.line) {
+	case !whole && n.fanOut.listError != "":
+		e.nodesToAdvance = append(e.nodesToAdvance, n)
+	case runIsHalted || t.awaitsItsList() || n.run.isStopping(definition.Name):
+		e.freeSlots(t, "")
+		t.addToList(&n.run.parked)
+		if e.isPaused(n.run.queue) {
 			e.awaitDeadline(t)
 		}
 	case t.isAheadOfItsStage():
 		e.putBack(t)
-	case n.isUndercut():
-		e.holdForUpstream(t)
-	case whole && definition.DependsOnPast && !t.Passed && !t.pastIsClear:
-		t.enlist(n.run.line.dependents.of(definition.Name))
-		e.ask(t, Past)
+	case n.ruleNoLongerAllows():
+		e.waitForUpstream(t)
+	case t.awaitsThePast():
+		t.addToList(n.run.queue.waitingForPast.of(definition.Name))
+		e.requestJob(t, CheckPast)
 	case definition.If != nil && definition.If.PerItem != whole && !t.Passed:
-		e.ask(t, Check)
-	case t.isFan():
-		e.ask(t, Expand)
+		e.requestJob(t, CheckCondition)
+	case t.isForEachParent():
+		e.requestJob(t, Expand)
 	case t.picksConnections() && !t.ConnectionsKnown:
-		e.ask(t, Connect)
+		e.requestJob(t, RenderConnections)
 	case e.missingPool(t) != "":
-		e.hold(t, record.Wait{For: record.ForPool, Name: e.missingPool(t), Since: e.now})
+		e.suspend(t, record.Wait{For: record.ForPool, Name: e.missingPool(t), Since: e.now})
 		t.asksForSlots = true
 	default:
 		t.Passed = t.Passed || t.pastIsClear
@@ -48,22 +50,33 @@ func (e *Engine) proceed(t *task) {
 	}
 }
 
-// isUndercut reports whether a rule that once let the node run no longer does, because a task
-// that it needs has been cleared or marked since.
-func (n *node) isUndercut() bool { return !n.definition.Hidden() && n.decide() != record.Queued }
+// awaitsItsList reports whether the task is an item whose list has yet to be read again.
+func (t *task) awaitsItsList() bool { return t.Item != record.Whole && t.node.fanOut.list == nil }
 
-// holdForUpstream leaves a task or an item that has not started to its rule again.
-func (e *Engine) holdForUpstream(t *task) {
+// awaitsThePast reports whether depends_on_past has yet to let the task run.
+func (t *task) awaitsThePast() bool {
+	return t.Item == record.Whole && t.node.definition.DependsOnPast && !t.Passed && !t.pastIsClear
+}
+
+// ruleNoLongerAllows reports whether a rule that once let the node run no longer does, because a task
+// that it needs has been cleared or marked since.
+func (n *node) ruleNoLongerAllows() bool {
+	return !n.definition.Hidden() && n.decide() != record.Queued
+}
+
+// waitForUpstream has the trigger rule decide again about a task or an item that has not started.
+func (e *Engine) waitForUpstream(t *task) {
 	n := t.node
-	e.free(t, "")
+	e.freeSlots(t, "")
 	if n.run.workflow.DependsOnPast() {
-		e.unadmitted = append(e.unadmitted, n.run.line) // it may now make way
+		e.queuesToAdmit = append(e.queuesToAdmit, n.run.queue) // it may now be preempted
 	}
 	switch decision := n.decide(); {
 	case t.Item == record.Whole:
-		n.decided, e.unsettled = false, append(e.unsettled, n)
+		n.decided = false
+		e.nodesToAdvance = append(e.nodesToAdvance, n)
 	case decision == record.Pending:
-		t.enlist(&n.fan.held)
+		t.addToList(&n.fanOut.blocked)
 	default:
 		e.end(t, decision)
 		return
@@ -71,51 +84,51 @@ func (e *Engine) holdForUpstream(t *task) {
 	e.awaitDeadline(t)
 }
 
-// hold puts a task between attempts, or a sensor between checks.
-func (e *Engine) hold(t *task, wait record.Wait) {
+// suspend has a task wait between attempts, or a sensor between checks.
+func (e *Engine) suspend(t *task, wait record.Wait) {
 	if t.Sensing {
-		e.move(t, record.Waiting, wait)
+		e.transition(t, record.Waiting, wait)
 	} else {
-		e.move(t, record.Pending, wait)
+		e.transition(t, record.Pending, wait)
 	}
-	e.store(t)
+	e.markDirty(t)
 }
 
 func (e *Engine) unpark(r *run) {
 	for _, t := range tasksOn(&r.parked) {
-		t.unlist()
+		t.removeFromList()
 		e.proceed(t)
 	}
 }
 
 // reconsiderPast asks again for the tasks of that name that wait for the run before theirs.
 // An answer that is still on its way may be out of date, so this replaces it.
-func (e *Engine) reconsiderPast(l *line, name string) {
-	for _, t := range tasksOn(l.dependents[name]) {
-		e.ask(t, Past)
+func (e *Engine) reconsiderPast(q *runQueue, name string) {
+	for _, t := range tasksOn(q.waitingForPast[name]) {
+		e.requestJob(t, CheckPast)
 	}
 }
 
 func (e *Engine) answerPast(t *task, answer Answer) {
-	l := t.node.run.line
+	q := t.node.run.queue
 	t.pastIsClear = answer.Holds
 	if answer.Holds {
-		t.unlist()
+		t.removeFromList()
 		if t.Wait.For == record.ForPast {
-			e.hold(t, record.Wait{})
+			e.suspend(t, record.Wait{})
 		}
 		e.proceed(t)
 		return
 	}
 	if t.Wait.For != record.ForPast || t.Wait.Name != answer.Name {
-		e.hold(t, record.Wait{For: record.ForPast, Name: answer.Name, Since: e.now})
-		t.enlist(l.dependents.of(t.Task.Task))
+		e.suspend(t, record.Wait{For: record.ForPast, Name: answer.Name, Since: e.now})
+		t.addToList(q.waitingForPast.of(t.Task.Task))
 	}
-	e.unadmitted = append(e.unadmitted, l)
+	e.queuesToAdmit = append(e.queuesToAdmit, q)
 }
 
-// Limit names the connections that have a max_connections. A task takes a slot of such a one's pool.
-func (e *Engine) Limit(connections map[string]bool) { e.limited = connections }
+// SetLimitedConnections names the connections that have a max_connections. A task takes a slot of such a one's pool.
+func (e *Engine) SetLimitedConnections(connections map[string]bool) { e.limited = connections }
 
 // Route gives, by connection, the queue of those whose SQL tasks have an executor of their own.
 func (e *Engine) Route(queues map[string]string) { e.queues = queues }
@@ -151,7 +164,9 @@ func (e *Engine) missingPool(t *task) string {
 		if !e.limited[id] {
 			id = workflow.AsInEnvironment(id)
 		}
-		if pool := record.ConnectionPool(id); e.limited[id] && !slices.Contains(t.Pools, pool) && (first == "" || pool < first) {
+		pool := record.ConnectionPool(id)
+		isMissing := e.limited[id] && !slices.Contains(t.Pools, pool)
+		if isMissing && (first == "" || pool < first) {
 			first = pool
 		}
 	}
@@ -159,7 +174,8 @@ func (e *Engine) missingPool(t *task) string {
 }
 
 func (t *task) slotRequest() record.SlotRequest {
-	definition, r := t.node.definition, t.node.run
+	definition := t.node.definition
+	r := t.node.run
 	request := record.SlotRequest{
 		Slot:     record.Slot{TaskID: t.TaskID, Pool: t.Wait.Name, Ticket: t.Wait.Since},
 		Workflow: r.Workflow, Shard: r.Shard, Size: 1, Priority: definition.Priority, LogicalDate: r.LogicalDate,
@@ -174,26 +190,30 @@ func (t *task) slotRequest() record.SlotRequest {
 // already given them back.
 func (e *Engine) Grant(now time.Time, slot record.Slot) {
 	t := e.find(slot.TaskID)
-	if t == nil || t.Wait.For != record.ForPool || t.Wait.Name != slot.Pool || !t.Wait.Since.Equal(slot.Ticket) {
+	if t == nil || !t.waitsForSlot(slot) {
 		return
 	}
 	e.apply(now, func() {
 		t.Pools = append(slices.Clip(t.Pools), slot.Pool)
 		t.Wait = record.Wait{}
-		e.hold(t, record.Wait{})
+		e.suspend(t, record.Wait{})
 		e.proceed(t)
 	})
 }
 
-// free gives back the task's slots, but for those in the pool that it keeps.
-func (e *Engine) free(t *task, keep string) {
+func (t *task) waitsForSlot(slot record.Slot) bool {
+	return t.Wait.For == record.ForPool && t.Wait.Name == slot.Pool && t.Wait.Since.Equal(slot.Ticket)
+}
+
+// freeSlots gives back the task's slots, but for those in the pool that it keeps.
+func (e *Engine) freeSlots(t *task, keep string) {
 	var kept []string
 	for _, pool := range t.Pools {
 		if pool == keep {
 			kept = append(kept, pool)
 		} else {
 			e.freeSlot(t.TaskID, pool)
-			e.store(t)
+			e.markDirty(t)
 		}
 	}
 	t.Pools = kept
@@ -203,8 +223,8 @@ func (e *Engine) freeSlot(id record.TaskID, pool string) {
 	e.pending.Freed = append(e.pending.Freed, record.Slot{TaskID: id, Pool: pool})
 }
 
-// letGo gives up the task's slots and, for an item, its place in the window.
-func (e *Engine) letGo(t *task) {
-	e.free(t, "")
+// releaseSlotsAndWindow gives up the task's slots and, for an item, its place in the window.
+func (e *Engine) releaseSlotsAndWindow(t *task) {
+	e.freeSlots(t, "")
 	e.leaveWindow(t)
 }

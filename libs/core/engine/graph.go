@@ -27,15 +27,16 @@ func (n *node) decide() record.State {
 	}
 }
 
-// settle moves a node on, if it can be.
-func (e *Engine) settle(n *node) {
-	e.workingOn = n.run
+// advance starts or ends a node if its rule has decided, or releases more of its items.
+func (e *Engine) advance(n *node) {
+	e.currentRun = n.run
 	switch {
 	case n.State.Ended():
-	case n.fan != nil:
-		e.release(n)
+	case n.fanOut != nil:
+		e.releaseItems(n)
 	case !n.decided:
-		if decision := n.decide(); decision == record.Queued {
+		decision := n.decide()
+		if decision == record.Queued {
 			n.decided = true
 			e.proceed(&n.task)
 		} else if decision != record.Pending {
@@ -47,42 +48,42 @@ func (e *Engine) settle(n *node) {
 // end puts a task or an item in its final state.
 func (e *Engine) end(t *task, state record.State) {
 	t.Sensing = false
-	e.move(t, state, record.Wait{})
-	e.letGo(t)
-	final := t.Lasting()
+	e.transition(t, state, record.Wait{})
+	e.releaseSlotsAndWindow(t)
+	final := t.Persistent()
 	final.SkippedBy = t.SkippedBy
 	final.LacksOutput = t.LacksOutput
 	final.Stages = t.Stages
-	t.Standing = final
+	t.TaskDetails = final
 	t.EndedAt = e.now
 	n := t.node
 	r := t.node.run
 	ended := t.Task
 	ended.Error = t.publicError()
-	if state == record.Success && n.definition.Kind.Output == tasks.TableOutput && !n.definition.Temporary && !t.isFan() {
+	if state == record.Success && n.definition.Kind.Output == tasks.TableOutput && !n.definition.Temporary && !t.isForEachParent() {
 		e.announce(r, Change{Task: &ended, WroteTable: true})
 	}
 	if t.Item != record.Whole {
-		n.count(t)
-		e.unsettled = append(e.unsettled, n)
+		n.countEndedItem(t)
+		e.nodesToAdvance = append(e.nodesToAdvance, n)
 		return
 	}
 	if !n.definition.Hidden() {
 		e.announce(r, Change{Task: &ended})
 	}
 	e.propagate(n)
-	e.reconsiderPast(r.line, t.Task.Task)
-	if r.open == 0 {
+	e.reconsiderPast(r.queue, t.Task.Task)
+	if r.unfinished == 0 {
 		e.endRun(r, r.outcome())
 	} else if r.workflow.DependsOnPast() {
-		e.unadmitted = append(e.unadmitted, r.line)
+		e.queuesToAdmit = append(e.queuesToAdmit, r.queue)
 	}
 }
 
 // propagate counts a node that has ended, in its run and in the nodes that need it.
 func (e *Engine) propagate(n *node) {
 	r := n.run
-	r.open--
+	r.unfinished--
 	if n.failsItsRun() {
 		r.failures++
 	}
@@ -91,12 +92,13 @@ func (e *Engine) propagate(n *node) {
 	}
 	// As in Airflow, each for_each item counts as an upstream task of its own.
 	var share tally
-	if n.fan != nil && n.fan.staging == nil && n.ItemCount > 0 && n.fan.outcome() == n.State {
-		share = n.fan.ended
+	endedByItsItems := n.fanOut != nil && n.fanOut.staging == nil && n.ItemCount > 0 && n.fanOut.outcome() == n.State
+	if endedByItsItems {
+		share = n.fanOut.ended
 	} else {
 		share.count(n.State)
 	}
-	n.fan = nil
+	n.fanOut = nil
 	isBranch := workflow.Is[tasks.Branch](n.definition)
 	for _, definition := range n.definition.Downstream {
 		child := &r.nodes[definition.Index]
@@ -105,7 +107,7 @@ func (e *Engine) propagate(n *node) {
 		if isBranch {
 			child.awaitedBranches--
 		}
-		e.unsettled = append(e.unsettled, child)
+		e.nodesToAdvance = append(e.nodesToAdvance, child)
 	}
 	if isBranch && n.State == record.Success {
 		e.followBranch(n)
@@ -120,7 +122,7 @@ func (n *node) failsItsRun() bool {
 func (e *Engine) followBranch(n *node) {
 	r := n.run
 	var names []string
-	if json.Unmarshal(n.Output.JSON, &names) != nil {
+	if err := json.Unmarshal(n.Output.JSON, &names); err != nil {
 		return // it was marked as a success, and never chose
 	}
 	var chosen []*workflow.Task
@@ -129,21 +131,25 @@ func (e *Engine) followBranch(n *node) {
 			chosen = append(chosen, definition)
 		}
 	}
-	others, spared := n.definition.Downstream, taskSet{}
+	others := n.definition.Downstream
+	spared := taskSet{}
 	for _, definition := range chosen {
 		spared[definition] = true
 	}
 	// A child that needs only the branch follows no other, so most branches need no search of the graph.
-	if n.definition.SkipDescendants || slices.ContainsFunc(others, func(t *workflow.Task) bool { return !spared[t] && !t.Hidden() && len(t.Needs) > 1 }) {
+	mayFollowChosen := func(t *workflow.Task) bool { return !spared[t] && !t.Hidden() && len(t.Needs) > 1 }
+	if n.definition.SkipDescendants || slices.ContainsFunc(others, mayFollowChosen) {
 		spared = withDescendants(chosen)
 	}
 	if n.definition.SkipDescendants {
 		others = withDescendants(others).inOrder(r.workflow)
 	}
 	for _, definition := range others {
-		if other := &r.nodes[definition.Index]; !spared[definition] && !other.decided && !other.State.Ended() && !definition.Hidden() {
+		other := &r.nodes[definition.Index]
+		isUndecided := !other.decided && !other.State.Ended()
+		if isUndecided && !spared[definition] && !definition.Hidden() {
 			other.SkippedBy = n.definition.Name
-			e.unsettled = append(e.unsettled, other)
+			e.nodesToAdvance = append(e.nodesToAdvance, other)
 		}
 	}
 }

@@ -10,82 +10,87 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/record"
 )
 
-// A fan is the items of a task, from its for_each or its stages. They are released in a window of max_parallel,
+// A fanOut is the items of a task, from its for_each or its stages. They are released in a window of max_parallel,
 // and forgotten when they end, so a long list costs little more than its own size.
-type fan struct {
+type fanOut struct {
 	// unconfirmed names an item that was cancelled with its outcome unknown, and gives its error.
 	unconfirmed string
 
-	// list is nil between a Restore and the answer to its Reload.
+	// list is nil between a Restore and the answer to its ReloadItems.
 	list *record.List
-	// lost is the task's error if that answer was that the list is gone.
-	lost   string
-	stored []StoredValue
+	// listError is the task's error if that answer was that the list is gone.
+	listError string
+	stored    []StoredValue
 	// released marks the items that have been let in, and next is the first that may not have.
 	released []bool
 	next     int
-	// live holds the released items that have not ended, of which window are under way
-	// and due wait for room to be.
+	// live holds the released items that have not ended, by index. window counts those that are under way,
+	// and due lists those that wait for room to be retried.
 	live   map[int]*task
 	window int
 	due    []*task
 	ended  tally
-	// held has the items that wait for a task which has been cleared since the list was made.
-	held list.List
+	// blocked has the items that wait for a task which has been cleared since the list was made.
+	blocked list.List
 	// lacksOutput tells that an item was marked as a success and has no output.
 	lacksOutput bool
 	staging     *staging
 }
 
-func newFan(whole *record.Task) *fan {
-	return &fan{released: make([]bool, whole.ItemCount), live: map[int]*task{}, staging: newStaging(whole.Stages)}
+func newFanOut(whole *record.Task) *fanOut {
+	return &fanOut{released: make([]bool, whole.ItemCount), live: map[int]*task{}, staging: newStaging(whole.Stages)}
 }
 
-// isHeld reports whether no item can go on until a cleared task has ended.
-func (f *fan) isHeld() bool {
-	return f.held.Len() > 0 && (f.held.Len()+len(f.due) == len(f.live) || f.staging != nil && f.held.Len() == f.window)
+// isBlocked reports whether no item can go on until a cleared task has ended.
+func (f *fanOut) isBlocked() bool {
+	allAreWaiting := f.blocked.Len()+len(f.due) == len(f.live)
+	stageIsWaiting := f.staging != nil && f.blocked.Len() == f.window
+	return f.blocked.Len() > 0 && (allAreWaiting || stageIsWaiting)
 }
 
 func (e *Engine) expand(n *node, list *record.List, stored record.Value, common []StoredValue) {
 	n.Attempt++
 	n.FormerList = nil
-	n.Items, n.ItemCount, n.QueuedAt, n.StartedAt = stored, len(list.Items), e.now, e.now
-	e.move(&n.task, record.Running, record.Wait{})
-	n.fan = newFan(&n.Task)
-	n.fan.list = list
-	n.fan.stored = common
-	e.release(n)
+	n.Items = stored
+	n.ItemCount = len(list.Items)
+	n.QueuedAt = e.now
+	n.StartedAt = e.now
+	e.transition(&n.task, record.Running, record.Wait{})
+	n.fanOut = newFanOut(&n.Task)
+	n.fanOut.list = list
+	n.fanOut.stored = common
+	e.releaseItems(n)
 }
 
 func (e *Engine) reload(n *node, list *record.List) {
-	n.fan.list = list
-	for _, t := range n.fan.inOrder() {
+	n.fanOut.list = list
+	for _, t := range n.fanOut.inOrder() {
 		e.resume(t)
 	}
 	e.unpark(n.run)
-	e.release(n)
+	e.releaseItems(n)
 }
 
-// release fills the window, and ends the node once all its items have.
-func (e *Engine) release(n *node) {
-	f := n.fan
+// releaseItems fills the window, and ends the node once all its items have.
+func (e *Engine) releaseItems(n *node) {
+	f := n.fanOut
 	if n.run.Cancelling {
 		if len(f.live) == 0 {
 			f.ended.cancelled += n.ItemCount - f.ended.total()
-			e.endFan(n)
+			e.endFanOut(n)
 		}
 		return
 	}
-	if f.lost != "" {
+	if f.listError != "" {
 		e.endWithoutList(n)
 		return
 	}
 	if n.job != nil {
 		return
 	}
-	if f.held.Len() > 0 && n.decide() != record.Pending {
-		for _, t := range tasksOn(&f.held) {
-			t.unlist()
+	if f.blocked.Len() > 0 && n.decide() != record.Pending {
+		for _, t := range tasksOn(&f.blocked) {
+			t.removeFromList()
 			e.proceed(t)
 		}
 	}
@@ -105,25 +110,25 @@ func (e *Engine) release(n *node) {
 	case f.ended.total() < n.ItemCount:
 	case n.ItemCount == 0:
 		n.Output = record.Value{JSON: []byte("[]")}
-		e.endFan(n)
+		e.endFanOut(n)
 	case f.staging == nil && n.definition.OutputUsed, f.staging != nil && f.outcome() == record.Success:
-		e.ask(&n.task, Collect)
+		e.requestJob(&n.task, CollectOutputs)
 	default:
-		e.endFan(n)
+		e.endFanOut(n)
 	}
 }
 
 func (e *Engine) leaveWindow(t *task) {
 	if t.inWindow {
 		t.inWindow = false
-		t.node.fan.window--
-		e.unsettled = append(e.unsettled, t.node)
+		t.node.fanOut.window--
+		e.nodesToAdvance = append(e.nodesToAdvance, t.node)
 	}
 }
 
-// nextItem returns the item whose turn it is, or nil. Retries go first.
+// nextItem returns the next item to release, or nil. Retries go first.
 func (n *node) nextItem() *task {
-	f := n.fan
+	f := n.fanOut
 	for len(f.due) > 0 {
 		t := f.due[0]
 		f.due = f.due[1:]
@@ -144,38 +149,38 @@ func (n *node) nextItem() *task {
 	}
 }
 
-// newItem makes the item at fan.next.
+// newItem makes the item at fanOut.next.
 func (n *node) newItem() *task {
 	// After a clear, the node's attempt is past that of any earlier item, and new ones count on from there.
-	return n.addItem(record.Task{TaskID: record.TaskID{Run: n.run.ID, Task: n.definition.Name, Item: n.fan.next}, State: record.Pending, Attempt: n.Attempt - 1})
+	return n.addItem(record.Task{TaskID: record.TaskID{Run: n.run.ID, Task: n.definition.Name, Item: n.fanOut.next}, State: record.Pending, Attempt: n.Attempt - 1})
 }
 
 func (n *node) addItem(row record.Task) *task {
 	t := &task{Task: row, node: n}
-	n.fan.released[row.Item] = true
-	n.fan.live[row.Item] = t
+	n.fanOut.released[row.Item] = true
+	n.fanOut.live[row.Item] = t
 	t.timer.task = t
 	return t
 }
 
-// count takes an item that has ended off the live ones.
-func (n *node) count(t *task) {
-	delete(n.fan.live, t.Item)
-	n.fan.ended.count(t.State)
-	if n.fan.staging != nil {
-		n.fan.staging.count(t)
+// countEndedItem takes an item that has ended off the live ones.
+func (n *node) countEndedItem(t *task) {
+	delete(n.fanOut.live, t.Item)
+	n.fanOut.ended.count(t.State)
+	if n.fanOut.staging != nil {
+		n.fanOut.staging.count(t)
 	}
-	n.fan.lacksOutput = n.fan.lacksOutput || t.LacksOutput
+	n.fanOut.lacksOutput = n.fanOut.lacksOutput || t.LacksOutput
 	if t.State == record.Cancelled && record.SaysOutcomeUnknown(t.Error) {
-		n.fan.unconfirmed = t.Label() + ": " + t.Error
+		n.fanOut.unconfirmed = t.Label() + ": " + t.Error
 	}
-	if t.State == record.Failed && (n.culprit == nil || t.Item < n.culprit.Item) {
-		n.culprit = &t.Task
+	if t.State == record.Failed && (n.firstFailedItem == nil || t.Item < n.firstFailedItem.Item) {
+		n.firstFailedItem = &t.Task
 	}
 }
 
 // outcome is the state of the task as a whole, once all its items have ended.
-func (f *fan) outcome() record.State {
+func (f *fanOut) outcome() record.State {
 	switch {
 	case f.ended.cancelled > 0:
 		return record.Cancelled
@@ -188,29 +193,29 @@ func (f *fan) outcome() record.State {
 	}
 }
 
-func (e *Engine) endFan(n *node) {
+func (e *Engine) endFanOut(n *node) {
 	switch {
-	case n.fan.staging != nil:
+	case n.fanOut.staging != nil:
 		n.Error = n.describeUnfinished()
-	case n.culprit != nil:
-		n.Error = fmt.Sprintf("%d of %d items failed; %s: %s", n.fan.ended.failed, n.ItemCount, n.culprit.Label(), n.culprit.Error)
-	case n.fan.outcome() == record.Failed:
-		n.Error = fmt.Sprintf("%d of %d items did not run, because a task that they need failed", n.fan.ended.upstreamFailed, n.ItemCount)
+	case n.firstFailedItem != nil:
+		n.Error = fmt.Sprintf("%d of %d items failed; %s: %s", n.fanOut.ended.failed, n.ItemCount, n.firstFailedItem.Label(), n.firstFailedItem.Error)
+	case n.fanOut.outcome() == record.Failed:
+		n.Error = fmt.Sprintf("%d of %d items did not run, because a task that they need failed", n.fanOut.ended.upstreamFailed, n.ItemCount)
 	}
-	if n.fan.unconfirmed != "" {
-		n.Error = strings.TrimSpace(n.Error + "\n" + n.fan.unconfirmed)
+	if n.fanOut.unconfirmed != "" {
+		n.Error = strings.TrimSpace(n.Error + "\n" + n.fanOut.unconfirmed)
 	}
-	n.LacksOutput = n.fan.lacksOutput
-	e.end(&n.task, n.fan.outcome())
+	n.LacksOutput = n.fanOut.lacksOutput
+	e.end(&n.task, n.fanOut.outcome())
 }
 
 func (e *Engine) cancelItems(n *node) {
-	for _, t := range n.fan.inOrder() {
+	for _, t := range n.fanOut.inOrder() {
 		e.cancel(t)
 	}
-	e.unsettled = append(e.unsettled, n)
+	e.nodesToAdvance = append(e.nodesToAdvance, n)
 }
 
-func (f *fan) inOrder() []*task {
+func (f *fanOut) inOrder() []*task {
 	return slices.SortedFunc(maps.Values(f.live), func(a, b *task) int { return a.Item - b.Item })
 }

@@ -8,22 +8,22 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
 
-// A JobKind is a kind of work that the engine cannot do itself. Each says what its Answer has.
+// A JobKind is a kind of work that the engine cannot do itself. The comment of each says which fields of the Answer it sets.
 type JobKind string
 
 const (
-	// Past looks at the same task of the run before: Holds if this one may go on, and else that run's id as Name.
-	Past JobKind = "past"
-	// Check evaluates the task's `if`: Holds.
-	Check JobKind = "check"
-	// Connect renders the id of the task's connection, as Name, and of the others that its templates pick, as Sources.
-	Connect JobKind = "connect"
+	// CheckPast looks at the same task of the run before: Holds if this one may go on, and else that run's id as Name.
+	CheckPast JobKind = "past"
+	// CheckCondition evaluates the task's `if`: Holds.
+	CheckCondition JobKind = "check"
+	// RenderConnections renders the id of the task's connection, as Name, and of the others that its templates pick, as Sources.
+	RenderConnections JobKind = "connect"
 	// Expand renders the task's for_each: List, and its JSON as Value.
 	Expand JobKind = "expand"
-	// Reload reads the list that an earlier Expand, or a result with stages, gave: List.
-	Reload JobKind = "reload"
-	// Collect lists the stored outputs of the task's items, or reads the last one of a task in stages: Value.
-	Collect JobKind = "collect"
+	// ReloadItems reads the list that an earlier Expand, or a result with stages, gave: List.
+	ReloadItems JobKind = "reload"
+	// CollectOutputs lists the stored outputs of the task's items, or reads the last one of a task in stages: Value.
+	CollectOutputs JobKind = "collect"
 	// Perform carries out a task that takes no executor: its output as Value, or else what it waits for.
 	Perform JobKind = "perform"
 )
@@ -61,7 +61,7 @@ type Answer struct {
 	Stored []StoredValue
 
 	// WaitFor is a time, which is Until; an event after Cursor; or a child run.
-	WaitFor record.Reason
+	WaitFor record.WaitReason
 	Until   time.Time
 	Cursor  int64
 	// Child is a run to start, in the transaction that records that it was.
@@ -70,16 +70,17 @@ type Answer struct {
 	Resume *record.Request
 }
 
-func (e *Engine) ask(t *task, kind JobKind) {
-	definition, uses := t.node.definition, &workflow.Uses{}
+func (e *Engine) requestJob(t *task, kind JobKind) {
+	definition := t.node.definition
+	uses := &workflow.Uses{}
 	switch kind {
-	case Check:
+	case CheckCondition:
 		uses = &definition.If.Uses
 	case Expand:
 		uses = &definition.ForEach.Uses
-	case Connect, Perform:
+	case RenderConnections, Perform:
 		uses = &definition.Uses
-	case Past, Reload, Collect:
+	case CheckPast, ReloadItems, CollectOutputs:
 	}
 	t.job = &Job{View: t.view(uses), Kind: kind, Row: t.Task, Cursor: t.cursor, task: t}
 	if kind == Expand {
@@ -95,41 +96,41 @@ func (e *Engine) Answer(now time.Time, job *Job, answer Answer) {
 		return
 	}
 	e.apply(now, func() {
-		e.workingOn = t.node.run
+		e.currentRun = t.node.run
 		if answer.Outage != nil {
 			e.postpone(job, answer.Outage)
 			return
 		}
 		t.job = nil
-		e.clearObstacle(t)
+		e.clearOutage(t)
 		switch {
-		case job.Kind == Reload && answer.Err != nil:
+		case job.Kind == ReloadItems && answer.Err != nil:
 			e.loseList(t.node, answer.Err)
 		case job.Kind == Perform:
 			e.answerPerform(t, answer)
 		case answer.Err != nil:
 			t.Error = answer.Err.Error()
 			e.end(t, record.Failed)
-		case job.Kind == Past:
+		case job.Kind == CheckPast:
 			e.answerPast(t, answer)
-		case job.Kind == Check && !answer.Holds:
+		case job.Kind == CheckCondition && !answer.Holds:
 			t.SkippedBy = record.ByCondition
 			e.end(t, record.Skipped)
-		case job.Kind == Check:
+		case job.Kind == CheckCondition:
 			t.Passed = true
 			e.proceed(t)
-		case job.Kind == Connect:
+		case job.Kind == RenderConnections:
 			t.Connection = answer.Name
 			t.Sources = answer.Sources
 			t.ConnectionsKnown = true
 			e.proceed(t)
 		case job.Kind == Expand:
 			e.expand(t.node, answer.List, answer.Value, answer.Stored)
-		case job.Kind == Reload:
+		case job.Kind == ReloadItems:
 			e.reload(t.node, answer.List)
 		default:
 			t.Output = answer.Value
-			e.endFan(t.node)
+			e.endFanOut(t.node)
 		}
 	})
 }
@@ -147,8 +148,8 @@ func (e *Engine) perform(t *task) {
 	}
 	t.cursor = 0
 	t.Resumed = false
-	e.move(t, record.Running, record.Wait{})
-	e.ask(t, Perform)
+	e.transition(t, record.Running, record.Wait{})
+	e.requestJob(t, Perform)
 }
 
 func (e *Engine) answerPerform(t *task, answer Answer) {
@@ -162,44 +163,46 @@ func (e *Engine) answerPerform(t *task, answer Answer) {
 		e.request(*answer.Resume)
 	}
 	e.setPrivacy(t, answer.Privacy)
-	t.Output, t.cursor = answer.Value, answer.Cursor
+	t.Output = answer.Value
+	t.cursor = answer.Cursor
+	hasNothingToWaitFor := answer.WaitFor == "" || answer.WaitFor == record.ForTime && e.isDue(answer.Until)
 	switch {
 	case answer.Err != nil:
 		t.Error = answer.Err.Error()
 		e.fail(t)
-	case answer.WaitFor == "" || answer.WaitFor == record.ForTime && e.isDue(answer.Until):
+	case hasNothingToWaitFor:
 		t.Error = ""
 		e.end(t, record.Success)
 	case answer.WaitFor != t.Wait.For:
 		t.Error = ""
-		e.move(t, record.Waiting, record.Wait{For: answer.WaitFor, Name: t.node.definition.Event, Since: e.now, Until: answer.Until})
+		e.transition(t, record.Waiting, record.Wait{For: answer.WaitFor, Name: t.node.definition.Event, Since: e.now, Until: answer.Until})
 		if answer.WaitFor != record.ForChild {
-			e.letGo(t)
+			e.releaseSlotsAndWindow(t)
 		}
 		if answer.WaitFor == record.ForEvent {
-			t.enlist(e.listeners.of(t.Wait.Name))
+			t.addToList(e.eventWaiters.of(t.Wait.Name))
 		}
 	}
 }
 
-// Nudge tells a task that its child run has ended.
-func (e *Engine) Nudge(now time.Time, id record.TaskID) {
+// ChildEnded tells a task that its child run has ended.
+func (e *Engine) ChildEnded(now time.Time, id record.TaskID) {
 	// An item whose list is still being read looks at its child in any case, once that is done.
-	if t := e.find(id); t != nil && t.Wait.For == record.ForChild && (t.Item == record.Whole || t.node.fan.list != nil) {
-		e.apply(now, func() { e.ask(t, Perform) })
+	if t := e.find(id); t != nil && t.Wait.For == record.ForChild && !t.awaitsItsList() {
+		e.apply(now, func() { e.requestJob(t, Perform) })
 	}
 }
 
-// Listening lists the types of the events that tasks wait for.
-func (e *Engine) Listening() []string { return e.listeners.names() }
+// AwaitedEventTypes lists the types of the events that tasks wait for.
+func (e *Engine) AwaitedEventTypes() []string { return e.eventWaiters.names() }
 
-// Hear tells of the last stored event of a type. A task that is looking at events just now
-// is passed over, so call Hear again after its answer.
-func (e *Engine) Hear(now time.Time, eventType string, last int64) {
+// EventsStored has the tasks that wait for a type of event look at those up to last. A task that is already looking
+// is skipped, so call EventsStored again after its answer.
+func (e *Engine) EventsStored(now time.Time, eventType string, last int64) {
 	e.apply(now, func() {
-		for _, t := range tasksOn(e.listeners[eventType]) {
+		for _, t := range tasksOn(e.eventWaiters[eventType]) {
 			if t.cursor < last && t.job == nil {
-				e.ask(t, Perform)
+				e.requestJob(t, Perform)
 			}
 		}
 	})

@@ -23,25 +23,25 @@ func (w waitingLists) names() []string {
 	return slices.Sorted(maps.Keys(w))
 }
 
-type place struct {
+type membership struct {
 	list    *list.List
 	element *list.Element
 }
 
-// enlist puts the task at the end of l, and takes it off any other list.
-func (t *task) enlist(l *list.List) {
-	t.unlist()
-	t.place = place{l, l.PushBack(t)}
+// addToList puts the task at the end of l, and takes it off any other list.
+func (t *task) addToList(l *list.List) {
+	t.removeFromList()
+	t.membership = membership{l, l.PushBack(t)}
 }
 
-func (t *task) unlist() {
-	if t.place.list != nil {
-		t.place.list.Remove(t.place.element)
-		t.place = place{}
+func (t *task) removeFromList() {
+	if t.membership.list != nil {
+		t.membership.list.Remove(t.membership.element)
+		t.membership = membership{}
 	}
 }
 
-// tasksOn copies a list, which may be nil, so that its tasks can leave it while they are visited.
+// tasksOn copies a list, which may be nil, so that a loop over its tasks can take them off it.
 func tasksOn(l *list.List) (tasks []*task) {
 	if l == nil {
 		return nil
@@ -81,7 +81,8 @@ func (h *heap[T]) Less(i, j int) bool { return (*h)[i].before((*h)[j]) }
 func (h *heap[T]) Swap(i, j int) {
 	all := *h
 	all[i], all[j] = all[j], all[i]
-	*all[i].index(), *all[j].index() = i+1, j+1
+	*all[i].index() = i + 1
+	*all[j].index() = j + 1
 }
 
 func (h *heap[T]) Push(x any) {
@@ -91,6 +92,7 @@ func (h *heap[T]) Push(x any) {
 
 func (h *heap[T]) Pop() any {
 	last := (*h)[len(*h)-1]
-	*h, *last.index() = slices.Delete(*h, len(*h)-1, len(*h)), 0
+	*h = slices.Delete(*h, len(*h)-1, len(*h))
+	*last.index() = 0
 	return last
 }

@@ -19,7 +19,7 @@ func (e *Engine) setPrivacy(t *task, privacy record.Privacy) {
 	whole := &t.node.task
 	whole.Privacy.Concealed = record.MergeConcealed(privacy.Concealed, whole.Privacy.Concealed)
 	whole.Privacy.Sensitive = whole.Privacy.Sensitive || privacy.Sensitive
-	e.store(whole)
+	e.markDirty(whole)
 }
 
 func (n *node) isSensitive() bool {
@@ -42,8 +42,8 @@ func (t *task) privacyOfInputs(uses *workflow.Uses) record.Privacy {
 		privacy.Concealed = record.MergeConcealed(privacy.Concealed, n.run.node(name).Privacy.Concealed)
 	}
 	if t.Item != record.Whole {
-		inItem := slices.DeleteFunc(slices.Clone(n.fan.list.Concealed), func(concealed string) bool {
-			item := n.fan.list.Items[t.Item]
+		inItem := slices.DeleteFunc(slices.Clone(n.fanOut.list.Concealed), func(concealed string) bool {
+			item := n.fanOut.list.Items[t.Item]
 			isEscaped := bytes.ContainsRune(item, '\\')
 			return !isEscaped && !bytes.Contains(item, []byte(concealed))
 		})

@@ -15,8 +15,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
 
-// A storm runs random workflows while messages are repeated, reordered and lost, and the scheduler restarts.
-type storm struct {
+// A fuzzer runs random workflows while messages are repeated, reordered and lost, and the scheduler restarts.
+type fuzzer struct {
 	*world
 	t      *testing.T
 	random *rand.Rand
@@ -29,14 +29,14 @@ type storm struct {
 
 func TestOutcomesDoNotDependOnOrderRepeatsOrRestarts(t *testing.T) {
 	for seed := range uint64(400) {
-		s := &storm{t: t, random: rand.New(rand.NewPCG(seed, 1)), fate: map[string]record.Outcome{}, granted: map[record.AttemptID]string{}}
+		s := &fuzzer{t: t, random: rand.New(rand.NewPCG(seed, 1)), fate: map[string]record.Outcome{}, granted: map[record.AttemptID]string{}}
 		definition := s.randomWorkflow()
 		var err error
 		s.world, err = newWorld(definition)
 		if err != nil {
 			t.Fatal(err)
 		}
-		s.rage()
+		s.run()
 		s.checkOutcomes()
 		if t.Failed() {
 			t.Fatalf("with seed %d:\n%s", seed, definition)
@@ -44,7 +44,7 @@ func TestOutcomesDoNotDependOnOrderRepeatsOrRestarts(t *testing.T) {
 	}
 }
 
-func (s *storm) randomWorkflow() string {
+func (s *fuzzer) randomWorkflow() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "max_active_runs: %d\ndefaults: {retry_delay: 0}\ntasks:\n", 1+s.random.IntN(3))
 	for i := range 1 + s.random.IntN(7) {
@@ -70,7 +70,7 @@ func (s *storm) randomWorkflow() string {
 	return text.String()
 }
 
-func (s *storm) fateOf(id record.TaskID) record.Outcome {
+func (s *fuzzer) fateOf(id record.TaskID) record.Outcome {
 	if s.fate[id.Label()] == "" {
 		s.fate[id.Label()] = slices.Concat([]record.Outcome{record.OutcomeFailed, record.OutcomeSkipped},
 			slices.Repeat([]record.Outcome{record.OutcomeSuccess}, 10))[s.random.IntN(12)]
@@ -78,7 +78,7 @@ func (s *storm) fateOf(id record.TaskID) record.Outcome {
 	return s.fate[id.Label()]
 }
 
-func (s *storm) rage() {
+func (s *fuzzer) run() {
 	for range 3 {
 		s.start(record.Manual)
 	}
@@ -131,18 +131,18 @@ func (s *storm) rage() {
 }
 
 // clearAny cannot change how anything ends, since fates stay as they are.
-func (s *storm) clearAny() {
+func (s *fuzzer) clearAny() {
 	s.clears++
 	id := runID(1 + s.random.IntN(3))
 	task := s.workflow.Tasks[s.random.IntN(len(s.workflow.Tasks))]
-	revision := record.Revision{Downstream: s.random.IntN(2) == 0, OnlyFailed: s.random.IntN(2) == 0, Tasks: []record.TaskID{{Run: id, Task: task.Name, Item: record.Whole}}}
-	s.Revise(s.now, s.stored(id), revision)
+	edit := record.RunEdit{Downstream: s.random.IntN(2) == 0, OnlyFailed: s.random.IntN(2) == 0, Tasks: []record.TaskID{{Run: id, Task: task.Name, Item: record.Whole}}}
+	s.ClearOrMark(s.now, s.stored(id), edit)
 	s.commands = slices.DeleteFunc(s.commands, func(a record.AttemptID) bool { return a.Run == id && s.random.IntN(2) == 0 })
 }
 
-func (s *storm) claim(id record.AttemptID) {
+func (s *fuzzer) claim(id record.AttemptID) {
 	worker := fmt.Sprint("w", s.random.IntN(3))
-	if !s.Hold(s.now, worker, id) {
+	if !s.ClaimOrHeartbeat(s.now, worker, id) {
 		return
 	}
 	if first := s.granted[id]; first != "" && first != worker {
@@ -151,7 +151,7 @@ func (s *storm) claim(id record.AttemptID) {
 	s.granted[id] = worker
 }
 
-func (s *storm) finishAny() {
+func (s *fuzzer) finishAny() {
 	running := slices.DeleteFunc(s.rows(), func(t record.Task) bool { return t.State != record.Running || t.Worker == "" })
 	if len(running) == 0 {
 		return
@@ -169,7 +169,7 @@ func (s *storm) finishAny() {
 	}
 }
 
-func (s *storm) checkDispatch(id record.AttemptID, task *workflow.Task) {
+func (s *fuzzer) checkDispatch(id record.AttemptID, task *workflow.Task) {
 	for _, need := range task.Needs {
 		if state := s.tasks[record.TaskID{Run: id.Run, Task: need, Item: record.Whole}].State; state != record.Success && task.TriggerRule == workflow.AllSuccess {
 			s.t.Errorf("%s was sent while %s was %q", id.Label(), need, state)
@@ -203,7 +203,7 @@ func (s *storm) checkDispatch(id record.AttemptID, task *workflow.Task) {
 }
 
 // checkOutcomes compares every run with what follows from the fates alone.
-func (s *storm) checkOutcomes() {
+func (s *fuzzer) checkOutcomes() {
 	want := map[string]record.State{}
 	passedOn := map[string][]record.State{}
 	wantRun := record.Success
@@ -241,7 +241,7 @@ func (s *storm) checkOutcomes() {
 	}
 }
 
-func (s *storm) fatesOf(task *workflow.Task) (states []record.State) {
+func (s *fuzzer) fatesOf(task *workflow.Task) (states []record.State) {
 	if task.Doc != "" {
 		whole := record.Skipped
 		for item := range stagesResult(record.AttemptID{}, task.Doc).Stages.Size() {
@@ -271,7 +271,7 @@ func BenchmarkItem(b *testing.B) {
 			for b.Loop() {
 				w.start(record.Manual)
 				w.answer(w.commit().Jobs[0].Row.TaskID, engine.Answer{})
-				for sent := w.Take().Dispatches; len(sent) > 0; sent = w.Take().Dispatches {
+				for sent := w.TakeEffects().Dispatches; len(sent) > 0; sent = w.TakeEffects().Dispatches {
 					for _, d := range sent {
 						w.Finish(w.now, "w1", record.Result{AttemptID: d.ID, Outcome: record.OutcomeSuccess})
 					}

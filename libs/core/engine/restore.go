@@ -12,17 +12,18 @@ type Stored struct {
 	Run      record.Run
 	Tasks    []record.Task
 	Workflow *workflow.Workflow
-	// Former is the definition that the rows were written under, where a revision moves the run
+	// Former is the definition that the rows were written under, where an edit moves the run
 	// to another. Without it, every task counts as changed.
 	Former *workflow.Workflow
 }
 
 // Restore takes over unfinished runs, oldest first, from where an earlier engine's last stored
-// effects left them. It asks again for whatever that one may not have lived to send.
+// effects left them. It repeats the commands and jobs which that one may have died before sending.
 func (e *Engine) Restore(now time.Time, runs []Stored) {
 	e.apply(now, func() {
 		for _, stored := range runs {
-			if r := e.add(stored.Run, stored.Workflow); r.State == record.Running || len(stored.Tasks) > 0 {
+			r := e.add(stored.Run, stored.Workflow)
+			if r.State == record.Running || len(stored.Tasks) > 0 {
 				e.restoreTasks(r, stored.Tasks, nil)
 			}
 		}
@@ -32,7 +33,7 @@ func (e *Engine) Restore(now time.Time, runs []Stored) {
 // restoreTasks also stores the rows that changed lists. It passes over those of tasks that
 // an earlier definition had.
 func (e *Engine) restoreTasks(r *run, rows []record.Task, changed map[record.TaskID]bool) {
-	e.workingOn = r
+	e.currentRun = r
 	r.build()
 	e.awaitStops(r)
 	for _, row := range rows {
@@ -40,17 +41,18 @@ func (e *Engine) restoreTasks(r *run, rows []record.Task, changed map[record.Tas
 			n.Task = row
 			n.decided = row.State != record.Pending || row.Wait.For == record.ForPool || len(row.Pools) > 0
 			if !row.Items.IsZero() {
-				n.fan = newFan(&row)
+				n.fanOut = newFanOut(&row)
 			}
 			if changed[row.TaskID] {
-				e.store(&n.task)
+				e.markDirty(&n.task)
 			}
 		}
 	}
 	for _, row := range rows {
-		if n := r.node(row.Task); n != nil && n.fan != nil && row.Item != record.Whole {
-			if t := e.restoreItem(n, row); changed[row.TaskID] {
-				e.store(t)
+		if n := r.node(row.Task); n != nil && n.fanOut != nil && row.Item != record.Whole {
+			t := e.restoreItem(n, row)
+			if changed[row.TaskID] {
+				e.markDirty(t)
 			}
 		}
 	}
@@ -63,11 +65,11 @@ func (e *Engine) restoreTasks(r *run, rows []record.Task, changed map[record.Tas
 	for i := range r.nodes {
 		switch n := &r.nodes[i]; {
 		case n.State.Ended():
-		case n.fan != nil:
-			e.ask(&n.task, Reload)
-			e.withdrawCommands(n.fan)
+		case n.fanOut != nil:
+			e.requestJob(&n.task, ReloadItems)
+			e.withdrawCommands(n.fanOut)
 		case !n.decided:
-			e.unsettled = append(e.unsettled, n)
+			e.nodesToAdvance = append(e.nodesToAdvance, n)
 		default:
 			e.rearm(&n.task)
 			e.resume(&n.task)
@@ -76,7 +78,7 @@ func (e *Engine) restoreTasks(r *run, rows []record.Task, changed map[record.Tas
 }
 
 // withdrawCommands does not wait for the list, as the rest of resuming does: a worker could claim an item meanwhile.
-func (e *Engine) withdrawCommands(f *fan) {
+func (e *Engine) withdrawCommands(f *fanOut) {
 	for _, t := range f.inOrder() {
 		if t.State == record.Queued && t.mayNotBegin() {
 			e.retry(t)
@@ -84,53 +86,54 @@ func (e *Engine) withdrawCommands(f *fan) {
 	}
 }
 
-// mayNotBegin reports whether a revision has taken away what once let the task begin.
-func (t *task) mayNotBegin() bool { return t.node.isUndercut() || t.isAheadOfItsStage() }
+// mayNotBegin reports whether a clear or a mark has undone what once let the task begin.
+func (t *task) mayNotBegin() bool { return t.node.ruleNoLongerAllows() || t.isAheadOfItsStage() }
 
-// restoreItem leaves the rest to the answer to Reload, since an item's templates need the list.
+// restoreItem leaves the rest to the answer to ReloadItems, since an item's templates need the list.
 func (e *Engine) restoreItem(n *node, row record.Task) *task {
 	t := n.addItem(row)
 	switch {
 	case t.State.Ended():
-		n.count(t)
+		n.countEndedItem(t)
 	case t.State == record.Pending && t.Wait.For == "" && len(t.Pools) == 0:
-		if n.fan.staging != nil {
-			n.fan.released[t.Item] = false // its stage may not have begun
+		if n.fanOut.staging != nil {
+			n.fanOut.released[t.Item] = false // its stage may not have begun
 		} else {
-			n.fan.due = append(n.fan.due, t)
+			n.fanOut.due = append(n.fanOut.due, t)
 		}
 	case t.State != record.Waiting || t.Wait.For == record.ForChild:
 		t.inWindow = true
-		n.fan.window++
+		n.fanOut.window++
 	}
 	e.rearm(t)
 	return t
 }
 
 func (e *Engine) rearm(t *task) {
-	t.heard = e.now
-	e.arm(t)
+	t.lastHeartbeat = e.now
+	e.armTimer(t)
 }
 
 // canBeWithdrawn reports whether the task has asked for something that has had no effect yet.
 func (t *task) canBeWithdrawn() bool {
-	return t.State == record.Queued || t.State == record.Running && t.Worker == "" || t.Wait.For == record.ForPool || t.Wait.For == record.ForEvent
+	return t.State == record.Queued || t.IsOnScheduler() || t.Wait.For == record.ForPool || t.Wait.For == record.ForEvent
 }
 
 // resume asks again for what a restored task had asked for, unless it has moved on since.
 func (e *Engine) resume(t *task) {
+	hasRoom := t.Item == record.Whole || t.inWindow || t.Sensing
 	switch {
-	case t.job != nil || t.place.list != nil:
+	case t.job != nil || t.membership.list != nil:
 	case t.canBeWithdrawn() && t.mayNotBegin():
 		e.retry(t)
 	case t.State == record.Queued:
 		e.dispatch(t)
 	case t.Wait.For == record.ForEvent:
-		t.enlist(e.listeners.of(t.Wait.Name))
-		e.ask(t, Perform)
-	case t.Wait.For == record.ForChild || t.State == record.Running && t.Worker == "":
-		e.ask(t, Perform)
-	case t.Wait.For == "" && t.State != record.Running && (t.Item == record.Whole || t.inWindow || t.Sensing):
+		t.addToList(e.eventWaiters.of(t.Wait.Name))
+		e.requestJob(t, Perform)
+	case t.Wait.For == record.ForChild || t.IsOnScheduler():
+		e.requestJob(t, Perform)
+	case t.Wait.For == "" && t.State != record.Running && hasRoom:
 		e.proceed(t)
 	}
 }

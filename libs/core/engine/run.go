@@ -35,32 +35,32 @@ func lateAt(row *record.Run, w *workflow.Workflow, from time.Time) time.Time {
 
 func (e *Engine) add(row record.Run, w *workflow.Workflow) *run {
 	r := &run{Run: row, workflow: w.Of(&row)}
-	e.takeOffShelf(r)
-	e.keep(r)
+	e.clearSpilled(r)
+	e.track(r)
 	return r
 }
 
-func (e *Engine) keep(r *run) {
+func (e *Engine) track(r *run) {
 	e.runs[r.ID] = r
 	r.timer.run = r
-	e.join(r)
-	e.armRun(r)
+	e.addToQueue(r)
+	e.armRunTimer(r)
 }
 
 func (e *Engine) begin(r *run) {
-	e.workingOn = r
+	e.currentRun = r
 	r.State = record.Running
 	if r.StartedAt.IsZero() {
 		r.StartedAt = e.now
 		e.announce(r, Change{})
 	}
-	e.storeRun(r)
-	e.armRun(r)
+	e.markRunDirty(r)
+	e.armRunTimer(r)
 	if r.nodes == nil {
 		r.build()
 		for i := range r.nodes {
 			if n := &r.nodes[i]; n.awaited == 0 || n.definition.TriggerRule == workflow.Always {
-				e.unsettled = append(e.unsettled, n)
+				e.nodesToAdvance = append(e.nodesToAdvance, n)
 			}
 		}
 	}
@@ -70,10 +70,14 @@ func (e *Engine) begin(r *run) {
 // build makes the run's graph, with every task pending.
 func (r *run) build() {
 	r.nodes = make([]node, len(r.workflow.Tasks))
-	r.open = len(r.workflow.Tasks)
+	r.unfinished = len(r.workflow.Tasks)
 	for i, definition := range r.workflow.Tasks {
 		n := &r.nodes[i]
-		n.run, n.definition, n.awaited, n.node, n.timer.task = r, definition, len(definition.Needs), n, &n.task
+		n.run = r
+		n.definition = definition
+		n.awaited = len(definition.Needs)
+		n.node = n
+		n.timer.task = &n.task
 		n.TaskID = record.TaskID{Run: r.ID, Task: definition.Name, Item: record.Whole}
 		n.State = record.Pending
 		if workflow.Is[tasks.Branch](definition) {
@@ -106,23 +110,23 @@ func (r *run) outcome() record.State {
 }
 
 func (e *Engine) endRun(r *run, state record.State) {
-	e.leave(r)
-	e.close(r, state)
-	for _, name := range r.line.dependents.names() {
-		e.reconsiderPast(r.line, name)
+	e.removeFromQueue(r)
+	e.recordEnd(r, state)
+	for _, name := range r.queue.waitingForPast.names() {
+		e.reconsiderPast(r.queue, name)
 	}
 }
 
-// close records a run's end, and tells whoever must know.
-func (e *Engine) close(r *run, state record.State) {
+// recordEnd records a run's end, and notifies its parent, its followers and its alerts' targets.
+func (e *Engine) recordEnd(r *run, state record.State) {
 	r.State = state
 	r.Cancelling = false
 	r.EndedAt = e.now
-	e.storeRun(r)
+	e.markRunDirty(r)
 	if r.Cause.ParentTask != nil {
-		e.request(record.Request{Verb: record.Nudge, To: *r.Cause.Parent, Task: r.Cause.ParentTask})
+		e.request(record.Request{Verb: record.ChildEnded, To: *r.Cause.Parent, Task: r.Cause.ParentTask})
 	}
-	if r.told == state {
+	if r.announcedEnd == state {
 		return
 	}
 	e.announce(r, Change{})
@@ -154,12 +158,12 @@ func (e *Engine) cancelRun(r *run) {
 		return
 	}
 	r.Cancelling = true
-	e.storeRun(r)
-	e.armRun(r)
+	e.markRunDirty(r)
+	e.armRunTimer(r)
 	for i := range r.nodes {
 		switch n := &r.nodes[i]; {
 		case n.State.Ended(), n.outlivesCancel():
-		case n.fan != nil:
+		case n.fanOut != nil:
 			e.cancelItems(n)
 		default:
 			e.cancel(&n.task)
@@ -168,8 +172,8 @@ func (e *Engine) cancelRun(r *run) {
 }
 
 func (e *Engine) cancel(t *task) {
-	if t.State == record.Running && t.Worker != "" {
-		e.stop(&t.Task)
+	if t.IsOnWorker() {
+		e.requestStop(&t.Task)
 		return
 	}
 	e.cancelChild(&t.Task)
@@ -190,7 +194,7 @@ func (r *run) timesOutAt() time.Time {
 	return r.StartedAt.Add(time.Duration(r.workflow.Timeout))
 }
 
-func (e *Engine) armRun(r *run) {
+func (e *Engine) armRunTimer(r *run) {
 	due := r.timesOutAt()
 	if !r.Late {
 		due = earliest(due, r.LateAt)
@@ -201,21 +205,21 @@ func (e *Engine) armRun(r *run) {
 	e.setTimer(&r.timer, due)
 }
 
-func (e *Engine) ringRun(r *run) {
+func (e *Engine) fireRunTimer(r *run) {
 	if !r.Late && e.isDue(r.LateAt) {
-		e.tellLate(r)
+		e.markLate(r)
 	}
-	e.armRun(r)
-	e.stopped(r, func(id record.AttemptID) bool { return e.isDue(e.givesUpAt(r, id)) })
+	e.armRunTimer(r)
+	e.finishStops(r, func(id record.AttemptID) bool { return e.isDue(e.givesUpAt(r, id)) })
 	if !r.State.Ended() && e.isDue(r.timesOutAt()) {
 		r.Error = fmt.Sprintf("the run timed out after %s", time.Duration(r.workflow.Timeout))
 		e.cancelRun(r)
 	}
 }
 
-func (e *Engine) tellLate(r *run) {
+func (e *Engine) markLate(r *run) {
 	r.Late = true
-	e.storeRun(r)
+	e.markRunDirty(r)
 	e.announce(r, Change{Late: true})
 	e.alert(r, record.OnLate, nil)
 }

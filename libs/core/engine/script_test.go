@@ -34,13 +34,13 @@ var rewrite = flag.Bool("rewrite", false, "rewrite the scripts' expected effects
 //	stages ATTEMPT NAME:SIZE,... a result that answers with stages
 //	answer TASK [WHAT]           does the task's job: true, chose:a,b, until:1h, event, child, or named:ID
 //	grant TASK                   the slots that it last asked for
-//	hear TYPE NUMBER, nudge TASK
+//	event_stored TYPE NUMBER, child_ended TASK
 //	clear RUN [WORD...]          tasks, failed, downstream and latest; mark RUN STATE [WORD...] likewise
 //	deploy DEFINITION            what latest moves a run to, on one line
 //	pause, resume
 //	abandon TASK                 fails the task's job
 //	wait DURATION
-//	forgive
+//	extend_grace
 //	resend DURATION              the commands that are older than that
 //	restart                      a new engine, from the stored rows
 func TestScripts(t *testing.T) {
@@ -101,7 +101,7 @@ func (w *world) input(t *testing.T, verb string, args []string) (reply []string)
 		n, _ := strconv.Atoi(args[0])
 		w.Cancel(w.now, runID(n))
 	case "hold":
-		if !w.Hold(w.now, worker, id) {
+		if !w.ClaimOrHeartbeat(w.now, worker, id) {
 			return []string{"refused"}
 		}
 	case "success":
@@ -125,11 +125,11 @@ func (w *world) input(t *testing.T, verb string, args []string) (reply []string)
 				break
 			}
 		}
-	case "hear":
+	case "event_stored":
 		n, _ := strconv.ParseInt(args[1], 10, 64)
-		w.Hear(w.now, args[0], n)
-	case "nudge":
-		w.Nudge(w.now, id.TaskID)
+		w.EventsStored(w.now, args[0], n)
+	case "child_ended":
+		w.ChildEnded(w.now, id.TaskID)
 	case "pause", "resume":
 		w.paused = verb == "pause"
 		w.Pause(w.now, w.workflow.ID, w.paused)
@@ -140,12 +140,12 @@ func (w *world) input(t *testing.T, verb string, args []string) (reply []string)
 		}
 		w.latest = next.workflow
 	case "clear", "mark":
-		w.revise(verb, args)
+		w.clearOrMark(verb, args)
 	case "wait":
 		w.now = w.now.Add(duration)
 		w.Tick(w.now)
-	case "forgive":
-		w.Forgive(w.now)
+	case "extend_grace":
+		w.ExtendGrace(w.now)
 	case "resend":
 		for _, queue := range w.Overdue(w.now.Add(-duration)) {
 			w.Resend(w.now, queue, w.now.Add(-duration))
@@ -179,34 +179,34 @@ func (w *world) parseAnswer(text string) (answer engine.Answer) {
 	return answer
 }
 
-func (w *world) revise(verb string, args []string) {
+func (w *world) clearOrMark(verb string, args []string) {
 	n, _ := strconv.Atoi(args[0])
-	var revision record.Revision
+	var edit record.RunEdit
 	args = args[1:]
 	if verb == "mark" {
-		revision.Mark = record.State(args[0])
+		edit.Mark = record.State(args[0])
 		args = args[1:]
 	}
 	for _, word := range args {
 		switch word {
 		case "":
 		case "failed":
-			revision.OnlyFailed = true
+			edit.OnlyFailed = true
 		case "downstream":
-			revision.Downstream = true
+			edit.Downstream = true
 		case "latest":
-			revision.Version = "latest"
+			edit.Version = "latest"
 		default:
-			revision.Tasks = append(revision.Tasks, record.ParseLabel(runID(n), word))
+			edit.Tasks = append(edit.Tasks, record.ParseLabel(runID(n), word))
 		}
 	}
 	stored := w.stored(runID(n))
-	if revision.Version != "" {
+	if edit.Version != "" {
 		stored.Former = w.workflow
 		stored.Workflow = w.latest
 		w.workflow = w.latest
 	}
-	w.Revise(w.now, stored, revision)
+	w.ClearOrMark(w.now, stored, edit)
 }
 
 var attemptPattern = regexp.MustCompile(`^(?:(\d+)/)?([^\[#]*)(?:\[(\d+)\])?(?:#(\d+))?$`)

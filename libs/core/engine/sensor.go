@@ -8,13 +8,13 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/record"
 )
 
-// Checks that are at least batchedInterval apart fall on whole seconds, so that many share a turn.
+// Checks that are at least batchedInterval apart fall on whole seconds, so that many share a commit.
 const batchedInterval = 10 * time.Second
 
 // keepSensing takes a check that found nothing. Only the first is stored.
 func (e *Engine) keepSensing(t *task, result record.Result) {
 	t.memo = result.Memo
-	t.seen = result.Error
+	t.lastCheck = result.Error
 	switch {
 	case t.node.run.Cancelling:
 		e.end(t, record.Cancelled)
@@ -23,17 +23,17 @@ func (e *Engine) keepSensing(t *task, result record.Result) {
 		e.timeOut(t)
 		return
 	case t.Wait.For != record.ForPoke:
-		t.Wait = record.Wait{For: record.ForPoke, Name: t.seen, Since: e.now}
+		t.Wait = record.Wait{For: record.ForPoke, Name: t.lastCheck, Since: e.now}
 		t.Error = ""
-		e.store(t)
+		e.markDirty(t)
 	}
 	t.Sensing = true
-	e.move(t, record.Waiting, t.Wait)
+	e.transition(t, record.Waiting, t.Wait)
 	keep := ""
 	if t.node.definition.Polling.KeepsSlots {
 		keep = t.node.definition.Pool
 	}
-	e.free(t, keep)
+	e.freeSlots(t, keep)
 	e.leaveWindow(t)
 }
 
@@ -45,9 +45,9 @@ func (t *task) pokeWait() record.Wait {
 	return record.Wait{}
 }
 
-// nextPoke keeps to the rhythm of the first check, which is stored, so restarts cause no rush.
+// nextCheck counts intervals from the first check, which is stored, so a restart causes no burst of checks.
 // The last check is at the deadline.
-func (e *Engine) nextPoke(t *task) time.Time {
+func (e *Engine) nextCheck(t *task) time.Time {
 	interval := time.Duration(t.node.definition.Polling.Interval)
 	next := t.Wait.Since.Add(max(e.now.Sub(t.Wait.Since), 0).Truncate(interval) + interval)
 	if interval >= batchedInterval {
@@ -56,7 +56,7 @@ func (e *Engine) nextPoke(t *task) time.Time {
 	return earliest(next, t.Deadline)
 }
 
-// awaitDeadline keeps the time of a sensor that may make no check just now.
+// awaitDeadline times out, at its deadline, a sensor that may make no check just now.
 func (e *Engine) awaitDeadline(t *task) {
 	switch {
 	case t.node.definition.Polling == nil:
@@ -77,12 +77,12 @@ func (e *Engine) timeOut(t *task) {
 		return
 	}
 	switch {
-	case t.State != record.Running && e.isPaused(t.node.run.line):
+	case t.State != record.Running && e.isPaused(t.node.run.queue):
 		t.Error += ": the workflow was paused"
-	case t.State != record.Running && t.node.isUndercut():
+	case t.State != record.Running && t.node.ruleNoLongerAllows():
 		t.Error += ": it was waiting for a task that had been cleared"
 	default:
-		t.Error += ": " + cmp.Or(t.seen, t.Wait.Name)
+		t.Error += ": " + cmp.Or(t.lastCheck, t.Wait.Name)
 	}
 	if definition.Polling.SoftFail {
 		e.end(t, record.Skipped)

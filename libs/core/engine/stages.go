@@ -11,7 +11,7 @@ import (
 // maxMissing is how many of a stage's unfinished items an error names.
 const maxMissing = 20
 
-// A staging is what a fan has besides, if a handler answered with its items.
+// A staging is the further state of a fanOut whose items are the stages that a handler returned.
 type staging struct {
 	stages record.Stages
 	// ended is by stage, and done marks the items that came out well.
@@ -52,29 +52,32 @@ func (s *staging) isBroken() bool {
 
 // beginStages turns a task whose attempt has answered with stages into one that stands for their items.
 func (e *Engine) beginStages(n *node, result record.Result) {
-	n.Worker, n.Stages, n.Items, n.ItemCount = "", result.Stages, result.Items, result.Stages.Size()
-	e.move(&n.task, record.Running, record.Wait{})
-	e.letGo(&n.task)
-	n.fan = newFan(&n.Task)
+	n.Worker = ""
+	n.Stages = result.Stages
+	n.Items = result.Items
+	n.ItemCount = result.Stages.Size()
+	e.transition(&n.task, record.Running, record.Wait{})
+	e.releaseSlotsAndWindow(&n.task)
+	n.fanOut = newFanOut(&n.Task)
 	if n.run.Cancelling {
-		e.release(n)
+		e.releaseItems(n)
 	} else {
-		e.ask(&n.task, Reload)
+		e.requestJob(&n.task, ReloadItems)
 	}
 }
 
 // nextStaged returns the next item of the current stage, or nil.
 func (n *node) nextStaged() *task {
-	f := n.fan
+	f := n.fanOut
 	if _, end := f.staging.current(); f.next >= end {
 		return nil
 	}
 	return n.takeStaged()
 }
 
-// takeStaged lets in the item at fan.next, which already has a row if it was cleared.
+// takeStaged lets in the item at fanOut.next, which already has a row if it was cleared.
 func (n *node) takeStaged() *task {
-	f := n.fan
+	f := n.fanOut
 	t := f.live[f.next]
 	if t == nil {
 		t = n.newItem()
@@ -87,24 +90,24 @@ func (n *node) takeStaged() *task {
 
 // isAheadOfItsStage reports whether an item was let in before one of an earlier stage was marked as failed.
 func (t *task) isAheadOfItsStage() bool {
-	if t.Item == record.Whole || t.node.fan.staging == nil {
+	if t.Item == record.Whole || t.node.fanOut.staging == nil {
 		return false
 	}
-	_, end := t.node.fan.staging.current()
+	_, end := t.node.fanOut.staging.current()
 	return t.Item >= end
 }
 
 // putBack undoes takeStaged.
 func (e *Engine) putBack(t *task) {
-	f := t.node.fan
+	f := t.node.fanOut
 	f.released[t.Item] = false
 	f.next = min(f.next, t.Item)
-	e.letGo(t)
+	e.releaseSlotsAndWindow(t)
 }
 
 // abandonStages ends the items that a broken stage keeps from beginning.
 func (e *Engine) abandonStages(n *node) {
-	for f := n.fan; f.next < len(f.released); f.next++ {
+	for f := n.fanOut; f.next < len(f.released); f.next++ {
 		if !f.released[f.next] {
 			e.end(n.takeStaged(), record.UpstreamFailed)
 		}
@@ -113,13 +116,14 @@ func (e *Engine) abandonStages(n *node) {
 
 // describeUnfinished says in which stage the task stopped, what is missing from that, and what this means.
 func (n *node) describeUnfinished() string {
-	s := n.fan.staging
+	s := n.fanOut.staging
 	i, end := s.current()
 	if i == len(s.stages) {
 		return ""
 	}
-	stage, verb := s.stages[i], "was cancelled"
-	if n.culprit != nil {
+	stage := s.stages[i]
+	verb := "was cancelled"
+	if n.firstFailedItem != nil {
 		verb = "failed"
 	}
 	text := fmt.Sprintf("stage %s %s", stage.Name, verb)
@@ -127,8 +131,8 @@ func (n *node) describeUnfinished() string {
 		text += fmt.Sprintf(", and lacks %d of %d", stage.Size-s.ended[i].success-s.ended[i].skipped, stage.Size)
 	}
 	var missing []string
-	for item := end - stage.Size; item < end && n.fan.list != nil && len(missing) <= maxMissing; item++ {
-		if label := n.fan.list.Labels[item]; !s.done[item] && label != "" {
+	for item := end - stage.Size; item < end && n.fanOut.list != nil && len(missing) <= maxMissing; item++ {
+		if label := n.fanOut.list.Labels[item]; !s.done[item] && label != "" {
 			missing = append(missing, label)
 		}
 	}
@@ -138,27 +142,30 @@ func (n *node) describeUnfinished() string {
 	if missing != nil {
 		text += " (" + strings.Join(missing, "; ") + ")"
 	}
-	if n.culprit != nil {
-		text += fmt.Sprintf("; %s: %s", n.culprit.Label(), n.culprit.Error)
+	if n.firstFailedItem != nil {
+		text += fmt.Sprintf("; %s: %s", n.firstFailedItem.Label(), n.firstFailedItem.Error)
 	}
 	return strings.TrimSpace(text + "\n" + stage.Unfinished)
 }
 
-// followers returns the items to clear along with some chosen ones, since they are in later stages:
+// laterStageItems returns the items to clear along with some chosen ones, since they are in later stages:
 // all of those, or after a mark only the ones that a failure kept from running.
-func (v *reviser) followers(chosen []record.TaskID) (later []record.TaskID) {
-	whole := v.whole[chosen[0].Task]
+func (p *editPlanner) laterStageItems(chosen []record.TaskID) (later []record.TaskID) {
+	whole := p.whole[chosen[0].Task]
 	if len(whole.Stages) == 0 {
 		return nil
 	}
-	isChosen, first := map[int]bool{}, whole.ItemCount
+	isChosen := map[int]bool{}
+	first := whole.ItemCount
 	for _, id := range chosen {
 		isChosen[id.Item] = true
 		first = min(first, id.Item)
 	}
-	id, states := whole.TaskID, v.itemStates(whole)
-	for _, id.Item = whole.Stages.Of(first); id.Item < whole.ItemCount; id.Item++ {
-		if !isChosen[id.Item] && (v.Mark == "" || states[id.Item] == record.UpstreamFailed) {
+	id := whole.TaskID
+	states := p.itemStates(whole)
+	_, nextStage := whole.Stages.Of(first)
+	for id.Item = nextStage; id.Item < whole.ItemCount; id.Item++ {
+		if !isChosen[id.Item] && (p.Mark == "" || states[id.Item] == record.UpstreamFailed) {
 			later = append(later, id)
 		}
 	}

@@ -10,12 +10,12 @@ import (
 )
 
 const (
-	// remakePatience is how long a task waits for its request to remake tables to be read.
-	remakePatience = time.Minute
-	// cleanupPatience is how long a cancelled run waits for an executor to begin dropping its tables,
+	// remakeTimeout is how long a task waits for its request to remake tables to be read.
+	remakeTimeout = time.Minute
+	// cleanupStartTimeout is how long a cancelled run waits for an executor to begin dropping its tables,
 	// and cleanupTime how long that may then take.
-	cleanupPatience = 3 * time.Second
-	cleanupTime     = 10 * time.Second
+	cleanupStartTimeout = 3 * time.Second
+	cleanupTimeout      = 10 * time.Second
 )
 
 // temporaryInputs lists the tasks whose temporary tables a task reads.
@@ -36,20 +36,20 @@ func (e *Engine) remakeInputs(t *task) {
 		e.fail(t)
 		return
 	}
-	e.move(t, record.Waiting, record.Wait{For: record.ForInputs, Since: e.now, Until: e.now.Add(remakePatience)})
-	e.letGo(t)
-	e.request(record.Request{Verb: record.Revise, To: r.Ref(), Revision: &record.Revision{Tasks: []record.TaskID{t.TaskID}, Remake: true}})
+	e.transition(t, record.Waiting, record.Wait{For: record.ForInputs, Since: e.now, Until: e.now.Add(remakeTimeout)})
+	e.releaseSlotsAndWindow(t)
+	e.request(record.Request{Verb: record.ClearOrMark, To: r.Ref(), Edit: &record.RunEdit{Tasks: []record.TaskID{t.TaskID}, Remake: true}})
 }
 
 // planRemake passes over the tables that another reader has had made again since.
-func (v *reviser) planRemake() (plan Plan) {
-	i := slices.IndexFunc(v.Stored.Tasks, func(row record.Task) bool { return row.TaskID == v.Revision.Tasks[0] })
-	if i < 0 || v.Stored.Tasks[i].Wait.For != record.ForInputs {
+func (p *editPlanner) planRemake() (plan Plan) {
+	i := slices.IndexFunc(p.Stored.Tasks, func(row record.Task) bool { return row.TaskID == p.RunEdit.Tasks[0] })
+	if i < 0 || p.Stored.Tasks[i].Wait.For != record.ForInputs {
 		return plan
 	}
-	reader := &v.Stored.Tasks[i]
-	for _, maker := range temporaryInputs(v.Workflow, v.Workflow.Task(reader.Task)) {
-		made := v.whole[maker.Name]
+	reader := &p.Stored.Tasks[i]
+	for _, maker := range temporaryInputs(p.Workflow, p.Workflow.Task(reader.Task)) {
+		made := p.whole[maker.Name]
 		isStale := made != nil && made.State == record.Success && !made.EndedAt.After(reader.QueuedAt)
 		if isStale && !slices.Contains(plan.Cleared, made.TaskID) {
 			plan.Cleared = append(plan.Cleared, made.TaskID)
@@ -60,14 +60,15 @@ func (v *reviser) planRemake() (plan Plan) {
 }
 
 // addWhatRerunsNeed also clears the tasks whose temporary tables may be gone and will be read again.
-func (v *reviser) addWhatRerunsNeed(cleared taskSet, partly []*workflow.Task) {
-	cleanup := v.state(workflow.CleanupName)
-	expired := v.Run.State.Ended() && v.now.Sub(v.Run.CreatedAt) > tasks.TemporaryLife
-	if cleanup == record.Pending || cleanup == record.Skipped && !expired || v.whole[workflow.CleanupName] == nil {
+func (p *editPlanner) addWhatRerunsNeed(cleared taskSet, partly []*workflow.Task) {
+	cleanup := p.state(workflow.CleanupName)
+	expired := p.Run.State.Ended() && p.now.Sub(p.Run.CreatedAt) > tasks.TemporaryLife
+	tablesAreKept := cleanup == record.Pending || cleanup == record.Skipped && !expired
+	if tablesAreKept || p.whole[workflow.CleanupName] == nil {
 		return
 	}
-	for readers := append(cleared.inOrder(v.Workflow), partly...); len(readers) > 0; readers = readers[1:] {
-		for _, maker := range temporaryInputs(v.Workflow, readers[0]) {
+	for readers := append(cleared.inOrder(p.Workflow), partly...); len(readers) > 0; readers = readers[1:] {
+		for _, maker := range temporaryInputs(p.Workflow, readers[0]) {
 			if !cleared[maker] {
 				cleared[maker] = true
 				readers = append(readers, maker)

@@ -9,18 +9,18 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
-// A timer is the next thing that the clock does to one of a task, a run and a job.
+// A timer is when a task, a run or a job is next due. Only one of the three is set.
 type timer struct {
-	due   time.Time
-	place int
-	task  *task
-	run   *run
-	job   *Job
+	due       time.Time
+	heapIndex int
+	task      *task
+	run       *run
+	job       *Job
 }
 
 type timers = heap[*timer]
 
-func (t *timer) index() *int              { return &t.place }
+func (t *timer) index() *int              { return &t.heapIndex }
 func (t *timer) before(other *timer) bool { return t.due.Before(other.due) }
 
 // setTimer stops the timer if due is zero.
@@ -49,38 +49,38 @@ func (e *Engine) Tick(now time.Time) {
 		e.apply(now, func() {
 			switch {
 			case t.job != nil:
-				e.askAgain(t.job)
+				e.repeatJob(t.job)
 			case t.run != nil:
-				e.workingOn = t.run
-				e.ringRun(t.run)
+				e.currentRun = t.run
+				e.fireRunTimer(t.run)
 			default:
-				e.workingOn = t.task.node.run
-				e.ring(t.task)
+				e.currentRun = t.task.node.run
+				e.fireTimer(t.task)
 			}
 		})
 	}
 }
 
-// Forgive gives every worker a full time-out from now. Call it when their silence
-// may have been the listener's fault.
-func (e *Engine) Forgive(now time.Time) { e.graceEnds = now.Add(e.workerTimeout) }
+// ExtendGrace gives every worker a full time-out from now. Call it when their heartbeats
+// may have been missed through the scheduler's own fault.
+func (e *Engine) ExtendGrace(now time.Time) { e.graceEnds = now.Add(e.workerTimeout) }
 
-func (e *Engine) arm(t *task) { e.setTimer(&t.timer, e.nextRing(t)) }
+func (e *Engine) armTimer(t *task) { e.setTimer(&t.timer, e.timerDue(t)) }
 
-// nextRing is zero for a task that waits for nothing but other inputs.
-func (e *Engine) nextRing(t *task) time.Time {
+// timerDue is zero for a task that waits for nothing but other inputs.
+func (e *Engine) timerDue(t *task) time.Time {
 	switch {
 	case t.State.Ended():
 		return time.Time{}
-	case t.State == record.Running && t.Worker != "":
-		return latest(t.heard.Add(e.workerTimeout), e.graceEnds)
+	case t.IsOnWorker():
+		return latest(t.lastHeartbeat.Add(e.workerTimeout), e.graceEnds)
 	case t.delaysCancel():
-		return latest(t.QueuedAt, t.Wait.Since).Add(cleanupPatience)
+		return latest(t.QueuedAt, t.Wait.Since).Add(cleanupStartTimeout)
 	case t.State == record.Queued || t.Wait.For == record.ForPool:
 		// Even past its deadline a sensor waits for its last check, which may find what it waits for.
 		return time.Time{}
 	case t.Wait.For == record.ForPoke:
-		return e.nextPoke(t)
+		return e.nextCheck(t)
 	case t.Wait.For == "":
 		return time.Time{}
 	default:
@@ -88,19 +88,19 @@ func (e *Engine) nextRing(t *task) time.Time {
 	}
 }
 
-func (e *Engine) ring(t *task) {
+func (e *Engine) fireTimer(t *task) {
 	switch {
 	case t.State == record.Waiting && t.Wait.For == record.ForPoke:
 		e.proceed(t)
-	case e.nextRing(t).After(e.now):
-		e.arm(t) // heartbeats and Forgive do not touch the heap, so the timer catches up here
+	case e.timerDue(t).After(e.now):
+		e.armTimer(t) // heartbeats and ExtendGrace do not touch the heap, so the timer catches up here
 	case t.State == record.Running:
-		e.stop(&t.Task)
+		e.requestStop(&t.Task)
 		cause := fmt.Sprintf("worker %s was silent for %s", t.Worker, e.workerTimeout)
 		if t.node.run.Cancelling && t.node.definition.Kind.Class != tasks.Read {
 			cause = fault.OutcomeUnknownPrefix + cause // so nothing confirms the stop
 		}
-		e.lose(t, cause, true)
+		e.loseAttempt(t, cause, true)
 	case t.delaysCancel():
 		e.end(t, record.Cancelled)
 	case t.Wait.For == record.ForInputs:

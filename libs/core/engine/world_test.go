@@ -52,12 +52,12 @@ func runID(n int) uuid.UUID { return uuid.UUID{15: byte(n)} }
 // start gives each run a later logical date than the one before.
 func (w *world) start(kind record.Kind) {
 	w.started++
-	w.Limit(limited)
+	w.SetLimitedConnections(limited)
 	w.Start(w.now, record.Run{ID: runID(w.started), Workflow: w.workflow.ID, Kind: kind, CreatedAt: w.now, LogicalDate: epoch.AddDate(0, 0, w.started)}, w.workflow)
 }
 
 func (w *world) commit() engine.Effects {
-	effects := w.Take()
+	effects := w.TakeEffects()
 	for _, run := range effects.Runs {
 		if _, known := w.runs[run.ID]; !known {
 			w.order = append(w.order, run.ID)
@@ -95,7 +95,7 @@ func (w *world) restart() {
 	w.Engine = engine.New(workerTimeout)
 	w.jobs = map[record.TaskID]*engine.Job{}
 	w.Pause(w.now, w.workflow.ID, w.paused)
-	w.Limit(limited)
+	w.SetLimitedConnections(limited)
 	w.Restore(w.now, stored)
 }
 
@@ -112,9 +112,9 @@ func (w *world) answer(id record.TaskID, answer engine.Answer) {
 	job := w.jobs[id]
 	delete(w.jobs, id)
 	switch job.Kind {
-	case engine.Collect:
+	case engine.CollectOutputs:
 		answer.Value.JSON = []byte(strconv.Quote("outputs of " + id.Task))
-	case engine.Expand, engine.Reload:
+	case engine.Expand, engine.ReloadItems:
 		answer.List = &record.List{}
 		if len(job.Row.Stages) > 0 {
 			_ = json.Unmarshal(job.Row.Items.JSON, answer.List)
@@ -124,7 +124,7 @@ func (w *world) answer(id record.TaskID, answer engine.Answer) {
 			panic(err)
 		}
 		answer.Value.JSON, _ = json.Marshal(answer.List)
-	case engine.Past:
+	case engine.CheckPast:
 		before := id
 		before.Run[15]--
 		state := w.tasks[before].State

@@ -17,14 +17,14 @@ const (
 	Backfill  Kind = "backfill"
 	ByEvent   Kind = "event"
 	Child     Kind = "child"
-	// Alerting is a run of its own that sends one alert, so that it is owed and retried like any work.
+	// Alerting is a run of its own that sends one alert, so that it is stored and retried like any other work.
 	Alerting Kind = "alert"
 )
 
 // OnSchedule reports whether runs of this kind stand for a tick, of which each has only one.
 func (k Kind) OnSchedule() bool { return k == Scheduled || k == Backfill }
 
-// MaxDepth is how long a line of runs may be in which each starts the next.
+// MaxDepth is how long a chain of runs may be in which each starts the next.
 const MaxDepth = 100
 
 // A Cause is what else is known about how a run came to be.
@@ -78,8 +78,9 @@ func (r *Run) Lineage() []string {
 	return append(slices.Clip(r.Cause.Lineage), r.Workflow)
 }
 
-// Lender is the run of the same workflow that waits for this one, and so lends it its place in max_active_runs, or uuid.Nil.
-func (r *Run) Lender() uuid.UUID { return r.Cause.Waiters[r.Workflow] }
+// WaitingAncestor is the run of the same workflow that waits for this one, or uuid.Nil.
+// The two count as one in max_active_runs.
+func (r *Run) WaitingAncestor() uuid.UUID { return r.Cause.Waiters[r.Workflow] }
 
 // An Occasion is when an alert is sent.
 type Occasion string
@@ -93,7 +94,7 @@ const (
 	OnMissed  Occasion = "missed"
 )
 
-// An Alert is the facts to tell of, as they were when they were recorded.
+// An Alert is what a notification reports, as it was when it was recorded.
 type Alert struct {
 	On          Occasion  `json:"on" enum:"failure,success,retry,late,missed"`
 	Workflow    string    `json:"workflow"`

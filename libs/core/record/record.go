@@ -105,8 +105,8 @@ func (t Trace) ID() string {
 	return t.Span[start:end]
 }
 
-// Beneath is the trace of a run that this one started, whose span has that id.
-func (t Trace) Beneath(span [8]byte) Trace {
+// Child is the trace of a run that this one started, whose span has that id.
+func (t Trace) Child(span [8]byte) Trace {
 	if t.ID() == "" {
 		return Trace{}
 	}
@@ -136,8 +136,8 @@ type Run struct {
 	Late   bool      `json:"late,omitempty"`
 	// Reapplied counts, by label, the times that a task or an item was cleared to write again.
 	Reapplied map[string]int `json:"reapplied,omitempty"`
-	// Shelf is above 0 for a queued run that is too far back in its line for a scheduler to keep in memory.
-	Shelf int `json:"shelf,omitempty"`
+	// SpillQueue is above 0 for a queued run that its scheduler keeps out of memory. It tells which of the workflow's queues the run is in.
+	SpillQueue int `json:"shelf,omitempty"`
 	// Stopping has the attempts that were cleared or marked while they ran, until they have stopped.
 	Stopping []Stopping `json:"stopping,omitempty"`
 
@@ -169,7 +169,7 @@ type Task struct {
 	// Attempt is the number of the latest attempt. Of the earlier ones, Failures
 	// used up a retry and Losses were repeated for free because their worker vanished.
 	Attempt, Failures, Losses int
-	// Worker holds the latest attempt, once it has claimed or reported it.
+	// Worker is the one that has the latest attempt, once it has claimed or reported it.
 	Worker string
 	Output Value
 	Error  string
@@ -178,11 +178,17 @@ type Task struct {
 	ItemCount int
 
 	QueuedAt, StartedAt, EndedAt time.Time
-	Standing
+	TaskDetails
 }
 
 // AttemptID names the task's latest attempt.
 func (t *Task) AttemptID() AttemptID { return AttemptID{t.TaskID, t.Attempt} }
+
+// IsOnWorker reports whether a worker is carrying out the latest attempt.
+func (t *Task) IsOnWorker() bool { return t.State == Running && t.Worker != "" }
+
+// IsOnScheduler reports whether the task is running, but takes no worker.
+func (t *Task) IsOnScheduler() bool { return t.State == Running && t.Worker == "" }
 
 // A List is what a task runs over.
 type List struct {
@@ -260,7 +266,7 @@ const RowPrefix = "ROW> "
 // WaitingPrefix starts a line of a log that tells what the attempt waits for, until the next line.
 const WaitingPrefix = "Waiting for "
 
-// SaysOutcomeUnknown reports whether a task's error tells of such a write.
+// SaysOutcomeUnknown reports whether a task's error says that a write may or may not have taken effect.
 func SaysOutcomeUnknown(taskError string) bool {
 	return strings.Contains(taskError, fault.OutcomeUnknownPrefix)
 }

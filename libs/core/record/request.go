@@ -5,13 +5,13 @@ type Verb string
 
 // The verbs. They are stored.
 const (
-	Start  Verb = "start"
-	Cancel Verb = "cancel"
-	Revise Verb = "revise"
+	Start       Verb = "start"
+	Cancel      Verb = "cancel"
+	ClearOrMark Verb = "revise"
 	// Grant gives a task the slots that it asked for.
 	Grant Verb = "grant"
-	// Nudge tells a task that its child run has ended.
-	Nudge Verb = "nudge"
+	// ChildEnded tells a task that its child run has ended.
+	ChildEnded Verb = "nudge"
 )
 
 // A Request asks a shard's owner, through its inbox, to change a run.
@@ -21,17 +21,17 @@ type Request struct {
 
 	// Each verb has at most one of these.
 
-	Run      *Run      `json:"run,omitempty"`
-	Revision *Revision `json:"revision,omitempty"`
-	Slot     *Slot     `json:"slot,omitempty"`
-	Task     *TaskID   `json:"task,omitempty"`
+	Run  *Run     `json:"run,omitempty"`
+	Edit *RunEdit `json:"revision,omitempty"`
+	Slot *Slot    `json:"slot,omitempty"`
+	Task *TaskID  `json:"task,omitempty"`
 }
 
 // StartRequest asks for a new run.
 func StartRequest(run *Run) Request { return Request{Verb: Start, To: run.Ref(), Run: run} }
 
-// A Revision is a change to a run: it clears tasks, to run them again, or marks them.
-type Revision struct {
+// A RunEdit clears tasks of a run, to run them again, or marks them.
+type RunEdit struct {
 	// Tasks has tasks, or items of them. Without any, all are meant.
 	Tasks []TaskID `json:"tasks,omitempty"`
 	// OnlyFailed keeps those that did not get to succeed or skip. Downstream then adds all that follow them.
@@ -47,7 +47,7 @@ type Revision struct {
 	Given   []string `json:"given,omitempty"`
 	// Remake is set if the one task asks for its temporary tables to be made again.
 	Remake bool `json:"remake,omitempty"`
-	// Resume is set if the run's parent asks for the revision.
+	// Resume is set if the run's parent asks for the edit.
 	Resume *Resumption `json:"resume,omitempty"`
 }
 

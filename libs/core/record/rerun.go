@@ -70,7 +70,7 @@ type Call struct {
 	UpstreamWrites int `json:"upstream_writes,omitempty"`
 }
 
-// A Resumption is the part of a Revision with which a `workflow` task runs its child again.
+// A Resumption is the part of a RunEdit with which a `workflow` task runs its child again.
 type Resumption struct {
 	Call Call `json:"call"`
 	// ParentTask is the task that waits for the child, if one does.

@@ -17,9 +17,9 @@ type calendar struct {
 	everyHour bool
 }
 
-// reach is how far a clock change can matter: zones have skipped a whole day, and lie up to 14 hours from UTC.
+// transitionMargin is how far a clock change can matter: zones have skipped a whole day, and lie up to 14 hours from UTC.
 // No zone changes twice within twice this time.
-const reach = 40 * time.Hour
+const transitionMargin = 40 * time.Hour
 
 func (c *calendar) offset(t time.Time) time.Duration {
 	_, seconds := t.In(c.zone).Zone()
@@ -28,7 +28,7 @@ func (c *calendar) offset(t time.Time) time.Duration {
 
 // offsetsAround returns the offsets before and after any change near t, which is an instant or a wall time.
 func (c *calendar) offsetsAround(t time.Time) (was, becomes time.Duration) {
-	return c.offset(t.Add(-reach)), c.offset(t.Add(reach))
+	return c.offset(t.Add(-transitionMargin)), c.offset(t.Add(transitionMargin))
 }
 
 // firings returns when a wall time fires. The two are equal unless it fires twice.

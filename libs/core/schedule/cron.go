@@ -27,8 +27,8 @@ type field struct {
 	name, takes string
 	// item is the shape of an item. The parser checks the values, but would overlook a stray comma or "*-5".
 	item *regexp.Regexp
-	// respell puts the forms that Airflow accepts into the parser's spelling.
-	respell func(item string) string
+	// normalize puts the forms that Airflow accepts into the parser's syntax.
+	normalize func(item string) string
 }
 
 const (
@@ -45,14 +45,14 @@ var (
 		{name: "hour", takes: "0 to 23", item: plainItem},
 		{
 			name: "day of the month", takes: "1 to 31, L or a form such as 15W",
-			item:    regexp.MustCompile(`^(` + cronRange + `|\?|lw?|l-\d{1,2}|\d{1,2}w|\d{1,2}-l)$`),
-			respell: func(item string) string { return monthEnds.Replace(stepOfOne(item, "1-31")) },
+			item:      regexp.MustCompile(`^(` + cronRange + `|\?|lw?|l-\d{1,2}|\d{1,2}w|\d{1,2}-l)$`),
+			normalize: func(item string) string { return monthEnds.Replace(stepOfOne(item, "1-31")) },
 		},
 		{name: "month", takes: "1 to 12 or JAN to DEC", item: plainItem},
 		{
 			name: "day of the week", takes: "0 to 7, SUN to SAT, or a form such as MON#2 or L5",
-			item:    regexp.MustCompile(`^(` + cronRange + `|\?|l\d|` + cronValue + `#\d)$`),
-			respell: func(item string) string { return lastWeekday.ReplaceAllString(stepOfOne(item, "0-6"), "$1#L") },
+			item:      regexp.MustCompile(`^(` + cronRange + `|\?|l\d|` + cronValue + `#\d)$`),
+			normalize: func(item string) string { return lastWeekday.ReplaceAllString(stepOfOne(item, "0-6"), "$1#L") },
 		},
 	}
 )
@@ -77,15 +77,15 @@ func parseCron(words []string, zone *time.Location) (*calendar, error) {
 	if len(words) != len(fields) {
 		return nil, errors.New(`expected the five fields of cron (minute, hour, day, month, weekday), a preset such as @daily, or an interval such as "every 15m"`)
 	}
-	spelled := make([]string, len(words))
+	normalized := make([]string, len(words))
 	for i, word := range words {
 		var ok bool
-		spelled[i], ok = spellField(i, word)
+		normalized[i], ok = normalizeField(i, word)
 		if !ok {
 			return nil, fmt.Errorf("the %s takes %s, not %.40q", fields[i].name, fields[i].takes, word)
 		}
 	}
-	parsed, err := parser.Parse(strings.Join(spelled, " "))
+	parsed, err := parser.Parse(strings.Join(normalized, " "))
 	if err != nil {
 		return nil, err
 	}
@@ -99,15 +99,16 @@ func parseCron(words []string, zone *time.Location) (*calendar, error) {
 	return &calendar{walls: walls, zone: zone, everyHour: walls.Hour&allHours == allHours}, nil
 }
 
-// spellField checks one field on its own, so that an error can name it.
-func spellField(index int, word string) (spelled string, ok bool) {
-	f, items := fields[index], strings.Split(word, ",")
+// normalizeField checks one field on its own, so that an error can name it.
+func normalizeField(index int, word string) (normalized string, ok bool) {
+	f := fields[index]
+	items := strings.Split(word, ",")
 	for i, item := range items {
 		if !f.item.MatchString(item) {
 			return "", false
 		}
-		if f.respell != nil {
-			items[i] = f.respell(item)
+		if f.normalize != nil {
+			items[i] = f.normalize(item)
 		}
 	}
 	alone := slices.Repeat([]string{"*"}, len(fields))

@@ -3,6 +3,8 @@ package schedule
 import (
 	"iter"
 	"time"
+
+	"github.com/sluice-workflows/sluice/libs/base/timezone"
 )
 
 // A Gap is ticks in a row that were passed over.
@@ -10,7 +12,7 @@ type Gap struct {
 	// First and Last are their logical dates, and Next is that of the tick after them.
 	First, Last, Next time.Time
 	Ticks             int64
-	// Spec has what is needed to list them, though the workflow's schedule may change.
+	// The rest is what is needed to list them, since the workflow's schedule may change.
 	Expression, Zone string
 	Interval         bool
 }
@@ -53,7 +55,7 @@ func (t *Timetable) count(ticks series, from, to time.Time) (n int64) {
 
 // All yields the gap's ticks, oldest first.
 func (g Gap) All() (iter.Seq[Tick], error) {
-	zone, err := time.LoadLocation(g.Zone)
+	zone, err := timezone.Load(g.Zone)
 	if err != nil {
 		return nil, err
 	}

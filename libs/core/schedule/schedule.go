@@ -181,7 +181,8 @@ func (t *Timetable) onlyTick(last, since time.Time) (Tick, bool) {
 	if logical.IsZero() {
 		logical = since
 	}
-	if !last.IsZero() && !last.Before(t.spec.Start) || t.ended(logical) {
+	hasRun := !last.IsZero() && !last.Before(t.spec.Start)
+	if hasRun || t.ended(logical) {
 		return Tick{}, false
 	}
 	tick := instant(logical)
@@ -191,19 +192,19 @@ func (t *Timetable) onlyTick(last, since time.Time) (Tick, bool) {
 	return tick, true
 }
 
-// InStep returns the timetable of a workflow that is deployed, given what Next is. Its Between gives a
+// Aligned returns the timetable of a workflow that is deployed; last and since are as for Next. Its Between gives a
 // fixed interval the phase of the live runs, so that a backfill never falls between them.
-func (t *Timetable) InStep(last, since time.Time) *Timetable {
-	stepped := *t
+func (t *Timetable) Aligned(last, since time.Time) *Timetable {
+	aligned := *t
 	if t.period > 0 {
 		ticks, _ := t.liveSeries(last, since)
-		stepped.phase = ticks.atOrAfter(since)
+		aligned.phase = ticks.atOrAfter(since)
 	}
-	return &stepped
+	return &aligned
 }
 
 // Between yields, oldest first, the ticks whose logical dates lie in the inclusive range, and within Start and End.
-// Without InStep, a fixed interval counts from Start, or else from 1970, so that ranges which overlap agree.
+// Without Aligned, a fixed interval counts from Start, or else from 1970, so that ranges which overlap agree.
 func (t *Timetable) Between(from, to time.Time) iter.Seq[Tick] {
 	start := t.spec.Start
 	from = later(from, start)

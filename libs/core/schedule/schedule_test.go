@@ -251,7 +251,7 @@ func TestABackfillOfAnIntervalHasTheTicksThatRanLive(t *testing.T) {
 			}
 		}
 		for _, last := range []time.Time{{}, live[4].Due} {
-			if got := slices.Collect(made.InStep(last, deployed).Between(live[0].Logical, live[4].Logical)); !slices.Equal(got, live) {
+			if got := slices.Collect(made.Aligned(last, deployed).Between(live[0].Logical, live[4].Logical)); !slices.Equal(got, live) {
 				t.Errorf("%+v: backfills %v, but ran %v", spec, got, live)
 			}
 		}

@@ -59,15 +59,15 @@ func (a *account) withInstallation(binDir string, start func() error) error {
 		return closed
 	}
 	return onDisposableThread(func() error {
-		if err := reveal(prefix, barrier); err != nil {
+		if err := mountOnly(prefix, barrier); err != nil {
 			return fmt.Errorf("%w, and a private mount failed: %w", closed, err)
 		}
 		return start()
 	})
 }
 
-// reveal moves the calling thread to a new mount namespace, in which barrier holds only prefix.
-func reveal(prefix, barrier string) error {
+// mountOnly moves the calling thread to a new mount namespace, in which barrier holds only prefix.
+func mountOnly(prefix, barrier string) error {
 	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
 		return err
 	}

@@ -33,9 +33,9 @@ func defaultAccount() (*account, error) {
 	return nil, errors.New(`root needs an account named "postgres" or "nobody" to run Postgres as`)
 }
 
-// claim returns the account to run on data: its owner. A folder that root owns, being new or a
+// takeOwnership returns the account to run on data: its owner. A folder that root owns, being new or a
 // copy, is first given to the default account.
-func claim(data string) (*account, error) {
+func takeOwnership(data string) (*account, error) {
 	if os.Geteuid() != 0 {
 		return nil, nil
 	}

@@ -67,7 +67,7 @@ func open(ctx context.Context, dir string) (*Cluster, error) {
 	}
 	c := &Cluster{dir: dir}
 	c.users = flock.New(c.path(usersLockFile))
-	c.close = sync.OnceValue(c.passGateAndLeave)
+	c.close = sync.OnceValue(c.lockAndLeave)
 
 	gate := flock.New(c.path(gateLockFile))
 	if _, err := gate.TryLockContext(ctx, pollInterval); err != nil {
@@ -118,7 +118,7 @@ func (c *Cluster) join(ctx context.Context) (err error) {
 	return c.ensureServing(ctx)
 }
 
-func (c *Cluster) passGateAndLeave() error {
+func (c *Cluster) lockAndLeave() error {
 	gate := flock.New(c.path(gateLockFile))
 	if err := gate.Lock(); err != nil {
 		if errors.Is(err, os.ErrNotExist) { // the folder was deleted, so nobody has a use for its server

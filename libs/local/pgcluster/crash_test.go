@@ -84,7 +84,7 @@ func startBystander(t *testing.T, dir string) (pid int) {
 	t.Helper()
 	cmd := exec.Command("cat")
 	cmd.Dir = "/"
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: must(claim(filepath.Join(dir, dataDir))).credential()}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: must(takeOwnership(filepath.Join(dir, dataDir))).credential()}
 	input := must(cmd.StdinPipe())
 	check(t, cmd.Start())
 	t.Cleanup(func() { check(t, errors.Join(input.Close(), cmd.Wait())) })

@@ -24,7 +24,7 @@ type launcher struct {
 
 // newLauncher chooses the account and the installation, and begins a new log.
 func (c *Cluster) newLauncher(ctx context.Context, data string, major int) (*launcher, error) {
-	account, err := claim(data)
+	account, err := takeOwnership(data)
 	if err != nil {
 		return nil, err
 	}

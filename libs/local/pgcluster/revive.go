@@ -6,9 +6,9 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Revive starts the server again if it has ended, as after a kill or on a full disk, and reports whether it did.
+// RestartIfDown starts the server again if it has ended, as after a kill or on a full disk, and reports whether it did.
 // It costs little while the server runs. Do not call it from two goroutines at once, or beside Close.
-func (c *Cluster) Revive(ctx context.Context) (restarted bool, err error) {
+func (c *Cluster) RestartIfDown(ctx context.Context) (restarted bool, err error) {
 	alive, err := c.hasProcesses()
 	if err != nil || alive {
 		return false, err

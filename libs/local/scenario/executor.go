@@ -59,7 +59,7 @@ func (s *stage) given(run *record.Run, id record.AttemptID) (Attempt, bool) {
 
 // execute does with a command what a worker would, but for the work.
 func (s *stage) execute(ctx context.Context, d *engine.Dispatch) {
-	if !s.engine.Hold(s.now, workerName, d.ID) {
+	if !s.engine.ClaimOrHeartbeat(s.now, workerName, d.ID) {
 		return
 	}
 	if d.Run.Kind == record.Alerting {
@@ -206,7 +206,7 @@ func (s *stage) startGivenChild(ctx context.Context, job *engine.Job, spec *task
 		s.after(given.Takes, func() {
 			// An attempt that has timed out must not wake the next.
 			if s.records.task(id.TaskID).Attempt == id.Attempt {
-				s.engine.Nudge(s.now, id.TaskID)
+				s.engine.ChildEnded(s.now, id.TaskID)
 			}
 		})
 	}

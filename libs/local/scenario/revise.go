@@ -19,7 +19,7 @@ func (s *stage) obeyAll(requests []record.Request) (obeyed int) {
 	for _, request := range waiting {
 		id := request.To.ID
 		isBusy := s.engine.Unsaved(id) || s.records.runs[id].Cancelling
-		if blocked[id] || request.Verb == record.Revise && isBusy {
+		if blocked[id] || request.Verb == record.ClearOrMark && isBusy {
 			blocked[id] = true
 			s.heldBack = append(s.heldBack, request)
 			continue
@@ -40,5 +40,5 @@ func (s *stage) revise(request record.Request) {
 		}
 	}
 	slices.SortFunc(stored.Tasks, func(a, b record.Task) int { return cmp.Or(a.Item-b.Item, cmp.Compare(a.Task, b.Task)) })
-	s.engine.Revise(s.now, stored, *request.Revision)
+	s.engine.ClearOrMark(s.now, stored, *request.Edit)
 }

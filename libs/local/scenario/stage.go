@@ -80,7 +80,7 @@ func Run(ctx context.Context, w *workflow.Workflow, siblings []*workflow.Workflo
 		notes: map[record.TaskID]*note{}, givenChildren: map[record.AttemptID]engine.Answer{},
 		outcome: Outcome{State: NotStarted, Tasks: map[string]Task{}, Faults: map[string]string{}},
 	}
-	s.engine.Limit(s.pools.limited)
+	s.engine.SetLimitedConnections(s.pools.limited)
 	s.records.before = scenario.Before
 	s.doer = &eval.Evaluator{
 		Records: s.records, Artifacts: artifacts, Resolver: scope.NewResolver(s.lookUp, artifacts), Find: s.find, Log: slog.Default(),
@@ -106,7 +106,7 @@ func Run(ctx context.Context, w *workflow.Workflow, siblings []*workflow.Workflo
 // play moves the clock from one thing to the next, until the run ends or nothing is left to happen.
 func (s *stage) play(ctx context.Context) error {
 	horizon := s.start.AddDate(horizonYears, 0, 0)
-	s.engine.Forgive(horizon)
+	s.engine.ExtendGrace(horizon)
 	for s.steps < maxSteps && ctx.Err() == nil {
 		if s.turn(ctx) {
 			continue
@@ -135,7 +135,7 @@ func (s *stage) play(ctx context.Context) error {
 
 // turn commits the engine's effects and then acts on them, as the scheduler does. It reports whether it gave the engine anything.
 func (s *stage) turn(ctx context.Context) bool {
-	effects := s.engine.Take()
+	effects := s.engine.TakeEffects()
 	s.records.commit(&effects.Writes)
 	granted := s.pools.change(effects.Freed, effects.SlotRequests)
 	for _, slot := range granted {
@@ -164,17 +164,17 @@ func (s *stage) obey(request record.Request) {
 		}
 	case record.Cancel:
 		s.engine.Cancel(s.now, request.To.ID)
-	case record.Nudge:
-		s.engine.Nudge(s.now, *request.Task)
-	case record.Revise:
+	case record.ChildEnded:
+		s.engine.ChildEnded(s.now, *request.Task)
+	case record.ClearOrMark:
 		s.revise(request)
 	default:
 	}
 }
 
 func (s *stage) hear() {
-	for _, eventType := range s.engine.Listening() {
-		s.engine.Hear(s.now, eventType, int64(len(s.records.events)))
+	for _, eventType := range s.engine.AwaitedEventTypes() {
+		s.engine.EventsStored(s.now, eventType, int64(len(s.records.events)))
 	}
 }
 

@@ -35,7 +35,7 @@ func (s *stage) order(ctx context.Context, id string) (*record.Run, error) {
 	if s.scenario.Event != nil {
 		return s.deliver(ctx, target)
 	}
-	order := launch.Order{Now: date, Logical: date}
+	order := launch.Options{Now: date, Logical: date}
 	if tick, ok := tickOn(target, date, !strings.Contains(written, ":")); ok {
 		order = launch.ForTick(record.Scheduled, tick, tick.Due)
 		s.start = tick.Due

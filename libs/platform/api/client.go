@@ -73,7 +73,7 @@ func call[T any](ctx context.Context, c *Client, r request) (*T, error) {
 	}
 	if response.StatusCode >= http.StatusBadRequest {
 		problem := &Problem{Status: response.StatusCode}
-		if json.Unmarshal(body, problem) != nil || problem.Detail == "" {
+		if err := json.Unmarshal(body, problem); err != nil || problem.Detail == "" {
 			problem.Detail = c.URL + " answered " + response.Status
 		}
 		return nil, problem

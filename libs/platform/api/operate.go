@@ -44,8 +44,8 @@ type Marking struct {
 	DryRun     bool         `json:"dry_run,omitempty"`
 }
 
-// A Revision is what clearing or marking did, or would do.
-type Revision struct {
+// An EditResult is what clearing or marking did, or would do.
+type EditResult struct {
 	Cleared  []string `json:"cleared"`
 	Marked   []string `json:"marked"`
 	Warnings []string `json:"warnings,omitempty" doc:"Which tasks have written, and so will not simply write again."`
@@ -165,22 +165,22 @@ func (c *Client) Backfill(ctx context.Context, workflow string, b Backfilling) (
 }
 
 // Clear runs tasks again.
-func (c *Client) Clear(ctx context.Context, run string, clearing Clearing) (*Revision, error) {
-	return c.revise(ctx, run, "clear", clearing, clearing.DryRun)
+func (c *Client) Clear(ctx context.Context, run string, clearing Clearing) (*EditResult, error) {
+	return c.clearOrMark(ctx, run, "clear", clearing, clearing.DryRun)
 }
 
 // Mark puts tasks in a state.
-func (c *Client) Mark(ctx context.Context, run string, marking Marking) (*Revision, error) {
-	return c.revise(ctx, run, "mark", marking, marking.DryRun)
+func (c *Client) Mark(ctx context.Context, run string, marking Marking) (*EditResult, error) {
+	return c.clearOrMark(ctx, run, "mark", marking, marking.DryRun)
 }
 
-// revise leaves items and outputs out of the run that a preview returns, since nothing in it has changed.
-func (c *Client) revise(ctx context.Context, run, verb string, body any, dryRun bool) (*Revision, error) {
+// clearOrMark leaves items and outputs out of the run that a preview returns, since nothing in it has changed.
+func (c *Client) clearOrMark(ctx context.Context, run, verb string, body any, dryRun bool) (*EditResult, error) {
 	detail := DetailItems
 	if dryRun {
 		detail = DetailStates
 	}
-	return call[Revision](ctx, c, request{method: http.MethodPost, path: []string{"runs", run, verb}, query: url.Values{"detail": {string(detail)}}, body: body})
+	return call[EditResult](ctx, c, request{method: http.MethodPost, path: []string{"runs", run, verb}, query: url.Values{"detail": {string(detail)}}, body: body})
 }
 
 // Why explains a run or, if one is named, a task.

@@ -111,8 +111,8 @@ type Task struct {
 	RetryAt   *Time `json:"retry_at,omitempty" format:"date-time"`
 	Deadline  *Time `json:"deadline,omitempty" format:"date-time" doc:"When a task that waits times out."`
 
-	WaitingFor record.Reason `json:"waiting_for,omitempty" enum:"retry,poke,time,event,child,pool,past"`
-	Child      *uuid.UUID    `json:"child,omitempty" format:"uuid" doc:"The run that the task started."`
+	WaitingFor record.WaitReason `json:"waiting_for,omitempty" enum:"retry,poke,time,event,child,pool,past"`
+	Child      *uuid.UUID        `json:"child,omitempty" format:"uuid" doc:"The run that the task started."`
 
 	Worker  string `json:"worker,omitempty" doc:"The executor of the latest attempt."`
 	Earlier []Try  `json:"earlier_attempts,omitempty" doc:"Up to 20 attempts that were retried or cleared, oldest first."`

@@ -38,46 +38,46 @@ type childTask struct {
 
 // callChild starts the task's child or, if an earlier attempt has, runs that one again. A second
 // run would not know what the first has written.
-func (d *Evaluator) callChild(ctx context.Context, job *engine.Job, spec *tasks.Child, cause record.Cause, now time.Time) (answer engine.Answer, err error) {
-	target, err := d.Find(ctx, spec.Workflow)
+func (e *Evaluator) callChild(ctx context.Context, job *engine.Job, spec *tasks.Child, cause record.Cause, now time.Time) (answer engine.Answer, err error) {
+	target, err := e.Find(ctx, spec.Workflow)
 	if errors.Is(err, store.ErrNotFound) {
 		return answer, fmt.Errorf("there is no workflow %q", spec.Workflow)
 	}
 	if err != nil {
-		return answer, away(err)
+		return answer, asOutage(err)
 	}
 	ctx = telemetry.WithParent(ctx, job.Run.Trace.Span)
-	order := childOrder(job, spec, now)
-	order.Cause.TrustedParams = cause.TrustedParams
-	order.Cause.Privacy = cause.Privacy
-	former, err := d.formerChild(ctx, job, target, order)
+	options := childOptions(job, spec, now)
+	options.Cause.TrustedParams = cause.TrustedParams
+	options.Cause.Privacy = cause.Privacy
+	former, err := e.formerChild(ctx, job, target, options)
 	if err != nil {
-		return answer, away(err)
+		return answer, asOutage(err)
 	}
 	if former != nil {
-		order.ID = former.ID
+		options.ID = former.ID
 	}
-	child, err := target.NewRun(ctx, d.Artifacts, order)
-	// The children of a workflow's first run are as many as its list, and only theirs can multiply.
+	child, err := target.NewRun(ctx, e.Artifacts, options)
+	// Runs can only multiply once a workflow recurs in their lineage.
 	if err == nil && former == nil && slices.Contains(job.Run.Cause.Lineage, target.ID) {
-		err = d.offspring.admit(&child)
+		err = e.loops.admit(&child)
 	}
 	if err != nil {
-		return answer, away(err)
+		return answer, asOutage(err)
 	}
 	if former == nil {
 		answer.Child = &child
 	} else {
-		answer.Resume = &record.Request{Verb: record.Revise, To: former.Ref(), Revision: resumption(job, former, &child)}
+		answer.Resume = &record.Request{Verb: record.ClearOrMark, To: former.Ref(), Edit: resumption(job, former, &child)}
 	}
-	if order.Cause.ParentTask != nil {
+	if options.Cause.ParentTask != nil {
 		answer.WaitFor = record.ForChild
 	}
 	answer.Value.JSON, err = json.Marshal(childOutput{ID: child.ID, Workflow: child.Workflow, State: child.State})
 	return answer, err
 }
 
-func childOrder(job *engine.Job, spec *tasks.Child, now time.Time) launch.Order {
+func childOptions(job *engine.Job, spec *tasks.Child, now time.Time) launch.Options {
 	cause := record.Cause{
 		Parent: new(job.Run.Ref()), Depth: job.Run.Cause.Depth + 1, Lineage: job.Run.Lineage(),
 		Call: record.Call{Attempt: job.Row.Attempt, Reapplied: job.Identity.Reapplied, UpstreamWrites: job.Rerun.UpstreamWrites},
@@ -88,23 +88,23 @@ func childOrder(job *engine.Job, spec *tasks.Child, now time.Time) launch.Order 
 		maps.Copy(cause.Waiters, job.Run.Cause.Waiters)
 		cause.Waiters[job.Run.Workflow] = job.Run.ID
 	}
-	return launch.Order{Kind: record.Child, Now: now, Params: spec.Params, Date: spec.LogicalDate, Logical: job.Run.LogicalDate, Cause: cause}
+	return launch.Options{Kind: record.Child, Now: now, Params: spec.Params, Date: spec.LogicalDate, Logical: job.Run.LogicalDate, Cause: cause}
 }
 
 // formerChild returns the run that an earlier attempt started, or nil if there is none of this workflow and date.
-func (d *Evaluator) formerChild(ctx context.Context, job *engine.Job, target launch.Target, order launch.Order) (*record.Run, error) {
+func (e *Evaluator) formerChild(ctx context.Context, job *engine.Job, target launch.Target, options launch.Options) (*record.Run, error) {
 	ref := job.Identity.Child
 	if ref == nil || ref.Workflow != target.ID {
 		return nil, nil
 	}
-	former, err := d.Records.Run(ctx, ref.ID, store.NoTasks)
+	former, err := e.Records.Run(ctx, ref.ID, store.NoTasks)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	date, err := target.LogicalDate(order)
+	date, err := target.LogicalDate(options)
 	if err != nil || !date.Equal(former.LogicalDate) {
 		return nil, err
 	}
@@ -113,9 +113,10 @@ func (d *Evaluator) formerChild(ctx context.Context, job *engine.Job, target lau
 
 // resumption passes on to a child what has happened to its task since the last call. wanted is the
 // run that the task would start now. A retry only clears what failed, unless the rest was done for other params.
-func resumption(job *engine.Job, former, wanted *record.Run) *record.Revision {
-	last, call := former.Cause.Call, wanted.Cause.Call
-	revision := &record.Revision{
+func resumption(job *engine.Job, former, wanted *record.Run) *record.RunEdit {
+	last := former.Cause.Call
+	call := wanted.Cause.Call
+	edit := &record.RunEdit{
 		Version: wanted.Version, Params: wanted.Params, Given: wanted.Given, Reapply: call.Reapplied > last.Reapplied,
 		Resume: &record.Resumption{
 			Call: call, ParentTask: wanted.Cause.ParentTask, TrustedParams: wanted.Cause.TrustedParams, Privacy: wanted.Cause.Privacy,
@@ -123,36 +124,36 @@ func resumption(job *engine.Job, former, wanted *record.Run) *record.Revision {
 	}
 	upstreamRanAgain := call.UpstreamWrites > last.UpstreamWrites
 	if upstreamRanAgain {
-		revision.Resume.UpstreamWriter = job.Rerun.UpstreamWriter + " of " + job.Run.Workflow
+		edit.Resume.UpstreamWriter = job.Rerun.UpstreamWriter + " of " + job.Run.Workflow
 	}
 	clearedInFull := job.Rerun.ClearedSince(last.Attempt) && !job.Rerun.OnlyFailed
 	sameParams := former.Params.Ref == wanted.Params.Ref && bytes.Equal(former.Params.JSON, wanted.Params.JSON)
-	revision.OnlyFailed = sameParams && !clearedInFull && !upstreamRanAgain
-	return revision
+	edit.OnlyFailed = sameParams && !clearedInFull && !upstreamRanAgain
+	return edit
 }
 
-func (d *Evaluator) lookAtChild(ctx context.Context, job *engine.Job) (answer engine.Answer, err error) {
-	child, err := d.Records.Run(ctx, job.Row.Child.ID, store.Outputs)
+func (e *Evaluator) checkChild(ctx context.Context, job *engine.Job) (answer engine.Answer, err error) {
+	child, err := e.Records.Run(ctx, job.Row.Child.ID, store.Outputs)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return answer, fmt.Errorf("run %s of %s no longer exists", job.Row.Child.ID, job.Row.Child.Workflow)
 	case err != nil:
-		return answer, away(err)
+		return answer, asOutage(err)
 	case !child.State.Ended(), job.Row.Resumed && child.Cause.Call.Attempt < job.Row.Attempt:
 		return engine.Answer{WaitFor: record.ForChild, Value: job.Row.Output}, nil
 	}
-	w, err := d.Records.Definition(ctx, child.Version)
+	w, err := e.Records.Definition(ctx, child.Version)
 	if err != nil {
-		return answer, away(err)
+		return answer, asOutage(err)
 	}
 	answer.Privacy = privacyOfChild(child, w)
-	output, err := d.describeChild(ctx, child, w)
+	output, err := e.describeChild(ctx, child, w)
 	if err != nil {
-		return answer, away(err)
+		return answer, asOutage(err)
 	}
-	answer.Value, err = d.Artifacts.Pack(ctx, job.Run.ID, output)
+	answer.Value, err = e.Artifacts.Pack(ctx, job.Run.ID, output)
 	if err != nil || child.State == record.Success {
-		return answer, away(err)
+		return answer, asOutage(err)
 	}
 	return answer, childFailure(child)
 }
@@ -167,7 +168,7 @@ func privacyOfChild(child *store.Snapshot, w *workflow.Workflow) (privacy record
 	return privacy
 }
 
-func (d *Evaluator) describeChild(ctx context.Context, child *store.Snapshot, w *workflow.Workflow) ([]byte, error) {
+func (e *Evaluator) describeChild(ctx context.Context, child *store.Snapshot, w *workflow.Workflow) ([]byte, error) {
 	output := childOutput{ID: child.ID, Workflow: child.Workflow, State: child.State, Tasks: map[string]childTask{}}
 	room := record.MaxOutput / 2
 	for _, row := range child.Tasks {
@@ -178,11 +179,11 @@ func (d *Evaluator) describeChild(ctx context.Context, child *store.Snapshot, w 
 		var err error
 		switch {
 		case row.ItemCount > 0 && len(row.Stages) == 0 && row.State == record.Success:
-			document, err = d.listOutputs(ctx, row.TaskID)
+			document, err = e.listOutputs(ctx, row.TaskID)
 		case store.IsUnread(row.Output):
 			err = errTooLarge
 		default:
-			document, err = d.Artifacts.Unpack(ctx, row.Output)
+			document, err = e.Artifacts.Unpack(ctx, row.Output)
 		}
 		switch {
 		case errors.Is(err, errTooLarge) || len(document) > room:
@@ -191,7 +192,7 @@ func (d *Evaluator) describeChild(ctx context.Context, child *store.Snapshot, w 
 			return nil, err
 		default:
 			output.Tasks[row.Task] = childTask{State: row.State, Output: document}
-			room = room - len(document)
+			room -= len(document)
 		}
 	}
 	return json.Marshal(output)

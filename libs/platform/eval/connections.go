@@ -11,7 +11,7 @@ import (
 )
 
 // findConnections renders the id of a task's connection, and those of the other connections that its templates pick.
-// A template that fails here fails again in the attempt, which tells of it.
+// A template that fails here fails again in the attempt, which reports it.
 func findConnections(job *engine.Job, c *template.Context) engine.Answer {
 	render := func(v template.Value) template.Value {
 		rendered, _ := template.RenderTree(v, c)

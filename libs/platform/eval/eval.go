@@ -34,7 +34,7 @@ const grantTerm = time.Hour
 type Records interface {
 	Definition(ctx context.Context, version string) (*workflow.Workflow, error)
 	Run(ctx context.Context, id uuid.UUID, detail store.Detail) (*store.Snapshot, error)
-	Outputs(ctx context.Context, id record.TaskID, visit func(record.Value) error) error
+	Outputs(ctx context.Context, id record.TaskID, each func(record.Value) error) error
 	Previous(ctx context.Context, run *record.Run, task string, onSchedule bool) (id uuid.UUID, version string, state record.State, err error)
 	EventSpan(ctx context.Context, since time.Time) (before, last int64, err error)
 	Events(ctx context.Context, after map[string]int64, upTo int64) ([]store.Event, error)
@@ -47,7 +47,7 @@ type Artifacts interface {
 	Put(ctx context.Context, folder string, data []byte) (key string, err error)
 }
 
-// A Evaluator does jobs. It is safe for concurrent use.
+// An Evaluator does jobs. It is safe for concurrent use.
 type Evaluator struct {
 	Records   Records
 	Artifacts Artifacts
@@ -58,7 +58,7 @@ type Evaluator struct {
 	Find func(ctx context.Context, id string) (launch.Target, error)
 	Log  *slog.Logger
 
-	offspring offspring
+	loops loopGuard
 }
 
 // An outage is an error that is no fault of the task's, so the job is done again.
@@ -66,7 +66,7 @@ type outage struct{ error }
 
 func (o outage) Unwrap() error { return o.error }
 
-func away(err error) error {
+func asOutage(err error) error {
 	if err == nil || errors.As(err, new(launch.RefusedError)) || errors.Is(err, artifact.ErrMissing) {
 		return err
 	}
@@ -74,14 +74,14 @@ func away(err error) error {
 }
 
 // Do tries a job once. A panic is the task's error.
-func (d *Evaluator) Do(ctx context.Context, job *engine.Job, now time.Time) (answer engine.Answer) {
+func (e *Evaluator) Do(ctx context.Context, job *engine.Job, now time.Time) (answer engine.Answer) {
 	defer func() {
 		if fault := recover(); fault != nil {
-			d.Log.Error("failing a task that caused a panic", "run", job.Run.ID, "task", job.Row.Label(), "panic", fault, "stack", string(debug.Stack()))
+			e.Log.Error("failing a task that caused a panic", "run", job.Run.ID, "task", job.Row.Label(), "panic", fault, "stack", string(debug.Stack()))
 			answer = engine.Answer{Err: fmt.Errorf("a fault in the scheduler: %v", fault)}
 		}
 	}()
-	answer, err := d.try(ctx, job, now)
+	answer, err := e.try(ctx, job, now)
 	if errors.As(err, new(outage)) || errors.Is(err, artifact.ErrUnavailable) {
 		return engine.Answer{Outage: err}
 	}
@@ -89,20 +89,20 @@ func (d *Evaluator) Do(ctx context.Context, job *engine.Job, now time.Time) (ans
 	return answer
 }
 
-func (d *Evaluator) try(ctx context.Context, job *engine.Job, now time.Time) (answer engine.Answer, err error) {
+func (e *Evaluator) try(ctx context.Context, job *engine.Job, now time.Time) (answer engine.Answer, err error) {
 	switch job.Kind {
-	case engine.Past:
-		return d.past(ctx, job)
-	case engine.Reload:
-		answer.List, err = d.readList(ctx, job.Row.Items)
+	case engine.CheckPast:
+		return e.checkPast(ctx, job)
+	case engine.ReloadItems:
+		answer.List, err = e.readList(ctx, job.Row.Items)
 		return answer, err
-	case engine.Collect:
-		answer.Value, err = d.collect(ctx, &job.Row)
+	case engine.CollectOutputs:
+		answer.Value, err = e.collect(ctx, &job.Row)
 		return answer, err
 	default:
 	}
-	own := d.Scope(&job.View, now)
-	c, err := d.Resolver.Context(ctx, job.Row.AttemptID(), &own)
+	own := e.Scope(&job.View, now)
+	c, err := e.Resolver.Context(ctx, job.Row.AttemptID(), &own)
 	if err != nil {
 		return answer, err
 	}
@@ -111,20 +111,20 @@ func (d *Evaluator) try(ctx context.Context, job *engine.Job, now time.Time) (an
 	scope.GuardVariables(c, &mask)
 	defer func() { err = mask.RedactError(err) }()
 	switch job.Kind {
-	case engine.Check:
+	case engine.CheckCondition:
 		answer.Holds, err = job.Task.If.Condition.Holds(c, nil)
-		return answer, under("if", err)
-	case engine.Connect:
+		return answer, withKey("if", err)
+	case engine.RenderConnections:
 		return findConnections(job, c), nil
 	case engine.Expand:
-		answer, err = d.expand(ctx, job, c, &mask)
-		return answer, under("for_each", err)
+		answer, err = e.expand(ctx, job, c, &mask)
+		return answer, withKey("for_each", err)
 	default:
-		return d.perform(ctx, job, c, &mask, now)
+		return e.perform(ctx, job, c, &mask, now)
 	}
 }
 
-func under(key string, err error) error {
+func withKey(key string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -132,7 +132,7 @@ func under(key string, err error) error {
 }
 
 // Scope gathers what a view's templates refer to, and no more.
-func (d *Evaluator) Scope(v *engine.View, now time.Time) events.Scope {
+func (e *Evaluator) Scope(v *engine.View, now time.Time) events.Scope {
 	s := events.Scope{
 		Workflow: v.Run.Workflow, LogicalDate: v.Run.LogicalDate, Dates: v.Run.Cause.Dates, Timezone: v.Workflow.Timezone,
 		Tasks: v.Upstream, Item: v.Item, ItemIsTable: v.ItemIsTable, Privacy: v.Privacy,
@@ -160,30 +160,32 @@ func (d *Evaluator) Scope(v *engine.View, now time.Time) events.Scope {
 	if v.Run.Kind == record.Alerting {
 		grant.Run = cmp.Or(v.Run.Cause.Parent, &record.RunRef{}).ID.String() // missed ticks have no run
 	}
-	if d.Keys != nil && (grant.Variables || len(grant.Connections) > 0 || grant.Run != "") {
+	needsGrant := grant.Variables || len(grant.Connections) > 0 || grant.Run != ""
+	if e.Keys != nil && needsGrant {
 		grant.Expires = now.Add(grantTerm).Unix()
 		if v.Task != nil {
 			grant.Expires += int64(time.Duration(v.Task.Timeout).Seconds())
 		}
-		s.Grant = d.Keys.Sign(grant)
+		s.Grant = e.Keys.Sign(grant)
 	}
 	return s
 }
 
-// past lets a task go on if the run before never had it.
-func (d *Evaluator) past(ctx context.Context, job *engine.Job) (engine.Answer, error) {
+// checkPast lets a task go on if the run before never had it.
+func (e *Evaluator) checkPast(ctx context.Context, job *engine.Job) (engine.Answer, error) {
 	run := &job.Run
 	onSchedule := run.Kind.OnSchedule() && (run.Kind == record.Backfill || schedule.Catchup(job.Workflow.Catchup).SkipsNothing())
-	id, version, state, err := d.Records.Previous(ctx, run, job.Row.Task, onSchedule)
-	if run.Cause.First || errors.Is(err, store.ErrNotFound) || state == record.Success || state == record.Skipped {
+	id, version, state, err := e.Records.Previous(ctx, run, job.Row.Task, onSchedule)
+	isFirst := run.Cause.First || errors.Is(err, store.ErrNotFound)
+	if isFirst || state == record.Success || state == record.Skipped {
 		return engine.Answer{Holds: true}, nil
 	}
 	if err != nil {
-		return engine.Answer{}, away(err)
+		return engine.Answer{}, asOutage(err)
 	}
-	w, err := d.Records.Definition(ctx, version)
+	w, err := e.Records.Definition(ctx, version)
 	if err != nil {
-		return engine.Answer{}, away(err)
+		return engine.Answer{}, asOutage(err)
 	}
 	return engine.Answer{Holds: w.Task(job.Row.Task) == nil, Name: id.String()}, nil
 }

@@ -14,8 +14,8 @@ import (
 )
 
 // keepIdentities gives the items of a new list the identities that they had before the task was cleared.
-func (d *Evaluator) keepIdentities(ctx context.Context, former *record.FormerList, list *record.List) error {
-	old, err := d.readList(ctx, former.List)
+func (e *Evaluator) keepIdentities(ctx context.Context, former *record.FormerList, list *record.List) error {
+	old, err := e.readList(ctx, former.List)
 	if err != nil {
 		return fmt.Errorf("only the list from before the clear tells which items have written, so mark the task or start a new run: %w", err)
 	}
@@ -114,7 +114,8 @@ func (m *matcher) matchByOwnText() {
 		for _, text := range textsOf(item) {
 			i, isKnown := before[text]
 			_, matched := m.matches[position]
-			if !matched && isKnown && i != shared && now[text] != shared && !m.taken[i] {
+			isUnique := isKnown && i != shared && now[text] != shared
+			if !matched && isUnique && !m.taken[i] {
 				m.matches[position] = i
 				m.taken[i] = true
 			}

@@ -15,7 +15,7 @@ import (
 
 var errTooLarge = fmt.Errorf("over the limit of %d MB", record.MaxOutput/1_000_000)
 
-func (d *Evaluator) expand(ctx context.Context, job *engine.Job, c *template.Context, mask *secret.Mask) (answer engine.Answer, err error) {
+func (e *Evaluator) expand(ctx context.Context, job *engine.Job, c *template.Context, mask *secret.Mask) (answer engine.Answer, err error) {
 	value, err := template.FromJSON(job.Task.ForEach.List)
 	if err == nil {
 		value, err = template.RenderTree(value, c)
@@ -24,7 +24,7 @@ func (d *Evaluator) expand(ctx context.Context, job *engine.Job, c *template.Con
 		answer.List, err = encodeList(value)
 	}
 	if err == nil && job.Row.FormerList != nil {
-		err = d.keepIdentities(ctx, job.Row.FormerList, answer.List)
+		err = e.keepIdentities(ctx, job.Row.FormerList, answer.List)
 		if job.Task.Temporary && errors.Is(err, artifact.ErrMissing) {
 			err = nil // its items only replace their own tables
 		}
@@ -41,21 +41,21 @@ func (d *Evaluator) expand(ctx context.Context, job *engine.Job, c *template.Con
 	}
 	if concealed := mask.ConcealedIn(document); concealed != nil {
 		answer.List.Concealed = concealed
-		document, _ = json.Marshal(answer.List) // it has just been
+		document, _ = json.Marshal(answer.List) // it has just been encoded once
 	}
-	answer.Stored, err = d.storeCommon(ctx, job, len(answer.List.Items))
+	answer.Stored, err = e.storeCommon(ctx, job, len(answer.List.Items))
 	if err == nil {
-		answer.Value, err = d.Artifacts.Pack(ctx, job.Run.ID, document)
+		answer.Value, err = e.Artifacts.Pack(ctx, job.Run.ID, document)
 	}
-	return answer, away(err)
+	return answer, asOutage(err)
 }
 
 // storeCommon stores the values that would cost more to send with every item than to write once.
-func (d *Evaluator) storeCommon(ctx context.Context, job *engine.Job, items int) (stored []engine.StoredValue, _ error) {
+func (e *Evaluator) storeCommon(ctx context.Context, job *engine.Job, items int) (stored []engine.StoredValue, _ error) {
 	const leastSize, leastTotal = 2 << 10, 1 << 20
 	for _, v := range job.Common {
 		if len(v.JSON) >= leastSize && len(v.JSON)*items >= leastTotal {
-			ref, err := d.Artifacts.Put(ctx, artifact.RunFolder(job.Run.ID), v.JSON)
+			ref, err := e.Artifacts.Put(ctx, artifact.RunFolder(job.Run.ID), v.JSON)
 			if err != nil {
 				return nil, err
 			}
@@ -73,7 +73,8 @@ func encodeList(value template.Value) (*record.List, error) {
 	if n := len(items.Items()); n > record.MaxItems {
 		return nil, fmt.Errorf("%d items are over the limit of %d", n, record.MaxItems)
 	}
-	list, size := &record.List{Items: make([]json.RawMessage, len(items.Items())), Tables: true}, 0
+	list := &record.List{Items: make([]json.RawMessage, len(items.Items())), Tables: true}
+	size := 0
 	for i, item := range items.Items() {
 		var err error
 		list.Items[i], err = template.ToJSON(item)
@@ -90,37 +91,37 @@ func encodeList(value template.Value) (*record.List, error) {
 	return list, nil
 }
 
-func (d *Evaluator) readList(ctx context.Context, stored record.Value) (list *record.List, err error) {
-	document, err := d.Artifacts.Unpack(ctx, stored)
+func (e *Evaluator) readList(ctx context.Context, stored record.Value) (list *record.List, err error) {
+	document, err := e.Artifacts.Unpack(ctx, stored)
 	if err == nil {
 		err = json.Unmarshal(document, &list)
 	}
-	return list, away(err)
+	return list, asOutage(err)
 }
 
-func (d *Evaluator) collect(ctx context.Context, whole *record.Task) (output record.Value, err error) {
+func (e *Evaluator) collect(ctx context.Context, whole *record.Task) (output record.Value, err error) {
 	id := whole.TaskID
 	if len(whole.Stages) > 0 {
 		id.Item = whole.ItemCount - 1
-		err = d.Records.Outputs(ctx, id, func(last record.Value) error {
+		err = e.Records.Outputs(ctx, id, func(last record.Value) error {
 			output = last
 			return nil
 		})
-		return output, away(err)
+		return output, asOutage(err)
 	}
-	document, err := d.listOutputs(ctx, id)
+	document, err := e.listOutputs(ctx, id)
 	if err != nil {
 		return record.Value{}, err
 	}
-	output, err = d.Artifacts.Pack(ctx, id.Run, document)
-	return output, away(err)
+	output, err = e.Artifacts.Pack(ctx, id.Run, document)
+	return output, asOutage(err)
 }
 
 // listOutputs is the JSON of the outputs of a task's items, of which there is at least one.
-func (d *Evaluator) listOutputs(ctx context.Context, id record.TaskID) ([]byte, error) {
+func (e *Evaluator) listOutputs(ctx context.Context, id record.TaskID) ([]byte, error) {
 	document := []byte{'['}
-	err := d.Records.Outputs(ctx, id, func(output record.Value) error {
-		item, err := d.Artifacts.Unpack(ctx, output)
+	err := e.Records.Outputs(ctx, id, func(output record.Value) error {
+		item, err := e.Artifacts.Unpack(ctx, output)
 		document = append(append(document, item...), ',')
 		if len(document) > record.MaxOutput {
 			return errTooLarge
@@ -131,5 +132,5 @@ func (d *Evaluator) listOutputs(ctx context.Context, id record.TaskID) ([]byte, 
 		return nil, fmt.Errorf("the items' outputs, which another task reads as one list, are %w", errTooLarge)
 	}
 	document[len(document)-1] = ']'
-	return document, away(err)
+	return document, asOutage(err)
 }

@@ -22,19 +22,20 @@ import (
 
 // Deliver offers an event to a workflow's `on`, and adds what comes of it to in: a run for the
 // first entry that takes it, a dead letter if an entry fails, or nothing. Its error is an outage.
-func (d *Evaluator) Deliver(ctx context.Context, target launch.Target, event store.Event, in *store.Intake) error {
+func (e *Evaluator) Deliver(ctx context.Context, target launch.Target, event store.Event, in *store.Intake) error {
 	for i := range target.On {
 		trigger := &target.On[i]
 		if trigger.Event != event.Type {
 			continue
 		}
-		order, err := d.order(ctx, target, trigger, event)
-		if order != nil {
-			err = d.StartFor(ctx, target, event, *order, in)
+		options, err := e.runOptions(ctx, target, trigger, event)
+		if options != nil {
+			err = e.StartFor(ctx, target, event, *options, in)
 		} else if err == nil {
 			continue
 		}
-		if ctx.Err() != nil || order != nil && err != nil && !errors.As(err, new(launch.RefusedError)) {
+		failedToStart := options != nil && err != nil && !errors.As(err, new(launch.RefusedError))
+		if ctx.Err() != nil || failedToStart {
 			return errors.Join(ctx.Err(), err)
 		}
 		if err != nil {
@@ -47,16 +48,16 @@ func (d *Evaluator) Deliver(ctx context.Context, target launch.Target, event sto
 	return nil
 }
 
-// order returns nil for an event that the entry's condition turns down.
-func (d *Evaluator) order(ctx context.Context, target launch.Target, trigger *workflow.Trigger, event store.Event) (_ *launch.Order, err error) {
+// runOptions returns nil for an event that the entry's condition turns down.
+func (e *Evaluator) runOptions(ctx context.Context, target launch.Target, trigger *workflow.Trigger, event store.Event) (_ *launch.Options, err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("a fault in the scheduler: %v", fault)
 		}
 	}()
 	run := record.Run{Workflow: target.ID, LogicalDate: event.ReceivedAt, Cause: record.Cause{Event: record.Value{JSON: event.Document}}}
-	own := d.Scope(&engine.View{Run: run, Workflow: target.Workflow, Uses: &trigger.Uses}, time.Now())
-	c, err := d.Resolver.Context(ctx, record.AttemptID{TaskID: record.TaskID{Item: record.Whole}}, &own)
+	own := e.Scope(&engine.View{Run: run, Workflow: target.Workflow, Uses: &trigger.Uses}, time.Now())
+	c, err := e.Resolver.Context(ctx, record.AttemptID{TaskID: record.TaskID{Item: record.Whole}}, &own)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +66,7 @@ func (d *Evaluator) order(ctx context.Context, target launch.Target, trigger *wo
 	defer func() { err = mask.RedactError(err) }()
 	if trigger.Where != "" {
 		if holds, err := trigger.Where.Holds(c, nil); !holds {
-			return nil, under("where", err)
+			return nil, withKey("where", err)
 		}
 	}
 	written, err := object(trigger.Fields)
@@ -77,32 +78,32 @@ func (d *Evaluator) order(ctx context.Context, target launch.Target, trigger *wo
 		return nil, err
 	}
 	cause, err := describeParams(written, spec.Params, c, &mask)
-	return &launch.Order{Params: spec.Params, Date: spec.LogicalDate, Cause: cause}, err
+	return &launch.Options{Params: spec.Params, Date: spec.LogicalDate, Cause: cause}, err
 }
 
 // StartFor adds to in the run that an event asks for, in the event's trace. The same
 // source and id start a workflow once.
-func (d *Evaluator) StartFor(ctx context.Context, target launch.Target, event store.Event, order launch.Order, in *store.Intake) (err error) {
+func (e *Evaluator) StartFor(ctx context.Context, target launch.Target, event store.Event, options launch.Options, in *store.Intake) (err error) {
 	// A limit on depth alone would not do, since each run of a loop may start several.
 	if slices.Contains(event.Lineage, target.ID) {
 		return launch.Refuse("a run of %s led to this event, so starting another would be a loop; leave such events out with `where`", target.ID)
 	}
-	order.ID = uuid.Must(uuid.NewV7())
-	order.Kind = record.ByEvent
-	order.Now = time.Now()
-	order.Logical = event.ReceivedAt
-	order.Cause.EventID = event.ID
-	order.Cause.Depth = event.Depth
-	order.Cause.Lineage = event.Lineage
-	order.Cause.Event, err = d.Artifacts.Pack(ctx, order.ID, event.Document)
+	options.ID = uuid.Must(uuid.NewV7())
+	options.Kind = record.ByEvent
+	options.Now = time.Now()
+	options.Logical = event.ReceivedAt
+	options.Cause.EventID = event.ID
+	options.Cause.Depth = event.Depth
+	options.Cause.Lineage = event.Lineage
+	options.Cause.Event, err = e.Artifacts.Pack(ctx, options.ID, event.Document)
 	if err != nil {
 		return err
 	}
 	var attributes struct{ Traceparent string }
 	_ = json.Unmarshal(event.Document, &attributes) // without one, the run has a trace of its own
-	run, err := target.NewRun(telemetry.WithParent(ctx, attributes.Traceparent), d.Artifacts, order)
+	run, err := target.NewRun(telemetry.WithParent(ctx, attributes.Traceparent), e.Artifacts, options)
 	if err == nil && event.Depth >= relayedDepth {
-		err = d.offspring.admit(&run)
+		err = e.loops.admit(&run)
 	}
 	if err == nil {
 		key, _ := json.Marshal([]string{event.Source, event.ID})

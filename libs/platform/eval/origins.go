@@ -14,8 +14,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/scope"
 )
 
-// A tracer works out which of a run's values its trigger or an event can have chosen.
-type tracer struct {
+// An originTracer works out which of a run's values its trigger or an event can have chosen.
+type originTracer struct {
 	workflow *workflow.Workflow
 	macros   map[string]*template.Macro
 	origins  scope.Origins
@@ -23,7 +23,7 @@ type tracer struct {
 
 // originsOf gives the origins of what a view's templates read.
 func originsOf(v *engine.View) scope.Origins {
-	t := tracer{workflow: v.Workflow, origins: scope.Origins{"event": template.Outside}}
+	t := originTracer{workflow: v.Workflow, origins: scope.Origins{"event": template.Outside}}
 	t.macros, _ = scope.ParseMacros(v.Workflow.Macros) // the workflow has been checked
 	t.traceParams(&v.Run)
 	for _, name := range v.Uses.Outputs {
@@ -35,7 +35,7 @@ func originsOf(v *engine.View) scope.Origins {
 	return t.origins
 }
 
-func (t *tracer) traceParams(run *record.Run) {
+func (t *originTracer) traceParams(run *record.Run) {
 	var values map[string]json.RawMessage
 	if len(run.Given) > 0 {
 		_ = json.Unmarshal(run.Params.JSON, &values) // large ones are not at hand, and count as changed
@@ -51,7 +51,7 @@ func (t *tracer) traceParams(run *record.Run) {
 }
 
 // isAuthorsChoice reports whether a param's value is its default, or one of a list that the author allows.
-func (t *tracer) isAuthorsChoice(name string, value json.RawMessage) bool {
+func (t *originTracer) isAuthorsChoice(name string, value json.RawMessage) bool {
 	i := slices.IndexFunc(t.workflow.Params, func(p workflow.Param) bool { return p.Name == name })
 	if i < 0 {
 		return false
@@ -76,7 +76,7 @@ func sameJSON(a, b json.RawMessage) bool {
 	return a != nil && bytes.Equal(normal(a), normal(b))
 }
 
-func (t *tracer) traceOutput(task *workflow.Task) {
+func (t *originTracer) traceOutput(task *workflow.Task) {
 	key := scope.OriginKey("tasks", task.Name)
 	if _, traced := t.origins[key]; traced {
 		return
@@ -95,7 +95,7 @@ func (t *tracer) traceOutput(task *workflow.Task) {
 	t.origins["tasks"] = max(t.origins["tasks"], t.origins[key])
 }
 
-func (t *tracer) traceEcho(task *workflow.Task) template.Origin {
+func (t *originTracer) traceEcho(task *workflow.Task) template.Origin {
 	for _, name := range task.Reads() {
 		t.traceOutput(t.workflow.Task(name))
 	}
@@ -109,7 +109,7 @@ func (t *tracer) traceEcho(task *workflow.Task) template.Origin {
 	return t.originOf(value, item)
 }
 
-func (t *tracer) traceItem(task *workflow.Task) {
+func (t *originTracer) traceItem(task *workflow.Task) {
 	for _, name := range task.ForEach.Uses.Outputs {
 		t.traceOutput(t.workflow.Task(name))
 	}
@@ -123,7 +123,7 @@ func (t *tracer) traceItem(task *workflow.Task) {
 
 // traceKeys returns the origin of a value that may be any of written. If all of
 // them are written as mappings, it notes the origin of each key under prefix.
-func (t *tracer) traceKeys(prefix string, written ...template.Value) template.Origin {
+func (t *originTracer) traceKeys(prefix string, written ...template.Value) template.Origin {
 	whole := t.originOf(template.NewList(written...), template.Trusted)
 	if whole == template.Trusted {
 		return whole
@@ -144,7 +144,7 @@ func (t *tracer) traceKeys(prefix string, written ...template.Value) template.Or
 	return whole
 }
 
-func (t *tracer) originOf(written template.Value, item template.Origin) template.Origin {
+func (t *originTracer) originOf(written template.Value, item template.Origin) template.Origin {
 	c := template.Context{Macros: t.macros}
 	c.Provenance.Of = func(path []string) template.Origin {
 		if path[0] == "item" {

@@ -18,9 +18,9 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
-func (d *Evaluator) perform(ctx context.Context, job *engine.Job, c *template.Context, mask *secret.Mask, now time.Time) (engine.Answer, error) {
+func (e *Evaluator) perform(ctx context.Context, job *engine.Job, c *template.Context, mask *secret.Mask, now time.Time) (engine.Answer, error) {
 	if job.Row.Wait.For == record.ForChild {
-		return d.lookAtChild(ctx, job)
+		return e.checkChild(ctx, job)
 	}
 	written, err := object(job.Task.Fields)
 	if err != nil {
@@ -41,10 +41,10 @@ func (d *Evaluator) perform(ctx context.Context, job *engine.Job, c *template.Co
 			return engine.Answer{}, err
 		}
 		cause.Privacy.Sensitive = job.Privacy.Sensitive
-		return d.callChild(ctx, job, spec, cause, now)
+		return e.callChild(ctx, job, spec, cause, now)
 	case *tasks.Wait:
 		if spec.Event != "" {
-			return d.awaitEvent(ctx, job, spec, c)
+			return e.awaitEvent(ctx, job, spec, c)
 		}
 		return awaitTime(job, spec, c)
 	default:
@@ -60,7 +60,7 @@ func describeParams(fields, params *template.Dict, c *template.Context, mask *se
 	}
 	document, _ := template.ToJSON(params) // the new run tells of what is not JSON
 	cause := record.Cause{TrustedParams: trustedParams(fields, params, c), Privacy: record.Privacy{Concealed: mask.ConcealedIn(document)}}
-	return cause, under("params", mask.Check(document))
+	return cause, withKey("params", mask.Check(document))
 }
 
 func choose(job *engine.Job, spec *tasks.Branch) (engine.Answer, error) {
@@ -72,7 +72,7 @@ func choose(job *engine.Job, spec *tasks.Branch) (engine.Answer, error) {
 	}
 	chosen, err := tasks.Chosen(job.Task.Name, spec.Choose, children)
 	if err != nil {
-		return engine.Answer{}, under("choose", err)
+		return engine.Answer{}, withKey("choose", err)
 	}
 	// The engine reads this list, so it is never stored by reference.
 	document, err := json.Marshal(chosen)
@@ -92,34 +92,36 @@ func awaitTime(job *engine.Job, spec *tasks.Wait, c *template.Context) (answer e
 		until = c.LogicalDate.Format(time.DateOnly) + "T" + until
 	}
 	answer.Until, err = job.Workflow.ParseDate(until)
-	return answer, under("until", err)
+	return answer, withKey("until", err)
 }
 
-// awaitEvent looks at the stored events that the task has not seen, and takes the first that fits.
-func (d *Evaluator) awaitEvent(ctx context.Context, job *engine.Job, spec *tasks.Wait, c *template.Context) (answer engine.Answer, err error) {
+// awaitEvent looks at the stored events that the task has not seen, and takes the first that matches.
+func (e *Evaluator) awaitEvent(ctx context.Context, job *engine.Job, spec *tasks.Wait, c *template.Context) (answer engine.Answer, err error) {
 	since := job.Run.CreatedAt
 	if spec.Since != "" {
 		since, err = job.Workflow.ParseDate(spec.Since)
 		if err != nil {
-			return answer, under("since", err)
+			return answer, withKey("since", err)
 		}
 	}
-	cursor, last, err := d.Records.EventSpan(ctx, since)
+	cursor, last, err := e.Records.EventSpan(ctx, since)
 	if err != nil {
-		return answer, away(err)
+		return answer, asOutage(err)
 	}
 	for cursor = max(cursor, job.Cursor); cursor < last; {
-		page, err := d.Records.Events(ctx, map[string]int64{spec.Event: cursor}, last)
+		page, err := e.Records.Events(ctx, map[string]int64{spec.Event: cursor}, last)
 		if err != nil {
-			return answer, away(err)
+			return answer, asOutage(err)
 		}
 		for _, event := range page {
 			cursor = event.Seq
-			if found, err := fits(event, spec.Where, c); err != nil {
+			found, err := matchesWhere(event, spec.Where, c)
+			if err != nil {
 				return answer, fmt.Errorf("where, with event %s: %w", event.ID, err)
-			} else if found && !event.ReceivedAt.Before(since) {
-				answer.Value, err = d.Artifacts.Pack(ctx, job.Run.ID, event.Document)
-				return answer, away(err)
+			}
+			if found && !event.ReceivedAt.Before(since) {
+				answer.Value, err = e.Artifacts.Pack(ctx, job.Run.ID, event.Document)
+				return answer, asOutage(err)
 			}
 		}
 		if len(page) < store.EventPage {
@@ -129,7 +131,7 @@ func (d *Evaluator) awaitEvent(ctx context.Context, job *engine.Job, spec *tasks
 	return engine.Answer{WaitFor: record.ForEvent, Cursor: max(cursor, last)}, nil
 }
 
-func fits(event store.Event, where tasks.Condition, c *template.Context) (bool, error) {
+func matchesWhere(event store.Event, where tasks.Condition, c *template.Context) (bool, error) {
 	if where == "" {
 		return true, nil
 	}

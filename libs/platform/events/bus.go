@@ -97,7 +97,7 @@ func (b *Bus) Send(subject string, e Event) error {
 	if err != nil {
 		return err
 	}
-	return b.explain(b.Conn.PublishMsg(&nats.Msg{Subject: subject, Header: structured, Data: document}))
+	return b.withCause(b.Conn.PublishMsg(&nats.Msg{Subject: subject, Header: structured, Data: document}))
 }
 
 // Publish sends an event with that type and data.
@@ -113,7 +113,7 @@ func (b *Bus) Request(ctx context.Context, subject, eventType string, data any, 
 	}
 	answer, err := b.Conn.RequestMsgWithContext(ctx, message)
 	if err != nil {
-		return b.explain(err)
+		return b.withCause(err)
 	}
 	_, err = Decode(answer.Data, replyType, reply)
 	return err

@@ -22,7 +22,7 @@ type Flow struct {
 // SendCommand publishes what Structured returned for a command, without waiting to hear that it arrived.
 func (b *Bus) SendCommand(queue string, flow Flow, document []byte) error {
 	header := nats.Header{"Content-Type": structured["Content-Type"], flowHeader: {flow.encode()}}
-	return b.explain(b.Conn.PublishMsg(&nats.Msg{Subject: b.Tasks(queue), Header: header, Data: document}))
+	return b.withCause(b.Conn.PublishMsg(&nats.Msg{Subject: b.Tasks(queue), Header: header, Data: document}))
 }
 
 func (f Flow) encode() string {

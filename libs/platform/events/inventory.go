@@ -33,7 +33,7 @@ func (i Inventory) Has(id record.AttemptID, sent time.Time) bool {
 func (b *Bus) TakeInventory(ctx context.Context, queue string) (Inventory, error) {
 	stream, err := b.JetStream.Stream(ctx, taskStream)
 	if err != nil {
-		return nil, b.explain(err)
+		return nil, b.withCause(err)
 	}
 	inventory := Inventory{}
 	last := stream.CachedInfo().State.LastSeq
@@ -43,7 +43,7 @@ func (b *Bus) TakeInventory(ctx context.Context, queue string) (Inventory, error
 			break
 		}
 		if err != nil {
-			return nil, b.explain(err)
+			return nil, b.withCause(err)
 		}
 		var id record.AttemptID
 		if event, err := Parse(message.Data, &id); err == nil {

@@ -20,7 +20,7 @@ func (b *Bus) StoreLog(ctx context.Context, chunks []record.LogChunk) (number ui
 	}
 	ack, err := b.JetStream.PublishMsg(ctx, message)
 	if err != nil {
-		return 0, b.explain(err)
+		return 0, b.withCause(err)
 	}
 	return ack.Sequence, nil
 }
@@ -35,7 +35,7 @@ type LogState struct {
 func (b *Bus) LogState(ctx context.Context) (LogState, error) {
 	stream, err := b.JetStream.Stream(ctx, logStream)
 	if err != nil {
-		return LogState{}, b.explain(err)
+		return LogState{}, b.withCause(err)
 	}
 	info := stream.CachedInfo()
 	return LogState{info.Created, info.State.FirstSeq, info.State.LastSeq}, nil

@@ -16,15 +16,15 @@ import (
 
 // The CloudEvent types that pass between services, besides [CommandType]. Readers ignore unknown fields.
 const (
-	TypeReport   = "sluice.worker.report.v1"
-	TypeVerdict  = "sluice.worker.verdict.v1"
-	TypeWake     = "sluice.inbox.filled.v1"
-	TypeLog      = "sluice.task.logged.v1"
-	TypeLookup   = "sluice.secret.requested.v1"
-	TypeNews     = "sluice.news.posted.v1"
-	TypeRollCall = "sluice.worker.called.v1"
-	TypePresence = "sluice.worker.present.v1"
-	TypeRevealed = "sluice.secret.revealed.v1"
+	TypeReport      = "sluice.worker.report.v1"
+	TypeReportReply = "sluice.worker.verdict.v1"
+	TypeWake        = "sluice.inbox.filled.v1"
+	TypeLog         = "sluice.task.logged.v1"
+	TypeLookup      = "sluice.secret.requested.v1"
+	TypeUpdates     = "sluice.news.posted.v1"
+	TypeDiscovery   = "sluice.worker.called.v1"
+	TypePresence    = "sluice.worker.present.v1"
+	TypeLookupReply = "sluice.secret.revealed.v1"
 )
 
 // TypeRunRequest is the type with which another system starts a named workflow.
@@ -74,18 +74,18 @@ type Scope struct {
 }
 
 // A Report is all that a worker has to tell one shard's owner. The worker sends it
-// again until a Verdict comes, which is only after it has been committed.
+// again until a ReportReply comes, which is only after it has been committed.
 type Report struct {
 	Worker  string             `json:"worker"`
 	Holding []record.AttemptID `json:"holding,omitempty" doc:"Attempts that the worker claims, or is still running."`
 	Results []record.Result    `json:"results,omitempty"`
 }
 
-// A Verdict confirms a whole Report, and so grants every claim that it does not
-// list. The scheduler also sends one unasked, to cancel without delay.
-type Verdict struct {
-	Stop    []record.AttemptID `json:"stop,omitempty"`
-	Unheard []record.AttemptID `json:"unheard,omitempty" doc:"Attempts of runs that are left for a newer scheduler. The worker keeps them, and reports them again."`
+// A ReportReply confirms a whole Report, and so grants every claim that it does not list.
+// The scheduler also sends one unasked, to cancel without delay.
+type ReportReply struct {
+	Stop     []record.AttemptID `json:"stop,omitempty"`
+	Deferred []record.AttemptID `json:"unheard,omitempty" doc:"Attempts of runs that are left for a newer scheduler. The worker keeps them, and reports them again."`
 }
 
 // A Wake tells a shard's owner that its inbox table has new rows.
@@ -93,7 +93,7 @@ type Wake struct {
 	Rows []uuid.UUID `json:"rows,omitempty" doc:"Their ids. Without them the whole inbox is read, in order."`
 }
 
-// A Lookup asks the gateway for one connection, one variable, or the background of an alert.
+// A Lookup asks the gateway for one connection, one variable, or the details of an alert.
 type Lookup struct {
 	Grant      *secret.Grant `json:"grant"`
 	Connection string        `json:"connection,omitempty"`
@@ -103,23 +103,23 @@ type Lookup struct {
 	Mailbox    []byte        `json:"mailbox" doc:"The public key to seal the answer to."`
 }
 
-// Revealed answers a Lookup.
-type Revealed struct {
+// A LookupReply answers a Lookup.
+type LookupReply struct {
 	Sealed []byte `json:"sealed,omitempty"`
 	Error  string `json:"error,omitempty"`
 }
 
-// A Secret is what Revealed seals. All fields are nil for a variable that is not set.
+// A Secret is what a LookupReply seals. All fields are nil for a variable that is not set.
 type Secret struct {
-	Connection *connection.Connection `json:"connection,omitempty"`
-	Variable   *string                `json:"variable,omitempty"`
-	Background *Background            `json:"background,omitempty"`
+	Connection   *connection.Connection `json:"connection,omitempty"`
+	Variable     *string                `json:"variable,omitempty"`
+	AlertDetails *AlertDetails          `json:"background,omitempty"`
 	// TablesExpired tells that the run of TablesOf is unknown, or ended too long ago to need them.
 	TablesExpired bool `json:"tables_expired,omitempty"`
 }
 
-// A Background is what an alert says besides the facts that were recorded with it.
-type Background struct {
+// AlertDetails are what an alert says besides the facts that were recorded with it.
+type AlertDetails struct {
 	// Link is where the run can be seen.
 	Link string `json:"link"`
 	// Logs has the last lines of each of the alert's tasks, in their order.
@@ -128,7 +128,7 @@ type Background struct {
 	Why string `json:"why,omitempty"`
 }
 
-// A Presence is a service's answer to a roll call. Only an executor has queues and slots.
+// A Presence is a service's answer to a discovery request. Only an executor has queues and slots.
 type Presence struct {
 	Service  string    `json:"service"`
 	Worker   string    `json:"worker" doc:"The instance."`

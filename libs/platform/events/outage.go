@@ -40,10 +40,11 @@ func newOutage(url string, log *slog.Logger) *outage {
 	return &outage{address: strings.Join(servers, ", "), log: log}
 }
 
-// failed notes an attempt to connect, and logs its cause if that is news.
+// failed notes an attempt to connect, and logs its cause if that has changed.
 func (o *outage) failed(_ *nats.Conn, err error) {
 	cause := plainCause(err)
-	if o.set(cause) != cause {
+	former := o.set(cause)
+	if former != cause {
 		o.log.Warn("not connected; still trying", "error", o.err())
 	}
 }
@@ -89,8 +90,8 @@ func plainCause(err error) string {
 	}
 }
 
-// explain replaces an error that only comes of having no connection with the reason for that.
-func (b *Bus) explain(err error) error {
+// withCause replaces an error that only comes of having no connection with the reason for that.
+func (b *Bus) withCause(err error) error {
 	if errors.Is(err, nats.ErrReconnectBufExceeded) || errors.Is(err, nats.ErrHeadersNotSupported) && !b.Conn.IsConnected() {
 		return b.disconnected()
 	}

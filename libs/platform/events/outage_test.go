@@ -49,14 +49,14 @@ func TestAnOutageNamesItsCauseAndAddress(t *testing.T) {
 				t.Fatal(err)
 			}
 			want := fmt.Sprintf("cannot use NATS at %s (SLUICE_NATS_URL): %s", address, cause)
-			told := map[string]any{"the log": <-logged}
+			reported := map[string]any{"the log": <-logged}
 			ctx := t.Context()
-			told["Check"], told["Reach"] = bus.Check(ctx), Reach(ctx, url)
-			told["Publish"], told["Store"] = bus.Publish("a", TypeLog, 1), storeLog(ctx, bus, "a")
-			told["Request"], told["DeclareTasks"] = bus.Request(ctx, "a", TypeLog, 1, TypeLog, nil), bus.DeclareTasks(ctx, nil)
-			_, told["TaskConsumer"] = bus.TaskConsumer(ctx, "a")
-			_, _, told["OldestLog"] = bus.OldestLog(ctx)
-			for by, message := range told {
+			reported["Check"], reported["Reach"] = bus.Check(ctx), Reach(ctx, url)
+			reported["Publish"], reported["Store"] = bus.Publish("a", TypeLog, 1), storeLog(ctx, bus, "a")
+			reported["Request"], reported["DeclareTasks"] = bus.Request(ctx, "a", TypeLog, 1, TypeLog, nil), bus.DeclareTasks(ctx, nil)
+			_, reported["TaskConsumer"] = bus.TaskConsumer(ctx, "a")
+			_, _, reported["OldestLog"] = bus.OldestLog(ctx)
+			for by, message := range reported {
 				if text := fmt.Sprint(message); !strings.Contains(text, want) || strings.Contains(text, "hunter2") {
 					t.Errorf("%s says %q, not %q", by, text, want)
 				}

@@ -42,7 +42,7 @@ func Users(queues ...string) ([]User, error) {
 		}
 		served[executor] = append(served[executor], executor, tasks.NamedQueue(executor, name))
 	}
-	users := append([]User{gatewayUser(), schedulerUser()}, Outsiders()...)
+	users := append([]User{gatewayUser(), schedulerUser()}, ExternalUsers()...)
 	for _, user := range users {
 		if served[user.Name] != nil {
 			return nil, fmt.Errorf("%s is not an executor, and has no queues", user.Name)
@@ -54,8 +54,8 @@ func Users(queues ...string) ([]User, error) {
 	return users, nil
 }
 
-// Outsiders are a user who may only publish triggers, and one who may only follow lifecycle events.
-func Outsiders() []User {
+// ExternalUsers are a user who may only publish triggers, and one who may only follow lifecycle events.
+func ExternalUsers() []User {
 	return []User{
 		{Name: "trigger", Publish: []string{Triggers}, Subscribe: []string{"_INBOX.>"}},
 		{Name: "follower", Subscribe: []string{Lifecycle}},
@@ -67,9 +67,9 @@ func gatewayUser() User {
 	return User{
 		Name: "gateway", Answers: true,
 		Publish: slices.Concat(
-			[]string{News, "sluice.inbox.*", "sluice.present.>", "sluice.probe.>", "$JS.API.INFO", "$JS.API.STREAM.INFO." + taskStream, "$JS.API.CONSUMER.LIST." + taskStream},
+			[]string{Updates, "sluice.inbox.*", "sluice.present.>", "sluice.probe.>", "$JS.API.INFO", "$JS.API.STREAM.INFO." + taskStream, "$JS.API.CONSUMER.LIST." + taskStream},
 			toDeclare(logStream), toConsume(logStream, gatewayConsumer), toDeclare(triggerStream), toConsume(triggerStream, gatewayConsumer)),
-		Subscribe: []string{inbox("gateway") + ".>", s.Lookups(), s.RollCall(Everyone), Lifecycle},
+		Subscribe: []string{inbox("gateway") + ".>", s.Lookups(), s.Discovery(Everyone), Lifecycle},
 	}
 }
 
@@ -77,8 +77,8 @@ func schedulerUser() User {
 	var s Subjects
 	return User{
 		Name: "scheduler", Answers: true,
-		Publish:   append([]string{News, "sluice.inbox.*", s.Tasks(">"), s.Worker(">"), s.Lookups(), Lifecycle}, toDeclare(taskStream)...),
-		Subscribe: []string{inbox("scheduler") + ".>", News, "sluice.inbox.*", "sluice.result.*", s.RollCall(Everyone)},
+		Publish:   append([]string{Updates, "sluice.inbox.*", s.Tasks(">"), s.Worker(">"), s.Lookups(), Lifecycle}, toDeclare(taskStream)...),
+		Subscribe: []string{inbox("scheduler") + ".>", Updates, "sluice.inbox.*", "sluice.result.*", s.Discovery(Everyone)},
 	}
 }
 
@@ -88,11 +88,11 @@ func executorUser(executor string, queues []string) User {
 	user := User{
 		Name: executor, Answers: true,
 		Publish:   []string{"sluice.result.*", s.Logs(), "$JS.API.STREAM.INFO." + logStream, s.Lookups(), (&Progress{Workflow: ">"}).Subject()},
-		Subscribe: []string{inbox(executor) + ".>", s.Worker(">"), s.RollCall(Everyone)},
+		Subscribe: []string{inbox(executor) + ".>", s.Worker(">"), s.Discovery(Everyone)},
 	}
 	for _, queue := range queues {
 		user.Publish = append(user.Publish, toConsume(taskStream, s.consumer(queue))...)
-		user.Subscribe = append(user.Subscribe, s.RollCall(queue))
+		user.Subscribe = append(user.Subscribe, s.Discovery(queue))
 	}
 	for _, connectionType := range connection.TypesTestedOn(executor) {
 		user.Subscribe = append(user.Subscribe, s.Probes(connectionType, "*"))

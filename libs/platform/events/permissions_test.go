@@ -87,19 +87,19 @@ func TestEachUserIsKeptToItsOwnSubjects(t *testing.T) {
 		"scheduler": `>sluice.trigger.x <sluice.lookup.gateway`,
 	} {
 		own := signIn(user)
-		for deed := range strings.FieldsSeq(forbidden) {
-			if deed[0] == '>' {
-				need(0, own.Conn.Publish(deed[1:], []byte("forged")))
+		for action := range strings.FieldsSeq(forbidden) {
+			if action[0] == '>' {
+				need(0, own.Conn.Publish(action[1:], []byte("forged")))
 			} else {
-				need(own.Conn.SubscribeSync(deed[1:]))
+				need(own.Conn.SubscribeSync(action[1:]))
 			}
 			select {
 			case err := <-own.refusals:
-				if !strings.Contains(err.Error(), `"`+deed[1:]+`"`) {
-					t.Errorf("%s, %s: %v", user, deed, err)
+				if !strings.Contains(err.Error(), `"`+action[1:]+`"`) {
+					t.Errorf("%s, %s: %v", user, action, err)
 				}
 			case <-time.After(30 * time.Second):
-				t.Fatalf("%s is not refused %s", user, deed)
+				t.Fatalf("%s is not refused %s", user, action)
 			}
 		}
 	}
@@ -115,8 +115,8 @@ func TestServicesMayAnswerOneAnother(t *testing.T) {
 	defer cancel()
 	var s events.Subjects
 	for _, talk := range [][3]string{
-		{"gateway", s.RollCall(events.Everyone), "scheduler"},
-		{"gateway", s.RollCall("script-runner.gpu"), "script-runner"},
+		{"gateway", s.Discovery(events.Everyone), "scheduler"},
+		{"gateway", s.Discovery("script-runner.gpu"), "script-runner"},
 		{"gateway", s.Probes("postgres", "default"), "sql-executor"},
 		{"notifier", s.Lookups(), "gateway"},
 		{"scheduler", s.Lookups(), "gateway"},
@@ -147,7 +147,7 @@ func TestUnknownFieldsAreIgnored(t *testing.T) {
 		"holding": [{` + more + `}], "stop": [{` + more + `}], "results": [{` + more + `}],
 		"scope": {` + more + `, "dates": {` + more + `}, "grant": {` + more + `}, "tasks": {"a": {` + more + `}}}}}`
 	for _, data := range []any{
-		&events.Command{}, &events.Report{}, &events.Verdict{}, &events.Wake{}, &events.Lookup{}, &events.Revealed{},
+		&events.Command{}, &events.Report{}, &events.ReportReply{}, &events.Wake{}, &events.Lookup{}, &events.LookupReply{},
 		&events.Presence{}, &events.Probe{}, &events.ProbeResult{}, &events.Change{}, &events.Progress{},
 	} {
 		if _, err := events.Decode([]byte(command), "x", data); err != nil {

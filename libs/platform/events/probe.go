@@ -33,5 +33,5 @@ type ProbeResult struct {
 // Probes is where the executors of a named queue, such as default, are asked to try connections of a type.
 func (s Subjects) Probes(connectionType, queueName string) string {
 	// A type is the user's text, and must stay one token.
-	return "sluice.probe." + strings.ReplaceAll(url.QueryEscape(connectionType), ".", "%2E") + "." + s.own(queueName)
+	return "sluice.probe." + strings.ReplaceAll(url.QueryEscape(connectionType), ".", "%2E") + "." + s.scoped(queueName)
 }

@@ -9,8 +9,8 @@ import (
 
 const (
 	pullWait = 10 * time.Second
-	// After two pullBeats of silence the server has forgotten the pull, as when the node that had it is lost.
-	pullBeat = time.Second
+	// After two heartbeats of silence the server has forgotten the pull, as when the node that had it is lost.
+	pullHeartbeat = time.Second
 )
 
 // Pull asks for at most limit messages and passes each to handle as it arrives. It
@@ -20,9 +20,9 @@ func (b *Bus) Pull(ctx context.Context, consumer jetstream.Consumer, limit int, 
 	ctx, cancel := context.WithTimeout(ctx, pullWait)
 	defer cancel()
 	defer context.AfterFunc(b.Session(), cancel)()
-	batch, err := consumer.Fetch(limit, jetstream.FetchContext(ctx), jetstream.FetchHeartbeat(pullBeat))
+	batch, err := consumer.Fetch(limit, jetstream.FetchContext(ctx), jetstream.FetchHeartbeat(pullHeartbeat))
 	if err != nil {
-		return b.explain(err)
+		return b.withCause(err)
 	}
 	for message := range batch.Messages() {
 		handle(message)
@@ -34,7 +34,7 @@ func (b *Bus) Pull(ctx context.Context, consumer jetstream.Consumer, limit int, 
 func (b *Bus) PullAvailable(consumer jetstream.Consumer, limit int, handle func(jetstream.Msg)) (int, error) {
 	batch, err := consumer.FetchNoWait(limit)
 	if err != nil {
-		return 0, b.explain(err)
+		return 0, b.withCause(err)
 	}
 	count := 0
 	for message := range batch.Messages() {

@@ -37,7 +37,7 @@ func (b *Bus) DeclareTasks(ctx context.Context, queues []string) error {
 // TaskConsumer is the consumer that a queue's workers share.
 func (b *Bus) TaskConsumer(ctx context.Context, queue string) (jetstream.Consumer, error) {
 	consumer, err := b.JetStream.Consumer(ctx, taskStream, b.consumer(queue))
-	return consumer, b.explain(err)
+	return consumer, b.withCause(err)
 }
 
 // Depths counts, for each queue that a scheduler has declared, the commands that wait: in the queue, or in an executor's backlog.
@@ -47,7 +47,7 @@ func (b *Bus) Depths(ctx context.Context) (map[string]int, error) {
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return depths, nil
 	} else if err != nil {
-		return nil, b.explain(err)
+		return nil, b.withCause(err)
 	}
 	consumers := stream.ListConsumers(ctx)
 	for consumer := range consumers.Info() {
@@ -55,7 +55,7 @@ func (b *Bus) Depths(ctx context.Context) (map[string]int, error) {
 			depths[strings.TrimPrefix(consumer.Config.FilterSubject, b.Tasks(""))] = int(consumer.NumPending) + consumer.NumAckPending
 		}
 	}
-	return depths, b.explain(consumers.Err())
+	return depths, b.withCause(consumers.Err())
 }
 
 // CheckStreams says why commands cannot be stored just now, if they cannot. A server whose disk is full stops all its streams.
@@ -66,7 +66,7 @@ func (b *Bus) CheckStreams(ctx context.Context) error {
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil // a scheduler makes it
 	}
-	return b.explain(err)
+	return b.withCause(err)
 }
 
 // OldestCommand returns when the first command still in a queue was sent, or false if it is empty.
@@ -82,7 +82,7 @@ func (b *Bus) OldestLog(ctx context.Context) (sent time.Time, found bool, err er
 func (b *Bus) oldest(ctx context.Context, name, subject string) (time.Time, bool, error) {
 	stream, err := b.JetStream.Stream(ctx, name)
 	if err != nil {
-		return time.Time{}, false, b.explain(err)
+		return time.Time{}, false, b.withCause(err)
 	}
 	message, err := stream.GetMsg(ctx, 1, jetstream.WithGetMsgSubject(subject))
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
@@ -97,7 +97,7 @@ func (b *Bus) oldest(ctx context.Context, name, subject string) (time.Time, bool
 
 // DeclareLogs creates the log stream and the consumer that gateways share, where they are missing.
 func (b *Bus) DeclareLogs(ctx context.Context) (jetstream.Consumer, error) {
-	name := b.own(gatewayConsumer)
+	name := b.scoped(gatewayConsumer)
 	if err := b.declare(ctx, logStream, "sluice.log.>", jetstream.MemoryStorage, 64<<20, map[string]string{name: b.Logs()}); err != nil {
 		return nil, err
 	}
@@ -131,7 +131,7 @@ func (b *Bus) declare(ctx context.Context, name, subjects string, storage jetstr
 		})
 	}
 	if err != nil {
-		return fmt.Errorf("declare stream %s: %w", name, b.explain(err))
+		return fmt.Errorf("declare stream %s: %w", name, b.withCause(err))
 	}
 	for consumer, subject := range consumers {
 		config := jetstream.ConsumerConfig{

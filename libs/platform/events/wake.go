@@ -18,4 +18,4 @@ func (b *Bus) Wake(rows map[int32][]uuid.UUID) {
 
 // NotifySchedulers tells schedulers that the catalog has changed, or that events have been stored.
 // They also look every second.
-func (b *Bus) NotifySchedulers() { _ = b.Publish(News, TypeNews, struct{}{}) }
+func (b *Bus) NotifySchedulers() { _ = b.Publish(Updates, TypeUpdates, struct{}{}) }

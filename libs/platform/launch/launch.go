@@ -29,8 +29,8 @@ type Packer interface {
 	Pack(ctx context.Context, run uuid.UUID, document []byte) (record.Value, error)
 }
 
-// An Order asks for a run. Fields that are zero take their defaults.
-type Order struct {
+// Options describe a new run. Fields that are zero take their defaults.
+type Options struct {
 	ID   uuid.UUID
 	Kind record.Kind
 	Now  time.Time
@@ -42,16 +42,16 @@ type Order struct {
 	Cause   record.Cause
 }
 
-// ForTick orders the run of one of a schedule's ticks.
-func ForTick(kind record.Kind, tick schedule.Tick, now time.Time) Order {
-	return Order{Kind: kind, Now: now, Logical: tick.Logical, Cause: record.Cause{Dates: datesOf(tick)}}
+// ForTick gives the options for the run of one of a schedule's ticks.
+func ForTick(kind record.Kind, tick schedule.Tick, now time.Time) Options {
+	return Options{Kind: kind, Now: now, Logical: tick.Logical, Cause: record.Cause{Dates: datesOf(tick)}}
 }
 
 func datesOf(tick schedule.Tick) record.Dates {
 	return record.Dates{Due: tick.Due.UTC(), IntervalStart: tick.IntervalStart.UTC(), IntervalEnd: tick.IntervalEnd.UTC()}
 }
 
-// A RefusedError is a fault in an order, which trying again would not mend.
+// A RefusedError is a fault in the options, which trying again would not mend.
 type RefusedError struct{ error }
 
 func (e RefusedError) Unwrap() error { return e.error }
@@ -60,7 +60,7 @@ func (e RefusedError) Unwrap() error { return e.error }
 func Refuse(format string, args ...any) error { return RefusedError{fmt.Errorf(format, args...)} }
 
 // NewRun continues the trace of ctx.
-func (t Target) NewRun(ctx context.Context, artifacts Packer, o Order) (run record.Run, err error) {
+func (t Target) NewRun(ctx context.Context, artifacts Packer, o Options) (run record.Run, err error) {
 	now := o.Now.Truncate(time.Microsecond)
 	run = record.Run{
 		ID: o.ID, Workflow: t.ID, Version: t.Version, Shard: t.Shard, State: record.Queued, Kind: cmp.Or(o.Kind, record.Manual),
@@ -89,8 +89,8 @@ func (t Target) NewRun(ctx context.Context, artifacts Packer, o Order) (run reco
 	return run, err
 }
 
-// LogicalDate is the one that a run of the order has.
-func (t Target) LogicalDate(o Order) (time.Time, error) {
+// LogicalDate is the one that a run with those options has.
+func (t Target) LogicalDate(o Options) (time.Time, error) {
 	date := o.Logical
 	if o.Date != "" {
 		parsed, err := t.ParseDate(o.Date)
@@ -133,7 +133,7 @@ func (t Target) resolveParams(value template.Value) (document []byte, names []st
 	return document, given.Keys(), nil
 }
 
-// ParseParams reads the JSON of an Order's Params, which may be empty.
+// ParseParams reads the JSON of the Params of Options, which may be empty.
 func ParseParams(document []byte) (template.Value, error) {
 	if len(document) == 0 {
 		return nil, nil

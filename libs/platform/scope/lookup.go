@@ -22,8 +22,8 @@ import (
 
 const (
 	lookupTimeout = 2 * time.Second
-	// gatewayPatience lets a task outlast a restart of the only gateway.
-	gatewayPatience = time.Minute
+	// gatewayTimeout lets a task outlast a restart of the only gateway.
+	gatewayTimeout = time.Minute
 )
 
 // Connection asks the gateway for a connection, secrets included. Nothing is
@@ -63,13 +63,13 @@ func (r *Resolver) RecentConnection(ctx context.Context, grant *secret.Grant, id
 	return r.connections.get(id, func() (connection.Connection, error) { return r.Connection(context.WithoutCancel(ctx), grant, id) })
 }
 
-// Background asks for what an alert says besides its facts.
-func (r *Resolver) Background(ctx context.Context, grant *secret.Grant, alert *record.Alert) (events.Background, error) {
+// AlertDetails asks for what an alert says besides its facts.
+func (r *Resolver) AlertDetails(ctx context.Context, grant *secret.Grant, alert *record.Alert) (events.AlertDetails, error) {
 	answer, err := r.ask(ctx, events.Lookup{Grant: grant, Alert: alert})
-	if answer.Background == nil {
-		return events.Background{}, err
+	if answer.AlertDetails == nil {
+		return events.AlertDetails{}, err
 	}
-	return *answer.Background, err
+	return *answer.AlertDetails, err
 }
 
 // NeedsTables asks whether a run may still read its temporary tables. It is true after an error.
@@ -117,21 +117,21 @@ func AskGateway(bus *events.Bus) (Ask, error) {
 	mailbox, err := secret.NewMailbox()
 	return func(ctx context.Context, request events.Lookup) (answer events.Secret, err error) {
 		request.Mailbox = mailbox.Address()
-		ctx, cancel := context.WithTimeout(ctx, gatewayPatience)
+		ctx, cancel := context.WithTimeout(ctx, gatewayTimeout)
 		defer cancel()
-		var revealed events.Revealed
+		var reply events.LookupReply
 		err = retry.UntilSuccess(ctx, slog.Default(), "reach a gateway", func() error {
 			ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 			defer cancel()
-			return bus.Request(ctx, bus.Lookups(), events.TypeLookup, request, events.TypeRevealed, &revealed)
+			return bus.Request(ctx, bus.Lookups(), events.TypeLookup, request, events.TypeLookupReply, &reply)
 		})
 		if err != nil {
 			return answer, fmt.Errorf("%w: %w", ErrNoGateway, err)
 		}
-		if revealed.Error != "" {
-			return answer, errors.New(revealed.Error)
+		if reply.Error != "" {
+			return answer, errors.New(reply.Error)
 		}
-		plain, err := mailbox.Open(revealed.Sealed)
+		plain, err := mailbox.Open(reply.Sealed)
 		if err == nil {
 			err = json.Unmarshal(plain, &answer)
 		}

@@ -94,7 +94,8 @@ func (r *Resolver) Context(ctx context.Context, id record.AttemptID, s *events.S
 		if err != nil {
 			return nil, err
 		}
-		c.Names["item"], c.Names["index"] = item, int64(id.Item)
+		c.Names["item"] = item
+		c.Names["index"] = int64(id.Item)
 	}
 	return c, nil
 }

@@ -19,7 +19,7 @@ type Base struct {
 	Artifacts *artifact.Store
 }
 
-var errDisowned = errors.New("NATS has closed the connection for good")
+var errClosedByBroker = errors.New("NATS has closed the connection for good")
 
 // Host opens a service's Base, and closes it when serve has returned. The client of NATS never reconnects after
 // a protocol error, so that ends serve's context and is Host's error, for whatever started the service to restart it.
@@ -37,9 +37,9 @@ func (c Config) Host(ctx context.Context, name string, serve func(context.Contex
 	defer base.Bus.Close()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	base.Bus.Conn.SetClosedHandler(func(conn *nats.Conn) { stop(fmt.Errorf("%w: %w", errDisowned, conn.LastError())) })
+	base.Bus.Conn.SetClosedHandler(func(conn *nats.Conn) { stop(fmt.Errorf("%w: %w", errClosedByBroker, conn.LastError())) })
 	err = serve(ctx, base)
-	if errors.Is(context.Cause(ctx), errDisowned) {
+	if errors.Is(context.Cause(ctx), errClosedByBroker) {
 		return context.Cause(ctx)
 	}
 	return err

@@ -27,7 +27,7 @@ func TestAServiceStopsOnceItsConnectionCannotComeBack(t *testing.T) {
 		<-ctx.Done()
 		return nil
 	})
-	if !errors.Is(err, errDisowned) || !strings.Contains(strings.ToLower(err.Error()), "control line") {
+	if !errors.Is(err, errClosedByBroker) || !strings.Contains(strings.ToLower(err.Error()), "control line") {
 		t.Errorf("the service ends with %v", err)
 	}
 }

@@ -130,7 +130,7 @@ func Serve(listener net.Listener, handler http.Handler, log *slog.Logger) (stop 
 	return func() {
 		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 		defer cancel()
-		if server.Shutdown(ctx) != nil {
+		if err := server.Shutdown(ctx); err != nil {
 			_ = server.Close()
 		}
 	}

@@ -24,14 +24,14 @@ func Version() string {
 	return "(devel)"
 }
 
-// AnswerRoll has a service say that it is there, when everyone is called or one of its queues is.
+// AnswerDiscovery has a service answer the discovery requests for all services, and those for its queues.
 // An executor gives describe, which fills in how its slots are used.
-func AnswerRoll(bus *events.Bus, log *slog.Logger, own events.Presence, describe func(*events.Presence)) error {
+func AnswerDiscovery(bus *events.Bus, log *slog.Logger, own events.Presence, describe func(*events.Presence)) error {
 	own.Version = Version()
 	own.Format = record.Format
 	own.Since = time.Now()
 	for _, called := range append([]string{events.Everyone}, own.Queues...) {
-		_, err := events.Subscribe(bus, bus.RollCall(called), "", events.TypeRollCall, log, func(_ *struct{}, replyTo string) {
+		_, err := events.Subscribe(bus, bus.Discovery(called), "", events.TypeDiscovery, log, func(_ *struct{}, replyTo string) {
 			answer := own
 			if describe != nil {
 				describe(&answer)

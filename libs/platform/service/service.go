@@ -113,7 +113,7 @@ func serve[C any](name string, run func(context.Context, C) error) error {
 }
 
 // Tick is [retry.Sleep] for what recurs every d. It ends at the next multiple of d in the
-// process's life, so that an idle process wakes once for all its chores.
+// process's life, so that an idle process wakes once for all its periodic work.
 func Tick(ctx context.Context, d time.Duration) bool { return retry.Sleep(ctx, d-time.Since(began)%d) }
 
 var began = time.Now()

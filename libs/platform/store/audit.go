@@ -15,21 +15,21 @@ import (
 // AuditLog records who did what.
 type AuditLog struct{ pool *pgxpool.Pool }
 
-// A AuditEntry is a line of the audit log: something that someone did, or was refused.
+// An AuditEntry is a line of the audit log: something that someone did, or was refused.
 type AuditEntry struct {
 	// ID and At are set by storing it.
 	ID                                     int64
 	At                                     time.Time
 	Actor, Address, Action, Target, Detail string
 	Refused                                bool
-	// Starts, if set, has the deed stored only if its transaction submits that run.
+	// Starts, if set, has the entry stored only if its transaction submits that run.
 	Starts uuid.UUID `db:"-"`
 }
 
-// Add stores a deed.
-func (s *AuditLog) Add(ctx context.Context, deed AuditEntry) error {
+// Add stores an entry.
+func (s *AuditLog) Add(ctx context.Context, entry AuditEntry) error {
 	var batch pgx.Batch
-	queueAudit(&batch, []AuditEntry{deed})
+	queueAudit(&batch, []AuditEntry{entry})
 	return s.pool.SendBatch(ctx, &batch).Close()
 }
 
@@ -39,28 +39,28 @@ var insertAudit = `
 	FROM (` + rowsOf("text text text text text bool uuid") + `) AS d (actor, address, action, target, detail, refused, run)
 	WHERE run IS NULL OR (SELECT true FROM sluice.inbox WHERE id = run)`
 
-func queueAudit(batch *pgx.Batch, deeds []AuditEntry) {
-	if len(deeds) == 0 {
+func queueAudit(batch *pgx.Batch, entries []AuditEntry) {
+	if len(entries) == 0 {
 		return
 	}
 	text := func(get func(*AuditEntry) string) any {
-		return column(deeds, func(d *AuditEntry) string { return storable(get(d)) })
+		return column(entries, func(d *AuditEntry) string { return storable(get(d)) })
 	}
 	batch.Queue(insertAudit,
 		text(func(d *AuditEntry) string { return d.Actor }), text(func(d *AuditEntry) string { return d.Address }),
 		text(func(d *AuditEntry) string { return d.Action }), text(func(d *AuditEntry) string { return d.Target }),
-		text(func(d *AuditEntry) string { return d.Detail }), column(deeds, func(d *AuditEntry) bool { return d.Refused }),
-		column(deeds, func(d *AuditEntry) pgtype.UUID { return pgtype.UUID{Bytes: d.Starts, Valid: d.Starts != uuid.Nil} }))
+		text(func(d *AuditEntry) string { return d.Detail }), column(entries, func(d *AuditEntry) bool { return d.Refused }),
+		column(entries, func(d *AuditEntry) pgtype.UUID { return pgtype.UUID{Bytes: d.Starts, Valid: d.Starts != uuid.Nil} }))
 }
 
-// A AuditFilter chooses deeds. Fields that are zero choose all.
+// An AuditFilter chooses entries. Fields that are zero choose all.
 type AuditFilter struct {
 	Actor, Target string
 	Before        int64
 	Limit         int
 }
 
-// List lists deeds, newest first.
+// List lists entries, newest first.
 func (s *AuditLog) List(ctx context.Context, f AuditFilter) ([]AuditEntry, error) {
 	where := "id < @before"
 	if f.Actor != "" {

@@ -30,7 +30,7 @@ type CatalogEntry struct {
 	Err error
 }
 
-// Catalog returns the workflows that have changed since an edition, and the connections that have a limit.
+// Catalog returns the workflows that have changed since a catalog revision, and the connections that have a limit.
 func (s *Scheduling) Catalog(ctx context.Context, since int64, shards []int32) (entries []CatalogEntry, limited map[string]bool, err error) {
 	var batch pgx.Batch
 	batch.Queue(`

@@ -123,7 +123,7 @@ func runArrays(runs []record.Run) []any {
 		column(runs, func(r *row) pgtype.Timestamptz { return timeValue(r.StartedAt) }),
 		column(runs, func(r *row) pgtype.Timestamptz { return timeValue(r.EndedAt) }),
 		column(runs, func(r *row) string { return jsonText(r.Reapplied, len(r.Reapplied) == 0) }),
-		column(runs, func(r *row) int { return r.Shelf }),
+		column(runs, func(r *row) int { return r.SpillQueue }),
 		column(runs, func(r *row) string { return jsonText(r.Stopping, len(r.Stopping) == 0) }),
 	}
 }
@@ -144,7 +144,7 @@ func scanRun(row pgx.CollectableRow) (r record.Run, err error) {
 		(*valueColumn)(&r.Params), jsonColumn{&r.Given}, &r.Trace.Span, &r.Trace.Parent,
 		(*string)(&r.Kind), jsonColumn{&r.Cause}, nil, &r.Late, timeColumn(&r.LateAt),
 		&r.LogicalDate, &r.CreatedAt, timeColumn(&r.StartedAt), timeColumn(&r.EndedAt), jsonColumn{&r.Reapplied},
-		&r.Shelf, jsonColumn{&r.Stopping})
+		&r.SpillQueue, jsonColumn{&r.Stopping})
 	return r, err
 }
 
@@ -172,19 +172,19 @@ func taskArrays(tasks []record.Task) []any {
 		column(tasks, func(t *row) pgtype.Timestamptz { return timeValue(t.QueuedAt) }),
 		column(tasks, func(t *row) pgtype.Timestamptz { return timeValue(t.StartedAt) }),
 		column(tasks, func(t *row) pgtype.Timestamptz { return timeValue(t.EndedAt) }),
-		column(tasks, func(t *row) string { return jsonText(&t.Standing, t.IsEmpty()) }),
+		column(tasks, func(t *row) string { return jsonText(&t.TaskDetails, t.IsEmpty()) }),
 	}
 }
 
-// scanTasks calls visit with each row, which it must copy to keep.
-func scanTasks(rows pgx.Rows, visit func(*record.Task)) error {
+// scanTasks calls each with each row, which it must copy to keep.
+func scanTasks(rows pgx.Rows, each func(*record.Task)) error {
 	var t record.Task
 	_, err := pgx.ForEachRow(rows, []any{
 		uuidColumn(&t.Run), &t.Task, &t.Item, (*string)(&t.State), &t.Attempt, &t.Failures, &t.Losses, &t.Worker,
 		(*valueColumn)(&t.Output), &t.Error, (*valueColumn)(&t.Items), &t.ItemCount,
-		timeColumn(&t.QueuedAt), timeColumn(&t.StartedAt), timeColumn(&t.EndedAt), jsonColumn{&t.Standing},
+		timeColumn(&t.QueuedAt), timeColumn(&t.StartedAt), timeColumn(&t.EndedAt), jsonColumn{&t.TaskDetails},
 	}, func() error {
-		visit(&t)
+		each(&t)
 		t = record.Task{}
 		return nil
 	})

@@ -28,14 +28,14 @@ const (
 	holdFences = "SELECT sluice.fenced_off() WHERE cardinality($1::int[]) <> (SELECT count(*) FROM (SELECT " + fencedShards + " FOR SHARE) AS held)"
 )
 
-// A Batch is all that a scheduler decided in one turn.
+// A Batch is all that a scheduler decided in one iteration.
 type Batch struct {
 	// Fences has every shard that the decisions rest on.
 	Fences []Fence
 	// Handled lists the inbox rows to delete.
 	Handled []uuid.UUID
-	// Left lists the inbox rows that are too new for the scheduler. Only a newer one reads them again.
-	Left []uuid.UUID
+	// TooNew lists the inbox rows that are too new for the scheduler. Only a newer one reads them again.
+	TooNew []uuid.UUID
 	record.Writes
 	// Progress has, by workflow, how far its schedule has got.
 	Progress map[string]schedule.Progress
@@ -72,7 +72,7 @@ var (
 func (s *Scheduling) Commit(ctx context.Context, b *Batch) (Wakes, error) {
 	ids := column(b.Fences, func(f *Fence) int32 { return f.Shard })
 	fences := column(b.Fences, func(f *Fence) int64 { return f.Number })
-	if len(b.Handled)+len(b.Left)+b.Rows()+len(b.Progress)+len(b.Gaps) == 0 {
+	if len(b.Handled)+len(b.TooNew)+b.Rows()+len(b.Progress)+len(b.Gaps) == 0 {
 		return nil, s.checkFences(ctx, ids, fences)
 	}
 	var batch pgx.Batch
@@ -80,8 +80,8 @@ func (s *Scheduling) Commit(ctx context.Context, b *Batch) (Wakes, error) {
 	if len(b.Handled) > 0 {
 		batch.Queue("DELETE FROM sluice.inbox WHERE id = ANY ($1)", uuidValues(b.Handled))
 	}
-	if len(b.Left) > 0 {
-		batch.Queue("UPDATE sluice.inbox SET too_new_for = $2 WHERE id = ANY ($1)", uuidValues(b.Left), record.Format)
+	if len(b.TooNew) > 0 {
+		batch.Queue("UPDATE sluice.inbox SET too_new_for = $2 WHERE id = ANY ($1)", uuidValues(b.TooNew), record.Format)
 	}
 	for _, id := range b.Dropped {
 		batch.Queue("DELETE FROM sluice.tasks WHERE run = $1 AND item >= 0 AND task = $2", uuidValue(id.Run), id.Task)

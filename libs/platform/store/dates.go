@@ -42,10 +42,10 @@ func (s *Runs) RemovedTicks(ctx context.Context, ticks []Tick) (map[Tick]record.
 		) AS s`,
 		column(ticks, func(t *Tick) string { return t.Workflow }), column(ticks, func(t *Tick) time.Time { return time.UnixMicro(t.Micros) }))
 	var run record.Run
-	spent := map[Tick]record.State{}
+	removed := map[Tick]record.State{}
 	_, err := pgx.ForEachRow(rows, []any{&run.Workflow, &run.LogicalDate, (*string)(&run.State)}, func() error {
-		spent[TickOf(&run)] = run.State
+		removed[TickOf(&run)] = run.State
 		return nil
 	})
-	return spent, err
+	return removed, err
 }

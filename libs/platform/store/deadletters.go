@@ -32,8 +32,8 @@ func (s *DeadLetters) List(ctx context.Context, limit int) ([]DeadLetter, error)
 // Get returns one.
 func (s *DeadLetters) Get(ctx context.Context, id uuid.UUID) (DeadLetter, error) {
 	rows, _ := s.pool.Query(ctx, deadColumns+"message FROM sluice.dead_letters WHERE id = $1", uuidValue(id))
-	letter, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[DeadLetter])
-	return letter, notFound(err)
+	request, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[DeadLetter])
+	return request, notFound(err)
 }
 
 // Delete removes one.

@@ -64,7 +64,7 @@ const removeWorkflows = "UPDATE sluice.workflows SET removed = true, starts_on =
 	catalogRevision + " WHERE NOT removed AND "
 
 // Deploy makes d's workflows the current ones, and creates the pools that they declare.
-// Check them first, with CheckNeeds.
+// Check them first, with CheckRequirements.
 func (s *Deployments) Deploy(ctx context.Context, d Deployment) (difference Difference, err error) {
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
 		difference, err = deploy(ctx, tx, d)
@@ -174,7 +174,7 @@ func (s *Deployments) Pause(ctx context.Context, id string, paused bool) error {
 		WHERE id = $1 AND NOT removed`, storable(id), paused)
 }
 
-// changeCatalog runs a statement as a new edition. It is ErrNotFound if that changes no row.
+// changeCatalog runs a statement as a new catalog revision. It is ErrNotFound if that changes no row.
 func (s *Deployments) changeCatalog(ctx context.Context, sql string, args ...any) error {
 	var batch pgx.Batch
 	batch.Queue(bumpCatalogRevision)
@@ -184,7 +184,7 @@ func (s *Deployments) changeCatalog(ctx context.Context, sql string, args ...any
 
 // CheckRequirements returns the workflows whose pools exist, or are declared by any of them, and have
 // enough slots, and whose default connection exists if they rely on it; and the problems of the rest.
-func (s *Deployments) CheckRequirements(ctx context.Context, all []*workflow.Workflow) (fit []*workflow.Workflow, problems workflow.Problems, err error) {
+func (s *Deployments) CheckRequirements(ctx context.Context, all []*workflow.Workflow) (runnable []*workflow.Workflow, problems workflow.Problems, err error) {
 	pools, err := s.pools.List(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -206,10 +206,10 @@ func (s *Deployments) CheckRequirements(ctx context.Context, all []*workflow.Wor
 		if wrong := append(w.CheckPools(sizes), w.CheckDefaultConnection(connections)...); wrong != nil {
 			problems = append(problems, wrong...)
 		} else {
-			fit = append(fit, w)
+			runnable = append(runnable, w)
 		}
 	}
-	return fit, problems, nil
+	return runnable, problems, nil
 }
 
 // SetLoadProblems replaces them.

@@ -27,7 +27,7 @@ type Event struct {
 	Document []byte
 }
 
-// queueEvents passes over an event whose source and id have been seen. Writers take turns,
+// queueEvents passes over an event whose source and id have been seen. Writers hold a lock,
 // so that numbers become visible in order and a reader's cursor skips nothing.
 func queueEvents(batch *pgx.Batch, all []Event) {
 	if len(all) == 0 {
@@ -76,7 +76,7 @@ func (s *Scheduling) LastOfEachType(ctx context.Context, after, upTo int64, last
 	return err
 }
 
-// RemoveExpired removes some of what is older than Memory, so that each call is short.
+// RemoveExpired removes some of what is older than EventRetention, so that each call is short.
 func (s *Scheduling) RemoveExpired(ctx context.Context) error {
 	var batch pgx.Batch
 	for _, old := range [][2]string{{"events", "received_at"}, {"run_keys", "created_at"}, {"dead_letters", "received_at"}} {

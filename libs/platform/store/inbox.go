@@ -14,7 +14,7 @@ import (
 // Inbox stores work for the schedulers: new runs, requests about runs, and events.
 type Inbox struct{ indexed indexedPool }
 
-// A InboxRequest is a row of the inbox, through which others ask a shard's owner to change a run.
+// An InboxRequest is a row of the inbox, through which others ask a shard's owner to change a run.
 type InboxRequest struct {
 	ID uuid.UUID
 	record.Request
@@ -25,7 +25,10 @@ type InboxRequest struct {
 type Wakes map[int32][]uuid.UUID
 
 func (w Wakes) add(shard int32, verb record.Verb, id uuid.UUID) {
-	if rows, listed := w[shard]; verb == record.Cancel || verb == record.Revise || listed && rows == nil {
+	rows, listed := w[shard]
+	needsOrder := verb == record.Cancel || verb == record.ClearOrMark
+	readsWholeInbox := listed && rows == nil
+	if needsOrder || readsWholeInbox {
 		w[shard] = nil
 	} else {
 		w[shard] = append(rows, id)
@@ -43,11 +46,11 @@ type Submission struct {
 }
 
 // Submit puts runs in the inbox, in one transaction, but for those whose key has been used.
-// Its Wakes list exactly the runs that it took. The deeds share that transaction.
-func (s *Inbox) Submit(ctx context.Context, all []Submission, deeds ...AuditEntry) (Wakes, error) {
+// Its Wakes list exactly the runs that it took. The audit entries share that transaction.
+func (s *Inbox) Submit(ctx context.Context, all []Submission, entries ...AuditEntry) (Wakes, error) {
 	var batch pgx.Batch
 	wakes := queueSubmissions(&batch, all)
-	queueAudit(&batch, deeds)
+	queueAudit(&batch, entries)
 	return wakes, s.indexed.send(ctx, &batch)
 }
 
@@ -123,14 +126,16 @@ func queueRequests(batch *pgx.Batch, requests []record.Request, wakes Wakes) []u
 		return nil
 	}
 	type row = record.Request
-	if slices.ContainsFunc(requests, func(r row) bool { return r.Verb == record.Revise }) {
+	if slices.ContainsFunc(requests, func(r row) bool { return r.Verb == record.ClearOrMark }) {
 		batch.Queue("SELECT pg_advisory_xact_lock_shared($1)", rerunLock)
 	}
-	ids, sources := make([]uuid.UUID, len(requests)), make([]string, len(requests))
+	ids := make([]uuid.UUID, len(requests))
+	sources := make([]string, len(requests))
 	for i, request := range requests {
 		ids[i] = uuid.New()
 		if request.Verb == record.Start {
-			ids[i], sources[i] = request.Run.ID, sourceOf(request.Run)
+			ids[i] = request.Run.ID
+			sources[i] = sourceOf(request.Run)
 		}
 		wakes.add(request.To.Shard, request.Verb, ids[i])
 	}

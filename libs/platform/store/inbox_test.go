@@ -17,8 +17,8 @@ func TestABurstOnOneShardHoldsUpNoOther(t *testing.T) {
 	ids, _, err := s.Inbox.Send(t.Context(), requests...)
 	check(err)
 	var places []int
-	for _, letter := range must(s.Scheduling.ReadUpdates(t.Context(), nil, []int32{0, 9}, 5)).Requests {
-		places = append(places, slices.Index(ids, letter.ID))
+	for _, request := range must(s.Scheduling.ReadUpdates(t.Context(), nil, []int32{0, 9}, 5)).Requests {
+		places = append(places, slices.Index(ids, request.ID))
 	}
 	if !slices.Equal(places, []int{0, 50, 1, 2, 3}) {
 		t.Errorf("it read the requests %v", places)

@@ -54,7 +54,7 @@ func useBusyStatements(t *testing.T, s *store.Store) {
 	run := newRun(fences[0].Shard)
 	ids := []uuid.UUID{run.ID}
 	task := record.Task{TaskID: record.TaskID{Run: run.ID, Task: "a", Item: record.Whole}, State: record.Running}
-	slot := record.Slot{TaskID: task.TaskID, Pool: "p", Ticket: moment}
+	slot := record.Slot{TaskID: task.TaskID, Pool: "p", Ticket: someTime}
 
 	must(s.Inbox.Submit(ctx, []store.Submission{{Run: run, Key: run.ID.String()}}, store.AuditEntry{Starts: run.ID}))
 	must(s.Inbox.AnyPending(ctx, ids))
@@ -67,7 +67,7 @@ func useBusyStatements(t *testing.T, s *store.Store) {
 	must(s.Inbox.SaveIntake(ctx, &store.Intake{Events: []store.Event{{ID: run.ID.String(), Type: "t"}}}))
 	must(s.Scheduling.Events(ctx, map[string]int64{"t": 0}, 100))
 	must(s.Scheduling.Unfinished(ctx, []int32{run.Shard}))
-	must(s.Scheduling.LateOnShelves(ctx, []int32{run.Shard}, time.Now(), 10))
+	must(s.Scheduling.LateSpilledRuns(ctx, []int32{run.Shard}, time.Now(), 10))
 	check(s.Scheduling.Outputs(ctx, task.TaskID, func(record.Value) error { return nil }))
 	must(s.Runs.Run(ctx, run.ID, store.Items))
 	must(s.Runs.List(ctx, store.RunFilter{Workflow: run.Workflow, Limit: 10}, store.States))

@@ -68,7 +68,7 @@ func (l Lease) Share(before, others, better int) int {
 // EndStalled ends the sessions of services that went silent halfway through sending a transaction,
 // as when frozen or cut off, if their locks hold up another session or a shard's takeover,
 // and after a minute in any case. No time-out of the server's covers that state.
-func (s *Leases) EndStalled(ctx context.Context, patience time.Duration) (ended int, err error) {
+func (s *Leases) EndStalled(ctx context.Context, after time.Duration) (ended int, err error) {
 	err = s.pool.QueryRow(ctx, `
 		SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity a
 		WHERE datname = current_database() AND usename = current_user AND application_name = current_setting('application_name')
@@ -78,7 +78,7 @@ func (s *Leases) EndStalled(ctx context.Context, patience time.Duration) (ended 
 				OR EXISTS (
 					SELECT FROM sluice.shards s WHERE s.id < $2 AND s.xmax = a.backend_xid
 						AND NOT EXISTS (SELECT FROM sluice.schedulers o WHERE o.id = s.owner AND o.expires_at > now())))`,
-		patience, SharedShards).Scan(&ended)
+		after, SharedShards).Scan(&ended)
 	return ended, err
 }
 
@@ -117,20 +117,20 @@ func (s *Leases) Resign(ctx context.Context, l Lease) error {
 	return err
 }
 
-// CancelOrphans forgets schedulers whose lease lapsed longer ago than patience, and cancels
+// CancelOrphans forgets schedulers whose lease lapsed longer ago than after, and cancels
 // the runs of private shards that have no scheduler: no other process will ever finish them.
-func (s *Leases) CancelOrphans(ctx context.Context, patience time.Duration) error {
+func (s *Leases) CancelOrphans(ctx context.Context, after time.Duration) error {
 	var batch pgx.Batch
-	batch.Queue("DELETE FROM sluice.schedulers WHERE expires_at < now() - $1::interval", patience)
+	batch.Queue("DELETE FROM sluice.schedulers WHERE expires_at < now() - $1::interval", after)
 	batch.Queue(`
-		WITH abandoned AS (
+		WITH orphaned AS (
 			DELETE FROM sluice.shards WHERE id >= $1 AND NOT EXISTS (SELECT FROM sluice.schedulers o WHERE o.id = owner)
 			RETURNING id
 		), unread AS (
-			DELETE FROM sluice.inbox WHERE shard IN (SELECT id FROM abandoned)
+			DELETE FROM sluice.inbox WHERE shard IN (SELECT id FROM orphaned)
 		), cancelled AS (
 			UPDATE sluice.runs SET state = 'cancelled', cancelling = false, shelf = 0, stopping = '', ended_at = now()
-			WHERE state IN ('queued', 'running') AND shard IN (SELECT id FROM abandoned) AND EXISTS (SELECT FROM abandoned)
+			WHERE state IN ('queued', 'running') AND shard IN (SELECT id FROM orphaned) AND EXISTS (SELECT FROM orphaned)
 			RETURNING id
 		)
 		UPDATE sluice.tasks SET state = 'cancelled', ended_at = now(), standing = '',
@@ -144,12 +144,12 @@ func (s *Leases) CancelOrphans(ctx context.Context, patience time.Duration) erro
 
 // freeOrphanedSlots takes back the slots of runs that were ended without their engine.
 func (s *Leases) freeOrphanedSlots(ctx context.Context) error {
-	const abandoned = " FROM sluice.slots WHERE (SELECT ended_at FROM sluice.runs WHERE id = run) IS NOT NULL"
-	pools, err := collect(ctx, s.indexed, pgx.RowTo[string], "SELECT DISTINCT pool"+abandoned)
+	const orphaned = " FROM sluice.slots WHERE (SELECT ended_at FROM sluice.runs WHERE id = run) IS NOT NULL"
+	pools, err := collect(ctx, s.indexed, pgx.RowTo[string], "SELECT DISTINCT pool"+orphaned)
 	if len(pools) == 0 {
 		return err
 	}
 	var batch pgx.Batch
-	changeSlots(&batch, pools, Wakes{}, func() { batch.Queue("DELETE"+abandoned+" AND pool = ANY ($1)", pools) })
+	changeSlots(&batch, pools, Wakes{}, func() { batch.Queue("DELETE"+orphaned+" AND pool = ANY ($1)", pools) })
 	return s.indexed.send(ctx, &batch)
 }

@@ -21,13 +21,14 @@ const maxLoggedName = 800
 var insertLogs = "INSERT INTO sluice.logs (run, task, item, attempt, seq, logged_at, text) " +
 	rowsOf("uuid text int int int timestamptz text") + " ON CONFLICT DO NOTHING"
 
-// Append stores chunks, passing over those that it has. Writers take turns, so that
+// Append stores chunks, passing over those that it has. Writers hold a lock, so that
 // ids become visible in order and a reader's cursor skips nothing.
 func (s *Logs) Append(ctx context.Context, chunks []record.LogChunk) error {
 	type row = record.LogChunk
 	// No executor sends a chunk that does not fit, and one would fail its batch every time.
 	chunks = slices.DeleteFunc(slices.Clone(chunks), func(c row) bool {
-		return len(c.Task) > maxLoggedName || max(c.Item, c.Attempt, c.Seq) > math.MaxInt32 || min(c.Item, c.Attempt, c.Seq) < record.Whole
+		isOutOfRange := max(c.Item, c.Attempt, c.Seq) > math.MaxInt32 || min(c.Item, c.Attempt, c.Seq) < record.Whole
+		return isOutOfRange || len(c.Task) > maxLoggedName
 	})
 	var batch pgx.Batch
 	batch.Queue("SELECT pg_advisory_xact_lock($1)", logLock)
@@ -79,20 +80,21 @@ type LogSpan struct {
 // Window returns the chunks in the order of reading, and whether more lie beyond them.
 func (s *Logs) Window(ctx context.Context, span LogSpan) (chunks []record.LogChunk, more bool, err error) {
 	const maxChunks = 400
-	reach, order := "seq >= $5", " ORDER BY seq"
+	where := "seq >= $5"
+	order := " ORDER BY seq"
 	if span.Backwards {
-		reach = "seq <= $5"
+		where = "seq <= $5"
 		order = " ORDER BY seq DESC"
 	}
 	if span.Search != "" {
-		reach += " AND strpos(lower(text), lower($8)) > 0"
+		where += " AND strpos(lower(text), lower($8)) > 0"
 	} else {
-		reach += " AND $8 = ''"
+		where += " AND $8 = ''"
 	}
 	// The texts that are past the budget are neither unpacked nor sent.
 	rows, _ := s.indexed.Query(ctx, `
 		SELECT seq, logged_at, CASE WHEN sum(octet_length(text)) OVER (`+order+`) - octet_length(text) < $6 THEN text END
-		FROM sluice.logs WHERE (run, task, item, attempt) = ($1, $2, $3, $4) AND `+reach+order+` LIMIT $7`,
+		FROM sluice.logs WHERE (run, task, item, attempt) = ($1, $2, $3, $4) AND `+where+order+` LIMIT $7`,
 		uuidValue(span.Run), storable(span.Task), span.Item, span.Attempt, span.Seq, span.Bytes, maxChunks+1, storable(span.Search))
 	chunk := record.LogChunk{AttemptID: span.AttemptID}
 	var text pgtype.Text

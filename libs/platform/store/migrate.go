@@ -57,8 +57,8 @@ func (s *Store) Migrate(ctx context.Context) error {
 	if current, err := s.isCurrent(ctx, int64(len(provider.ListSources()))); current || err != nil {
 		return err
 	}
-	err = pgx.BeginFunc(ctx, s.pool, func(turn pgx.Tx) error {
-		if _, err := turn.Exec(ctx, "SELECT pg_advisory_xact_lock($1)", migrationLock); err != nil {
+	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock($1)", migrationLock); err != nil {
 			return err
 		}
 		// The schema may have been made for a role that cannot create one.

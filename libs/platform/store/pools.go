@@ -73,7 +73,7 @@ func (s *Pools) refuseIfInUse(ctx context.Context, pool string, slots int) error
 	}
 }
 
-// A Holder is a task that has slots of a pool, or is in line for them.
+// A Holder is a task that has slots of a pool, or waits for them.
 type Holder struct {
 	record.TaskID
 	Workflow string

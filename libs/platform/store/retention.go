@@ -37,7 +37,7 @@ func successorEnded(kinds string) string {
 }
 
 // removeRuns spares a run whose key is remembered, which is about to be cleared, whose parent
-// may read its outputs, or whose children may read its files. A tick leaves a mark.
+// may read its outputs, or whose children may read its files. The tick of a scheduled run is remembered.
 var removeRuns = `
 	WITH old AS (
 		SELECT id FROM sluice.runs r
@@ -150,7 +150,7 @@ func (s *Retention) RemoveVersions(ctx context.Context, before, unusedSince time
 	return s.pool.SendBatch(ctx, &batch).Close()
 }
 
-// RemoveBundles calls remove for each bundle that no version and no operator has had since a time. NoteBundle waits for that.
+// RemoveBundles calls remove for each bundle that no version and no operator has had since a time. RegisterBundle waits for that.
 func (s *Retention) RemoveBundles(ctx context.Context, unusedSince time.Time, remove func(ctx context.Context, key string) error) error {
 	_, err := s.pool.Exec(ctx, `
 		WITH used AS MATERIALIZED (
@@ -176,7 +176,7 @@ func (s *Retention) RemoveBundles(ctx context.Context, unusedSince time.Time, re
 	return err
 }
 
-// TryBeginPass reports whether the caller is the one, of all gateways, to remove old data in this interval.
+// TryBeginPass reports whether the caller is the one gateway that removes old data in this interval.
 func (s *Retention) TryBeginPass(ctx context.Context, interval time.Duration) (bool, error) {
 	done, err := s.pool.Exec(ctx, "UPDATE sluice.retention SET began_at = now() WHERE began_at < now() - $1::interval", interval)
 	return done.RowsAffected() > 0, err

@@ -62,7 +62,7 @@ func TestOldRunsGoUnlessSomethingNeedsThem(t *testing.T) {
 		run.State = record.Failed
 		run.EndedAt = time.Now()
 		run.Cause = record.Cause{}
-		run.LogicalDate = moment.AddDate(0, 0, len(batch.Runs))
+		run.LogicalDate = someTime.AddDate(0, 0, len(batch.Runs))
 		for _, change := range change {
 			change(&run)
 		}
@@ -98,7 +98,7 @@ func TestOldRunsGoUnlessSomethingNeedsThem(t *testing.T) {
 	}
 	must(a.Scheduling.Commit(ctx, &batch))
 	must(a.conn.Exec(ctx, "INSERT INTO sluice.run_keys (workflow, key, run, fingerprint) VALUES ('flow', 'key', $1, '')", keyed.ID))
-	_, _, err := a.Inbox.Send(ctx, record.Request{Verb: record.Revise, To: cleared.Ref(), Revision: &record.Revision{}})
+	_, _, err := a.Inbox.Send(ctx, record.Request{Verb: record.ClearOrMark, To: cleared.Ref(), Edit: &record.RunEdit{}})
 	check(err)
 
 	if removed := must(a.Retention.RemoveRuns(ctx, cutoff)); removed != 251 {
@@ -108,8 +108,8 @@ func TestOldRunsGoUnlessSomethingNeedsThem(t *testing.T) {
 	a.want("SELECT error FROM sluice.runs", kept...)
 	a.want("SELECT task FROM sluice.tasks", kept...)
 	a.want("SELECT text FROM sluice.logs", kept...)
-	if spent := must(a.Runs.RemovedTicks(ctx, []store.Tick{store.TickOf(&tick), store.TickOf(&keyed)})); len(spent) != 1 || spent[store.TickOf(&tick)] != record.Failed {
-		t.Errorf("the spent ticks are %v", spent)
+	if removed := must(a.Runs.RemovedTicks(ctx, []store.Tick{store.TickOf(&tick), store.TickOf(&keyed)})); len(removed) != 1 || removed[store.TickOf(&tick)] != record.Failed {
+		t.Errorf("the spent ticks are %v", removed)
 	}
 	waiting := newRun(0)
 	must(a.Inbox.Submit(ctx, []store.Submission{{Run: waiting}}))

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// A batchRead reads up to glanceRuns runs, and glanceRows tasks and items of each, so none holds up the next for long.
+	// A batchRead reads up to glanceRuns runs, and batchReadRows tasks and items of each, so none holds up the next for long.
 	batchReadRuns, batchReadRows = 64, 128
 	batchReadTimeout             = 10 * time.Second
 )
@@ -27,10 +27,12 @@ func (s *Runs) EndedRun(ctx context.Context, id uuid.UUID, detail Detail) (*Snap
 	return s.runIf(ctx, id, detail, record.State.Ended)
 }
 
-// runIf shares a glance with all who ask meanwhile, and reads alone only a run that is too large for that.
+// runIf shares a batch read with all who ask meanwhile, and reads alone only a run that is too large for that.
 func (s *Runs) runIf(ctx context.Context, id uuid.UUID, detail Detail, wanted func(record.State) bool) (*Snapshot, error) {
 	found, err := s.batchReads.Do(ctx, detail, id)
-	if run := found[id]; err == nil && run != nil && wanted(run.State) && len(run.Tasks) > batchReadRows {
+	run := found[id]
+	isTooLarge := run != nil && len(run.Tasks) > batchReadRows
+	if err == nil && isTooLarge && wanted(run.State) {
 		found, err = s.readByID(ctx, []uuid.UUID{id}, func(batch *pgx.Batch) *taskRows { return queueTasks(batch, []uuid.UUID{id}, detail) })
 	}
 	switch {
@@ -49,7 +51,7 @@ func (s *Runs) runIf(ctx context.Context, id uuid.UUID, detail Detail, wanted fu
 	return &own, nil
 }
 
-// batchRead reads one row more than glanceRows of a run that has it, and items at any detail.
+// batchRead reads items whatever the detail. Of a run with over batchReadRows rows it reads one more, which shows that it is too large.
 func (s *Runs) batchRead(detail Detail, ids []uuid.UUID) (map[uuid.UUID]*Snapshot, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), batchReadTimeout)
 	defer cancel()

@@ -134,11 +134,11 @@ func (s *Runs) AddTasks(ctx context.Context, runs []Snapshot, detail Detail) err
 func readSubmitted(into *[]Snapshot) func(pgx.Rows) error {
 	return func(rows pgx.Rows) (err error) {
 		*into, err = pgx.AppendRows(*into, rows, func(row pgx.CollectableRow) (Snapshot, error) {
-			letter, err := scanInboxRequest(row)
+			request, err := scanInboxRequest(row)
 			if err != nil {
 				return Snapshot{}, err
 			}
-			return Snapshot{Run: *letter.Run}, nil
+			return Snapshot{Run: *request.Run}, nil
 		})
 		return err
 	}

@@ -16,11 +16,11 @@ type Scheduling struct {
 	indexed indexedPool
 }
 
-// ReadUpdates is what a scheduler has to look at.
+// ReadUpdates are what a scheduler has to look at.
 type Updates struct {
 	Requests []InboxRequest
-	// LastEvent and Edition are read together, after the letters. So the catalog at
-	// CatalogRevision is never older than any of the letters and events.
+	// LastEvent and CatalogRevision are read together, after the requests. So the catalog at
+	// CatalogRevision is never older than any of the requests and events.
 	LastEvent, CatalogRevision int64
 }
 
@@ -34,12 +34,12 @@ const (
 )
 
 // ReadUpdates reads the rows with those ids that are still in the inbox or, given shards, up to
-// limit of all theirs. Each shard's come oldest first, and the shards take turns, so a burst on one holds up no other.
+// limit of all theirs. Each shard's come oldest first, and the shards are read round robin, so a burst on one holds up no other.
 // It passes over the rows that a scheduler has left as too new.
-func (s *Scheduling) ReadUpdates(ctx context.Context, ids []uuid.UUID, shards []int32, limit int) (news Updates, err error) {
+func (s *Scheduling) ReadUpdates(ctx context.Context, ids []uuid.UUID, shards []int32, limit int) (updates Updates, err error) {
 	var batch pgx.Batch
 	read := func(rows pgx.Rows) (err error) {
-		news.Requests, err = pgx.CollectRows(rows, scanInboxRequest)
+		updates.Requests, err = pgx.CollectRows(rows, scanInboxRequest)
 		return err
 	}
 	if len(shards) > 0 {
@@ -47,12 +47,12 @@ func (s *Scheduling) ReadUpdates(ctx context.Context, ids []uuid.UUID, shards []
 	} else if len(ids) > 0 {
 		batch.Queue(selectRequests+"WHERE id = ANY ($1) ORDER BY seq", uuidValues(ids)).Query(read)
 	}
-	batch.Queue("SELECT " + lastEvent + ", " + catalogRevision).QueryRow(func(row pgx.Row) error { return row.Scan(&news.LastEvent, &news.CatalogRevision) })
+	batch.Queue("SELECT " + lastEvent + ", " + catalogRevision).QueryRow(func(row pgx.Row) error { return row.Scan(&updates.LastEvent, &updates.CatalogRevision) })
 	err = s.indexed.send(ctx, &batch)
-	return news, err
+	return updates, err
 }
 
-// Unfinished returns the shards' queued and running runs, oldest first, but for those on shelves.
+// Unfinished returns the shards' queued and running runs, oldest first, but for the spilled ones.
 // Their items have no outputs.
 func (s *Scheduling) Unfinished(ctx context.Context, shards []int32) ([]Snapshot, error) {
 	const unfinished = " FROM sluice.runs WHERE state IN ('queued', 'running') AND shelf = 0 AND shard = ANY ($1)"
@@ -85,9 +85,9 @@ func (s *Scheduling) Previous(ctx context.Context, run *record.Run, task string,
 	return id, version, state, notFound(err)
 }
 
-// Outputs calls visit with the output of a task or an item. Given Whole for a for_each
-// task, it calls visit with that of each item instead, in order.
-func (s *Scheduling) Outputs(ctx context.Context, id record.TaskID, visit func(record.Value) error) error {
+// Outputs calls each with the output of a task or an item. Given Whole for a for_each
+// task, it calls each with that of each item instead, in order.
+func (s *Scheduling) Outputs(ctx context.Context, id record.TaskID, each func(record.Value) error) error {
 	rows, _ := s.indexed.Query(ctx, `
 		SELECT output FROM sluice.tasks
 		WHERE run = $1 AND task = $2 AND items = '' AND item BETWEEN $3 AND CASE $3 WHEN -1 THEN 2147483647 ELSE $3 END
@@ -95,7 +95,7 @@ func (s *Scheduling) Outputs(ctx context.Context, id record.TaskID, visit func(r
 	var output record.Value
 	_, err := pgx.ForEachRow(rows, []any{(*valueColumn)(&output)}, func() error {
 		defer func() { output = record.Value{} }()
-		return visit(output)
+		return each(output)
 	})
 	return err
 }

@@ -50,7 +50,7 @@ func slotArrays(slots []record.Slot) []any {
 	}
 }
 
-// changeSlots queues change between taking the pools' locks and serving their lines.
+// changeSlots queues change between taking the pools' locks and granting what then fits.
 func changeSlots(batch *pgx.Batch, pools []string, wakes Wakes, change func()) {
 	batch.Queue("SELECT sluice.lock_pools($1)", pools)
 	change()

@@ -67,10 +67,10 @@ func TestAServiceThatGoesSilentWithALockHoldsUpNoOther(t *testing.T) {
 	check(<-done)
 }
 
-func TestADeafSchedulerHasNoShareWhileAnotherHears(t *testing.T) {
+func TestASchedulerCutOffFromTheBrokerHasNoShareWhileAnotherIsNot(t *testing.T) {
 	s := migrated(t)
-	share := func(owner string, deaf bool) int {
-		return must(s.Leases.Renew(t.Context(), store.Lease{Owner: owner, Term: time.Hour, BrokerUnreachable: deaf}))
+	share := func(owner string, cutOff bool) int {
+		return must(s.Leases.Renew(t.Context(), store.Lease{Owner: owner, Term: time.Hour, BrokerUnreachable: cutOff}))
 	}
 	if got := [...]int{share("a", true), share("b", true), share("b", false), share("a", true), share("a", false)}; got != [...]int{16, 8, 16, 0, 8} {
 		t.Errorf("the shares are %v", got)
@@ -79,7 +79,7 @@ func TestADeafSchedulerHasNoShareWhileAnotherHears(t *testing.T) {
 
 func TestALogChunkThatCannotBeStoredHoldsUpNoOther(t *testing.T) {
 	s := migrated(t)
-	good := record.LogChunk{AttemptID: record.AttemptID{TaskID: record.TaskID{Run: newRun(0).ID, Task: "a", Item: record.Whole}, Attempt: 1}, Time: moment, Text: "kept\n"}
+	good := record.LogChunk{AttemptID: record.AttemptID{TaskID: record.TaskID{Run: newRun(0).ID, Task: "a", Item: record.Whole}, Attempt: 1}, Time: someTime, Text: "kept\n"}
 	far, long := good, good
 	far.Seq = math.MaxInt
 	long.Task = strings.Repeat("x", 1<<20)

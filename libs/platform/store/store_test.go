@@ -43,14 +43,14 @@ func migrated(t *testing.T) *store.Store {
 	return s
 }
 
-var moment = time.Date(2030, 1, 2, 3, 4, 5, 6000, time.UTC)
+var someTime = time.Date(2030, 1, 2, 3, 4, 5, 6000, time.UTC)
 
 func newRun(shard int32) record.Run {
 	return record.Run{
 		ID: must(uuid.NewV7()), Workflow: "flow", Version: "v", Shard: shard, State: record.Running,
 		Params: record.Value{Ref: "runs/key"}, Given: []string{"a"}, Trace: record.Trace{Span: "span", Parent: "parent"},
-		Kind: record.ByEvent, Cause: record.Cause{EventID: "e", Depth: 2}, Late: true, LateAt: moment,
-		LogicalDate: moment, CreatedAt: moment, StartedAt: moment,
+		Kind: record.ByEvent, Cause: record.Cause{EventID: "e", Depth: 2}, Late: true, LateAt: someTime,
+		LogicalDate: someTime, CreatedAt: someTime, StartedAt: someTime,
 	}
 }
 
@@ -78,8 +78,8 @@ func TestRowsComeBackAsTheyWereCommitted(t *testing.T) {
 	task := record.Task{
 		TaskID: record.TaskID{Run: run.ID, Task: "each", Item: record.Whole}, State: record.Waiting, Attempt: 4, Failures: 2, Losses: 1,
 		Worker: "w", Output: record.Value{JSON: []byte(`{"z":1.50,"a":"\u0000"}`)}, Error: "why", Items: record.Value{Ref: "list"}, ItemCount: 7,
-		QueuedAt: moment, StartedAt: moment.Add(time.Second),
-		Standing: record.Standing{Wait: record.Wait{For: record.ForRetry, Since: moment, Until: moment.Add(time.Hour)}, Pools: []string{"p"}},
+		QueuedAt: someTime, StartedAt: someTime.Add(time.Second),
+		TaskDetails: record.TaskDetails{Wait: record.Wait{For: record.ForRetry, Since: someTime, Until: someTime.Add(time.Hour)}, Pools: []string{"p"}},
 	}
 	first := record.Task{TaskID: task.TaskID, State: record.Queued}
 	must(s.Scheduling.Commit(t.Context(), &store.Batch{Fences: fences, Writes: record.Writes{Runs: []record.Run{run}, Tasks: []record.Task{first}}}))
@@ -114,7 +114,7 @@ func TestALapsedLeaseLosesItsShardsAndItsWrites(t *testing.T) {
 	}
 }
 
-func TestOnlyAbandonedPrivateRunsAreCancelled(t *testing.T) {
+func TestOnlyOrphanedPrivateRunsAreCancelled(t *testing.T) {
 	s := migrated(t)
 	ctx := t.Context()
 	want := map[uuid.UUID]record.State{}
@@ -142,7 +142,7 @@ func TestALogChunkThatComesTwiceIsKeptOnce(t *testing.T) {
 	s := migrated(t)
 	run := uuid.New()
 	chunk := func(seq int, text string) record.LogChunk {
-		return record.LogChunk{AttemptID: record.AttemptID{TaskID: record.TaskID{Run: run, Task: "a"}}, Seq: seq, Time: moment, Text: text}
+		return record.LogChunk{AttemptID: record.AttemptID{TaskID: record.TaskID{Run: run, Task: "a"}}, Seq: seq, Time: someTime, Text: text}
 	}
 	check(s.Logs.Append(t.Context(), []record.LogChunk{chunk(0, "one"), chunk(0, "one")}))
 	first, cursor, _ := s.Logs.Page(t.Context(), run, "", 0, 10)

@@ -48,8 +48,9 @@ func StartTracing(ctx context.Context, service string) (stop func(), err error) 
 
 func newExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
 	chosen := os.Getenv("OTEL_TRACES_EXPORTER")
-	if strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") || chosen == "none" ||
-		chosen != "otlp" && otlpSetting("ENDPOINT") == "" {
+	isDisabled := strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") || chosen == "none"
+	isConfigured := chosen == "otlp" || otlpSetting("ENDPOINT") != ""
+	if isDisabled || !isConfigured {
 		return nil, nil
 	}
 	if otlpSetting("PROTOCOL") == "grpc" {

@@ -46,16 +46,16 @@ var (
 	errTimeout = errors.New("timed out")
 )
 
-// take carries one command through, from its claim to handing in its result.
+// process carries one command through, from its claim to the report of its result.
 // accepting ends when the worker begins to drain, and working when it has to stop. waited is its time in the backlog.
-func (w *worker) take(accepting, working context.Context, message jetstream.Msg, waited time.Duration) {
+func (w *worker) process(accepting, working context.Context, message jetstream.Msg, waited time.Duration) {
 	if accepting.Err() != nil {
 		_ = message.Nak()
 		return
 	}
 	job, err := w.decode(working, message.Data())
 	if err != nil {
-		// If the scheduler really sent it, it is still owed, and will come again: perhaps to another executor.
+		// If the scheduler really sent it, it is still unacknowledged, and will come again: perhaps to another executor.
 		if errors.As(err, new(record.TooNewError)) {
 			w.log.Warn("left a command for a newer executor", "error", err)
 		} else {
@@ -75,23 +75,23 @@ func (w *worker) take(accepting, working context.Context, message jetstream.Msg,
 	}
 	ctx, stop := context.WithCancelCause(working)
 	defer stop(nil)
-	held := w.reporter.hold(command, message, stop)
-	if held == nil {
+	tracked := w.reporter.track(command, message, stop)
+	if tracked == nil {
 		return
 	}
 	lookup := w.lookupFor(ctx, command)
 	if inflight.NeedsClaim(command) {
-		w.reporter.claim(ctx, held)
+		w.reporter.claim(ctx, tracked)
 	}
-	w.reporter.finish(held, w.attempt(ctx, job, lookup))
+	w.reporter.finish(tracked, w.attempt(ctx, job, lookup))
 }
 
 // attempt runs the command, unless ctx has already ended, and says how that went.
-func (w *worker) attempt(ctx context.Context, job *job, lookup Lookup) record.Result {
+func (w *worker) attempt(ctx context.Context, job *decodedCommand, lookup Lookup) record.Result {
 	command := job.Command
 	result := record.Result{AttemptID: command.AttemptID}
 	if ctx.Err() != nil {
-		result.Outcome, result.Error = judge(ctx, ctx.Err())
+		result.Outcome, result.Error = outcomeOf(ctx, ctx.Err())
 		return result
 	}
 	running := attemptsRunning.WithLabelValues(w.Queue)
@@ -109,7 +109,8 @@ func (w *worker) attempt(ctx context.Context, job *job, lookup Lookup) record.Re
 	log := NewLog(store)
 	var span trace.Span
 	if sensing {
-		ctx, log = telemetry.Unrecorded(ctx, command.Span), NewLog(func(text string) { heldBack = append(heldBack, text) })
+		ctx = telemetry.Unrecorded(ctx, command.Span)
+		log = NewLog(func(text string) { heldBack = append(heldBack, text) })
 	} else {
 		ctx, span = startSpan(ctx)
 	}
@@ -126,7 +127,7 @@ func (w *worker) attempt(ctx context.Context, job *job, lookup Lookup) record.Re
 		err = fault.Permanent(w.pack(context.WithoutCancel(ctx), &result, output, log.Mask()))
 	}
 	result.Took = time.Since(start)
-	result.Outcome, result.Error = judge(ctx, err)
+	result.Outcome, result.Error = outcomeOf(ctx, err)
 	result.InputGone = errors.Is(err, fault.ErrInputGone)
 	result.Error = shorten(log.Redact(result.Error))
 	attemptSeconds.WithLabelValues(command.Type, string(result.Outcome)).Observe(result.Took.Seconds())
@@ -155,7 +156,7 @@ func (w *worker) attempt(ctx context.Context, job *job, lookup Lookup) record.Re
 	return result
 }
 
-func (w *worker) execute(ctx context.Context, job *job, log *Log, lookup Lookup) (_ template.Value, err error) {
+func (w *worker) execute(ctx context.Context, job *decodedCommand, log *Log, lookup Lookup) (_ template.Value, err error) {
 	command := job.Command
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -171,8 +172,8 @@ func (w *worker) execute(ctx context.Context, job *job, log *Log, lookup Lookup)
 		NeedsTables: func(ctx context.Context, run uuid.UUID) (bool, error) {
 			return w.resolver.NeedsTables(ctx, command.Scope.Grant, run)
 		},
-		Background: func(ctx context.Context, alert *record.Alert) (events.Background, error) {
-			return w.resolver.Background(ctx, command.Scope.Grant, alert)
+		AlertDetails: func(ctx context.Context, alert *record.Alert) (events.AlertDetails, error) {
+			return w.resolver.AlertDetails(ctx, command.Scope.Grant, alert)
 		},
 	}
 	if job.handler.Type.Staged {
@@ -184,7 +185,9 @@ func (w *worker) execute(ctx context.Context, job *job, log *Log, lookup Lookup)
 		return nil, err
 	}
 	defer func() {
-		if lost := leave(); lost != nil && (err == nil || errors.Is(err, fault.ErrSkip) || errors.Is(lost, artifact.ErrClash)) {
+		lost := leave()
+		hasNotFailed := err == nil || errors.Is(err, fault.ErrSkip)
+		if lost != nil && (hasNotFailed || errors.Is(lost, artifact.ErrClash)) {
 			err = fault.Permanent(lost) // a retry would repeat the work, which is not what failed
 		}
 	}()
@@ -243,8 +246,8 @@ func EncodeOutput(output template.Value) (document json.RawMessage, err error) {
 	return document, nil
 }
 
-// judge names the outcome. Once ctx has ended, its cause decides, and not the handler's error.
-func judge(ctx context.Context, err error) (record.Outcome, string) {
+// outcomeOf names the outcome. Once ctx has ended, its cause decides, and not the handler's error.
+func outcomeOf(ctx context.Context, err error) (record.Outcome, string) {
 	cause := context.Cause(ctx)
 	switch {
 	case err == nil:

@@ -19,7 +19,7 @@ const (
 	overflowRate = 1000
 	// extendAfter is how often the broker is told that a waiting command is still in hand. It waits five seconds for that.
 	extendAfter = 2 * time.Second
-	// maxHolders bounds an answer to a roll call.
+	// maxHolders bounds an answer to a discovery request.
 	maxHolders = 20
 )
 
@@ -159,7 +159,7 @@ func (b *backlog) load() load {
 	return load{free: b.slots.Free(), running: b.slots.Running(), waiting: b.slots.Waiting(), started: b.started, stalled: b.slots.Stalled(time.Now())}
 }
 
-// describe fills in what an answer to a roll call says of the slots.
+// describe fills in what an answer to a discovery request says of the slots.
 func (b *backlog) describe(presence *events.Presence) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -14,15 +14,15 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/events"
 )
 
-// A job is a command that this executor can carry out, with its handler and its fields as they were written.
-type job struct {
+// A decodedCommand is a command that this executor can carry out, with its handler and its fields as they were written.
+type decodedCommand struct {
 	*events.Command
 	handler Handler
 	fields  *template.Dict
 }
 
 // decode gives a [record.TooNewError] for a command with a format, a type or a field that this executor does not know.
-func (w *worker) decode(ctx context.Context, payload []byte) (*job, error) {
+func (w *worker) decode(ctx context.Context, payload []byte) (*decodedCommand, error) {
 	command, err := w.readCommand(ctx, payload)
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func (w *worker) decode(ctx context.Context, payload []byte) (*job, error) {
 			return nil, record.TooNewError{What: fmt.Sprintf("the field %q", key)}
 		}
 	}
-	return &job{Command: command, handler: w.Handlers[i], fields: fields}, nil
+	return &decodedCommand{Command: command, handler: w.Handlers[i], fields: fields}, nil
 }
 
 func (w *worker) readCommand(ctx context.Context, payload []byte) (*events.Command, error) {

@@ -43,19 +43,20 @@ func (w *worker) drain(ctx context.Context, timeout *time.Duration, interrupt fu
 	w.attempts.Wait()
 
 	if len(w.reporter.unrepeatable()) > 0 {
-		patient, cancel := context.WithTimeout(secondSignal, confirmTimeout)
-		w.reporter.awaitConfirmations(patient)
+		waiting, cancel := context.WithTimeout(secondSignal, confirmTimeout)
+		w.reporter.awaitConfirmations(waiting)
 		cancel()
 	}
 	last, cancel := context.WithTimeout(draining, flushTimeout)
 	defer cancel()
-	if !w.reporter.awaitConfirmations(last) {
+	confirmed := w.reporter.awaitConfirmations(last)
+	if !confirmed {
 		w.log.Warn("stopping with results that no scheduler has confirmed")
 	}
-	patient, cancel := context.WithCancel(draining)
+	waiting, cancel := context.WithCancel(draining)
 	defer cancel()
 	defer context.AfterFunc(secondSignal, func() { time.AfterFunc(flushTimeout, cancel) })()
-	w.logs.flush(patient)
+	w.logs.flush(waiting)
 }
 
 // reportDrain says what the executor waits for, until ctx ends.

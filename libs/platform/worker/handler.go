@@ -64,8 +64,8 @@ type Attempt struct {
 	Rerun record.Rerun
 	// Number, if set, stands for the item in place of its index. Handlers call Identity instead.
 	Number *int
-	// Background asks the gateway for what an alert says besides its facts.
-	Background func(ctx context.Context, alert *record.Alert) (events.Background, error)
+	// AlertDetails asks the gateway for what an alert says besides its facts.
+	AlertDetails func(ctx context.Context, alert *record.Alert) (events.AlertDetails, error)
 	// NeedsTables asks the gateway whether another run may still read its temporary tables.
 	NeedsTables func(ctx context.Context, run uuid.UUID) (bool, error)
 	// Lookup fetches a connection. Handlers call Connection instead.

@@ -41,15 +41,15 @@ func TestALongLineThatIsSpilledShowsNoPartOfASecret(t *testing.T) {
 		var sent strings.Builder
 		log := NewLog(func(chunk string) { sent.WriteString(chunk) })
 		log.Hide(short, long)
-		var held []byte
+		var tracked []byte
 		for _, piece := range []string{strings.Repeat(".", before) + short, long[len(short):], strings.Repeat(".", 100)} {
-			held = log.Spill(append(held, piece...))
+			tracked = log.Spill(append(tracked, piece...))
 			log.Printf("...") // another stream breaks in
 		}
-		log.Printf("%s", held)
+		log.Printf("%s", tracked)
 		log.Flush()
-		if shown := strings.NewReplacer(".", "", "\n", "").Replace(sent.String()); shown != "***" || len(held) > 100+len(long) {
-			t.Errorf("after %d bytes the log shows %q, and %d are held back", before, shown, len(held))
+		if shown := strings.NewReplacer(".", "", "\n", "").Replace(sent.String()); shown != "***" || len(tracked) > 100+len(long) {
+			t.Errorf("after %d bytes the log shows %q, and %d are held back", before, shown, len(tracked))
 		}
 	}
 }

@@ -27,7 +27,8 @@ func (w *worker) lookupFor(ctx context.Context, command *events.Command) Lookup 
 			return w.resolver.RecentConnection(ctx, grant, id)
 		}
 	}
-	ahead, asked := make(chan connection.Connection, 1), time.Now()
+	ahead := make(chan connection.Connection, 1)
+	asked := time.Now()
 	named := grant != nil && len(grant.Connections) == 1 && grant.Connections[0] != secret.AnyConnection
 	if named {
 		go func() {

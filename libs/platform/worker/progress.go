@@ -14,10 +14,10 @@ import (
 // progressInterval is the time between two reports of progress, and before the first.
 const progressInterval = 2 * time.Second
 
-// A meter decides when progress is worth telling.
+// A meter decides when progress is worth reporting.
 type meter struct {
-	mu          sync.Mutex
-	start, told time.Time
+	mu              sync.Mutex
+	start, reported time.Time
 }
 
 // Progress tells how far a long transfer has come, in the log and as an event. A figure
@@ -43,14 +43,14 @@ func (m *meter) due(now time.Time) (elapsed time.Duration, _ bool) {
 	defer m.mu.Unlock()
 	if m.start.IsZero() {
 		m.start = now
-		m.told = now
+		m.reported = now
 	}
 	// The longer it takes, the less often, so that hours of work do not fill the log.
 	elapsed = now.Sub(m.start)
-	if now.Sub(m.told) < min(max(progressInterval, elapsed/20), time.Minute) {
+	if now.Sub(m.reported) < min(max(progressInterval, elapsed/20), time.Minute) {
 		return 0, false
 	}
-	m.told = now
+	m.reported = now
 	return elapsed, true
 }
 

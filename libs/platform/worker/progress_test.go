@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/events"
 )
 
-func TestProgressIsToldLessAndLessOften(t *testing.T) {
+func TestProgressIsReportedLessAndLessOften(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log strings.Builder
 		var announced []*events.Progress
@@ -25,8 +25,8 @@ func TestProgressIsToldLessAndLessOften(t *testing.T) {
 		if want := "So far: 1000 rows, 2.0 MB of 4000.0 MB (0%), 500 rows a second.\n"; !strings.HasPrefix(strings.Replace(log.String(), "1,000", "1000", 1), want) {
 			t.Errorf("the log starts %.80q, want %q", log.String(), want)
 		}
-		if told := len(announced); told != strings.Count(log.String(), "\n") || told < 60 || told > 150 || announced[told-1].BytesPerSecond != 1e6 {
-			t.Errorf("an hour gave %d events, the last %+v", told, announced[told-1])
+		if count := len(announced); count != strings.Count(log.String(), "\n") || count < 60 || count > 150 || announced[count-1].BytesPerSecond != 1e6 {
+			t.Errorf("an hour gave %d events, the last %+v", count, announced[count-1])
 		}
 	})
 }

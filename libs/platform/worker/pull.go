@@ -28,8 +28,8 @@ const (
 	infoTimeout    = time.Second
 )
 
-// attend answers roll calls for the named queues, and returns their full names.
-func (w *worker) attend(names []string) (queues []string, err error) {
+// announceQueues answers discovery requests for the named queues, and returns their full names.
+func (w *worker) announceQueues(names []string) (queues []string, err error) {
 	for _, name := range names {
 		name = strings.TrimSpace(name)
 		if err := tasks.CheckQueueName(name); err != nil {
@@ -40,7 +40,7 @@ func (w *worker) attend(names []string) (queues []string, err error) {
 	slices.Sort(queues)
 	queues = slices.Compact(queues)
 	own := events.Presence{Service: w.Queue, Worker: w.reporter.worker, Queues: queues, Slots: w.Concurrency}
-	return queues, service.AnswerRoll(w.bus, w.log, own, w.backlog.describe)
+	return queues, service.AnswerDiscovery(w.bus, w.log, own, w.backlog.describe)
 }
 
 // pull takes commands until ctx ends, and then returns those that have not started.
@@ -188,7 +188,8 @@ func (p *puller) share(ctx context.Context, now load) (shared bool, err error) {
 	switch {
 	case info.NumWaiting > 0:
 		p.readAhead = firstReadAhead
-		return p.backlog.giveBack(p.queue, max(p.Concurrency, now.waiting/4)) > 0, nil
+		given := p.backlog.giveBack(p.queue, max(p.Concurrency, now.waiting/4))
+		return given > 0, nil
 	case now.stalled && othersHaveBacklogs && p.readAhead == firstReadAhead:
 		p.offering = p.backlog.offer(p.queue, firstReadAhead/2) > 0
 		return p.offering, nil

@@ -22,58 +22,58 @@ import (
 
 const (
 	heartbeatInterval = time.Second
-	// verdictTimeout is how long a report may go unanswered before it is sent again.
-	verdictTimeout = time.Second
-	resendPause    = 100 * time.Millisecond
+	// replyTimeout is how long a report may go unanswered before it is sent again.
+	replyTimeout = time.Second
+	resendPause  = 100 * time.Millisecond
 )
 
 var errStopped = errors.New("cancelled")
 
-// held is a inflight.Attempt.
-type held struct {
-	entry   *inflight.Held
-	command *events.Command
-	message jetstream.Msg
-	stop    context.CancelCauseFunc
-	heard   chan struct{}
-	owner   *reporter
+// attempts is an inflight.Attempt.
+type trackedAttempt struct {
+	entry        *inflight.Entry
+	command      *events.Command
+	message      jetstream.Msg
+	stop         context.CancelCauseFunc
+	acknowledged chan struct{}
+	reporter     *reporter
 	// began is set once an attempt that cannot be repeated has been allowed to begin.
 	began    time.Time
 	finished bool
 }
 
-func (h *held) Stop() { h.stop(errStopped) }
+func (a *trackedAttempt) Stop() { a.stop(errStopped) }
 
-func (h *held) Heard() {
-	_ = h.message.Ack() // if this is lost, the command comes again and is refused
-	h.message = nil
-	close(h.heard)
+func (a *trackedAttempt) Acknowledged() {
+	_ = a.message.Ack() // if this is lost, the command comes again and is refused
+	a.message = nil
+	close(a.acknowledged)
 }
 
-func (h *held) Released() {
-	delete(h.owner.held, h)
-	h.owner.holding.Done()
+func (a *trackedAttempt) Released() {
+	delete(a.reporter.attempts, a)
+	a.reporter.unconfirmed.Done()
 }
 
-// A reporter gives a inflight.Book its clock and its connection.
+// A reporter gives an inflight.Tracker its clock and its connection.
 type reporter struct {
-	bus     *events.Bus
-	worker  string
-	log     *slog.Logger
-	ctx     context.Context
-	stop    context.CancelFunc
-	holding sync.WaitGroup
+	bus         *events.Bus
+	worker      string
+	log         *slog.Logger
+	ctx         context.Context
+	stop        context.CancelFunc
+	unconfirmed sync.WaitGroup
 
-	mu   sync.Mutex
-	book *inflight.Book
-	held map[*held]bool
+	mu       sync.Mutex
+	tracker  *inflight.Tracker
+	attempts map[*trackedAttempt]bool
 }
 
 func startReporter(bus *events.Bus, worker string, log *slog.Logger) (*reporter, error) {
-	r := &reporter{bus: bus, worker: worker, log: log, held: map[*held]bool{}}
-	r.book = inflight.New(worker, func(shard int32) { go r.send(shard) })
-	_, err := events.Subscribe(bus, bus.Worker(worker), "", events.TypeVerdict, log, func(verdict *events.Verdict, _ string) {
-		r.locked(func() { r.book.Obey(verdict) })
+	r := &reporter{bus: bus, worker: worker, log: log, attempts: map[*trackedAttempt]bool{}}
+	r.tracker = inflight.New(worker, func(shard int32) { go r.send(shard) })
+	_, err := events.Subscribe(bus, bus.Worker(worker), "", events.TypeReportReply, log, func(reply *events.ReportReply, _ string) {
+		r.locked(func() { r.tracker.ApplyStops(reply) })
 	})
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func startReporter(bus *events.Bus, worker string, log *slog.Logger) (*reporter,
 	r.ctx, r.stop = context.WithCancel(context.Background())
 	go func() {
 		for service.Tick(r.ctx, heartbeatInterval) {
-			r.locked(r.book.Beat)
+			r.locked(r.tracker.Heartbeat)
 		}
 	}()
 	return r, nil
@@ -93,31 +93,31 @@ func (r *reporter) locked(do func()) {
 	do()
 }
 
-// hold takes on a command. It returns nil for a second copy of one that is held.
-func (r *reporter) hold(command *events.Command, message jetstream.Msg, stop context.CancelCauseFunc) *held {
-	h := &held{command: command, message: message, stop: stop, heard: make(chan struct{}), owner: r}
+// track takes on a command. It returns nil for a second copy of one that is tracked.
+func (r *reporter) track(command *events.Command, message jetstream.Msg, stop context.CancelCauseFunc) *trackedAttempt {
+	a := &trackedAttempt{command: command, message: message, stop: stop, acknowledged: make(chan struct{}), reporter: r}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	h.entry = r.book.Hold(command, h)
-	if h.entry == nil {
+	a.entry = r.tracker.Track(command, a)
+	if a.entry == nil {
 		_ = message.Ack()
 		return nil
 	}
-	r.holding.Add(1)
-	r.held[h] = true
-	return h
+	r.unconfirmed.Add(1)
+	r.attempts[a] = true
+	return a
 }
 
-// claim waits for the scheduler's word. The attempt may begin only if ctx is alive afterwards.
-func (r *reporter) claim(ctx context.Context, h *held) {
-	r.locked(func() { r.book.Claim(h.entry) })
+// claim waits for a scheduler to grant or refuse the attempt. The attempt may begin only if ctx is alive afterwards.
+func (r *reporter) claim(ctx context.Context, a *trackedAttempt) {
+	r.locked(func() { r.tracker.Claim(a.entry) })
 	select {
-	case <-h.heard:
+	case <-a.acknowledged:
 	case <-ctx.Done():
 	}
 	r.locked(func() {
-		if ctx.Err() == nil && !canBeRepeated(h.command) {
-			h.began = time.Now()
+		if ctx.Err() == nil && !canBeRepeated(a.command) {
+			a.began = time.Now()
 		}
 	})
 }
@@ -127,10 +127,10 @@ func canBeRepeated(command *events.Command) bool {
 	return taskType != nil && taskType.Class != tasks.Effect
 }
 
-func (r *reporter) finish(h *held, result record.Result) {
+func (r *reporter) finish(a *trackedAttempt, result record.Result) {
 	r.locked(func() {
-		h.finished = true
-		r.book.Finish(h.entry, result)
+		a.finished = true
+		r.tracker.Finish(a.entry, result)
 	})
 }
 
@@ -138,9 +138,9 @@ func (r *reporter) finish(h *held, result record.Result) {
 func (r *reporter) stopRepeatable() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for h := range r.held {
-		if h.began.IsZero() {
-			h.stop(errShutdown)
+	for a := range r.attempts {
+		if a.began.IsZero() {
+			a.stop(errShutdown)
 		}
 	}
 }
@@ -149,10 +149,10 @@ func (r *reporter) stopRepeatable() {
 func (r *reporter) unrepeatable() (attempts []awaited) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for h := range r.held {
-		if !h.began.IsZero() {
-			name := fmt.Sprintf("%s of %s (run %s)", h.command.Label(), h.command.Scope.Workflow, h.command.Run)
-			attempts = append(attempts, awaited{name: name, began: h.began, finished: h.finished})
+	for a := range r.attempts {
+		if !a.began.IsZero() {
+			name := fmt.Sprintf("%s of %s (run %s)", a.command.Label(), a.command.Scope.Workflow, a.command.Run)
+			attempts = append(attempts, awaited{name: name, began: a.began, finished: a.finished})
 		}
 	}
 	slices.SortFunc(attempts, byAge)
@@ -162,7 +162,7 @@ func (r *reporter) unrepeatable() (attempts []awaited) {
 // awaitConfirmations reports whether all results were confirmed before ctx ended.
 func (r *reporter) awaitConfirmations(ctx context.Context) bool {
 	done := make(chan struct{})
-	go func() { r.holding.Wait(); close(done) }()
+	go func() { r.unconfirmed.Wait(); close(done) }()
 	select {
 	case <-done:
 		return true
@@ -173,23 +173,23 @@ func (r *reporter) awaitConfirmations(ctx context.Context) bool {
 
 func (r *reporter) send(shard int32) {
 	for r.ctx.Err() == nil {
-		var parcel *inflight.Parcel
-		r.locked(func() { parcel = r.book.Compose(shard) })
-		if parcel == nil {
+		var report *inflight.Report
+		r.locked(func() { report = r.tracker.NextReport(shard) })
+		if report == nil {
 			return
 		}
-		ctx, cancel := context.WithTimeout(r.ctx, verdictTimeout)
-		var verdict events.Verdict
-		err := r.bus.Request(ctx, r.bus.Reports(shard), events.TypeReport, &parcel.Report, events.TypeVerdict, &verdict)
+		ctx, cancel := context.WithTimeout(r.ctx, replyTimeout)
+		var reply events.ReportReply
+		err := r.bus.Request(ctx, r.bus.Reports(shard), events.TypeReport, &report.Message, events.TypeReportReply, &reply)
 		cancel()
 		if err == nil {
-			r.locked(func() { r.book.Confirm(parcel, &verdict) })
+			r.locked(func() { r.tracker.Confirm(report, &reply) })
 			continue
 		}
 		if !errors.Is(err, nats.ErrNoResponders) {
-			r.log.Debug("no verdict on a report", "shard", shard, "error", err)
+			r.log.Debug("no reply to a report", "shard", shard, "error", err)
 		}
-		r.locked(func() { r.book.Unanswered(parcel) })
+		r.locked(func() { r.tracker.Resend(report) })
 		retry.Sleep(r.ctx, resendPause)
 	}
 }

@@ -48,7 +48,7 @@ type worker struct {
 	artifacts *artifact.Store
 	resolver  *scope.Resolver
 	reporter  *reporter
-	logs      *logKeeper
+	logs      *logBuffer
 	// fileResolver is for tasks that can read files.
 	fileResolver *scope.Resolver
 
@@ -74,14 +74,15 @@ func (w *worker) serve(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	w.resolver, w.fileResolver = scope.NewResolver(ask, w.artifacts), scope.NewResolver(ask, w.artifacts)
+	w.resolver = scope.NewResolver(ask, w.artifacts)
+	w.fileResolver = scope.NewResolver(ask, w.artifacts)
 	w.fileResolver.FetchesFiles = true
 	w.reporter, err = startReporter(w.bus, service.NewInstanceID(), w.log)
 	if err != nil {
 		return err
 	}
 	defer w.reporter.stop()
-	w.logs = newLogKeeper(w.bus, w.log)
+	w.logs = newLogBuffer(w.bus, w.log)
 	go w.logs.watch(w.reporter.ctx)
 	stopHealth, err := config.ServeHealth(ctx, w.log, w.bus.Check, func(context.Context) error {
 		if ctx.Err() != nil {
@@ -96,16 +97,16 @@ func (w *worker) serve(ctx context.Context, config Config) error {
 
 	working, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer interrupt(nil)
-	runners := newRunners(working)
+	goroutines := newGoroutinePool(working)
 	w.backlog = newBacklog(w.Concurrency, func(next *entry) {
 		w.attempts.Add(1)
-		runners.start(func() {
+		goroutines.start(func() {
 			defer w.attempts.Done()
 			defer w.backlog.finish(next)
-			w.take(ctx, working, next.Command.message, time.Since(next.Command.arrived))
+			w.process(ctx, working, next.Command.message, time.Since(next.Command.arrived))
 		})
 	})
-	queues, err := w.attend(config.Queues)
+	queues, err := w.announceQueues(config.Queues)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ type Task struct {
 	OnLog func(text string)
 
 	// Background is what the gateway would add to an alert.
-	Background events.Background
+	Background events.AlertDetails
 
 	mu        sync.Mutex
 	memo      string
@@ -69,8 +69,8 @@ func (t *Task) Run(ctx context.Context, handler worker.Handler, fields string) (
 	attempt := &worker.Attempt{
 		Rerun: rerun, Reapplied: reapplied,
 		AttemptID: id, Workflow: "test", Dir: t.Dir, Artifacts: t.Artifacts, Log: worker.NewLog(t.keep), Lookup: t.lookup, Memo: memo,
-		NeedsTables: func(context.Context, uuid.UUID) (bool, error) { return false, nil },
-		Background:  func(context.Context, *record.Alert) (events.Background, error) { return t.Background, nil },
+		NeedsTables:  func(context.Context, uuid.UUID) (bool, error) { return false, nil },
+		AlertDetails: func(context.Context, *record.Alert) (events.AlertDetails, error) { return t.Background, nil },
 		Template: &template.Context{
 			Workflow: "test", Task: id.Task, RunID: id.Run.String(), Attempt: id.Attempt, Params: params, Provenance: t.Provenance,
 			LogicalDate: time.Date(2026, time.January, 2, 0, 0, 0, 0, time.UTC),

@@ -35,8 +35,8 @@ func (p *Progress) paint(s style, text string) string {
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
 }
 
-// looks has each state's mark and colour, in the order in which states are counted.
-var looks = []struct {
+// stateStyles has each state's mark and colour, in the order in which states are counted.
+var stateStyles = []struct {
 	state record.State
 	mark  string
 	style style
@@ -46,8 +46,8 @@ var looks = []struct {
 	{record.Pending, "·", faint},
 }
 
-func look(state record.State) (string, style) {
-	for _, l := range looks {
+func styleOf(state record.State) (string, style) {
+	for _, l := range stateStyles {
 		if l.state == state {
 			return l.mark, l.style
 		}
@@ -59,7 +59,7 @@ var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
 // taskLine describes a task. A width other than 0 makes it a live line, which must not wrap.
 func (p *Progress) taskLine(name string, task *api.Task, width int) string {
-	mark, style := look(task.State)
+	mark, style := styleOf(task.State)
 	if width > 0 && task.State == record.Running {
 		mark = string(spinner[p.frame%len(spinner)])
 	}
@@ -77,7 +77,7 @@ func (p *Progress) taskLine(name string, task *api.Task, width int) string {
 	return p.paint(style, mark) + " " + line
 }
 
-var awaited = map[record.Reason]string{
+var awaited = map[record.WaitReason]string{
 	record.ForPoke: "not yet", record.ForTime: "for a time", record.ForEvent: "for an event", record.ForChild: "for its child run",
 	record.ForPool: "for a pool", record.ForPast: "for the run before",
 }
@@ -96,7 +96,7 @@ func note(task *api.Task) string {
 	}
 	switch {
 	case showsError(task):
-		parts = append(parts, strings.ReplaceAll(Inert(*task.Error), "\n", "\n    "))
+		parts = append(parts, strings.ReplaceAll(StripControls(*task.Error), "\n", "\n    "))
 	case task.State == record.Success && describeTransfer(task) != "":
 		parts = append(parts, describeTransfer(task))
 	case task.ItemStates != nil:
@@ -154,7 +154,7 @@ func countTasks(run *api.Run) string {
 func countStates(counts map[record.State]int, noun string) string {
 	var parts []string
 	total := 0
-	for _, l := range looks {
+	for _, l := range stateStyles {
 		if n := counts[l.state]; n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, l.state))
 			total = total + n
@@ -178,14 +178,14 @@ func status(run *api.Run) string {
 }
 
 func (p *Progress) summary(run *api.Run) string {
-	_, style := look(run.State)
+	_, style := styleOf(run.State)
 	line := p.paint(style, status(run))
 	if took := Took(run.StartedAt, run.EndedAt); took != "" {
 		line += " after " + took
 	}
 	line += ": " + countTasks(run)
 	if run.Error != "" {
-		line += "\n" + Inert(run.Error)
+		line += "\n" + StripControls(run.Error)
 	}
 	return line
 }
@@ -227,7 +227,7 @@ func WriteLog(out io.Writer, chunk api.LogChunk, amongOthers bool) {
 
 func writeLines(out io.Writer, prefix, log string) {
 	text := make([]byte, 0, len(log)+len(prefix)*(strings.Count(log, "\n")+1))
-	for line := range strings.Lines(Inert(log)) {
+	for line := range strings.Lines(StripControls(log)) {
 		text = append(append(text, prefix...), line...)
 	}
 	_, _ = out.Write(text)
@@ -246,8 +246,8 @@ func chunkLabel(chunk api.LogChunk) string {
 
 var escapeSequence = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]`)
 
-// Inert drops from a task's text whatever a terminal would obey.
-func Inert(text string) string {
+// StripControls drops from a task's text whatever a terminal would obey.
+func StripControls(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return -1

@@ -33,8 +33,8 @@ type Progress struct {
 	nameWidth int
 	// logged holds the tasks whose logs are shown.
 	logged map[string]bool
-	// told has the last state and attempt that was printed for each task.
-	told map[string]string
+	// printed has the last state and attempt that was printed for each task.
+	printed map[string]string
 	// chunks waits for the next update, to be shown in order among the tasks' ends.
 	chunks    []api.LogChunk
 	liveLines int
@@ -44,7 +44,7 @@ type Progress struct {
 // NewProgress begins to show a run. Unless allLogs is set, it leaves out the logs
 // that only repeat a query's result or preview a step on the way to one.
 func NewProgress(out io.Writer, run *api.Run, allLogs bool) *Progress {
-	p := &Progress{out: out, logged: map[string]bool{}, told: map[string]string{}}
+	p := &Progress{out: out, logged: map[string]bool{}, printed: map[string]string{}}
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
 		p.terminal = file
 		p.colour = os.Getenv("NO_COLOR") == ""
@@ -91,15 +91,15 @@ func (p *Progress) Log(chunk api.LogChunk) {
 func (p *Progress) Update(run *api.Run) {
 	var text strings.Builder
 	p.erase(&text)
-	live := p.writeNews(&text, run)
+	live := p.writeChanges(&text, run)
 	if p.terminal != nil && !run.State.Ended() {
 		p.writeLive(&text, run, live)
 	}
 	_, _ = io.WriteString(p.out, text.String())
 }
 
-// writeNews writes the lines that stay, and returns the tasks that are under way.
-func (p *Progress) writeNews(text io.Writer, run *api.Run) (live []string) {
+// writeChanges writes the lines that stay, and returns the tasks that are under way.
+func (p *Progress) writeChanges(text io.Writer, run *api.Run) (live []string) {
 	var ended []string
 	for _, name := range run.TaskNames() {
 		if state := run.Tasks[name].State; state.Ended() {
@@ -117,14 +117,14 @@ func (p *Progress) writeNews(text io.Writer, run *api.Run) (live []string) {
 	for _, name := range slices.Concat(ended, live) {
 		task := run.Tasks[name]
 		if task.State == record.Running && p.terminal == nil {
-			p.tell(text, name, task)
+			p.printIfChanged(text, name, task)
 		}
 		for _, chunk := range logs[name] {
 			p.writeChunk(text, chunk)
 		}
 		delete(logs, name)
 		if task.State.Ended() || task.WaitingFor != "" {
-			p.tell(text, name, task)
+			p.printIfChanged(text, name, task)
 		}
 	}
 	for _, early := range logs { // of tasks that began after the run was read
@@ -133,9 +133,9 @@ func (p *Progress) writeNews(text io.Writer, run *api.Run) (live []string) {
 	return live
 }
 
-func (p *Progress) tell(text io.Writer, name string, task *api.Task) {
-	if news := fmt.Sprint(task.State, task.Attempts); p.told[name] != news {
-		p.told[name] = news
+func (p *Progress) printIfChanged(text io.Writer, name string, task *api.Task) {
+	if state := fmt.Sprint(task.State, task.Attempts); p.printed[name] != state {
+		p.printed[name] = state
 		fmt.Fprintln(text, p.taskLine(name, task, 0))
 	}
 }
@@ -173,9 +173,9 @@ func (p *Progress) erase(text io.Writer) {
 func (p *Progress) Finish(run *api.Run) {
 	var text strings.Builder
 	p.erase(&text)
-	p.writeNews(&text, run)
+	p.writeChanges(&text, run)
 	for _, name := range run.TaskNames() {
-		p.tell(&text, name, run.Tasks[name])
+		p.printIfChanged(&text, name, run.Tasks[name])
 	}
 	for _, name := range run.TaskNames() {
 		if task := run.Tasks[name]; outputKind(task) == tasks.RowsOutput {

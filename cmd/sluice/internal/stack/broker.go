@@ -62,7 +62,7 @@ func (s *Stack) startBroker(ctx context.Context, options Options, settings broke
 	}
 	if options.Only == nil {
 		s.checks.Add(broker.check)
-		s.supervise(ctx, "The embedded NATS server", broker.revive)
+		s.supervise(ctx, "The embedded NATS server", broker.restartIfDown)
 	}
 	return []nats.Option{nats.InProcessServer(broker), nats.UserInfo(own.Username, own.Password)}, nil
 }
@@ -104,7 +104,7 @@ func (b *embeddedBroker) check(context.Context) error {
 	return nil
 }
 
-func (b *embeddedBroker) revive(ctx context.Context) (restarted bool, err error) {
+func (b *embeddedBroker) restartIfDown(ctx context.Context) (restarted bool, err error) {
 	if b.check(ctx) == nil {
 		return false, nil
 	}
@@ -146,9 +146,9 @@ func openToOthers(config *server.Options, addr string, dir home.Home) error {
 		return &server.SubjectPermission{Allow: subjects}
 	}
 	files := map[string]string{"trigger": home.TriggerPasswordFile, "follower": home.FollowerPasswordFile}
-	for _, outsider := range events.Outsiders() {
-		file := files[outsider.Name]
-		user := &server.User{Username: outsider.Name, Permissions: &server.Permissions{Publish: only(outsider.Publish), Subscribe: only(outsider.Subscribe)}}
+	for _, external := range events.ExternalUsers() {
+		file := files[external.Name]
+		user := &server.User{Username: external.Name, Permissions: &server.Permissions{Publish: only(external.Publish), Subscribe: only(external.Subscribe)}}
 		user.Password, err = dir.Secret(file)
 		if err != nil {
 			return err

@@ -18,12 +18,12 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/service"
 )
 
-// databasePatience applies unless the URL sets connect_timeout.
-const databasePatience = 4 * time.Second
+// databaseTimeout applies unless the URL sets connect_timeout.
+const databaseTimeout = 4 * time.Second
 
-// reachOutside tries the servers that the environment names, if any. The services would wait
+// checkExternalServers tries the servers that the environment names, if any. The services would wait
 // for them without end, which suits a deployment but not a person at a terminal.
-func reachOutside(ctx context.Context, common service.Config, databaseURL string) error {
+func checkExternalServers(ctx context.Context, common service.Config, databaseURL string) error {
 	if common.NATSURL != "" {
 		options, err := common.NATSAccess.Options("gateway")
 		if err == nil {
@@ -46,7 +46,7 @@ func reachDatabase(ctx context.Context, url string) error {
 		return errors.New("SLUICE_DATABASE_URL is not a usable Postgres URL")
 	}
 	config := &pool.ConnConfig.Config
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, databasePatience)
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, databaseTimeout)
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err == nil {
 		return conn.Close(ctx)

@@ -142,7 +142,7 @@ func (s *Stack) configure(ctx context.Context, options Options) (*settings, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := reachOutside(ctx, config.Gateway.Config, config.Gateway.DatabaseURL); err != nil {
+	if err := checkExternalServers(ctx, config.Gateway.Config, config.Gateway.DatabaseURL); err != nil {
 		return nil, err
 	}
 	if err := options.Home.Create(); err != nil {
@@ -236,7 +236,7 @@ func (s *Stack) clusterOnDemand(ctx context.Context, dir home.Home) func() (*pgc
 	})
 	s.supervise(ctx, "Postgres", func(ctx context.Context) (bool, error) {
 		if cluster := opened.Load(); cluster != nil {
-			return cluster.Revive(ctx)
+			return cluster.RestartIfDown(ctx)
 		}
 		return false, nil
 	})

@@ -14,7 +14,7 @@ const superviseInterval = time.Second
 
 // supervise calls revive every second until the stack stops, and has /readyz tell of its error.
 // revive starts its server again if that has failed, and else does nothing.
-func (s *Stack) supervise(ctx context.Context, server string, revive func(context.Context) (restarted bool, err error)) {
+func (s *Stack) supervise(ctx context.Context, server string, restartIfDown func(context.Context) (restarted bool, err error)) {
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var failure atomic.Pointer[error]
 	s.checks.Add(func(context.Context) error {
@@ -27,7 +27,7 @@ func (s *Stack) supervise(ctx context.Context, server string, revive func(contex
 	var running sync.WaitGroup
 	running.Go(func() {
 		for service.Tick(ctx, superviseInterval) {
-			restarted, err := revive(ctx)
+			restarted, err := restartIfDown(ctx)
 			if err == nil {
 				failure.Store(nil)
 				if restarted {

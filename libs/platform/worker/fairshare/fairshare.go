@@ -41,8 +41,8 @@ type flow[T any] struct {
 	// waiting is ordered by Sequence.
 	waiting []*Entry[T]
 	running int
-	// lastTurn is when the flow began to wait or last got a slot, by Slots.turns.
-	lastTurn             int
+	// lastServed is when the flow began to wait or last got a slot, by Slots.clock.
+	lastServed           int
 	connection, workflow *usage
 }
 
@@ -75,7 +75,7 @@ type Slots[T any] struct {
 	running, waiting int
 	// lastFilled is when a regular slot was last given out.
 	lastFilled time.Time
-	turns      int
+	clock      int
 	overtakes  int
 
 	flows                  map[flowKey]*flow[T]
@@ -124,8 +124,8 @@ func (s *Slots[T]) Add(entry *Entry[T]) {
 func bySequence[T any](a, b *Entry[T]) int { return cmp.Compare(a.Sequence, b.Sequence) }
 
 func (s *Slots[T]) sendToBack(f *flow[T]) {
-	s.turns++
-	f.lastTurn = s.turns
+	s.clock++
+	f.lastServed = s.clock
 }
 
 // Remove takes away a command that waits.
@@ -154,7 +154,7 @@ func (s *Slots[T]) forgetIfIdle(f *flow[T]) {
 	}
 }
 
-// Start gives a slot to the command whose turn it is. It returns nil if none can start now.
+// Start gives a slot to the next command. It returns nil if none can start now.
 func (s *Slots[T]) Start(now time.Time) *Entry[T] {
 	var f *flow[T]
 	switch {
@@ -193,7 +193,7 @@ func byRank[T any](a, b *flow[T]) int {
 		cmp.Compare(b.Priority, a.Priority),
 		a.connection.running-b.connection.running,
 		a.workflow.running-b.workflow.running,
-		a.lastTurn-b.lastTurn,
+		a.lastServed-b.lastServed,
 	)
 }
 
@@ -201,7 +201,7 @@ func (s *Slots[T]) chooseForRegularSlot() *flow[T] {
 	best := slices.MinFunc(s.contenders, byRank)
 	var overtaken *flow[T]
 	for _, f := range s.contenders {
-		if f.Priority < best.Priority && (overtaken == nil || f.lastTurn < overtaken.lastTurn) {
+		if f.Priority < best.Priority && (overtaken == nil || f.lastServed < overtaken.lastServed) {
 			overtaken = f
 		}
 	}

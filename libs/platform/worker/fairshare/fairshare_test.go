@@ -91,7 +91,7 @@ func TestALowPriorityIsNotStarved(t *testing.T) {
 	e.add(1000, events.Flow{Workflow: "high", Priority: 9})
 	e.add(1, events.Flow{Workflow: "low"})
 	if place := slices.Index(e.turnOver(100), "low"); place != maxOvertakes {
-		t.Errorf("it had turn %d", place)
+		t.Errorf("it started as number %d", place)
 	}
 }
 

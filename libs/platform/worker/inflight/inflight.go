@@ -23,164 +23,164 @@ func NeedsClaim(command *events.Command) bool {
 type Attempt interface {
 	// Stop may be called any number of times.
 	Stop()
-	// Heard is called on the first verdict, after any Stop that it has. The command may now
+	// Acknowledged is called on the first reply, after any Stop that it has. The command may now
 	// leave its queue, and a claim that has not been stopped is granted.
-	Heard()
+	Acknowledged()
 	// Released is called once the result is confirmed.
 	Released()
 }
 
-// A Held attempt is one that the worker answers for: from its command's arrival until a
+// An Entry is an attempt that the worker is responsible for: from its command's arrival until a
 // scheduler has confirmed its result.
-type Held struct {
-	attempt       Attempt
-	id            record.AttemptID
-	shard         int32
-	arrival       int
-	result        *record.Result
-	listed, heard bool
-	// unheard tells that its last report was left for a newer scheduler.
-	unheard bool
+type Entry struct {
+	attempt              Attempt
+	id                   record.AttemptID
+	shard                int32
+	arrival              int
+	result               *record.Result
+	queued, acknowledged bool
+	// deferred tells that its last report was left for a newer scheduler.
+	deferred bool
 }
 
-// A Book lists what a worker holds. One report is under way for each shard, so an idle worker
+// A Tracker lists a worker's attempts. One report is under way for each shard, so an idle worker
 // reports at once, and a busy one in batches. It is not safe for concurrent use.
-type Book struct {
+type Tracker struct {
 	worker      string
 	startSender func(shard int32)
-	held        map[record.AttemptID]*Held
+	entries     map[record.AttemptID]*Entry
 	arrivals    int
-	// unsent lists what each shard has yet to hear. A shard is present while its sender runs.
-	unsent map[int32][]*Held
+	// unsent lists what has yet to be reported to each shard. A shard is present while its sender runs.
+	unsent map[int32][]*Entry
 }
 
-// New makes an empty book. It calls startSender when a shard has something to hear and no
-// sender. That must return at once, and have Compose called until it gives nil.
-func New(worker string, startSender func(shard int32)) *Book {
-	return &Book{worker: worker, startSender: startSender, held: map[record.AttemptID]*Held{}, unsent: map[int32][]*Held{}}
+// New makes an empty Tracker. It calls startSender when there is something to report to a shard that has no
+// sender. That must return at once, and have NextReport called until it gives nil.
+func New(worker string, startSender func(shard int32)) *Tracker {
+	return &Tracker{worker: worker, startSender: startSender, entries: map[record.AttemptID]*Entry{}, unsent: map[int32][]*Entry{}}
 }
 
-// Hold takes on a command. It returns nil for a second copy of one that is held.
-func (b *Book) Hold(command *events.Command, attempt Attempt) *Held {
-	if b.held[command.AttemptID] != nil {
+// Track takes on a command. It returns nil for a second copy of one that is tracked.
+func (t *Tracker) Track(command *events.Command, attempt Attempt) *Entry {
+	if t.entries[command.AttemptID] != nil {
 		return nil
 	}
-	b.arrivals++
-	h := &Held{attempt: attempt, id: command.AttemptID, shard: command.Shard, arrival: b.arrivals}
-	b.held[h.id] = h
-	return h
+	t.arrivals++
+	e := &Entry{attempt: attempt, id: command.AttemptID, shard: command.Shard, arrival: t.arrivals}
+	t.entries[e.id] = e
+	return e
 }
 
-// Claim asks for the scheduler's word, which comes as Heard.
-func (b *Book) Claim(h *Held) { b.list(h) }
+// Claim asks a scheduler to grant the attempt. Its answer comes as Acknowledged.
+func (t *Tracker) Claim(e *Entry) { t.enqueue(e) }
 
 // Finish keeps the result until a scheduler confirms it.
-func (b *Book) Finish(h *Held, result record.Result) {
-	h.result = &result
-	b.list(h)
+func (t *Tracker) Finish(e *Entry, result record.Result) {
+	e.result = &result
+	t.enqueue(e)
 }
 
-// Beat reports all that is still under way, and the results that a scheduler has left unheard.
-func (b *Book) Beat() {
-	var running []*Held
-	for _, h := range b.held {
-		if h.result == nil || h.unheard {
-			running = append(running, h)
+// Heartbeat reports all that is still under way, and the results that a scheduler has deferred.
+func (t *Tracker) Heartbeat() {
+	var running []*Entry
+	for _, e := range t.entries {
+		if e.result == nil || e.deferred {
+			running = append(running, e)
 		}
 	}
-	slices.SortFunc(running, func(x, y *Held) int { return x.arrival - y.arrival })
-	for _, h := range running {
-		b.list(h)
+	slices.SortFunc(running, func(x, y *Entry) int { return x.arrival - y.arrival })
+	for _, e := range running {
+		t.enqueue(e)
 	}
 }
 
-// list puts h in its shard's next report.
-func (b *Book) list(h *Held) {
-	if h.listed {
+// enqueue puts e in its shard's next report.
+func (t *Tracker) enqueue(e *Entry) {
+	if e.queued {
 		return
 	}
-	h.listed = true
-	waiting, sending := b.unsent[h.shard]
-	b.unsent[h.shard] = append(waiting, h)
+	e.queued = true
+	waiting, sending := t.unsent[e.shard]
+	t.unsent[e.shard] = append(waiting, e)
 	if !sending {
-		b.startSender(h.shard)
+		t.startSender(e.shard)
 	}
 }
 
-// A Parcel is a report, to be followed by one call of Confirm or Unanswered.
-type Parcel struct {
-	events.Report
+// A Report is a report, to be followed by one call of Confirm or Resend.
+type Report struct {
+	Message events.Report
 	// claims and results are what the report's two lists are about.
-	claims, results []*Held
+	claims, results []*Entry
 }
 
-// Compose takes what fits one report. If there is nothing, the shard's sender must end.
-func (b *Book) Compose(shard int32) *Parcel {
-	waiting := b.unsent[shard]
+// NextReport takes what fits one report. If there is nothing, the shard's sender must end.
+func (t *Tracker) NextReport(shard int32) *Report {
+	waiting := t.unsent[shard]
 	if len(waiting) == 0 {
-		delete(b.unsent, shard)
+		delete(t.unsent, shard)
 		return nil
 	}
-	p := &Parcel{Report: events.Report{Worker: b.worker}}
+	r := &Report{Message: events.Report{Worker: t.worker}}
 	for size := 0; len(waiting) > 0 && size < maxReportSize; waiting = waiting[1:] {
-		h := waiting[0]
-		h.listed = false
-		size += 200 + len(h.id.Task)
-		if h.result == nil {
-			p.Holding = append(p.Holding, h.id)
-			p.claims = append(p.claims, h)
+		e := waiting[0]
+		e.queued = false
+		size += 200 + len(e.id.Task)
+		if e.result == nil {
+			r.Message.Holding = append(r.Message.Holding, e.id)
+			r.claims = append(r.claims, e)
 		} else {
-			p.Results = append(p.Results, *h.result)
-			p.results = append(p.results, h)
-			size += len(h.result.Output.JSON) + len(h.result.Items.JSON) + len(`\u0000`)*(len(h.result.Error)+len(h.result.Memo))
+			r.Message.Results = append(r.Message.Results, *e.result)
+			r.results = append(r.results, e)
+			size += len(e.result.Output.JSON) + len(e.result.Items.JSON) + len(`\u0000`)*(len(e.result.Error)+len(e.result.Memo))
 		}
 	}
-	b.unsent[shard] = waiting
-	return p
+	t.unsent[shard] = waiting
+	return r
 }
 
-// Unanswered has all that was in the parcel reported again.
-func (b *Book) Unanswered(p *Parcel) {
-	for _, h := range slices.Concat(p.results, p.claims) {
-		b.list(h)
+// Resend has all that was in the report reported again.
+func (t *Tracker) Resend(r *Report) {
+	for _, e := range slices.Concat(r.results, r.claims) {
+		t.enqueue(e)
 	}
 }
 
-// Confirm takes the verdict on a parcel.
-func (b *Book) Confirm(p *Parcel, verdict *events.Verdict) {
-	b.Obey(verdict)
-	for _, h := range p.claims {
+// Confirm takes the reply to a report.
+func (t *Tracker) Confirm(r *Report, reply *events.ReportReply) {
+	t.ApplyStops(reply)
+	for _, e := range r.claims {
 		// A claim that no scheduler can grant must not keep its slot.
-		if !h.heard && slices.Contains(verdict.Unheard, h.id) {
-			h.attempt.Stop()
+		if !e.acknowledged && slices.Contains(reply.Deferred, e.id) {
+			e.attempt.Stop()
 		}
-		h.hear()
+		e.acknowledge()
 	}
-	for _, h := range p.results {
-		h.unheard = slices.Contains(verdict.Unheard, h.id)
-		if h.unheard {
+	for _, e := range r.results {
+		e.deferred = slices.Contains(reply.Deferred, e.id)
+		if e.deferred {
 			continue
 		}
-		h.hear()
-		if b.held[h.id] == h {
-			delete(b.held, h.id)
-			h.attempt.Released()
+		e.acknowledge()
+		if t.entries[e.id] == e {
+			delete(t.entries, e.id)
+			e.attempt.Released()
 		}
 	}
 }
 
-func (h *Held) hear() {
-	if !h.heard {
-		h.heard = true
-		h.attempt.Heard()
+func (e *Entry) acknowledge() {
+	if !e.acknowledged {
+		e.acknowledged = true
+		e.attempt.Acknowledged()
 	}
 }
 
-// Obey stops what a verdict says to, whether it was asked for or not.
-func (b *Book) Obey(verdict *events.Verdict) {
-	for _, id := range verdict.Stop {
-		if h := b.held[id]; h != nil {
-			h.attempt.Stop()
+// ApplyStops stops the attempts that a reply lists, whether it answers a report or not.
+func (t *Tracker) ApplyStops(reply *events.ReportReply) {
+	for _, id := range reply.Stop {
+		if e := t.entries[id]; e != nil {
+			e.attempt.Stop()
 		}
 	}
 }

@@ -18,16 +18,16 @@ import (
 const alertLines = 20
 
 // DescribeAlert gathers what an alert says besides its facts.
-func (x *Explainer) DescribeAlert(ctx context.Context, alert *record.Alert) (*events.Background, error) {
-	background := &events.Background{}
+func (x *Explainer) DescribeAlert(ctx context.Context, alert *record.Alert) (*events.AlertDetails, error) {
+	details := &events.AlertDetails{}
 	if x.PublicURL != "" {
-		background.Link = x.PublicURL + "/runs/" + alert.Run.String()
+		details.Link = x.PublicURL + "/runs/" + alert.Run.String()
 		if alert.On == record.OnMissed {
-			background.Link = x.PublicURL + "/workflows/" + alert.Workflow
+			details.Link = x.PublicURL + "/workflows/" + alert.Workflow
 		}
 	}
 	var err error
-	background.Logs, err = x.logTails(ctx, alert)
+	details.Logs, err = x.logTails(ctx, alert)
 	if err != nil {
 		return nil, err
 	}
@@ -36,9 +36,9 @@ func (x *Explainer) DescribeAlert(ctx context.Context, alert *record.Alert) (*ev
 		if err != nil {
 			return nil, err
 		}
-		background.Why = rowdata.Omit(why.String())
+		details.Why = rowdata.Omit(why.String())
 	}
-	return background, nil
+	return details, nil
 }
 
 // logTails quotes the log of each of an alert's tasks, unless that is sensitive.

@@ -54,7 +54,7 @@ func (e *question) cycleBehind(id uuid.UUID, full []string) []string {
 
 // cycleAhead is cycleBehind for a queued run, which is stuck only if all that hold a place are.
 func (e *question) cycleAhead(queued *record.Run, full []string) (cycle []string) {
-	if queued.Lender() != uuid.Nil || queued.Kind == record.Alerting {
+	if queued.WaitingAncestor() != uuid.Nil || queued.Kind == record.Alerting {
 		return nil
 	}
 	if i := slices.Index(full, queued.Workflow); i >= 0 {

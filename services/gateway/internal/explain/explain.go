@@ -84,7 +84,7 @@ func (x *Explainer) executorsOf(ctx context.Context, queue string) ([]events.Pre
 	if x.OneQueue {
 		queue, _, _ = strings.Cut(queue, ".")
 	}
-	present, err := x.Bus.CallRoll(ctx, queue)
+	present, err := x.Bus.Discover(ctx, queue)
 	if err != nil {
 		return nil, err
 	}

@@ -21,15 +21,15 @@ func (e *question) task(row *record.Task) string {
 	switch {
 	case row.State.Ended():
 		return e.ended(definition, row)
-	case row.Obstacle != "":
-		return "waits, and the scheduler keeps trying: " + row.Obstacle
+	case row.Outage != "":
+		return "waits, and the scheduler keeps trying: " + row.Outage
 	case row.Wait.For != "":
 		return e.waiting(definition, row)
 	case row.ItemCount > 0:
 		return e.items(row)
 	case row.State == record.Queued:
 		return e.queued(definition, row)
-	case row.State == record.Running && row.Worker != "":
+	case row.IsOnWorker():
 		return e.running(definition, row)
 	case row.State == record.Running:
 		return "is being evaluated by the scheduler"
@@ -72,8 +72,8 @@ func (e *question) rootOf(name string, passesOn record.State, follows func(recor
 	}
 }
 
-// because names some of a task's needs, and gives the sentence of the task that the first leads back to.
-func (e *question) because(needs []string, root *record.Task) string {
+// describeCause names some of a task's needs, and gives the sentence of the task that the first leads back to.
+func (e *question) describeCause(needs []string, root *record.Task) string {
 	if len(needs) == 1 && root.Task == needs[0] {
 		return needs[0] + ", which " + e.task(root)
 	}
@@ -86,7 +86,7 @@ func (e *question) pending(definition *workflow.Task, row *record.Task) string {
 	case e.run.State == record.Queued:
 		return "has not started, because the run " + e.runItself()
 	case len(needs) > 0 && (row.Item == record.Whole || e.ruleIsOpen(definition)):
-		return "waits for " + e.because(needs, e.rootOf(needs[0], record.Pending, unfinished))
+		return "waits for " + e.describeCause(needs, e.rootOf(needs[0], record.Pending, unfinished))
 	case e.isPaused():
 		return e.paused()
 	case e.hasNoScheduler():
@@ -267,7 +267,7 @@ func (e *question) ended(definition *workflow.Task, row *record.Task) string {
 	case row.State == record.UpstreamFailed && e.stageBefore(row) != "":
 		return "did not run, because stage " + e.stageBefore(row) + " failed"
 	case row.State == record.UpstreamFailed && len(needs) > 0:
-		return "did not run because of " + e.because(needs, e.rootOf(needs[0], record.UpstreamFailed, bad))
+		return "did not run because of " + e.describeCause(needs, e.rootOf(needs[0], record.UpstreamFailed, bad))
 	case row.State == record.UpstreamFailed:
 		return "did not run, because a task that it needs had failed"
 	default:
@@ -293,7 +293,7 @@ func (e *question) skipped(definition *workflow.Task, row *record.Task) string {
 	case row.Attempt > 0 || len(definition.Needs) == 0:
 		return "skipped itself, or was marked as skipped"
 	case len(needs) > 0 && definition.TriggerRule == workflow.AllSuccess:
-		return "was skipped because of " + e.because(needs, e.rootOf(needs[0], record.Skipped, skipped))
+		return "was skipped because of " + e.describeCause(needs, e.rootOf(needs[0], record.Skipped, skipped))
 	default:
 		return fmt.Sprintf("was skipped, because the way that %s ended does not meet its trigger rule, %s", list(definition.Needs), definition.TriggerRule)
 	}

@@ -87,7 +87,7 @@ func humaConfig() huma.Config {
 }
 
 // publishedNames has the types whose name in the OpenAPI document is not their Go name. Generated clients depend on it.
-var publishedNames = map[string]string{"AuditEntry": "Deed", "DraftCheck": "Verdict"}
+var publishedNames = map[string]string{"AuditEntry": "Deed", "DraftCheck": "Verdict", "EditResult": "Revision"}
 
 func schemaName(t reflect.Type, hint string) string {
 	name := huma.DefaultSchemaNamer(t, hint)

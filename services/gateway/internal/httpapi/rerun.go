@@ -15,13 +15,13 @@ func (h *RunRoutes) clear(ctx context.Context, in *struct {
 	Waiting
 	Body *api.Clearing
 },
-) (*reply[api.Revision], error) {
+) (*reply[api.EditResult], error) {
 	if in.Body == nil {
 		in.Body = &api.Clearing{}
 	}
 	change := rerun.Change{
 		Labels: in.Body.Tasks, Latest: in.Body.Latest,
-		Revision: record.Revision{OnlyFailed: in.Body.Failed, Downstream: in.Body.Downstream, Reapply: in.Body.Reapply},
+		RunEdit: record.RunEdit{OnlyFailed: in.Body.Failed, Downstream: in.Body.Downstream, Reapply: in.Body.Reapply},
 	}
 	return h.clearOrMark(ctx, runInput{in.RunPath, in.Waiting}, change, in.Body.DryRun)
 }
@@ -31,13 +31,13 @@ func (h *RunRoutes) mark(ctx context.Context, in *struct {
 	Waiting
 	Body api.Marking
 },
-) (*reply[api.Revision], error) {
-	change := rerun.Change{Labels: in.Body.Tasks, Revision: record.Revision{Mark: in.Body.State, Downstream: in.Body.Downstream}}
+) (*reply[api.EditResult], error) {
+	change := rerun.Change{Labels: in.Body.Tasks, RunEdit: record.RunEdit{Mark: in.Body.State, Downstream: in.Body.Downstream}}
 	return h.clearOrMark(ctx, runInput{in.RunPath, in.Waiting}, change, in.Body.DryRun)
 }
 
 // clearOrMark returns once the scheduler has applied the change.
-func (h *RunRoutes) clearOrMark(ctx context.Context, in runInput, change rerun.Change, dryRun bool) (_ *reply[api.Revision], err error) {
+func (h *RunRoutes) clearOrMark(ctx context.Context, in runInput, change rerun.Change, dryRun bool) (_ *reply[api.EditResult], err error) {
 	change.Run, err = in.parse()
 	if err != nil {
 		return nil, err
@@ -60,7 +60,7 @@ func (h *RunRoutes) clearOrMark(ctx context.Context, in runInput, change rerun.C
 	}
 	done := plan.Preview
 	done.Run, err = h.await(ctx, change.Run, in.Waiting)
-	return &reply[api.Revision]{done}, err
+	return &reply[api.EditResult]{done}, err
 }
 
 // backfill only creates and clears runs. The scheduler executes them like any others.
@@ -86,7 +86,7 @@ func (h *RunRoutes) backfill(ctx context.Context, in *struct {
 }
 
 // summarise says what a clear or a mark did, for the audit log.
-func summarise(done api.Revision, mark record.State) string {
+func summarise(done api.EditResult, mark record.State) string {
 	if mark != "" {
 		return "as " + string(mark) + ": " + strings.Join(done.Marked, ", ")
 	}

@@ -81,13 +81,13 @@ func (tx *transaction) startRequested(ctx context.Context, event store.Event) er
 	if err != nil {
 		return err
 	}
-	order := launch.Order{Date: request.LogicalDate}
-	order.Params, err = launch.ParseParams(request.Params)
+	options := launch.Options{Date: request.LogicalDate}
+	options.Params, err = launch.ParseParams(request.Params)
 	if err != nil {
 		return err
 	}
 	event.ReceivedAt = cmp.Or(event.ReceivedAt, time.Now())
-	return tx.service.Evaluator.StartFor(ctx, target, event, order, &tx.Intake)
+	return tx.service.Evaluator.StartFor(ctx, target, event, options, &tx.Intake)
 }
 
 func (tx *transaction) commit(ctx context.Context) error {

@@ -117,5 +117,5 @@ func (r *Requests) newRun(ctx context.Context, t *Trigger, version string) (reco
 	if err != nil {
 		return record.Run{}, err
 	}
-	return target.NewRun(ctx, r.artifacts, launch.Order{ID: t.Run, Now: time.Now(), Date: t.date(), Params: params})
+	return target.NewRun(ctx, r.artifacts, launch.Options{ID: t.Run, Now: time.Now(), Date: t.date(), Params: params})
 }

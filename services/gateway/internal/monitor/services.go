@@ -56,7 +56,7 @@ func (m *Monitor) present() []answer {
 
 // Services lists the instances that are connected, and the queues.
 func (m *Monitor) Services(ctx context.Context) (api.Services, error) {
-	go func() { _ = m.Bus.HearRoll(context.WithoutCancel(ctx), events.Everyone, m.remember) }()
+	go func() { _ = m.Bus.DiscoverEach(context.WithoutCancel(ctx), events.Everyone, m.remember) }()
 	answered := time.After(answerWait)
 	depths, err := m.Bus.Depths(ctx)
 	if err != nil {

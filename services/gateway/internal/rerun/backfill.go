@@ -78,8 +78,8 @@ func (p *Planner) chooseActions(ctx context.Context, target launch.Target, runs 
 			}
 			action.Action = "rerun"
 			action.ID = &old.ID
-			revision := &record.Revision{Version: run.Version, Params: run.Params, Given: run.Given, Reapply: b.Reapply}
-			requests = append(requests, record.Request{Verb: record.Revise, To: old.Ref(), Revision: revision})
+			edit := &record.RunEdit{Version: run.Version, Params: run.Params, Given: run.Given, Reapply: b.Reapply}
+			requests = append(requests, record.Request{Verb: record.ClearOrMark, To: old.Ref(), Edit: edit})
 		case wasRemoved && !reprocesses(b, removedState):
 		case wasRemoved && writer != nil && !b.Reapply:
 			return nil, nil, launch.Refuse("the run for %s has been removed, so a new one would not know what %s wrote; add --reapply to write again",
@@ -115,7 +115,7 @@ func (p *Planner) ticksToBackfill(ctx context.Context, target launch.Target, b *
 		return nil, false, refusal.OrNoWorkflow(ctx, p.Workflows, target.ID, err)
 	}
 	now := time.Now()
-	timetable := target.Timetable().InStep(deployed.LastDue, deployed.ActiveSince)
+	timetable := target.Timetable().Aligned(deployed.LastDue, deployed.ActiveSince)
 	for tick := range timetable.Between(from, to) {
 		if tick.Due.After(now) {
 			break
@@ -134,13 +134,13 @@ func (p *Planner) ticksToBackfill(ctx context.Context, target launch.Target, b *
 func (p *Planner) backfillRuns(ctx context.Context, target launch.Target, ticks []schedule.Tick, b *api.Backfilling) (runs []record.Run, err error) {
 	now := time.Now()
 	for i, tick := range ticks {
-		order := launch.ForTick(record.Backfill, tick, now)
-		order.Cause.First = i == 0 && !b.Missed
-		order.Params, err = launch.ParseParams(b.Params)
+		options := launch.ForTick(record.Backfill, tick, now)
+		options.Cause.First = i == 0 && !b.Missed
+		options.Params, err = launch.ParseParams(b.Params)
 		if err != nil {
 			return nil, err
 		}
-		run, err := target.NewRun(ctx, p.Artifacts, order)
+		run, err := target.NewRun(ctx, p.Artifacts, options)
 		if err != nil {
 			return nil, err
 		}

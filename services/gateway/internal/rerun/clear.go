@@ -19,7 +19,7 @@ import (
 
 // A Change asks to clear or to mark tasks of a run.
 type Change struct {
-	record.Revision
+	record.RunEdit
 	Run uuid.UUID
 	// Labels names tasks, or items such as load[3].
 	Labels []string
@@ -29,7 +29,7 @@ type Change struct {
 
 // A Plan is what a Change would do.
 type Plan struct {
-	Preview api.Revision
+	Preview api.EditResult
 	// Workflow is the definition that the run will have.
 	Workflow *workflow.Workflow
 	Request  record.Request
@@ -62,11 +62,11 @@ func (p *Planner) ClearOrMark(ctx context.Context, change Change) (*Plan, error)
 		}
 	}
 	stored := engine.Stored{Run: run.Run, Tasks: run.Tasks, Workflow: w, Former: former}
-	preview := engine.Preview(time.Now(), stored, change.Revision)
+	preview := engine.Preview(time.Now(), stored, change.RunEdit)
 	return &Plan{
-		Preview:  api.Revision{Cleared: labels(preview.Cleared), Marked: labels(preview.Marked), Warnings: ledgerWarnings(stored, change.Revision, preview)},
+		Preview:  api.EditResult{Cleared: labels(preview.Cleared), Marked: labels(preview.Marked), Warnings: ledgerWarnings(stored, change.RunEdit, preview)},
 		Workflow: w,
-		Request:  record.Request{Verb: record.Revise, To: run.Ref(), Revision: &change.Revision},
+		Request:  record.Request{Verb: record.ClearOrMark, To: run.Ref(), Edit: &change.RunEdit},
 	}, nil
 }
 

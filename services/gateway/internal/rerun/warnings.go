@@ -17,7 +17,7 @@ import (
 const maxWarnings = 10
 
 // ledgerWarnings says, before a clear, which tasks will not simply write again.
-func ledgerWarnings(run engine.Stored, revision record.Revision, plan engine.Plan) []string {
+func ledgerWarnings(run engine.Stored, edit record.RunEdit, plan engine.Plan) []string {
 	cleared := map[string]bool{}
 	for _, id := range plan.Cleared {
 		cleared[id.Task] = true
@@ -29,7 +29,7 @@ func ledgerWarnings(run engine.Stored, revision record.Revision, plan engine.Pla
 		}
 	}
 	upstreamWriters := map[string]string{}
-	for _, doubt := range plan.Doubts {
+	for _, doubt := range plan.StaleWrites {
 		upstreamWriters[doubt.Task] = doubt.UpstreamWriter
 	}
 
@@ -37,7 +37,7 @@ func ledgerWarnings(run engine.Stored, revision record.Revision, plan engine.Pla
 	for _, task := range run.Workflow.Tasks {
 		name, writer := task.Name, upstreamWriters[task.Name]
 		switch {
-		case !succeeded[name] || cleared[name] && revision.Reapply:
+		case !succeeded[name] || cleared[name] && edit.Reapply:
 		case !task.WritesOnce() && cleared[name] && writer != "":
 			warnings = append(warnings, fmt.Sprintf(
 				"%s runs its child again after %s, so an append there will fail. Add --reapply to write again, or mark it as a success.", name, writer))
@@ -64,15 +64,15 @@ const maxPreviewedRuns = 20
 
 // backfillWarnings gives the warnings of the first run that a backfill clears and that has any.
 func (p *Planner) backfillWarnings(ctx context.Context, target launch.Target, requests []record.Request) ([]string, error) {
-	clears := slices.DeleteFunc(slices.Clone(requests), func(r record.Request) bool { return r.Verb != record.Revise })
+	clears := slices.DeleteFunc(slices.Clone(requests), func(r record.Request) bool { return r.Verb != record.ClearOrMark })
 	for _, request := range clears[:min(len(clears), maxPreviewedRuns)] {
 		run, err := p.Runs.Run(ctx, request.To.ID, store.Rows)
 		if err != nil {
 			return nil, err
 		}
 		stored := engine.Stored{Run: run.Run, Tasks: run.Tasks, Workflow: target.Workflow}
-		plan := engine.Preview(time.Now(), stored, *request.Revision)
-		if warnings := ledgerWarnings(stored, *request.Revision, plan); warnings != nil {
+		plan := engine.Preview(time.Now(), stored, *request.Edit)
+		if warnings := ledgerWarnings(stored, *request.Edit, plan); warnings != nil {
 			return warnings, nil
 		}
 	}

@@ -29,7 +29,7 @@ type LookupServer struct {
 	Bus       *events.Bus
 	Log       *slog.Logger
 	// DescribeAlert gives a notifier the link and the logs for an alert.
-	DescribeAlert func(context.Context, *record.Alert) (*events.Background, error)
+	DescribeAlert func(context.Context, *record.Alert) (*events.AlertDetails, error)
 }
 
 // Subscribe has the server answer until the bus is closed.
@@ -48,14 +48,14 @@ func (s *LookupServer) answer(ctx context.Context, lookup *events.Lookup, replyT
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	sealed, err := s.reveal(ctx, lookup)
-	revealed := events.Revealed{Sealed: sealed}
+	reply := events.LookupReply{Sealed: sealed}
 	if err != nil {
 		if store.Unavailable(err) || ctx.Err() != nil {
 			return
 		}
-		revealed.Error = err.Error()
+		reply.Error = err.Error()
 	}
-	_ = s.Bus.Publish(replyTo, events.TypeRevealed, &revealed)
+	_ = s.Bus.Publish(replyTo, events.TypeLookupReply, &reply)
 }
 
 func (s *LookupServer) reveal(ctx context.Context, lookup *events.Lookup) ([]byte, error) {
@@ -110,7 +110,7 @@ func (s *LookupServer) LookUp(ctx context.Context, lookup events.Lookup) (answer
 	}
 	switch {
 	case lookup.Alert != nil && lookup.Alert.Run.String() == lookup.Grant.Run:
-		answer.Background, err = s.DescribeAlert(ctx, lookup.Alert)
+		answer.AlertDetails, err = s.DescribeAlert(ctx, lookup.Alert)
 	case lookup.TablesOf != uuid.Nil:
 		answer.TablesExpired, err = s.tablesExpired(ctx, lookup.TablesOf)
 	case lookup.Connection != "" && lookup.Grant.Covers(lookup.Connection):

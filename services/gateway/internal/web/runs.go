@@ -67,16 +67,16 @@ func cancelRun(v *visit) (*view, error) {
 // A revising is a way to change a run's tasks, which is previewed first.
 type revising struct {
 	verb string
-	ask  func(v *visit, tasks []string, dryRun bool) (*api.Revision, error)
+	ask  func(v *visit, tasks []string, dryRun bool) (*api.EditResult, error)
 }
 
 var (
-	clearing = revising{"Clear", func(v *visit, tasks []string, dryRun bool) (*api.Revision, error) {
+	clearing = revising{"Clear", func(v *visit, tasks []string, dryRun bool) (*api.EditResult, error) {
 		return v.client.Clear(v.ctx, v.ID(), api.Clearing{
 			Tasks: tasks, Failed: v.Has("failed"), Downstream: v.Has("downstream"), Latest: v.Has("latest"), Reapply: v.Has("reapply"), DryRun: dryRun,
 		})
 	}}
-	marking = revising{"Mark", func(v *visit, tasks []string, dryRun bool) (*api.Revision, error) {
+	marking = revising{"Mark", func(v *visit, tasks []string, dryRun bool) (*api.EditResult, error) {
 		return v.client.Mark(v.ctx, v.ID(), api.Marking{
 			Tasks: tasks, State: record.State(v.ValueOr("as", string(record.Success))), Downstream: v.Has("downstream"), DryRun: dryRun,
 		})

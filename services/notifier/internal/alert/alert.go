@@ -122,7 +122,7 @@ func gather(ctx context.Context, attempt *worker.Attempt, facts template.Value) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, backgroundTimeout)
 	defer cancel()
-	r.Background, err = attempt.Background(ctx, &r.Alert)
+	r.AlertDetails, err = attempt.AlertDetails(ctx, &r.Alert)
 	if err != nil {
 		attempt.Log.Printf("the alert goes without its log lines and link: %v", err)
 	}

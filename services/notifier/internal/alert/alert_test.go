@@ -39,7 +39,7 @@ func failure() record.Alert {
 
 func newTask() (task *workertest.Task, facts string) {
 	task = workertest.NewTask()
-	task.Background = events.Background{Link: link, Logs: []string{"first\r\n\x1b[31mlast\x1b[0m {{DATE(2026-01-02T00:00:00Z)}}\n"}}
+	task.Background = events.AlertDetails{Link: link, Logs: []string{"first\r\n\x1b[31mlast\x1b[0m {{DATE(2026-01-02T00:00:00Z)}}\n"}}
 	document, _ := json.Marshal(failure())
 	task.Params = `{"facts": ` + string(document) + `}`
 	return task, `"alert": "{{ params.facts }}"`
@@ -154,8 +154,8 @@ func TestAnAlertGoesWithoutItsBackground(t *testing.T) {
 		"hanging": func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() },
 	} {
 		handler := worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.WebhookAlert) (template.Value, error) {
-			attempt.Background = func(ctx context.Context, _ *record.Alert) (events.Background, error) {
-				return events.Background{}, background(ctx)
+			attempt.AlertDetails = func(ctx context.Context, _ *record.Alert) (events.AlertDetails, error) {
+				return events.AlertDetails{}, background(ctx)
 			}
 			return Post(ctx, attempt, spec)
 		})

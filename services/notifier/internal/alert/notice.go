@@ -28,7 +28,7 @@ const (
 // A report is all that is known of an alert.
 type report struct {
 	record.Alert
-	events.Background
+	events.AlertDetails
 	// zone is the workflow's.
 	zone *time.Location
 }

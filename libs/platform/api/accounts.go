@@ -54,7 +54,7 @@ type SignInLink struct {
 	ExpiresAt *Time  `json:"expires_at" format:"date-time" nullable:"false"`
 }
 
-// A AuditEntry is a line of the audit log.
+// An AuditEntry is a line of the audit log.
 type AuditEntry struct {
 	Time    *Time  `json:"time" format:"date-time" nullable:"false"`
 	Actor   string `json:"actor"`
@@ -65,7 +65,7 @@ type AuditEntry struct {
 	Refused bool   `json:"refused,omitempty"`
 }
 
-// An AuditPage has deeds, newest first.
+// An AuditPage has entries, newest first.
 type AuditPage struct {
 	Entries []AuditEntry `json:"deeds"`
 	Next    *string      `json:"next" doc:"The cursor of the next page, if there is one."`

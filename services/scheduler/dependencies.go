@@ -16,8 +16,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
-// outside is all that a scheduler's decisions depend on besides its memory. The simulation supplies its own.
-type outside struct {
+// dependencies are all that a scheduler's decisions depend on besides its memory. The simulation supplies its own.
+type dependencies struct {
 	store  database
 	broker broker
 	now    func() time.Time
@@ -39,9 +39,9 @@ type database interface {
 	ConnectionQueues(ctx context.Context) (map[string]string, error)
 	LastOfEachType(ctx context.Context, after, upTo int64, last map[string]int64) error
 	Unfinished(ctx context.Context, shards []int32) ([]store.Snapshot, error)
-	Shelves(ctx context.Context, shards []int32) ([]store.Shelf, error)
-	Shelved(ctx context.Context, shelf store.Shelf) ([]record.Run, error)
-	LateOnShelves(ctx context.Context, shards []int32, now time.Time, limit int) ([]record.Run, error)
+	SpilledQueues(ctx context.Context, shards []int32) ([]store.SpilledQueue, error)
+	SpilledRuns(ctx context.Context, queue store.SpilledQueue) ([]record.Run, error)
+	LateSpilledRuns(ctx context.Context, shards []int32, now time.Time, limit int) ([]record.Run, error)
 	RunsAt(ctx context.Context, ticks []store.Tick) (map[store.Tick]record.Run, error)
 
 	Workflow(ctx context.Context, id string) (store.Deployed, error)
@@ -70,12 +70,12 @@ type broker interface {
 	// command sends one to a queue. OldestCommand gives back the time that it was sent at.
 	// If it cannot be sent for want of the artifact store, obstructed is called beside the loop.
 	command(ctx context.Context, queue string, flow events.Flow, command *events.Command, now time.Time, obstructed func(error))
-	verdict(subject string, verdict *events.Verdict)
+	reply(subject string, reply *events.ReportReply)
 	announce(change *events.Change, span string, now time.Time)
 	// listen passes on what is sent to a shard, until stop is called.
 	listen(shard int32, report func(*events.Report, string), wake func(*events.Wake, string)) (stop func(), err error)
-	// echo returns nil once the server has answered.
-	echo(ctx context.Context) error
+	// ping returns nil once the server has answered.
+	ping(ctx context.Context) error
 
 	Wake(rows map[int32][]uuid.UUID)
 	NotifySchedulers()
@@ -126,8 +126,8 @@ func (b *natsBroker) command(ctx context.Context, queue string, flow events.Flow
 	})
 }
 
-func (b *natsBroker) verdict(subject string, verdict *events.Verdict) {
-	_ = b.Publish(subject, events.TypeVerdict, verdict)
+func (b *natsBroker) reply(subject string, reply *events.ReportReply) {
+	_ = b.Publish(subject, events.TypeReportReply, reply)
 }
 
 func (b *natsBroker) announce(change *events.Change, span string, now time.Time) {
@@ -148,11 +148,11 @@ func (b *natsBroker) listen(shard int32, report func(*events.Report, string), wa
 	return func() { _, _ = reports.Unsubscribe(), wakes.Unsubscribe() }, nil
 }
 
-func (b *natsBroker) echo(ctx context.Context) error {
+func (b *natsBroker) ping(ctx context.Context) error {
 	if err := b.Check(ctx); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, deafAfter)
+	ctx, cancel := context.WithTimeout(ctx, brokerSilenceLimit)
 	defer cancel()
 	return b.Conn.FlushWithContext(ctx)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
 
-func TestARunLendsItsPlaceAfterTheLimitIsLowered(t *testing.T) {
+func TestANestedRunStartsAfterTheLimitIsLowered(t *testing.T) {
 	const tasks = ", tasks: {again: {type: workflow, workflow: test}}}"
 	w, err := newWorld("{max_active_runs: 2" + tasks)
 	lowered, loweredErr := newWorld("{max_active_runs: 1" + tasks)
@@ -27,7 +27,7 @@ func TestARunLendsItsPlaceAfterTheLimitIsLowered(t *testing.T) {
 	}
 }
 
-func TestAChildWhoseParentHasEndedBorrowsNoPlace(t *testing.T) {
+func TestAChildWhoseParentHasEndedWaitsLikeAnyRun(t *testing.T) {
 	w, err := newWorld("{max_active_runs: 1, tasks: {again: {type: workflow, workflow: test}}}")
 	if err != nil {
 		t.Fatal(err)

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// streamPatience is how long a task waits for the log stream before it goes on without.
-	streamPatience = 5 * time.Second
+	// streamWait is how long a task waits for the log stream before it goes on without.
+	streamWait = 5 * time.Second
 	// streamTimeout bounds one request. A stream that is electing a leader does not answer, even once it has one.
 	streamTimeout = time.Second
 	// unsentTimeout is how long a stopping worker waits for a stream that is away.
@@ -33,9 +33,9 @@ const (
 	sharedChunks, shortChunk = 64, 1 << 10
 )
 
-// A logKeeper keeps each chunk until a gateway has stored it, and sends again what the broker may
+// A logBuffer keeps each chunk until a gateway has stored it, and sends again what the broker may
 // have lost. A chunk that arrives twice is stored once.
-type logKeeper struct {
+type logBuffer struct {
 	bus   *events.Bus
 	log   *slog.Logger
 	short batch.Batcher[struct{}, record.LogChunk, uint64]
@@ -50,32 +50,32 @@ type logKeeper struct {
 	size int
 	// behind tells that the stream lacks some. New chunks then queue after those, and no task waits.
 	behind bool
-	// life counts the times that the stream may have been emptied.
-	life int
+	// epoch counts the times that the stream may have been emptied.
+	epoch int
 }
 
-func newLogKeeper(bus *events.Bus, log *slog.Logger) *logKeeper {
-	k := &logKeeper{bus: bus, log: log, session: bus.Session()}
-	k.short.MaxSize = sharedChunks
-	k.short.Flush = func(_ struct{}, chunks []record.LogChunk) (uint64, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), streamPatience)
+func newLogBuffer(bus *events.Bus, log *slog.Logger) *logBuffer {
+	b := &logBuffer{bus: bus, log: log, session: bus.Session()}
+	b.short.MaxSize = sharedChunks
+	b.short.Flush = func(_ struct{}, chunks []record.LogChunk) (uint64, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), streamWait)
 		defer cancel()
-		return k.store(ctx, chunks...)
+		return b.store(ctx, chunks...)
 	}
-	return k
+	return b
 }
 
 type keptChunk struct {
 	record.LogChunk
-	// number is its place in the stream in that life, or 0.
+	// number is its place in the stream in that epoch, or 0.
 	number uint64
-	life   int
+	epoch  int
 }
 
 // storeFor returns what stores an attempt's chunks. Unless the stream is away, all are in it before
 // the attempt's result is sent. A log never fails a task: what has no room is counted, and the
-// count is told in the next chunk that has.
-func (k *logKeeper) storeFor(ctx context.Context, id record.AttemptID) func(text string) {
+// next chunk that has room gives the count.
+func (b *logBuffer) storeFor(ctx context.Context, id record.AttemptID) func(text string) {
 	seq, dropped := 0, 0
 	return func(text string) {
 		chunk := &keptChunk{LogChunk: record.LogChunk{AttemptID: id, Seq: seq, Time: time.Now(), Text: text}}
@@ -83,14 +83,15 @@ func (k *logKeeper) storeFor(ctx context.Context, id record.AttemptID) func(text
 		if dropped > 0 {
 			chunk.Text = fmt.Sprintf("[%d bytes of log could not be stored]\n%s", dropped, text)
 		}
-		k.mu.Lock()
-		behind := k.behind
-		chunk.life = k.life
-		k.mu.Unlock()
+		b.mu.Lock()
+		behind := b.behind
+		chunk.epoch = b.epoch
+		b.mu.Unlock()
 		if !behind {
-			chunk.number = k.send(context.WithoutCancel(ctx), chunk)
+			chunk.number = b.send(context.WithoutCancel(ctx), chunk)
 		}
-		if k.keep(chunk) {
+		isSafe := b.keep(chunk)
+		if isSafe {
 			dropped = 0
 		} else {
 			dropped += len(text)
@@ -99,93 +100,98 @@ func (k *logKeeper) storeFor(ctx context.Context, id record.AttemptID) func(text
 }
 
 // send returns 0 if the stream did not take the chunk.
-func (k *logKeeper) send(ctx context.Context, chunk *keptChunk) (number uint64) {
-	ctx, cancel := context.WithTimeout(ctx, streamPatience)
+func (b *logBuffer) send(ctx context.Context, chunk *keptChunk) (number uint64) {
+	ctx, cancel := context.WithTimeout(ctx, streamWait)
 	defer cancel()
 	if len(chunk.Text) <= shortChunk {
-		number, _ = k.short.Do(ctx, struct{}{}, chunk.LogChunk)
+		number, _ = b.short.Do(ctx, struct{}{}, chunk.LogChunk)
 	} else {
-		number, _ = k.store(ctx, chunk.LogChunk)
+		number, _ = b.store(ctx, chunk.LogChunk)
 	}
 	return number
 }
 
-func (k *logKeeper) store(ctx context.Context, chunks ...record.LogChunk) (number uint64, err error) {
-	err = retry.UntilSuccess(ctx, k.log, "store a task's log", func() (err error) {
-		number, err = k.storeOnce(ctx, chunks)
+func (b *logBuffer) store(ctx context.Context, chunks ...record.LogChunk) (number uint64, err error) {
+	err = retry.UntilSuccess(ctx, b.log, "store a task's log", func() (err error) {
+		number, err = b.storeOnce(ctx, chunks)
 		return err
 	})
 	return number, err
 }
 
-func (k *logKeeper) storeOnce(ctx context.Context, chunks []record.LogChunk) (number uint64, err error) {
+func (b *logBuffer) storeOnce(ctx context.Context, chunks []record.LogChunk) (number uint64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, streamTimeout)
 	defer cancel()
-	return k.bus.StoreLog(ctx, chunks)
+	return b.bus.StoreLog(ctx, chunks)
 }
 
 func (c *keptChunk) size() int { return len(c.Text) + chunkOverhead }
 
-// keep makes room by forgetting the oldest chunks that the stream has. It reports whether the chunk is anywhere.
-func (k *logKeeper) keep(chunk *keptChunk) bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for k.size+chunk.size() > maxKeptLogs && len(k.kept) > 0 && k.kept[0].number > 0 {
-		k.size, k.kept[0], k.kept = k.size-k.kept[0].size(), nil, k.kept[1:]
+// keep makes room by forgetting the oldest chunks that the stream has. It reports whether the chunk is now in the stream or the buffer.
+func (b *logBuffer) keep(chunk *keptChunk) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for b.size+chunk.size() > maxKeptLogs && len(b.kept) > 0 && b.kept[0].number > 0 {
+		b.size -= b.kept[0].size()
+		b.kept[0] = nil
+		b.kept = b.kept[1:]
 	}
-	if k.size+chunk.size() > maxKeptLogs {
+	if b.size+chunk.size() > maxKeptLogs {
 		return chunk.number > 0
 	}
-	k.kept, k.size, k.behind = append(k.kept, chunk), k.size+chunk.size(), k.behind || chunk.number == 0
+	b.kept = append(b.kept, chunk)
+	b.size += chunk.size()
+	b.behind = b.behind || chunk.number == 0
 	return true
 }
 
-func (k *logKeeper) watch(ctx context.Context) {
+func (b *logBuffer) watch(ctx context.Context) {
 	for service.Tick(ctx, logCheckInterval) {
-		k.check(ctx)
+		b.check(ctx)
 	}
 }
 
 // check forgets what gateways have stored, and sends what the stream lacks. It asks nothing of the broker while no chunk is kept.
-func (k *logKeeper) check(ctx context.Context) {
-	k.checking.Lock()
-	defer k.checking.Unlock()
-	k.mu.Lock()
-	asked := slices.Clone(k.kept)
-	k.mu.Unlock()
+func (b *logBuffer) check(ctx context.Context) {
+	b.checking.Lock()
+	defer b.checking.Unlock()
+	b.mu.Lock()
+	asked := slices.Clone(b.kept)
+	b.mu.Unlock()
 	if len(asked) == 0 {
 		return
 	}
 	bounded, cancel := context.WithTimeout(ctx, streamTimeout)
 	defer cancel()
-	state, err := k.bus.LogState(bounded)
+	state, err := b.bus.LogState(bounded)
 	if err != nil {
 		return
 	}
-	if k.created.IsZero() && state.Created.Before(asked[0].Time) {
-		k.created = state.Created
+	if b.created.IsZero() && state.Created.Before(asked[0].Time) {
+		b.created = state.Created
 	}
-	k.review(asked, state, k.session.Err() != nil || !state.Created.Equal(k.created))
-	k.created = state.Created
-	k.session = k.bus.Session()
-	k.catchUp(ctx)
+	mayBeEmptied := b.session.Err() != nil || !state.Created.Equal(b.created)
+	b.dropStored(asked, state, mayBeEmptied)
+	b.created = state.Created
+	b.session = b.bus.Session()
+	b.catchUp(ctx)
 }
 
 // flush is for a worker that is about to end, and so could not send a chunk again. It waits until
 // gateways have stored all: for unsentTimeout while the stream lacks some, and else for flushTimeout.
-func (k *logKeeper) flush(ctx context.Context) {
+func (b *logBuffer) flush(ctx context.Context) {
 	giveUp := time.Now().Add(flushTimeout)
-	tellWait := sync.OnceFunc(func() { k.log.Warn("waiting for the log stream before stopping") })
+	tellWait := sync.OnceFunc(func() { b.log.Warn("waiting for the log stream before stopping") })
 	ctx, cancel := context.WithTimeout(ctx, unsentTimeout)
 	defer cancel()
 	backoff := retry.Backoff{First: time.Millisecond, Max: 200 * time.Millisecond}
 	var left int
 	for range backoff.Tries(ctx) {
-		k.check(ctx)
-		k.mu.Lock()
-		left = len(k.kept)
-		behind := k.behind
-		k.mu.Unlock()
+		b.check(ctx)
+		b.mu.Lock()
+		left = len(b.kept)
+		behind := b.behind
+		b.mu.Unlock()
 		if left == 0 {
 			return
 		}
@@ -197,37 +203,37 @@ func (k *logKeeper) flush(ctx context.Context) {
 			break
 		}
 	}
-	k.log.Warn("stopping with logs that no gateway has stored", "chunks", left)
+	b.log.Warn("stopping with logs that no gateway has stored", "chunks", left)
 }
 
-// review forgets what gateways have stored. asked has the chunks from before state was read.
-func (k *logKeeper) review(asked []*keptChunk, state events.LogState, renewed bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if renewed || slices.ContainsFunc(asked, func(c *keptChunk) bool { return c.number > state.Last }) {
-		k.life++
+// dropStored forgets what gateways have stored. asked has the chunks from before state was read.
+func (b *logBuffer) dropStored(asked []*keptChunk, state events.LogState, mayBeEmptied bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if mayBeEmptied || slices.ContainsFunc(asked, func(c *keptChunk) bool { return c.number > state.Last }) {
+		b.epoch++
 	}
-	k.kept = slices.DeleteFunc(k.kept, func(c *keptChunk) bool {
-		if c.life != k.life {
+	b.kept = slices.DeleteFunc(b.kept, func(c *keptChunk) bool {
+		if c.epoch != b.epoch {
 			c.number = 0
-			k.behind = true
+			b.behind = true
 		}
 		stored := c.number > 0 && c.number < state.First
 		if stored {
-			k.size -= c.size()
+			b.size -= c.size()
 		}
 		return stored
 	})
 }
 
 // catchUp sends, in order, what the stream lacks.
-func (k *logKeeper) catchUp(ctx context.Context) {
+func (b *logBuffer) catchUp(ctx context.Context) {
 	for {
-		k.mu.Lock()
-		lacking := k.nextLacking()
-		k.behind = len(lacking) > 0
-		life := k.life
-		k.mu.Unlock()
+		b.mu.Lock()
+		lacking := b.nextLacking()
+		b.behind = len(lacking) > 0
+		epoch := b.epoch
+		b.mu.Unlock()
 		if len(lacking) == 0 {
 			return
 		}
@@ -235,23 +241,23 @@ func (k *logKeeper) catchUp(ctx context.Context) {
 		for i, chunk := range lacking {
 			chunks[i] = chunk.LogChunk
 		}
-		number, err := k.storeOnce(ctx, chunks)
+		number, err := b.storeOnce(ctx, chunks)
 		if err != nil {
 			return
 		}
-		k.mu.Lock()
+		b.mu.Lock()
 		for _, chunk := range lacking {
 			chunk.number = number
-			chunk.life = life
+			chunk.epoch = epoch
 		}
-		k.mu.Unlock()
+		b.mu.Unlock()
 	}
 }
 
 // nextLacking returns one message's worth of the chunks that the stream lacks.
-func (k *logKeeper) nextLacking() (lacking []*keptChunk) {
+func (b *logBuffer) nextLacking() (lacking []*keptChunk) {
 	size := 0
-	for _, chunk := range k.kept {
+	for _, chunk := range b.kept {
 		if chunk.number == 0 && size < maxCatchUp {
 			lacking = append(lacking, chunk)
 			size += chunk.size()

@@ -8,7 +8,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
-// dispatch asks for the command of a queued task, which is owed until a worker reports it.
+// dispatch has the command of a queued task sent. It counts as unacknowledged until a worker reports it.
 func (e *Engine) dispatch(t *task) {
 	definition := t.node.definition
 	d := Dispatch{
@@ -16,27 +16,27 @@ func (e *Engine) dispatch(t *task) {
 		Timeout: time.Duration(definition.Timeout), Memo: t.memo, Connections: t.connections(),
 	}
 	if t.delaysCancel() {
-		d.Timeout = cleanupTime
+		d.Timeout = cleanupTimeout
 	}
 	if !t.Deadline.IsZero() {
 		d.Timeout = max(t.Deadline.Sub(e.now), tasks.MinCheckTime).Round(time.Second)
 	}
 	e.pending.Dispatches = append(e.pending.Dispatches, d)
 	t.sent = e.now
-	t.enlist(e.owed.of(d.Queue))
+	t.addToList(e.unacknowledged.of(d.Queue))
 }
 
 // Overdue lists the queues that have a command which was dispatched before that time,
 // and which no worker has reported.
 func (e *Engine) Overdue(before time.Time) []string {
-	return slices.DeleteFunc(e.owed.names(), func(queue string) bool { return e.oldest(queue, before) == nil })
+	return slices.DeleteFunc(e.unacknowledged.names(), func(queue string) bool { return e.oldestSentBefore(queue, before) == nil })
 }
 
 // Resend dispatches those commands of one queue again. A second copy does no harm.
 func (e *Engine) Resend(now time.Time, queue string, before time.Time) {
 	before = earliest(before, now)
 	e.apply(now, func() {
-		for t := e.oldest(queue, before); t != nil; t = e.oldest(queue, before) {
+		for t := e.oldestSentBefore(queue, before); t != nil; t = e.oldestSentBefore(queue, before) {
 			e.dispatch(t)
 		}
 	})
@@ -45,7 +45,7 @@ func (e *Engine) Resend(now time.Time, queue string, before time.Time) {
 // ResendMissing is Resend for only those commands that the queue does not have.
 func (e *Engine) ResendMissing(now time.Time, queue string, before time.Time, has func(id record.AttemptID, sent time.Time) bool) {
 	e.apply(now, func() {
-		for _, t := range tasksOn(e.owed[queue]) {
+		for _, t := range tasksOn(e.unacknowledged[queue]) {
 			if t.sent.Before(before) && !has(t.AttemptID(), t.sent) {
 				e.dispatch(t)
 			}
@@ -53,9 +53,9 @@ func (e *Engine) ResendMissing(now time.Time, queue string, before time.Time, ha
 	})
 }
 
-func (e *Engine) oldest(queue string, before time.Time) *task {
-	if debts := e.owed[queue]; debts != nil && debts.Len() > 0 {
-		if t := debts.Front().Value.(*task); t.sent.Before(before) {
+func (e *Engine) oldestSentBefore(queue string, before time.Time) *task {
+	if unacknowledged := e.unacknowledged[queue]; unacknowledged != nil && unacknowledged.Len() > 0 {
+		if t := unacknowledged.Front().Value.(*task); t.sent.Before(before) {
 			return t
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
 
-// Refuse fails a run that cannot be started or restored, for that cause, and cancels its
+// FailRun fails a run that cannot be started or restored, for that cause, and cancels its
 // unfinished tasks. It builds no graph, so it is safe on any rows. The workflow may be nil.
-func (e *Engine) Refuse(now time.Time, stored Stored, cause error) {
+func (e *Engine) FailRun(now time.Time, stored Stored, cause error) {
 	e.apply(now, func() {
 		r := &run{Run: stored.Run, workflow: &workflow.Workflow{}}
 		if stored.Workflow != nil {
@@ -18,20 +18,20 @@ func (e *Engine) Refuse(now time.Time, stored Stored, cause error) {
 		}
 		for _, row := range stored.Tasks {
 			if !row.State.Ended() {
-				e.abandon(row)
+				e.cancelRow(row)
 			}
 		}
 		r.Error = cause.Error()
 		r.Stopping = nil
-		e.takeOffShelf(r)
-		e.close(r, record.Failed)
+		e.clearSpilled(r)
+		e.recordEnd(r, record.Failed)
 	})
 }
 
-// abandon cancels a task without waiting for its worker.
-func (e *Engine) abandon(row record.Task) {
-	if row.State == record.Running && row.Worker != "" {
-		e.stop(&row)
+// cancelRow cancels a task without waiting for its worker.
+func (e *Engine) cancelRow(row record.Task) {
+	if row.IsOnWorker() {
+		e.requestStop(&row)
 		row.Error = fault.OutcomeUnknownPrefix + "its run failed while it ran"
 	}
 	if row.Child != nil {
@@ -45,17 +45,17 @@ func (e *Engine) abandon(row record.Task) {
 	}
 	row.State = record.Cancelled
 	row.EndedAt = e.now
-	row.Standing = row.Lasting()
+	row.TaskDetails = row.Persistent()
 	e.pending.Tasks = append(e.pending.Tasks, row)
 }
 
-// Leave takes a run that is for another engine off its shelf, so that it holds up none behind it.
-func (e *Engine) Leave(row record.Run) { e.takeOffShelf(&run{Run: row}) }
+// SkipTooNew marks a run that only a newer engine can take as no longer spilled, so that it holds up none behind it.
+func (e *Engine) SkipTooNew(row record.Run) { e.clearSpilled(&run{Run: row}) }
 
 // Interrupted returns the run that the engine was working on when a panic cut its last input short, or nil.
 func (e *Engine) Interrupted() *record.Run {
-	if e.workingOn == nil {
+	if e.currentRun == nil {
 		return nil
 	}
-	return &e.workingOn.Run
+	return &e.currentRun.Run
 }

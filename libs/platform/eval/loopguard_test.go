@@ -31,9 +31,9 @@ func TestEventsThatRunsPassOnStartOnlySoManyRuns(t *testing.T) {
 	target := noopTarget(t)
 	start := func(trace, depth, route int) error {
 		event := store.Event{Depth: depth, Lineage: []string{"a", "b", fmt.Sprint(route)}, Document: fmt.Appendf(nil, `{"traceparent": %q}`, traceparent(trace))}
-		return d.StartFor(t.Context(), target, event, launch.Order{}, &store.Intake{})
+		return d.StartFor(t.Context(), target, event, launch.Options{}, &store.Intake{})
 	}
-	for i := range maxOffspring {
+	for i := range maxDescendants {
 		if tangled, straight := start(1, relayedDepth, i%20), start(2, relayedDepth, i%2); tangled != nil || straight != nil {
 			t.Fatal(tangled, straight)
 		}
@@ -52,7 +52,7 @@ func TestARunMayStartItsOwnWorkflowForEachOfManyItems(t *testing.T) {
 	startMany := func(lineage ...string) (err error) {
 		job := &engine.Job{}
 		job.Run = record.Run{Workflow: "w", Cause: record.Cause{Lineage: lineage}, Trace: record.Trace{Span: traceparent(1)}}
-		for i := 0; i <= maxOffspring && err == nil; i++ {
+		for i := 0; i <= maxDescendants && err == nil; i++ {
 			_, err = d.callChild(t.Context(), job, &tasks.Child{Workflow: "w"}, record.Cause{}, time.Now())
 		}
 		return err

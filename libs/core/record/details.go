@@ -2,11 +2,11 @@ package record
 
 import "time"
 
-// Standing is the part of a task's state that most tasks never have.
-type Standing struct {
+// TaskDetails are the part of a task's state that most tasks never have.
+type TaskDetails struct {
 	Wait Wait `json:"wait,omitzero"`
-	// Obstacle is the outage that keeps the scheduler from taking the task's next step.
-	Obstacle string `json:"obstacle,omitempty"`
+	// Outage is the outage that keeps the scheduler from taking the task's next step.
+	Outage string `json:"obstacle,omitempty"`
 	// Sensing tells that a sensor's attempt has made a check, and goes on.
 	Sensing bool `json:"sensing,omitempty"`
 	// Deadline is when a sensor, or a task that only waits, times out. Retries do not move a sensor's.
@@ -36,7 +36,7 @@ type Standing struct {
 	// Privacy says what must not be shown of the output.
 	Privacy Privacy `json:"privacy,omitzero"`
 	// Earlier has the latest attempts that were retried or cleared, oldest first.
-	Earlier []Try `json:"earlier,omitempty"`
+	Earlier []PastAttempt `json:"earlier,omitempty"`
 	// Stages divides the task's items, if its handler answered with them.
 	Stages Stages `json:"stages,omitempty"`
 	// Caption names such an item for people, by its stage and its label.
@@ -46,25 +46,25 @@ type Standing struct {
 // ByCondition is the SkippedBy of a task whose `if` was false. No task can have the name.
 const ByCondition = "(if)"
 
-// A Reason is what a task waits for.
-type Reason string
+// A WaitReason is what a task waits for.
+type WaitReason string
 
 // The reasons. A task that waits to begin, for a pool or for the past, is Pending. Any other is Waiting.
 const (
-	ForRetry Reason = "retry"
-	ForPoke  Reason = "poke"
-	ForTime  Reason = "time"
-	ForEvent Reason = "event"
-	ForChild Reason = "child"
+	ForRetry WaitReason = "retry"
+	ForPoke  WaitReason = "poke"
+	ForTime  WaitReason = "time"
+	ForEvent WaitReason = "event"
+	ForChild WaitReason = "child"
 	// ForInputs is a wait for the clear that makes the task's temporary tables again.
-	ForInputs Reason = "inputs"
-	ForPool   Reason = "pool"
-	ForPast   Reason = "past"
+	ForInputs WaitReason = "inputs"
+	ForPool   WaitReason = "pool"
+	ForPast   WaitReason = "past"
 )
 
 // A Wait is what stands between a task and its next step.
 type Wait struct {
-	For Reason `json:"for"`
+	For WaitReason `json:"for"`
 	// Name is the pool or the event's type; for the past, the previous run; for a poke, what the first one saw.
 	Name  string    `json:"name,omitempty"`
 	Since time.Time `json:"since"`
@@ -76,19 +76,19 @@ type Wait struct {
 func ConnectionPool(connection string) string { return "connection:" + connection }
 
 // IsEmpty reports whether there is nothing to store.
-func (s *Standing) IsEmpty() bool {
-	waits := s.Wait.For != "" || s.Sensing || !s.Deadline.IsZero() || len(s.Pools) > 0 || s.ConnectionsKnown || s.Resumed || s.Obstacle != ""
+func (s *TaskDetails) IsEmpty() bool {
+	waits := s.Wait.For != "" || s.Sensing || !s.Deadline.IsZero() || len(s.Pools) > 0 || s.ConnectionsKnown || s.Resumed || s.Outage != ""
 	flagged := s.Alerted || s.Passed || s.LacksOutput || s.SkippedBy != "" || !s.Privacy.IsZero()
 	hasHistory := s.Child != nil || len(s.Earlier) > 0 || s.Rerun != Rerun{} || s.FormerList != nil
 	return !waits && !flagged && !hasHistory && len(s.Stages) == 0 && s.Caption == ""
 }
 
-// Lasting is the part that outlasts both the task's end and a clear.
-func (s *Standing) Lasting() Standing {
-	return Standing{Child: s.Child, Rerun: s.Rerun, FormerList: s.FormerList, Caption: s.Caption, Earlier: s.Earlier, Privacy: s.Privacy}
+// Persistent returns the details that are kept through both the task's end and a clear.
+func (s *TaskDetails) Persistent() TaskDetails {
+	return TaskDetails{Child: s.Child, Rerun: s.Rerun, FormerList: s.FormerList, Caption: s.Caption, Earlier: s.Earlier, Privacy: s.Privacy}
 }
 
-// A Slot is a task's place in a pool, or in the line for one.
+// A Slot is a task's place in a pool, or in the queue for one.
 type Slot struct {
 	TaskID
 	Pool string `json:"pool"`

@@ -32,7 +32,7 @@ func newClearCommand() *cobra.Command {
 			if wait && !clearing.DryRun {
 				return follow(command.Context(), command, client, done.Run, false)
 			}
-			return printEither(command, done, "%s", describeRevision(done, "", clearing.DryRun))
+			return printEither(command, done, "%s", describeEdit(done, "", clearing.DryRun))
 		}),
 	}
 	command.Flags().BoolVar(&clearing.Failed, "failed", false, "only those that failed, were cancelled or followed a failure")
@@ -65,7 +65,7 @@ func newMarkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printEither(command, done, "%s", describeRevision(done, marking.State, marking.DryRun))
+			return printEither(command, done, "%s", describeEdit(done, marking.State, marking.DryRun))
 		}),
 	}
 	command.Flags().BoolVar(&marking.Downstream, "downstream", false, "also all that follow them")
@@ -83,7 +83,7 @@ func printWarnings(command *cobra.Command, warnings []string) {
 	}
 }
 
-func describeRevision(done *api.Revision, mark record.State, dryRun bool) string {
+func describeEdit(done *api.EditResult, mark record.State, dryRun bool) string {
 	const named = 30
 	names := func(all []string) string {
 		if len(all) > named {

@@ -5,44 +5,44 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
 
-// A Doubt is a task whose write may be in a ledger, and may be undone or outdated by a task
+// A StaleWrite is a task whose write may be in a ledger, and may be undone or outdated by a task
 // before it that is to run again.
-type Doubt struct {
+type StaleWrite struct {
 	Task, UpstreamWriter string
 }
 
 // upstreamWriters has, for each impact, a cleared task with at least that impact, or "".
 type upstreamWriters [workflow.ChangesRows + 1]string
 
-// doubts lists, in the author's order, the tasks that have begun and that follow a cleared write.
-func (v *reviser) doubts(cleared []record.TaskID) []Doubt {
+// staleWrites lists, in the author's order, the tasks that have begun and that follow a cleared write.
+func (p *editPlanner) staleWrites(cleared []record.TaskID) []StaleWrite {
 	impacts := map[string]workflow.Impact{}
 	for _, id := range cleared {
 		if _, known := impacts[id.Task]; !known {
-			impacts[id.Task] = v.impactOfRerun(v.Workflow.Task(id.Task))
+			impacts[id.Task] = p.impactOfRerun(p.Workflow.Task(id.Task))
 		}
 	}
 	var fromParent upstreamWriters
-	if v.Resume != nil {
-		fromParent.add(v.Resume.UpstreamWriter, workflow.ChangesRows)
+	if p.Resume != nil {
+		fromParent.add(p.Resume.UpstreamWriter, workflow.ChangesRows)
 	}
-	search := writerSearch{workflow: v.Workflow, impacts: impacts, fromParent: fromParent, found: map[string]upstreamWriters{}}
-	var doubts []Doubt
-	for _, definition := range v.Workflow.Tasks {
-		row := v.whole[definition.Name]
+	search := writerSearch{workflow: p.Workflow, impacts: impacts, fromParent: fromParent, found: map[string]upstreamWriters{}}
+	var staleWrites []StaleWrite
+	for _, definition := range p.Workflow.Tasks {
+		row := p.whole[definition.Name]
 		if row == nil || row.Attempt == 0 {
 			continue
 		}
 		if writer := search.before(definition)[definition.DoubtThreshold()]; writer != "" {
-			doubts = append(doubts, Doubt{Task: definition.Name, UpstreamWriter: writer})
+			staleWrites = append(staleWrites, StaleWrite{Task: definition.Name, UpstreamWriter: writer})
 		}
 	}
-	return doubts
+	return staleWrites
 }
 
 // impactOfRerun allows for a task that has written once, and so will not write again.
-func (v *reviser) impactOfRerun(definition *workflow.Task) workflow.Impact {
-	willSkip := !v.Reapply && v.state(definition.Name) == record.Success && definition.WritesOnce()
+func (p *editPlanner) impactOfRerun(definition *workflow.Task) workflow.Impact {
+	willSkip := !p.Reapply && p.state(definition.Name) == record.Success && definition.WritesOnce()
 	switch {
 	case !willSkip:
 		return definition.Impact()
@@ -82,12 +82,12 @@ func (s *writerSearch) before(definition *workflow.Task) upstreamWriters {
 	return writers
 }
 
-// recordDoubts leaves it to each task's next attempt to stop, since only that can see the ledger.
-func (d *editor) recordDoubts(doubts []Doubt) {
-	for _, doubt := range doubts {
-		row := d.whole[doubt.Task]
+// recordStaleWrites only notes them in their rows. Each task's next attempt decides whether to fail, since only it can see the ledger.
+func (ed *rowEditor) recordStaleWrites(staleWrites []StaleWrite) {
+	for _, stale := range staleWrites {
+		row := ed.whole[stale.Task]
 		row.Rerun.UpstreamWrites++
-		row.Rerun.UpstreamWriter = doubt.UpstreamWriter
-		d.changed[row.TaskID] = true
+		row.Rerun.UpstreamWriter = stale.UpstreamWriter
+		ed.changed[row.TaskID] = true
 	}
 }

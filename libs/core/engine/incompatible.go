@@ -8,39 +8,41 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
 
-// addMisfits also clears the tasks and items whose rows cannot be kept under the run's new definition.
-func (v *reviser) addMisfits(cleared taskSet, items map[*workflow.Task][]record.TaskID) {
-	for _, definition := range v.Workflow.Tasks {
+// addIncompatible also clears the tasks and items whose rows cannot be kept under the run's new definition.
+func (p *editPlanner) addIncompatible(cleared taskSet, items map[*workflow.Task][]record.TaskID) {
+	for _, definition := range p.Workflow.Tasks {
 		var former *workflow.Task
-		if v.Former != nil {
-			former = v.Former.Task(definition.Name)
+		if p.Former != nil {
+			former = p.Former.Task(definition.Name)
 		}
-		switch row := v.whole[definition.Name]; {
+		row := p.whole[definition.Name]
+		runsMoreStages := row != nil && len(row.Stages) > 0 && (!row.State.Ended() || items[definition] != nil)
+		switch {
 		case row == nil:
-			if former == nil || !v.Run.State.Ended() {
+			if former == nil || !p.Run.State.Ended() {
 				cleared[definition] = true
 			}
 		case !hasShapeOf(row, definition):
 			cleared[definition] = true
-		case len(row.Stages) > 0 && (!row.State.Ended() || items[definition] != nil) && !hasFieldsOf(former, definition):
+		case runsMoreStages && !hasFieldsOf(former, definition):
 			cleared[definition] = true // its stages were planned from other fields
 		case row.State.Ended() || sameWhenStored(former, definition):
 		case former == nil || !sameWhenStored(former.ForEach, definition.ForEach):
 			cleared[definition] = true
 		case row.ItemCount > 0:
-			if misfits := v.misfitItems(former, definition, items[definition]); misfits != nil {
-				items[definition] = misfits
+			if incompatible := p.incompatibleItems(former, definition, items[definition]); incompatible != nil {
+				items[definition] = incompatible
 			}
-		case !outlasts(row, former, definition):
+		case !survivesChange(row, former, definition):
 			cleared[definition] = true
 		}
 	}
 }
 
-// misfitItems returns, in order, the chosen items and those that do not outlast the change.
-func (v *reviser) misfitItems(former, definition *workflow.Task, chosen []record.TaskID) []record.TaskID {
-	for _, item := range v.items[definition.Name] {
-		if !outlasts(item, former, definition) {
+// incompatibleItems returns, in order, the chosen items and those that do not survive the change.
+func (p *editPlanner) incompatibleItems(former, definition *workflow.Task, chosen []record.TaskID) []record.TaskID {
+	for _, item := range p.items[definition.Name] {
+		if !survivesChange(item, former, definition) {
 			chosen = append(chosen, item.TaskID)
 		}
 	}
@@ -62,10 +64,10 @@ func hasShapeOf(row *record.Task, definition *workflow.Task) bool {
 	return !row.Items.IsZero() || row.Attempt == 0
 }
 
-// outlasts reports whether a row is kept although its definition has changed. An attempt that
+// survivesChange reports whether a row is kept although its definition has changed. An attempt that
 // a worker or a child run is carrying out may finish, since another would repeat its writes.
-func outlasts(row *record.Task, former, definition *workflow.Task) bool {
-	underWay := row.State == record.Running && row.Worker != "" || row.Wait.For == record.ForChild
+func survivesChange(row *record.Task, former, definition *workflow.Task) bool {
+	underWay := row.IsOnWorker() || row.Wait.For == record.ForChild
 	return row.State.Ended() || underWay && former.Type == definition.Type
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/record"
 )
 
-// A job that meets an outage is asked for again after a pause, which doubles from the first to the longest.
+// A job that meets an outage is requested again after a pause, which doubles from the first to the longest.
 const (
 	firstJobPause   = 20 * time.Millisecond
 	longestJobPause = 2 * time.Second
@@ -18,59 +18,59 @@ const (
 func (e *Engine) postpone(job *Job, outage error) {
 	job.pause = min(max(2*job.pause, firstJobPause), longestJobPause)
 	e.setTimer(&timer{job: job}, e.now.Add(job.pause))
-	e.obstruct(job.task, outage)
+	e.noteOutage(job.task, outage)
 }
 
-func (e *Engine) askAgain(job *Job) {
+func (e *Engine) repeatJob(job *Job) {
 	if job.task.job == job {
 		e.pending.Jobs = append(e.pending.Jobs, job)
 	}
 }
 
-// Obstruct notes why the command of a queued attempt cannot be sent just now.
-func (e *Engine) Obstruct(now time.Time, id record.AttemptID, outage error) {
-	if t := e.current(id); t != nil && t.State == record.Queued {
-		e.apply(now, func() { e.obstruct(t, outage) })
+// NoteOutage notes why the command of a queued attempt cannot be sent just now.
+func (e *Engine) NoteOutage(now time.Time, id record.AttemptID, outage error) {
+	if t := e.activeAttempt(id); t != nil && t.State == record.Queued {
+		e.apply(now, func() { e.noteOutage(t, outage) })
 	}
 }
 
-// obstruct stores only the first of a row of errors.
-func (e *Engine) obstruct(t *task, outage error) {
-	if t.Obstacle == "" {
-		t.Obstacle = outage.Error()
-		e.store(t)
+// noteOutage stores only the first of consecutive errors.
+func (e *Engine) noteOutage(t *task, outage error) {
+	if t.Outage == "" {
+		t.Outage = outage.Error()
+		e.markDirty(t)
 	}
 }
 
-func (e *Engine) clearObstacle(t *task) {
-	if t.Obstacle != "" {
-		t.Obstacle = ""
-		e.store(t)
+func (e *Engine) clearOutage(t *task) {
+	if t.Outage != "" {
+		t.Outage = ""
+		e.markDirty(t)
 	}
 }
 
 // loseList has a task fail because its list is gone. Attempts that workers have may finish.
 func (e *Engine) loseList(n *node, cause error) {
-	n.fan.lost = fmt.Sprintf("its list of items cannot be read: %v", cause)
-	e.release(n)
+	n.fanOut.listError = fmt.Sprintf("its list of items cannot be read: %v", cause)
+	e.releaseItems(n)
 }
 
 // endWithoutList ends the items that cannot go on, and the task once it has no others.
 func (e *Engine) endWithoutList(n *node) {
-	f := n.fan
+	f := n.fanOut
 	for _, t := range f.inOrder() {
-		if t.State != record.Running || t.Worker == "" {
+		if !t.IsOnWorker() {
 			e.cancelChild(&t.Task)
-			t.Error = f.lost
+			t.Error = f.listError
 			e.end(t, record.Failed)
 		}
 	}
 	switch {
 	case len(f.live) > 0:
 	case f.ended.total() == n.ItemCount && !n.definition.OutputUsed && f.staging == nil:
-		e.endFan(n) // every item has ended by itself
+		e.endFanOut(n) // every item has ended by itself
 	default:
-		n.Error = f.lost
+		n.Error = f.listError
 		e.end(&n.task, record.Failed)
 	}
 }

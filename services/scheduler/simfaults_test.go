@@ -52,7 +52,7 @@ func newWorld(seed uint64, planted bug, story *strings.Builder) *world {
 	w := &world{random: rand.New(rand.NewPCG(seed, 0)), bug: planted, stormy: true}
 	w.faults = faults(w.random.IntN(allFaults + 1))
 	w.checker = checker{
-		seen: map[sight]int{}, story: story, granted: map[record.AttemptID]string{}, begun: map[record.AttemptID]bool{},
+		seen: map[observation]int{}, story: story, granted: map[record.AttemptID]string{}, begun: map[record.AttemptID]bool{},
 		ledger: simLedger{files: map[record.TaskID]string{}, keys: map[appendedFile]record.TaskID{}},
 	}
 	w.db = &simStore{
@@ -66,7 +66,7 @@ func newWorld(seed uint64, planted bug, story *strings.Builder) *world {
 // simulate returns the world as the seed leaves it. story may be nil.
 func simulate(seed uint64, planted bug, story *strings.Builder) *world {
 	w := newWorld(seed, planted, story)
-	w.narrate("the faults are %014b", w.faults)
+	w.trace("the faults are %014b", w.faults)
 	w.deployAll()
 	for range 1 + w.random.IntN(3) {
 		w.nodes = append(w.nodes, w.startNode(w.pickFormat()))
@@ -75,7 +75,7 @@ func simulate(seed uint64, planted bug, story *strings.Builder) *world {
 	for range 8 {
 		w.after(w.upTo(stormLength/2), w.trigger)
 		w.after(w.upTo(stormLength), w.operate)
-		w.after(w.upTo(stormLength), w.injure)
+		w.after(w.upTo(stormLength), w.injectFault)
 	}
 	w.runFor(stormLength)
 	w.stormy = false
@@ -102,7 +102,7 @@ func (w *world) checkBystander() {
 	if w.faults&artifactFaults != 0 {
 		w.artifacts.down = w.elapsed + calmLimit
 	}
-	id := w.submit(bystander, launch.Order{}).ID
+	id := w.submit(bystander, launch.Options{}).ID
 	hasEnded := func() bool { return w.db.byID[id] != nil && w.db.byID[id].State.Ended() }
 	for end := w.elapsed + bystanderLimit; !hasEnded() && w.elapsed < end; {
 		w.runFor(time.Second / 4)
@@ -149,7 +149,7 @@ func (w *world) deploy(id, text string) {
 			parsed[text] = definition
 		}
 	}
-	w.narrate("%s is\n%s", id, text)
+	w.trace("%s is\n%s", id, text)
 	entry := store.CatalogEntry{ID: id, Version: id, Definition: definition, ActiveSince: epoch, Listens: definition.Listens(), StartsOn: map[string]int64{}}
 	for _, eventType := range definition.StartsOn() {
 		entry.StartsOn[eventType] = 0
@@ -186,11 +186,11 @@ func (w *world) randomWorkflow() string {
 
 func (w *world) request(request record.Request) {
 	wakes := store.Wakes{}
-	w.db.ask(request, wakes)
+	w.db.send(request, wakes)
 	w.net.wake(nil, wakes)
 }
 
-func (w *world) submit(id string, order launch.Order) record.Run {
+func (w *world) submit(id string, order launch.Options) record.Run {
 	order.Now = w.now()
 	run, err := launch.Target{Workflow: w.db.flow(id).Definition, Version: id, Shard: store.ShardOf(id)}.NewRun(context.Background(), w.artifacts, order)
 	if err != nil {
@@ -205,11 +205,11 @@ func (w *world) trigger() {
 	switch roll := w.random.IntN(8); {
 	case roll == 0:
 		w.db.addEvent(store.Event{Source: "test", ID: fmt.Sprint(len(w.db.events)), Type: "landed", Document: []byte("{}")})
-		w.net.postNews(nil)
+		w.net.notifySchedulers(nil)
 	case roll == 1 && !w.db.flow(ticker).Definition.DependsOnPast():
-		w.submit(ticker, launch.Order{Kind: record.Backfill, Logical: epoch.Add(time.Duration(w.random.IntN(tickCount)) * 2 * time.Second)})
+		w.submit(ticker, launch.Options{Kind: record.Backfill, Logical: epoch.Add(time.Duration(w.random.IntN(tickCount)) * 2 * time.Second)})
 	default:
-		if run := w.submit(pick(w, "alpha", "alpha", "beta", "feed"), launch.Order{}); w.oneIn(10) {
+		if run := w.submit(pick(w, "alpha", "alpha", "beta", "feed"), launch.Options{}); w.oneIn(10) {
 			w.request(record.Request{Verb: record.Cancel, To: run.Ref()})
 		}
 	}
@@ -217,11 +217,11 @@ func (w *world) trigger() {
 
 func (w *world) pause(id string, paused bool) {
 	if flow := w.db.flow(id); flow.Paused != paused {
-		w.narrate("%s is paused: %v", id, paused)
-		w.db.edition++
+		w.trace("%s is paused: %v", id, paused)
+		w.db.revision++
 		flow.Paused = paused
-		flow.edition = w.db.edition
-		w.net.postNews(nil)
+		flow.revision = w.db.revision
+		w.net.notifySchedulers(nil)
 	}
 }
 
@@ -233,13 +233,13 @@ func (w *world) operate() {
 		return
 	}
 	run := w.db.byID[pick(w, runs...).ID]
-	revision := &record.Revision{Downstream: w.oneIn(2), OnlyFailed: w.oneIn(6)}
+	revision := &record.RunEdit{Downstream: w.oneIn(2), OnlyFailed: w.oneIn(6)}
 	if len(run.Tasks) > 0 && !w.oneIn(4) {
 		revision.Tasks = []record.TaskID{pick(w, run.Tasks...).TaskID}
 	}
 	switch w.random.IntN(8) {
 	case 0:
-		w.narrate("run %d is to be cancelled", run.number)
+		w.trace("run %d is to be cancelled", run.number)
 		w.request(record.Request{Verb: record.Cancel, To: run.Ref()})
 		return
 	case 1:
@@ -248,12 +248,12 @@ func (w *world) operate() {
 	case 2:
 		revision.Mark = pick(w, record.Success, record.Failed, record.Skipped)
 	}
-	w.narrate("run %d is to be revised: %+v", run.number, *revision)
-	w.request(record.Request{Verb: record.Revise, To: run.Ref(), Revision: revision})
+	w.trace("run %d is to be edited: %+v", run.number, *revision)
+	w.request(record.Request{Verb: record.ClearOrMark, To: run.Ref(), Edit: revision})
 }
 
-// injure brings about one of the faults that are not a matter of single messages or transactions.
-func (w *world) injure() {
+// injectFault brings about one of the faults that are not a matter of single messages or transactions.
+func (w *world) injectFault() {
 	fault := pick(w, wipedStream, storeOutages, schedulerCrashes, schedulerPauses, schedulerPauses, schedulerPartitions, workerFaults, workerFaults,
 		artifactFaults, versionSkew) & w.faults
 	i := w.random.IntN(len(w.nodes))
@@ -261,41 +261,41 @@ func (w *world) injure() {
 	n, worker := w.nodes[i], w.workers[i]
 	switch way := w.random.IntN(3); {
 	case fault == wipedStream:
-		w.narrate("the stream is wiped")
+		w.trace("the stream is wiped")
 		w.net.stream = nil
 	case fault == artifactFaults && way == 0:
-		w.narrate("the artifacts are lost")
+		w.trace("the artifacts are lost")
 		w.artifacts.loseAll()
 	case fault == artifactFaults:
-		w.narrate("the artifact store is down until %v", until)
+		w.trace("the artifact store is down until %v", until)
 		w.artifacts.down = until
 	case fault == versionSkew:
 		w.rollBack()
 	case fault == storeOutages:
-		w.narrate("the store is down until %v", until)
+		w.trace("the store is down until %v", until)
 		w.db.down = until
 	case fault == schedulerCrashes:
-		w.narrate("%s crashes", n.name)
+		w.trace("%s crashes", n.name)
 		n.kill()
 		w.nodes[i] = w.startNode(w.pickFormat())
 	case fault == schedulerPauses:
-		w.narrate("%s is frozen until %v", n.name, until)
+		w.trace("%s is frozen until %v", n.name, until)
 		n.frozen = until
 	case fault == schedulerPartitions && way == 0:
-		w.narrate("%s is cut off from the store until %v", n.name, until)
+		w.trace("%s is cut off from the store until %v", n.name, until)
 		n.offRecord = until
 	case fault == schedulerPartitions:
-		w.narrate("%s is cut off from the broker until %v", n.name, until)
+		w.trace("%s is cut off from the broker until %v", n.name, until)
 		n.offNet = until
 	case fault == workerFaults && way == 0:
-		w.narrate("%s crashes", worker.name)
+		w.trace("%s crashes", worker.name)
 		worker.die()
 		w.workers[i] = w.startWorker(w.pickFormat())
 	case fault == workerFaults && way == 1:
-		w.narrate("%s is frozen until %v", worker.name, until)
+		w.trace("%s is frozen until %v", worker.name, until)
 		worker.frozen = until
 	case fault == workerFaults:
-		w.narrate("%s is cut off until %v", worker.name, until)
+		w.trace("%s is cut off until %v", worker.name, until)
 		worker.offNet = until
 	}
 }
