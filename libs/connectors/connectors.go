@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/tm1spec"
 	"github.com/sluice-workflows/sluice/libs/connectors/webcall/httpspec"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
+	_ "github.com/sluice-workflows/sluice/libs/data/format/specs" // so that this one import gives every task type
 )
 
 // The order is that of the reference page, and of the UI's choice of types.

@@ -7,6 +7,8 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile/csvspec"
+	_ "github.com/sluice-workflows/sluice/libs/data/format/specs"
 )
 
 // render gives a task's field the output of another.
@@ -40,7 +42,7 @@ func TestAValueWithAnUnknownKeyIsRefused(t *testing.T) {
 			}
 		}
 	}
-	_, err := render[tasks.CSVLoad](t, `{"source": "{{ given }}"}`, `[{"uri": "file:///a.csv", "delimiter": ";"}]`)
+	_, err := render[csvspec.Load](t, `{"source": "{{ given }}"}`, `[{"uri": "file:///a.csv", "delimiter": ";"}]`)
 	if !strings.Contains(fmt.Sprint(err), `unknown key "delimiter"`) {
 		t.Errorf("a file with a delimiter gives %v", err)
 	}
@@ -48,7 +50,7 @@ func TestAValueWithAnUnknownKeyIsRefused(t *testing.T) {
 
 func TestAFileSensorsOutputStandsForAllItsFiles(t *testing.T) {
 	const file = `"name": "x", "path": "/x", "size": 1, "modified": "2026-01-02T00:00:00Z", "uri": `
-	spec, err := render[tasks.CSVLoad](t, `{"source": "{{ given }}"}`,
+	spec, err := render[csvspec.Load](t, `{"source": "{{ given }}"}`,
 		`{`+file+`"file:///a.csv", "files": [{`+file+`"file:///a.csv"}, {`+file+`"file:///b.csv"}]}`)
 	if got := fmt.Sprint(spec.Source); err != nil || got != "[file:///a.csv file:///b.csv]" {
 		t.Errorf("got %s, %v", got, err)

@@ -89,10 +89,10 @@ type Type struct {
 	WritesOnce func(fields json.RawMessage) bool
 }
 
-// All lists every type, in the order of the reference page. Those of connectors are added by [Register].
+// All lists every type, in the order of the reference page. [Register] adds those of connectors, and [RegisterFormats] those of file formats.
 var All = []*Type{
 	noopType, failType, branchType, waitType, childType,
-	echoType, shellType, pythonType, operatorType, sqlType, transformType, loadType, mergeType, csvFetchType, csvLoadType, csvExportType,
+	echoType, shellType, pythonType, operatorType, sqlType, transformType, loadType, mergeType, csvFetchType,
 	sqlSensorType, httpSensorType, fileSensorType, pythonBranchType, pythonSensorType, emailType, httpType,
 	cleanupType, operatorSensorType, emailAlertType, webhookAlertType,
 }

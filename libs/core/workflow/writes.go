@@ -96,7 +96,7 @@ func (t *Task) Impact() Impact {
 	switch {
 	case Is[tasks.Child](t), hasSideQueries:
 		return ChangesRows
-	case t.Kind.Class == tasks.Read, t.Kind.Queue == "", t.Hidden(), Is[tasks.Email](t), Is[tasks.CSVExport](t):
+	case t.Kind.Class == tasks.Read, t.Kind.Queue == "", t.Hidden(), Is[tasks.Email](t), t.Kind.ExportsFile():
 		return NoImpact
 	case Is[tasks.SQL](t):
 		if createsOnly.MatchString(sql) || isQuery && t.OutputUsed {

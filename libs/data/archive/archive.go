@@ -12,6 +12,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 // An archive may unpack to maxRatio times its size or to unpackedFloor bytes, whichever is more.
@@ -57,6 +59,8 @@ func Detect(content io.ReaderAt) (Packing, error) {
 type File struct {
 	// Name is the one that messages give it.
 	Name string
+	// Zip is the name of the zip that it is a member of, if any.
+	Zip string
 	// Open gives its bytes from the start, each time it is called.
 	Open func() (io.ReadCloser, error)
 	// Plain is the same bytes with random access. It is nil for a file that is packed.
@@ -75,6 +79,8 @@ func Plain(name string, content *io.SectionReader) File {
 type Selection struct {
 	// Extensions are those of the wanted format, in lower case. If no member has one of them, all are taken.
 	Extensions []string
+	// Pattern, if set, picks the members in their place. Without a slash, it is for their names in any folder.
+	Pattern string
 }
 
 // An Error is a fault in an archive. Reading the same file again cannot mend it.
@@ -118,6 +124,9 @@ func unzip(name string, content *io.SectionReader, selection Selection, limit in
 		return []File{Plain(name, content)}, nil
 	}
 	members := selection.among(archive.File)
+	if len(members) == 0 && selection.Pattern != "" {
+		return nil, errorf("`member` is %q, which matches no file of the archive", selection.Pattern)
+	}
 	if len(members) == 0 || len(members) > maxMembers {
 		return nil, errorf("the archive holds %d files, and must hold 1 to %d", len(members), maxMembers)
 	}
@@ -136,7 +145,7 @@ func unzip(name string, content *io.SectionReader, selection Selection, limit in
 			reader, err := member.Open()
 			return &limitedReader{ReadCloser: reader, limit: limit}, explainDamage(err)
 		}
-		files[i] = File{Name: name + ": " + member.Name, Open: open}
+		files[i] = File{Name: name + ": " + member.Name, Zip: name, Open: open}
 	}
 	return files, nil
 }
@@ -150,6 +159,10 @@ func (s Selection) among(members []*zip.File) []*zip.File {
 	for _, member := range members {
 		switch {
 		case member.FileInfo().IsDir(), strings.HasPrefix(path.Base(member.Name), "."):
+		case s.Pattern != "":
+			if s.matches(member.Name) {
+				wanted = append(wanted, member)
+			}
 		case slices.Contains(s.Extensions, strings.ToLower(path.Ext(member.Name))):
 			wanted = append(wanted, member)
 		default:
@@ -160,6 +173,14 @@ func (s Selection) among(members []*zip.File) []*zip.File {
 		return others
 	}
 	return wanted
+}
+
+func (s Selection) matches(name string) bool {
+	if !strings.Contains(s.Pattern, "/") {
+		name = path.Base(name)
+	}
+	matches, _ := doublestar.Match(s.Pattern, name) // a malformed pattern matches nothing, which is reported
+	return matches || name == s.Pattern
 }
 
 func tooLarge(limit int64) error {

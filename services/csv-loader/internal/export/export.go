@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile/csvspec"
 	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/handlers/files"
@@ -25,7 +26,7 @@ import (
 
 // Handler returns the handler of `csv.export`.
 func Handler(dialects sqldb.Dialects) worker.Handler {
-	return worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.CSVExport) (template.Value, error) {
+	return worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *csvspec.Export) (template.Value, error) {
 		if err := check(spec); err != nil {
 			return nil, fault.Permanent(err)
 		}
@@ -50,7 +51,7 @@ func Handler(dialects sqldb.Dialects) worker.Handler {
 	})
 }
 
-func check(spec *tasks.CSVExport) error {
+func check(spec *csvspec.Export) error {
 	switch {
 	case len(spec.Source.Columns) > 0:
 		return errors.New("source: expected a table or a frame, not rows; `sql.load` makes a table of them")
@@ -67,7 +68,7 @@ func check(spec *tasks.CSVExport) error {
 // A job is one attempt at an export.
 type job struct {
 	attempt *worker.Attempt
-	spec    *tasks.CSVExport
+	spec    *csvspec.Export
 	// A frame needs no session or query.
 	session sqldb.Session
 	query   sqldb.Statement

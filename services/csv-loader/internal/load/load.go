@@ -10,9 +10,9 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
-	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/archive"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile/csvspec"
 	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/handlers/files"
@@ -22,7 +22,7 @@ import (
 
 // Handler returns the handler of `csv.load`.
 func Handler(dialects sqldb.Dialects) worker.Handler {
-	return worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *tasks.CSVLoad) (template.Value, error) {
+	return worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *csvspec.Load) (template.Value, error) {
 		j := &job{attempt: attempt, spec: spec}
 		if err := j.options().Check(); err != nil {
 			return nil, fault.Permanent(err)
@@ -49,7 +49,7 @@ func Handler(dialects sqldb.Dialects) worker.Handler {
 // A job is one attempt at a load.
 type job struct {
 	attempt *worker.Attempt
-	spec    *tasks.CSVLoad
+	spec    *csvspec.Load
 	report  string // for the log, once the load is committed
 }
 
@@ -94,7 +94,7 @@ func (j *job) open(ctx context.Context) (*files.Source, error) {
 		j.attempt.Progress(0, downloaded, 0)
 	}
 	options := location.CopyOptions{Progress: progress, CheckWebAnswer: csvfile.CheckWebAnswer}
-	return files.Open(ctx, found, options, archive.Selection{Extensions: csvfile.Extensions})
+	return files.Open(ctx, found, options, archive.Selection{Extensions: csvfile.Extensions, Pattern: j.spec.Member})
 }
 
 // blameFile keeps a fault in a file's content from being retried.

@@ -1,0 +1,14 @@
+// Package specs lists the file formats. Importing it registers their task types, and links none of their code.
+package specs
+
+import (
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile/csvspec"
+)
+
+// The order is that of the reference page. After a change, run `make generate`.
+func init() {
+	tasks.RegisterFormats(
+		csvspec.Format,
+	)
+}
