@@ -2,23 +2,35 @@ package notifier
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 
+	"github.com/sluice-workflows/sluice/libs/connectors/smtp/smtpspec"
 	"github.com/sluice-workflows/sluice/libs/connectors/webcall"
+	"github.com/sluice-workflows/sluice/libs/connectors/webcall/httpspec"
+	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/handlers/webtask"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/notifier/internal/email"
 )
+
+// probes has one for each connector whose queue is the notifier's.
+var probes = map[*connection.Connector]worker.Probe{
+	httpspec.HTTP:      probeHTTP,
+	httpspec.HTTPS:     probeHTTP,
+	smtpspec.Connector: email.Probe,
+}
 
 func probe(ctx context.Context, attempt *worker.Attempt, id string) (string, error) {
 	target, err := attempt.Connection(ctx, id)
 	if err != nil {
 		return "", err
 	}
-	if target.IsWeb() {
-		return probeHTTP(ctx, attempt, id)
+	own, found := probes[target.Connector()]
+	if !found {
+		return "", fmt.Errorf("the notifier has no test for connections of type %q", target.Type)
 	}
-	return email.Probe(ctx, attempt, id)
+	return own(ctx, attempt, id)
 }
 
 // probeHTTP sends HEAD, which sets off no webhook. A connection's address is often only the start

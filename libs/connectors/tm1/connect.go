@@ -35,9 +35,6 @@ type settings struct {
 }
 
 func parseSettings(c connection.Connection) (settings, error) {
-	if err := tm1spec.Connector.CheckType(c); err != nil {
-		return settings{}, err
-	}
 	var given tm1spec.Settings
 	if err := tm1spec.Connector.Read(c, &given); err != nil {
 		return settings{}, err

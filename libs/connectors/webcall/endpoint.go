@@ -30,11 +30,12 @@ type endpoint struct {
 
 // configure reads a connection as Airflow does, for which its extras are headers.
 func (e *endpoint) configure(c connection.Connection) (err error) {
-	if !c.IsWeb() {
-		return httpspec.HTTP.CheckType(c)
+	connector := httpspec.HTTP
+	if httpspec.HTTPS.Serves(c.Type) {
+		connector = httpspec.HTTPS
 	}
 	var settings httpspec.Settings
-	if err := c.Connector().Read(c, &settings); err != nil {
+	if err := connector.Read(c, &settings); err != nil {
 		return err
 	}
 	passwordIsAddress := c.Login == "" && absolute.MatchString(c.Password)

@@ -1,7 +1,6 @@
 package connection
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 
@@ -102,14 +101,6 @@ func (k *Connector) Types() []string { return append([]string{k.Name}, k.Aliases
 // Serves reports whether a connection type is the connector's name or one of its aliases.
 func (k *Connector) Serves(connectionType string) bool {
 	return connectionType == k.Name || slices.Contains(k.Aliases, connectionType)
-}
-
-// CheckType refuses a connection of another type, for a task that needs this one.
-func (k *Connector) CheckType(c Connection) error {
-	if !k.Serves(c.Type) {
-		return fmt.Errorf("it is of type %q, and this task needs one of type %s", c.Type, k.Name)
-	}
-	return nil
 }
 
 // SQLQueue returns the queue of the SQL tasks on such a connection, if that is not the usual one.

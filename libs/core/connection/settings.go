@@ -76,8 +76,11 @@ func (k *Connector) Values(c Connection) (map[string]string, error) {
 	return values, nil
 }
 
-// Read is Values, into a pointer to the connector's Settings struct.
+// Read is Values, into a pointer to the connector's Settings struct. It also refuses a connection of another type.
 func (k *Connector) Read(c Connection, settings any) error {
+	if !k.Serves(c.Type) {
+		return fmt.Errorf("it is of type %q, and this task needs one of type %s", c.Type, k.Name)
+	}
 	values, err := k.Values(c)
 	if err != nil {
 		return err

@@ -52,9 +52,6 @@ type Server struct {
 	connectTimeout, silenceTimeout time.Duration
 }
 
-// connectionTypes are those that mail can use.
-var connectionTypes = smtpspec.Connector.Types()
-
 // Lookup fetches a connection. A fault in its settings is a permanent error.
 func Lookup(ctx context.Context, attempt *worker.Attempt, id string) (*Server, error) {
 	c, err := attempt.Connection(ctx, id)
@@ -69,9 +66,6 @@ func Lookup(ctx context.Context, attempt *worker.Attempt, id string) (*Server, e
 }
 
 func configure(c connection.Connection) (_ *Server, err error) {
-	if !smtpspec.Connector.Serves(c.Type) {
-		return nil, fmt.Errorf("it is of type %q, and mail needs one of type smtp", c.Type)
-	}
 	var settings smtpspec.Settings
 	if err := smtpspec.Connector.Read(c, &settings); err != nil {
 		return nil, err

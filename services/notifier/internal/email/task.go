@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
+	"github.com/sluice-workflows/sluice/libs/connectors/smtp/smtpspec"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/handlers/files"
@@ -52,7 +53,7 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Email) (_ tem
 		}
 		m.Files = append(m.Files, file)
 	}
-	id, err := attempt.FittingConnection(ctx, spec.Connection, spec.DefaultConnection, connectionTypes...)
+	id, err := attempt.FittingConnection(ctx, spec.Connection, spec.DefaultConnection, smtpspec.Connector.Types()...)
 	if err != nil {
 		return nil, err
 	}
