@@ -52,7 +52,7 @@ func TestEveryWorkflowInTheManualIsValid(t *testing.T) {
 			var err error
 			switch first, _, _ := strings.Cut(block[2], "\n"); {
 			case strings.Contains(first, ".test.yaml"):
-				err = rehearse(t, block[2])
+				err = runScenarios(t, block[2])
 			case strings.HasSuffix(first, "/operator.yaml"):
 				files := fstest.MapFS{"a/operator.yaml": {Data: []byte(block[2])}, "a/main.py": {Data: []byte("def main(): pass")}}
 				if folder := operator.Read(files, record.Folder{}, func(string) bool { return false }); len(folder.Operators) != 1 {
@@ -91,8 +91,8 @@ func parseExample(name, text string, blocks [][]string) error {
 	return err
 }
 
-// rehearse runs scenarios on the example that the manual puts them beside.
-func rehearse(t *testing.T, scenarios string) error {
+// runScenarios runs scenarios on the example that the manual puts them beside.
+func runScenarios(t *testing.T, scenarios string) error {
 	folder := t.TempDir()
 	name := filepath.Join(folder, "daily_orders.test.yaml")
 	if err := errors.Join(os.CopyFS(folder, os.DirFS("../../examples/daily-orders")), os.WriteFile(name, []byte(scenarios), 0o600)); err != nil {

@@ -1,4 +1,4 @@
-// Package expectation judges the first cell that a sql.sensor finds, in production and in a rehearsal alike.
+// Package expectation judges the first cell that a sql.sensor finds, in production and in a scenario alike.
 package expectation
 
 import (

@@ -20,25 +20,25 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
-const workerName = "rehearsal"
+const workerName = "scenario"
 
-// A note is what the records do not keep of a task.
-type note struct {
+// taskNotes are what the records do not keep of a task.
+type taskNotes struct {
 	began time.Time
 	// found is when a sensor's check first found what it waits for.
 	found  time.Time
 	fields template.Value
 }
 
-func (s *stage) note(id record.TaskID) *note {
+func (s *simulation) notesOf(id record.TaskID) *taskNotes {
 	if s.notes[id] == nil {
-		s.notes[id] = &note{began: s.now}
+		s.notes[id] = &taskNotes{began: s.now}
 	}
 	return s.notes[id]
 }
 
 // key is how a scenario names a task of that run.
-func (s *stage) key(run *record.Run, label string) string {
+func (s *simulation) key(run *record.Run, label string) string {
 	if run.ID == s.run {
 		return label
 	}
@@ -46,7 +46,7 @@ func (s *stage) key(run *record.Run, label string) string {
 }
 
 // given returns what the scenario says of an attempt, and whether it says anything.
-func (s *stage) given(run *record.Run, id record.AttemptID) (Attempt, bool) {
+func (s *simulation) given(run *record.Run, id record.AttemptID) (Attempt, bool) {
 	attempts := s.scenario.Tasks[s.key(run, id.Label())]
 	if len(attempts) == 0 {
 		attempts = s.scenario.Tasks[s.key(run, id.Task)]
@@ -57,8 +57,8 @@ func (s *stage) given(run *record.Run, id record.AttemptID) (Attempt, bool) {
 	return attempts[min(id.Attempt, len(attempts))-1], true
 }
 
-// execute does with a command what a worker would, but for the work.
-func (s *stage) execute(ctx context.Context, d *engine.Dispatch) {
+// execute does with a command what a worker would, except the work itself.
+func (s *simulation) execute(ctx context.Context, d *engine.Dispatch) {
 	if !s.engine.ClaimOrHeartbeat(s.now, workerName, d.ID) {
 		return
 	}
@@ -84,8 +84,8 @@ func (s *stage) execute(ctx context.Context, d *engine.Dispatch) {
 }
 
 // attempt also reports whether the attempt ever ends by itself.
-func (s *stage) attempt(ctx context.Context, d *engine.Dispatch, given Attempt) (_ record.Result, ends bool) {
-	note, sensor := s.note(d.ID.TaskID), d.Task.Kind.Sensor
+func (s *simulation) attempt(ctx context.Context, d *engine.Dispatch, given Attempt) (_ record.Result, ends bool) {
+	note, sensor := s.notesOf(d.ID.TaskID), d.Task.Kind.Sensor
 	notYet := record.Result{Outcome: record.OutcomeNotYet, Error: "not ready", Memo: "checked", Took: given.Takes}
 	unready := sensor && (given.Never || s.now.Sub(note.began) < given.ReadyAfter)
 	if unready && d.Memo != "" {
@@ -93,7 +93,7 @@ func (s *stage) attempt(ctx context.Context, d *engine.Dispatch, given Attempt) 
 	}
 	r, err := s.render(ctx, &d.View, d.ID)
 	if err != nil {
-		return s.fault(&d.Run, d.ID, err), true
+		return s.templateFailure(&d.Run, d.ID, err), true
 	}
 	note.fields = r.fields
 	result := record.Result{Outcome: record.OutcomeSuccess, Error: given.Error, Took: given.Takes}
@@ -115,7 +115,7 @@ func (s *stage) attempt(ctx context.Context, d *engine.Dispatch, given Attempt) 
 			notYet.Error, err = s.unmet(r, note, output, given.Output != nil)
 		}
 		if err != nil {
-			return s.fault(&d.Run, d.ID, err), true
+			return s.templateFailure(&d.Run, d.ID, err), true
 		}
 		if sensor && notYet.Error != "" {
 			return notYet, true
@@ -124,16 +124,16 @@ func (s *stage) attempt(ctx context.Context, d *engine.Dispatch, given Attempt) 
 	return result, true
 }
 
-func (s *stage) pack(ctx context.Context, run uuid.UUID, output template.Value) (record.Value, error) {
+func (s *simulation) pack(ctx context.Context, run uuid.UUID, output template.Value) (record.Value, error) {
 	document, err := worker.EncodeOutput(output)
 	if err != nil {
 		return record.Value{}, fault.Permanent(err)
 	}
-	return s.doer.Artifacts.Pack(ctx, run, document)
+	return s.evaluator.Artifacts.Pack(ctx, run, document)
 }
 
-// fault is the result of an attempt that the workflow's own text made fail.
-func (s *stage) fault(run *record.Run, id record.AttemptID, err error) record.Result {
+// templateFailure is the result of an attempt that the workflow's own text made fail.
+func (s *simulation) templateFailure(run *record.Run, id record.AttemptID, err error) record.Result {
 	s.outcome.Faults[s.key(run, id.Label())] = err.Error()
 	if fault.IsPermanent(err) {
 		return record.Result{Outcome: record.OutcomeFatal, Error: err.Error()}
@@ -142,7 +142,7 @@ func (s *stage) fault(run *record.Run, id record.AttemptID, err error) record.Re
 }
 
 // alert notes what would be sent.
-func (s *stage) alert(ctx context.Context, d *engine.Dispatch) record.Result {
+func (s *simulation) alert(ctx context.Context, d *engine.Dispatch) record.Result {
 	on := s.records.workflows[d.Run.Version].Alerts[d.Run.Cause.Target].On
 	r, err := s.render(ctx, &d.View, d.ID)
 	if err != nil {
@@ -154,11 +154,11 @@ func (s *stage) alert(ctx context.Context, d *engine.Dispatch) record.Result {
 	return record.Result{AttemptID: d.ID, Outcome: record.OutcomeSuccess}
 }
 
-// do leaves a job to the Doer, unless it is about a child run whose result is given.
-func (s *stage) do(ctx context.Context, job *engine.Job) engine.Answer {
+// evaluate leaves a job to the evaluator, unless it is about a child run whose result is given.
+func (s *simulation) evaluate(ctx context.Context, job *engine.Job) engine.Answer {
 	id := job.Row.AttemptID()
 	if job.Kind == engine.Expand {
-		s.note(id.TaskID)
+		s.notesOf(id.TaskID)
 	}
 	if answer, ok := s.givenChildren[id]; ok && job.Kind == engine.Perform {
 		return answer
@@ -166,23 +166,23 @@ func (s *stage) do(ctx context.Context, job *engine.Job) engine.Answer {
 	if job.Kind == engine.Perform && job.Row.Wait.For == "" {
 		r, err := s.render(ctx, &job.View, id)
 		if err != nil {
-			s.fault(&job.Run, id, err)
+			s.templateFailure(&job.Run, id, err)
 			return engine.Answer{Err: err}
 		}
-		s.note(id.TaskID).fields = r.fields
+		s.notesOf(id.TaskID).fields = r.fields
 		if given, ok := s.given(&job.Run, id); ok && workflow.Is[tasks.Child](job.Task) {
 			return s.startGivenChild(ctx, job, r.spec.(*tasks.Child), given)
 		}
 	}
-	answer := s.doer.Do(ctx, job, s.now)
+	answer := s.evaluator.Do(ctx, job, s.now)
 	if errors.As(answer.Err, new(*template.Error)) {
-		s.fault(&job.Run, id, answer.Err)
+		s.templateFailure(&job.Run, id, answer.Err)
 	}
 	return answer
 }
 
 // startGivenChild has the task wait as it would for a real run, so that its slots and its time-out apply.
-func (s *stage) startGivenChild(ctx context.Context, job *engine.Job, spec *tasks.Child, given Attempt) engine.Answer {
+func (s *simulation) startGivenChild(ctx context.Context, job *engine.Job, spec *tasks.Child, given Attempt) engine.Answer {
 	id := job.Row.AttemptID()
 	name, _ := json.Marshal(id)
 	child := &record.Run{ID: uuid.NewSHA1(job.Run.ID, name), Workflow: spec.Workflow, State: record.Success}

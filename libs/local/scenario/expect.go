@@ -15,10 +15,10 @@ import (
 // An Expectation is what a scenario says of its outcome. The zero Expectation is success.
 type Expectation struct {
 	checks []check
-	// statesRun tells that a check replaces the default of success.
-	statesRun bool
-	// excused has the tasks whose errors are expected, and "" if the run's is.
-	excused map[string]bool
+	// checksRunState tells that a check replaces the default of success.
+	checksRunState bool
+	// expectedErrors has the tasks whose errors are expected, and "" if the run's is.
+	expectedErrors map[string]bool
 }
 
 // A check compares one thing, and returns how that differs.
@@ -47,18 +47,18 @@ func (s *Scenario) Check(o *Outcome) []Unmet {
 			unmet = append(unmet, Unmet{at, d.what, d.want, d.got})
 		}
 	}
-	if !s.Expect.statesRun {
+	if !s.Expect.checksRunState {
 		add(s.Place, compareState(record.Success, o)...)
 	}
 	for _, c := range s.Expect.checks {
 		add(c.place, c.compare(o)...)
 	}
-	if o.State == NotStarted && o.Error != "" && !s.Expect.excused[""] {
+	if o.State == NotStarted && o.Error != "" && !s.Expect.expectedErrors[""] {
 		add(s.Place, difference{"event", "one that the workflow takes or turns down", o.Error})
 	}
-	told := map[string]bool{} // one of a task's items speaks for the rest
+	told := map[string]bool{} // one item is reported for all of its task
 	for _, key := range slices.Sorted(maps.Keys(o.Faults)) {
-		if task := record.ParseLabel(runID, key).Task; !s.Expect.excused[key] && !s.Expect.excused[task] && !told[task] {
+		if task := record.ParseLabel(runID, key).Task; !s.Expect.expectedErrors[key] && !s.Expect.expectedErrors[task] && !told[task] {
 			told[task] = true
 			add(s.Place, difference{key, "templates that render", o.Faults[key]})
 		}
@@ -99,18 +99,18 @@ func compareEqual[T comparable](what string, want, got T) []difference {
 }
 
 func compareContains(what, want, got string) []difference {
-	if strings.Contains(squeeze(got), squeeze(want)) {
+	if strings.Contains(collapseSpaces(got), collapseSpaces(want)) {
 		return nil
 	}
 	return []difference{{what, fmt.Sprintf("text that contains %q", want), fmt.Sprintf("%q", got)}}
 }
 
-// A span is a duration that is expected, exactly or within bounds.
-type span struct{ least, most time.Duration }
+// A durationRange is a duration that is expected, exactly or within bounds.
+type durationRange struct{ least, most time.Duration }
 
 const noLimit = time.Duration(1<<63 - 1)
 
-func (s span) String() string {
+func (s durationRange) String() string {
 	switch {
 	case s.least == s.most:
 		return s.least.String()
@@ -121,7 +121,7 @@ func (s span) String() string {
 	}
 }
 
-func (s span) compare(what string, got time.Duration) []difference {
+func (s durationRange) compare(what string, got time.Duration) []difference {
 	if s.least <= got && got <= s.most {
 		return nil
 	}
@@ -132,7 +132,7 @@ func (s span) compare(what string, got time.Duration) []difference {
 type wantedAlert struct {
 	on    record.Occasion
 	to    string
-	after *span
+	after *durationRange
 }
 
 // compareAlerts goes by the order in which they are sent.

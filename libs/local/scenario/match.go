@@ -40,11 +40,11 @@ func matchPlain(what string, want, got template.Value) (differences []difference
 			return differences
 		}
 	case string:
-		if gotText && squeeze(want) == squeeze(text) {
+		if gotText && collapseSpaces(want) == collapseSpaces(text) {
 			return nil
 		}
 	default:
-		if plainNumber(spell(want)) == plainNumber(spell(got)) {
+		if plainNumber(formatValue(want)) == plainNumber(formatValue(got)) {
 			return nil
 		}
 	}
@@ -63,7 +63,7 @@ func matchKeys(what string, want, got *template.Dict) (differences []difference)
 	return differences
 }
 
-func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
+func collapseSpaces(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 var decimal = regexp.MustCompile(`^-?\d+\.\d+$`)
 
@@ -75,7 +75,7 @@ func plainNumber(document string) string {
 	return document
 }
 
-func spell(value template.Value) string {
+func formatValue(value template.Value) string {
 	document, err := template.ToJSON(value)
 	if err != nil {
 		return err.Error()
@@ -84,8 +84,8 @@ func spell(value template.Value) string {
 }
 
 func show(value template.Value) string {
-	if characters := []rune(spell(value)); len(characters) > maxShown {
+	if characters := []rune(formatValue(value)); len(characters) > maxShown {
 		return string(characters[:maxShown]) + "…"
 	}
-	return spell(value)
+	return formatValue(value)
 }

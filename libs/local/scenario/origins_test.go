@@ -126,7 +126,7 @@ func TestAParamsDefaultAndEnumAreTheAuthors(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if unmet := file.Scenarios[0].Check(rehearse(t, w, file.Scenarios[0])); len(unmet) > 0 {
+		if unmet := file.Scenarios[0].Check(runScenario(t, w, file.Scenarios[0])); len(unmet) > 0 {
 			t.Errorf("%s: %+v", schema, unmet)
 		}
 	}

@@ -16,8 +16,8 @@ import (
 // maxListed is how many waiting tasks, or faults, are named.
 const maxListed = 5
 
-// sumUp reads the outcome from the records.
-func (s *stage) sumUp(ctx context.Context, w *workflow.Workflow) error {
+// outcomeOf reads the outcome from the records.
+func (s *simulation) outcomeOf(ctx context.Context, w *workflow.Workflow) error {
 	run := s.records.runs[s.run]
 	s.outcome.State = run.State
 	s.outcome.Error = run.Error
@@ -51,14 +51,14 @@ func (s *stage) sumUp(ctx context.Context, w *workflow.Workflow) error {
 	return nil
 }
 
-func (s *stage) describe(ctx context.Context, id record.TaskID) (Task, error) {
+func (s *simulation) describe(ctx context.Context, id record.TaskID) (Task, error) {
 	row := s.records.task(id)
 	task := Task{State: row.State, Attempts: row.Attempt, Items: row.ItemCount, Error: row.Error}
 	if note := s.notes[id]; note != nil {
 		task.Fields = note.fields
 		task.Took = cmp.Or(row.EndedAt, s.now).Sub(note.began)
 	}
-	document, err := s.doer.Artifacts.Unpack(ctx, row.Output)
+	document, err := s.evaluator.Artifacts.Unpack(ctx, row.Output)
 	if err == nil {
 		task.Output, err = template.FromJSON(document)
 	}
@@ -66,7 +66,7 @@ func (s *stage) describe(ctx context.Context, id record.TaskID) (Task, error) {
 }
 
 // whyStuck names what the tasks that have begun wait for, those of child runs too.
-func (s *stage) whyStuck() string {
+func (s *simulation) whyStuck() string {
 	waits := map[string]bool{}
 	for _, row := range s.records.tasks {
 		if run := s.records.runs[row.Run]; !row.State.Ended() && row.ItemCount == 0 {

@@ -21,9 +21,9 @@ type pools struct {
 
 type pool struct {
 	// held has the size of each grant, and used their sum.
-	held map[record.TaskID]int
-	used int
-	line []record.SlotRequest
+	held  map[record.TaskID]int
+	used  int
+	queue []record.SlotRequest
 	// reserved tells that slots stand free for the first in line, so that nothing passes it.
 	reserved bool
 }
@@ -78,29 +78,29 @@ func (p *pool) free(id record.TaskID) {
 	if size, holds := p.held[id]; holds {
 		p.used -= size
 		delete(p.held, id)
-	} else if i := slices.IndexFunc(p.line, func(r record.SlotRequest) bool { return r.TaskID == id }); i >= 0 {
-		p.line = slices.Delete(p.line, i, i+1)
+	} else if i := slices.IndexFunc(p.queue, func(r record.SlotRequest) bool { return r.TaskID == id }); i >= 0 {
+		p.queue = slices.Delete(p.queue, i, i+1)
 		p.reserved = p.reserved && i > 0
 	}
 }
 
 func (p *pool) ask(r record.SlotRequest) {
-	place := sort.Search(len(p.line), func(i int) bool {
-		other := &p.line[i]
+	place := sort.Search(len(p.queue), func(i int) bool {
+		other := &p.queue[i]
 		order := cmp.Or(cmp.Compare(other.Priority, r.Priority), r.LogicalDate.Compare(other.LogicalDate), r.Ticket.Compare(other.Ticket), cmp.Compare(r.Item, other.Item))
 		return order < 0 && (i > 0 || !p.reserved)
 	})
-	p.line = slices.Insert(p.line, place, r)
+	p.queue = slices.Insert(p.queue, place, r)
 }
 
 func (p *pool) serve(size int) (granted []record.Slot) {
-	for len(p.line) > 0 && p.used < size {
-		next := p.line[0]
+	for len(p.queue) > 0 && p.used < size {
+		next := p.queue[0]
 		p.reserved = p.used > 0 && next.Size > size-p.used
 		if p.reserved {
 			break
 		}
-		p.line = p.line[1:]
+		p.queue = p.queue[1:]
 		p.held[next.TaskID] = next.Size
 		p.used = p.used + next.Size
 		granted = append(granted, next.Slot)

@@ -8,20 +8,20 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
 
-// The states that may be expected. Those that are no end are for a run that is meant to be stuck.
+// The states that may be expected. Those that are not final are for a run that is meant to be stuck.
 var (
 	runStates  = strings.Fields("success failed cancelled running not_started")
 	taskStates = strings.Fields("success failed skipped upstream_failed cancelled pending waiting running")
 )
 
 func (r *reader) expectation(n *node) Expectation {
-	e := Expectation{excused: map[string]bool{}}
+	e := Expectation{expectedErrors: map[string]bool{}}
 	add := func(at *node, compare func(*Outcome) []difference) {
 		e.checks = append(e.checks, check{at.Place, compare})
 	}
 	state := func(n *node) {
 		want := record.State(r.oneOf(n, "state", runStates...))
-		e.statesRun = true
+		e.checksRunState = true
 		add(n, func(o *Outcome) []difference { return compareState(want, o) })
 	}
 	if n.Kind == yamlfile.Scalar && !n.IsNull() {
@@ -32,7 +32,7 @@ func (r *reader) expectation(n *node) Expectation {
 		key{"state", state},
 		key{"error", func(n *node) {
 			want := r.text(n)
-			e.excused[""] = true
+			e.expectedErrors[""] = true
 			add(n, func(o *Outcome) []difference { return compareContains("error", want, o.Error) })
 		}},
 		key{"took", func(n *node) {
@@ -98,7 +98,7 @@ func (r *reader) expectOfTask(e *Expectation, of entry) {
 		}},
 		key{"error", func(n *node) {
 			want := r.text(n)
-			e.excused[label] = true
+			e.expectedErrors[label] = true
 			add(n, func(t Task) []difference { return compareContains(path+".error", want, t.Error) })
 		}},
 		key{"took", func(n *node) {
@@ -120,13 +120,13 @@ func (r *reader) expectOfTask(e *Expectation, of entry) {
 		}})
 }
 
-// span takes a lone duration as an exact one.
-func (r *reader) span(n *node) span {
+// durationRange takes a lone duration as an exact one.
+func (r *reader) span(n *node) durationRange {
 	if n.Kind != yamlfile.Mapping {
 		exactly := r.duration(n)
-		return span{exactly, exactly}
+		return durationRange{exactly, exactly}
 	}
-	s := span{most: noLimit}
+	s := durationRange{most: noLimit}
 	r.mapping(n, "a duration",
 		key{"at_least", func(n *node) { s.least = r.duration(n) }},
 		key{"at_most", func(n *node) { s.most = r.duration(n) }})

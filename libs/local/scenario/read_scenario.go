@@ -26,8 +26,11 @@ func (r *reader) scenario(n *node) *Scenario {
 		}}
 	}
 	r.mapping(n, "a scenario",
-		key{"name", func(n *node) { s.Name = squeeze(r.text(n)) }},
-		key{"params", func(n *node) { params, s.Params = n, r.params(n) }},
+		key{"name", func(n *node) { s.Name = collapseSpaces(r.text(n)) }},
+		key{"params", func(n *node) {
+			params = n
+			s.Params = r.params(n)
+		}},
 		key{"date", func(n *node) {
 			s.Date = r.text(n)
 			if _, err := r.Workflow.ParseDate(s.Date); err != nil {
@@ -81,7 +84,7 @@ func (r *reader) textOrJSON(n *node) string {
 	if n.Kind == yamlfile.Scalar {
 		return n.Text
 	}
-	return spell(n.Value(false))
+	return formatValue(n.Value(false))
 }
 
 func (r *reader) poolNames() (names []string) {

@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/store"
 )
 
-// records is jobs.Records in memory.
+// records is eval.Records in memory.
 type records struct {
 	// workflows is by id, which is also the version.
 	workflows map[string]*workflow.Workflow

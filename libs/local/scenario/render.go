@@ -24,9 +24,9 @@ type rendering struct {
 	recipients []string
 }
 
-func (s *stage) render(ctx context.Context, view *engine.View, id record.AttemptID) (*rendering, error) {
-	own := s.doer.Scope(view, s.now)
-	c, err := s.doer.Resolver.Context(ctx, id, &own)
+func (s *simulation) render(ctx context.Context, view *engine.View, id record.AttemptID) (*rendering, error) {
+	own := s.evaluator.Scope(view, s.now)
+	c, err := s.evaluator.Resolver.Context(ctx, id, &own)
 	if err != nil {
 		return nil, err
 	}

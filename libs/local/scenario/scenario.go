@@ -62,10 +62,10 @@ type Attempt struct {
 	Never bool
 }
 
-// NotStarted is the state of a rehearsal whose event started no run.
+// NotStarted is the state of a scenario whose event started no run.
 const NotStarted record.State = "not_started"
 
-// An Outcome is what happened in a rehearsal.
+// An Outcome is what happened in a scenario.
 type Outcome struct {
 	State record.State
 	// Error is the run's own, as that of its time-out.

@@ -14,7 +14,7 @@ import (
 
 // unmet says why a sensor that finds this output goes on waiting, or nothing if it does not.
 // An output that the scenario does not give is taken to be one that will do.
-func (s *stage) unmet(r *rendering, note *note, output template.Value, isGiven bool) (reason string, err error) {
+func (s *simulation) unmet(r *rendering, note *taskNotes, output template.Value, isGiven bool) (reason string, err error) {
 	reason, err = r.unexpected(output)
 	if reason != "" || err != nil {
 		return reason, err

@@ -19,8 +19,8 @@ import (
 // runID is fixed, because the jitter of retries follows from it.
 var runID = uuid.MustParse("00000000-0000-7000-8000-000000000001")
 
-// order makes the run, and sets the clock to its start. It returns nil if the scenario's event starts none.
-func (s *stage) order(ctx context.Context, id string) (*record.Run, error) {
+// createRun makes the run, and sets the clock to its start. It returns nil if the scenario's event starts none.
+func (s *simulation) createRun(ctx context.Context, id string) (*record.Run, error) {
 	target, err := s.find(ctx, id)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func (s *stage) order(ctx context.Context, id string) (*record.Run, error) {
 	if s.scenario.Params != nil {
 		order.Params = s.scenario.Params
 	}
-	run, err := target.NewRun(ctx, s.doer.Artifacts, order)
+	run, err := target.NewRun(ctx, s.evaluator.Artifacts, order)
 	return &run, err
 }
 
@@ -65,10 +65,10 @@ func tickOn(target launch.Target, date time.Time, wholeDay bool) (schedule.Tick,
 	return schedule.Tick{}, false
 }
 
-func (s *stage) deliver(ctx context.Context, target launch.Target) (*record.Run, error) {
+func (s *simulation) deliver(ctx context.Context, target launch.Target) (*record.Run, error) {
 	s.records.events = append(s.records.events, s.scenario.Event.stored(1, s.now))
 	var intake store.Intake
-	if err := s.doer.Deliver(ctx, target, s.records.events[0], &intake); err != nil {
+	if err := s.evaluator.Deliver(ctx, target, s.records.events[0], &intake); err != nil {
 		return nil, err
 	}
 	for _, dead := range intake.DeadLetters {
@@ -90,7 +90,7 @@ func (e *Event) stored(seq int, now time.Time) store.Event {
 	whole := template.NewDict()
 	whole.Set("specversion", "1.0")
 	whole.Set("id", "event-"+strconv.Itoa(seq))
-	whole.Set("source", "/rehearsal")
+	whole.Set("source", "/scenario")
 	whole.Set("type", e.Type)
 	whole.Set("time", now.UTC().Format(time.RFC3339))
 	overlay(whole, e.Attributes)

@@ -37,17 +37,17 @@ func Mail(ctx context.Context, attempt *worker.Attempt, spec *tasks.EmailAlert) 
 	if err != nil {
 		return nil, err
 	}
-	r, err := gather(ctx, attempt, spec.Alert)
+	r, err := loadReport(ctx, attempt, spec.Alert)
 	if err != nil {
 		return nil, err
 	}
-	n := r.word()
+	n := r.toNotice()
 	html, err := n.html()
 	if err != nil {
 		return nil, err
 	}
 	// A mailbox that was closed must not keep the alert from everyone else.
-	return server.Send(ctx, attempt, email.Message{To: to, Subject: "[Sluice] " + n.Title, Text: n.text(), HTML: html, ToWhoeverExists: true})
+	return server.Send(ctx, attempt, email.Message{To: to, Subject: "[Sluice] " + n.Title, Text: n.text(), HTML: html, SkipRefused: true})
 }
 
 // Post sends an alert to a webhook. It has no output, since the answer may quote the address.
@@ -60,7 +60,7 @@ func Post(ctx context.Context, attempt *worker.Attempt, spec *tasks.WebhookAlert
 		return nil, err
 	}
 	call.HideAddress()
-	r, err := gather(ctx, attempt, spec.Alert)
+	r, err := loadReport(ctx, attempt, spec.Alert)
 	if err != nil {
 		return nil, err
 	}
@@ -70,9 +70,9 @@ func Post(ctx context.Context, attempt *worker.Attempt, spec *tasks.WebhookAlert
 	}
 	switch format {
 	case "slack":
-		call.Body, err = r.word().fit(slackLimit, notice.slack)
+		call.Body, err = r.toNotice().encodeWithin(slackLimit, notice.slack)
 	case "teams":
-		call.Body, err = r.word().fit(teamsLimit, notice.teams)
+		call.Body, err = r.toNotice().encodeWithin(teamsLimit, notice.teams)
 	default:
 		call.Body, err = json.Marshal(r.document(attempt.Run))
 	}
@@ -83,14 +83,14 @@ func Post(ctx context.Context, attempt *worker.Attempt, spec *tasks.WebhookAlert
 	if err != nil {
 		return nil, err
 	}
-	if refusal := teamsRefusal.Find(response.Body); refusal != nil {
+	if refusal := teamsErrorBody.Find(response.Body); refusal != nil {
 		return nil, fmt.Errorf("%s, but says: %s", response, refusal)
 	}
 	return nil, nil
 }
 
-// teamsRefusal is how a connector of Teams, under a status of 200, says that it was throttled or that the card was too large.
-var teamsRefusal = regexp.MustCompile(`Microsoft Teams endpoint returned HTTP error \d+|Webhook message delivery failed.{0,100}`)
+// teamsErrorBody is how a connector of Teams, under a status of 200, says that it was throttled or that the card was too large.
+var teamsErrorBody = regexp.MustCompile(`Microsoft Teams endpoint returned HTTP error \d+|Webhook message delivery failed.{0,100}`)
 
 // formats gives the format of the hosts in each domain.
 var formats = map[string]string{
@@ -107,8 +107,8 @@ func formatOf(host string) string {
 	return "json"
 }
 
-// gather reads the recorded facts, and adds what the gateway can tell in time.
-func gather(ctx context.Context, attempt *worker.Attempt, facts template.Value) (*report, error) {
+// loadReport reads the recorded facts, and adds what the gateway can tell in time.
+func loadReport(ctx context.Context, attempt *worker.Attempt, facts template.Value) (*report, error) {
 	r := &report{zone: attempt.Template.LogicalDate.Location()}
 	document, err := template.ToJSON(facts)
 	if err == nil {

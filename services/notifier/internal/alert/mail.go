@@ -10,7 +10,7 @@ func (n notice) text() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s\n\n%s\n", n.Title, strings.Join(n.Context, "\n"))
 	// Data is indented, so that no line of it can pass for one of the alert's own.
-	indented := func(passage string) string { return "    " + strings.ReplaceAll(passage, "\n", "\n    ") + "\n" }
+	indented := func(excerpt string) string { return "    " + strings.ReplaceAll(excerpt, "\n", "\n    ") + "\n" }
 	for _, s := range n.Sections {
 		text.WriteString("\n" + s.Heading + "\n")
 		if s.Cause != "" {

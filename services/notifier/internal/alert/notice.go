@@ -20,8 +20,8 @@ const (
 	// maxTitle is the most that Slack takes in a header.
 	maxTitle = 150
 	maxTasks = 10
-	// maxPassage is the most characters of one error or log.
-	maxPassage = 4000
+	// maxExcerpt is the most characters of one error or log.
+	maxExcerpt = 4000
 	logLabel   = "Last log lines"
 )
 
@@ -47,12 +47,12 @@ type notice struct {
 // A section has a heading, and may have a cause and log lines, which are users' data.
 type section struct{ Heading, Cause, Log string }
 
-func (r *report) word() notice {
+func (r *report) toNotice() notice {
 	if r.Missed != nil {
-		return r.wordMissed()
+		return r.missedNotice()
 	}
 	n := notice{Title: r.title(), Bad: r.On != record.OnSuccess, Link: r.Link, LinkLabel: "Open the run", Context: []string{
-		"Run: " + r.Run.String(), "Logical date: " + r.moment(r.LogicalDate), "Time: " + r.moment(r.Time),
+		"Run: " + r.Run.String(), "Logical date: " + r.formatTime(r.LogicalDate), "Time: " + r.formatTime(r.Time),
 	}}
 	if r.Error != "" {
 		n.Sections = append(n.Sections, section{Heading: "The run failed", Cause: plain(r.Error)})
@@ -64,7 +64,7 @@ func (r *report) word() notice {
 	for i, fault := range shown {
 		heading := fmt.Sprintf("Task %s failed on attempt %d", fault.Label(), fault.Attempt)
 		if !fault.RetryAt.IsZero() {
-			heading += ", and will be tried again at " + r.moment(fault.RetryAt)
+			heading += ", and will be tried again at " + r.formatTime(fault.RetryAt)
 		}
 		n.Sections = append(n.Sections, section{heading, plain(fault.Error), r.logOf(i)})
 	}
@@ -74,17 +74,17 @@ func (r *report) word() notice {
 	if r.Link == "" {
 		n.Sections = append(n.Sections, section{Heading: "For more, run", Cause: "sluice why " + r.Run.String() + "\nsluice logs " + r.Run.String()})
 	}
-	return n.within(maxPassage)
+	return n.truncated(maxExcerpt)
 }
 
-func (r *report) wordMissed() notice {
+func (r *report) missedNotice() notice {
 	cause := "No scheduler was at work when they came due."
 	if r.Missed.Reason == record.MissedAtLimit {
 		cause = "The workflow had max_active_runs unfinished runs. More may be missed until one ends."
 	}
 	return notice{
 		Title: r.title(), Bad: true, Link: r.Link, LinkLabel: "Open the workflow",
-		Context:  []string{"First: " + r.moment(r.Missed.First), "Last: " + r.moment(r.Missed.Last), "Time: " + r.moment(r.Time)},
+		Context:  []string{"First: " + r.formatTime(r.Missed.First), "Last: " + r.formatTime(r.Missed.Last), "Time: " + r.formatTime(r.Time)},
 		Sections: []section{{Heading: "Why", Cause: cause}, {Heading: "To make up for them, run", Cause: "sluice backfill " + r.Workflow + " --missed"}},
 	}
 }
@@ -114,7 +114,9 @@ func (r *report) logOf(task int) string {
 	return plain(r.Logs[task])
 }
 
-func (r *report) moment(t time.Time) string { return t.In(r.zone).Format("2006-01-02 15:04:05 MST") }
+func (r *report) formatTime(t time.Time) string {
+	return t.In(r.zone).Format("2006-01-02 15:04:05 MST")
+}
 
 var terminalCode = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]`)
 
@@ -133,8 +135,8 @@ func plain(text string) string {
 	}, text), "\n")
 }
 
-// within keeps at most that many characters from the start of each cause, and from the end of each log.
-func (n notice) within(characters int) notice {
+// truncated keeps at most that many characters from the start of each cause, and from the end of each log.
+func (n notice) truncated(characters int) notice {
 	n.Sections = slices.Clone(n.Sections)
 	for i, s := range n.Sections {
 		n.Sections[i].Cause, n.Sections[i].Log = head(s.Cause, characters), tail(s.Log, characters)
@@ -142,10 +144,10 @@ func (n notice) within(characters int) notice {
 	return n
 }
 
-// fit lays the notice out as JSON of at most limit bytes, with as much of each passage as that allows.
-func (n notice) fit(limit int, layout func(notice) object) ([]byte, error) {
-	for characters := maxPassage; ; characters = characters * 3 / 4 {
-		body, err := json.Marshal(layout(n.within(characters)))
+// encodeWithin lays the notice out as JSON of at most limit bytes, with as much of each excerpt as that allows.
+func (n notice) encodeWithin(limit int, layout func(notice) object) ([]byte, error) {
+	for characters := maxExcerpt; ; characters = characters * 3 / 4 {
+		body, err := json.Marshal(layout(n.truncated(characters)))
 		if err != nil || len(body) <= limit || characters == 1 {
 			return body, err
 		}

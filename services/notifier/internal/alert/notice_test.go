@@ -48,14 +48,14 @@ func TestWording(t *testing.T) {
 		r := &report{Alert: failure(), zone: zone}
 		change(r)
 		title, rest, _ := strings.Cut(want, "|")
-		if text := r.word().text(); !strings.HasPrefix(text, title) || !strings.Contains(text, rest) {
+		if text := r.toNotice().text(); !strings.HasPrefix(text, title) || !strings.Contains(text, rest) {
 			t.Errorf("want %q in:\n%s", want, text)
 		}
 	}
 }
 
 func TestAnyAlertFitsItsTarget(t *testing.T) {
-	passage := rapid.Custom(func(t *rapid.T) string {
+	excerpt := rapid.Custom(func(t *rapid.T) string {
 		piece := rapid.SampledFrom([]string{"x", "<", "🎉", "a\n", "{{", "\xff", "\n"}).Draw(t, "piece")
 		return strings.Repeat(piece, rapid.SampledFrom([]int{0, 1, 100, 5000}).Draw(t, "times"))
 	})
@@ -63,19 +63,19 @@ func TestAnyAlertFitsItsTarget(t *testing.T) {
 		r := &report{Alert: failure(), zone: time.UTC}
 		r.Workflow = strings.Repeat("w", rapid.SampledFrom([]int{5, 250}).Draw(t, "name"))
 		r.Link = link
-		r.Error = passage.Draw(t, "error")
+		r.Error = excerpt.Draw(t, "error")
 		r.Tasks = nil
 		for range rapid.SampledFrom([]int{1, 5, 60}).Draw(t, "tasks") {
 			fault := failure().Tasks[0]
 			fault.Task = r.Workflow
-			fault.Error = "E" + passage.Draw(t, "error")
+			fault.Error = "E" + excerpt.Draw(t, "error")
 			fault.RetryAt = r.Time
 			r.Tasks = append(r.Tasks, fault)
-			r.Logs = append(r.Logs, passage.Draw(t, "log")+"Z")
+			r.Logs = append(r.Logs, excerpt.Draw(t, "log")+"Z")
 		}
-		n := r.word()
+		n := r.toNotice()
 		for limit, layout := range map[int]func(notice) object{slackLimit: notice.slack, teamsLimit: notice.teams} {
-			body, err := n.fit(limit, layout)
+			body, err := n.encodeWithin(limit, layout)
 			if err != nil || len(body) > limit {
 				t.Fatalf("%d bytes for a limit of %d, %v", len(body), limit, err)
 			}

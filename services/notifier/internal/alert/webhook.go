@@ -125,7 +125,7 @@ func (r *report) document(id uuid.UUID) document {
 		Link: r.Link, Error: r.Error, Why: r.Why, Tasks: []failedTask{}, MoreTasks: r.MoreTasks, Missed: r.Missed,
 	}
 	for i, fault := range r.Tasks {
-		d.Tasks = append(d.Tasks, failedTask{fault.Label(), fault.Attempt, fault.Error, tail(r.logOf(i), maxPassage), fault.RetryAt})
+		d.Tasks = append(d.Tasks, failedTask{fault.Label(), fault.Attempt, fault.Error, tail(r.logOf(i), maxExcerpt), fault.RetryAt})
 	}
 	return d
 }

@@ -35,8 +35,8 @@ type Message struct {
 	To, CC, BCC, ReplyTo []*mail.Address
 	Subject, Text, HTML  string
 	Files                []location.File
-	// ToWhoeverExists sends the mail even if some recipients are refused for good. That is still an error.
-	ToWhoeverExists bool
+	// SkipRefused sends the mail even if some recipients are refused for good. That is still an error.
+	SkipRefused bool
 }
 
 // A preparedMail is a Message that has been checked, with its files open.

@@ -113,7 +113,7 @@ func (c *session) addRecipients(l *preparedMail) (e recipientReplies, err error)
 		case err == nil:
 			e.accepted = append(e.accepted, []string{recipients[0]})
 			e.isOpen = true
-		case l.ToWhoeverExists && fault.IsPermanent(err):
+		case l.SkipRefused && fault.IsPermanent(err):
 			e.refusals = errors.Join(e.refusals, err)
 			err = nil
 		}

@@ -27,7 +27,7 @@ func read(w *workflow.Workflow, text string) (*File, error) {
 	return parse("t.yaml", []byte(text), func(string) (*File, error) { return &File{Workflow: w}, nil })
 }
 
-func rehearse(t testing.TB, w *workflow.Workflow, scenario *Scenario) *Outcome {
+func runScenario(t testing.TB, w *workflow.Workflow, scenario *Scenario) *Outcome {
 	t.Helper()
 	outcome, err := Run(t.Context(), w, nil, scenario)
 	if err != nil {
@@ -109,7 +109,7 @@ func TestWhatIsNotMetIsTold(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got strings.Builder
-		for _, u := range file.Scenarios[0].Check(rehearse(t, w, file.Scenarios[0])) {
+		for _, u := range file.Scenarios[0].Check(runScenario(t, w, file.Scenarios[0])) {
 			fmt.Fprintf(&got, "%s: %s / %s\n", u.What, u.Want, u.Got)
 		}
 		if !strings.Contains(got.String(), c.want) || c.want == "" && got.Len() > 0 {
@@ -164,7 +164,7 @@ func TestTheTimeTakenFollowsFromSlotsAndRetries(t *testing.T) {
 			a: {type: shell, command: x, pool: p, for_each: "{{ range(%d) | list }}"},
 			b: {type: shell, command: x, needs: [a], retries: 2, retry_delay: 1m}}}`, slots, items))
 		attempts := []Attempt{{Error: "no"}, {Error: "no"}, {}}[2-failures:]
-		outcome := rehearse(t, w, &Scenario{Tasks: map[string][]Attempt{"a": {{Takes: takes}}, "b": attempts}})
+		outcome := runScenario(t, w, &Scenario{Tasks: map[string][]Attempt{"a": {{Takes: takes}}, "b": attempts}})
 		want := time.Duration((items+slots-1)/slots)*takes + time.Duration(failures)*time.Minute
 		if outcome.State != record.Success || outcome.Took != want || outcome.Tasks["b"].Attempts != failures+1 {
 			t.Fatalf("%d items, %d slots, %d failures: want success after %s, got %s after %s", items, slots, failures, want, outcome.State, outcome.Took)
@@ -193,7 +193,7 @@ func FuzzScenarioFile(f *testing.F) {
 			return
 		}
 		for _, scenario := range file.Scenarios {
-			outcome := rehearse(t, w, scenario)
+			outcome := runScenario(t, w, scenario)
 			scenario.Check(outcome)
 			if outcome.Stuck != "" {
 				t.Fatalf("a run with a time-out did not end: %s", outcome.Stuck)
@@ -205,7 +205,7 @@ func FuzzScenarioFile(f *testing.F) {
 func BenchmarkSixHourSensor(b *testing.B) {
 	w := compile(b, "tasks: {a: {type: file.sensor, path: x, poke_interval: 1m}}")
 	for b.Loop() {
-		rehearse(b, w, &Scenario{Tasks: map[string][]Attempt{"a": {{Never: true}}}})
+		runScenario(b, w, &Scenario{Tasks: map[string][]Attempt{"a": {{Never: true}}}})
 	}
 }
 
@@ -214,7 +214,7 @@ func BenchmarkItems(b *testing.B) {
 		w := compile(b, fmt.Sprintf(`{pools: {p: 8}, tasks: {a: {type: echo, value: "{{ item }}", pool: p, for_each: "{{ range(%d) | list }}"}}}`, items))
 		b.Run(fmt.Sprint(items), func(b *testing.B) {
 			for b.Loop() {
-				rehearse(b, w, &Scenario{Tasks: map[string][]Attempt{"a": {{Takes: time.Second}}}})
+				runScenario(b, w, &Scenario{Tasks: map[string][]Attempt{"a": {{Takes: time.Second}}}})
 			}
 		})
 	}
@@ -227,7 +227,7 @@ func TestItemsThatReadOneListCostNoMoreForItsLength(t *testing.T) {
   each: {type: echo, for_each: "{{ tasks.list.output }}", value: "{{ tasks.list.output[-1 - index] }}"}`, items))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		outcome := rehearse(t, w, &Scenario{})
+		outcome := runScenario(t, w, &Scenario{})
 		runtime.ReadMemStats(&after)
 		if outcome.Tasks["each[1]"].Output != int64(items-2) {
 			t.Errorf("the second item is %+v", outcome.Tasks["each[1]"])

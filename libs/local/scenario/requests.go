@@ -10,27 +10,27 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/record"
 )
 
-// obeyAll takes the requests in order. One that has to wait for its run's rows to be stored, or for
+// applyRequests takes the requests in order. One that has to wait for its run's rows to be stored, or for
 // the end of its cancelling, holds back the later ones for that run, as in a scheduler's inbox.
-func (s *stage) obeyAll(requests []record.Request) (obeyed int) {
-	waiting := slices.Concat(s.heldBack, requests)
-	s.heldBack = nil
+func (s *simulation) applyRequests(requests []record.Request) (applied int) {
+	waiting := slices.Concat(s.deferred, requests)
+	s.deferred = nil
 	blocked := map[uuid.UUID]bool{}
 	for _, request := range waiting {
 		id := request.To.ID
 		isBusy := s.engine.Unsaved(id) || s.records.runs[id].Cancelling
 		if blocked[id] || request.Verb == record.ClearOrMark && isBusy {
 			blocked[id] = true
-			s.heldBack = append(s.heldBack, request)
+			s.deferred = append(s.deferred, request)
 			continue
 		}
-		s.obey(request)
-		obeyed++
+		s.applyRequest(request)
+		applied++
 	}
-	return obeyed
+	return applied
 }
 
-func (s *stage) revise(request record.Request) {
+func (s *simulation) clearOrMark(request record.Request) {
 	run := s.records.runs[request.To.ID]
 	w := s.records.workflows[run.Version]
 	stored := engine.Stored{Run: run, Workflow: w, Former: w}

@@ -27,43 +27,43 @@ const (
 	workerTimeout = 15 * time.Second
 	// horizonYears is how far the clock may go. No worker counts as lost before that.
 	horizonYears = 100
-	// maxSteps bounds the checks, attempts and jobs of one rehearsal.
+	// maxSteps bounds the checks, attempts and jobs of one scenario.
 	maxSteps = 3_000_000
 )
 
-// A stage stands where the scheduler, its database and the executors do.
-type stage struct {
-	// heldBack has the requests that wait for a later turn.
-	heldBack []record.Request
+// A simulation stands in for the scheduler, its database and the executors.
+type simulation struct {
+	// deferred has the requests that wait for a later commit.
+	deferred []record.Request
 
-	scenario *Scenario
-	engine   *engine.Engine
-	doer     *eval.Evaluator
-	records  *records
-	pools    pools
+	scenario  *Scenario
+	engine    *engine.Engine
+	evaluator *eval.Evaluator
+	records   *records
+	pools     pools
 
 	run        uuid.UUID
 	start, now time.Time
-	// agenda is in order of time, and then of arrival.
-	agenda []cue
-	steps  int
+	// timeline is in order of time, and then of arrival.
+	timeline []timedEvent
+	steps    int
 
-	notes map[record.TaskID]*note
+	notes map[record.TaskID]*taskNotes
 	// givenChildren has what has come of the child runs whose results the scenario gives.
 	givenChildren map[record.AttemptID]engine.Answer
 	outcome       Outcome
 }
 
-// A cue is something that the world does at a time.
-type cue struct {
+// A timedEvent is something that happens outside the engine, at a set time.
+type timedEvent struct {
 	at time.Time
 	do func()
 }
 
-// Run rehearses one run of w. Its `workflow` tasks may start w and its siblings. The error is a
+// Run simulates one run of w. Its `workflow` tasks may start w and its siblings. The error is a
 // launch.RefusedError if the scenario asks for a run that production would refuse.
 func Run(ctx context.Context, w *workflow.Workflow, siblings []*workflow.Workflow, scenario *Scenario) (*Outcome, error) {
-	dir, err := os.MkdirTemp("", "sluice-rehearsal-")
+	dir, err := os.MkdirTemp("", "sluice-scenario-")
 	if err != nil {
 		return nil, err
 	}
@@ -75,17 +75,17 @@ func Run(ctx context.Context, w *workflow.Workflow, siblings []*workflow.Workflo
 	defer artifacts.Close()
 
 	all := append([]*workflow.Workflow{w}, siblings...)
-	s := &stage{
+	s := &simulation{
 		scenario: scenario, engine: engine.New(workerTimeout), records: newRecords(all), pools: newPools(all, scenario),
-		notes: map[record.TaskID]*note{}, givenChildren: map[record.AttemptID]engine.Answer{},
+		notes: map[record.TaskID]*taskNotes{}, givenChildren: map[record.AttemptID]engine.Answer{},
 		outcome: Outcome{State: NotStarted, Tasks: map[string]Task{}, Faults: map[string]string{}},
 	}
 	s.engine.SetLimitedConnections(s.pools.limited)
 	s.records.before = scenario.Before
-	s.doer = &eval.Evaluator{
+	s.evaluator = &eval.Evaluator{
 		Records: s.records, Artifacts: artifacts, Resolver: scope.NewResolver(s.lookUp, artifacts), Find: s.find, Log: slog.Default(),
 	}
-	run, err := s.order(ctx, w.ID)
+	run, err := s.createRun(ctx, w.ID)
 	if run == nil || err != nil {
 		return &s.outcome, err
 	}
@@ -93,32 +93,32 @@ func Run(ctx context.Context, w *workflow.Workflow, siblings []*workflow.Workflo
 	for _, event := range scenario.Events {
 		s.after(event.After, func() {
 			s.records.events = append(s.records.events, event.stored(len(s.records.events)+1, s.now))
-			s.hear()
+			s.applyReport()
 		})
 	}
 	s.engine.Start(s.now, *run, w)
-	if err := s.play(ctx); err != nil {
+	if err := s.runToEnd(ctx); err != nil {
 		return nil, err
 	}
-	return &s.outcome, s.sumUp(ctx, w)
+	return &s.outcome, s.outcomeOf(ctx, w)
 }
 
-// play moves the clock from one thing to the next, until the run ends or nothing is left to happen.
-func (s *stage) play(ctx context.Context) error {
+// runToEnd moves the clock from one thing to the next, until the run ends or nothing is left to happen.
+func (s *simulation) runToEnd(ctx context.Context) error {
 	horizon := s.start.AddDate(horizonYears, 0, 0)
 	s.engine.ExtendGrace(horizon)
 	for s.steps < maxSteps && ctx.Err() == nil {
-		if s.turn(ctx) {
+		if s.commit(ctx) {
 			continue
 		}
 		if s.records.runs[s.run].State.Ended() {
 			break
 		}
-		// At the same instant the world goes first, so what arrives just at a deadline is in time.
+		// At the same instant outside events go first, so what arrives just at a deadline is in time.
 		switch tick, ticks := s.engine.NextTick(); {
-		case len(s.agenda) > 0 && s.agenda[0].at.Before(horizon) && (!ticks || !s.agenda[0].at.After(tick)):
-			next := s.agenda[0]
-			s.agenda = s.agenda[1:]
+		case len(s.timeline) > 0 && s.timeline[0].at.Before(horizon) && (!ticks || !s.timeline[0].at.After(tick)):
+			next := s.timeline[0]
+			s.timeline = s.timeline[1:]
 			s.now = next.at
 			next.do()
 		case ticks && tick.Before(horizon):
@@ -133,15 +133,15 @@ func (s *stage) play(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// turn commits the engine's effects and then acts on them, as the scheduler does. It reports whether it gave the engine anything.
-func (s *stage) turn(ctx context.Context) bool {
+// commit commits the engine's effects and then acts on them, as the scheduler does. It reports whether it gave the engine anything.
+func (s *simulation) commit(ctx context.Context) bool {
 	effects := s.engine.TakeEffects()
 	s.records.commit(&effects.Writes)
 	granted := s.pools.change(effects.Freed, effects.SlotRequests)
 	for _, slot := range granted {
 		s.engine.Grant(s.now, slot)
 	}
-	obeyed := s.obeyAll(effects.Requests)
+	applied := s.applyRequests(effects.Requests)
 	for _, stop := range effects.Stops {
 		s.engine.Finish(s.now, stop.Worker, record.Result{AttemptID: stop.Attempt, Outcome: record.OutcomeStopped, Error: "stopped"})
 	}
@@ -149,14 +149,14 @@ func (s *stage) turn(ctx context.Context) bool {
 		s.execute(ctx, &effects.Dispatches[i])
 	}
 	for _, job := range effects.Jobs {
-		s.engine.Answer(s.now, job, s.do(ctx, job))
+		s.engine.Answer(s.now, job, s.evaluate(ctx, job))
 	}
-	inputs := len(granted) + obeyed + len(effects.Stops) + len(effects.Dispatches) + len(effects.Jobs)
+	inputs := len(granted) + applied + len(effects.Stops) + len(effects.Dispatches) + len(effects.Jobs)
 	s.steps += inputs
 	return inputs > 0
 }
 
-func (s *stage) obey(request record.Request) {
+func (s *simulation) applyRequest(request record.Request) {
 	switch request.Verb {
 	case record.Start:
 		if w := s.records.workflows[request.Run.Version]; w != nil { // a child whose result is given has none
@@ -167,26 +167,26 @@ func (s *stage) obey(request record.Request) {
 	case record.ChildEnded:
 		s.engine.ChildEnded(s.now, *request.Task)
 	case record.ClearOrMark:
-		s.revise(request)
+		s.clearOrMark(request)
 	default:
 	}
 }
 
-func (s *stage) hear() {
+func (s *simulation) applyReport() {
 	for _, eventType := range s.engine.AwaitedEventTypes() {
 		s.engine.EventsStored(s.now, eventType, int64(len(s.records.events)))
 	}
 }
 
-// after puts something on the agenda.
-func (s *stage) after(delay time.Duration, do func()) {
+// after puts something on the timeline.
+func (s *simulation) after(delay time.Duration, do func()) {
 	at := s.now.Add(delay)
-	place := sort.Search(len(s.agenda), func(i int) bool { return s.agenda[i].at.After(at) })
-	s.agenda = slices.Insert(s.agenda, place, cue{at, do})
+	place := sort.Search(len(s.timeline), func(i int) bool { return s.timeline[i].at.After(at) })
+	s.timeline = slices.Insert(s.timeline, place, timedEvent{at, do})
 }
 
-// find gives a workflow its id as its version, since a rehearsal has only one of each.
-func (s *stage) find(_ context.Context, id string) (launch.Target, error) {
+// find gives a workflow its id as its version, since a scenario has only one of each.
+func (s *simulation) find(_ context.Context, id string) (launch.Target, error) {
 	w := s.records.workflows[id]
 	if w == nil {
 		return launch.Target{}, store.ErrNotFound
@@ -198,7 +198,7 @@ func (s *stage) find(_ context.Context, id string) (launch.Target, error) {
 }
 
 // lookUp answers in the gateway's place.
-func (s *stage) lookUp(_ context.Context, lookup events.Lookup) (answer events.Secret, err error) {
+func (s *simulation) lookUp(_ context.Context, lookup events.Lookup) (answer events.Secret, err error) {
 	if lookup.Connection != "" {
 		given, ok := s.scenario.Connections[lookup.Connection]
 		if !ok {
