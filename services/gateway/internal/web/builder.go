@@ -16,54 +16,54 @@ import (
 
 const blankDraft = "id: new_workflow\ntasks: {}\n"
 
-// A bench is the builder during one request. The browser holds the draft between them.
-type bench struct {
-	*visit
+// A builder is the state of the builder's page during one request. The browser holds the draft between them.
+type builder struct {
+	*request
 	api.Draft
 	// Chosen is the task whose form is shown, or nothing for the workflow's.
 	Chosen    string
 	operators operator.Catalogue
 }
 
-func (v *visit) newBench(d api.Draft) (*bench, error) {
-	list, err := v.client.Operators(v.ctx, true)
+func (req *request) newBuilder(d api.Draft) (*builder, error) {
+	list, err := req.client.Operators(req.ctx, true)
 	if err != nil {
 		return nil, err
 	}
-	return &bench{visit: v, Draft: d, Chosen: v.Value("chosen"), operators: list.Operators}, nil
+	return &builder{request: req, Draft: d, Chosen: req.Value("chosen"), operators: list.Operators}, nil
 }
 
-func builderPage(v *visit) (*view, error) {
+func builderPage(req *request) (*view, error) {
 	opened := api.Draft{Source: blankDraft}
-	if id := v.Value("workflow"); id != "" {
-		w, err := v.client.WorkflowAt(v.ctx, id, v.Value("version"))
+	if id := req.Value("workflow"); id != "" {
+		w, err := req.client.WorkflowAt(req.ctx, id, req.Value("version"))
 		if err != nil {
 			return nil, err
 		}
 		opened = api.Draft{Source: strings.ReplaceAll(w.Source, "\r\n", "\n"), Base: w.Version}
 	}
-	b, err := v.newBench(opened)
+	b, err := req.newBuilder(opened)
 	if err != nil {
 		return nil, err
 	}
-	if block := v.Value("add"); block != "" {
+	if block := req.Value("add"); block != "" {
 		b.edit("add", block)
 	}
 	return b.page()
 }
 
 // editDraft takes in what was typed, does what the button asks, and shows the builder again.
-func editDraft(v *visit) (*view, error) {
-	b, err := v.newBench(api.Draft{Source: v.Value("source"), Base: v.Value("base")})
+func editDraft(req *request) (*view, error) {
+	b, err := req.newBuilder(api.Draft{Source: req.Value("source"), Base: req.Value("base")})
 	if err != nil {
 		return nil, err
 	}
-	verb, object, _ := strings.Cut(v.Value("do"), " ")
+	verb, object, _ := strings.Cut(req.Value("do"), " ")
 	b.edit(verb, object)
-	if v.Problem == "" {
+	if req.Problem == "" {
 		done, err := b.finish(verb)
-		err = v.showRefusal(err)
-		if done != nil && v.Problem == "" || err != nil {
+		err = req.showRefusal(err)
+		if done != nil && req.Problem == "" || err != nil {
 			return done, err
 		}
 	}
@@ -71,7 +71,7 @@ func editDraft(v *visit) (*view, error) {
 }
 
 // edit leaves the draft as it was if its text is not YAML. Checking it will say why.
-func (b *bench) edit(verb, object string) {
+func (b *builder) edit(verb, object string) {
 	document, err := yamledit.Parse(b.Source)
 	if err != nil {
 		return
@@ -79,7 +79,7 @@ func (b *bench) edit(verb, object string) {
 	d := draft{document}
 	// The form was made from the text as it was shown, which may have been edited too.
 	if shown, unreadable := yamledit.Parse(b.Value("shown")); b.Has("shown") && unreadable == nil {
-		err = b.takeForm(d, draft{shown})
+		err = b.applyForm(d, draft{shown})
 	}
 	if err == nil {
 		err = b.act(d, verb, object)
@@ -93,7 +93,7 @@ func (b *bench) edit(verb, object string) {
 	}
 }
 
-func (b *bench) takeForm(d, shown draft) (err error) {
+func (b *builder) applyForm(d, shown draft) (err error) {
 	if b.Chosen != "" && d.Get("tasks", b.Chosen) == nil {
 		return nil
 	}
@@ -110,7 +110,7 @@ func (b *bench) takeForm(d, shown draft) (err error) {
 	return err
 }
 
-func (b *bench) act(d draft, verb, object string) (err error) {
+func (b *builder) act(d draft, verb, object string) (err error) {
 	// A button was drawn before the task got the name that came with this same request.
 	current := func(name string) string {
 		if name != "" && name == b.Value("chosen") {
@@ -138,7 +138,7 @@ func (b *bench) act(d draft, verb, object string) (err error) {
 }
 
 // finish returns nil unless the verb takes the draft out of the builder.
-func (b *bench) finish(verb string) (*view, error) {
+func (b *builder) finish(verb string) (*view, error) {
 	switch verb {
 	case "run":
 		run, err := b.client.RunDraft(b.ctx, b.Draft)
@@ -159,7 +159,7 @@ func (b *bench) finish(verb string) (*view, error) {
 	}
 }
 
-func (b *bench) id() string {
+func (b *builder) id() string {
 	id := ""
 	if document, err := yamledit.Parse(b.Source); err == nil {
 		id = draft{document}.text("id")
@@ -167,13 +167,13 @@ func (b *bench) id() string {
 	return cmp.Or(id, b.Value("workflow"), "workflow")
 }
 
-// A flaw is a problem, with the task that it is in.
-type flaw struct {
+// A taskProblem is a problem of a draft, with the task that it is in.
+type taskProblem struct {
 	workflow.Problem
 	Task string
 }
 
-func (b *bench) page() (*view, error) {
+func (b *builder) page() (*view, error) {
 	if len(b.Source) > workflow.MaxSize {
 		return nil, refusal(http.StatusRequestEntityTooLarge, "The definition is over the limit of %d MB.", workflow.MaxSize/1_000_000)
 	}
@@ -181,27 +181,29 @@ func (b *bench) page() (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	shown := data{"Bench": b, "ID": b.id(), "Types": shelves(func(*tasks.Type) bool { return true }), "Operators": b.operators.Listed()}
-	flaws, flawed := make([]flaw, len(verdict.Problems)), map[string]bool{}
+	shown := data{"Bench": b, "ID": b.id(), "Types": groupTypes(func(*tasks.Type) bool { return true }), "Operators": b.operators.Listed()}
+	problems := make([]taskProblem, len(verdict.Problems))
+	hasProblem := map[string]bool{}
 	for i, problem := range verdict.Problems {
-		flaws[i].Problem = problem
+		problems[i].Problem = problem
 	}
 	if document, err := yamledit.Parse(b.Source); err == nil {
 		d := draft{document}
-		for i := range flaws {
-			flaws[i].Task = d.taskAt(flaws[i].Line)
-			flawed[flaws[i].Task] = true
+		for i := range problems {
+			problems[i].Task = d.taskAt(problems[i].Line)
+			hasProblem[problems[i].Task] = true
 		}
-		if len(flaws) > 0 {
+		if len(problems) > 0 {
 			verdict.Blocks = d.blocks()
 		}
 		b.describe(d, verdict.Blocks, shown)
 	}
-	shown["Flaws"], shown["Flawed"] = flaws, flawed
+	shown["Problems"] = problems
+	shown["HasProblem"] = hasProblem
 	return show("builder", "Builder", "Builder", shown), nil
 }
 
-func (b *bench) describe(d draft, blocks []api.Block, shown data) {
+func (b *builder) describe(d draft, blocks []api.Block, shown data) {
 	names := d.names()
 	if !slices.Contains(names, b.Chosen) {
 		b.Chosen = ""
@@ -226,13 +228,16 @@ func (b *bench) describe(d draft, blocks []api.Block, shown data) {
 			blocks[i].Type = cmp.Or(d.text("tasks", blocks[i].Name, "name"), blocks[i].Type)
 		}
 	}
-	shown["Graph"], shown["Names"], shown["Written"], shown["Form"] = draw(blocks), names, written, form
+	shown["Graph"] = draw(blocks)
+	shown["Names"] = names
+	shown["Written"] = written
+	shown["Form"] = form
 	shown["Place"] = slices.Index(names, b.Chosen)
 }
 
 // fetchChoices completes the lists that the chosen task's operator takes from a URL. An input
 // whose list cannot be had is typed by hand.
-func (b *bench) fetchChoices(d draft) {
+func (b *builder) fetchChoices(d draft) {
 	o := b.operators.Named(d.text("tasks", b.Chosen, "name"))
 	for i := 0; o != nil && i < len(o.Inputs); i++ {
 		if in := &o.Inputs[i]; in.URL != "" {

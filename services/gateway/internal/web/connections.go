@@ -83,42 +83,42 @@ func (form connectionForm) Used() int {
 	return len(slices.DeleteFunc(slices.Clone(form.More), func(f field) bool { return f.Value == "" }))
 }
 
-func connectionsPage(v *visit) (*view, error) {
-	list, err := v.client.Connections(v.ctx)
+func connectionsPage(req *request) (*view, error) {
+	list, err := req.client.Connections(req.ctx)
 	if err != nil {
 		return nil, err
 	}
 	return show("connections", "Connections", "Connections", data{"Connections": list.Connections}), nil
 }
 
-func connectionPage(v *visit) (_ *view, err error) {
-	c := &api.ConnectionEntry{Source: api.SourceStored, Connection: connection.Connection{Type: cmp.Or(v.Value("type"), connection.Connectors()[0].Name)}}
-	if v.ID() != "" {
-		c, err = v.client.Connection(v.ctx, v.ID())
+func connectionPage(req *request) (_ *view, err error) {
+	c := &api.ConnectionEntry{Source: api.SourceStored, Connection: connection.Connection{Type: cmp.Or(req.Value("type"), connection.Connectors()[0].Name)}}
+	if req.ID() != "" {
+		c, err = req.client.Connection(req.ctx, req.ID())
 		if err != nil {
 			return nil, err
 		}
 	}
 	form := formOfConnection(c.Connection)
-	form.Main = v.asSent(form.Main)
-	form.More = v.asSent(form.More)
-	typedSecret := slices.ContainsFunc(slices.Concat(form.Main, form.More), func(f field) bool { return f.Kind == "password" && v.Value(f.Name) != "" })
-	if v.Problem != "" && (typedSecret || v.Value("more") != "") {
-		v.Problem = strings.TrimSuffix(v.Problem, ".") + ". Secrets are never sent back, so type them and any other extras again."
+	form.Main = req.asSent(form.Main)
+	form.More = req.asSent(form.More)
+	typedSecret := slices.ContainsFunc(slices.Concat(form.Main, form.More), func(f field) bool { return f.Kind == "password" && req.Value(f.Name) != "" })
+	if req.Problem != "" && (typedSecret || req.Value("more") != "") {
+		req.Problem = strings.TrimSuffix(req.Problem, ".") + ". Secrets are never sent back, so type them and any other extras again."
 	}
 	d := data{"Connection": c, "Form": form, "Connectors": connection.Connectors()}
 	return show("connection", "Connections", cmp.Or(c.ID, "Add a connection"), d), nil
 }
 
 // typedConnection is the form as Airflow's JSON.
-func (v *visit) typedConnection() (string, error) {
+func (req *request) typedConnection() (string, error) {
 	extras := map[string]any{}
-	for name := range v.r.PostForm {
-		if key, isExtra := strings.CutPrefix(name, extraPrefix); isExtra && v.Value(name) != "" {
-			extras[key] = v.Value(name)
+	for name := range req.r.PostForm {
+		if key, isExtra := strings.CutPrefix(name, extraPrefix); isExtra && req.Value(name) != "" {
+			extras[key] = req.Value(name)
 		}
 	}
-	if more := strings.TrimSpace(v.Value("more")); more != "" {
+	if more := strings.TrimSpace(req.Value("more")); more != "" {
 		decoder := json.NewDecoder(strings.NewReader(more))
 		decoder.UseNumber()
 		if more[0] != '{' || !json.Valid([]byte(more)) || decoder.Decode(&extras) != nil {
@@ -126,57 +126,58 @@ func (v *visit) typedConnection() (string, error) {
 		}
 	}
 	document, err := json.Marshal(map[string]any{
-		"conn_type": v.Value("type"), "host": strings.TrimSpace(v.Value("host")), "port": v.Value("port"), "schema": strings.TrimSpace(v.Value("schema")),
-		"login": v.Value("login"), "password": v.Value("password"), "description": v.Value("description"), "extra": extras,
+		"conn_type": req.Value("type"), "host": strings.TrimSpace(req.Value("host")), "port": req.Value("port"), "schema": strings.TrimSpace(req.Value("schema")),
+		"login": req.Value("login"), "password": req.Value("password"), "description": req.Value("description"), "extra": extras,
 	})
 	return string(document), err
 }
 
-func saveConnection(v *visit) (*view, error) {
-	typed, err := v.typedConnection()
+func saveConnection(req *request) (*view, error) {
+	typed, err := req.typedConnection()
 	if err != nil {
 		return nil, err
 	}
-	id, save := v.ID(), v.client.AmendConnection
-	if id == "" || v.Has("forget") {
-		save = v.client.PutConnection
+	id := req.ID()
+	save := req.client.AmendConnection
+	if id == "" || req.Has("forget") {
+		save = req.client.PutConnection
 	}
 	if id == "" {
-		id = strings.TrimSpace(v.Value("id"))
-		if _, err := v.client.Connection(v.ctx, id); err == nil {
+		id = strings.TrimSpace(req.Value("id"))
+		if _, err := req.client.Connection(req.ctx, id); err == nil {
 			return nil, refusal(http.StatusConflict, "There is a connection %q already.", id)
 		}
 	}
-	if _, err := save(v.ctx, id, typed); err != nil || !v.Has("test") {
+	if _, err := save(req.ctx, id, typed); err != nil || !req.Has("test") {
 		return redirect("/connections"), err
 	}
-	v.r.SetPathValue("id", id)
-	clear(v.r.Form)
-	if refused, ok := errors.AsType[*api.Problem](v.try(id)); ok {
-		v.Problem = "Saved, but " + refused.Error()
+	req.r.SetPathValue("id", id)
+	clear(req.r.Form)
+	if refused, ok := errors.AsType[*api.Problem](req.try(id)); ok {
+		req.Problem = "Saved, but " + refused.Error()
 	}
-	return connectionPage(v)
+	return connectionPage(req)
 }
 
 // try leaves a notice if the connection works.
-func (v *visit) try(id string) error {
-	test, err := v.client.TestConnection(v.ctx, id, "")
+func (req *request) try(id string) error {
+	test, err := req.client.TestConnection(req.ctx, id, "")
 	if err != nil {
 		return err
 	} else if !test.OK {
 		return refusal(http.StatusOK, "%s does not work: %s", id, test.Message)
 	}
-	v.Notice = id + " works: " + test.Message
+	req.Notice = id + " works: " + test.Message
 	return nil
 }
 
-func testConnection(v *visit) (*view, error) {
-	if err := v.try(v.ID()); err != nil {
+func testConnection(req *request) (*view, error) {
+	if err := req.try(req.ID()); err != nil {
 		return nil, err
 	}
-	return connectionsPage(v)
+	return connectionsPage(req)
 }
 
-func deleteConnection(v *visit) (*view, error) {
-	return redirect("/connections"), v.client.DeleteConnection(v.ctx, v.ID())
+func deleteConnection(req *request) (*view, error) {
+	return redirect("/connections"), req.client.DeleteConnection(req.ctx, req.ID())
 }

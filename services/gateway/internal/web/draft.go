@@ -51,12 +51,12 @@ func (d draft) setNeeds(task string, needs []string) error {
 	case len(needs) == 0:
 		return d.Delete("tasks", task, "needs")
 	default:
-		return d.Set(keepingItems(yamledit.List(needs), d.Get("tasks", task, "needs")), "tasks", task, "needs")
+		return d.Set(withOldLayout(yamledit.List(needs), d.Get("tasks", task, "needs")), "tasks", task, "needs")
 	}
 }
 
-// keepingItems gives a new list the old one's layout, and the comments of the items that stay.
-func keepingItems(list, old *yaml.Node) *yaml.Node {
+// withOldLayout gives a new list the old one's layout, and the comments of the items that stay.
+func withOldLayout(list, old *yaml.Node) *yaml.Node {
 	if old == nil || old.Kind != yaml.SequenceNode || len(old.Content) == 0 {
 		return list
 	}
@@ -71,7 +71,9 @@ func keepingItems(list, old *yaml.Node) *yaml.Node {
 }
 
 func (d draft) connect(from, to string) error {
-	if names := d.names(); from == to || !slices.Contains(names, from) || !slices.Contains(names, to) || slices.Contains(d.needs(to), from) {
+	names := d.names()
+	bothExist := slices.Contains(names, from) && slices.Contains(names, to)
+	if from == to || !bothExist || slices.Contains(d.needs(to), from) {
 		return nil
 	}
 	return d.setNeeds(to, append(d.needs(to), from))
@@ -102,7 +104,8 @@ var notInName = regexp.MustCompile(`\W+`)
 
 // add names the new task after its type, or its operator.
 func (d draft) add(taskType, operator string) (name string, _ error) {
-	body, stem := yamledit.Mapping(yamledit.Text("type"), yamledit.Text(taskType)), taskType
+	body := yamledit.Mapping(yamledit.Text("type"), yamledit.Text(taskType))
+	stem := taskType
 	if operator != "" {
 		body.Content = append(body.Content, yamledit.Text("name"), yamledit.Text(operator))
 		stem = operator

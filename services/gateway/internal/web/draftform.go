@@ -20,14 +20,14 @@ type setting struct {
 	field
 	path []string
 	// takes says how what is typed is read.
-	takes reading
+	takes parseMode
 }
 
-type reading int
+type parseMode int
 
 const (
 	// asText takes it exactly as it is typed.
-	asText reading = iota
+	asText parseMode = iota
 	// asValue takes it as YAML only if it looks like that: a number, or something quoted, bracketed or of several lines.
 	asValue
 	// asMapping always takes it as YAML, unless it is a template.
@@ -190,12 +190,14 @@ func (s setting) readsBack(n *yaml.Node) bool {
 
 func (s setting) read(typed string) (*yaml.Node, error) {
 	trimmed := strings.TrimSpace(typed)
-	if s.takes == asText || trimmed == "" || strings.HasPrefix(trimmed, "{{") || strings.HasPrefix(trimmed, "{%") {
+	isTemplate := strings.HasPrefix(trimmed, "{{") || strings.HasPrefix(trimmed, "{%")
+	if s.takes == asText || trimmed == "" || isTemplate {
 		return yamledit.Text(typed), nil
 	}
 	n, err := yamledit.Read(typed)
 	looksLikeYAML := s.takes == asMapping || strings.Contains(trimmed, "\n") || strings.ContainsAny(trimmed[:1], `[{"'`)
-	if !looksLikeYAML && (err != nil || n.Kind != yaml.ScalarNode || n.Value != trimmed) {
+	isPlainScalar := err == nil && n.Kind == yaml.ScalarNode && n.Value == trimmed
+	if !looksLikeYAML && !isPlainScalar {
 		return yamledit.Text(typed), nil
 	}
 	if err == nil && hasBareTemplate(n) {
@@ -206,7 +208,8 @@ func (s setting) read(typed string) (*yaml.Node, error) {
 
 // hasBareTemplate finds {{ ds }} where YAML has read it as a mapping whose key is a mapping.
 func hasBareTemplate(n *yaml.Node) bool {
-	return n.Kind == yaml.MappingNode && len(n.Content) > 0 && n.Content[0].Kind == yaml.MappingNode || slices.ContainsFunc(n.Content, hasBareTemplate)
+	hasMappingAsKey := n.Kind == yaml.MappingNode && len(n.Content) > 0 && n.Content[0].Kind == yaml.MappingNode
+	return hasMappingAsKey || slices.ContainsFunc(n.Content, hasBareTemplate)
 }
 
 // apply changes the draft only where what was typed differs from what the form showed.

@@ -23,7 +23,8 @@ func (f field) IsLong() bool { return f.Kind == "code" || strings.Contains(f.Val
 func (f field) InputType() string {
 	_, notDate := time.Parse(time.DateOnly, f.Value)
 	_, notNumber := strconv.ParseFloat(f.Value, 64)
-	if f.Kind == "" || f.Value != "" && (f.Kind == "date" && notDate != nil || f.Kind == "number" && notNumber != nil) {
+	isUnfit := f.Kind == "date" && notDate != nil || f.Kind == "number" && notNumber != nil
+	if f.Kind == "" || f.Value != "" && isUnfit {
 		return "text"
 	}
 	return f.Kind
@@ -42,10 +43,10 @@ func (f field) Options() []string {
 }
 
 // asSent puts back what was typed into a form that is shown again, but for passwords.
-func (v *visit) asSent(fields []field) []field {
+func (req *request) asSent(fields []field) []field {
 	for i, f := range fields {
 		if f.Kind != "password" {
-			fields[i].Value = v.ValueOr(f.Name, f.Value)
+			fields[i].Value = req.ValueOr(f.Name, f.Value)
 		}
 	}
 	return fields

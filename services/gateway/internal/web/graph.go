@@ -37,7 +37,8 @@ func draw(blocks []api.Block) *graph {
 	for i, block := range blocks {
 		index[block.Name] = i
 	}
-	needs, arrows := make([][]int, len(blocks)), 0
+	needs := make([][]int, len(blocks))
+	arrows := 0
 	for i, block := range blocks {
 		for _, name := range block.Needs {
 			if from, known := index[name]; known {
@@ -91,8 +92,8 @@ var states = []record.State{
 	record.Success, record.Skipped, record.Failed, record.UpstreamFailed, record.Cancelled, record.Running, record.Waiting, record.Queued, record.Pending,
 }
 
-// A tally counts tasks or items by state.
-type tally struct {
+// A stateCounts counts tasks or items by state.
+type stateCounts struct {
 	Total, Ended int
 	Shares       []share
 }
@@ -104,8 +105,8 @@ type share struct {
 	Left, Width float64
 }
 
-func tallyOf(counts map[record.State]int) *tally {
-	t := &tally{}
+func countStates(counts map[record.State]int) *stateCounts {
+	t := &stateCounts{}
 	for _, n := range counts {
 		t.Total += n
 	}
@@ -113,7 +114,8 @@ func tallyOf(counts map[record.State]int) *tally {
 	for _, state := range states {
 		if n := counts[state]; n > 0 {
 			width := float64(100*n) / float64(t.Total)
-			t.Shares, left = append(t.Shares, share{state, n, left, width}), left+width
+			t.Shares = append(t.Shares, share{state, n, left, width})
+			left += width
 			if state.Ended() {
 				t.Ended += n
 			}

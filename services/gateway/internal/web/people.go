@@ -10,47 +10,47 @@ import (
 // people is the section of the pages about who may do what.
 const people = "Access"
 
-func usersPage(v *visit) (*view, error) {
-	list, err := v.client.Users(v.ctx)
+func usersPage(req *request) (*view, error) {
+	list, err := req.client.Users(req.ctx)
 	return show("users", people, "Users", data{"List": list, "Roles": auth.Roles}), err
 }
 
-func changeUser(v *visit) (_ *view, err error) {
-	name := strings.TrimSpace(v.Value("name"))
-	settings := api.UserSettings{Role: v.Value("role")}
-	if password := v.Value("password"); password != "" {
+func changeUser(req *request) (_ *view, err error) {
+	name := strings.TrimSpace(req.Value("name"))
+	settings := api.UserSettings{Role: req.Value("role")}
+	if password := req.Value("password"); password != "" {
 		settings.Password = &password
 	}
-	if v.Has("delete") {
-		err = v.client.DeleteUser(v.ctx, name)
+	if req.Has("delete") {
+		err = req.client.DeleteUser(req.ctx, name)
 	} else {
-		_, err = v.client.PutUser(v.ctx, name, settings)
+		_, err = req.client.PutUser(req.ctx, name, settings)
 	}
 	return redirect("/users"), err
 }
 
-func tokensPage(v *visit) (*view, error) {
-	list, err := v.client.Tokens(v.ctx)
+func tokensPage(req *request) (*view, error) {
+	list, err := req.client.Tokens(req.ctx)
 	return show("tokens", people, "API tokens", data{"List": list}), err
 }
 
-func changeToken(v *visit) (*view, error) {
-	name := strings.TrimSpace(v.Value("name"))
-	if v.Has("delete") {
-		return redirect("/tokens"), v.client.DeleteToken(v.ctx, name)
+func changeToken(req *request) (*view, error) {
+	name := strings.TrimSpace(req.Value("name"))
+	if req.Has("delete") {
+		return redirect("/tokens"), req.client.DeleteToken(req.ctx, name)
 	}
-	scopes := strings.Fields(strings.ReplaceAll(v.Value("scopes"), ",", " "))
-	token, err := v.client.CreateToken(v.ctx, api.TokenRequest{Name: name, Scopes: scopes, ExpiresIn: strings.TrimSpace(v.Value("expires"))})
+	scopes := strings.Fields(strings.ReplaceAll(req.Value("scopes"), ",", " "))
+	token, err := req.client.CreateToken(req.ctx, api.TokenRequest{Name: name, Scopes: scopes, ExpiresIn: strings.TrimSpace(req.Value("expires"))})
 	if err != nil {
 		return nil, err
 	}
-	clear(v.r.Form)
-	page, err := tokensPage(v)
+	clear(req.r.Form)
+	page, err := tokensPage(req)
 	page.Data["Created"] = token
 	return page, err
 }
 
-func auditPage(v *visit) (*view, error) {
-	page, err := v.client.Audit(v.ctx, v.query("actor", "target", "cursor"))
+func auditPage(req *request) (*view, error) {
+	page, err := req.client.Audit(req.ctx, req.query("actor", "target", "cursor"))
 	return show("audit", people, "Audit log", data{"Log": page}), err
 }

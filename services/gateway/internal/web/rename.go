@@ -83,7 +83,8 @@ func (d draft) rename(task, to string) error {
 
 func (d draft) renameUnder(task, to string, path ...string) (err error) {
 	for _, key := range d.Keys(path...) {
-		at, changed := append(slices.Clip(path), key.Value), false
+		at := append(slices.Clip(path), key.Value)
+		changed := false
 		value := withReferences(cmp.Or(d.Get(at...), yamledit.Mapping()), key.Value, func(name string) string {
 			if name != task {
 				return name

@@ -25,44 +25,44 @@ var frame = sync.OnceValue(func() *template.Template {
 })
 
 // render runs "layout" for a whole page, or "main" for the part of it that changes.
-func (v *visit) render(page *view, part string) ([]byte, error) {
+func (req *request) render(page *view, part string) ([]byte, error) {
 	parsed, known := pages.Load(page.template)
 	if !known {
 		parsed = template.Must(template.Must(frame().Clone()).ParseFS(files, "templates/"+page.template+".html"))
 		pages.Store(page.template, parsed)
 	}
-	all := data{"V": v, "Page": page}
+	all := data{"Request": req, "Page": page}
 	maps.Copy(all, page.Data)
 	var html bytes.Buffer
 	err := parsed.(*template.Template).ExecuteTemplate(&html, part, all)
 	return html.Bytes(), err
 }
 
-func (v *visit) send(page *view) {
+func (req *request) send(page *view) {
 	switch {
 	case page.location != "":
-		http.Redirect(v.w, v.r, page.location, http.StatusSeeOther)
+		http.Redirect(req.w, req.r, page.location, http.StatusSeeOther)
 	case page.download != nil:
 		if err := page.download(); err != nil {
 			panic(http.ErrAbortHandler) // so that the browser does not take a part for the whole
 		}
 	default:
-		html, err := v.render(page, "layout")
+		html, err := req.render(page, "layout")
 		if err != nil {
-			page = v.failure(err)
-			html, _ = v.render(page, "layout")
+			page = req.failure(err)
+			html, _ = req.render(page, "layout")
 		}
-		v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		v.w.WriteHeader(page.status)
-		_, _ = v.w.Write(html)
+		req.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		req.w.WriteHeader(page.status)
+		_, _ = req.w.Write(html)
 	}
 }
 
 // attachment has the browser save what write gives, and never show it.
-func (v *visit) attachment(name string, write func() error) *view {
+func (req *request) attachment(name string, write func() error) *view {
 	return &view{download: func() error {
-		v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+		req.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		req.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
 		return write()
 	}}
 }

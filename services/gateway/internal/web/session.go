@@ -20,34 +20,34 @@ func (s *server) cookieName(name string) string {
 }
 
 // setCookie removes the cookie if life is negative.
-func (v *visit) setCookie(name, value string, life time.Duration) {
-	http.SetCookie(v.w, &http.Cookie{
-		Name: v.cookieName(name), Value: value, Path: "/", MaxAge: int(life.Seconds()),
-		HttpOnly: true, Secure: v.public.Scheme == "https", SameSite: http.SameSiteLaxMode,
+func (req *request) setCookie(name, value string, life time.Duration) {
+	http.SetCookie(req.w, &http.Cookie{
+		Name: req.cookieName(name), Value: value, Path: "/", MaxAge: int(life.Seconds()),
+		HttpOnly: true, Secure: req.public.Scheme == "https", SameSite: http.SameSiteLaxMode,
 	})
 }
 
-func (v *visit) cookie(name string) string {
-	if cookie, err := v.r.Cookie(v.cookieName(name)); err == nil {
+func (req *request) cookie(name string) string {
+	if cookie, err := req.r.Cookie(req.cookieName(name)); err == nil {
 		return cookie.Value
 	}
 	return ""
 }
 
-func (v *visit) identify() (err error) {
-	v.Who, err = v.Authenticator.Session(v.r.Context(), v.cookie(sessionCookie), v.Authenticator.AddressOf(v.r))
+func (req *request) identify() (err error) {
+	req.Who, err = req.Authenticator.Session(req.r.Context(), req.cookie(sessionCookie), req.Authenticator.AddressOf(req.r))
 	if err == nil {
-		v.ctx = auth.With(v.r.Context(), v.Who)
+		req.ctx = auth.With(req.r.Context(), req.Who)
 	}
 	return err
 }
 
 // askToSignIn leads back to the page that was asked for, or to the one whose form was sent.
-func (v *visit) askToSignIn() *view {
-	next := v.Here()
-	if v.r.Method != http.MethodGet {
+func (req *request) askToSignIn() *view {
+	next := req.Here()
+	if req.r.Method != http.MethodGet {
 		next = "/"
-		if from, err := url.Parse(v.r.Referer()); err == nil {
+		if from, err := url.Parse(req.r.Referer()); err == nil {
 			next = from.RequestURI()
 		}
 	}
@@ -57,26 +57,26 @@ func (v *visit) askToSignIn() *view {
 	return redirect("/sign-in?next=" + url.QueryEscape(next))
 }
 
-func signInPage(v *visit) (*view, error) {
-	return show("sign-in", "", "Sign in", data{"HasSSO": v.SSO.Issuer != ""}), nil
+func signInPage(req *request) (*view, error) {
+	return show("sign-in", "", "Sign in", data{"HasSSO": req.SSO.Issuer != ""}), nil
 }
 
-func signIn(v *visit) (*view, error) {
-	cookie, err := v.Authenticator.SignIn(v.ctx, v.Value("name"), v.Value("password"), v.Authenticator.AddressOf(v.r))
-	return v.admit(cookie, v.Value("next"), worded(err, "That name and password do not match."))
+func signIn(req *request) (*view, error) {
+	cookie, err := req.Authenticator.SignIn(req.ctx, req.Value("name"), req.Value("password"), req.Authenticator.AddressOf(req.r))
+	return req.startSession(cookie, req.Value("next"), asPageError(err, "That name and password do not match."))
 }
 
 // signInByLink lets a browser that is signed in follow a spent link again.
-func signInByLink(v *visit) (*view, error) {
-	cookie, err := v.Authenticator.SignInByLink(v.ctx, v.Value("code"), v.Authenticator.AddressOf(v.r))
-	if err != nil && v.identify() == nil {
+func signInByLink(req *request) (*view, error) {
+	cookie, err := req.Authenticator.SignInByLink(req.ctx, req.Value("code"), req.Authenticator.AddressOf(req.r))
+	if err != nil && req.identify() == nil {
 		return redirect("/"), nil
 	}
-	return v.admit(cookie, "/", worded(err, "That link has been used, or is over an hour old. The command “sluice users link” prints another."))
+	return req.startSession(cookie, "/", asPageError(err, "That link has been used, or is over an hour old. The command “sluice users link” prints another."))
 }
 
-// worded turns the keeper's refusals into ones for a page.
-func worded(err error, unknown string) error {
+// asPageError turns the keeper's refusals into ones for a page.
+func asPageError(err error, unknown string) error {
 	switch {
 	case errors.Is(err, auth.ErrUnknown):
 		return refusal(http.StatusUnauthorized, "%s", unknown)
@@ -89,23 +89,23 @@ func worded(err error, unknown string) error {
 	}
 }
 
-func (v *visit) admit(cookie, next string, err error) (*view, error) {
+func (req *request) startSession(cookie, next string, err error) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.setCookie(sessionCookie, cookie, auth.SessionLife)
-	return redirect(within(next)), nil
+	req.setCookie(sessionCookie, cookie, auth.SessionLife)
+	return redirect(localPath(next)), nil
 }
 
-func signOut(v *visit) (*view, error) {
-	v.setCookie(sessionCookie, "", -time.Second)
-	return redirect("/sign-in"), v.Authenticator.SignOut(v.ctx, v.cookie(sessionCookie), v.Authenticator.AddressOf(v.r))
+func signOut(req *request) (*view, error) {
+	req.setCookie(sessionCookie, "", -time.Second)
+	return redirect("/sign-in"), req.Authenticator.SignOut(req.ctx, req.cookie(sessionCookie), req.Authenticator.AddressOf(req.r))
 }
 
-func accountPage(v *visit) (*view, error) { return show("account", "", "Your account", nil), nil }
+func accountPage(req *request) (*view, error) { return show("account", "", "Your account", nil), nil }
 
 // changePassword ends all the user's sessions, and opens another for this browser.
-func changePassword(v *visit) (*view, error) {
-	cookie, err := v.Authenticator.ChangePassword(v.ctx, v.Who, v.Value("old"), v.Value("new"))
-	return v.admit(cookie, "/account?changed", worded(err, "That is not your present password."))
+func changePassword(req *request) (*view, error) {
+	cookie, err := req.Authenticator.ChangePassword(req.ctx, req.Who, req.Value("old"), req.Value("new"))
+	return req.startSession(cookie, "/account?changed", asPageError(err, "That is not your present password."))
 }

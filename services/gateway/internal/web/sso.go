@@ -52,69 +52,69 @@ const (
 // provider is discovered when it is first needed, so that a gateway starts while it is away.
 type provider = atomic.Pointer[oidc.Provider]
 
-func (v *visit) ssoClient() (context.Context, *oauth2.Config, error) {
-	if v.SSO.Issuer == "" {
+func (req *request) ssoClient() (context.Context, *oauth2.Config, error) {
+	if req.SSO.Issuer == "" {
 		return nil, nil, refusal(http.StatusNotFound, "Single sign-on is not set up.")
 	}
-	ctx := oidc.ClientContext(v.ctx, &http.Client{Timeout: providerTimeout})
-	if v.provider.Load() == nil {
-		found, err := oidc.NewProvider(ctx, v.SSO.Issuer)
+	ctx := oidc.ClientContext(req.ctx, &http.Client{Timeout: providerTimeout})
+	if req.provider.Load() == nil {
+		found, err := oidc.NewProvider(ctx, req.SSO.Issuer)
 		if err != nil {
-			return nil, nil, v.ssoFailed(err)
+			return nil, nil, req.ssoFailed(err)
 		}
-		v.provider.Store(found)
+		req.provider.Store(found)
 	}
 	return ctx, &oauth2.Config{
-		ClientID: v.SSO.ClientID, ClientSecret: v.SSO.ClientSecret, Scopes: v.SSO.Scopes,
-		Endpoint: v.provider.Load().Endpoint(), RedirectURL: v.PublicURL + callbackPath,
+		ClientID: req.SSO.ClientID, ClientSecret: req.SSO.ClientSecret, Scopes: req.SSO.Scopes,
+		Endpoint: req.provider.Load().Endpoint(), RedirectURL: req.PublicURL + callbackPath,
 	}, nil
 }
 
-func (v *visit) ssoFailed(err error) error {
-	v.Log.WarnContext(v.ctx, "single sign-on failed", "error", err)
+func (req *request) ssoFailed(err error) error {
+	req.Log.WarnContext(req.ctx, "single sign-on failed", "error", err)
 	return refusal(http.StatusBadGateway, "Single sign-on failed. The gateway's log has the cause.")
 }
 
-func beginSSO(v *visit) (*view, error) {
-	_, client, err := v.ssoClient()
+func beginSSO(req *request) (*view, error) {
+	_, client, err := req.ssoClient()
 	if err != nil {
 		return nil, err
 	}
 	state := rand.Text()
 	nonce := rand.Text()
 	verifier := oauth2.GenerateVerifier()
-	v.setCookie(ssoCookie, url.Values{"state": {state}, "nonce": {nonce}, "verifier": {verifier}, "next": {v.Value("next")}}.Encode(), ssoLife)
+	req.setCookie(ssoCookie, url.Values{"state": {state}, "nonce": {nonce}, "verifier": {verifier}, "next": {req.Value("next")}}.Encode(), ssoLife)
 	return redirect(client.AuthCodeURL(state, oidc.Nonce(nonce), oauth2.S256ChallengeOption(verifier))), nil
 }
 
-func endSSO(v *visit) (*view, error) {
-	asked, _ := url.ParseQuery(v.cookie(ssoCookie))
-	v.setCookie(ssoCookie, "", -time.Second)
-	if asked.Get("state") == "" || asked.Get("state") != v.Value("state") {
+func endSSO(req *request) (*view, error) {
+	asked, _ := url.ParseQuery(req.cookie(ssoCookie))
+	req.setCookie(ssoCookie, "", -time.Second)
+	if asked.Get("state") == "" || asked.Get("state") != req.Value("state") {
 		return nil, refusal(http.StatusBadRequest, "That sign-in was not begun in this browser, or took too long. Try again.")
 	}
-	if v.Has("error") {
-		return nil, refusal(http.StatusUnauthorized, "The provider did not sign you in: %s", cmp.Or(v.Value("error_description"), v.Value("error")))
+	if req.Has("error") {
+		return nil, refusal(http.StatusUnauthorized, "The provider did not sign you in: %s", cmp.Or(req.Value("error_description"), req.Value("error")))
 	}
-	ctx, client, err := v.ssoClient()
+	ctx, client, err := req.ssoClient()
 	if err != nil {
 		return nil, err
 	}
-	who, err := v.identity(ctx, client, asked)
+	who, err := req.identity(ctx, client, asked)
 	if err != nil {
-		return nil, v.ssoFailed(err)
+		return nil, req.ssoFailed(err)
 	}
-	cookie, err := v.Authenticator.SignInAs(v.ctx, who, v.Authenticator.AddressOf(v.r))
-	return v.admit(cookie, asked.Get("next"), worded(err, who.Name+" has no role in Sluice. An admin can give one."))
+	cookie, err := req.Authenticator.SignInAs(req.ctx, who, req.Authenticator.AddressOf(req.r))
+	return req.startSession(cookie, asked.Get("next"), asPageError(err, who.Name+" has no role in Sluice. An admin can give one."))
 }
 
-func (v *visit) identity(ctx context.Context, client *oauth2.Config, asked url.Values) (who auth.Identity, _ error) {
-	granted, err := client.Exchange(ctx, v.Value("code"), oauth2.VerifierOption(asked.Get("verifier")))
+func (req *request) identity(ctx context.Context, client *oauth2.Config, asked url.Values) (who auth.Identity, _ error) {
+	granted, err := client.Exchange(ctx, req.Value("code"), oauth2.VerifierOption(asked.Get("verifier")))
 	if err != nil {
 		return who, err
 	}
 	signed, _ := granted.Extra("id_token").(string)
-	token, err := v.provider.Load().Verifier(&oidc.Config{ClientID: client.ClientID}).Verify(ctx, signed)
+	token, err := req.provider.Load().Verifier(&oidc.Config{ClientID: client.ClientID}).Verify(ctx, signed)
 	if err != nil {
 		return who, err
 	}
@@ -131,10 +131,10 @@ func (v *visit) identity(ctx context.Context, client *oauth2.Config, asked url.V
 	if claims["email_verified"] == true {
 		who.Email = email
 	}
-	groups, _ := claims[v.SSO.GroupsClaim].([]any)
-	for _, group := range append(groups, claims[v.SSO.GroupsClaim], "*") {
-		if group, ok := group.(string); ok && slices.Index(auth.Roles, v.SSO.Roles[group]) > slices.Index(auth.Roles, who.Role) {
-			who.Role = v.SSO.Roles[group]
+	groups, _ := claims[req.SSO.GroupsClaim].([]any)
+	for _, group := range append(groups, claims[req.SSO.GroupsClaim], "*") {
+		if group, ok := group.(string); ok && slices.Index(auth.Roles, req.SSO.Roles[group]) > slices.Index(auth.Roles, who.Role) {
+			who.Role = req.SSO.Roles[group]
 		}
 	}
 	return who, nil

@@ -21,10 +21,10 @@ func paramField(param workflow.Param) field {
 }
 
 // paramFields starts from the defaults, or from the params of the run that is being repeated.
-func (v *visit) paramFields(w *api.Workflow) ([]field, error) {
+func (req *request) paramFields(w *api.Workflow) ([]field, error) {
 	var earlier map[string]json.RawMessage
-	if id := v.Value("like"); id != "" {
-		run, err := v.client.Run(v.ctx, id, api.DetailOutputs, 0)
+	if id := req.Value("like"); id != "" {
+		run, err := req.client.Run(req.ctx, id, api.DetailOutputs, 0)
 		if err != nil {
 			return nil, err
 		}
@@ -37,7 +37,7 @@ func (v *visit) paramFields(w *api.Workflow) ([]field, error) {
 			fields[i].repeat(plain(value))
 		}
 	}
-	return v.asSent(fields), nil
+	return req.asSent(fields), nil
 }
 
 // repeat fills in an earlier run's value, unless a secret in it is masked: the new run would get the asterisks.
@@ -53,11 +53,11 @@ func (f *field) repeat(earlier string) {
 }
 
 // params leaves out those that are at their defaults, so that the run follows a later version's.
-func (v *visit) params(w *api.Workflow) (json.RawMessage, error) {
+func (req *request) params(w *api.Workflow) (json.RawMessage, error) {
 	given := template.NewDict()
 	for _, param := range w.Params {
 		f := paramField(param)
-		switch typed, schema := v.ValueOr(f.Name, f.Value), schemaOf(param); {
+		switch typed, schema := req.ValueOr(f.Name, f.Value), schemaOf(param); {
 		case typed == "" && schema.takesNull() && (schema.Default == nil || f.Value != ""):
 			given.Set(param.Name, nil)
 		case typed != strings.ReplaceAll(f.Value, "\r\n", "\n"):
@@ -71,80 +71,80 @@ func (v *visit) params(w *api.Workflow) (json.RawMessage, error) {
 	return document, nil
 }
 
-func triggerPage(v *visit) (*view, error) {
-	w, err := v.client.Workflow(v.ctx, v.ID())
+func triggerPage(req *request) (*view, error) {
+	w, err := req.client.Workflow(req.ctx, req.ID())
 	if err != nil {
 		return nil, err
 	}
-	fields, err := v.paramFields(w)
+	fields, err := req.paramFields(w)
 	return show("trigger", "Workflows", "Run "+w.ID, data{"Workflow": w, "Fields": fields, "Key": rand.Text()}), err
 }
 
 // trigger sends the form's key, so that a double click starts one run.
-func trigger(v *visit) (*view, error) {
-	w, err := v.client.Workflow(v.ctx, v.ID())
+func trigger(req *request) (*view, error) {
+	w, err := req.client.Workflow(req.ctx, req.ID())
 	if err != nil {
 		return nil, err
 	}
 	var asked api.Trigger
-	if date := strings.TrimSpace(v.Value("date")); date != "" {
+	if date := strings.TrimSpace(req.Value("date")); date != "" {
 		asked.LogicalDate = &date
 	}
-	asked.Params, err = v.params(w)
+	asked.Params, err = req.params(w)
 	if err != nil {
 		return nil, err
 	}
-	run, err := v.client.Trigger(v.ctx, w.ID, asked, v.Value("key"), "")
+	run, err := req.client.Trigger(req.ctx, w.ID, asked, req.Value("key"), "")
 	if err != nil {
 		return nil, err
 	}
 	return redirect("/runs/" + run.ID.String()), nil
 }
 
-func (v *visit) askBackfill(w *api.Workflow, dryRun bool) (*api.Backfill, error) {
-	params, err := v.params(w)
+func (req *request) askBackfill(w *api.Workflow, dryRun bool) (*api.Backfill, error) {
+	params, err := req.params(w)
 	if err != nil {
 		return nil, err
 	}
-	return v.client.Backfill(v.ctx, w.ID, api.Backfilling{
-		From: v.Value("first"), To: v.Value("last"), Reprocess: v.Value("reprocess"), Reapply: v.Has("reapply"),
-		Missed: v.Has("missed"), Params: params, DryRun: dryRun,
+	return req.client.Backfill(req.ctx, w.ID, api.Backfilling{
+		From: req.Value("first"), To: req.Value("last"), Reprocess: req.Value("reprocess"), Reapply: req.Has("reapply"),
+		Missed: req.Has("missed"), Params: params, DryRun: dryRun,
 	})
 }
 
-func backfillPage(v *visit) (*view, error) {
-	w, err := v.client.Workflow(v.ctx, v.ID())
+func backfillPage(req *request) (*view, error) {
+	w, err := req.client.Workflow(req.ctx, req.ID())
 	if err != nil {
 		return nil, err
 	}
 	d := data{"Workflow": w}
-	hasChosen := v.Has("missed") || v.Value("first") != "" && v.Value("last") != ""
-	d["Fields"], err = v.paramFields(w)
+	hasChosen := req.Has("missed") || req.Value("first") != "" && req.Value("last") != ""
+	d["Fields"], err = req.paramFields(w)
 	if err == nil && hasChosen {
 		var preview *api.Backfill
-		preview, err = v.askBackfill(w, true)
+		preview, err = req.askBackfill(w, true)
 		if err == nil {
 			d["Warnings"] = preview.Warnings
-			d["Ticks"] = paginate(slices.Clone(preview.Runs), v.number("from"), pageSize)
+			d["Ticks"] = paginate(slices.Clone(preview.Runs), req.number("from"), pageSize)
 			d["Changes"] = len(slices.DeleteFunc(preview.Runs, func(r api.BackfillRun) bool { return r.Action == "keep" }))
 		}
 	}
-	return show("backfill", "Workflows", "Backfill "+w.ID, d), v.showRefusal(err)
+	return show("backfill", "Workflows", "Backfill "+w.ID, d), req.showRefusal(err)
 }
 
 // showRefusal puts the refusal of a preview on its page, beside the form that can mend it.
-func (v *visit) showRefusal(err error) error {
+func (req *request) showRefusal(err error) error {
 	if refused, ok := errors.AsType[*api.Problem](err); ok && refused.Invalid() {
-		v.Problem = refused.Error()
+		req.Problem = refused.Error()
 		return nil
 	}
 	return err
 }
 
-func backfill(v *visit) (*view, error) {
-	w, err := v.client.Workflow(v.ctx, v.ID())
+func backfill(req *request) (*view, error) {
+	w, err := req.client.Workflow(req.ctx, req.ID())
 	if err == nil {
-		_, err = v.askBackfill(w, false)
+		_, err = req.askBackfill(w, false)
 	}
-	return redirect("/workflows/" + v.ID()), err
+	return redirect("/workflows/" + req.ID()), err
 }

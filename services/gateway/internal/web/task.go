@@ -18,72 +18,81 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/api"
 )
 
-func (v *visit) taskName() string { return v.r.PathValue("task") }
+func (req *request) taskName() string { return req.r.PathValue("task") }
 
 // taskLabel is the task's name, with the item's index if the page is about one.
-func (v *visit) taskLabel() string {
-	if v.Value("item") == "" {
-		return v.taskName()
+func (req *request) taskLabel() string {
+	if req.Value("item") == "" {
+		return req.taskName()
 	}
-	return record.TaskID{Task: v.taskName(), Item: v.number("item")}.Label()
+	return record.TaskID{Task: req.taskName(), Item: req.number("item")}.Label()
 }
 
-func (v *visit) task(detail api.Detail, names ...string) (*api.TaskPage, error) {
-	query := v.query(append(names, "item")...)
+func (req *request) task(detail api.Detail, names ...string) (*api.TaskPage, error) {
+	query := req.query(append(names, "item")...)
 	query.Set("detail", string(detail))
-	return v.client.Task(v.ctx, v.ID(), v.taskName(), query)
+	return req.client.Task(req.ctx, req.ID(), req.taskName(), query)
 }
 
-func (v *visit) log(attempt int, query url.Values) (*api.LogWindow, error) {
-	query.Set("item", v.Value("item"))
+func (req *request) log(attempt int, query url.Values) (*api.LogWindow, error) {
+	query.Set("item", req.Value("item"))
 	query.Set("attempt", strconv.Itoa(attempt))
-	return v.client.Log(v.ctx, v.ID(), v.taskName(), query)
+	return req.client.Log(req.ctx, req.ID(), req.taskName(), query)
 }
 
-func taskPage(v *visit) (*view, error) {
-	if id := record.ParseLabel(uuid.Nil, v.taskName()); id.Item != record.Whole {
-		return redirect(fmt.Sprintf("/runs/%s/tasks/%s?item=%d", url.PathEscape(v.ID()), url.PathEscape(id.Task), id.Item)), nil
+func taskPage(req *request) (*view, error) {
+	if id := record.ParseLabel(uuid.Nil, req.taskName()); id.Item != record.Whole {
+		return redirect(fmt.Sprintf("/runs/%s/tasks/%s?item=%d", url.PathEscape(req.ID()), url.PathEscape(id.Task), id.Item)), nil
 	}
-	page, _, all, err := v.runView("task")
+	page, _, all, err := req.runView("task")
 	if err != nil {
 		return nil, err
 	}
-	tab, detail := v.Value("tab"), api.DetailStates
+	tab := req.Value("tab")
+	detail := api.DetailStates
 	if tab == "output" {
 		detail = api.DetailOutputs
 	}
-	task, err := v.task(detail, "state", "from")
+	task, err := req.task(detail, "state", "from")
 	if err != nil {
 		return nil, err
 	}
 	if len(task.ItemStates) > 0 {
 		tab = cmp.Or(tab, "items")
 	}
-	d, attempt := page.Data, cmp.Or(v.number("attempt"), task.Attempts)
-	d["Name"], d["Label"], d["Task"], d["Tab"], d["Attempt"] = v.taskName(), v.taskLabel(), task, cmp.Or(tab, "log"), attempt
-	place := slices.IndexFunc(all, func(t namedTask) bool { return t.Name == v.taskName() })
+	d := page.Data
+	attempt := cmp.Or(req.number("attempt"), task.Attempts)
+	d["Name"] = req.taskName()
+	d["Label"] = req.taskLabel()
+	d["Task"] = task
+	d["Tab"] = cmp.Or(tab, "log")
+	d["Attempt"] = attempt
+	place := slices.IndexFunc(all, func(t namedTask) bool { return t.Name == req.taskName() })
 	d["Neighbours"] = paginate(all, max(min(place-pageSize/2, len(all)-pageSize), 0), pageSize).Rows
 	kind := tasks.Named(task.Type)
-	d["HasSQL"], d["IsStaged"] = slices.ContainsFunc(kind.Fields(), func(f tasks.Field) bool { return f.Name == "sql" }), kind.Staged
-	d["HasOutput"], d["Attempts"] = len(task.Output) > 0 && string(task.Output) != "null", attemptsBefore(task.Attempts)
-	page.Title = v.taskLabel() + ": " + string(task.State)
-	if task.State != record.Success && !isAtWork(&task.Task) {
-		d["Why"], err = v.client.Why(v.ctx, v.ID(), v.taskLabel())
+	d["HasSQL"] = slices.ContainsFunc(kind.Fields(), func(f tasks.Field) bool { return f.Name == "sql" })
+	d["IsStaged"] = kind.Staged
+	d["HasOutput"] = len(task.Output) > 0 && string(task.Output) != "null"
+	d["Attempts"] = attemptsBefore(task.Attempts)
+	page.Title = req.taskLabel() + ": " + string(task.State)
+	if task.State != record.Success && !isActive(&task.Task) {
+		d["Why"], err = req.client.Why(req.ctx, req.ID(), req.taskLabel())
 		if err != nil {
 			return nil, err
 		}
 	}
 	switch {
 	case tab == "output":
-		page.live, d["Table"] = !task.State.Ended(), tableOf(task.Output, v.number("row"))
+		page.live = !task.State.Ended()
+		d["Table"] = tableOf(task.Output, req.number("row"))
 	case tab == "items" || attempt == 0 || task.Hidden:
 	case tab == "sql":
-		d["SQL"], err = v.renderedSQL(attempt)
+		d["SQL"], err = req.renderedSQL(attempt)
 	default:
-		query := v.query("search", "before")
-		query.Set("from", v.Value("at"))
-		d["Log"], err = v.log(attempt, query)
-		page.live = v.Value("search") == "" // a search reads the whole log
+		query := req.query("search", "before")
+		query.Set("from", req.Value("at"))
+		d["Log"], err = req.log(attempt, query)
+		page.live = req.Value("search") == "" // a search reads the whole log
 	}
 	return page, err
 }
@@ -96,13 +105,13 @@ func attemptsBefore(latest int) (attempts []int) {
 	return attempts
 }
 
-// isAtWork is false for a task whose items all wait, though that counts as running.
-func isAtWork(task *api.Task) bool {
+// isActive is false for a task whose items all wait, though that counts as running.
+func isActive(task *api.Task) bool {
 	return task.State == record.Running && (len(task.ItemStates) == 0 || task.ItemStates[record.Running] > 0)
 }
 
-func (v *visit) renderedSQL(attempt int) (string, error) {
-	window, err := v.log(attempt, url.Values{"search": {record.SQLPrefix}})
+func (req *request) renderedSQL(attempt int) (string, error) {
+	window, err := req.log(attempt, url.Values{"search": {record.SQLPrefix}})
 	if err != nil {
 		return "", err
 	}
@@ -163,13 +172,13 @@ func cellOf(value json.RawMessage) cell {
 	}
 }
 
-func downloadLog(v *visit) (*view, error) {
-	attempt := max(v.number("attempt"), 1)
-	window, err := v.log(attempt, url.Values{"from": {"0"}})
-	return v.attachment(v.taskLabel()+".log", func() (err error) {
-		for ; err == nil; window, err = v.log(attempt, url.Values{"from": {text(window.Later)}}) {
+func downloadLog(req *request) (*view, error) {
+	attempt := max(req.number("attempt"), 1)
+	window, err := req.log(attempt, url.Values{"from": {"0"}})
+	return req.attachment(req.taskLabel()+".log", func() (err error) {
+		for ; err == nil; window, err = req.log(attempt, url.Values{"from": {text(window.Later)}}) {
 			for _, part := range window.Parts {
-				_, failed := v.w.Write([]byte(part.Text))
+				_, failed := req.w.Write([]byte(part.Text))
 				err = errors.Join(err, failed)
 			}
 			if window.Later == nil || err != nil {
@@ -180,10 +189,10 @@ func downloadLog(v *visit) (*view, error) {
 	}), err
 }
 
-func downloadOutput(v *visit) (*view, error) {
-	task, err := v.task(api.DetailOutputs)
-	return v.attachment(v.taskLabel()+".json", func() error {
-		_, err := v.w.Write(task.Output)
+func downloadOutput(req *request) (*view, error) {
+	task, err := req.task(api.DetailOutputs)
+	return req.attachment(req.taskLabel()+".json", func() error {
+		_, err := req.w.Write(task.Output)
 		return err
 	}), err
 }

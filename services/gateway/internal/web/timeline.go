@@ -27,8 +27,8 @@ type bar struct {
 // Took is how long it lasted.
 func (b bar) Took() string { return span(b.to.Sub(b.from)) }
 
-func timelinePage(v *visit) (*view, error) {
-	page, _, tasks, err := v.runView("timeline")
+func timelinePage(req *request) (*view, error) {
+	page, _, tasks, err := req.runView("timeline")
 	if err != nil {
 		return nil, err
 	}
@@ -42,11 +42,11 @@ func timelinePage(v *visit) (*view, error) {
 			all = append(all, bars...)
 		}
 	}
-	if v.Has("critical") {
+	if req.Has("critical") {
 		lanes = slices.DeleteFunc(lanes, func(l lane) bool { return !l.Critical })
 	}
 	slices.SortStableFunc(lanes, func(a, b lane) int { return a.Bars[0].from.Compare(b.Bars[0].from) })
-	shown := paginate(lanes, v.number("from"), pageSize)
+	shown := paginate(lanes, req.number("from"), pageSize)
 	axis := axisOf(all)
 	for _, l := range shown.Rows {
 		for i := range l.Bars {
@@ -55,7 +55,8 @@ func timelinePage(v *visit) (*view, error) {
 			b.Width = max(axis.place(b.to)-b.Left, 0.3)
 		}
 	}
-	page.Data["Lanes"], page.Data["Axis"] = shown, axis
+	page.Data["Lanes"] = shown
+	page.Data["Axis"] = axis
 	return page, nil
 }
 
@@ -169,11 +170,14 @@ func (a axis) scale() {
 	for _, s := range a {
 		total += s.to.Sub(s.from)
 	}
-	left, room := 0.0, float64(99-cutWidth*(len(a)-1))
+	left := 0.0
+	room := float64(99 - cutWidth*(len(a)-1))
 	for i := range a {
 		s := &a[i]
 		if i > 0 {
-			s.CutAt, s.Skipped, left = left, span(s.from.Sub(a[i-1].to)), left+cutWidth
+			s.CutAt = left
+			s.Skipped = span(s.from.Sub(a[i-1].to))
+			left += cutWidth
 		}
 		s.Left = left
 		s.Width = room * float64(s.to.Sub(s.from)) / float64(total)

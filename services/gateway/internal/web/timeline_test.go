@@ -32,7 +32,7 @@ func TestAnHourOfNothingDoesNotHideTwoSecondsOfWork(t *testing.T) {
 
 func TestOnlyThisSiteIsRedirectedTo(t *testing.T) {
 	for _, location := range []string{"", "//other.example", `/\other.example`, "https://other.example", "/\t/other.example", "javascript:1"} {
-		if got := within(location); got != "/" {
+		if got := localPath(location); got != "/" {
 			t.Errorf("%q leads to %q", location, got)
 		}
 	}

@@ -31,7 +31,7 @@ type Config struct {
 	Watch func(workflow string) (changed <-chan struct{}, stop func())
 	// Stopping is closed when live pages must let go.
 	Stopping <-chan struct{}
-	// Failed logs an error that is no refusal, and returns what a visitor may be told of it.
+	// Failed logs an error that is no refusal, and returns what a user may be told of it.
 	Failed func(ctx context.Context, route string, err error) (status int, detail string)
 	Log    *slog.Logger
 }
@@ -47,8 +47,8 @@ type server struct {
 	fetched sync.Map
 }
 
-// A handler answers a visit with a view.
-type handler func(*visit) (*view, error)
+// A handler answers a request with a view.
+type handler func(*request) (*view, error)
 
 // A Route is a page, or the target of a form.
 type Route struct {
@@ -110,7 +110,7 @@ var Routes = []Route{
 	{"POST /variables", auth.Admin, submit(variablesPage, changeVariable)},
 	{"GET /dead-letters", auth.Read, deadLettersPage},
 	{"GET /dead-letters/{id}", auth.Read, deadLetterPage},
-	{"POST /dead-letters/{id}", auth.Operate, submit(deadLetterPage, settleDeadLetter)},
+	{"POST /dead-letters/{id}", auth.Operate, submit(deadLetterPage, resolveDeadLetter)},
 	{"GET /services", auth.Read, servicesPage},
 	{"GET /users", auth.Admin, usersPage},
 	{"POST /users", auth.Admin, submit(usersPage, changeUser)},
@@ -130,7 +130,7 @@ const (
 // New returns the handler of every page.
 func New(config Config) (http.Handler, error) {
 	public, err := url.Parse(config.PublicURL)
-	if err != nil || public.Host == "" || public.Path != "" || public.Scheme != "http" && public.Scheme != "https" {
+	if err != nil || !isOrigin(public) {
 		return nil, errors.New("SLUICE_PUBLIC_URL must be an address such as https://sluice.example.com, with no path")
 	}
 	if err := config.SSO.check(); err != nil {
@@ -145,7 +145,12 @@ func New(config Config) (http.Handler, error) {
 	return s.protect(http.NewCrossOriginProtection().Handler(mux)), nil
 }
 
-// protect refuses a name that is not the gateway's: another site could have pointed its own at it.
+func isOrigin(address *url.URL) bool {
+	isWeb := address.Scheme == "http" || address.Scheme == "https"
+	return isWeb && address.Host != "" && address.Path == ""
+}
+
+// protect refuses a host name that is not the gateway's, which guards against DNS rebinding.
 func (s *server) protect(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
@@ -164,48 +169,48 @@ func (s *server) protect(next http.Handler) http.Handler {
 }
 
 func (s *server) serve(w http.ResponseWriter, r *http.Request, route Route) {
-	v := &visit{server: s, w: w, r: r, ctx: r.Context()}
-	page, err := v.answer(route)
+	req := &request{server: s, w: w, r: r, ctx: r.Context()}
+	page, err := req.answer(route)
 	if err != nil {
-		page = v.failure(err)
+		page = req.failure(err)
 	}
 	if page.live && r.Header.Get("Accept") == "text/event-stream" {
-		v.stream(route, page)
+		req.stream(route, page)
 	} else {
-		v.send(page)
+		req.send(page)
 	}
 }
 
 // answer checks who is asking before it reads what they sent.
-func (v *visit) answer(route Route) (*view, error) {
+func (req *request) answer(route Route) (*view, error) {
 	limit := int64(16 << 10)
 	if route.Needs != "" {
-		if err := v.identify(); errors.Is(err, auth.ErrUnknown) {
-			return v.askToSignIn(), nil
+		if err := req.identify(); errors.Is(err, auth.ErrUnknown) {
+			return req.askToSignIn(), nil
 		} else if err != nil {
 			return nil, err
 		}
-		if !v.Can(route.Needs) {
-			return nil, v.forbid(route)
+		if !req.Can(route.Needs) {
+			return nil, req.forbid(route)
 		}
 		limit = maxForm
 	}
-	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, limit)
-	if err := v.r.ParseForm(); err != nil {
+	req.r.Body = http.MaxBytesReader(req.w, req.r.Body, limit)
+	if err := req.r.ParseForm(); err != nil {
 		return nil, refusal(http.StatusBadRequest, "The request cannot be read: %v.", err)
 	}
-	return route.handle(v)
+	return route.handle(req)
 }
 
-func (v *visit) forbid(route Route) error {
-	if v.r.Method != http.MethodGet {
-		if err := v.Authenticator.AuditRefusal(context.WithoutCancel(v.ctx), v.Who, route.Pattern, v.ID()); err != nil {
+func (req *request) forbid(route Route) error {
+	if req.r.Method != http.MethodGet {
+		if err := req.Authenticator.AuditRefusal(context.WithoutCancel(req.ctx), req.Who, route.Pattern, req.ID()); err != nil {
 			return err
 		}
 	}
-	return refusal(http.StatusForbidden, "Your role, %s, does not allow this. An admin can change it.", v.Role())
+	return refusal(http.StatusForbidden, "Your role, %s, does not allow this. An admin can change it.", req.Role())
 }
 
-func notFound(v *visit) (*view, error) {
-	return nil, refusal(http.StatusNotFound, "There is no page at %s.", v.r.URL.Path)
+func notFound(req *request) (*view, error) {
+	return nil, refusal(http.StatusNotFound, "There is no page at %s.", req.r.URL.Path)
 }

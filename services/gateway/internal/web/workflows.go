@@ -10,24 +10,24 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/api"
 )
 
-func workflowsPage(v *visit) (*view, error) {
-	query := v.query("search", "tag", "only", "cursor")
+func workflowsPage(req *request) (*view, error) {
+	query := req.query("search", "tag", "only", "cursor")
 	query.Set("limit", "50")
 	query.Set("recent", "12")
-	list, err := v.client.FindWorkflows(v.ctx, query)
+	list, err := req.client.FindWorkflows(req.ctx, query)
 	if err != nil {
 		return nil, err
 	}
 	for _, w := range list.Workflows {
 		slices.Reverse(w.Recent) // so that time runs to the right
 	}
-	overview, err := v.client.Overview(v.ctx)
+	overview, err := req.client.Overview(req.ctx)
 	return show("workflows", "Workflows", "Workflows", data{"List": list, "Overview": overview}).following(""), err
 }
 
-func pause(v *visit) (*view, error) {
-	_, err := v.client.Pause(v.ctx, v.ID(), v.Value("paused") == "true")
-	return redirect(within(v.Value("back"))), err
+func pause(req *request) (*view, error) {
+	_, err := req.client.Pause(req.ctx, req.ID(), req.Value("paused") == "true")
+	return redirect(localPath(req.Value("back"))), err
 }
 
 // A column is a run in the grid, under the bar of its duration.
@@ -37,12 +37,12 @@ type column struct {
 	Top, Height float64
 }
 
-func workflowPage(v *visit) (*view, error) {
-	w, err := v.client.Workflow(v.ctx, v.ID())
+func workflowPage(req *request) (*view, error) {
+	w, err := req.client.Workflow(req.ctx, req.ID())
 	if err != nil {
 		return nil, err
 	}
-	grid, err := v.client.Grid(v.ctx, v.ID(), v.query("cursor", "from"))
+	grid, err := req.client.Grid(req.ctx, req.ID(), req.query("cursor", "from"))
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func workflowPage(v *visit) (*view, error) {
 		slices.Reverse(row.States)
 	}
 	d["Columns"], d["Longest"], d["Median"] = chartDurations(grid.Runs)
-	d["Tasks"] = paginate(make([]struct{}, grid.Tasks), v.number("from"), api.GridRows)
+	d["Tasks"] = paginate(make([]struct{}, grid.Tasks), req.number("from"), api.GridRows)
 	return show("workflow", "Workflows", w.ID, d).following(w.ID), nil
 }
 
@@ -82,34 +82,34 @@ func chartDurations(runs []*api.Run) (columns []column, longest, median string) 
 	return columns, span(most), span(known[len(known)/2])
 }
 
-func workflowGraphPage(v *visit) (*view, error) {
-	w, err := v.client.Workflow(v.ctx, v.ID())
+func workflowGraphPage(req *request) (*view, error) {
+	w, err := req.client.Workflow(req.ctx, req.ID())
 	if err != nil {
 		return nil, err
 	}
-	d := data{"Workflow": w, "Graph": draw(w.Blocks), "Tasks": paginate(w.Blocks, v.number("from"), pageSize)}
+	d := data{"Workflow": w, "Graph": draw(w.Blocks), "Tasks": paginate(w.Blocks, req.number("from"), pageSize)}
 	return show("workflow-graph", "Workflows", w.ID, d), nil
 }
 
 // maxSourceLines bounds what a page shows of a definition, line by line. A longer one is shown in one piece.
 const maxSourceLines = 5000
 
-func sourcePage(v *visit) (*view, error) {
-	w, err := v.client.WorkflowAt(v.ctx, v.ID(), v.Value("version"))
+func sourcePage(req *request) (*view, error) {
+	w, err := req.client.WorkflowAt(req.ctx, req.ID(), req.Value("version"))
 	if err != nil {
 		return nil, err
 	}
-	if v.Has("download") {
-		return v.downloadYAML(w.ID, w.Source), nil
+	if req.Has("download") {
+		return req.downloadYAML(w.ID, w.Source), nil
 	}
 	d := data{"Workflow": w, "Lines": strings.SplitN(strings.TrimSuffix(w.Source, "\n"), "\n", maxSourceLines)}
 	// A workflow that only ever ran from a file or the builder has no history.
-	d["History"], err = v.client.History(v.ctx, v.ID())
+	d["History"], err = req.client.History(req.ctx, req.ID())
 	if err != nil && w.DeployedAt != nil {
 		return nil, err
 	}
-	if earlier := v.Value("against"); earlier != "" {
-		old, err := v.client.WorkflowAt(v.ctx, v.ID(), earlier)
+	if earlier := req.Value("against"); earlier != "" {
+		old, err := req.client.WorkflowAt(req.ctx, req.ID(), earlier)
 		if err != nil {
 			return nil, err
 		}
@@ -119,9 +119,9 @@ func sourcePage(v *visit) (*view, error) {
 	return show("source", "Workflows", w.ID, d), nil
 }
 
-func (v *visit) downloadYAML(id, source string) *view {
-	return v.attachment(id+".yaml", func() error {
-		_, err := v.w.Write([]byte(source))
+func (req *request) downloadYAML(id, source string) *view {
+	return req.attachment(id+".yaml", func() error {
+		_, err := req.w.Write([]byte(source))
 		return err
 	})
 }

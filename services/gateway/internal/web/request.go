@@ -15,8 +15,8 @@ import (
 	"github.com/sluice-workflows/sluice/services/gateway/internal/auth"
 )
 
-// A visit is one request. Templates may use what it exports.
-type visit struct {
+// A request is a browser's request for a page, or its sending of a form. Templates may use what it exports.
+type request struct {
 	*server
 	w   http.ResponseWriter
 	r   *http.Request
@@ -68,14 +68,14 @@ func refusal(status int, format string, args ...any) error {
 
 // submit acts on a form. If that is refused, it shows the form's page again with the reason, and what was typed.
 func submit(form, act handler) handler {
-	return func(v *visit) (*view, error) {
-		done, err := act(v)
+	return func(req *request) (*view, error) {
+		done, err := act(req)
 		refused, ok := errors.AsType[*api.Problem](err)
 		if !ok {
 			return done, err
 		}
-		v.Problem = refused.Error()
-		page, err := form(v)
+		req.Problem = refused.Error()
+		page, err := form(req)
 		if err == nil {
 			page.status = refused.Status
 			page.live = false
@@ -84,71 +84,71 @@ func submit(form, act handler) handler {
 	}
 }
 
-func (v *visit) failure(err error) *view {
+func (req *request) failure(err error) *view {
 	problem, ok := errors.AsType[*api.Problem](err)
 	if !ok {
 		problem = new(api.Problem)
-		problem.Status, problem.Detail = v.Failed(v.ctx, v.r.Pattern, err)
+		problem.Status, problem.Detail = req.Failed(req.ctx, req.r.Pattern, err)
 	}
-	v.Problem = ""
+	req.Problem = ""
 	page := show("failure", "", http.StatusText(problem.Status), data{"Detail": problem.Error()})
 	page.status = problem.Status
 	return page
 }
 
-// Can reports whether the visitor has a permission.
-func (v *visit) Can(need auth.Permission) bool { return v.Who != nil && v.Who.May(need, "") }
+// Can reports whether the user has a permission.
+func (req *request) Can(need auth.Permission) bool { return req.Who != nil && req.Who.May(need, "") }
 
-// Role is the visitor's.
-func (v *visit) Role() string { return v.Who.Scopes[0] }
+// Role is the user's.
+func (req *request) Role() string { return req.Who.Scopes[0] }
 
 // ID is that of the workflow, the run or whatever else the path names.
-func (v *visit) ID() string { return v.r.PathValue("id") }
+func (req *request) ID() string { return req.r.PathValue("id") }
 
 // Path is the page's, without its query.
-func (v *visit) Path() string { return v.r.URL.Path }
+func (req *request) Path() string { return req.r.URL.Path }
 
 // Here is the page's address, with its query.
-func (v *visit) Here() string { return v.r.URL.RequestURI() }
+func (req *request) Here() string { return req.r.URL.RequestURI() }
 
 // Value is a field of the form, or of the query. Browsers send every line end as CR LF.
-func (v *visit) Value(name string) string {
-	return strings.ReplaceAll(v.r.Form.Get(name), "\r\n", "\n")
+func (req *request) Value(name string) string {
+	return strings.ReplaceAll(req.r.Form.Get(name), "\r\n", "\n")
 }
 
 // Has reports whether the form or the query has a field, even an empty one.
-func (v *visit) Has(name string) bool { return v.r.Form.Has(name) }
+func (req *request) Has(name string) bool { return req.r.Form.Has(name) }
 
 // ValueOr is what was sent for a field, or else what it starts with.
-func (v *visit) ValueOr(name, initial string) string {
-	if v.Has(name) {
-		return v.Value(name)
+func (req *request) ValueOr(name, initial string) string {
+	if req.Has(name) {
+		return req.Value(name)
 	}
 	return initial
 }
 
-func (v *visit) number(name string) int {
-	n, _ := strconv.Atoi(v.Value(name))
+func (req *request) number(name string) int {
+	n, _ := strconv.Atoi(req.Value(name))
 	return max(n, 0)
 }
 
 // query passes some of the page's fields on to the API.
-func (v *visit) query(names ...string) url.Values {
+func (req *request) query(names ...string) url.Values {
 	query := url.Values{}
 	for _, name := range names {
-		query.Set(name, v.Value(name))
+		query.Set(name, req.Value(name))
 	}
 	return query
 }
 
 // With is the page's address with other values, given after their names. An empty one is left out.
-func (v *visit) With(pairs ...any) string {
-	query := v.r.URL.Query()
+func (req *request) With(pairs ...any) string {
+	query := req.r.URL.Query()
 	for i := 0; i+1 < len(pairs); i += 2 {
 		query.Set(text(pairs[i]), text(pairs[i+1]))
 	}
 	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
-	return (&url.URL{Path: v.r.URL.Path, RawQuery: query.Encode()}).String()
+	return (&url.URL{Path: req.r.URL.Path, RawQuery: query.Encode()}).String()
 }
 
 // text reads through the pointers in which the API gives cursors.
@@ -163,10 +163,11 @@ func text(value any) string {
 	}
 }
 
-// within keeps a redirection on this site.
-func within(location string) string {
-	if parsed, err := url.Parse(location); err != nil || !strings.HasPrefix(location, "/") || strings.HasPrefix(location, "//") ||
-		strings.Contains(parsed.Path, `\`) {
+// localPath keeps a redirection on this site.
+func localPath(location string) string {
+	parsed, err := url.Parse(location)
+	isPath := strings.HasPrefix(location, "/") && !strings.HasPrefix(location, "//")
+	if err != nil || !isPath || strings.Contains(parsed.Path, `\`) {
 		return "/"
 	}
 	return location
