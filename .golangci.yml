@@ -54,6 +54,88 @@ linters:
             - pkg: github.com/sluice-workflows/sluice/cmd
               desc: libraries never import commands
 
+        # The order of the groups, as docs/architecture.md draws it. Tests may import any.
+        group-base:
+          files: ["**/libs/base/**", "!$test"]
+          deny:
+            - {pkg: github.com/sluice-workflows/sluice/libs/core, desc: &order "a group may import only those below it in docs/architecture.md"}
+            - {pkg: github.com/sluice-workflows/sluice/libs/data, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/connectors, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/platform, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/handlers, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/python, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/compat, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/local, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/testing, desc: *order}
+
+        group-core:
+          files: ["**/libs/core/**", "!$test"]
+          deny:
+            - {pkg: github.com/sluice-workflows/sluice/libs/data, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/connectors, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/platform, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/handlers, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/python, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/compat, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/local, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/testing, desc: *order}
+
+        group-data:
+          files: ["**/libs/data/**", "!$test"]
+          deny:
+            - {pkg: github.com/sluice-workflows/sluice/libs/connectors, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/platform, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/handlers, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/python, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/compat, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/local, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/testing, desc: *order}
+
+        group-connectors:
+          files: ["**/libs/connectors/**", "!$test"]
+          deny:
+            - {pkg: github.com/sluice-workflows/sluice/libs/platform, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/handlers, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/python, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/compat, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/local, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/testing, desc: *order}
+
+        group-platform:
+          files: ["**/libs/platform/**", "!$test"]
+          deny:
+            - {pkg: github.com/sluice-workflows/sluice/libs/handlers, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/python, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/compat, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/local, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/testing, desc: *order}
+
+        group-handlers:
+          files: ["**/libs/handlers/**", "!$test"]
+          deny:
+            - {pkg: github.com/sluice-workflows/sluice/libs/python, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/compat, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/local, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/testing, desc: *order}
+
+        group-python:
+          files: ["**/libs/python/**", "!$test"]
+          deny:
+            - {pkg: github.com/sluice-workflows/sluice/libs/compat, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/local, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/testing, desc: *order}
+
+        group-compat:
+          files: ["**/libs/compat/**", "!$test"]
+          deny:
+            - {pkg: github.com/sluice-workflows/sluice/libs/local, desc: *order}
+            - {pkg: github.com/sluice-workflows/sluice/libs/testing, desc: *order}
+
+        group-local:
+          files: ["**/libs/local/**", "!$test"]
+          deny:
+            - {pkg: github.com/sluice-workflows/sluice/libs/testing, desc: *order}
+
         # A service may import itself: see the exclusions below.
         services:
           files: ["**/services/**"]
