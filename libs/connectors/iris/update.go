@@ -52,8 +52,8 @@ func (s *statement) updateAll(ctx context.Context, sets [][]any) (total int64, e
 		if err != nil {
 			return 0, err
 		}
-		total = total + count
-		done = done + n
+		total += count
+		done += n
 	}
 	return total, nil
 }

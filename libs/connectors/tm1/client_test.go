@@ -60,8 +60,8 @@ func sum(ctx context.Context, client *tm1.Client, mdx string) (string, error) {
 			total = 0
 		},
 		Each: func(cell *tm1.Cell) {
-			cells = cells + 1
-			total = total + cell.Number*float64(cell.Ordinal+1)
+			cells++
+			total += cell.Number * float64(cell.Ordinal+1)
 		},
 	})
 	return fmt.Sprint(cells, " ", total), err

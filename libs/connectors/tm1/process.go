@@ -102,7 +102,7 @@ func (w *Write) split() (file []byte, rows int, rest *Cells) {
 			file = append(file, `,0,""`...)
 		}
 		file = append(file, "\r\n"...)
-		rows = rows + 1
+		rows++
 		if i == 0 {
 			file = slices.Grow(file, (len(file)+8)*len(w.Values))
 		}

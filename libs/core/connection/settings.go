@@ -101,30 +101,32 @@ func (k *Connector) Read(c Connection, settings any) error {
 	return nil
 }
 
-// Setting finds the setting that an extra stands for. Unless other extras have a meaning of their own,
-// letter case does not count, nor does the prefix extra__TYPE__ that Airflow's older forms add.
+// Setting finds the setting that an extra stands for.
 func (k *Connector) Setting(key string) (tasks.Field, bool) {
-	for _, field := range k.Fields() {
-		if k.spells(key, field.Name) {
-			return field, true
+	fields := k.Fields()
+	isSpelled := k.matcherOf(key)
+	for i := range fields {
+		if isSpelled(fields[i].Name) {
+			return fields[i], true
 		}
 	}
 	return tasks.Field{}, false
 }
 
-func (k *Connector) spells(key, name string) bool {
-	if k.OtherExtras != RefuseExtras {
-		return key == name
-	}
-	if prefixed, isPrefixed := strings.CutPrefix(strings.ToLower(key), "extra__"); isPrefixed {
-		connectionType, rest, _ := strings.Cut(prefixed, "__")
-		return k.Serves(connectionType) && strings.EqualFold(rest, name)
-	}
-	return strings.EqualFold(key, name)
-}
+func (k *Connector) ignores(key string) bool { return slices.ContainsFunc(k.Ignored, k.matcherOf(key)) }
 
-func (k *Connector) ignores(key string) bool {
-	return slices.ContainsFunc(k.Ignored, func(name string) bool { return k.spells(key, name) })
+// matcherOf returns a test of whether key spells a name. Unless other extras have a meaning of their own,
+// letter case does not count, nor does the prefix extra__TYPE__ that Airflow's older forms add.
+func (k *Connector) matcherOf(key string) func(name string) bool {
+	if k.OtherExtras != RefuseExtras {
+		return func(name string) bool { return name == key }
+	}
+	prefixed, isPrefixed := strings.CutPrefix(strings.ToLower(key), "extra__")
+	connectionType, bare, _ := strings.Cut(prefixed, "__")
+	if !isPrefixed || !k.Serves(connectionType) {
+		bare = key
+	}
+	return func(name string) bool { return strings.EqualFold(name, bare) }
 }
 
 func isCommonSetting(key string) bool { return key == MaxConnectionsKey || key == CustomExtrasKey }

@@ -24,8 +24,8 @@ func (m *Mask) Hide(secrets ...string) {
 	m.hidden = withLines(m.hidden, secrets, func(string) bool { return true })
 }
 
-// Guard is Hide for secrets that must also stay out of data, as far as they can be told from it.
-func (m *Mask) Guard(secrets ...string) {
+// KeepOutOfOutput is Hide for secrets that must also stay out of data, as far as they can be told from it.
+func (m *Mask) KeepOutOfOutput(secrets ...string) {
 	m.Hide(secrets...)
 	m.guarded = withLines(m.guarded, secrets, distinctive)
 }

@@ -8,7 +8,7 @@ import (
 
 func TestOnlyWhatCannotBeChanceIsKeptOutOfData(t *testing.T) {
 	var mask secret.Mask
-	mask.Guard("postgres", "12345678", "a1", `p<ss"w0rd`, "correcthorsebattery")
+	mask.KeepOutOfOutput("postgres", "12345678", "a1", `p<ss"w0rd`, "correcthorsebattery")
 	mask.Hide("from-another-task")
 	for document, refused := range map[string]bool{
 		`["postgres", 12345678, "a1", "from-another-task"]`: false,

@@ -7,8 +7,8 @@ import (
 	"unicode"
 )
 
-// A Likelihood is how strongly a name says that its value is a secret. Each reader draws
-// its line by what it costs to hide too much: see the constants.
+// A Likelihood is how strongly a name says that its value is a secret. Hiding too much has a cost,
+// which is highest in a server's reply, so each kind of value is hidden from its own likelihood up.
 type Likelihood int
 
 const (
@@ -40,27 +40,42 @@ var (
 // pagingName matches the tokens that only say where a listing goes on.
 var pagingName = regexp.MustCompile(`page|paging|pagination|next|prev|continu|cursor|sync|delta|skip|resume`)
 
+// A wordList has words as they are looked for: the simple ones in a name, and the compound ones in its letters and digits.
+type wordList struct{ simple, compound []string }
+
+var (
+	possible = listOf(possibleWords)
+	likely   = listOf(likelyWords)
+	certain  = listOf(certainWords)
+)
+
+func listOf(words []string) wordList {
+	var list wordList
+	for _, word := range words {
+		if strings.Contains(word, " ") {
+			list.compound = append(list.compound, strings.ReplaceAll(word, " ", ""))
+		} else {
+			list.simple = append(list.simple, word)
+		}
+	}
+	return list
+}
+
 // OfName judges the name of a setting, a variable, a header or a JSON key, in any letter case.
-// Every attempt asks, and so does every key of a reply, so most names meet no pattern.
 func OfName(name string) Likelihood {
 	name = strings.ToLower(name)
 	joined := strings.Map(dropPunctuation, name)
-	matchesAny := func(words []string, match func(text, word string) bool) bool {
-		return slices.ContainsFunc(words, func(word string) bool {
-			first, second, hasTwoParts := strings.Cut(word, " ")
-			if hasTwoParts {
-				return match(joined, first+second)
-			}
-			return match(name, word)
-		})
+	matches := func(list wordList, match func(text, word string) bool) bool {
+		return slices.ContainsFunc(list.simple, func(word string) bool { return match(name, word) }) ||
+			slices.ContainsFunc(list.compound, func(word string) bool { return match(joined, word) })
 	}
 	lastWord := name[strings.LastIndexAny(name, "-_. ")+1:]
 	switch {
-	case matchesAny(certainWords, strings.HasSuffix) && !pagingName.MatchString(name):
+	case matches(certain, strings.HasSuffix) && !pagingName.MatchString(name):
 		return Certain
-	case matchesAny(likelyWords, strings.Contains):
+	case matches(likely, strings.Contains):
 		return Likely
-	case matchesAny(possibleWords, strings.Contains) || lastWord == "sig":
+	case matches(possible, strings.Contains) || lastWord == "sig":
 		return Possible
 	default:
 		return Unlikely

@@ -8,7 +8,7 @@ import (
 // A Masker keeps some secrets out of logs and errors, and some out of data too.
 type Masker interface {
 	Hide(secrets ...string)
-	Guard(secrets ...string)
+	KeepOutOfOutput(secrets ...string)
 	Conceal(secrets ...string)
 }
 
@@ -19,7 +19,7 @@ func GuardVariables(c *template.Context, masker Masker) {
 		value, found, err := lookup(name)
 		read := variable.Variable{Name: name, Value: value}
 		masker.Hide(read.Secrets()...)
-		masker.Guard(read.Credentials()...)
+		masker.KeepOutOfOutput(read.Credentials()...)
 		masker.Conceal(read.Credentials()...)
 		return value, found, err
 	}

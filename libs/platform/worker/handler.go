@@ -101,7 +101,7 @@ func (a *Attempt) LedgerKey() record.TaskID {
 func (a *Attempt) Connection(ctx context.Context, id string) (connection.Connection, error) {
 	c, err := a.Lookup(ctx, id)
 	a.Log.Hide(c.Secrets()...)
-	a.Log.Guard(slices.Concat(c.Credentials(), c.Encoded())...)
+	a.Log.KeepOutOfOutput(slices.Concat(c.Credentials(), c.Encoded())...)
 	return c, err
 }
 

@@ -176,11 +176,11 @@ func (l *Log) Hide(secrets ...string) {
 	l.mask.Hide(secrets...)
 }
 
-// Guard is Hide for stored secrets, which are also kept out of the attempt's output.
-func (l *Log) Guard(secrets ...string) {
+// KeepOutOfOutput is Hide for stored secrets, which are also kept out of the attempt's output.
+func (l *Log) KeepOutOfOutput(secrets ...string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.mask.Guard(secrets...)
+	l.mask.KeepOutOfOutput(secrets...)
 }
 
 // Mask has the log's secrets so far.

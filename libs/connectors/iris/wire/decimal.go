@@ -48,8 +48,8 @@ func ParseDecimal(text string) (Decimal, error) {
 func (d Decimal) Format(scale int) string {
 	mantissa, places := d.Mantissa, -int(d.Exponent)
 	for places > 0 && mantissa%10 == 0 {
-		mantissa = mantissa / 10
-		places = places - 1
+		mantissa /= 10
+		places--
 	}
 	if mantissa == 0 {
 		places = 0

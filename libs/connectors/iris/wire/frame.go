@@ -91,7 +91,7 @@ func (m Message) Append(dst []byte, limit int) []byte {
 		size, statement := len(rest), m.Statement
 		if limit > 0 && size > limit {
 			size = limit
-			statement = statement | continued
+			statement |= continued
 		}
 		dst = binary.LittleEndian.AppendUint32(dst, uint32(size))
 		dst = binary.LittleEndian.AppendUint32(dst, m.ID)

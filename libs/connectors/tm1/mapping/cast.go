@@ -46,7 +46,9 @@ func (t *Target) isTyped(names *Column, measures []int32, values *Column) bool {
 		}
 	}
 	for row, code := range names.Codes {
-		if value := values.At(row); value.Kind != wanted[code] || value.Kind != tm1.Text && (value.Text != "" || value.Kind == tm1.Null) {
+		value := values.At(row)
+		isPlain := value.Kind == tm1.Text || value.Kind != tm1.Null && value.Text == ""
+		if value.Kind != wanted[code] || !isPlain {
 			return false
 		}
 	}

@@ -41,10 +41,10 @@ func (c *Counts) Drop(reason Reason, rows int) {
 
 // Add counts those of another slice too.
 func (c *Counts) Add(other Counts) {
-	c.Read = c.Read + other.Read
-	c.Added = c.Added + other.Added
-	c.Merged = c.Merged + other.Merged
-	c.Substituted = c.Substituted + other.Substituted
+	c.Read += other.Read
+	c.Added += other.Added
+	c.Merged += other.Merged
+	c.Substituted += other.Substituted
 	for reason, rows := range other.Dropped {
 		c.Drop(reason, rows)
 	}

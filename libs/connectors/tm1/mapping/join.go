@@ -192,8 +192,8 @@ func (s *Step) mapAndJoin(data *Table, lookup *Lookup, counts *Counts) (*Table, 
 func (t *Table) appendApart(column Column) *Table {
 	columns := slices.Clone(t.Columns)
 	if i := t.Find(column.Name); i >= 0 {
-		columns[i].Name = columns[i].Name + "_x"
-		column.Name = column.Name + "_y"
+		columns[i].Name += "_x"
+		column.Name += "_y"
 	}
 	return t.with(append(columns, column))
 }

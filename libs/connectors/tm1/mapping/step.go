@@ -69,8 +69,8 @@ func (s *Step) Apply(data *Table, lookup *Lookup, counts *Counts) (result *Table
 	if err != nil {
 		return nil, err
 	}
-	counts.Added = counts.Added + max(result.Rows-data.Rows, 0)
-	counts.Merged = counts.Merged + max(data.Rows-result.Rows, 0)
+	counts.Added += max(result.Rows-data.Rows, 0)
+	counts.Merged += max(data.Rows-result.Rows, 0)
 	return result, result.CheckNames()
 }
 

@@ -128,7 +128,7 @@ func (t *Target) checkDimension(data *Table, i, position int, checks *Checks, co
 			return nil, data.rowError(row, "a row has no %s", dimension)
 		case fallback != "":
 			column.Codes[row] = int32(len(column.Values) - 1)
-			counts.Substituted = counts.Substituted + 1
+			counts.Substituted++
 			continue
 		case drops:
 		case kind != "" && checks.SkipUnwritable:

@@ -43,7 +43,7 @@ func draw(blocks []api.Block) *graph {
 		for _, name := range block.Needs {
 			if from, known := index[name]; known {
 				needs[i] = append(needs[i], from)
-				arrows = arrows + 1
+				arrows++
 			}
 		}
 	}

@@ -143,7 +143,7 @@ func axisOf(bars []bar) (a axis) {
 			reached = b.from
 		}
 		if b.to.After(reached) {
-			busy = busy + b.to.Sub(reached)
+			busy += b.to.Sub(reached)
 			reached = b.to
 		}
 		a[len(a)-1].to = reached

@@ -162,7 +162,7 @@ func (j *job) fill(ctx context.Context, attempt *worker.Attempt, spec *tasks.Pyt
 	}
 	for name, value := range j.Env {
 		if _, added := spec.Env[name]; !added && (strings.HasPrefix(name, "MLFLOW_") || name == "SPARK_REMOTE") {
-			attempt.Log.Guard(variable.Variable{Name: name, Value: value}.Secrets()...)
+			attempt.Log.KeepOutOfOutput(variable.Variable{Name: name, Value: value}.Secrets()...)
 		}
 	}
 	kwargs := spec.Kwargs

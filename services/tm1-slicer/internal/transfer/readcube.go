@@ -92,7 +92,7 @@ func repeatsOf(axis *tm1.Axis) (repeats []bool) {
 			met := &last[h.Tuples[tuple]]
 			if met[0] != groups[tuple]+1 {
 				*met = [2]int32{groups[tuple] + 1, next}
-				next = next + 1
+				next++
 			}
 			groups[tuple] = met[1]
 		}
