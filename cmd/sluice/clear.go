@@ -22,15 +22,23 @@ func newClearCommand() *cobra.Command {
 			"Tasks that only failed because of them go with them, and so do those whose temporary tables they need.",
 		Example: "  sluice clear RUN --failed --wait\n  sluice clear RUN load --downstream --latest",
 		Args:    takes("RUN", "[TASK...]"),
-		RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) error {
+		RunE: onServer(func(command *cobra.Command, client *api.Client, args []string) (err error) {
 			clearing.Tasks = args[1:]
+			follows := wait && !clearing.DryRun
+			var logs shownLogs
+			if follows && !wantsJSON(command) {
+				logs.after, err = endOfLogs(command.Context(), client, args[0])
+				if err != nil {
+					return err
+				}
+			}
 			done, err := client.Clear(command.Context(), args[0], clearing)
 			if err != nil {
 				return err
 			}
 			printWarnings(command, done.Warnings)
-			if wait && !clearing.DryRun {
-				return follow(command.Context(), command, client, done.Run, false)
+			if follows {
+				return follow(command.Context(), command, client, done.Run, logs)
 			}
 			return printEither(command, done, "%s", describeEdit(done, "", clearing.DryRun))
 		}),
@@ -91,7 +99,8 @@ func describeEdit(done *api.EditResult, mark record.State, dryRun bool) string {
 		}
 		return strings.Join(all, ", ")
 	}
-	marked, cleared := "Marked", "Cleared"
+	marked := "Marked"
+	cleared := "Cleared"
 	if dryRun {
 		marked = "Would mark"
 		cleared = "Would clear"

@@ -22,15 +22,23 @@ const (
 	outageTimeout = time.Minute
 )
 
+// shownLogs says which of a run's logs to show.
+type shownLogs struct {
+	// all includes those that only repeat a result.
+	all bool
+	// after is the cursor of the last chunk that is not shown.
+	after int64
+}
+
 // follow shows a run until it ends, and fails unless it succeeded.
-func follow(ctx context.Context, command *cobra.Command, client *api.Client, run *api.Run, allLogs bool) (err error) {
+func follow(ctx context.Context, command *cobra.Command, client *api.Client, run *api.Run, logs shownLogs) (err error) {
 	if wantsJSON(command) {
 		run, err = awaitRun(ctx, client, run)
 		if err == nil {
 			err = printJSON(command, run)
 		}
 	} else {
-		run, err = watchRun(ctx, client, run, display.NewProgress(command.OutOrStdout(), run, allLogs))
+		run, err = watchRun(ctx, client, run, logs.after, display.NewProgress(command.OutOrStdout(), run, logs.all))
 	}
 	if err == nil && run.State != record.Success {
 		return errShown
@@ -53,10 +61,10 @@ func awaitRun(ctx context.Context, client *api.Client, run *api.Run) (_ *api.Run
 	return client.Run(ctx, id, api.DetailItems, 0)
 }
 
-func watchRun(ctx context.Context, client *api.Client, run *api.Run, progress *display.Progress) (_ *api.Run, err error) {
+func watchRun(ctx context.Context, client *api.Client, run *api.Run, logCursor int64, progress *display.Progress) (_ *api.Run, err error) {
 	defer progress.Erase()
 	id := run.ID.String()
-	logs := logReader{client: client, run: id}
+	logs := logReader{client: client, run: id, cursor: logCursor}
 	for ended := false; !ended; ended = run.State.Ended() {
 		wait := refreshFor(run)
 		run, err = throughOutage(ctx, func() (*api.Run, error) { return client.Run(ctx, id, api.DetailStates, wait) })
@@ -107,6 +115,20 @@ func (r *logReader) read(ctx context.Context, show func(api.LogChunk)) (ended bo
 		r.cursor = page.Next
 		if page.Ended || !page.More {
 			return page.Ended, nil
+		}
+	}
+}
+
+// endOfLogs returns the cursor after all that a run has logged so far.
+func endOfLogs(ctx context.Context, client *api.Client, run string) (cursor int64, _ error) {
+	for {
+		page, err := client.Logs(ctx, run, "", cursor)
+		if err != nil {
+			return 0, err
+		}
+		cursor = page.Next
+		if !page.More {
+			return cursor, nil
 		}
 	}
 }

@@ -83,7 +83,7 @@ func runWorkflow(command *cobra.Command, w *workflow.Workflow, siblings []*workf
 	}
 	go cancelOnSignal(ctx, command.Context(), client, run, abandon)
 	go func() { abandon(<-services.Failed) }()
-	err = follow(ctx, command, client, run, request.allLogs)
+	err = follow(ctx, command, client, run, shownLogs{all: request.allLogs})
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -136,7 +136,8 @@ func awaitDescendants(ctx context.Context, client *api.Client, parent string) {
 // alertFault is the error of an alert that has failed at least so many times.
 func alertFault(run *api.Run, attempts int) string {
 	for _, task := range run.Tasks {
-		if run.Kind == record.Alerting && task.Error != nil && task.Attempts >= attempts && (task.State == record.Waiting || task.State == record.Failed) {
+		hasFailed := task.Error != nil && (task.State == record.Waiting || task.State == record.Failed)
+		if run.Kind == record.Alerting && hasFailed && task.Attempts >= attempts {
 			return *task.Error
 		}
 	}

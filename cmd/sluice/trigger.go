@@ -31,7 +31,7 @@ func newTriggerCommand() *cobra.Command {
 			if !wait {
 				return printEither(command, run, "%s", run.ID)
 			}
-			err = follow(ctx, command, client, run, request.allLogs)
+			err = follow(ctx, command, client, run, shownLogs{all: request.allLogs})
 			if ctx.Err() != nil {
 				return fmt.Errorf("the run goes on; `sluice cancel %s` stops it", run.ID)
 			}
