@@ -33,7 +33,10 @@ func newLogsCommand() *cobra.Command {
 				show = document.add
 			}
 			ended, err := reader.read(ctx, show)
-			for err == nil && following && !ended && retry.Sleep(ctx, refreshInterval) {
+			for err == nil && following && !ended {
+				if !retry.Sleep(ctx, refreshInterval) {
+					break
+				}
 				ended, err = reader.read(ctx, show)
 			}
 			if err != nil && ctx.Err() == nil {

@@ -26,7 +26,7 @@ type invalidError struct{ error }
 
 func (e invalidError) Unwrap() error { return e.error }
 
-// errShown is a failure that the output has already told of.
+// errShown is a failure that the output has already shown.
 var errShown = errors.New("failed")
 
 func main() { os.Exit(execute()) }
@@ -69,8 +69,9 @@ func report(command *cobra.Command, err error) int {
 			Problems workflow.Problems `json:"problems,omitempty"`
 		}{err.Error(), problems})
 	}
-	var refusal *api.Problem
-	if problems != nil || errors.As(err, new(invalidError)) || errors.As(err, &refusal) && refusal.Invalid() {
+	refusal, isRefusal := errors.AsType[*api.Problem](err)
+	serverFoundItInvalid := isRefusal && refusal.Invalid()
+	if problems != nil || errors.As(err, new(invalidError)) || serverFoundItInvalid {
 		return exitInvalid
 	}
 	return exitFailed

@@ -25,7 +25,8 @@ func newOperatorsCommand() *cobra.Command {
 		return command
 	}
 	command := listing("operators")
-	command.Short, command.Args = "List, show, make and try custom operators", takes()
+	command.Short = "List, show, make and try custom operators"
+	command.Args = takes()
 	command.Long = command.Short + ".\n\n`list` and `show` read the project in DIR. Without DIR they read the one in this folder,\n" +
 		"or ask the server if it has no operators or SLUICE_URL is set."
 	command.AddCommand(listing("list [DIR]"),

@@ -31,7 +31,8 @@ func newOperatorsNewCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "new NAME [DIR]", Short: "Write an operator that runs as it is", Args: takes("NAME", "[DIR]"),
 		RunE: func(command *cobra.Command, args []string) error {
-			name, project := args[0], append(args[1:], ".")[0]
+			name := args[0]
+			project := append(args[1:], ".")[0]
 			if err := operator.CheckName(name); err != nil {
 				return invalidError{err}
 			}

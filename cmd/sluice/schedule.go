@@ -58,7 +58,8 @@ func printSchedule(command *cobra.Command, w *workflow.Workflow, now time.Time, 
 	if err != nil {
 		return err
 	}
-	runs, whyNone := []comingRun{}, "has no schedule"
+	runs := []comingRun{}
+	whyNone := "has no schedule"
 	if timetable := w.Timetable(); timetable != nil {
 		runs = comingRuns(timetable, zone, now, count)
 		whyNone = "has no run left before its end_date"

@@ -49,7 +49,8 @@ func up(command *cobra.Command, folder string) (err error) {
 		return err
 	}
 	defer unlock()
-	token, tokenPlace := os.Getenv("SLUICE_TOKEN"), "SLUICE_TOKEN"
+	token := os.Getenv("SLUICE_TOKEN")
+	tokenPlace := "SLUICE_TOKEN"
 	if token == "" {
 		token, err = dir.Secret(home.TokenFile)
 		if err != nil {
@@ -97,7 +98,7 @@ func up(command *cobra.Command, folder string) (err error) {
 	}
 }
 
-// lockHome makes this the home's only `sluice up`: with a broker each, two would not hear one another.
+// lockHome makes this the home's only `sluice up`: with a broker each, two would not get each other's messages.
 func lockHome() (dir home.Home, unlock func(), err error) {
 	dir, err = home.Find()
 	if err == nil {
@@ -107,7 +108,8 @@ func lockHome() (dir home.Home, unlock func(), err error) {
 		return "", nil, err
 	}
 	lock := flock.New(dir.Path(stack.ServerLockFile))
-	if locked, err := lock.TryLock(); !locked {
+	locked, err := lock.TryLock()
+	if !locked {
 		return "", nil, cmp.Or(err, fmt.Errorf("another `sluice up` is using %s; stop it, or set SLUICE_HOME", dir))
 	}
 	return dir, func() { _ = lock.Close() }, nil

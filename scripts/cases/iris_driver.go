@@ -50,7 +50,7 @@ func (t transcript) checkDriver(exchanges []exchange) error {
 	if err != nil {
 		return err
 	}
-	if t.Login != nil && (server.login.User != t.Login.User || server.login.Password != t.Login.Password || !strings.EqualFold(server.login.Namespace, t.Login.Namespace)) {
+	if !t.acceptsLogin(server.login.User, server.login.Password, server.login.Namespace) {
 		return errors.New("the driver's login is not the one given")
 	}
 	return t.checkValues(server.sets, true)
@@ -248,13 +248,22 @@ func (want irisOutcome) check(got result) error {
 	return nil
 }
 
+// acceptsLogin is true of any login if the transcript gives none.
+func (t transcript) acceptsLogin(user, password, namespace string) bool {
+	if t.Login == nil {
+		return true
+	}
+	return user == t.Login.User && password == t.Login.Password && strings.EqualFold(namespace, t.Login.Namespace)
+}
+
 // checkValues looks for each call's parameters among the sets that a server read. Unless exact,
 // others may stand between them, since a client may make parameters of literals.
 func (t transcript) checkValues(sets [][]any, exact bool) error {
 	for i, call := range t.Calls {
 		failed := i < len(t.Expected) && (t.Expected[i].SQLCode != 0 || t.Expected[i].Error != "") || len(t.Expected) < len(t.Calls)
 		for _, want := range append(slices.Clip(call.Sets), call.Params) {
-			if len(want) > 0 && !failed && !slices.ContainsFunc(sets, func(got []any) bool { return holds(got, want) && (!exact || len(got) == len(want)) }) {
+			matches := func(got []any) bool { return holds(got, want) && (!exact || len(got) == len(want)) }
+			if len(want) > 0 && !failed && !slices.ContainsFunc(sets, matches) {
 				return fmt.Errorf("call %d: no request has the values %.80v", i+1, want)
 			}
 		}

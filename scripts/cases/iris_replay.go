@@ -87,7 +87,8 @@ func (r *replay) serve(listener net.Listener) error {
 			}
 			_, _ = socket.Write(frame)
 		}
-		if len(r.left) == 0 && (len(replies) == 0 || request.Code == wire.DirectQuery && len(replies) == 1 && !endsInError(replies[0])) {
+		lacksRows := request.Code == wire.DirectQuery && len(replies) == 1 && !endsInError(replies[0])
+		if len(r.left) == 0 && (len(replies) == 0 || lacksRows) {
 			return nil // the recorded server hung up here
 		}
 	}
@@ -168,7 +169,7 @@ func (r *replay) joinCounts(sets int) [][][]byte {
 		}
 		recorded, _ := wire.ParseRequest(e.request)
 		counts = append(counts, e.messages[0].Body...)
-		sets = sets - len(recorded.Sets)
+		sets -= len(recorded.Sets)
 	}
 	return madeUp(0, counts).replies
 }

@@ -122,7 +122,7 @@ func (c *recordedClient) send(ctx context.Context, e exchange, t transcript) (er
 func (c *recordedClient) checkLogin(request, reply wire.Message, t transcript) error {
 	r := wire.Reader{Rest: request.Body}
 	login := r.Login()
-	if t.Login != nil && t.ClientFault == "" && (login.User != t.Login.User || login.Password != t.Login.Password || !strings.EqualFold(login.Namespace, t.Login.Namespace)) {
+	if t.ClientFault == "" && !t.acceptsLogin(login.User, login.Password, login.Namespace) {
 		return errors.New("the login is not read as the one given")
 	}
 	want := wire.OK

@@ -63,7 +63,10 @@ func isMappingFile(document []byte) bool {
 			Input struct{ Columns, Rows json.RawMessage }
 		}
 	}
-	return json.Unmarshal(document, &file) == nil && len(file.Cases) > 0 && file.Cases[0].Input.Columns != nil && file.Cases[0].Input.Rows != nil
+	if err := json.Unmarshal(document, &file); err != nil || len(file.Cases) == 0 {
+		return false
+	}
+	return file.Cases[0].Input.Columns != nil && file.Cases[0].Input.Rows != nil
 }
 
 func runMappingFile(document []byte, report func(id string, outcome error)) error {
@@ -72,12 +75,12 @@ func runMappingFile(document []byte, report func(id string, outcome error)) erro
 		return err
 	}
 	for _, c := range file.Cases {
-		report(c.ID, c.judge())
+		report(c.ID, c.evaluate())
 	}
 	return nil
 }
 
-func (c *mappingCase) judge() error {
+func (c *mappingCase) evaluate() error {
 	wanted := c.Recommended
 	if wanted.Dict == nil {
 		wanted = c.Expected

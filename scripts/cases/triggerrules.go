@@ -87,10 +87,11 @@ func (c *ruleCase) check() error {
 	if _, err := load(map[string]fields{"a": {"type": "noop", "trigger_rule": c.Rule}}); err != nil {
 		return err
 	}
+	skipsEarlyInAirflow := c.Rule == workflow.AllSuccess && c.Expect == "skip" && slices.Contains(c.Upstream, record.Skipped)
 	switch got := decisions[engine.Decide(c.Rule, c.Upstream)]; {
 	case got == c.Expect:
 		return nil
-	case c.Rule == workflow.AllSuccess && c.Expect == "skip" && got == "wait" && slices.Contains(c.Upstream, record.Skipped):
+	case skipsEarlyInAirflow && got == "wait":
 		return skipAgainstFailure
 	default:
 		return fmt.Errorf("want %s, got %s", c.Expect, got)
@@ -131,7 +132,7 @@ func (c *graphCase) check() error {
 	}
 }
 
-// statesOf spells a task's state, or the list of its items', as fmt does a case's.
+// statesOf formats a task's state, or the list of its items', as fmt does a case's.
 func statesOf(outcome *scenario.Outcome, name string) string {
 	task := outcome.Tasks[name]
 	if task.Items == 0 {

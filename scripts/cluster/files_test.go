@@ -33,7 +33,7 @@ func testCubes(t trial) {
 	t.succeeds(run, "show", `"2801 3000 3200"`)
 	// New processes have no copy of the mark that the numbers were added.
 	for _, name := range []string{"tm1-slicer-0", "tm1-slicer-1"} {
-		t.process(name).stop(syscall.SIGKILL, patience)
+		t.process(name).stop(syscall.SIGKILL, waitLimit)
 		t.revive(name)
 		if left := must(os.ReadDir(t.path("tmp", name))); len(left) != 1 {
 			t.Errorf("a killed slicer's copies stay: %v", left)
@@ -58,7 +58,7 @@ func testS3Outage(t trial) {
 	dir := t.TempDir()
 	run := t.trigger("held", "--param", "dir="+dir)
 	t.eventually("the task begins", func() bool { _, err := os.Stat(dir + "/log"); return err == nil })
-	t.process("s3").stop(syscall.SIGKILL, patience)
+	t.process("s3").stop(syscall.SIGKILL, waitLimit)
 	check(os.WriteFile(dir+"/go", nil, 0o600))
 	check(t.launch(t.process("s3")))
 	t.succeeds(run, "after", `"kept"`)

@@ -86,7 +86,7 @@ func TestCluster(t *testing.T) {
 
 func (t trial) eventually(what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("gave up waiting until", what)
 		}
@@ -100,7 +100,7 @@ func (t trial) trigger(workflow string, flags ...string) (run string) {
 // succeeds waits for a run, and checks tasks' outputs, which are given as names and JSON in turn.
 func (t trial) succeeds(id string, outputs ...string) *api.Run {
 	t.Helper()
-	run := must(t.api.Run(t.Context(), id, api.DetailItems, patience))
+	run := must(t.api.Run(t.Context(), id, api.DetailItems, waitLimit))
 	if run.State != record.Success {
 		t.Fatalf("the run is %s:\n%s", run.State, must(t.sluice("why", id)))
 	}
@@ -152,7 +152,7 @@ func (t trial) publish(to jetstream.JetStream, kind, id, more string) {
 
 // restart stops a service as an upgrade does, and waits until it is ready again by its own health check.
 func (t trial) restart(name string) {
-	if code := t.process(name).stop(syscall.SIGTERM, patience); code != 0 {
+	if code := t.process(name).stop(syscall.SIGTERM, waitLimit); code != 0 {
 		t.Errorf("%s ended with %d", name, code)
 	}
 	t.revive(name)

@@ -47,12 +47,12 @@ func testConnections(t trial) {
 			t.Errorf("testing %s: %s, %v", id, said, err)
 		}
 	}
-	t.eventually("all answer the roll call", func() bool { return len(must(t.api.Services(t.Context())).Instances) >= len(instances()) })
+	t.eventually("all are connected", func() bool { return len(must(t.api.Services(t.Context())).Instances) >= len(instances()) })
 }
 
 func testDrain(t trial) {
 	dir := t.TempDir()
-	t.process("script-runner-1").stop(syscall.SIGTERM, patience)
+	t.process("script-runner-1").stop(syscall.SIGTERM, waitLimit)
 	run := t.trigger("held", "--param", "dir="+dir)
 	t.eventually("the task begins", func() bool { _, err := os.Stat(dir + "/log"); return err == nil })
 	t.revive("script-runner-1")
@@ -115,7 +115,7 @@ func testLostServers(t trial) {
 		}
 		lost = name
 		if lost != "" {
-			t.process(lost).stop(syscall.SIGKILL, patience)
+			t.process(lost).stop(syscall.SIGKILL, waitLimit)
 		}
 	})
 }
@@ -167,7 +167,7 @@ func testRestore(t trial) {
 	t.copyArtifacts(t.s3URL(""), "restored/")
 
 	for _, name := range append(instances(), "nats-0", "nats-1", "nats-2") {
-		t.process(name).stop(syscall.SIGKILL, patience)
+		t.process(name).stop(syscall.SIGKILL, waitLimit)
 		check(os.RemoveAll(t.path(name)))
 	}
 	lost := must(artifact.Open(t.s3URL("")))

@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// patience only bounds what is failing.
-const patience = 2 * time.Minute
+// waitLimit only bounds what is failing.
+const waitLimit = 2 * time.Minute
 
 // A process is a program that can be started again.
 type process struct {
@@ -75,7 +75,7 @@ func (c *cluster) close() {
 
 // await repeats try until it works. Its error has the end of the process's log.
 func (c *cluster) await(ctx context.Context, name string, try func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	for {
 		err := try()

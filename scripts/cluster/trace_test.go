@@ -48,7 +48,7 @@ func testTrace(t trial) {
 	run := t.runOf("traced")
 	t.awaitTask(run, "wait")
 	for _, name := range []string{"scheduler-0", "scheduler-1"} {
-		t.process(name).stop(syscall.SIGKILL, patience)
+		t.process(name).stop(syscall.SIGKILL, waitLimit)
 	}
 	t.revive("scheduler-0")
 	t.revive("scheduler-1")

@@ -35,13 +35,13 @@ func (s *site) fillPostgresDisk(ctx context.Context, _ int) error {
 	if err := errors.Join(err, os.Chmod(wal, 0o700)); err != nil {
 		return err
 	}
-	return s.revivePostgres(ctx)
+	return s.restartPostgres(ctx)
 }
 
 // fillNodeDisk has a NATS node fail every write. Such a node has to be restarted once it has room.
 func (s *site) fillNodeDisk(_ context.Context, pick int) error {
 	node := s.nodes[pick%len(s.nodes)]
-	node.doomed.Store(true)
+	node.exitExpected.Store(true)
 	node.signal(diskFullSignal)
 	time.Sleep(diskFullFor)
 	node.kill()

@@ -38,6 +38,6 @@ func (l *load) verifyLogs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.say("%d shell commands succeeded. %d have no log, all from the last %s of a worker that was killed", all, lost, maxUnsent)
+	l.printf("%d shell commands succeeded. %d have no log, all from the last %s of a worker that was killed", all, lost, maxUnsent)
 	return l.awaitEmpty(ctx, "SLUICE_LOGS")
 }

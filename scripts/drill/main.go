@@ -61,10 +61,11 @@ func drill(ctx context.Context, bin string, runs, faults int, kinds *regexp.Rege
 	s := &site{dir: dir, bin: bin, abort: abort, began: time.Now()}
 	defer func() {
 		abort(nil)
-		if errors.Join(err, s.close()) == nil {
+		err = errors.Join(err, s.close())
+		if err == nil {
 			err = os.RemoveAll(dir)
 		} else {
-			err = fmt.Errorf("%w\nThe processes' logs are in %s", errors.Join(err, s.close()), dir)
+			err = fmt.Errorf("%w\nThe processes' logs are in %s", err, dir)
 		}
 	}()
 	if err := s.open(ctx); err != nil {
@@ -75,26 +76,26 @@ func drill(ctx context.Context, bin string, runs, faults int, kinds *regexp.Rege
 	if err := l.prepare(ctx); err != nil {
 		return err
 	}
-	storm := newStorm(l, faults, kinds, seed)
-	if storm.total == 0 {
+	injection := newInjector(l, faults, kinds, seed)
+	if injection.total == 0 {
 		return errors.New("-only matches no fault")
 	}
-	s.say("seed %d: %d runs under %d faults", seed, runs, storm.total)
+	s.printf("seed %d: %d runs under %d faults", seed, runs, injection.total)
 	group, working := errgroup.WithContext(ctx)
-	group.Go(func() error { return l.send(working, storm.progress) })
-	group.Go(func() error { return storm.run(working) })
+	group.Go(func() error { return l.send(working, injection.progress) })
+	group.Go(func() error { return injection.run(working) })
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return errors.Join(l.verify(ctx), storm.report())
+	return errors.Join(l.verify(ctx), injection.report())
 }
 
-// patience only bounds a drill that is failing.
-const patience = 2 * time.Minute
+// waitLimit only bounds a drill that is failing.
+const waitLimit = 2 * time.Minute
 
 // await polls until check has no error.
 func await(ctx context.Context, what string, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	for {
 		once, cancel := context.WithTimeout(ctx, 3*time.Second)

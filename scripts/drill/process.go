@@ -27,9 +27,9 @@ type process struct {
 	addr string
 	link *link
 
-	cmd    *exec.Cmd
-	doomed *atomic.Bool
-	exited chan struct{}
+	cmd          *exec.Cmd
+	exitExpected *atomic.Bool
+	exited       chan struct{}
 	// kills has when it was sent SIGKILL.
 	kills []time.Time
 }
@@ -41,7 +41,7 @@ func (p *process) start() error {
 	}
 	defer log.Close()
 	cmd := exec.Command(p.program, p.args...)
-	doomed := new(atomic.Bool)
+	exitExpected := new(atomic.Bool)
 	exited := make(chan struct{})
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + p.site.dir}, p.env...)
 	cmd.Stdout = log
@@ -50,10 +50,10 @@ func (p *process) start() error {
 		return err
 	}
 	p.cmd = cmd
-	p.doomed = doomed
+	p.exitExpected = exitExpected
 	p.exited = exited
 	go func() {
-		if err := cmd.Wait(); !doomed.Load() {
+		if err := cmd.Wait(); !exitExpected.Load() {
 			p.site.abort(fmt.Errorf("%s ended by itself: %w", p.name, err))
 		}
 		close(exited)
@@ -66,7 +66,7 @@ func (p *process) signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signa
 
 func (p *process) kill() {
 	if p.cmd != nil {
-		p.doomed.Store(true)
+		p.exitExpected.Store(true)
 		p.signal(syscall.SIGKILL)
 		<-p.exited
 		p.kills = append(p.kills, time.Now())
@@ -105,10 +105,14 @@ func (p *process) awaitShards(ctx context.Context, want int) error {
 func (s *site) freeAddr() string {
 	for {
 		addr := "127.0.0.1:" + strconv.Itoa(10_000+rand.IntN(10_000))
-		if listener, err := net.Listen("tcp", addr); err == nil && listener.Close() == nil {
-			if _, taken := s.addrs.LoadOrStore(addr, true); !taken {
-				return addr
-			}
+		listener, err := net.Listen("tcp", addr)
+		if err != nil {
+			continue
+		}
+		_ = listener.Close()
+		_, taken := s.addrs.LoadOrStore(addr, true)
+		if !taken {
+			return addr
 		}
 	}
 }

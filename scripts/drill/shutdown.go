@@ -24,11 +24,11 @@ func (p *process) terminate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.doomed.Store(true)
+	p.exitExpected.Store(true)
 	p.signal(syscall.SIGTERM)
 	select {
 	case <-p.exited:
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		return fmt.Errorf("%s does not end on SIGTERM", p.name)
 	}
 	if !p.cmd.ProcessState.Success() {
@@ -44,13 +44,13 @@ func (p *process) restart(ctx context.Context) error {
 	return p.start()
 }
 
-func (s *storm) restartService(ctx context.Context, pick int) error {
+func (s *injector) restartService(ctx context.Context, pick int) error {
 	victims := slices.Concat(s.services["sql-executor"], s.services["gateway"][:1], s.services["notifier"], s.services["csv-loader"], s.services["tm1-slicer"])
 	return victims[pick].restart(ctx)
 }
 
 // restartDuringACommand leaves it to verifyShutdowns to find a command that was cut short.
-func (s *storm) restartDuringACommand(ctx context.Context, _ int) error {
+func (s *injector) restartDuringACommand(ctx context.Context, _ int) error {
 	run, err := s.begin(ctx, "lengthy")
 	if err != nil {
 		return err

@@ -31,7 +31,7 @@ tasks:
 )
 
 // silenceTarget has a database stop answering while its tasks hold the slots. Others must run all the same.
-func (s *storm) silenceTarget(ctx context.Context, pick int) error {
+func (s *injector) silenceTarget(ctx context.Context, pick int) error {
 	locker, err := pgx.Connect(ctx, s.postgres.LocalURL())
 	if err != nil {
 		return err

@@ -54,7 +54,7 @@ type site struct {
 	all          []*process
 }
 
-func (s *site) say(format string, args ...any) {
+func (s *site) printf(format string, args ...any) {
 	fmt.Printf("%6.1fs  "+format+"\n", append([]any{time.Since(s.began).Seconds()}, args...)...)
 }
 
@@ -86,7 +86,8 @@ func (s *site) open(ctx context.Context) (err error) {
 }
 
 func (s *site) add(p *process) error {
-	p.site, s.all = s, append(s.all, p)
+	p.site = s
+	s.all = append(s.all, p)
 	return p.start()
 }
 
@@ -95,7 +96,8 @@ func (s *site) startNATS() error {
 	if err != nil {
 		return err
 	}
-	routes, urls := []string{s.freeAddr(), s.freeAddr(), s.freeAddr()}, []string{}
+	routes := []string{s.freeAddr(), s.freeAddr(), s.freeAddr()}
+	var urls []string
 	for i, route := range routes {
 		node := &process{name: "nats" + strconv.Itoa(i), program: self, addr: s.freeAddr()}
 		config := filepath.Join(s.dir, node.name+".conf")
@@ -105,7 +107,9 @@ listen: %q
 jetstream { store_dir: %q, sync_interval: always }
 cluster { name: drill, listen: %q, no_advertise: true, routes: ["nats://%s"] }
 `, node.name, node.addr, filepath.Join(s.dir, node.name), route, strings.Join(routes, `", "nats://`))
-		node.args, s.nodes, urls = []string{"-nats", config}, append(s.nodes, node), append(urls, "nats://"+node.addr)
+		node.args = []string{"-nats", config}
+		s.nodes = append(s.nodes, node)
+		urls = append(urls, "nats://"+node.addr)
 		if err := errors.Join(os.WriteFile(config, text, 0o600), s.add(node)); err != nil {
 			return err
 		}
@@ -217,11 +221,11 @@ func (s *site) crashPostgres(ctx context.Context) error {
 		return err
 	}
 	time.Sleep(500 * time.Millisecond)
-	return s.revivePostgres(ctx)
+	return s.restartPostgres(ctx)
 }
 
-// revivePostgres starts the server once it has ended, unless it recovers by itself.
-func (s *site) revivePostgres(ctx context.Context) error {
+// restartPostgres starts the server once it has ended, unless it recovers by itself.
+func (s *site) restartPostgres(ctx context.Context) error {
 	return await(ctx, "Postgres is back", func(attempt context.Context) error {
 		if _, err := s.postgres.RestartIfDown(ctx); err != nil {
 			return err
@@ -230,7 +234,6 @@ func (s *site) revivePostgres(ctx context.Context) error {
 	})
 }
 
-// close may be called twice.
 func (s *site) close() error {
 	for _, p := range s.all {
 		p.kill()

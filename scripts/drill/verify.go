@@ -34,7 +34,8 @@ func (l *load) verify(ctx context.Context) error {
 			SELECT count(*), count(DISTINCT params), count(ended_at), count(*) FILTER (WHERE state = 'success'),
 				(SELECT count(*) FROM sluice.slots), (SELECT count(*) FROM sluice.dead_letters)`+asked,
 		).Scan(&all, &distinct, &ended, &succeeded, &slots, &dead)
-		if err == nil && (distinct < l.runs || ended < all || slots > 0 || dead < int(l.poisons.Load())) {
+		hasSettled := distinct >= l.runs && ended >= all && slots == 0 && dead >= int(l.poisons.Load())
+		if err == nil && !hasSettled {
 			err = fmt.Errorf("%d are lost and %d stuck, %d slots are taken, and there are %d dead letters for %d poison triggers",
 				l.runs-distinct, all-ended, slots, dead, l.poisons.Load())
 		}
@@ -43,7 +44,7 @@ func (l *load) verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.say("%d runs were accepted: %d are stored, and %d succeeded. %d poison triggers are dead letters", l.runs, all, succeeded, dead)
+	l.printf("%d runs were accepted: %d are stored, and %d succeeded. %d poison triggers are dead letters", l.runs, all, succeeded, dead)
 	if all != l.runs || succeeded != all {
 		rows, _ := l.state.Query(ctx, "SELECT DISTINCT task || ': ' || error FROM sluice.tasks WHERE state = 'failed' AND task NOT IN ('plain', 'shell', 'http') LIMIT 10")
 		causes, err := pgx.CollectRows(rows, pgx.RowTo[string])
@@ -130,9 +131,9 @@ func (l *load) verifyWrites(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	twice = twice + max(loaded-loads, 0)
-	missing = missing + max(loads-loaded, 0)
-	l.say("%d writes: %d happened twice, and %d that succeeded are missing. %d attempts were retries, and %d tasks without retries failed",
+	twice += max(loaded-loads, 0)
+	missing += max(loads-loaded, 0)
+	l.printf("%d writes: %d happened twice, and %d that succeeded are missing. %d attempts were retries, and %d tasks without retries failed",
 		len(counts)+loaded, twice, missing, repeated, failed)
 	if twice+missing > 0 {
 		return errors.New("writes were repeated or lost")
@@ -148,7 +149,7 @@ func (l *load) verifyTicks(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.say("%d ticks: %d were missed, and %d doubled", due, due-distinct, runs-distinct)
+	l.printf("%d ticks: %d were missed, and %d doubled", due, due-distinct, runs-distinct)
 	if runs != due || distinct != due {
 		return errors.New("ticks were missed or doubled")
 	}

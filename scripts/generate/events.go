@@ -41,7 +41,7 @@ func channels() []channel {
 		{"triggers", "sluice.trigger.{any}", "Other systems publish any CloudEvent here. This type starts a named workflow.", events.RunRequest{}, []string{events.TypeRunRequest}},
 		{"news", events.Updates, "The deployed workflows have changed, or events have been stored.", nothing{}, []string{events.TypeUpdates}},
 		{"rollCalls", "sluice.present.{queue}", "Asks a queue's executors, or with everyone all services, whether they are there.", nothing{}, []string{events.TypeDiscovery}},
-		{"presences", "_SLUICE.gateway.{reply}", "The replies to a roll call.", events.Presence{}, []string{events.TypePresence}},
+		{"presences", "_SLUICE.gateway.{reply}", "The services that are there.", events.Presence{}, []string{events.TypePresence}},
 		{"commands", "sluice.task.{queue}", "The scheduler asks a queue's executors for one attempt.", events.Command{}, events.CommandTypes()},
 		{"reports", "sluice.result.{shard}", "An executor's claims, heartbeats and results. A request.", events.Report{}, []string{events.TypeReport}},
 		{"verdicts", "sluice.worker.{worker}", "The reply to a report, which is also sent unasked to cancel.", events.ReportReply{}, []string{events.TypeReportReply}},

@@ -58,8 +58,8 @@ func TestTheDefaultTermsRemoveARunWithItsArtifactsAndRememberItsTick(t *testing.
 			t.Fatal("the old run's artifacts stay")
 		}
 	}
-	if deeds := must(db.AuditLog.List(ctx, store.AuditFilter{Limit: 9})); !has(batch.Runs[1].ID) || len(deeds) != 1 || deeds[0].Action != "399" {
-		t.Errorf("the later run's artifacts are kept: %t; the audit log is %v", has(batch.Runs[1].ID), deeds)
+	if entries := must(db.AuditLog.List(ctx, store.AuditFilter{Limit: 9})); !has(batch.Runs[1].ID) || len(entries) != 1 || entries[0].Action != "399" {
+		t.Errorf("the later run's artifacts are kept: %t; the audit log is %v", has(batch.Runs[1].ID), entries)
 	}
 	must(s.PutWorkflow(ctx, "flow", []byte("schedule: '@daily'\ntasks: {hello: {type: echo}}")))
 	day := batch.Runs[0].LogicalDate.Format(time.DateOnly)
@@ -177,8 +177,8 @@ func TestATriggerOverNATSIsInTheAuditLog(t *testing.T) {
 	for deadline := time.Now().Add(time.Minute); s.sql("SELECT count(*)::text FROM sluice.events") == "0" && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}
-	deeds := must(s.Audit(t.Context(), url.Values{"target": {"43"}})).Entries
-	if len(deeds) != 1 || deeds[0].Actor != "NATS" || deeds[0].Address != "sluice.trigger.shop" {
-		t.Errorf("the audit log has %+v", deeds)
+	entries := must(s.Audit(t.Context(), url.Values{"target": {"43"}})).Entries
+	if len(entries) != 1 || entries[0].Actor != "NATS" || entries[0].Address != "sluice.trigger.shop" {
+		t.Errorf("the audit log has %+v", entries)
 	}
 }

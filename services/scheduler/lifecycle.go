@@ -38,14 +38,17 @@ func eventOf(change *events.Change, span string, now time.Time) events.Event {
 
 // storeLifecycleEvents adds to the batch the changes that some workflow listens for. They are stored in the
 // same transaction as the change itself, so they cannot be lost.
-func (s *scheduler) storeLifecycleEvents(it *iteration, changes []engine.Change) {
-	for i := 0; i < len(changes) && len(s.catalog.listened) > 0; i++ {
-		change := describe(&changes[i])
+func (s *scheduler) storeLifecycleEvents(it *iteration, changes []*engine.Change) {
+	if len(s.catalog.listened) == 0 {
+		return
+	}
+	for _, c := range changes {
+		change := describe(c)
 		if s.catalog.listened[change.Type()] == 0 {
 			continue
 		}
-		event := eventOf(&change, changes[i].Run.Trace.Span, it.now)
-		stored := store.Event{ID: event.ID, Type: event.Type, Depth: changes[i].Run.Cause.Depth + 1, Lineage: changes[i].Run.Lineage()}
+		event := eventOf(&change, c.Run.Trace.Span, it.now)
+		stored := store.Event{ID: event.ID, Type: event.Type, Depth: c.Run.Cause.Depth + 1, Lineage: c.Run.Lineage()}
 		var err error
 		stored.Document, stored.Source, err = s.broker.Structured(event)
 		if err != nil {

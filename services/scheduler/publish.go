@@ -31,8 +31,8 @@ func (s *scheduler) publish(ctx context.Context, it *iteration, effects []decisi
 		for _, stop := range e.Stops {
 			s.broker.reply(s.Subjects.Worker(stop.Worker), &events.ReportReply{Stop: []record.AttemptID{stop.Attempt}})
 		}
-		for i := range e.Changes {
-			s.announce(&e.Changes[i], it.now)
+		for _, change := range e.Changes {
+			s.announce(change, it.now)
 		}
 		for i := range e.Runs {
 			if e.Runs[i].State.Ended() {

@@ -105,10 +105,15 @@ func (ed *rowEditor) applyPlan(plan Plan) {
 			}
 		case definition.Hidden():
 			ed.set(row.TaskID, record.Pending)
-		case definition.OutputUsed && row.ItemCount > 0 && row.State == record.Success && row.Output.IsZero():
+		case definition.OutputUsed && lacksCollectedOutput(&row):
 			ed.reopen(ed.whole[row.Task]) // to collect its items' outputs, which nothing read before
 		}
 	}
+}
+
+// lacksCollectedOutput reports whether a task's items have succeeded, and their outputs were never made into one list.
+func lacksCollectedOutput(whole *record.Task) bool {
+	return whole.ItemCount > 0 && whole.State == record.Success && whole.Output.IsZero()
 }
 
 // cancelUnreached gives rows to the tasks that the run ended without reaching. Without any

@@ -21,7 +21,7 @@ type Effects struct {
 	Dispatches []Dispatch
 	Jobs       []*Job
 	Stops      []Stop
-	Changes    []Change
+	Changes    []*Change
 }
 
 // A View is what the templates of a task can see. It shares nothing that the engine changes.
@@ -140,9 +140,9 @@ func (e *Engine) requestStop(t *record.Task) {
 }
 
 // announce says nothing of the runs that send alerts.
-func (e *Engine) announce(r *run, change Change) {
-	change.Run = r.Run
+func (e *Engine) announce(r *run, change *Change) {
 	if r.Kind != record.Alerting {
+		change.Run = r.Run
 		e.pending.Changes = append(e.pending.Changes, change)
 	}
 }

@@ -60,8 +60,9 @@ func (e *Engine) end(t *task, state record.State) {
 	r := t.node.run
 	ended := t.Task
 	ended.Error = t.publicError()
-	if state == record.Success && n.definition.Kind.Output == tasks.TableOutput && !n.definition.Temporary && !t.isForEachParent() {
-		e.announce(r, Change{Task: &ended, WroteTable: true})
+	writesPermanentTable := n.definition.Kind.Output == tasks.TableOutput && !n.definition.Temporary
+	if state == record.Success && writesPermanentTable && !t.isForEachParent() {
+		e.announce(r, &Change{Task: &ended, WroteTable: true})
 	}
 	if t.Item != record.Whole {
 		n.countEndedItem(t)
@@ -69,7 +70,7 @@ func (e *Engine) end(t *task, state record.State) {
 		return
 	}
 	if !n.definition.Hidden() {
-		e.announce(r, Change{Task: &ended})
+		e.announce(r, &Change{Task: &ended})
 	}
 	e.propagate(n)
 	e.reconsiderPast(r.queue, t.Task.Task)

@@ -52,7 +52,7 @@ func (e *Engine) begin(r *run) {
 	r.State = record.Running
 	if r.StartedAt.IsZero() {
 		r.StartedAt = e.now
-		e.announce(r, Change{})
+		e.announce(r, &Change{})
 	}
 	e.markRunDirty(r)
 	e.armRunTimer(r)
@@ -129,7 +129,7 @@ func (e *Engine) recordEnd(r *run, state record.State) {
 	if r.announcedEnd == state {
 		return
 	}
-	e.announce(r, Change{})
+	e.announce(r, &Change{})
 	if state == record.Success {
 		e.alert(r, record.OnSuccess, nil)
 	}
@@ -220,6 +220,6 @@ func (e *Engine) fireRunTimer(r *run) {
 func (e *Engine) markLate(r *run) {
 	r.Late = true
 	e.markRunDirty(r)
-	e.announce(r, Change{Late: true})
+	e.announce(r, &Change{Late: true})
 	e.alert(r, record.OnLate, nil)
 }

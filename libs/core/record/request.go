@@ -1,5 +1,9 @@
 package record
 
+import (
+	"slices"
+)
+
 // A Verb is what a Request asks for.
 type Verb string
 
@@ -63,14 +67,22 @@ type Writes struct {
 	Requests     []Request
 }
 
-// Add appends other's rows.
+// Add appends other's rows. It may share their memory.
 func (w *Writes) Add(other *Writes) {
-	w.Dropped = append(w.Dropped, other.Dropped...)
-	w.Runs = append(w.Runs, other.Runs...)
-	w.Tasks = append(w.Tasks, other.Tasks...)
-	w.Freed = append(w.Freed, other.Freed...)
-	w.SlotRequests = append(w.SlotRequests, other.SlotRequests...)
-	w.Requests = append(w.Requests, other.Requests...)
+	w.Dropped = join(w.Dropped, other.Dropped)
+	w.Runs = join(w.Runs, other.Runs)
+	w.Tasks = join(w.Tasks, other.Tasks)
+	w.Freed = join(w.Freed, other.Freed)
+	w.SlotRequests = join(w.SlotRequests, other.SlotRequests)
+	w.Requests = join(w.Requests, other.Requests)
+}
+
+// join copies nothing if first is empty, as it is when only one shard has rows.
+func join[T any](first, second []T) []T {
+	if len(first) == 0 {
+		return slices.Clip(second)
+	}
+	return append(first, second...)
 }
 
 // Rows counts them all.

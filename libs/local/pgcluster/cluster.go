@@ -8,7 +8,7 @@
 // Three file locks order everything, and the kernel frees each when its holders die, so nothing
 // stale is ever trusted:
 //
-//   - gate.lock is held during each Open and Close, so they take turns.
+//   - gate.lock is held during each Open and Close, so only one runs at a time.
 //   - users.lock is shared by all open Clusters. Whoever can lock it alone is the last.
 //   - server.lock is inherited by every Postgres process. While it is free, none is alive.
 package pgcluster

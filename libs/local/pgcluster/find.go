@@ -78,7 +78,7 @@ func searchPath() []string {
 // which the account can run.
 func find(ctx context.Context, dirs []string, major int, account *account) (string, error) {
 	var tried []string
-	var unfit strings.Builder
+	var skipped strings.Builder
 	for _, dir := range dirs {
 		server, err := filepath.EvalSymlinks(filepath.Join(dir, "postgres"))
 		binDir := filepath.Dir(server)
@@ -86,24 +86,24 @@ func find(ctx context.Context, dirs []string, major int, account *account) (stri
 			continue
 		}
 		tried = append(tried, binDir)
-		err = checkFit(ctx, binDir, major, account)
+		err = checkUsable(ctx, binDir, major, account)
 		if err == nil {
 			return binDir, nil
 		}
 		if ctx.Err() != nil {
 			return "", context.Cause(ctx)
 		}
-		fmt.Fprintf(&unfit, "\n  passed over %s: %v", binDir, err)
+		fmt.Fprintf(&skipped, "\n  passed over %s: %v", binDir, err)
 	}
 	if major == anyVersion {
 		return "", fmt.Errorf("found no PostgreSQL %d or later: install it (apt install postgresql, dnf install postgresql-server, "+
-			"brew install postgresql, or conda install -c conda-forge postgresql), or put its bin folder on PATH%s", oldestVersion, &unfit)
+			"brew install postgresql, or conda install -c conda-forge postgresql), or put its bin folder on PATH%s", oldestVersion, &skipped)
 	}
 	return "", fmt.Errorf("found no PostgreSQL %[1]d, which made this cluster: install it (apt install postgresql-%[1]d, "+
-		"brew install postgresql@%[1]d, or conda install -c conda-forge postgresql=%[1]d), or put its bin folder on PATH%[2]s", major, &unfit)
+		"brew install postgresql@%[1]d, or conda install -c conda-forge postgresql=%[1]d), or put its bin folder on PATH%[2]s", major, &skipped)
 }
 
-func checkFit(ctx context.Context, binDir string, major int, account *account) error {
+func checkUsable(ctx context.Context, binDir string, major int, account *account) error {
 	if _, err := os.Stat(filepath.Join(binDir, "initdb")); err != nil {
 		return errors.New("it has no initdb")
 	}

@@ -64,7 +64,9 @@ func (t *originTracer) isAuthorsChoice(name string, value json.RawMessage) bool 
 	}
 	_ = json.Unmarshal(t.workflow.Params[i].Schema, &schema) // a keyword of another shape is left empty
 	listsItems := schema.Type == "array" && schema.Items.Enum != nil && schema.PrefixItems == nil
-	return schema.Enum != nil || schema.Const != nil || listsItems || value != nil && sameJSON(schema.Default, value)
+	listsValues := schema.Enum != nil || schema.Const != nil
+	isDefault := value != nil && sameJSON(schema.Default, value)
+	return listsValues || listsItems || isDefault
 }
 
 func sameJSON(a, b json.RawMessage) bool {

@@ -19,8 +19,9 @@ var errConnectionLost = errors.New("lost the connection to Postgres")
 // Unavailable reports whether err means that the database is away, so that waiting may help.
 func Unavailable(err error) bool {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		const connectionException, insufficientResources, operatorIntervention = "08", "53", "57"
 		class := refusal.Code[:2]
-		return class == "08" || class == "53" || class == "57" || refusal.Code == readOnlyTransaction
+		return class == connectionException || class == insufficientResources || class == operatorIntervention || refusal.Code == readOnlyTransaction
 	}
 	_, unreachable := errors.AsType[*pgconn.ConnectError](err)
 	// Migrations go through database/sql, which has its own errors for this.

@@ -124,7 +124,11 @@ func describeTransfer(task *api.Task) string {
 		Slices  int64
 		Written int64 `json:"cells_written"`
 	}
-	if kind := tasks.Named(task.Type); kind == nil || kind.Queue != tm1spec.Queue || task.ItemStates == nil || json.Unmarshal(task.Output, &counted) != nil || counted.Slices == 0 {
+	kind := tasks.Named(task.Type)
+	if kind == nil || kind.Queue != tm1spec.Queue || task.ItemStates == nil {
+		return ""
+	}
+	if err := json.Unmarshal(task.Output, &counted); err != nil || counted.Slices == 0 {
 		return ""
 	}
 	return texttable.Count(counted.Written, "cell") + " written, in " + texttable.Count(counted.Slices, "slice")
@@ -134,10 +138,13 @@ func describeOutput(task *api.Task) string {
 	var counted struct {
 		RowCount *int64 `json:"row_count"`
 	}
-	if outputKind(task) != tasks.PlainOutput && json.Unmarshal(task.Output, &counted) == nil && counted.RowCount != nil {
-		return texttable.Count(*counted.RowCount, "row")
+	if outputKind(task) != tasks.PlainOutput {
+		if err := json.Unmarshal(task.Output, &counted); err == nil && counted.RowCount != nil {
+			return texttable.Count(*counted.RowCount, "row")
+		}
 	}
-	if task.Type != tasks.Of[tasks.Echo]().Name && task.Type != tasks.Of[tasks.Branch]().Name || string(task.Output) == "null" {
+	showsOutput := task.Type == tasks.Of[tasks.Echo]().Name || task.Type == tasks.Of[tasks.Branch]().Name
+	if !showsOutput || string(task.Output) == "null" {
 		return ""
 	}
 	return texttable.Cell(string(task.Output), 80)
@@ -157,7 +164,7 @@ func countStates(counts map[record.State]int, noun string) string {
 	for _, l := range stateStyles {
 		if n := counts[l.state]; n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, l.state))
-			total = total + n
+			total += n
 		}
 	}
 	if total == counts[record.Success] {

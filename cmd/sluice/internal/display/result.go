@@ -20,14 +20,15 @@ func resultTable(output json.RawMessage) []string {
 		RowCount int64                        `json:"row_count"`
 		Omitted  bool                         `json:"rows_omitted"`
 	}
-	if json.Unmarshal(output, &result) != nil || len(result.Columns) == 0 {
+	if err := json.Unmarshal(output, &result); err != nil || len(result.Columns) == 0 {
 		return nil
 	}
 	size := texttable.Count(result.RowCount, "row")
 	if result.Omitted {
 		return []string{"(" + size + ", too many for an output; the task's log has the first)"}
 	}
-	cells, numeric := [][]string{make([]string, len(result.Columns))}, make([]bool, len(result.Columns))
+	cells := [][]string{make([]string, len(result.Columns))}
+	numeric := make([]bool, len(result.Columns))
 	for i, name := range result.Columns {
 		cells[0][i] = texttable.Cell(name, cellWidth)
 	}
@@ -47,12 +48,11 @@ func resultTable(output json.RawMessage) []string {
 }
 
 func cellText(value json.RawMessage) (text string, isNumber bool) {
-	switch {
-	case len(value) == 0 || string(value) == "null":
+	if len(value) == 0 || string(value) == "null" {
 		return "NULL", false
-	case json.Unmarshal(value, &text) == nil:
-		return text, false
-	default:
-		return string(value), value[0] == '-' || value[0] >= '0' && value[0] <= '9'
 	}
+	if err := json.Unmarshal(value, &text); err == nil {
+		return text, false
+	}
+	return string(value), value[0] == '-' || value[0] >= '0' && value[0] <= '9'
 }

@@ -258,7 +258,8 @@ func (s *Stack) launch(ctx context.Context, services ...func(ctx context.Context
 	ready := make(chan struct{}, len(services))
 	for _, run := range services {
 		running.Go(func() {
-			if err := run(life, func() { ready <- struct{}{} }); life.Err() == nil {
+			err := run(life, func() { ready <- struct{}{} })
+			if life.Err() == nil {
 				s.Failed <- cmp.Or(err, errors.New("a service stopped"))
 			}
 		})

@@ -12,8 +12,7 @@ import (
 
 const superviseInterval = time.Second
 
-// supervise calls revive every second until the stack stops, and has /readyz tell of its error.
-// revive starts its server again if that has failed, and else does nothing.
+// supervise calls restartIfDown every second until the stack stops, and has /readyz report its error.
 func (s *Stack) supervise(ctx context.Context, server string, restartIfDown func(context.Context) (restarted bool, err error)) {
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var failure atomic.Pointer[error]

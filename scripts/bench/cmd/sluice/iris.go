@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,10 +21,7 @@ func irisRequests() int {
 var irisTrace = sync.OnceValue(func() string {
 	trace := folder("iris") + "/requests"
 	bench.Start("sluice-sim", nil, filepath.Join(os.Getenv("PEERS_SLUICE_BIN"), "sluice-sim"), "iris", "--addr", address(irisPort), "--latency", "1ms", "--trace", trace)
-	bench.Await("sluice-sim", 10*time.Millisecond, 30*time.Second, func() bool {
-		conn, err := net.Dial("tcp", address(irisPort))
-		return err == nil && conn.Close() == nil
-	})
+	bench.Await("sluice-sim", 10*time.Millisecond, 30*time.Second, func() bool { return isListening(irisPort) })
 	return trace
 })
 

@@ -90,7 +90,7 @@ func pagePaths() []string {
 
 // pages gives the p95 of the slowest page or list route, and apart from them the time to search a whole log.
 func pages() bench.Workload {
-	const usual, visits = 5000, 40
+	const usual, requests = 5000, 40
 	var paths []string
 	return bench.Workload{
 		Figures: []bench.Figure{{Name: "pages:slowest-p95", Unit: "ms"}, {Name: "pages:median", Unit: "ms"}, {Name: "pages:log-search", Unit: "ms"}}, N: usual,
@@ -103,7 +103,7 @@ func pages() bench.Workload {
 			var slowest float64
 			var all []float64
 			for _, path := range paths[:len(paths)-1] {
-				ms := make([]float64, visits)
+				ms := make([]float64, requests)
 				for i := range ms {
 					ms[i] = took(path)
 				}

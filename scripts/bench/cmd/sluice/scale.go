@@ -64,7 +64,7 @@ func ticks() bench.Workload {
 			found := 0
 			for _, r := range listRuns("kind=scheduled&state=success") {
 				if r.Due.Equal(due) {
-					found = found + 1
+					found++
 					last = max(last, r.Tasks["first"].StartedAt.Sub(due))
 				}
 			}

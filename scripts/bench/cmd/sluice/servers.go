@@ -57,10 +57,7 @@ func startNATS() {
 	config := fmt.Appendf(nil, "listen: %q\njetstream { store_dir: nats, sync_interval: always }\n", address(natsPort))
 	bench.Check(os.WriteFile("nats.conf", config, 0o600))
 	bench.Start("nats", nil, bench.Cached("bin/nats-server"), "-c", "nats.conf")
-	bench.Await("nats-server", 10*time.Millisecond, 30*time.Second, func() bool {
-		conn, err := net.Dial("tcp", address(natsPort))
-		return err == nil && conn.Close() == nil
-	})
+	bench.Await("nats-server", 10*time.Millisecond, 30*time.Second, func() bool { return isListening(natsPort) })
 }
 
 func launch(program string, port int, env []string, args ...string) {
@@ -85,4 +82,13 @@ func awaitReady(ports ...int) {
 func folder(name string) string {
 	bench.Check(os.MkdirAll(name, 0o700))
 	return bench.Must(filepath.Abs(name))
+}
+
+func isListening(port int) bool {
+	conn, err := net.Dial("tcp", address(port))
+	if err != nil {
+		return false
+	}
+	_ = conn.Close()
+	return true
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -55,10 +54,7 @@ func startTM1(products int) (total float64) {
 		},
 	})), 0o600))
 	bench.Start("sluice-sim-tm1", nil, filepath.Join(os.Getenv("PEERS_SLUICE_BIN"), "sluice-sim"), "tm1", "--addr", address(tm1Port), "--model", "model.json")
-	bench.Await("sluice-sim", 50*time.Millisecond, 10*time.Minute, func() bool {
-		conn, err := net.Dial("tcp", address(tm1Port))
-		return err == nil && conn.Close() == nil
-	})
+	bench.Await("sluice-sim", 50*time.Millisecond, 10*time.Minute, func() bool { return isListening(tm1Port) })
 	return total
 }
 

@@ -75,7 +75,7 @@ func (a *Authenticator) ChangePassword(ctx context.Context, p *Principal, old, n
 	return a.open(ctx, sessionOf(user), p.Address, "after changing their password")
 }
 
-// checkPassword counts an attempt before it is judged, so that many at once gain nothing.
+// checkPassword counts an attempt before it checks the password, so that many at once gain nothing.
 // The tightest limit is of a name at one address, so that a stranger cannot easily lock its owner out.
 func (a *Authenticator) checkPassword(ctx context.Context, name, password, address string) (user store.User, err error) {
 	name = UserName(name)

@@ -21,7 +21,8 @@ import (
 // ParseDraft reads and checks a draft in the folder of its base or, without one, in the folder that is served.
 // Its error is of type [workflow.Problems] if the fault is in the draft.
 func (d *Deployer) ParseDraft(ctx context.Context, draft api.Draft) (w *workflow.Workflow, err error) {
-	id, folder := "draft", record.Folder{}
+	id := "draft"
+	var folder record.Folder
 	if d.Served != nil {
 		folder = d.Served.Root
 	}

@@ -23,7 +23,7 @@ type Folder struct {
 	workflow.Project
 	// Unwatched is a folder within it whose changes do not count, such as SLUICE_HOME.
 	Unwatched string
-	// Out is told what each reload did.
+	// Out gets a report of each reload.
 	Out io.Writer
 }
 
@@ -40,7 +40,7 @@ type Reloader struct {
 	// contents is the last scan, and deployed has, by id, the workflows that have been stored.
 	contents workflow.Contents
 	deployed map[string]*workflow.Workflow
-	// lastProblems keeps a file that tasks write from repeating them.
+	// lastProblems keeps the same problems from being reported again whenever a task writes a file.
 	lastProblems string
 	loaded       bool
 	// lacksPools tells that a workflow may load once someone has made its pool.
@@ -85,7 +85,8 @@ func (r *Reloader) reload(ctx context.Context) error {
 		delete(r.files, id)
 		fmt.Fprintf(r.folder.Out, "Removed the workflow %s: no file in %s defines it.\n", id, r.folder.Label)
 	}
-	if problems.Error() == r.lastProblems && r.loaded && len(done.Changed)+len(done.Pruned) == 0 {
+	changedNothing := len(done.Changed)+len(done.Pruned) == 0 && problems.Error() == r.lastProblems
+	if r.loaded && changedNothing {
 		return nil
 	}
 	if err := r.deployer.Deployments.SetLoadProblems(ctx, problems); err != nil {

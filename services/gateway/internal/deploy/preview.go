@@ -81,8 +81,10 @@ func (d *Deployer) previewChange(ctx context.Context, row store.Deployed, next *
 	}
 	change := &api.WorkflowChange{Workflow: row.ID, Change: "removed"}
 	if next != nil {
-		a, b := *current, *next
-		a.Folder.Bundle, b.Folder.Bundle = "", ""
+		a := *current
+		b := *next
+		a.Folder.Bundle = ""
+		b.Folder.Bundle = ""
 		if sameJSON(&a, &b) {
 			return nil, nil
 		}
@@ -130,7 +132,8 @@ func compareTicks(change *api.WorkflowChange, current, next *workflow.Workflow, 
 	}
 	var after []time.Time
 	change.DueAtOnce, after = comingTicks(next, row.Progress, row.ActiveSince, now, comparedTicks)
-	change.RunsAdded, change.RunsDropped = missingFrom(before, after), missingFrom(after, before)
+	change.RunsAdded = missingFrom(before, after)
+	change.RunsDropped = missingFrom(after, before)
 }
 
 // comingTicks counts the ticks that are already due, and lists the first of those that follow.

@@ -52,7 +52,7 @@ func (e *question) cycleBehind(id uuid.UUID, full []string) []string {
 	return nil
 }
 
-// cycleAhead is cycleBehind for a queued run, which is stuck only if all that hold a place are.
+// cycleAhead is cycleBehind for a queued run, which is stuck only if all of its workflow's running runs are.
 func (e *question) cycleAhead(queued *record.Run, full []string) (cycle []string) {
 	if queued.WaitingAncestor() != uuid.Nil || queued.Kind == record.Alerting {
 		return nil

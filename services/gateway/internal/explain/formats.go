@@ -18,7 +18,7 @@ func (e *question) needsNewerScheduler() bool {
 }
 
 // outdatedExecutors says that all of a task's executors are too old for it, or returns "".
-// The roll must have been called.
+// Call executors first, which finds out who is connected.
 func (e *question) outdatedExecutors(executor string, definition *workflow.Task, row *record.Task) string {
 	needed := definition.FormatOfAttempt(row.Rerun.Within(e.row(row.Task, record.Whole).Rerun))
 	present := e.present[tasks.NamedQueue(executor, definition.Queue)]

@@ -65,7 +65,9 @@ func (e *question) rootOf(name string, passesOn record.State, follows func(recor
 	for {
 		row := e.row(name, record.Whole)
 		before := e.needsWhere(e.workflow.Task(name), follows)
-		if row.State != passesOn || row.Wait.For != "" || row.SkippedBy != "" || row.Attempt > 0 && row.State == record.Skipped || len(before) == 0 {
+		skippedItself := row.Attempt > 0 && row.State == record.Skipped
+		hasOwnCause := row.Wait.For != "" || row.SkippedBy != "" || skippedItself
+		if row.State != passesOn || hasOwnCause || len(before) == 0 {
 			return row
 		}
 		name = before[0]
@@ -169,10 +171,10 @@ func (e *question) queued(definition *workflow.Task, row *record.Task) string {
 		e.err = err
 	}
 	executor := definition.Executor(row.Connection, queues)
-	obstacle := e.executors(executor, definition)
-	obstacle = cmp.Or(e.outdatedExecutors(executor, definition, row), obstacle)
-	if obstacle != "" {
-		return "is queued: " + obstacle
+	cause := e.executors(executor, definition)
+	cause = cmp.Or(e.outdatedExecutors(executor, definition, row), cause)
+	if cause != "" {
+		return "is queued: " + cause
 	}
 	return "is queued, and a " + executor + " is free to take it"
 }
@@ -197,8 +199,8 @@ func (e *question) waiting(definition *workflow.Task, row *record.Task) (sentenc
 		sentence = fmt.Sprintf("checks every %s; at %s it found: %s", time.Duration(definition.Polling.Interval), e.time(wait.Since), wait.Name)
 		if e.isPaused() {
 			sentence = e.paused()
-		} else if obstacle := e.executors(definition.Kind.Queue, definition); obstacle != "" {
-			sentence = "cannot make its checks: " + obstacle
+		} else if cause := e.executors(definition.Kind.Queue, definition); cause != "" {
+			sentence = "cannot make its checks: " + cause
 		}
 	}
 	if row.Wait.For == record.ForPoke && !row.Deadline.IsZero() && row.Deadline.Before(time.Now()) {
@@ -210,7 +212,8 @@ func (e *question) waiting(definition *workflow.Task, row *record.Task) (sentenc
 }
 
 func (e *question) pool(definition *workflow.Task, row *record.Task) string {
-	name, sentence := row.Wait.Name, "waits for pool "+row.Wait.Name
+	name := row.Wait.Name
+	sentence := "waits for pool " + row.Wait.Name
 	if id, ok := strings.CutPrefix(name, record.ConnectionPool("")); ok {
 		sentence = "waits for connection " + id + ", which has a max_connections"
 	} else if definition.PoolSlots > 1 {

@@ -64,7 +64,7 @@ func (h *AccountRoutes) putUser(ctx context.Context, in *struct {
 	var settings api.UserSettings
 	decoder := json.NewDecoder(strings.NewReader(string(in.RawBody)))
 	decoder.DisallowUnknownFields()
-	if decoder.Decode(&settings) != nil {
+	if err := decoder.Decode(&settings); err != nil {
 		return nil, invalid(errors.New(`the body must be a JSON object that has "role", "password" or both, as text`))
 	}
 	user, err := h.Accounts.User(ctx, auth.UserName(in.Name))
@@ -129,7 +129,8 @@ func (h *AccountRoutes) createToken(ctx context.Context, in *struct{ Body api.To
 		}
 		token.ExpiresAt = token.CreatedAt.Add(life)
 	}
-	auditOf(ctx).Target, auditOf(ctx).Detail = token.Name, strings.Join(token.Scopes, ", ")
+	auditOf(ctx).Target = token.Name
+	auditOf(ctx).Detail = strings.Join(token.Scopes, ", ")
 	created := describeToken(token)
 	var err error
 	created.Secret, err = h.Authenticator.NewToken(ctx, token)

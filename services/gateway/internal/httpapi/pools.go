@@ -54,7 +54,8 @@ func (h *PoolRoutes) putPool(ctx context.Context, in *struct {
 },
 ) (*reply[api.Pool], error) {
 	auditOf(ctx).Detail = texttable.Count(in.Body.Slots, "slot")
-	if err := h.afterPoolChange(h.Pools.Set(ctx, in.Name, in.Body.Slots, in.Body.Doc)); err != nil {
+	wakes, err := h.Pools.Set(ctx, in.Name, in.Body.Slots, in.Body.Doc)
+	if err := h.afterPoolChange(wakes, err); err != nil {
 		return nil, err
 	}
 	pool, err := h.pool(ctx, in.Name)

@@ -104,7 +104,8 @@ func (p *presentation) run(ctx context.Context, s *store.Snapshot) (*api.Run, er
 		}
 	}
 	for _, task := range run.Tasks {
-		if len(task.Items) > 0 && task.Items[0].Stage == "" && task.State.Ended() && !task.Hidden {
+		isForEach := len(task.Items) > 0 && task.Items[0].Stage == ""
+		if isForEach && task.State.Ended() && !task.Hidden {
 			task.Output, task.Omitted = listOutputs(task.Items, min(p.budget, record.MaxOutput))
 			p.budget -= len(task.Output)
 		}
@@ -133,12 +134,14 @@ func (p *presentation) fill(task *api.Task, row *record.Task) {
 	row = p.redactor.Row(row)
 	task.State = row.State
 	task.Attempts = row.Attempt
-	task.StartedAt, task.EndedAt, task.Deadline = api.NewTime(row.StartedAt), api.NewTime(row.EndedAt), api.NewTime(row.Deadline)
+	task.StartedAt = api.NewTime(row.StartedAt)
+	task.EndedAt = api.NewTime(row.EndedAt)
+	task.Deadline = api.NewTime(row.Deadline)
 	task.QueuedAt = api.NewTime(row.QueuedAt)
 	task.Worker = row.Worker
-	for _, try := range row.Earlier {
+	for _, past := range row.Earlier {
 		task.Earlier = append(task.Earlier, api.Try{
-			Attempt: try.Attempt, Error: try.Error, QueuedAt: api.NewTime(try.QueuedAt), StartedAt: api.NewTime(try.StartedAt), EndedAt: api.NewTime(try.EndedAt),
+			Attempt: past.Attempt, Error: past.Error, QueuedAt: api.NewTime(past.QueuedAt), StartedAt: api.NewTime(past.StartedAt), EndedAt: api.NewTime(past.EndedAt),
 		})
 	}
 	task.WaitingFor = row.Wait.For

@@ -72,7 +72,8 @@ func (h *RunRoutes) getTask(ctx context.Context, in *struct {
 }
 
 func (p *presentation) fillItem(ctx context.Context, item *api.Task, whole *record.Task, index int) error {
-	item.Index, item.State = index, unreached(whole.State)
+	item.Index = index
+	item.State = unreached(whole.State)
 	item.Hidden = p.redactor.Hides(whole)
 	p.labeller(ctx, whole)(item)
 	row, err := p.Runs.Task(ctx, record.TaskID{Run: whole.Run, Task: whole.Task, Item: index})

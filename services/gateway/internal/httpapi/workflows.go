@@ -137,7 +137,9 @@ func (h *WorkflowRoutes) getWorkflow(ctx context.Context, in *versionInput) (*re
 	if !auth.From(ctx).May(auth.Deploy, in.ID) {
 		described.Source = redact.WithoutWebhooks(described.Source, w)
 	}
-	described.Doc, described.Params, described.Blocks = w.Doc, w.Params, blocksOf(w)
+	described.Doc = w.Doc
+	described.Params = w.Params
+	described.Blocks = blocksOf(w)
 	missed, err := h.Runs.MissedTicks(ctx, []string{in.ID})
 	described.MissedTicks = int(missed[in.ID])
 	return &reply[api.Workflow]{described}, err

@@ -68,8 +68,8 @@ func parseEvent(header http.Header, body []byte, binary bool) (stored store.Even
 	e := new(event.Event)
 	if binary {
 		e, err = fromHeaders(header, body)
-	} else if err = json.Unmarshal(body, e); err != nil {
-		err = fmt.Errorf("it has no ce- headers, and its body is not an event in JSON: %w", err)
+	} else if notJSON := json.Unmarshal(body, e); notJSON != nil {
+		err = fmt.Errorf("it has no ce- headers, and its body is not an event in JSON: %w", notJSON)
 	}
 	if err == nil {
 		err = e.Validate()

@@ -38,47 +38,49 @@ type Drawing struct {
 	Arrows        []Arrow
 }
 
-// A stop is a box, or the room that an arrow takes in a column which it crosses.
-type stop struct {
+// A vertex is a box, or the room that an arrow takes in a column which it crosses.
+type vertex struct {
 	column, height int
 	// y is that of its middle.
 	y           float64
-	left, right []*stop
+	left, right []*vertex
 }
 
 // Draw takes, for each box, the boxes that have an arrow to it. There may be cycles.
 func Draw(needs [][]int) Drawing {
-	boxes := make([]*stop, len(needs))
-	var columns [][]*stop
-	add := func(column, height int) *stop {
+	boxes := make([]*vertex, len(needs))
+	var columns [][]*vertex
+	add := func(column, height int) *vertex {
 		for len(columns) <= column {
 			columns = append(columns, nil)
 		}
-		columns[column] = append(columns[column], &stop{column: column, height: height})
+		columns[column] = append(columns[column], &vertex{column: column, height: height})
 		return columns[column][len(columns[column])-1]
 	}
 	for i, column := range columnsOf(needs) {
 		boxes[i] = add(column, BoxHeight)
 	}
 	var drawing Drawing
-	var routes [][]*stop
+	var routes [][]*vertex
 	bends := 0
 	for to, all := range needs {
 		for _, from := range all {
-			route := []*stop{boxes[from]}
+			route := []*vertex{boxes[from]}
 			for column := boxes[from].column + 1; column < boxes[to].column && bends < maxBends; column++ {
 				route = append(route, add(column, 0))
-				bends = bends + 1
+				bends++
 			}
 			route = append(route, boxes[to])
-			for i, s := range route[1:] {
-				route[i].right, s.left = append(route[i].right, s), append(s.left, route[i])
+			for i, v := range route[1:] {
+				route[i].right = append(route[i].right, v)
+				v.left = append(v.left, route[i])
 			}
 			routes = append(routes, route)
 			drawing.Arrows = append(drawing.Arrows, Arrow{From: from, To: to})
 		}
 	}
-	drawing.Width, drawing.Height = 2*margin+max(len(columns)*(BoxWidth+columnGap)-columnGap, 0), arrange(columns)
+	drawing.Width = 2*margin + max(len(columns)*(BoxWidth+columnGap)-columnGap, 0)
+	drawing.Height = arrange(columns)
 	for _, box := range boxes {
 		drawing.Boxes = append(drawing.Boxes, Point{box.x(), int(box.y) - BoxHeight/2})
 	}
@@ -88,24 +90,25 @@ func Draw(needs [][]int) Drawing {
 	return drawing
 }
 
-func (s *stop) x() int { return margin + s.column*(BoxWidth+columnGap) }
+func (v *vertex) x() int { return margin + v.column*(BoxWidth+columnGap) }
 
 // columnsOf puts each box right of all that it needs, and one that needs nothing just left of its first reader.
 func columnsOf(needs [][]int) []int {
-	columns, seen := make([]int, len(needs)), make([]bool, len(needs))
-	var visit func(box int) int
-	visit = func(box int) int {
+	columns := make([]int, len(needs))
+	seen := make([]bool, len(needs))
+	var columnOf func(box int) int
+	columnOf = func(box int) int {
 		if !seen[box] {
 			seen[box] = true
 			for _, need := range needs[box] {
-				columns[box] = max(columns[box], visit(need)+1)
+				columns[box] = max(columns[box], columnOf(need)+1)
 			}
 		}
 		return columns[box]
 	}
 	firstReader := map[int]int{}
 	for box := range needs {
-		column := visit(box)
+		column := columnOf(box)
 		for _, need := range needs[box] {
 			firstReader[need] = min(cmp.Or(firstReader[need], column), column)
 		}
@@ -118,24 +121,26 @@ func columnsOf(needs [][]int) []int {
 	return columns
 }
 
-// arrange moves each stop towards its neighbours, a column at a time, and returns the height of the whole.
-func arrange(columns [][]*stop) int {
+// arrange moves each vertex towards its neighbours, a column at a time, and returns the height of the whole.
+func arrange(columns [][]*vertex) int {
 	for _, column := range columns {
 		spread(column)
 	}
 	for sweep := range 2*sweeps + 1 {
-		order, neighbours := slices.All(columns), func(s *stop) []*stop { return s.left }
+		order := slices.All(columns)
+		neighbours := func(v *vertex) []*vertex { return v.left }
 		if sweep%2 == 1 {
-			order, neighbours = slices.Backward(columns), func(s *stop) []*stop { return s.right }
+			order = slices.Backward(columns)
+			neighbours = func(v *vertex) []*vertex { return v.right }
 		}
 		for _, column := range order {
-			for _, s := range column {
-				if all := neighbours(s); len(all) > 0 {
+			for _, v := range column {
+				if all := neighbours(v); len(all) > 0 {
 					sum := 0.0
 					for _, other := range all {
 						sum += other.y
 					}
-					s.y = sum / float64(len(all))
+					v.y = sum / float64(len(all))
 				}
 			}
 			spread(column)
@@ -145,30 +150,30 @@ func arrange(columns [][]*stop) int {
 	if len(all) == 0 {
 		return 2 * margin
 	}
-	top := slices.MinFunc(all, func(a, b *stop) int { return cmp.Compare(a.y, b.y) }).y - BoxHeight/2
+	top := slices.MinFunc(all, func(a, b *vertex) int { return cmp.Compare(a.y, b.y) }).y - BoxHeight/2
 	bottom := 0.0
-	for _, s := range all {
-		s.y += margin - top
-		bottom = max(bottom, s.y+BoxHeight/2)
+	for _, v := range all {
+		v.y += margin - top
+		bottom = max(bottom, v.y+BoxHeight/2)
 	}
 	return int(bottom) + margin
 }
 
-// spread parts the stops of a column that overlap, moving them as little as can be:
+// spread parts the vertices of a column that overlap, moving them as little as can be:
 // those that touch form a block, which sits at the mean of where its members want it.
-func spread(column []*stop) {
-	slices.SortStableFunc(column, func(a, b *stop) int { return cmp.Compare(a.y, b.y) })
+func spread(column []*vertex) {
+	slices.SortStableFunc(column, func(a, b *vertex) int { return cmp.Compare(a.y, b.y) })
 	type block struct {
 		sum  float64
 		size int
 	}
 	var blocks []block
 	offsets := make([]float64, len(column))
-	for i, s := range column {
+	for i, v := range column {
 		if i > 0 {
-			offsets[i] = offsets[i-1] + float64(column[i-1].height+s.height)/2 + rowGap
+			offsets[i] = offsets[i-1] + float64(column[i-1].height+v.height)/2 + rowGap
 		}
-		b := block{s.y - offsets[i], 1}
+		b := block{v.y - offsets[i], 1}
 		for n := len(blocks) - 1; n >= 0 && blocks[n].sum/float64(blocks[n].size) > b.sum/float64(b.size); n-- {
 			b = block{b.sum + blocks[n].sum, b.size + blocks[n].size}
 			blocks = blocks[:n]
@@ -179,18 +184,18 @@ func spread(column []*stop) {
 	for _, b := range blocks {
 		for range b.size {
 			column[i].y = b.sum/float64(b.size) + offsets[i]
-			i = i + 1
+			i++
 		}
 	}
 }
 
-func path(route []*stop) string {
+func path(route []*vertex) string {
 	var d strings.Builder
 	x, y := route[0].x()+BoxWidth, int(route[0].y)
 	fmt.Fprintf(&d, "M%d %d", x, y)
-	for i, s := range route[1:] {
-		fmt.Fprintf(&d, "C%d %d %d %d %d %[4]d", x+columnGap/2, y, s.x()-columnGap/2, int(s.y), s.x())
-		x, y = s.x()+BoxWidth, int(s.y)
+	for i, v := range route[1:] {
+		fmt.Fprintf(&d, "C%d %d %d %d %d %[4]d", x+columnGap/2, y, v.x()-columnGap/2, int(v.y), v.x())
+		x, y = v.x()+BoxWidth, int(v.y)
 		if i < len(route)-2 {
 			fmt.Fprintf(&d, "H%d", x)
 		}

@@ -37,7 +37,7 @@ func For(ctx context.Context, workflows *store.Workflows, run *record.Run) (*Red
 	}
 	own, err := workflows.DefinitionIfReadable(ctx, run.Version)
 	if own == nil {
-		return &Redactor{restricted: true, all: true}, err // what it hides cannot be known
+		return &Redactor{restricted: true, all: true}, err // the definition is unreadable, so anything may be sensitive
 	}
 	deployed, err := deployedDefinition(ctx, workflows, run.Workflow)
 	if err != nil {
@@ -145,7 +145,7 @@ func WithoutWebhooks(source string, w *workflow.Workflow) string {
 	var addresses []string
 	for _, alert := range w.Alerts {
 		var fields struct{ Webhook string }
-		if json.Unmarshal(alert.Task.Fields, &fields) == nil && webhookAddress.MatchString(fields.Webhook) {
+		if err := json.Unmarshal(alert.Task.Fields, &fields); err == nil && webhookAddress.MatchString(fields.Webhook) {
 			addresses = append(addresses, strings.TrimSpace(fields.Webhook))
 		}
 	}

@@ -97,7 +97,14 @@ func (p *Planner) chooseActions(ctx context.Context, target launch.Target, runs 
 
 // reprocesses reports whether a backfill runs a tick again whose run is in that state.
 func reprocesses(b *api.Backfilling, state record.State) bool {
-	return state.Ended() && (b.Reprocess == "completed" || b.Reprocess == "failed" && state != record.Success)
+	switch b.Reprocess {
+	case "completed":
+		return state.Ended()
+	case "failed":
+		return state.Ended() && state != record.Success
+	default:
+		return false
+	}
 }
 
 // ticksToBackfill leaves out ticks that are not yet due: a run for one would take the scheduled run's place.

@@ -29,13 +29,14 @@ func ledgerWarnings(run engine.Stored, edit record.RunEdit, plan engine.Plan) []
 		}
 	}
 	upstreamWriters := map[string]string{}
-	for _, doubt := range plan.StaleWrites {
-		upstreamWriters[doubt.Task] = doubt.UpstreamWriter
+	for _, stale := range plan.StaleWrites {
+		upstreamWriters[stale.Task] = stale.UpstreamWriter
 	}
 
 	var warnings []string
 	for _, task := range run.Workflow.Tasks {
-		name, writer := task.Name, upstreamWriters[task.Name]
+		name := task.Name
+		writer := upstreamWriters[task.Name]
 		switch {
 		case !succeeded[name] || cleared[name] && edit.Reapply:
 		case !task.WritesOnce() && cleared[name] && writer != "":
@@ -88,7 +89,10 @@ func refuseLostWrites(former, latest *workflow.Workflow, mayHaveWritten func(*wo
 	for _, old := range former.Tasks {
 		task := latest.Task(old.Name)
 		isReshaped := task != nil && (task.ForEach == nil) != (old.ForEach == nil)
-		if isReshaped && old.SkipsAppliedWrites() && task.SkipsAppliedWrites() && mayHaveWritten(old) {
+		if !isReshaped {
+			continue
+		}
+		if old.SkipsAppliedWrites() && task.SkipsAppliedWrites() && mayHaveWritten(old) {
 			return launch.Refuse("%s has gained or lost its for_each, so it would not know what it has written; "+
 				"remove that from its table, and add --reapply to write again", old.Name)
 		}

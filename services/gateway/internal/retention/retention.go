@@ -89,7 +89,7 @@ func (s *Sweeper) Run(ctx context.Context) {
 	working, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, stop) })()
-	for ok := true; ok; ok = retry.Sleep(ctx, interval/10) {
+	for ctx.Err() == nil {
 		began, err := s.Store.TryBeginPass(working, interval)
 		if began {
 			err = s.removeOld(working, time.Now())
@@ -98,6 +98,7 @@ func (s *Sweeper) Run(ctx context.Context) {
 			failures.Inc()
 			s.Log.Warn("cannot remove old data; trying again in an hour", "error", err)
 		}
+		retry.Sleep(ctx, interval/10)
 	}
 }
 
@@ -115,8 +116,14 @@ func (s *Sweeper) removeOld(ctx context.Context, now time.Time) (err error) {
 	}
 	before := runs.before(now)
 	removed, runsErr := s.Store.RemoveRuns(ctx, before)
-	err = errors.Join(err, runsErr, s.Store.RemoveLogs(ctx, before, false), s.removeArtifacts(ctx, before, now),
-		s.Store.RemoveGaps(ctx, before), s.Store.RemoveVersions(ctx, before, now.Add(-unusedGrace)), s.Store.RemoveBundles(ctx, now.Add(-unusedGrace), s.Artifacts.Remove))
+	unusedSince := now.Add(-unusedGrace)
+	err = errors.Join(err, runsErr,
+		s.Store.RemoveLogs(ctx, before, false),
+		s.removeArtifacts(ctx, before, now),
+		s.Store.RemoveGaps(ctx, before),
+		s.Store.RemoveVersions(ctx, before, unusedSince),
+		s.Store.RemoveBundles(ctx, unusedSince, s.Artifacts.Remove),
+	)
 	if removed > 0 {
 		s.Log.Info("removed old runs", "runs", removed, "ended_before", before)
 	}
@@ -137,11 +144,13 @@ func (s *Sweeper) removeArtifacts(ctx context.Context, before, now time.Time) er
 			if filesExpired(run) {
 				delete(s.spared, run)
 				err = cmp.Or(s.Artifacts.RemoveRun(ctx, run), err)
-			} else if kept, removeErr := s.Artifacts.RemoveAllButWork(ctx, run); kept && removeErr == nil {
-				s.spared[run] = true
-			} else {
-				err = cmp.Or(removeErr, err)
+				continue
 			}
+			kept, removeErr := s.Artifacts.RemoveAllButWork(ctx, run)
+			if kept && removeErr == nil {
+				s.spared[run] = true
+			}
+			err = cmp.Or(removeErr, err)
 		}
 	}
 	return err

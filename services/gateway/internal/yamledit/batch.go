@@ -9,13 +9,13 @@ import (
 // A batch is the changes that the tree has had, and the text has not.
 type batch struct {
 	lines []string
-	spots []spot
+	spans []span
 }
 
 // note keeps the smallest of the entries that hold a change.
-func (b *batch) note(spots []spot) {
-	if len(spots) > 0 {
-		b.spots = append(b.spots, spots[len(spots)-1])
+func (b *batch) note(spans []span) {
+	if len(spans) > 0 {
+		b.spans = append(b.spans, spans[len(spans)-1])
 	}
 }
 
@@ -26,15 +26,19 @@ func (d *Document) Together(edit func() error) error {
 	if err != nil {
 		return err
 	}
-	before, b := *d, &batch{lines: strings.SplitAfter(d.text, "\n")}
+	before := *d
+	b := &batch{lines: strings.SplitAfter(d.text, "\n")}
 	trial.batch = b
 	*d = *trial
 	err = edit()
-	meant := d.tree
+	intended := d.tree
 	*d = before
-	slices.SortStableFunc(b.spots, func(a, b spot) int { return cmp.Compare(a.start, b.start) })
-	if err == nil && d.adopt(splice(b.lines, b.spots...), meant) {
-		return nil
+	slices.SortStableFunc(b.spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	if err == nil {
+		accepted := d.acceptIfSame(splice(b.lines, b.spans...), intended)
+		if accepted {
+			return nil
+		}
 	}
 	return edit()
 }

@@ -7,8 +7,8 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// A spot is the lines of one entry of a block mapping, or the place where a new one goes.
-type spot struct {
+// A span is the lines of one entry of a block mapping, or the place where a new one goes.
+type span struct {
 	mapping *yaml.Node
 	// key is nil for a new entry.
 	key *yaml.Node
@@ -17,11 +17,12 @@ type spot struct {
 }
 
 // locate finds the entry whose key is at index i, or with -1 the mapping's end. The mapping ends before the line limit.
-func locate(lines []string, mapping *yaml.Node, i, limit int) spot {
-	s := spot{mapping: mapping, end: limit, indent: mapping.Content[0].Column - 1}
+func locate(lines []string, mapping *yaml.Node, i, limit int) span {
+	s := span{mapping: mapping, end: limit, indent: mapping.Content[0].Column - 1}
 	last := mapping.Content[len(mapping.Content)-2]
 	if i >= 0 {
-		s.key, last = mapping.Content[i], mapping.Content[i]
+		s.key = mapping.Content[i]
+		last = s.key
 		if i+2 < len(mapping.Content) {
 			s.end = max(mapping.Content[i+2].Line-1, 0) // a key that a batch has added has no line
 		}
@@ -31,7 +32,10 @@ func locate(lines []string, mapping *yaml.Node, i, limit int) spot {
 	// Empty lines, the document's end mark, and comments that are not indented further than the key, belong to what follows.
 	for ; s.end > last.Line; s.end-- {
 		line := lines[s.end-1]
-		if rest := strings.TrimLeft(line, " "); strings.TrimSpace(rest) != "" && line != "...\n" && (rest[0] != '#' || len(line)-len(rest) > s.indent) {
+		rest := strings.TrimLeft(line, " ")
+		isOuterComment := strings.HasPrefix(rest, "#") && len(line)-len(rest) <= s.indent
+		belongsToNext := strings.TrimSpace(rest) == "" || line == "...\n" || isOuterComment
+		if !belongsToNext {
 			break
 		}
 	}
@@ -43,10 +47,10 @@ func locate(lines []string, mapping *yaml.Node, i, limit int) spot {
 }
 
 // splice writes entries anew, which are in the order of their lines. It passes over any that lies in the one before.
-func splice(lines []string, spots ...spot) string {
+func splice(lines []string, spans ...span) string {
 	var text strings.Builder
 	next := 0
-	for _, s := range spots {
+	for _, s := range spans {
 		if s.start >= next {
 			text.WriteString(strings.Join(lines[next:s.start], "") + s.entry())
 			next = s.end
@@ -56,7 +60,7 @@ func splice(lines []string, spots ...spot) string {
 }
 
 // entry is the text of the entry as it is in the tree now.
-func (s spot) entry() string {
+func (s span) entry() string {
 	i := slices.Index(s.mapping.Content, s.key)
 	if s.key == nil {
 		i = len(s.mapping.Content) - 2
@@ -64,8 +68,11 @@ func (s spot) entry() string {
 	var entry strings.Builder
 	if i >= 0 {
 		// The comments above and below it are outside its lines.
-		key, value := *s.mapping.Content[i], *s.mapping.Content[i+1]
-		key.HeadComment, key.FootComment, value.FootComment = "", "", ""
+		key := *s.mapping.Content[i]
+		value := *s.mapping.Content[i+1]
+		key.HeadComment = ""
+		key.FootComment = ""
+		value.FootComment = ""
 		for line := range strings.Lines(dump(Mapping(&key, &value))) {
 			if line != "\n" {
 				entry.WriteString(strings.Repeat(" ", s.indent))

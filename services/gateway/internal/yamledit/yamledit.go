@@ -133,7 +133,8 @@ func (d *Document) Set(value *yaml.Node, path ...string) error {
 			return
 		}
 		// In place, since aliases point to the node.
-		old, fresh := mapping.Content[i+1], *value
+		old := mapping.Content[i+1]
+		fresh := *value
 		fresh.Anchor = old.Anchor
 		if fresh.LineComment == "" {
 			fresh.LineComment = old.LineComment
@@ -159,7 +160,8 @@ func (d *Document) Delete(path ...string) error {
 
 // Rename changes the last key of a path.
 func (d *Document) Rename(to string, path ...string) error {
-	if d.respell(to, path) {
+	renamed := d.renameInPlace(to, path)
+	if renamed {
 		return nil
 	}
 	return d.change(path, func(mapping *yaml.Node, i int) {
@@ -170,13 +172,13 @@ func (d *Document) Rename(to string, path ...string) error {
 	})
 }
 
-// respell changes a key within its line, where writing the entry anew would lay all of its value out again.
-func (d *Document) respell(to string, path []string) bool {
-	meant, err := Parse(d.text)
+// renameInPlace changes a key within its line, where writing the entry anew would lay all of its value out again.
+func (d *Document) renameInPlace(to string, path []string) bool {
+	intended, err := Parse(d.text)
 	if err != nil {
 		return false
 	}
-	keys := meant.Keys(path[:len(path)-1]...)
+	keys := intended.Keys(path[:len(path)-1]...)
 	lines := strings.SplitAfter(d.text, "\n")
 	i := slices.IndexFunc(keys, func(key *yaml.Node) bool { return key.Value == path[len(path)-1] })
 	if i < 0 || keys[i].Line > len(lines) {
@@ -185,15 +187,15 @@ func (d *Document) respell(to string, path []string) bool {
 	key := keys[i]
 	lines[key.Line-1] = strings.Replace(lines[key.Line-1], key.Value, strings.TrimSpace(dump(Text(to))), 1)
 	key.Value = to
-	return d.adopt(strings.Join(lines, ""), meant.tree)
+	return d.acceptIfSame(strings.Join(lines, ""), intended.tree)
 }
 
 // change calls edit with the mapping that has the path's last key, and that key's index or -1.
 // On an error the document is as it was.
 func (d *Document) change(path []string, edit func(mapping *yaml.Node, i int)) error {
 	if d.batch != nil {
-		spots, err := d.reach(d.tree, d.batch.lines, path, edit)
-		d.batch.note(spots)
+		spans, err := d.editTree(d.tree, d.batch.lines, path, edit)
+		d.batch.note(spans)
 		return err
 	}
 	tree, err := load(d.text)
@@ -201,41 +203,48 @@ func (d *Document) change(path []string, edit func(mapping *yaml.Node, i int)) e
 		return err
 	}
 	lines := strings.SplitAfter(d.text, "\n")
-	spots, err := d.reach(tree, lines, path, edit)
+	spans, err := d.editTree(tree, lines, path, edit)
 	if err != nil {
 		return err
 	}
 	// The smallest part is tried first. Whatever is written must read back as the tree that was meant.
-	for _, s := range slices.Backward(spots) {
-		if d.adopt(splice(lines, s), tree) {
+	for _, s := range slices.Backward(spans) {
+		accepted := d.acceptIfSame(splice(lines, s), tree)
+		if accepted {
 			return nil
 		}
 	}
 	if top := tree.Content[0]; top.Style&yaml.FlowStyle != 0 {
 		unfold(top, 3)
 	}
-	if !d.adopt(dump(tree), tree) {
+	accepted := d.acceptIfSame(dump(tree), tree)
+	if !accepted {
 		return errors.New("another part refers to that one, by an anchor")
 	}
 	return nil
 }
 
-// reach edits a tree, and returns the entries that hold the change, from the largest to the smallest.
-func (d *Document) reach(tree *yaml.Node, lines, path []string, edit func(mapping *yaml.Node, i int)) (spots []spot, _ error) {
-	mapping, end := tree.Content[0], len(lines)-1
+// editTree edits a tree, and returns the entries that hold the change, from the largest to the smallest.
+func (d *Document) editTree(tree *yaml.Node, lines, path []string, edit func(mapping *yaml.Node, i int)) (spans []span, _ error) {
+	mapping := tree.Content[0]
+	end := len(lines) - 1
 	for depth, key := range path {
 		i := d.indexOf(mapping, key)
-		if len(spots) == depth && mapping.Style&yaml.FlowStyle == 0 && len(mapping.Content) > 0 && mapping.Line > 0 {
-			spots = append(spots, locate(lines, mapping, i, end))
-			end = spots[depth].end
+		hasOwnLines := mapping.Style&yaml.FlowStyle == 0 && len(mapping.Content) > 0 && mapping.Line > 0
+		if hasOwnLines && len(spans) == depth {
+			spans = append(spans, locate(lines, mapping, i, end))
+			end = spans[depth].end
 		}
 		if depth == len(path)-1 {
 			edit(mapping, i)
-		} else if mapping = d.enter(mapping, key, i); mapping == nil {
+			break
+		}
+		mapping = d.enter(mapping, key, i)
+		if mapping == nil {
 			return nil, fmt.Errorf("%s is not a mapping", strings.Join(path[:depth+1], "."))
 		}
 	}
-	return spots, nil
+	return spans, nil
 }
 
 // enter returns the mapping under a key, made such that a change to it reaches nothing else that it was taken from.
@@ -245,7 +254,8 @@ func (d *Document) enter(mapping *yaml.Node, key string, i int) *yaml.Node {
 		if inherited := d.child(mapping, key, 0); inherited != nil {
 			own = detached(inherited, 0)
 		}
-		mapping.Content, i = append(mapping.Content, Text(key), own), len(mapping.Content)
+		i = len(mapping.Content)
+		mapping.Content = append(mapping.Content, Text(key), own)
 	}
 	switch value := mapping.Content[i+1]; {
 	case value.Kind == yaml.AliasNode && value.Alias.Kind == yaml.MappingNode:
@@ -271,9 +281,10 @@ func unfold(n *yaml.Node, levels int) {
 	}
 }
 
-func (d *Document) adopt(text string, meant *yaml.Node) bool {
+// acceptIfSame makes text the document, if it reads back as the intended tree.
+func (d *Document) acceptIfSame(text string, intended *yaml.Node) bool {
 	tree, err := load(text)
-	if text == "" || err != nil || !same(tree, meant) {
+	if text == "" || err != nil || !same(tree, intended) {
 		return false
 	}
 	d.text = text
@@ -284,5 +295,8 @@ func (d *Document) adopt(text string, meant *yaml.Node) bool {
 
 func same(a, b *yaml.Node) bool {
 	isNull := func(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
-	return isNull(a) && isNull(b) || a.Kind == b.Kind && a.Value == b.Value && a.Anchor == b.Anchor && slices.EqualFunc(a.Content, b.Content, same)
+	if isNull(a) && isNull(b) {
+		return true
+	}
+	return a.Kind == b.Kind && a.Value == b.Value && a.Anchor == b.Anchor && slices.EqualFunc(a.Content, b.Content, same)
 }

@@ -29,13 +29,13 @@ type fault struct {
 	name string
 	// weight is how often it comes, beside the others.
 	weight int
-	strike func(ctx context.Context, pick int) error
+	inject func(ctx context.Context, pick int) error
 	// small ones come at the same time as the others, which come one after another.
 	small bool
 	pick  int
 }
 
-type storm struct {
+type injector struct {
 	*load
 	small, large []fault
 	total        int
@@ -52,17 +52,17 @@ type storm struct {
 	takeovers map[string][]time.Duration
 }
 
-func newStorm(l *load, count int, only *regexp.Regexp, seed uint64) *storm {
-	s := &storm{load: l, full: count > 0, counts: map[string]int{}, takeovers: map[string][]time.Duration{}}
+func newInjector(l *load, count int, only *regexp.Regexp, seed uint64) *injector {
+	s := &injector{load: l, full: count > 0, counts: map[string]int{}, takeovers: map[string][]time.Duration{}}
 	random := rand.New(rand.NewPCG(seed, 0))
 	kinds := slices.DeleteFunc(s.kinds(), func(f fault) bool { return !only.MatchString(f.name) })
 	all := slices.Clone(kinds)
-	var lots []fault
+	var weighted []fault
 	for _, kind := range kinds {
-		lots = append(lots, slices.Repeat([]fault{kind}, kind.weight)...)
+		weighted = append(weighted, slices.Repeat([]fault{kind}, kind.weight)...)
 	}
-	for len(all) < count && len(lots) > 0 {
-		all = append(all, lots[random.IntN(len(lots))])
+	for len(all) < count && len(weighted) > 0 {
+		all = append(all, weighted[random.IntN(len(weighted))])
 	}
 	random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	for _, f := range all {
@@ -77,7 +77,7 @@ func newStorm(l *load, count int, only *regexp.Regexp, seed uint64) *storm {
 	return s
 }
 
-func (s *storm) kinds() []fault {
+func (s *injector) kinds() []fault {
 	kinds := []fault{
 		s.ofScheduler("scheduler killed", func(_ context.Context, p *process, _ int) func() error { p.kill(); return p.start }),
 		s.ofScheduler("scheduler frozen past its lease", func(_ context.Context, p *process, _ int) func() error {
@@ -92,16 +92,16 @@ func (s *storm) kinds() []fault {
 			err := p.terminate(ctx)
 			return func() error { return errors.Join(err, p.start()) }
 		}),
-		{name: "executor or gateway restarted by SIGTERM", weight: 4, small: true, strike: s.restartService},
-		{name: "script-runner restarted by SIGTERM during a long command", weight: 1, small: true, strike: s.restartDuringACommand},
-		{name: "Postgres's disk full", weight: 1, strike: s.fillPostgresDisk},
-		{name: "NATS node's disk full", weight: 1, strike: s.fillNodeDisk},
-		{name: "target database silent", weight: 1, strike: s.silenceTarget},
-		{name: "NATS node lost", weight: 3, strike: s.loseNode},
-		{name: "all streams wiped", weight: 2, strike: s.wipe},
-		{name: "Postgres crashed and restarted", weight: 2, strike: func(ctx context.Context, _ int) error { return s.crashPostgres(ctx) }},
-		{name: "poison messages", weight: 3, small: true, strike: s.poison},
-		{name: "executor or gateway partitioned", weight: 4, small: true, strike: func(_ context.Context, pick int) error {
+		{name: "executor or gateway restarted by SIGTERM", weight: 4, small: true, inject: s.restartService},
+		{name: "script-runner restarted by SIGTERM during a long command", weight: 1, small: true, inject: s.restartDuringACommand},
+		{name: "Postgres's disk full", weight: 1, inject: s.fillPostgresDisk},
+		{name: "NATS node's disk full", weight: 1, inject: s.fillNodeDisk},
+		{name: "target database silent", weight: 1, inject: s.silenceTarget},
+		{name: "NATS node lost", weight: 3, inject: s.loseNode},
+		{name: "all streams wiped", weight: 2, inject: s.wipe},
+		{name: "Postgres crashed and restarted", weight: 2, inject: func(ctx context.Context, _ int) error { return s.crashPostgres(ctx) }},
+		{name: "poison messages", weight: 3, small: true, inject: s.poison},
+		{name: "executor or gateway partitioned", weight: 4, small: true, inject: func(_ context.Context, pick int) error {
 			victims := slices.Concat(s.services["sql-executor"], s.services["gateway"], s.services["script-runner"], s.services["tm1-slicer"])
 			defer victims[pick].link.cut(pick%2 == 0)()
 			time.Sleep(time.Second + rand.N(5*time.Second))
@@ -110,7 +110,7 @@ func (s *storm) kinds() []fault {
 	}
 	for _, name := range slices.Sorted(maps.Keys(replicas)) {
 		if name != "scheduler" {
-			kinds = append(kinds, fault{name: name + " killed", weight: 2 * replicas[name], small: true, strike: func(_ context.Context, pick int) error {
+			kinds = append(kinds, fault{name: name + " killed", weight: 2 * replicas[name], small: true, inject: func(_ context.Context, pick int) error {
 				p := s.services[name][pick%replicas[name]]
 				p.kill()
 				return p.start()
@@ -120,25 +120,25 @@ func (s *storm) kinds() []fault {
 	return kinds
 }
 
-func (s *storm) progress() float64 {
+func (s *injector) progress() float64 {
 	if len(s.large) == 0 {
 		return 1
 	}
 	return float64(s.largeDone.Load()) / float64(len(s.large))
 }
 
-func (s *storm) run(ctx context.Context) error {
+func (s *injector) run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	strike := func(f fault) error {
-		s.say("%s", f.name)
+	inject := func(f fault) error {
+		s.printf("%s", f.name)
 		s.mu.Lock()
 		s.counts[f.name]++
 		s.mu.Unlock()
-		return f.strike(ctx, f.pick)
+		return f.inject(ctx, f.pick)
 	}
 	group.Go(func() error {
 		for _, f := range s.large {
-			if err := errors.Join(strike(f), s.awaitWork(ctx)); err != nil {
+			if err := errors.Join(inject(f), s.awaitWork(ctx)); err != nil {
 				return fmt.Errorf("%s: %w", f.name, err)
 			}
 			s.largeDone.Add(1)
@@ -151,7 +151,7 @@ func (s *storm) run(ctx context.Context) error {
 				time.Sleep(50 * time.Millisecond)
 			}
 			time.Sleep(rand.N(time.Second))
-			if err := errors.Join(context.Cause(ctx), strike(f)); err != nil {
+			if err := errors.Join(context.Cause(ctx), inject(f)); err != nil {
 				return err
 			}
 		}
@@ -161,7 +161,7 @@ func (s *storm) run(ctx context.Context) error {
 }
 
 // awaitWork has the next fault meet a system that is at work again. The short form has no time for that.
-func (s *storm) awaitWork(ctx context.Context) error {
+func (s *injector) awaitWork(ctx context.Context) error {
 	if !s.full {
 		return nil
 	}
@@ -174,17 +174,18 @@ func (s *storm) awaitWork(ctx context.Context) error {
 	return err
 }
 
-// ofScheduler times the takeover: from the fault until the other scheduler has committed a turn in every shard.
-func (s *storm) ofScheduler(name string, strike func(ctx context.Context, p *process, pick int) (mend func() error)) fault {
-	return fault{name: name, weight: 3, strike: func(ctx context.Context, pick int) (err error) {
-		victim, other := s.services["scheduler"][pick%2], s.services["scheduler"][1-pick%2]
+// ofScheduler times the takeover: from the fault until the other scheduler has made a commit in every shard.
+func (s *injector) ofScheduler(name string, inject func(ctx context.Context, p *process, pick int) (mend func() error)) fault {
+	return fault{name: name, weight: 3, inject: func(ctx context.Context, pick int) (err error) {
+		victim := s.services["scheduler"][pick%2]
+		other := s.services["scheduler"][1-pick%2]
 		if err := errors.Join(victim.awaitShards(ctx, store.SharedShards/2), other.awaitShards(ctx, store.SharedShards/2)); err != nil {
 			return err
 		}
 		start := time.Now()
-		mend := strike(ctx, victim, pick)
+		mend := inject(ctx, victim, pick)
 		defer func() { err = errors.Join(err, mend()) }()
-		if err := errors.Join(other.awaitShards(ctx, store.SharedShards), s.awaitTurns(ctx)); err != nil {
+		if err := errors.Join(other.awaitShards(ctx, store.SharedShards), s.awaitIterations(ctx)); err != nil {
 			return err
 		}
 		s.takeovers[name] = append(s.takeovers[name], time.Since(start))
@@ -192,8 +193,8 @@ func (s *storm) ofScheduler(name string, strike func(ctx context.Context, p *pro
 	}}
 }
 
-// awaitTurns asks each shard to cancel a run that does not exist, and waits until all have read that.
-func (s *storm) awaitTurns(ctx context.Context) error {
+// awaitIterations asks each shard to cancel a run that does not exist, and waits until all have read that.
+func (s *injector) awaitIterations(ctx context.Context) error {
 	db, err := store.Open(ctx, s.postgres.StateURL())
 	if err != nil {
 		return err
@@ -208,7 +209,7 @@ func (s *storm) awaitTurns(ctx context.Context) error {
 		return err
 	}
 	_ = s.conn.Publish(events.Subjects{}.Inbox(0), []byte(`{"specversion":"1.0","type":"`+events.TypeWake+`","source":"drill","id":"1","data":{}}`))
-	return await(ctx, "every shard has taken a turn", func(ctx context.Context) error {
+	return await(ctx, "every shard has read its inbox", func(ctx context.Context) error {
 		if unread, err := db.Inbox.AnyPending(ctx, ids); err != nil || !unread {
 			return err
 		}
@@ -216,7 +217,7 @@ func (s *storm) awaitTurns(ctx context.Context) error {
 	})
 }
 
-func (s *storm) loseNode(_ context.Context, pick int) error {
+func (s *injector) loseNode(_ context.Context, pick int) error {
 	node := s.nodes[pick%len(s.nodes)]
 	node.kill()
 	time.Sleep(2 * time.Second)
@@ -224,7 +225,7 @@ func (s *storm) loseNode(_ context.Context, pick int) error {
 }
 
 // wipe deletes the streams from under their readers, or replaces the whole cluster with an empty one.
-func (s *storm) wipe(ctx context.Context, pick int) error {
+func (s *injector) wipe(ctx context.Context, pick int) error {
 	return s.withTriggersStored(ctx, func() (err error) {
 		if pick%2 == 0 {
 			for _, name := range []string{"SLUICE_TASKS", "SLUICE_LOGS", "SLUICE_TRIGGERS"} {
@@ -248,7 +249,7 @@ func (s *storm) wipe(ctx context.Context, pick int) error {
 }
 
 // poison sends what cannot be handled to every subject that this drill's services read.
-func (s *storm) poison(ctx context.Context, _ int) error {
+func (s *injector) poison(ctx context.Context, _ int) error {
 	event := func(eventType, data string) string {
 		return `{"specversion":"1.0","type":"` + eventType + `","source":"drill","id":"poison","data":` + data + `}`
 	}
@@ -277,7 +278,7 @@ func (s *storm) poison(ctx context.Context, _ int) error {
 	})
 }
 
-func (s *storm) report() (err error) {
+func (s *injector) report() (err error) {
 	for _, name := range slices.Sorted(maps.Keys(s.counts)) {
 		line := fmt.Sprintf("%4d × %s", s.counts[name], name)
 		if times := slices.Sorted(slices.Values(s.takeovers[name])); len(times) > 0 {
