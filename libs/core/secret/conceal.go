@@ -14,7 +14,7 @@ import (
 
 // Conceal is Hide for secrets that a task's output may hold: a token that later tasks need, or a
 // password that data could match by chance. Such an output is stored and passed on unchanged, with
-// the list that ConcealedIn gives. Whoever shows it applies Cover.
+// the list that ConcealedIn gives. Whoever shows it applies MaskJSON.
 func (m *Mask) Conceal(secrets ...string) {
 	m.Hide(secrets...)
 	m.concealed = withLines(m.concealed, secrets, func(string) bool { return true })
@@ -32,7 +32,7 @@ func (m *Mask) ConcealedIn(document []byte) []string {
 	found := m.passedOn
 	rewriteScalars(document, func(text string) string {
 		for _, secret := range m.concealed {
-			if coverWord(text, secret) != text {
+			if maskWord(text, secret) != text {
 				found = record.MergeConcealed(found, []string{secret})
 			}
 		}
@@ -41,9 +41,9 @@ func (m *Mask) ConcealedIn(document []byte) []string {
 	return found
 }
 
-// Cover returns a JSON document with asterisks in place of secrets. Past [record.MaxConcealed] of
+// MaskJSON returns a JSON document with asterisks in place of secrets. Past [record.MaxConcealed] of
 // them, the rest are only looked for as whole values.
-func Cover(document []byte, secrets []string) []byte {
+func MaskJSON(document []byte, secrets []string) []byte {
 	if len(secrets) == 0 {
 		return document
 	}
@@ -58,14 +58,14 @@ func Cover(document []byte, secrets []string) []byte {
 			return asterisks
 		}
 		for _, secret := range within {
-			text = coverWord(text, secret)
+			text = maskWord(text, secret)
 		}
 		return text
 	})
 }
 
-// coverWord replaces a secret in text. A short one only counts where it is not part of a longer word.
-func coverWord(text, secret string) string {
+// maskWord replaces a secret in text. A short one only counts where it is not part of a longer word.
+func maskWord(text, secret string) string {
 	const shortest, unlikelyPart = 3, 8
 	switch {
 	case text == secret:
@@ -76,18 +76,18 @@ func coverWord(text, secret string) string {
 		return strings.ReplaceAll(text, secret, asterisks)
 	}
 	pieces := strings.Split(text, secret)
-	var covered strings.Builder
+	var masked strings.Builder
 	for i, piece := range pieces[:len(pieces)-1] {
 		before, _ := utf8.DecodeLastRuneInString(piece)
 		after, _ := utf8.DecodeRuneInString(pieces[i+1])
-		covered.WriteString(piece)
+		masked.WriteString(piece)
 		if isWordPart(before) || isWordPart(after) {
-			covered.WriteString(secret)
+			masked.WriteString(secret)
 		} else {
-			covered.WriteString(asterisks)
+			masked.WriteString(asterisks)
 		}
 	}
-	return covered.String() + pieces[len(pieces)-1]
+	return masked.String() + pieces[len(pieces)-1]
 }
 
 func isWordPart(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -8,7 +8,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/secret"
 )
 
-func TestAConcealedSecretIsFoundAndCovered(t *testing.T) {
+func TestAConcealedSecretIsFoundAndMasked(t *testing.T) {
 	var mask secret.Mask
 	mask.Conceal("correcthorse", "sales", "4711", "é/\"", "absent")
 	for document, want := range map[string]string{
@@ -20,7 +20,7 @@ func TestAConcealedSecretIsFoundAndCovered(t *testing.T) {
 		`{"rows": [1.50, null, true]}`:          `{"rows": [1.50, null, true]}`,
 	} {
 		found := mask.ConcealedIn([]byte(document))
-		if got := string(secret.Cover([]byte(document), found)); got != want || slices.Contains(found, "absent") {
+		if got := string(secret.MaskJSON([]byte(document), found)); got != want || slices.Contains(found, "absent") {
 			t.Errorf("%s has %q, and is shown as %s", document, found, got)
 		}
 	}
@@ -43,11 +43,11 @@ func TestTokensAreFoundByTheirNames(t *testing.T) {
 	}
 }
 
-func FuzzCover(f *testing.F) {
+func FuzzMaskJSON(f *testing.F) {
 	f.Add(`{"a\"b": [1234, "x 1234\\"]}`, "1234")
 	f.Fuzz(func(t *testing.T, document, hidden string) {
-		if covered := secret.Cover([]byte(document), []string{hidden}); json.Valid([]byte(document)) && !json.Valid(covered) {
-			t.Errorf("%s becomes %s", document, covered)
+		if masked := secret.MaskJSON([]byte(document), []string{hidden}); json.Valid([]byte(document)) && !json.Valid(masked) {
+			t.Errorf("%s becomes %s", document, masked)
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 
+	_ "github.com/sluice-workflows/sluice/libs/compat/dave" // a deployed folder may have DAVE's operators
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 	"github.com/sluice-workflows/sluice/libs/platform/api"

@@ -68,7 +68,7 @@ func (p *presentation) run(ctx context.Context, s *store.Snapshot) (*api.Run, er
 	}
 	if !p.redactor.HidesAll() {
 		params, _ := p.value(ctx, s.Params)
-		run.Params = secret.Cover(params, s.Cause.Privacy.Concealed)
+		run.Params = secret.MaskJSON(params, s.Cause.Privacy.Concealed)
 	}
 	run.DS = w.Day(s.LogicalDate)
 	if p.detail == store.NoTasks {

@@ -134,7 +134,7 @@ func CoverOutput(document json.RawMessage, row *record.Task, taskType string) js
 	if kind := tasks.Named(taskType); kind == tasks.Of[tasks.HTTP]() || kind == tasks.Of[tasks.HTTPSensor]() {
 		secrets = slices.Concat(secrets, secret.TokensIn(document))
 	}
-	return secret.Cover(document, secrets)
+	return secret.MaskJSON(document, secrets)
 }
 
 // webhookAddress matches one, with its scheme and its host as groups.
