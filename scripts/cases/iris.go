@@ -140,12 +140,12 @@ var columnTypes = map[string]wire.Type{
 func (item listItem) check() error {
 	r := wire.Reader{Rest: item.Hex}
 	got, err := iris.Decode(r.Item(), wire.Shape{Type: columnTypes[item.Value.T]})
-	err = errors.Join(r.Err, err)
-	if err != nil {
-		return err
-	} else if r.More() || !item.Value.matches(got) {
+	switch {
+	case r.Err != nil || err != nil:
+		return errors.Join(r.Err, err)
+	case r.More() || !item.Value.matches(got):
 		return fmt.Errorf("want %v, got %#v with %d bytes left", item.Value, got, len(r.Rest))
-	} else if item.DecodeOnly {
+	case item.DecodeOnly:
 		return nil
 	}
 	encoded, err := item.Value.encode()

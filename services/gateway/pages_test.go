@@ -123,8 +123,8 @@ func TestWindowsCoverALogOnceInEitherDirection(t *testing.T) {
 		text := line + strings.Repeat("filler\n", seq%97/96*4000)
 		id := record.AttemptID{TaskID: record.TaskID{Run: uuid.MustParse(run), Task: "a", Item: record.Whole}, Attempt: 1}
 		chunks = append(chunks, record.LogChunk{AttemptID: id, Seq: seq, Time: time.Now(), Text: text})
-		whole = whole + text
-		matches = matches + line
+		whole += text
+		matches += line
 	}
 	if err := s.store().Logs.Append(t.Context(), chunks); err != nil {
 		t.Fatal(err)
@@ -149,7 +149,7 @@ func TestWindowsCoverALogOnceInEitherDirection(t *testing.T) {
 	found, window := read("", nil, "lINE")
 	for window.Later != nil {
 		text, later := read("from", window.Later, "lINE")
-		found = found + text
+		found += text
 		window = later
 	}
 	if downloaded := s.user("viewer").open("/runs/" + run + "/tasks/a/log.txt").body; backwards != whole || downloaded != whole || found != matches {

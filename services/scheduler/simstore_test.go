@@ -143,7 +143,7 @@ func (d *simStore) acquire(l store.Lease, held []int32, n int) (fences []store.F
 			}
 			if free && len(fences) < n && !slices.Contains(held, id) {
 				sh.owner = l.Owner
-				sh.fence = sh.fence + 1
+				sh.fence++
 				fences = append(fences, store.Fence{Shard: id, Number: sh.fence})
 			}
 		}

@@ -171,7 +171,7 @@ func (a *simAttempt) finish(result record.Result) {
 		result.Took = w.elapsed - a.began + 1
 	}
 	a.done = true
-	w.busy = w.busy - 1
+	w.busy--
 	w.tracker.Finish(a.held, result)
 	w.net.distribute()
 }
