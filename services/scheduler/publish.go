@@ -15,13 +15,13 @@ import (
 // ignores a broker that is away: unacknowledged commands are sent again, and workers report again.
 func (s *scheduler) publish(ctx context.Context, it *iteration, effects []decision, wakes store.Wakes) {
 	for _, e := range effects {
-		for i := range e.Dispatches {
-			s.sendCommand(e.shard, &e.Dispatches[i], it.now)
+		for _, dispatch := range e.Dispatches {
+			s.sendCommand(e.shard, dispatch, it.now)
 		}
 	}
 	s.reportMissed(it.batch.Gaps)
-	for _, v := range it.replies {
-		s.broker.reply(v.replyTo, &v.ReportReply)
+	for _, reply := range it.replies {
+		s.broker.reply(reply.replyTo, &reply.ReportReply)
 	}
 	s.broker.Wake(wakes)
 	if len(it.batch.Events) > 0 {

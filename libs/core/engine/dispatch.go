@@ -11,7 +11,7 @@ import (
 // dispatch has the command of a queued task sent. It counts as unacknowledged until a worker reports it.
 func (e *Engine) dispatch(t *task) {
 	definition := t.node.definition
-	d := Dispatch{
+	d := &Dispatch{
 		View: t.view(&definition.Uses), ID: t.AttemptID(), Queue: tasks.NamedQueue(definition.Executor(t.Connection, e.queues), definition.Queue),
 		Timeout: time.Duration(definition.Timeout), Memo: t.memo, Connections: t.connections(),
 	}

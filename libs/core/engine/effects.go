@@ -18,7 +18,7 @@ import (
 type Effects struct {
 	record.Writes
 
-	Dispatches []Dispatch
+	Dispatches []*Dispatch
 	Jobs       []*Job
 	Stops      []Stop
 	Changes    []*Change
@@ -95,8 +95,8 @@ func (e *Engine) TakeEffects() Effects {
 			t.Output = record.Value{}
 		}
 	}
-	if slices.ContainsFunc(effects.Dispatches, func(d Dispatch) bool { return d.Task.Priority != 0 }) {
-		slices.SortStableFunc(effects.Dispatches, func(a, b Dispatch) int { return cmp.Compare(b.Task.Priority, a.Task.Priority) })
+	if slices.ContainsFunc(effects.Dispatches, func(d *Dispatch) bool { return d.Task.Priority != 0 }) {
+		slices.SortStableFunc(effects.Dispatches, func(a, b *Dispatch) int { return cmp.Compare(b.Task.Priority, a.Task.Priority) })
 	}
 	e.pending = pending{}
 	return effects

@@ -145,8 +145,8 @@ func (s *simulation) commit(ctx context.Context) bool {
 	for _, stop := range effects.Stops {
 		s.engine.Finish(s.now, stop.Worker, record.Result{AttemptID: stop.Attempt, Outcome: record.OutcomeStopped, Error: "stopped"})
 	}
-	for i := range effects.Dispatches {
-		s.execute(ctx, &effects.Dispatches[i])
+	for _, dispatch := range effects.Dispatches {
+		s.execute(ctx, dispatch)
 	}
 	for _, job := range effects.Jobs {
 		s.engine.Answer(s.now, job, s.evaluate(ctx, job))
