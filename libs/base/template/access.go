@@ -207,7 +207,7 @@ func sliceOf[T any](r *renderer, items []T, start, stop, step Value) []T {
 	from, to := low, high
 	if by < 0 {
 		low = -1
-		high = high - 1
+		high--
 		from = high
 		to = low
 	}

@@ -220,8 +220,8 @@ func floatArithmetic(op string, x, y float64) float64 {
 	rest := math.Mod(x, y)
 	quotient := (x - rest) / y
 	if rest != 0 && (rest < 0) != (y < 0) {
-		rest = rest + y
-		quotient = quotient - 1
+		rest += y
+		quotient--
 	}
 	switch {
 	case op == "%":

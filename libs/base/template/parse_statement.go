@@ -93,7 +93,7 @@ func (p *parser) textUpToTag(body []statement) (_ []statement, kind byte) {
 		kind = text[i+1]
 		text = text[:i]
 		if rest := p.source[p.next:]; strings.HasPrefix(rest, "-") {
-			p.next = p.next + 1
+			p.next++
 			text = strings.TrimRightFunc(text, isSpace)
 		} else if strings.HasPrefix(rest, "+") {
 			p.next++

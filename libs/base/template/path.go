@@ -60,7 +60,7 @@ func joinURL(segments []Segment) (string, error) {
 		text := s.Text
 		switch {
 		case s.Kind == Literal:
-			slashes = slashes + strings.Count(text, "/")
+			slashes += strings.Count(text, "/")
 			inQuery = inQuery || strings.ContainsAny(text, "?#")
 		case s.PercentEncoded() && (inQuery || slashes > len("//")):
 		case inQuery:

@@ -37,7 +37,7 @@ func decodeText(name string, raw []byte) (string, Problems) {
 // after is the place that follows text, if that starts at p.
 func (p Place) after(text string) Place {
 	if last := strings.LastIndexByte(text, '\n'); last >= 0 {
-		p.Line = p.Line + strings.Count(text, "\n")
+		p.Line += strings.Count(text, "\n")
 		p.Column = 1
 		text = text[last+1:]
 	}

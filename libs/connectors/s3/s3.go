@@ -93,7 +93,7 @@ func (b *bucket) List(ctx context.Context, folder, prefix string) ([]fs.DirEntry
 	var entries []fs.DirEntry
 	for {
 		object, err := objects.Next(ctx)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return entries, nil
 		}
 		if err != nil {

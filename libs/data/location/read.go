@@ -90,7 +90,7 @@ func (c *copier) copy(ctx context.Context, content Content) error {
 			return err
 		}
 		c.grow(int64(n))
-		if readErr == io.EOF {
+		if errors.Is(readErr, io.EOF) {
 			return nil
 		}
 		if readErr != nil {

@@ -102,7 +102,7 @@ func (p *pool) serve(size int) (granted []record.Slot) {
 		}
 		p.queue = p.queue[1:]
 		p.held[next.TaskID] = next.Size
-		p.used = p.used + next.Size
+		p.used += next.Size
 		granted = append(granted, next.Slot)
 	}
 	return granted

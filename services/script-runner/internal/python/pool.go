@@ -98,7 +98,7 @@ func (p *pool) forget(l *lease) {
 
 func (p *pool) release(l *lease) {
 	p.mu.Lock()
-	l.users = l.users - 1
+	l.users--
 	l.idle = time.Now()
 	l.expiry.Reset(idleTimeout)
 	forgotten := p.warm[l.key] != l && l.users == 0
