@@ -117,6 +117,13 @@ func (t *task) row() record.Task {
 	return row
 }
 
+// publicRecord is a copy of the task as events show it.
+func (t *task) publicRecord() *record.Task {
+	public := t.Task
+	public.Error = t.publicError()
+	return &public
+}
+
 func (e *Engine) markRunDirty(r *run) {
 	if !r.dirty {
 		r.dirty = true

@@ -58,11 +58,9 @@ func (e *Engine) end(t *task, state record.State) {
 	t.EndedAt = e.now
 	n := t.node
 	r := t.node.run
-	ended := t.Task
-	ended.Error = t.publicError()
 	writesPermanentTable := n.definition.Kind.Output == tasks.TableOutput && !n.definition.Temporary
 	if state == record.Success && writesPermanentTable && !t.isForEachParent() {
-		e.announce(r, &Change{Task: &ended, WroteTable: true})
+		e.announce(r, &Change{Task: t.publicRecord(), WroteTable: true})
 	}
 	if t.Item != record.Whole {
 		n.countEndedItem(t)
@@ -70,7 +68,7 @@ func (e *Engine) end(t *task, state record.State) {
 		return
 	}
 	if !n.definition.Hidden() {
-		e.announce(r, &Change{Task: &ended})
+		e.announce(r, &Change{Task: t.publicRecord()})
 	}
 	e.propagate(n)
 	e.reconsiderPast(r.queue, t.Task.Task)

@@ -130,12 +130,16 @@ func (t *Tracker) NextReport(shard int32) *Report {
 			r.Message.Holding = append(r.Message.Holding, e.id)
 			r.claims = append(r.claims, e)
 		} else {
-			r.Message.Results = append(r.Message.Results, *e.result)
 			r.results = append(r.results, e)
 			size += len(e.result.Output.JSON) + len(e.result.Items.JSON) + len(`\u0000`)*(len(e.result.Error)+len(e.result.Memo))
 		}
 	}
 	t.unsent[shard] = waiting
+	// Results are large, so their list is allocated once.
+	r.Message.Results = slices.Grow(r.Message.Results, len(r.results))
+	for _, e := range r.results {
+		r.Message.Results = append(r.Message.Results, *e.result)
+	}
 	return r
 }
 
