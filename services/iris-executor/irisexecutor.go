@@ -8,6 +8,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/iris/irisspec"
 	"github.com/sluice-workflows/sluice/libs/connectors/iris/irissql"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/handlers/database"
 	"github.com/sluice-workflows/sluice/libs/handlers/sqltask"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
@@ -29,12 +30,7 @@ func serve(ctx context.Context, config worker.Config, databases sqldb.Dialects) 
 	defer databases.Close()
 	probe := func(ctx context.Context, attempt *worker.Attempt, id string) (string, error) {
 		databases[irisspec.Connector.Name].Close() // an idle connection would hide a login that no longer works
-		session, err := databases.Open(ctx, attempt, id)
-		if err != nil {
-			return "", err
-		}
-		session.Close(ctx)
-		return "signed in to the namespace", nil
+		return database.Probe(ctx, databases, attempt, id)
 	}
 	return worker.Executor{Queue: irisspec.Queue, Concurrency: 4, Handlers: sqltask.Handlers(databases), Probe: probe}.Run(ctx, config)
 }

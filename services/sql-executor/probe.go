@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
+	"github.com/sluice-workflows/sluice/libs/handlers/database"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
@@ -11,10 +12,5 @@ func probe(ctx context.Context, attempt *worker.Attempt, id string) (string, err
 	// A connection that the tasks left open would hide a login that no longer works.
 	fresh := dialects.All()
 	defer fresh.Close()
-	session, err := fresh.Open(ctx, attempt, id)
-	if err != nil {
-		return "", err
-	}
-	session.Close(ctx)
-	return "signed in to the database", nil
+	return database.Probe(ctx, fresh, attempt, id)
 }

@@ -17,17 +17,17 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
 
-// irisEngine is one for the process, so that its services share the few connections that IRIS allows.
-var irisEngine = irissql.New(irissql.Driver{Name: iris.DriverName, Batches: true})
+// irisDialect is one for the process, so that its services share the few connections that IRIS allows.
+var irisDialect = irissql.New(irissql.Driver{Name: iris.DriverName, Batches: true})
 
 // All returns every dialect, by type of connection, with no connection open. The caller closes them.
 func All() sqldb.Dialects {
 	byConnector := map[*connection.Connector]sqldb.Dialect{
 		pgspec.Connector:        &postgres.Dialect{},
-		mysqlspec.Connector:     mysql.Engine,
-		sqlitespec.Connector:    sqlite.Engine,
-		sqlserverspec.Connector: sqlserver.Engine,
-		irisspec.Connector:      irisEngine,
+		mysqlspec.Connector:     mysql.Dialect{},
+		sqlitespec.Connector:    sqlite.Dialect{},
+		sqlserverspec.Connector: sqlserver.Dialect{},
+		irisspec.Connector:      irisDialect,
 	}
 	byType := sqldb.Dialects{}
 	for connector, dialect := range byConnector {

@@ -4,23 +4,31 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
+
+// serverErrors tells the errors of the server apart.
+type serverErrors struct{}
 
 func hasNumber(err error, numbers ...uint16) bool {
 	server, ok := errors.AsType[*mysql.MySQLError](err)
 	return ok && slices.Contains(numbers, server.Number)
 }
 
-func refused(err error) bool {
+// IsRefusal implements [stdsql.LoginJudge].
+func (serverErrors) IsRefusal(err error) bool {
 	const databaseDenied, accessDenied, unknownDatabase, hostDenied, noPassword, passwordExpired = 1044, 1045, 1049, 1130, 1698, 1862
 	return hasNumber(err, databaseDenied, accessDenied, unknownDatabase, hostDenied, noPassword, passwordExpired)
 }
 
-func down(err error) bool {
+// IsDown implements [stdsql.Server].
+func (serverErrors) IsDown(err error) bool {
 	const shuttingDown, connectionKilled, idleTooLong = 1053, 1927, 4031
 	return errors.Is(err, mysql.ErrInvalidConn) || hasNumber(err, shuttingDown, connectionKilled, idleTooLong)
 }
@@ -42,8 +50,8 @@ var (
 	valueAtEnd   = regexp.MustCompile(`(?s)^([^']*)'(.*)'()$`)
 )
 
-// word marks the whole of a message unless it is known where that has a value.
-func word(err error) (string, bool) {
+// Message marks the whole of a message unless it is known where that has a value.
+func (serverErrors) Message(err error) (string, bool) {
 	const syntaxError, signalled = 1064, 1644
 	server, ok := errors.AsType[*mysql.MySQLError](err)
 	if !ok {
@@ -65,4 +73,32 @@ func word(err error) (string, bool) {
 		marked.Message = rowdata.Mark(server.Message)
 	}
 	return marked.Error(), true
+}
+
+// CannotPrepare implements [stdsql.Preparer]. Only the result of a prepared statement has all the digits of a FLOAT.
+func (serverErrors) CannotPrepare(err error) bool {
+	const unsupported, tooManyPrepared = 1295, 1461
+	return hasNumber(err, unsupported, tooManyPrepared)
+}
+
+// refusedCell finds the column and the row in a message about a value. MariaDB also names the table, in backticks.
+var refusedCell = regexp.MustCompile("(?s) for column (?:'(.*)'|.*`\\.`(.*)`) at row (\\d+)$")
+
+// LocateRow implements [stdsql.RowLocator].
+func (serverErrors) LocateRow(err error, source rows.Reader, before int) error {
+	server, ok := errors.AsType[*mysql.MySQLError](err)
+	if !ok {
+		return err
+	}
+	cell := refusedCell.FindStringSubmatch(server.Message)
+	if cell == nil {
+		return err
+	}
+	row, _ := strconv.Atoi(cell[3])
+	position, positionErr := source.PositionOf(before + row)
+	if positionErr != nil {
+		return err
+	}
+	cause := refusedCell.ReplaceAllString(err.Error(), "")
+	return &rows.Error{Position: position, Column: cell[1] + cell[2], Cause: cause + "; " + sqldb.RefusedValueAdvice}
 }

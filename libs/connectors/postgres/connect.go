@@ -11,6 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+	"go.opentelemetry.io/otel/attribute"
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/connectors/postgres/pgspec"
@@ -40,8 +42,13 @@ func (s *session) connect(ctx context.Context) error {
 	} else if err != nil {
 		return fmt.Errorf("connection %q: %w", s.target.ID, err)
 	}
-	s.attributes = serverAttributes(config)
-	err = s.greet(ctx)
+	s.attributes = []attribute.KeyValue{
+		semconv.DBSystemNamePostgreSQL, semconv.DBNamespace(config.Database), semconv.ServerAddress(config.Host), semconv.ServerPort(int(config.Port)),
+	}
+	err = s.pinSettings(ctx)
+	if err == nil {
+		err = s.greet(ctx)
+	}
 	if err != nil {
 		s.disconnect()
 	}
@@ -80,4 +87,23 @@ func parseConfig(c connection.Connection) (*pgconn.Config, error) {
 	config.RuntimeParams["standard_conforming_strings"] = "on"
 	config.RuntimeParams["DateStyle"] = "ISO"
 	return config, nil
+}
+
+// findPins gives a SET for each setting that would round a float, or change how a value is written or read.
+// They are not sent with the login, as DateStyle is, since a pooler would refuse them there.
+const findPins = `SELECT concat_ws('; ',
+	CASE WHEN current_setting('extra_float_digits')::int < 1 THEN 'SET extra_float_digits = 3' END,
+	CASE WHEN current_setting('IntervalStyle') <> 'postgres' THEN 'SET IntervalStyle = postgres' END,
+	CASE WHEN current_setting('bytea_output') <> 'hex' THEN 'SET bytea_output = hex' END,
+	CASE WHEN current_setting('array_nulls') <> 'on' THEN 'SET array_nulls = on' END)`
+
+func (s *session) pinSettings(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	found, err := s.lookUp(ctx, findPins)
+	if err != nil || found[0][0] == "" {
+		return err
+	}
+	s.pins = found[0][0]
+	return s.send(ctx, s.pins)
 }

@@ -12,8 +12,7 @@ import (
 
 // FirstRow speaks the protocol itself, since the driver has no way to set its limit on rows.
 // A LIMIT around the query would change which queries are valid, and the places in errors.
-func (s *session) FirstRow(ctx context.Context, query sqldb.Statement, sink sqldb.RowSink) (found bool, err error) {
-	statement := query.(*sqltext.Statement)
+func (s *session) FirstRow(ctx context.Context, statement *sqltext.Statement, sink sqldb.RowSink) (found bool, err error) {
 	s.ranAuthorSQL = true
 	ctx, end := s.startSpan(ctx, statement.Verb, statement.Redacted)
 	defer func() { end(err) }()

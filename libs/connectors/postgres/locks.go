@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
 )
 
 // holder words the session of a row of pg_stat_activity. The server shows where another role's is, and since when, only to some.
@@ -16,28 +17,28 @@ const holder = `', held by session ' || a.pid || ' (' || concat_ws(', ',
 
 const tableLockKey = "pg_catalog.hashtextextended($1, 0)"
 
-// lock waits for the table's advisory lock. It looks the holder up itself, as max_connections may leave watchLocks no way to.
-func (t *table) lock(ctx context.Context) error {
-	key := "sluice " + syntax.Table(t.name)
-	tried, err := t.lookUp(ctx, "SELECT pg_catalog.pg_try_advisory_xact_lock("+tableLockKey+")", key)
+// Lock waits for an advisory lock. It looks the holder up itself, as max_connections may leave watchLocks no way to.
+func (s *session) Lock(ctx context.Context, key string, table sqltext.Name) error {
+	key = "sluice " + key
+	tried, err := s.lookUp(ctx, "SELECT pg_catalog.pg_try_advisory_xact_lock("+tableLockKey+")", key)
 	if err != nil || tried[0][0] == "t" {
 		return err
 	}
-	what := "the lock on table " + t.name.String()
-	holders, err := t.lookUp(ctx, `SELECT `+holder+` FROM pg_catalog.pg_locks l JOIN pg_catalog.pg_stat_activity a USING (pid)
+	what := "the lock on table " + table.String()
+	holders, err := s.lookUp(ctx, `SELECT `+holder+` FROM pg_catalog.pg_locks l JOIN pg_catalog.pg_stat_activity a USING (pid)
 		WHERE l.locktype = 'advisory' AND l.granted AND a.datname = pg_catalog.current_database()
 		  AND (l.classid::bigint << 32 | l.objid::bigint) = `+tableLockKey, key)
 	if err != nil {
 		return err
 	}
 	if len(holders) > 0 {
-		t.log.Waiting(what + holders[0][0])
+		s.log.Waiting(what + holders[0][0])
 	}
-	t.awaitedLock.Store(&what)
-	_, err = t.lookUp(ctx, "SELECT pg_catalog.pg_advisory_xact_lock("+tableLockKey+")", key)
-	t.awaitedLock.Store(nil)
+	s.awaitedLock.Store(&what)
+	_, err = s.lookUp(ctx, "SELECT pg_catalog.pg_advisory_xact_lock("+tableLockKey+")", key)
+	s.awaitedLock.Store(nil)
 	if err == nil {
-		t.log.DoneWaiting()
+		s.log.DoneWaiting()
 	}
 	return err
 }

@@ -53,9 +53,11 @@ func (s *session) beginReset() error {
 	wire.SendQuery(&pgproto3.Query{String: "DISCARD ALL"})
 	s.unanswered = 1
 	s.resetAt = time.Now()
-	if s.watch != "" {
-		wire.SendQuery(&pgproto3.Query{String: s.watch})
-		s.unanswered++
+	for _, settings := range []string{s.pins, s.watch} {
+		if settings != "" {
+			wire.SendQuery(&pgproto3.Query{String: settings})
+			s.unanswered++
+		}
 	}
 	return wire.Flush()
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"go.opentelemetry.io/otel/attribute"
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
@@ -23,6 +24,8 @@ type session struct {
 	conn       *pgconn.PgConn
 	attributes []attribute.KeyValue
 	expiry     *time.Timer // set while it is idle
+	// pins is the SQL that undoes the settings by which the server or the role would change how values are written.
+	pins string
 	// watch is the SQL by which the server watches its client, if it can.
 	watch string
 	// unanswered counts the statements of the reset that began at resetAt.
@@ -30,7 +33,7 @@ type session struct {
 	resetAt    time.Time
 
 	log sqldb.Log // nil between tasks
-	// stopWatching ends watchLocks, and awaitedLock words the table's lock while LockTable waits for it.
+	// stopWatching ends watchLocks, and awaitedLock words the table's lock while Lock waits for it.
 	stopWatching func()
 	awaitedLock  atomic.Pointer[string]
 	// begin is the statement that began the running Transaction, if there is one.
@@ -39,27 +42,49 @@ type session struct {
 	ranAuthorSQL bool
 }
 
-func (s *session) Parse(source *sqldb.Source) ([]sqldb.Statement, error) {
-	parsed, err := syntax.Parse(source)
-	statements := make([]sqldb.Statement, len(parsed))
-	for i, statement := range parsed {
-		statements[i] = statement
+func (s *session) System() string                    { return "postgresql" }
+func (s *session) Syntax() *sqltext.Syntax           { return syntax }
+func (s *session) Log() sqldb.Log                    { return s.log }
+func (s *session) CommitsOn(*sqltext.Statement) bool { return false }
+
+func (s *session) SyntaxFor(context.Context, *sqltext.Source) (*sqltext.Syntax, error) {
+	return syntax, nil
+}
+
+func (s *session) Exec(ctx context.Context, statement *sqltext.Statement) (int64, error) {
+	return s.run(ctx, statement, nil)
+}
+
+func (s *session) LookUp(ctx context.Context, query *sqltext.Statement) ([][]string, error) {
+	var found textRows
+	_, err := s.run(ctx, query, &found)
+	return found.rows, err
+}
+
+// textRows is a [sqldb.RowSink] that keeps every row.
+type textRows struct {
+	width int
+	rows  [][]string
+}
+
+func (t *textRows) Columns(names []string) { t.width = len(names) }
+
+func (t *textRows) Row(row sqldb.Row) {
+	texts := make([]string, t.width)
+	for i := range texts {
+		texts[i] = string(row.Text(i))
 	}
-	return statements, err
+	t.rows = append(t.rows, texts)
 }
 
-func (s *session) ParseCondition(source *sqldb.Source) (sqldb.Statement, error) {
-	return syntax.ParseCondition(source)
-}
-
-func (s *session) Run(ctx context.Context, statement sqldb.Statement, sink sqldb.RowSink) (int64, error) {
+func (s *session) Run(ctx context.Context, statement *sqltext.Statement, sink sqldb.RowSink) (int64, error) {
 	if s.begin != "" && !s.InTransaction() {
 		if err := s.send(ctx, s.begin); err != nil {
 			return 0, err
 		}
 	}
 	s.ranAuthorSQL = true
-	return s.run(ctx, statement.(*sqltext.Statement), sink)
+	return s.run(ctx, statement, sink)
 }
 
 var errChangedLexing = errors.New("values cannot be placed safely after a statement has changed standard_conforming_strings or client_encoding")
@@ -71,7 +96,7 @@ func (s *session) run(ctx context.Context, statement *sqltext.Statement, sink sq
 	if err != nil {
 		return 0, err
 	}
-	commits := !s.InTransaction() || statement.Kind() == sqldb.TransactionControl
+	commits := !s.InTransaction() || statement.ControlsTransaction()
 	result := s.conn.ExecParams(ctx, form.SQL, values, types, nil, nil)
 	count = drain(result, sink)
 	tag, err := result.Close()
@@ -91,7 +116,7 @@ func (s *session) chooseForm(ctx context.Context, statement *sqltext.Statement) 
 	if bindable, err := s.takesParameters(ctx, statement); err != nil {
 		return nil, nil, nil, place(err, statement, &statement.Bound)
 	} else if !bindable {
-		return &statement.Form, nil, nil, nil
+		return &statement.Form, asBytes(statement.Args), nil, nil
 	}
 	return &statement.Bound, statement.Values, s.typesWithDays(ctx, statement), nil
 }
@@ -218,4 +243,17 @@ func asBytes(args []string) [][]byte {
 		values[i] = append([]byte{}, arg...) // never nil, which would be NULL
 	}
 	return values
+}
+
+// startSpan begins a statement's span. Of an error only the code is recorded.
+func (s *session) startSpan(ctx context.Context, verb, query string) (_ context.Context, end func(error)) {
+	ctx, span := sqldb.StartSpan(ctx, verb, query, s.attributes...)
+	return ctx, func(err error) {
+		if server, ok := errors.AsType[*pgconn.PgError](err); ok {
+			span.SetAttributes(semconv.DBResponseStatusCode(server.Code), semconv.ErrorTypeKey.String(server.Code))
+		} else if err != nil {
+			span.SetAttributes(semconv.ErrorTypeOther)
+		}
+		sqldb.EndSpan(span, err)
+	}
 }

@@ -1,10 +1,13 @@
 package sqlite
 
 import (
+	"context"
 	"strings"
 
 	"github.com/shopspring/decimal"
 	"modernc.org/sqlite"
+
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
 )
 
 // Text is the only way to keep digits that a float would lose. The collation has it compare and sort
@@ -37,4 +40,23 @@ func parseDecimal(text string) (decimal.Decimal, bool) {
 	const maxExponent = 10_000 // comparing 1e999999999 would write it out
 	number, err := decimal.NewFromString(text)
 	return number, err == nil && max(number.Exponent(), -number.Exponent()) <= maxExponent
+}
+
+// findCollated gives each table or view, with a column of it that compares rightly only by the collation.
+// A view's columns are not asked for, which fails if it is broken. It may have those of any table.
+const findCollated = `WITH exact AS MATERIALIZED (
+		SELECT s.name AS owner, c.name FROM sqlite_schema s, pragma_table_info(s.name) c
+		WHERE s.type = 'table' AND s.sql LIKE '%` + exactDecimal + `%' AND upper(c.type) = '` + exactDecimal + `')
+	SELECT owner, name FROM exact UNION SELECT v.name, exact.name FROM sqlite_schema v, exact WHERE v.type = 'view'`
+
+// SyntaxFor adds the collation for the columns of the tables that some SQL mentions. A condition mentions none, and may mean any.
+func (s *session) SyntaxFor(ctx context.Context, source *sqltext.Source) (*sqltext.Syntax, error) {
+	found, err := s.Rows(ctx, findCollated)
+	var columns []string
+	for _, row := range found {
+		if source == nil || source.Mentions(row[0]) {
+			columns = append(columns, row[1])
+		}
+	}
+	return syntax.Collating(collation, columns), err
 }

@@ -18,8 +18,10 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/core/record"
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/tables"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
@@ -64,7 +66,7 @@ func (c *call) Query([]driver.Value) (driver.Rows, error) {
 	case has("sys.objects o") && c.exists && !has("ledger"):
 		return &answer{{"", ""}}, nil
 	case has("sys.columns"):
-		return &answer{{"id", "bigint", "8", "19", "0", true, "0", "1"}, {"v", "nvarchar", "-1", "0", "0", false, "0", "0"}}, nil
+		return &answer{{"id", "bigint", "8", "19", "0", true, "0", "0", "1"}, {"v", "nvarchar", "-1", "0", "0", false, "0", "0", "0"}}, nil
 	}
 	return &answer{}, nil
 }
@@ -88,29 +90,19 @@ func (a *answer) Next(row []driver.Value) error {
 	return nil
 }
 
-type oneRow struct {
-	sqldb.Rows
-	given bool
-}
-
-func (r *oneRow) Next() bool       { r.given = !r.given; return r.given }
-func (r *oneRow) Values() [][]byte { return [][]byte{[]byte("1"), []byte("2.50")} }
-func (r *oneRow) Err() error       { return nil }
-
 func TestSentSQL(t *testing.T) {
 	ctx := t.Context()
 	r := &recorder{}
-	engine := *Engine
-	engine.Connect = func(connection.Connection) (*sql.DB, error) { return sql.OpenDB(r), nil }
-	session, err := engine.Open(ctx, connection.Connection{}, worker.NewLog(func(string) {}))
+	connect := func(connection.Connection) (*sql.DB, error) { return sql.OpenDB(r), nil }
+	session, err := open(ctx, connection.Connection{}, worker.NewLog(func(string) {}), connect)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer session.Close(ctx)
-	write := func(title string, work func(sqldb.Table) (int64, error)) {
+	write := func(title string, work func(*tables.Table) (int64, error)) {
 		fmt.Fprintf(&r.sent, "\n-- %s\n", title)
 		if err := session.Transaction(ctx, sqldb.ReadCommitted, func() error {
-			table, err := session.LockTable(ctx, "[a]]b]", record.TaskID{Task: "task"})
+			table, err := tables.Lock(ctx, session, "[a]]b]", record.TaskID{Task: "task"})
 			if err == nil {
 				_, err = work(table)
 			}
@@ -120,16 +112,20 @@ func TestSentSQL(t *testing.T) {
 		}
 		r.exists = true
 	}
-	loading := func(load sqldb.Load) func(sqldb.Table) (int64, error) {
-		load.Rows = &oneRow{}
-		load.Columns = []sqldb.Column{{Name: "id", Holds: csvfile.Integer}, {Name: "v", Holds: csvfile.Decimal}}
-		return func(table sqldb.Table) (int64, error) { return table.Load(ctx, load) }
+	loading := func(load tables.Load) func(*tables.Table) (int64, error) {
+		columns := []rows.Column{{Name: "id", Type: rows.Integer}, {Name: "v", Type: rows.Decimal}}
+		load.Rows = rows.FromSlice(columns, [][][]byte{{[]byte("1"), []byte("2.50")}})
+		for _, c := range columns {
+			load.Columns = append(load.Columns, sqldb.Column{Target: rows.Target{Column: c}})
+		}
+		return func(table *tables.Table) (int64, error) { return table.Load(ctx, load) }
 	}
-	write("create", loading(sqldb.Load{}))
-	write("replace", loading(sqldb.Load{Replace: true}))
-	write("merge", loading(sqldb.Load{Merge: &sqldb.Merge{Keys: []string{"id"}, OnConflict: sqldb.ConflictUpdate}}))
-	write("store", func(table sqldb.Table) (int64, error) {
-		return table.Store(ctx, engine.Own("WITH w AS (SELECT * FROM [a]]b]) SELECT id, v FROM w ORDER BY id"))
+	write("create", loading(tables.Load{}))
+	write("replace", loading(tables.Load{Replace: true}))
+	write("merge", loading(tables.Load{Merge: &tables.Merge{Keys: []string{"id"}, OnConflict: tables.ConflictUpdate}}))
+	write("store", func(table *tables.Table) (int64, error) {
+		query, _ := syntax.Parse(&sqltext.Source{Text: "WITH w AS (SELECT * FROM [a]]b]) SELECT id, v FROM w ORDER BY id"})
+		return table.Store(ctx, query[0])
 	})
 
 	got := regexp.MustCompile(`Sluice at \S+`).ReplaceAllString(r.sent.String(), "Sluice at TIME")
@@ -178,9 +174,13 @@ func TestRowsAreEncryptedUnlessThatIsTurnedOff(t *testing.T) {
 
 func TestWhatTheServerWouldChangeSilentlyIsNotKept(t *testing.T) {
 	for typeName, c := range map[string]struct{ kept, changed string }{
-		"bit": {"true", "5"}, "int": {"-12", ""}, "bigint": {"7", "-"}, "money": {"1.5", "1,5"}, "float": {"1e3", " "},
+		"bit": {"true", "5"}, "int": {"-12", ""}, "bigint": {"7", "-"}, "money": {"1.5", "1,5"}, "float": {"1.5e3", " "},
 	} {
-		if keeps := limits(typeName).Keeps; !keeps([]byte(c.kept)) || keeps([]byte(c.changed)) {
+		keeps := func(value string) bool {
+			text := rows.FromSlice([]rows.Column{{}}, [][][]byte{{[]byte(value)}})
+			return rows.Convert(text, []rows.Target{types{}.TypeOf(typeName)}).Next()
+		}
+		if !keeps(c.kept) || keeps(c.changed) {
 			t.Errorf("%s should keep %q, and not %q", typeName, c.kept, c.changed)
 		}
 	}

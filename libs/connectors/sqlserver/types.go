@@ -2,90 +2,126 @@ package sqlserver
 
 import (
 	"bytes"
+	"context"
+	"database/sql"
 	"fmt"
-	"regexp"
+	"math"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
+	"unicode/utf8"
 
 	mssql "github.com/microsoft/go-mssqldb"
 
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/stdsql"
 )
 
-var types = stdsql.Types{
-	FileTypes: []string{
-		csvfile.Text: "nvarchar(max)", csvfile.Boolean: "bit", csvfile.Integer: "bigint", csvfile.Date: "date",
-		csvfile.Timestamp: "datetime2(7)", csvfile.TimestampTZ: "datetimeoffset(7)",
-	},
-	Decimal: func(d stdsql.Digits) string {
-		if d.Whole+d.Fraction > 38 {
-			return ""
-		}
-		return fmt.Sprintf("decimal(38,%d)", d.Fraction)
-	},
-	PickedDecimal: func(typeName string) bool { return strings.HasPrefix(typeName, "decimal(38,") },
-	Limits:        limits,
-	Value: func(typeName string, value any) any {
-		var id mssql.UniqueIdentifier
-		if typeName == "uniqueidentifier" && id.Scan(value) == nil {
-			return id.String()
-		} else if moment, ok := value.(time.Time); ok && typeName == "time" {
-			return moment.Format("15:04:05.9999999")
-		}
-		return value
-	},
+// types implements [sqldb.Types].
+type types struct{}
+
+var picked = map[rows.Type]string{
+	rows.Text: "nvarchar(max)", rows.Boolean: "bit", rows.Integer: "bigint", rows.Float: "float", rows.Bytes: "varbinary(max)",
+	rows.Date: "date", rows.Timestamp: "datetime2(7)", rows.TimestampTZ: "datetimeoffset(7)", rows.Time: "time(7)",
+	rows.Interval: "nvarchar(max)", rows.UUID: "uniqueidentifier", rows.JSON: "nvarchar(max)",
 }
 
-// plainBit matches what a bit keeps. It makes 1 of any other number.
-var plainBit = regexp.MustCompile(`^(?i)(0|1|true|false)$`)
-
-// isNumber refuses an empty text or a lone sign, which the server takes for 0, and commas, which it drops from money.
-func isNumber(value []byte) bool {
-	_, err := strconv.ParseFloat(string(bytes.TrimSpace(value)), 64)
-	return err == nil || plainBit.Match(value)
-}
-
-func limits(typeName string) stdsql.Limits {
-	base, sizes := stdsql.SplitType(typeName)
-	seconds := append(slices.Clone(sizes), 7)[0]
-	sizes = append(sizes, 0, 0)
-	switch base {
-	case "bit":
-		return stdsql.Limits{Holds: csvfile.Boolean, Keeps: plainBit.Match}
-	case "tinyint", "smallint", "int", "integer", "bigint":
-		return stdsql.Limits{Holds: csvfile.Integer, Scaled: true, Keeps: isNumber}
-	case "decimal", "numeric":
-		return stdsql.Limits{Holds: csvfile.Decimal, Scaled: true, Scale: sizes[1]}
-	case "money", "smallmoney":
-		return stdsql.Limits{Holds: csvfile.Decimal, Scaled: true, Scale: 4, Keeps: isNumber}
-	case "real":
-		return stdsql.Limits{Holds: csvfile.Decimal, FloatBits: 32, Keeps: isNumber}
-	case "float":
-		return stdsql.Limits{Holds: csvfile.Decimal, FloatBits: 64, Keeps: isNumber}
-	case "date":
-		return stdsql.Limits{Holds: csvfile.Date, Length: len(time.DateOnly)}
-	case "smalldatetime":
-		return stdsql.Limits{Holds: csvfile.Timestamp, Scaled: true, Keeps: func(v []byte) bool { return len(v) == len(time.DateOnly) || bytes.HasSuffix(v, []byte(":00")) }}
-	case "datetime": // which counts in 1/300 s
-		return stdsql.Limits{Holds: csvfile.Timestamp, Scaled: true, Scale: 3, Keeps: func(v []byte) bool {
-			const lastDigit = len("2006-01-02 15:04:05.00")
-			return len(v) <= lastDigit || strings.IndexByte("037", v[lastDigit]) >= 0
-		}}
-	case "datetime2":
-		return stdsql.Limits{Holds: csvfile.Timestamp, Scaled: true, Scale: seconds}
-	case "datetimeoffset":
-		return stdsql.Limits{Holds: csvfile.TimestampTZ, Scaled: true, Scale: seconds}
-	case "time":
-		return stdsql.Limits{Scaled: true, Scale: seconds}
-	case "uniqueidentifier": // which drops what follows its 36 characters
-		return stdsql.Limits{Length: 36}
-	case "nchar", "nvarchar":
-		return stdsql.Limits{Length: sizes[0]}
-	case "char", "varchar", "text": // whose code page makes a question mark of what it lacks
-		return stdsql.Limits{Length: sizes[0], Keeps: func(v []byte) bool { return !slices.ContainsFunc(v, func(c byte) bool { return c >= 0x80 }) }}
+func (types) Pick(t rows.Type, size rows.Size) string {
+	const maxPrecision = 38
+	switch {
+	case t != rows.Decimal:
+		return picked[t]
+	case size.Whole+size.Fraction > maxPrecision:
+		return ""
+	default:
+		return fmt.Sprintf("decimal(%d,%d)", maxPrecision, size.Fraction)
 	}
-	return stdsql.Limits{Binary: base == "image" || strings.HasSuffix(base, "binary")}
+}
+
+func (types) NeedsSize(t rows.Type) bool { return t == rows.Decimal }
+func (types) CanRetype(_, _ string) bool { return true }
+
+func (t types) Declare(_ context.Context, declaration string) (sqldb.Column, bool, error) {
+	native, ok := stdsql.DeclaredType(declaration)
+	return sqldb.Column{Target: t.TypeOf(native)}, ok, nil
+}
+
+func (types) TypeOf(native string) rows.Target {
+	t, limits := describeType(stdsql.SplitType(native))
+	return stdsql.Target(native, t, limits)
+}
+
+func describeType(t stdsql.NativeType) (rows.Type, rows.Limits) {
+	const finest = 7 // digits of a second
+	switch t.Base {
+	case "bit":
+		return rows.Boolean, rows.Limits{}
+	case "tinyint":
+		return rows.Integer, rows.Limits{Max: math.MaxUint8}
+	case "smallint":
+		return rows.Integer, stdsql.Signed(16)
+	case "int", "integer":
+		return rows.Integer, stdsql.Signed(32)
+	case "bigint":
+		return rows.Integer, rows.Limits{}
+	case "decimal", "numeric":
+		return rows.Decimal, stdsql.Fixed(t.Size(0, 18), t.Size(1, 0))
+	case "money", "smallmoney":
+		return rows.Decimal, stdsql.Scaled(4)
+	case "real":
+		return rows.Float, rows.Limits{FloatBits: 32}
+	case "float":
+		return rows.Float, rows.Limits{FloatBits: 64}
+	case "date":
+		return rows.Date, rows.Limits{}
+	case "smalldatetime":
+		return rows.Timestamp, rows.Limits{HasScale: true, Keeps: func(v []byte) bool { return bytes.HasSuffix(v, []byte(":00")) }}
+	case "datetime":
+		return rows.Timestamp, rows.Limits{HasScale: true, Scale: 3, Keeps: isOnTick}
+	case "datetime2":
+		return rows.Timestamp, stdsql.Scaled(t.Size(0, finest))
+	case "datetimeoffset":
+		return rows.TimestampTZ, rows.Limits{HasScale: true, Scale: t.Size(0, finest), UTC: true}
+	case "time":
+		return rows.Time, stdsql.Scaled(t.Size(0, finest))
+	case "uniqueidentifier":
+		return rows.UUID, rows.Limits{}
+	case "nchar", "nvarchar":
+		return rows.Text, rows.Limits{Length: t.Size(0, 0)}
+	case "char", "varchar", "text": // whose code page makes a question mark of what it lacks
+		return rows.Text, rows.Limits{Length: t.Size(0, 0), Keeps: isASCII}
+	case "binary": // which would pad with zeros
+		return rows.Bytes, rows.Limits{Keeps: func(v []byte) bool { return len(v) == len(`\x`)+2*t.Size(0, 1) }}
+	case "varbinary", "image":
+		return rows.Bytes, rows.Limits{Length: t.Size(0, 0)}
+	}
+	return rows.Text, rows.Limits{}
+}
+
+// isOnTick reports whether a datetime, which counts in 1/300 s, keeps a value's milliseconds.
+func isOnTick(value []byte) bool {
+	const lastDigit = len("2006-01-02 15:04:05.00")
+	return len(value) <= lastDigit || strings.IndexByte("037", value[lastDigit]) >= 0
+}
+
+func isASCII(text []byte) bool {
+	return !slices.ContainsFunc(text, func(c byte) bool { return c >= utf8.RuneSelf })
+}
+
+// ResultColumn implements [stdsql.Server].
+func (t types) ResultColumn(column *sql.ColumnType) rows.Target {
+	described := t.TypeOf(stdsql.ResultType(column))
+	described.Name = column.Name()
+	return described
+}
+
+// AppendValue implements [stdsql.Server].
+func (types) AppendValue(dst []byte, value any, column *rows.Target) []byte {
+	if column.Type == rows.UUID {
+		var id mssql.UniqueIdentifier
+		if err := id.Scan(value); err == nil {
+			return append(dst, id.String()...)
+		}
+	}
+	return stdsql.AppendValue(dst, value, column)
 }

@@ -49,7 +49,14 @@ type Load struct {
 	IfExists     string            `json:"if_exists" enum:"fail,replace,append" default:"fail" doc:"What to do when the table exists."`
 	ReplaceWhere Code              `json:"replace_where" doc:"A SQL condition: the rows that meet it are replaced, and the rest are kept."`
 	Columns      map[string]string `json:"columns" doc:"Types for columns, by name. The others follow the source."`
+	Adapting
 	Replacing
+}
+
+// Adapting holds the fields that fit the rows of a table, a frame or a list to the table that takes them.
+type Adapting struct {
+	Nulls  []string          `json:"nulls" since:"2" doc:"Values that mean NULL, such as 0000-00-00."`
+	Rename map[string]string `json:"rename" since:"2" doc:"New names for columns, by their names in the source."`
 }
 
 // Replacing holds the fields that let a load do harm to the table whose rows it replaces.
@@ -66,11 +73,13 @@ var loadType = &Type{
 
 // Merge is the spec of `sql.merge`.
 type Merge struct {
-	Source     Dataset  `json:"source" required:"true" doc:"A table on any connection, a frame, or a list of rows."`
-	Connection string   `json:"connection" required:"true" doc:"The id of the connection that has the table."`
-	Table      string   `json:"table" required:"true" doc:"The table to merge into. It is created if it does not exist."`
-	Keys       []string `json:"keys" required:"true" doc:"The columns that identify a row."`
-	OnConflict string   `json:"on_conflict" enum:"update,ignore,fail" default:"update" doc:"What to do with a row whose key the table has."`
+	Source     Dataset           `json:"source" required:"true" doc:"A table on any connection, a frame, or a list of rows."`
+	Connection string            `json:"connection" required:"true" doc:"The id of the connection that has the table."`
+	Table      string            `json:"table" required:"true" doc:"The table to merge into. It is created if it does not exist."`
+	Keys       []string          `json:"keys" required:"true" doc:"The columns that identify a row."`
+	OnConflict string            `json:"on_conflict" enum:"update,ignore,fail" default:"update" doc:"What to do with a row whose key the table has."`
+	Columns    map[string]string `json:"columns" since:"2" doc:"Types for the columns of a new table, by name. The others follow the source."`
+	Adapting
 }
 
 var mergeType = &Type{

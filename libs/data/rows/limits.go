@@ -113,6 +113,10 @@ type Size struct {
 
 // Add makes room for a value of type t.
 func (s *Size) Add(t Type, value []byte) {
+	if t == Bytes {
+		s.Length = max(s.Length, (len(value)-len(bytesPrefix))/2)
+		return
+	}
 	if !t.IsNumber() {
 		s.Length = max(s.Length, len(value))
 		return

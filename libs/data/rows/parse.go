@@ -92,7 +92,7 @@ func parseUUID(dst, value []byte) ([]byte, string) {
 	digits := bytes.ReplaceAll(bytes.Trim(value, " {}"), []byte("-"), nil)
 	id, err := uuid.ParseBytes(digits)
 	if err != nil || len(digits) != 32 {
-		return dst, "is not a UUID; " + nullsAdvice
+		return dst, "is not a uuid; " + nullsAdvice
 	}
 	return append(dst, id.String()...), ""
 }

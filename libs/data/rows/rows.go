@@ -91,6 +91,16 @@ type Column struct {
 	Verified bool
 }
 
+// Hints give a reader of plain text, by the names of columns, the types that are not for it to infer.
+type Hints struct {
+	// Declared has the author's, for columns that the rows must have. It wins over Existing, and lets 007 be read as 7.
+	Declared map[string]Type
+	// Existing has the columns of the table that the rows are bound for.
+	Existing map[string]Type
+	// Widening is Existing for columns that may take a type which [Type.Includes] theirs.
+	Widening map[string]Type
+}
+
 // A Reader is a stream of rows.
 type Reader interface {
 	Columns() []Column

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/core/record"
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // A Result is a [RowSink] that makes the output of a `sql` task. Once the rows are
@@ -16,14 +16,14 @@ type Result struct {
 	Preview
 
 	keys     [][]byte // each column's name, as JSON
-	rows     []byte
+	objects  []byte   // the rows so far, with commas between them
 	tooLarge bool
 }
 
 // Columns implements [RowSink]. A repeated name gets a suffix, as in id, id_2.
 func (r *Result) Columns(names []string) {
 	names = slices.Clone(names)
-	csvfile.NameApart(names)
+	rows.NameApart(names)
 	r.Preview.Columns(names)
 	for _, name := range names {
 		r.keys = append(r.keys, AppendJSONString(nil, []byte(name)))
@@ -36,29 +36,29 @@ func (r *Result) Row(row Row) {
 	if r.tooLarge {
 		return
 	}
-	if len(r.rows) > 0 {
-		r.rows = append(r.rows, ',')
+	if len(r.objects) > 0 {
+		r.objects = append(r.objects, ',')
 	}
-	r.rows = append(r.rows, '{')
+	r.objects = append(r.objects, '{')
 	for i, key := range r.keys {
 		if i > 0 {
-			r.rows = append(r.rows, ',')
+			r.objects = append(r.objects, ',')
 		}
-		r.tooLarge = len(r.rows)+len(row.Text(i)) > record.MaxOutput
+		r.tooLarge = len(r.objects)+len(row.Text(i)) > record.MaxOutput
 		if r.tooLarge {
-			r.rows = nil
+			r.objects = nil
 			return
 		}
-		r.rows = row.AppendJSON(append(append(r.rows, key...), ':'), i)
+		r.objects = row.AppendJSON(append(append(r.objects, key...), ':'), i)
 	}
-	r.rows = append(r.rows, '}')
+	r.objects = append(r.objects, '}')
 }
 
 // Output returns the task's output, and whether it had to leave the rows out.
 // count is how many rows the statement gave or changed.
 func (r *Result) Output(count int64) (_ json.RawMessage, omitted bool) {
 	columns := bytes.Join(r.keys, []byte(","))
-	output := fmt.Appendf(nil, `{"columns":[%s],"rows":[%s],"row_count":%d}`, columns, r.rows, count)
+	output := fmt.Appendf(nil, `{"columns":[%s],"rows":[%s],"row_count":%d}`, columns, r.objects, count)
 	if r.tooLarge || len(output) > record.MaxOutput {
 		return fmt.Appendf(nil, `{"columns":[%s],"rows_omitted":true,"row_count":%d}`, columns, count), true
 	}
@@ -66,7 +66,7 @@ func (r *Result) Output(count int64) (_ json.RawMessage, omitted bool) {
 }
 
 // OnlyRow returns, as a JSON object, the one row that the Result was given, unless that is past the limit.
-func (r *Result) OnlyRow() (_ json.RawMessage, whole bool) { return r.rows, !r.tooLarge }
+func (r *Result) OnlyRow() (_ json.RawMessage, whole bool) { return r.objects, !r.tooLarge }
 
 // AppendJSONString appends text as a JSON string, leaving <, > and & as they are.
 func AppendJSONString(dst, text []byte) []byte {

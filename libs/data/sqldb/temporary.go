@@ -1,7 +1,6 @@
 package sqldb
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -11,9 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/core/record"
-	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
 // TemporaryPrefix starts the name of every temporary table.
@@ -44,16 +41,4 @@ func (t Temporary) Run() (run uuid.UUID, ok bool) {
 	id, _, _ := strings.Cut(strings.TrimPrefix(t.Name, TemporaryPrefix), "_")
 	run, err := uuid.Parse(id)
 	return run, err == nil
-}
-
-// RequireInput gives [fault.ErrInputGone] if name is of a temporary table of the attempt's run that no longer exists.
-func RequireInput(ctx context.Context, session Session, attempt *worker.Attempt, name string) error {
-	if !strings.Contains(name, RunPrefix(attempt.Run)) {
-		return nil
-	}
-	exists, err := session.HasTable(ctx, name)
-	if err != nil || exists {
-		return err
-	}
-	return fmt.Errorf("%w: %s", fault.ErrInputGone, name)
 }

@@ -14,8 +14,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
-	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/platform/artifact"
 )
 
@@ -29,17 +28,10 @@ const (
 	batchSize   = 1024
 )
 
-// A Column is one of a frame's.
-type Column struct {
-	csvfile.Column
-	// Float and Binary tell what Type cannot. Bytes are spelled as \x and their hexadecimal digits.
-	Float, Binary bool
-}
-
-// A Reader streams a frame's rows, in memory that does not grow with their number. It implements [sqldb.Rows].
+// A Reader streams a frame's rows, in memory that does not grow with their number. It implements [rows.Reader].
 type Reader struct {
-	sqldb.Numbered
-	Columns []Column
+	rows.Counter
+	columns []rows.Column
 
 	file    *os.File
 	groups  []parquet.RowGroup
@@ -52,7 +44,7 @@ type Reader struct {
 // A cursor is a place in one column.
 type cursor struct {
 	index  int
-	spell  speller
+	format formatter
 	chunk  parquet.ColumnChunkValueReader
 	batch  []parquet.Value
 	ahead  []parquet.Value
@@ -88,27 +80,27 @@ func (r *Reader) describe() error {
 	jsonColumns := listed(file, jsonColumnsKey)
 	opaqueColumns := listed(file, opaqueColumnsKey)
 	for _, stored := range file.Root().Columns() {
-		column, spell := typeOf(stored)
+		column, format := typeOf(stored)
 		column.Name = stored.Name()
-		if spell == nil || slices.Contains(opaqueColumns, column.Name) {
-			return &csvfile.Error{Cause: fmt.Sprintf("the frame's column %q is of a type that SQL has none for, such as a duration; turn it into a number or text first", column.Name)}
+		if format == nil || slices.Contains(opaqueColumns, column.Name) {
+			return rows.Errorf("the frame's column %q is of a type that SQL has none for, such as a duration; turn it into a number or text first", column.Name)
 		}
-		if level, isIndex := strings.CutPrefix(column.Name, indexPrefix); isIndex && column.Type == csvfile.Integer {
+		if level, isIndex := strings.CutPrefix(column.Name, indexPrefix); isIndex && column.Type == rows.Integer {
 			continue // it only has the numbers that the rows had before a filter or a sort
 		} else if isIndex {
 			column.Name = strings.TrimSuffix("index_"+strings.Trim(level, "_"), "_0")
 		}
 		if slices.Contains(jsonColumns, stored.Name()) {
-			spell = spellJSON
+			format = appendJSON
 		}
-		r.Columns = append(r.Columns, column)
-		r.cursors = append(r.cursors, cursor{index: stored.Index(), spell: spell, batch: make([]parquet.Value, batchSize), buffer: []byte{}})
+		r.columns = append(r.columns, column)
+		r.cursors = append(r.cursors, cursor{index: stored.Index(), format: format, batch: make([]parquet.Value, batchSize), buffer: []byte{}})
 	}
-	if len(r.Columns) == 0 {
-		return &csvfile.Error{Cause: "the frame has no columns"}
+	if len(r.columns) == 0 {
+		return &rows.Error{Cause: "the frame has no columns"}
 	}
 	r.groups = file.RowGroups()
-	r.values = make([][]byte, len(r.Columns))
+	r.values = make([][]byte, len(r.columns))
 	return nil
 }
 
@@ -118,7 +110,7 @@ func listed(file *parquet.File, key string) (columns []string) {
 	return columns
 }
 
-// Next implements [sqldb.Rows].
+// Next implements [rows.Reader].
 func (r *Reader) Next() bool {
 	for r.left == 0 && len(r.groups) > 0 {
 		r.closeChunks()
@@ -131,13 +123,13 @@ func (r *Reader) Next() bool {
 	if r.left == 0 || r.err != nil {
 		return false
 	}
-	r.left = r.left - 1
-	r.Count = r.Count + 1
+	r.left--
+	r.Count++
 	for i := range r.cursors {
 		var err error
 		r.values[i], err = r.cursors[i].next()
 		if err != nil {
-			r.err = &csvfile.Error{Line: r.Count, Column: r.Columns[i].Name, Cause: err.Error()}
+			r.err = &rows.Error{Position: r.Position(), Column: r.columns[i].Name, Cause: err.Error()}
 			return false
 		}
 	}
@@ -159,14 +151,17 @@ func (c *cursor) next() (_ []byte, err error) {
 	if value.IsNull() {
 		return nil, nil
 	}
-	c.buffer, err = c.spell(c.buffer[:0], value)
+	c.buffer, err = c.format(c.buffer[:0], value)
 	return c.buffer, err
 }
 
-// Values implements [sqldb.Rows].
+// Columns implements [rows.Reader].
+func (r *Reader) Columns() []rows.Column { return r.columns }
+
+// Values implements [rows.Reader].
 func (r *Reader) Values() [][]byte { return r.values }
 
-// Err implements [sqldb.Rows].
+// Err implements [rows.Reader].
 func (r *Reader) Err() error { return r.err }
 
 func (r *Reader) closeChunks() {

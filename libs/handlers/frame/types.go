@@ -1,10 +1,8 @@
 package frame
 
 import (
-	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"math"
 	"math/big"
 	"strconv"
 	"time"
@@ -14,18 +12,19 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/shopspring/decimal"
 
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
-// A speller appends a value as its [csvfile.Type] is spelled.
-type speller func(dst []byte, v parquet.Value) ([]byte, error)
+// A formatter appends a value in the form of its [rows.Type].
+type formatter func(dst []byte, v parquet.Value) ([]byte, error)
 
-func of(t csvfile.Type) Column { return Column{Column: csvfile.Column{Type: t}} }
+// of returns a column whose values need no check, unless they are text, which may hold a NUL.
+func of(t rows.Type) rows.Column { return rows.Column{Type: t, Verified: t != rows.Text} }
 
-// typeOf returns no speller for a type that SQL has none for.
-func typeOf(stored *parquet.Column) (Column, speller) {
+// typeOf returns no formatter for a type that SQL has none for.
+func typeOf(stored *parquet.Column) (rows.Column, formatter) {
 	if !stored.Leaf() || stored.Repeated() {
-		return Column{}, nil
+		return rows.Column{}, nil
 	}
 	var logical format.LogicalTypeValue
 	if annotation := stored.Type().LogicalType(); annotation != nil {
@@ -33,49 +32,49 @@ func typeOf(stored *parquet.Column) (Column, speller) {
 	}
 	switch logical := logical.(type) {
 	case *format.NullType:
-		return Column{Column: csvfile.Column{Empty: true}}, spellText
+		return rows.Column{Empty: true}, appendText
 	case *format.StringType, *format.EnumType, *format.JsonType:
-		return of(csvfile.Text), spellText
+		return of(rows.Text), appendText
 	case *format.UUIDType:
-		return of(csvfile.Text), spellUUID
+		return of(rows.UUID), appendUUID
 	case *format.DecimalType:
-		return of(csvfile.Decimal), decimalSpeller(logical.Scale)
+		return of(rows.Decimal), decimalFormatter(logical.Scale)
 	case *format.DateType:
-		return of(csvfile.Date), spellDate
+		return of(rows.Date), appendDate
 	case *format.TimeType:
-		return of(csvfile.Text), timeSpeller(logical.Unit.Value.Duration(), "15:04:05.999999")
+		return of(rows.Time), timeFormatter(logical.Unit.Value.Duration(), rows.Time)
 	case *format.TimestampType:
 		if logical.IsAdjustedToUTC {
-			return of(csvfile.TimestampTZ), timeSpeller(logical.Unit.Value.Duration(), "2006-01-02 15:04:05.999999-07:00")
+			return of(rows.TimestampTZ), timeFormatter(logical.Unit.Value.Duration(), rows.TimestampTZ)
 		}
-		return of(csvfile.Timestamp), timeSpeller(logical.Unit.Value.Duration(), "2006-01-02 15:04:05.999999")
+		return of(rows.Timestamp), timeFormatter(logical.Unit.Value.Duration(), rows.Timestamp)
 	case *format.IntType:
 		if !logical.IsSigned && logical.BitWidth == 64 {
-			return of(csvfile.Decimal), spellUnsigned
+			return of(rows.Decimal), appendUnsigned
 		} else if !logical.IsSigned {
-			return of(csvfile.Integer), spellUnsigned
+			return of(rows.Integer), appendUnsigned
 		}
 	case nil:
 	default:
-		return Column{}, nil
+		return rows.Column{}, nil
 	}
 	return plainTypeOf(stored.Type().Kind())
 }
 
-func plainTypeOf(kind parquet.Kind) (Column, speller) {
+func plainTypeOf(kind parquet.Kind) (rows.Column, formatter) {
 	switch kind {
 	case parquet.Boolean:
-		return of(csvfile.Boolean), func(dst []byte, v parquet.Value) ([]byte, error) { return strconv.AppendBool(dst, v.Boolean()), nil }
+		return of(rows.Boolean), func(dst []byte, v parquet.Value) ([]byte, error) { return strconv.AppendBool(dst, v.Boolean()), nil }
 	case parquet.Int32, parquet.Int64:
-		return of(csvfile.Integer), func(dst []byte, v parquet.Value) ([]byte, error) { return strconv.AppendInt(dst, integer(v), 10), nil }
+		return of(rows.Integer), func(dst []byte, v parquet.Value) ([]byte, error) { return strconv.AppendInt(dst, integer(v), 10), nil }
 	case parquet.Float, parquet.Double:
-		return Column{Column: csvfile.Column{Type: csvfile.Decimal}, Float: true}, spellFloat
+		return of(rows.Float), appendFloat
 	case parquet.ByteArray, parquet.FixedLenByteArray:
-		return Column{Binary: true}, func(dst []byte, v parquet.Value) ([]byte, error) {
-			return hex.AppendEncode(append(dst, `\x`...), v.ByteArray()), nil
+		return of(rows.Bytes), func(dst []byte, v parquet.Value) ([]byte, error) {
+			return rows.AppendBytes(dst, v.ByteArray()), nil
 		}
 	default:
-		return Column{}, nil
+		return rows.Column{}, nil
 	}
 }
 
@@ -86,44 +85,39 @@ func integer(v parquet.Value) int64 {
 	return v.Int64()
 }
 
-func spellText(dst []byte, v parquet.Value) ([]byte, error) {
+func appendText(dst []byte, v parquet.Value) ([]byte, error) {
 	return append(dst, v.ByteArray()...), nil
 }
 
-// spellJSON gives text as it is, and any other value as JSON.
-func spellJSON(dst []byte, v parquet.Value) ([]byte, error) {
+// appendJSON gives text as it is, and any other value as JSON.
+func appendJSON(dst []byte, v parquet.Value) ([]byte, error) {
 	var text string
 	if document := v.ByteArray(); len(document) > 0 && document[0] == '"' && json.Unmarshal(document, &text) == nil {
 		return append(dst, text...), nil
 	}
-	return spellText(dst, v)
+	return appendText(dst, v)
 }
 
-func spellUUID(dst []byte, v parquet.Value) ([]byte, error) {
+func appendUUID(dst []byte, v parquet.Value) ([]byte, error) {
 	id, err := uuid.FromBytes(v.ByteArray())
 	return append(dst, id.String()...), err
 }
 
-func spellUnsigned(dst []byte, v parquet.Value) ([]byte, error) {
+func appendUnsigned(dst []byte, v parquet.Value) ([]byte, error) {
 	if v.Kind() == parquet.Int32 {
 		return strconv.AppendUint(dst, uint64(v.Uint32()), 10), nil
 	}
 	return strconv.AppendUint(dst, v.Uint64(), 10), nil
 }
 
-func spellFloat(dst []byte, v parquet.Value) ([]byte, error) {
-	x, bits := v.Double(), 64
+func appendFloat(dst []byte, v parquet.Value) ([]byte, error) {
 	if v.Kind() == parquet.Float {
-		x = float64(v.Float())
-		bits = 32
+		return rows.AppendFloat(dst, float64(v.Float()), 32), nil
 	}
-	if math.IsInf(x, 0) || math.IsNaN(x) {
-		return dst, errors.New(strconv.FormatFloat(x, 'f', -1, 64) + " is not a number that every database keeps; replace it first, as with None")
-	}
-	return strconv.AppendFloat(dst, x, 'f', -1, bits), nil
+	return rows.AppendFloat(dst, v.Double(), 64), nil
 }
 
-func decimalSpeller(scale int32) speller {
+func decimalFormatter(scale int32) formatter {
 	var unscaled, span big.Int
 	return func(dst []byte, v parquet.Value) ([]byte, error) {
 		if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
@@ -135,17 +129,17 @@ func decimalSpeller(scale int32) speller {
 	}
 }
 
-func spellDate(dst []byte, v parquet.Value) ([]byte, error) {
+func appendDate(dst []byte, v parquet.Value) ([]byte, error) {
 	return time.Unix(integer(v)*24*60*60, 0).UTC().AppendFormat(dst, time.DateOnly), nil
 }
 
-func timeSpeller(unit time.Duration, layout string) speller {
+func timeFormatter(unit time.Duration, t rows.Type) formatter {
 	perSecond := int64(time.Second / unit)
 	return func(dst []byte, v parquet.Value) ([]byte, error) {
 		moment := time.Unix(integer(v)/perSecond, integer(v)%perSecond*int64(unit)).UTC()
 		if moment.Nanosecond()%1000 != 0 {
 			return dst, errors.New(`the time has nanoseconds, which SQL would drop; round it first, as with .dt.round("us")`)
 		}
-		return moment.AppendFormat(dst, layout), nil
+		return rows.AppendTime(dst, moment, t), nil
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
 
@@ -22,10 +22,10 @@ func (t *Target) findGuarded(ctx context.Context) error {
 		return nil
 	}
 	t.guarded = map[string]bool{}
-	declared := csvfile.MatchNames(names(t.existing), names(t.declared))
+	declared := match(t.existing, t.declared)
 	for i, c := range t.existing {
 		t.guarded[c.Name] = !c.Pinned && declared[i] < 0
-		if c.Holds != csvfile.Text || c.Settled {
+		if c.Type != rows.Text || c.Settled {
 			continue
 		}
 		isPlaceholder, err := t.table.IsPlaceholder(ctx, c.Name)
@@ -37,10 +37,6 @@ func (t *Target) findGuarded(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (t *Target) declares(name string) bool {
-	return csvfile.MatchNames([]string{name}, names(t.declared))[0] >= 0
 }
 
 // refuseDrops fails if the table would lose a column by taking these.
@@ -56,18 +52,18 @@ func (t *Target) refuseDrops(columns []sqldb.Column) error {
 	if added := absentFrom(t.existing, columns); added != "" {
 		cause += ", and bring " + added
 	}
-	return &csvfile.Error{Cause: cause + "; if the table is to lose what they lack, set `change_columns: true`"}
+	return &rows.Error{Cause: cause + "; if the table is to lose what they lack, set `change_columns: true`"}
 }
 
 // expectedOf lists the table's columns that a source with these must fill. One that the database fills by
 // itself is among them only if a new column of its kind stands in its place, as after a heading was renamed.
 func (t *Target) expectedOf(columns []sqldb.Column) (expected []sqldb.Column) {
-	inSource := csvfile.MatchNames(names(t.existing), names(columns))
-	inTable := csvfile.MatchNames(names(columns), names(t.existing))
+	inSource := match(t.existing, columns)
+	inTable := match(columns, t.existing)
 	next := 0 // the source's column after the last that was matched
 	for i, c := range t.existing {
 		isNew := inSource[i] < 0 && next < len(columns) && inTable[next] < 0
-		renamed := isNew && (columns[next].Holds == c.Holds || widens(c.Holds, columns[next].Holds))
+		renamed := isNew && (columns[next].Type.Inferred() == c.Type.Inferred() || c.Type.Includes(columns[next].Type))
 		if !c.Automatic || renamed {
 			expected = append(expected, c)
 		}
@@ -82,7 +78,7 @@ func (t *Target) expectedOf(columns []sqldb.Column) (expected []sqldb.Column) {
 func absentFrom(others, wanted []sqldb.Column) string {
 	const mostNamed = 10
 	var absent []string
-	for i, j := range csvfile.MatchNames(names(wanted), names(others)) {
+	for i, j := range match(wanted, others) {
 		if j < 0 {
 			absent = append(absent, strconv.Quote(wanted[i].Name))
 		}
@@ -100,14 +96,14 @@ func absentFrom(others, wanted []sqldb.Column) string {
 
 // refuseEmptying fails if there are no rows to take the place of some that the load would remove.
 // It has to read the first, and so returns the rows to go on with.
-func (t *Target) refuseEmptying(ctx context.Context, rows sqldb.Rows) (sqldb.Rows, error) {
+func (t *Target) refuseEmptying(ctx context.Context, source rows.Reader) (rows.Reader, error) {
 	removes := t.table.Exists() && (t.load.Replace || t.load.Where != nil)
 	if !removes || t.allowed.Empty {
-		return rows, nil
+		return source, nil
 	}
-	peeked := &peekedRows{Rows: rows, more: rows.Next()}
-	if peeked.more || rows.Err() != nil {
-		return peeked, rows.Err()
+	peeked, hasRows := rows.Peek(source)
+	if hasRows || source.Err() != nil {
+		return peeked, source.Err()
 	}
 	loses, err := t.table.HasRows(ctx, t.load.Where)
 	if err != nil || !loses {
@@ -117,31 +113,17 @@ func (t *Target) refuseEmptying(ctx context.Context, rows sqldb.Rows) (sqldb.Row
 	if t.load.Where != nil {
 		effect = "only delete rows of table " + t.Name()
 	}
-	return nil, &csvfile.Error{Cause: "there are no rows, so the load would " + effect + "; if that is meant, set `allow_empty: true`"}
-}
-
-// peekedRows is rows whose first Next has been called, and gave more.
-type peekedRows struct {
-	sqldb.Rows
-	more, begun bool
-}
-
-func (r *peekedRows) Next() bool {
-	if r.begun && r.more {
-		r.more = r.Rows.Next()
-	}
-	r.begun = true
-	return r.more
+	return nil, &rows.Error{Cause: "there are no rows, so the load would " + effect + "; if that is meant, set `allow_empty: true`"}
 }
 
 // adviseOnKind adds the remedy to the error of a value that is not of its column's kind.
 func (t *Target) adviseOnKind(err error) {
-	fault, ok := errors.AsType[*csvfile.Error](err)
-	if !ok || !fault.WrongKind {
+	refusal, ok := errors.AsType[*rows.Error](err)
+	if !ok || !refusal.WrongType {
 		return
 	}
-	i := csvfile.MatchNames([]string{fault.Column}, names(t.existing))[0]
-	if i >= 0 && t.guarded[t.existing[i].Name] {
-		fault.Cause += "; if the column is to change its kind, set `change_columns: true`"
+	i := rows.MatchNames([]string{refusal.Column}, sqldb.Names(t.existing))[0]
+	if i >= 0 && t.guarded[t.existing[i].Name] && t.existing[i].Type.Inferred() != rows.Text {
+		refusal.Cause += "; if the column is to change its kind, set `change_columns: true`"
 	}
 }

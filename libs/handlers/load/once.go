@@ -5,70 +5,69 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/tables"
+	"github.com/sluice-workflows/sluice/libs/handlers/once"
 )
 
 // appendOnce adds the rows, unless the ledger shows that an earlier attempt has.
 func (j *job) appendOnce(ctx context.Context) error {
-	claim, err := j.table.Claim(ctx)
+	entry, err := j.table.Claim(ctx)
 	if err != nil {
 		return err
 	}
-	entry, err := claim.Entry()
-	if err != nil {
-		return err
-	}
-	if entry != nil {
-		return j.skip(ctx, entry)
-	}
-	target := j.target(sqldb.Load{Merge: j.spec.Merge})
-	target.digest = &sqldb.Digest{}
-	if err := j.fill(ctx, target); err != nil {
-		return err
-	}
-	return claim.Enter(ctx, j.attempt, target.digest, strconv.AppendInt(nil, j.count, 10))
+	return once.Do(ctx, j.attempt, entry, j)
 }
 
-// skip gives the earlier attempt's result, or fails if the table may be wrong without a new write.
-func (j *job) skip(ctx context.Context, entry *sqldb.Entry) (err error) {
-	j.count, err = strconv.ParseInt(string(entry.Output), 10, 64)
+// Apply implements [once.Write].
+func (j *job) Apply(ctx context.Context) (*rows.Digest, string, error) {
+	target := j.target(tables.Load{Merge: j.spec.Merge})
+	target.digest = &rows.Digest{}
+	err := j.fill(ctx, target)
+	return target.digest, strconv.FormatInt(j.count, 10), err
+}
+
+// Skip implements [once.Write].
+func (j *job) Skip(ctx context.Context, earlier *once.Record) (err error) {
+	j.count, err = strconv.ParseInt(earlier.Output, 10, 64)
 	if err != nil {
 		return err
 	}
 	done := fmt.Sprintf("appended %s to %s", sqldb.CountRows(j.count), j.table.Name())
-	doubt, err := j.doubt(ctx, entry)
+	doubt, err := j.doubt(ctx, earlier)
 	if err != nil {
-		return fmt.Errorf("an earlier attempt %s, and checking that failed: %w; %s", done, err, sqldb.WaysOn(j.attempt))
+		return fmt.Errorf("an earlier attempt %s, and checking that failed: %w; %s", done, err, once.Remedies(j.attempt))
 	}
 	if doubt != "" {
-		return sqldb.RefuseToSkip(j.attempt, done, doubt)
+		return once.RefuseToSkip(j.attempt, done, doubt)
 	}
 	j.attempt.Log.Printf("An earlier attempt %s, so nothing was added; `sluice clear --reapply` adds them again.", done)
 	return nil
 }
 
-// doubt says why the entry's rows may not be what the table needs now, or returns "".
-func (j *job) doubt(ctx context.Context, entry *sqldb.Entry) (string, error) {
+// doubt says why the earlier attempt's rows may not be what the table needs now, or returns "".
+func (j *job) doubt(ctx context.Context, earlier *once.Record) (string, error) {
 	if !j.table.Exists() {
 		return "the table has been dropped since", nil
 	}
-	if doubt := entry.UpstreamDoubt(j.attempt); doubt != "" || !entry.NeedsCheck(j.attempt) {
+	if doubt := earlier.UpstreamDoubt(j.attempt); doubt != "" || !earlier.NeedsCheck(j.attempt) {
 		return doubt, nil
 	}
 	lacksRows, err := j.table.HasFewerRowsThan(ctx, j.count)
 	if err != nil || lacksRows {
 		return "the table now has fewer rows than that", err
 	}
-	if entry.Input == "" {
+	if earlier.Input == "" {
 		return "", nil
 	}
-	target := j.target(sqldb.Load{Merge: j.spec.Merge})
-	target.digest = &sqldb.Digest{}
+	target := j.target(tables.Load{Merge: j.spec.Merge})
+	target.digest = &rows.Digest{}
 	target.comparing = true
 	if err := j.source(ctx, target); err != nil {
 		return "", err
 	}
-	if entry.InputChanged(target.digest) {
+	if earlier.InputChanged(target.digest) {
 		return "its source or its table has changed since", nil
 	}
 	return "", nil

@@ -10,6 +10,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/tables"
+	"github.com/sluice-workflows/sluice/libs/handlers/database"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
@@ -31,13 +33,13 @@ func (h handlers) cleanup(ctx context.Context, attempt *worker.Attempt, spec *ta
 }
 
 func (h handlers) dropTemporary(ctx context.Context, attempt *worker.Attempt, id string) (int, error) {
-	session, err := h.dialects.Open(ctx, attempt, id)
+	session, err := database.Open(ctx, h.dialects, attempt, id)
 	if err != nil {
 		return 0, err
 	}
 	defer session.Close(ctx)
 	needed := map[uuid.UUID]bool{attempt.Run: false}
-	return session.DropTemporary(ctx, func(table sqldb.Temporary) bool {
+	return tables.DropTemporary(ctx, session, func(table sqldb.Temporary) bool {
 		run, isOfRun := table.Run()
 		isOld := !table.Written.IsZero() && time.Since(table.Written) > tasks.TemporaryLife
 		if !isOfRun || run != attempt.Run && !isOld {

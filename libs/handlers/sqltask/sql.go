@@ -4,12 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/tables"
+	"github.com/sluice-workflows/sluice/libs/handlers/once"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
@@ -34,14 +38,11 @@ func (h handlers) runSQL(ctx context.Context, attempt *worker.Attempt, spec *tas
 		autocommit = *spec.Autocommit
 	}
 
-	job := &sqlJob{session: session, script: script}
+	job := &sqlJob{attempt: attempt, session: session, script: script}
 	job.result.Redact = attempt.Log.Redact
 	switch {
 	case spec.ExactlyOnce:
-		err = script.requireOneTransaction("a task with exactly_once")
-		if err == nil {
-			err = session.Transaction(ctx, sqldb.ServerDefault, func() error { return job.runOnce(ctx, attempt) })
-		}
+		err = job.runOnce(ctx)
 	case autocommit:
 		err = job.run(ctx)
 		if err == nil && session.InTransaction() {
@@ -59,6 +60,7 @@ func (h handlers) runSQL(ctx context.Context, attempt *worker.Attempt, spec *tas
 
 // An sqlJob is one attempt at a `sql` task.
 type sqlJob struct {
+	attempt *worker.Attempt
 	session sqldb.Session
 	script  *script
 
@@ -77,34 +79,41 @@ func (j *sqlJob) run(ctx context.Context) error {
 	})
 }
 
-func (j *sqlJob) runOnce(ctx context.Context, attempt *worker.Attempt) error {
-	claim, err := j.session.Claim(ctx, attempt.LedgerKey())
-	if err != nil {
+func (j *sqlJob) runOnce(ctx context.Context) error {
+	const what = "a task with exactly_once"
+	if err := j.script.requireOneTransaction(what); err != nil {
 		return err
 	}
-	entry, err := claim.Entry()
-	if err != nil {
-		return err
+	for _, statement := range j.script.all() {
+		if j.session.CommitsOn(statement) {
+			return fault.Permanent(fmt.Errorf("%s: this database commits on %s, so it cannot be part of %s", statement.Place(), statement.Verb, what))
+		}
 	}
-	if entry != nil {
-		return j.skip(attempt, entry)
-	}
-	if err := j.run(ctx); err != nil {
-		return err
-	}
-	return claim.Enter(ctx, attempt, j.script.digest(), j.output)
+	return j.session.Transaction(ctx, sqldb.ServerDefault, func() error {
+		entry, err := tables.Claim(ctx, j.session, "", j.attempt.LedgerKey())
+		if err != nil {
+			return err
+		}
+		return once.Do(ctx, j.attempt, entry, j)
+	})
 }
 
-// skip gives the earlier attempt's output, or fails if the data may be wrong without a new write.
-func (j *sqlJob) skip(attempt *worker.Attempt, entry *sqldb.Entry) error {
-	doubt := entry.UpstreamDoubt(attempt)
-	if doubt == "" && entry.NeedsCheck(attempt) && entry.InputChanged(j.script.digest()) {
+// Apply implements [once.Write].
+func (j *sqlJob) Apply(ctx context.Context) (*rows.Digest, string, error) {
+	err := j.run(ctx)
+	return j.script.digest(), string(j.output), err
+}
+
+// Skip implements [once.Write].
+func (j *sqlJob) Skip(_ context.Context, earlier *once.Record) error {
+	doubt := earlier.UpstreamDoubt(j.attempt)
+	if doubt == "" && earlier.NeedsCheck(j.attempt) && earlier.InputChanged(j.script.digest()) {
 		doubt = "the SQL, its values or its inputs have changed since"
 	}
 	if doubt != "" {
-		return sqldb.RefuseToSkip(attempt, "committed this task's SQL", doubt)
+		return once.RefuseToSkip(j.attempt, "committed this task's SQL", doubt)
 	}
-	j.output = entry.Output
+	j.output = json.RawMessage(earlier.Output)
 	j.doneEarlier = true
 	return nil
 }

@@ -11,7 +11,10 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
+	"github.com/sluice-workflows/sluice/libs/handlers/database"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
@@ -26,9 +29,9 @@ type handlers struct{ dialects sqldb.Dialects }
 // A script is a task's statements, around the one that gives its result: the last in
 // `sql` that does not begin or end a transaction.
 type script struct {
-	before []sqldb.Statement
-	main   sqldb.Statement
-	after  []sqldb.Statement
+	before []*sqltext.Statement
+	main   *sqltext.Statement
+	after  []*sqltext.Statement
 	// copied sums up the rows of the inputs that were copied for it.
 	copied string
 }
@@ -36,7 +39,7 @@ type script struct {
 // prepare opens a task's session, and parses its script with every input within reach.
 // Unless it fails, the caller must call release.
 func (h handlers) prepare(ctx context.Context, attempt *worker.Attempt, spec *tasks.Query) (_ sqldb.Session, _ *script, release func(), _ error) {
-	session, err := h.dialects.Open(ctx, attempt, spec.Connection)
+	session, err := database.Open(ctx, h.dialects, attempt, spec.Connection)
 	if err != nil {
 		return nil, nil, nil, err
 	}
@@ -56,12 +59,12 @@ func (h handlers) prepare(ctx context.Context, attempt *worker.Attempt, spec *ta
 
 // parseScript parses every statement, so that a fault in the last is found before the first runs.
 func parseScript(ctx context.Context, inputs *importer, spec *tasks.Query) (*script, error) {
-	scope := sqldb.Scope{
+	scope := sqltext.Scope{
 		Template: inputs.attempt.Template, Params: spec.Params, Connection: spec.Connection,
 		Import:  func(table template.Table) (template.Table, error) { return inputs.bring(ctx, table) },
-		Require: func(name string) error { return sqldb.RequireInput(ctx, inputs.session, inputs.attempt, name) },
+		Require: func(name string) error { return database.RequireInput(ctx, inputs.session, inputs.attempt, name) },
 	}
-	parse := func(field string, codes ...tasks.Code) (statements []sqldb.Statement, _ error) {
+	parse := func(field string, codes ...tasks.Code) (statements []*sqltext.Statement, _ error) {
 		for i, code := range codes {
 			name := field
 			if len(codes) > 1 {
@@ -71,9 +74,9 @@ func parseScript(ctx context.Context, inputs *importer, spec *tasks.Query) (*scr
 			if err != nil {
 				return nil, err
 			}
-			parsed, err := inputs.session.Parse(source)
+			parsed, err := database.Parse(ctx, inputs.session, source)
 			if err != nil {
-				return nil, fault.Permanent(err)
+				return nil, err
 			}
 			statements = append(statements, parsed...)
 		}
@@ -88,9 +91,9 @@ func parseScript(ctx context.Context, inputs *importer, spec *tasks.Query) (*scr
 	if len(body) == 0 {
 		return nil, fault.Permanent(errors.New("sql: there is no statement, only comments or white space"))
 	}
-	sqldb.Show(inputs.attempt.Log, slices.Concat(pre, body, post)...)
+	database.Show(inputs.attempt.Log, slices.Concat(pre, body, post)...)
 	last := len(body) - 1
-	for last > 0 && controlsTransaction(body[last]) {
+	for last > 0 && body[last].ControlsTransaction() {
 		last--
 	}
 	return &script{
@@ -99,24 +102,23 @@ func parseScript(ctx context.Context, inputs *importer, spec *tasks.Query) (*scr
 }
 
 // digest sums up the statements, with their values and their copied inputs.
-func (s *script) digest() *sqldb.Digest {
+func (s *script) digest() *rows.Digest {
 	texts := []string{s.copied}
 	for _, statement := range s.all() {
-		text, _ := statement.Text()
-		texts = append(texts, text)
+		texts = append(texts, statement.SQL)
 	}
-	digest := &sqldb.Digest{}
+	digest := &rows.Digest{}
 	digest.AddText(texts...)
 	return digest
 }
 
-func (s *script) all() []sqldb.Statement {
-	return slices.Concat(s.before, []sqldb.Statement{s.main}, s.after)
+func (s *script) all() []*sqltext.Statement {
+	return slices.Concat(s.before, []*sqltext.Statement{s.main}, s.after)
 }
 
 // requireOneTransaction refuses a script that would commit part of the work by itself.
 func (s *script) requireOneTransaction(what string) error {
-	if slices.ContainsFunc(s.all(), controlsTransaction) {
+	if slices.ContainsFunc(s.all(), (*sqltext.Statement).ControlsTransaction) {
 		return fault.Permanent(fmt.Errorf("%s runs in one transaction of its own; remove BEGIN, COMMIT and ROLLBACK from the SQL", what))
 	}
 	return nil
@@ -133,15 +135,11 @@ func (s *script) run(ctx context.Context, session sqldb.Session, main func() err
 	return runAll(ctx, session, s.after)
 }
 
-func runAll(ctx context.Context, session sqldb.Session, statements []sqldb.Statement) error {
+func runAll(ctx context.Context, session sqldb.Session, statements []*sqltext.Statement) error {
 	for _, statement := range statements {
 		if _, err := session.Run(ctx, statement, nil); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func controlsTransaction(statement sqldb.Statement) bool {
-	return statement.Kind() == sqldb.TransactionControl
 }

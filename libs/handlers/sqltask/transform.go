@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/tables"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
@@ -22,13 +23,13 @@ func (h handlers) transform(ctx context.Context, attempt *worker.Attempt, spec *
 	if err := script.requireOneTransaction("sql.transform"); err != nil {
 		return nil, err
 	}
-	if script.main.Kind() != sqldb.Query {
+	if !script.main.IsQuery() {
 		return nil, fault.Permanent(errors.New("sql: a transform must end in a query, such as a SELECT; other statements go in a `sql` task or in post_queries"))
 	}
 
 	output := template.Table{Connection: spec.Connection}
 	store := func() error {
-		table, err := session.LockTable(ctx, cmp.Or(spec.Table, sqldb.TemporaryName(attempt.Identity())), attempt.LedgerKey())
+		table, err := tables.Lock(ctx, session, cmp.Or(spec.Table, sqldb.TemporaryName(attempt.Identity())), attempt.LedgerKey())
 		if err != nil {
 			return err
 		}

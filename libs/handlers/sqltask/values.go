@@ -12,120 +12,112 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
-	"github.com/sluice-workflows/sluice/libs/core/tasks"
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
-	"github.com/sluice-workflows/sluice/libs/handlers/load"
 )
 
 // readValues gives each column of a list of rows the type that holds all its values. Text
 // is never read as a number. An empty list takes the table's columns, and the declared ones.
-func readValues(source *tasks.Dataset, declared map[string]string, existing []sqldb.Column, consume consumer) error {
-	names := source.Columns
+func readValues(from source, declared map[string]string, existing []sqldb.Column, consume consumer) error {
+	names := from.Columns
 	if len(names) == 0 {
-		names = knownColumns(declared, existing)
+		names = knownColumns(declared, existing, from.Rename)
 	}
 	if len(names) == 0 {
 		return fault.Permanent(errors.New("the list of rows is empty, so nothing says which columns the table has; set `columns`"))
 	}
-	rows := &valueRows{rows: make([][][]byte, len(source.Rows))}
-	columns := make([]sqldb.Column, len(names))
+	values := make([][][]byte, len(from.Rows))
+	columns := make([]rows.Column, len(names))
 	for i, name := range names {
-		columns[i] = load.EmptyColumn(name)
-		for n, row := range source.Rows {
+		column := &columns[i]
+		*column = rows.Column{Name: name, Empty: true}
+		for n, row := range from.Rows {
 			value, _ := row.Get(name)
-			text, holds, err := spell(value)
+			text, t, err := formatValue(value)
 			if err != nil {
-				return &csvfile.Error{Line: n + 1, Column: name, Cause: err.Error()}
+				return &rows.Error{Position: rows.Position{Row: n + 1}, Column: name, Cause: err.Error()}
 			}
-			rows.rows[n] = append(rows.rows[n], text)
-			if text == nil {
+			values[n] = append(values[n], text)
+			if text == nil || slices.Contains(from.Nulls, string(text)) {
 				continue
-			} else if columns[i].Type == "" {
-				holds = commonType(columns[i].Holds, holds)
 			}
-			columns[i] = sqldb.Column{Name: name, Holds: holds}
+			if !column.Empty {
+				t = commonType(column.Type, t)
+			}
+			column.Type = t
+			column.Empty = false
 		}
 	}
-	return consume(columns, rows)
+	return consume(rows.FromSlice(columns, values))
 }
 
-func knownColumns(declared map[string]string, existing []sqldb.Column) (names []string) {
-	for _, c := range existing {
-		names = append(names, c.Name)
-	}
+// knownColumns returns the names that a source would have for the table's columns and the declared ones.
+func knownColumns(declared map[string]string, existing []sqldb.Column, renames map[string]string) []string {
+	names := sqldb.Names(existing)
 	declaredNames := slices.Sorted(maps.Keys(declared))
-	for i, match := range csvfile.MatchNames(declaredNames, names) {
+	for i, match := range rows.MatchNames(declaredNames, names) {
 		if match < 0 {
 			names = append(names, declaredNames[i])
+		}
+	}
+	oldNames := slices.Sorted(maps.Keys(renames))
+	newNames := make([]string, len(oldNames))
+	for i, old := range oldNames {
+		newNames[i] = renames[old]
+	}
+	for i, match := range rows.MatchNames(newNames, names) {
+		if match >= 0 {
+			names[match] = oldNames[i]
 		}
 	}
 	return names
 }
 
-func commonType(a, b csvfile.Type) csvfile.Type {
+func commonType(a, b rows.Type) rows.Type {
 	switch {
 	case a == b:
 		return a
-	case min(a, b) == csvfile.Integer && max(a, b) == csvfile.Decimal:
-		return csvfile.Decimal
+	case a.IsNumber() && b.IsNumber():
+		return rows.Decimal
 	default:
-		return csvfile.Text
+		return rows.Text
 	}
 }
 
 // maxExponent keeps a number such as 1e999999999 from being written out.
 const maxExponent = 1000
 
-// spell returns a value as its type is spelled. A list or a mapping becomes JSON.
-func spell(value template.Value) ([]byte, csvfile.Type, error) {
+// timeTypes has the type of each [template.TimeKind].
+var timeTypes = [...]rows.Type{rows.Date, rows.Timestamp, rows.TimestampTZ}
+
+// formatValue returns a value in the form of its type. A list or a mapping becomes JSON, as text.
+func formatValue(value template.Value) ([]byte, rows.Type, error) {
 	switch value := value.(type) {
 	case nil:
-		return nil, csvfile.Text, nil
+		return nil, rows.Text, nil
 	case bool:
-		return strconv.AppendBool(nil, value), csvfile.Boolean, nil
+		return strconv.AppendBool(nil, value), rows.Boolean, nil
 	case int64:
-		return strconv.AppendInt(nil, value, 10), csvfile.Integer, nil
+		return strconv.AppendInt(nil, value, 10), rows.Integer, nil
 	case float64:
 		if !math.IsNaN(value) && !math.IsInf(value, 0) {
-			return strconv.AppendFloat(nil, value, 'f', -1, 64), csvfile.Decimal, nil
+			return rows.AppendFloat(nil, value, 64), rows.Decimal, nil
 		}
 	case template.Decimal:
 		if !strings.ContainsAny(string(value), "eE") {
-			return []byte(value), csvfile.Decimal, nil
-		} else if number, err := decimal.NewFromString(string(value)); err == nil && max(number.Exponent(), -number.Exponent()) <= maxExponent {
-			return []byte(number.String()), csvfile.Decimal, nil
+			return []byte(value), rows.Decimal, nil
+		}
+		number, err := decimal.NewFromString(string(value))
+		if err == nil && max(number.Exponent(), -number.Exponent()) <= maxExponent {
+			return []byte(number.String()), rows.Decimal, nil
 		}
 	case *template.List, *template.Dict:
 		document, err := template.ToJSON(value)
-		return document, csvfile.Text, err
+		return document, rows.Text, err
 	}
 	if moment, kind, ok := template.AsTime(value); ok {
-		form := momentForms[kind]
-		return moment.AppendFormat(nil, form.layout), form.holds, nil
+		return rows.AppendTime(nil, moment, timeTypes[kind]), timeTypes[kind], nil
 	}
 	text, err := template.Str(value)
-	return append([]byte{}, text...), csvfile.Text, err
+	return append([]byte{}, text...), rows.Text, err
 }
-
-var momentForms = [...]struct {
-	holds  csvfile.Type
-	layout string
-}{ // by template.TimeKind
-	{csvfile.Date, "2006-01-02"},
-	{csvfile.Timestamp, "2006-01-02 15:04:05.999999"},
-	{csvfile.TimestampTZ, "2006-01-02 15:04:05.999999-07:00"},
-}
-
-type valueRows struct {
-	sqldb.Numbered
-	rows [][][]byte
-}
-
-func (r *valueRows) Next() bool {
-	r.Count++
-	return r.Count <= len(r.rows)
-}
-
-func (r *valueRows) Values() [][]byte { return r.rows[r.Count-1] }
-func (r *valueRows) Err() error       { return nil }

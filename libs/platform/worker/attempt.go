@@ -201,7 +201,7 @@ func (w *worker) execute(ctx context.Context, job *decodedCommand, log *Log, loo
 	if command.Scope.Privacy.Sensitive {
 		redact = func(string) string { return "(hidden)" }
 	}
-	return job.handler.Run(telemetry.WithRedaction(ctx, redact), attempt, job.fields)
+	return job.handler.Run(secret.WithRedaction(ctx, redact), attempt, job.fields)
 }
 
 // pack puts into the result what a handler returned.

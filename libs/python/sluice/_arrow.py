@@ -120,7 +120,7 @@ def _typed(arrow: Any, text: Any, kind: str) -> Any:
     try:
         if kind == "decimal":
             return arrow.array([value and Decimal(value) for value in text.to_pylist()])
-        if kind == "binary":
+        if kind == "bytes":
             values = [value and bytes.fromhex(value[2:]) for value in text.to_pylist()]
             return arrow.array(values, arrow.binary())
         return text.cast(casts[kind]) if kind in casts else text

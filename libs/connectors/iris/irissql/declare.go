@@ -1,13 +1,12 @@
 package irissql
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
 
@@ -44,7 +43,8 @@ func declare(declaration string) (c sqldb.Column, err error) {
 		}
 		switch word := strings.ToUpper(strings.Join(strings.Fields(match[1]), " ")); word {
 		case "PRIMARY KEY":
-			c.Key, c.Automatic = true, c.Automatic || isInteger(c.Type)
+			c.Key = true
+			c.Automatic = c.Automatic || isInteger(c.Native)
 		case identity, "AUTOINCREMENT", "AUTO_INCREMENT":
 			constraints = slices.Insert(constraints, 0, identity)
 			c.Automatic = true
@@ -62,18 +62,21 @@ func declare(declaration string) (c sqldb.Column, err error) {
 
 // declareType leaves a size that is not given for Sluice to pick, since IRIS would take a length of 1, or no fraction.
 func declareType(base, size, scale string, constrained bool) (sqldb.Column, error) {
-	if t, ok := csvfile.ParseType(base); ok && size == "" && (t != csvfile.Integer || !constrained) {
-		return sqldb.Column{Holds: t}, nil
+	var column sqldb.Column
+	t, isOwnName := sqldb.ParseDeclaredType(base)
+	if isOwnName && size == "" && (t != rows.Integer || !constrained) {
+		column.Type = t
+		return column, nil
 	}
-	typeName := spellType(base, size, scale)
-	known, _, sized := strings.Cut(typeName, "(")
+	native := nativeType(base, size, scale)
+	known, _, sized := strings.Cut(native, "(")
 	switch {
 	case !slices.Contains(serverTypes, known):
-		return sqldb.Column{}, fmt.Errorf("%q is not text, boolean, integer, decimal, date, timestamp, timestamptz or a type of the server's", base)
-	case known == "varbinary" && size == "":
-		return sqldb.Column{}, errors.New("varbinary needs a length")
+		return column, fmt.Errorf("%q is not text, boolean, integer, decimal, bytes, date, timestamp, timestamptz or a type of the server's", base)
 	case sized && size == "":
-		return sqldb.Column{Holds: limits(known).Holds}, nil
+		column.Type, _ = describeType(known)
+	default:
+		column.Target = types{}.TypeOf(native)
 	}
-	return sqldb.Column{Type: typeName, Holds: limits(typeName).Holds}, nil
+	return column, nil
 }

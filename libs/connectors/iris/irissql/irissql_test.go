@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/sluice-workflows/sluice/libs/core/connection"
-	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
 )
 
 func TestARoutineIsSentWhole(t *testing.T) {
@@ -14,7 +14,7 @@ func TestARoutineIsSentWhole(t *testing.T) {
 		"CREATE PROCEDURE q(IN n INT) BEGIN UPDATE t SET a = :n; DELETE FROM u; END",
 		"SELECT {d '2025-12-01'}, 7 # 2",
 	}
-	statements, err := syntax.Parse(&sqldb.Source{Text: want[0] + ";" + want[1] + ";\n" + want[2]})
+	statements, err := syntax.Parse(&sqltext.Source{Text: want[0] + ";" + want[1] + ";\n" + want[2]})
 	var got []string
 	for _, statement := range statements {
 		got = append(got, statement.SQL)

@@ -29,7 +29,7 @@ const (
 	readsCommitted = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
 )
 
-// pool implements [stdsql.Pool].
+// A pool keeps connections between sessions.
 type pool struct {
 	driver  Driver
 	mu      sync.Mutex
@@ -91,7 +91,8 @@ func (p *pool) serverFor(c connection.Connection) (*server, error) {
 	return p.servers[c.ID], nil
 }
 
-func (p *pool) CloseIdle() {
+// closeIdle hangs up on the connections that are not lent.
+func (p *pool) closeIdle() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, s := range p.servers {
@@ -100,7 +101,8 @@ func (p *pool) CloseIdle() {
 	}
 }
 
-func (p *pool) Borrow(ctx context.Context, c connection.Connection, log sqldb.Log) (*sql.Conn, func(bool), error) {
+// borrow lends a connection. The caller must give it back, saying whether it is as it was.
+func (p *pool) borrow(ctx context.Context, c connection.Connection, log sqldb.Log) (_ *sql.Conn, giveBack func(clean bool), _ error) {
 	s, err := p.serverFor(c)
 	if err != nil {
 		return nil, nil, err
@@ -153,7 +155,7 @@ func (p *pool) connect(ctx context.Context, s *server, log sqldb.Log) (*sql.Conn
 			}
 		}
 		switch {
-		case !p.driver.is(noLicence)(err):
+		case !p.driver.hasCode(err, noLicence):
 			return nil, err
 		case time.Since(start) > waitAtMost:
 			return nil, fmt.Errorf("no licence came free in %s; set max_connections: %w", waitAtMost, err)

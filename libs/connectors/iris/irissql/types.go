@@ -3,21 +3,24 @@ package irissql
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"database/sql"
-	"encoding/hex"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 	"unicode/utf16"
 
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/stdsql"
 )
 
-// The sizes that Sluice picks are odd ones, so that it can tell them from a user's, which never grow.
-var textLengths = []int{1023, 32767, 3_641_144}
+// types implements [sqldb.Types].
+type types struct{}
+
+// The lengths that Sluice picks are odd ones, so that it can tell them from a user's, which never grow.
+var pickedLengths = []int{1023, 32767, 3_641_144}
 
 // decimalDigits is how many a decimal of IRIS always keeps, wherever its point is.
 const decimalDigits = 18
@@ -25,41 +28,58 @@ const decimalDigits = 18
 // zonedType marks a column whose times were moved to UTC, so that more may be appended.
 const zonedType = "timestamp %DESCRIPTION 'UTC'"
 
-var types = stdsql.Types{
-	FileTypes: []string{
-		csvfile.Text: pickText(0), csvfile.Boolean: "bit", csvfile.Integer: "bigint", csvfile.Date: "date",
-		csvfile.Timestamp: "timestamp", csvfile.TimestampTZ: zonedType,
-	},
-	Decimal: pickDecimal,
-	PickedDecimal: func(typeName string) bool {
-		return typeName == pickDecimal(stdsql.Digits{Fraction: limits(typeName).Scale})
-	},
-	Text:       pickText,
-	PickedText: func(typeName string) bool { return typeName == pickText(limits(typeName).Length) },
-	Declare:    declare,
-	Limits:     limits,
-	ResultType: func(t *sql.ColumnType) string {
-		size, scale, isDecimal := t.DecimalSize()
-		if !isDecimal {
-			size, _ = t.Length()
-		}
-		return spellType(t.DatabaseTypeName(), fmt.Sprint(size), fmt.Sprint(scale))
-	},
+// picked has text for a time of day, since IRIS's own type drops the fraction of a second.
+var picked = map[rows.Type]string{
+	rows.Boolean: "bit", rows.Integer: "bigint", rows.Float: "double", rows.Date: "date", rows.Timestamp: "timestamp", rows.TimestampTZ: zonedType,
+	rows.Time: "varchar(18)", rows.Interval: "varchar(100)", rows.UUID: "varchar(36)",
 }
 
-func pickText(length int) string {
-	i, _ := slices.BinarySearch(textLengths, length)
-	return fmt.Sprintf("varchar(%d)", textLengths[min(i, len(textLengths)-1)])
+func (types) NeedsSize(t rows.Type) bool { return picked[t] == "" }
+
+func (types) Pick(t rows.Type, size rows.Size) string {
+	switch t {
+	case rows.Text, rows.JSON:
+		return pickLength("varchar", size.Length)
+	case rows.Bytes:
+		return pickLength("varbinary", size.Length)
+	case rows.Decimal:
+		return pickDecimal(size)
+	default:
+		return picked[t]
+	}
 }
 
-func pickDecimal(d stdsql.Digits) string {
+func pickLength(base string, length int) string {
+	i, _ := slices.BinarySearch(pickedLengths, length)
+	if i == len(pickedLengths) {
+		return ""
+	}
+	return fmt.Sprintf("%s(%d)", base, pickedLengths[i])
+}
+
+func pickDecimal(size rows.Size) string {
 	switch {
-	case !d.BeyondInt64 && d.Whole <= decimalDigits+1 && d.Fraction <= decimalDigits:
-		return fmt.Sprintf("numeric(%d,%d)", decimalDigits+1+d.Fraction, d.Fraction)
-	case !d.BeyondFloat:
+	case !size.BeyondInt64 && size.Whole <= decimalDigits+1 && size.Fraction <= decimalDigits:
+		return fmt.Sprintf("numeric(%d,%d)", decimalDigits+1+size.Fraction, size.Fraction)
+	case !size.BeyondFloat:
 		return "double"
 	}
 	return ""
+}
+
+// CanRetype allows only the growing of a size that Sluice has picked, which leaves the stored values as they are.
+func (t types) CanRetype(from, to string) bool {
+	isPicked := func(c rows.Target) bool {
+		return t.NeedsSize(c.Type) && c.Native == t.Pick(c.Type, rows.Size{Length: c.Limits.Length, Fraction: c.Limits.Scale})
+	}
+	old := t.TypeOf(from)
+	wanted := t.TypeOf(to)
+	return old.Type == wanted.Type && isPicked(old) && isPicked(wanted)
+}
+
+func (types) Declare(_ context.Context, declaration string) (sqldb.Column, bool, error) {
+	column, err := declare(declaration)
+	return column, err == nil, fault.Permanent(err)
 }
 
 var synonyms = map[string]string{
@@ -70,8 +90,8 @@ var synonyms = map[string]string{
 	"clob": "longvarchar", "blob": "longvarbinary", "binary": "varbinary",
 }
 
-// spellType spells a type in one way, whether it comes from the catalog, a result or a workflow.
-func spellType(base, size, scale string) string {
+// nativeType spells a type in one way, whether it comes from the catalog, a result or a workflow.
+func nativeType(base, size, scale string) string {
 	base = strings.ToLower(base)
 	base = cmp.Or(synonyms[base], base)
 	switch {
@@ -89,59 +109,55 @@ var integerBits = map[string]int{"tinyint": 8, "smallint": 16, "integer": 32, "b
 
 func isInteger(typeName string) bool { return integerBits[typeName] != 0 }
 
-func limits(typeName string) stdsql.Limits {
-	base, sizes := stdsql.SplitType(typeName)
-	sizes = append(sizes, 0, 0)
-	switch base {
+func (types) TypeOf(native string) rows.Target {
+	t, limits := describeType(native)
+	return stdsql.Target(native, t, limits)
+}
+
+func describeType(native string) (rows.Type, rows.Limits) {
+	const finest = 6 // digits of a second
+	t := stdsql.SplitType(native)
+	switch t.Base {
 	case "bit":
-		return stdsql.Limits{Holds: csvfile.Boolean}
+		return rows.Boolean, rows.Limits{}
 	case "tinyint", "smallint", "integer", "bigint":
-		return stdsql.Limits{Holds: csvfile.Integer, Scaled: true}
+		return rows.Integer, stdsql.Signed(integerBits[t.Base])
 	case "numeric":
-		return stdsql.Limits{Holds: csvfile.Decimal, Scaled: true, Scale: sizes[1], Keeps: stdsql.FitsInt64}
+		limits := stdsql.Fixed(t.Size(0, 0), t.Size(1, 0))
+		limits.Keeps = rows.DigitsFitInt64
+		return rows.Decimal, limits
 	case "double":
-		return stdsql.Limits{Holds: csvfile.Decimal, FloatBits: 64}
+		return rows.Float, rows.Limits{FloatBits: 64}
 	case "date":
-		return stdsql.Limits{Holds: csvfile.Date, Length: len(time.DateOnly)}
+		return rows.Date, rows.Limits{}
 	case "time":
-		return stdsql.Limits{Scaled: true}
+		return rows.Time, rows.Limits{HasScale: true, Keeps: func(v []byte) bool { return !bytes.HasPrefix(v, []byte("24")) }}
 	case "timestamp":
-		if strings.EqualFold(typeName, zonedType) {
-			return stdsql.Limits{Holds: csvfile.TimestampTZ, Scaled: true, Scale: 6}
+		if strings.EqualFold(native, zonedType) {
+			return rows.TimestampTZ, rows.Limits{HasScale: true, Scale: finest, UTC: true}
 		}
-		return stdsql.Limits{Holds: csvfile.Timestamp, Scaled: true, Scale: 6}
+		return rows.Timestamp, stdsql.Scaled(finest)
 	case "varchar": // which counts a character beyond U+FFFF as two
-		return stdsql.Limits{Length: sizes[0], Keeps: func(v []byte) bool { return len(v) <= sizes[0] || len(utf16.Encode(bytes.Runes(v))) <= sizes[0] }}
+		length := t.Size(0, 0)
+		return rows.Text, rows.Limits{Length: length, Keeps: func(v []byte) bool { return len(v) <= length || len(utf16.Encode(bytes.Runes(v))) <= length }}
 	case "varbinary", "longvarbinary":
-		return stdsql.Limits{Binary: true, Keeps: func(v []byte) bool { return fromHex(v) != nil }}
+		return rows.Bytes, rows.Limits{Length: t.Size(0, 0)}
 	}
-	return stdsql.Limits{}
+	return rows.Text, rows.Limits{}
 }
 
-// fromHex undoes the spelling of bytes as \x and hexadecimal digits, or gives nil.
-func fromHex(value []byte) []byte {
-	digits, ok := bytes.CutPrefix(value, []byte(`\x`))
-	data, err := hex.AppendDecode([]byte{}, digits)
-	if !ok || err != nil {
-		return nil
+// ResultColumn implements [stdsql.Server].
+func (t types) ResultColumn(column *sql.ColumnType) rows.Target {
+	size, scale, isDecimal := column.DecimalSize()
+	if !isDecimal {
+		size, _ = column.Length()
 	}
-	return data
+	described := t.TypeOf(nativeType(column.DatabaseTypeName(), fmt.Sprint(size), fmt.Sprint(scale)))
+	described.Name = column.Name()
+	return described
 }
 
-// bind leaves decimals as text, which every driver sends exactly, and whatever is no number for the server to refuse.
-func bind(value []byte, limits stdsql.Limits) any {
-	text := string(value)
-	switch {
-	case limits.Binary:
-		return fromHex(value)
-	case limits.Holds == csvfile.Integer, limits.Holds == csvfile.Boolean:
-		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-			return n
-		}
-	case limits.FloatBits > 0:
-		if f, err := strconv.ParseFloat(text, 64); err == nil {
-			return f
-		}
-	}
-	return text
+// AppendValue implements [stdsql.Server].
+func (types) AppendValue(dst []byte, value any, column *rows.Target) []byte {
+	return stdsql.AppendValue(dst, value, column)
 }

@@ -3,6 +3,8 @@ package csvfile
 import (
 	"errors"
 	"io"
+
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // A Tally is what can be said of a file without settling how to read its values.
@@ -46,7 +48,7 @@ func Count(open Opener) (tally Tally, err error) {
 			return tally, err
 		case row.isEmpty():
 			continue
-		case width > 0 || looksLike(row.fields[0].text) != Text: // a file with no header is not empty
+		case width > 0 || looksLike(row.fields[0].text) != rows.Text: // a file with no header is not empty
 			tally.Rows++
 		}
 		tally.EndsShort = len(row.fields) < width

@@ -33,13 +33,13 @@ func FuzzCountMissesNoRow(f *testing.F) {
 		if tally, err := Count(files[0].Open); err != nil || tally.Rows > 0 {
 			return
 		}
-		_ = ReadFiles(files[:1], Options{}, func(rows *Union) error {
-			for rows.Next() {
-				if len(trim(bytes.Join(rows.Values(), nil))) > 0 {
-					t.Errorf("%q counts as empty, but has the row %q", content, rows.Values())
+		_ = ReadFiles(files[:1], Options{}, func(reader *Union) error {
+			for reader.Next() {
+				if len(trim(bytes.Join(reader.Values(), nil))) > 0 {
+					t.Errorf("%q counts as empty, but has the row %q", content, reader.Values())
 				}
 			}
-			return rows.Err()
+			return reader.Err()
 		})
 	})
 }

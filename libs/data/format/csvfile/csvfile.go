@@ -1,16 +1,17 @@
 // Package csvfile reads CSV files as people save them, in bounded memory.
 //
 // [Read] works out a file's layout (delimiter, title rows, header) and gives
-// each column a [Type] that holds for the whole file. It never changes a value
+// each column a [rows.Type] that holds for the whole file. It never changes a value
 // silently: what is not certainly a number or a date stays text, and a form
-// that can be read in two ways is an [Error] that names the option to set.
+// that can be read in two ways is an [rows.Error] that names the option to set.
 package csvfile
 
 import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // Limits on one record. A file past either is refused at that record.
@@ -46,81 +47,22 @@ type Options struct {
 	Nulls []string
 	// Rename maps names in the file to the names that its columns take.
 	Rename map[string]string
-	// Declared fixes the types of columns, which the file must have. It wins
-	// over Existing, and lets 007 be read as 7.
-	Declared map[string]Type
 	// AllText makes Text of every column that is not Declared, whatever its values look like.
 	AllText bool
-	// Existing holds the columns of the table that the rows are bound for.
-	Existing map[string]Type
-	// Widening is Existing for columns that may widen to hold the values: an Integer
-	// to a Decimal, and a Date to a Timestamp.
-	Widening map[string]Type
+	rows.Hints
 }
 
-// Type is what a column holds, and decides how [Rows] spells its values.
-type Type uint8
-
-// The column types, each with the spelling of its values.
-const (
-	Text        Type = iota // as in the file
-	Boolean                 // true, false
-	Integer                 // -1250, within 64 bits
-	Decimal                 // -1250.50, with no exponent and every digit kept
-	Date                    // 2026-03-04
-	Timestamp               // 2026-03-04 10:20:30.5
-	TimestampTZ             // 2026-03-04 10:20:30.5+01:00
-)
-
-var typeNames = []string{"text", "boolean", "integer", "decimal", "date", "timestamp", "timestamptz"}
-
-func (t Type) String() string { return typeNames[t] }
-
-// ParseType reads a type's name, in any letter case.
-func ParseType(name string) (_ Type, ok bool) {
-	for t := Text; t <= TimestampTZ; t++ {
-		if strings.EqualFold(name, t.String()) {
-			return t, true
-		}
-	}
-	return Text, false
+// A column is one of a file's.
+type column struct {
+	rows.Column
+	// odd is set for a column of mostly numbers or dates that is text all the same, and so would sort
+	// as text. It names the first value that does not fit, and its line. mostly is then Decimal or Date.
+	odd    string
+	mostly rows.Type
 }
 
-// Column is one column of a file.
-type Column struct {
-	Name string
-	Type Type
-	// Empty says that no row has a value in it, so nothing speaks for its Type.
-	Empty bool
-	// Odd is set for a column of mostly numbers or dates that is Text all the same, and so would
-	// sort as text. It names the first value that does not fit, and its line. Mostly is then Decimal or Date.
-	Odd    string
-	Mostly Type
-}
-
-// Error is a fault in a file's content or in the options for it. Reading the
-// same file again cannot mend it.
-type Error struct {
-	Line   int    // where the record starts; 0 when no line is at fault
-	Column string // empty when no column is at fault
-	Cause  string
-	// WrongKind says that a value is not of the type that its column has in the table.
-	WrongKind bool
-}
-
-func (e *Error) Error() string {
-	switch {
-	case e.Line == 0:
-		return e.Cause
-	case e.Column == "":
-		return fmt.Sprintf("line %d: %s", e.Line, e.Cause)
-	default:
-		return fmt.Sprintf("line %d, column %q: %s", e.Line, e.Column, e.Cause)
-	}
-}
-
-func faultf(line int, column, format string, args ...any) *Error {
-	return &Error{Line: line, Column: column, Cause: fmt.Sprintf(format, args...)}
+func faultf(line int, column, format string, args ...any) *rows.Error {
+	return &rows.Error{Position: rows.Position{Line: line}, Column: column, Cause: fmt.Sprintf(format, args...)}
 }
 
 // Opener gives the file's bytes from the start, each time it is called.

@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 func opener(content string) Opener {
@@ -18,14 +20,14 @@ func opener(content string) Opener {
 // describe reads a file into lines: name:type for each column, then the rows.
 func describe(content string, options Options, sample int) (string, error) {
 	var lines []string
-	err := read(opener(content), options, sample, func(rows *Rows) error {
+	err := read(opener(content), options, sample, func(reader *Rows) error {
 		var cells []string
-		for _, c := range rows.Columns() {
+		for _, c := range reader.Columns() {
 			cells = append(cells, c.Name+":"+c.Type.String())
 		}
 		lines = []string{strings.Join(cells, "|")}
-		for rows.Next() {
-			for i, value := range rows.Values() {
+		for reader.Next() {
+			for i, value := range reader.Values() {
 				cells[i] = string(value)
 				if value == nil {
 					cells[i] = "∅"
@@ -33,7 +35,7 @@ func describe(content string, options Options, sample int) (string, error) {
 			}
 			lines = append(lines, strings.Join(cells, "|"))
 		}
-		return rows.Err()
+		return reader.Err()
 	})
 	return strings.Join(lines, "\n"), err
 }
@@ -154,8 +156,8 @@ func TestDatesThatStayTextNameTheValueAtFault(t *testing.T) {
 		"soon|2026-01-02":                  `«soon» on line 2`,
 		"2026-01-02|one|two":               "",
 	} {
-		err := Read(opener("k,v\n1,"+strings.ReplaceAll(values, "|", "\n1,")), Options{}, func(rows *Rows) error {
-			if c := rows.Columns()[1]; c.Type != Text || c.Odd != want || (c.Mostly == Date) != (want != "") {
+		err := Read(opener("k,v\n1,"+strings.ReplaceAll(values, "|", "\n1,")), Options{}, func(reader *Rows) error {
+			if c := reader.plan.kept()[1]; c.Type != rows.Text || c.odd != want || (c.mostly == rows.Date) != (want != "") {
 				t.Errorf("%s: got %+v, want %s", values, c, want)
 			}
 			return nil
@@ -193,8 +195,8 @@ func TestOptionsSettleWhatIsOpen(t *testing.T) {
 		"header line":            {"a \"title\n\"open\nx,y\np,q\n", Options{HeaderLine: 3}, "x:text|y:text\np|q"},
 		"no header":              {"1,a\n2,b\n", Options{NoHeader: true, Rename: map[string]string{"column_1": "id"}}, "id:integer|column_2:text\n1|a\n2|b"},
 		"footer":                 {"k,v\na,1\nb,2\nTotal,3\nthe end\n", Options{FooterRows: new(2)}, "k:text|v:integer\na|1\nb|2"},
-		"declared":               {"A,b,c\n007,5,Y\n", Options{Declared: map[string]Type{"a": Integer, "b": Text, "c": Boolean}}, "A:integer|b:text|c:boolean\n7|5|true"},
-		"existing":               {"a,b\n12.0,1234567890123456789\n", Options{Existing: map[string]Type{"a": Integer, "B": Integer, "z": Date}}, "a:integer|b:integer\n12|1234567890123456789"},
+		"declared":               {"A,b,c\n007,5,Y\n", Options{Hints: rows.Hints{Declared: map[string]rows.Type{"a": rows.Integer, "b": rows.Text, "c": rows.Boolean}}}, "A:integer|b:text|c:boolean\n7|5|true"},
+		"existing":               {"a,b\n12.0,1234567890123456789\n", Options{Hints: rows.Hints{Existing: map[string]rows.Type{"a": rows.Integer, "B": rows.Integer, "z": rows.Date}}}, "a:integer|b:integer\n12|1234567890123456789"},
 		"other column":           {"a,b\n03/04/2026,13/04/2026\n", Options{}, "a:date|b:date\n2026-04-03|2026-04-13"},
 		"headers":                {"id,id,,id_2,id\n1,2,3,4,5\n", Options{}, "id:integer|id_3:integer|column_3:integer|id_2:integer|id_4:integer\n1|2|3|4|5"},
 		"names as data":          {"a,b\nx,y\na,b\n", Options{}, "a:text|b:text\nx|y\na|b"},
@@ -210,7 +212,7 @@ func TestOptionsSettleWhatIsOpen(t *testing.T) {
 }
 
 func TestFaultsNameTheirPlaceAndRemedy(t *testing.T) {
-	integer := map[string]Type{"v": Integer}
+	integer := map[string]rows.Type{"v": rows.Integer}
 	for name, c := range map[string]struct {
 		content string
 		options Options
@@ -243,17 +245,17 @@ func TestFaultsNameTheirPlaceAndRemedy(t *testing.T) {
 		"open quote":           {"a,b\n1,2\n3,\"x\n4,5\n", Options{}, []string{"line 3", "never closed"}},
 		"stray quote":          {"a,b\n1,\"x\"y\n", Options{}, []string{"line 2", "closing quote"}},
 		"empty":                {"\n", Options{}, []string{"empty"}},
-		"declared":             {"v\n1\n2\n2.5\n", Options{Declared: integer}, []string{"line 4", `"v"`, "2.5"}},
-		"existing":             {"v\n1\n007\n", Options{Existing: integer}, []string{"line 3", "007", "`columns`"}},
-		"lost time":            {"v\n2026-01-02 10:00\n", Options{Existing: map[string]Type{"v": Date}}, []string{"line 2", "time of day"}},
-		"lost zone":            {"v\n2026-01-02 10:00Z\n", Options{Existing: map[string]Type{"v": Timestamp}}, []string{"line 2", "zone"}},
-		"unknown column":       {"a\n1\n", Options{Declared: integer}, []string{"`columns`", `"v"`}},
+		"declared":             {"v\n1\n2\n2.5\n", Options{Hints: rows.Hints{Declared: integer}}, []string{"line 4", `"v"`, "2.5"}},
+		"existing":             {"v\n1\n007\n", Options{Hints: rows.Hints{Existing: integer}}, []string{"line 3", "007", "`columns`"}},
+		"lost time":            {"v\n2026-01-02 10:00\n", Options{Hints: rows.Hints{Existing: map[string]rows.Type{"v": rows.Date}}}, []string{"line 2", "time of day"}},
+		"lost zone":            {"v\n2026-01-02 10:00Z\n", Options{Hints: rows.Hints{Existing: map[string]rows.Type{"v": rows.Timestamp}}}, []string{"line 2", "zone"}},
+		"unknown column":       {"a\n1\n", Options{Hints: rows.Hints{Declared: integer}}, []string{"`columns`", `"v"`}},
 		"taken name":           {"a,b\n1,2\n", Options{Rename: map[string]string{"a": "b"}}, []string{"`rename`", "taken"}},
 		"bad format":           {"a\n", Options{DateFormat: "soon"}, []string{"date_format"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := describe(c.content, c.options, 1)
-			if _, ok := errors.AsType[*Error](err); !ok {
+			if _, ok := errors.AsType[*rows.Error](err); !ok {
 				t.Fatalf("got %v, want an *Error", err)
 			}
 			for _, want := range c.want {
@@ -292,11 +294,11 @@ func BenchmarkRead(b *testing.B) {
 	}
 	b.SetBytes(int64(content.Len()))
 	for b.Loop() {
-		err := Read(opener(content.String()), Options{}, func(rows *Rows) error {
-			for rows.Next() {
-				_ = rows.Values()
+		err := Read(opener(content.String()), Options{}, func(reader *Rows) error {
+			for reader.Next() {
+				_ = reader.Values()
 			}
-			return rows.Err()
+			return reader.Err()
 		})
 		if err != nil {
 			b.Fatal(err)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/sluice-workflows/sluice/libs/data/archive"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // headBytes is how much of the start of a file its layout is worked out from.
@@ -29,7 +30,7 @@ func decode(source io.Reader, s *settings) (decoded, error) {
 		return decoded{}, err
 	}
 	if isOfficeDocument(start) {
-		return decoded{}, &Error{Cause: "it is a workbook, another office document or an archive within an archive; save the sheet as CSV"}
+		return decoded{}, &rows.Error{Cause: "it is a workbook, another office document or an archive within an archive; save the sheet as CSV"}
 	}
 	text := transform.NewReader(buffered, unicode.BOMOverride(s.charset.NewDecoder()))
 	head, err := io.ReadAll(io.LimitReader(text, headBytes))

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 const maxFooterRows = 100
@@ -21,7 +23,7 @@ func (r *records) watchForNotes(row record) {
 		r.notes = 0
 	case r.notes > 0:
 		r.notes++
-	case bytes.ContainsAny(text, " :") && looksLike(text) == Text:
+	case bytes.ContainsAny(text, " :") && looksLike(text) == rows.Text:
 		r.notes = 1
 		r.noteLine = row.line
 	}
@@ -38,7 +40,7 @@ func (r record) looksLikeTotal() bool {
 	if len(label) < 3 || len(label) > 13 || strings.IndexByte("gst", label[0]|0x20) < 0 || !totalLabel.Match(label) {
 		return false
 	}
-	return slices.ContainsFunc(r.fields, func(f field) bool { return looksLike(f.text) == Decimal })
+	return slices.ContainsFunc(r.fields, func(f field) bool { return looksLike(f.text) == rows.Decimal })
 }
 
 // scanBeforeFooter stays FooterRows records behind the scanner.

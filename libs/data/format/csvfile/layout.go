@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // headRecords is how many records the layout is worked out from.
@@ -121,12 +122,12 @@ func sampleRecords(text decoded, delimiter byte, firstLine int) []record {
 // widthWithTrailingDelimiter returns the width of the data rows if all of them,
 // or else the header alone, end in one more delimiter. Otherwise it returns 0.
 func widthWithTrailingDelimiter(sample []record) int {
-	header, rows := sample[0], sample[1:]
-	if len(rows) == 0 {
+	header, body := sample[0], sample[1:]
+	if len(body) == 0 {
 		return 0
 	}
-	width := len(rows[0].fields)
-	for _, r := range rows {
+	width := len(body[0].fields)
+	for _, r := range body {
 		rowTrails := width == len(header.fields)+1 && r.endsBlank() && header.filled() > 1
 		headerTrails := width == len(header.fields)-1 && header.endsBlank()
 		if len(r.fields) != width || !rowTrails && !headerTrails {
@@ -196,7 +197,7 @@ func (r record) isComment() bool { return bytes.HasPrefix(r.fields[0].text, []by
 // after the first also years.
 func (r record) looksLikeNames() bool {
 	for i, f := range r.fields {
-		if looksLike(f.text) != Text && (i == 0 || !year.Match(f.text)) {
+		if looksLike(f.text) != rows.Text && (i == 0 || !year.Match(f.text)) {
 			return false
 		}
 	}
@@ -207,10 +208,10 @@ var year = regexp.MustCompile(`^\s*(19|20)\d\d\s*$`)
 
 // contrastsWith reports whether some field is unlike the numbers, dates or
 // booleans below it.
-func (r record) contrastsWith(rows []record) bool {
-	for _, row := range rows {
+func (r record) contrastsWith(body []record) bool {
+	for _, row := range body {
 		for i := range min(len(r.fields), len(row.fields)) {
-			if below := looksLike(row.fields[i].text); below != Text && below != looksLike(r.fields[i].text) {
+			if below := looksLike(row.fields[i].text); below != rows.Text && below != looksLike(r.fields[i].text) {
 				return true
 			}
 		}
@@ -218,30 +219,30 @@ func (r record) contrastsWith(rows []record) bool {
 	return false
 }
 
-func (r record) looksLikeData(rows []record) bool {
+func (r record) looksLikeData(body []record) bool {
 	for _, f := range r.fields {
-		if looksLike(f.text) != Text && !year.Match(f.text) {
-			return len(rows) > 0 && !r.contrastsWith(rows[:1])
+		if looksLike(f.text) != rows.Text && !year.Match(f.text) {
+			return len(body) > 0 && !r.contrastsWith(body[:1])
 		}
 	}
 	return false
 }
 
 // looksLike sorts a lone value roughly: Boolean, Decimal, Date or Text.
-func looksLike(text []byte) Type {
+func looksLike(text []byte) rows.Type {
 	text = trim(text)
-	if _, ok := parseBoolean(text, false); ok {
-		return Boolean
+	if isBoolean(text) {
+		return rows.Boolean
 	}
 	for _, mark := range decimalMarks {
 		if _, _, ok := appendNumber(nil, text, mark); ok {
-			return Decimal
+			return rows.Decimal
 		}
 	}
 	for _, order := range dateOrders {
 		if _, ok := parseMoment(text, dateStyle{order: order}); ok {
-			return Date
+			return rows.Date
 		}
 	}
-	return Text
+	return rows.Text
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"strings"
 	"time"
+
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // dateOrder is how to read a date that is all small numbers.
@@ -32,17 +34,17 @@ type moment struct {
 	fraction             []byte // of a second, without trailing zeros
 	offset               int    // minutes east of UTC
 
-	kind      Type // Date, Timestamp or TimestampTZ
-	swappable bool // day and month differ, and only the style's order told them apart
-	dotted    bool // written as 04.03.2026
-	joined    bool // written as 04MAR2026, after which a colon may start the time
+	kind      rows.Type // Date, Timestamp or TimestampTZ
+	swappable bool      // day and month differ, and only the style's order told them apart
+	dotted    bool      // written as 04.03.2026
+	joined    bool      // written as 04MAR2026, after which a colon may start the time
 	shortYear bool
 }
 
 // parseMoment reads the usual spellings of dates and times. It refuses a time
 // finer than a microsecond, which databases would round.
 func parseMoment(text []byte, style dateStyle) (moment, bool) {
-	m, c := moment{kind: Date}, cursor{rest: text}
+	m, c := moment{kind: rows.Date}, cursor{rest: text}
 	weekday, hasWeekday := c.weekday()
 	if style.compact && countDigits(text) >= 6 {
 		m.readCompact(&c, style)
@@ -129,7 +131,7 @@ func (m *moment) readCompact(c *cursor, style dateStyle) {
 	}
 	m.setYear(c, year, style)
 	if countDigits(c.rest) == 6 {
-		m.kind, m.hour, m.minute, m.second = Timestamp, c.number(2, 2), c.number(2, 2), c.number(2, 2)
+		m.kind, m.hour, m.minute, m.second = rows.Timestamp, c.number(2, 2), c.number(2, 2), c.number(2, 2)
 		c.require(len(c.rest) == 0)
 	}
 }
@@ -137,7 +139,7 @@ func (m *moment) readCompact(c *cursor, style dateStyle) {
 func (m *moment) readTime(c *cursor) {
 	c.take(',')
 	c.require(c.spaces() || c.take('T') || m.joined && c.take(':'))
-	m.kind, m.hour = Timestamp, c.number(1, 2)
+	m.kind, m.hour = rows.Timestamp, c.number(1, 2)
 	c.require(c.take(':'))
 	m.minute = c.number(2, 2)
 	if c.take(':') {
@@ -166,7 +168,7 @@ func (m *moment) readTime(c *cursor) {
 
 func (m *moment) readZone(c *cursor) {
 	if c.word("z") || c.word("utc") || c.word("gmt") {
-		m.kind = TimestampTZ
+		m.kind = rows.TimestampTZ
 		return
 	}
 	west := c.take('-')
@@ -178,7 +180,7 @@ func (m *moment) readZone(c *cursor) {
 		minutes = c.number(2, 2)
 	}
 	c.require(hours < 16 && minutes < 60)
-	m.kind, m.offset = TimestampTZ, 60*hours+minutes
+	m.kind, m.offset = rows.TimestampTZ, 60*hours+minutes
 	if west {
 		m.offset = -m.offset
 	}
@@ -189,13 +191,13 @@ func (m *moment) isMidnight() bool {
 }
 
 // appendAs appends the spelling that the type's constant shows.
-func (m *moment) appendAs(dst []byte, t Type) []byte {
+func (m *moment) appendAs(dst []byte, t rows.Type) []byte {
 	pair := func(dst []byte, before byte, n int) []byte {
 		return append(dst, before, digit(n/10), digit(n))
 	}
 	dst = append(dst, digit(m.year/1000), digit(m.year/100), digit(m.year/10), digit(m.year))
 	dst = pair(pair(dst, '-', m.month), '-', m.day)
-	if t == Date {
+	if t == rows.Date {
 		return dst
 	}
 	dst = pair(pair(pair(dst, ' ', m.hour), ':', m.minute), ':', m.second)
@@ -203,7 +205,7 @@ func (m *moment) appendAs(dst []byte, t Type) []byte {
 		dst = append(append(dst, '.'), m.fraction...)
 	}
 	switch {
-	case m.kind != TimestampTZ:
+	case m.kind != rows.TimestampTZ:
 		return dst
 	case m.offset < 0:
 		return pair(pair(dst, '-', -m.offset/60), ':', -m.offset%60)

@@ -157,21 +157,6 @@ func shiftPoint(number []byte, exponent int) []byte {
 	return bytes.Join([][]byte{digits[:point], digits[point:]}, []byte("."))
 }
 
-// wholeNumber returns a plain number without its fraction, if that is all
-// zeros and the rest fits in 64 bits.
-func wholeNumber(number []byte) ([]byte, bool) {
-	whole, fraction, _ := bytes.Cut(number, []byte("."))
-	if len(bytes.TrimRight(fraction, "0")) > 0 {
-		return nil, false
-	}
-	if len(whole) > 18 {
-		if _, err := strconv.ParseInt(string(whole), 10, 64); err != nil {
-			return nil, false
-		}
-	}
-	return whole, true
-}
-
 func isDigit(c byte) bool { return c-'0' < 10 }
 
 func countDigits(text []byte) int {
@@ -183,17 +168,8 @@ func countDigits(text []byte) int {
 	return len(text)
 }
 
-// parseBoolean reads true and false in any case. The other spellings count
+// isBoolean reports whether text is true or false, in any case. The other words count
 // only in a column known to be boolean, since "no" may be Norway.
-func parseBoolean(text []byte, known bool) (value, ok bool) {
-	spellings := [...]string{"true", "false", "t", "f", "yes", "no", "y", "n", "1", "0", "on", "off"}
-	for i, spelling := range spellings {
-		if !known && i == 2 {
-			break
-		}
-		if len(text) == len(spelling) && bytes.EqualFold(text, []byte(spelling)) {
-			return i%2 == 0, true
-		}
-	}
-	return false, false
+func isBoolean(text []byte) bool {
+	return bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false"))
 }

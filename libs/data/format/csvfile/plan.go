@@ -3,6 +3,8 @@ package csvfile
 import (
 	"math"
 	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // plan says how to read each field of a record.
@@ -11,8 +13,18 @@ type plan struct {
 	guessed bool // made from the first rows only
 }
 
+// kept returns the columns that are not omitted.
+func (p plan) kept() (columns []column) {
+	for _, c := range p.columns {
+		if !c.omitted {
+			columns = append(columns, c.column)
+		}
+	}
+	return columns
+}
+
 type columnPlan struct {
-	Column
+	column
 	origin  origin
 	mark    byte // 0: no value has a point or a comma
 	dates   dateStyle
@@ -40,14 +52,14 @@ func newPlan(r *records, columns []evidence, guessed bool) (plan, error) {
 	p := plan{guessed: guessed, columns: make([]columnPlan, len(columns))}
 	for i := range columns {
 		e, c := &columns[i], &p.columns[i]
-		*c = columnPlan{Column: Column{Name: e.name, Type: e.fixed}, origin: e.origin, mark: r.settings.mark, dates: r.settings.dates}
+		*c = columnPlan{column: column{Column: rows.Column{Name: e.name, Type: e.fixed, Verified: true}}, origin: e.origin, mark: r.settings.mark, dates: r.settings.dates}
 		var err error
 		switch {
 		case e.values == 0:
 			c.Empty = e.origin == inferred
 			c.omitted = c.Empty && r.unnamed[i]
 		case e.origin == inferred && e.boolean:
-			c.Type = Boolean
+			c.Type = rows.Boolean
 		case e.isDate():
 			err = c.planDates(e, proven, guessed)
 		case e.isNumber():
@@ -55,11 +67,11 @@ func newPlan(r *records, columns []evidence, guessed bool) (plan, error) {
 		case guessed && e.origin == inferred && e.onlyCodes():
 			err = errGuessBroken // one plain amount further down would make numbers of them
 		case e.odd.seen() && 2*e.numeric >= e.values:
-			c.Odd = e.odd.String()
-			c.Mostly = Decimal
+			c.odd = e.odd.String()
+			c.mostly = rows.Decimal
 		case e.oddDate.seen() && 2*e.dated >= e.values:
-			c.Odd = e.oddDate.String()
-			c.Mostly = Date
+			c.odd = e.oddDate.String()
+			c.mostly = rows.Date
 		}
 		if err != nil {
 			return plan{}, err
@@ -90,7 +102,7 @@ func (e *evidence) bestOrder() (index int, only bool) {
 
 func (e *evidence) isNumber() bool {
 	if e.origin != inferred {
-		return e.fixed == Integer || e.fixed == Decimal
+		return e.fixed == rows.Integer || e.fixed == rows.Decimal
 	}
 	best, _ := e.bestMark()
 	return e.numbers[best].brokenAt == 0 && e.numbers[best].amounts
@@ -103,7 +115,7 @@ func (e *evidence) onlyCodes() bool {
 
 func (e *evidence) isDate() bool {
 	if e.origin != inferred {
-		return e.fixed >= Date
+		return e.fixed.HasDate()
 	}
 	best, _ := e.bestOrder()
 	return e.dates[best].brokenAt == 0
@@ -134,10 +146,10 @@ func (c *columnPlan) planNumbers(e *evidence, proven conventions, delimiter byte
 		c.mark = decimalMarks[mark]
 	}
 	if e.origin == inferred {
-		c.Type = Integer
+		c.Type = rows.Integer
 	}
 	if e.numbers[mark].fractional && (e.origin == inferred || e.origin == widening) {
-		c.Type = Decimal
+		c.Type = rows.Decimal
 	}
 	return nil
 }
@@ -152,7 +164,7 @@ func (e *evidence) example() sighting {
 func (c *columnPlan) planDates(e *evidence, proven conventions, guessed bool) error {
 	const day, month = 0, 1
 	order, only := e.bestOrder()
-	gainsTime := e.origin == widening && e.fixed == Date && e.dates[order].kind == Timestamp
+	gainsTime := e.origin == widening && e.fixed == rows.Date && e.dates[order].kind == rows.Timestamp
 	if e.origin == inferred || gainsTime {
 		c.Type = e.dates[order].kind
 	}

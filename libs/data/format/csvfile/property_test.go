@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 func TestAGuessEndsAsASurveyWould(t *testing.T) {
@@ -71,7 +73,7 @@ func FuzzRead(f *testing.F) {
 	f.Add("sep=;\ntitle\n\na;;a\n(1.234,5);4 Mar 2026;1e5\n")
 	f.Fuzz(func(t *testing.T, content string) {
 		_, err := describe(content, Options{}, 2)
-		if _, ok := errors.AsType[*Error](err); err != nil && !ok {
+		if _, ok := errors.AsType[*rows.Error](err); err != nil && !ok {
 			t.Fatalf("got %v, want an *Error", err)
 		}
 	})

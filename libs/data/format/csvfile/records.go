@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding"
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // records gives the data rows of a file as text, each as wide as the header.
@@ -79,7 +80,7 @@ func (r *records) readHeader() error {
 	r.unnamed = make([]bool, r.width)
 	if r.settings.NoHeader {
 		r.ahead = append(r.ahead, header.clone())
-		NameApart(r.names)
+		rows.NameApart(r.names)
 		return r.rename()
 	}
 	r.header = header.clone()
@@ -97,25 +98,17 @@ func (r *records) readHeader() error {
 		}
 		r.unnamed[i] = r.names[i] == ""
 	}
-	NameApart(r.names)
+	rows.NameApart(r.names)
 	return r.rename()
 }
 
 func (r *records) rename() error {
-	renamed, err := byColumn(r.names, r.settings.Rename, "rename")
-	if err != nil {
-		return err
+	before := slices.Clone(r.names)
+	err := rows.ApplyRenames(r.names, r.settings.Rename)
+	for i, name := range r.names {
+		r.unnamed[i] = r.unnamed[i] && name == before[i]
 	}
-	for i, name := range renamed {
-		r.names[i] = name
-		r.unnamed[i] = false
-	}
-	for i, name := range renamed {
-		if name == "" || slices.Contains(r.names[:i], name) || slices.Contains(r.names[i+1:], name) {
-			return faultf(0, "", "`rename` gives a column the name %q, which is empty or taken", name)
-		}
-	}
-	return nil
+	return err
 }
 
 // next returns the next data row, or io.EOF.

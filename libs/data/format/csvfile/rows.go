@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // Rows iterates over a file's data rows.
@@ -24,14 +25,14 @@ func newRows(f file, r *records, p plan) *Rows {
 }
 
 // Columns returns the file's columns, in order.
-func (r *Rows) Columns() []Column {
-	var columns []Column
-	for _, c := range r.plan.columns {
-		if !c.omitted {
-			columns = append(columns, c.Column)
-		}
+func (r *Rows) Columns() []rows.Column { return plainColumns(r.plan.kept()) }
+
+func plainColumns(columns []column) []rows.Column {
+	plain := make([]rows.Column, len(columns))
+	for i, c := range columns {
+		plain[i] = c.Column
 	}
-	return columns
+	return plain
 }
 
 // Delimiter returns the character found between the fields.
@@ -40,12 +41,12 @@ func (r *Rows) Delimiter() byte { return r.records.delimiter }
 // FirstLine returns the line on which the table starts. Lines above it are not read.
 func (r *Rows) FirstLine() int { return r.records.firstLine }
 
-// Values returns the current row, each value spelled as its [Type] shows and
+// Values returns the current row, each value spelled as its [rows.Type] shows and
 // nil for no value. They last until the next call of Next.
 func (r *Rows) Values() [][]byte { return r.values }
 
-// Line returns the line on which the current row starts.
-func (r *Rows) Line() int { return r.line }
+// Position returns the line on which the current row starts.
+func (r *Rows) Position() rows.Position { return rows.Position{Line: r.line} }
 
 // Err returns the error that ended the rows early, if one did.
 func (r *Rows) Err() error {
@@ -77,14 +78,14 @@ func (r *Rows) next() error {
 		switch text := trim(f.text); {
 		case r.file.settings.isNull(text):
 		case len(text) == 0:
-			if c.Type == Text && (len(f.text) > 0 || f.quoted && !(r.records.quotesAll && row.allQuoted())) {
+			if c.Type == rows.Text && (len(f.text) > 0 || f.quoted && !(r.records.quotesAll && row.allQuoted())) {
 				value = f.text
 			}
 		case c.Empty:
 			return r.misfit(c, text, "was not there a moment ago; did the file change while it was read?")
-		case c.Type == Text:
+		case c.Type == rows.Text:
 			if cause := r.records.textFault(f.text); cause != "" {
-				return &Error{Line: r.line, Column: c.Name, Cause: cause}
+				return &rows.Error{Position: rows.Position{Line: r.line}, Column: c.Name, Cause: cause}
 			}
 			value = f.text
 		case f.wasGuarded && c.origin == inferred:
@@ -109,41 +110,41 @@ func (r *Rows) misfit(c *columnPlan, text []byte, complaint string) error {
 	if r.plan.guessed {
 		return errGuessBroken
 	}
-	fault := faultf(r.line, c.Name, "%s %s", rowdata.Excerpt(text), complaint)
+	refusal := faultf(r.line, c.Name, "%s %s", rowdata.Excerpt(text), complaint)
 	if c.origin == existing || c.origin == widening {
-		fault.Cause += "; the table's column has that type (see `columns`)"
-		fault.WrongKind = true
+		refusal.Cause += "; the table's column has that type (see `columns`)"
+		refusal.WrongType = true
 	}
-	return fault
+	return refusal
 }
 
-// LineOf reads the file again to find the line on which a row starts. Rows
+// PositionOf reads the file again to find the line on which a row starts. Rows
 // count from 1.
-func (r *Rows) LineOf(row int) (line int, err error) {
+func (r *Rows) PositionOf(row int) (position rows.Position, err error) {
 	err = r.file.withRecords(func(records *records) error {
 		for range row {
 			current, err := records.next()
 			if err != nil {
 				return err
 			}
-			line = current.line
+			position.Line = current.line
 		}
 		return nil
 	})
-	return line, err
+	return position, err
 }
 
 // appendValue appends the spelling of a value that is not text, or says what
 // is wrong with it.
 func (c *columnPlan) appendValue(dst, text []byte) (_ []byte, complaint string) {
 	switch c.Type {
-	case Boolean:
-		value, ok := parseBoolean(text, c.origin != inferred)
-		if !ok {
+	case rows.Boolean:
+		value, ok := rows.ParseBoolean(text)
+		if !ok || c.origin == inferred && !isBoolean(text) {
 			return dst, "is not a boolean"
 		}
 		return strconv.AppendBool(dst, value), ""
-	case Integer, Decimal:
+	case rows.Integer, rows.Decimal:
 		return c.appendNumber(dst, text)
 	default:
 		return c.appendMoment(dst, text)
@@ -161,10 +162,10 @@ func (c *columnPlan) appendNumber(dst, text []byte) (_ []byte, complaint string)
 		return dst, "is not a number (if it means no value, list it in `nulls`)"
 	case c.origin != declared && form&decorated != 0, c.origin == inferred && form&long != 0:
 		return dst, "looks like a code, and would change if stored as " + c.Type.String()
-	case c.Type == Decimal || form&(fractional|long) == 0:
+	case c.Type == rows.Decimal || form&(fractional|long) == 0:
 		return dst, ""
 	}
-	whole, ok := wholeNumber(dst[start:])
+	whole, ok := rows.WholeNumber(dst[start:])
 	if !ok || c.origin == inferred {
 		return dst, "is not an integer of up to 64 bits"
 	}
@@ -178,11 +179,11 @@ func (c *columnPlan) appendMoment(dst, text []byte) (_ []byte, complaint string)
 		return dst, "is finer than the microseconds of a " + c.Type.String()
 	case !ok:
 		return dst, "is not a " + c.Type.String() + " (see `date_format`; if it means no value, list it in `nulls`)"
-	case m.kind == TimestampTZ && c.Type != TimestampTZ:
+	case m.kind == rows.TimestampTZ && c.Type != rows.TimestampTZ:
 		return dst, "would lose its time zone as a " + c.Type.String()
-	case c.Type == Date && m.kind != Date && (c.origin == inferred || !m.isMidnight()):
+	case c.Type == rows.Date && m.kind != rows.Date && (c.origin == inferred || !m.isMidnight()):
 		return dst, "would lose its time of day as a date"
-	case c.Type == TimestampTZ && m.kind != TimestampTZ && (c.origin == inferred || c.origin == widening):
+	case c.Type == rows.TimestampTZ && m.kind != rows.TimestampTZ && (c.origin == inferred || c.origin == widening):
 		return dst, "has no time zone"
 	}
 	return m.appendAs(dst, c.Type), ""

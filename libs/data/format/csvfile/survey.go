@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // wholeFile is the sample size of a survey that reads every row.
@@ -67,7 +68,7 @@ func (s sighting) seen() bool { return s.line > 0 }
 type evidence struct {
 	name    string
 	origin  origin
-	fixed   Type // unless origin is inferred
+	fixed   rows.Type // unless origin is inferred
 	values  int
 	boolean bool // every value is one
 	numbers [len(decimalMarks)]numberReading
@@ -94,7 +95,7 @@ type numberReading struct {
 // dateReading is the column as read in one order of day and month.
 type dateReading struct {
 	brokenAt int
-	kind     Type
+	kind     rows.Type
 }
 
 // origin is where a column's type comes from.
@@ -112,17 +113,20 @@ func newEvidence(r *records) ([]evidence, error) {
 	for i, name := range r.names {
 		columns[i] = evidence{name: name, boolean: true}
 	}
-	existingTypes, _ := byColumn(r.names, r.settings.Existing, "")
+	existingTypes, _ := rows.ByColumn(r.names, r.settings.Existing, "")
 	for i, t := range existingTypes {
-		columns[i].origin, columns[i].fixed = existing, t
+		columns[i].origin = existing
+		columns[i].fixed = t.Inferred()
 	}
-	wideningTypes, _ := byColumn(r.names, r.settings.Widening, "")
+	wideningTypes, _ := rows.ByColumn(r.names, r.settings.Widening, "")
 	for i, t := range wideningTypes {
-		columns[i].origin, columns[i].fixed = widening, t
+		columns[i].origin = widening
+		columns[i].fixed = t.Inferred()
 	}
-	declaredTypes, err := byColumn(r.names, r.settings.Declared, "columns")
+	declaredTypes, err := rows.ByColumn(r.names, r.settings.Declared, "columns")
 	for i, t := range declaredTypes {
-		columns[i].origin, columns[i].fixed = declared, t
+		columns[i].origin = declared
+		columns[i].fixed = t.Inferred()
 	}
 	return columns, err
 }
@@ -133,12 +137,12 @@ func (e *evidence) observe(value []byte, line int, s *settings) {
 	}
 	e.values++
 	if e.origin == inferred && e.boolean {
-		_, e.boolean = parseBoolean(value, false)
+		e.boolean = isBoolean(value)
 	}
-	if e.origin == inferred || e.fixed == Integer || e.fixed == Decimal {
+	if e.origin == inferred || e.fixed == rows.Integer || e.fixed == rows.Decimal {
 		e.observeNumber(value, line, s.mark)
 	}
-	if e.origin == inferred || e.fixed >= Date {
+	if e.origin == inferred || e.fixed.HasDate() {
 		e.observeDate(value, line, s.dates)
 	}
 	if e.origin == inferred {
@@ -231,7 +235,7 @@ func (e *evidence) observeDate(value []byte, line int, given dateStyle) {
 		m, ok := parseMoment(value, style)
 		// With no format given, 1.2.10 is more likely a version than a date.
 		versionLike := m.shortYear && m.dotted && given.order == unknownOrder && len(value) < len("01.02.10")
-		mixesZones := reading.kind != Text && (reading.kind == TimestampTZ) != (m.kind == TimestampTZ)
+		mixesZones := reading.kind != rows.Text && (reading.kind == rows.TimestampTZ) != (m.kind == rows.TimestampTZ)
 		if !ok || e.origin == inferred && (versionLike || mixesZones) {
 			reading.brokenAt = line
 			continue

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // maxTitleRows bounds the search for a header below titles that its shape alone does not give away.
@@ -17,9 +18,9 @@ func withoutLongTitle(sample []record) []record {
 	if at <= 0 || at > maxTitleRows {
 		return sample
 	}
-	header, rows := sample[at], sample[at+1:]
-	ragged := slices.ContainsFunc(rows, func(r record) bool { return len(r.fields) != len(header.fields) })
-	if !ragged && header.looksLikeNames() && (header.contrastsWith(rows) || header.filled() > 2 && isSetApart(sample, at)) {
+	header, body := sample[at], sample[at+1:]
+	ragged := slices.ContainsFunc(body, func(r record) bool { return len(r.fields) != len(header.fields) })
+	if !ragged && header.looksLikeNames() && (header.contrastsWith(body) || header.filled() > 2 && isSetApart(sample, at)) {
 		return sample[at:]
 	}
 	return sample
@@ -109,12 +110,12 @@ func doubtTitle(first, header record) error {
 }
 
 // nameAboveTypedColumn returns, if the record is all names, one that is above nothing but numbers, dates or booleans.
-func (r record) nameAboveTypedColumn(rows []record) []byte {
+func (r record) nameAboveTypedColumn(body []record) []byte {
 	if r.filled() < len(r.fields) || !r.looksLikeNames() {
 		return nil
 	}
 	for i, f := range r.fields {
-		if text := trim(f.text); looksLike(text) == Text && !noValue.Match(text) && isTyped(rows, i) {
+		if text := trim(f.text); looksLike(text) == rows.Text && !noValue.Match(text) && isTyped(body, i) {
 			return text
 		}
 	}

@@ -6,11 +6,12 @@ import (
 	"io"
 
 	"github.com/sluice-workflows/sluice/libs/data/archive"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // ReadFiles is [Read] for files that make one table. Each has its own layout and
 // spellings. Their columns are matched by name, and take the type that holds for
-// all of them. An error starts with the name of the file at fault.
+// all of them. An error starts with the name of the file at refusal.
 func ReadFiles(files []archive.File, options Options, use func(*Union) error) error {
 	settings, err := options.settings()
 	if err != nil {
@@ -37,7 +38,7 @@ func readFiles(files []archive.File, s *settings, sample int, use func(*Union) e
 	u.settleTypes()
 	defer u.closeSource()
 	err := use(u)
-	if fault, ok := errors.AsType[*Error](err); u.err != nil && errors.Is(err, u.err) || ok && (fault.Line > 0 || len(files) == 1) {
+	if refusal, ok := errors.AsType[*rows.Error](err); u.err != nil && errors.Is(err, u.err) || ok && (refusal.Line > 0 || len(files) == 1) {
 		return fmt.Errorf("%s: %w", u.parts[u.blamed].name, err)
 	}
 	return err
@@ -46,12 +47,12 @@ func readFiles(files []archive.File, s *settings, sample int, use func(*Union) e
 // A Union iterates over the rows of several files. A column that a file lacks has no value in its rows.
 type Union struct {
 	parts   []part
-	columns []Column
+	columns []column
 
 	current int
 	blamed  int // the part that the latest line is in
 	source  io.Closer
-	rows    *Rows
+	reader  *Rows
 	values  [][]byte
 	err     error
 }
@@ -66,11 +67,11 @@ type part struct {
 }
 
 func (u *Union) add(p part) {
-	own := (&Rows{plan: p.plan}).Columns()
-	p.places = MatchNames(columnNames(own), columnNames(u.columns))
+	own := p.plan.kept()
+	p.places = rows.MatchNames(rows.Names(plainColumns(own)), rows.Names(plainColumns(u.columns)))
 	for i, c := range own {
-		if c.Odd != "" {
-			c.Odd += " of " + p.name
+		if c.odd != "" {
+			c.odd += " of " + p.name
 		}
 		if p.places[i] < 0 {
 			p.places[i] = len(u.columns)
@@ -82,35 +83,27 @@ func (u *Union) add(p part) {
 	u.parts = append(u.parts, p)
 }
 
-func columnNames(columns []Column) []string {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = c.Name
-	}
-	return names
-}
-
 // widen makes c hold the values of another file's column too.
-func (c *Column) widen(other Column, file string) {
+func (c *column) widen(other column, file string) {
 	low, high := min(c.Type, other.Type), max(c.Type, other.Type)
 	switch {
 	case other.Empty:
 	case c.Empty:
 		c.Type = other.Type
 		c.Empty = false
-		c.Odd = other.Odd
-		c.Mostly = other.Mostly
-	case low == high, low == Integer && high == Decimal, low == Date && high == Timestamp:
+		c.odd = other.odd
+		c.mostly = other.mostly
+	case low == high, low == rows.Integer && high == rows.Decimal, low == rows.Date && high == rows.Timestamp:
 		c.Type = high
 	default:
-		if c.Type == Integer || c.Type == Decimal {
-			c.Odd = "its values in " + file
-			c.Mostly = Decimal
-		} else if c.Type >= Date {
-			c.Odd = "its values in " + file
-			c.Mostly = Date
+		if c.Type == rows.Integer || c.Type == rows.Decimal {
+			c.odd = "its values in " + file
+			c.mostly = rows.Decimal
+		} else if c.Type.HasDate() {
+			c.odd = "its values in " + file
+			c.mostly = rows.Date
 		}
-		c.Type = Text
+		c.Type = rows.Text
 	}
 }
 
@@ -129,7 +122,7 @@ func (u *Union) settleTypes() {
 }
 
 // Columns returns the columns in the order in which the files first have them.
-func (u *Union) Columns() []Column { return u.columns }
+func (u *Union) Columns() []rows.Column { return plainColumns(u.columns) }
 
 // Next moves to the next row, and reports whether there is one.
 func (u *Union) Next() bool {
@@ -142,14 +135,14 @@ func (u *Union) Next() bool {
 				break
 			}
 		}
-		if u.rows.Next() {
+		if u.reader.Next() {
 			p.count++
-			for i, value := range u.rows.Values() {
+			for i, value := range u.reader.Values() {
 				u.values[p.places[i]] = value
 			}
 			return true
 		}
-		u.err = u.rows.Err()
+		u.err = u.reader.Err()
 		u.closeSource()
 		u.current++
 	}
@@ -166,7 +159,7 @@ func (u *Union) open(p *part) error {
 	if err != nil {
 		return err
 	}
-	u.rows = newRows(p.file, records, p.plan)
+	u.reader = newRows(p.file, records, p.plan)
 	clear(u.values)
 	return nil
 }
@@ -184,25 +177,38 @@ func (u *Union) Values() [][]byte { return u.values }
 // Err returns the error that ended the rows early, if one did.
 func (u *Union) Err() error { return u.err }
 
-// Line returns the line on which the current row starts, in its own file.
-func (u *Union) Line() int { return u.rows.Line() }
+// Position returns the line on which the current row starts, in its own file.
+func (u *Union) Position() rows.Position { return u.reader.Position() }
 
-// LineOf does the same for a row that has been given, counted from 1 over all files.
-func (u *Union) LineOf(row int) (int, error) {
+// PositionOf does the same for a row that has been given, counted from 1 over all files.
+func (u *Union) PositionOf(row int) (rows.Position, error) {
 	for i, p := range u.parts {
 		if row <= p.count {
 			u.blamed = i
-			return (&Rows{file: p.file}).LineOf(row)
+			return (&Rows{file: p.file}).PositionOf(row)
 		}
 		row -= p.count
 	}
-	return 0, errors.New("the row has not been read")
+	return rows.Position{}, errors.New("the row has not been read")
 }
 
 // Layout returns the delimiter of the file read last, and the line on which its table starts.
 func (u *Union) Layout() (delimiter byte, firstLine int) {
-	if u.rows == nil {
+	if u.reader == nil {
 		return 0, 0
 	}
-	return u.rows.Delimiter(), u.rows.FirstLine()
+	return u.reader.Delimiter(), u.reader.FirstLine()
+}
+
+// Notes tells, for the log, of each column that is text although most of its values are numbers or dates.
+func (u *Union) Notes() (notes []string) {
+	for _, c := range u.columns {
+		switch c.mostly {
+		case rows.Date:
+			notes = append(notes, fmt.Sprintf("Column %q is mostly dates, but is text because of %s; all need the same order of day and month, and a zone or none.", c.Name, c.odd))
+		case rows.Decimal:
+			notes = append(notes, fmt.Sprintf("Column %q is mostly numbers, but is text because of %s; if that means no value, list it in `nulls`.", c.Name, c.odd))
+		}
+	}
+	return notes
 }

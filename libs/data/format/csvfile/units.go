@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // noValue matches what people type for a missing value, which is data and not a unit.
@@ -15,17 +16,17 @@ var plainUnit = regexp.MustCompile(`^([\p{Sc}%]|[(\[].*[)\]])$`)
 
 // doubtUnits refuses a first row that is more likely units, or a second header, than data.
 // As data, it would add a row and make text of the columns of numbers.
-func doubtUnits(rows []record) error {
-	if len(rows) < 3 || slices.ContainsFunc(rows[0].fields, func(f field) bool { return looksLike(f.text) != Text }) {
+func doubtUnits(sample []record) error {
+	if len(sample) < 3 || slices.ContainsFunc(sample[0].fields, func(f field) bool { return looksLike(f.text) != rows.Text }) {
 		return nil
 	}
-	first := rows[0]
+	first := sample[0]
 	var units [][]byte
 	labelled := len(first.fields) == 1
 	for i, f := range first.fields {
 		switch text := trim(f.text); {
 		case noValue.Match(text):
-		case isTyped(rows[1:], i):
+		case isTyped(sample[1:], i):
 			units = append(units, text)
 		default:
 			labelled = true
@@ -40,13 +41,13 @@ func doubtUnits(rows []record) error {
 }
 
 // isTyped reports whether a column has numbers, dates or booleans, and no text.
-func isTyped(rows []record, column int) bool {
+func isTyped(sample []record, column int) bool {
 	typed := false
-	for _, r := range rows {
+	for _, r := range sample {
 		if column >= len(r.fields) {
 			continue
 		}
-		if text := trim(r.fields[column].text); looksLike(text) != Text {
+		if text := trim(r.fields[column].text); looksLike(text) != rows.Text {
 			typed = true
 		} else if !noValue.Match(text) {
 			return false

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"io"
 	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // A Writer writes rows that [Read] gives back as they were, and that a spreadsheet does not run.
@@ -16,7 +18,7 @@ type Writer struct {
 	out       *bufio.Writer
 	delimiter byte
 	mark      byte
-	types     []Type
+	types     []rows.Type
 }
 
 // NewWriter takes a delimiter and a decimal mark as [Options] does. By default they are a comma
@@ -34,12 +36,12 @@ func NewWriter(out io.Writer, delimiter, decimal string) (*Writer, error) {
 }
 
 // Header writes the columns' names. It comes before any Row.
-func (w *Writer) Header(columns []Column) error {
+func (w *Writer) Header(columns []rows.Column) error {
 	names := make([][]byte, len(columns))
 	for i, c := range columns {
 		names[i] = []byte(c.Name)
 	}
-	w.types = make([]Type, len(columns))
+	w.types = make([]rows.Type, len(columns))
 	err := w.Row(names)
 	for i, c := range columns {
 		w.types[i] = c.Type
@@ -48,9 +50,9 @@ func (w *Writer) Header(columns []Column) error {
 }
 
 // Retype changes the type of a column for the rows that follow, as one of both numbers and text needs.
-func (w *Writer) Retype(column int, t Type) { w.types[column] = t }
+func (w *Writer) Retype(column int, t rows.Type) { w.types[column] = t }
 
-// Row writes values that are spelled as their [Type] shows, with nil for no value.
+// Row writes values that are spelled as their [rows.Type] shows, with nil for no value.
 func (w *Writer) Row(values [][]byte) error {
 	guarded, filled := false, false
 	for i, value := range values {
@@ -79,12 +81,12 @@ func (w *Writer) Row(values [][]byte) error {
 
 // isNumber leaves out -Infinity, which a spreadsheet takes for a formula.
 func (w *Writer) isNumber(column int, value []byte) bool {
-	return (w.types[column] == Integer || w.types[column] == Decimal) && len(value) > 0 && isDigit(value[len(value)-1])
+	return w.types[column].IsNumber() && len(value) > 0 && isDigit(value[len(value)-1])
 }
 
 // markNulls keeps a row with no value from being passed over as an empty one.
 func (w *Writer) markNulls(delimiters []byte) []byte {
-	if i := slices.IndexFunc(w.types, func(t Type) bool { return t != Text }); i >= 0 {
+	if i := slices.IndexFunc(w.types, func(t rows.Type) bool { return t.Inferred() != rows.Text }); i >= 0 {
 		return slices.Insert(delimiters, i, '"', '"')
 	}
 	return slices.Insert(delimiters, 0, '"', guard, '"')

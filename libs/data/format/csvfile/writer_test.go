@@ -9,17 +9,19 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
-func written(t testing.TB, delimiter, decimal string, columns []Column, rows ...[][]byte) string {
+func written(t testing.TB, delimiter, decimal string, columns []rows.Column, values ...[][]byte) string {
 	t.Helper()
 	var out strings.Builder
 	w, err := NewWriter(&out, delimiter, decimal)
 	if err == nil {
 		err = w.Header(columns)
 	}
-	for i := 0; err == nil && i < len(rows); i++ {
-		err = w.Row(rows[i])
+	for i := 0; err == nil && i < len(values); i++ {
+		err = w.Row(values[i])
 	}
 	if err != nil || w.Flush() != nil {
 		t.Fatal(err)
@@ -28,15 +30,15 @@ func written(t testing.TB, delimiter, decimal string, columns []Column, rows ...
 }
 
 // wantRoundTrip also checks, with another parser, that no cell starts as a formula does.
-func wantRoundTrip(t *testing.T, names []string, rows [][][]byte) {
+func wantRoundTrip(t *testing.T, names []string, values [][][]byte) {
 	t.Helper()
-	options := Options{Delimiter: ",", HeaderLine: 1, UnitRows: new(0), FooterRows: new(0), Declared: map[string]Type{}}
-	var columns []Column
+	options := Options{Delimiter: ",", HeaderLine: 1, UnitRows: new(0), FooterRows: new(0), Hints: rows.Hints{Declared: map[string]rows.Type{}}}
+	var columns []rows.Column
 	for _, name := range names {
-		columns = append(columns, Column{Name: name})
-		options.Declared[name] = Text
+		columns = append(columns, rows.Column{Name: name})
+		options.Declared[name] = rows.Text
 	}
-	content := written(t, "", "", columns, rows...)
+	content := written(t, "", "", columns, values...)
 	var got [][][]byte
 	err := Read(opener(content), options, func(r *Rows) error {
 		for got = nil; r.Next(); {
@@ -48,11 +50,11 @@ func wantRoundTrip(t *testing.T, names []string, rows [][][]byte) {
 		}
 		return r.Err()
 	})
-	if diff := cmp.Diff(rows, got); err != nil || diff != "" {
+	if diff := cmp.Diff(values, got); err != nil || diff != "" {
 		t.Fatalf("%q: %v (-want +got):\n%s", content, err, diff)
 	}
 	records, err := csv.NewReader(strings.NewReader(content)).ReadAll()
-	if err != nil || len(records) != len(rows)+1 {
+	if err != nil || len(records) != len(values)+1 {
 		t.Fatalf("%q has %d records: %v", content, len(records), err)
 	}
 	for _, cell := range slices.Concat(records...) {
@@ -67,19 +69,19 @@ func TestWrittenTextComesBack(t *testing.T) {
 	pieces := []string{"=", "+", "-", "@", "＝", "'", "'", `"`, " ", "\u00a0", "\t", "\r", "\n", ",", ";", "a", "1"}
 	for range 500 {
 		names := []string{"=sum", "a,b", "plain"}[:1+random.IntN(3)]
-		rows := make([][][]byte, 1+random.IntN(5))
-		for i := range rows {
-			rows[i] = make([][]byte, len(names))
+		values := make([][][]byte, 1+random.IntN(5))
+		for i := range values {
+			values[i] = make([][]byte, len(names))
 			for j := range names {
 				if n := random.IntN(5); n > 0 {
-					rows[i][j] = []byte{}
+					values[i][j] = []byte{}
 					for range n - 1 {
-						rows[i][j] = append(rows[i][j], pieces[random.IntN(len(pieces))]...)
+						values[i][j] = append(values[i][j], pieces[random.IntN(len(pieces))]...)
 					}
 				}
 			}
 		}
-		wantRoundTrip(t, names, rows)
+		wantRoundTrip(t, names, values)
 	}
 }
 
@@ -93,15 +95,15 @@ func FuzzWrittenTextComesBack(f *testing.F) {
 }
 
 func TestNumbersAreWrittenAsNumbers(t *testing.T) {
-	columns := []Column{{Name: "note"}, {Name: "amount", Type: Decimal}}
-	rows := [][][]byte{{[]byte("-1.5"), []byte("-1.5")}, {nil, nil}}
+	columns := []rows.Column{{Name: "note"}, {Name: "amount", Type: rows.Decimal}}
+	values := [][][]byte{{[]byte("-1.5"), []byte("-1.5")}, {nil, nil}}
 	for settings, want := range map[[2]string]string{
 		{"", ""}:    "note,amount\n\"'-1.5\",\"-1.5\"\n,\"\"\n",
 		{"", ","}:   "note;amount\n\"'-1.5\";\"-1,5\"\n;\"\"\n",
 		{",", ","}:  "note,amount\n\"'-1.5\",\"-1,5\"\n,\"\"\n",
 		{"tab", ""}: "note\tamount\n\"'-1.5\"\t\"-1.5\"\n\t\"\"\n",
 	} {
-		got := written(t, settings[0], settings[1], columns, rows...)
+		got := written(t, settings[0], settings[1], columns, values...)
 		if got != want {
 			t.Errorf("%q: got %q, want %q", settings, got, want)
 		}

@@ -53,8 +53,23 @@ func (s *Syntax) CheckName(name string) error {
 		return fmt.Errorf("the name %.200q is %d bytes long, and PostgreSQL would cut it to %d", name, len(name), s.MaxName)
 	case length > s.MaxName:
 		return fmt.Errorf("the name %.200q is %d characters long, and this database allows %d", name, length, s.MaxName)
+	case s.BasicNames && strings.ContainsFunc(name, func(r rune) bool { return r > 0xffff }):
+		return fmt.Errorf("the name %q has a character, such as an emoji, that this database allows in no name", name)
+	case s.BasicNames && strings.HasSuffix(name, " "):
+		return fmt.Errorf("the name %q ends in a space, which this database does not allow", name)
 	}
 	return CheckText(name)
+}
+
+// SameName reports whether the database takes two quoted names of columns for one.
+func (s *Syntax) SameName(a, b string) bool { return a == b || !s.postgres && strings.EqualFold(a, b) }
+
+// NameKey returns what the names that are the [Syntax.SameName] have in common.
+func (s *Syntax) NameKey(name string) string {
+	if s.postgres {
+		return name
+	}
+	return strings.ToLower(name)
 }
 
 // ParseName reads "table" or "schema.table" as a query would. A part may be in double quotes or
@@ -83,8 +98,11 @@ func (s *Syntax) splitName(text string, bare func(string) string) (parts []strin
 		if size > 0 && (size == len(text) || text[size] == '.') {
 			part = unquote(text[:size])
 			text, more = strings.CutPrefix(text[size:], ".")
-		} else if part, text, more = strings.Cut(text, "."); plainName.MatchString(part) {
-			part = bare(part)
+		} else {
+			part, text, more = strings.Cut(text, ".")
+			if plainName.MatchString(part) {
+				part = bare(part)
+			}
 		}
 		if err := s.CheckName(part); err != nil {
 			return nil, err

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
 
 // maxParameters is the most that PostgreSQL's protocol can bind.
@@ -17,10 +15,10 @@ const maxParameters = 65_535
 var bindingVerbs = []string{"SELECT", "WITH", "VALUES", "TABLE", "INSERT", "UPDATE", "DELETE", "MERGE", "WHERE"}
 
 // Parse cuts SQL into statements, and places its values.
-func (s *Syntax) Parse(source *sqldb.Source) ([]*Statement, error) { return s.parse(source, verbOf) }
+func (s *Syntax) Parse(source *Source) ([]*Statement, error) { return s.parse(source, verbOf) }
 
 // ParseCondition is Parse for what follows WHERE.
-func (s *Syntax) ParseCondition(source *sqldb.Source) (*Statement, error) {
+func (s *Syntax) ParseCondition(source *Source) (*Statement, error) {
 	conditions, err := s.parse(source, func(tokens) string { return "WHERE" })
 	if err != nil {
 		return nil, err
@@ -30,28 +28,18 @@ func (s *Syntax) ParseCondition(source *sqldb.Source) (*Statement, error) {
 	return conditions[0], nil
 }
 
-// Own returns a query of Sluice's own as a statement.
-func (s *Syntax) Own(query string) *Statement {
-	statements, err := s.Parse(&sqldb.Source{Text: query})
-	if err != nil || len(statements) != 1 {
-		return &Statement{Form: Form{SQL: query}, Verb: "SELECT", isQuery: true, into: len(query)}
-	}
-	statements[0].source = nil
-	return statements[0]
-}
-
 // WholeTable returns the query for every row and column of a table.
 func (s *Syntax) WholeTable(text string) (*Statement, error) {
 	name, err := s.ParseName(text)
 	if err != nil {
 		return nil, err
 	}
-	query := s.Own("SELECT * FROM " + s.Table(name))
+	query := Own("SELECT * FROM " + s.Table(name))
 	query.Table = name
 	return query, nil
 }
 
-func (s *Syntax) parse(source *sqldb.Source, verbOf func(tokens) string) (statements []*Statement, _ error) {
+func (s *Syntax) parse(source *Source, verbOf func(tokens) string) (statements []*Statement, _ error) {
 	all, err := s.lex(source.Text, 0, 0)
 	if err != nil {
 		return nil, placed(source, err)
@@ -66,8 +54,8 @@ func (s *Syntax) parse(source *sqldb.Source, verbOf func(tokens) string) (statem
 	return statements, nil
 }
 
-func placed(source *sqldb.Source, err error) error {
-	if f, ok := errors.AsType[*fault](err); ok && source.Field != "" {
+func placed(source *Source, err error) error {
+	if f, ok := errors.AsType[*syntaxError](err); ok && source.Field != "" {
 		return fmt.Errorf("%s: %w", source.Place(f.offset), err)
 	}
 	return err
@@ -91,7 +79,7 @@ func verbOf(ts tokens) string {
 	return strings.ToUpper(verb.text)
 }
 
-func (s *Syntax) newStatement(source *sqldb.Source, ts tokens, verb string) (*Statement, error) {
+func (s *Syntax) newStatement(source *Source, ts tokens, verb string) (*Statement, error) {
 	if i := ts.outermost("stdin", "stdout"); i >= 0 && verb == "COPY" {
 		return nil, faultf(ts[i].offset, "a task has no %s to copy through; use csv.load to load a file", ts[i].text)
 	}

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
-	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
 
 // parse puts a value at each @ of sql, and as a name at each #.
@@ -27,7 +26,7 @@ func parse(sql string, v template.Value) ([]*Statement, error) {
 	}
 	params := template.NewDict()
 	params.Set("p", v)
-	source, err := sqldb.NewSource("sql", append(segments, template.Segment{Text: sql}), params)
+	source, err := NewSource("sql", append(segments, template.Segment{Text: sql}), params)
 	if err != nil {
 		return nil, err
 	}
@@ -75,16 +74,18 @@ func TestValuesAreBoundWhereAStatementTakesParameters(t *testing.T) {
 }
 
 func TestAStatementsKindIsThatOfItsMainPart(t *testing.T) {
-	for sql, want := range map[string]sqldb.Kind{
-		"WITH update AS (UPDATE t SET a = 1 RETURNING a) SELECT * FROM update": sqldb.Query,
-		"WITH w AS (SELECT 1) INSERT INTO t SELECT * FROM w":                   sqldb.Command,
-		"WITH w AS (SELECT 1) (TABLE w) FOR UPDATE":                            sqldb.Query,
+	type kind struct{ isQuery, controlsTransaction bool }
+	query, control, command := kind{isQuery: true}, kind{controlsTransaction: true}, kind{}
+	for sql, want := range map[string]kind{
+		"WITH update AS (UPDATE t SET a = 1 RETURNING a) SELECT * FROM update": query,
+		"WITH w AS (SELECT 1) INSERT INTO t SELECT * FROM w":                   command,
+		"WITH w AS (SELECT 1) (TABLE w) FOR UPDATE":                            query,
 
-		"BEGIN NOT DEFERRABLE": sqldb.TransactionControl, "ABORT": sqldb.TransactionControl, "PREPARE TRANSACTION @": sqldb.TransactionControl,
-		"ROLLBACK WORK TO s": sqldb.Command, "PREPARE p AS SELECT @": sqldb.Command,
+		"BEGIN NOT DEFERRABLE": control, "ABORT": control, "PREPARE TRANSACTION @": control,
+		"ROLLBACK WORK TO s": command, "PREPARE p AS SELECT @": command,
 	} {
-		if statements, err := parse(sql, "x"); err != nil || statements[0].Kind() != want {
-			t.Errorf("%s: got %v, %v; want kind %d", sql, statements, err, want)
+		if statements, err := parse(sql, "x"); err != nil || (kind{statements[0].IsQuery(), statements[0].ControlsTransaction()}) != want {
+			t.Errorf("%s: got %v, %v; want kind %v", sql, statements, err, want)
 		}
 	}
 }

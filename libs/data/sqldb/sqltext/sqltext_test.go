@@ -9,11 +9,10 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/mysql"
 	"github.com/sluice-workflows/sluice/libs/connectors/sqlite"
 	"github.com/sluice-workflows/sluice/libs/connectors/sqlserver"
-	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
 )
 
-var my, lite, ms = &mysql.Engine.Syntax, &sqlite.Engine.Syntax, &sqlserver.Engine.Syntax
+var my, lite, ms = mysql.Syntax(), sqlite.Syntax(), sqlserver.Syntax()
 
 // parse puts the value at each § of the text.
 func parse(syntax *sqltext.Syntax, text, value string) ([]*sqltext.Statement, error) {
@@ -24,7 +23,7 @@ func parse(syntax *sqltext.Syntax, text, value string) ([]*sqltext.Statement, er
 		}
 		segments = append(segments, template.Segment{Kind: template.Literal, Text: piece})
 	}
-	source, err := sqldb.NewSource("sql", segments, nil)
+	source, err := sqltext.NewSource("sql", segments, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +111,11 @@ func FuzzValuesKeepTheShape(f *testing.F) {
 
 // withoutQuoted parses SQL again, and leaves out its strings and quoted names.
 func withoutQuoted(syntax *sqltext.Syntax, sql string) string {
-	out := syntax.Own(sql).Redacted
+	statements, err := syntax.Parse(&sqltext.Source{Text: sql})
+	if err != nil || len(statements) != 1 {
+		return ""
+	}
+	out := statements[0].Redacted
 	var kept []byte
 	closer := byte(0)
 	for i := 0; i < len(out); i++ {

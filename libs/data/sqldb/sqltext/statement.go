@@ -3,8 +3,6 @@ package sqltext
 import (
 	"sort"
 	"strings"
-
-	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
 
 // A Statement is one statement, or one batch.
@@ -16,6 +14,8 @@ type Statement struct {
 	Bound  Form
 	Values [][]byte
 	Types  []uint32
+	// Args is for the parameter of a statement of Sluice's [Own].
+	Args []string
 	// Parts, if set, are statements that together do what SQL says, and are sent in its place.
 	Parts []string
 
@@ -36,8 +36,8 @@ type Statement struct {
 	Begins, Ends bool
 
 	isQuery bool
-	into    int           // where INTO would go in SQL
-	source  *sqldb.Source // nil for a statement of Sluice's own
+	into    int     // where INTO would go in SQL
+	source  *Source // nil for a statement of Sluice's own
 	offset  int
 }
 
@@ -54,18 +54,16 @@ type mark struct {
 	isValue       bool
 }
 
-// Text implements [sqldb.Statement].
-func (s *Statement) Text() (whole, redacted string) { return s.SQL, s.Redacted }
+// IsQuery reports whether it gives rows that a table can be made from.
+func (s *Statement) IsQuery() bool { return s.isQuery }
 
-// Kind implements [sqldb.Statement].
-func (s *Statement) Kind() sqldb.Kind {
-	switch {
-	case s.Begins || s.Ends:
-		return sqldb.TransactionControl
-	case s.isQuery:
-		return sqldb.Query
-	}
-	return sqldb.Command
+// ControlsTransaction reports whether it begins or ends a transaction.
+func (s *Statement) ControlsTransaction() bool { return s.Begins || s.Ends }
+
+// Own returns SQL of Sluice's own as a statement. It may have one [Syntax.Parameter], whose value is args.
+func Own(sql string, args ...string) *Statement {
+	verb, _, _ := strings.Cut(sql, " ")
+	return &Statement{Form: Form{SQL: sql}, Args: args, Verb: verb, Redacted: sql, isQuery: verb == "SELECT"}
 }
 
 // Place says where the author wrote the start of the statement. It is empty for one of Sluice's own.

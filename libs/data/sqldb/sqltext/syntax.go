@@ -2,6 +2,11 @@
 // value can change, for any database that a [Syntax] describes. It does no I/O.
 package sqltext
 
+import (
+	"cmp"
+	"fmt"
+)
+
 // A Syntax is how one database's SQL is spelled.
 type Syntax struct {
 	// NameQuotes has each character that opens a quoted name. Sluice uses the first.
@@ -29,6 +34,12 @@ type Syntax struct {
 	TimeEscapes bool
 	// MaxName is how many characters a name may have or, in PostgreSQL, bytes.
 	MaxName int
+	// BasicNames says that a name cannot hold a character beyond U+FFFF, such as an emoji, or end in a space.
+	BasicNames bool
+	// Top says that a query is limited by TOP, and not by LIMIT.
+	Top bool
+	// FirstParameter stands for a statement's first parameter, if a question mark does not.
+	FirstParameter string
 	// NoRows is a query that gives nothing, to stand for an empty list.
 	NoRows string
 	// ZonedTime is the layout of a time that has a zone, which is given in UTC.
@@ -43,4 +54,15 @@ type Syntax struct {
 
 // PostgreSQL is its syntax with standard_conforming_strings on. It alone has values bound and
 // typed, arrays, strings of several kinds, code in strings, and names that are lower case unless quoted.
-var PostgreSQL = &Syntax{NameQuotes: `"`, StringQuotes: "'", NestedComments: true, MaxName: 63, postgres: true}
+var PostgreSQL = &Syntax{NameQuotes: `"`, StringQuotes: "'", NestedComments: true, MaxName: 63, FirstParameter: "$1", postgres: true}
+
+// FirstRows returns a query for at most count rows. selection is what follows SELECT.
+func (s *Syntax) FirstRows(count int64, selection string) string {
+	if s.Top {
+		return fmt.Sprintf("SELECT TOP %d %s", count, selection)
+	}
+	return fmt.Sprintf("SELECT %s LIMIT %d", selection, count)
+}
+
+// Parameter returns what stands for the first parameter of a statement.
+func (s *Syntax) Parameter() string { return cmp.Or(s.FirstParameter, "?") }

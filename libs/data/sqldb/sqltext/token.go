@@ -6,10 +6,9 @@ import (
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
-	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
 
-const hole = sqldb.Hole
+const hole = Hole
 
 type tokenKind uint8
 
@@ -89,14 +88,14 @@ func redact(ts tokens, holes []template.Segment) string {
 	return text.String()
 }
 
-// A fault is something wrong at an offset in the source.
-type fault struct {
+// A syntaxError is something wrong at an offset in the source.
+type syntaxError struct {
 	offset int
 	cause  string
 }
 
-func (f *fault) Error() string { return f.cause }
+func (f *syntaxError) Error() string { return f.cause }
 
 func faultf(offset int, format string, args ...any) error {
-	return &fault{offset: offset, cause: fmt.Sprintf(format, args...)}
+	return &syntaxError{offset: offset, cause: fmt.Sprintf(format, args...)}
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
-	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
 
 // NameHint is advice for an author who put a value where a name or keyword belongs.
@@ -17,7 +16,7 @@ const NameHint = "a template's value is data; to make a name of it write `| iden
 type writer struct {
 	*Syntax
 	tokens
-	source *sqldb.Source
+	source *Source
 	verb   string
 	// binds says that a value that stands by itself becomes a parameter.
 	binds bool
@@ -64,7 +63,7 @@ func (w *writer) write() error {
 		} else if t.kind != parameter || !hasOwnVariables || t.hasHoles() {
 			text, err = w.spellToken(i)
 		}
-		if _, isPlaced := errors.AsType[*fault](err); isPlaced {
+		if _, isPlaced := errors.AsType[*syntaxError](err); isPlaced {
 			return err
 		} else if err != nil {
 			return faultf(t.offset, "%v", err)

@@ -1,107 +1,111 @@
 package stdsql
 
 import (
-	"bytes"
-	"context"
+	"database/sql"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/sluice-workflows/sluice/libs/base/fault"
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
-	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
-// Digits is the size of a column's numbers.
-type Digits struct {
-	// Whole and Fraction are the most digits before and after the point.
-	Whole, Fraction int
-	// BeyondFloat says that a 64-bit float would change one of them.
-	BeyondFloat bool
-	// BeyondInt64 says that one of them fails [FitsInt64].
-	BeyondInt64 bool
+// A NativeType is a type such as decimal(8,2), taken apart.
+type NativeType struct {
+	// Base is its first word, in lower case.
+	Base  string
+	Sizes []int
 }
 
-func (d *Digits) add(number []byte) {
-	whole, fraction, _ := bytes.Cut(bytes.TrimPrefix(number, []byte("-")), []byte("."))
-	d.Whole = max(d.Whole, len(whole))
-	d.Fraction = max(d.Fraction, len(fraction))
-	d.BeyondInt64 = d.BeyondInt64 || !FitsInt64(number)
-	d.BeyondFloat = d.BeyondFloat || !sqldb.SurvivesFloat(number, 64)
-}
-
-// FitsInt64 reports whether a number's digits, less its point and the zeros at their ends, make a 64-bit integer.
-func FitsInt64(number []byte) bool {
-	if len(number) <= 18 {
-		return true
+// SplitType takes a native type apart.
+func SplitType(native string) (t NativeType) {
+	words, rest, _ := strings.Cut(strings.ToLower(native), "(")
+	rest, _, _ = strings.Cut(rest, ")")
+	for field := range strings.SplitSeq(rest, ",") {
+		if size, err := strconv.Atoi(strings.TrimSpace(field)); err == nil {
+			t.Sizes = append(t.Sizes, size)
+		}
 	}
-	_, err := strconv.ParseInt("0"+strings.Replace(string(bytes.Trim(number, "-0.")), ".", "", 1), 10, 64)
-	return err == nil
+	t.Base, _, _ = strings.Cut(strings.TrimPrefix(words, "unsigned "), " ")
+	return t
+}
+
+// Size returns one of the numbers in its brackets, or else a default.
+func (t NativeType) Size(index, byDefault int) int {
+	if index < len(t.Sizes) {
+		return t.Sizes[index]
+	}
+	return byDefault
+}
+
+// Signed returns the limits of an integer of so many bits.
+func Signed(bits int) rows.Limits { return rows.Limits{Min: -1 << (bits - 1), Max: 1<<(bits-1) - 1} }
+
+// Scaled returns the limits of a number or a time that keeps so many digits after its point.
+func Scaled(scale int) rows.Limits { return rows.Limits{Scale: scale, HasScale: true} }
+
+// Fixed returns the limits of a decimal with a precision and a scale.
+func Fixed(precision, scale int) rows.Limits {
+	return rows.Limits{Precision: precision, Scale: scale, HasScale: true}
+}
+
+// Target joins what [sqldb.Types.TypeOf] returns.
+func Target(native string, t rows.Type, limits rows.Limits) rows.Target {
+	return rows.Target{Column: rows.Column{Type: t, Native: native}, Limits: limits}
+}
+
+// ResultType returns the native type of a result's column, as far as the driver tells.
+func ResultType(column *sql.ColumnType) string {
+	native := strings.ToLower(column.DatabaseTypeName())
+	if precision, scale, ok := column.DecimalSize(); ok && native == "decimal" {
+		return fmt.Sprintf("decimal(%d,%d)", precision, scale)
+	}
+	return native
 }
 
 var typeSpelling = regexp.MustCompile(`^([a-z][a-z0-9 ]*?) *(?:\( *(\d+|max) *(?:, *(\d+) *)?\)( unsigned)?)?$`)
 
-// SplitType returns the first word of a type such as decimal(8,2), and the numbers that follow it.
-func SplitType(typeName string) (base string, sizes []int) {
-	base, rest, _ := strings.Cut(typeName, "(")
-	rest, _, _ = strings.Cut(rest, ")")
-	for field := range strings.SplitSeq(rest, ",") {
-		if size, err := strconv.Atoi(strings.TrimSpace(field)); err == nil {
-			sizes = append(sizes, size)
+// DeclaredType returns what a task's `columns` gives, as a catalog would spell it. ok is false unless it is spelled like a type.
+func DeclaredType(declaration string) (native string, ok bool) {
+	native = strings.ToLower(strings.TrimSpace(declaration))
+	ok = typeSpelling.MatchString(native)
+	if sizes, isNumeric := strings.CutPrefix(native, "numeric("); isNumeric {
+		native = "decimal(" + sizes
+	}
+	return strings.ReplaceAll(native, ", ", ","), ok
+}
+
+// Argument returns a value as the Go type that drivers bind for its column. What is not of the column's type stays text.
+func Argument(value []byte, t rows.Type) any {
+	if value == nil {
+		return nil
+	}
+	text := string(value)
+	switch t {
+	case rows.Boolean, rows.Integer:
+		if number, err := strconv.ParseInt(BooleanAsDigit(text), 10, 64); err == nil {
+			return number
+		}
+	case rows.Float:
+		if number, err := strconv.ParseFloat(text, 64); err == nil {
+			return number
+		}
+	case rows.Bytes:
+		if data, ok := rows.DecodeBytes(value); ok {
+			return data
 		}
 	}
-	base, _, _ = strings.Cut(strings.TrimPrefix(base, "unsigned "), " ")
-	return base, sizes
+	return text
 }
 
-// DeclareColumn takes one of csvfile's types, or what is spelled like a type of the server's.
-func (s *session) DeclareColumn(_ context.Context, name, typeName string) (sqldb.Column, error) {
-	if s.engine.Declare != nil {
-		column, err := s.engine.Declare(typeName)
-		column.Name = name
-		if err != nil {
-			return column, fault.Permanent(fmt.Errorf("columns: %q: %w", name, err))
-		}
-		return column, nil
+// BooleanAsDigit returns 1 for true and 0 for false, and any other text as it is.
+func BooleanAsDigit(text string) string {
+	switch text {
+	case "true":
+		return "1"
+	case "false":
+		return "0"
+	default:
+		return text
 	}
-	typeName = strings.ToLower(strings.TrimSpace(typeName))
-	if t, ok := csvfile.ParseType(typeName); ok {
-		return sqldb.Column{Name: name, Holds: t}, nil
-	}
-	if !typeSpelling.MatchString(typeName) {
-		return sqldb.Column{}, sqldb.UnknownType(name, typeName)
-	}
-	if rest, ok := strings.CutPrefix(typeName, "numeric("); ok {
-		typeName = "decimal(" + rest // as the catalogs spell it
-	}
-	typeName = strings.ReplaceAll(typeName, ", ", ",")
-	return sqldb.Column{Name: name, Type: typeName, Holds: s.engine.Limits(typeName).Holds}, nil
-}
-
-func (e *Engine) limitsOf(typeName string) Limits { return e.Limits(strings.ToLower(typeName)) }
-
-// picked reports whether Sluice may have chosen a type itself.
-func (e *Engine) picked(typeName string) bool {
-	return slices.Contains(e.FileTypes, typeName) || e.PickedDecimal(typeName) || e.pickedText(typeName)
-}
-
-func (e *Engine) pickedText(typeName string) bool {
-	return e.PickedText != nil && e.PickedText(typeName)
-}
-
-// keeps reports whether a type stores a value as it is, or else refuses it aloud.
-func (l Limits) keeps(value []byte) bool {
-	switch {
-	case l.Binary && l.Keeps == nil, l.Scaled && sqldb.FractionDigits(value) > l.Scale, l.Keeps != nil && !l.Keeps(value):
-		return false
-	case l.Length > 0:
-		return len(value) <= l.Length || utf8.RuneCount(value) <= l.Length
-	case l.FloatBits > 0 && !sqldb.SurvivesFloat(value, l.FloatBits):
-		_, err := strconv.ParseInt(string(value), 10, 64)
-		return l.Whole && err == nil
-	}
-	return true
 }

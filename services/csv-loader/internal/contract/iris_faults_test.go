@@ -13,6 +13,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/connectors/iris/wire"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/tables"
 	"github.com/sluice-workflows/sluice/libs/testing/irissim"
 	"github.com/sluice-workflows/sluice/libs/testing/iristest"
 )
@@ -137,10 +139,10 @@ func TestIRISSensorDoesNotCountALoadThatIsHalfDone(t *testing.T) {
 	d.sql("CREATE TABLE t (id INTEGER)")
 	sensor, _ := d.wholeTable()
 	writer, _ := d.wholeTable()
-	count, _ := sensor.Parse(&sqldb.Source{Text: "SELECT COUNT(*) FROM t"})
-	insert, _ := writer.Parse(&sqldb.Source{Text: "INSERT INTO t VALUES (1)"})
+	count, _ := sensor.Syntax().Parse(&sqltext.Source{Text: "SELECT COUNT(*) FROM t"})
+	insert, _ := writer.Syntax().Parse(&sqltext.Source{Text: "INSERT INTO t VALUES (1)"})
 	err := writer.Transaction(t.Context(), sqldb.ReadCommitted, func() error {
-		_, lockErr := writer.LockTable(t.Context(), "t", d.task().ID)
+		_, lockErr := tables.Lock(t.Context(), writer, "t", d.task().ID)
 		_, insertErr := writer.Run(t.Context(), insert[0], nil)
 		if found, err := sensor.FirstRow(t.Context(), count[0], nil); !errors.As(err, new(*fault.NotYetError)) {
 			t.Errorf("during the load the sensor gets %v, %v", found, err)

@@ -10,6 +10,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/tables"
 )
 
 // hasNetwork is false for SQLite, and for a real server, which may want TLS to its own name.
@@ -38,7 +40,7 @@ func silentServer(d *database) {
 		})
 		_, err := proxied.task().attempt(ctx, "sql", fields{"sql": c.sql})
 		if err == nil || fault.IsOutcomeUnknown(err) != c.unknown {
-			d.Errorf("%s gives %v", c.sql, err)
+			d.Fatalf("%s gives %v", c.sql, err)
 		}
 		<-ctx.Done()
 		cut.stop()
@@ -136,14 +138,14 @@ func lockHolderIsNamed(d *database) {
 		holder = named
 	}
 	d.awaitsLock(func(session sqldb.Session) error {
-		_, err := session.LockTable(d.Context(), "t", d.task().ID)
+		_, err := tables.Lock(d.Context(), session, "t", d.task().ID)
 		return err
 	}, "csv.load", d.loading("id\n2\n", "append"), holder)
 	if holder != named {
 		return
 	}
 	update := func(session sqldb.Session) error {
-		statements, err := session.Parse(&sqldb.Source{Text: "UPDATE t SET n = n + 1"})
+		statements, err := session.Syntax().Parse(&sqltext.Source{Text: "UPDATE t SET n = n + 1"})
 		if err == nil {
 			_, err = session.Run(d.Context(), statements[0], nil)
 		}

@@ -43,7 +43,7 @@ func (d *database) behindProxy(trigger string, strike func(*proxy)) *database {
 	d.Cleanup(p.stop)
 	scheme, _, _ := strings.Cut(d.uri, ":")
 	user := url.UserPassword(cmp.Or(c.Login, c.Extra["user"]), cmp.Or(c.Password, c.Extra["password"]))
-	return open(d.T, d.kind, (&url.URL{Scheme: scheme, User: user, Host: p.address, Path: "/" + c.Schema, RawQuery: "tls=false&sslmode=disable"}).String())
+	return open(d.T, d.kind, (&url.URL{Scheme: scheme, User: user, Host: p.address, Path: "/" + c.Schema, RawQuery: map[string]string{"postgres": "sslmode=disable", "mysql": "tls=false"}[d.kind]}).String())
 }
 
 func (p *proxy) start() {

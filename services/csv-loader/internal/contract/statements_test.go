@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/libs/testing/sqltest"
 )
@@ -51,7 +52,7 @@ func scriptIsAtomic(d *database) {
 }
 
 // wholeTable opens a session as a sensor does, with the query for the table t.
-func (d *database) wholeTable() (sqldb.Session, sqldb.Statement) {
+func (d *database) wholeTable() (sqldb.Session, *sqltext.Statement) {
 	target, err := connection.Parse("db", d.uri)
 	if err != nil {
 		d.Fatal(err)
@@ -63,7 +64,7 @@ func (d *database) wholeTable() (sqldb.Session, sqldb.Statement) {
 		d.Fatal(err)
 	}
 	d.Cleanup(func() { session.Close(context.WithoutCancel(d.Context())) })
-	query, err := session.WholeTable("t")
+	query, err := session.Syntax().WholeTable("t")
 	if err != nil {
 		d.Fatal(err)
 	}

@@ -18,7 +18,10 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile/csvspec"
 	"github.com/sluice-workflows/sluice/libs/data/location"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
+	"github.com/sluice-workflows/sluice/libs/handlers/database"
 	"github.com/sluice-workflows/sluice/libs/handlers/files"
 	"github.com/sluice-workflows/sluice/libs/handlers/frame"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
@@ -33,7 +36,7 @@ func Handler(dialects sqldb.Dialects) worker.Handler {
 		j := &job{attempt: attempt, spec: spec}
 		if spec.Source.Frame.Key == "" {
 			var err error
-			j.session, err = dialects.Open(ctx, attempt, cmp.Or(spec.Source.Table.Connection, spec.Connection))
+			j.session, err = database.Open(ctx, dialects, attempt, cmp.Or(spec.Source.Table.Connection, spec.Connection))
 			if err != nil {
 				return nil, err
 			}
@@ -71,25 +74,25 @@ type job struct {
 	spec    *csvspec.Export
 	// A frame needs no session or query.
 	session sqldb.Session
-	query   sqldb.Statement
+	query   *sqltext.Statement
 	file    tasks.File
 }
 
-func (j *job) parse(ctx context.Context) (sqldb.Statement, error) {
-	require := func(name string) error { return sqldb.RequireInput(ctx, j.session, j.attempt, name) }
+func (j *job) parse(ctx context.Context) (*sqltext.Statement, error) {
+	require := func(name string) error { return database.RequireInput(ctx, j.session, j.attempt, name) }
 	if j.spec.SQL == "" {
 		if err := require(j.spec.Source.Table.Name); err != nil {
 			return nil, err
 		}
-		query, err := j.session.WholeTable(j.spec.Source.Table.Name)
+		query, err := j.session.Syntax().WholeTable(j.spec.Source.Table.Name)
 		return query, fault.Permanent(err)
 	}
-	scope := sqldb.Scope{Template: j.attempt.Template, Params: j.spec.Params, Connection: j.spec.Connection, Require: require}
+	scope := sqltext.Scope{Template: j.attempt.Template, Params: j.spec.Params, Connection: j.spec.Connection, Require: require}
 	source, err := scope.Render("sql", j.spec.SQL)
 	if err != nil {
 		return nil, err
 	}
-	return sqldb.ParseQuery(j.session, source, j.attempt.Log, "expected one query, such as a SELECT; other statements go in a `sql` task")
+	return database.ParseQuery(ctx, j.session, source, j.attempt.Log, "expected one query, such as a SELECT; other statements go in a `sql` task")
 }
 
 func (j *job) replace(ctx context.Context, path string) error {
@@ -127,16 +130,12 @@ func (j *job) writeRows(ctx context.Context, out io.Writer, delimiter string) er
 		return err
 	}
 	writer.KeepFormulas = !j.spec.Escapes()
-	err = j.read(ctx, func(columns []sqldb.Column, rows sqldb.Rows) error {
-		header := make([]csvfile.Column, len(columns))
-		for i, c := range columns {
-			header[i] = csvfile.Column{Name: c.Name, Type: c.Holds}
+	err = j.read(ctx, func(source rows.Reader) error {
+		err := writer.Header(source.Columns())
+		for ; err == nil && source.Next(); j.file.Rows++ {
+			err = writer.Row(source.Values())
 		}
-		err := writer.Header(header)
-		for ; err == nil && rows.Next(); j.file.Rows++ {
-			err = writer.Row(rows.Values())
-		}
-		return cmp.Or(err, rows.Err())
+		return cmp.Or(err, source.Err())
 	})
 	if err != nil {
 		return err
@@ -144,20 +143,16 @@ func (j *job) writeRows(ctx context.Context, out io.Writer, delimiter string) er
 	return writer.Flush()
 }
 
-func (j *job) read(ctx context.Context, consume func([]sqldb.Column, sqldb.Rows) error) error {
+func (j *job) read(ctx context.Context, consume func(rows.Reader) error) error {
 	if j.session != nil {
 		return j.session.Read(ctx, j.query, consume)
 	}
-	rows, err := frame.Open(ctx, j.attempt.Artifacts, j.spec.Source.Frame.Key)
+	source, err := frame.Open(ctx, j.attempt.Artifacts, j.spec.Source.Frame.Key)
 	if err != nil {
 		return err
 	}
-	defer rows.Close()
-	columns := make([]sqldb.Column, len(rows.Columns))
-	for i, c := range rows.Columns {
-		columns[i] = sqldb.Column{Name: c.Name, Holds: c.Type}
-	}
-	return consume(columns, rows)
+	defer source.Close()
+	return consume(source)
 }
 
 // metered counts the bytes of a job's file, and reports its progress.

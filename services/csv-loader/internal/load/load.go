@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile/csvspec"
 	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/handlers/database"
 	"github.com/sluice-workflows/sluice/libs/handlers/files"
 	"github.com/sluice-workflows/sluice/libs/handlers/load"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
@@ -27,12 +28,12 @@ func Handler(dialects sqldb.Dialects) worker.Handler {
 		if err := j.options().Check(); err != nil {
 			return nil, fault.Permanent(err)
 		}
-		session, err := dialects.Open(ctx, attempt, spec.Connection)
+		session, err := database.Open(ctx, dialects, attempt, spec.Connection)
 		if err != nil {
 			return nil, err
 		}
 		defer session.Close(ctx)
-		table, err := load.Land(ctx, attempt, session, load.Spec{
+		table, err := load.Write(ctx, attempt, session, load.Spec{
 			Connection: spec.Connection, Table: spec.Table, IfExists: spec.IfExists, ReplaceWhere: spec.ReplaceWhere, Columns: spec.Columns,
 			Allowed: load.Allowed{ChangeColumns: spec.ChangeColumns, Empty: spec.AllowEmpty},
 		}, j.load)
@@ -68,12 +69,12 @@ func (j *job) load(ctx context.Context, target *load.Target) error {
 	}
 	defer source.Close()
 	options := j.options()
-	target.FixTypes(&options)
-	err = csvfile.ReadFiles(source.Files, options, func(rows *csvfile.Union) error {
+	options.Hints = target.Hints()
+	err = csvfile.ReadFiles(source.Files, options, func(union *csvfile.Union) error {
 		source.BytesRead.Store(0)
-		count, columns, err := target.Load(ctx, rows.Columns(), &metered{Union: rows, attempt: j.attempt, source: source})
+		count, columns, err := target.Load(ctx, &metered{Union: union, attempt: j.attempt, source: source})
 		if target.Writes() {
-			j.report = describe(source.Files, rows, columns, count, target.Name())
+			j.report = describe(source.Files, union, columns, count, target.Name())
 		}
 		return err
 	})
@@ -99,7 +100,7 @@ func (j *job) open(ctx context.Context) (*files.Source, error) {
 
 // blameFile keeps a fault in a file's content from being retried.
 func blameFile(err error) error {
-	if errors.As(err, new(*csvfile.Error)) || errors.As(err, new(*archive.Error)) {
+	if errors.As(err, new(*archive.Error)) {
 		return fault.Permanent(err)
 	}
 	return err
@@ -126,26 +127,18 @@ func (m *metered) Next() bool {
 }
 
 // describe says what was loaded, and how the file was read.
-func describe(files []archive.File, rows *csvfile.Union, columns []sqldb.Column, count int64, table string) string {
+func describe(files []archive.File, union *csvfile.Union, columns []sqldb.Column, count int64, table string) string {
 	names := make([]string, len(columns))
 	for i, c := range columns {
-		names[i] = fmt.Sprintf("%q %s", c.Name, cmp.Or(c.Type, c.Holds.String()))
+		names[i] = fmt.Sprintf("%q %s", c.Name, cmp.Or(c.Native, c.Type.String()))
 	}
 	from := fmt.Sprintf("%d files, from %s to %s", len(files), files[0].Name, files[len(files)-1].Name)
-	if delimiter, firstLine := rows.Layout(); len(files) == 1 {
+	if delimiter, firstLine := union.Layout(); len(files) == 1 {
 		from = fmt.Sprintf("%s, whose table starts on line %d and is split at %q", files[0].Name, firstLine, delimiter)
 	}
 	lines := []string{
 		fmt.Sprintf("Loaded %s into %s from %s.", sqldb.CountRows(count), table, from),
 		"Columns: " + strings.Join(names, ", ") + ".",
 	}
-	for _, c := range rows.Columns() {
-		switch c.Mostly {
-		case csvfile.Date:
-			lines = append(lines, fmt.Sprintf("Column %q is mostly dates, but is text because of %s; all need the same order of day and month, and a zone or none.", c.Name, c.Odd))
-		case csvfile.Decimal:
-			lines = append(lines, fmt.Sprintf("Column %q is mostly numbers, but is text because of %s; if that means no value, list it in `nulls`.", c.Name, c.Odd))
-		}
-	}
-	return strings.Join(lines, "\n")
+	return strings.Join(append(lines, union.Notes()...), "\n")
 }

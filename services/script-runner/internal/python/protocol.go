@@ -9,7 +9,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
-	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/platform/artifact"
 )
 
@@ -104,7 +104,7 @@ func (p *typedValue) mark(v template.Value, at []any, fetch func(key string) (pa
 	case template.Table:
 		note("table", "")
 	case template.Decimal:
-		if strings.Contains(string(v), ".") && !sqldb.SurvivesFloat([]byte(v), 64) {
+		if strings.Contains(string(v), ".") && !rows.SurvivesFloat([]byte(v), 64) {
 			note("decimal", string(v))
 		}
 	case *template.List:

@@ -12,8 +12,8 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/operator"
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
-	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
+	"github.com/sluice-workflows/sluice/libs/handlers/database"
 )
 
 // A spooledTable is a table's rows in a CSV file with no header, which Arrow reads on all cores.
@@ -21,17 +21,17 @@ import (
 type spooledTable struct {
 	Path  string   `json:"path"`
 	Names []string `json:"names"`
-	// Types has a csvfile.Type for each column, or "float" or "binary".
+	// Types has a rows.Type for each column.
 	Types []string `json:"types"`
 }
 
 func (h *host) spool(ctx context.Context, connection, name string) (template.Value, error) {
-	session, err := h.dialects.Open(ctx, h.attempt, connection)
+	session, err := database.Open(ctx, h.dialects, h.attempt, connection)
 	if err != nil {
 		return nil, fmt.Errorf("read the table %s: %w", name, err)
 	}
 	defer session.Close(ctx)
-	query, err := session.WholeTable(name)
+	query, err := session.Syntax().WholeTable(name)
 	if err != nil {
 		return nil, err
 	}
@@ -41,49 +41,44 @@ func (h *host) spool(ctx context.Context, connection, name string) (template.Val
 	}
 	h.spooled = append(h.spooled, file.Name())
 	table := spooledTable{Path: file.Name()}
-	err = session.Read(ctx, query, func(columns []sqldb.Column, rows sqldb.Rows) error { return table.write(file, columns, rows) })
+	err = session.Read(ctx, query, func(source rows.Reader) error { return table.write(file, source) })
 	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, fmt.Errorf("read the table %s: %w", name, err)
 	}
 	return operator.AsValue(table)
 }
 
-var (
-	floatType  = regexp.MustCompile(`(?i)^(double|real|float)`)
-	scaledType = regexp.MustCompile(`(?i)^(numeric|decimal) *\(|money`)
-)
+var scaledType = regexp.MustCompile(`(?i)^(numeric|decimal) *\(|money`)
 
-func (t *spooledTable) write(file io.Writer, columns []sqldb.Column, rows sqldb.Rows) error {
+func (t *spooledTable) write(file io.Writer, source rows.Reader) error {
+	columns := source.Columns()
 	// A number of no declared scale becomes a float, unless that would change one of its values.
 	exact := make([]bool, len(columns))
 	var open []int
 	for i, c := range columns {
-		exact[i] = scaledType.MatchString(c.Type)
-		if c.Holds == csvfile.Decimal && !exact[i] && !floatType.MatchString(c.Type) {
+		exact[i] = scaledType.MatchString(c.Native)
+		if c.Type == rows.Decimal && !exact[i] {
 			open = append(open, i)
 		}
 	}
 	out := bufio.NewWriterSize(file, 256<<10)
-	for rows.Next() {
-		values := rows.Values()
+	for source.Next() {
+		values := source.Values()
 		for _, i := range open {
-			exact[i] = exact[i] || !sqldb.SurvivesFloat(values[i], 64)
+			exact[i] = exact[i] || !rows.SurvivesFloat(values[i], 64)
 		}
 		if _, err := out.Write(appendRecord(out.AvailableBuffer(), values)); err != nil {
 			return err
 		}
 	}
 	for i, c := range columns {
-		kind := c.Holds.String()
-		if c.Holds == csvfile.Decimal && !exact[i] {
-			kind = "float"
-		} else if c.Type == "bytea" {
-			kind = "binary"
+		if c.Type == rows.Decimal && !exact[i] {
+			c.Type = rows.Float
 		}
 		t.Names = append(t.Names, c.Name)
-		t.Types = append(t.Types, kind)
+		t.Types = append(t.Types, c.Type.String())
 	}
-	return errors.Join(rows.Err(), out.Flush())
+	return errors.Join(source.Err(), out.Flush())
 }
 
 func appendRecord(record []byte, values [][]byte) []byte {

@@ -12,6 +12,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
+	"github.com/sluice-workflows/sluice/libs/handlers/database"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
@@ -65,16 +67,16 @@ func nameOf(column string) string {
 
 // firstRow returns a row of at least one column. No row is "not yet".
 func firstRow(ctx context.Context, dialects sqldb.Dialects, attempt *worker.Attempt, spec *tasks.SQLSensor) (*template.Dict, error) {
-	source, err := sqldb.Scope{Template: attempt.Template, Params: spec.Params, Connection: spec.Connection}.Render("sql", spec.SQL)
+	source, err := sqltext.Scope{Template: attempt.Template, Params: spec.Params, Connection: spec.Connection}.Render("sql", spec.SQL)
 	if err != nil {
 		return nil, err
 	}
-	session, err := dialects.Open(ctx, attempt, spec.Connection)
+	session, err := database.Open(ctx, dialects, attempt, spec.Connection)
 	if err != nil {
 		return nil, err
 	}
 	defer session.Close(ctx)
-	query, err := sqldb.ParseQuery(session, source, attempt.Log, "a sensor takes one query, such as a SELECT, since it runs again at every check")
+	query, err := database.ParseQuery(ctx, session, source, attempt.Log, "a sensor takes one query, such as a SELECT, since it runs again at every check")
 	if err != nil {
 		return nil, err
 	}

@@ -220,9 +220,9 @@ func (j *job) checkDatabaseOrFolder(ctx context.Context) error {
 		}
 		defer session.Close(ctx)
 		if j.toSQL != nil {
-			_, err = j.deleteStatements(session)
+			_, err = j.deleteStatements(ctx, session)
 		} else {
-			_, err = j.parseQuery(session, j.sqlSource(), j.plan.Slices[0].Params)
+			_, err = j.parseQuery(ctx, session, j.sqlSource(), j.plan.Slices[0].Params)
 		}
 		return err
 	default:

@@ -13,7 +13,10 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/archive"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/data/location"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
+	"github.com/sluice-workflows/sluice/libs/handlers/database"
 	"github.com/sluice-workflows/sluice/libs/handlers/files"
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
@@ -24,16 +27,15 @@ func (j *job) openSQL(ctx context.Context, connection string) (sqldb.Session, er
 	if connection == "" {
 		return nil, refuse("the task needs a sql_connection")
 	}
-	return j.dialects.Open(ctx, j.attempt, connection)
+	return database.Open(ctx, j.dialects, j.attempt, connection)
 }
 
-func parseSQL(session sqldb.Session, key string, text query.Text) ([]sqldb.Statement, error) {
-	source, err := sqldb.NewSource(key, text, nil)
+func parseSQL(ctx context.Context, session sqldb.Session, key string, text query.Text) ([]*sqltext.Statement, error) {
+	source, err := sqltext.NewSource(key, text, nil)
 	if err != nil {
 		return nil, fault.Permanent(err)
 	}
-	statements, err := session.Parse(source)
-	return statements, fault.Permanent(err)
+	return database.Parse(ctx, session, source)
 }
 
 func qualified(schema, table string) string { return strings.TrimPrefix(schema+"."+table, ".") }
@@ -49,19 +51,19 @@ func (j *job) sqlSource() sqlSource {
 	return sqlSource{"", j.fromSQL.Template, j.fromSQL.Query, j.fromSQL.Schema, j.fromSQL.Table}
 }
 
-func (j *job) parseQuery(session sqldb.Session, from sqlSource, params []query.Param) (sqldb.Statement, error) {
+func (j *job) parseQuery(ctx context.Context, session sqldb.Session, from sqlSource, params []query.Param) (*sqltext.Statement, error) {
 	if from.template+from.plain == "" {
-		statement, err := session.WholeTable(qualified(from.schema, from.table))
+		statement, err := session.Syntax().WholeTable(qualified(from.schema, from.table))
 		return statement, fault.Permanent(err)
 	}
 	text, err := j.fill(from.template, from.plain, params)
 	if err != nil {
 		return nil, err
 	}
-	statements, err := parseSQL(session, "the query", text)
+	statements, err := parseSQL(ctx, session, "the query", text)
 	if err != nil {
 		return nil, err
-	} else if len(statements) != 1 || statements[0].Kind() != sqldb.Query {
+	} else if len(statements) != 1 || !statements[0].IsQuery() {
 		return nil, refuse("expected one query, such as a SELECT")
 	}
 	return statements[0], nil
@@ -73,43 +75,40 @@ func (j *job) readSQL(ctx context.Context, from sqlSource, params []query.Param)
 		return nil, err
 	}
 	defer session.Close(ctx)
-	statement, err := j.parseQuery(session, from, params)
+	statement, err := j.parseQuery(ctx, session, from, params)
 	if err != nil {
 		return nil, err
 	}
-	err = session.Read(ctx, statement, func(columns []sqldb.Column, rows sqldb.Rows) error {
-		plain := make([]csvfile.Column, len(columns))
-		for i, c := range columns {
-			plain[i] = csvfile.Column{Name: c.Name, Type: c.Holds}
-		}
-		table, err = collectRows(ctx, plain, rows, mapping.MaxRows+1, false)
+	err = session.Read(ctx, statement, func(source rows.Reader) error {
+		table, err = collectRows(ctx, source, mapping.MaxRows+1)
 		return err
 	})
 	return table, err
 }
 
-func collectRows(ctx context.Context, columns []csvfile.Column, rows sqldb.Rows, most int, withLines bool) (*mapping.Table, error) {
+func collectRows(ctx context.Context, source rows.Reader, most int) (*mapping.Table, error) {
+	columns := source.Columns()
 	names, parsers := make([]string, len(columns)), make([]func(string) tm1.Value, len(columns))
 	for i, c := range columns {
 		names[i], parsers[i] = c.Name, mapping.Text
-		if c.Type == csvfile.Integer || c.Type == csvfile.Decimal {
+		if c.Type.IsNumber() {
 			parsers[i] = mapping.Spelled
 		}
 	}
 	b := mapping.NewBuilder(names)
-	for ; b.Rows < most && (b.Rows%1024 > 0 || ctx.Err() == nil) && rows.Next(); b.Rows++ {
-		for i, value := range rows.Values() {
+	for ; b.Rows < most && (b.Rows%1024 > 0 || ctx.Err() == nil) && source.Next(); b.Rows++ {
+		for i, value := range source.Values() {
 			if value == nil {
 				b.Add(i, tm1.Value{})
 			} else {
 				b.AddSpelled(i, value, parsers[i])
 			}
 		}
-		if withLines {
-			b.Lines = append(b.Lines, int32(rows.Line()))
+		if line := source.Position().Line; line > 0 {
+			b.Lines = append(b.Lines, int32(line))
 		}
 	}
-	return &b.Table, cmp.Or(context.Cause(ctx), rows.Err(), fault.Permanent(cmp.Or(mapping.CheckSize(b.Rows), b.CheckNames())))
+	return &b.Table, cmp.Or(context.Cause(ctx), source.Err(), fault.Permanent(cmp.Or(mapping.CheckSize(b.Rows), b.CheckNames())))
 }
 
 // A csvSource is how to read a file.
@@ -127,9 +126,9 @@ func readCSV(ctx context.Context, file location.File, how csvSource) (table *map
 	}
 	defer source.Close()
 	options := csvfile.Options{Delimiter: how.delimiter, Encoding: how.encoding, HeaderLine: how.headerLine, FooterRows: how.footerRows, AllText: true}
-	err = csvfile.ReadFiles(source.Files, options, func(rows *csvfile.Union) error {
-		table, err = collectRows(ctx, rows.Columns(), rows, cmp.Or(max(how.maxRows, 0), mapping.MaxRows+1), true)
-		delimiter, _ = rows.Layout()
+	err = csvfile.ReadFiles(source.Files, options, func(union *csvfile.Union) error {
+		table, err = collectRows(ctx, union, cmp.Or(max(how.maxRows, 0), mapping.MaxRows+1))
+		delimiter, _ = union.Layout()
 		return err
 	})
 	return table, delimiter, cmp.Or(source.CheckUnchanged(), err)

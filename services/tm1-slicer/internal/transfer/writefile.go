@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/data/location"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // fileNames gives each slice the same name in every run: the cube's, and then its elements.
@@ -95,7 +96,7 @@ func (j *job) writeRows(out io.Writer, data *mapping.Table) error {
 		return err
 	}
 	writer.KeepFormulas = !j.toCSV.Escapes()
-	columns := make([]csvfile.Column, len(data.Columns))
+	columns := make([]rows.Column, len(data.Columns))
 	values := make([][]byte, len(data.Columns))
 	buffers := make([][]byte, len(data.Columns))
 	for i, name := range data.Names() {
@@ -105,9 +106,9 @@ func (j *job) writeRows(out io.Writer, data *mapping.Table) error {
 	for row := 0; err == nil && row < data.Rows; row++ {
 		for i := range data.Columns {
 			value := data.Columns[i].At(row)
-			writer.Retype(i, csvfile.Text)
+			writer.Retype(i, rows.Text)
 			if value.Kind == tm1.Number {
-				writer.Retype(i, csvfile.Decimal)
+				writer.Retype(i, rows.Decimal)
 			} else if value.Kind == tm1.Null {
 				value.Text = j.toCSV.NullText
 			}

@@ -6,15 +6,16 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
 	"github.com/sluice-workflows/sluice/libs/handlers/load"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
@@ -70,7 +71,7 @@ func (j *job) removesRows() bool {
 var truncation = regexp.MustCompile(`(?i)(^|;)\s*TRUNCATE\s+(?:TABLE\s+)?((?:"[^"]*"|\[[^\]]*\]|[^\s,;"\[])+)\s*(;|$)`)
 
 // deleteStatements returns the author's, for each slice if they have placeholders.
-func (j *job) deleteStatements(session sqldb.Session) (all []sqldb.Statement, _ error) {
+func (j *job) deleteStatements(ctx context.Context, session sqldb.Session) (all []*sqltext.Statement, _ error) {
 	const key = "sql_delete_statement"
 	if j.toSQL.Delete == "" {
 		return nil, nil
@@ -89,10 +90,10 @@ func (j *job) deleteStatements(session sqldb.Session) (all []sqldb.Statement, _ 
 		} else if done[fmt.Sprint(filled)] {
 			continue
 		}
-		statements, err := parseSQL(session, key, filled)
+		statements, err := parseSQL(ctx, session, key, filled)
 		if err != nil {
 			return nil, err
-		} else if slices.ContainsFunc(statements, func(s sqldb.Statement) bool { return s.Kind() == sqldb.TransactionControl }) {
+		} else if slices.ContainsFunc(statements, (*sqltext.Statement).ControlsTransaction) {
 			return nil, refuse("%s runs in the transaction of the load; remove BEGIN, COMMIT and ROLLBACK", key)
 		}
 		done[fmt.Sprint(filled)] = true
@@ -101,9 +102,9 @@ func (j *job) deleteStatements(session sqldb.Session) (all []sqldb.Statement, _ 
 	return all, nil
 }
 
-// landing returns how the rows land, and the attempt in whose name. An append is entered in the ledger
+// loadSpec returns how the rows land, and the attempt in whose name. An append is entered in the ledger
 // as the task's; one after a delete statement as the plan's, so that a rerun refreshes the rows.
-func (j *job) landing() (load.Spec, *worker.Attempt) {
+func (j *job) loadSpec() (load.Spec, *worker.Attempt) {
 	to := j.toSQL
 	spec := load.Spec{Connection: j.SQLConnection, Table: qualified(to.Schema, to.Table), IfExists: "append", Columns: to.Types}
 	spec.Allowed = load.Allowed{ChangeColumns: to.ChangeColumns, Empty: to.AllowEmpty}
@@ -136,27 +137,28 @@ func (j *job) writeTable(ctx context.Context) (template.Value, error) {
 		return nil, err
 	}
 	defer session.Close(ctx)
-	deletes, err := j.deleteStatements(session)
+	deletes, err := j.deleteStatements(ctx, session)
 	if err != nil {
 		return nil, err
 	}
-	spec, attempt := j.landing()
-	table, err := load.Land(ctx, attempt, session, spec, func(ctx context.Context, target *load.Target) error {
+	spec, attempt := j.loadSpec()
+	table, err := load.Write(ctx, attempt, session, spec, func(ctx context.Context, target *load.Target) error {
 		existing := target.Columns()
 		for i := 0; target.Writes() && len(existing) > 0 && i < len(deletes); i++ {
 			if _, err := session.Run(ctx, deletes[i], nil); err != nil {
 				return err
 			}
 		}
-		rows := &tableRows{job: j, slices: v.Slices}
-		columns, err := rows.choose(v.Columns, existing, spec.IfExists == "replace")
-		if err != nil || len(columns) == 0 {
+		source := &tableRows{job: j, slices: v.Slices}
+		err := source.choose(v.Columns, existing, spec.IfExists == "replace")
+		if err != nil || len(source.columns) == 0 {
 			return err
 		}
-		return target.LoadTyped(ctx, columns, rows)
+		_, _, err = target.Load(ctx, source)
+		return err
 	})
-	if _, refused := errors.AsType[*csvfile.Error](err); refused {
-		return nil, fault.Permanent(err)
+	if refusal, ok := errors.AsType[*rows.Error](err); ok {
+		refusal.Cause = inTM1Terms.Replace(refusal.Cause)
 	}
 	if err != nil {
 		return nil, err
@@ -165,12 +167,17 @@ func (j *job) writeTable(ctx context.Context) (template.Value, error) {
 	return dictOf("cells_written", int(table.RowCount)), nil
 }
 
+// inTM1Terms puts the keys of a TM1 task into the advice on a refused row.
+var inTM1Terms = strings.NewReplacer("`columns`", "`dtype`", "`rename`", "`sql_column_mapping`", "list it in `nulls`", "replace it in a mapping step")
+
 // tableRows streams the slices, one of which is in memory at a time.
 type tableRows struct {
 	*job
-	sqldb.Numbered
-	slices []checkedSlice
-	names  []string
+	rows.Counter
+	slices  []checkedSlice
+	columns []rows.Column
+	// names has the name that the data has for each column.
+	names []string
 
 	data    mapping.Table
 	sources []int
@@ -182,35 +189,35 @@ type tableRows struct {
 
 // choose pairs the data's columns with the table's. One that the table lacks is left out only if
 // it is the same in every row, as a dimension of the WHERE clause may be.
-func (r *tableRows) choose(shapes []columnProfile, existing []sqldb.Column, reshapes bool) (columns []sqldb.Column, _ error) {
+func (r *tableRows) choose(shapes []columnProfile, existing []sqldb.Column, reshapes bool) error {
 	var known []string
 	for _, column := range existing {
 		known = append(known, column.Name)
 		if len(shapes) == 0 && !column.Automatic {
-			columns = append(columns, load.EmptyColumn(column.Name))
+			r.columns = append(r.columns, rows.Column{Name: column.Name, Empty: true})
 		}
 	}
 	for _, s := range shapes {
-		column := sqldb.Column{Name: s.Name}
+		column := rows.Column{Name: s.Name}
 		if s.HasNumbers && !s.HasText {
-			column.Holds = csvfile.Decimal
+			column.Type = rows.Decimal
 		}
 		switch i := slices.IndexFunc(known, func(name string) bool { return tm1.Fold(name) == tm1.Fold(s.Name) }); {
 		case i >= 0:
 			column.Name = known[i]
 		case len(existing) == 0 || reshapes:
 		case s.Varies || s.Name == mapping.ValueColumn:
-			return nil, refuse("table %s has no column %q; rename it with sql_column_mapping, or drop it in a step%s", r.toSQL.Table, s.Name, tasks.SuggestOrList(s.Name, known))
+			return refuse("table %s has no column %q; rename it with sql_column_mapping, or drop it in a step%s", r.toSQL.Table, s.Name, tasks.SuggestOrList(s.Name, known))
 		default:
 			r.infof("The table has no column %s, which is %q in every row.", s.Name, s.Only)
 			continue
 		}
 		r.names = append(r.names, s.Name)
-		columns = append(columns, column)
+		r.columns = append(r.columns, column)
 	}
 	r.values = make([][]byte, len(r.names))
 	r.buffers = make([][]byte, len(r.names))
-	return columns, nil
+	return nil
 }
 
 func (r *tableRows) Next() bool {
@@ -243,5 +250,6 @@ func (r *tableRows) Next() bool {
 	return true
 }
 
-func (r *tableRows) Values() [][]byte { return r.values }
-func (r *tableRows) Err() error       { return r.err }
+func (r *tableRows) Columns() []rows.Column { return r.columns }
+func (r *tableRows) Values() [][]byte       { return r.values }
+func (r *tableRows) Err() error             { return r.err }

@@ -1,0 +1,153 @@
+package stdsql
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/sluice-workflows/sluice/libs/data/rows"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
+)
+
+// ScratchTables are tables that only their own session sees. Making and dropping one does not commit.
+type ScratchTables interface {
+	Describer
+	// ScratchName names one, for rows that are bound for a table in that schema.
+	ScratchName(schema, name string) sqltext.Name
+	// CreateScratch makes one for some columns. It has to hold any value of a column that has no native type yet.
+	CreateScratch(ctx context.Context, scratch sqltext.Name, columns []sqldb.Column) error
+	// FillScratch sends it rows, by the database's fastest means, and returns how many.
+	FillScratch(ctx context.Context, scratch sqltext.Name, columns []sqldb.Column, source rows.Reader) (int64, error)
+	// ScratchFromQuery returns the statement that stores a query's rows in a new one, which will be joined on the keys.
+	ScratchFromQuery(scratch sqltext.Name, query *sqltext.Statement, keys []sqldb.Column) *sqltext.Statement
+	// DropScratchSQL returns the statement that drops one.
+	DropScratchSQL(scratch sqltext.Name) string
+	// CopyRows adds the rows of one table to another.
+	CopyRows(ctx context.Context, into sqltext.Name, columns []sqldb.Column, from sqltext.Name) error
+}
+
+// Scratch stages rows in scratch tables. Their size is then known before a type is picked, and a bad row
+// is found before any DDL, which some databases cannot take back. It is a [sqldb.QueryStager].
+type Scratch struct {
+	conn   *Conn
+	tables ScratchTables
+}
+
+// NewScratch returns the stager of a connection.
+func NewScratch(conn *Conn, tables ScratchTables) *Scratch {
+	return &Scratch{conn: conn, tables: tables}
+}
+
+// Stage implements [sqldb.Writer].
+func (s *Scratch) Stage(ctx context.Context, table sqltext.Name, columns []sqldb.Column, source rows.Reader) (sqldb.Batch, error) {
+	batch := &ScratchBatch{scratch: s, name: s.tables.ScratchName(table.Schema, "sluice_new_rows"), source: source}
+	if err := s.tables.CreateScratch(ctx, batch.name, columns); err != nil {
+		return nil, err
+	}
+	var err error
+	batch.count, err = s.tables.FillScratch(ctx, batch.name, columns, source)
+	if err != nil {
+		batch.Close(ctx)
+		return nil, err
+	}
+	return batch, nil
+}
+
+// StageQuery implements [sqldb.QueryStager]. The result is a [ScratchBatch].
+func (s *Scratch) StageQuery(ctx context.Context, table sqltext.Name, query *sqltext.Statement) (sqldb.StagedQuery, error) {
+	batch := &ScratchBatch{scratch: s, name: s.tables.ScratchName(table.Schema, "sluice_new_rows")}
+	if _, err := s.conn.Exec(ctx, s.tables.ScratchFromQuery(batch.name, query, nil)); err != nil {
+		return nil, err
+	}
+	if err := batch.describe(ctx); err != nil {
+		batch.Close(ctx)
+		return nil, err
+	}
+	return batch, nil
+}
+
+// StageForMerge implements [sqldb.Merger].
+func (s *Scratch) StageForMerge(ctx context.Context, table sqltext.Name, columns, keys []sqldb.Column, batch sqldb.Batch) (sqltext.Name, error) {
+	syntax := s.conn.server.Syntax()
+	typed := s.tables.ScratchName(table.Schema, "sluice_typed_rows")
+	noRows := sqltext.Own("SELECT " + sqldb.NameList(syntax, columns) + " FROM " + syntax.Table(table) + " WHERE 1 = 0")
+	if _, err := s.conn.Exec(ctx, s.tables.ScratchFromQuery(typed, noRows, keys)); err != nil {
+		return typed, err
+	}
+	s.conn.Afterwards(s.tables.DropScratchSQL(typed))
+	return typed, batch.InsertInto(ctx, typed, columns)
+}
+
+// A ScratchBatch is rows in a scratch table. It implements [sqldb.StagedQuery].
+type ScratchBatch struct {
+	scratch *Scratch
+	name    sqltext.Name
+	count   int64
+	// source is where the rows came from, or else columns describes those of a query.
+	source  rows.Reader
+	columns []sqldb.Column
+}
+
+func (b *ScratchBatch) quoted() string { return b.scratch.conn.server.Syntax().Table(b.name) }
+
+func (b *ScratchBatch) describe(ctx context.Context) error {
+	count, err := b.scratch.conn.Value(ctx, "SELECT COUNT(*) FROM "+b.quoted())
+	if err != nil {
+		return err
+	}
+	b.count, err = strconv.ParseInt(count, 10, 64)
+	if err != nil {
+		return err
+	}
+	b.columns, err = b.scratch.tables.ColumnsOf(ctx, b.name)
+	return err
+}
+
+// Columns implements [sqldb.StagedQuery].
+func (b *ScratchBatch) Columns() []sqldb.Column { return b.columns }
+
+// Count implements [sqldb.Batch].
+func (b *ScratchBatch) Count() int64 { return b.count }
+
+// Guard implements [sqldb.Batch]. The rows have all been read by now.
+func (b *ScratchBatch) Guard(_ context.Context, write func() error) error { return write() }
+
+// InsertInto implements [sqldb.Batch].
+func (b *ScratchBatch) InsertInto(ctx context.Context, table sqltext.Name, columns []sqldb.Column) error {
+	err := b.scratch.tables.CopyRows(ctx, table, columns, b.name)
+	if locator, ok := b.scratch.tables.(RowLocator); ok && b.source != nil {
+		return locator.LocateRow(err, b.source, 0)
+	}
+	return err
+}
+
+// A RowLocator is [ScratchTables] whose errors say which row of an INSERT was refused.
+type RowLocator interface {
+	// LocateRow returns such an error as a [rows.Error], and any other as it is. before counts the rows that came before the INSERT.
+	LocateRow(err error, source rows.Reader, before int) error
+}
+
+// Fits implements [sqldb.StagedQuery].
+func (b *ScratchBatch) Fits(ctx context.Context, staged, into sqldb.Column) (bool, error) {
+	conn := b.scratch.conn
+	err := conn.queryExactly(ctx, "SELECT "+conn.server.Syntax().Quote(staged.Name)+" FROM "+b.quoted(), func(r *result) error {
+		r.columns[0] = asSource(staged.Target)
+		converted := rows.Convert(r.typedByFirstRow(), []rows.Target{into.Target})
+		for converted.Next() {
+			continue
+		}
+		return converted.Err()
+	})
+	return err == nil, err
+}
+
+// Close implements [sqldb.Batch]. If it fails the session is lost, and the table with it.
+func (b *ScratchBatch) Close(ctx context.Context) {
+	_ = b.scratch.conn.Send(ctx, b.scratch.tables.DropScratchSQL(b.name))
+}
+
+// CopySQL returns the usual statement that adds the rows of one table to another.
+func CopySQL(syntax *sqltext.Syntax, into sqltext.Name, columns []sqldb.Column, from sqltext.Name) string {
+	return fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s", syntax.Table(into), sqldb.NameList(syntax, columns), syntax.Table(from))
+}

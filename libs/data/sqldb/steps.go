@@ -1,0 +1,141 @@
+package sqldb
+
+import (
+	"context"
+
+	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
+)
+
+// A Conn sends Sluice's own statements.
+type Conn interface {
+	// System names the kind of server. Two sessions of one System have the same native types.
+	System() string
+	Syntax() *sqltext.Syntax
+	Log() Log
+	// Exec runs a statement that changes rows, and returns how many.
+	Exec(ctx context.Context, statement *sqltext.Statement) (int64, error)
+	// LookUp runs a small query. A NULL comes back as "".
+	LookUp(ctx context.Context, query *sqltext.Statement) ([][]string, error)
+	// Lock waits for a lock on a key, which lasts as long as the Transaction and holds up no reader.
+	// The log names it by the table.
+	Lock(ctx context.Context, key string, table sqltext.Name) error
+}
+
+// A Catalog finds out about tables. Except in Locate, a name has its schema.
+type Catalog interface {
+	// Locate adds to a name the schema in which a query would find the table, or create it.
+	Locate(ctx context.Context, name sqltext.Name) (sqltext.Name, error)
+	// NameForLaterTasks returns a name by which other sessions find a table, as near as may be to what the author wrote.
+	NameForLaterTasks(ctx context.Context, written string, table sqltext.Name) (string, error)
+	// Exists reports whether there is a table of that name, and Readable whether the session may read it too.
+	Exists(ctx context.Context, table sqltext.Name) (bool, error)
+	Readable(ctx context.Context, table sqltext.Name) (bool, error)
+	// Describe returns nil if a table, whose lock the session holds, does not exist. It refuses one that Sluice cannot write.
+	Describe(ctx context.Context, table sqltext.Name) (*TableInfo, error)
+	// Cascade names a table whose rows would change if rows of this one were deleted, or returns "".
+	Cascade(ctx context.Context, table sqltext.Name) (string, error)
+	// Temporaries lists the tables whose names start with [TemporaryPrefix], without their columns.
+	Temporaries(ctx context.Context) ([]TableInfo, error)
+}
+
+// Types says how a database stores values.
+type Types interface {
+	// TypeOf returns the type and the limits of a native type.
+	TypeOf(native string) rows.Target
+	// Pick returns the native type that keeps values of that type and size exactly, or "" if there is none.
+	Pick(t rows.Type, size rows.Size) string
+	// NeedsSize reports whether Pick looks at the size. Values are then measured before the table is changed.
+	NeedsSize(t rows.Type) bool
+	// CanRetype reports whether a column can be changed from one native type to another.
+	CanRetype(from, to string) bool
+	// Declare reads a native type that a task's `columns` gives. ok is false if the database has no such type.
+	Declare(ctx context.Context, declaration string) (_ Column, ok bool, _ error)
+}
+
+// A Writer changes tables, within a Transaction.
+type Writer interface {
+	// Stage takes rows that are bound for a table. A column that is being measured has no native type yet,
+	// and then Stage must read all the rows before it returns. Only a [QueryStager] may use the session
+	// for that. The caller closes the batch.
+	Stage(ctx context.Context, table sqltext.Name, columns []Column, source rows.Reader) (Batch, error)
+	// CreateSchema and CreateLedger create what is missing, and give way to another session that does the same.
+	CreateSchema(ctx context.Context, schema string) error
+	CreateLedger(ctx context.Context, ledger sqltext.Name) error
+	CreateTable(ctx context.Context, table NewTable) error
+	// Widen gives a column a wider type, and keeps its values.
+	Widen(ctx context.Context, table sqltext.Name, column Column) error
+	// Reshape replaces the rows of a table whose columns must change. Its grants, indexes and views
+	// stay, and so do its old rows and columns if the Transaction fails.
+	Reshape(ctx context.Context, change Reshape) error
+	// DropTables is called outside a Transaction. It logs the tables that it has to leave, as they are in use.
+	DropTables(ctx context.Context, tables []sqltext.Name) (dropped int, _ error)
+}
+
+// A Batch is staged rows.
+type Batch interface {
+	// Guard runs write, which changes the table. If reading the rows fails meanwhile, the
+	// table is as it was, and the Transaction can go on.
+	Guard(ctx context.Context, write func() error) error
+	// InsertInto adds the rows to a table, by the database's fastest means. It is called at most once.
+	InsertInto(ctx context.Context, table sqltext.Name, columns []Column) error
+	// Count returns how many rows have been read.
+	Count() int64
+	Close(ctx context.Context)
+}
+
+// A QueryStager is a [Writer] that stages the result of a query without sending it to the executor and back.
+type QueryStager interface {
+	StageQuery(ctx context.Context, table sqltext.Name, query *sqltext.Statement) (StagedQuery, error)
+}
+
+// A StagedQuery is the result of a query. Its InsertInto pairs columns by name.
+type StagedQuery interface {
+	Batch
+	Columns() []Column
+	// Fits reports whether a column of the table takes all values of a staged one as they are. If
+	// the table's column could not take the staged type instead, it fails in place of saying no.
+	Fits(ctx context.Context, staged, into Column) (bool, error)
+}
+
+// A QueryCreator is a [Writer] that creates a table straight from a query, and returns its number of rows.
+type QueryCreator interface {
+	CreateFromQuery(ctx context.Context, table sqltext.Name, query *sqltext.Statement, stamp string) (int64, error)
+}
+
+// A Merger pairs new rows with a table's by a join, which needs no unique index.
+type Merger interface {
+	// StageForMerge puts a batch in a table of its own, which has the target's very types and lasts as long as the Transaction.
+	StageForMerge(ctx context.Context, table sqltext.Name, columns, keys []Column, batch Batch) (sqltext.Name, error)
+	// ExactText returns an expression of some text that equals only the very same text, or "" if text compares so anyway.
+	ExactText(expression string) string
+	// UpdateMatches gives the columns of the old rows the values of the new rows that they match.
+	UpdateMatches(ctx context.Context, join Join, columns []Column) error
+	// InsertUnmatched adds the new rows that match no old one.
+	InsertUnmatched(ctx context.Context, join Join, columns []Column) error
+}
+
+// History tells what has become of a table's rows, so that a retry knows its own work. PostgreSQL
+// knows which transaction wrote each row. Other databases have to go by the rows' content.
+type History interface {
+	// Signature returns the end of the stamp on a table that a task creates with so many rows.
+	Signature(writer record.TaskID, count int64) string
+	// Restamp renews the stamp of a table whose rows are replaced, if it is the writer's own. ok is false if the database cannot.
+	Restamp(ctx context.Context, table *TableInfo, writer record.TaskID, stamp string) (ok bool, _ error)
+	// HoldsOnlyRowsOf reports whether the writer created the table, and nothing else has written to it.
+	HoldsOnlyRowsOf(ctx context.Context, table *TableInfo, writer record.TaskID) (bool, error)
+	// MayRead reports whether a query could read the table. If so, HasRead tells whether it did, once it has run.
+	MayRead(query *sqltext.Statement, table *TableInfo) bool
+	HasRead(ctx context.Context, table *TableInfo) (bool, error)
+	// Mark returns what to enter in the ledger for the rows that have just been written.
+	Mark(ctx context.Context, filled Destination, count int64) (string, error)
+	// StillHolds reports whether the table has the rows of the Mark in a row of the ledger, and how many they are.
+	StillHolds(ctx context.Context, table *TableInfo, entry LedgerRow) (count int64, holds bool, _ error)
+}
+
+// A LedgerChecker is a [Catalog] that knows the rights of its account.
+type LedgerChecker interface {
+	// SchemasWithoutLedger lists those in which the account may add rows to a table, but can neither use a ledger nor create one.
+	SchemasWithoutLedger(ctx context.Context) ([]string, error)
+}

@@ -1,0 +1,95 @@
+package tables
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/data/rows"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
+)
+
+// A Load is rows on their way into a table, which is created if it does not exist.
+type Load struct {
+	Rows rows.Reader
+	// Columns says where each value of a row goes. A column with no native type gets one that holds its Type exactly.
+	Columns []sqldb.Column
+	// Generated has the declared Automatic columns that the rows lack. A new table gets them too.
+	Generated []sqldb.Column
+	// Replace removes all old rows, and gives the table these Columns. Its automatic
+	// columns stay. Otherwise a table that exists must have the Columns already.
+	Replace bool
+	// Where, if set, is a condition. The old rows that meet it are removed, and every
+	// new row must meet it.
+	Where *sqltext.Statement
+	// Merge, if set, pairs the rows with the old ones. It goes with neither Replace nor Where.
+	Merge *Merge
+}
+
+// Load writes rows, and returns how many. A refused row is a [rows.Error]. If the rows themselves
+// end with an error, the table is as it was, and Load may be called again.
+func (t *Table) Load(ctx context.Context, load Load) (int64, error) {
+	w, err := t.stage(ctx, load)
+	if err != nil {
+		return 0, err
+	}
+	defer w.batch.Close(ctx)
+	err = w.batch.Guard(ctx, func() error { return w.apply(ctx) })
+	return w.batch.Count(), err
+}
+
+// stage decides on the columns, and hands the database the rows in the form of those.
+func (t *Table) stage(ctx context.Context, load Load) (*write, error) {
+	if err := t.checkNames(load.Columns); err != nil {
+		return nil, err
+	}
+	w := &write{Table: t, generated: load.Generated, replace: load.Replace, where: load.Where, merge: load.Merge}
+	source, wanted := t.withoutComputed(load.Rows, load.Columns)
+	var targets []rows.Target
+	for _, want := range wanted {
+		column, err := w.planColumn(want)
+		if err != nil {
+			return nil, err
+		}
+		w.columns = append(w.columns, column)
+		targets = append(targets, column.Target)
+	}
+	if len(w.columns) == 0 {
+		return nil, rows.Errorf("the rows have no column that %s takes a value for", t.shown)
+	}
+	source, err := w.checkingKeys(w.measuring(rows.Convert(source, targets)))
+	if err != nil {
+		return nil, err
+	}
+	w.batch, err = t.db.Stage(ctx, t.name, slices.Clone(w.columns), source)
+	if err != nil {
+		return nil, err
+	}
+	w.pickMeasured()
+	return w, nil
+}
+
+// withoutComputed leaves to the server the columns that it works out by a formula.
+func (t *Table) withoutComputed(source rows.Reader, columns []sqldb.Column) (rows.Reader, []sqldb.Column) {
+	var indexes []int
+	var kept []sqldb.Column
+	for i, c := range columns {
+		if !t.leavesToServer(c) {
+			indexes = append(indexes, i)
+			kept = append(kept, c)
+		}
+	}
+	if len(kept) == len(columns) {
+		return source, columns
+	}
+	return rows.Select(source, indexes), kept
+}
+
+// leavesToServer reports whether the table computes a column, and if so says that in the log.
+func (t *Table) leavesToServer(c sqldb.Column) bool {
+	old, _ := t.column(c.Name)
+	if old.Computed {
+		t.db.Log().Printf("Column %q of %s is generated, so the server works out its values.", old.Name, t.shown)
+	}
+	return old.Computed
+}

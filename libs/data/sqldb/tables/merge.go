@@ -1,0 +1,140 @@
+package tables
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
+)
+
+// A Merge pairs a Load's rows with the table's by key. It needs no unique index. A key
+// that is NULL or repeated among the new rows is an error, and nothing is written.
+type Merge struct {
+	// Keys names some of the Load's Columns.
+	Keys       []string
+	OnConflict OnConflict
+}
+
+// OnConflict says what becomes of a new row whose key the table has.
+type OnConflict string
+
+const (
+	// ConflictUpdate gives its values to the old row.
+	ConflictUpdate OnConflict = "update"
+	// ConflictIgnore leaves it out.
+	ConflictIgnore OnConflict = "ignore"
+	// ConflictFail makes it an error.
+	ConflictFail OnConflict = "fail"
+)
+
+// describeKey words a key that has these values, of which nil is NULL.
+func (m *Merge) describeKey(values [][]byte) string {
+	pairs := make([]string, len(m.Keys))
+	for i, name := range m.Keys {
+		pairs[i] = name + " = NULL"
+		if values[i] != nil {
+			pairs[i] = name + " = " + rowdata.Excerpt(values[i])
+		}
+	}
+	return "the key (" + strings.Join(pairs, ", ") + ")"
+}
+
+// checkingKeys returns the same rows. Those of a merge end at the first whose key has a NULL.
+func (w *write) checkingKeys(source rows.Reader) (rows.Reader, error) {
+	if w.merge == nil {
+		return source, nil
+	}
+	indexes := make([]int, len(w.merge.Keys))
+	for i, name := range w.merge.Keys {
+		indexes[i] = sqldb.Index(w.syntax, w.columns, name)
+		if indexes[i] < 0 {
+			return nil, rows.Errorf("`keys` names %q, which %s generates; name the columns that it is made from", name, w.shown)
+		}
+	}
+	key := make([][]byte, len(indexes))
+	return rows.Watch(source, func(values [][]byte) error {
+		for i, index := range indexes {
+			key[i] = values[index]
+		}
+		if !slices.ContainsFunc(key, func(value []byte) bool { return value == nil }) {
+			return nil
+		}
+		cause := w.merge.describeKey(key) + " has a NULL, which matches no row, so every rerun would add that row again; leave such rows out, or give them a key"
+		return &rows.Error{Position: source.Position(), Cause: cause}
+	}), nil
+}
+
+func (w *write) mergeRows(ctx context.Context) error {
+	var keys []sqldb.Column
+	for _, name := range w.merge.Keys {
+		keys = append(keys, w.columns[sqldb.Index(w.syntax, w.columns, name)])
+	}
+	staged, err := w.db.StageForMerge(ctx, w.name, w.columns, keys, w.batch)
+	if err != nil {
+		return err
+	}
+	newTerms := w.keyTerms("n", keys)
+	var equalities []string
+	for i, oldTerm := range w.keyTerms("t", keys) {
+		equalities = append(equalities, oldTerm+" = "+newTerms[i])
+	}
+	join := sqldb.Join{Table: w.name, Staged: staged, On: strings.Join(equalities, " AND ")}
+	if err := w.refuseBadKeys(ctx, join, newTerms); err != nil {
+		return err
+	}
+	others := slices.DeleteFunc(slices.Clone(w.columns), func(c sqldb.Column) bool { return sqldb.Index(w.syntax, keys, c.Name) >= 0 })
+	if w.merge.OnConflict == ConflictUpdate && len(others) > 0 {
+		if err := w.db.UpdateMatches(ctx, join, others); err != nil {
+			return err
+		}
+	}
+	return w.db.InsertUnmatched(ctx, join, w.columns)
+}
+
+// keyTerms returns the expressions on which two rows of the same key agree, with the keys' own columns first.
+// In a table of Sluice's own text must be the very same, even if the database overlooks letter case or trailing spaces.
+func (w *write) keyTerms(alias string, keys []sqldb.Column) []string {
+	isOwn := !w.Exists() || w.info.IsStamped()
+	var plain, exact []string
+	for _, key := range keys {
+		term := alias + "." + w.syntax.Quote(key.Name)
+		plain = append(plain, term)
+		if isOwn && key.Type == rows.Text && w.db.ExactText(term) != "" {
+			exact = append(exact, w.db.ExactText(term))
+		}
+	}
+	return append(plain, exact...)
+}
+
+func (w *write) refuseBadKeys(ctx context.Context, join sqldb.Join, terms []string) error {
+	from := strings.Join(terms[:len(w.merge.Keys)], ", ") + " FROM " + w.syntax.Table(join.Staged) + " AS n"
+	byKey := " GROUP BY " + strings.Join(terms, ", ")
+	if err := w.refuseKeyIn(ctx, from+byKey+" HAVING COUNT(*) > 1", "is in the source more than once"); err != nil {
+		return err
+	}
+	if w.merge.OnConflict != ConflictFail {
+		return nil
+	}
+	// Without the sorting, a planner counts on an early find, and compares every pair of rows where there is none.
+	matches := from + " JOIN " + w.quoted() + " AS t ON " + join.On + byKey + " ORDER BY COUNT(*)"
+	return w.refuseKeyIn(ctx, matches, "is in the table already; set `on_conflict` to update or ignore")
+}
+
+// refuseKeyIn fails if a selection of keys gives any.
+func (w *write) refuseKeyIn(ctx context.Context, selection, cause string) error {
+	found, err := w.db.LookUp(ctx, sqltext.Own(w.syntax.FirstRows(1, selection)))
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	key := make([][]byte, len(found[0]))
+	for i, value := range found[0] {
+		key[i] = []byte(value)
+	}
+	return fault.Permanent(fmt.Errorf("%s %s", w.merge.describeKey(key), cause))
+}
