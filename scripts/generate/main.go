@@ -1,4 +1,4 @@
-// Command generate writes schemas/, the reference pages and the NATS users from the Go types.
+// Command generate writes schemas/, the reference pages, the NATS users and the list of formats from the Go types.
 // Run it from the repository's root, as `make generate` does.
 package main
 
@@ -32,6 +32,7 @@ func generate() map[string][]byte {
 		"schemas/events.schema.json":         encode(eventSchema()),
 		"schemas/asyncapi.json":              encode(asyncAPI()),
 		"schemas/openapi.json":               encode(gateway.OpenAPI()),
+		"libs/data/format/all/all.go":        formatsCode(),
 		"docs/reference.md":                  reference(),
 		"docs/connection-types.md":           connectionReference(),
 	}

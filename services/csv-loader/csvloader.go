@@ -1,4 +1,4 @@
-// Package csvloader is the executor of `csv.fetch`, `csv.load` and `csv.export` tasks.
+// Package csvloader is the executor of `csv.fetch`, and of the loads and exports of every file format.
 package csvloader
 
 import (
@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/format/all"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/export"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/fetch"
@@ -16,6 +17,9 @@ import (
 func Run(ctx context.Context, config worker.Config) error {
 	databases := dialects.All()
 	defer databases.Close()
-	handlers := []worker.Handler{fetch.Handler(), load.Handler(databases), export.Handler(databases)}
+	handlers := []worker.Handler{fetch.Handler()}
+	for _, format := range all.Formats {
+		handlers = append(handlers, load.Handler(format, databases), export.Handler(format, databases))
+	}
 	return worker.Executor{Queue: tasks.CSVQueue, Concurrency: 4, Handlers: handlers}.Run(ctx, config)
 }

@@ -111,9 +111,12 @@ func Named(name string) *Type {
 }
 
 // Of returns the type whose spec is S, or nil.
-func Of[S any]() *Type {
+func Of[S any]() *Type { return OfSpec(reflect.TypeFor[S]()) }
+
+// OfSpec returns the type that has that spec, or nil.
+func OfSpec(spec reflect.Type) *Type {
 	for _, t := range All {
-		if t.Spec == reflect.TypeFor[S]() {
+		if t.Spec == spec {
 			return t
 		}
 	}

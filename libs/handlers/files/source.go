@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/archive"
+	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/location"
 )
 
@@ -62,26 +63,50 @@ func findOne(ctx context.Context, resolver *location.Resolver, written tasks.Pat
 
 // A Source is the open files that one table is read from.
 type Source struct {
-	// Files has an entry for each member of an archive.
-	Files []archive.File
-	// Size is how many bytes they take on disk, and BytesRead counts those that are read.
-	Size      int64
-	BytesRead atomic.Int64
-
+	format *format.Format
 	opened []*location.OpenFile
+	// files has an entry for each member of an archive.
+	files         []archive.File
+	membersChosen bool
+	size          int64
+	bytesRead     atomic.Int64
+}
+
+// OpenOptions are optional.
+type OpenOptions struct {
+	// Member is a pattern for the members of a zip. By default they go by the format's extensions.
+	Member string
+	// Progress is told how many bytes have been downloaded so far.
+	Progress func(downloaded int64)
 }
 
 // Open opens every file, or none, and unpacks the archives among them. Reading them fails once ctx has ended.
 // A remote file is copied to disk first, because a format may read it twice or out of order.
-func Open(ctx context.Context, files []location.File, options location.CopyOptions, members archive.Selection) (*Source, error) {
-	s := &Source{}
+func Open(ctx context.Context, f *format.Format, files []location.File, options OpenOptions) (*Source, error) {
+	copying := location.CopyOptions{CheckWebAnswer: f.CheckWebAnswer}
+	if options.Progress != nil {
+		var downloaded int64
+		copying.Progress = func(change int64) {
+			downloaded += change
+			options.Progress(downloaded)
+		}
+	}
+	s := &Source{format: f, membersChosen: options.Member != ""}
 	for _, file := range files {
-		if err := s.add(ctx, file, options, members); err != nil {
+		if err := s.add(ctx, file, copying, archive.Selection{Extensions: f.Extensions, Pattern: options.Member}); err != nil {
 			s.Close()
-			return nil, err
+			return nil, markArchiveFault(err)
 		}
 	}
 	return s, nil
+}
+
+// markArchiveFault keeps a damaged archive from being retried.
+func markArchiveFault(err error) error {
+	if errors.As(err, new(*archive.Error)) {
+		return fault.Permanent(err)
+	}
+	return err
 }
 
 func (s *Source) add(ctx context.Context, file location.File, options location.CopyOptions, members archive.Selection) error {
@@ -90,28 +115,37 @@ func (s *Source) add(ctx context.Context, file location.File, options location.C
 		return err
 	}
 	s.opened = append(s.opened, opened)
-	s.Size += opened.Size()
-	content := io.NewSectionReader(meteredFile{ctx, opened, &s.BytesRead}, 0, opened.Size())
+	s.size += opened.Size()
+	content := io.NewSectionReader(meteredFile{ctx, opened, &s.bytesRead}, 0, opened.Size())
 	unpacked, err := archive.Unpack(file.String(), content, members)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
-	s.Files = append(s.Files, unpacked...)
-	if len(s.Files) > location.MaxFiles {
+	s.files = append(s.files, unpacked...)
+	if len(s.files) > location.MaxFiles {
 		return location.ErrTooManyFiles
 	}
 	return nil
 }
 
-// CheckUnchanged refuses a source with a file that was written to after it was opened.
-func (s *Source) CheckUnchanged() error {
+// Read is [format.Format.Read]. It fails if a file was written to after it was opened.
+func (s *Source) Read(reader format.Reader, options format.Options, use func(*format.Union) error) error {
+	options.MixedMembers = s.membersChosen
+	err := s.format.Read(reader, s.files, options, func(union *format.Union) error {
+		s.bytesRead.Store(0)
+		return use(union)
+	})
+	// This comes first, since half a row is a fault that the finished file will not have.
 	for _, file := range s.opened {
 		if err := file.CheckUnchanged(); err != nil {
 			return err
 		}
 	}
-	return nil
+	return markArchiveFault(err)
 }
+
+// Progress returns how many bytes the rows so far have taken, and how many the files have on disk.
+func (s *Source) Progress() (read, total int64) { return min(s.bytesRead.Load(), s.size), s.size }
 
 // Close closes the files.
 func (s *Source) Close() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/google/uuid"
@@ -29,13 +30,18 @@ type Handler struct {
 // its work, wherever that is going on, and return soon after ctx ends. A write that
 // was committed by then is still a success. A repeatable write is called again after an outage.
 func Handle[S any](do func(ctx context.Context, attempt *Attempt, spec *S) (template.Value, error)) Handler {
-	taskType := tasks.Of[S]()
+	return HandleSpec(reflect.TypeFor[S](), do)
+}
+
+// HandleSpec is [Handle] for a spec that is only known at run time. P is a pointer to it, or an interface which that implements.
+func HandleSpec[P any](spec reflect.Type, do func(ctx context.Context, attempt *Attempt, spec P) (template.Value, error)) Handler {
+	taskType := tasks.OfSpec(spec)
 	return Handler{Type: taskType, Run: func(ctx context.Context, attempt *Attempt, fields *template.Dict) (template.Value, error) {
-		var spec S
-		if err := taskType.Render(&spec, fields, attempt.Template, attempt.Dir); err != nil {
+		rendered := reflect.New(spec).Interface()
+		if err := taskType.Render(rendered, fields, attempt.Template, attempt.Dir); err != nil {
 			return nil, err
 		}
-		work := func() (template.Value, error) { return do(ctx, attempt, &spec) }
+		work := func() (template.Value, error) { return do(ctx, attempt, rendered.(P)) }
 		if taskType.Class == tasks.RepeatableWrite {
 			return attempt.WaitOutOutages(ctx, work)
 		}

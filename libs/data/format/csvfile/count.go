@@ -15,14 +15,14 @@ type Tally struct {
 	EndsShort bool
 }
 
-// Count tallies a file. Unlike [Read], it accepts any code page and any ambiguous layout.
-func Count(open Opener) (tally Tally, err error) {
+// count tallies a file. Unlike a load, it accepts any code page and any ambiguous layout.
+func count(open func() (io.ReadCloser, error)) (tally Tally, err error) {
 	source, err := open()
 	if err != nil {
 		return tally, err
 	}
 	defer func() { _ = source.Close() }() // nothing was written, so nothing can be lost
-	s, err := Options{}.settings()
+	s, err := ReadOptions{}.settings()
 	if err != nil {
 		return tally, err
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sluice-workflows/sluice/libs/data/archive"
+	"github.com/sluice-workflows/sluice/libs/data/format"
 )
 
 func TestCountSettlesNothing(t *testing.T) {
@@ -14,7 +15,7 @@ func TestCountSettlesNothing(t *testing.T) {
 		"": 0, "\ufeff\r\n": 0, "a,b": 0, "a,b\r\n,\r\n\r\n": 0, "Sales\n\na;b\n": 0, "sep=;\na;b\n": 0, "Sales\nToday\n\na;b;c\n": 0, "\"a\nb\",c\n": 0,
 		"a,b\n1,2": 1, "a,b\nx,y,z\n": 1, "1,2\n": 1, "a\n\"x\ny\"\n": 1, "name\nZo\xeb\n": 1, "a,b;c\n03/04/2026,1;2\n": 1,
 	} {
-		if got, err := Count(opener(content)); err != nil || got.Rows != want {
+		if got, err := count(opener(content)); err != nil || got.Rows != want {
 			t.Errorf("%q: got %d rows, %v; want %d", content, got.Rows, err, want)
 		}
 	}
@@ -30,10 +31,10 @@ func FuzzCountMissesNoRow(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if tally, err := Count(files[0].Open); err != nil || tally.Rows > 0 {
+		if tally, err := count(files[0].Open); err != nil || tally.Rows > 0 {
 			return
 		}
-		_ = ReadFiles(files[:1], Options{}, func(reader *Union) error {
+		_ = read(files[0].Open, testOptions{}, guessRows, func(reader *format.Union) error {
 			for reader.Next() {
 				if len(trim(bytes.Join(reader.Values(), nil))) > 0 {
 					t.Errorf("%q counts as empty, but has the row %q", content, reader.Values())

@@ -10,17 +10,43 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/sluice-workflows/sluice/libs/data/archive"
+	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
-func opener(content string) Opener {
+func opener(content string) func() (io.ReadCloser, error) {
 	return func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(content)), nil }
 }
 
+// testOptions has, side by side, CSV's own options and those of all formats.
+type testOptions struct {
+	Delimiter, Decimal, DateFormat, Encoding string
+	HeaderLine                               int
+	NoHeader, AllText                        bool
+	UnitRows, FooterRows                     *int
+	Nulls                                    []string
+	Rename                                   map[string]string
+	rows.Hints
+}
+
+// read guesses the types from that many rows.
+func read(open func() (io.ReadCloser, error), o testOptions, sample int, use func(*format.Union) error) error {
+	s, err := ReadOptions{
+		Delimiter: o.Delimiter, Decimal: o.Decimal, DateFormat: o.DateFormat, Encoding: o.Encoding,
+		HeaderLine: o.HeaderLine, NoHeader: o.NoHeader, UnitRows: o.UnitRows, FooterRows: o.FooterRows, AllText: o.AllText,
+	}.settings()
+	if err != nil {
+		return err
+	}
+	options := format.Options{Nulls: o.Nulls, Rename: o.Rename, Hints: o.Hints}
+	return Format.Read(reader{*s, sample}, []archive.File{{Name: "a.csv", Open: open}}, options, use)
+}
+
 // describe reads a file into lines: name:type for each column, then the rows.
-func describe(content string, options Options, sample int) (string, error) {
+func describe(content string, options testOptions, sample int) (string, error) {
 	var lines []string
-	err := read(opener(content), options, sample, func(reader *Rows) error {
+	err := read(opener(content), options, sample, func(reader *format.Union) error {
 		var cells []string
 		for _, c := range reader.Columns() {
 			cells = append(cells, c.Name+":"+c.Type.String())
@@ -41,7 +67,7 @@ func describe(content string, options Options, sample int) (string, error) {
 }
 
 // wantTable checks the result both from a survey and from a one-row guess.
-func wantTable(t *testing.T, content string, options Options, want string) {
+func wantTable(t *testing.T, content string, options testOptions, want string) {
 	t.Helper()
 	for _, sample := range []int{guessRows, 1} {
 		got, err := describe(content, options, sample)
@@ -105,7 +131,7 @@ func TestSavedFormsGiveTheSameTable(t *testing.T) {
 		"dotted dates":              with("2026-03-04", "4.3.2026", "2026-12-25", "2026. 12. 25."),
 		"month names":               with("2026-03-04", "04-MAR-2026", "2026-12-25", `"December 25th, 2026"`),
 	} {
-		t.Run(name, func(t *testing.T) { wantTable(t, content, Options{}, want) })
+		t.Run(name, func(t *testing.T) { wantTable(t, content, testOptions{}, want) })
 	}
 }
 
@@ -144,7 +170,7 @@ func TestTypesHoldForTheWholeColumn(t *testing.T) {
 	} {
 		t.Run(values, func(t *testing.T) {
 			content := "k\tv\nx\t" + strings.ReplaceAll(values, "|", "\nx\t")
-			wantTable(t, content, Options{}, "k:text|v:"+strings.ReplaceAll(want, "|", "\nx|"))
+			wantTable(t, content, testOptions{}, "k:text|v:"+strings.ReplaceAll(want, "|", "\nx|"))
 		})
 	}
 }
@@ -156,8 +182,8 @@ func TestDatesThatStayTextNameTheValueAtFault(t *testing.T) {
 		"soon|2026-01-02":                  `«soon» on line 2`,
 		"2026-01-02|one|two":               "",
 	} {
-		err := Read(opener("k,v\n1,"+strings.ReplaceAll(values, "|", "\n1,")), Options{}, func(reader *Rows) error {
-			if c := reader.plan.kept()[1]; c.Type != rows.Text || c.odd != want || (c.mostly == rows.Date) != (want != "") {
+		err := read(opener("k,v\n1,"+strings.ReplaceAll(values, "|", "\n1,")), testOptions{}, guessRows, func(reader *format.Union) error {
+			if c := reader.Tables()[0].Columns()[1]; c.Type != rows.Text || c.Outlier != want || (c.Mostly == rows.Date) != (want != "") {
 				t.Errorf("%s: got %+v, want %s", values, c, want)
 			}
 			return nil
@@ -170,7 +196,7 @@ func TestDatesThatStayTextNameTheValueAtFault(t *testing.T) {
 
 func TestAWordAboveNumbersIsData(t *testing.T) {
 	for _, top := range []string{"article,size\nshirt,XL", "old,new\nALL,Total", "setting,value\nhost,db1", "city,postcode\nLondon,SW1A"} {
-		for _, options := range []Options{{}, {AllText: true}} {
+		for _, options := range []testOptions{{}, {AllText: true}} {
 			header, row, _ := strings.Cut(strings.ReplaceAll(top, ",", "|"), "\n")
 			want := strings.ReplaceAll(header, "|", ":text|") + ":text\n" + row + "\na|38\nb|40\nc|42"
 			wantTable(t, top+"\na,38\nb,40\nc,42\n", options, want)
@@ -181,31 +207,31 @@ func TestAWordAboveNumbersIsData(t *testing.T) {
 func TestOptionsSettleWhatIsOpen(t *testing.T) {
 	for name, c := range map[string]struct {
 		content string
-		options Options
+		options testOptions
 		want    string
 	}{
-		"decimal":                {"v\n1,250\n", Options{Decimal: ","}, "v:decimal\n1.250"},
-		"thousands":              {"v\n\"1,250\"\n", Options{Decimal: "."}, "v:integer\n1250"},
-		"date format":            {"v\n03/04/2026 10:00\n", Options{DateFormat: "%m/%d/%Y %H:%M"}, "v:timestamp\n2026-03-04 10:00:00"},
-		"short years":            {"v\n03/04/26\n3/4/69\n", Options{DateFormat: "DD/MM/YY"}, "v:date\n2026-04-03\n1969-04-03"},
-		"compact":                {"v\n20260304\n", Options{DateFormat: "YYYYMMDD"}, "v:date\n2026-03-04"},
-		"encoding":               {"v\nZo\xeb\n", Options{Encoding: "windows-1252"}, "v:text\nZoë"},
-		"mark wins":              {"\ufeffv\nZoë\n", Options{Encoding: "windows-1252"}, "v:text\nZoë"},
-		"nulls":                  {"v\nNA\n5\n", Options{Nulls: []string{"NA"}}, "v:integer\n∅\n5"},
-		"header line":            {"a \"title\n\"open\nx,y\np,q\n", Options{HeaderLine: 3}, "x:text|y:text\np|q"},
-		"no header":              {"1,a\n2,b\n", Options{NoHeader: true, Rename: map[string]string{"column_1": "id"}}, "id:integer|column_2:text\n1|a\n2|b"},
-		"footer":                 {"k,v\na,1\nb,2\nTotal,3\nthe end\n", Options{FooterRows: new(2)}, "k:text|v:integer\na|1\nb|2"},
-		"declared":               {"A,b,c\n007,5,Y\n", Options{Hints: rows.Hints{Declared: map[string]rows.Type{"a": rows.Integer, "b": rows.Text, "c": rows.Boolean}}}, "A:integer|b:text|c:boolean\n7|5|true"},
-		"existing":               {"a,b\n12.0,1234567890123456789\n", Options{Hints: rows.Hints{Existing: map[string]rows.Type{"a": rows.Integer, "B": rows.Integer, "z": rows.Date}}}, "a:integer|b:integer\n12|1234567890123456789"},
-		"other column":           {"a,b\n03/04/2026,13/04/2026\n", Options{}, "a:date|b:date\n2026-04-03|2026-04-13"},
-		"headers":                {"id,id,,id_2,id\n1,2,3,4,5\n", Options{}, "id:integer|id_3:integer|column_3:integer|id_2:integer|id_4:integer\n1|2|3|4|5"},
-		"names as data":          {"a,b\nx,y\na,b\n", Options{}, "a:text|b:text\nx|y\na|b"},
-		"names with colons":      {"k:,v:\na,open\nb,1\n", Options{}, "k::text|v::text\na|open\nb|1"},
-		"odd first row":          {"k,v\na,open\nb,1\nc,2\nd,3\n", Options{HeaderLine: 1}, "k:text|v:text\na|open\nb|1\nc|2\nd|3"},
-		"error in the first row": {"k,v\na,#DIV/0!\nb,1\nc,2\nd,3\n", Options{}, "k:text|v:text\na|#DIV/0!\nb|1\nc|2\nd|3"},
-		"null first row":         {"k,v\na,open\nb,1\nc,2\nd,3\n", Options{Nulls: []string{"open"}}, "k:text|v:integer\na|∅\nb|1\nc|2\nd|3"},
-		"header only":            {"a,b\n", Options{}, "a:text|b:text"},
-		"years":                  {"region,2025,2026\nEast,1,2\n", Options{}, "region:text|2025:integer|2026:integer\nEast|1|2"},
+		"decimal":                {"v\n1,250\n", testOptions{Decimal: ","}, "v:decimal\n1.250"},
+		"thousands":              {"v\n\"1,250\"\n", testOptions{Decimal: "."}, "v:integer\n1250"},
+		"date format":            {"v\n03/04/2026 10:00\n", testOptions{DateFormat: "%m/%d/%Y %H:%M"}, "v:timestamp\n2026-03-04 10:00:00"},
+		"short years":            {"v\n03/04/26\n3/4/69\n", testOptions{DateFormat: "DD/MM/YY"}, "v:date\n2026-04-03\n1969-04-03"},
+		"compact":                {"v\n20260304\n", testOptions{DateFormat: "YYYYMMDD"}, "v:date\n2026-03-04"},
+		"encoding":               {"v\nZo\xeb\n", testOptions{Encoding: "windows-1252"}, "v:text\nZoë"},
+		"mark wins":              {"\ufeffv\nZoë\n", testOptions{Encoding: "windows-1252"}, "v:text\nZoë"},
+		"nulls":                  {"v\nNA\n5\n", testOptions{Nulls: []string{"NA"}}, "v:integer\n∅\n5"},
+		"header line":            {"a \"title\n\"open\nx,y\np,q\n", testOptions{HeaderLine: 3}, "x:text|y:text\np|q"},
+		"no header":              {"1,a\n2,b\n", testOptions{NoHeader: true, Rename: map[string]string{"column_1": "id"}}, "id:integer|column_2:text\n1|a\n2|b"},
+		"footer":                 {"k,v\na,1\nb,2\nTotal,3\nthe end\n", testOptions{FooterRows: new(2)}, "k:text|v:integer\na|1\nb|2"},
+		"declared":               {"A,b,c\n007,5,Y\n", testOptions{Hints: rows.Hints{Declared: map[string]rows.Type{"a": rows.Integer, "b": rows.Text, "c": rows.Boolean}}}, "A:integer|b:text|c:boolean\n7|5|true"},
+		"existing":               {"a,b\n12.0,1234567890123456789\n", testOptions{Hints: rows.Hints{Existing: map[string]rows.Type{"a": rows.Integer, "B": rows.Integer, "z": rows.Date}}}, "a:integer|b:integer\n12|1234567890123456789"},
+		"other column":           {"a,b\n03/04/2026,13/04/2026\n", testOptions{}, "a:date|b:date\n2026-04-03|2026-04-13"},
+		"headers":                {"id,id,,id_2,id\n1,2,3,4,5\n", testOptions{}, "id:integer|id_3:integer|column_3:integer|id_2:integer|id_4:integer\n1|2|3|4|5"},
+		"names as data":          {"a,b\nx,y\na,b\n", testOptions{}, "a:text|b:text\nx|y\na|b"},
+		"names with colons":      {"k:,v:\na,open\nb,1\n", testOptions{}, "k::text|v::text\na|open\nb|1"},
+		"odd first row":          {"k,v\na,open\nb,1\nc,2\nd,3\n", testOptions{HeaderLine: 1}, "k:text|v:text\na|open\nb|1\nc|2\nd|3"},
+		"error in the first row": {"k,v\na,#DIV/0!\nb,1\nc,2\nd,3\n", testOptions{}, "k:text|v:text\na|#DIV/0!\nb|1\nc|2\nd|3"},
+		"null first row":         {"k,v\na,open\nb,1\nc,2\nd,3\n", testOptions{Nulls: []string{"open"}}, "k:text|v:integer\na|∅\nb|1\nc|2\nd|3"},
+		"header only":            {"a,b\n", testOptions{}, "a:text|b:text"},
+		"years":                  {"region,2025,2026\nEast,1,2\n", testOptions{}, "region:text|2025:integer|2026:integer\nEast|1|2"},
 	} {
 		t.Run(name, func(t *testing.T) { wantTable(t, c.content, c.options, c.want) })
 	}
@@ -215,43 +241,43 @@ func TestFaultsNameTheirPlaceAndRemedy(t *testing.T) {
 	integer := map[string]rows.Type{"v": rows.Integer}
 	for name, c := range map[string]struct {
 		content string
-		options Options
+		options testOptions
 		want    []string
 	}{
-		"ambiguous date":       {"k,v\nx,01/01/2026\nx,03/04/2026\n", Options{}, []string{"line 3", `"v"`, "03/04/2026", "date_format"}},
-		"two-digit year":       {"k,v\nx,13/04/26\n", Options{}, []string{"line 2", "date_format"}},
-		"ambiguous comma":      {"k,v\nx,\"1,250\"\n", Options{}, []string{"line 2", "1,250", "`decimal`"}},
-		"ambiguous point":      {"k;v\nx;1.250\n", Options{}, []string{"line 2", "1.250", "`decimal`"}},
-		"both marks":           {"k,v\n0.5,\"1,2\"\n", Options{}, []string{"line 2", "1,2", "`decimal`"}},
-		"ambiguous delimiter":  {"a;b,c\nx;y,z\n", Options{}, []string{"line 1", "`delimiter`"}},
-		"title or header":      {"name\nSmith, Jo\nDoe, Al\n", Options{}, []string{"line 1", "header_line"}},
-		"lone decimal comma":   {"v\n1,5\n2,5\n", Options{}, []string{"line 2", "`decimal`"}},
-		"no header":            {"1,Ann\n2,Bob\n", Options{}, []string{"line 1", "no_header"}},
-		"total":                {"k,v\na,1\nb,2\nTotal,3\n", Options{}, []string{"line 4", "footer_rows"}},
-		"indented total":       {"n,k,v\n1,a,1\n2,b,2\n,Total,3\n", Options{}, []string{"line 4", "footer_rows"}},
-		"padded notes":         {"k,v\n1,1\n2,2\n,\nSource: ERP,\nDraft,\n", Options{}, []string{"line 5", "footer_rows: 2"}},
-		"title of one column":  {"Sales\namount\n1\n2\n", Options{}, []string{"line 1", "`header_line` to 2"}},
-		"title with a comma":   {"Sales, 2026\nk,v\na,1\nb,2\n", Options{}, []string{"line 1", "`header_line` to 2"}},
-		"title as wide":        {"Report,Sales\nBy,us\n\nk,v\na,1\nb,2\n", Options{}, []string{"line 1", "`header_line` to 4"}},
-		"title of two cells":   {"Report,Sales\nk,v\na,1\nb,2\nc,3\n", Options{}, []string{"line 1", "`header_line` to 2 or 1"}},
-		"title above a name":   {"Acme,North\nk,Net amount\na,1\nb,2\nc,3\n", Options{}, []string{"line 2", "`header_line`"}},
-		"title of three cells": {"Report,Sales,North\nk,v,w\na,1,2\nb,2,3\n", Options{}, []string{"line 2", "`header_line: 2`"}},
-		"not UTF-8":            {"k,v\nx,y\nx,Zo\xeb\n", Options{}, []string{"line 3", `Zo\xeb`, "`encoding`"}},
-		"wrong encoding":       {"v\n\x81\x20\n", Options{Encoding: "shift_jis"}, []string{"line 2", "`encoding`"}},
-		"NUL":                  {"k,v\nx,a\x00\n", Options{}, []string{"line 2", "NUL"}},
-		"short row":            {"a,b\n\"x\ny\",1\nz\n", Options{}, []string{"line 4", "1 fields"}},
-		"long rows":            {"a,b\n1,2,3\n4,5,6\n", Options{}, []string{"line 2", "3 fields"}},
-		"shifted row":          {"a,b,c\n1,x,\n2,y, z,\n", Options{}, []string{"line 3", "4 fields"}},
-		"open quote":           {"a,b\n1,2\n3,\"x\n4,5\n", Options{}, []string{"line 3", "never closed"}},
-		"stray quote":          {"a,b\n1,\"x\"y\n", Options{}, []string{"line 2", "closing quote"}},
-		"empty":                {"\n", Options{}, []string{"empty"}},
-		"declared":             {"v\n1\n2\n2.5\n", Options{Hints: rows.Hints{Declared: integer}}, []string{"line 4", `"v"`, "2.5"}},
-		"existing":             {"v\n1\n007\n", Options{Hints: rows.Hints{Existing: integer}}, []string{"line 3", "007", "`columns`"}},
-		"lost time":            {"v\n2026-01-02 10:00\n", Options{Hints: rows.Hints{Existing: map[string]rows.Type{"v": rows.Date}}}, []string{"line 2", "time of day"}},
-		"lost zone":            {"v\n2026-01-02 10:00Z\n", Options{Hints: rows.Hints{Existing: map[string]rows.Type{"v": rows.Timestamp}}}, []string{"line 2", "zone"}},
-		"unknown column":       {"a\n1\n", Options{Hints: rows.Hints{Declared: integer}}, []string{"`columns`", `"v"`}},
-		"taken name":           {"a,b\n1,2\n", Options{Rename: map[string]string{"a": "b"}}, []string{"`rename`", "taken"}},
-		"bad format":           {"a\n", Options{DateFormat: "soon"}, []string{"date_format"}},
+		"ambiguous date":       {"k,v\nx,01/01/2026\nx,03/04/2026\n", testOptions{}, []string{"line 3", `"v"`, "03/04/2026", "date_format"}},
+		"two-digit year":       {"k,v\nx,13/04/26\n", testOptions{}, []string{"line 2", "date_format"}},
+		"ambiguous comma":      {"k,v\nx,\"1,250\"\n", testOptions{}, []string{"line 2", "1,250", "`decimal`"}},
+		"ambiguous point":      {"k;v\nx;1.250\n", testOptions{}, []string{"line 2", "1.250", "`decimal`"}},
+		"both marks":           {"k,v\n0.5,\"1,2\"\n", testOptions{}, []string{"line 2", "1,2", "`decimal`"}},
+		"ambiguous delimiter":  {"a;b,c\nx;y,z\n", testOptions{}, []string{"line 1", "`delimiter`"}},
+		"title or header":      {"name\nSmith, Jo\nDoe, Al\n", testOptions{}, []string{"line 1", "header_line"}},
+		"lone decimal comma":   {"v\n1,5\n2,5\n", testOptions{}, []string{"line 2", "`decimal`"}},
+		"no header":            {"1,Ann\n2,Bob\n", testOptions{}, []string{"line 1", "no_header"}},
+		"total":                {"k,v\na,1\nb,2\nTotal,3\n", testOptions{}, []string{"line 4", "footer_rows"}},
+		"indented total":       {"n,k,v\n1,a,1\n2,b,2\n,Total,3\n", testOptions{}, []string{"line 4", "footer_rows"}},
+		"padded notes":         {"k,v\n1,1\n2,2\n,\nSource: ERP,\nDraft,\n", testOptions{}, []string{"line 5", "footer_rows: 2"}},
+		"title of one column":  {"Sales\namount\n1\n2\n", testOptions{}, []string{"line 1", "`header_line` to 2"}},
+		"title with a comma":   {"Sales, 2026\nk,v\na,1\nb,2\n", testOptions{}, []string{"line 1", "`header_line` to 2"}},
+		"title as wide":        {"Report,Sales\nBy,us\n\nk,v\na,1\nb,2\n", testOptions{}, []string{"line 1", "`header_line` to 4"}},
+		"title of two cells":   {"Report,Sales\nk,v\na,1\nb,2\nc,3\n", testOptions{}, []string{"line 1", "`header_line` to 2 or 1"}},
+		"title above a name":   {"Acme,North\nk,Net amount\na,1\nb,2\nc,3\n", testOptions{}, []string{"line 2", "`header_line`"}},
+		"title of three cells": {"Report,Sales,North\nk,v,w\na,1,2\nb,2,3\n", testOptions{}, []string{"line 2", "`header_line: 2`"}},
+		"not UTF-8":            {"k,v\nx,y\nx,Zo\xeb\n", testOptions{}, []string{"line 3", `Zo\xeb`, "`encoding`"}},
+		"wrong encoding":       {"v\n\x81\x20\n", testOptions{Encoding: "shift_jis"}, []string{"line 2", "`encoding`"}},
+		"NUL":                  {"k,v\nx,a\x00\n", testOptions{}, []string{"line 2", "NUL"}},
+		"short row":            {"a,b\n\"x\ny\",1\nz\n", testOptions{}, []string{"line 4", "1 fields"}},
+		"long rows":            {"a,b\n1,2,3\n4,5,6\n", testOptions{}, []string{"line 2", "3 fields"}},
+		"shifted row":          {"a,b,c\n1,x,\n2,y, z,\n", testOptions{}, []string{"line 3", "4 fields"}},
+		"open quote":           {"a,b\n1,2\n3,\"x\n4,5\n", testOptions{}, []string{"line 3", "never closed"}},
+		"stray quote":          {"a,b\n1,\"x\"y\n", testOptions{}, []string{"line 2", "closing quote"}},
+		"empty":                {"\n", testOptions{}, []string{"empty"}},
+		"declared":             {"v\n1\n2\n2.5\n", testOptions{Hints: rows.Hints{Declared: integer}}, []string{"line 4", `"v"`, "2.5"}},
+		"existing":             {"v\n1\n007\n", testOptions{Hints: rows.Hints{Existing: integer}}, []string{"line 3", "007", "`columns`"}},
+		"lost time":            {"v\n2026-01-02 10:00\n", testOptions{Hints: rows.Hints{Existing: map[string]rows.Type{"v": rows.Date}}}, []string{"line 2", "time of day"}},
+		"lost zone":            {"v\n2026-01-02 10:00Z\n", testOptions{Hints: rows.Hints{Existing: map[string]rows.Type{"v": rows.Timestamp}}}, []string{"line 2", "zone"}},
+		"unknown column":       {"a\n1\n", testOptions{Hints: rows.Hints{Declared: integer}}, []string{"`columns`", `"v"`}},
+		"taken name":           {"a,b\n1,2\n", testOptions{Rename: map[string]string{"a": "b"}}, []string{"`rename`", "taken"}},
+		"bad format":           {"a\n", testOptions{DateFormat: "soon"}, []string{"date_format"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := describe(c.content, c.options, 1)
@@ -280,7 +306,7 @@ func TestAnOpenQuoteInAnEndlessFileIsRefused(t *testing.T) {
 	open := func() (io.ReadCloser, error) {
 		return io.NopCloser(io.MultiReader(strings.NewReader("a,b\n1,2\n3,\""), endless{})), nil
 	}
-	err := Read(open, Options{}, func(*Rows) error { return nil })
+	err := read(open, testOptions{}, guessRows, func(*format.Union) error { return nil })
 	if err == nil || !strings.Contains(err.Error(), "line 3: the record that starts here is longer than 8 MiB") {
 		t.Fatalf("got %v", err)
 	}
@@ -294,7 +320,7 @@ func BenchmarkRead(b *testing.B) {
 	}
 	b.SetBytes(int64(content.Len()))
 	for b.Loop() {
-		err := Read(opener(content.String()), Options{}, func(reader *Rows) error {
+		err := read(opener(content.String()), testOptions{}, guessRows, func(reader *format.Union) error {
 			for reader.Next() {
 				_ = reader.Values()
 			}

@@ -10,16 +10,14 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
 	"github.com/sluice-workflows/sluice/libs/data/archive"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile/csvspec"
 	"github.com/sluice-workflows/sluice/libs/data/location"
 )
 
-// Extensions are those of CSV files.
-var Extensions = []string{".csv", ".tsv"}
-
 const delimiters = ",;\t|"
 
-// CheckWebAnswer refuses a body that came with a status of success, but is not a whole CSV file.
-func CheckWebAnswer(content *io.SectionReader, answer location.WebAnswer) error {
+// checkWebAnswer refuses a body that came with a status of success, but is not a whole CSV file.
+func checkWebAnswer(content *io.SectionReader, answer location.WebAnswer) error {
 	const sniffedBytes, endBytes = 1024, 4096
 	head, err := io.ReadAll(io.NewSectionReader(content, 0, endBytes))
 	if err != nil {
@@ -39,7 +37,7 @@ func CheckWebAnswer(content *io.SectionReader, answer location.WebAnswer) error 
 	if !answer.Unframed || len(tail) == 0 || bytes.HasSuffix(tail, []byte("\n")) {
 		return nil
 	}
-	tally, err := CountPacked(content)
+	tally, err := Count(content)
 	if err != nil {
 		return fmt.Errorf("%w: %v", location.ErrCutOff, err) //nolint:errorlint // the file is not at fault, so a retry may help
 	}
@@ -94,14 +92,14 @@ func isPage(head []byte, mediaType string) bool {
 	return startsAsDeclared || isOnePhrase || bytes.Contains(head, []byte("</"))
 }
 
-// CountPacked tallies the data rows of a file, or of all the CSV files in an archive.
-func CountPacked(content *io.SectionReader) (total Tally, _ error) {
-	files, err := archive.Unpack("", content, archive.Selection{Extensions: Extensions})
+// Count tallies the data rows of a file, or of all the CSV files in an archive.
+func Count(content *io.SectionReader) (total Tally, _ error) {
+	files, err := archive.Unpack("", content, archive.Selection{Extensions: csvspec.Format.Extensions})
 	if err != nil {
 		return total, err
 	}
 	for _, file := range files {
-		tally, err := Count(file.Open)
+		tally, err := count(file.Open)
 		if err != nil {
 			return total, err
 		}

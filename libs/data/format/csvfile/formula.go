@@ -29,7 +29,7 @@ func (f field) isGuarded() bool {
 	return f.quoted && len(f.text) > 1 && f.text[0] == guard && needsGuard(f.text[1:])
 }
 
-// unguard removes the apostrophes that a [Writer] put before formulas. It knows a Writer's row by the
+// unguard removes the apostrophes that the writer put before formulas. It knows the writer's row by the
 // quotes around every value, in a file that does not have them everywhere; other rows keep their text.
 func (r *records) unguard(row record) {
 	if r.quotesAll || slices.ContainsFunc(row.fields, func(f field) bool { return !f.quoted && len(f.text) > 0 }) {
@@ -45,7 +45,7 @@ func (r *records) unguard(row record) {
 	}
 }
 
-// marksNulls reports whether the record is how a [Writer] spells a row of text columns with no value at all.
+// marksNulls reports whether the record is how the writer spells a row of text columns with no value at all.
 func (r record) marksNulls() bool {
 	first := r.fields[0]
 	return first.quoted && len(first.text) == 1 && first.text[0] == guard && record{fields: r.fields[1:]}.isBare()

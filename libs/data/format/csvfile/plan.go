@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
@@ -14,17 +15,29 @@ type plan struct {
 }
 
 // kept returns the columns that are not omitted.
-func (p plan) kept() (columns []column) {
+func (p plan) kept() (columns []format.Column) {
 	for _, c := range p.columns {
 		if !c.omitted {
-			columns = append(columns, c.column)
+			columns = append(columns, c.Column)
 		}
 	}
 	return columns
 }
 
+// withTypes returns the plan with other types for the columns that are kept.
+func (p plan) withTypes(types []rows.Type) plan {
+	p.columns = slices.Clone(p.columns)
+	for i := range p.columns {
+		if c := &p.columns[i]; !c.omitted {
+			c.Type = types[0]
+			types = types[1:]
+		}
+	}
+	return p
+}
+
 type columnPlan struct {
-	column
+	format.Column
 	origin  origin
 	mark    byte // 0: no value has a point or a comma
 	dates   dateStyle
@@ -52,7 +65,7 @@ func newPlan(r *records, columns []evidence, guessed bool) (plan, error) {
 	p := plan{guessed: guessed, columns: make([]columnPlan, len(columns))}
 	for i := range columns {
 		e, c := &columns[i], &p.columns[i]
-		*c = columnPlan{column: column{Column: rows.Column{Name: e.name, Type: e.fixed, Verified: true}}, origin: e.origin, mark: r.settings.mark, dates: r.settings.dates}
+		*c = columnPlan{Column: format.Column{Column: rows.Column{Name: e.name, Type: e.fixed, Verified: true}}, origin: e.origin, mark: r.settings.mark, dates: r.settings.dates}
 		var err error
 		switch {
 		case e.values == 0:
@@ -65,13 +78,13 @@ func newPlan(r *records, columns []evidence, guessed bool) (plan, error) {
 		case e.isNumber():
 			err = c.planNumbers(e, proven, r.delimiter, guessed)
 		case guessed && e.origin == inferred && e.onlyCodes():
-			err = errGuessBroken // one plain amount further down would make numbers of them
+			err = format.ErrGuessBroken // one plain amount further down would make numbers of them
 		case e.odd.seen() && 2*e.numeric >= e.values:
-			c.odd = e.odd.String()
-			c.mostly = rows.Decimal
+			c.Outlier = e.odd.String()
+			c.Mostly = rows.Decimal
 		case e.oddDate.seen() && 2*e.dated >= e.values:
-			c.odd = e.oddDate.String()
-			c.mostly = rows.Date
+			c.Outlier = e.oddDate.String()
+			c.Mostly = rows.Date
 		}
 		if err != nil {
 			return plan{}, err

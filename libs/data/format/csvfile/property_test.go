@@ -29,8 +29,8 @@ func TestAGuessEndsAsASurveyWould(t *testing.T) {
 		for range 3 {
 			content += strings.Join([]string{"row", family[random.IntN(len(family))], family[random.IntN(len(family))]}, delimiter) + "\n"
 		}
-		surveyed, surveyErr := describe(content, Options{}, wholeFile)
-		guessed, guessErr := describe(content, Options{}, 1)
+		surveyed, surveyErr := describe(content, testOptions{}, wholeFile)
+		guessed, guessErr := describe(content, testOptions{}, 1)
 		if fmt.Sprint(surveyErr) != fmt.Sprint(guessErr) || surveyErr == nil && surveyed != guessed {
 			t.Fatalf("%s\nsurvey: %s (%v)\nguess: %s (%v)", content, surveyed, surveyErr, guessed, guessErr)
 		}
@@ -72,7 +72,7 @@ func FuzzRead(f *testing.F) {
 	f.Add("a,b\n1,\"x\"\"y\"\r\n2.5,03/04/2026 1:02 pm\n")
 	f.Add("sep=;\ntitle\n\na;;a\n(1.234,5);4 Mar 2026;1e5\n")
 	f.Fuzz(func(t *testing.T, content string) {
-		_, err := describe(content, Options{}, 2)
+		_, err := describe(content, testOptions{}, 2)
 		if _, ok := errors.AsType[*rows.Error](err); err != nil && !ok {
 			t.Fatalf("got %v, want an *Error", err)
 		}

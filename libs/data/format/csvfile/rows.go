@@ -6,50 +6,33 @@ import (
 	"strconv"
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
-// Rows iterates over a file's data rows.
-type Rows struct {
-	file    file
+// A rowReader iterates over a file's data rows.
+type rowReader struct {
+	io.Closer
+	table   *Table
 	records *records
 	plan    plan
 	values  [][]byte
-	spelled []byte // backs the values that are not slices of the record
+	buffer  []byte // backs the values that are not slices of the record
 	line    int
 	err     error
 }
 
-func newRows(f file, r *records, p plan) *Rows {
-	return &Rows{file: f, records: r, plan: p}
-}
-
-// Columns returns the file's columns, in order.
-func (r *Rows) Columns() []rows.Column { return plainColumns(r.plan.kept()) }
-
-func plainColumns(columns []column) []rows.Column {
-	plain := make([]rows.Column, len(columns))
-	for i, c := range columns {
-		plain[i] = c.Column
-	}
-	return plain
-}
-
-// Delimiter returns the character found between the fields.
-func (r *Rows) Delimiter() byte { return r.records.delimiter }
-
-// FirstLine returns the line on which the table starts. Lines above it are not read.
-func (r *Rows) FirstLine() int { return r.records.firstLine }
+func (r *rowReader) Columns() []rows.Column { return format.PlainColumns(r.plan.kept()) }
 
 // Values returns the current row, each value spelled as its [rows.Type] shows and
 // nil for no value. They last until the next call of Next.
-func (r *Rows) Values() [][]byte { return r.values }
+func (r *rowReader) Values() [][]byte { return r.values }
 
 // Position returns the line on which the current row starts.
-func (r *Rows) Position() rows.Position { return rows.Position{Line: r.line} }
+func (r *rowReader) Position() rows.Position { return rows.Position{Line: r.line} }
 
 // Err returns the error that ended the rows early, if one did.
-func (r *Rows) Err() error {
+func (r *rowReader) Err() error {
 	if errors.Is(r.err, io.EOF) {
 		return nil
 	}
@@ -57,26 +40,26 @@ func (r *Rows) Err() error {
 }
 
 // Next moves to the next row, and reports whether there is one.
-func (r *Rows) Next() bool {
+func (r *rowReader) Next() bool {
 	if r.err == nil {
 		r.err = r.next()
 	}
 	return r.err == nil
 }
 
-func (r *Rows) next() error {
+func (r *rowReader) next() error {
 	row, err := r.records.next()
 	if err != nil {
 		return err
 	}
 	r.line = row.line
 	r.values = r.values[:0]
-	r.spelled = r.spelled[:0]
+	r.buffer = r.buffer[:0]
 	for i, f := range row.fields {
 		c := &r.plan.columns[i]
 		var value []byte
 		switch text := trim(f.text); {
-		case r.file.settings.isNull(text):
+		case r.records.settings.isNull(text):
 		case len(text) == 0:
 			if c.Type == rows.Text && (len(f.text) > 0 || f.quoted && !(r.records.quotesAll && row.allQuoted())) {
 				value = f.text
@@ -91,13 +74,13 @@ func (r *Rows) next() error {
 		case f.wasGuarded && c.origin == inferred:
 			return r.misfit(c, text, "is marked as text")
 		default:
-			start := len(r.spelled)
+			start := len(r.buffer)
 			var complaint string
-			r.spelled, complaint = c.appendValue(r.spelled, text)
+			r.buffer, complaint = c.appendValue(r.buffer, text)
 			if complaint != "" {
 				return r.misfit(c, text, complaint)
 			}
-			value = r.spelled[start:]
+			value = r.buffer[start:]
 		}
 		if !c.omitted {
 			r.values = append(r.values, value)
@@ -106,9 +89,9 @@ func (r *Rows) next() error {
 	return nil
 }
 
-func (r *Rows) misfit(c *columnPlan, text []byte, complaint string) error {
+func (r *rowReader) misfit(c *columnPlan, text []byte, complaint string) error {
 	if r.plan.guessed {
-		return errGuessBroken
+		return format.ErrGuessBroken
 	}
 	refusal := faultf(r.line, c.Name, "%s %s", rowdata.Excerpt(text), complaint)
 	if c.origin == existing || c.origin == widening {
@@ -118,21 +101,7 @@ func (r *Rows) misfit(c *columnPlan, text []byte, complaint string) error {
 	return refusal
 }
 
-// PositionOf reads the file again to find the line on which a row starts. Rows
-// count from 1.
-func (r *Rows) PositionOf(row int) (position rows.Position, err error) {
-	err = r.file.withRecords(func(records *records) error {
-		for range row {
-			current, err := records.next()
-			if err != nil {
-				return err
-			}
-			position.Line = current.line
-		}
-		return nil
-	})
-	return position, err
-}
+func (r *rowReader) PositionOf(row int) (rows.Position, error) { return r.table.PositionOf(row) }
 
 // appendValue appends the spelling of a value that is not text, or says what
 // is wrong with it.

@@ -13,7 +13,7 @@ import (
 type field struct {
 	text   []byte
 	quoted bool
-	// wasGuarded says that a Writer marked it as text, though it may look like a number.
+	// wasGuarded says that Sluice's writer marked it as text, though it may look like a number.
 	wasGuarded bool
 }
 

@@ -10,25 +10,22 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	xunicode "golang.org/x/text/encoding/unicode"
+
+	"github.com/sluice-workflows/sluice/libs/data/format"
 )
 
-// settings are Options, checked and parsed.
+// settings are the options, checked and parsed.
 type settings struct {
-	Options
+	ReadOptions
+	format.Options
 	delimiter byte // 0: work it out
 	mark      byte // the decimal mark; 0: work it out
 	dates     dateStyle
 	charset   encoding.Encoding
 }
 
-// Check reports the first option that is not valid.
-func (o Options) Check() error {
-	_, err := o.settings()
-	return err
-}
-
-func (o Options) settings() (*settings, error) {
-	s := &settings{Options: o}
+func (o ReadOptions) settings() (*settings, error) {
+	s := &settings{ReadOptions: o}
 	var err error
 	s.delimiter, err = parseDelimiter(o.Delimiter)
 	if err != nil {

@@ -7,45 +7,41 @@ import (
 	"io"
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 // wholeFile is the sample size of a survey that reads every row.
 const wholeFile = -1
 
-// errGuessBroken says that the first rows were not enough to settle the types.
-var errGuessBroken = errors.New("the column types need a survey of the whole file")
-
 // survey reads up to sample rows, and plans how to read each column.
-func (f file) survey(sample int) (p plan, err error) {
-	err = f.withRecords(func(records *records) error {
-		columns, err := newEvidence(records)
-		if err != nil {
-			return err
+func survey(records *records, sample int) (plan, error) {
+	columns, err := newEvidence(records)
+	if err != nil {
+		return plan{}, err
+	}
+	for n := 0; n != sample; n++ {
+		row, err := records.next()
+		if errors.Is(err, io.EOF) {
+			return newPlan(records, columns, false)
+		} else if err != nil {
+			return plan{}, err
 		}
-		for n := 0; n != sample; n++ {
-			row, err := records.next()
-			if errors.Is(err, io.EOF) {
-				p, err = newPlan(records, columns, false)
-				return err
-			} else if err != nil {
-				return err
+		for i, field := range row.fields {
+			text := trim(field.text)
+			mustBeText := field.wasGuarded || records.settings.AllText && len(text) > 0
+			if mustBeText && columns[i].origin == inferred {
+				columns[i].observeText(row.line)
+			} else {
+				columns[i].observe(text, row.line, records.settings)
 			}
-			for i, field := range row.fields {
-				if (field.wasGuarded || f.settings.AllText && len(trim(field.text)) > 0) && columns[i].origin == inferred {
-					columns[i].observeText(row.line)
-				} else {
-					columns[i].observe(trim(field.text), row.line, f.settings)
-				}
-			}
 		}
-		p, err = newPlan(records, columns, true)
-		if err != nil {
-			return errGuessBroken // a later row may settle what is ambiguous so far
-		}
-		return nil
-	})
-	return p, err
+	}
+	p, err := newPlan(records, columns, true)
+	if err != nil {
+		return plan{}, format.ErrGuessBroken // a later row may settle what is ambiguous so far
+	}
+	return p, nil
 }
 
 // sighting is a value and its line, kept for a message.

@@ -7,59 +7,102 @@ import (
 	"io"
 	"slices"
 
+	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
-// A Writer writes rows that [Read] gives back as they were, and that a spreadsheet does not run.
-type Writer struct {
-	// KeepFormulas leaves text that starts as a formula does without its guard, for a program to read.
+// WriteOptions say how a file is written. With the zero value it has a header, commas and decimal
+// points, a load gives its rows back as they were, and a spreadsheet runs none of its text.
+type WriteOptions struct {
+	// Delimiter and Decimal are as in [ReadOptions]. A decimal comma goes with semicolons by default.
+	Delimiter, Decimal string
+	// KeepFormulas leaves text that starts as a formula does without its apostrophe, for a program to read.
 	KeepFormulas bool
-
-	out       *bufio.Writer
-	delimiter byte
-	mark      byte
-	types     []rows.Type
+	// Bare is for a program that is told the columns: there is no header, each value is
+	// in quotes and otherwise as it is, and NULL is nothing. It overrides all but Delimiter.
+	Bare bool
 }
 
-// NewWriter takes a delimiter and a decimal mark as [Options] does. By default they are a comma
-// and a point, and a decimal comma goes with semicolons.
-func NewWriter(out io.Writer, delimiter, decimal string) (*Writer, error) {
-	s, err := Options{Delimiter: delimiter, Decimal: decimal}.settings()
+// MixedRows have both numbers and text in one column, as a cube's cells do.
+type MixedRows interface {
+	rows.Reader
+	// Types returns those of the current row's values.
+	Types() []rows.Type
+}
+
+// NewWriter refuses the first option that is not valid. The writer also takes [MixedRows].
+func NewWriter(options WriteOptions) (format.Writer, error) {
+	s, err := ReadOptions{Delimiter: options.Delimiter, Decimal: options.Decimal}.settings()
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), delimiter: cmp.Or(s.delimiter, ','), mark: cmp.Or(s.mark, '.')}
+	w := writer{WriteOptions: options, delimiter: cmp.Or(s.delimiter, ','), mark: cmp.Or(s.mark, '.')}
 	if s.delimiter == 0 && w.mark == ',' {
 		w.delimiter = ';'
 	}
 	return w, nil
 }
 
-// Header writes the columns' names. It comes before any Row.
-func (w *Writer) Header(columns []rows.Column) error {
-	names := make([][]byte, len(columns))
-	for i, c := range columns {
-		names[i] = []byte(c.Name)
-	}
+type writer struct {
+	WriteOptions
+	delimiter byte
+	mark      byte
+	// types are those of the row that is being written.
+	types []rows.Type
+}
+
+// Write works on its own copy of w, so a writer may serve many files.
+func (w writer) Write(file io.Writer, source rows.Reader) error {
+	out := bufio.NewWriterSize(file, 64<<10)
+	columns := source.Columns()
 	w.types = make([]rows.Type, len(columns))
-	err := w.Row(names)
+	appendRow := w.appendBareRow
+	if !w.Bare {
+		appendRow = w.appendRow
+		names := make([][]byte, len(columns))
+		for i, c := range columns {
+			names[i] = []byte(c.Name)
+		}
+		_, _ = out.Write(appendRow(nil, names)) // the next write, or Flush, reports a failure
+	}
 	for i, c := range columns {
 		w.types[i] = c.Type
 	}
-	return err
+	mixed, isMixed := source.(MixedRows)
+	for source.Next() {
+		if isMixed {
+			w.types = mixed.Types()
+		}
+		if _, err := out.Write(appendRow(out.AvailableBuffer(), source.Values())); err != nil {
+			return err
+		}
+	}
+	if err := source.Err(); err != nil {
+		return err
+	}
+	return out.Flush()
 }
 
-// Retype changes the type of a column for the rows that follow, as one of both numbers and text needs.
-func (w *Writer) Retype(column int, t rows.Type) { w.types[column] = t }
+func (w *writer) appendBareRow(line []byte, values [][]byte) []byte {
+	for _, value := range values {
+		if value != nil {
+			line = appendQuoted(line, value, false)
+		}
+		line = append(line, w.delimiter)
+	}
+	return endLine(line)
+}
 
-// Row writes values that are spelled as their [rows.Type] shows, with nil for no value.
-func (w *Writer) Row(values [][]byte) error {
+// endLine puts a line's end in place of its last delimiter.
+func endLine(line []byte) []byte { return append(line[:max(0, len(line)-1)], '\n') }
+
+// appendRow takes an empty line.
+func (w *writer) appendRow(line []byte, values [][]byte) []byte {
 	guarded, filled := false, false
 	for i, value := range values {
 		guarded = guarded || !w.KeepFormulas && needsGuard(value) && !w.isNumber(i, value)
 		filled = filled || value != nil
 	}
-	line := w.out.AvailableBuffer()
 	for i, value := range values {
 		switch {
 		case value == nil:
@@ -75,27 +118,23 @@ func (w *Writer) Row(values [][]byte) error {
 	if !filled && len(values) > 0 {
 		line = w.markNulls(line)
 	}
-	_, err := w.out.Write(append(line[:max(0, len(line)-1)], '\n'))
-	return err
+	return endLine(line)
 }
 
 // isNumber leaves out -Infinity, which a spreadsheet takes for a formula.
-func (w *Writer) isNumber(column int, value []byte) bool {
+func (w *writer) isNumber(column int, value []byte) bool {
 	return w.types[column].IsNumber() && len(value) > 0 && isDigit(value[len(value)-1])
 }
 
 // markNulls keeps a row with no value from being passed over as an empty one.
-func (w *Writer) markNulls(delimiters []byte) []byte {
+func (w *writer) markNulls(delimiters []byte) []byte {
 	if i := slices.IndexFunc(w.types, func(t rows.Type) bool { return t.Inferred() != rows.Text }); i >= 0 {
 		return slices.Insert(delimiters, i, '"', '"')
 	}
 	return slices.Insert(delimiters, 0, '"', guard, '"')
 }
 
-// Flush writes what is still held back.
-func (w *Writer) Flush() error { return w.out.Flush() }
-
-func (w *Writer) appendNumber(line, number []byte, quoted bool) []byte {
+func (w *writer) appendNumber(line, number []byte, quoted bool) []byte {
 	start := len(line)
 	line = append(line, number...)
 	if w.mark != '.' {

@@ -10,20 +10,18 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
 func written(t testing.TB, delimiter, decimal string, columns []rows.Column, values ...[][]byte) string {
 	t.Helper()
 	var out strings.Builder
-	w, err := NewWriter(&out, delimiter, decimal)
+	w, err := NewWriter(WriteOptions{Delimiter: delimiter, Decimal: decimal})
 	if err == nil {
-		err = w.Header(columns)
+		err = w.Write(&out, rows.FromSlice(columns, values))
 	}
-	for i := 0; err == nil && i < len(values); i++ {
-		err = w.Row(values[i])
-	}
-	if err != nil || w.Flush() != nil {
+	if err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -32,7 +30,7 @@ func written(t testing.TB, delimiter, decimal string, columns []rows.Column, val
 // wantRoundTrip also checks, with another parser, that no cell starts as a formula does.
 func wantRoundTrip(t *testing.T, names []string, values [][][]byte) {
 	t.Helper()
-	options := Options{Delimiter: ",", HeaderLine: 1, UnitRows: new(0), FooterRows: new(0), Hints: rows.Hints{Declared: map[string]rows.Type{}}}
+	options := testOptions{Delimiter: ",", HeaderLine: 1, UnitRows: new(0), FooterRows: new(0), Hints: rows.Hints{Declared: map[string]rows.Type{}}}
 	var columns []rows.Column
 	for _, name := range names {
 		columns = append(columns, rows.Column{Name: name})
@@ -40,7 +38,7 @@ func wantRoundTrip(t *testing.T, names []string, values [][][]byte) {
 	}
 	content := written(t, "", "", columns, values...)
 	var got [][][]byte
-	err := Read(opener(content), options, func(r *Rows) error {
+	err := read(opener(content), options, guessRows, func(r *format.Union) error {
 		for got = nil; r.Next(); {
 			row := slices.Clone(r.Values())
 			for i := range row {
@@ -107,12 +105,12 @@ func TestNumbersAreWrittenAsNumbers(t *testing.T) {
 		if got != want {
 			t.Errorf("%q: got %q, want %q", settings, got, want)
 		}
-		wantTable(t, got, Options{}, "note:text|amount:decimal\n-1.5|-1.5\n∅|∅")
+		wantTable(t, got, testOptions{}, "note:text|amount:decimal\n-1.5|-1.5\n∅|∅")
 	}
 }
 
 func TestOtherWritersKeepTheirApostrophes(t *testing.T) {
-	wantTable(t, "a,b\n'=1,\"'x\"\n", Options{}, "a:text|b:text\n'=1|'x")
-	wantTable(t, "a,b\nx,\"'-5, cold\"\n", Options{}, "a:text|b:text\nx|'-5, cold")
-	wantTable(t, "\"a\",\"b\"\n\"'=1\",\"'-x\"\n", Options{}, "a:text|b:text\n'=1|'-x")
+	wantTable(t, "a,b\n'=1,\"'x\"\n", testOptions{}, "a:text|b:text\n'=1|'x")
+	wantTable(t, "a,b\nx,\"'-5, cold\"\n", testOptions{}, "a:text|b:text\nx|'-5, cold")
+	wantTable(t, "\"a\",\"b\"\n\"'=1\",\"'-x\"\n", testOptions{}, "a:text|b:text\n'=1|'-x")
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/handlers/sqltask"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/libs/testing/mariatest"
@@ -25,7 +26,7 @@ func BenchmarkLoadAndMerge(b *testing.B) {
 		b.Fatal(err)
 	}
 	handlers := map[string]worker.Handler{}
-	for _, h := range append(sqltask.Handlers(dialects.All()), load.Handler(dialects.All())) {
+	for _, h := range append(sqltask.Handlers(dialects.All()), load.Handler(csvfile.Format, dialects.All())) {
 		handlers[h.Type.Name] = h
 	}
 	for name, uri := range map[string]string{"SQLite": "sqlite:///" + file + ".db", "MariaDB": "mysql://root@" + mariatest.Start(b) + "/mysql"} {

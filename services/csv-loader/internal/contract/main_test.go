@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/handlers/sqltask"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/libs/testing/mariatest"
@@ -37,7 +38,7 @@ type database struct {
 func open(t *testing.T, kind, uri string) *database {
 	all := dialects.All()
 	t.Cleanup(all.Close)
-	return &database{T: t, kind: kind, uri: uri, handlers: append(sqltask.Handlers(all), load.Handler(all))}
+	return &database{T: t, kind: kind, uri: uri, handlers: append(sqltask.Handlers(all), load.Handler(csvfile.Format, all))}
 }
 
 // createOn makes a database on a server, whose URI names none.

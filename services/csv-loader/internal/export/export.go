@@ -1,22 +1,17 @@
-// Package export runs `csv.export` tasks.
+// Package export runs the export of every file format, such as `csv.export`.
 package export
 
 import (
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"path"
-	"slices"
-	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile/csvspec"
+	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
@@ -27,15 +22,25 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
-// Handler returns the handler of `csv.export`.
-func Handler(dialects sqldb.Dialects) worker.Handler {
-	return worker.Handle(func(ctx context.Context, attempt *worker.Attempt, spec *csvspec.Export) (template.Value, error) {
+// Handler returns the handler of a format's export.
+func Handler(f *format.Format, dialects sqldb.Dialects) worker.Handler {
+	return worker.HandleSpec(f.Export, func(ctx context.Context, attempt *worker.Attempt, whole tasks.ExportSpec) (template.Value, error) {
+		spec := whole.Common()
 		if err := check(spec); err != nil {
 			return nil, fault.Permanent(err)
 		}
-		j := &job{attempt: attempt, spec: spec}
+		resolver := files.NewResolver(attempt)
+		defer resolver.Close()
+		target, err := resolver.File(ctx, location.Address{Path: string(spec.Path)})
+		if err != nil {
+			return nil, fmt.Errorf("path: %w", err)
+		}
+		writer, err := f.WriterFor(whole, target.Name())
+		if err != nil {
+			return nil, fault.Permanent(err)
+		}
+		j := &job{attempt: attempt, spec: spec, writer: writer, file: tasks.File{Name: target.Name(), URI: target.URI()}}
 		if spec.Source.Frame.Key == "" {
-			var err error
 			j.session, err = database.Open(ctx, dialects, attempt, cmp.Or(spec.Source.Table.Connection, spec.Connection))
 			if err != nil {
 				return nil, err
@@ -46,7 +51,7 @@ func Handler(dialects sqldb.Dialects) worker.Handler {
 				return nil, err
 			}
 		}
-		if err := j.replace(ctx, string(spec.Path)); err != nil {
+		if err := target.Replace(ctx, func(out io.Writer) error { return j.write(ctx, out) }); err != nil {
 			return nil, err
 		}
 		attempt.Log.Printf("Wrote %s to %s.", sqldb.CountRows(j.file.Rows), spec.Path)
@@ -54,7 +59,7 @@ func Handler(dialects sqldb.Dialects) worker.Handler {
 	})
 }
 
-func check(spec *csvspec.Export) error {
+func check(spec *tasks.FileExport) error {
 	switch {
 	case len(spec.Source.Columns) > 0:
 		return errors.New("source: expected a table or a frame, not rows; `sql.load` makes a table of them")
@@ -62,16 +67,16 @@ func check(spec *csvspec.Export) error {
 		return errors.New("give either `source` or `sql`")
 	case spec.SQL != "" && spec.Connection == "":
 		return errors.New("`sql` needs a `connection`")
-	case slices.Contains([]string{".zip", ".xlsx", ".parquet"}, strings.ToLower(path.Ext(string(spec.Path)))):
-		return fmt.Errorf("path: the file would be CSV, not %s; end its name in .csv, .tsv or .csv.gz", path.Ext(string(spec.Path)))
+	default:
+		return nil
 	}
-	return csvfile.Options{Delimiter: spec.Delimiter, Decimal: spec.Decimal}.Check()
 }
 
 // A job is one attempt at an export.
 type job struct {
 	attempt *worker.Attempt
-	spec    *csvspec.Export
+	spec    *tasks.FileExport
+	writer  format.Writer
 	// A frame needs no session or query.
 	session sqldb.Session
 	query   *sqltext.Statement
@@ -95,52 +100,12 @@ func (j *job) parse(ctx context.Context) (*sqltext.Statement, error) {
 	return database.ParseQuery(ctx, j.session, source, j.attempt.Log, "expected one query, such as a SELECT; other statements go in a `sql` task")
 }
 
-func (j *job) replace(ctx context.Context, path string) error {
-	resolver := files.NewResolver(j.attempt)
-	defer resolver.Close()
-	target, err := resolver.File(ctx, location.Address{Path: path})
-	if err != nil {
-		return fmt.Errorf("path: %w", err)
-	}
-	j.file.Name = target.Name()
-	j.file.URI = target.URI()
-	return target.Replace(ctx, func(out io.Writer) error { return j.write(ctx, out) })
-}
-
-// write gives the file the form that its name promises.
 func (j *job) write(ctx context.Context, out io.Writer) error {
-	name, packed := strings.CutSuffix(strings.ToLower(j.file.Name), ".gz")
-	delimiter := j.spec.Delimiter
-	if path.Ext(name) == ".tsv" {
-		delimiter = cmp.Or(delimiter, "tab")
+	countRow := func([][]byte) error {
+		j.file.Rows++
+		return nil
 	}
-	if !packed {
-		return j.writeRows(ctx, metered{out, j}, delimiter)
-	}
-	packer := gzip.NewWriter(metered{out, j})
-	if err := j.writeRows(ctx, packer, delimiter); err != nil {
-		return err
-	}
-	return packer.Close()
-}
-
-func (j *job) writeRows(ctx context.Context, out io.Writer, delimiter string) error {
-	writer, err := csvfile.NewWriter(out, delimiter, j.spec.Decimal)
-	if err != nil {
-		return err
-	}
-	writer.KeepFormulas = !j.spec.Escapes()
-	err = j.read(ctx, func(source rows.Reader) error {
-		err := writer.Header(source.Columns())
-		for ; err == nil && source.Next(); j.file.Rows++ {
-			err = writer.Row(source.Values())
-		}
-		return cmp.Or(err, source.Err())
-	})
-	if err != nil {
-		return err
-	}
-	return writer.Flush()
+	return j.read(ctx, func(source rows.Reader) error { return j.writer.Write(metered{out, j}, rows.Watch(source, countRow)) })
 }
 
 func (j *job) read(ctx context.Context, consume func(rows.Reader) error) error {

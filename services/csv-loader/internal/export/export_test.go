@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 	"github.com/sluice-workflows/sluice/libs/testing/sqltest"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/export"
@@ -27,13 +28,13 @@ func TestATableLoadsBackUnchanged(t *testing.T) {
 	for _, decimal := range []string{".", ","} {
 		task := db.Task()
 		task.Dir = t.TempDir()
-		output, err := task.Run(t.Context(), export.Handler(db.Dialects), fields{"source": fields{"connection": "db", "table": "t"}, "path": "out/t.csv", "decimal": decimal}.JSON())
+		output, err := task.Run(t.Context(), export.Handler(csvfile.Format, db.Dialects), fields{"source": fields{"connection": "db", "table": "t"}, "path": "out/t.csv", "decimal": decimal}.JSON())
 		content, _ := os.ReadFile(filepath.Join(task.Dir, "out/t.csv"))
 		if want := fmt.Sprintf(`{"name":"t.csv","size":%d,"rows":5,"uri":"file://%s/out/t.csv"}`, len(content), task.Dir); output != want {
 			t.Fatalf("got %s, %v; want %s", output, err, want)
 		}
 		task.Params = `{"file": ` + output + `}`
-		if _, err := task.Run(t.Context(), load.Handler(db.Dialects), fields{"source": "{{ params.file }}", "table": "back"}.JSON()); err != nil {
+		if _, err := task.Run(t.Context(), load.Handler(csvfile.Format, db.Dialects), fields{"source": "{{ params.file }}", "table": "back"}.JSON()); err != nil {
 			t.Fatal(err)
 		}
 		db.WantColumns("back", "=note text, n bigint, amount numeric, ok boolean, day date, at timestamp with time zone")
@@ -47,7 +48,7 @@ func TestTheFileIsWhatItsNameSays(t *testing.T) {
 	dir := t.TempDir()
 	run := func(name string) error {
 		given := fields{"sql": "SELECT 1 AS a, 2 AS b", "path": filepath.Join(dir, name)}
-		_, err := db.Task().Run(t.Context(), export.Handler(db.Dialects), given.JSON())
+		_, err := db.Task().Run(t.Context(), export.Handler(csvfile.Format, db.Dialects), given.JSON())
 		return err
 	}
 	sqltest.WantError(t, run("t.xlsx"), "would be CSV")
@@ -71,7 +72,7 @@ func TestAFailureLeavesTheOldFile(t *testing.T) {
 	path := filepath.Join(dir, "n.csv")
 	run := func(given fields) error {
 		given["path"] = "file://" + path
-		_, err := db.Task().Run(t.Context(), export.Handler(db.Dialects), given.JSON())
+		_, err := db.Task().Run(t.Context(), export.Handler(csvfile.Format, db.Dialects), given.JSON())
 		return err
 	}
 	if err := os.WriteFile(path, nil, 0o600); err != nil {
@@ -96,7 +97,7 @@ func TestFormulasAreEscapedUnlessTheTaskSaysNot(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "t.csv")
 	for escape, want := range map[any]string{nil: `"'+44 20","'=a,b"`, false: `+44 20,"=a,b"`} {
 		given := fields{"sql": "SELECT '+44 20' AS phone, '=a,b' AS note", "path": path, "escape_formulas": escape}
-		if _, err := db.Task().Run(t.Context(), export.Handler(db.Dialects), given.JSON()); err != nil {
+		if _, err := db.Task().Run(t.Context(), export.Handler(csvfile.Format, db.Dialects), given.JSON()); err != nil {
 			t.Fatal(err)
 		}
 		if content, _ := os.ReadFile(path); string(content) != "phone,note\n"+want+"\n" {

@@ -94,7 +94,7 @@ func (j *job) fetch(ctx context.Context, f *feed) (err error) {
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
 	copied, err := f.source.CopyTo(ctx, file, location.CopyOptions{
-		MaxBytes: j.maxBytes, Progress: func(change int64) { j.progress(0, change) }, CheckWebAnswer: csvfile.CheckWebAnswer,
+		MaxBytes: j.maxBytes, Progress: func(change int64) { j.progress(0, change) }, CheckWebAnswer: csvfile.Format.CheckWebAnswer,
 	})
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -104,7 +104,7 @@ func (j *job) fetch(ctx context.Context, f *feed) (err error) {
 	case err != nil:
 		return err
 	}
-	tally, err := csvfile.CountPacked(io.NewSectionReader(file, 0, copied.Size))
+	tally, err := csvfile.Count(io.NewSectionReader(file, 0, copied.Size))
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.source, err)
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/testing/sqltest"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/load"
 )
@@ -42,7 +43,7 @@ func BenchmarkLoad(b *testing.B) {
 		b.Fatal(err)
 	}
 	sluice := func() error {
-		_, err := db.Task().Run(b.Context(), load.Handler(db.Dialects), fields{"source": path, "table": "loaded", "if_exists": "replace"}.JSON())
+		_, err := db.Task().Run(b.Context(), load.Handler(csvfile.Format, db.Dialects), fields{"source": path, "table": "loaded", "if_exists": "replace"}.JSON())
 		return err
 	}
 	psql := func() error {

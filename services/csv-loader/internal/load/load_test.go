@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 	"github.com/sluice-workflows/sluice/libs/testing/sqltest"
 	"github.com/sluice-workflows/sluice/libs/testing/workertest"
@@ -52,7 +53,7 @@ func (k *task) attempt(ctx context.Context, given ...fields) (string, error) {
 	for _, f := range given {
 		maps.Copy(all, f)
 	}
-	return k.Run(ctx, load.Handler(k.db.Dialects), all.JSON())
+	return k.Run(ctx, load.Handler(csvfile.Format, k.db.Dialects), all.JSON())
 }
 
 func (k *task) load(content string, given ...fields) string {

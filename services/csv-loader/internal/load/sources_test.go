@@ -98,3 +98,15 @@ func TestAFaultNamesItsFile(t *testing.T) {
 	k.refuses("", fields{"source": "book.xlsx", "if_exists": "replace"}, "book.xlsx", "save the sheet as CSV")
 	k.db.Want("TABLE t", "7")
 }
+
+func TestAControlFileInAZipIsNotLoaded(t *testing.T) {
+	t.Parallel()
+	k := newTask(t, sqltest.New(t))
+	k.put("a.zip", zipped("out/sales.txt", "id,day\n1,2026-03-04\n", "out/sales.ctl", "day,rows\n2026-03-04,1\n"))
+	k.refuses("", fields{"source": "a.zip"}, "sales.ctl has other columns than", "`member`")
+	k.refuses("", fields{"source": "a.zip", "member": "*.csv"}, "matches no file")
+	for member, want := range map[string]string{"*.txt": "1", "out/s*.txt": "1", "*": "2"} {
+		k.load("", fields{"source": "a.zip", "member": member}, replace, unguarded)
+		k.db.Want("SELECT count(*) FROM t", want)
+	}
+}

@@ -1,8 +1,6 @@
 package python
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +10,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/operator"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/handlers/database"
 )
@@ -61,16 +60,16 @@ func (t *spooledTable) write(file io.Writer, source rows.Reader) error {
 			open = append(open, i)
 		}
 	}
-	out := bufio.NewWriterSize(file, 256<<10)
-	for source.Next() {
-		values := source.Values()
+	writer, err := csvfile.NewWriter(csvfile.WriteOptions{Bare: true})
+	if err != nil {
+		return err
+	}
+	err = writer.Write(file, rows.Watch(source, func(values [][]byte) error {
 		for _, i := range open {
 			exact[i] = exact[i] || !rows.SurvivesFloat(values[i], 64)
 		}
-		if _, err := out.Write(appendRecord(out.AvailableBuffer(), values)); err != nil {
-			return err
-		}
-	}
+		return nil
+	}))
 	for i, c := range columns {
 		if c.Type == rows.Decimal && !exact[i] {
 			c.Type = rows.Float
@@ -78,21 +77,5 @@ func (t *spooledTable) write(file io.Writer, source rows.Reader) error {
 		t.Names = append(t.Names, c.Name)
 		t.Types = append(t.Types, c.Type.String())
 	}
-	return errors.Join(source.Err(), out.Flush())
-}
-
-func appendRecord(record []byte, values [][]byte) []byte {
-	for i, value := range values {
-		if i > 0 {
-			record = append(record, ',')
-		}
-		if value == nil {
-			continue
-		}
-		if bytes.IndexByte(value, '"') >= 0 {
-			value = bytes.ReplaceAll(value, []byte(`"`), []byte(`""`))
-		}
-		record = append(append(append(record, '"'), value...), '"')
-	}
-	return append(record, '\n')
+	return err
 }

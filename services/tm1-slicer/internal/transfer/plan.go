@@ -85,7 +85,7 @@ func (j *job) prepare(ctx context.Context) (template.Value, error) {
 }
 
 func (j *job) checkSettings(context.Context) error {
-	if err := (csvfile.Options{Decimal: j.Decimal}).Check(); err != nil {
+	if _, err := csvfile.NewReader(csvfile.ReadOptions{Decimal: j.Decimal}); err != nil {
 		return err
 	}
 	if j.source != nil && j.source.ClearSource && len(j.source.SourceClearSets) == 0 {
@@ -211,8 +211,11 @@ func (j *job) checkQueries(context.Context) error {
 func (j *job) checkDatabaseOrFolder(ctx context.Context) error {
 	switch {
 	case j.toCSV != nil:
-		_, err := j.file(ctx, j.toCSV.Directory)
-		return cmp.Or(forKey("target_csv_output_dir", err), csvfile.Options{Delimiter: j.toCSV.Delimiter}.Check())
+		if _, err := j.file(ctx, j.toCSV.Directory); err != nil {
+			return forKey("target_csv_output_dir", err)
+		}
+		_, err := j.csvWriter()
+		return err
 	case j.toSQL != nil, j.fromSQL != nil:
 		session, err := j.openSQL(ctx, "")
 		if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
-	"github.com/sluice-workflows/sluice/libs/data/archive"
+	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
@@ -86,17 +86,18 @@ func (j *job) readSQL(ctx context.Context, from sqlSource, params []query.Param)
 	return table, err
 }
 
-func collectRows(ctx context.Context, source rows.Reader, most int) (*mapping.Table, error) {
+func collectRows(ctx context.Context, source rows.Reader, maxRows int) (*mapping.Table, error) {
 	columns := source.Columns()
 	names, parsers := make([]string, len(columns)), make([]func(string) tm1.Value, len(columns))
 	for i, c := range columns {
-		names[i], parsers[i] = c.Name, mapping.Text
+		names[i] = c.Name
+		parsers[i] = mapping.Text
 		if c.Type.IsNumber() {
 			parsers[i] = mapping.Spelled
 		}
 	}
 	b := mapping.NewBuilder(names)
-	for ; b.Rows < most && (b.Rows%1024 > 0 || ctx.Err() == nil) && source.Next(); b.Rows++ {
+	for ; b.Rows < maxRows && (b.Rows%1024 > 0 || ctx.Err() == nil) && source.Next(); b.Rows++ {
 		for i, value := range source.Values() {
 			if value == nil {
 				b.Add(i, tm1.Value{})
@@ -111,27 +112,25 @@ func collectRows(ctx context.Context, source rows.Reader, most int) (*mapping.Ta
 	return &b.Table, cmp.Or(context.Cause(ctx), source.Err(), fault.Permanent(cmp.Or(mapping.CheckSize(b.Rows), b.CheckNames())))
 }
 
-// A csvSource is how to read a file.
-type csvSource struct {
-	delimiter, encoding string
-	headerLine, maxRows int
-	footerRows          *int
-}
-
-// readCSV takes every field as text, since 007 and NA are names. It also returns the delimiter that it found.
-func readCSV(ctx context.Context, file location.File, how csvSource) (table *mapping.Table, delimiter byte, _ error) {
-	source, err := files.Open(ctx, []location.File{file}, location.CopyOptions{CheckWebAnswer: csvfile.CheckWebAnswer}, archive.Selection{Extensions: csvfile.Extensions})
+// readCSV takes every field as text, since 007 and NA are names. It stops after maxRows, if that is
+// positive. It also reports whether semicolons part the fields, which suggests decimal commas.
+func readCSV(ctx context.Context, file location.File, options csvfile.ReadOptions, maxRows int) (table *mapping.Table, hasSemicolons bool, _ error) {
+	options.AllText = true
+	reader, err := csvfile.NewReader(options)
 	if err != nil {
-		return nil, 0, err
+		return nil, false, err
+	}
+	source, err := files.Open(ctx, csvfile.Format, []location.File{file}, files.OpenOptions{})
+	if err != nil {
+		return nil, false, err
 	}
 	defer source.Close()
-	options := csvfile.Options{Delimiter: how.delimiter, Encoding: how.encoding, HeaderLine: how.headerLine, FooterRows: how.footerRows, AllText: true}
-	err = csvfile.ReadFiles(source.Files, options, func(union *csvfile.Union) error {
-		table, err = collectRows(ctx, union, cmp.Or(max(how.maxRows, 0), mapping.MaxRows+1))
-		delimiter, _ = union.Layout()
+	err = source.Read(reader, format.Options{}, func(union *format.Union) error {
+		hasSemicolons = slices.ContainsFunc(union.Tables(), func(t format.Table) bool { return t.(*csvfile.Table).Delimiter() == ';' })
+		table, err = collectRows(ctx, union, cmp.Or(max(maxRows, 0), mapping.MaxRows+1))
 		return err
 	})
-	return table, delimiter, cmp.Or(source.CheckUnchanged(), err)
+	return table, hasSemicolons, err
 }
 
 var defaultNulls = []string{"NA", "N/A", "NULL", "null", "None", "nan"}
@@ -157,19 +156,20 @@ func (j *job) readRows(ctx context.Context) (table *mapping.Table, notation mapp
 		}
 	} else {
 		from := j.fromCSV
-		var delimiter byte
+		var hasSemicolons bool
 		var file location.File
 		file, err = j.sliceFile(ctx)
 		if err != nil {
 			return nil, notation, err
 		}
-		table, delimiter, err = readCSV(ctx, file, csvSource{from.Delimiter, from.Encoding, from.HeaderLine, from.MaxRows, from.FooterRows})
+		options := csvfile.ReadOptions{Delimiter: from.Delimiter, Encoding: from.Encoding, HeaderLine: from.HeaderLine, FooterRows: from.FooterRows}
+		table, hasSemicolons, err = readCSV(ctx, file, options, from.MaxRows)
 		if err != nil {
 			return nil, notation, err
 		}
 		rename = from.Rename
 		drop = from.Drop
-		notation = mapping.Notation{AmbiguousPoint: delimiter == ';', Nulls: from.NullTexts}
+		notation = mapping.Notation{AmbiguousPoint: hasSemicolons, Nulls: from.NullTexts}
 		if from.DefaultNulls == nil || *from.DefaultNulls {
 			notation.Nulls = slices.Concat(notation.Nulls, defaultNulls)
 		}

@@ -6,7 +6,6 @@ package transfer
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -18,7 +17,6 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/tm1spec"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
-	"github.com/sluice-workflows/sluice/libs/data/archive"
 	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/handlers/files"
@@ -102,7 +100,7 @@ func handle[S any](s *Slicer, describe func(*S) spec) worker.Handler {
 		if attempt.Step == nil && j.DryRun || j.step.Stage == finishStage {
 			s.Close() // or the session would outlast the run by a moment
 		}
-		if tm1.IsPermanent(err) || errors.As(err, new(*archive.Error)) {
+		if tm1.IsPermanent(err) {
 			err = fault.Permanent(err)
 		}
 		return output, err

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/tm1spec"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
@@ -120,7 +121,7 @@ func (j *job) readTable(ctx context.Context, from *tm1spec.TableSource, params [
 		var file location.File
 		file, err = j.file(ctx, from.File)
 		if err == nil {
-			table, _, err = readCSV(ctx, file, csvSource{delimiter: from.Separator})
+			table, _, err = readCSV(ctx, file, csvfile.ReadOptions{Delimiter: from.Separator}, 0)
 		}
 	}
 	if err != nil {

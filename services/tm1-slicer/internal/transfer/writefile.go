@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
@@ -83,41 +84,67 @@ func (j *job) writeFile(ctx context.Context) (template.Value, error) {
 	if data.Rows == 0 {
 		return nil, file.Remove(ctx)
 	}
-	if err := file.Replace(ctx, func(out io.Writer) error { return j.writeRows(out, &data) }); err != nil {
+	writer, err := j.csvWriter()
+	if err != nil {
+		return nil, err
+	}
+	if err := file.Replace(ctx, func(out io.Writer) error { return writer.Write(out, newSliceRows(&data, j.toCSV.NullText)) }); err != nil {
 		return nil, err
 	}
 	j.infof("Wrote %s to %s.", texttable.Count(data.Rows, "row"), file)
 	return j.describeFile(ctx, own)
 }
 
-func (j *job) writeRows(out io.Writer, data *mapping.Table) error {
-	writer, err := csvfile.NewWriter(out, j.toCSV.Delimiter, j.Decimal)
-	if err != nil {
-		return err
-	}
-	writer.KeepFormulas = !j.toCSV.Escapes()
-	columns := make([]rows.Column, len(data.Columns))
-	values := make([][]byte, len(data.Columns))
-	buffers := make([][]byte, len(data.Columns))
-	for i, name := range data.Names() {
+func (j *job) csvWriter() (format.Writer, error) {
+	return csvfile.NewWriter(csvfile.WriteOptions{Delimiter: j.toCSV.Delimiter, Decimal: j.Decimal, KeepFormulas: !j.toCSV.Escapes()})
+}
+
+// sliceRows is a slice as [csvfile.MixedRows].
+type sliceRows struct {
+	rows.Counter
+	data     *mapping.Table
+	nullText string
+	types    []rows.Type
+	values   [][]byte
+	buffers  [][]byte
+}
+
+func newSliceRows(data *mapping.Table, nullText string) csvfile.MixedRows {
+	width := len(data.Columns)
+	return &sliceRows{data: data, nullText: nullText, types: make([]rows.Type, width), values: make([][]byte, width), buffers: make([][]byte, width)}
+}
+
+func (r *sliceRows) Columns() []rows.Column {
+	columns := make([]rows.Column, len(r.data.Columns))
+	for i, name := range r.data.Names() {
 		columns[i].Name = name
 	}
-	err = writer.Header(columns)
-	for row := 0; err == nil && row < data.Rows; row++ {
-		for i := range data.Columns {
-			value := data.Columns[i].At(row)
-			writer.Retype(i, rows.Text)
-			if value.Kind == tm1.Number {
-				writer.Retype(i, rows.Decimal)
-			} else if value.Kind == tm1.Null {
-				value.Text = j.toCSV.NullText
-			}
-			buffers[i], values[i] = append(buffers[i][:0], value.String()...), nil
-			if len(buffers[i]) > 0 {
-				values[i] = buffers[i]
-			}
-		}
-		err = writer.Row(values)
-	}
-	return cmp.Or(err, writer.Flush())
+	return columns
 }
+
+func (r *sliceRows) Next() bool {
+	if r.Count == r.data.Rows {
+		return false
+	}
+	for i := range r.data.Columns {
+		value := r.data.Columns[i].At(r.Count)
+		r.types[i] = rows.Text
+		switch value.Kind {
+		case tm1.Number:
+			r.types[i] = rows.Decimal
+		case tm1.Null:
+			value.Text = r.nullText
+		}
+		r.buffers[i] = append(r.buffers[i][:0], value.String()...)
+		r.values[i] = r.buffers[i]
+		if len(r.buffers[i]) == 0 {
+			r.values[i] = nil
+		}
+	}
+	r.Count++
+	return true
+}
+
+func (r *sliceRows) Values() [][]byte   { return r.values }
+func (r *sliceRows) Types() []rows.Type { return r.types }
+func (r *sliceRows) Err() error         { return nil }

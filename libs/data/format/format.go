@@ -1,0 +1,88 @@
+// Package format reads and writes rows as files.
+//
+// A [Format] knows one file at a time. What all formats share is written once here: [Format.Read] makes one
+// table of several files, and [Format.WriterFor] packs a file as its name asks. Each format is a folder below this
+// one, whose spec is listed in the package specs. libs/testing/formattest checks the contract.
+package format
+
+import (
+	"errors"
+	"io"
+
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/archive"
+	"github.com/sluice-workflows/sluice/libs/data/location"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
+)
+
+// A Format is the code behind a [tasks.FileFormat].
+type Format struct {
+	*tasks.FileFormat
+	// NewReader takes the format's own options from spec, which points to its Load. It refuses those that are wrong.
+	NewReader func(spec tasks.LoadSpec) (Reader, error)
+	// NewWriter does the same for its Export. extension is that of the file, in lower case and without .gz.
+	NewWriter func(spec tasks.ExportSpec, extension string) (Writer, error)
+	// RandomAccess makes sure that each file has [archive.File.Plain]. A packed one is unpacked to disk first.
+	RandomAccess bool
+	// CheckWebAnswer may be nil. See [location.CopyOptions].
+	CheckWebAnswer func(content *io.SectionReader, answer location.WebAnswer) error
+}
+
+// A Reader reads the files of one format. A fault in a file's content is a [*rows.Error].
+// A format whose files state their own types can make its Reader with [Typed].
+type Reader interface {
+	// Inspect finds a file's columns. It leaves nothing open.
+	Inspect(file archive.File, options Options) (Table, error)
+}
+
+// Options are those that the loads of all formats have.
+type Options struct {
+	// Nulls lists the texts, besides an empty field, that mean "no value".
+	Nulls []string
+	// Rename maps names in the file to the names that its columns take.
+	Rename map[string]string
+	// Hints has the types that are not for the reader to infer.
+	rows.Hints
+	// WholeFile forbids guessing the types from the first rows. [Format.Read] sets it after [ErrGuessBroken].
+	WholeFile bool
+	// MixedMembers lets the members of one zip have different columns. It is for an author who has chosen them.
+	MixedMembers bool
+}
+
+// ErrGuessBroken says that a file's first rows were not enough to find its types.
+// Inspect may return it, and so may the rows of a table that was inspected without WholeFile.
+var ErrGuessBroken = errors.New("the column types need a survey of the whole file")
+
+// A Table is what inspecting one file has found.
+type Table interface {
+	Columns() []Column
+	// Layout says for the log how the file is read, as in "whose table starts on line 3". It may be empty.
+	Layout() string
+	// Open gives the rows, with their values in the forms of these types, one for each column.
+	// A type is the column's own, or a wider one that also holds the values of other files.
+	Open(types []rows.Type) (Rows, error)
+	// PositionOf returns where a row is in the file. Rows count from 1.
+	PositionOf(row int) (rows.Position, error)
+}
+
+// A Column is one of a file's.
+type Column struct {
+	rows.Column
+	// Outlier is set for a column of mostly numbers or dates that is text all the same, and so would sort as
+	// text. It names the first value that does not fit, and its place. Mostly is then Decimal or Date.
+	Outlier string
+	Mostly  rows.Type
+}
+
+// Rows are those of a file that is open.
+type Rows interface {
+	rows.Reader
+	io.Closer
+}
+
+// A Writer writes the files of one format.
+type Writer interface {
+	// Write makes one whole file of source. It returns source's error as it is,
+	// and a [*rows.Error] for a value that the format cannot keep exactly.
+	Write(out io.Writer, source rows.Reader) error
+}
