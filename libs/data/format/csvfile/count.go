@@ -7,51 +7,51 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
-// A Tally is what can be said of a file without settling how to read its values.
-type Tally struct {
+// A RowCount is what can be said of a file without settling how to read its values.
+type RowCount struct {
 	// Rows counts the records below the header that are not empty.
 	Rows int64
 	// EndsShort says that the last of them has fewer fields than the one before it.
 	EndsShort bool
 }
 
-// count tallies a file. Unlike a load, it accepts any code page and any ambiguous layout.
-func count(open func() (io.ReadCloser, error)) (tally Tally, err error) {
+// count counts the rows of a file. Unlike a load, it accepts any code page and any ambiguous layout.
+func count(open func() (io.ReadCloser, error)) (counted RowCount, err error) {
 	source, err := open()
 	if err != nil {
-		return tally, err
+		return counted, err
 	}
 	defer func() { _ = source.Close() }() // nothing was written, so nothing can be lost
 	s, err := ReadOptions{}.settings()
 	if err != nil {
-		return tally, err
+		return counted, err
 	}
 	text, err := decode(source, s)
 	if err != nil {
-		return tally, err
+		return counted, err
 	}
-	layout, doubt := findLayout(text, s)
-	// A doubt is for a load to raise. Until then, a first line of several fields is the header, so that no row is missed.
-	if top := sampleRecords(text, layout.delimiter, 1); doubt != nil && len(top) > 0 && top[0].filled() > 1 {
+	layout, ambiguity := findLayout(text, s)
+	// An ambiguity is for a load to raise. Until then, a first line of several fields is the header, so that no row is missed.
+	if top := sampleRecords(text, layout.delimiter, 1); ambiguity != nil && len(top) > 0 && top[0].filled() > 1 {
 		layout.firstLine = top[0].line
 	}
 	scanner := newScanner(text, layout.delimiter)
 	if err := scanner.skipTo(layout.firstLine); err != nil {
-		return tally, err
+		return counted, err
 	}
 	for width := 0; ; {
 		row, err := scanner.scan()
 		switch {
 		case errors.Is(err, io.EOF):
-			return tally, nil
+			return counted, nil
 		case err != nil:
-			return tally, err
+			return counted, err
 		case row.isEmpty():
 			continue
 		case width > 0 || looksLike(row.fields[0].text) != rows.Text: // a file with no header is not empty
-			tally.Rows++
+			counted.Rows++
 		}
-		tally.EndsShort = len(row.fields) < width
+		counted.EndsShort = len(row.fields) < width
 		width = len(row.fields)
 	}
 }

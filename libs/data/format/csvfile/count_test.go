@@ -31,7 +31,7 @@ func FuzzCountMissesNoRow(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if tally, err := count(files[0].Open); err != nil || tally.Rows > 0 {
+		if counted, err := count(files[0].Open); err != nil || counted.Rows > 0 {
 			return
 		}
 		_ = read(files[0].Open, testOptions{}, guessRows, func(reader *format.Union) error {

@@ -37,11 +37,11 @@ func checkWebAnswer(content *io.SectionReader, answer location.WebAnswer) error 
 	if !answer.Unframed || len(tail) == 0 || bytes.HasSuffix(tail, []byte("\n")) {
 		return nil
 	}
-	tally, err := Count(content)
+	counted, err := Count(content)
 	if err != nil {
 		return fmt.Errorf("%w: %v", location.ErrCutOff, err) //nolint:errorlint // the file is not at fault, so a retry may help
 	}
-	if tally.EndsShort {
+	if counted.EndsShort {
 		return fmt.Errorf("%w: it ends in the middle of a row", location.ErrCutOff)
 	}
 	return nil
@@ -92,19 +92,19 @@ func isPage(head []byte, mediaType string) bool {
 	return startsAsDeclared || isOnePhrase || bytes.Contains(head, []byte("</"))
 }
 
-// Count tallies the data rows of a file, or of all the CSV files in an archive.
-func Count(content *io.SectionReader) (total Tally, _ error) {
+// Count counts the data rows of a file, or of all the CSV files in an archive.
+func Count(content *io.SectionReader) (total RowCount, _ error) {
 	files, err := archive.Unpack("", content, archive.Selection{Extensions: csvspec.Format.Extensions})
 	if err != nil {
 		return total, err
 	}
 	for _, file := range files {
-		tally, err := count(file.Open)
+		counted, err := count(file.Open)
 		if err != nil {
 			return total, err
 		}
-		total.Rows += tally.Rows
-		total.EndsShort = tally.EndsShort
+		total.Rows += counted.Rows
+		total.EndsShort = counted.EndsShort
 	}
 	return total, nil
 }

@@ -60,3 +60,6 @@ func (r *records) scanBeforeFooter() (record, error) {
 	r.ahead = slices.Delete(r.ahead, 0, 1)
 	return row, nil
 }
+
+// endsInTotal reports whether the latest row looks like a total, and no other does.
+func (r *records) endsInTotal() bool { return r.totalLine > 0 && r.totals == 1 && r.count > 2 }

@@ -5,15 +5,15 @@ import (
 	"slices"
 )
 
-// guard makes a spreadsheet show as text what it would otherwise run.
-const guard = '\''
+// formulaEscape makes a spreadsheet show as text what it would otherwise run.
+const formulaEscape = '\''
 
-// needsGuard reports whether text starts as a formula does. It looks past apostrophes,
+// needsEscape reports whether text starts as a formula does. It looks past apostrophes,
 // so that text which has its own gets one more, and comes back with them.
-func needsGuard(text []byte) bool {
+func needsEscape(text []byte) bool {
 	for i, c := range text {
 		switch c {
-		case guard, ' ':
+		case formulaEscape, ' ':
 		case '=', '+', '-', '@', '\t', '\r', '\n':
 			return true
 		case "＝"[0]: // East Asian editions take the full-width signs too
@@ -25,19 +25,19 @@ func needsGuard(text []byte) bool {
 	return false
 }
 
-func (f field) isGuarded() bool {
-	return f.quoted && len(f.text) > 1 && f.text[0] == guard && needsGuard(f.text[1:])
+func (f field) isEscaped() bool {
+	return f.quoted && len(f.text) > 1 && f.text[0] == formulaEscape && needsEscape(f.text[1:])
 }
 
-// unguard removes the apostrophes that the writer put before formulas. It knows the writer's row by the
+// unescapeFormulas removes the apostrophes that the writer put before formulas. It knows the writer's row by the
 // quotes around every value, in a file that does not have them everywhere; other rows keep their text.
-func (r *records) unguard(row record) {
+func (r *records) unescapeFormulas(row record) {
 	if r.quotesAll || slices.ContainsFunc(row.fields, func(f field) bool { return !f.quoted && len(f.text) > 0 }) {
 		return
 	}
 	for i, f := range row.fields {
-		if f.isGuarded() {
-			row.fields[i] = field{text: f.text[1:], quoted: true, wasGuarded: true}
+		if f.isEscaped() {
+			row.fields[i] = field{text: f.text[1:], quoted: true, wasEscaped: true}
 		}
 	}
 	if row.marksNulls() {
@@ -48,5 +48,5 @@ func (r *records) unguard(row record) {
 // marksNulls reports whether the record is how the writer spells a row of text columns with no value at all.
 func (r record) marksNulls() bool {
 	first := r.fields[0]
-	return first.quoted && len(first.text) == 1 && first.text[0] == guard && record{fields: r.fields[1:]}.isBare()
+	return first.quoted && len(first.text) == 1 && first.text[0] == formulaEscape && record{fields: r.fields[1:]}.isBare()
 }

@@ -37,33 +37,33 @@ func findLayout(text decoded, s *settings) (layout, error) {
 	if s.delimiter != 0 {
 		delimiters = []byte{s.delimiter}
 	}
-	trials := make([]trial, len(delimiters))
+	trials := make([]layoutCandidate, len(delimiters))
 	for i, delimiter := range delimiters {
-		trials[i] = newTrial(text, delimiter, firstLine, s)
+		trials[i] = newCandidate(text, delimiter, firstLine, s)
 	}
-	slices.SortStableFunc(trials, compareTrials)
+	slices.SortStableFunc(trials, compareCandidates)
 	best := trials[0]
-	if len(trials) > 1 && best.fit > 0 && compareTrials(best, trials[1]) == 0 {
-		return best.layout, faultf(best.firstLine, "", "both %q and %q split the file into %d columns; set `delimiter`",
+	if len(trials) > 1 && best.fit > 0 && compareCandidates(best, trials[1]) == 0 {
+		return best.layout, errorAt(best.firstLine, "", "both %q and %q split the file into %d columns; set `delimiter`",
 			best.delimiter, trials[1].delimiter, best.headerWidth)
 	}
-	return best.layout, best.doubt
+	return best.layout, best.ambiguity
 }
 
-// trial is the head of a file as split by one delimiter.
-type trial struct {
+// layoutCandidate is the head of a file as split by one delimiter.
+type layoutCandidate struct {
 	layout
 	headerWidth int
 	fit         float64 // the share of records that are as wide as the header, if it has several fields
-	doubt       error   // why the header's place is not certain
+	ambiguity   error   // why the header's place is not certain
 }
 
-func compareTrials(a, b trial) int {
+func compareCandidates(a, b layoutCandidate) int {
 	return cmp.Or(cmp.Compare(b.fit, a.fit), cmp.Compare(b.headerWidth, a.headerWidth))
 }
 
-func newTrial(text decoded, delimiter byte, firstLine int, s *settings) trial {
-	t := trial{layout: layout{delimiter: delimiter, firstLine: firstLine}}
+func newCandidate(text decoded, delimiter byte, firstLine int, s *settings) layoutCandidate {
+	t := layoutCandidate{layout: layout{delimiter: delimiter, firstLine: firstLine}}
 	sample := sampleRecords(text, delimiter, firstLine)
 	if len(sample) == 0 {
 		return t
@@ -72,20 +72,21 @@ func newTrial(text decoded, delimiter byte, firstLine int, s *settings) trial {
 	if !s.NoHeader {
 		t.width = widthWithTrailingDelimiter(sample)
 	}
-	if s.HeaderLine == 0 && !s.NoHeader && t.width == 0 {
+	searchesHeader := s.HeaderLine == 0 && !s.NoHeader
+	if searchesHeader && t.width == 0 {
 		header, t.width = findHeaderOverTrailingDelimiters(sample)
 		if t.width == 0 {
-			header, t.doubt = findHeader(sample)
+			header, t.ambiguity = findHeader(sample)
 		}
 	}
-	if s.HeaderLine == 0 && !s.NoHeader && header == 0 && t.doubt == nil && s.UnitRows == nil {
-		header, t.doubt = findHeaderBelowWideTitle(sample)
+	if searchesHeader && header == 0 && t.ambiguity == nil && s.UnitRows == nil {
+		header, t.ambiguity = findHeaderBelowWideTitle(sample)
 	}
-	if t.doubt == nil && !s.NoHeader && s.UnitRows == nil {
-		t.doubt = doubtUnits(sample[header+1:])
+	if t.ambiguity == nil && !s.NoHeader && s.UnitRows == nil {
+		t.ambiguity = checkUnitRow(sample[header+1:])
 	}
-	if t.doubt == nil && !s.NoHeader && s.UnitRows == nil && s.HeaderLine == 0 {
-		t.doubt = doubtNamesBelow(sample[header:], s)
+	if t.ambiguity == nil && !s.NoHeader && s.UnitRows == nil && s.HeaderLine == 0 {
+		t.ambiguity = checkSecondHeader(sample[header:], s)
 	}
 	t.firstLine = sample[header].line
 	t.headerWidth = cmp.Or(t.width, len(sample[header].fields))
@@ -151,7 +152,7 @@ func findHeader(sample []record) (int, error) {
 	first := sample[0]
 	if at <= 0 {
 		if first.looksLikeData(sample[1:]) {
-			return 0, faultf(first.line, "", "the first row (%s, …) looks like data, not column names; set `no_header: true`, or `header_line: %d` if it is the header",
+			return 0, errorAt(first.line, "", "the first row (%s, …) looks like data, not column names; set `no_header: true`, or `header_line: %d` if it is the header",
 				rowdata.Excerpt(first.fields[0].text), first.line)
 		}
 		return 0, nil
@@ -162,7 +163,7 @@ func findHeader(sample []record) (int, error) {
 	case header.looksLikeNames() && (setApart || header.contrastsWith(sample[at+1:])):
 		return at, nil
 	case header.looksLikeNames() || first.filled() == 1 && len(first.fields) > 2:
-		return at, doubtTitle(first, header)
+		return at, ambiguousTitleError(first, header)
 	}
 	return 0, nil
 }
@@ -240,7 +241,7 @@ func looksLike(text []byte) rows.Type {
 		}
 	}
 	for _, order := range dateOrders {
-		if _, ok := parseMoment(text, dateStyle{order: order}); ok {
+		if _, ok := parseDateTime(text, dateStyle{order: order}); ok {
 			return rows.Date
 		}
 	}

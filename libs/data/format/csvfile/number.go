@@ -50,7 +50,9 @@ func appendNumber(dst, text []byte, mark byte) ([]byte, numberForm, bool) {
 	} else if whole == 0 {
 		return dst, 0, false
 	}
-	if whole > 1 && dst[start] == '0' || (sign == '+' || sign == '(') && form&punctuated == 0 {
+	hasLeadingZero := whole > 1 && dst[start] == '0'
+	mayBePhoneCode := (sign == '+' || sign == '(') && form&punctuated == 0
+	if hasLeadingZero || mayBePhoneCode {
 		form |= decorated
 	}
 	if form&decorated != 0 {
@@ -101,7 +103,8 @@ func appendWholePart(dst, text []byte, mark byte) (_, rest []byte, form numberFo
 	n := countDigits(text)
 	dst = append(dst, text[:n]...)
 	rest = text[n:]
-	if len(rest) == 0 || rest[0] == mark || n == 0 || n > 3 || text[0] == '0' {
+	mayBeFirstGroup := n > 0 && n <= 3 && text[0] != '0'
+	if len(rest) == 0 || rest[0] == mark || !mayBeFirstGroup {
 		return dst, rest, 0, true
 	}
 	separator := groupSeparator(rest)

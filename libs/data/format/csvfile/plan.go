@@ -38,7 +38,7 @@ func (p plan) withTypes(types []rows.Type) plan {
 
 type columnPlan struct {
 	format.Column
-	origin  origin
+	origin  typeSource
 	mark    byte // 0: no value has a point or a comma
 	dates   dateStyle
 	omitted bool // empty and unnamed: a trailing delimiter's doing
@@ -47,11 +47,11 @@ type columnPlan struct {
 // conventions are the decimal marks and date orders that some column of the
 // file proves. A column that is ambiguous alone follows them.
 type conventions struct {
-	marks  [len(decimalMarks)]*evidence
-	orders [len(dateOrders)]*evidence
+	marks  [len(decimalMarks)]*columnStats
+	orders [len(dateOrders)]*columnStats
 }
 
-func newPlan(r *records, columns []evidence, guessed bool) (plan, error) {
+func newPlan(r *records, columns []columnStats, guessed bool) (plan, error) {
 	var proven conventions
 	for i := range columns {
 		e := &columns[i]
@@ -93,9 +93,9 @@ func newPlan(r *records, columns []evidence, guessed bool) (plan, error) {
 	return p, nil
 }
 
-// longestLived returns which of two readings held out longer, given the lines
+// brokenLast returns which of two readings held out longer, given the lines
 // at which they broke, and whether there is a winner at all.
-func longestLived(a, b int) (index int, only bool) {
+func brokenLast(a, b int) (index int, only bool) {
 	lives := []int{a, b}
 	for i, line := range lives {
 		if line == 0 {
@@ -105,15 +105,15 @@ func longestLived(a, b int) (index int, only bool) {
 	return slices.Index(lives, slices.Max(lives)), a != b
 }
 
-func (e *evidence) bestMark() (index int, only bool) {
-	return longestLived(e.numbers[0].brokenAt, e.numbers[1].brokenAt)
+func (e *columnStats) bestMark() (index int, only bool) {
+	return brokenLast(e.numbers[0].brokenAt, e.numbers[1].brokenAt)
 }
 
-func (e *evidence) bestOrder() (index int, only bool) {
-	return longestLived(e.dates[0].brokenAt, e.dates[1].brokenAt)
+func (e *columnStats) bestOrder() (index int, only bool) {
+	return brokenLast(e.dates[0].brokenAt, e.dates[1].brokenAt)
 }
 
-func (e *evidence) isNumber() bool {
+func (e *columnStats) isNumber() bool {
 	if e.origin != inferred {
 		return e.fixed == rows.Integer || e.fixed == rows.Decimal
 	}
@@ -121,12 +121,12 @@ func (e *evidence) isNumber() bool {
 	return e.numbers[best].brokenAt == 0 && e.numbers[best].amounts
 }
 
-func (e *evidence) onlyCodes() bool {
+func (e *columnStats) onlyCodes() bool {
 	best, _ := e.bestMark()
 	return e.numbers[best].brokenAt == 0 && !e.numbers[best].amounts
 }
 
-func (e *evidence) isDate() bool {
+func (e *columnStats) isDate() bool {
 	if e.origin != inferred {
 		return e.fixed.HasDate()
 	}
@@ -134,7 +134,7 @@ func (e *evidence) isDate() bool {
 	return e.dates[best].brokenAt == 0
 }
 
-func (c *columnPlan) planNumbers(e *evidence, proven conventions, delimiter byte, guessed bool) error {
+func (c *columnPlan) planNumbers(e *columnStats, proven conventions, delimiter byte, guessed bool) error {
 	const point, comma = 0, 1
 	mark, only := e.bestMark()
 	if c.mark == 0 && (e.point.seen() || e.comma.seen()) {
@@ -142,7 +142,7 @@ func (c *columnPlan) planNumbers(e *evidence, proven conventions, delimiter byte
 		switch {
 		case only && mark == comma && byPoint && e.origin == inferred:
 			at := e.example()
-			return faultf(at.line, e.name, "%s is a number with a decimal comma, but column %q has decimal points; set `decimal`, or give this column a type in `columns`",
+			return errorAt(at.line, e.name, "%s is a number with a decimal comma, but column %q has decimal points; set `decimal`, or give this column a type in `columns`",
 				at.value, proven.marks[point].name)
 		case only:
 		case byComma && !byPoint:
@@ -154,7 +154,7 @@ func (c *columnPlan) planNumbers(e *evidence, proven conventions, delimiter byte
 			mark = point
 		default:
 			at := e.example()
-			return faultf(at.line, e.name, "%s can be read with a decimal mark or with a thousands separator, and no other value settles it; set `decimal` to \".\" or \",\"", at.value)
+			return errorAt(at.line, e.name, "%s can be read with a decimal mark or with a thousands separator, and no other value settles it; set `decimal` to \".\" or \",\"", at.value)
 		}
 		c.mark = decimalMarks[mark]
 	}
@@ -167,14 +167,14 @@ func (c *columnPlan) planNumbers(e *evidence, proven conventions, delimiter byte
 	return nil
 }
 
-func (e *evidence) example() sighting {
+func (e *columnStats) example() example {
 	if e.comma.seen() {
 		return e.comma
 	}
 	return e.point
 }
 
-func (c *columnPlan) planDates(e *evidence, proven conventions, guessed bool) error {
+func (c *columnPlan) planDates(e *columnStats, proven conventions, guessed bool) error {
 	const day, month = 0, 1
 	order, only := e.bestOrder()
 	gainsTime := e.origin == widening && e.fixed == rows.Date && e.dates[order].kind == rows.Timestamp
@@ -185,7 +185,7 @@ func (c *columnPlan) planDates(e *evidence, proven conventions, guessed bool) er
 		return nil
 	}
 	if at := e.shortYear; at.seen() {
-		return faultf(at.line, e.name, "%s looks like a date with a two-digit year, which leaves its order and century open; set `date_format`, such as DD/MM/YY or MM/DD/YY, or make the column text in `columns`", at.value)
+		return errorAt(at.line, e.name, "%s looks like a date with a two-digit year, which leaves its order and century open; set `date_format`, such as DD/MM/YY or MM/DD/YY, or make the column text in `columns`", at.value)
 	}
 	byDay, byMonth := proven.orders[day] != nil, proven.orders[month] != nil
 	switch {
@@ -197,7 +197,7 @@ func (c *columnPlan) planDates(e *evidence, proven conventions, guessed bool) er
 	case !byMonth && (byDay || !e.undotted && !guessed): // those who write dots put the day first
 		order = day
 	default:
-		return faultf(e.swappable.line, e.name, "%s can be read day first or month first, and no other value settles it; set `date_format` to DD/MM/YYYY or MM/DD/YYYY", e.swappable.value)
+		return errorAt(e.swappable.line, e.name, "%s can be read day first or month first, and no other value settles it; set `date_format` to DD/MM/YYYY or MM/DD/YYYY", e.swappable.value)
 	}
 	c.dates.order = dateOrders[order]
 	return nil

@@ -43,7 +43,7 @@ type ReadOptions struct {
 	AllText bool
 }
 
-func faultf(line int, column, format string, args ...any) *rows.Error {
+func errorAt(line int, column, format string, args ...any) *rows.Error {
 	return &rows.Error{Position: rows.Position{Line: line}, Column: column, Cause: fmt.Sprintf(format, args...)}
 }
 

@@ -24,7 +24,7 @@ type records struct {
 	unnamed  []bool // which of names were made up for an empty header
 
 	spaced    bool // the writer put a space after each delimiter
-	quotesAll bool // the writer quotes every field, so "" is no value, and no apostrophe is a guard
+	quotesAll bool // the writer quotes every field, so "" is no value, and no apostrophe is an escape
 
 	ahead     []record // read but not yet given: possible footer rows, or the first row
 	count     int
@@ -68,9 +68,9 @@ func (r *records) readHeader() error {
 	header, err := r.scanFilled()
 	switch {
 	case errors.Is(err, io.EOF) && r.settings.HeaderLine > 0:
-		return faultf(0, "", "header_line is %d, but the file ends before it", r.settings.HeaderLine)
+		return errorAt(0, "", "header_line is %d, but the file ends before it", r.settings.HeaderLine)
 	case errors.Is(err, io.EOF):
-		return faultf(0, "", "the file is empty: it has no header")
+		return errorAt(0, "", "the file is empty: it has no header")
 	case err != nil:
 		return err
 	}
@@ -84,14 +84,14 @@ func (r *records) readHeader() error {
 		return r.rename()
 	}
 	r.header = header.clone()
-	r.quotesAll = header.quotedByHabit(r.delimiter)
+	r.quotesAll = header.quotesEveryField(r.delimiter)
 	r.spaced = r.width > 1
-	r.unguard(header)
+	r.unescapeFormulas(header)
 	for i := range r.names {
 		if i < len(header.fields) {
 			text := header.fields[i].text
-			if cause := r.textFault(text); cause != "" {
-				return faultf(header.line, "", "%s", cause)
+			if cause := r.invalidText(text); cause != "" {
+				return errorAt(header.line, "", "%s", cause)
 			}
 			r.names[i] = string(trim(text))
 			r.spaced = r.spaced && (i == 0 || bytes.HasPrefix(text, []byte(" ")))
@@ -118,22 +118,22 @@ func (r *records) next() (record, error) {
 		row, err = r.scanBeforeFooter()
 	}
 	if errors.Is(err, io.EOF) && r.notes > 0 && r.settings.FooterRows == nil {
-		return row, faultf(r.noteLine, "", "this looks like a note below the table; set `footer_rows: %d` to leave it out, or `footer_rows: 0` to keep it", r.notes)
+		return row, errorAt(r.noteLine, "", "this looks like a note below the table; set `footer_rows: %d` to leave it out, or `footer_rows: 0` to keep it", r.notes)
 	}
-	if errors.Is(err, io.EOF) && r.totalLine > 0 && r.totals == 1 && r.count > 2 && r.settings.FooterRows == nil {
-		return row, faultf(r.totalLine, "", "the last row looks like a total of the others; set `footer_rows: 1` to leave it out, or `footer_rows: 0` to keep it")
+	if errors.Is(err, io.EOF) && r.endsInTotal() && r.settings.FooterRows == nil {
+		return row, errorAt(r.totalLine, "", "the last row looks like a total of the others; set `footer_rows: 1` to leave it out, or `footer_rows: 0` to keep it")
 	} else if err != nil {
 		return row, err
 	}
 	if len(row.fields) != r.width {
-		return row, r.ragged(row)
+		return row, r.widthError(row)
 	}
 	for i := 1; r.spaced && i < r.width; i++ {
 		if f := &row.fields[i]; !f.quoted {
 			f.text = bytes.TrimPrefix(f.text, []byte(" "))
 		}
 	}
-	r.unguard(row)
+	r.unescapeFormulas(row)
 	r.watchForNotes(row)
 	r.count = r.count + 1
 	r.totalLine = 0
@@ -170,7 +170,7 @@ func (r record) isRepeatedBy(row record) bool {
 	return bytes.Equal(r.fields[0].text, name)
 }
 
-func (r *records) ragged(row record) error {
+func (r *records) widthError(row record) error {
 	advice := "if it is a note below the table, set `footer_rows`"
 	if len(row.fields) > r.width {
 		advice = fmt.Sprintf("a value that holds %q needs quotes", r.delimiter)
@@ -178,7 +178,7 @@ func (r *records) ragged(row record) error {
 	if r.count == 0 {
 		advice += "; if the table was misread, set `delimiter`, `decimal` or `header_line`"
 	}
-	return faultf(row.line, "", "the row (%s, …) has %d fields, but line %d has %d; %s",
+	return errorAt(row.line, "", "the row (%s, …) has %d fields, but line %d has %d; %s",
 		rowdata.Excerpt(row.fields[0].text), len(row.fields), r.firstLine, r.width, advice)
 }
 
@@ -188,15 +188,14 @@ func (r *records) scanFilled() (record, error) {
 		if gap {
 			r.afterGap = row.line
 		}
-		// Where quotes are not the writer's habit, "" is a value, and its row is not an empty one.
-		if err != nil || !row.isEmpty() || r.names != nil && !r.quotesAll && len(row.fields) == r.width && !row.isBare() {
+		if err != nil || !row.isEmpty() || r.holdsEmptyText(row) {
 			return row, err
 		}
 	}
 }
 
-// textFault says why bytes are not text, or returns "".
-func (r *records) textFault(text []byte) string {
+// invalidText says why bytes are not text, or returns "".
+func (r *records) invalidText(text []byte) string {
 	switch {
 	case !utf8.Valid(text):
 		return rowdata.Excerpt(text) + " is not UTF-8; set `encoding` to the file's character set, such as windows-1252"
@@ -206,4 +205,9 @@ func (r *records) textFault(text []byte) string {
 		return fmt.Sprintf("%s holds bytes that are not %s; check `encoding`", rowdata.Excerpt(text), r.settings.Encoding)
 	}
 	return ""
+}
+
+// holdsEmptyText reports whether a row with no text is data all the same. Unless the file quotes every field, "" is a value.
+func (r *records) holdsEmptyText(row record) bool {
+	return r.names != nil && !r.quotesAll && len(row.fields) == r.width && !row.isBare()
 }

@@ -65,20 +65,20 @@ func (r *rowReader) next() error {
 				value = f.text
 			}
 		case c.Empty:
-			return r.misfit(c, text, "was not there a moment ago; did the file change while it was read?")
+			return r.typeError(c, text, "was not there a moment ago; did the file change while it was read?")
 		case c.Type == rows.Text:
-			if cause := r.records.textFault(f.text); cause != "" {
+			if cause := r.records.invalidText(f.text); cause != "" {
 				return &rows.Error{Position: rows.Position{Line: r.line}, Column: c.Name, Cause: cause}
 			}
 			value = f.text
-		case f.wasGuarded && c.origin == inferred:
-			return r.misfit(c, text, "is marked as text")
+		case f.wasEscaped && c.origin == inferred:
+			return r.typeError(c, text, "is marked as text")
 		default:
 			start := len(r.buffer)
 			var complaint string
 			r.buffer, complaint = c.appendValue(r.buffer, text)
 			if complaint != "" {
-				return r.misfit(c, text, complaint)
+				return r.typeError(c, text, complaint)
 			}
 			value = r.buffer[start:]
 		}
@@ -89,11 +89,11 @@ func (r *rowReader) next() error {
 	return nil
 }
 
-func (r *rowReader) misfit(c *columnPlan, text []byte, complaint string) error {
+func (r *rowReader) typeError(c *columnPlan, text []byte, complaint string) error {
 	if r.plan.guessed {
 		return format.ErrGuessBroken
 	}
-	refusal := faultf(r.line, c.Name, "%s %s", rowdata.Excerpt(text), complaint)
+	refusal := errorAt(r.line, c.Name, "%s %s", rowdata.Excerpt(text), complaint)
 	if c.origin == existing || c.origin == widening {
 		refusal.Cause += "; the table's column has that type (see `columns`)"
 		refusal.WrongType = true
@@ -116,7 +116,7 @@ func (c *columnPlan) appendValue(dst, text []byte) (_ []byte, complaint string) 
 	case rows.Integer, rows.Decimal:
 		return c.appendNumber(dst, text)
 	default:
-		return c.appendMoment(dst, text)
+		return c.appendDateTime(dst, text)
 	}
 }
 
@@ -141,8 +141,8 @@ func (c *columnPlan) appendNumber(dst, text []byte) (_ []byte, complaint string)
 	return dst[:start+len(whole)], ""
 }
 
-func (c *columnPlan) appendMoment(dst, text []byte) (_ []byte, complaint string) {
-	m, ok := parseMoment(text, c.dates)
+func (c *columnPlan) appendDateTime(dst, text []byte) (_ []byte, complaint string) {
+	m, ok := parseDateTime(text, c.dates)
 	switch {
 	case !ok && len(m.fraction) > 6:
 		return dst, "is finer than the microseconds of a " + c.Type.String()

@@ -13,8 +13,8 @@ import (
 type field struct {
 	text   []byte
 	quoted bool
-	// wasGuarded says that Sluice's writer marked it as text, though it may look like a number.
-	wasGuarded bool
+	// wasEscaped says that Sluice's writer marked it as text, though it may look like a number.
+	wasEscaped bool
 }
 
 // record is one row of a file. Its bytes belong to the scanner, and last until
@@ -84,7 +84,9 @@ var errShort = errors.New("record is incomplete")
 // newScanner scans the head where it lies, so that a small file needs no buffer.
 func newScanner(text decoded, delimiter byte) *scanner {
 	s := &scanner{source: text.rest, pending: text.head, drained: text.rest == nil, delimiter: delimiter, line: 1}
-	s.stops[delimiter], s.stops['\n'], s.stops['\r'] = true, true, true
+	s.stops[delimiter] = true
+	s.stops['\n'] = true
+	s.stops['\r'] = true
 	return s
 }
 
@@ -136,7 +138,7 @@ func (s *scanner) fill() error {
 	}
 	if len(s.pending) == len(s.buffer) {
 		if len(s.buffer) >= MaxRecordBytes {
-			return faultf(s.line, "", "the record that starts here is longer than %d MiB; is a quote left open?", MaxRecordBytes>>20)
+			return errorAt(s.line, "", "the record that starts here is longer than %d MiB; is a quote left open?", MaxRecordBytes>>20)
 		}
 		s.buffer = make([]byte, 2*len(s.buffer))
 	}
@@ -161,7 +163,7 @@ func (s *scanner) split(data []byte) (size, lines int, err error) {
 	s.unescaped = s.unescaped[:0]
 	for at := 0; ; at++ {
 		if len(s.fields) == MaxFields {
-			return 0, 0, faultf(s.line, "", "the record has more than %d fields", MaxFields)
+			return 0, 0, errorAt(s.line, "", "the record has more than %d fields", MaxFields)
 		}
 		start := at
 		at = s.skipSpaces(data, at)
@@ -197,7 +199,7 @@ func (s *scanner) unquote(data []byte, start int) (text []byte, end int, err err
 	for at := start; ; {
 		n := bytes.IndexByte(data[at:], '"')
 		if n < 0 && s.drained {
-			return nil, 0, faultf(s.line, "", "the quote that opens field %d is never closed", len(s.fields)+1)
+			return nil, 0, errorAt(s.line, "", "the quote that opens field %d is never closed", len(s.fields)+1)
 		} else if n < 0 {
 			return nil, 0, errShort
 		}
@@ -214,7 +216,7 @@ func (s *scanner) unquote(data []byte, start int) (text []byte, end int, err err
 		}
 		end = s.skipSpaces(data, quote+1)
 		if end < len(data) && !s.stops[data[end]] {
-			return nil, 0, faultf(s.line, "", `text follows the closing quote of field %d (%s); a quote is left open, or one inside the field is not doubled ("")`,
+			return nil, 0, errorAt(s.line, "", `text follows the closing quote of field %d (%s); a quote is left open, or one inside the field is not doubled ("")`,
 				len(s.fields)+1, rowdata.Excerpt(text))
 		}
 		return text, end, nil

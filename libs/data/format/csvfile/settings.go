@@ -44,16 +44,16 @@ func (o ReadOptions) settings() (*settings, error) {
 	case ".", ",":
 		s.mark = o.Decimal[0]
 	default:
-		return nil, faultf(0, "", `decimal must be "." or ",", not %q`, o.Decimal)
+		return nil, errorAt(0, "", `decimal must be "." or ",", not %q`, o.Decimal)
 	}
 	if o.HeaderLine < 0 || o.HeaderLine > 0 && o.NoHeader {
-		return nil, faultf(0, "", "header_line counts from 1, and cannot go with no_header")
+		return nil, errorAt(0, "", "header_line counts from 1, and cannot go with no_header")
 	}
 	if o.UnitRows != nil && (*o.UnitRows < 0 || *o.UnitRows > 0 && o.NoHeader) {
-		return nil, faultf(0, "", "unit_rows cannot be negative, or go with no_header")
+		return nil, errorAt(0, "", "unit_rows cannot be negative, or go with no_header")
 	}
 	if o.FooterRows != nil && (*o.FooterRows < 0 || *o.FooterRows > maxFooterRows) {
-		return nil, faultf(0, "", "footer_rows must be between 0 and %d", maxFooterRows)
+		return nil, errorAt(0, "", "footer_rows must be between 0 and %d", maxFooterRows)
 	}
 	return s, nil
 }
@@ -67,7 +67,7 @@ func parseDelimiter(text string) (byte, error) {
 	case len(text) == 1 && text[0] < utf8.RuneSelf && !strings.ContainsAny(text, "\x00\"\r\n"):
 		return text[0], nil
 	}
-	return 0, faultf(0, "", `delimiter must be "tab" or one ASCII character other than a quote, not %q`, text)
+	return 0, errorAt(0, "", `delimiter must be "tab" or one ASCII character other than a quote, not %q`, text)
 }
 
 func parseEncoding(name string) (encoding.Encoding, error) {
@@ -76,7 +76,7 @@ func parseEncoding(name string) (encoding.Encoding, error) {
 	}
 	charset, err := htmlindex.Get(name)
 	if err != nil {
-		return nil, faultf(0, "", "encoding %q is unknown; use a name such as utf-8, windows-1252, latin1 or shift_jis", name)
+		return nil, errorAt(0, "", "encoding %q is unknown; use a name such as utf-8, windows-1252, latin1 or shift_jis", name)
 	}
 	if charset == xunicode.UTF8 {
 		return encoding.Nop, nil // its decoder would replace bad bytes, which must be reported
@@ -104,7 +104,7 @@ func parseDateFormat(format string) (dateStyle, error) {
 	}
 	known := slices.Index([]string{dayFirst: "dmy", monthFirst: "mdy", yearFirst: "ymd"}, order.String())
 	if known <= 0 {
-		return style, faultf(0, "", "date_format %q must start with a day, month and year, as in DD/MM/YYYY, MM/DD/YY or %%Y%%m%%d", format)
+		return style, errorAt(0, "", "date_format %q must start with a day, month and year, as in DD/MM/YYYY, MM/DD/YY or %%Y%%m%%d", format)
 	}
 	style.order = dateOrder(known)
 	style.compact = parts[0][1] == parts[1][0] && !strings.ContainsFunc(format[parts[1][0]:parts[1][1]], isMonthNameLetter)

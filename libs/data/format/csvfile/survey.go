@@ -16,7 +16,7 @@ const wholeFile = -1
 
 // survey reads up to sample rows, and plans how to read each column.
 func survey(records *records, sample int) (plan, error) {
-	columns, err := newEvidence(records)
+	columns, err := newColumnStats(records)
 	if err != nil {
 		return plan{}, err
 	}
@@ -29,7 +29,7 @@ func survey(records *records, sample int) (plan, error) {
 		}
 		for i, field := range row.fields {
 			text := trim(field.text)
-			mustBeText := field.wasGuarded || records.settings.AllText && len(text) > 0
+			mustBeText := field.wasEscaped || records.settings.AllText && len(text) > 0
 			if mustBeText && columns[i].origin == inferred {
 				columns[i].observeText(row.line)
 			} else {
@@ -44,40 +44,40 @@ func survey(records *records, sample int) (plan, error) {
 	return p, nil
 }
 
-// sighting is a value and its line, kept for a message.
-type sighting struct {
+// example is a value and its line, kept for a message.
+type example struct {
 	line  int
 	value string // as an excerpt
 }
 
-func (s *sighting) keepFirst(value []byte, line int) {
+func (s *example) keepFirst(value []byte, line int) {
 	if s.line == 0 {
-		*s = sighting{line: line, value: rowdata.Excerpt(value)}
+		*s = example{line: line, value: rowdata.Excerpt(value)}
 	}
 }
 
-func (s sighting) String() string { return fmt.Sprintf("%s on line %d", s.value, s.line) }
+func (s example) String() string { return fmt.Sprintf("%s on line %d", s.value, s.line) }
 
-func (s sighting) seen() bool { return s.line > 0 }
+func (s example) seen() bool { return s.line > 0 }
 
-// evidence is what the values of one column have shown so far.
-type evidence struct {
+// columnStats is what the values of one column have shown so far.
+type columnStats struct {
 	name    string
-	origin  origin
+	origin  typeSource
 	fixed   rows.Type // unless origin is inferred
 	values  int
 	boolean bool // every value is one
 	numbers [len(decimalMarks)]numberReading
 	dates   [len(dateOrders)]dateReading
 
-	numeric      int      // how many values are numbers, by either mark
-	odd          sighting // the first value that is not
-	dated        int      // how many are dates, in either order
-	point, comma sighting // the first number with each
-	oddDate      sighting // the first value that is not a date as those before it are
-	swappable    sighting // the first date whose day and month could be swapped
-	shortYear    sighting // the first date with a two-digit year
-	undotted     bool     // a swappable date is not written with dots
+	numeric      int     // how many values are numbers, by either mark
+	odd          example // the first value that is not
+	dated        int     // how many are dates, in either order
+	point, comma example // the first number with each
+	oddDate      example // the first value that is not a date as those before it are
+	swappable    example // the first date whose day and month could be swapped
+	shortYear    example // the first date with a two-digit year
+	undotted     bool    // a swappable date is not written with dots
 	scratch      []byte
 }
 
@@ -94,20 +94,20 @@ type dateReading struct {
 	kind     rows.Type
 }
 
-// origin is where a column's type comes from.
-type origin uint8
+// typeSource is where a column's type comes from.
+type typeSource uint8
 
 const (
-	inferred origin = iota
+	inferred typeSource = iota
 	existing
 	widening
 	declared
 )
 
-func newEvidence(r *records) ([]evidence, error) {
-	columns := make([]evidence, r.width)
+func newColumnStats(r *records) ([]columnStats, error) {
+	columns := make([]columnStats, r.width)
 	for i, name := range r.names {
-		columns[i] = evidence{name: name, boolean: true}
+		columns[i] = columnStats{name: name, boolean: true}
 	}
 	existingTypes, _ := rows.ByColumn(r.names, r.settings.Existing, "")
 	for i, t := range existingTypes {
@@ -127,7 +127,7 @@ func newEvidence(r *records) ([]evidence, error) {
 	return columns, err
 }
 
-func (e *evidence) observe(value []byte, line int, s *settings) {
+func (e *columnStats) observe(value []byte, line int, s *settings) {
 	if len(value) == 0 || s.isNull(value) {
 		return
 	}
@@ -148,7 +148,7 @@ func (e *evidence) observe(value []byte, line int, s *settings) {
 }
 
 // observeText notes a value that is text, whatever it looks like.
-func (e *evidence) observeText(line int) {
+func (e *columnStats) observeText(line int) {
 	e.values = e.values + 1
 	e.boolean = false
 	for _, brokenAt := range []*int{&e.numbers[0].brokenAt, &e.numbers[1].brokenAt, &e.dates[0].brokenAt, &e.dates[1].brokenAt} {
@@ -156,7 +156,7 @@ func (e *evidence) observeText(line int) {
 	}
 }
 
-func (e *evidence) countNumber(value []byte, line int) {
+func (e *columnStats) countNumber(value []byte, line int) {
 	ok := e.numbers[0].brokenAt == 0 || e.numbers[1].brokenAt == 0
 	for i := 0; !ok && i < len(decimalMarks); i++ {
 		e.scratch, _, ok = appendNumber(e.scratch[:0], value, decimalMarks[i])
@@ -169,7 +169,7 @@ func (e *evidence) countNumber(value []byte, line int) {
 }
 
 // countDate follows observeDate, and notes the value that broke the last reading.
-func (e *evidence) countDate(value []byte, line int, style dateStyle) {
+func (e *columnStats) countDate(value []byte, line int, style dateStyle) {
 	if e.isDate() {
 		e.dated++
 		return
@@ -180,14 +180,14 @@ func (e *evidence) countDate(value []byte, line int, style dateStyle) {
 		return
 	}
 	for _, style.order = range dateOrders {
-		if _, ok := parseMoment(value, style); ok {
+		if _, ok := parseDateTime(value, style); ok {
 			e.dated++
 			return
 		}
 	}
 }
 
-func (e *evidence) observeNumber(value []byte, line int, givenMark byte) {
+func (e *columnStats) observeNumber(value []byte, line int, givenMark byte) {
 	for i, mark := range decimalMarks {
 		reading := &e.numbers[i]
 		if reading.brokenAt > 0 {
@@ -195,7 +195,9 @@ func (e *evidence) observeNumber(value []byte, line int, givenMark byte) {
 		}
 		number, form, ok := appendNumber(e.scratch[:0], value, mark)
 		e.scratch = number
-		if !ok || givenMark != 0 && mark != givenMark || e.origin == inferred && form&(decorated|long) != 0 {
+		isOtherMark := givenMark != 0 && mark != givenMark
+		isCode := e.origin == inferred && form&(decorated|long) != 0
+		if !ok || isOtherMark || isCode {
 			reading.brokenAt = line
 			continue
 		}
@@ -207,7 +209,7 @@ func (e *evidence) observeNumber(value []byte, line int, givenMark byte) {
 	}
 }
 
-func (e *evidence) observePunctuation(value []byte, line int) {
+func (e *columnStats) observePunctuation(value []byte, line int) {
 	for _, c := range value {
 		switch c {
 		case '.':
@@ -218,7 +220,7 @@ func (e *evidence) observePunctuation(value []byte, line int) {
 	}
 }
 
-func (e *evidence) observeDate(value []byte, line int, given dateStyle) {
+func (e *columnStats) observeDate(value []byte, line int, given dateStyle) {
 	for i, order := range dateOrders {
 		reading := &e.dates[i]
 		if reading.brokenAt > 0 {
@@ -228,7 +230,7 @@ func (e *evidence) observeDate(value []byte, line int, given dateStyle) {
 		if given.order == unknownOrder {
 			style = dateStyle{order: order, shortYears: true}
 		}
-		m, ok := parseMoment(value, style)
+		m, ok := parseDateTime(value, style)
 		// With no format given, 1.2.10 is more likely a version than a date.
 		versionLike := m.shortYear && m.dotted && given.order == unknownOrder && len(value) < len("01.02.10")
 		mixesZones := reading.kind != rows.Text && (reading.kind == rows.TimestampTZ) != (m.kind == rows.TimestampTZ)

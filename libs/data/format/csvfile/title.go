@@ -20,7 +20,8 @@ func withoutLongTitle(sample []record) []record {
 	}
 	header, body := sample[at], sample[at+1:]
 	ragged := slices.ContainsFunc(body, func(r record) bool { return len(r.fields) != len(header.fields) })
-	if !ragged && header.looksLikeNames() && (header.contrastsWith(body) || header.filled() > 2 && isSetApart(sample, at)) {
+	standsOut := func() bool { return header.contrastsWith(body) || header.filled() > 2 && isSetApart(sample, at) }
+	if !ragged && header.looksLikeNames() && standsOut() {
 		return sample[at:]
 	}
 	return sample
@@ -48,7 +49,7 @@ func findHeaderOverTrailingDelimiters(sample []record) (header, width int) {
 		for i := at; i < len(even); i++ {
 			even[i].fields = even[i].fields[:narrower]
 		}
-		if found, doubt := findHeader(even); found == at && doubt == nil {
+		if found, ambiguity := findHeader(even); found == at && ambiguity == nil {
 			return at, width
 		}
 	}
@@ -71,15 +72,15 @@ func findHeaderBelowWideTitle(sample []record) (int, error) {
 		case setApart && (labels || prose):
 			return at, nil
 		case setApart, labels, prose, at == 1 && len(first.fields) == 1 && len(sample) > 3:
-			return 0, doubtTitle(first, header)
+			return 0, ambiguousTitleError(first, header)
 		}
 	}
 	return 0, nil
 }
 
-// doubtNamesBelow refuses a header that is followed by another, as under the title "Report,Sales". A clean
+// checkSecondHeader refuses a header that is followed by another, as under the title "Report,Sales". A clean
 // file with one word above its numbers has the same shape, so the words too must speak of a title or a header.
-func doubtNamesBelow(table []record, s *settings) error {
+func checkSecondHeader(table []record, s *settings) error {
 	const enoughRows = 3
 	if len(table) < 2+enoughRows {
 		return nil
@@ -91,7 +92,7 @@ func doubtNamesBelow(table []record, s *settings) error {
 	} else if !titleWord.Match(first.fields[0].text) && !headingWord.Match(name) {
 		return nil
 	}
-	return faultf(second.line, "", "%s is the only text in its column, so this line may be the header and line %d a title; set `header_line` to %d or %[2]d",
+	return errorAt(second.line, "", "%s is the only text in its column, so this line may be the header and line %d a title; set `header_line` to %d or %[2]d",
 		rowdata.Excerpt(name), first.line, second.line)
 }
 
@@ -104,8 +105,8 @@ var (
 // oddNumber matches what is meant as a number, and not as a name: #DIV/0!, Infinity, about 5.
 var oddNumber = regexp.MustCompile(`^(?i)(\PL|inf(inity)?$|.*\s\d)`)
 
-func doubtTitle(first, header record) error {
-	return faultf(first.line, "", "cannot tell whether this line (%s) is a title or the header; set `header_line` to %d or %d",
+func ambiguousTitleError(first, header record) error {
+	return errorAt(first.line, "", "cannot tell whether this line (%s) is a title or the header; set `header_line` to %d or %d",
 		rowdata.Excerpt(first.fields[0].text), header.line, first.line)
 }
 

@@ -14,9 +14,9 @@ var noValue = regexp.MustCompile(`^(?i)(#?n/?a|n\.a\.|nan|null|none|nil|unknown|
 // plainUnit matches what can only be a unit: a currency or per cent sign, or words in brackets.
 var plainUnit = regexp.MustCompile(`^([\p{Sc}%]|[(\[].*[)\]])$`)
 
-// doubtUnits refuses a first row that is more likely units, or a second header, than data.
+// checkUnitRow refuses a first row that is more likely units, or a second header, than data.
 // As data, it would add a row and make text of the columns of numbers.
-func doubtUnits(sample []record) error {
+func checkUnitRow(sample []record) error {
 	if len(sample) < 3 || slices.ContainsFunc(sample[0].fields, func(f field) bool { return looksLike(f.text) != rows.Text }) {
 		return nil
 	}
@@ -36,7 +36,7 @@ func doubtUnits(sample []record) error {
 	if len(units) == 0 || len(units) == 1 && labelled && !plainUnit.Match(units[0]) {
 		return nil
 	}
-	return faultf(first.line, "", "the row below the header (%s, …) looks like units or a second header; set `unit_rows: 1` to leave it out, `unit_rows: 0` to keep it, or `header_line: %d` if it is the header",
+	return errorAt(first.line, "", "the row below the header (%s, …) looks like units or a second header; set `unit_rows: 1` to leave it out, `unit_rows: 0` to keep it, or `header_line: %d` if it is the header",
 		rowdata.Excerpt(units[0]), first.line)
 }
 

@@ -98,18 +98,18 @@ func endLine(line []byte) []byte { return append(line[:max(0, len(line)-1)], '\n
 
 // appendRow takes an empty line.
 func (w *writer) appendRow(line []byte, values [][]byte) []byte {
-	guarded, filled := false, false
+	escaped, filled := false, false
 	for i, value := range values {
-		guarded = guarded || !w.KeepFormulas && needsGuard(value) && !w.isNumber(i, value)
+		escaped = escaped || !w.KeepFormulas && needsEscape(value) && !w.isNumber(i, value)
 		filled = filled || value != nil
 	}
 	for i, value := range values {
 		switch {
 		case value == nil:
 		case w.isNumber(i, value):
-			line = w.appendNumber(line, value, guarded)
-		case guarded || needsQuotes(value, w.delimiter):
-			line = appendQuoted(line, value, guarded && needsGuard(value))
+			line = w.appendNumber(line, value, escaped)
+		case escaped || needsQuotes(value, w.delimiter):
+			line = appendQuoted(line, value, escaped && needsEscape(value))
 		default:
 			line = append(line, value...)
 		}
@@ -131,7 +131,7 @@ func (w *writer) markNulls(delimiters []byte) []byte {
 	if i := slices.IndexFunc(w.types, func(t rows.Type) bool { return t.Inferred() != rows.Text }); i >= 0 {
 		return slices.Insert(delimiters, i, '"', '"')
 	}
-	return slices.Insert(delimiters, 0, '"', guard, '"')
+	return slices.Insert(delimiters, 0, '"', formulaEscape, '"')
 }
 
 func (w *writer) appendNumber(line, number []byte, quoted bool) []byte {
@@ -148,10 +148,10 @@ func (w *writer) appendNumber(line, number []byte, quoted bool) []byte {
 	return line
 }
 
-func appendQuoted(line, text []byte, guarded bool) []byte {
+func appendQuoted(line, text []byte, escaped bool) []byte {
 	line = append(line, '"')
-	if guarded {
-		line = append(line, guard)
+	if escaped {
+		line = append(line, formulaEscape)
 	}
 	for quote := bytes.IndexByte(text, '"'); quote >= 0; quote = bytes.IndexByte(text, '"') {
 		line = append(append(line, text[:quote+1]...), '"')
@@ -163,9 +163,9 @@ func appendQuoted(line, text []byte, guarded bool) []byte {
 // special has every usual delimiter, so that a program that splits at another finds no formula after it.
 var special = [256]bool{'"': true, '\r': true, '\n': true, ',': true, ';': true, '\t': true, '|': true}
 
-// quotedByHabit reports whether every field has quotes, though one needs none and none has a guard.
-func (r record) quotedByHabit(delimiter byte) bool {
-	return r.allQuoted() && !slices.ContainsFunc(r.fields, field.isGuarded) &&
+// quotesEveryField reports whether every field has quotes, though one needs none and none is escaped.
+func (r record) quotesEveryField(delimiter byte) bool {
+	return r.allQuoted() && !slices.ContainsFunc(r.fields, field.isEscaped) &&
 		slices.ContainsFunc(r.fields, func(f field) bool { return !needsQuotes(f.text, delimiter) })
 }
 

@@ -27,8 +27,8 @@ type dateStyle struct {
 	compact    bool // no separators, as in 20260304
 }
 
-// moment is a date, perhaps with a time of day, perhaps with a zone.
-type moment struct {
+// dateTime is a date, perhaps with a time of day, perhaps with a zone.
+type dateTime struct {
 	year, month, day     int
 	hour, minute, second int
 	fraction             []byte // of a second, without trailing zeros
@@ -41,10 +41,10 @@ type moment struct {
 	shortYear bool
 }
 
-// parseMoment reads the usual spellings of dates and times. It refuses a time
+// parseDateTime reads the usual spellings of dates and times. It refuses a time
 // finer than a microsecond, which databases would round.
-func parseMoment(text []byte, style dateStyle) (moment, bool) {
-	m, c := moment{kind: rows.Date}, cursor{rest: text}
+func parseDateTime(text []byte, style dateStyle) (dateTime, bool) {
+	m, c := dateTime{kind: rows.Date}, cursor{rest: text}
 	weekday, hasWeekday := c.weekday()
 	if style.compact && countDigits(text) >= 6 {
 		m.readCompact(&c, style)
@@ -63,7 +63,7 @@ func parseMoment(text []byte, style dateStyle) (moment, bool) {
 	return m, ok
 }
 
-func (m *moment) readDate(c *cursor, style dateStyle) {
+func (m *dateTime) readDate(c *cursor, style dateStyle) {
 	first := c.datePart()
 	// A month's name needs nothing to part it from the numbers around it, as in SAS's 04MAR2026.
 	m.joined = first.digits > 0 && len(c.rest) > 0 && c.rest[0]|0x20-'a' < 26
@@ -108,38 +108,49 @@ func (m *moment) readDate(c *cursor, style dateStyle) {
 	m.setYear(c, year, style)
 }
 
-func (m *moment) setYear(c *cursor, year datePart, style dateStyle) {
-	m.year, m.shortYear = year.value, year.digits == 2
+func (m *dateTime) setYear(c *cursor, year datePart, style dateStyle) {
+	m.year = year.value
+	m.shortYear = year.digits == 2
 	c.require(year.digits == 4 || m.shortYear && style.shortYears)
 	if m.shortYear {
 		m.year = 1969 + (year.value+31)%100
 	}
 }
 
-func (m *moment) readCompact(c *cursor, style dateStyle) {
+func (m *dateTime) readCompact(c *cursor, style dateStyle) {
 	year := datePart{digits: 4}
 	if style.shortYears {
 		year.digits = 2
 	}
 	switch style.order {
 	case dayFirst:
-		m.day, m.month, year.value = c.number(2, 2), c.number(2, 2), c.number(year.digits, year.digits)
+		m.day = c.number(2, 2)
+		m.month = c.number(2, 2)
+		year.value = c.number(year.digits, year.digits)
 	case monthFirst:
-		m.month, m.day, year.value = c.number(2, 2), c.number(2, 2), c.number(year.digits, year.digits)
+		m.month = c.number(2, 2)
+		m.day = c.number(2, 2)
+		year.value = c.number(year.digits, year.digits)
 	default:
-		year.value, m.month, m.day = c.number(year.digits, year.digits), c.number(2, 2), c.number(2, 2)
+		year.value = c.number(year.digits, year.digits)
+		m.month = c.number(2, 2)
+		m.day = c.number(2, 2)
 	}
 	m.setYear(c, year, style)
 	if countDigits(c.rest) == 6 {
-		m.kind, m.hour, m.minute, m.second = rows.Timestamp, c.number(2, 2), c.number(2, 2), c.number(2, 2)
+		m.kind = rows.Timestamp
+		m.hour = c.number(2, 2)
+		m.minute = c.number(2, 2)
+		m.second = c.number(2, 2)
 		c.require(len(c.rest) == 0)
 	}
 }
 
-func (m *moment) readTime(c *cursor) {
+func (m *dateTime) readTime(c *cursor) {
 	c.take(',')
 	c.require(c.spaces() || c.take('T') || m.joined && c.take(':'))
-	m.kind, m.hour = rows.Timestamp, c.number(1, 2)
+	m.kind = rows.Timestamp
+	m.hour = c.number(1, 2)
 	c.require(c.take(':'))
 	m.minute = c.number(2, 2)
 	if c.take(':') {
@@ -166,7 +177,7 @@ func (m *moment) readTime(c *cursor) {
 	m.readZone(c)
 }
 
-func (m *moment) readZone(c *cursor) {
+func (m *dateTime) readZone(c *cursor) {
 	if c.word("z") || c.word("utc") || c.word("gmt") {
 		m.kind = rows.TimestampTZ
 		return
@@ -180,18 +191,19 @@ func (m *moment) readZone(c *cursor) {
 		minutes = c.number(2, 2)
 	}
 	c.require(hours < 16 && minutes < 60)
-	m.kind, m.offset = rows.TimestampTZ, 60*hours+minutes
+	m.kind = rows.TimestampTZ
+	m.offset = 60*hours + minutes
 	if west {
 		m.offset = -m.offset
 	}
 }
 
-func (m *moment) isMidnight() bool {
+func (m *dateTime) isMidnight() bool {
 	return m.hour == 0 && m.minute == 0 && m.second == 0 && len(m.fraction) == 0
 }
 
 // appendAs appends the spelling that the type's constant shows.
-func (m *moment) appendAs(dst []byte, t rows.Type) []byte {
+func (m *dateTime) appendAs(dst []byte, t rows.Type) []byte {
 	pair := func(dst []byte, before byte, n int) []byte {
 		return append(dst, before, digit(n/10), digit(n))
 	}
