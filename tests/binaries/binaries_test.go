@@ -22,7 +22,7 @@ var parts = []struct{ name, pattern, services string }{
 	{"a database's driver", `^libs/connectors/dialects$|go-sql-driver/mysql|go-mssqldb|modernc\.org/sqlite`, withSQL},
 	{"TM1's client", `^libs/connectors/tm1$`, "tm1-slicer"},
 	{"the mail client", `wneessen/go-mail`, "notifier"},
-	{"a file format's code", `^libs/data/format(/\w+file)?$`, withSQL},
+	{"a file format's code", `^libs/data/format/\w+file$`, withSQL},
 	{"Parquet", `parquet-go/parquet-go`, "sql-executor iris-executor csv-loader"},
 	{"the JavaScript engine", `dop251/goja`, "gateway"},
 	{"the Python packages", `^libs/python`, "script-runner"},

@@ -194,6 +194,16 @@ func replace(s suite) {
 	s.wantListing("out", "", "a.csv")
 }
 
+func overlappingWrites(s suite) {
+	first := s.file("a.csv")
+	s.check(first.Replace(s.Context(), func(out io.Writer) error {
+		s.put("b.csv", "second")
+		return writing("first")(out)
+	}))
+	s.wantContent(first, "first")
+	s.wantContent(s.file("b.csv"), "second")
+}
+
 func move(s suite) {
 	moveFile := func(from, to location.File) error { return from.Location.Move(s.Context(), from.Path, to.Path) }
 	done := s.file("done/new/a +%.csv")

@@ -41,6 +41,7 @@ func Run(t *testing.T, place Place) {
 		checks["a folder is listed"] = list
 		checks["patterns match as in a shell"] = patterns
 		checks["a file is replaced whole or not at all"] = replace
+		checks["two files are written at once"] = overlappingWrites
 		checks["a file is moved"] = move
 		checks["a file is removed"] = remove
 	}
