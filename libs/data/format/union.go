@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,8 +16,8 @@ type Union struct {
 	columns []Column
 
 	next int // the index of the next part to open
-	// current is the part that is being read or, after PositionOf, the one that has that row.
-	current *part
+	// current is the part that was opened last, and located the one that has the row last given to PositionOf.
+	current, located *part
 	// open is the rows of the part that is being read, or nil between two.
 	open Rows
 	// lastPosition is that of the last row of the part that was closed last.
@@ -115,18 +116,26 @@ func (u *Union) Next() bool {
 			u.err = u.openNext()
 			continue
 		}
-		u.current = u.parts[u.next-1]
 		if u.open.Next() {
 			u.current.count++
-			for i, value := range u.open.Values() {
-				u.values[u.current.places[i]] = value
-			}
+			u.arrange(u.open.Values())
 			return true
 		}
 		u.err = u.open.Err()
 		u.closeFile()
 	}
 	return false
+}
+
+// arrange puts a row of the current part in the order of the union's columns.
+func (u *Union) arrange(values [][]byte) {
+	if len(u.parts) == 1 {
+		u.values = values
+		return
+	}
+	for i, place := range u.current.places {
+		u.values[place] = values[i]
+	}
 }
 
 func (u *Union) openNext() error {
@@ -171,7 +180,7 @@ func (u *Union) Position() rows.Position {
 func (u *Union) PositionOf(row int) (rows.Position, error) {
 	for _, p := range u.parts {
 		if row <= p.count {
-			u.current = p
+			u.located = p
 			return p.table.PositionOf(row)
 		}
 		row -= p.count
@@ -187,8 +196,8 @@ func (u *Union) nameFileAtFault(err error) error {
 	}
 	isOwn := u.err != nil && errors.Is(err, u.err)
 	isAtRow := isRefusal && refusal.Position != (rows.Position{})
-	if u.current != nil && (isOwn || isAtRow) {
-		return fmt.Errorf("%s: %w", u.current.name, err)
+	if atFault := cmp.Or(u.located, u.current); atFault != nil && (isOwn || isAtRow) {
+		return fmt.Errorf("%s: %w", atFault.name, err)
 	}
 	return err
 }

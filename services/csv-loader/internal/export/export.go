@@ -101,11 +101,7 @@ func (j *job) parse(ctx context.Context) (*sqltext.Statement, error) {
 }
 
 func (j *job) write(ctx context.Context, out io.Writer) error {
-	countRow := func([][]byte) error {
-		j.file.Rows++
-		return nil
-	}
-	return j.read(ctx, func(source rows.Reader) error { return j.writer.Write(metered{out, j}, rows.Watch(source, countRow)) })
+	return j.read(ctx, func(source rows.Reader) error { return j.writer.Write(metered{out, j}, &counted{source, &j.file.Rows}) })
 }
 
 func (j *job) read(ctx context.Context, consume func(rows.Reader) error) error {
@@ -131,4 +127,18 @@ func (m metered) Write(p []byte) (int, error) {
 	m.job.file.Size += int64(n)
 	m.job.attempt.Progress(m.job.file.Rows, m.job.file.Size, 0)
 	return n, err
+}
+
+// counted is rows that add to a count as they pass.
+type counted struct {
+	rows.Reader
+	count *int64
+}
+
+func (c *counted) Next() bool {
+	more := c.Reader.Next()
+	if more {
+		*c.count++
+	}
+	return more
 }
