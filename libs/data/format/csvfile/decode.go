@@ -3,6 +3,7 @@ package csvfile
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
@@ -26,7 +27,7 @@ type decoded struct {
 func decode(source io.Reader, s *settings) (decoded, error) {
 	buffered := bufio.NewReaderSize(source, 32<<10)
 	start, err := buffered.Peek(archive.MagicSize)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return decoded{}, err
 	}
 	if isOfficeDocument(start) {

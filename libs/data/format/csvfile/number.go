@@ -152,7 +152,7 @@ func shiftPoint(number []byte, exponent int) []byte {
 	}
 	for point > 1 && digits[0] == '0' {
 		digits = digits[1:]
-		point = point - 1
+		point--
 	}
 	if point == len(digits) {
 		return digits

@@ -135,10 +135,10 @@ func (r *records) next() (record, error) {
 	}
 	r.unescapeFormulas(row)
 	r.watchForNotes(row)
-	r.count = r.count + 1
+	r.count++
 	r.totalLine = 0
 	if row.looksLikeTotal() {
-		r.totals = r.totals + 1
+		r.totals++
 		r.totalLine = row.line
 	}
 	return row, nil

@@ -100,7 +100,7 @@ func (s *scanner) scan() (record, error) {
 		if err == nil {
 			r := record{line: s.line, fields: s.fields}
 			s.pending = s.pending[size:]
-			s.line = s.line + lines
+			s.line += lines
 			return r, nil
 		}
 		if !errors.Is(err, errShort) {

@@ -149,7 +149,7 @@ func (e *columnStats) observe(value []byte, line int, s *settings) {
 
 // observeText notes a value that is text, whatever it looks like.
 func (e *columnStats) observeText(line int) {
-	e.values = e.values + 1
+	e.values++
 	e.boolean = false
 	for _, brokenAt := range []*int{&e.numbers[0].brokenAt, &e.numbers[1].brokenAt, &e.dates[0].brokenAt, &e.dates[1].brokenAt} {
 		*brokenAt = cmp.Or(*brokenAt, line)
