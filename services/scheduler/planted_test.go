@@ -35,8 +35,11 @@ func TestSimulationCatchesBugsPlantedInTheRealCode(t *testing.T) {
 			planted := filepath.Join(t.TempDir(), "planted.go")
 			overlay := filepath.Join(t.TempDir(), "overlay.json")
 			replace, _ := json.Marshal(map[string]any{"Replace": map[string]string{path: planted}})
-			if os.WriteFile(planted, []byte(strings.Replace(string(source), bug.right, bug.wrong, 1)), 0o600) != nil || os.WriteFile(overlay, replace, 0o600) != nil {
-				t.Fatal("cannot write the overlay")
+			if err := os.WriteFile(planted, []byte(strings.Replace(string(source), bug.right, bug.wrong, 1)), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if err := os.WriteFile(overlay, replace, 0o600); err != nil {
+				t.Fatal(err)
 			}
 			printed, _ := exec.Command("go", "test", "-vet=off", "-ldflags=-s -w", "-overlay", overlay, "-run", "^TestSimulation$", ".", "-seeds", "1000").CombinedOutput()
 			_, rest, caught := strings.Cut(string(printed), "-seeds 1 ")

@@ -44,7 +44,10 @@ type mailbox struct {
 
 // transmit takes a message from one process to another. Either is nil for the broker itself, or a gateway.
 func (b *simBroker) transmit(from, to *process, arrive func()) {
-	if from != nil && (from.dead || from.offNet > b.elapsed) || b.faultOccurs(lostMessages, 12) {
+	if from != nil && (from.dead || from.offNet > b.elapsed) {
+		return
+	}
+	if b.faultOccurs(lostMessages, 12) {
 		return
 	}
 	for again := true; again; again = b.faultOccurs(doubledMessages, 8) {

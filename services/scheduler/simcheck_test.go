@@ -121,7 +121,9 @@ func (w *world) checkBatch(b *store.Batch) (before []record.Task) {
 		if run := w.db.byID[row.Run]; run != nil {
 			before[i] = *run.row(row.Task, row.Item)
 		}
-		if old := &before[i]; old.Attempt > row.Attempt || old.State != "" && old.State.Ended() && !edited(row.Run) {
+		old := &before[i]
+		hadEnded := old.State != "" && old.State.Ended()
+		if old.Attempt > row.Attempt || hadEnded && !edited(row.Run) {
 			w.violate(neverUndone, "%s was %s, and is written again as %s #%d", w.label(old.AttemptID()), old.State, row.State, row.Attempt)
 		}
 	}
@@ -198,7 +200,9 @@ func (w *world) checkTask(run *simRun, old, row *record.Task) {
 	if row.State == record.Running && row.Worker != "" && w.granted[row.AttemptID()] == "" {
 		w.granted[row.AttemptID()] = row.Worker
 	}
-	if !underWay(row) || old.Attempt == row.Attempt && old.State != record.Queued || old.Attempt == row.Attempt && row.State == record.Queued {
+	newlySent := old.Attempt != row.Attempt
+	newlyClaimed := old.State == record.Queued && row.State != record.Queued
+	if !underWay(row) || !newlySent && !newlyClaimed {
 		return
 	}
 	// It has just been sent, or claimed.

@@ -237,7 +237,9 @@ func (d *simStore) send(request record.Request, wakes store.Wakes) {
 	}
 	d.inbox = append(d.inbox, store.InboxRequest{ID: id, Request: request})
 	shard := request.To.Shard
-	if rows, listed := wakes[shard]; request.Verb == record.Cancel || request.Verb == record.ClearOrMark || listed && rows == nil {
+	rows, listed := wakes[shard]
+	wakesWholeShard := listed && rows == nil
+	if request.Verb == record.Cancel || request.Verb == record.ClearOrMark || wakesWholeShard {
 		wakes[shard] = nil
 	} else {
 		wakes[shard] = append(rows, id)

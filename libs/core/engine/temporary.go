@@ -13,7 +13,7 @@ const (
 	// remakeTimeout is how long a task waits for its request to remake tables to be read.
 	remakeTimeout = time.Minute
 	// cleanupStartTimeout is how long a cancelled run waits for an executor to begin dropping its tables,
-	// and cleanupTime how long that may then take.
+	// and cleanupTimeout how long that may then take.
 	cleanupStartTimeout = 3 * time.Second
 	cleanupTimeout      = 10 * time.Second
 )

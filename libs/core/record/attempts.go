@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// maxPastAttempts and maxTryError, in bytes, keep the row of a task that fails all day small.
+	// maxPastAttempts and maxPastError, in bytes, keep the row of a task that fails all day small.
 	maxPastAttempts = 20
 	maxPastError    = 300
 )

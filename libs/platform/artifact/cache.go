@@ -68,7 +68,7 @@ func newLocalCache() (*localCache, error) {
 
 func (c *localCache) close() error { return errors.Join(os.RemoveAll(c.dir), c.lock.Close()) }
 
-// lease keeps the copy of key, with all else of its run, until ctx ends.
+// retain keeps the copy of key, with all else of its run, until ctx ends.
 func (c *localCache) retain(ctx context.Context, key string) *lease {
 	if parts := strings.SplitN(key, "/", 3); len(parts) == 3 {
 		key = parts[0] + "/" + parts[1]

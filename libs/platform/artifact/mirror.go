@@ -24,7 +24,7 @@ import (
 // that says what each attempt changed. An attempt starts by reading the entries that are new to its process.
 // runs/RUN/work then gets a copy of each file under its name, which outlasts the run.
 
-// An journalEntry lists what one attempt changed.
+// A journalEntry lists what one attempt changed.
 type journalEntry struct {
 	Changes []change `json:"changes,omitempty"`
 	// Ended marks the run's end. A rerun gets back the bundle's files that tasks removed.
@@ -46,7 +46,7 @@ type change struct {
 
 func (c change) isFile() bool { return !c.Gone && c.Mode.IsRegular() }
 
-// A files is a file as this process last fetched or sent it.
+// A knownFile is a file as this process last fetched or sent it.
 type knownFile struct {
 	change
 	fingerprint fingerprint

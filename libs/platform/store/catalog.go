@@ -11,7 +11,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 )
 
-// An CatalogEntry is what a scheduler needs to know of a deployed workflow.
+// A CatalogEntry is what a scheduler needs to know of a deployed workflow.
 type CatalogEntry struct {
 	ID, Version string
 	// Removed is set for a workflow that is no longer deployed.

@@ -12,7 +12,7 @@ import (
 // DeadLetters keeps the messages that could not be handled.
 type DeadLetters struct{ pool *pgxpool.Pool }
 
-// A DeadLetters.Get is a message that could not be handled.
+// A DeadLetter is a message that could not be handled.
 type DeadLetter struct {
 	// ID and ReceivedAt are set by storing it.
 	ID         uuid.UUID

@@ -56,7 +56,7 @@ func (s *Logs) Page(ctx context.Context, run uuid.UUID, task string, after int64
 	return chunks, after, err
 }
 
-// LogTailLength is the most characters that LogTail returns.
+// LogTailLength is the most characters that [Logs.Tail] returns.
 const LogTailLength = 8000
 
 // Tail returns the end of an attempt's log.

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// A batchRead reads up to glanceRuns runs, and batchReadRows tasks and items of each, so none holds up the next for long.
+	// A batched read takes up to batchReadRuns runs, and batchReadRows tasks and items of each, so none holds up the next for long.
 	batchReadRuns, batchReadRows = 64, 128
 	batchReadTimeout             = 10 * time.Second
 )

@@ -16,7 +16,7 @@ type Scheduling struct {
 	indexed indexedPool
 }
 
-// ReadUpdates are what a scheduler has to look at.
+// Updates are what a scheduler has to look at.
 type Updates struct {
 	Requests []InboxRequest
 	// LastEvent and CatalogRevision are read together, after the requests. So the catalog at

@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// A Accounts.Session is who a browser's cookie, or a sign-in link, stands for. User and Token name
+// A Session is who a browser's cookie, or a sign-in link, stands for. User and Token name
 // the rows that it ends with, if there are any.
 type Session struct {
 	Actor, Role, User, Token string

@@ -11,7 +11,7 @@ import (
 // Accounts keeps users, API tokens and sessions.
 type Accounts struct{ pool *pgxpool.Pool }
 
-// A Accounts.User is someone who signs in. Without a PasswordHash that takes single sign-on.
+// A User is someone who signs in. Without a PasswordHash that takes single sign-on.
 type User struct {
 	Name, Role, PasswordHash string
 	CreatedAt                time.Time

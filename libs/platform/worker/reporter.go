@@ -29,7 +29,7 @@ const (
 
 var errStopped = errors.New("cancelled")
 
-// attempts is an inflight.Attempt.
+// A trackedAttempt is an inflight.Attempt.
 type trackedAttempt struct {
 	entry        *inflight.Entry
 	command      *events.Command
