@@ -50,7 +50,7 @@ func (c *Cube) HoldsText(elements []int32) bool {
 	return c.Dimensions[last].Elements[elements[last]].Type == String
 }
 
-// A elementTexts has, by dimension and element, some text for each element that has been asked for.
+// An elementTexts has, by dimension and element, some text for each element that has been asked for.
 type elementTexts struct {
 	cube   *Cube
 	format func(d *Dimension, name string) string

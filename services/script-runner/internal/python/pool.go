@@ -20,7 +20,7 @@ const (
 	maxKnownImports = 10_000
 )
 
-// A interpreterSpec is all that tells one warm interpreter from another.
+// An interpreterSpec is all that tells one warm interpreter from another.
 type interpreterSpec struct {
 	interpreter, library string
 	env                  process.Environment

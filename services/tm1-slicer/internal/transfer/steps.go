@@ -24,7 +24,7 @@ import (
 // sharedTable stands for shared_mapping among the indexes of steps.
 const sharedTable = -1
 
-// An mappingEntry is a step, with the source of the table that it looks values up in, if it does.
+// A mappingEntry is a step, with the source of the table that it looks values up in, if it does.
 type mappingEntry struct {
 	key  string
 	step mapping.Step
