@@ -2,7 +2,7 @@ package template
 
 import "slices"
 
-// A originAnalysis works out, without rendering, which values can end up in what a template prints.
+// An originAnalysis works out, without rendering, which values can end up in what a template prints.
 // A value that only chooses among others, as a condition or a key does, is not among them.
 // It ignores order and scope, so it may find too many, but never too few.
 type originAnalysis struct {

@@ -120,7 +120,7 @@ func (r *reader) expectOfTask(e *Expectation, of entry) {
 		}})
 }
 
-// durationRange takes a lone duration as an exact one.
+// span takes a lone duration as an exact one.
 func (r *reader) span(n *node) durationRange {
 	if n.Kind != yamlfile.Mapping {
 		exactly := r.duration(n)

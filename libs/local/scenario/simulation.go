@@ -133,7 +133,7 @@ func (s *simulation) runToEnd(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// commit commits the engine's effects and then acts on them, as the scheduler does. It reports whether it gave the engine anything.
+// commit stores the engine's effects and then acts on them, as the scheduler does. It reports whether it gave the engine anything.
 func (s *simulation) commit(ctx context.Context) bool {
 	effects := s.engine.TakeEffects()
 	s.records.commit(&effects.Writes)

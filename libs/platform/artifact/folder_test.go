@@ -45,8 +45,8 @@ func putBundle(t *testing.T, store *artifact.Store, files texts) (key string) {
 	return key
 }
 
-// lockedMirror opens a run's folder and lets go of it.
-func lockedMirror(t *testing.T, store *artifact.Store, run uuid.UUID, bundle string) (dir string) {
+// openAndRelease opens a run's folder and lets go of it.
+func openAndRelease(t *testing.T, store *artifact.Store, run uuid.UUID, bundle string) (dir string) {
 	t.Helper()
 	dir, release, err := store.OpenFolder(t.Context(), run, bundle)
 	check(t, err)
@@ -82,7 +82,7 @@ func TestTidyingKeepsJustWhatTasksWrote(t *testing.T) {
 		run := uuid.New()
 		outputs := texts{}
 		all := maps.Clone(original)
-		dir := lockedMirror(t, store, run, bundle)
+		dir := openAndRelease(t, store, run, bundle)
 		for name, text := range rapid.MapOf(names, rapid.SampledFrom([]string{"", "aa", "bb", "longer"})).Draw(r, "written") {
 			check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 			if was, had := original[name]; !had || was != text {
@@ -94,7 +94,7 @@ func TestTidyingKeepsJustWhatTasksWrote(t *testing.T) {
 		if diff := cmp.Diff(outputs, textsIn(t, dir)); diff != "" {
 			r.Fatalf("after tidying: %s", diff)
 		}
-		if diff := cmp.Diff(all, textsIn(t, lockedMirror(t, store, run, bundle))); diff != "" {
+		if diff := cmp.Diff(all, textsIn(t, openAndRelease(t, store, run, bundle))); diff != "" {
 			r.Fatalf("in a rerun: %s", diff)
 		}
 	})
@@ -108,14 +108,14 @@ func TestExecutorsThatRaceFillTheFolderOnce(t *testing.T) {
 	for range 8 {
 		store := open(t, location)
 		executors.Go(func() {
-			log, err := os.OpenFile(filepath.Join(lockedMirror(t, store, run, bundle), "log"), os.O_APPEND|os.O_WRONLY, 0)
+			log, err := os.OpenFile(filepath.Join(openAndRelease(t, store, run, bundle), "log"), os.O_APPEND|os.O_WRONLY, 0)
 			check(t, err)
 			defer log.Close()
 			_, _ = log.WriteString("x")
 		})
 	}
 	executors.Wait()
-	dir := lockedMirror(t, open(t, location), run, bundle)
+	dir := openAndRelease(t, open(t, location), run, bundle)
 	wantTexts(t, dir, texts{"log": "0xxxxxxxx", "run.sh": "true"})
 	if info, err := os.Stat(filepath.Join(dir, "run.sh")); err != nil || info.Mode()&0o100 == 0 {
 		t.Errorf("the script cannot be run: %v, %v", info, err)
@@ -143,17 +143,17 @@ func TestTidyingARunWithNoFolderWritesNothing(t *testing.T) {
 func TestANewerBundleReplacesOnlyTheOlderOnesFiles(t *testing.T) {
 	store := open(t, t.TempDir())
 	run := uuid.New()
-	dir := lockedMirror(t, store, run, putBundle(t, store, texts{"script": "old", "gone": "old"}))
+	dir := openAndRelease(t, store, run, putBundle(t, store, texts{"script": "old", "gone": "old"}))
 	check(t, os.WriteFile(filepath.Join(dir, "output"), []byte("kept"), 0o600))
-	wantTexts(t, lockedMirror(t, store, run, putBundle(t, store, texts{"script": "new"})), texts{"script": "new", "output": "kept"})
+	wantTexts(t, openAndRelease(t, store, run, putBundle(t, store, texts{"script": "new"})), texts{"script": "new", "output": "kept"})
 }
 
 func TestAFolderThatWasRemovedIsFilledAgain(t *testing.T) {
 	store := open(t, t.TempDir())
 	run := uuid.New()
 	bundle := putBundle(t, store, texts{"a": "a"})
-	check(t, os.RemoveAll(lockedMirror(t, store, run, bundle)))
-	wantTexts(t, lockedMirror(t, store, run, bundle), texts{"a": "a"})
+	check(t, os.RemoveAll(openAndRelease(t, store, run, bundle)))
+	wantTexts(t, openAndRelease(t, store, run, bundle), texts{"a": "a"})
 }
 
 func TestALinkOutOfTheFolderIsNotFollowed(t *testing.T) {
@@ -161,11 +161,11 @@ func TestALinkOutOfTheFolderIsNotFollowed(t *testing.T) {
 	run := uuid.New()
 	outside := t.TempDir()
 	bundle := putBundle(t, store, texts{"data/a": "a", "data/b": "b"})
-	data := filepath.Join(lockedMirror(t, store, run, bundle), "data")
+	data := filepath.Join(openAndRelease(t, store, run, bundle), "data")
 	check(t, os.WriteFile(filepath.Join(outside, "a"), []byte("a"), 0o600))
 	check(t, os.RemoveAll(data))
 	check(t, os.Symlink(outside, data))
 	check(t, store.TidyFolder(run))
-	lockedMirror(t, store, run, bundle)
+	openAndRelease(t, store, run, bundle)
 	wantTexts(t, outside, texts{"a": "a"})
 }

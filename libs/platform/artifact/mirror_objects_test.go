@@ -28,7 +28,7 @@ func TestOfMachinesThatWriteOneFileTheWinnersBytesStay(t *testing.T) {
 	for range 30 {
 		run := uuid.New()
 		for i, store := range writers {
-			write(t, lockedMirror(t, store, run, bundle), "report", strings.Repeat(fmt.Sprint(i), 100_000))
+			write(t, openAndRelease(t, store, run, bundle), "report", strings.Repeat(fmt.Sprint(i), 100_000))
 		}
 		winners := make(chan int, len(writers))
 		var all sync.WaitGroup
@@ -46,7 +46,7 @@ func TestOfMachinesThatWriteOneFileTheWinnersBytesStay(t *testing.T) {
 		want := strings.Repeat(fmt.Sprint(<-winners), 100_000)
 		named, err := reader.Get(t.Context(), artifact.RunFolder(run)+"/work/report")
 		check(t, err)
-		if got := textsIn(t, lockedMirror(t, reader, run, bundle))["report"]; got != want || string(named) != want {
+		if got := textsIn(t, openAndRelease(t, reader, run, bundle))["report"]; got != want || string(named) != want {
 			t.Fatalf("writer %.1s won, but a task reads the bytes of %.1s, and the bucket shows those of %.1s", want, got, named)
 		}
 	}
@@ -57,7 +57,7 @@ func TestADamagedOrLostObjectIsNotRead(t *testing.T) {
 	run := uuid.New()
 	writer := machineOn(t, bucket)
 	bundle := putBundle(t, writer, texts{"a": ""})
-	write(t, lockedMirror(t, writer, run, bundle), "report", "right")
+	write(t, openAndRelease(t, writer, run, bundle), "report", "right")
 	check(t, writer.KeepWork(t.Context(), run))
 	key := fmt.Sprintf("%s/contents/%x", artifact.RunFolder(run), sha256.Sum256([]byte("right")))
 	wantRefusal := func(cause string) {
@@ -81,7 +81,7 @@ func TestAFolderThatWasStoredByNameOpens(t *testing.T) {
 	check(t, bucket.WriteAll(t.Context(), artifact.RunFolder(run)+"/work/report", []byte("right"), nil))
 	store := machineOn(t, bucket)
 	bundle := putBundle(t, store, texts{"a": "1"})
-	write(t, lockedMirror(t, store, run, bundle), "more", "2")
+	write(t, openAndRelease(t, store, run, bundle), "more", "2")
 	check(t, store.KeepWork(t.Context(), run))
-	wantTexts(t, lockedMirror(t, machineOn(t, bucket), run, bundle), texts{"a": "1", "more": "2", "report": "right"})
+	wantTexts(t, openAndRelease(t, machineOn(t, bucket), run, bundle), texts{"a": "1", "more": "2", "report": "right"})
 }

@@ -38,8 +38,8 @@ func fingerprintOf(path string) fingerprint {
 	return fingerprint{stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}
 }
 
-// ErrClash says that two executors changed one file at once, and that this attempt's change was dropped.
-var ErrClash = errors.New("give each a file of its own, or order them with `needs`")
+// ErrConflict says that two executors changed one file at once, and that this attempt's change was dropped.
+var ErrConflict = errors.New("give each a file of its own, or order them with `needs`")
 
 // KeepWork makes what has changed in a working folder from OpenFolder known to all executors.
 func (s *Store) KeepWork(ctx context.Context, run uuid.UUID) error {
@@ -69,7 +69,7 @@ func (v *lockedMirror) push(ctx context.Context) (refusal error) {
 		if err != nil {
 			return err
 		} else if lost != "" {
-			refusal = fmt.Errorf("a task on another executor wrote %s at the same time; %w", lost, ErrClash)
+			refusal = fmt.Errorf("a task on another executor wrote %s at the same time; %w", lost, ErrConflict)
 		}
 		if !sent {
 			if err := v.sendContents(ctx, changes); err != nil {

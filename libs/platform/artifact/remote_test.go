@@ -57,7 +57,7 @@ func TestTasksOnAnyMachineSeeOneWorkingFolder(t *testing.T) {
 		want := maps.Clone(original)
 		for range rapid.IntRange(1, 5).Draw(r, "tasks") {
 			store := stores[rapid.IntRange(0, 2).Draw(r, "machine")]
-			dir := lockedMirror(t, store, run, bundle)
+			dir := openAndRelease(t, store, run, bundle)
 			if diff := cmp.Diff(want, textsIn(t, dir)); diff != "" {
 				r.Fatal(diff)
 			}
@@ -77,7 +77,7 @@ func TestTasksOnAnyMachineSeeOneWorkingFolder(t *testing.T) {
 			check(t, store.KeepWork(t.Context(), run))
 		}
 		for _, store := range stores {
-			if diff := cmp.Diff(want, textsIn(t, lockedMirror(t, store, run, bundle))); diff != "" {
+			if diff := cmp.Diff(want, textsIn(t, openAndRelease(t, store, run, bundle))); diff != "" {
 				r.Fatal(diff)
 			}
 		}
@@ -88,13 +88,13 @@ func TestModesLinksEmptyFoldersAndNewBundlesReachOtherMachines(t *testing.T) {
 	stores := machines(t, 2)
 	run := uuid.New()
 	bundle := putBundle(t, stores[0], texts{"old": "1", "both": "1", "edited": "1", "was-file": "1"})
-	dir := lockedMirror(t, stores[0], run, bundle)
+	dir := openAndRelease(t, stores[0], run, bundle)
 	write(t, dir, "edited", "2")
 	check(t, errors.Join(os.Chmod(dir+"/edited", 0o755), os.Mkdir(dir+"/empty", 0o777), os.Symlink("edited", dir+"/link"), os.Remove(dir+"/was-file")))
 	write(t, dir, "was-file/inner", "3")
 	check(t, stores[0].KeepWork(t.Context(), run))
-	lockedMirror(t, stores[1], run, bundle)
-	dir = lockedMirror(t, stores[1], run, putBundle(t, stores[0], texts{"both": "new", "edited": "new", "was-file": "new"}))
+	openAndRelease(t, stores[1], run, bundle)
+	dir = openAndRelease(t, stores[1], run, putBundle(t, stores[0], texts{"both": "new", "edited": "new", "was-file": "new"}))
 	wantTexts(t, dir, texts{"both": "new", "edited": "2", "link": "2", "was-file/inner": "3"})
 	info, err := os.Stat(dir + "/edited")
 	check(t, err)
@@ -111,7 +111,7 @@ func TestMachinesThatWriteAtOnceLoseNothingUnnoticed(t *testing.T) {
 	var refusals []error
 	for i, store := range stores {
 		want[fmt.Sprint(i)] = "own"
-		write(t, lockedMirror(t, store, run, bundle), fmt.Sprint(i), "own")
+		write(t, openAndRelease(t, store, run, bundle), fmt.Sprint(i), "own")
 	}
 	var all sync.WaitGroup
 	for _, store := range stores {
@@ -119,7 +119,7 @@ func TestMachinesThatWriteAtOnceLoseNothingUnnoticed(t *testing.T) {
 	}
 	all.Wait()
 	for i, store := range stores[:2] {
-		write(t, lockedMirror(t, store, run, bundle), "log", fmt.Sprint("line ", i))
+		write(t, openAndRelease(t, store, run, bundle), "log", fmt.Sprint("line ", i))
 	}
 	for _, store := range stores[:2] {
 		refusals = append(refusals, store.KeepWork(t.Context(), run))
@@ -129,7 +129,7 @@ func TestMachinesThatWriteAtOnceLoseNothingUnnoticed(t *testing.T) {
 	}
 	want["log"] = "line 0"
 	for _, store := range stores {
-		wantTexts(t, lockedMirror(t, store, run, bundle), want)
+		wantTexts(t, openAndRelease(t, store, run, bundle), want)
 	}
 }
 
@@ -198,7 +198,7 @@ func TestRemovingAllButWorkLeavesWhatTasksWrote(t *testing.T) {
 	store := machines(t, 1)[0]
 	wrote := uuid.Must(uuid.NewV7())
 	plain := uuid.Must(uuid.NewV7())
-	write(t, lockedMirror(t, store, wrote, putBundle(t, store, texts{"a.csv": "aa"})), "out/report.csv", "results")
+	write(t, openAndRelease(t, store, wrote, putBundle(t, store, texts{"a.csv": "aa"})), "out/report.csv", "results")
 	check(t, store.KeepWork(t.Context(), wrote))
 	for _, run := range []uuid.UUID{wrote, plain} {
 		value, err := store.Put(t.Context(), artifact.RunFolder(run), []byte("a value"))

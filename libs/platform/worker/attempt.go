@@ -187,7 +187,7 @@ func (w *worker) execute(ctx context.Context, job *decodedCommand, log *Log, loo
 	defer func() {
 		lost := leave()
 		hasNotFailed := err == nil || errors.Is(err, fault.ErrSkip)
-		if lost != nil && (hasNotFailed || errors.Is(lost, artifact.ErrClash)) {
+		if lost != nil && (hasNotFailed || errors.Is(lost, artifact.ErrConflict)) {
 			err = fault.Permanent(lost) // a retry would repeat the work, which is not what failed
 		}
 	}()

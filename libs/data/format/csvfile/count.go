@@ -15,7 +15,7 @@ type RowCount struct {
 	EndsShort bool
 }
 
-// count counts the rows of a file. Unlike a load, it accepts any code page and any ambiguous layout.
+// count returns the RowCount of one file. Unlike a load, it accepts any code page and any ambiguous layout.
 func count(open func() (io.ReadCloser, error)) (counted RowCount, err error) {
 	source, err := open()
 	if err != nil {

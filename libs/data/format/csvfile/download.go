@@ -92,7 +92,7 @@ func isPage(head []byte, mediaType string) bool {
 	return startsAsDeclared || isOnePhrase || bytes.Contains(head, []byte("</"))
 }
 
-// Count counts the data rows of a file, or of all the CSV files in an archive.
+// Count returns the number of data rows of a file, or of all the CSV files in an archive.
 func Count(content *io.SectionReader) (total RowCount, _ error) {
 	files, err := archive.Unpack("", content, archive.Selection{Extensions: csvspec.Format.Extensions})
 	if err != nil {

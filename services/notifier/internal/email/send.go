@@ -87,7 +87,7 @@ func (c *session) send(l *preparedMail, log *worker.Log) error {
 	return nil
 }
 
-// An recipientReplies is what a server has said to a mail's recipients.
+// recipientReplies are what a server has said to a mail's recipients.
 type recipientReplies struct {
 	// accepted has them by the transaction that took them.
 	accepted [][]string

@@ -38,7 +38,7 @@ done`
 type Watchdog struct {
 	shell *exec.Cmd
 	mark  uint64
-	// Pipe is the pipe to which the session writes its id.
+	// Pipe is where the session writes its id.
 	Pipe *os.File
 }
 

@@ -40,7 +40,7 @@ type position struct {
 	depth   int
 }
 
-// A analyzer finds the position of each marker.
+// An analyzer finds the position of each marker.
 type analyzer struct {
 	parts     []Part
 	positions []position
