@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -36,9 +35,17 @@ type Match struct {
 	Info fs.FileInfo
 }
 
-var escaped = regexp.MustCompile(`(?s)\\(.)`)
-
-func unescape(glob string) string { return escaped.ReplaceAllString(glob, "$1") }
+// unescape returns a glob without its backslashes.
+func unescape(glob string) string {
+	plain := make([]byte, 0, len(glob))
+	for i := 0; i < len(glob); i++ {
+		if glob[i] == '\\' && i+1 < len(glob) {
+			i++
+		}
+		plain = append(plain, glob[i])
+	}
+	return string(plain)
+}
 
 // literalPrefix returns the part of a glob before its first wildcard.
 func literalPrefix(glob string) string {

@@ -54,8 +54,10 @@ func findFiles(ctx context.Context, attempt *worker.Attempt, resolver *location.
 		return pattern, nil, err
 	}
 	searched := pattern
-	if info, err := pattern.Literal().Stat(ctx); err == nil && info.IsDir() {
-		searched = pattern.Literal().Contents()
+	if !pattern.HasWildcards() {
+		if info, err := pattern.Literal().Stat(ctx); err == nil && info.IsDir() {
+			searched = pattern.Literal().Contents()
+		}
 	}
 	matches, err := searched.Find(ctx, location.MaxFiles)
 	return pattern, matches, err
