@@ -48,6 +48,7 @@ test-tm1: ## Run the TM1 contract on a real server at TM1_DSN=tm1://…, in cube
 
 test: setup ## Run the tests; TESTFLAGS go to `go test`
 	@scripts/setup mariadb
+	@scripts/setup mysql
 	@scripts/setup mailpit
 	@scripts/setup minio
 	@scripts/setup chromium

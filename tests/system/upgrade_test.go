@@ -18,7 +18,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/api"
 	"github.com/sluice-workflows/sluice/libs/testing/irissim"
 	"github.com/sluice-workflows/sluice/libs/testing/iristest"
-	"github.com/sluice-workflows/sluice/libs/testing/mariatest"
+	"github.com/sluice-workflows/sluice/libs/testing/mysqltest"
 )
 
 // released is the path of a file of release 0.1.0, which `scripts/setup release` builds from the repository's history.
@@ -128,7 +128,7 @@ tasks:
 	m.program = released(t, "bin/sluice")
 	server := m.up()
 
-	maria := "mariadb://root@" + mariatest.Start(t)
+	maria := "mariadb://root@" + mysqltest.MariaDB.Start(t)
 	for id, uri := range map[string]string{
 		"server": maria, "maria": maria + "/data?max_connections=4", "lite": "sqlite:///" + m.home + "/data.db", "iris": iristest.Start(t, irissim.Options{}).URI,
 	} {

@@ -22,6 +22,7 @@ var catalogSQL = &stdsql.CatalogSQL{
 		FROM information_schema.views WHERE table_schema NOT IN ('sys', 'mysql')
 		UNION ALL SELECT CONVERT(routine_schema USING utf8mb4), CONVERT(routine_name USING utf8mb4), CONVERT(routine_definition USING utf8mb4)
 		FROM information_schema.routines WHERE routine_type = 'FUNCTION' AND routine_schema NOT IN ('sys', 'mysql')`,
+	ViewsReadOwnSchema: true,
 	Cascades: `SELECT table_name FROM information_schema.referential_constraints
 		WHERE unique_constraint_schema = {schema} AND referenced_table_name = {table} AND table_name <> {table}
 		  AND delete_rule IN ('CASCADE', 'SET NULL', 'SET DEFAULT')`,

@@ -1,6 +1,7 @@
 package stdsql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -22,6 +23,8 @@ type CatalogSQL struct {
 	Temporaries string
 	// Views gives the schema, name and definition of each view, function and synonym of the users'.
 	Views string
+	// ViewsReadOwnSchema says that in those definitions a name without a schema is of the view's or the function's own.
+	ViewsReadOwnSchema bool
 	// Cascades gives the tables whose rows a delete would change.
 	Cascades string
 }
@@ -124,7 +127,11 @@ func (c *Catalog) findReaders(ctx context.Context, table *sqldb.TableInfo) error
 		known = len(table.Readers)
 		var unrelated [][]string
 		for _, view := range others {
-			if !c.reads(view[2], table) {
+			schema := ""
+			if c.queries.ViewsReadOwnSchema {
+				schema = view[0]
+			}
+			if !c.reads(view[2], schema, table) {
 				unrelated = append(unrelated, view)
 				continue
 			}
@@ -147,7 +154,12 @@ func pinMentioned(columns []sqldb.Column, view, definition string) {
 }
 
 // reads reports whether some SQL names the table, or a view or a function that reads it.
-func (c *Catalog) reads(sql string, table *sqldb.TableInfo) bool {
+// A name that is written without a schema is of defaultSchema or, if that is empty, may be of any.
+func (c *Catalog) reads(sql, defaultSchema string, table *sqldb.TableInfo) bool {
+	mayName := func(written, name sqltext.Name) bool {
+		schema := cmp.Or(written.Schema, defaultSchema, name.Schema)
+		return strings.EqualFold(written.Table, name.Table) && strings.EqualFold(schema, name.Schema)
+	}
 	isReader := func(read sqltext.Name) bool {
 		return slices.ContainsFunc(table.Readers, func(reader sqltext.Name) bool { return mayName(read, reader) })
 	}
@@ -157,11 +169,6 @@ func (c *Catalog) reads(sql string, table *sqldb.TableInfo) bool {
 		}
 	}
 	return len(table.Readers) > 0 && slices.ContainsFunc(c.syntax().FunctionsCalled(sql), isReader)
-}
-
-// mayName takes it that a name which is written without a schema may be in any.
-func mayName(written, name sqltext.Name) bool {
-	return strings.EqualFold(written.Table, name.Table) && (written.Schema == "" || strings.EqualFold(written.Schema, name.Schema))
 }
 
 // Read implements [sqldb.Runner].

@@ -43,7 +43,7 @@ func (c *Catalog) HoldsOnlyRowsOf(ctx context.Context, table *sqldb.TableInfo, w
 
 // MayRead implements [sqldb.History].
 func (c *Catalog) MayRead(query *sqltext.Statement, table *sqldb.TableInfo) bool {
-	return c.reads(query.SQL, table)
+	return c.reads(query.SQL, "", table)
 }
 
 // HasRead implements [sqldb.History].

@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/handlers/sqltask"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
-	"github.com/sluice-workflows/sluice/libs/testing/mariatest"
+	"github.com/sluice-workflows/sluice/libs/testing/mysqltest"
 	"github.com/sluice-workflows/sluice/libs/testing/workertest"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/load"
 )
@@ -29,7 +29,7 @@ func BenchmarkLoadAndMerge(b *testing.B) {
 	for _, h := range append(sqltask.Handlers(dialects.All()), load.Handler(csvfile.Format, dialects.All())) {
 		handlers[h.Type.Name] = h
 	}
-	for name, uri := range map[string]string{"SQLite": "sqlite:///" + file + ".db", "MariaDB": "mysql://root@" + mariatest.Start(b) + "/mysql"} {
+	for name, uri := range map[string]string{"SQLite": "sqlite:///" + file + ".db", "MariaDB": "mysql://root@" + mysqltest.MariaDB.Start(b) + "/mysql"} {
 		run := func(b *testing.B, typeName string, f fields) {
 			task := workertest.NewTask()
 			task.Connections = map[string]string{"db": uri}

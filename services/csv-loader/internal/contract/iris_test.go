@@ -11,7 +11,7 @@ import (
 )
 
 // irisContract is what IRIS must do besides the contract of every database.
-var irisContract = map[string]func(*database){
+var irisContract = cases{
 	"columns declares keys and types":  declaredKeys,
 	"text and decimals grow":           columnsGrow,
 	"the author's SQL is mended":       authorsTraps,
@@ -20,18 +20,13 @@ var irisContract = map[string]func(*database){
 	"a replace keeps keys and indexes": replaceKeepsIndexes,
 }
 
-func runIRISContract(t *testing.T, fresh func(*testing.T) *database) {
-	runContract(t, fresh)
-	for name, test := range irisContract {
-		t.Run(name, func(t *testing.T) { test(fresh(t)) })
-	}
+// onIRISSimulator has a Community Edition's licences, and every surprise of the wire.
+func onIRISSimulator(t *testing.T) *database {
+	return open(t, "iris", iristest.Start(t, irissim.Options{MaxConnections: 5, FrameBytes: 50, PageBytes: 100, NumbersAsText: true}).URI)
 }
 
-// TestIRISSimulator runs with a Community Edition's licences, and with every surprise of the wire.
 func TestIRISSimulator(t *testing.T) {
-	runIRISContract(t, func(t *testing.T) *database {
-		return open(t, "iris", iristest.Start(t, irissim.Options{MaxConnections: 5, FrameBytes: 50, PageBytes: 100, NumbersAsText: true}).URI)
-	})
+	run(t, onIRISSimulator, contract, writingContract, irisContract)
 }
 
 // TestIRISServer empties the default schema before each case, and so refuses one that has tables at the start.
@@ -45,7 +40,7 @@ func TestIRISServer(t *testing.T) {
 	if admin := open(t, "iris", uri); len(admin.cells(admin.sql(everything))) > 0 {
 		t.Fatal("the schema SQLUser has tables; give the suite a namespace of its own")
 	}
-	runIRISContract(t, func(t *testing.T) *database {
+	fresh := func(t *testing.T) *database {
 		d := open(t, "iris", uri)
 		t.Cleanup(func() {
 			for _, row := range d.cells(d.sql(everything)) {
@@ -54,7 +49,8 @@ func TestIRISServer(t *testing.T) {
 			}
 		})
 		return d
-	})
+	}
+	run(t, fresh, contract, writingContract, irisContract)
 }
 
 func (d *database) wantColumns(table string, columns ...string) {

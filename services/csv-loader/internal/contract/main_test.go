@@ -17,7 +17,6 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/handlers/sqltask"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
-	"github.com/sluice-workflows/sluice/libs/testing/mariatest"
 	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 	"github.com/sluice-workflows/sluice/libs/testing/sqltest"
 	"github.com/sluice-workflows/sluice/libs/testing/workertest"
@@ -33,6 +32,8 @@ type database struct {
 	*testing.T
 	kind, uri string
 	handlers  []worker.Handler
+	// beforeCreate is SQL that goes before a test's own CREATE TABLE.
+	beforeCreate string
 }
 
 func open(t *testing.T, kind, uri string) *database {
@@ -53,70 +54,76 @@ func createOn(t *testing.T, kind, server string) *database {
 	return open(t, kind, strings.TrimSuffix(host, "/")+"/"+name+"?"+query)
 }
 
-var contract = map[string]func(*database){
-	"values survive a load":                      valuesSurvive,
-	"values never change a statement":            valuesStayValues,
-	"a replace keeps views":                      replaceKeepsViews,
-	"a replace follows the file's columns":       replaceFollowsColumns,
-	"a bad file cannot damage a table":           badFilesAreRefused,
-	"bad rows cannot damage a table":             badRowsAreRefused,
-	"a replace adds and widens columns":          replaceWidens,
-	"a table takes copies of its source again":   copiesAgain,
-	"a cast to a date keeps the day":             castKeepsTheDay,
-	"a merge reads each table a few times":       mergeIsLinear,
-	"errors mark the values of rows":             errorsMarkValues,
-	"a transform's log has no values":            transformLogsNoValues,
-	"a confirmed stop leaves no doubt":           confirmedStop,
-	"a silent server leaves the outcome unknown": silentServer,
-	"a load waits out a restart":                 loadOutlastsRestart,
-	"a wait for a lock names its holder":         lockHolderIsNamed,
-	"a default does not hide a renamed heading":  renamedHeadingOverADefault,
-	"a failed write leaves the old rows":         failedWrites,
-	"a retry writes once":                        retriesWriteOnce,
-	"a cleared append checks its rows":           clearedAppends,
-	"an append stops after another write":        appendAfterAnotherWrite,
-	"a source may move on before a retry":        retryOfAMovingSource,
-	"cleared SQL checks its values":              clearedExactlyOnce,
-	"writers take turns":                         writersTakeTurns,
-	"replace_where":                              replaceWhere,
-	"merge":                                      merge,
-	"transform and clean up":                     transformAndCleanUp,
-	"a script is one transaction":                scriptIsAtomic,
-	"a sensor reads one row":                     firstRow,
-	"rows cross databases":                       rowsCross,
-	"a copy keeps its columns' types":            copyKeepsTypes,
-	"long decimals compare as numbers":           longDecimalsCompare,
-	"a wide table changes its columns":           wideTable,
-	"a view of another schema counts":            viewOfAnotherSchema,
-	"cancelling stops the statement":             cancelling,
+// cases are tests by their names.
+type cases map[string]func(*database)
+
+// contract and writingContract are what every database must do.
+var contract = cases{
+	"values never change a statement":      valuesStayValues,
+	"a bad file cannot damage a table":     badFilesAreRefused,
+	"a cast to a date keeps the day":       castKeepsTheDay,
+	"a merge reads each table a few times": mergeIsLinear,
+	"errors mark the values of rows":       errorsMarkValues,
+	"a transform's log has no values":      transformLogsNoValues,
+	"a confirmed stop leaves no doubt":     confirmedStop,
+	"a load waits out a restart":           loadOutlastsRestart,
+	"a wait for a lock names its holder":   lockHolderIsNamed,
+	"an append stops after another write":  appendAfterAnotherWrite,
+	"a source may move on before a retry":  retryOfAMovingSource,
+	"cleared SQL checks its values":        clearedExactlyOnce,
+	"writers take turns":                   writersTakeTurns,
+	"a script is one transaction":          scriptIsAtomic,
+	"a sensor reads one row":               firstRow,
+	"rows cross databases":                 rowsCross,
+	"a wide table changes its columns":     wideTable,
+	"a view of another schema counts":      viewOfAnotherSchema,
+	"cancelling stops the statement":       cancelling,
 }
 
-func runContract(t *testing.T, fresh func(*testing.T) *database) {
-	for name, test := range contract {
-		t.Run(name, func(t *testing.T) { test(fresh(t)) })
+// writingContract has the cases that depend on how a server makes tables.
+var writingContract = cases{
+	"values survive a load":                     valuesSurvive,
+	"a replace keeps views":                     replaceKeepsViews,
+	"a replace follows the file's columns":      replaceFollowsColumns,
+	"bad rows cannot damage a table":            badRowsAreRefused,
+	"a replace adds and widens columns":         replaceWidens,
+	"a table takes copies of its source again":  copiesAgain,
+	"a default does not hide a renamed heading": renamedHeadingOverADefault,
+	"a failed write leaves the old rows":        failedWrites,
+	"a retry writes once":                       retriesWriteOnce,
+	"a cleared append checks its rows":          clearedAppends,
+	"replace_where":                             replaceWhere,
+	"merge":                                     merge,
+	"transform and clean up":                    transformAndCleanUp,
+	"a copy keeps its columns' types":           copyKeepsTypes,
+	"long decimals compare as numbers":          longDecimalsCompare,
+}
+
+// run gives each case a fresh database.
+func run(t *testing.T, fresh func(*testing.T) *database, suites ...cases) {
+	for _, suite := range suites {
+		for name, test := range suite {
+			t.Run(name, func(t *testing.T) { test(fresh(t)) })
+		}
 	}
 }
 
-func TestPostgreSQL(t *testing.T) {
-	runContract(t, func(t *testing.T) *database { return open(t, "postgres", pgtest.NewDatabase(t)) })
+func onPostgreSQL(t *testing.T) *database { return open(t, "postgres", pgtest.NewDatabase(t)) }
+func onSQLite(t *testing.T) *database     { return open(t, "sqlite", "sqlite:///"+t.TempDir()+"/a b.db") }
+
+// servers has each database that runs here.
+var servers = map[string]func(*testing.T) *database{
+	"PostgreSQL": onPostgreSQL, "MariaDB": onMariaDB, "MySQL": onMySQL, "SQLite": onSQLite, "IRIS": onIRISSimulator,
 }
+
+func TestPostgreSQL(t *testing.T) { run(t, onPostgreSQL, contract, writingContract) }
 
 func TestSQLite(t *testing.T) {
-	fresh := func(t *testing.T) *database { return open(t, "sqlite", "sqlite:///"+t.TempDir()+"/a b.db") }
-	runContract(t, fresh)
-	t.Run("a merge pairs keys by their collation", func(t *testing.T) { mergeByCollation(fresh(t)) })
-	t.Run("a replace keeps triggers", func(t *testing.T) { replaceKeepsTriggers(fresh(t)) })
-	t.Run("PostgreSQL does not round its times", func(t *testing.T) { nanosecondsAreRefused(fresh(t)) })
-}
-
-func TestMariaDB(t *testing.T) {
-	address := mariatest.Start(t)
-	fresh := func(t *testing.T) *database { return createOn(t, "mysql", "mariadb://root@"+address) }
-	runContract(t, fresh)
-	t.Run("a silent session is ended", func(t *testing.T) { fresh(t).want("SELECT @@wait_timeout AS seconds", "50") })
-	t.Run("a transform that reads its table through a function", func(t *testing.T) { readThroughFunction(fresh(t)) })
-	t.Run("logins and grants", func(t *testing.T) { mariaLogins(fresh(t)) })
-	t.Run("what cannot be made safe is refused", func(t *testing.T) { mariaRefusals(fresh(t)) })
+	run(t, onSQLite, contract, writingContract, cases{
+		"a merge pairs keys by their collation": mergeByCollation,
+		"a replace keeps triggers":              replaceKeepsTriggers,
+		"PostgreSQL does not round its times":   nanosecondsAreRefused,
+	})
 }
 
 func TestSQLServer(t *testing.T) {
@@ -124,7 +131,7 @@ func TestSQLServer(t *testing.T) {
 	if server == "" {
 		t.Skip("the contract was NOT run on SQL Server: set SLUICE_TEST_SQLSERVER to sqlserver://user:password@host:1433")
 	}
-	runContract(t, func(t *testing.T) *database { return createOn(t, "sqlserver", server) })
+	run(t, func(t *testing.T) *database { return createOn(t, "sqlserver", server) }, contract, writingContract)
 }
 
 // A task is one task of a new run. Each call is a further attempt at it.
@@ -163,6 +170,9 @@ func (k task) fails(typeName string, f fields, parts ...string) error {
 func (d *database) sql(statements ...string) (output string) {
 	d.Helper()
 	for _, statement := range statements {
+		if strings.HasPrefix(statement, "CREATE TABLE") {
+			statement = d.beforeCreate + statement
+		}
 		output = d.task().must("sql", fields{"sql": statement})
 	}
 	return output

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"testing"
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
@@ -17,6 +18,18 @@ import (
 // hasNetwork is false for SQLite, and for a real server, which may want TLS to its own name.
 func (d *database) hasNetwork() bool {
 	return d.kind == "postgres" || d.kind == "mysql" || d.kind == "iris" && strings.Contains(d.uri, "@127.0.0.1:")
+}
+
+// The servers are tried side by side, since nearly all of the time is spent waiting for them.
+func TestASilentServerLeavesTheOutcomeUnknown(t *testing.T) {
+	t.Parallel()
+	var all sync.WaitGroup
+	for name, fresh := range servers {
+		all.Go(func() {
+			t.Run(name, func(t *testing.T) { silentServer(fresh(t)) })
+		})
+	}
+	all.Wait()
 }
 
 func silentServer(d *database) {
@@ -50,7 +63,7 @@ func silentServer(d *database) {
 func confirmedStop(d *database) {
 	endless := map[string]string{
 		"postgres": "SELECT 1 FROM pg_sleep(600)",
-		"mysql":    "SELECT COUNT(*) FROM seq_1_to_100000000000 WHERE seq % 2 = 3",
+		"mysql":    "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 900) SELECT COUNT(*) FROM n a, n b, n c, n d WHERE a.i + b.i + c.i + d.i = 0",
 		"sqlite":   "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n WHERE i < 2",
 	}[d.kind]
 	if endless == "" { // as the others' drivers hang up

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
@@ -100,29 +99,4 @@ func cancelling(d *database) {
 	sqltest.WantError(d, err)
 	d.sql("UPDATE t SET id = id + 10")
 	d.want("SELECT id FROM t", "11")
-}
-
-func mariaLogins(d *database) {
-	d.task().must("csv.load", d.loading("a,b\n1,2\n", "fail"))
-	d.sql("CREATE USER reader IDENTIFIED BY 'right'", "GRANT SELECT ON t TO reader")
-	d.task().must("csv.load", d.reshaping("c,d\n3,4\n"))
-	open(d.T, d.kind, strings.Replace(d.uri, "root@", "reader:right@", 1)).want("SELECT * FROM t", "3|4")
-	d.want("SHOW TABLES", "t")
-
-	wrong := open(d.T, d.kind, strings.Replace(d.uri, "root@", "reader:s3cret@", 1))
-	if err := wrong.task().fails("sql", fields{"sql": "SELECT 1"}, `connection "db"`, "refused"); !fault.IsPermanent(err) || strings.Contains(err.Error(), "s3cret") {
-		d.Errorf("got %v, want a permanent error without the password", err)
-	}
-}
-
-func mariaRefusals(d *database) {
-	d.sql("CREATE TABLE t (a int, b int) ENGINE=MyISAM", "CREATE PROCEDURE p() BEGIN IF 1 THEN SELECT CASE WHEN 1 THEN 7 END AS n; END IF; END; DO 1")
-	d.want("CALL p()", "7")
-	file := d.loading("a,b\n1,2\n", "append")
-	_ = d.task().fails("csv.load", file, "MyISAM")
-	_ = d.task().fails("sql", fields{"sql": "DROP TABLE t", "exactly_once": true}, "commits on DROP")
-	_ = d.task().fails("sql", fields{"sql": "SET NAMES gbk; SELECT {{ 'a' }}"}, "cannot be placed safely")
-	_ = d.task().fails("sql", fields{"sql": "LOAD DATA LOCAL INFILE '" + file["source"].(string) + "' INTO TABLE t"})
-	_ = d.task().fails("sql", fields{"sql": "SET autocommit = 0; DO 1", "autocommit": true}, "never commits")
-	d.want("SELECT * FROM t")
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/testing/irissim"
 	"github.com/sluice-workflows/sluice/libs/testing/iristest"
-	"github.com/sluice-workflows/sluice/libs/testing/mariatest"
+	"github.com/sluice-workflows/sluice/libs/testing/mysqltest"
 	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 	"github.com/sluice-workflows/sluice/libs/testing/tm1sim"
 )
@@ -134,7 +134,7 @@ func TestAnEmptySliceTakesItsOldFileAway(t *testing.T) {
 func TestEveryDatabaseTakesAndGivesCells(t *testing.T) {
 	for name, uri := range map[string]func(*testing.T) string{
 		"PostgreSQL": func(t *testing.T) string { return pgtest.NewDatabase(t) },
-		"MariaDB":    func(t *testing.T) string { return "mysql://root@" + mariatest.Start(t) + "/mysql" },
+		"MariaDB":    func(t *testing.T) string { return "mysql://root@" + mysqltest.MariaDB.Start(t) + "/mysql" },
 		"IRIS":       func(t *testing.T) string { return iristest.Start(t, irissim.Options{}).URI },
 	} {
 		t.Run(name, func(t *testing.T) {
