@@ -24,7 +24,7 @@ func newConnectionsCommand() *cobra.Command {
 			Example: "  sluice connections add warehouse postgres://etl:secret@db.example.com/sales",
 			Args:    takes("ID", "[URI]"), RunE: onServer(addConnection),
 		}),
-		newImportConnectionsCommand(), newTestConnectionCommand(),
+		newImportConnectionsCommand(), newTestConnectionCommand(), newLedgerCommand(),
 		newDeleteCommand("ID", "Remove a stored connection", (*api.Client).DeleteConnection))
 	return command
 }

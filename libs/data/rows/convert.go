@@ -82,20 +82,20 @@ func (c *conversion) apply(original []byte) ([]byte, *Error) {
 		value = c.moved
 	}
 	if c.fits != nil && !c.fits(value) {
-		return nil, &Error{Cause: c.wouldChange(original)}
+		return nil, &Error{Cause: c.wouldChange(original, value)}
 	}
 	return value, nil
 }
 
-func (c *conversion) wouldChange(value []byte) string {
+func (c *conversion) wouldChange(original, value []byte) string {
 	typeName := c.target.Native
 	if typeName == "" {
 		typeName = c.target.Type.String()
 	}
 	if IsSpecial(c.target.Type, value) && !c.target.Limits.Special {
-		return fmt.Sprintf("%s is beyond what this database keeps as %s; list it in `nulls`, or make the column text", rowdata.Excerpt(value), typeName)
+		return fmt.Sprintf("%s is beyond what this database keeps as %s; list it in `nulls`, or make the column text", rowdata.Excerpt(original), typeName)
 	}
-	return fmt.Sprintf("%s would be rounded or cut to fit %s; give the column a wider type, or change the value first", rowdata.Excerpt(value), typeName)
+	return fmt.Sprintf("%s would be rounded or cut to fit %s; give the column a wider type, or change the value first", rowdata.Excerpt(original), typeName)
 }
 
 type converted struct {

@@ -55,6 +55,7 @@ def _from_pandas(data: Any) -> Any:
             except UnserialisableError as error:
                 raise UnserialisableError(f"a data frame whose column {name!r} has {error.what}") from None
             as_json.append(str(name))
+    data = _with_plain_categories(pandas, data)
     if any(name in data.columns for name in data.index.names if name is not None):
         data = data.rename_axis([None if name in data.columns else name for name in data.index.names])
     try:
@@ -65,6 +66,41 @@ def _from_pandas(data: Any) -> Any:
     count = len(data.columns)
     table = table.select([*range(count, table.num_columns), *range(count)])
     return _noting(table, _JSON_COLUMNS, as_json)
+
+
+def _with_plain_categories(pandas: Any, data: Any) -> Any:
+    """Make text of the categories that Parquet cannot hold, such as pd.cut's, also in the index."""
+
+    def is_opaque(dtype: Any) -> bool:
+        opaque = (pandas.IntervalIndex, pandas.PeriodIndex)
+        return isinstance(dtype, pandas.CategoricalDtype) and isinstance(dtype.categories, opaque)
+
+    for name, dtype in data.dtypes.items():
+        if is_opaque(dtype):
+            data[name] = data[name].cat.rename_categories(str)
+    levels = data.index.levels if isinstance(data.index, pandas.MultiIndex) else [data.index]
+    if any(is_opaque(level.dtype) for level in levels):
+        plain = [level.rename_categories(str) if is_opaque(level.dtype) else level for level in levels]
+        data.index = data.index.set_levels(plain) if isinstance(data.index, pandas.MultiIndex) else plain[0]
+    return data
+
+
+def write(table: Any, path: Path) -> None:
+    """Write a table as Parquet. An error names the column that Parquet cannot hold."""
+    arrow = need("pyarrow", "passing a data frame")
+    parquet = need("pyarrow.parquet", "passing a data frame")
+    # Looking for repeats among numbers takes longer than it saves.
+    text = [field.name for field in table.schema if "string" in str(field.type)]
+    try:
+        parquet.write_table(table, path, use_dictionary=text, write_statistics=False)
+    except arrow.ArrowNotImplementedError:
+        for i, field in enumerate(table.schema):
+            try:
+                parquet.write_table(table.select([i]), arrow.BufferOutputStream())
+            except arrow.ArrowNotImplementedError:
+                cause = f"Parquet cannot hold the column {field.name!r}, of type {field.type}"
+                raise Fail(f"{cause}; turn it into a number or text first") from None
+        raise
 
 
 def _cell(value: object) -> str | None:

@@ -36,13 +36,10 @@ class Frame:
     @classmethod
     def save(cls, data: Any) -> Frame:
         """Store a data frame of pandas, Polars or Spark, or an Arrow table. Returning one does this too."""
-        parquet = need("pyarrow.parquet", "passing a data frame")
         table = _arrow.from_data_frame(data)
         folder, key = _link.current().folder
         name = f"frame-{next(_numbers)}.parquet"
-        # Looking for repeats among numbers takes longer than it saves.
-        text = [field.name for field in table.schema if "string" in str(field.type)]
-        parquet.write_table(table, folder / name, use_dictionary=text, write_statistics=False)
+        _arrow.write(table, folder / name)
         columns = [name for name in table.column_names if not name.startswith(_arrow.UNNAMED_INDEX)]
         return cls(f"{key}/{name}", str(folder / name), columns, table.num_rows)
 

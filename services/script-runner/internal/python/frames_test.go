@@ -24,9 +24,6 @@ def typed():
         "zoned": pd.to_datetime(["2026-03-04 10:20:30+01:00", None], utc=True).as_unit("us"),
     })
 
-def zoneless():
-    return typed().assign(zoned=typed().zoned.dt.tz_localize(None))
-
 def odd():
     data = pd.DataFrame({"mixed": [1, "a", None], "nested": [{"a": [1]}, {"b": 2}, None], "kind": pd.Categorical(["x", "y", "x"])})
     return data.set_axis(pd.Index([5, 6, 7], name="key"))
@@ -115,7 +112,6 @@ func TestAnyValuesComeBackFromSQL(t *testing.T) {
 
 func TestAFrameGoesThroughOtherDatabases(t *testing.T) {
 	t.Parallel()
-	expected := map[string]string{"SQLite": "typed", "IRIS": "zoneless"}
 	for name, uri := range map[string]string{
 		"SQLite": "sqlite:///" + filepath.Join(t.TempDir(), "a.db"),
 		"IRIS":   iristest.Start(t, irissim.Options{}).URI,
@@ -124,7 +120,7 @@ func TestAFrameGoesThroughOtherDatabases(t *testing.T) {
 			k := newTask(t, frames)
 			k.Connections = map[string]string{"db": uri}
 			k.mustSQL("sql.load", fields{"source": k.make("typed"), "table": "typed"})
-			k.run(fields{"callable": "same", "kwargs": fields{"frame": fields{"connection": "db", "table": "typed"}, "maker": expected[name]}})
+			k.run(fields{"callable": "same", "kwargs": fields{"frame": fields{"connection": "db", "table": "typed"}, "maker": "typed"}})
 		})
 	}
 }
@@ -146,7 +142,6 @@ func TestFramesAsInputsOfSQL(t *testing.T) {
 	want(t, rows(fields{"sql": "SELECT * FROM {{ params.frame }} LIMIT 1"}), `[{"n":1,"text":"row 1","nothing":null}]`)
 
 	for code, message := range map[string]string{
-		"pd.DataFrame({'x': [1, np.inf]})":                                     `row 2, column "x": +Inf is not a number`,
 		"pd.DataFrame({'x': pd.to_timedelta([1], 's')})":                       `column "x" is of a type that SQL has none for`,
 		"pd.DataFrame({'x': [pd.Timestamp('2026-01-01 00:00:00.000000001')]})": "nanoseconds",
 		"pd.DataFrame()": "the frame has no columns",
@@ -154,6 +149,19 @@ func TestFramesAsInputsOfSQL(t *testing.T) {
 		_, err := k.sql("sql.load", fields{"source": json.RawMessage(k.run(fields{"callable": "built", "kwargs": fields{"code": code}}))})
 		sqltest.WantError(t, err, message)
 	}
+}
+
+func TestBandsGoAsTextAndOtherOddColumnsAreNamed(t *testing.T) {
+	t.Parallel()
+	k := onPostgres(t)
+	const bands = "pd.DataFrame({'band': pd.cut([1, 5], [0, 2, 9]), 'k': ['a', 'b'], 'n': [1, 2]})"
+	for _, code := range []string{bands, bands + ".set_index('band')", bands + ".groupby(['band', 'k'], observed=True).sum()"} {
+		frame := json.RawMessage(k.run(fields{"callable": "built", "kwargs": fields{"code": code}}))
+		want(t, k.mustSQL("sql", fields{"inputs": fields{"f": frame}, "sql": "SELECT band FROM {{ f }} ORDER BY n"}),
+			`{"columns":["band"],"rows":[{"band":"(0, 2]"},{"band":"(2, 9]"}],"row_count":2}`)
+	}
+	const months = "(pa := __import__('pyarrow')).table({'n': [1], 'span': pa.array([(1, 2, 3)], pa.month_day_nano_interval())})"
+	_ = k.fails(fields{"callable": "built", "kwargs": fields{"code": months}}, "column 'span'")
 }
 
 func TestNumbersOfNoScaleAreFloatsUnlessThatWouldChangeThem(t *testing.T) {
