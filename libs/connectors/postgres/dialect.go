@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"reflect"
 	"slices"
@@ -44,18 +43,17 @@ type Dialect struct {
 // Open returns a fresh session, whose notices go to log. A connection is reused
 // only for the very same settings, so a changed password applies at once. If the
 // server has no room for another, Open waits for one, of the server's or of this pool's.
-func (d *Dialect) Open(ctx context.Context, target connection.Connection, log sqldb.Log) (sqldb.Session, error) {
+func (d *Dialect) Open(ctx context.Context, target connection.Connection, log sqldb.Log) (s sqldb.Session, err error) {
 	deadline := time.Now().Add(roomPatience)
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		s, err := d.open(ctx, target, log)
+	backoff := retry.Backoff{First: 20 * time.Millisecond, Max: 2 * time.Second, Jitter: true}
+	for range backoff.Tries(ctx) {
+		s, err = d.open(ctx, target, log)
 		if !hasCode(err, tooManyConnections) || time.Now().After(deadline) {
-			return s, err
+			break
 		}
 		log.Waiting(fmt.Sprintf("the server of connection %q to have room for another session", target.ID))
-		if !retry.Sleep(ctx, pause+rand.N(pause)) {
-			return nil, err
-		}
 	}
+	return s, err
 }
 
 func (d *Dialect) open(ctx context.Context, target connection.Connection, log sqldb.Log) (sqldb.Session, error) {

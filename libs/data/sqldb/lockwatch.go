@@ -30,7 +30,8 @@ func WatchLocks(ctx context.Context, target connection.Connection, log Log, awai
 	timer := time.AfterFunc(firstLockCheck, func() {
 		defer close(done)
 		waits := false
-		for pause := firstLockCheck; ctx.Err() == nil; pause = min(2*pause, lockCheckPause) {
+		backoff := retry.Backoff{First: firstLockCheck, Max: lockCheckPause}
+		for range backoff.Tries(ctx) {
 			lock, err := checkAlone(ctx, target.ID, awaited)
 			switch {
 			case err != nil: // such as a server with no room, which is no fault of the task's
@@ -41,7 +42,6 @@ func WatchLocks(ctx context.Context, target connection.Connection, log Log, awai
 				waits = false
 				log.DoneWaiting()
 			}
-			retry.Sleep(ctx, pause)
 		}
 	})
 	return sync.OnceFunc(func() {

@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"net/url"
 	"strconv"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/retry"
 	"github.com/sluice-workflows/sluice/libs/connectors/iris/irisspec"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
@@ -136,37 +136,38 @@ func (p *pool) borrow(ctx context.Context, c connection.Connection, log sqldb.Lo
 
 func discard(conn *sql.Conn) { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }
 
-// connect waits for a licence. Setting the isolation also finds a connection that died while idle,
-// before anything is sent whose outcome would matter.
-func (p *pool) connect(ctx context.Context, s *server, log sqldb.Log) (*sql.Conn, error) {
-	const firstPause, longestPause = 20 * time.Millisecond, 2 * time.Second
-	start, pause := time.Now(), firstPause
-	for stale := 0; ; {
-		conn, err := s.db.Conn(ctx)
-		if err == nil {
-			_, err = conn.ExecContext(ctx, readsCommitted)
-			if err == nil {
-				return conn, nil
-			}
-			discard(conn)
-			if stale < idleKept && ctx.Err() == nil {
-				stale++
-				continue
-			}
-		}
+// connect waits for a licence.
+func (p *pool) connect(ctx context.Context, s *server, log sqldb.Log) (conn *sql.Conn, err error) {
+	backoff := retry.Backoff{First: 20 * time.Millisecond, Max: 2 * time.Second, Jitter: true}
+	start := time.Now()
+	for try := range backoff.Tries(ctx) {
+		conn, err = s.liveConn(ctx)
 		switch {
 		case !p.driver.hasCode(err, noLicence):
-			return nil, err
+			return conn, err
 		case time.Since(start) > waitAtMost:
 			return nil, fmt.Errorf("no licence came free in %s; set max_connections: %w", waitAtMost, err)
-		case pause == firstPause:
+		case try.Number == 1:
 			log.Waiting("IRIS to have a licence free")
 		}
-		select {
-		case <-time.After(pause/2 + rand.N(pause/2)):
-			pause = min(2*pause, longestPause)
-		case <-ctx.Done():
-			return nil, fmt.Errorf("%w: %w", context.Cause(ctx), err)
+	}
+	return nil, fmt.Errorf("%w: %w", context.Cause(ctx), err)
+}
+
+// liveConn sets the isolation, which also finds a connection that died while idle, before anything is sent whose outcome would matter.
+func (s *server) liveConn(ctx context.Context) (*sql.Conn, error) {
+	for dead := 0; ; dead++ {
+		conn, err := s.db.Conn(ctx)
+		if err != nil {
+			return nil, err
+		}
+		_, err = conn.ExecContext(ctx, readsCommitted)
+		if err == nil {
+			return conn, nil
+		}
+		discard(conn)
+		if dead == idleKept || ctx.Err() != nil {
+			return nil, err
 		}
 	}
 }

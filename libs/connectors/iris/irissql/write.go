@@ -29,7 +29,7 @@ func (*Dialect) LedgerSQL(schema, account string) []string {
 	statements := []string{createLedger(ledger), "GRANT SELECT, INSERT, UPDATE ON " + syntax.Table(ledger) + " TO " + syntax.Quote(account)}
 	for digit := range 16 {
 		l := lockTable(fmt.Sprintf("Sluice.Lock_%x", digit))
-		statements = append(statements, l.create(), "GRANT ALL ON "+string(l)+" TO "+syntax.Quote(account))
+		statements = append(statements, l.create(), "GRANT UPDATE ON "+string(l)+" TO "+syntax.Quote(account))
 	}
 	return statements
 }
