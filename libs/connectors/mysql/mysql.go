@@ -77,7 +77,8 @@ var (
 
 // setUp learns how the server is set, and makes sure that no setting changes a value.
 func (s *session) setUp(ctx context.Context) error {
-	found, err := s.Rows(ctx, "SELECT CONNECTION_ID(), VERSION(), @@sql_mode LIMIT 1")
+	// Only MariaDB reads what is in the comment.
+	found, err := s.Rows(ctx, "SELECT CONNECTION_ID(), VERSION(), @@sql_mode /*M! , @@innodb_force_primary_key */ LIMIT 1")
 	if err != nil {
 		return err
 	}
@@ -88,8 +89,12 @@ func (s *session) setUp(ctx context.Context) error {
 	// A session cannot set the server's keepalives, so wait_timeout ends one whose executor has vanished.
 	settings := fmt.Sprintf("SET NAMES utf8mb4, autocommit = 1, time_zone = '+00:00', %s, wait_timeout = %.0f, sql_mode = %s",
 		noSelectLimit, sqldb.KeepAliveLimit.Seconds(), s.syntax.String(strings.Join(append(modes, addedModes...), ",")))
-	if err := s.Send(ctx, settings); err != nil || s.isMariaDB {
+	if err := s.Send(ctx, settings); err != nil {
 		return err
+	}
+	if s.isMariaDB {
+		s.needsPrimaryKey = slices.Contains(found[0][3:], "1")
+		return nil
 	}
 	keyRules, err := s.Rows(ctx, `SHOW SESSION VARIABLES
 		WHERE Variable_name IN ('sql_require_primary_key', 'sql_generate_invisible_primary_key') AND Value = 'ON'`)

@@ -31,7 +31,7 @@ func (s *session) CreateScratch(ctx context.Context, scratch sqltext.Name, colum
 		if c.Native == "" || c.Type == rows.Text {
 			c.Native = picked[rows.Text]
 		}
-		return s.syntax.Quote(c.Name) + " " + c.Native
+		return s.syntax.Quote(c.Name) + " " + allowingNull(c).Native
 	})
 	return s.Send(ctx, "CREATE TEMPORARY TABLE "+s.syntax.Table(scratch)+" ("+s.withPrimaryKey(definitions)+") DEFAULT CHARSET=utf8mb4")
 }
@@ -121,12 +121,25 @@ func (s *session) appendConstant(sql []byte, column *sqldb.Column, value []byte)
 		value = bytes.TrimSuffix(value, []byte("+00:00"))
 	case column.Type == rows.Boolean:
 		value = []byte(stdsql.BooleanAsDigit(string(value)))
+	case column.Limits.FloatBits == 32:
+		value = asDouble(value)
 	}
-	// A BIT would take a string for its bytes.
-	if strings.HasPrefix(column.Native, "bit") && len(value) > 0 && consistsOf(value, "0123456789.") {
+	// A BIT would take a string for its bytes, and a YEAR '0' for 2000.
+	needsNumber := strings.HasPrefix(column.Native, "bit") || strings.HasPrefix(column.Native, "year")
+	if needsNumber && len(value) > 0 && consistsOf(value, "0123456789.") {
 		return append(sql, value...)
 	}
 	return append(sql, s.syntax.String(string(value))...)
+}
+
+// asDouble gives a 32-bit float the digits of the double that equals it. The server reads it as a
+// double first, and would round its shorter form to a neighbour, or find it out of range.
+func asDouble(value []byte) []byte {
+	number, err := strconv.ParseFloat(string(value), 32)
+	if err != nil {
+		return value
+	}
+	return strconv.AppendFloat(nil, number, 'g', -1, 64)
 }
 
 func consistsOf(text []byte, characters string) bool { return len(bytes.Trim(text, characters)) == 0 }

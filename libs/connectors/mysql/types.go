@@ -44,6 +44,9 @@ func (types) CanRetype(_, _ string) bool { return true }
 
 func (t types) Declare(_ context.Context, declaration string) (sqldb.Column, bool, error) {
 	native, ok := stdsql.DeclaredType(declaration)
+	if native == "real" { // which has only 32 bits under the sql_mode ANSI
+		native = picked[rows.Float]
+	}
 	return sqldb.Column{Target: t.TypeOf(native)}, ok, nil
 }
 
@@ -63,9 +66,12 @@ func describeType(native string) (rows.Type, rows.Limits) {
 		return describeBits(t.Size(0, 1))
 	case "year": // which would make 2069 of 69
 		return rows.Integer, rows.Limits{Max: 2155, Keeps: func(v []byte) bool { return len(v) == len("2026") || string(v) == "0" }}
-	case "decimal", "numeric":
+	case "decimal", "numeric", "dec", "fixed":
 		return rows.Decimal, stdsql.Fixed(t.Size(0, 10), t.Size(1, 0))
 	case "float":
+		if len(t.Sizes) == 1 && t.Sizes[0] > 24 { // bits of precision, which make it a double
+			return rows.Float, rows.Limits{FloatBits: 64}
+		}
 		return rows.Float, rows.Limits{FloatBits: 32, HasScale: len(t.Sizes) == 2, Scale: t.Size(1, 0)}
 	case "double", "real":
 		return rows.Float, rows.Limits{FloatBits: 64, HasScale: len(t.Sizes) == 2, Scale: t.Size(1, 0)}
@@ -138,7 +144,9 @@ func hasOnlyShortNumbers(document []byte) bool {
 		}
 		number, isNumber := token.(json.Number)
 		mantissa, _, _ := strings.Cut(strings.ToLower(string(number)), "e")
-		if isNumber && !isInteger([]byte(number)) && !rows.SurvivesFloat([]byte(mantissa), 64) {
+		_, notUnsigned := strconv.ParseUint(string(number), 10, 64)
+		isWhole := isInteger([]byte(number)) || notUnsigned == nil
+		if isNumber && !isWhole && !rows.SurvivesFloat([]byte(mantissa), 64) {
 			return false
 		}
 	}

@@ -56,12 +56,22 @@ func (s *session) CreateTable(ctx context.Context, table sqldb.NewTable) error {
 			return err
 		}
 	}
-	definitions := s.withPrimaryKey(sqldb.Definitions(s.syntax, table.Columns))
+	definitions := s.withPrimaryKey(sqldb.List(table.Columns, func(c sqldb.Column) string {
+		return s.syntax.Quote(c.Name) + " " + allowingNull(c).Definition()
+	}))
 	if err := s.Change(ctx, "CREATE TABLE "+name+" ("+definitions+")"+tableOptions+" COMMENT="+s.syntax.String(table.Stamp)); err != nil {
 		return err
 	}
 	s.OnRollback("DROP TABLE " + name)
 	return nil
+}
+
+// allowingNull spells out that a timestamp may be NULL. A server without explicit_defaults_for_timestamp would store the present time instead.
+func allowingNull(c sqldb.Column) sqldb.Column {
+	if strings.HasPrefix(c.Native, "timestamp") {
+		c.Native += " NULL"
+	}
+	return c
 }
 
 func (s *session) Widen(ctx context.Context, table sqltext.Name, column sqldb.Column) error {
@@ -106,6 +116,7 @@ func (s *session) Reshape(ctx context.Context, change sqldb.Reshape) error {
 func (s *session) rebuildSQL(table string, steps []sqldb.Step) string {
 	clauses := make([]string, len(steps))
 	for i, step := range steps {
+		step.Column = allowingNull(step.Column)
 		clauses[i] = s.Clause(alterations, step)
 	}
 	return "ALTER TABLE " + table + " " + strings.Join(clauses, ", ") + ", FORCE"

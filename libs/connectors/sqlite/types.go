@@ -54,7 +54,7 @@ func describeType(native string) (rows.Type, rows.Limits) {
 	case has("blob"):
 		return rows.Bytes, rows.Limits{}
 	case has("real"), has("floa"), has("doub"):
-		return rows.Float, rows.Limits{FloatBits: 64}
+		return rows.Float, rows.Limits{FloatBits: 64, Special: true, Keeps: isNotNaN}
 	case has("bool"):
 		return rows.Boolean, rows.Limits{}
 	case native == "date":
@@ -68,6 +68,9 @@ func describeType(native string) (rows.Type, rows.Limits) {
 	}
 	return rows.Text, rows.Limits{Keeps: readsBackTheSame}
 }
+
+// isNotNaN is true of the floats that SQLite keeps. It would make NaN NULL.
+func isNotNaN(number []byte) bool { return string(number) != "NaN" }
 
 func fitsIntegerOrFloat(number []byte) bool {
 	_, err := strconv.ParseInt(string(number), 10, 64)

@@ -92,7 +92,7 @@ func (c *conversion) wouldChange(original, value []byte) string {
 	if typeName == "" {
 		typeName = c.target.Type.String()
 	}
-	if IsSpecial(c.target.Type, value) && !c.target.Limits.Special {
+	if IsSpecial(c.target.Type, value) {
 		return fmt.Sprintf("%s is beyond what this database keeps as %s; list it in `nulls`, or make the column text", rowdata.Excerpt(original), typeName)
 	}
 	return fmt.Sprintf("%s would be rounded or cut to fit %s; give the column a wider type, or change the value first", rowdata.Excerpt(original), typeName)

@@ -18,6 +18,8 @@ const (
 	batchBytes = 4 << 20
 )
 
+const loneZeroByte = "a single zero byte is how IRIS writes an empty value, so it would come back empty; make the column text with `columns`"
+
 // A batch is rows in a local file. It implements [sqldb.Batch].
 type batch struct {
 	session *session
@@ -26,10 +28,15 @@ type batch struct {
 }
 
 // Stage does not use the session, since no table of IRIS's is private to one.
-func (s *session) Stage(_ context.Context, _ sqltext.Name, _ []sqldb.Column, source rows.Reader) (_ sqldb.Batch, err error) {
+func (s *session) Stage(_ context.Context, _ sqltext.Name, columns []sqldb.Column, source rows.Reader) (_ sqldb.Batch, err error) {
 	b := &batch{session: s}
-	b.spooled, err = rows.Spool(rows.Watch(source, func([][]byte) error {
+	b.spooled, err = rows.Spool(rows.Watch(source, func(values [][]byte) error {
 		b.count++
+		for i, value := range values {
+			if columns[i].Type == rows.Bytes && string(value) == `\x00` {
+				return &rows.Error{Position: source.Position(), Column: columns[i].Name, Cause: loneZeroByte}
+			}
+		}
 		return nil
 	}))
 	if err != nil {
