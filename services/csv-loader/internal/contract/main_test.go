@@ -20,6 +20,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 	"github.com/sluice-workflows/sluice/libs/testing/sqltest"
 	"github.com/sluice-workflows/sluice/libs/testing/workertest"
+	"github.com/sluice-workflows/sluice/services/csv-loader/internal/export"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/load"
 )
 
@@ -39,7 +40,7 @@ type database struct {
 func open(t *testing.T, kind, uri string) *database {
 	all := dialects.All()
 	t.Cleanup(all.Close)
-	return &database{T: t, kind: kind, uri: uri, handlers: append(sqltask.Handlers(all), load.Handler(csvfile.Format, all))}
+	return &database{T: t, kind: kind, uri: uri, handlers: append(sqltask.Handlers(all), load.Handler(csvfile.Format, all), export.Handler(csvfile.Format, all))}
 }
 
 // createOn makes a database on a server, whose URI names none.
@@ -59,44 +60,52 @@ type cases map[string]func(*database)
 
 // contract and writingContract are what every database must do.
 var contract = cases{
-	"values never change a statement":      valuesStayValues,
-	"a bad file cannot damage a table":     badFilesAreRefused,
-	"a cast to a date keeps the day":       castKeepsTheDay,
-	"a merge reads each table a few times": mergeIsLinear,
-	"errors mark the values of rows":       errorsMarkValues,
-	"a transform's log has no values":      transformLogsNoValues,
-	"a confirmed stop leaves no doubt":     confirmedStop,
-	"a load waits out a restart":           loadOutlastsRestart,
-	"a wait for a lock names its holder":   lockHolderIsNamed,
-	"an append stops after another write":  appendAfterAnotherWrite,
-	"a source may move on before a retry":  retryOfAMovingSource,
-	"cleared SQL checks its values":        clearedExactlyOnce,
-	"writers take turns":                   writersTakeTurns,
-	"a script is one transaction":          scriptIsAtomic,
-	"a sensor reads one row":               firstRow,
-	"rows cross databases":                 rowsCross,
-	"a wide table changes its columns":     wideTable,
-	"a view of another schema counts":      viewOfAnotherSchema,
-	"cancelling stops the statement":       cancelling,
+	"a code never becomes a number":                  codesAreRefused,
+	"floats keep every digit wherever they are read": floatsKeepTheirDigits,
+	"an input's refusal names a task with the keys":  inputNamesTheRemedy,
+	"nulls, rename and columns adapt any source":     sourcesAreAdapted,
+	"a refusal names its place and a remedy":         refusalsNameTheRemedy,
+	"values never change a statement":                valuesStayValues,
+	"a bad file cannot damage a table":               badFilesAreRefused,
+	"a cast to a date keeps the day":                 castKeepsTheDay,
+	"a merge reads each table a few times":           mergeIsLinear,
+	"errors mark the values of rows":                 errorsMarkValues,
+	"a transform's log has no values":                transformLogsNoValues,
+	"a confirmed stop leaves no doubt":               confirmedStop,
+	"a load waits out a restart":                     loadOutlastsRestart,
+	"a wait for a lock names its holder":             lockHolderIsNamed,
+	"an append stops after another write":            appendAfterAnotherWrite,
+	"a source may move on before a retry":            retryOfAMovingSource,
+	"cleared SQL checks its values":                  clearedExactlyOnce,
+	"writers take turns":                             writersTakeTurns,
+	"a script is one transaction":                    scriptIsAtomic,
+	"a sensor reads one row":                         firstRow,
+	"rows cross databases":                           rowsCross,
+	"a wide table changes its columns":               wideTable,
+	"a view of another schema counts":                viewOfAnotherSchema,
+	"cancelling stops the statement":                 cancelling,
 }
 
 // writingContract has the cases that depend on how a server makes tables.
 var writingContract = cases{
-	"values survive a load":                     valuesSurvive,
-	"a replace keeps views":                     replaceKeepsViews,
-	"a replace follows the file's columns":      replaceFollowsColumns,
-	"bad rows cannot damage a table":            badRowsAreRefused,
-	"a replace adds and widens columns":         replaceWidens,
-	"a table takes copies of its source again":  copiesAgain,
-	"a default does not hide a renamed heading": renamedHeadingOverADefault,
-	"a failed write leaves the old rows":        failedWrites,
-	"a retry writes once":                       retriesWriteOnce,
-	"a cleared append checks its rows":          clearedAppends,
-	"replace_where":                             replaceWhere,
-	"merge":                                     merge,
-	"transform and clean up":                    transformAndCleanUp,
-	"a copy keeps its columns' types":           copyKeepsTypes,
-	"long decimals compare as numbers":          longDecimalsCompare,
+	"merge keys are the same only if they are equal": mergeKeysAreExact,
+	"generated columns are left to the server":       generatedColumns,
+	"a counter follows the loaded ids":               counterFollows,
+	"values survive a load":                          valuesSurvive,
+	"a replace keeps views":                          replaceKeepsViews,
+	"a replace follows the file's columns":           replaceFollowsColumns,
+	"bad rows cannot damage a table":                 badRowsAreRefused,
+	"a replace adds and widens columns":              replaceWidens,
+	"a table takes copies of its source again":       copiesAgain,
+	"a default does not hide a renamed heading":      renamedHeadingOverADefault,
+	"a failed write leaves the old rows":             failedWrites,
+	"a retry writes once":                            retriesWriteOnce,
+	"a cleared append checks its rows":               clearedAppends,
+	"replace_where":                                  replaceWhere,
+	"merge":                                          merge,
+	"transform and clean up":                         transformAndCleanUp,
+	"a copy keeps its columns' types":                copyKeepsTypes,
+	"long decimals compare as numbers":               longDecimalsCompare,
 }
 
 // run gives each case a fresh database.
@@ -113,10 +122,16 @@ func onSQLite(t *testing.T) *database     { return open(t, "sqlite", "sqlite:///
 
 // servers has each database that runs here.
 var servers = map[string]func(*testing.T) *database{
-	"PostgreSQL": onPostgreSQL, "MariaDB": onMariaDB, "MySQL": onMySQL, "SQLite": onSQLite, "IRIS": onIRISSimulator,
+	pg: onPostgreSQL, maria: onMariaDB, my: onMySQL, lite: onSQLite, irisDB: onIRISSimulator,
 }
 
-func TestPostgreSQL(t *testing.T) { run(t, onPostgreSQL, contract, writingContract) }
+func TestPostgreSQL(t *testing.T) {
+	run(t, onPostgreSQL, contract, writingContract, cases{
+		"no setting of a role changes a value": roleSettings,
+		"every kind of sequence follows":       sequencesFollow,
+		"the ledger's SQL lets a role append":  roleAppendsWithLedger,
+	})
+}
 
 func TestSQLite(t *testing.T) {
 	run(t, onSQLite, contract, writingContract, cases{

@@ -37,11 +37,23 @@ var mysqlContract = cases{
 	"a silent session is ended":                           func(d *database) { d.want("SELECT @@wait_timeout AS seconds", "50") },
 	"a transform that reads its table through a function": readThroughFunction,
 	"a function of another database does not count":       functionOfAnotherDatabase,
+	"bits are booleans and numbers":                       bitsAreNumbers,
+	"zero dates can be made NULL":                         zeroDates,
+	"no global setting changes a value":                   globalSettings,
+	"a transform keeps its query's collation":             transformKeepsCollation,
+	"the server's sql_mode is only added to":              sqlModeIsKept,
+	"declared types do not round":                         declaredTypesDoNotRound,
+	"the ledger's SQL lets an account append":             accountAppendsWithLedger,
 	"logins and grants":                                   mysqlLogins,
 	"what cannot be made safe is refused":                 mysqlRefusals,
 }
 
 func TestMariaDB(t *testing.T) { run(t, onMariaDB, contract, writingContract, mysqlContract) }
+
+func TestMariaDBThatRequiresPrimaryKeys(t *testing.T) {
+	onMariaDB(t).setGlobal("innodb_force_primary_key", "ON")
+	run(t, onMariaDB, cases{"load": valuesSurvive, "replace": replaceFollowsColumns, "merge": merge, "transform": transformAndCleanUp})
+}
 
 func TestMySQLWithDigitalOceansSettings(t *testing.T) {
 	admin := onMySQL(t)
