@@ -90,7 +90,7 @@ func describeType(native string) (rows.Type, rows.Limits) {
 		return rows.JSON, rows.Limits{Keeps: hasOnlyShortNumbers}
 	case "char", "varchar":
 		return rows.Text, rows.Limits{Length: t.Size(0, 0)}
-	case "enum": // which would take 2 for its second member
+	case "enum", "set": // which would take 2 for their second member
 		return rows.Text, rows.Limits{Keeps: func(v []byte) bool { return !isInteger(v) || strings.Contains(native, "'"+string(v)+"'") }}
 	case "binary": // which would pad with zeros
 		return rows.Bytes, rows.Limits{Keeps: func(v []byte) bool { return len(v) == len(`\x`)+2*t.Size(0, 1) }}
@@ -123,7 +123,9 @@ func describeBits(bits int) (rows.Type, rows.Limits) {
 
 func describeUnsigned(bits int) (rows.Type, rows.Limits) {
 	if bits >= 64 {
-		return rows.Decimal, stdsql.Scaled(0)
+		limits := stdsql.Scaled(0)
+		limits.Keeps = func(v []byte) bool { return !bytes.HasPrefix(v, []byte("-")) }
+		return rows.Decimal, limits
 	}
 	return rows.Integer, rows.Limits{Max: 1<<bits - 1}
 }
@@ -133,7 +135,7 @@ func isInteger(text []byte) bool {
 	return err == nil
 }
 
-// hasOnlyShortNumbers reports whether every number in a document is a 64-bit integer, or survives a float.
+// hasOnlyShortNumbers reports whether MySQL's json keeps every number of a document.
 func hasOnlyShortNumbers(document []byte) bool {
 	decoder := json.NewDecoder(bytes.NewReader(document))
 	decoder.UseNumber()
@@ -143,13 +145,21 @@ func hasOnlyShortNumbers(document []byte) bool {
 			return true
 		}
 		number, isNumber := token.(json.Number)
-		mantissa, _, _ := strings.Cut(strings.ToLower(string(number)), "e")
-		_, notUnsigned := strconv.ParseUint(string(number), 10, 64)
-		isWhole := isInteger([]byte(number)) || notUnsigned == nil
-		if isNumber && !isWhole && !rows.SurvivesFloat([]byte(mantissa), 64) {
+		if isNumber && !isShortNumber(string(number)) {
 			return false
 		}
 	}
+}
+
+// isShortNumber reports whether a number of JSON is a 64-bit integer, or survives a float.
+func isShortNumber(number string) bool {
+	if _, err := strconv.ParseUint(number, 10, 64); err == nil || isInteger([]byte(number)) {
+		return true
+	}
+	mantissa, _, _ := strings.Cut(strings.ToLower(number), "e")
+	parsed, err := strconv.ParseFloat(number, 64)
+	underflows := parsed == 0 && strings.ContainsAny(mantissa, "123456789")
+	return err == nil && !underflows && rows.SurvivesFloat([]byte(mantissa), 64)
 }
 
 // ResultColumn implements [stdsql.Server]. The driver does not tell how wide a BIT is, so that is read as a number.

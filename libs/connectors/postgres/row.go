@@ -42,6 +42,8 @@ func appendJSON(dst, text []byte, oid uint32) []byte {
 		return append(dst, "true"...)
 	case oid == pgtype.BoolOID:
 		return append(dst, "false"...)
+	case oid == pgtype.BitOID && len(text) == 1:
+		return append(dst, text...)
 	case isNumber(oid) && text[len(text)-1] <= '9', oid == pgtype.JSONOID, oid == pgtype.JSONBOID:
 		return append(dst, text...)
 	case oid == pgtype.TimestampOID || oid == pgtype.TimestamptzOID:

@@ -1,10 +1,13 @@
 package postgres
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
@@ -36,11 +39,17 @@ func (s *session) TypeOf(native string) rows.Target {
 	}
 	seconds := rows.Limits{HasScale: true, Scale: size(1, 6)}
 	t := rows.Target{Column: rows.Column{Native: native}}
-	switch typeModifier.ReplaceAllString(native, "") {
+	base := typeModifier.ReplaceAllString(native, "")
+	switch base {
 	case "boolean":
 		t.Type = rows.Boolean
 	case "smallint", "integer", "bigint":
 		t.Type = rows.Integer
+	case "bit":
+		if size(1, 0) == 1 { // a flag, whose 0 would be true as text
+			t.Type = rows.Integer
+			t.Limits.Max = 1
+		}
 	case "numeric":
 		t.Type = rows.Decimal
 		t.Limits = rows.Limits{HasScale: sizes != nil, Scale: size(2, 0)}
@@ -80,9 +89,39 @@ func (s *session) TypeOf(native string) rows.Target {
 		t.Limits.Keeps = func(value []byte) bool { return len(value) <= syntax.MaxName }
 	case `"char"`:
 		t.Limits.Keeps = func(value []byte) bool { return len(value) <= 1 }
+	default:
+		t.Limits.Keeps = s.testOfParts(native, base)
 	}
 	t.Limits.Special = true
 	return t
+}
+
+// finerFields finds, by the last field of an interval's type, a part of a value that the type would drop.
+var finerFields = map[string]*regexp.Regexp{
+	"year":   regexp.MustCompile(`(?i)[1-9]\d*( *[mwdhs]|:)|:[0:.]*[1-9]`),
+	"month":  regexp.MustCompile(`(?i)[1-9]\d*( *(mi|[wdhs])|:)|:[0:.]*[1-9]`),
+	"day":    regexp.MustCompile(`(?i)[1-9]\d*( *(mi|[hs])|:)|:[0:.]*[1-9]`),
+	"hour":   regexp.MustCompile(`(?i)[1-9]\d* *(mi|s)|:[0:.]*[1-9]`),
+	"minute": regexp.MustCompile(`(?i)[1-9]\d* *s|:\d+:[0.]*[1-9]`),
+}
+
+// testOfParts returns the test of a type that would drop an interval's finer fields, or round an array's elements. Otherwise it is nil.
+func (s *session) testOfParts(native, base string) func(value []byte) bool {
+	lastField := base[strings.LastIndex(base, " ")+1:]
+	finer := finerFields[lastField]
+	if finer != nil && strings.HasPrefix(base, "interval ") {
+		return func(value []byte) bool { return !finer.Match(value) }
+	}
+	element, isArray := strings.CutSuffix(native, "[]")
+	if !isArray {
+		return nil
+	}
+	limits := s.TypeOf(element).Limits
+	if !limits.HasScale {
+		return nil
+	}
+	isRounded := func(item []byte) bool { return rows.FractionDigits(item) > max(0, limits.Scale) }
+	return func(value []byte) bool { return !slices.ContainsFunc(bytes.Split(value, []byte(",")), isRounded) }
 }
 
 // column returns one of a type that may be a domain over another.

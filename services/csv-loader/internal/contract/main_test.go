@@ -60,6 +60,7 @@ type cases map[string]func(*database)
 
 // contract and writingContract are what every database must do.
 var contract = cases{
+	"a narrow type refuses what it would change":     narrowTypes,
 	"a code never becomes a number":                  codesAreRefused,
 	"floats keep every digit wherever they are read": floatsKeepTheirDigits,
 	"an input's refusal names a task with the keys":  inputNamesTheRemedy,
@@ -128,6 +129,7 @@ var servers = map[string]func(*testing.T) *database{
 func TestPostgreSQL(t *testing.T) {
 	run(t, onPostgreSQL, contract, writingContract, cases{
 		"no setting of a role changes a value": roleSettings,
+		"a single bit is a number":             singleBitIsANumber,
 		"every kind of sequence follows":       sequencesFollow,
 		"the ledger's SQL lets a role append":  roleAppendsWithLedger,
 	})

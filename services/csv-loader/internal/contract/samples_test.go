@@ -67,6 +67,8 @@ var numberSamples = []sample{
 	{name: "whole", kind: rows.Integer, natives: integers, values: []string{"0", "-1", "9007199254740993", "9223372036854775807", "-9223372036854775808"}},
 	{name: "small", kind: rows.Integer, natives: inEach("smallint", "smallint", "SMALLINT", "SMALLINT"), values: []string{"-32768", "32767"}},
 	{name: "tiny", kind: rows.Integer, natives: inEach("", "tinyint(1)", "", "TINYINT"), values: []string{"0", "1", "2", "-128", "127"}},
+	{name: "one_bit", kind: rows.Integer, natives: natives{pg: "bit(1)"}, values: []string{"0", "1"}},
+	{name: "bit_string", kind: rows.Text, natives: natives{pg: "bit(4)"}, values: []string{"0101", "1010"}},
 	{name: "bits", kind: rows.Integer, natives: inEach("", "bit(12)", "", ""), values: []string{"0", "1", "49", "4095"}},
 	{name: "years", kind: rows.Integer, natives: inEach("", "year", "", ""), values: []string{"0", "1901", "2155"}},
 	{name: "unsigned_small", kind: rows.Integer, natives: inEach("", "int unsigned", "", ""), values: []string{"0", "4294967295"}},

@@ -3,7 +3,6 @@ package contract_test
 import (
 	"encoding/json"
 	"net/url"
-	"strings"
 
 	"github.com/google/uuid"
 )
@@ -89,52 +88,5 @@ func transformKeepsCollation(d *database) {
 	for _, table := range []string{"t", "t", "reshaped"} {
 		d.task().must("sql.transform", fields{"sql": "SELECT loose, exact, CONCAT(loose, 's') AS derived, 'Web' AS written FROM s", "table": table})
 		d.want("SELECT loose = 'web' AS a, exact = 'web' AS b, derived = 'webs' AS c, written = 'web' AS d FROM "+table, "1|0|1|1")
-	}
-}
-
-func declaredTypesDoNotRound(d *database) {
-	loading := func(declared, value string) fields {
-		return with(d.reshaping("n\n"+value+"\n"), "columns", fields{"n": declared})
-	}
-	for _, declared := range []string{"real", "float(53)", "double precision"} {
-		d.task().must("csv.load", loading(declared, "0.30000000000000004"))
-		d.want("SELECT n FROM t", "0.30000000000000004")
-	}
-	for _, declared := range []string{"float", "float(24)", "dec(5,2)", "fixed(5,2)", "numeric"} {
-		_ = d.task().fails("csv.load", loading(declared, "0.123456789012"), "line 2", "rounded")
-	}
-}
-
-func bitsAreNumbers(d *database) {
-	d.sql("CREATE TABLE t (ready bit(1), mask bit(12))", "INSERT INTO t VALUES (0, 49)")
-	d.wantText("a sensor", d.sensed("SELECT * FROM t"), `{"ready":0,"mask":49}`)
-	d.want("SELECT * FROM t", "0|49")
-	d.wantText("an export", d.exported("t"), "false,49")
-
-	d.task().must("csv.load", d.loading("ready,mask\ntrue,4095\n", "append"))
-	d.task().must("sql.merge", fields{"source": json.RawMessage(`[{"ready":false,"mask":1}]`), "table": "t", "keys": "mask"})
-	_ = d.task().fails("csv.load", d.loading("ready,mask\ntrue,4096\n", "append"), "line 2", `"mask"`)
-	_ = d.task().fails("csv.load", d.loading("ready,mask\n2,1\n", "append"), "line 2", `"ready"`)
-
-	other := onPostgreSQL(d.T)
-	k := other.task()
-	k.Connections["source"] = d.uri
-	k.must("sql.load", fields{"source": fields{"connection": "source", "table": "t"}, "table": "t"})
-	other.want("SELECT * FROM t ORDER BY mask", "false|1", "false|49", "true|4095")
-}
-
-func zeroDates(d *database) {
-	d.sql("CREATE TABLE s (id int, day date, at datetime(6))",
-		"SET sql_mode = ''; INSERT INTO s VALUES (1, '2026-01-02', '2026-01-02'), (2, '0000-00-00', '0000-00-00')")
-	for _, target := range []*database{d, onSQLite(d.T)} {
-		k := target.task()
-		k.Connections["source"] = d.uri
-		copying := fields{"source": fields{"connection": "source", "table": "s"}, "table": "t"}
-		err := k.fails("sql.load", copying, `row 2, column "day"`, "0000-00-00", "`nulls`")
-		if strings.Contains(err.Error(), "sluice_") {
-			d.Errorf("%v names a table of Sluice's own", err)
-		}
-		k.must("sql.load", with(copying, "nulls", []string{"0000-00-00", "0000-00-00 00:00:00"}))
-		target.want("SELECT * FROM t ORDER BY id", "1|2026-01-02|2026-01-02T00:00:00", "2|∅|∅")
 	}
 }
