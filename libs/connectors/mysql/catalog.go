@@ -46,6 +46,7 @@ func (s *session) ColumnsOf(ctx context.Context, table sqltext.Name) (columns []
 			continue
 		}
 		c := sqldb.NewColumn(row[name], s.TypeOf(usualSpelling(row[native], row[comment])))
+		c.ImpliedUTC = c.Native == zonedType
 		c.Collation = row[collation]
 		c.Automatic = row[byDefault] != "" || row[extra] != ""
 		c.Computed = has("VIRTUAL") || has("STORED")

@@ -57,6 +57,8 @@ func parserFor(from Column, to Target) parser {
 		return nil
 	case from.Type == Boolean && to.Type.IsNumber():
 		return booleanAsNumber
+	case from.ImpliedUTC && (to.Type == Timestamp || to.Type == Date):
+		return withoutUTC(parsers[to.Type])
 	case to.Type.IsNumber():
 		return numberParser(to.Type, to.Declared)
 	default:

@@ -89,6 +89,9 @@ type Column struct {
 	// Verified says that each value is sure to be in the form of the Type. [Convert] checks the
 	// others, since SQLite allows any value in any column, and MySQL a date of 0000-00-00.
 	Verified bool
+	// ImpliedUTC says that the times of a [TimestampTZ] are stored with no zone, and only known to be in UTC.
+	// So a column that has no zone takes them as they are stored.
+	ImpliedUTC bool
 }
 
 // Hints give a reader of plain text, by the names of columns, the types that are not for it to infer.

@@ -118,6 +118,13 @@ func appendUTC(dst, value []byte) []byte {
 	return AppendTime(dst, moment.UTC(), TimestampTZ)
 }
 
+// withoutUTC has parse read a time without its offset of +00:00.
+func withoutUTC(parse parser) parser {
+	return func(dst, value []byte) ([]byte, string) {
+		return parse(dst, bytes.TrimSuffix(value, []byte("+00:00")))
+	}
+}
+
 var clockLayouts = []string{time.TimeOnly, "15:04", "3:04:05PM", "3:04PM"}
 
 func parseTime(dst, value []byte) ([]byte, string) {

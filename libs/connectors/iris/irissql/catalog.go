@@ -37,6 +37,7 @@ func (s *session) ColumnsOf(ctx context.Context, table sqltext.Name) (columns []
 			native = zonedType
 		}
 		c := sqldb.NewColumn(row[name], s.TypeOf(native))
+		c.ImpliedUTC = native == zonedType
 		c.Identity = row[isIdentity] == "YES"
 		c.Automatic = c.Identity || row[automatic] == "1"
 		c.Pinned = row[pinned] == "1"
