@@ -45,6 +45,11 @@ type Connector struct {
 	Tasks []*tasks.Type
 }
 
+// WithSQLHookExtras adds, to a database's Ignored extras, those that every SQL hook of Airflow's reads to word its statements.
+func WithSQLHookExtras(own ...string) []string {
+	return append(own, "placeholder", "insert_statement_format", "replace_statement_format", "escape_word_format", "escape_column_names")
+}
+
 // Address says which parts of a URI a type uses, and what its form calls them.
 type Address struct {
 	// Host and Schema are labels. A type that has no use for a schema leaves that empty.

@@ -49,6 +49,20 @@ func TestSettingsAreTakenAsPeopleSpellThem(t *testing.T) {
 	}
 }
 
+func TestExtrasThatOnlyTuneAirflowsHooksAreAccepted(t *testing.T) {
+	uris := []string{"tm1://h?re_connect_on_session_timeout=True"}
+	for _, connector := range connection.Connectors() {
+		if connector.Database {
+			uris = append(uris, connector.Example+"?placeholder=%25s&escape_column_names=true")
+		}
+	}
+	for _, uri := range uris {
+		if err := parse(t, uri).Check(); err != nil {
+			t.Errorf("%s: %v", uri, err)
+		}
+	}
+}
+
 func TestATypeWithoutAConnectorTakesAnyExtra(t *testing.T) {
 	c := parse(t, "snowflake://h?warehouse=small")
 	if err := c.Check(); err != nil || c.Public().Extra["warehouse"] != "small" || c.Connector().Queue != "" {

@@ -28,7 +28,7 @@ var Connector = &connection.Connector{
 	Example:  "iris://user:password@host:1972/NAMESPACE",
 	Address:  connection.Address{Host: "Host", Port: 1972, Schema: "Namespace"},
 	Settings: reflect.TypeFor[Settings](),
-	Ignored:  []string{"timeout"},
+	Ignored:  connection.WithSQLHookExtras("timeout"),
 	Queue:    Queue, Database: true, Test: "signs in afresh",
 	DefaultID: "iris_default",
 }

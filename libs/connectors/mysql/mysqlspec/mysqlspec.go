@@ -21,6 +21,6 @@ var Connector = &connection.Connector{
 	Example:  "mysql://user:password@host:3306/database",
 	Address:  connection.Address{Host: "Host", Port: 3306, Schema: "Database"},
 	Settings: reflect.TypeFor[Settings](),
-	Ignored:  []string{"charset", "client", "cursor", "local_infile"},
+	Ignored:  connection.WithSQLHookExtras("charset", "client", "cursor", "local_infile"),
 	Queue:    tasks.SQLQueue, Database: true, Test: "signs in afresh",
 }

@@ -37,9 +37,9 @@ var Connector = &connection.Connector{
 	Example:  "postgres://user:password@host:5432/database",
 	Address:  connection.Address{Host: "Host", Port: 5432, Schema: "Database"},
 	Settings: reflect.TypeFor[Settings](),
-	Ignored: []string{
+	Ignored: connection.WithSQLHookExtras(
 		"cursor", "sqlalchemy_scheme", "sqlalchemy_query", "client_encoding", "fallback_application_name",
 		"keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout",
-	},
+	),
 	Queue: tasks.SQLQueue, Database: true, Test: "signs in afresh",
 }

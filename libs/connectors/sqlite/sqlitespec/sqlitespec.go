@@ -19,5 +19,6 @@ var Connector = &connection.Connector{
 	Example:  "sqlite:////absolute/path.db",
 	Address:  connection.Address{Host: "File", IsFile: true},
 	Settings: reflect.TypeFor[Settings](),
+	Ignored:  connection.WithSQLHookExtras(),
 	Queue:    tasks.SQLQueue, Database: true, Test: "opens the file",
 }

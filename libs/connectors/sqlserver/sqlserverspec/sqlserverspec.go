@@ -27,6 +27,6 @@ var Connector = &connection.Connector{
 	Example:  "sqlserver://user:password@host:1433/database",
 	Address:  connection.Address{Host: "Host", Port: 1433, Schema: "Database"},
 	Settings: reflect.TypeFor[Settings](),
-	Ignored:  []string{"driver", "charset", "tds_version", "appname", "sqlalchemy_scheme"},
+	Ignored:  connection.WithSQLHookExtras("driver", "charset", "tds_version", "appname", "sqlalchemy_scheme"),
 	Queue:    tasks.SQLQueue, Database: true, Test: "signs in afresh",
 }

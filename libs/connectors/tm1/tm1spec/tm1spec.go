@@ -38,9 +38,12 @@ var Connector = &connection.Connector{
 	Example:  "tm1://user:password@host:8010",
 	Address:  connection.Address{Host: "Host"},
 	Settings: reflect.TypeFor[Settings](),
-	Ignored:  []string{"logging", "timeout", "cancel_at_timeout", "connection_pool_size", "tcp_keepalive"},
-	Logins:   logins,
-	Queue:    Queue, Test: "signs in",
+	Ignored: []string{
+		"logging", "timeout", "cancel_at_timeout", "connection_pool_size", "tcp_keepalive",
+		"re_connect_on_session_timeout", "re_connect_on_remote_disconnect",
+	},
+	Logins: logins,
+	Queue:  Queue, Test: "signs in",
 	Tasks: taskTypes,
 }
 
