@@ -26,5 +26,5 @@ func TestTimesStoredWithNoZoneFitAColumnWithNone(t *testing.T) {
 func TestTimesStoredWithAZoneNeverLoseIt(t *testing.T) {
 	d := onPostgreSQL(t)
 	d.sql("SET timezone = 'UTC'", "CREATE TABLE zoned AS SELECT timestamptz '2026-03-04 10:20:30Z' AS seen", "CREATE TABLE t (seen timestamp)")
-	d.task().fails("sql.load", fields{"source": tableOf("zoned"), "table": "t", "if_exists": "append"}, "would be cut")
+	_ = d.task().fails("sql.load", fields{"source": tableOf("zoned"), "table": "t", "if_exists": "append"}, "would be cut")
 }
