@@ -220,7 +220,8 @@ func (c irisCall) make(ctx context.Context, on caller) (got result) {
 		for i := range row {
 			targets[i] = &row[i]
 		}
-		got.rows, got.err = append(got.rows, row), rows.Scan(targets...)
+		got.rows = append(got.rows, row)
+		got.err = rows.Scan(targets...)
 	}
 	got.err = errors.Join(got.err, rows.Err())
 	return got

@@ -41,9 +41,12 @@ func recognisesSchedules(document []byte) bool {
 		Cases   []struct{ Timezone, Now *string }
 		Invalid []struct{ Cron *string }
 	}
-	return json.Unmarshal(document, &file) == nil &&
-		(len(file.Cases) > 0 && file.Cases[0].Timezone != nil && file.Cases[0].Now != nil ||
-			len(file.Invalid) > 0 && file.Invalid[0].Cron != nil)
+	if json.Unmarshal(document, &file) != nil {
+		return false
+	}
+	hasCases := len(file.Cases) > 0 && file.Cases[0].Timezone != nil && file.Cases[0].Now != nil
+	hasInvalid := len(file.Invalid) > 0 && file.Invalid[0].Cron != nil
+	return hasCases || hasInvalid
 }
 
 func runSchedules(document []byte, report func(string, error)) error {

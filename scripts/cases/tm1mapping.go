@@ -117,7 +117,9 @@ func (c *mappingCase) lines(table *slicing.Table) []string {
 	for row := range table.Rows {
 		var fields []string
 		for _, column := range table.Columns {
-			switch value, isName := column.At(row), tm1.Fold(column.Name) != "value"; {
+			value := column.At(row)
+			isName := tm1.Fold(column.Name) != "value"
+			switch {
 			case value.Kind == tm1.Null:
 				fields = append(fields, "null")
 			case isName && (squeezed || c.Write != nil):
@@ -278,7 +280,8 @@ func (c *mappingCase) typed(table *slicing.Table) *slicing.Table {
 	for _, rows := range byCell {
 		isNumeric := len(rows) > 1 && !slices.ContainsFunc(rows, func(row int) bool { return slicing.Spelled(given.At(row).String()).Kind != tm1.Number })
 		for _, row := range rows {
-			values.Values[row], values.Codes[row] = given.At(row), int32(row)
+			values.Values[row] = given.At(row)
+			values.Codes[row] = int32(row)
 			if isNumeric {
 				values.Values[row] = slicing.Spelled(given.At(row).String())
 			}

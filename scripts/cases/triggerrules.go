@@ -62,8 +62,12 @@ func recognisesTriggerRules(document []byte) bool {
 		Rules  []struct{ Rule *string }
 		Graphs []struct{ Tasks []struct{} }
 	}
-	return json.Unmarshal(document, &file) == nil &&
-		(len(file.Rules) > 0 && file.Rules[0].Rule != nil || len(file.Graphs) > 0 && len(file.Graphs[0].Tasks) > 0)
+	if json.Unmarshal(document, &file) != nil {
+		return false
+	}
+	hasRules := len(file.Rules) > 0 && file.Rules[0].Rule != nil
+	hasGraphs := len(file.Graphs) > 0 && len(file.Graphs[0].Tasks) > 0
+	return hasRules || hasGraphs
 }
 
 func runTriggerRules(document []byte, report func(string, error)) error {
@@ -112,7 +116,9 @@ func (c *graphCase) check() error {
 		wrong = append(wrong, fmt.Errorf("%s: %s", name, outcome.Faults[name]))
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Expect.Tasks)) {
-		if want, got := fmt.Sprint(c.Expect.Tasks[name]), statesOf(outcome, name); want != got {
+		want := fmt.Sprint(c.Expect.Tasks[name])
+		got := statesOf(outcome, name)
+		if want != got {
 			wrong = append(wrong, fmt.Errorf("%s: want %s, got %s", name, want, got))
 		}
 	}

@@ -81,16 +81,20 @@ func (t *translation) addTask(task *graphTask) error {
 			t.results[record.TaskID{Task: task.ID, Item: i}.Label()] = results[fmt.Sprint(element)]
 		}
 	default:
-		f, t.results[task.ID] = (fields{"type": "echo"}), results[task.Does]
+		f = fields{"type": "echo"}
+		t.results[task.ID] = results[task.Does]
 		if results[task.Does] == nil {
 			return fmt.Errorf("%s: unknown does %q", task.ID, task.Does)
 		}
 	}
-	f["needs"], f["retries"], f["trigger_rule"] = task.After, task.Retries, cmp.Or(task.Rule, workflow.AllSuccess)
+	f["needs"] = task.After
+	f["retries"] = task.Retries
+	f["trigger_rule"] = cmp.Or(task.Rule, workflow.AllSuccess)
 	t.tasks[task.ID] = f
 	switch task.Role {
 	case "teardown":
-		f["trigger_rule"], f["allow_failure"] = workflow.AllDoneSetupSuccess, true
+		f["trigger_rule"] = workflow.AllDoneSetupSuccess
+		f["allow_failure"] = true
 	case "", "setup":
 	default:
 		return fmt.Errorf("%s: unknown role %q", task.ID, task.Role)
@@ -135,7 +139,8 @@ func (t *translation) honourSetups(task *graphTask) {
 	default:
 		t.tasks[task.ID+".setups"] = fields{"type": "noop", "needs": setups, "trigger_rule": rule}
 		t.tasks[task.ID+".rule"] = fields{"type": "noop", "needs": task.After, "trigger_rule": f["trigger_rule"]}
-		f["needs"], f["trigger_rule"] = []string{task.ID + ".setups", task.ID + ".rule"}, workflow.AllSuccess
+		f["needs"] = []string{task.ID + ".setups", task.ID + ".rule"}
+		f["trigger_rule"] = workflow.AllSuccess
 	}
 }
 

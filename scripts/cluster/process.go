@@ -46,8 +46,12 @@ func (c *cluster) launch(p *process) error {
 	if err := command.Start(); err != nil {
 		return fmt.Errorf("start %s: %w", p.name, err)
 	}
-	go func() { _ = command.Wait(); close(exited) }()
-	p.running, p.exited = command, exited
+	go func() {
+		_ = command.Wait()
+		close(exited)
+	}()
+	p.running = command
+	p.exited = exited
 	if !slices.Contains(c.processes, p) {
 		c.processes = append(c.processes, p)
 	}

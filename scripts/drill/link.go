@@ -78,7 +78,8 @@ func (l *link) cut(drop bool) (mend func()) {
 	return func() {
 		l.conns.Range(func(client, server any) bool {
 			if drop {
-				_, _ = client.(net.Conn).Close(), server.(net.Conn).Close()
+				_ = client.(net.Conn).Close()
+				_ = server.(net.Conn).Close()
 			}
 			return drop
 		})

@@ -145,7 +145,10 @@ func (b *natsBroker) listen(shard int32, report func(*events.Report, string), wa
 		_ = reports.Unsubscribe()
 		return nil, err
 	}
-	return func() { _, _ = reports.Unsubscribe(), wakes.Unsubscribe() }, nil
+	return func() {
+		_ = reports.Unsubscribe()
+		_ = wakes.Unsubscribe()
+	}, nil
 }
 
 func (b *natsBroker) ping(ctx context.Context) error {

@@ -233,7 +233,7 @@ func sliceOf[T any](r *renderer, items []T, start, stop, step Value) []T {
 // countSteps is the length of Python's range(from, to, by).
 func countSteps(from, to, by int) int {
 	if by < 0 {
-		from, to, by = to, from, -by
+		return countSteps(to, from, -by)
 	}
 	return max(to-from+by-1, 0) / by
 }

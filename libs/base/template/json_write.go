@@ -124,7 +124,8 @@ func (s *jsonStyle) appendString(out []byte, text string) []byte {
 		if c >= utf8.RuneSelf {
 			c, size = utf8.DecodeRuneInString(text[i:])
 		}
-		mustEscape := c < ' ' || c == '"' || c == '\\' || c == utf8.RuneError && size == 1
+		isInvalid := c == utf8.RuneError && size == 1
+		mustEscape := c < ' ' || c == '"' || c == '\\' || isInvalid
 		styleEscapes := s.ascii && c > '~' || s.htmlSafe && strings.ContainsRune("<>&'", c)
 		if mustEscape || styleEscapes {
 			out = appendJSONEscape(append(out, text[start:i]...), c)

@@ -127,8 +127,11 @@ func (l *lexer) operator(rest string, first rune) {
 // digitsFrom returns the offset after the digits at i, which may have _ between them.
 func (l *lexer) digitsFrom(i int) int {
 	start, s := i, l.source
-	for i < len(s) && (isDigit(s[i]) || s[i] == '_' && i > start && i+1 < len(s) && isDigit(s[i+1])) {
-		i++
+	for ; i < len(s); i++ {
+		isSeparator := s[i] == '_' && i > start && i+1 < len(s) && isDigit(s[i+1])
+		if !isDigit(s[i]) && !isSeparator {
+			break
+		}
 	}
 	return i
 }

@@ -107,7 +107,15 @@ func (r *renderer) holds(op string, a, b Value) bool {
 		return !r.contains(b, a)
 	}
 	order, ordered := r.compare(a, b)
-	return ordered && (order < 0 && op[0] == '<' || order > 0 && op[0] == '>' || order == 0 && len(op) == 2)
+	switch {
+	case !ordered:
+		return false
+	case order < 0:
+		return op[0] == '<'
+	case order > 0:
+		return op[0] == '>'
+	}
+	return op == "<=" || op == ">="
 }
 
 func (r *renderer) equal(a, b Value) bool {

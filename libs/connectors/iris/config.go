@@ -62,7 +62,9 @@ func ParseDSN(dsn string) (*Config, error) {
 	for key, number := range map[string]*int{"connect_timeout": &seconds, "protocol": &c.Protocol, "batch_rows": &c.BatchRows} {
 		if !options.Has(key) {
 			continue
-		} else if *number, err = strconv.Atoi(options.Get(key)); err != nil || *number < 1 {
+		}
+		*number, err = strconv.Atoi(options.Get(key))
+		if err != nil || *number < 1 {
 			return nil, fmt.Errorf("%s is not a whole number from 1", key)
 		}
 	}

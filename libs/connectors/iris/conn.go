@@ -49,7 +49,9 @@ func (c *conn) exchangeInto(ctx context.Context, code wire.Code, statement uint3
 	c.out = wire.Message{ID: c.nextID, Statement: statement, Code: code, Body: body}.Append(c.out[:0], 0)
 	c.nextID += 2 // even ids are for calls that the server starts
 	reply, err := c.await(ctx, c.out, buffer)
-	if err != nil && (code == wire.Commit || !c.inTransaction && (code == wire.DirectUpdate || code == wire.PreparedUpdate)) {
+	isUpdate := code == wire.DirectUpdate || code == wire.PreparedUpdate
+	commits := code == wire.Commit || isUpdate && !c.inTransaction
+	if err != nil && commits {
 		err = fmt.Errorf("%w; %w", err, ErrOutcomeUnknown)
 	}
 	return reply, err

@@ -28,7 +28,9 @@ func (r *rows) take(page wire.Message) error {
 	if err := r.conn.check(r.ctx, page); err != nil {
 		return err
 	}
-	r.buffer, r.page, r.last = page.Body, wire.Reader{Rest: page.Body}, page.Code == wire.End
+	r.buffer = page.Body
+	r.page = wire.Reader{Rest: page.Body}
+	r.last = page.Code == wire.End
 	return nil
 }
 

@@ -109,7 +109,8 @@ func (s *statement) QueryContext(ctx context.Context, args []driver.NamedValue) 
 // firstPage uses a prepared id only once, since the id is also the cursor, which may yet be read.
 func (s *statement) firstPage(ctx context.Context, values wire.List) (page wire.Message, id uint32, err error) {
 	c := s.conn
-	id, s.id = s.id, 0
+	id = s.id
+	s.id = 0
 	if id != 0 {
 		page, err = c.exchange(ctx, wire.PreparedQuery, id, values)
 		if err != nil || page.Code != wire.StatementGone {

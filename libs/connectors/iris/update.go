@@ -42,9 +42,12 @@ func (s *statement) updateAll(ctx context.Context, sets [][]any) (total int64, e
 	for done := 0; done < len(sets); {
 		n := 0
 		for values = values[:0]; done+n < len(sets) && n < limit && len(values) < batchBytes; n++ {
-			if set := sets[done+n]; len(set) != len(s.names) {
+			set := sets[done+n]
+			if len(set) != len(s.names) {
 				return 0, fmt.Errorf("row %d of the batch has %d values for %d parameters", done+n+1, len(set), len(s.names))
-			} else if values, err = s.conn.appendValues(values, set); err != nil {
+			}
+			values, err = s.conn.appendValues(values, set)
+			if err != nil {
 				return 0, fmt.Errorf("row %d of the batch: %w", done+n+1, err)
 			}
 		}
@@ -71,7 +74,8 @@ func (s *statement) update(ctx context.Context, values wire.List, sets int) (int
 		if err == nil && reply.Code == wire.StatementGone && !again {
 			s.id = 0
 			continue
-		} else if err = cmp.Or(err, c.check(ctx, reply)); err != nil {
+		}
+		if err := cmp.Or(err, c.check(ctx, reply)); err != nil {
 			return 0, err
 		}
 		return c.counts(&wire.Reader{Rest: reply.Body}, sets)

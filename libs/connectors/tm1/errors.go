@@ -63,6 +63,7 @@ func IsPermanent(err error) bool {
 	if !ok {
 		return errors.As(err, new(permanentError))
 	}
-	return refusal.isOutOfMemory() || refusal.Status < 500 && refusal.Status != http.StatusRequestTimeout &&
-		refusal.Status != http.StatusTooManyRequests && !strings.Contains(refusal.Message, "Locked") && !strings.Contains(refusal.Message, "Reserved")
+	isTransient := refusal.Status >= 500 || refusal.Status == http.StatusRequestTimeout || refusal.Status == http.StatusTooManyRequests
+	isLocked := strings.Contains(refusal.Message, "Locked") || strings.Contains(refusal.Message, "Reserved")
+	return refusal.isOutOfMemory() || !isTransient && !isLocked
 }

@@ -56,8 +56,9 @@ func optionalNumber(field string, v template.Value) (*decimal.Decimal, error) {
 // UnmetBy says what the cell should have been, or nothing if it will do.
 func (e Expectation) UnmetBy(cell template.Value, show func(template.Value) string) string {
 	number, isNumber := asNumber(cell)
+	isZero := isNumber && !isText(cell) && number.IsZero()
 	switch {
-	case e.something && (cell == nil || isNumber && !isText(cell) && number.IsZero()):
+	case e.something && (cell == nil || isZero):
 		return "expected anything but 0, false or NULL"
 	case e.atLeast != nil && (!isNumber || number.LessThan(*e.atLeast)):
 		return "expected at least " + e.atLeast.String()

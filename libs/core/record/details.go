@@ -77,10 +77,13 @@ func ConnectionPool(connection string) string { return "connection:" + connectio
 
 // IsEmpty reports whether there is nothing to store.
 func (s *TaskDetails) IsEmpty() bool {
-	waits := s.Wait.For != "" || s.Sensing || !s.Deadline.IsZero() || len(s.Pools) > 0 || s.ConnectionsKnown || s.Resumed || s.Outage != ""
-	flagged := s.Alerted || s.Passed || s.LacksOutput || s.SkippedBy != "" || !s.Privacy.IsZero()
+	waits := s.Wait.For != "" || s.Sensing || !s.Deadline.IsZero() || s.Outage != ""
+	dispatched := len(s.Pools) > 0 || s.ConnectionsKnown || s.Resumed || len(s.Stages) > 0
+	flagged := s.Alerted || s.Passed || s.LacksOutput || s.SkippedBy != ""
+	labelled := s.Caption != "" || !s.Privacy.IsZero()
 	hasHistory := s.Child != nil || len(s.Earlier) > 0 || s.Rerun != Rerun{} || s.FormerList != nil
-	return !waits && !flagged && !hasHistory && len(s.Stages) == 0 && s.Caption == ""
+	hasProgress := waits || dispatched || flagged
+	return !hasProgress && !labelled && !hasHistory
 }
 
 // Persistent returns the details that are kept through both the task's end and a clear.

@@ -14,8 +14,9 @@ func (w *Workflow) Timetable() *schedule.Timetable { return w.timetable }
 
 // SameTimetable reports whether the two agree in all that their ticks follow from.
 func (s *Settings) SameTimetable(other *Settings) bool {
-	return s.Schedule == other.Schedule && s.Timezone == other.Timezone && s.Catchup == other.Catchup && s.Style == other.Style &&
-		s.StartDate == other.StartDate && s.EndDate == other.EndDate
+	sameRule := s.Schedule == other.Schedule && s.Timezone == other.Timezone && s.Style == other.Style
+	sameSpan := s.StartDate == other.StartDate && s.EndDate == other.EndDate && s.Catchup == other.Catchup
+	return sameRule && sameSpan
 }
 
 func (s *Settings) newTimetable() (_ *schedule.Timetable, err error) {

@@ -85,7 +85,9 @@ func (d *Database) Query(sql string) string {
 // Want fails the test unless Query gives these rows.
 func (d *Database) Want(sql string, rows ...string) {
 	d.t.Helper()
-	if got, want := d.Query(sql), strings.Join(rows, "\n"); got != want {
+	got := d.Query(sql)
+	want := strings.Join(rows, "\n")
+	if got != want {
 		d.t.Errorf("%s\n got: %q\nwant: %q", sql, got, want)
 	}
 }

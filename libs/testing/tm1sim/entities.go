@@ -168,7 +168,8 @@ func attributeOf(e element, name string) datum {
 }
 
 func describeElements() {
-	elements.attribute, members.attribute = attributeOf, attributeOf
+	elements.attribute = attributeOf
+	members.attribute = attributeOf
 	elements.properties = append(elements.properties,
 		property("Name", func(e element) datum { return textual(e.Name) }),
 		property("UniqueName", func(e element) datum {

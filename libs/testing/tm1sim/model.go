@@ -262,7 +262,8 @@ func changeOf(cube *olap.Cube, cell []scalar) (change olap.Change, err error) {
 
 // typedChange reads a value by the type of its cell.
 func typedChange(cube *olap.Cube, k olap.Key, written string) (change olap.Change, err error) {
-	change.Key, change.IsText = k, cube.IsText(k)
+	change.Key = k
+	change.IsText = cube.IsText(k)
 	if change.IsText {
 		change.Text = written
 	} else if written != "" {
@@ -281,7 +282,9 @@ func areasOf(db *olap.Database, models []areaModel) (areas []olap.Area, err erro
 			d := db.Dimension(name)
 			if d == nil {
 				return nil, fmt.Errorf("there is no dimension %q", name)
-			} else if area[d], err = elementsOf(d, names); err != nil {
+			}
+			area[d], err = elementsOf(d, names)
+			if err != nil {
 				return nil, err
 			}
 		}

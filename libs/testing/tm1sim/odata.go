@@ -174,7 +174,7 @@ func several[T, U any](name string, to *entity[U], count func(T) int, item func(
 					skip--
 					if skip < 0 {
 						dst = append(write(dst, linked), ',')
-						left = left - 1
+						left--
 					}
 				}
 			}

@@ -176,7 +176,7 @@ func splitPath(escaped string) (route string, keys []string) {
 		}
 		name := path[:match[3]]
 		if start := max(match[4], match[6]); start >= 0 {
-			name = name + "()"
+			name += "()"
 			keys = append(keys, strings.ReplaceAll(path[start:max(match[5], match[7])], "''", "'"))
 		}
 		names = append(names, name)
@@ -241,7 +241,8 @@ func (s *Server) serve(w http.ResponseWriter, in *http.Request, body []byte, fau
 		return reply{status: http.StatusUnauthorized, plain: true, header: map[string]string{"WWW-Authenticate": `Basic realm="TM1"`}}
 	}
 	r.route, r.keys = splitPath(path[len(root):])
-	r.route, r.options = in.Method+" "+strings.Replace(r.route, "ibm.tm1.api.v1.", "tm1.", 1), parseQuery(in.URL.RawQuery)
+	r.route = in.Method + " " + strings.Replace(r.route, "ibm.tm1.api.v1.", "tm1.", 1)
+	r.options = parseQuery(in.URL.RawQuery)
 	handler := routes[r.route]
 	switch {
 	case handler == nil:

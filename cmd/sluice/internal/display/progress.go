@@ -58,7 +58,8 @@ func NewProgress(out io.Writer, run *api.Run, allLogs bool) *Progress {
 	for name, task := range run.Tasks {
 		p.nameWidth = max(p.nameWidth, min(len(name), maxNameWidth))
 		kind := outputKind(task)
-		p.logged[name] = allLogs || kind == tasks.PlainOutput || !needed[name] && (kind == tasks.TableOutput || task.Items != nil)
+		isFinalResult := !needed[name] && (kind == tasks.TableOutput || task.Items != nil)
+		p.logged[name] = allLogs || kind == tasks.PlainOutput || isFinalResult
 	}
 	fmt.Fprintln(out, p.paint(bold, run.Workflow), p.paint(faint, "run "+run.ID.String()))
 	return p

@@ -93,12 +93,16 @@ func (l List) Columns(columns []Column, features int) List {
 		var flags [12]byte
 		l = l.Text(c.Name).shape(c.Shape).Text(c.Name)
 		if c.Table == "" {
-			l, flags[readOnly], flags[expression] = l.Null().Null(), 1, 1
+			l = l.Null().Null()
+			flags[readOnly] = 1
+			flags[expression] = 1
 		} else {
 			l = l.Text(c.Table).Text(c.Schema)
 		}
 		if c.Identity {
-			flags[autoIncrement], flags[unique], flags[identity] = 1, 1, 1
+			flags[autoIncrement] = 1
+			flags[unique] = 1
+			flags[identity] = 1
 		}
 		l = l.Int(0).Bytes(flags[:])
 	}
@@ -120,7 +124,8 @@ func (r *Reader) Columns(features int) (columns []Column) {
 	for n := r.Count(); n > 0 && r.Err == nil; n-- {
 		c := Column{Name: r.Text(), Shape: r.shape()}
 		r.Item() // the label
-		c.Table, c.Schema = r.Text(), r.Text()
+		c.Table = r.Text()
+		c.Schema = r.Text()
 		r.Item() // the catalogue
 		c.Identity = strings.HasPrefix(r.Text(), "\x01")
 		if packed {

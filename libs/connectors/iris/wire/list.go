@@ -169,12 +169,14 @@ func (i Item) Raw() (_ []byte, ok bool) { return i.data, i.kind <= narrow }
 
 func (i Item) units() []uint16 {
 	var units []uint16
-	for at := 0; at < len(i.data); at++ {
-		if i.kind == narrow {
-			units = append(units, uint16(i.data[at]))
-		} else if at++; at < len(i.data) {
-			units = append(units, binary.LittleEndian.Uint16(i.data[at-1:]))
+	if i.kind == narrow {
+		for _, b := range i.data {
+			units = append(units, uint16(b))
 		}
+		return units
+	}
+	for at := 0; at+1 < len(i.data); at += 2 {
+		units = append(units, binary.LittleEndian.Uint16(i.data[at:]))
 	}
 	return units
 }

@@ -38,7 +38,9 @@ func ParseRequest(m Message) (request Request, _ error) {
 		for range r.Count() { // clients disagree on these, so only the text says how many parameters there are
 			const integer, decimal = 10, 11
 			var sample any
-			switch mark, kind := r.Text(), r.Value(); {
+			mark := r.Text()
+			kind := r.Value()
+			switch {
 			case mark == "c" && kind == int64(integer):
 				sample = int64(0)
 			case mark == "c" && kind == int64(decimal):
@@ -55,7 +57,8 @@ func ParseRequest(m Message) (request Request, _ error) {
 		request.Sets = r.sets()
 	}
 	if m.Code == DirectQuery || m.Code == PreparedQuery {
-		request.Timeout, request.MaxRows = r.Int(), r.Int()
+		request.Timeout = r.Int()
+		request.MaxRows = r.Int()
 	}
 	if r.More() {
 		return request, errors.New("a request goes on after its end")
@@ -104,7 +107,8 @@ func (l List) Login(login Login) List {
 func (r *Reader) Login() Login {
 	login := Login{Namespace: r.Text(), User: r.Item().Unscrambled(), Password: r.Item().Unscrambled()}
 	r.Item() // the operating system's user
-	login.Machine, login.Application = r.Text(), r.Text()
+	login.Machine = r.Text()
+	login.Application = r.Text()
 	r.Item()
 	login.Address = r.Text()
 	r.Item() // the event class

@@ -54,9 +54,11 @@ func parseDateTime(text []byte, style dateStyle) (dateTime, bool) {
 	if len(c.rest) > 0 && !c.failed {
 		m.readTime(&c)
 	}
-	ok := !c.failed && len(c.rest) == 0 && m.year > 0 && m.month >= 1 && m.month <= 12 && m.day >= 1 &&
-		(m.day <= 28 || m.day <= time.Date(m.year, time.Month(m.month)+1, 0, 0, 0, 0, 0, time.UTC).Day()) &&
-		m.hour < 24 && m.minute < 60 && m.second < 60 && len(m.fraction) <= 6
+	isMonth := m.year > 0 && m.month >= 1 && m.month <= 12
+	isDay := m.day >= 1 && (m.day <= 28 || m.day <= time.Date(m.year, time.Month(m.month)+1, 0, 0, 0, 0, 0, time.UTC).Day())
+	isTime := m.hour < 24 && m.minute < 60 && m.second < 60 && len(m.fraction) <= 6
+	isAllRead := !c.failed && len(c.rest) == 0
+	ok := isAllRead && isMonth && isDay && isTime
 	if ok && hasWeekday {
 		ok = time.Date(m.year, time.Month(m.month), m.day, 0, 0, 0, 0, time.UTC).Weekday() == weekday
 	}

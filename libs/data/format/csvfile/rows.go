@@ -61,7 +61,12 @@ func (r *rowReader) next() error {
 		switch text := trim(f.text); {
 		case r.records.settings.isNull(text):
 		case len(text) == 0:
-			if c.Type == rows.Text && (len(f.text) > 0 || f.quoted && !(r.records.quotesAll && row.allQuoted())) {
+			if c.Type != rows.Text {
+				break
+			}
+			// "" is an empty string, unless the file quotes every field: then it is NULL.
+			isEmptyText := f.quoted && !(r.records.quotesAll && row.allQuoted())
+			if len(f.text) > 0 || isEmptyText {
 				value = f.text
 			}
 		case c.Empty:

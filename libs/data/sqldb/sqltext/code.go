@@ -56,15 +56,21 @@ func (w *writer) isBodyPlace(i int) bool {
 
 // isCodePlace reports whether PostgreSQL runs a string that stands at i.
 func (w *writer) isCodePlace(i int) bool {
-	return w.postgres && (w.isBodyPlace(i) || w.nesting > 0 && w.at(i-1).is("execute") ||
-		w.tokens[i].isString() && sqlRunner.MatchString(w.innermost().function) && quotedSQL.MatchString(w.tokens[i].text))
+	if !w.postgres {
+		return false
+	}
+	t := w.tokens[i]
+	isExecuted := w.nesting > 0 && w.at(i-1).is("execute")
+	isSQLArgument := t.isString() && sqlRunner.MatchString(w.innermost().function) && quotedSQL.MatchString(t.text)
+	return w.isBodyPlace(i) || isExecuted || isSQLArgument
 }
 
 // holdsCode reports whether a string is code that has values in it.
 func (w *writer) holdsCode(i int) bool {
 	t := w.tokens[i]
 	usesParameter := func(name string) bool { return strings.Contains(t.text, ":"+name) }
-	return (t.hasHoles() || t.kind == dollarString && w.isSQL(i) && slices.ContainsFunc(w.source.Params.Keys(), usesParameter)) && w.isCodePlace(i)
+	hasParameters := t.kind == dollarString && w.isSQL(i) && slices.ContainsFunc(w.source.Params.Keys(), usesParameter)
+	return (t.hasHoles() || hasParameters) && w.isCodePlace(i)
 }
 
 // isSQL reports whether a string of code is in SQL or PL/pgSQL.

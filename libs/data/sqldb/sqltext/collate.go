@@ -113,7 +113,8 @@ func (w *writer) isOrdered(first, last int) bool {
 	isSorted := w.brackets[depth].ordering && w.at(previous).is("by", ",")
 	isArgument := w.at(previous).is("(", "distinct") && w.at(next).is(")")
 	isExtreme := isArgument && slices.Contains([]string{"min", "max"}, strings.ToLower(w.brackets[depth].function))
-	return (isLeft || isRight) && !isUnequal || isSorted || isExtreme
+	isCompared := (isLeft || isRight) && !isUnequal
+	return isCompared || isSorted || isExtreme
 }
 
 // isEquated reports whether the column from first to last is tested for being equal to something.

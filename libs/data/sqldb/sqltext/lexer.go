@@ -13,7 +13,8 @@ func (s *Syntax) lex(source string, offset, firstHole int) (all tokens, _ error)
 			return nil, faultf(offset+at+strings.Index(source[at:], "/*"), "a comment is never closed")
 		}
 		gap := source[at : at+size]
-		at, holes = at+size, holes+strings.Count(gap, hole)
+		at += size
+		holes += strings.Count(gap, hole)
 		if at == len(source) {
 			return all, nil
 		}
@@ -37,8 +38,8 @@ func (s *Syntax) lex(source string, offset, firstHole int) (all tokens, _ error)
 			return nil, faultf(t.offset, "a comment that the server runs cannot hold a value, a comment or an open quote")
 		}
 		all = append(all, t)
-		at = at + size
-		holes = holes + strings.Count(t.text, hole)
+		at += size
+		holes += strings.Count(t.text, hole)
 	}
 }
 
@@ -104,7 +105,14 @@ func (s *Syntax) opensLineComment(text string) bool {
 	if !s.MySQLComments {
 		return dashes
 	}
-	return text[0] == '#' || dashes && (len(text) == 2 || text[2] != hole[0] && text[2] <= ' ' || text[2] == 0x7f)
+	if !dashes {
+		return text[0] == '#'
+	}
+	if len(text) == 2 {
+		return true
+	}
+	isSpaceOrControl := text[2] <= ' ' || text[2] == 0x7f
+	return isSpaceOrControl && text[2] != hole[0]
 }
 
 // gapSize measures the white space and comments at the start of text, or is -1 if a comment is left open.
@@ -113,11 +121,11 @@ func (s *Syntax) gapSize(text string) int {
 	for at < len(text) {
 		switch rest := text[at:]; {
 		case strings.HasPrefix(rest, "/*") && (depth == 0 || s.NestedComments) && !s.opensCode(rest):
-			at = at + 2
-			depth = depth + 1
+			at += 2
+			depth++
 		case depth > 0 && strings.HasPrefix(rest, "*/"):
-			at = at + 2
-			depth = depth - 1
+			at += 2
+			depth--
 		case depth > 0 || strings.IndexByte(" \t\n\r\f\v", rest[0]) >= 0:
 			at++
 		case s.opensLineComment(rest):
@@ -172,7 +180,9 @@ func (s *Syntax) nextToken(text string, afterOperand bool) (tokenKind, int) {
 func startsName(c byte) bool { return c|0x20-'a' < 26 || c == '_' || c >= 0x80 }
 
 func (s *Syntax) isWordByte(c byte) bool {
-	return startsName(c) || c-'0' < 10 || c == '$' || c == hole[0] || c == '@' && !s.postgres
+	isDigit := c-'0' < 10
+	isSigil := c == '$' || c == '@' && !s.postgres
+	return startsName(c) || isDigit || isSigil || c == hole[0]
 }
 
 func (s *Syntax) wordSize(text string) int {

@@ -118,8 +118,8 @@ func (s *Syntax) classify(statement *Statement, ts tokens) {
 	statement.Defines = verb.is("create", "alter", "drop", "truncate", "rename", "grant", "revoke", "lock", "analyze", "optimize") && ts.outermost("temporary") < 0
 	statement.Begins = verb.is("begin") || verb.is("start") && ts.at(1).is("transaction")
 	toSavepoint := ts.outermost("to") >= 0 || s.Batches && len(ts) > 2
-	statement.Ends = verb.is("commit", "end", "abort") || verb.is("rollback") && !toSavepoint ||
-		verb.is("prepare") && ts.at(1).is("transaction") && len(ts) == 3
+	isPrepare := verb.is("prepare") && ts.at(1).is("transaction") && len(ts) == 3
+	statement.Ends = verb.is("commit", "end", "abort") || verb.is("rollback") && !toSavepoint || isPrepare
 
 	switch {
 	case s.Batches && verb.is("merge"):

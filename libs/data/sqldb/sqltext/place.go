@@ -25,7 +25,7 @@ func (s *Source) Place(offset int) string {
 	for _, r := range passed {
 		column++
 		if r == '\n' {
-			line = line + 1
+			line++
 			column = 1
 		}
 	}
@@ -37,9 +37,13 @@ func (s *Source) Place(offset int) string {
 func (s *Source) closestMatch(offset int) int {
 	const reach = 80 // in each direction
 	common := func(at, from, step int) (n int) {
-		for ; n < reach && min(at, from) >= 0 && at < len(s.template) && from < len(s.Text) && s.template[at] == s.Text[from]; n++ {
-			at = at + step
-			from = from + step
+		for ; n < reach; n++ {
+			inBounds := min(at, from) >= 0 && at < len(s.template) && from < len(s.Text)
+			if !inBounds || s.template[at] != s.Text[from] {
+				break
+			}
+			at += step
+			from += step
 		}
 		return n
 	}

@@ -12,8 +12,7 @@ func (s *Syntax) split(all tokens) (statements []tokens) {
 	}
 	start := 0
 	for i := range len(all) + 1 {
-		endsBatch := i == len(all) || all[i].is("go") && (i == 0 || strings.Contains(all[i].gap, "\n")) &&
-			(i == len(all)-1 || strings.Contains(all[i+1].gap, "\n"))
+		endsBatch := i == len(all) || all.isBatchSeparator(i)
 		if !endsBatch {
 			continue
 		}
@@ -27,11 +26,19 @@ func (s *Syntax) split(all tokens) (statements []tokens) {
 	return statements
 }
 
+// isBatchSeparator reports whether the token at i is a GO on a line of its own.
+func (ts tokens) isBatchSeparator(i int) bool {
+	startsLine := i == 0 || strings.Contains(ts[i].gap, "\n")
+	endsLine := i == len(ts)-1 || strings.Contains(ts[i+1].gap, "\n")
+	return ts[i].is("go") && startsLine && endsLine
+}
+
 // mustStayWhole reports whether a batch has a variable, a block, a branch or a routine.
 func mustStayWhole(batch tokens) bool {
 	for i, t := range batch {
-		if t.is("declare", "while", "goto", "return") || t.is("if") && !batch.at(i-1).is("table", "view", "index") ||
-			t.is("begin") && !batch.at(i+1).is("tran", "transaction") {
+		isBranch := t.is("if") && !batch.at(i-1).is("table", "view", "index")
+		isBlock := t.is("begin") && !batch.at(i+1).is("tran", "transaction")
+		if t.is("declare", "while", "goto", "return") || isBranch || isBlock {
 			return true
 		}
 	}

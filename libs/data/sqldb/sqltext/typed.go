@@ -61,7 +61,8 @@ func (w *writer) spellArray(i int, list *template.List) (string, error) {
 		return "", err
 	}
 	text := w.spellTyped(i, constant{text: array})
-	if before.is("any", "all", "some") && opener.is("(") && next.is(")") && element == "text" || next.is("::") {
+	isQuantified := before.is("any", "all", "some") && opener.is("(") && next.is(")")
+	if isQuantified && element == "text" || next.is("::") {
 		return text, nil // the other operand or the author's cast gives the type
 	}
 	// With no type it could be taken for a text that happens to be in braces.
@@ -78,7 +79,8 @@ func arrayOf(list *template.List) (array, element string, err error) {
 		if err != nil {
 			return "", "", fmt.Errorf("item %d: %w", n, err)
 		}
-		items[n], widest = c.text, min(widest, c.kind)
+		items[n] = c.text
+		widest = min(widest, c.kind)
 		if c.kind != null {
 			items[n] = `"` + escapeElement.Replace(c.text) + `"`
 		}

@@ -86,7 +86,9 @@ func (w *writer) spellValue(i int, v template.Value) (text string, err error) {
 		return "", err
 	}
 	list, isList := v.(*template.List)
-	switch previous, next := w.at(i-1), w.at(i+1); {
+	previous := w.at(i - 1)
+	next := w.at(i + 1)
+	switch {
 	case previous.isString() || next.isString():
 		return "", errBesideString
 	case w.isCodePlace(i):

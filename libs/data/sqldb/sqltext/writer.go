@@ -135,8 +135,10 @@ func isTable(segment template.Segment) bool {
 
 // follow notes where a token of the author's leaves the statement.
 func (w *writer) follow(i int) error {
-	switch t := w.tokens[i]; {
-	case w.postgres && t.kind == word && len(t.text) > 1 && t.text[0] == '$' && w.nesting == 0 && slices.Contains(bindingVerbs, w.verb):
+	t := w.tokens[i]
+	isPositional := w.postgres && t.kind == word && len(t.text) > 1 && t.text[0] == '$'
+	switch {
+	case isPositional && w.nesting == 0 && slices.Contains(bindingVerbs, w.verb):
 		return fmt.Errorf("%s is not a parameter here; write :name, and give its value in `params`", t.text)
 	case t.is("("), t.is("[") && w.postgres: // in IRIS it is an operator
 		w.brackets = append(w.brackets, bracket{function: w.at(i - 1).text, square: t.is("[")})
@@ -156,8 +158,9 @@ var afterOrdering = []string{"limit", "offset", "fetch", "for", "on", "returning
 // sortsBy reports whether a token is a whole item of an ORDER BY.
 func (w *writer) sortsBy(i int) bool {
 	next := w.at(i + 1)
-	return w.innermost().ordering && w.at(i-1).is("by", ",") &&
-		(next.text == "" || next.is(",", ")", "asc", "desc", "nulls") || next.is(afterOrdering...))
+	startsItem := w.innermost().ordering && w.at(i-1).is("by", ",")
+	endsItem := next.text == "" || next.is(",", ")", "asc", "desc", "nulls") || next.is(afterOrdering...)
+	return startsItem && endsItem
 }
 
 // apart keeps text that came from values, in place of the tokens first to last, from running

@@ -195,7 +195,8 @@ func path(route []*vertex) string {
 	fmt.Fprintf(&d, "M%d %d", x, y)
 	for i, v := range route[1:] {
 		fmt.Fprintf(&d, "C%d %d %d %d %d %[4]d", x+columnGap/2, y, v.x()-columnGap/2, int(v.y), v.x())
-		x, y = v.x()+BoxWidth, int(v.y)
+		x = v.x() + BoxWidth
+		y = int(v.y)
 		if i < len(route)-2 {
 			fmt.Fprintf(&d, "H%d", x)
 		}

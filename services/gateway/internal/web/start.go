@@ -57,7 +57,9 @@ func (req *request) params(w *api.Workflow) (json.RawMessage, error) {
 	given := template.NewDict()
 	for _, param := range w.Params {
 		f := paramField(param)
-		switch typed, schema := req.ValueOr(f.Name, f.Value), schemaOf(param); {
+		typed := req.ValueOr(f.Name, f.Value)
+		schema := schemaOf(param)
+		switch {
 		case typed == "" && schema.takesNull() && (schema.Default == nil || f.Value != ""):
 			given.Set(param.Name, nil)
 		case typed != strings.ReplaceAll(f.Value, "\r\n", "\n"):

@@ -139,7 +139,8 @@ func plain(text string) string {
 func (n notice) truncated(characters int) notice {
 	n.Sections = slices.Clone(n.Sections)
 	for i, s := range n.Sections {
-		n.Sections[i].Cause, n.Sections[i].Log = head(s.Cause, characters), tail(s.Log, characters)
+		n.Sections[i].Cause = head(s.Cause, characters)
+		n.Sections[i].Log = tail(s.Log, characters)
 	}
 	return n
 }

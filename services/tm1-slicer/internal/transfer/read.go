@@ -117,7 +117,11 @@ func (j *job) cellsOf(c *cube, data *mapping.Table, notation mapping.Notation, c
 	// An empty value need not be written where the clear has emptied the cell, and adds nothing to one.
 	return keepCells(cells, counts, mapping.Empty, func(i int) bool {
 		value := cells.Values[i]
-		return !value.IsEmpty() || !(w.Increment || inRegion(c.inside, cells.At(i)) || value.Kind == tm1.Null && w.Nulls == "skip")
+		if !value.IsEmpty() {
+			return true
+		}
+		isSkippedNull := value.Kind == tm1.Null && w.Nulls == "skip"
+		return !w.Increment && !isSkippedNull && !inRegion(c.inside, cells.At(i))
 	}), nil
 }
 

@@ -228,7 +228,8 @@ func (r *tableRows) Next() bool {
 		r.data = mapping.Table{}
 		r.row = 0
 		r.sources = nil
-		r.err, r.slices = r.load(r.path(r.slices[0].File), &header{}, &r.data), r.slices[1:]
+		r.err = r.load(r.path(r.slices[0].File), &header{}, &r.data)
+		r.slices = r.slices[1:]
 		if r.err != nil {
 			return false
 		}

@@ -62,8 +62,9 @@ func (at position) quote(value, before, after string) (string, error) {
 
 // inSequence reports whether a value is a bound in {1..10}, which quotes would switch off.
 func inSequence(before, after string) bool {
-	return strings.HasSuffix(before, "{") && strings.HasPrefix(after, "..") ||
-		strings.HasSuffix(before, "..") && (strings.HasPrefix(after, "}") || strings.HasPrefix(after, ".."))
+	isFirst := strings.HasSuffix(before, "{") && strings.HasPrefix(after, "..")
+	isLater := strings.HasSuffix(before, "..") && (strings.HasPrefix(after, "}") || strings.HasPrefix(after, ".."))
+	return isFirst || isLater
 }
 
 func (at position) checkValue(value string) error {

@@ -228,8 +228,10 @@ func (e *evaluator) descendants(args []*node) any {
 	var found []member
 	for _, top := range e.members(args[0]) {
 		descend(top, 0, func(m member, depth int) {
-			if len(args) == 1 || depth == wanted && strings.Contains(mode, "SELF") || depth > wanted && strings.Contains(mode, "AFTER") ||
-				mode == "LEAVES" && m.Level == 0 && depth <= wanted {
+			isSelf := depth == wanted && strings.Contains(mode, "SELF")
+			isAfter := depth > wanted && strings.Contains(mode, "AFTER")
+			isLeaf := mode == "LEAVES" && m.Level == 0 && depth <= wanted
+			if len(args) == 1 || isSelf || isAfter || isLeaf {
 				found = append(found, m)
 			}
 		})
@@ -319,7 +321,8 @@ func (e *evaluator) instr(args []*node) any {
 		start = max(e.integer(args[0]), 1)
 		args = args[1:]
 	}
-	text, sought := e.text(args[0]), e.text(args[1])
+	text := e.text(args[0])
+	sought := e.text(args[1])
 	if e.integerOr(args, 2, 0) == 1 {
 		text = strings.ToLower(text)
 		sought = strings.ToLower(sought)

@@ -70,7 +70,7 @@ func NewCube(name string, dimensions []*Dimension) (*Cube, error) {
 	for _, d := range dimensions {
 		width := bits.Len(uint(len(d.Elements)))
 		if used+width > 64 {
-			word = word + 1
+			word++
 			used = 0
 		}
 		if word == len(Key{}) {
@@ -171,13 +171,15 @@ func (c *Cube) Value(k Key) Value {
 // find tries the slot after the last one first, since cells are often visited in the order in which they came.
 func (c *Cube) find(k Key, last *int32) (slot int32, found bool) {
 	slot = *last + 1
-	if int(slot) < len(c.keys) && c.keys[slot] == k {
-		found = true
-	} else if slot, found = c.slots[c.index(k, 0)][k]; !found {
+	found = int(slot) < len(c.keys) && c.keys[slot] == k
+	if !found {
+		slot, found = c.slots[c.index(k, 0)][k]
+	}
+	if !found {
 		return 0, false
 	}
 	*last = slot
-	return slot, found
+	return slot, true
 }
 
 func (c *Cube) stored(k Key, last *int32) Value {

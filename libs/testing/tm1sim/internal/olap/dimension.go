@@ -82,7 +82,9 @@ func (d *Dimension) Add(name string) *Element {
 	e := d.Element(name)
 	if e == nil {
 		e = &Element{Name: name, Dimension: d, Index: int32(len(d.Elements)), Type: tm1.Numeric}
-		d.Elements, d.byName[name], d.byName[tm1.Fold(name)] = append(d.Elements, e), e, e
+		d.Elements = append(d.Elements, e)
+		d.byName[name] = e
+		d.byName[tm1.Fold(name)] = e
 		if d.Default == nil {
 			d.Default = e
 		}

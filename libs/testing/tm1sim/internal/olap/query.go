@@ -57,7 +57,7 @@ type Tuples struct {
 func (s *Cellset) Key(ordinal int) (k Key) {
 	for _, axis := range s.Axes {
 		k = k.With(axis.Keys[ordinal%len(axis.Keys)])
-		ordinal = ordinal / len(axis.Keys)
+		ordinal /= len(axis.Keys)
 	}
 	return k
 }
@@ -119,7 +119,7 @@ func (p *plan) addAxis(factors []Factor) error {
 			}
 			field, seen := p.fields[position], make([]bool, len(first.Dimension.Elements))
 			tuples.Positions = append(tuples.Positions, position)
-			one.mask[field.word] = one.mask[field.word] | field.mask<<field.shift
+			one.mask[field.word] |= field.mask << field.shift
 			for i := range one.keys {
 				e := f.Tuple(i)[column]
 				one.keys[i] = p.Put(one.keys[i], position, e)
@@ -152,8 +152,11 @@ func (q *Query) Run() (*Cellset, error) {
 		axis := &p.set.Axes[i]
 		if i < len(q.Axes) && q.Axes[i].NonEmpty {
 			axis.Keys = nonEmptyTuples(p.factors[i], filled)
-		} else if axis.Keys, err = allTuples(p.factors[i]); err != nil {
-			return nil, err
+		} else {
+			axis.Keys, err = allTuples(p.factors[i])
+			if err != nil {
+				return nil, err
+			}
 		}
 		size *= len(axis.Keys)
 		if size > MaxCells {

@@ -252,14 +252,25 @@ func operation(operator string, a, b expression) expression {
 				x = tm1.Fold(x)
 				y = tm1.Fold(y)
 			}
-			return truth(less && x < y || equal && x == y || more && x > y)
+			return truth(compare(x, y, less, equal, more))
 		}
 	}
 	return func(r *run) value {
 		x := a(r).Number
 		y := b(r).Number
-		return truth(less && x < y || equal && x == y || more && x > y)
+		return truth(compare(x, y, less, equal, more))
 	}
+}
+
+// compare returns whichever of less, equal and more names how x stands to y.
+func compare[T string | float64](x, y T, less, equal, more bool) bool {
+	switch {
+	case x < y:
+		return less
+	case x > y:
+		return more
+	}
+	return equal && x == y // NaN is not equal to itself
 }
 
 func constant(v value) expression { return func(*run) value { return v } }

@@ -132,7 +132,8 @@ func (*run) setSandbox(args []value) {
 
 func (r *run) cube(name string) *olap.Cube {
 	if r.lastCube == nil || name != r.lastName {
-		r.lastCube, r.lastName = r.host.Database().Cube(name), name
+		r.lastCube = r.host.Database().Cube(name)
+		r.lastName = name
 		if r.lastCube == nil {
 			abortf("Cube %q not found", name)
 		}
@@ -213,7 +214,10 @@ func (r *run) elementType(args []value) value {
 	var d *olap.Dimension
 	if i := slices.IndexFunc(db.Dimensions, func(d *olap.Dimension) bool { return d.Name == args[0].Text }); i >= 0 {
 		d = db.Dimensions[i]
-	} else if d = db.Dimension(args[0].Text); d == nil {
+	} else {
+		d = db.Dimension(args[0].Text)
+	}
+	if d == nil {
 		return text("")
 	}
 	e := d.Element(args[2].Text)

@@ -136,7 +136,8 @@ func (r *run) execute(p *Process) {
 	data := c.section(p.DataProcedure)
 	epilog := c.section(p.EpilogProcedure)
 	r.variables = make([]value, len(c.slots))
-	r.variables[delimiter], r.variables[quote] = text(","), text(`"`)
+	r.variables[delimiter] = text(",")
+	r.variables[quote] = text(`"`)
 	for _, parameter := range p.Parameters {
 		n, isNumber := parameter.Value.(float64)
 		r.variables[c.slot(parameter.Name)] = value{Number: n, Text: fmt.Sprint(parameter.Value), IsText: !isNumber}
@@ -253,11 +254,16 @@ func (r *run) readView(cube *olap.Cube, view string, fields []field, each func()
 	}
 	for ordinal, cell := range set.Values {
 		k := set.Key(ordinal)
-		if cell.IsEmpty() && !r.shows.zeros || !r.shows.consolidated && cube.IsConsolidated(k) || !r.shows.ruleDerived && cube.Within(cube.Rules, k) {
+		skipsEmpty := !r.shows.zeros && cell.IsEmpty()
+		skipsConsolidated := !r.shows.consolidated && cube.IsConsolidated(k)
+		skipsRuleDerived := !r.shows.ruleDerived && cube.Within(cube.Rules, k)
+		if skipsEmpty || skipsConsolidated || skipsRuleDerived {
 			continue
 		}
 		r.record++
-		r.variables[sValue], r.variables[nValue], r.variables[valueIsString] = text(spell(cell)), number(cell.Number), truth(cell.IsText)
+		r.variables[sValue] = text(spell(cell))
+		r.variables[nValue] = number(cell.Number)
+		r.variables[valueIsString] = truth(cell.IsText)
 		for i, f := range fields {
 			r.variables[f.slot] = cell
 			if i < len(positions) {
