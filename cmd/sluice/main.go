@@ -82,7 +82,7 @@ func newRootCommand() *cobra.Command {
 		Use:   "sluice",
 		Short: "Sluice runs data workflows", Version: service.Version(),
 		Long: "Sluice runs data workflows. To begin:\n\n  sluice init demo\n  sluice run demo/sales.yaml",
-		// Errors are worded, and given their exit codes, in one place.
+		// Errors are printed, and given their exit codes, in one place.
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	cobra.EnableCommandSorting = false

@@ -15,7 +15,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/iris/wire"
 )
 
-const irisPatience = 20 * time.Second
+const irisTimeout = 20 * time.Second
 
 func listen(ctx context.Context) (net.Listener, error) {
 	return new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
@@ -23,7 +23,7 @@ func listen(ctx context.Context) (net.Listener, error) {
 
 // checkDriver has the driver make the transcript's calls, against a server that replays its frames.
 func (t transcript) checkDriver(exchanges []exchange) error {
-	ctx, cancel := context.WithTimeout(context.Background(), irisPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), irisTimeout)
 	defer cancel()
 	listener, err := listen(ctx)
 	if err != nil {

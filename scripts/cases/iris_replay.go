@@ -64,7 +64,7 @@ func (r *replay) serve(listener net.Listener) error {
 		return err
 	}
 	defer socket.Close()
-	_ = socket.SetDeadline(time.Now().Add(irisPatience))
+	_ = socket.SetDeadline(time.Now().Add(irisTimeout))
 	cursors := map[uint32]bool{}
 	for {
 		request, err := wire.ReadMessage(socket, nil)

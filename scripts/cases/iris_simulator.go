@@ -16,7 +16,7 @@ import (
 // checkSimulator sends the client's frames to an empty simulator. That lacks the transcript's
 // tables, so it may refuse a statement, but not as one that it cannot read.
 func (t transcript) checkSimulator(exchanges []exchange) (err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), irisPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), irisTimeout)
 	defer cancel()
 	listener, err := listen(ctx)
 	if err != nil {
@@ -60,7 +60,7 @@ func (c *recordedClient) dial(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return c.socket.SetDeadline(time.Now().Add(irisPatience))
+	return c.socket.SetDeadline(time.Now().Add(irisTimeout))
 }
 
 func (c *recordedClient) ask(request wire.Message) (wire.Message, error) {

@@ -72,8 +72,8 @@ func (v irisValue) matches(got any) bool {
 	case iris.Date:
 		return irisValue{"timestamp", v.V + " 00:00:00"}.matches(got)
 	case time.Time:
-		moment, ok := got.(time.Time)
-		return ok && moment.Equal(want)
+		instant, ok := got.(time.Time)
+		return ok && instant.Equal(want)
 	}
 	if text, ok := got.(string); ok && v.T == "time" {
 		a, errA := time.Parse(time.TimeOnly, text)

@@ -183,7 +183,7 @@ func renderAsText(v template.Value, context *template.Context) (_ template.Value
 }
 
 // same compares a result with a case's expectation. With reread, text also matches the
-// value that it spells, so a case is only skipped when its text is right.
+// value that it stands for, so a case is only skipped when its text is right.
 func same(got, want template.Value, reread bool) bool {
 	if text, isText := got.(string); isText && reread && got != want {
 		literal, err := template.RenderTree("{{ "+text+" }}", nil)

@@ -106,7 +106,7 @@ func (c *mappingCase) evaluate() error {
 	return nil
 }
 
-// lines spells a table for comparing. A name is text whatever it looks like. Its letter case and spaces
+// lines formats a table for comparing. A name is text whatever it looks like. Its letter case and spaces
 // count, but not in a cube, nor where the case expects that Bedrock's insensitive option has removed them.
 func (c *mappingCase) lines(table *slicing.Table) []string {
 	squeezed := c.Options.Insensitive && c.Recommended.Dict == nil
@@ -278,12 +278,12 @@ func (c *mappingCase) typed(table *slicing.Table) *slicing.Table {
 	}
 	values := slicing.Column{Name: given.Name, Values: make([]tm1.Value, table.Rows), Codes: make([]int32, table.Rows)}
 	for _, rows := range byCell {
-		isNumeric := len(rows) > 1 && !slices.ContainsFunc(rows, func(row int) bool { return slicing.Spelled(given.At(row).String()).Kind != tm1.Number })
+		isNumeric := len(rows) > 1 && !slices.ContainsFunc(rows, func(row int) bool { return slicing.ParseValue(given.At(row).String()).Kind != tm1.Number })
 		for _, row := range rows {
 			values.Values[row] = given.At(row)
 			values.Codes[row] = int32(row)
 			if isNumeric {
-				values.Values[row] = slicing.Spelled(given.At(row).String())
+				values.Values[row] = slicing.ParseValue(given.At(row).String())
 			}
 		}
 	}

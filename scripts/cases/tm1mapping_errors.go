@@ -29,8 +29,8 @@ func checkFailure(wanted template.Value, stage string, err error) error {
 	return nil
 }
 
-// wordings has Sluice's words for each kind of reason.
-var wordings = map[string]string{"no mapping": "no mapping", "ambiguous mapping": "is ambiguous", "unknown column": "has no column"}
+// phrases has Sluice's words for each kind of reason.
+var phrases = map[string]string{"no mapping": "no mapping", "ambiguous mapping": "is ambiguous", "unknown column": "has no column"}
 
 // givesReason reports whether a message tells of the reason, which is in other words. It must have each name
 // and number of the reason, and be of the same kind or, if the kind is not known, share a long word with it.
@@ -45,9 +45,9 @@ func givesReason(message, reason string) bool {
 		}
 		sharesWord = sharesWord || found && (isName || len(word) >= longWord)
 	}
-	for kind, wording := range wordings {
+	for kind, phrase := range phrases {
 		if strings.HasPrefix(strings.ToLower(reason), kind) {
-			return strings.Contains(message, wording)
+			return strings.Contains(message, phrase)
 		}
 	}
 	return sharesWord

@@ -97,7 +97,7 @@ func (t trial) trigger(workflow string, flags ...string) (run string) {
 	return must(t.sluice(append([]string{"trigger", workflow}, flags...)...))
 }
 
-// succeeds waits for a run, and checks tasks' outputs, which are given as names and JSON in turn.
+// succeeds waits for a run, and checks tasks' outputs, which are given as names and JSON alternately.
 func (t trial) succeeds(id string, outputs ...string) *api.Run {
 	t.Helper()
 	run := must(t.api.Run(t.Context(), id, api.DetailItems, waitLimit))

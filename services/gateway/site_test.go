@@ -101,7 +101,7 @@ type answer struct {
 	body   string
 }
 
-// ask takes headers as names and values in turn.
+// ask takes headers as names and values alternately.
 func (v visitor) ask(method, path, body string, headers ...string) answer {
 	if strings.HasPrefix(path, "/") {
 		path = v.URL + path
@@ -124,7 +124,7 @@ func (v visitor) ask(method, path, body string, headers ...string) answer {
 
 func (v visitor) open(path string) answer { return v.ask(http.MethodGet, path, "") }
 
-// submit takes fields as names and values in turn.
+// submit takes fields as names and values alternately.
 func (v visitor) submit(path string, fields ...string) answer {
 	form := url.Values{}
 	for i := 0; i < len(fields); i += 2 {

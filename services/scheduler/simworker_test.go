@@ -83,11 +83,11 @@ func (w *simWorker) send(shard int32) {
 		w.send(shard)
 	}
 	w.net.mailboxes[subject] = mailbox{&w.process, settle}
-	patience := time.Millisecond
+	delay := time.Millisecond
 	if w.net.sendReply(&w.process, shard, func(l *listener) { l.report(&report.Message, subject) }) {
-		patience = time.Second
+		delay = time.Second
 	}
-	w.later(patience, func() { settle(nil) })
+	w.later(delay, func() { settle(nil) })
 }
 
 func (w *simWorker) take(m *message) {

@@ -147,7 +147,7 @@ func TestAPasswordIsNeverShown(t *testing.T) {
 	}
 	var messages []string
 	for pending, _, _ := overheard.Pending(); pending > 0; pending-- {
-		messages = append(messages, string(must(overheard.NextMsg(patience)).Data))
+		messages = append(messages, string(must(overheard.NextMsg(waitTimeout)).Data))
 	}
 	places["broker"] = messages
 	if !strings.Contains(fmt.Sprint(messages), "sluice.secret.revealed.v1") {

@@ -24,8 +24,8 @@ func TestALongQueueIsKeptInPostgresAndStillRunsInOrder(t *testing.T) {
 	}
 	last := d.trigger("flow")
 	eventually(t, "all runs are late", func() bool { return d.count(state, "SELECT count(*) FROM sluice.runs WHERE late") == runs })
-	if shelved := d.count(state, "SELECT count(*) FROM sluice.runs WHERE shelf > 0"); shelved != runs-inMemory {
-		t.Errorf("%d runs are out of memory", shelved)
+	if spilled := d.count(state, "SELECT count(*) FROM sluice.runs WHERE shelf > 0"); spilled != runs-inMemory {
+		t.Errorf("%d runs are out of memory", spilled)
 	}
 
 	d.services["scheduler"].stop(syscall.SIGTERM)

@@ -44,7 +44,7 @@ tasks:
 
 	seen := map[string]bool{}
 	for !seen["sluice.run.failed.v1"] {
-		message := must(overheard.NextMsg(patience))
+		message := must(overheard.NextMsg(waitTimeout))
 		if !strings.HasPrefix(message.Subject, "sluice.") && message.Header.Get("Content-Type") == "" {
 			continue // JetStream's own
 		}

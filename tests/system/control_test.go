@@ -75,7 +75,7 @@ tasks:
 			t.Errorf("%s gives %v", definition, err)
 		}
 	}
-	must(d.Cancel(t.Context(), stuck, patience))
+	must(d.Cancel(t.Context(), stuck, waitTimeout))
 	if pool := must(d.Pools(t.Context())).Pools[0]; pool.Used+pool.Waiting != 0 {
 		t.Errorf("after cancelling, the pool is %+v", pool)
 	}
@@ -176,7 +176,7 @@ tasks:
 	d.put("sleeper", sleeper)
 	parent := d.begin("tasks: {child: {type: workflow, workflow: sleeper}}")
 	process := d.awaitPID("pid")
-	must(d.Cancel(t.Context(), parent, patience))
+	must(d.Cancel(t.Context(), parent, waitTimeout))
 	d.expect(d.runsWhere("parent=" + parent)[0].ID.String(), record.Cancelled)
 	eventually(t, "the child's process is gone", func() bool { return !alive(process) })
 
@@ -206,7 +206,7 @@ tasks:
 	const deadlock = "deadlock: every place in max_active_runs of a and b"
 	d.awaitWhy(first, "", deadlock)
 	d.awaitWhy(d.runsWhere("parent=" + first)[0].ID.String(), "", deadlock)
-	must(d.Cancel(t.Context(), second, patience))
+	must(d.Cancel(t.Context(), second, waitTimeout))
 	d.expect(first, record.Success)
 }
 

@@ -66,7 +66,7 @@ func (d *deployment) startBroker(port int) {
 	d.broker = must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: port, JetStream: true, StoreDir: d.t.TempDir(), NoLog: true, NoSigs: true}))
 	d.broker.Start()
 	d.t.Cleanup(d.broker.Shutdown)
-	if !d.broker.ReadyForConnections(patience) {
+	if !d.broker.ReadyForConnections(waitTimeout) {
 		d.t.Fatal("NATS did not start")
 	}
 }
@@ -117,7 +117,7 @@ func fetch(request *http.Request) (status int, body string) {
 	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }
 
-// request calls the API as an outside program would. Headers are names and values in turn.
+// request calls the API as an outside program would. Headers are names and values alternately.
 func (d *deployment) request(method, path, body string, headers ...string) (status int, reply string) {
 	request := must(http.NewRequest(method, d.URL+api.Prefix+path, strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+d.Token)
@@ -159,7 +159,7 @@ func (d *deployment) awaitTask(run, task string, state record.State) {
 // expect waits for the run to end, in that state.
 func (d *deployment) expect(id string, state record.State) *api.Run {
 	d.t.Helper()
-	run := must(d.Run(d.t.Context(), id, api.DetailItems, patience))
+	run := must(d.Run(d.t.Context(), id, api.DetailItems, waitTimeout))
 	if run.State != state {
 		d.t.Fatalf("the run is not %s: %.3000s", state, must(json.Marshal(run)))
 	}

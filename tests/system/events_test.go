@@ -158,7 +158,7 @@ func TestABrokenTemplateNeverStallsAnotherWorkflow(t *testing.T) {
 	const endless = `"{% for a in range(100000) %}{% for b in range(100000) %}{% endfor %}{% endfor %}"`
 	d.put("broken", "on: {event: ping, where: "+endless+"}\nmax_active_runs: 1000\ntasks: {a: {type: echo, if: "+endless+"}}")
 	d.put("sound", "on: ping\ntasks: {a: {type: echo, if: true}}")
-	// At a second each, these would take longer than the test's patience.
+	// At a second each, these would take longer than the test's timeout.
 	const backlog = 400
 	for i := range backlog {
 		d.trigger("broken")
@@ -191,7 +191,7 @@ func TestTheEmbeddedBrokerLetsOutsidersOnlyTrigger(t *testing.T) {
 	ends := must(follower.SubscribeSync("sluice.event.run.succeeded.>"))
 	_ = follower.Flush()
 	must(must(jetstream.New(trigger)).Publish(t.Context(), "sluice.trigger.x", []byte(cloudEvent("1", "ping", "1"))))
-	must(ends.NextMsg(patience))
+	must(ends.NextMsg(waitTimeout))
 
 	_ = trigger.Publish("sluice.result.0", nil)
 	_ = trigger.Publish("$JS.API.STREAM.DELETE.SLUICE_TASKS", nil)

@@ -60,7 +60,7 @@ func TestABrokenArtifactStoreHoldsUpOnlyTheRunsThatNeedIt(t *testing.T) {
 	}
 	d.awaitRuns("event_id=small", 1)
 
-	must(d.Cancel(t.Context(), waiting[0], patience))
+	must(d.Cancel(t.Context(), waiting[0], waitTimeout))
 	d.expect(waiting[0], record.Cancelled)
 	mend()
 	for _, run := range []string{large, waiting[1], waiting[2], d.awaitRuns("event_id=big", 1)[0].ID.String()} {

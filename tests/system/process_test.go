@@ -17,8 +17,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 )
 
-// patience only bounds a test that is failing.
-const patience = 90 * time.Second
+// waitTimeout only bounds a test that is failing.
+const waitTimeout = 90 * time.Second
 
 var binaries string
 
@@ -41,7 +41,7 @@ func TestMain(m *testing.M) {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
@@ -121,7 +121,7 @@ func (p *process) exitCode() int {
 	select {
 	case <-p.exited:
 		return p.ProcessState.ExitCode()
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		p.t.Errorf("%s does not end", p.Path)
 		return -1
 	}

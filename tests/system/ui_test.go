@@ -101,7 +101,7 @@ func TestInABrowserTheBuilderKeepsUpWithAHastyUser(t *testing.T) {
 				e.focus(); e.value += text; e.dispatchEvent(new Event('input', {bubbles: true}));
 			};`+steps+`; true}`)))
 	}
-	b.see("#verdict", "valid")
+	b.see("#validity", "valid")
 	atOnce(`type('source', '# one\n'); type('set.value', 'x')`)
 	b.see("[name=source]", "value: x\n# one")
 	atOnce(`type('set.value', 'z'); at('[name=source]').focus()`)
@@ -134,12 +134,12 @@ func TestInABrowserThreeBlocksAreBuiltRunAndDeployed(t *testing.T) {
 	b.see("#flaws", "needs sql")
 	b.fill("set.connection", "local")
 	b.fill("set.sql", "SELECT 6 * 7 AS answer")
-	b.see("#verdict", "valid")
+	b.see("#validity", "valid")
 	place("shell")
 	b.fill("set.command", "echo {{ tasks.sqll.output.rows[0].answer }}")
 	b.see("#flaws", `did you mean "sql"?`)
 	b.do(chromedp.KeyEvent(strings.Repeat("\b", len("l.output.rows[0].answer }}")) + ".output.rows[0].answer }}"))
-	b.see("#verdict", "valid")
+	b.see("#validity", "valid")
 	place("echo")
 	b.fill("set.value", "Done: all three")
 	b.see(source, "Done: all three")

@@ -50,7 +50,7 @@ func (l *load) keepUp(stop context.Context, t *testing.T) {
 			client := l.gateway.Load()
 			started, err := client.Trigger(t.Context(), "busy", api.Trigger{}, key, "")
 			if err == nil {
-				run, err = client.Run(t.Context(), started.ID.String(), api.DetailStates, patience)
+				run, err = client.Run(t.Context(), started.ID.String(), api.DetailStates, waitTimeout)
 			}
 			return err == nil && run.State.Ended()
 		})

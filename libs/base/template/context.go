@@ -60,10 +60,10 @@ func init() {
 		"ti":                  (*Context).taskInstance,
 		"task_instance":       (*Context).taskInstance,
 		"dag": func(c *Context) (Value, bool) {
-			return &object{name: "dag", members: dictOf("dag_id", c.Workflow), text: "<DAG: " + c.Workflow + ">"}, true
+			return &object{name: "dag", members: DictOf("dag_id", c.Workflow), text: "<DAG: " + c.Workflow + ">"}, true
 		},
 		"task": func(c *Context) (Value, bool) {
-			return &object{name: "task", members: dictOf("task_id", c.Task, "dag_id", c.Workflow)}, true
+			return &object{name: "task", members: DictOf("task_id", c.Task, "dag_id", c.Workflow)}, true
 		},
 		"task_instance_key_str": func(c *Context) (Value, bool) {
 			if c.LogicalDate.IsZero() {
@@ -71,7 +71,7 @@ func init() {
 			}
 			return c.Workflow + "__" + c.Task + "__" + c.LogicalDate.Format("20060102"), true
 		},
-		"var":  always(&object{name: "var", members: dictOf("value", variables("value"), "json", variables("json"))}),
+		"var":  always(&object{name: "var", members: DictOf("value", variables("value"), "json", variables("json"))}),
 		"conn": always(connections()),
 	}
 	for _, global := range append(globalFunctions(), macrosModule()) {
@@ -147,11 +147,11 @@ func (c *Context) withDates(d *Dict) *Dict {
 }
 
 func (c *Context) run() (Value, bool) {
-	return c.withDates(dictOf("id", c.RunID, "workflow", c.Workflow, "task", c.Task, "attempt", int64(c.Attempt))), true
+	return c.withDates(DictOf("id", c.RunID, "workflow", c.Workflow, "task", c.Task, "attempt", int64(c.Attempt))), true
 }
 
 func (c *Context) dagRun() (Value, bool) {
-	return c.withDates(dictOf("run_id", c.RunID, "dag_id", c.Workflow, "conf", c.Conf)), true
+	return c.withDates(DictOf("run_id", c.RunID, "dag_id", c.Workflow, "conf", c.Conf)), true
 }
 
 func (c *Context) taskInstance() (Value, bool) {
@@ -159,7 +159,7 @@ func (c *Context) taskInstance() (Value, bool) {
 	if !mapped {
 		index = -1
 	}
-	return &object{name: "ti", members: dictOf(
+	return &object{name: "ti", members: DictOf(
 		"task_id", c.Task, "dag_id", c.Workflow, "run_id", c.RunID, "try_number", int64(c.Attempt),
 		"map_index", index, "xcom_pull", function("xcom_pull", xcomPull),
 	)}, true

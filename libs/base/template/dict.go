@@ -26,8 +26,8 @@ type Dict struct {
 // NewDict makes an empty mapping.
 func NewDict() *Dict { return &Dict{} }
 
-// dictOf takes keys, which must be strings, and values in turn.
-func dictOf(pairs ...Value) *Dict {
+// DictOf takes keys, which must be strings, and values alternately.
+func DictOf(pairs ...Value) *Dict {
 	d := &Dict{keys: make([]string, 0, len(pairs)/2), values: make([]Value, 0, len(pairs)/2)}
 	for pair := range slices.Chunk(pairs, 2) {
 		d.Set(pair[0].(string), pair[1])

@@ -74,7 +74,7 @@ func cycler(_ *renderer, a arguments) Value {
 		panic(failure("cycler needs something to cycle through"))
 	}
 	current := func(_ *renderer, name string) (Value, bool) { return items[at], name == "current" }
-	return &object{name: "a cycler", lookup: current, members: dictOf(
+	return &object{name: "a cycler", lookup: current, members: DictOf(
 		"reset", function("reset", func(*renderer, arguments) Value { at = 0; return nil }),
 		"next", function("next", func(*renderer, arguments) Value {
 			item := items[at]

@@ -80,7 +80,7 @@ func variables(form string) *object {
 		}
 		return p[1]
 	})
-	return &object{name: "var." + form, members: dictOf("get", get), lookup: func(r *renderer, name string) (Value, bool) {
+	return &object{name: "var." + form, members: DictOf("get", get), lookup: func(r *renderer, name string) (Value, bool) {
 		if v, found := read(r, name); found {
 			return v, true
 		}
@@ -110,5 +110,5 @@ func connections() *object {
 		v, _ := read(r, r.text(r.bind(a, 1, "key")[0], "a connection's id"))
 		return v
 	})
-	return &object{name: "conn", members: dictOf("get", get), lookup: read}
+	return &object{name: "conn", members: DictOf("get", get), lookup: read}
 }

@@ -61,7 +61,7 @@ func macrosModule() *object {
 
 func newUUID() *object {
 	id := uuid.NewString()
-	return &object{name: "a UUID", text: id, members: dictOf("hex", strings.ReplaceAll(id, "-", ""))}
+	return &object{name: "a UUID", text: id, members: DictOf("hex", strings.ReplaceAll(id, "-", ""))}
 }
 
 func (r *renderer) strptime(text, format string) dateTime {

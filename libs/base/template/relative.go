@@ -18,7 +18,7 @@ var weekdayNames = []string{"MO", "TU", "WE", "TH", "FR", "SA", "SU"}
 
 func weekdayValue(day, nth int) *object {
 	return &object{
-		name: weekdayNames[day], members: dictOf("weekday", int64(day), "n", int64(nth)),
+		name: weekdayNames[day], members: DictOf("weekday", int64(day), "n", int64(nth)),
 		call: func(r *renderer, a arguments) Value {
 			const mostWeeks = 1_000_000
 			n := r.integer(r.bind(a, 1, "n")[0], "n")
@@ -28,7 +28,7 @@ func weekdayValue(day, nth int) *object {
 }
 
 func relativeDeltaModule() *object {
-	members := dictOf("relativedelta", function("relativedelta", newRelativeDelta))
+	members := DictOf("relativedelta", function("relativedelta", newRelativeDelta))
 	for day, name := range weekdayNames {
 		members.Set(name, weekdayValue(day, 1))
 	}

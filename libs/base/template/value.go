@@ -21,7 +21,7 @@ type Table struct {
 }
 
 func (t Table) dict() *Dict {
-	return dictOf("connection", t.Connection, "table", t.Name, "row_count", t.RowCount)
+	return DictOf("connection", t.Connection, "table", t.Name, "row_count", t.RowCount)
 }
 
 // A Failure stands for a value that cannot be had. Reading it is that error.

@@ -49,7 +49,7 @@ func Lines(rows [][]string, numeric []bool) []string {
 	return lines
 }
 
-// Count words a number of things, such as 1 row or 2 rows.
+// Count formats a number of things, such as 1 row or 2 rows.
 func Count[N int | int64](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun

@@ -146,7 +146,7 @@ func plainScalar(text string) template.Value {
 	return text
 }
 
-// mapping takes keys and values by turns.
+// mapping takes keys and values alternately.
 func (c *converter) mapping(n *Node, entries []*yaml.Node, depth int) {
 	n.Kind = Mapping
 	var merged []*Node

@@ -1,5 +1,5 @@
 // Package yamlfile reads the YAML or JSON that people write, within limits, into values that know
-// their places. It words what is wrong in an author's terms.
+// their places. It reports what is wrong in an author's terms.
 package yamlfile
 
 import (

@@ -140,7 +140,7 @@ func (c *conn) ResetSession(ctx context.Context) error {
 	return nil
 }
 
-// Close waits a moment for the server to hang up, by when it has freed the licence.
+// Close waits briefly for the server to hang up, by when it has freed the licence.
 func (c *conn) Close() error {
 	if !c.broken {
 		_ = c.socket.SetDeadline(time.Now().Add(250 * time.Millisecond))

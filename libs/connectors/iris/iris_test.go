@@ -50,7 +50,7 @@ func numbered(n int) (rows [][]any) {
 }
 
 func TestEveryTypeComesBackUnderEitherProtocol(t *testing.T) {
-	moment := time.Date(1969, 7, 20, 20, 17, 40, 123456000, time.UTC)
+	instant := time.Date(1969, 7, 20, 20, 17, 40, 123456000, time.UTC)
 	long := strings.Repeat("Zürich 🔟", 9000)
 	for _, protocol := range []string{"65", "69"} {
 		for _, options := range []irissim.Options{{}, {NumbersAsText: true, FrameBytes: 3}} {
@@ -58,9 +58,9 @@ func TestEveryTypeComesBackUnderEitherProtocol(t *testing.T) {
 			server.URI += "?protocol=" + protocol
 			db := server.Open(t, `CREATE TABLE t (i BIGINT, b BIT, n NUMERIC(20,4), f DOUBLE, e VARCHAR(1), z VARCHAR(1), s VARCHAR(99000),
 				l LONGVARCHAR, v VARBINARY(3), w LONGVARBINARY, d DATE, c TIME, p TIMESTAMP, q DATETIME);`)
-			row := []any{-257, true, iris.Decimal("-92233720368547.758"), 0.1, "", nil, long, long, []byte{0, 255}, []byte{255}, iris.Date(moment), "23:59:59", moment, moment}
+			row := []any{-257, true, iris.Decimal("-92233720368547.758"), 0.1, "", nil, long, long, []byte{0, 255}, []byte{255}, iris.Date(instant), "23:59:59", instant, instant}
 			must(db.Exec("INSERT INTO t VALUES (?"+strings.Repeat(", ?", len(row)-1)+")", [][]any{row, row}))
-			want := []any{int64(-257), true, "-92233720368547.7580", 0.1, "", nil, long, long, []byte{0, 255}, []byte{255}, moment.Truncate(24 * time.Hour), "23:59:59", moment, moment}
+			want := []any{int64(-257), true, "-92233720368547.7580", 0.1, "", nil, long, long, []byte{0, 255}, []byte{255}, instant.Truncate(24 * time.Hour), "23:59:59", instant, instant}
 			got, targets := make([]any, len(row)), make([]any, len(row))
 			for i := range got {
 				targets[i] = &got[i]

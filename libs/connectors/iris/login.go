@@ -114,19 +114,19 @@ func (c *conn) logIn(ctx context.Context) error {
 	return nil
 }
 
-// cancelPatience bounds the attempt to stop a statement that nobody waits for.
-const cancelPatience = 2 * time.Second
+// cancelTimeout bounds the attempt to stop a statement that nobody waits for.
+const cancelTimeout = 2 * time.Second
 
 // cancelQuery asks the server, over another connection, to stop what this one was running. That
 // needs a free licence, and may not stop a write, so nothing relies on it.
 func (c *conn) cancelQuery(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
 	defer cancel()
 	other, err := c.config.connect(ctx)
 	if err != nil {
 		return
 	}
-	other.process = 0 // so that it is not cancelled in its turn
+	other.process = 0 // so that it is not itself cancelled
 	_ = other.command(ctx, "CANCEL QUERY "+strconv.Itoa(c.process))
 	_ = other.Close()
 }

@@ -107,7 +107,7 @@ func Decode(item wire.Item, shape wire.Shape) (driver.Value, error) {
 		}
 		return []byte(wire.Spell(value)), nil
 	case wire.Date, wire.Timestamp:
-		return moment(value, kind)
+		return parseDatetime(value, kind)
 	case wire.Time:
 		return timeOfDay(value)
 	}
@@ -122,8 +122,8 @@ func exactly(value any, scale int) (_ string, err error) {
 	return number.Format(scale), err
 }
 
-// moment reads a date or a timestamp, as text or in its stored form.
-func moment(value any, kind wire.Type) (time.Time, error) {
+// parseDatetime reads a date or a timestamp, as text or in its stored form.
+func parseDatetime(value any, kind wire.Type) (time.Time, error) {
 	text := wire.Spell(value)
 	if len(text) > len(time.DateOnly) && text[4] == '-' {
 		return time.Parse(wire.TimestampLayout, strings.Replace(text, "T", " ", 1))

@@ -28,7 +28,7 @@ var QuietRead = &blob.ReaderOptions{BeforeRead: func(as func(any) bool) error {
 	return nil
 }}
 
-// strictCopy spells a space in the source's key as %20. The library's + is a plus sign to some servers.
+// strictCopy encodes a space in the source's key as %20. The library's + is a plus sign to some servers.
 var strictCopy = &blob.CopyOptions{BeforeCopy: func(as func(any) bool) error {
 	var input *awss3.CopyObjectInput
 	if as(&input) {

@@ -39,7 +39,7 @@ const (
 // IsEmpty reports whether TM1 stores nothing for it.
 func (v Value) IsEmpty() bool { return v.Number == 0 && (v.Kind == Number || v.Text == "") }
 
-// String spells a number as it was written, or else in full, without an exponent.
+// String writes a number as it was written, or else in full, without an exponent.
 func (v Value) String() string {
 	if v.Kind == Number && v.Text == "" {
 		return strconv.FormatFloat(v.Number, 'f', -1, 64)

@@ -57,8 +57,8 @@ type elementTexts struct {
 	known  [][]string
 }
 
-func newElementTexts(cube *Cube, spell func(d *Dimension, name string) string) *elementTexts {
-	s := &elementTexts{cube: cube, format: spell}
+func newElementTexts(cube *Cube, format func(d *Dimension, name string) string) *elementTexts {
+	s := &elementTexts{cube: cube, format: format}
 	for _, d := range cube.Dimensions {
 		s.known = append(s.known, make([]string, len(d.Elements)))
 	}

@@ -25,10 +25,10 @@ type Stream struct {
 // Stream makes the request, and has consume read a body of any size. The request's time-out,
 // a minute by default, bounds each silence of the server and not the whole exchange.
 func (r *Request) Stream(ctx context.Context, consume func(*Stream) error) (err error) {
-	patience := cmp.Or(r.timeout, time.Minute)
+	idleTimeout := cmp.Or(r.timeout, time.Minute)
 	watched, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	watchdog := time.AfterFunc(patience, func() { stop(fmt.Errorf("it was silent for %s", patience)) })
+	watchdog := time.AfterFunc(idleTimeout, func() { stop(fmt.Errorf("it was silent for %s", idleTimeout)) })
 	defer watchdog.Stop()
 
 	watched, end := r.startSpan(watched)
@@ -45,7 +45,7 @@ func (r *Request) Stream(ctx context.Context, consume func(*Stream) error) (err 
 		Response: responseOf(answer), Length: answer.ContentLength,
 		Unframed: answer.ProtoMajor == 1 && answer.ContentLength < 0 && len(answer.TransferEncoding) == 0 && !answer.Uncompressed,
 		Content: readerFunc(func(p []byte) (int, error) {
-			watchdog.Reset(patience)
+			watchdog.Reset(idleTimeout)
 			n, err := body.Read(p)
 			watchdog.Stop() // the time that consume takes is not the server's
 			if err != nil && !errors.Is(err, io.EOF) {

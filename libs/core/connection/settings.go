@@ -104,9 +104,9 @@ func (k *Connector) Read(c Connection, settings any) error {
 // Setting finds the setting that an extra stands for.
 func (k *Connector) Setting(key string) (tasks.Field, bool) {
 	fields := k.Fields()
-	isSpelled := k.matcherOf(key)
+	matches := k.matcherOf(key)
 	for i := range fields {
-		if isSpelled(fields[i].Name) {
+		if matches(fields[i].Name) {
 			return fields[i], true
 		}
 	}
@@ -115,7 +115,7 @@ func (k *Connector) Setting(key string) (tasks.Field, bool) {
 
 func (k *Connector) ignores(key string) bool { return slices.ContainsFunc(k.Ignored, k.matcherOf(key)) }
 
-// matcherOf returns a test of whether key spells a name. Unless other extras have a meaning of their own,
+// matcherOf returns a test of whether key stands for a name. Unless other extras have a meaning of their own,
 // letter case does not count, nor does the prefix extra__TYPE__ that Airflow's older forms add.
 func (k *Connector) matcherOf(key string) func(name string) bool {
 	if k.OtherExtras != RefuseExtras {

@@ -106,7 +106,7 @@ func sameTime(a, b string) bool {
 // maxDigits keeps text such as 1e999999999 from being written out in full for a comparison.
 const maxDigits = 20_000
 
-// asNumber reads a number, a truth value as 0 or 1, or text that spells a number.
+// asNumber reads a number, a truth value as 0 or 1, or text that holds a number.
 func asNumber(v template.Value) (decimal.Decimal, bool) {
 	switch v := v.(type) {
 	case bool:

@@ -19,7 +19,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
-// read takes names and texts by turns. A folder always has connectors/feed.py.
+// read takes names and texts alternately. A folder always has connectors/feed.py.
 func read(entries ...string) *operator.Folder {
 	files := fstest.MapFS{"connectors/feed.py": {Data: []byte("def main(**kwargs): pass")}}
 	for entry := range slices.Chunk(entries, 2) {

@@ -39,7 +39,7 @@ func (v Variable) Public() (value *string, hidden bool) {
 }
 
 // Secrets lists the texts that a log must not show once the variable has been read:
-// what Public leaves out, as it is and as messages are apt to spell it.
+// what Public leaves out, as it is and as messages are apt to write it.
 func (v Variable) Secrets() []string { return v.secrets(isSecretName(v.Name)) }
 
 // Credentials lists the Secrets that data has no other reason to hold. Where JSON has keys

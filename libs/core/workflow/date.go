@@ -24,9 +24,9 @@ func (s *Settings) ParseDate(text string) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	spelled := strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
+	normalized := strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
 	for _, layout := range dateLayouts {
-		switch date, err := time.ParseInLocation(layout, spelled, zone); {
+		switch date, err := time.ParseInLocation(layout, normalized, zone); {
 		case err != nil || date.UTC().Year() < 1 || date.UTC().Year() > 9999:
 		case date.Before(earliestDate):
 			return time.Time{}, fmt.Errorf("%q is before %s, the earliest time that Sluice takes", text, earliestDate.Format(time.RFC3339))

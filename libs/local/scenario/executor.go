@@ -194,7 +194,7 @@ func (s *simulation) startGivenChild(ctx context.Context, job *engine.Job, spec 
 	} else if !waits {
 		child.State = record.Queued
 	}
-	output := dictOf("id", child.ID.String(), "workflow", child.Workflow, "state", string(child.State))
+	output := template.DictOf("id", child.ID.String(), "workflow", child.Workflow, "state", string(child.State))
 	var err error
 	end.Value, err = s.pack(ctx, job.Run.ID, completed(output, given.Output))
 	if err != nil || !waits {

@@ -14,7 +14,7 @@ const maxShown = 500
 // match returns each place in which got is not what is wanted. A mapping may have further keys, and
 // a list no further items. Text may differ in its spacing, and may be wanted as {contains: …}.
 func match(what string, want, got template.Value) (differences []difference) {
-	// Through JSON, tables and dates become what a scenario can spell.
+	// Through JSON, tables and dates become what a scenario can express.
 	if document, err := template.ToJSON(got); err == nil {
 		got, _ = template.FromJSON(document)
 	}

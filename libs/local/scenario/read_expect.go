@@ -3,6 +3,7 @@ package scenario
 import (
 	"strings"
 
+	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/base/yamlfile"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
@@ -114,7 +115,7 @@ func (r *reader) expectOfTask(e *Expectation, of entry) {
 				names = append(names, field.Name)
 			}
 			for _, field := range r.entries(n, "fields") {
-				want := dictOf(r.oneOf(field.key, "field", names...), field.value.Value(false))
+				want := template.DictOf(r.oneOf(field.key, "field", names...), field.value.Value(false))
 				add(field.key, func(t Task) []difference { return match(path+".fields", want, t.Fields) })
 			}
 		}})

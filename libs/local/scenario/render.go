@@ -116,11 +116,11 @@ func (r *rendering) output(given template.Value) template.Value {
 	case isEcho && given == nil:
 		return echo.Value
 	case r.kind.Output == tasks.TableOutput:
-		return completed(dictOf("connection", r.text("connection"), "table", cmp.Or(r.text("table"), r.task), "row_count", int64(0)), given)
+		return completed(template.DictOf("connection", r.text("connection"), "table", cmp.Or(r.text("table"), r.task), "row_count", int64(0)), given)
 	case r.kind.Output == tasks.RowsOutput:
 		return completed(resultOf(given), given)
 	case r.kind == tasks.Of[tasks.HTTP]() || r.kind == tasks.Of[tasks.HTTPSensor]():
-		return completed(dictOf("status", int64(200), "body", nil), given)
+		return completed(template.DictOf("status", int64(200), "body", nil), given)
 	default:
 		return given
 	}
@@ -142,7 +142,7 @@ func resultOf(given template.Value) *template.Dict {
 			}
 		}
 	}
-	return dictOf("columns", template.NewList(columns...), "rows", template.NewList(rows...), "row_count", int64(len(rows)))
+	return template.DictOf("columns", template.NewList(columns...), "rows", template.NewList(rows...), "row_count", int64(len(rows)))
 }
 
 // completed lays given over the defaults, if it is a mapping.
@@ -153,13 +153,4 @@ func completed(defaults *template.Dict, given template.Value) template.Value {
 	}
 	overlay(defaults, over)
 	return defaults
-}
-
-// dictOf takes keys and values by turns.
-func dictOf(entries ...template.Value) *template.Dict {
-	dict := template.NewDict()
-	for i := 0; i < len(entries); i += 2 {
-		dict.Set(entries[i].(string), entries[i+1])
-	}
-	return dict
 }

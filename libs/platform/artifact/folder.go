@@ -128,9 +128,9 @@ func (f runFolder) setState(state folderState) error {
 }
 
 func (s *Store) fill(ctx context.Context, folder runFolder, bundle string) error {
-	turn := folder.lock(fillLock)
-	defer turn.Close()
-	if _, err := turn.TryLockContext(ctx, lockPause); err != nil || folder.has(bundle) {
+	lock := folder.lock(fillLock)
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, lockPause); err != nil || folder.has(bundle) {
 		return err
 	}
 	files, err := s.openBundle(bundle)

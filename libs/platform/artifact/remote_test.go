@@ -61,7 +61,7 @@ func TestTasksOnAnyMachineSeeOneWorkingFolder(t *testing.T) {
 			if diff := cmp.Diff(want, textsIn(t, dir)); diff != "" {
 				r.Fatal(diff)
 			}
-			switch name := names.Draw(r, "name"); rapid.SampledFrom([]string{"write", "remove", "end"}).Draw(r, "deed") {
+			switch name := names.Draw(r, "name"); rapid.SampledFrom([]string{"write", "remove", "end"}).Draw(r, "action") {
 			case "write":
 				want[name] = rapid.SampledFrom([]string{"", "aa", "zz"}).Draw(r, "text")
 				write(t, dir, name, want[name])

@@ -48,7 +48,7 @@ func (e *Evaluator) Deliver(ctx context.Context, target launch.Target, event sto
 	return nil
 }
 
-// runOptions returns nil for an event that the entry's condition turns down.
+// runOptions returns nil for an event that the entry's condition rejects.
 func (e *Evaluator) runOptions(ctx context.Context, target launch.Target, trigger *workflow.Trigger, event store.Event) (_ *launch.Options, err error) {
 	defer func() {
 		if fault := recover(); fault != nil {

@@ -269,7 +269,7 @@ func outcomeOf(ctx context.Context, err error) (record.Outcome, string) {
 	}
 }
 
-// describeStop words why an attempt was stopped, with what its handler's error adds to that.
+// describeStop says why an attempt was stopped, with what its handler's error adds to that.
 func describeStop(cause, err error) string {
 	switch {
 	case fault.IsOutcomeUnknown(err):

@@ -24,9 +24,9 @@ rm -rf "$1"`
 
 // A server is a cluster in a temporary folder, with a janitor that clears up after it.
 type server struct {
-	cluster *pgcluster.Cluster
-	janitor *exec.Cmd
-	leash   io.Closer // the janitor's input
+	cluster      *pgcluster.Cluster
+	janitor      *exec.Cmd
+	janitorInput io.Closer // closing it makes the janitor clean up
 }
 
 func startServer() (*server, error) {
@@ -37,7 +37,7 @@ func startServer() (*server, error) {
 	s := &server{janitor: exec.Command("/bin/sh", "-c", janitorScript, "pgtest-janitor", dir)}
 	s.janitor.Env = []string{"PATH=/usr/bin:/bin"}
 	s.janitor.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // to outlive Ctrl-C
-	s.leash, err = s.janitor.StdinPipe()
+	s.janitorInput, err = s.janitor.StdinPipe()
 	if err == nil {
 		err = s.janitor.Start()
 	}
@@ -53,4 +53,4 @@ func startServer() (*server, error) {
 
 func (s *server) stop() error { return errors.Join(s.cluster.Close(), s.clearUp()) }
 
-func (s *server) clearUp() error { return errors.Join(s.leash.Close(), s.janitor.Wait()) }
+func (s *server) clearUp() error { return errors.Join(s.janitorInput.Close(), s.janitor.Wait()) }

@@ -16,8 +16,8 @@ const (
 	Healthy Fault = iota
 	// Hang takes connections, and never says a word.
 	Hang
-	// LoseVerdict hangs up in place of the server's acceptance of a mail. It needs PlainText.
-	LoseVerdict
+	// LoseAcceptance hangs up in place of the server's acceptance of a mail. It needs PlainText.
+	LoseAcceptance
 )
 
 // A relay stands between clients and the server.
@@ -86,19 +86,19 @@ func (r *relay) serve(client net.Conn) {
 	}
 	go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
 	replies := io.Writer(client)
-	if fault == LoseVerdict {
-		replies = &untilVerdict{client: client}
+	if fault == LoseAcceptance {
+		replies = &untilAcceptance{client: client}
 	}
 	_, _ = io.Copy(replies, server)
 }
 
-// untilVerdict fails on the reply after 354, with which the server asks for the mail.
-type untilVerdict struct {
+// untilAcceptance fails on the reply after 354, with which the server asks for the mail.
+type untilAcceptance struct {
 	client io.Writer
 	asked  bool
 }
 
-func (u *untilVerdict) Write(reply []byte) (int, error) {
+func (u *untilAcceptance) Write(reply []byte) (int, error) {
 	if u.asked {
 		return 0, io.ErrClosedPipe
 	}

@@ -15,8 +15,8 @@ import (
 	"time"
 )
 
-// patience only bounds a test that is failing.
-const patience = 90 * time.Second
+// waitTimeout only bounds a test that is failing.
+const waitTimeout = 90 * time.Second
 
 // A Security is what a server requires of its clients.
 type Security int
@@ -51,8 +51,8 @@ type Server struct {
 	api     string
 }
 
-// leash runs a program, and ends it when its input closes, which happens however the test binary ends.
-const leash = `exec 3<&0; (read -r _ <&3; kill $$) >/dev/null 2>&1 & exec "$@"`
+// killOnClose runs a program, and ends it when its input closes, which happens however the test binary ends.
+const killOnClose = `exec 3<&0; (read -r _ <&3; kill $$) >/dev/null 2>&1 & exec "$@"`
 
 // Start returns once the server takes mail.
 func Start(t testing.TB, options Options) *Server {
@@ -89,7 +89,7 @@ func Start(t testing.TB, options Options) *Server {
 func (s *Server) launch(flags []string) error {
 	smtp := s.freeAddress()
 	api := s.freeAddress()
-	process := exec.Command("/bin/sh", append([]string{"-c", leash, "smtptest", s.program(), "--smtp", smtp, "--listen", api}, flags...)...)
+	process := exec.Command("/bin/sh", append([]string{"-c", killOnClose, "smtptest", s.program(), "--smtp", smtp, "--listen", api}, flags...)...)
 	var printed bytes.Buffer
 	process.Env = []string{}
 	process.Stdout = &printed
@@ -157,7 +157,7 @@ func (s *Server) AwaitConnections(n int) {
 
 func (s *Server) await(what string, holds func() bool) {
 	s.t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			s.t.Fatalf("smtptest: gave up waiting until %s", what)
 		}
@@ -188,4 +188,4 @@ func listens(address string) bool {
 	return err == nil && conn.Close() == nil
 }
 
-var client = &http.Client{Timeout: patience}
+var client = &http.Client{Timeout: waitTimeout}

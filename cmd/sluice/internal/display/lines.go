@@ -197,7 +197,7 @@ func (p *Progress) summary(run *api.Run) string {
 	return line
 }
 
-// Took words the time from start to end, or to now. It is empty for what has not started.
+// Took formats the time from start to end, or to now. It is empty for what has not started.
 func Took(start, end *api.Time) string {
 	if start == nil {
 		return ""

@@ -44,7 +44,7 @@ func ParseDecimal(text string) (Decimal, error) {
 	return Decimal{mantissa, int8(exponent)}, nil
 }
 
-// Format spells the number with scale digits after the point, or more if it needs them.
+// Format writes the number with scale digits after the point, or more if it needs them.
 func (d Decimal) Format(scale int) string {
 	mantissa, places := d.Mantissa, -int(d.Exponent)
 	for places > 0 && mantissa%10 == 0 {

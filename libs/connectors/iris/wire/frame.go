@@ -105,7 +105,7 @@ func (m Message) Append(dst []byte, limit int) []byte {
 }
 
 // ReadMessage reads a message and joins its frames, in buffer if they fit. Memory grows
-// with the bytes that arrive, and not with the length that a header claims.
+// with the bytes that arrive, and not with the length that a header states.
 func ReadMessage(r io.Reader, buffer []byte) (Message, error) {
 	m := Message{Body: buffer[:0]}
 	var header [HeaderSize]byte

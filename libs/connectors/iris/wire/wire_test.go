@@ -30,13 +30,13 @@ func TestValuesSurviveAList(t *testing.T) {
 	})
 }
 
-func TestADecimalIsSpelledExactly(t *testing.T) {
+func TestADecimalIsFormattedExactly(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		d := wire.Decimal{Mantissa: rapid.Int64().Draw(t, "mantissa"), Exponent: rapid.Int8Range(-100, 100).Draw(t, "exponent")}
 		text := d.Format(rapid.IntRange(0, 20).Draw(t, "scale"))
 		back, err := wire.ParseDecimal(text)
 		if want := decimal.New(d.Mantissa, int32(d.Exponent)); err != nil || !decimal.RequireFromString(text).Equal(want) || back.Format(0) != want.String() {
-			t.Fatalf("%v is spelled %s, and read as %v: %v", d, text, back, err)
+			t.Fatalf("%v is formatted as %s, and read as %v: %v", d, text, back, err)
 		}
 	})
 	for _, text := range []string{"", ".", "1e", "1,5", "--1", "9223372036854775808", "1e200", "NaN"} {

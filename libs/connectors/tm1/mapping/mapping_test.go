@@ -24,7 +24,7 @@ func parse(document string) template.Value {
 	return must(template.FromJSON([]byte(strings.ReplaceAll(document, "'", `"`))))
 }
 
-func spell(table *mapping.Table, err error) string {
+func describe(table *mapping.Table, err error) string {
 	if err != nil {
 		return err.Error()
 	}
@@ -59,7 +59,7 @@ func TestSteps(t *testing.T) {
 		}
 		counts := mapping.Counts{Read: data.Rows}
 		result, err := step.Apply(data, lookup, &counts)
-		if got := spell(result, err); got != want || err == nil && counts.Left() != result.Rows {
+		if got := describe(result, err); got != want || err == nil && counts.Left() != result.Rows {
 			t.Errorf("%s\ngot  %s, with %+v\nwant %s", written, got, counts, want)
 		}
 	}
@@ -82,7 +82,7 @@ func TestADoubtfulNumberFollowsTheOthersOrIsRefused(t *testing.T) {
 		{"'inf'", mapping.Notation{}, "is not a number"},
 	} {
 		data := must(mapping.Inline(parse(fmt.Sprintf("{'Value': [%s]}", c.values)))).WithConstant("M", mapping.Text("n"))
-		if got := spell(target.Cast(data, c.notation)); !strings.Contains(got, c.want) {
+		if got := describe(target.Cast(data, c.notation)); !strings.Contains(got, c.want) {
 			t.Errorf("%s gave %s, want %s", c.values, got, c.want)
 		}
 	}
@@ -95,7 +95,7 @@ func TestALookupServesSlicesOfAnyShapeAndLeavesThemSmall(t *testing.T) {
 	lookup := must(step.Lookup(must(mapping.Inline(source.Inline))))
 	for slice, want := range map[string]string{`{'A': ['b']}`: "A=b C=2", `{'A': ['new']}`: "A=new C=?", `{'B': ['z']}`: "B=z C=3", `{'A': ['a'], 'B': ['y']}`: "A=a B=y C=?"} {
 		result := must(step.Apply(must(mapping.Inline(parse(slice))), lookup, &mapping.Counts{}))
-		if got, values := spell(result, nil), result.Columns[result.Find("C")].Values; got != want || len(values) != 1 {
+		if got, values := describe(result, nil), result.Columns[result.Find("C")].Values; got != want || len(values) != 1 {
 			t.Errorf("%s gave %s, with the values %v; want %s", slice, got, values, want)
 		}
 	}
@@ -105,7 +105,7 @@ func TestAccentsMayBeStoredApartFromTheirLetters(t *testing.T) {
 	target := mapping.NewTarget(&tm1.Cube{Dimensions: []tm1.Dimension{{Name: "A", Elements: []tm1.Element{{Name: "caf\u00e9"}}}}})
 	var step mapping.Step
 	source := must(tm1spec.ParseMapping(parse(`{'method': 'map_and_join', 'joined_columns': 'B', 'mapping_df': [{'A': 'cafe\u0301', 'B': 1}]}`), &step.Step, nil, ""))
-	joined := spell(step.Apply(must(mapping.Inline(parse(`{'A': ['caf\u00e9']}`))), must(step.Lookup(must(mapping.Inline(source.Inline)))), &mapping.Counts{}))
+	joined := describe(step.Apply(must(mapping.Inline(parse(`{'A': ['caf\u00e9']}`))), must(step.Lookup(must(mapping.Inline(source.Inline)))), &mapping.Counts{}))
 	if element := target.Element(0, "Cafe\u0301"); element != 0 || !strings.HasSuffix(joined, "B=1") {
 		t.Errorf("got element %d, and %s", element, joined)
 	}

@@ -200,23 +200,23 @@ func (b *Builder) Add(column int, value tm1.Value) {
 	c.Values = append(c.Values, value)
 }
 
-// AddSpelled is Add for a value that is likely to repeat, which is only parsed when it is new.
-func (b *Builder) AddSpelled(column int, spelled []byte, parse func(string) tm1.Value) {
+// AddText is Add for a value that is likely to repeat, which is only parsed when it is new.
+func (b *Builder) AddText(column int, raw []byte, parse func(string) tm1.Value) {
 	const mostRemembered = 1 << 18
 	c, codes := &b.Columns[column], b.codes[column]
-	if code, known := codes[string(spelled)]; known {
+	if code, known := codes[string(raw)]; known {
 		c.Codes = append(c.Codes, code)
 		return
 	}
-	text := string(spelled)
+	text := string(raw)
 	if len(codes) < mostRemembered {
 		codes[text] = int32(len(c.Values))
 	}
 	b.Add(column, parse(text))
 }
 
-// Spelled reads a number that is written plainly, and keeps that spelling for where it serves as a name.
-func Spelled(text string) tm1.Value {
+// ParseValue reads a number that is written plainly, and keeps that spelling for where it serves as a name.
+func ParseValue(text string) tm1.Value {
 	number, err := strconv.ParseFloat(text, 64)
 	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
 		return Text(text)
@@ -231,7 +231,7 @@ func ValueOf(v template.Value) (tm1.Value, error) {
 	case nil:
 		return tm1.Value{}, nil
 	case int64, float64, template.Decimal:
-		return Spelled(text), err
+		return ParseValue(text), err
 	default:
 		return Text(text), err
 	}

@@ -24,7 +24,7 @@ func CheckColumns(names []string) error {
 	return nil
 }
 
-// TextOf spells a name or a cell's value that a workflow gives. None is empty.
+// TextOf formats a name or a cell's value that a workflow gives. None is empty.
 func TextOf(v template.Value) (string, error) {
 	switch v.(type) {
 	case nil:

@@ -84,13 +84,13 @@ func FuzzNumbersKeepTheirValue(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		spelled, _, ok := appendNumber(nil, []byte(text), '.')
+		formatted, _, ok := appendNumber(nil, []byte(text), '.')
 		if !ok {
 			return
 		}
-		got, valid := new(big.Rat).SetString(string(spelled))
+		got, valid := new(big.Rat).SetString(string(formatted))
 		if want, plain := new(big.Rat).SetString(text); !valid || plain && got.Cmp(want) != 0 {
-			t.Fatalf("%q was spelled %q", text, spelled)
+			t.Fatalf("%q was formatted as %q", text, formatted)
 		}
 	})
 }

@@ -105,9 +105,9 @@ func assemblesSQL(ts tokens) bool {
 	return false
 }
 
-// spellCode spells a string of code. Its values are escaped for where they stand in
+// formatCode formats a string of code. Its values are escaped for where they stand in
 // that code, and then the whole is escaped as a string.
-func (w *writer) spellCode(i int) (string, error) {
+func (w *writer) formatCode(i int) (string, error) {
 	t := w.tokens[i]
 	if err := w.checkPlace(i); err != nil {
 		return "", err

@@ -11,11 +11,11 @@ import (
 
 // dayOf returns the day of a zoned time in its own zone, if the token at i is one that is cast to a date.
 func (w *writer) dayOf(i int, v template.Value) (_ constant, ok bool) {
-	moment, kind, isTime := template.AsTime(v)
+	instant, kind, isTime := template.AsTime(v)
 	if !isTime || kind != template.ZonedTime || !w.castsToDate(i, i) {
 		return constant{}, false
 	}
-	return constant{kind: date, text: moment.Format(time.DateOnly), moment: moment}, true
+	return constant{kind: date, text: instant.Format(time.DateOnly), instant: instant}, true
 }
 
 // quotedDay is dayOf for a string that holds one value and nothing else.

@@ -88,7 +88,7 @@ func (ts tokens) endOfName(i int) int {
 	return i
 }
 
-// name returns the name that a token spells, or "".
+// name returns the name that a token stands for, or "".
 func (t token) name() string {
 	if t.kind == quotedName {
 		return unquote(t.text)

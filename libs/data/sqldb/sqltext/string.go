@@ -71,8 +71,8 @@ func textOf(segment template.Segment) (text string, err error) {
 	return text, errors.Join(err, CheckText(text))
 }
 
-// spellString spells one of the author's strings that has values in it.
-func (w *writer) spellString(i int) (string, error) {
+// formatString formats one of the author's strings that has values in it.
+func (w *writer) formatString(i int) (string, error) {
 	t := w.tokens[i]
 	if err := w.checkPlace(i); err != nil {
 		return "", err

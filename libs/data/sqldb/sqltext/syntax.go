@@ -7,7 +7,7 @@ import (
 	"fmt"
 )
 
-// A Syntax is how one database's SQL is spelled.
+// A Syntax is how one database's SQL is written.
 type Syntax struct {
 	// NameQuotes has each character that opens a quoted name. Sluice uses the first.
 	NameQuotes string
@@ -24,7 +24,7 @@ type Syntax struct {
 	NestedComments bool
 	// Batches says that a line of GO ends a batch, whose variables and blocks must be sent together.
 	Batches bool
-	// Braces says that a routine may have a body in braces, in another language, and variables spelled :name.
+	// Braces says that a routine may have a body in braces, in another language, and variables written as :name.
 	Braces bool
 	// OneRowValues says that VALUES takes one row, so an INSERT of several has Parts.
 	OneRowValues bool

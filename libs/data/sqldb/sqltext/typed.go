@@ -21,8 +21,8 @@ var postgresTypes = [...]struct {
 	zonedTime: {pgtype.TimestamptzOID, "timestamptz"}, naiveTime: {pgtype.TimestampOID, "timestamp"}, date: {pgtype.DateOID, "date"},
 }
 
-// spellTyped binds or spells a constant so that PostgreSQL gives it the same type either way.
-func (w *writer) spellTyped(i int, c constant) string {
+// formatTyped binds or formats a constant so that PostgreSQL gives it the same type either way.
+func (w *writer) formatTyped(i int, c constant) string {
 	if w.binds {
 		var bytes []byte
 		if c.kind != null {
@@ -45,22 +45,22 @@ func (w *writer) spellTyped(i int, c constant) string {
 	return c.text
 }
 
-// spellArray spells a list that does not follow IN: as an array, or as JSON if it is cast to that.
-func (w *writer) spellArray(i int, list *template.List) (string, error) {
+// formatArray formats a list that does not follow IN: as an array, or as JSON if it is cast to that.
+func (w *writer) formatArray(i int, list *template.List) (string, error) {
 	before := w.at(i - 2)
 	opener := w.at(i - 1)
 	next := w.at(i + 1)
 	switch {
 	case before.is("array") && opener.is("[") && next.is("]"):
-		return w.spellItems(i, list)
+		return w.formatItems(i, list)
 	case next.is("::") && w.at(i+2).is("json", "jsonb") && !w.at(i+3).is("["):
-		return w.spellConstant(i, list)
+		return w.formatConstant(i, list)
 	}
 	array, element, err := arrayOf(list)
 	if err != nil {
 		return "", err
 	}
-	text := w.spellTyped(i, constant{text: array})
+	text := w.formatTyped(i, constant{text: array})
 	isQuantified := before.is("any", "all", "some") && opener.is("(") && next.is(")")
 	if isQuantified && element == "text" || next.is("::") {
 		return text, nil // the other operand or the author's cast gives the type
@@ -71,7 +71,7 @@ func (w *writer) spellArray(i int, list *template.List) (string, error) {
 
 var escapeElement = strings.NewReplacer(`"`, `\"`, `\`, `\\`)
 
-// arrayOf spells a list as an array constant, and names a type that holds its items.
+// arrayOf formats a list as an array constant, and names a type that holds its items.
 func arrayOf(list *template.List) (array, element string, err error) {
 	items, widest := make([]string, len(list.Items())), null
 	for n, item := range list.Items() {
@@ -88,9 +88,9 @@ func arrayOf(list *template.List) (array, element string, err error) {
 	return "{" + strings.Join(items, ",") + "}", postgresTypes[widest].name, nil
 }
 
-// spellEmptyIn stands in for [NOT] IN and an empty list, if those start at i, and counts their tokens.
+// formatEmptyIn stands in for [NOT] IN and an empty list, if those start at i, and counts their tokens.
 // PostgreSQL has no IN (), and no query of no rows that compares with every type.
-func (w *writer) spellEmptyIn(i int) (text string, size int) {
+func (w *writer) formatEmptyIn(i int) (text string, size int) {
 	in, text := i, "= ANY('{}')"
 	if w.at(i).is("not") {
 		in = i + 1

@@ -14,9 +14,9 @@ import (
 
 // A constant is one value, with the type that it would have if the author had written it out.
 type constant struct {
-	kind   constantKind
-	text   string
-	moment time.Time // of the kinds that are one
+	kind    constantKind
+	text    string
+	instant time.Time // of the kinds that are one
 }
 
 // constantKind has the widest first: of a list's items, the lowest holds them all.
@@ -60,8 +60,8 @@ func constantOf(v template.Value) (constant, error) {
 		return constant{}, errors.New("a table cannot be an item of a list; write the names out with {% for %}")
 	}
 	text, err := textOf(template.Segment{Value: v})
-	if moment, kind, ok := template.AsTime(v); ok {
-		return constant{kind: timeKinds[kind], text: text, moment: moment}, err
+	if instant, kind, ok := template.AsTime(v); ok {
+		return constant{kind: timeKinds[kind], text: text, instant: instant}, err
 	}
 	return constant{text: text}, err
 }
@@ -79,8 +79,8 @@ func numberOf(text string) constant {
 
 var errBesideString = errors.New("a value stands beside a quoted string with nothing between them; check the quotes, or join the two")
 
-// spellValue spells a value that stands by itself.
-func (w *writer) spellValue(i int, v template.Value) (text string, err error) {
+// formatValue formats a value that stands by itself.
+func (w *writer) formatValue(i int, v template.Value) (text string, err error) {
 	w.marks[len(w.marks)-1].isValue = true
 	if err := w.checkPlace(i); err != nil {
 		return "", err
@@ -96,33 +96,33 @@ func (w *writer) spellValue(i int, v template.Value) (text string, err error) {
 	case w.sortsBy(i):
 		return "", errors.New("ORDER BY a value would sort nothing; " + NameHint)
 	case !isList, previous.is("in"):
-		text, err = w.spellItem(i, v)
+		text, err = w.formatItem(i, v)
 	case w.at(i-2).is("in") && previous.is("(") && next.is(")"):
-		text, err = w.spellItems(i, list)
+		text, err = w.formatItems(i, list)
 	case w.postgres:
-		text, err = w.spellArray(i, list)
+		text, err = w.formatArray(i, list)
 	default:
-		text, err = w.spellConstant(i, list) // as JSON
+		text, err = w.formatConstant(i, list) // as JSON
 	}
 	return w.apart(i, i, text), err
 }
 
-// spellItem makes a row of a list, as in (a, b) IN {{ pairs }}.
-func (w *writer) spellItem(i int, v template.Value) (string, error) {
+// formatItem makes a row of a list, as in (a, b) IN {{ pairs }}.
+func (w *writer) formatItem(i int, v template.Value) (string, error) {
 	if list, ok := v.(*template.List); ok {
-		items, err := w.spellItems(i, list)
+		items, err := w.formatItems(i, list)
 		return "(" + items + ")", err
 	}
-	return w.spellConstant(i, v)
+	return w.formatConstant(i, v)
 }
 
-func (w *writer) spellItems(i int, list *template.List) (_ string, err error) {
+func (w *writer) formatItems(i int, list *template.List) (_ string, err error) {
 	if len(list.Items()) == 0 {
 		return w.NoRows, nil
 	}
 	items := make([]string, len(list.Items()))
 	for n, item := range list.Items() {
-		items[n], err = w.spellItem(i, item)
+		items[n], err = w.formatItem(i, item)
 		if err != nil {
 			return "", fmt.Errorf("item %d: %w", n, err)
 		}
@@ -130,7 +130,7 @@ func (w *writer) spellItems(i int, list *template.List) (_ string, err error) {
 	return strings.Join(items, ", "), nil
 }
 
-func (w *writer) spellConstant(i int, v template.Value) (string, error) {
+func (w *writer) formatConstant(i int, v template.Value) (string, error) {
 	c, err := constantOf(v)
 	if day, ok := w.dayOf(i, v); ok {
 		c = day
@@ -139,7 +139,7 @@ func (w *writer) spellConstant(i int, v template.Value) (string, error) {
 	case err != nil:
 		return "", err
 	case w.postgres:
-		return w.spellTyped(i, c), nil
+		return w.formatTyped(i, c), nil
 	case c.kind == notANumber:
 		return "", fmt.Errorf("this database has no number %s", c.text)
 	case v == true:
@@ -147,11 +147,11 @@ func (w *writer) spellConstant(i int, v template.Value) (string, error) {
 	case v == false:
 		return "0", nil
 	case c.kind == date && w.TimeEscapes:
-		return "{d '" + c.moment.Format(time.DateOnly) + "'}", nil
+		return "{d '" + c.instant.Format(time.DateOnly) + "'}", nil
 	case c.isTime() && w.TimeEscapes:
-		return "{ts '" + c.moment.UTC().Format(w.ZonedTime) + "'}", nil
+		return "{ts '" + c.instant.UTC().Format(w.ZonedTime) + "'}", nil
 	case c.kind == zonedTime:
-		return w.String(c.moment.UTC().Format(w.ZonedTime)), nil
+		return w.String(c.instant.UTC().Format(w.ZonedTime)), nil
 	case c.kind == textConstant, c.isTime():
 		return w.String(c.text), nil
 	}

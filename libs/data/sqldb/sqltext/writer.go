@@ -57,11 +57,11 @@ func (w *writer) write() error {
 		}
 		w.marks = append(w.marks, mark{sent: w.out.Len(), written: t.offset})
 		text, err := t.text, error(nil)
-		if emptyIn, size := w.spellEmptyIn(i); size > 0 {
+		if emptyIn, size := w.formatEmptyIn(i); size > 0 {
 			text = emptyIn
 			i = i + size - 1
 		} else if t.kind != parameter || !hasOwnVariables || t.hasHoles() {
-			text, err = w.spellToken(i)
+			text, err = w.formatToken(i)
 		}
 		if _, isPlaced := errors.AsType[*syntaxError](err); isPlaced {
 			return err
@@ -80,26 +80,26 @@ func (w *writer) write() error {
 	return nil
 }
 
-// spellToken returns what is sent for a token.
-func (w *writer) spellToken(i int) (string, error) {
+// formatToken returns what is sent for a token.
+func (w *writer) formatToken(i int) (string, error) {
 	t := w.tokens[i]
 	if segment, ok := w.loneSegment(i); ok && segment.Kind == template.Identifier {
-		return w.spellName(i, segment)
+		return w.formatName(i, segment)
 	} else if ok {
-		return w.spellValue(i, segment.Value)
+		return w.formatValue(i, segment.Value)
 	}
 	switch {
 	case t.kind == parameter && !w.innermost().square && w.nesting == 0:
 		name := t.text[1:]
 		return "", fmt.Errorf("the task's `params` has no %q%s", name, suggest(name, w.source.Params.Keys()))
 	case t.isString() && w.holdsCode(i):
-		return w.spellCode(i)
+		return w.formatCode(i)
 	case !t.hasHoles():
 		return t.text, w.follow(i)
 	case t.isString():
-		return w.spellString(i)
+		return w.formatString(i)
 	}
-	return w.spellJoinedName(i)
+	return w.formatJoinedName(i)
 }
 
 func suggest(name string, known []string) string {
@@ -179,9 +179,9 @@ func (w *writer) apart(first, last int, text string) string {
 	return text
 }
 
-// spellName spells a table, whose name is read as a task's `table` is, or a value marked
+// formatName formats a table, whose name is read as a task's `table` is, or a value marked
 // `| identifier`, which keeps its case.
-func (w *writer) spellName(i int, segment template.Segment) (string, error) {
+func (w *writer) formatName(i int, segment template.Segment) (string, error) {
 	name, bare := segment.Text, strings.Clone
 	if table, ok := segment.Value.(template.Table); ok {
 		name = table.Name
@@ -194,8 +194,8 @@ func (w *writer) spellName(i int, segment template.Segment) (string, error) {
 	return w.apart(i, i, strings.Join(parts, ".")), err
 }
 
-// spellJoinedName spells sales_{{ year | identifier }} or "Sales {{ year }}".
-func (w *writer) spellJoinedName(i int) (string, error) {
+// formatJoinedName formats sales_{{ year | identifier }} or "Sales {{ year }}".
+func (w *writer) formatJoinedName(i int) (string, error) {
 	t := w.tokens[i]
 	text := w.fold(t.text)
 	if t.kind == quotedName {

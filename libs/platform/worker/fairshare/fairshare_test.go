@@ -35,8 +35,8 @@ func (e *executor) startAll() {
 	}
 }
 
-// turnOver finishes the oldest attempt n times, and returns the workflows that got the slots.
-func (e *executor) turnOver(n int) (workflows []string) {
+// finishOldest finishes the oldest attempt n times, and returns the workflows that got the slots.
+func (e *executor) finishOldest(n int) (workflows []string) {
 	for range n {
 		e.Finish(e.running[0])
 		e.running = e.running[1:]
@@ -70,7 +70,7 @@ func TestWorkflowsTakeTurnsAtASingleSlot(t *testing.T) {
 	e.add(100, events.Flow{Workflow: "big"})
 	e.add(2, events.Flow{Workflow: "small"})
 	e.add(2, events.Flow{Workflow: "urgent", Priority: 1})
-	if got := fmt.Sprint(e.turnOver(7)); got != "[urgent urgent big small big small big]" {
+	if got := fmt.Sprint(e.finishOldest(7)); got != "[urgent urgent big small big small big]" {
 		t.Error(got)
 	}
 }
@@ -80,7 +80,7 @@ func TestSlotsAreSharedByConnectionAndThenByWorkflow(t *testing.T) {
 	e.add(1000, events.Flow{Workflow: "a", Connections: "busy"})
 	e.add(1000, events.Flow{Workflow: "b", Connections: "busy"})
 	e.add(1000, events.Flow{Workflow: "c", Connections: "other"})
-	e.turnOver(200)
+	e.finishOldest(200)
 	if got := fmt.Sprint(e.held("a"), e.held("b"), e.held("c")); got != "8 8 16" {
 		t.Error(got)
 	}
@@ -90,7 +90,7 @@ func TestALowPriorityIsNotStarved(t *testing.T) {
 	e := newExecutor(4)
 	e.add(1000, events.Flow{Workflow: "high", Priority: 9})
 	e.add(1, events.Flow{Workflow: "low"})
-	if place := slices.Index(e.turnOver(100), "low"); place != maxOvertakes {
+	if place := slices.Index(e.finishOldest(100), "low"); place != maxOvertakes {
 		t.Errorf("it started as number %d", place)
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/testing/sqltest"
 )
 
-// put writes files, given as names and contents in turn.
+// put writes files, given as names and contents alternately.
 func (k *task) put(files ...string) {
 	for i := 0; i < len(files); i += 2 {
 		path := filepath.Join(k.Dir, files[i])

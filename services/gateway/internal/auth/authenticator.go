@@ -61,7 +61,7 @@ func orUnknown(err error) error {
 }
 
 // AddressOf is where a request comes from. Behind a proxy that is the last address in X-Forwarded-For, which
-// the proxy has added. The peer is named too, since one that gets past the proxy could claim any.
+// the proxy has added. The peer is named too, since one that gets past the proxy could forge any.
 func (a *Authenticator) AddressOf(r *http.Request) string {
 	peer, _, _ := net.SplitHostPort(r.RemoteAddr)
 	if !a.behindProxy {

@@ -1,5 +1,5 @@
 // Package httpapi serves the HTTP API. A handler reads its request, calls the package whose duty
-// that is, and words the reply.
+// that is, and writes the reply.
 package httpapi
 
 import (

@@ -22,7 +22,7 @@ import (
 
 const outageLogInterval = 30 * time.Second
 
-// An ErrorReporter logs the errors of requests, and words them for their callers. It is safe for concurrent use.
+// An ErrorReporter logs the errors of requests, and phrases them for their callers. It is safe for concurrent use.
 type ErrorReporter struct {
 	Log *slog.Logger
 

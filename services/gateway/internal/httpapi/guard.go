@@ -85,7 +85,7 @@ func (g *Guard) mayForItsWorkflow(request huma.Context, caller *auth.Principal, 
 	}
 }
 
-// forbid records a refusal, and words it.
+// forbid records a refusal, and returns its error.
 func forbid(ctx context.Context, need auth.Permission) error {
 	auditOf(ctx).Refused = true
 	recordAudit(ctx)

@@ -177,14 +177,14 @@ func (b *builder) page() (*view, error) {
 	if len(b.Source) > workflow.MaxSize {
 		return nil, refusal(http.StatusRequestEntityTooLarge, "The definition is over the limit of %d MB.", workflow.MaxSize/1_000_000)
 	}
-	verdict, err := b.client.CheckDraft(b.ctx, b.Draft)
+	checked, err := b.client.CheckDraft(b.ctx, b.Draft)
 	if err != nil {
 		return nil, err
 	}
 	shown := data{"Bench": b, "ID": b.id(), "Types": groupTypes(func(*tasks.Type) bool { return true }), "Operators": b.operators.Listed()}
-	problems := make([]taskProblem, len(verdict.Problems))
+	problems := make([]taskProblem, len(checked.Problems))
 	hasProblem := map[string]bool{}
-	for i, problem := range verdict.Problems {
+	for i, problem := range checked.Problems {
 		problems[i].Problem = problem
 	}
 	if document, err := yamledit.Parse(b.Source); err == nil {
@@ -194,9 +194,9 @@ func (b *builder) page() (*view, error) {
 			hasProblem[problems[i].Task] = true
 		}
 		if len(problems) > 0 {
-			verdict.Blocks = d.blocks()
+			checked.Blocks = d.blocks()
 		}
-		b.describe(d, verdict.Blocks, shown)
+		b.describe(d, checked.Blocks, shown)
 	}
 	shown["Problems"] = problems
 	shown["HasProblem"] = hasProblem

@@ -85,7 +85,7 @@ var (
 )
 
 func (r rerunAction) page(req *request) (*view, error) {
-	page, _, _, err := req.runView("revise")
+	page, _, _, err := req.runView("rerun")
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ func Text(text string) *yaml.Node {
 	return n
 }
 
-// Mapping takes keys and values in turn.
+// Mapping takes keys and values alternately.
 func Mapping(content ...*yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: yaml.MappingNode, Content: content}
 }

@@ -1,4 +1,4 @@
-// Package alert sends the alerts of `notify`. An alert is worded once, as a notice, and then
+// Package alert sends the alerts of `notify`. An alert is composed once, as a notice, and then
 // laid out for its target. Errors and log lines are users' data, and stay text in each layout.
 package alert
 

@@ -30,9 +30,9 @@ const (
 )
 
 func failure() record.Alert {
-	moment := time.Date(2026, 1, 2, 5, 0, 0, 0, time.UTC)
+	instant := time.Date(2026, 1, 2, 5, 0, 0, 0, time.UTC)
 	return record.Alert{
-		On: record.OnFailure, Workflow: "sales", Run: uuid.UUID{15: 1}, LogicalDate: moment, Time: moment.Add(time.Minute), MoreTasks: 2,
+		On: record.OnFailure, Workflow: "sales", Run: uuid.UUID{15: 1}, LogicalDate: instant, Time: instant.Add(time.Minute), MoreTasks: 2,
 		Tasks: []record.Fault{{AttemptID: record.AttemptID{TaskID: record.TaskID{Task: "load", Item: 3}, Attempt: 2}, Error: markup}},
 	}
 }

@@ -41,14 +41,14 @@ func send(t testing.TB, task *workertest.Task, fields string) (id string) {
 	return id
 }
 
-type verdict bool
+type permanence bool
 
-const permanent, retried verdict = true, false
+const permanent, retried permanence = true, false
 
-func expectFailure(t *testing.T, task *workertest.Task, fields string, want verdict, words string) {
+func expectFailure(t *testing.T, task *workertest.Task, fields string, want permanence, words string) {
 	t.Helper()
 	_, err := task.Run(t.Context(), handler, fields)
-	if err == nil || !strings.Contains(err.Error(), words) || verdict(fault.IsPermanent(err)) != want {
+	if err == nil || !strings.Contains(err.Error(), words) || permanence(fault.IsPermanent(err)) != want {
 		t.Errorf("got %v (permanent: %t); want %q (permanent: %t)", err, fault.IsPermanent(err), words, want)
 	}
 }
@@ -174,7 +174,7 @@ func TestTheIDIsTheTasksAndNotTheAttempts(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for name, c := range map[string]struct {
 		flag  string
-		want  verdict
+		want  permanence
 		words string
 	}{
 		"a recipient":         {`--smtp-allowed-recipients=^a@`, permanent, "recipient b@example.com: refused with 550"},
@@ -220,9 +220,9 @@ func TestWhatIsWrongBeforeAnyServerIsAsked(t *testing.T) {
 	expectFailure(t, task, `{"to": "a@example.com", "subject": "{{ 's' * 901 }}"}`, permanent, "over the limit of 900")
 }
 
-func TestALostVerdictIsAnUnknownOutcome(t *testing.T) {
+func TestALostAcceptanceIsAnUnknownOutcome(t *testing.T) {
 	server := smtptest.Start(t, smtptest.Options{})
-	server.Set(smtptest.LoseVerdict)
+	server.Set(smtptest.LoseAcceptance)
 	expectFailure(t, newTask(t, server.URI()), simple, retried, "outcome unknown")
 	expectMails(t, server, 1)
 }

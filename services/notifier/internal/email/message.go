@@ -84,8 +84,8 @@ func prepare(ctx context.Context, m Message, task record.TaskID) (_ *preparedMai
 	return l, nil
 }
 
-// withASCIIDomains spells domains as every server takes them.
-func withASCIIDomains(addresses []*mail.Address) (spelled []*mail.Address, err error) {
+// withASCIIDomains converts domains to ASCII (punycode), which every server accepts.
+func withASCIIDomains(addresses []*mail.Address) (converted []*mail.Address, err error) {
 	for _, address := range addresses {
 		at := strings.LastIndex(address.Address, "@") + 1
 		domain := strings.ToLower(address.Address[at:])
@@ -95,9 +95,9 @@ func withASCIIDomains(addresses []*mail.Address) (spelled []*mail.Address, err e
 				return nil, fmt.Errorf("the domain of %s: %w", address.Address, err)
 			}
 		}
-		spelled = append(spelled, &mail.Address{Name: address.Name, Address: address.Address[:at] + domain})
+		converted = append(converted, &mail.Address{Name: address.Name, Address: address.Address[:at] + domain})
 	}
-	return spelled, nil
+	return converted, nil
 }
 
 func isASCII(text string) bool {

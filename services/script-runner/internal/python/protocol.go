@@ -122,10 +122,10 @@ func (p *typedValue) mark(v template.Value, at []any, fetch func(key string) (pa
 			p.mark(item, append(at, key), fetch)
 		}
 	default:
-		if moment, kind, ok := template.AsTime(v); ok && kind == template.Date {
+		if instant, kind, ok := template.AsTime(v); ok && kind == template.Date {
 			note("date", "")
 		} else if ok && kind == template.ZonedTime {
-			note("datetime", moment.Location().String())
+			note("datetime", instant.Location().String())
 		} else if ok {
 			note("datetime", "")
 		}

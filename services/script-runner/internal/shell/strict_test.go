@@ -49,7 +49,7 @@ func TestAFailureAnywhereFailsTheTask(t *testing.T) {
 		}
 	}
 	if _, _, err := run(t, "sh -c 'kill -PIPE $$'\necho went on"); err == nil {
-		t.Error("SIGPIPE outside a pipe is forgiven")
+		t.Error("SIGPIPE outside a pipe is ignored")
 	}
 }
 

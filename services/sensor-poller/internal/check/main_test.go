@@ -24,7 +24,7 @@ type sensor struct {
 	handler worker.Handler
 }
 
-// check words the outcome as "found: OUTPUT", "not yet: REASON", "fatal: ERROR" or "error: ERROR".
+// check formats the outcome as "found: OUTPUT", "not yet: REASON", "fatal: ERROR" or "error: ERROR".
 func (s sensor) check(f fields) string {
 	document, err := json.Marshal(f)
 	if err != nil {

@@ -16,7 +16,7 @@ func sqlSensor(t testing.TB, db *sqltest.Database) sensor {
 	return sensor{db.Task(), t, check.SQL(db.Dialects)}
 }
 
-// query takes further fields as names and values in turn.
+// query takes further fields as names and values alternately.
 func query(sql string, more ...any) fields {
 	f := fields{"connection": "db", "sql": sql}
 	for i := 0; i < len(more); i += 2 {

@@ -93,7 +93,7 @@ func collectRows(ctx context.Context, source rows.Reader, maxRows int) (*mapping
 		names[i] = c.Name
 		parsers[i] = mapping.Text
 		if c.Type.IsNumber() {
-			parsers[i] = mapping.Spelled
+			parsers[i] = mapping.ParseValue
 		}
 	}
 	b := mapping.NewBuilder(names)
@@ -102,7 +102,7 @@ func collectRows(ctx context.Context, source rows.Reader, maxRows int) (*mapping
 			if value == nil {
 				b.Add(i, tm1.Value{})
 			} else {
-				b.AddSpelled(i, value, parsers[i])
+				b.AddText(i, value, parsers[i])
 			}
 		}
 		if line := source.Position().Line; line > 0 {

@@ -12,7 +12,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
 )
 
-// dictOf takes names and values by turns.
+// dictOf takes names and values alternately.
 func dictOf(pairs ...any) *template.Dict {
 	dict := template.NewDict()
 	for pair := range slices.Chunk(pairs, 2) {

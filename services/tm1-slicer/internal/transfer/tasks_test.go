@@ -183,7 +183,7 @@ func TestFilesThatMeetAddUpToTheirRows(t *testing.T) {
 }
 
 func TestEachOfManySlicesIsWrittenOnce(t *testing.T) {
-	const files = 260 // more than a page of the verdict
+	const files = 260 // more than a page of checked slices
 	w := newWorld(t)
 	for i := range files {
 		w.write(fmt.Sprintf("in/%03d.csv", i), heading+fmt.Sprintf("Actual,%s,Oslo,Crates,1\n", map[bool]string{true: "Jan", false: "Feb"}[i < files-2]))

@@ -72,7 +72,7 @@ var functions = map[string]function{
 	"ASCIIOUTPUT":                  action(2, (*run).output),
 
 	"ISUNDEFINEDCELLVALUE": pure(1, func([]value) value { return number(0) }),
-	"NUMBERTOSTRING":       pure(1, func(a []value) value { return text(spell(a[0])) }),
+	"NUMBERTOSTRING":       pure(1, func(a []value) value { return text(formatValue(a[0])) }),
 	"STRINGTONUMBER":       {1, (*run).toNumber},
 	"LONG":                 pure(1, func(a []value) value { return number(float64(utf8.RuneCountInString(a[0].Text))) }),
 	"SCAN":                 pure(2, scan),
@@ -284,7 +284,7 @@ func (r *run) output(args []value) {
 			file.WriteString(r.variables[delimiter].Text)
 		}
 		file.WriteString(r.variables[quote].Text)
-		file.WriteString(spell(field))
+		file.WriteString(formatValue(field))
 		file.WriteString(r.variables[quote].Text)
 	}
 	file.WriteString("\r\n")

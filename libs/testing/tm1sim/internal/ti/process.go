@@ -261,7 +261,7 @@ func (r *run) readView(cube *olap.Cube, view string, fields []field, each func()
 			continue
 		}
 		r.record++
-		r.variables[sValue] = text(spell(cell))
+		r.variables[sValue] = text(formatValue(cell))
 		r.variables[nValue] = number(cell.Number)
 		r.variables[valueIsString] = truth(cell.IsText)
 		for i, f := range fields {
@@ -276,7 +276,7 @@ func (r *run) readView(cube *olap.Cube, view string, fields []field, each func()
 	}
 }
 
-func spell(v value) string {
+func formatValue(v value) string {
 	if v.IsText {
 		return v.Text
 	}

@@ -2,7 +2,7 @@ package wire
 
 import "time"
 
-// TimestampLayout spells a timestamp. No type of IRIS has a zone.
+// TimestampLayout is the text form of a timestamp. No type of IRIS has a zone.
 const TimestampLayout = "2006-01-02 15:04:05.999999999"
 
 const (
@@ -24,8 +24,8 @@ func FromPosix(stored int64) time.Time {
 }
 
 // ToPosix undoes [FromPosix].
-func ToPosix(moment time.Time) int64 {
-	micros := moment.UnixMicro()
+func ToPosix(instant time.Time) int64 {
+	micros := instant.UnixMicro()
 	if micros >= 0 {
 		return micros + posixAfter
 	}
