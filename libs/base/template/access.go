@@ -6,7 +6,8 @@ import (
 	"unicode/utf8"
 )
 
-// A method works on a resolved value of the type whose table it is in.
+// A method is the implementation of a Python method. Its receiver is a resolved value of the type whose table
+// lists it.
 type method func(r *renderer, self Value, a arguments) Value
 
 func on[T any](apply func(r *renderer, self T, a arguments) Value) method {
@@ -238,7 +239,8 @@ func countSteps(from, to, by int) int {
 	return max(to-from+by-1, 0) / by
 }
 
-// items lists what a loop over v would see. They are not resolved, and the slice is not the caller's.
+// items lists the values that a loop over v yields. They are not resolved, and the caller must not change the
+// slice.
 func (r *renderer) items(v Value) []Value {
 	switch v := r.resolve(v).(type) {
 	case *List:

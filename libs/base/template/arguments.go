@@ -46,8 +46,7 @@ func (a *arguments) name(name string, v Value) {
 	a.named.Set(name, v)
 }
 
-// writtenOut reports whether the first parameter, which may be given by name, is a
-// constant in the template.
+// writtenOut reports whether the first argument, positional or named, is a constant in the template.
 func (a arguments) writtenOut(name string) bool {
 	for i, arg := range a.written {
 		if arg.name == "" && i == 0 || arg.name != "" && arg.name == name {
@@ -72,8 +71,8 @@ func (a arguments) onlyPositional() []Value {
 	return a.positional
 }
 
-// match lines the arguments up with the parameters' names, of which the first are
-// required. It does not resolve them, and leaves an absent one as absent.
+// match assigns the arguments to the named parameters, of which the first are required. It does not resolve them,
+// and leaves a missing one as absent.
 func (a arguments) match(absent Value, required int, names ...string) []Value {
 	if len(a.positional) > len(names) {
 		panic(a.tooMany(len(names)))
@@ -136,7 +135,7 @@ func (r *renderer) number(v Value, what string) Value {
 	panic(mismatch(what, "a number", v))
 }
 
-// integer holds its result well inside the range of int, so that sums of a few cannot overflow.
+// integer converts an argument to an int, clamped so that the sum of a few cannot overflow.
 func (r *renderer) integer(v Value, what string) int {
 	const bound = 1 << 60
 	v = r.resolve(v)

@@ -27,16 +27,17 @@ type Context struct {
 	// Templates see a connection with conn_id added, and extra, the JSON of extra_dejson.
 	Variable   func(name string) (value string, found bool, err error)
 	Connection func(id string) (*Dict, error)
-	// Provenance keeps what a trigger gave from choosing a path's root or an address's host.
+	// Provenance says which values came from a trigger, so that they cannot choose a path's root or a URL's host.
 	Provenance Provenance
 }
 
-// A builtin makes its value when a template reads it. It reports false if the Context has none.
+// A builtin computes a built-in name's value when a template reads it. It reports false if the Context has none.
 type builtin func(c *Context) (Value, bool)
 
 var builtins map[string]builtin
 
-// Tables whose entries lead back to the table cannot be written as initial values.
+// These tables refer to themselves through their entries, so declaring their values would be an initialization
+// cycle.
 func init() {
 	builtins = map[string]builtin{
 		"ds":                  stamp("ds", 0),

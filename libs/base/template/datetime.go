@@ -46,7 +46,7 @@ func (m dateTime) typeName() string {
 	return [...]string{"a date", "a datetime without a zone", "a datetime", "a time of day"}[m.kind]
 }
 
-// wall returns the same reading of the clock in UTC, where every day has 24 hours.
+// wall returns m's wall-clock time as a time in UTC, where every day has 24 hours.
 func (m dateTime) wall() time.Time {
 	_, offset := m.Zone()
 	return m.Time.Add(time.Duration(offset) * time.Second).UTC()
@@ -73,8 +73,8 @@ func (m dateTime) at(t time.Time) dateTime {
 	return m
 }
 
-// atWall moves to a reading of the clock in m's zone. A reading that the zone skips
-// moves forward. Of two that it repeats, the later is taken if later is set.
+// atWall returns the instant with that wall-clock time in m's zone. A time that daylight saving skips moves
+// forward. For a time that occurs twice, later chooses the second.
 func (m dateTime) atWall(wall time.Time, later bool) dateTime {
 	offsetAt := func(t time.Time) time.Duration {
 		_, seconds := t.In(m.Location()).Zone()
@@ -89,7 +89,7 @@ func (m dateTime) atWall(wall time.Time, later bool) dateTime {
 	return m.at(wall.Add(-offset).In(m.Location()))
 }
 
-// folded reports whether m is the second of two instants with its reading of the clock.
+// folded reports whether m is the second occurrence of a repeated wall-clock time, like Python's fold=1.
 func (m dateTime) folded() bool { return !m.atWall(m.wall(), false).Equal(m.Time) }
 
 func (m dateTime) in(location *time.Location) dateTime {
@@ -105,7 +105,7 @@ func daysIn(year int, month time.Month) int {
 	return time.Date(year, month+1, 0, 0, 0, 0, 0, time.UTC).Day()
 }
 
-// addMonths moves a wall time, and holds its day to the length of the month that it reaches.
+// addMonths adds months to a wall-clock time, and clamps the day to the length of the resulting month.
 func addMonths(wall time.Time, months int) time.Time {
 	const mostMonths = 12 * 10_000
 	first := wall.AddDate(0, min(max(months, -mostMonths), mostMonths), 1-wall.Day())
@@ -151,7 +151,7 @@ func (m dateTime) stamp(format string) string {
 	case "ts_nodash":
 		return m.Format("20060102T150405")
 	default:
-		// The sign of an offset west of Greenwich is not one of the dashes that go.
+		// Keep the minus sign of a negative UTC offset when the dashes are removed.
 		day, clock, _ := strings.Cut(m.iso("T"), "T")
 		return strings.TrimSuffix(strings.ReplaceAll(day, "-", "")+"T"+strings.ReplaceAll(clock, ":", ""), "T")
 	}
@@ -223,7 +223,7 @@ func (r *renderer) zone(v Value) *time.Location {
 		minutes, _ := strconv.Atoi(parts[1] + parts[3])
 		return fixedZone(hours*3600 + minutes*60)
 	}
-	// Other spellings of a file's path would fill the cache, and Local differs between workers.
+	// Refuse other paths to the same zone file, which would fill the cache, and Local, which differs between workers.
 	isMachineZone := name == "Local" || name == "localtime"
 	isOddPath := strings.Contains(name, "//") || strings.Contains(name, ".")
 	if name != "" && !isMachineZone && !isOddPath {

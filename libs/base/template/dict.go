@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// indexedFrom is the number of keys from which a map beats a scan.
+// indexedFrom is the number of keys from which a map index is faster than a linear scan.
 const indexedFrom = 16
 
 // A Dict is a mapping that keeps its keys in order. A nil *Dict reads as empty.
@@ -26,7 +26,7 @@ type Dict struct {
 // NewDict makes an empty mapping.
 func NewDict() *Dict { return &Dict{} }
 
-// DictOf takes keys, which must be strings, and values alternately.
+// DictOf makes a mapping from alternating keys, which must be strings, and values.
 func DictOf(pairs ...Value) *Dict {
 	d := &Dict{keys: make([]string, 0, len(pairs)/2), values: make([]Value, 0, len(pairs)/2)}
 	for pair := range slices.Chunk(pairs, 2) {
@@ -145,8 +145,8 @@ func (d *Dict) pairs() []Value {
 	return pairs
 }
 
-// hashKey gives equal values the same text. Text stands for itself, and all else
-// starts with a byte that UTF-8 never has.
+// hashKey returns a map key that is the same for equal values. A string is its own key. Any other key starts with
+// a byte that is invalid in UTF-8, so the two cannot collide.
 func (r *renderer) hashKey(key Value) string {
 	key = r.resolve(key)
 	switch key := key.(type) {

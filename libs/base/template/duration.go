@@ -11,7 +11,7 @@ const (
 	microsPerMinute       = 60 * microsPerSecond
 	microsPerHour         = 60 * microsPerMinute
 	microsPerDay          = 24 * microsPerHour
-	// maxMicros is longer than any two dates are apart, and short enough to add without overflow.
+	// maxMicros exceeds the time between any two dates, and is small enough to add without overflow.
 	maxMicros = 10_000_000 * microsPerDay
 )
 
@@ -46,7 +46,7 @@ func timedelta(r *renderer, a arguments) Value {
 	return r.sumOf(amounts, microsPerDay, microsPerSecond, 1, 1000, microsPerMinute, microsPerHour, 7*microsPerDay)
 }
 
-// parts are those that Python keeps: only the days can be negative.
+// parts splits the duration as Python's timedelta does: only the days can be negative.
 func (d duration) parts() (days, seconds, micros int64) {
 	rest := floorMod(d.micros, microsPerDay)
 	return floorDiv(d.micros, microsPerDay), rest / microsPerSecond, rest % microsPerSecond

@@ -21,7 +21,7 @@ const (
 	Undefined
 	// Runtime is everything else: a wrong type, a failed look-up, a limit.
 	Runtime
-	// Refused is a value from outside, in a place that only the author may fill.
+	// Refused is an untrusted value in a place that only the author may fill.
 	Refused
 )
 
@@ -51,8 +51,8 @@ func (e *Error) Unwrap() error { return e.cause }
 // Permanent reports whether trying again would only repeat the error.
 func (e *Error) Permanent() bool { return e.Kind != Runtime }
 
-// failure is what evaluation panics with. Every exported function recovers it, and
-// adds the place.
+// failure makes the error that evaluation panics with. Every exported function recovers it, and adds the line and
+// column.
 func failure(format string, args ...any) *Error {
 	return &Error{Kind: Runtime, Message: fmt.Sprintf(format, args...)}
 }
@@ -131,7 +131,7 @@ func Nearest(name string, known []string) (string, bool) {
 	return best, found
 }
 
-// distance counts edits, and takes two swapped neighbours for one.
+// distance is the edit distance, in which swapping two neighbours counts as one edit.
 func distance(a, b string) int {
 	for i := 0; len(a) == len(b) && i+1 < len(a); i++ {
 		if a[i] != b[i] {

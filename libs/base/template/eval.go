@@ -43,7 +43,7 @@ func (e *sliceExpression) eval(r *renderer) Value {
 	return r.slice(target, bounds[0], bounds[1], bounds[2])
 }
 
-// asItem readies an item for a list or mapping. It may be a fragment, but must be defined.
+// asItem prepares a value to be stored in a list or mapping. It may be a fragment, but must be defined.
 func (r *renderer) asItem(v Value) Value {
 	if isA[*fragment](v) {
 		return v

@@ -10,12 +10,13 @@ import (
 	"strings"
 )
 
-// A filter's input is not resolved, since some take an undefined or keep a fragment's pieces.
+// A filter is the implementation of a Jinja filter. Its input is not resolved, since some filters accept an
+// undefined or keep a fragment's pieces.
 type filter func(r *renderer, input Value, a arguments) Value
 
 var filters map[string]filter
 
-// Some filters look up others, so the table cannot be an initial value.
+// Some filters look up others, so declaring the table's value would be an initialization cycle.
 func init() {
 	filters = map[string]filter{
 		"default":    defaultFilter,
@@ -68,7 +69,7 @@ func defaultFilter(r *renderer, input Value, a arguments) Value {
 	return input
 }
 
-// segmentFilter makes the filter that gives its input, as text, the kind of segment.
+// segmentFilter makes a filter that marks its input, as text, with that kind of segment.
 func segmentFilter(kind SegmentKind) filter {
 	return simple(func(r *renderer, v Value) Value {
 		text := r.str(v)

@@ -291,7 +291,7 @@ func named[T any](r *renderer, what string, table map[string]T, a arguments, at 
 	return found, arguments{callee: name, positional: a.positional[at+1:], named: a.named}
 }
 
-// orEmpty lets map and select take none, as Jinja's do.
+// orEmpty lets map and select treat None as an empty list, as Jinja's do.
 func (r *renderer) orEmpty(input Value) Value {
 	if v := r.resolve(input); Truthy(v) {
 		return v
@@ -305,7 +305,7 @@ func mapFilter(r *renderer, input Value, a arguments) Value {
 		return r.mapItems(r.orEmpty(input), r.reader(p[0], p[1]))
 	}
 	apply, rest := named(r, "filter", filters, a, 0)
-	// Only the author may decide that a value is pasted, so the name cannot come from another value.
+	// Only the author may turn off escaping, so the filter's name cannot come from a value.
 	pastes := rest.callee == "raw" || rest.callee == "identifier" || rest.callee == "safe" && r.forHTML
 	if pastes && !a.writtenOut("") {
 		panic(failure("map can only apply %s if that name is written out in the template", rest.callee))

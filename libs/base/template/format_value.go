@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// A formatSpec is Python's format specification, which % formats are also put into.
+// A formatSpec is a parsed Python format specification. A % format is converted to one too.
 type formatSpec struct {
 	fill, sign, group string
 	align, verb       byte
@@ -99,7 +99,7 @@ func (r *renderer) pad(spec formatSpec, sign, body string) string {
 	}
 }
 
-// padNumber groups the digits before the point, the zeros that fill the width among them.
+// padNumber pads a number and groups the digits before the point, including any padding zeros.
 func (r *renderer) padNumber(spec formatSpec, sign, digits, rest string, groupSize int) string {
 	if spec.group == "" || digits == "" {
 		return r.pad(spec, sign, digits+rest)
@@ -116,7 +116,7 @@ func (r *renderer) padNumber(spec formatSpec, sign, digits, rest string, groupSi
 	return r.pad(spec, sign, string(grouped)+rest)
 }
 
-// formatWhole takes a precision for the least number of digits, which only % formats can give.
+// formatWhole formats an integer. A precision, which only % formats can give, is the minimum number of digits.
 func (r *renderer) formatWhole(spec formatSpec, n Value) string {
 	base, groupSize := 10, 3
 	switch spec.verb {

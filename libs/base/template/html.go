@@ -7,9 +7,9 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template/internal/page"
 )
 
-// HTML renders a page in which each value is escaped for where it stands: in text, in an
-// attribute or in a URL. Only `| raw` and `| safe` paste. Where no escaping can keep a value
-// from being markup or code, it returns an error.
+// HTML renders a page in which each value is escaped for its context: text, an attribute or a URL. Only `| raw`
+// and `| safe` insert a value unescaped. Where no escaping can keep a value from being markup or code, it returns
+// an error.
 func (t *Template) HTML(c *Context) (string, error) {
 	segments, err := t.segments(c, func(r *renderer) { r.forHTML = true })
 	if err != nil {
@@ -29,8 +29,8 @@ func (t *Template) HTML(c *Context) (string, error) {
 	return text, err
 }
 
-// safeFilter pastes its input into HTML, and into nothing else. What a macro or a block
-// made is already markup, and the values in it stay values.
+// safeFilter turns off escaping for its input, in HTML only. The output of a macro or a block is already markup,
+// and the values in it are still escaped.
 func safeFilter(r *renderer, input Value, a arguments) Value {
 	r.bind(a, 0)
 	switch {

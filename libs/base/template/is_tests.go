@@ -7,7 +7,7 @@ type test func(r *renderer, input Value, a arguments) bool
 
 var tests map[string]test
 
-// One test looks up the others, so the table cannot be an initial value.
+// One test looks up the others, so declaring the table's value would be an initialization cycle.
 func init() {
 	tests = map[string]test{
 		"defined":   func(r *renderer, v Value, a arguments) bool { r.bind(a, 0); return isDefined(v) },

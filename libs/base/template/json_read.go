@@ -31,15 +31,15 @@ func readJSON(document string) (Value, error) {
 	}
 }
 
-// A jsonReader cuts its strings out of one copy of the document, and gathers items
-// on stacks so that each list and mapping is allocated once, at its size. Building the same
-// values from the tokens of jsontext takes a third longer.
+// A jsonReader parses JSON with few allocations. Strings are slices of one copy of the document, and items are
+// gathered on stacks so that each list and mapping is allocated once. Building the same values from the tokens of
+// jsontext takes a third longer.
 type jsonReader struct {
 	text   string
 	at     int
 	keys   []string
 	values []Value
-	// recent holds the last mapping at each of the first depths, whose keys the next may share.
+	// recent holds the latest mapping at each shallow depth, so that the next one can share its keys, as rows do.
 	recent  [8]*Dict
 	tooDeep bool
 }

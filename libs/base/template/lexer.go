@@ -58,7 +58,7 @@ func (l *lexer) errorAt(offset int, format string, args ...any) *Error {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-// isSpace is Python's idea of space, which takes in the four ASCII separators.
+// isSpace is Python's str.isspace, which includes the four ASCII separator characters.
 func isSpace(c rune) bool { return unicode.IsSpace(c) || 0x1c <= c && c <= 0x1f }
 
 func isNamePart(c rune) bool { return c == '_' || unicode.IsLetter(c) || unicode.IsDigit(c) }

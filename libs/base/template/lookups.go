@@ -21,7 +21,7 @@ func xcomPull(r *renderer, a arguments) Value {
 	return r.mapItems(ids, pull)
 }
 
-// pulled returns a task's output, or one key of it. What is missing is none, as in Airflow.
+// pulled implements xcom_pull: it returns a task's output, or one key of it. A missing one is None, as in Airflow.
 func (r *renderer) pulled(id, key string) Value {
 	read := func(from Value, name string) Value {
 		v, _ := r.member(from, name)
@@ -37,7 +37,7 @@ func (r *renderer) pulled(id, key string) Value {
 	return read(read(task, "output"), key)
 }
 
-// fetch makes a look-up once a rendering.
+// fetch looks up a variable or a connection, and caches it for the rest of the rendering.
 func (r *renderer) fetch(key string, lookup func() (Value, error)) Value {
 	v, known := r.fetched[key]
 	if !known {

@@ -12,7 +12,7 @@ var floatMethods = map[string]method{
 	"is_integer": getter(func(f float64) bool { return isFinite(f) && f == math.Trunc(f) }),
 }
 
-// The methods read attributes, and so methods, so the tables cannot be initial values.
+// The methods refer back to these tables, so declaring their values would be an initialization cycle.
 func init() {
 	tupleMethods = map[string]method{
 		"index": on(func(r *renderer, l *List, a arguments) Value { return int64(r.indexIn(l, r.bind(a, 1, "value")[0])) }),

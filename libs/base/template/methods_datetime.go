@@ -115,7 +115,7 @@ func (r *renderer) zoneOr(v Value, fallback *time.Location) *time.Location {
 	return r.zone(v)
 }
 
-// formatCost is how many bytes a character of a date's format can become.
+// formatCost is the most bytes that one character of a date format can expand to.
 const formatCost = 16
 
 func (r *renderer) strftime(m dateTime, format string) string {

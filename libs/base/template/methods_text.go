@@ -12,7 +12,7 @@ import (
 
 var textMethods map[string]method
 
-// format reads attributes, and so methods, so the table cannot be an initial value.
+// format refers back to this table, so declaring its value would be an initialization cycle.
 func init() {
 	all := map[string]func(r *renderer, text string, a arguments) Value{
 		"upper":        caseMethod(upper),

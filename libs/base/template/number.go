@@ -62,7 +62,8 @@ func isFinite(n Value) bool {
 
 func tooManyDigits() *Error { return failure("a number has more than %d digits", maxDigits) }
 
-// toExact takes a float for the number that it prints as, so that 0.1 equals 0.10.
+// toExact converts a number to an exact one. A float becomes the decimal that it prints as, so that 0.1 equals
+// 0.10.
 func toExact(n Value) decimal.Decimal {
 	var text string
 	switch n := n.(type) {
@@ -174,7 +175,7 @@ func (r *renderer) arithmetic(op string, a, b Value) Value {
 	return exactArithmetic(op, toExact(a), toExact(b), whole)
 }
 
-// intArithmetic reports false for what 64 bits may not hold.
+// intArithmetic is the fast path for int64. It reports false if the result may overflow.
 func intArithmetic(op string, x, y int64) (Value, bool) {
 	size := func(n int64) int { return bits.Len64(uint64(n ^ n>>63)) }
 	switch op {

@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// An Origin says who can have chosen a value. Of several values together, the greatest counts.
+// An Origin is how far a value is trusted, by who may have chosen it. A combination of values has the greatest of
+// their origins.
 type Origin int
 
 // The origins. They are sent in commands.
@@ -26,12 +27,12 @@ type Provenance struct {
 	Echoes func(text string) bool
 }
 
-// isOutside judges one value.
+// isOutside reports whether one value may have come from a trigger or an event.
 func (p Provenance) isOutside(origin Origin, text string) bool {
 	return origin == Outside || origin == Computed && p.Echoes != nil && p.Echoes(text)
 }
 
-// Derived returns the provenance of the parts of a value that the templates in written gave in c.
+// Derived returns the provenance for the parts of a value that was rendered from the templates in written, in c.
 func (c *Context) Derived(written Value) Provenance {
 	origin := c.OriginOf(written)
 	return Provenance{Of: func([]string) Origin { return origin }, Echoes: c.Provenance.Echoes}

@@ -2,9 +2,9 @@ package template
 
 import "slices"
 
-// An originAnalysis works out, without rendering, which values can end up in what a template prints.
-// A value that only chooses among others, as a condition or a key does, is not among them.
-// It ignores order and scope, so it may find too many, but never too few.
+// An originAnalysis is a static taint analysis: it finds which values can end up in a template's output. A value
+// that only selects among others, as a condition or a key does, does not count. It ignores order and scope, so it
+// may find too many, but never too few.
 type originAnalysis struct {
 	context *Context
 	// printed has the origin of each statement that prints a value.
@@ -21,7 +21,7 @@ type originAnalysis struct {
 	changed bool
 }
 
-// choosingFilters give a part of their input, and their arguments only say which.
+// choosingFilters return a part of their input. Their arguments only select it, and do not reach the output.
 var choosingFilters = []string{"select", "reject", "selectattr", "rejectattr", "sort", "unique", "min", "max", "dictsort"}
 
 // changingMethods put their arguments into the list or mapping that they are called on.
@@ -119,7 +119,8 @@ func (f *originAnalysis) macro(d *macroDefinition) Origin {
 	return f.statements(d.body)
 }
 
-// workflowMacro walks one once a pass. It is among the locals, under a name that no variable can have.
+// workflowMacro analyses a workflow's macro, once in each pass. Its origin is kept among the locals, under a name
+// that no variable can have.
 func (f *originAnalysis) workflowMacro(name string) Origin {
 	key := "macros." + name
 	if macro := f.context.Macros[name]; macro != nil && !f.walked[name] {

@@ -49,8 +49,8 @@ func (p *parser) endTag(end string) {
 	}
 }
 
-// statements reads up to a tag named in ends, the last of which closes the opener,
-// and returns that name, having taken it. Without ends it reads to the end of the source.
+// statements parses up to one of the tags named in ends, consumes that name, and returns it. The last of ends is
+// the one that closes the block. Without ends it parses to the end of the source.
 func (p *parser) statements(opener token, ends ...string) (body []statement, end string) {
 	outer := p.depth
 	p.nest()

@@ -12,9 +12,9 @@ var (
 	hostPart  = regexp.MustCompile(`^[a-zA-Z0-9_.:-]+$`)
 )
 
-// Path renders a file's path or URL, which values cannot lead out of the folder that
-// the author wrote before them. Where the author wrote nothing before it, the first value
-// may name the root, an absolute path or a URL, unless it is from outside. Other values in a URL are percent-encoded.
+// Path renders a file's path or URL. Values cannot escape the folder that the author wrote before them. If the
+// template starts with a value, that value may be an absolute path or a URL, unless it came from a trigger or an
+// event. Other values in a URL are percent-encoded.
 func (t *Template) Path(c *Context) (string, error) {
 	segments, err := t.URLSegments(c)
 	if err != nil {
@@ -75,7 +75,8 @@ func joinURL(segments []Segment) (string, error) {
 	return address.String(), nil
 }
 
-// CheckProgram refuses the name or the path of a program, unless what is from outside in it stays below a folder.
+// CheckProgram returns an error if an Outside value could choose the program to run, other than within a folder
+// that the author wrote.
 func (t *Template) CheckProgram(c *Context) error {
 	segments, err := t.URLSegments(c)
 	i := slices.IndexFunc(segments, func(s Segment) bool { return s.Outside && s.Text != "" })
@@ -97,8 +98,8 @@ var (
 	webScheme        = regexp.MustCompile(`^(?i)https?://`)
 )
 
-// CheckRoot refuses a path or an address in which a value from outside has a say in the host,
-// the bucket or the top folder. The segments are from URLSegments.
+// CheckRoot returns an error if an Outside value can affect the host, the bucket or the top folder of a path or
+// URL. The segments are from URLSegments.
 func CheckRoot(segments []Segment) error {
 	whole := joinSegments(segments)
 	hostEnd := len(throughHost.FindString(whole))

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// splitAuthorsStart parts the first segment of {{ '/srv/in/' ~ params.file }} into the author's
-// start and the rest, so that it is judged as /srv/in/{{ params.file }} is. Neither part is encoded.
+// splitAuthorsStart splits the first segment of {{ '/srv/in/' ~ params.file }} into the author's prefix and the
+// rest, so that it is checked like /srv/in/{{ params.file }}. Neither part is encoded.
 func (t *Template) splitAuthorsStart(c *Context, segments []Segment) []Segment {
 	if len(segments) == 0 || !segments[0].Outside {
 		return segments
@@ -32,7 +32,7 @@ func (t *Template) splitAuthorsStart(c *Context, segments []Segment) []Segment {
 	return slices.Concat([]Segment{written, given}, segments[1:])
 }
 
-// authorsStart is the longest text that the template's first tag joins other values to, and that is not from outside.
+// authorsStart returns the longest trusted prefix to which the template's first tag joins other values.
 func (t *Template) authorsStart(c *Context) string {
 	tag, isTag := t.body[0].(*printStatement)
 	if !isTag {

@@ -53,7 +53,7 @@ type refFinder struct {
 	undo []boundName
 	// guards are the paths that the enclosing conditions test.
 	guards [][]string
-	// macros wait for the end of their block, since they see names that are set after them.
+	// macros are analysed at the end of their block, since they see names that are set after their definition.
 	macros []*macroDefinition
 }
 

@@ -9,8 +9,8 @@ const (
 	megabyte = 1_000_000
 	// maxSize bounds the output, and each value on the way to it.
 	maxSize = 16 * megabyte
-	// maxAllocation bounds all the values of one rendering together. An item takes about twice
-	// what it counts, so this fits a service of 512 MiB even if all are kept.
+	// maxAllocation limits the total size of the values that one rendering makes. An item uses about twice the memory
+	// that it is charged, so this fits a service of 512 MiB even if all are kept.
 	maxAllocation = 128 * megabyte
 	// itemSize is what an item of a list counts towards maxSize.
 	itemSize      = 8
@@ -18,7 +18,7 @@ const (
 	maxValueDepth = 1000
 	maxCallDepth  = 100
 
-	// Work is counted in steps, so that the clock is read seldom, and never in a short template.
+	// Work is counted in steps, and the clock is read only after many, so a short template never reads it.
 	stepsPerCheck = 2048
 	bytesPerStep  = 16
 	exactSteps    = 32
@@ -112,7 +112,7 @@ func (r *renderer) checkClock() {
 	}
 }
 
-// untimed runs a look-up, whose time is not the template's.
+// untimed runs a look-up without counting it towards the template's time limit.
 func (r *renderer) untimed(lookup func() (Value, error)) Value {
 	var start time.Time
 	if !r.deadline.IsZero() {
@@ -136,7 +136,7 @@ func checkSize(bytes int) {
 	}
 }
 
-// charge accounts for a value of the given size, best before it is made.
+// charge counts a value of the given size against the memory limits. Call it before allocating, where possible.
 func (r *renderer) charge(bytes int) {
 	if r.unlimited {
 		return
@@ -170,8 +170,8 @@ func (r *renderer) descend() {
 	}
 }
 
-// resolve turns what an expression or a container gave into a value to work on.
-// It fetches a Lazy, and raises a Failure or an undefined.
+// resolve returns the plain value behind the result of an expression or an item of a container. It fetches a Lazy,
+// and raises the error of a Failure or an undefined.
 func (r *renderer) resolve(v Value) Value {
 	switch held := v.(type) {
 	case *List, *Dict:

@@ -12,7 +12,7 @@ type SegmentKind int
 
 // The kinds of Segment.
 const (
-	// Literal is the author's text, or a value under `| raw`. It is pasted.
+	// Literal is the author's text, or a value under `| raw`. It is inserted unescaped.
 	Literal SegmentKind = iota
 	// Data is a value, to be bound or escaped.
 	Data
@@ -20,7 +20,7 @@ const (
 	Identifier
 )
 
-// A Segment is a piece of a rendering. The Text of all of them is the template's Text.
+// A Segment is a piece of a rendering. The segments' Text, concatenated, is what [Template.Text] returns.
 type Segment struct {
 	Kind SegmentKind
 	Text string

@@ -47,7 +47,7 @@ func (s *withStatement) run(r *renderer) {
 	r.runIn(inner, s.body)
 }
 
-// A namespace carries values out of a loop, whose own names end with each round.
+// A namespace carries values out of a loop, whose own variables last for one iteration.
 type namespace struct{ attributes *Dict }
 
 func (r *renderer) assign(scope *frame, t *target, v Value) {
@@ -73,7 +73,7 @@ func (r *renderer) assign(scope *frame, t *target, v Value) {
 	}
 }
 
-// A loop is the variable of that name.
+// A loop is Jinja's `loop` variable.
 type loop struct {
 	items        []Value
 	index, depth int

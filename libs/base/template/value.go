@@ -24,7 +24,7 @@ func (t Table) dict() *Dict {
 	return DictOf("connection", t.Connection, "table", t.Name, "row_count", t.RowCount)
 }
 
-// A Failure stands for a value that cannot be had. Reading it is that error.
+// A Failure stands for a value that is unavailable. Reading it raises its error.
 type Failure struct{ Err error }
 
 // A Lazy stands for a value that is fetched when it is read. It is called at each
@@ -39,7 +39,7 @@ type List struct {
 	shape *shape
 }
 
-// A shape makes a List one of Python's other sequences, which cannot be changed.
+// A shape makes a List behave as one of Python's immutable sequences, such as a tuple.
 type shape struct {
 	// open and end stand around the items in print, unless there is a fixed text.
 	open, end, text string
@@ -182,7 +182,7 @@ func listOf[T any](items []T) *List {
 	return NewList(values...)
 }
 
-// export readies a value to leave the package, with only the types that Value lists.
+// export converts a value for callers outside the package, to only the types that Value lists.
 func (r *renderer) export(v Value) Value {
 	v, _ = r.exportChanged(v)
 	return v

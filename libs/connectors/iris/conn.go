@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/iris/wire"
 )
 
-// A conn is one server process. It has one request outstanding at a time.
+// A conn is a connection to one server process. It has one request outstanding at a time.
 type conn struct {
 	config *Config
 	socket net.Conn
@@ -22,7 +22,7 @@ type conn struct {
 	out    []byte
 
 	compactDoubles bool
-	features       int // as granted
+	features       int // as negotiated at login
 	process        int
 
 	nextID, lastStatement uint32
@@ -85,7 +85,7 @@ func (c *conn) await(ctx context.Context, request, buffer []byte) (reply wire.Me
 	return reply, fmt.Errorf("%w: %w", lostError{}, err)
 }
 
-// abandon hangs up, on which the server rolls back.
+// abandon closes the socket, which makes the server roll back.
 func (c *conn) abandon() {
 	c.broken = true
 	_ = c.socket.Close()
@@ -105,7 +105,7 @@ func (c *conn) call(ctx context.Context, code wire.Code, statement uint32, body 
 	return reply, c.check(ctx, reply)
 }
 
-// check asks for the text of a failure, which a reply does not carry.
+// check returns an error for a failed reply. The reply has only a code, so it asks the server for the message.
 func (c *conn) check(ctx context.Context, reply wire.Message) error {
 	if !reply.Code.Failed() {
 		return nil
@@ -131,7 +131,8 @@ func (c *conn) Ping(ctx context.Context) error { return c.command(ctx, "SELECT 1
 
 func (c *conn) IsValid() bool { return !c.broken }
 
-// ResetSession has sent nothing of the caller's yet, so a bad connection may be replaced.
+// ResetSession may report a bad connection for database/sql to replace, since none of the caller's statements has
+// been sent yet.
 func (c *conn) ResetSession(ctx context.Context) error {
 	if c.broken || c.isolated && c.command(ctx, setIsolation+"READ UNCOMMITTED") != nil {
 		return driver.ErrBadConn
@@ -140,7 +141,7 @@ func (c *conn) ResetSession(ctx context.Context) error {
 	return nil
 }
 
-// Close waits briefly for the server to hang up, by when it has freed the licence.
+// Close waits briefly for the server to close its end, which means that it has released the licence.
 func (c *conn) Close() error {
 	if !c.broken {
 		_ = c.socket.SetDeadline(time.Now().Add(250 * time.Millisecond))
@@ -182,7 +183,7 @@ type transaction struct {
 
 func (t transaction) Commit() error { return t.end(t.ctx, wire.Commit) }
 
-// Rollback leaves it to hanging up if the context has ended, so that it never waits on a dead server.
+// Rollback only closes the socket if the context has ended, so that it never waits on a dead server.
 func (t transaction) Rollback() error { return t.end(t.ctx, wire.Rollback) }
 
 func (t transaction) end(ctx context.Context, code wire.Code) error {

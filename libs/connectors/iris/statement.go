@@ -11,7 +11,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/iris/wire"
 )
 
-// A statement runs by its id once the server holds it, and otherwise by its text.
+// A statement is sent by its id once the server has prepared it, and otherwise as text.
 type statement struct {
 	text
 	conn    *conn
@@ -39,7 +39,7 @@ func (c *conn) PrepareContext(ctx context.Context, sql string) (driver.Stmt, err
 	return s, s.prepare(ctx)
 }
 
-// canPrepare is false under the features for which the reply to a Prepare is not known.
+// canPrepare reports whether Prepare can be used. With some features on, the format of its reply is unknown.
 func (c *conn) canPrepare() bool { return c.features&(wire.PackedRows|wire.FastInsert) == 0 }
 
 func (s *statement) source() wire.List { return wire.List{}.Statement(s.sql, len(s.names)) }
@@ -76,7 +76,7 @@ var errNoContext = errors.New("use the method that takes a context")
 func (s *statement) Exec([]driver.Value) (driver.Result, error) { return nil, errNoContext }
 func (s *statement) Query([]driver.Value) (driver.Rows, error)  { return nil, errNoContext }
 
-// oneSet encodes the values of one run.
+// oneSet encodes the arguments of one execution.
 func (s *statement) oneSet(args []driver.NamedValue) (wire.List, error) {
 	values, err := s.arrange(args)
 	if err != nil {
@@ -95,7 +95,7 @@ func (s *statement) QueryContext(ctx context.Context, args []driver.NamedValue) 
 		return nil, err
 	}
 	seconds := 0
-	if deadline, ok := ctx.Deadline(); ok { // the socket's comes first; this one stops the server
+	if deadline, ok := ctx.Deadline(); ok { // the socket's deadline fires first; this timeout stops the query on the server
 		seconds = int(math.Ceil(time.Until(deadline).Seconds())) + 1
 	}
 	page, id, err := s.firstPage(ctx, body.Ints(seconds, 0))
@@ -106,7 +106,8 @@ func (s *statement) QueryContext(ctx context.Context, args []driver.NamedValue) 
 	return r, r.take(page)
 }
 
-// firstPage uses a prepared id only once, since the id is also the cursor, which may yet be read.
+// firstPage runs a query and returns its first page. It uses a prepared id only once, since the id also names the
+// cursor, which the caller may still be reading.
 func (s *statement) firstPage(ctx context.Context, values wire.List) (page wire.Message, id uint32, err error) {
 	c := s.conn
 	id = s.id

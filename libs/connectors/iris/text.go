@@ -24,8 +24,8 @@ var (
 	tokens = regexp.MustCompile(`(?s)'[^']*'|"[^"]*"|` + comment + `|\?|\B:[A-Za-z_]\w*|;[\s;]*$`)
 )
 
-// parseText marks the parameters, unless there are no values for any. So a routine's
-// body, which has its own uses for ? and :name, passes as it is.
+// parseText rewrites the parameters in the server's notation. Without values it leaves ? and :name alone, since a
+// routine's body has its own uses for them.
 func parseText(sql string, hasValues bool) text {
 	verb := strings.ToUpper(queryStart.FindStringSubmatch(sql)[1])
 	t := text{isQuery: verb == "SELECT" || verb == "WITH"}

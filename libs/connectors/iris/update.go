@@ -10,13 +10,14 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/iris/wire"
 )
 
-// No limit of the server's on a batch is known, so these are cautious.
+// The server's limits on a batch are unknown, so these are conservative.
 const (
 	batchRows  = 1000
 	batchBytes = 1 << 20
 )
 
-// batch runs in a transaction, its own if need be, because the sets before a bad one may stay applied.
+// batch runs the statement once for each set of values. It begins a transaction if none is open, because the sets
+// before a failed one might otherwise stay applied.
 func (s *statement) batch(ctx context.Context, sets [][]any) (int64, error) {
 	if s.conn.inTransaction || len(sets) == 0 {
 		return s.updateAll(ctx, sets)
@@ -92,7 +93,8 @@ func (s *statement) update(ctx context.Context, values wire.List, sets int) (int
 	return c.counts(r, 1)
 }
 
-// counts demands one count for each set of a batch, since how a server tells of a bad row is not known.
+// counts sums the row counts in a reply. It requires one for each set of a batch, since it is unknown how a server
+// reports a failed row.
 func (c *conn) counts(r *wire.Reader, sets int) (total int64, _ error) {
 	n := 0
 	for ; r.More(); n++ {

@@ -90,7 +90,7 @@ func Decode(item wire.Item, shape wire.Shape) (driver.Value, error) {
 		if whole, err := strconv.ParseInt(exact, 10, 64); err == nil {
 			return whole, nil
 		}
-		return exact, err // IRIS does not hold an expression to its type
+		return exact, err // an expression's value may not fit its declared type
 	case wire.Bit:
 		exact, err := exactly(value, 0)
 		return exact != "0", err

@@ -23,12 +23,12 @@ func withGrace(ctx context.Context) (_ context.Context, release func()) {
 	}
 }
 
-// doAsync lets the server answer with a job, and then waits for that.
+// doAsync makes a request that the server may run as an asynchronous job, and waits for the result.
 func (c *Client) doAsync(ctx context.Context, slow call) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	// The request outlasts ctx by a little, since only its answer names the job to cancel.
+	// The request gets a grace period after ctx ends, since only its response names the job to cancel.
 	sending, release := withGrace(ctx)
 	defer release()
 	job, final := "", slow
@@ -60,7 +60,7 @@ func (c *Client) await(ctx context.Context, job string, final *call) (outcome er
 		return nil
 	}}
 	for began := time.Now(); !done; {
-		// Waiting a fifth of the time so far finds a result soon, with few requests.
+		// Polling at a fifth of the elapsed time notices a result soon, with few requests.
 		err := sleep(ctx, min(max(time.Since(began)/5, 3*time.Millisecond), time.Second))
 		if err == nil {
 			err = repeat(ctx, func() error { return c.send(ctx, poll) })
@@ -85,7 +85,8 @@ func (c *Client) cancelJob(ctx context.Context, job string, cause error) error {
 	return fmt.Errorf("%w; %w", cause, ErrCancelled)
 }
 
-// takeResult unwraps the answer that a poll carries, in v12's form or in v11's. One in neither is the answer itself.
+// takeResult unwraps the job's response from a poll, in the format of v12 or v11. A poll in neither format is the
+// response itself.
 func takeResult(poll *http.Response, final *call) (err error) {
 	if result := poll.Header.Get("asyncresult"); result != "" {
 		code, _, _ := strings.Cut(result, " ")

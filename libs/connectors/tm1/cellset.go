@@ -14,7 +14,7 @@ import (
 const (
 	// pageSize is how many cells or tuples one reply has. It bounds the server's buffer, since replies are streamed.
 	pageSize = 100_000
-	// NotWritable is the bit of a cell's Updateable property that says so.
+	// NotWritable is the bit in a cell's Updateable property that marks it as read-only.
 	NotWritable = 0x10000000
 )
 
@@ -26,7 +26,7 @@ type Value struct {
 	Text string
 }
 
-// A Kind says which of a Value's fields counts.
+// A Kind says which of a Value's fields is in use.
 type Kind uint8
 
 // The kinds.
@@ -54,13 +54,13 @@ type Cellset struct {
 	Axes []Axis
 }
 
-// An Axis is Size tuples.
+// An Axis is one axis of a cellset, with Size tuples.
 type Axis struct {
 	Size        int
 	Hierarchies []AxisHierarchy
 }
 
-// An AxisHierarchy is one place in an axis' tuples.
+// An AxisHierarchy holds one hierarchy's element for each tuple of an axis.
 type AxisHierarchy struct {
 	Dimension, Hierarchy string
 	// Names has each element once, and Tuples has the index in it for each tuple.
@@ -68,19 +68,20 @@ type AxisHierarchy struct {
 	Tuples []int32
 }
 
-// A Cell is one of a cellset. Axis 0 varies fastest with its Ordinal.
+// A Cell is one cell of a cellset. As Ordinal increases, axis 0 varies fastest.
 type Cell struct {
 	Ordinal int
 	Value
 	Consolidated, RuleDerived, ReadOnly bool
 }
 
-// A Query is MDX, and what is wanted of its result.
+// A Query is an MDX query, with the properties to fetch and the callbacks that receive its result.
 type Query struct {
 	MDX string
-	// Consolidated asks which cells are, and Flags also which are RuleDerived or ReadOnly.
+	// Consolidated fetches whether each cell is consolidated. Flags also fetches RuleDerived and ReadOnly.
 	Consolidated, Flags bool
-	// Begin is given the shape, and then Each every cell in order. After a fault, both begin again.
+	// Begin is called with the result's shape, and then Each with every cell in order. A retry starts again with
+	// Begin.
 	Begin func(*Cellset)
 	Each  func(*Cell)
 }
@@ -183,7 +184,8 @@ func (c *Client) readCells(ctx context.Context, path string, cells int, q Query)
 	})
 }
 
-// checkCount tells an axis without hierarchies that is empty from one that only adds nothing to the cells.
+// checkCount uses the cell count to tell whether an axis with no hierarchies is empty, or has one tuple with no
+// members.
 func (c *Client) checkCount(ctx context.Context, path string, axis *Axis) error {
 	var count int
 	err := c.get(ctx, path+"/Cells/$count", &count)

@@ -28,7 +28,7 @@ import (
 const (
 	// cleanupTimeout is what deleting, cancelling and logging out are given once a context has ended.
 	cleanupTimeout = 10 * time.Second
-	// tries is how often a request is made that is safe to repeat.
+	// tries is the most attempts at a request that is safe to repeat.
 	tries = 3
 )
 
@@ -98,7 +98,8 @@ func (c *Client) session() (cookie string, logins int) {
 	return c.cookie, c.logins
 }
 
-// logIn does nothing if another request has logged in since the caller saw that many logins.
+// logIn opens a session. seen is the login count that the caller last saw: if another request has logged in since,
+// it does nothing.
 func (c *Client) logIn(ctx context.Context, seen int) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -162,7 +163,7 @@ type call struct {
 	method, path, url string
 	body              []byte
 	contentType       string
-	// async asks the server to answer at once and work on, so that no gateway cuts it off and it can be cancelled.
+	// async asks the server to run the request as a job, so that no gateway times it out and it can be cancelled.
 	async bool
 	read  reader
 }
@@ -227,7 +228,8 @@ func (c *call) take(answer *http.Response) error {
 	return err
 }
 
-// send makes a request in the session. One that finds it expired did not run, and is made again.
+// send makes a request within the session. If the session has expired, the request did not run, so it logs in and
+// sends it again.
 func (c *Client) send(ctx context.Context, call *call) error {
 	cookie, logins := c.session()
 	err := c.exchange(ctx, call, "Cookie", cookie)
@@ -277,7 +279,7 @@ func repeat(ctx context.Context, try func() error) error {
 	}
 }
 
-// doWithRetry is do for a read, or a write of absolute values.
+// doWithRetry is do with retries, for idempotent requests: reads, and writes of absolute values.
 func (c *Client) doWithRetry(ctx context.Context, call *call) error {
 	return repeat(ctx, func() error { return c.do(ctx, call) })
 }

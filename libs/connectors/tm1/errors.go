@@ -12,7 +12,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
 )
 
-// An Error is an answer that is not a success.
+// An Error is an HTTP error response.
 type Error struct {
 	Status  int
 	Message string
@@ -28,7 +28,7 @@ func (e *Error) Error() string {
 
 func (e *Error) isOutOfMemory() bool { return strings.Contains(e.Message, "SystemOutOfMemory") }
 
-// errorOf reads the body, which has a message only if TM1 itself wrote it.
+// errorOf builds an Error from a response. The body has a message only if it came from TM1, and not from a proxy.
 func errorOf(status int, body io.Reader) *Error {
 	var document struct{ Error struct{ Message string } }
 	_ = json.NewDecoder(io.LimitReader(body, 64<<10)).Decode(&document)
@@ -51,7 +51,7 @@ func (e *ProcessError) Error() string {
 	return text + ": " + rowdata.Mark(e.Log) // which quotes the records that it failed on
 }
 
-// errLostCellset is what a new login makes of an open cellset.
+// errLostCellset means that an open cellset was lost with the session that made it.
 var errLostCellset = errors.New("the server no longer has the query's result")
 
 // A permanentError is a fault in the settings, or in the user's rights, that the client itself has found.

@@ -27,7 +27,7 @@ func (t ElementType) Code() int {
 	return slices.Index([]ElementType{Numeric, String, Consolidated}, t) + 1
 }
 
-// A Cube is the shape of one. Names are spelled as the server has them.
+// A Cube describes a cube and its dimensions. Names are spelled as the server has them.
 type Cube struct {
 	Name       string
 	Dimensions []Dimension
@@ -41,14 +41,15 @@ type Dimension struct {
 	Elements        []Element
 }
 
-// An Element may also be addressed by one of its Aliases.
+// An Element is a member of a dimension. It may also be addressed by one of its Aliases.
 type Element struct {
 	Name    string
 	Type    ElementType
 	Aliases []string `json:",omitempty"`
 }
 
-// HoldsAttributes reports whether consolidations have numbers of their own in the cube.
+// HoldsAttributes reports whether this is an attribute cube, in which consolidated elements store their own
+// values.
 func (c *Cube) HoldsAttributes() bool { return strings.HasPrefix(c.Name, AttributesPrefix) }
 
 // Position returns the place of a dimension in the cube, or -1.

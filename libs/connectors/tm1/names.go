@@ -19,7 +19,7 @@ func key(name string) string {
 	return "('" + escaped + "')"
 }
 
-// literal returns a string of the process language. It cannot hold a line break.
+// literal returns text as a TurboIntegrator string literal. It cannot hold a line break.
 func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 // splitUniqueName returns the dimension and the hierarchy that a unique name starts with.

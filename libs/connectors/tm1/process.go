@@ -27,7 +27,7 @@ func viewsOf(cube *Cube) string { return "/Cubes" + key(cube.Name) + "/Views" }
 func (c *Client) filePath(name string) string { return c.files() + key(name+".csv") }
 func viewPath(cube *Cube, name string) string { return viewsOf(cube) + key("}"+name) }
 
-// Sweep deletes what a write of that name left on the server when its process was killed.
+// Sweep deletes the file and the view that a write of that name left on the server, if its executor was killed.
 func (c *Client) Sweep(ctx context.Context, cube *Cube, name string) error {
 	if !c.Admin {
 		return nil
@@ -35,8 +35,8 @@ func (c *Client) Sweep(ctx context.Context, cube *Cube, name string) error {
 	return errors.Join(c.remove(ctx, c.filePath(name)), c.remove(ctx, viewPath(cube, name)))
 }
 
-// create makes something that will be deleted again. It awaits the answer even after a cancel,
-// or the delete could reach the server first.
+// create makes a temporary entity. It waits for the response even after a cancel, since otherwise the delete could
+// reach the server first.
 func (c *Client) create(ctx context.Context, path string, entity object) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
@@ -75,8 +75,8 @@ func (c *Client) writeByProcess(ctx context.Context, w Write) (err error) {
 	return c.writeByRequests(ctx, rest)
 }
 
-// split returns the file of the cells that a process can take, and the others: those with a line break,
-// and those with a colon in a name, which it would read as a hierarchy's.
+// split returns a data file of the cells that a process can load, and the remaining cells: those with a line
+// break, and those with a colon in an element's name, which a process reads as hierarchy:element.
 func (w *Write) split() (file []byte, rows int, rest *Cells) {
 	quote := func(text string) string { return `"` + strings.ReplaceAll(text, `"`, `""`) + `"` }
 	const unfit = "\n"
@@ -127,8 +127,8 @@ func (c *Client) upload(ctx context.Context, name string, content []byte) error 
 	return c.doWithRetry(ctx, &call{method: http.MethodPut, path: c.filePath(name) + "/Content", body: content, contentType: "application/octet-stream"})
 }
 
-// addLoad has the process read the file, and roll back unless that had every row. One that
-// clears also asks whether each cell can be written, so that it does not keep its clear without them.
+// addLoad makes the process load the file, and roll back unless it read every row. If the process also clears, it
+// checks that each cell is writable, so that the clear is never committed without the new values.
 func (c *Client) addLoad(process object, w Write, rows int) {
 	var variables []object
 	declare := func(name, kind string) {
@@ -166,7 +166,7 @@ func (c *Client) addLoad(process object, w Write, rows int) {
 	process["EpilogProcedure"] = fmt.Sprintf("IF(nWritten <> %d);\r\nProcessRollback;\r\nENDIF;", rows)
 }
 
-// run is never repeated here, since a process whose answer was lost may still be at work.
+// run executes a process, with no retry, since a process whose response was lost may still be running.
 func (c *Client) run(ctx context.Context, process object) error {
 	var result struct {
 		ProcessExecuteStatusCode string

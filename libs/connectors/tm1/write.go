@@ -50,7 +50,7 @@ func (c *Cube) HoldsText(elements []int32) bool {
 	return c.Dimensions[last].Elements[elements[last]].Type == String
 }
 
-// An elementTexts has, by dimension and element, some text for each element that has been asked for.
+// An elementTexts caches a formatted text for each element, by dimension and element index.
 type elementTexts struct {
 	cube   *Cube
 	format func(d *Dimension, name string) string
@@ -85,7 +85,8 @@ type Write struct {
 	Name string
 }
 
-// Write uses a file and a process if the user may, and else requests of some cells each.
+// Write loads the cells with a file and a process if the user may run processes, and otherwise in batched
+// requests.
 func (c *Client) Write(ctx context.Context, w Write) error {
 	if c.Admin {
 		return c.writeByProcess(ctx, w)
@@ -108,7 +109,8 @@ func (c *Client) writeByRequests(ctx context.Context, cells *Cells) error {
 	return nil
 }
 
-// update finds the cell for which a request is refused by halving it, since the server does not say.
+// update writes cells in one request. If that is refused, it bisects them to find the cause, since the server does
+// not name the cell.
 func (c *Client) update(ctx context.Context, cells *Cells, addresses *elementTexts) error {
 	body := []byte(`{"Updates":[`)
 	for i, value := range cells.Values {
@@ -162,8 +164,8 @@ func (c *Client) Inspect(ctx context.Context, cells *Cells, visit func(i int, no
 	return nil
 }
 
-// A Region is part of a cube. It has, by the position of a dimension, the indexes of leaves. One
-// that it does not have stands for all its leaves.
+// A Region is part of a cube. It maps a dimension's position to the indexes of its leaves in the region. A
+// dimension that is absent is included whole.
 type Region map[int][]int32
 
 func (r Region) mdx(cube *Cube) string {
@@ -182,7 +184,8 @@ func (r Region) mdx(cube *Cube) string {
 	return "SELECT NON EMPTY " + strings.Join(sets, " * ") + " ON 0 FROM " + Bracket(cube.Name)
 }
 
-// clearByRequests leaves the cells that rules give. It refuses, before it writes, one that the user may not write.
+// clearByRequests empties a region, except for rule-derived cells. It fails before writing anything if the user
+// may not write one of the cells.
 func (c *Client) clearByRequests(ctx context.Context, cube *Cube, region Region) error {
 	var axis *Axis
 	var filled []int

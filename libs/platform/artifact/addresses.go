@@ -14,11 +14,12 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// With a bucket, each process has a run's files at a path of its own. So outputs are stored with the
-// object's s3:// URL in place of a file:// URL, and with anyFolder at the start of a plain path.
+// anyFolder is the placeholder for a process's local cache folder. With a bucket, each process has a run's files
+// at a different path. So a stored output has the object's s3:// URL in place of a file:// URL, and anyFolder at
+// the start of a plain path.
 const anyFolder = "/sluice-artifacts/"
 
-// addresses rewrites the strings of JSON documents that start as the address of a run's file does.
+// addresses rewrites the paths and URLs of runs' files in JSON documents, between their local and portable forms.
 type addresses struct {
 	bucket, dir  string
 	own, general *regexp.Regexp
@@ -27,13 +28,13 @@ type addresses struct {
 func newAddresses(bucket, dir string) *addresses {
 	return &addresses{
 		bucket: bucket, dir: dir + "/",
-		// Only the folder's own name is spelled alike by every program, with links resolved or not.
+		// Match on the folder's base name alone, since the path above it depends on whether a program resolves symlinks.
 		own:     regexp.MustCompile(`"(file://)?/(?:[^"\s]*/)?` + filepath.Base(dir) + `/runs/`),
 		general: regexp.MustCompile(`"(` + regexp.QuoteMeta(bucket) + `|` + anyFolder + `)(runs/[0-9a-f-]{36}/(?:[^"\\]|\\.)+)"`),
 	}
 }
 
-// Generalize makes the paths of runs' files in a JSON document good for any machine.
+// Generalize rewrites the paths of runs' files in a JSON document into a form that any machine can use.
 func (s *Store) Generalize(document []byte) []byte {
 	a := s.addresses
 	if a == nil || !bytes.Contains(document, []byte(cachePrefix)) {
@@ -47,7 +48,7 @@ func (s *Store) Generalize(document []byte) []byte {
 	})
 }
 
-// Localize undoes Generalize for this process, and lists the keys that FetchAll needs to make the paths true.
+// Localize undoes Generalize for this process. It also lists the keys to give FetchAll, so that the paths exist.
 func (s *Store) Localize(document []byte) (local []byte, keys []string) {
 	a := s.addresses
 	if a == nil || !bytes.Contains(document, []byte("/runs/")) {
@@ -72,7 +73,8 @@ func (s *Store) Localize(document []byte) (local []byte, keys []string) {
 	return local, keys
 }
 
-// FetchAll passes over a file that is not there: that is for the task to find, if it reads it.
+// FetchAll downloads the files with those keys. It skips a missing one, which fails the task only if the task
+// reads it.
 func (s *Store) FetchAll(ctx context.Context, keys []string) error {
 	var group errgroup.Group
 	group.SetLimit(maxTransfers)

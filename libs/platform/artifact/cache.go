@@ -21,8 +21,8 @@ const (
 	idleTimeout = 30 * time.Second
 )
 
-// localCache is one process's folder for what it needs from a bucket as files. It has the layout of a
-// store, and loses a run's files, or a bundle, soon after their last use.
+// localCache is a folder in which one process keeps local copies of a bucket's objects. It has the same layout as
+// a folder store. A run's files, or a bundle, are evicted soon after their last use.
 type localCache struct {
 	dir      string
 	lock     *flock.Flock
@@ -39,7 +39,7 @@ type lease struct {
 	work *mirror
 }
 
-// newLocalCache also removes the folders of processes that were killed.
+// newLocalCache creates this process's cache folder, and removes those left by processes that were killed.
 func newLocalCache() (*localCache, error) {
 	temporary, err := filepath.Abs(os.TempDir())
 	if err != nil {
@@ -53,7 +53,7 @@ func newLocalCache() (*localCache, error) {
 		}
 		_ = lock.Close()
 	}
-	// It gets its name only once it is locked.
+	// Lock the folder before renaming it, so that no other process takes it for an abandoned one.
 	unnamed, err := os.MkdirTemp(temporary, "sluice-")
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func newLocalCache() (*localCache, error) {
 
 func (c *localCache) close() error { return errors.Join(os.RemoveAll(c.dir), c.lock.Close()) }
 
-// retain keeps the copy of key, with all else of its run, until ctx ends.
+// retain keeps the local copy of key, and the other files of its run, from eviction until ctx ends.
 func (c *localCache) retain(ctx context.Context, key string) *lease {
 	if parts := strings.SplitN(key, "/", 3); len(parts) == 3 {
 		key = parts[0] + "/" + parts[1]
@@ -106,7 +106,8 @@ func (c *localCache) evict(key string, h *lease) {
 
 func (c *localCache) newName() string { return filepath.Join(c.dir, uuid.NewString()) }
 
-// writeTemporary writes a file outside any run's folder. It is dated back, so that even a write in the same instant changes its time.
+// writeTemporary writes a file outside any run's folder. It backdates the modification time, so that even an
+// immediate second write changes it.
 func (c *localCache) writeTemporary(write func(io.Writer) error) (path string, err error) {
 	file, err := os.OpenFile(c.newName(), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
 	if err != nil {
@@ -122,7 +123,7 @@ func (c *localCache) writeTemporary(write func(io.Writer) error) (path string, e
 	return file.Name(), err
 }
 
-// Fetch returns where this machine has the file with that key, until ctx ends.
+// Fetch returns the local path of the file with that key. The path is valid until ctx ends.
 func (s *Store) Fetch(ctx context.Context, key string) (string, error) {
 	if !filepath.IsLocal(key) {
 		return "", errors.New(key + " is outside the store")

@@ -14,7 +14,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/location/local"
 )
 
-// NewFolder makes an empty folder among a run's artifacts, for the files of the attempt that ctx is of, and returns its path.
+// NewFolder creates an empty folder among a run's artifacts for one attempt's files, and returns its path. ctx is
+// the attempt's context.
 func (s *Store) NewFolder(ctx context.Context, run uuid.UUID) (string, error) {
 	if s.cache != nil {
 		s.cache.retain(ctx, RunFolder(run))
@@ -26,7 +27,7 @@ func (s *Store) NewFolder(ctx context.Context, run uuid.UUID) (string, error) {
 	return dir, nil
 }
 
-// Keep returns once a file or a folder inside the store is safe from a power cut, and all executors can fetch it.
+// Keep makes a file or folder inside the store durable, and available to all executors, before it returns.
 func (s *Store) Keep(ctx context.Context, name string) error {
 	var group errgroup.Group
 	group.SetLimit(maxTransfers)
@@ -48,7 +49,7 @@ func (s *Store) Keep(ctx context.Context, name string) error {
 	return err
 }
 
-// KeyOf is the key of what is at a path inside the store.
+// KeyOf returns the key for a path inside the store.
 func (s *Store) KeyOf(path string) string {
 	key, _ := filepath.Rel(s.dir, path)
 	return key

@@ -34,7 +34,7 @@ const (
 	useLock = "work.use"
 	// fillLock is held by the one executor that fills the folder.
 	fillLock = "work.fill"
-	// partFile is a file that is being written, so that no name is ever seen with half its content.
+	// partFile is the temporary name of a file that is being written, so that no reader sees a partial file.
 	partFile = "work.part"
 	// partsFolder likewise has the bundle's files until they are all on the disk.
 	partsFolder = "work.parts"
@@ -46,7 +46,7 @@ const (
 	maxParallelSyncs = 16
 )
 
-// A folderState says which bundle's files a working folder may have, and whether it was given them all.
+// A folderState records which bundle was unpacked into a working folder, and whether the unpacking finished.
 type folderState struct {
 	Bundle string `json:"bundle"`
 	Full   bool   `json:"full"`
@@ -65,9 +65,9 @@ func (f runFolder) lock(name string) *flock.Flock {
 	return flock.New(f.path(name), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o660))
 }
 
-// OpenFolder returns the run's own working folder, which every executor sees, and gives it the
-// bundle's files if it has not had them. A file that a task wrote is never replaced. The folder is
-// not tidied until release is called. Call KeepWork before that.
+// OpenFolder returns the run's working folder, which every executor sees, and unpacks the bundle into it on first
+// use. A file that a task wrote is never replaced. The folder is not tidied until release is called. Call KeepWork
+// before that.
 func (s *Store) OpenFolder(ctx context.Context, run uuid.UUID, bundle string) (dir string, release func(), err error) {
 	folder := s.runFolder(run)
 	if s.cache != nil {
@@ -98,7 +98,7 @@ func (f runFolder) has(bundle string) bool {
 	return err == nil && state == folderState{bundle, true}
 }
 
-// state is zero for a folder that has never been filled.
+// state reads the folder's state, which is zero if no bundle has been unpacked into it.
 func (f runFolder) state() (state folderState, err error) {
 	text, err := os.ReadFile(f.path(stateFile))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -170,7 +170,7 @@ func (f runFolder) addMissing(ctx context.Context, files []*zip.File) error {
 	if err := os.MkdirAll(f.path(workFolder), 0o770); err != nil {
 		return err
 	}
-	// A root does not follow a link that a task has made to somewhere else.
+	// os.Root does not follow a symlink that a task has pointed outside the folder.
 	work, err := os.OpenRoot(f.path(workFolder))
 	if err != nil {
 		return err

@@ -59,7 +59,7 @@ type mirror struct {
 	next   int
 	bundle string
 	files  map[string]knownFile
-	// conflicts has what others wrote to files that an attempt here has changed too.
+	// conflicts has other executors' changes to files that a local attempt has changed too.
 	conflicts map[string]change
 }
 
@@ -72,7 +72,7 @@ type lockedMirror struct {
 	*mirror
 	*Store
 	run string
-	// root does not follow a link that a task has made to somewhere else.
+	// root does not follow a symlink that a task has pointed outside the folder.
 	root *os.Root
 }
 
@@ -196,7 +196,7 @@ func (v *lockedMirror) changedHere(name string) bool {
 	return err == nil && info.Mode().IsRegular() && fingerprintOf(v.path(name)) != v.files[name].fingerprint
 }
 
-// materialize makes a name what k says. part has a file's content.
+// materialize creates or replaces the local entry that k describes. For a file, part is the path of its content.
 func (v *lockedMirror) materialize(k knownFile, part string) (err error) {
 	if old, err := v.root.Lstat(k.Name); err == nil && (old.Mode().Type() != k.Mode.Type() || k.Mode&fs.ModeSymlink != 0) {
 		_ = v.root.RemoveAll(k.Name)
@@ -257,7 +257,7 @@ func (v *lockedMirror) unpack(ctx context.Context, bundle string) error {
 			return err
 		}
 		defer content.Close()
-		info, _ := file.Info() // a zip file's are in memory
+		info, _ := file.Info() // this cannot fail, since a zip file's directory is in memory
 		sum := sha256.New()
 		part, err := v.cache.writeTemporary(func(out io.Writer) error {
 			_, err := io.Copy(io.MultiWriter(out, sum), content)

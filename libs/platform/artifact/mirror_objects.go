@@ -52,8 +52,8 @@ func (v *lockedMirror) fetchContent(ctx context.Context, c change) (part string,
 	return part, nil
 }
 
-// sendContents stores the changed files by their content. It takes out of changes those that an
-// attempt still at work has changed again or removed, since that attempt will send them.
+// sendContents uploads the changed files under their content hashes. It deletes from changes any file that a
+// running attempt has since changed or removed, because that attempt will send it.
 func (v *lockedMirror) sendContents(ctx context.Context, changes map[string]knownFile) error {
 	stale, err := v.uploadAll(ctx, changes, v.contentKey)
 	for _, name := range stale {
@@ -62,7 +62,7 @@ func (v *lockedMirror) sendContents(ctx context.Context, changes map[string]know
 	return err
 }
 
-// publish gives the objects under the files' own names the changes that the journal has taken.
+// publish applies changes that are in the journal to the objects that are stored under the files' own names.
 func (v *lockedMirror) publish(ctx context.Context, changes map[string]knownFile) error {
 	// Some servers cannot hold a file and a folder of one name, so what was a file goes first.
 	for name, k := range changes {
@@ -77,7 +77,7 @@ func (v *lockedMirror) publish(ctx context.Context, changes map[string]knownFile
 	return err
 }
 
-// uploadAll stores the changed files, and names those that no longer have the content of their change.
+// uploadAll uploads the changed files, and returns the names of those that have changed again since the scan.
 func (v *lockedMirror) uploadAll(ctx context.Context, changes map[string]knownFile, keyOf func(change) string) (stale []string, _ error) {
 	staleNames := make(chan string, len(changes))
 	var uploads errgroup.Group

@@ -20,14 +20,14 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/location/local"
 )
 
-// A fingerprint changes whenever a file does, even if a task keeps its size and its time.
+// A fingerprint changes whenever a file does, even if a task preserves its size and modification time.
 type fingerprint struct {
 	inode             uint64
 	size              int64
 	modified, changed int64
 }
 
-// clockTick is longer than the step in which the kernel dates files.
+// clockTick is longer than the resolution of the kernel's file timestamps.
 const clockTick = 11 * time.Millisecond
 
 func fingerprintOf(path string) fingerprint {
@@ -41,7 +41,7 @@ func fingerprintOf(path string) fingerprint {
 // ErrConflict says that two executors changed one file at once, and that this attempt's change was dropped.
 var ErrConflict = errors.New("give each a file of its own, or order them with `needs`")
 
-// KeepWork makes what has changed in a working folder from OpenFolder known to all executors.
+// KeepWork publishes the changes in a working folder from OpenFolder to all executors.
 func (s *Store) KeepWork(ctx context.Context, run uuid.UUID) error {
 	if s.cache == nil {
 		return nil
@@ -54,8 +54,8 @@ func (s *Store) KeepWork(ctx context.Context, run uuid.UUID) error {
 	return nil
 }
 
-// push sends the changes, and then takes the journal's next number for them. Of two
-// processes that change one file at once, the second to get a number fails.
+// push uploads the changes, and then records them as the journal's next entry. If two processes change one file at
+// once, the second to write its entry fails.
 func (v *lockedMirror) push(ctx context.Context) (refusal error) {
 	changes, err := v.scan()
 	if err != nil || len(changes)+len(v.conflicts) == 0 {
@@ -114,7 +114,8 @@ func (v *lockedMirror) dropConflicts(ctx context.Context, changes map[string]kno
 	return lost, nil
 }
 
-// scan returns what differs from what is known. Pipes, sockets, Python's caches and half-written files do not count.
+// scan returns the files that have changed since they were last fetched or sent. It ignores pipes, sockets,
+// Python's caches and partial files.
 func (v *lockedMirror) scan() (map[string]knownFile, error) {
 	changes, seen := map[string]knownFile{}, map[string]bool{}
 	err := fs.WalkDir(v.root.FS(), ".", func(name string, file fs.DirEntry, err error) error {

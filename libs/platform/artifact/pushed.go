@@ -12,14 +12,14 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/location/local"
 )
 
-// A Python task may push values for later tasks, beside its output. They are one JSON object,
-// which each attempt drops and a successful one puts.
+// A Python task may push values for later tasks, in addition to its output. They are stored as one JSON object,
+// which each attempt deletes at its start and writes if it succeeds.
 
 func pushedKey(id record.TaskID) string {
 	return fmt.Sprintf("%s/pushed/%s/%d.json", RunFolder(id.Run), id.Task, id.Item)
 }
 
-// PutPushed returns once the values are on disk.
+// PutPushed stores a task's pushed values durably.
 func (s *Store) PutPushed(ctx context.Context, id record.TaskID, document []byte) error {
 	if err := s.write(ctx, pushedKey(id), document); err != nil {
 		return fmt.Errorf("keep the values that the task pushed: %w", err)
@@ -41,7 +41,7 @@ func (s *Store) DropPushed(ctx context.Context, id record.TaskID) error {
 	return local.Sync(filepath.Dir(path))
 }
 
-// Pushed returns an empty object for a task that pushed nothing.
+// Pushed returns a task's pushed values, or an empty JSON object if it has none.
 func (s *Store) Pushed(ctx context.Context, id record.TaskID) ([]byte, error) {
 	document, err := s.read(ctx, pushedKey(id))
 	if errors.Is(err, fs.ErrNotExist) {

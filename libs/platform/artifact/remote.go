@@ -116,7 +116,8 @@ func (s *Store) copyToBucket(ctx context.Context, key string, content io.Reader,
 	})
 }
 
-// uploadOnce refuses a server that ignores the condition, since a second writer would then undo the first unnoticed.
+// uploadOnce uploads an object, or returns fs.ErrExist if the key is taken. It first checks that the server
+// honours If-None-Match, since otherwise a second writer would silently overwrite the first.
 func (s *Store) uploadOnce(ctx context.Context, key string, content io.ReadSeeker) error {
 	for tries := 0; !s.refusesTakenKeys.Load(); tries++ {
 		if tries == 2 {
@@ -149,7 +150,7 @@ func (s *Store) download(ctx context.Context, key string) (path string, err erro
 	return path, err
 }
 
-// deleteObject returns no error if there is none.
+// deleteObject deletes an object. A missing one is not an error.
 func (s *Store) deleteObject(ctx context.Context, key string) error {
 	if err := s.withRetry(ctx, func() error { return s.bucket.Delete(ctx, key) }); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -157,7 +158,8 @@ func (s *Store) deleteObject(ctx context.Context, key string) error {
 	return nil
 }
 
-// list passes on the keys under a folder in order, until see returns false. With a delimiter, folders stand for what they hold.
+// list calls see with each key under a folder, in order, until it returns false. With a delimiter, a subfolder is
+// listed in place of its contents.
 func (s *Store) list(ctx context.Context, folder, delimiter string, see func(key string) bool) error {
 	for token := blob.FirstPageToken; len(token) > 0; {
 		var page []*blob.ListObject

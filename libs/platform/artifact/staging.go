@@ -14,8 +14,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/location/local"
 )
 
-// A Staging is a folder among a run's artifacts, in which the items of a task leave data for one another.
-// It serves one attempt, which calls Keep after it writes a file by other means than Write, and Fetch before it reads one.
+// A Staging is a folder among a run's artifacts, through which the items of a task exchange data. Each value
+// serves one attempt. Call Keep after writing a file other than with Write, and Fetch before reading one.
 type Staging struct {
 	// Dir is not made until something is written.
 	Dir string
@@ -32,11 +32,11 @@ func (s *Store) Staging(ctx context.Context, run uuid.UUID, task string) Staging
 	return Staging{filepath.Join(s.runFolder(run).path("staged"), task), s, ctx}
 }
 
-// Keep returns once the file is safe, and all executors can fetch it.
+// Keep makes the file durable, and available to all executors, before it returns.
 func (s Staging) Keep(file string) error { return s.store.Keep(s.ctx, file) }
 
-// Write replaces a file and keeps it. The folders above it are synced only with a folder's first file,
-// so attempts that write side by side need one to have been written before them.
+// Write replaces a file durably. Parent folders are synced only when a folder's first file is written, so write
+// one file before concurrent attempts write theirs.
 func (s Staging) Write(file string, write func(io.Writer) error) error {
 	_, missing := os.Stat(filepath.Dir(file))
 	if err := local.ReplaceFile(file, write); err != nil || missing == nil && s.store.cache == nil {
@@ -65,7 +65,7 @@ func (s Staging) KeepAs(file, name string) (err error) {
 	return nil
 }
 
-// Fetch gives this machine the file as it was last kept. It is fs.ErrNotExist if there is none.
+// Fetch makes the latest stored version of the file available locally. It returns fs.ErrNotExist if there is none.
 func (s Staging) Fetch(file string) error {
 	if s.store.cache == nil {
 		_, err := os.Stat(file)

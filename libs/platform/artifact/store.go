@@ -1,5 +1,5 @@
-// Package artifact keeps what is too large for a message or a row. Every service
-// of a deployment must reach the same store.
+// Package artifact stores data that is too large for a message or a database row. Every service of a deployment
+// must reach the same store.
 package artifact
 
 import (
@@ -91,8 +91,8 @@ func Key(folder string, data []byte) string {
 	return path.Join(folder, hex.EncodeToString(sum[:]))
 }
 
-// Put stores data in folder and returns its key. The object is on disk by then,
-// so a committed row never refers to one that a power cut took.
+// Put stores data in folder and returns its key. The object is durable by then, so a committed row never refers to
+// one that was lost in a power cut.
 func (s *Store) Put(ctx context.Context, folder string, data []byte) (string, error) {
 	key := Key(folder, data)
 	if err := s.write(ctx, key, data); err != nil {

@@ -79,7 +79,8 @@ func (s *Store) removeUnchanged(folder runFolder, bundle string) error {
 	return err
 }
 
-// unchanged compares content, since a task may keep a file's size and time. In doubt it returns false.
+// unchanged reports whether a file is still as the bundle has it. It compares content, since a task may preserve
+// the size and modification time. It returns false on any error.
 func unchanged(work *os.Root, file *zip.File) bool {
 	const runnable = 0o100
 	info, err := work.Lstat(file.Name)
@@ -90,7 +91,7 @@ func unchanged(work *os.Root, file *zip.File) bool {
 	return now != nil && bytes.Equal(now, digest(file.Open()))
 }
 
-// digest is nil for what cannot be read.
+// digest returns the SHA-256 of content, or nil if it cannot be read.
 func digest[F io.ReadCloser](content F, err error) []byte {
 	if err != nil {
 		return nil

@@ -82,7 +82,7 @@ type Column struct {
 
 func hasLayout(features int) bool { return features&(PackedRows|FastInsert) != 0 }
 
-// Columns appends the description of flat rows, under the features that a login was granted.
+// Columns appends the description of a result with flat rows. features are those negotiated at login.
 func (l List) Columns(columns []Column, features int) List {
 	if hasLayout(features) {
 		l = l.Int(0)
@@ -109,7 +109,7 @@ func (l List) Columns(columns []Column, features int) List {
 	return l
 }
 
-// Columns reads the description of a result, under the features that a login was granted.
+// Columns reads the description of a result. features are those negotiated at login.
 func (r *Reader) Columns(features int) (columns []Column) {
 	packed := false
 	if hasLayout(features) {

@@ -1,5 +1,5 @@
-// Package wire encodes and decodes the protocol of the InterSystems IRIS superserver, for both
-// of its ends. The vendor does not publish it; docs/iris.md says what this reading rests on.
+// Package wire encodes and decodes the protocol of the InterSystems IRIS superserver, for both client and server.
+// The vendor does not publish it; docs/iris.md gives the sources of this implementation.
 package wire
 
 import (
@@ -10,7 +10,7 @@ import (
 	"slices"
 )
 
-// A Code names a request by two letters. A reply has its status in the same place.
+// A Code is the two-letter type of a request. In a reply, the same field holds the status.
 type Code uint16
 
 // The requests.

@@ -27,7 +27,7 @@ const (
 // MaxString is how many characters a string holds.
 const MaxString = 3_641_144
 
-// A List is a run of items in the $LIST format. Its methods append one.
+// A List is a sequence of items in the $LIST format. Each of its methods appends one.
 type List []byte
 
 func (l List) header(size int, kind byte) List {
@@ -43,7 +43,7 @@ func (l List) header(size int, kind byte) List {
 // Null appends NULL.
 func (l List) Null() List { return append(l, 2, narrow) }
 
-// Bytes appends binary data. No bytes are sent as one zero, as empty text is.
+// Bytes appends binary data. Empty data is sent as a single zero byte, as empty text is.
 func (l List) Bytes(data []byte) List {
 	if len(data) == 0 {
 		return l.Text("")
@@ -93,7 +93,7 @@ func Length(text string) (units int) {
 	return units
 }
 
-// significant is how many low bytes of a number say more than its sign does.
+// significant returns how many low bytes of n are more than sign extension.
 func significant(n int64) int { return (bits.Len64(uint64(n^n>>63)) + 7) / 8 }
 
 func (l List) low(n int64, size int) List {
@@ -123,7 +123,7 @@ func (l List) Decimal(d Decimal) List {
 	return append(l.header(size+1, positiveDecimal+byte(uint64(d.Mantissa)>>63)), byte(d.Exponent)).low(d.Mantissa, size)
 }
 
-// Float appends all 8 bytes of a float, with the type that a handshake with CompactDoubles, or without, calls for.
+// Float appends a float as 8 bytes. Its item type depends on whether the handshake negotiated CompactDoubles.
 func (l List) Float(f float64, compactDoubles bool) List {
 	kind := byte(float)
 	if compactDoubles {
@@ -145,7 +145,7 @@ func (l List) CompactFloat(f float64) List {
 	return append(l.header(len(data), kind), data...)
 }
 
-// Scrambled appends a user's name or password as a login has it. That hides nothing from whoever reads the wire.
+// Scrambled appends a user name or password in the obfuscated form of a login. This is not encryption.
 func (l List) Scrambled(text string) List {
 	units := utf16.Encode([]rune(text))
 	slices.Reverse(units)
@@ -317,7 +317,7 @@ func (r *Reader) Int() int {
 	return n
 }
 
-// Count reads how many things follow, which cannot be more than there are bytes.
+// Count reads the number of items that follow. It fails if that exceeds the bytes that are left.
 func (r *Reader) Count() int {
 	n := r.Int()
 	if n < 0 || n > len(r.Rest) {

@@ -11,7 +11,8 @@ type Request struct {
 	SQL string
 	// Sets has the values of the parameters, once for each time that the statement is to run.
 	Sets [][]any
-	// Samples has a zero of the right type for each parameter that the client has made of a number in the text, and otherwise nil.
+	// Samples has, for each parameter that the client extracted from a numeric literal in the SQL, a zero of that
+	// type. For any other parameter it has nil.
 	Samples []any
 	// Timeout is in seconds. It and MaxRows are 0 for no limit.
 	Timeout, MaxRows int

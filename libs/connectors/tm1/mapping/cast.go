@@ -11,15 +11,15 @@ import (
 
 // A Notation is how the numbers among a source's text are written.
 type Notation struct {
-	// Decimal is the mark, "." or ",". Without it, each number speaks for itself. One that reads
-	// both ways follows the others, or else is refused; but 1.250 has a point, unless AmbiguousPoint.
+	// Decimal is the decimal mark, "." or ",". If it is empty, the mark is detected for each number. An ambiguous
+	// number follows the others, or else is refused; but 1.250 is read with a decimal point, unless AmbiguousPoint.
 	Decimal        string
 	AmbiguousPoint bool
 	// Nulls are the texts that mean "no number".
 	Nulls []string
 }
 
-// A parsedNumber is a text as a number, with a point and with a comma.
+// A parsedNumber is a text parsed both ways: with a decimal point, and with a decimal comma.
 type parsedNumber struct {
 	numbers [2]float64
 	ok      [2]bool

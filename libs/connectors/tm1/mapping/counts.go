@@ -50,7 +50,7 @@ func (c *Counts) Add(other Counts) {
 	}
 }
 
-// TotalDropped is for all reasons.
+// TotalDropped returns the number of rows dropped for any reason.
 func (c *Counts) TotalDropped() (rows int) {
 	for _, n := range c.Dropped {
 		rows += n

@@ -40,7 +40,7 @@ type join struct {
 	partners []int32
 }
 
-// join matches on the columns that both have, but for the cells' values and those in without.
+// join matches rows on the columns that both tables have, except the value column and those in without.
 func (s *Step) join(data *Table, lookup *Lookup, wanted []*Column, without []string, strict bool, counts *Counts) (*join, error) {
 	var ours, theirs []*Column
 	for i := range data.Columns {
@@ -57,7 +57,7 @@ func (s *Step) join(data *Table, lookup *Lookup, wanted []*Column, without []str
 	index := lookup.indexBy(theirs, wanted, strict)
 	keys := index.grouping.over(ours)
 	j := &join{data: data, partners: make([]int32, data.Rows)}
-	// Most rows need no look-up, since the last with their code in the first column has the same key.
+	// Most rows need no look-up, since they have the same key as the previous row with the same first column.
 	lastWith := make([]int32, len(ours[0].Values))
 	for row := range data.Rows {
 		like := int(lastWith[ours[0].Codes[row]]) - 1
@@ -188,7 +188,7 @@ func (s *Step) mapAndJoin(data *Table, lookup *Lookup, counts *Counts) (*Table, 
 	return result.Drop(s.Dropped...), nil
 }
 
-// appendApart adds a column. If there is one of its name, the two get the endings _x and _y.
+// appendApart adds a column. If the name is taken, the two columns get the suffixes _x and _y, as in pandas.
 func (t *Table) appendApart(column Column) *Table {
 	columns := slices.Clone(t.Columns)
 	if i := t.Find(column.Name); i >= 0 {
@@ -224,7 +224,7 @@ func (s *Step) cartesian(data *Table, lookup *Lookup) (*Table, error) {
 // MaxRows is the size of the largest slice, since one is mapped in memory.
 const MaxRows = 20_000_000
 
-// CheckSize refuses a slice of more.
+// CheckSize returns an error for a slice of more than MaxRows.
 func CheckSize(rows int) error {
 	if rows > MaxRows {
 		return fmt.Errorf("the slice has over %d million cells; make the slices smaller", MaxRows/1_000_000)

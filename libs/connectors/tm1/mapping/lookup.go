@@ -15,7 +15,7 @@ type Lookup struct {
 	*Table
 
 	mu sync.Mutex
-	// indexes goes by the names of the columns to join on, which the data decides.
+	// indexes has one index for each set of join columns, which depends on the data.
 	indexes map[string]*index
 }
 
@@ -33,7 +33,7 @@ func (s *Step) Lookup(table *Table) (*Lookup, error) {
 	return &Lookup{Table: table, indexes: map[string]*index{}}, nil
 }
 
-// An index has, by a key of its grouping, the table's row or ambiguous.
+// An index maps a key of its grouping to the table's row, or to ambiguous.
 type index struct {
 	grouping *grouping
 	rows     map[string]int32
@@ -90,7 +90,7 @@ func groupBy(columns []*Column) *grouping {
 	return g
 }
 
-// over groups another table's columns so that a row has the key of those of g that it agrees with, if there are any.
+// over returns a grouping of another table's columns that uses g's keys, so that matching rows get the same key.
 func (g *grouping) over(columns []*Column) *grouping {
 	other := &grouping{columns: columns}
 	for i, column := range columns {
@@ -103,7 +103,7 @@ func (g *grouping) over(columns []*Column) *grouping {
 	return other
 }
 
-// keyOf lasts until the next call.
+// keyOf returns a row's key, which is valid until the next call.
 func (g *grouping) keyOf(row int) []byte {
 	g.key = g.key[:0]
 	for i, column := range g.columns {

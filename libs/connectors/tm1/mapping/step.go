@@ -117,7 +117,8 @@ func (s *Step) reshape(data *Table, counts *Counts) (*Table, error) {
 	return t.Rename(s.NewNames)
 }
 
-// replace passes over a column that the data lacks, since one step may serve several cubes.
+// replace substitutes values in the columns that the step names. It skips a column that the data lacks, since one
+// step may serve several cubes.
 func (s *Step) replace(data *Table) (*Table, error) {
 	result := data.with(slices.Clone(data.Columns))
 	for _, name := range slices.Sorted(maps.Keys(s.Mapping)) {

@@ -21,7 +21,7 @@ import (
 // ValueColumn is the column of the cells' values. All others hold names.
 const ValueColumn = "Value"
 
-// A Table is never changed, so tables may share their columns.
+// A Table holds a slice's rows by column. It is immutable, so tables may share their columns.
 type Table struct {
 	Columns []Column
 	Rows    int
@@ -29,7 +29,8 @@ type Table struct {
 	Lines []int32
 }
 
-// A Column has, for each row, a code: the index of its value. So work on a name is done once, however many rows have it.
+// A Column is dictionary-encoded: each row has a code, which is the index of its value. So work on a name is done
+// once, however many rows have it.
 type Column struct {
 	Name   string
 	Values []tm1.Value
@@ -108,7 +109,7 @@ func (t *Table) take(rows []int32) *Table {
 	return taken
 }
 
-// Where returns the rows for which holds does.
+// Where returns the rows for which holds is true.
 func (t *Table) Where(holds func(row int) bool) *Table {
 	rows := make([]int32, 0, t.Rows)
 	for row := range t.Rows {
@@ -122,7 +123,7 @@ func (t *Table) Where(holds func(row int) bool) *Table {
 	return t.take(rows)
 }
 
-// Drop passes over a name that no column has.
+// Drop removes the named columns, and ignores unknown names.
 func (t *Table) Drop(names ...string) *Table {
 	for _, name := range names {
 		if i := t.Find(name); i >= 0 {
@@ -132,7 +133,7 @@ func (t *Table) Drop(names ...string) *Table {
 	return t
 }
 
-// Rename takes new names by old ones, and applies them all at once. It passes over a name that no column has.
+// Rename renames columns all at once, given the new names by the old ones. It ignores unknown names.
 func (t *Table) Rename(names map[string]string) (*Table, error) {
 	renamed := t.with(slices.Clone(t.Columns))
 	for old, name := range names {
@@ -154,7 +155,7 @@ func (t *Table) WithConstant(name string, value tm1.Value) *Table {
 	return t.with(append(slices.Clip(t.Columns), Column{name, []tm1.Value{value}, make([]int32, t.Rows)}))
 }
 
-// RequireValues refuses a row that has none.
+// RequireValues returns an error if a row has no value.
 func (t *Table) RequireValues() error {
 	column, err := t.requireColumn("the data", ValueColumn)
 	for row := 0; err == nil && row < t.Rows; row++ {
@@ -215,7 +216,8 @@ func (b *Builder) AddText(column int, raw []byte, parse func(string) tm1.Value) 
 	b.Add(column, parse(text))
 }
 
-// ParseValue reads a number that is written plainly, and keeps that spelling for where it serves as a name.
+// ParseValue reads text as a number if it is plainly one. It keeps the original text, in case the value is used as
+// a name.
 func ParseValue(text string) tm1.Value {
 	number, err := strconv.ParseFloat(text, 64)
 	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {

@@ -37,7 +37,7 @@ func NewTarget(cube *tm1.Cube) *Target {
 	return t
 }
 
-// Element returns the index of one in the dimension at that position, or -1.
+// Element returns the index of a named element in the dimension at that position, or -1.
 func (t *Target) Element(position int, name string) int32 {
 	if index, found := t.indexes[position][tm1.Fold(name)]; found {
 		return index
@@ -184,7 +184,7 @@ func emptyRows(data *Table) func(row int) bool {
 // Strings says which of two different strings for one cell is kept: "first", "last", or by default neither.
 type Strings string
 
-// OrLast gives the default for a task whose numbers add up, which is Bedrock's.
+// OrLast defaults to "last", as Bedrock does, for a task whose numbers add up.
 func (s Strings) OrLast(sums bool) Strings {
 	if s == "" && sums {
 		return "last"
@@ -192,7 +192,7 @@ func (s Strings) OrLast(sums bool) Strings {
 	return s
 }
 
-// Merge returns the value of a cell for which there are two. An empty one gives way, and numbers add up.
+// Merge combines two values for the same cell. An empty one is ignored, and numbers are added.
 func (s Strings) Merge(earlier, later tm1.Value) (tm1.Value, error) {
 	switch {
 	case later.Kind == tm1.Null:
@@ -213,8 +213,8 @@ func (s Strings) Merge(earlier, later tm1.Value) (tm1.Value, error) {
 	}
 }
 
-// SortRows sorts rows by their keys, which are below limit, and keeps the order of equal ones. Without
-// an order to start from, it takes all rows in theirs.
+// SortRows does a stable sort of rows by their keys, which are below limit. With no order to start from, it sorts
+// all rows from their original order.
 func SortRows(order, keys []int32, limit int) []int32 {
 	starts, sorted := make([]int32, limit+1), make([]int32, len(keys))
 	for _, key := range keys {
@@ -234,8 +234,8 @@ func SortRows(order, keys []int32, limit int) []int32 {
 	return sorted
 }
 
-// Cells returns one for each cell that checked rows address, in the order of their elements' indexes.
-// Columns that are no dimension of the cube are left behind.
+// Cells converts checked rows to cells, one for each distinct address, sorted by their elements' indexes. Columns
+// that are not dimensions of the cube are ignored.
 func (t *Target) Cells(data *Table, conflicts Strings, counts *Counts) (*tm1.Cells, error) {
 	columns, err := data.requireColumns("the data for cube "+t.Name, append(t.DimensionNames(), ValueColumn))
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// bedrockNames gives the key of a TM1 task for each other name that Bedrock has, or had, for it.
+// bedrockNames maps Bedrock's current and former parameter names to the keys of a TM1 task.
 var bedrockNames = map[string]string{
 	"unified_bedrock_params":  "bedrock_params",
 	"tm1_service":             "tm1_connection",
@@ -16,18 +16,18 @@ var bedrockNames = map[string]string{
 	"data_mdx_list":           "data_mdx",
 }
 
-// bedrockIgnored lists Bedrock's parameters that a TM1 task takes with no effect, since it always does what
-// is right about them, or they only tune how Bedrock works.
+// bedrockIgnored lists Bedrock's parameters that a TM1 task accepts and ignores, since it handles them
+// automatically, or they only tune Bedrock itself.
 var bedrockIgnored = []string{
 	"use_mixed_datatypes", "cast_cell_type_mapping_on_values", "case_and_space_insensitive_inputs", "log_missing_elements", "output_missing_elements",
 	"element_query_mode", "audit_mode", "check_missing_elements_audit", "use_ti", "use_blob", "async_write", "slice_size_of_dataframe", "remove_blob",
 	"chunksize", "max_workers", "verbose_logging_mode", "verbose_logging_output_dir", "dtype", "low_memory", "memory_map",
 }
 
-// A bedrockLimit is a parameter of Bedrock's of which only some values, with no effect, can be taken.
+// A bedrockLimit is a Bedrock parameter that is accepted only with certain values, which have no effect.
 type bedrockLimit struct {
 	allowed []string
-	// instead says what to do about another.
+	// instead is the remedy to suggest for any other value.
 	instead string
 }
 

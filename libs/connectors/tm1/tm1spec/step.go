@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
-// A Step is an entry of `mapping_steps`, but for where its table comes from.
+// A Step is an entry of `mapping_steps`, without its TableSource.
 type Step struct {
 	Method string `json:"method" enum:"replace,map_and_replace,map_and_join,cartesian,unpivot,pivot,basic_reshaping"`
 

@@ -7,11 +7,11 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
-// A RowCount is what can be said of a file without settling how to read its values.
+// A RowCount is the size of a file in rows, found without inferring the columns' types.
 type RowCount struct {
 	// Rows counts the records below the header that are not empty.
 	Rows int64
-	// EndsShort says that the last of them has fewer fields than the one before it.
+	// EndsShort says that the last row has fewer fields than the one before it, as in a truncated file.
 	EndsShort bool
 }
 
@@ -31,7 +31,8 @@ func count(open func() (io.ReadCloser, error)) (counted RowCount, err error) {
 		return counted, err
 	}
 	layout, ambiguity := findLayout(text, s)
-	// An ambiguity is for a load to raise. Until then, a first line of several fields is the header, so that no row is missed.
+	// An ambiguous layout is reported by a load, not here. A first line of several fields counts as the header, so
+	// that no data row is missed.
 	if top := sampleRecords(text, layout.delimiter, 1); ambiguity != nil && len(top) > 0 && top[0].filled() > 1 {
 		layout.firstLine = top[0].line
 	}

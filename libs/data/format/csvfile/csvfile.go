@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile/csvspec"
 )
 
-// Format is CSV.
+// Format is the CSV file format: its reader and its writer.
 var Format = &format.Format{FileFormat: csvspec.Format, NewReader: readerOfTask, NewWriter: writerOfTask, CheckWebAnswer: checkWebAnswer}
 
 func readerOfTask(spec tasks.LoadSpec) (format.Reader, error) {

@@ -20,7 +20,7 @@ const (
 
 var dateOrders = [2]dateOrder{dayFirst, monthFirst}
 
-// dateStyle is what must be known beforehand to read some dates.
+// dateStyle holds the settings needed to read an ambiguous date.
 type dateStyle struct {
 	order      dateOrder
 	shortYears bool // 69 to 99 are 1969 to 1999, and 00 to 68 are 2000 to 2068
@@ -35,7 +35,7 @@ type dateTime struct {
 	offset               int    // minutes east of UTC
 
 	kind      rows.Type // Date, Timestamp or TimestampTZ
-	swappable bool      // day and month differ, and only the style's order told them apart
+	swappable bool      // day and month differ and both could be the month, so the style's order decided
 	dotted    bool      // written as 04.03.2026
 	joined    bool      // written as 04MAR2026, after which a colon may start the time
 	shortYear bool
@@ -67,7 +67,7 @@ func parseDateTime(text []byte, style dateStyle) (dateTime, bool) {
 
 func (m *dateTime) readDate(c *cursor, style dateStyle) {
 	first := c.datePart()
-	// A month's name needs nothing to part it from the numbers around it, as in SAS's 04MAR2026.
+	// A month's name needs no separator from the numbers around it, as in SAS's 04MAR2026.
 	m.joined = first.digits > 0 && len(c.rest) > 0 && c.rest[0]|0x20-'a' < 26
 	separate := func() byte {
 		if m.joined {
@@ -204,7 +204,7 @@ func (m *dateTime) isMidnight() bool {
 	return m.hour == 0 && m.minute == 0 && m.second == 0 && len(m.fraction) == 0
 }
 
-// appendAs appends the spelling that the type's constant shows.
+// appendAs appends the date or time in the canonical text form of type t.
 func (m *dateTime) appendAs(dst []byte, t rows.Type) []byte {
 	pair := func(dst []byte, before byte, n int) []byte {
 		return append(dst, before, digit(n/10), digit(n))
@@ -272,7 +272,7 @@ func (c *cursor) number(fewest, most int) (value int) {
 	return value
 }
 
-// weekday passes over a day's English name, as in "Wed, 4 Mar 2026".
+// weekday consumes the English name of a day of the week, as in "Wed, 4 Mar 2026".
 func (c *cursor) weekday() (time.Weekday, bool) {
 	if len(c.rest) == 0 || isDigit(c.rest[0]) {
 		return 0, false

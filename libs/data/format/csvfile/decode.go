@@ -13,12 +13,12 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
-// headBytes is how much of the start of a file its layout is worked out from.
+// headBytes is how many bytes from the start of a file are used to detect its layout.
 const headBytes = 256 << 10
 
 const byteOrderMark = "\ufeff"
 
-// decoded is a file as UTF-8.
+// decoded is the content of a file, converted to UTF-8.
 type decoded struct {
 	head []byte
 	rest io.Reader // nil if the head is all of it
@@ -35,7 +35,7 @@ func decode(source io.Reader, s *settings) (decoded, error) {
 	}
 	text := transform.NewReader(buffered, unicode.BOMOverride(s.charset.NewDecoder()))
 	head, err := io.ReadAll(io.LimitReader(text, headBytes))
-	// A program that kept the mark of the file it read, and then wrote its own, leaves a second.
+	// A file can start with two byte-order marks, if a program kept its input's and then wrote its own.
 	d := decoded{head: bytes.TrimLeft(head, byteOrderMark)}
 	if len(head) == headBytes {
 		d.rest = text
@@ -43,7 +43,7 @@ func decode(source io.Reader, s *settings) (decoded, error) {
 	return d, err
 }
 
-// isOfficeDocument knows both the newer kind, which is a zip, and the older, such as .xls.
+// isOfficeDocument recognises a spreadsheet by its first bytes: a zip file, such as .xlsx, or the older .xls.
 func isOfficeDocument(start []byte) bool {
 	return archive.PackingOf(start) == archive.Zip || string(start) == "\xd0\xcf\x11\xe0"
 }

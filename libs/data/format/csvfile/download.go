@@ -16,7 +16,7 @@ import (
 
 const delimiters = ",;\t|"
 
-// checkWebAnswer refuses a body that came with a status of success, but is not a whole CSV file.
+// checkWebAnswer returns an error if the body of a successful HTTP response is not a complete CSV file.
 func checkWebAnswer(content *io.SectionReader, answer location.WebAnswer) error {
 	const sniffedBytes, endBytes = 1024, 4096
 	head, err := io.ReadAll(io.NewSectionReader(content, 0, endBytes))
@@ -33,7 +33,8 @@ func checkWebAnswer(content *io.SectionReader, answer location.WebAnswer) error 
 	if line := trailingMarkup(head, tail); line != nil {
 		return fmt.Errorf("the file breaks off with a web page or a message: %s", rowdata.Excerpt(line))
 	}
-	// A fault in whole rows is for their reader to name.
+	// Truncation can go unnoticed only in a body of undeclared length that ends within a line. Any other malformed row
+	// is reported by the reader.
 	if !answer.Unframed || len(tail) == 0 || bytes.HasSuffix(tail, []byte("\n")) {
 		return nil
 	}
@@ -47,7 +48,7 @@ func checkWebAnswer(content *io.SectionReader, answer location.WebAnswer) error 
 	return nil
 }
 
-// trailingMarkup returns the last line, if a failing script wrote it as an error in HTML.
+// trailingMarkup returns the last line if it is HTML, as when the server's script failed part-way through.
 func trailingMarkup(head, tail []byte) []byte {
 	tail = bytes.TrimSpace(tail)
 	last := tail[bytes.LastIndexByte(tail, '\n')+1:]
@@ -71,7 +72,8 @@ var (
 	scriptError = regexp.MustCompile(`^<b>[A-Za-z ]+</b>:`)
 )
 
-// isPage does not go by the declared type alone, since scripts often serve CSV as text/html.
+// isPage reports whether a response is HTML, XML or JSON. It looks at the content as well as the media type, since
+// scripts often serve CSV as text/html.
 func isPage(head []byte, mediaType string) bool {
 	head = bytes.TrimSpace(bytes.TrimPrefix(head, []byte(byteOrderMark)))
 	if len(head) == 0 {

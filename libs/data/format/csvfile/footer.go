@@ -11,8 +11,9 @@ import (
 
 const maxFooterRows = 100
 
-// watchForNotes counts rows with only a first field, from a phrase below an empty row on. A
-// spreadsheet pads such notes to the table's width, so their shape does not give them away.
+// watchForNotes counts the rows that look like footnotes: they start with a phrase below an empty row, and only
+// their first field is filled. A spreadsheet pads such rows to the table's width, so the number of fields does not
+// identify them.
 func (r *records) watchForNotes(row record) {
 	if r.notes == 0 && (row.line != r.afterGap || r.count == 0 || r.width == 1) {
 		return
@@ -36,14 +37,14 @@ func (r record) looksLikeTotal() bool {
 	for i := 1; len(label) == 0 && i < len(r.fields); i++ {
 		label = trim(r.fields[i].text)
 	}
-	// The first letter spares nearly every row the regular expression.
+	// Checking the first letter avoids the regular expression for nearly every row.
 	if len(label) < 3 || len(label) > 13 || strings.IndexByte("gst", label[0]|0x20) < 0 || !totalLabel.Match(label) {
 		return false
 	}
 	return slices.ContainsFunc(r.fields, func(f field) bool { return looksLike(f.text) == rows.Decimal })
 }
 
-// scanBeforeFooter stays FooterRows records behind the scanner.
+// scanBeforeFooter returns the next record that is not in the footer, by reading FooterRows records ahead.
 func (r *records) scanBeforeFooter() (record, error) {
 	footer := 0
 	if r.settings.FooterRows != nil {

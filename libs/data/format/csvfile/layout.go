@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
-// headRecords is how many records the layout is worked out from.
+// headRecords is how many records are sampled to detect the layout.
 const headRecords = 200
 
 // layout says where a file's table is.
@@ -138,8 +138,8 @@ func widthWithTrailingDelimiter(sample []record) int {
 	return width
 }
 
-// findHeader returns the index of the header. It passes over title rows only
-// on evidence, because a wrong guess would lose a row or the names.
+// findHeader returns the index of the header. It skips title rows only when there is evidence for them, because a
+// wrong guess would lose a data row or the column names.
 func findHeader(sample []record) (int, error) {
 	width, fullest := usualWidth(withoutLongTitle(sample)), 0
 	for _, r := range sample {
@@ -207,8 +207,8 @@ func (r record) looksLikeNames() bool {
 
 var year = regexp.MustCompile(`^\s*(19|20)\d\d\s*$`)
 
-// contrastsWith reports whether some field is unlike the numbers, dates or
-// booleans below it.
+// contrastsWith reports whether the record stands out as a header: one of its fields differs in type from the
+// numbers, dates or booleans below it.
 func (r record) contrastsWith(body []record) bool {
 	for _, row := range body {
 		for i := range min(len(r.fields), len(row.fields)) {
@@ -229,7 +229,7 @@ func (r record) looksLikeData(body []record) bool {
 	return false
 }
 
-// looksLike sorts a lone value roughly: Boolean, Decimal, Date or Text.
+// looksLike classifies a single value as Boolean, Decimal, Date or Text.
 func looksLike(text []byte) rows.Type {
 	text = trim(text)
 	if isBoolean(text) {

@@ -16,8 +16,7 @@ const (
 	fractional numberForm = 1 << iota
 	// punctuated: it has a point or a comma, so the decimal mark matters.
 	punctuated
-	// decorated: as a number it would lose something that a code needs, as
-	// 007, +44, (12) and 1E5 would.
+	// decorated: reading it as a number would lose something that matters in a code, as in 007, +44, (12) and 1E5.
 	decorated
 	// long: it is a whole number of 19 digits or more, so most likely an id.
 	long
@@ -26,7 +25,7 @@ const (
 	codeLike
 )
 
-// maxExponent covers every float, and bounds the digits that one value makes.
+// maxExponent is large enough for any float, and limits how many digits one value can expand to.
 const maxExponent = 400
 
 // appendNumber reads text with the given decimal mark, and appends its plain
@@ -78,8 +77,8 @@ func appendNumber(dst, text []byte, mark byte) ([]byte, numberForm, bool) {
 	return append(dst[:start], shiftPoint(dst[start:], exponent)...), form | fractional, ok
 }
 
-// cutSign removes a sign and returns it: '+', '-', 0, or '(' for the ways of
-// accountants, (12.50) and 12.50-.
+// cutSign removes a sign and returns it: '+', '-', 0 for none, or '(' for the accounting negatives (12.50) and
+// 12.50-.
 func cutSign(text []byte) ([]byte, byte) {
 	last := len(text) - 1
 	switch {
@@ -171,8 +170,8 @@ func countDigits(text []byte) int {
 	return len(text)
 }
 
-// isBoolean reports whether text is true or false, in any case. The other words count
-// only in a column known to be boolean, since "no" may be Norway.
+// isBoolean reports whether text is true or false, in any letter case. Words such as yes and no count only in a
+// column known to be boolean, since "no" may be Norway.
 func isBoolean(text []byte) bool {
 	return bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false"))
 }

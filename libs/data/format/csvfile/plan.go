@@ -41,11 +41,11 @@ type columnPlan struct {
 	origin  typeSource
 	mark    byte // 0: no value has a point or a comma
 	dates   dateStyle
-	omitted bool // empty and unnamed: a trailing delimiter's doing
+	omitted bool // empty and unnamed, as a trailing delimiter leaves it
 }
 
-// conventions are the decimal marks and date orders that some column of the
-// file proves. A column that is ambiguous alone follows them.
+// conventions are the decimal marks and date orders that some column of the file uses unambiguously. An ambiguous
+// column follows them.
 type conventions struct {
 	marks  [len(decimalMarks)]*columnStats
 	orders [len(dateOrders)]*columnStats
@@ -78,7 +78,7 @@ func newPlan(r *records, columns []columnStats, guessed bool) (plan, error) {
 		case e.isNumber():
 			err = c.planNumbers(e, proven, r.delimiter, guessed)
 		case guessed && e.origin == inferred && e.onlyCodes():
-			err = format.ErrGuessBroken // one plain amount further down would make numbers of them
+			err = format.ErrGuessBroken // one plain amount later in the file would make this a numeric column
 		case e.odd.seen() && 2*e.numeric >= e.values:
 			c.Outlier = e.odd.String()
 			c.Mostly = rows.Decimal
@@ -93,8 +93,8 @@ func newPlan(r *records, columns []columnStats, guessed bool) (plan, error) {
 	return p, nil
 }
 
-// brokenLast returns which of two readings held out longer, given the lines
-// at which they broke, and whether there is a winner at all.
+// brokenLast compares two ways to read a column, given the line at which each first failed (0 if it never did). It
+// returns the index of the one that failed later, and false for a tie.
 func brokenLast(a, b int) (index int, only bool) {
 	lives := []int{a, b}
 	for i, line := range lives {
@@ -147,7 +147,7 @@ func (c *columnPlan) planNumbers(e *columnStats, proven conventions, delimiter b
 		case only:
 		case byComma && !byPoint:
 			mark = comma
-		// Semicolons suggest decimal commas too strongly for another column to overrule them.
+		// A semicolon delimiter strongly suggests decimal commas, so another column's decimal point does not decide.
 		case byPoint && !byComma && (delimiter != ';' || !e.comma.seen()):
 			mark = point
 		case !byComma && delimiter != ';' && !e.comma.seen() && !guessed:
@@ -194,7 +194,7 @@ func (c *columnPlan) planDates(e *columnStats, proven conventions, guessed bool)
 	case only:
 	case byMonth && !byDay && e.undotted:
 		order = month
-	case !byMonth && (byDay || !e.undotted && !guessed): // those who write dots put the day first
+	case !byMonth && (byDay || !e.undotted && !guessed): // dates with dots conventionally have the day first
 		order = day
 	default:
 		return errorAt(e.swappable.line, e.name, "%s can be read day first or month first, and no other value settles it; set `date_format` to DD/MM/YYYY or MM/DD/YYYY", e.swappable.value)

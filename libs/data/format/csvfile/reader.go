@@ -16,7 +16,7 @@ const (
 	MaxFields      = 16_384
 )
 
-// ReadOptions settle what a file leaves open. The zero value works it all out.
+// ReadOptions override what the reader detects. With the zero value, it detects everything.
 type ReadOptions struct {
 	// Delimiter is one ASCII character, or "tab". Default: whichever of comma,
 	// semicolon, tab and pipe makes a table of the file's first records.
@@ -50,7 +50,7 @@ func errorAt(line int, column, format string, args ...any) *rows.Error {
 // guessRows is how many rows the first guess at the types is made from.
 const guessRows = 10_000
 
-// NewReader refuses the first option that is not valid.
+// NewReader returns a CSV reader, or an error that names the first invalid option.
 func NewReader(options ReadOptions) (format.Reader, error) {
 	s, err := options.settings()
 	if err != nil {
@@ -78,7 +78,7 @@ func (r reader) Inspect(source archive.File, options format.Options) (format.Tab
 	return t, err
 }
 
-// A Table is what inspecting a CSV file has found.
+// A Table is an inspected CSV file: its layout, and its columns with their types.
 type Table struct {
 	file   file
 	layout layout

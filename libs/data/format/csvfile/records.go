@@ -24,14 +24,14 @@ type records struct {
 	unnamed  []bool // which of names were made up for an empty header
 
 	spaced    bool // the writer put a space after each delimiter
-	quotesAll bool // the writer quotes every field, so "" is no value, and no apostrophe is an escape
+	quotesAll bool // the file quotes every field, so "" is NULL, and no apostrophe is an escape
 
 	ahead     []record // read but not yet given: possible footer rows, or the first row
 	count     int
 	totals    int // rows so far that look like a total
 	totalLine int // of the latest row, if it is one of them
 
-	header   record // as written, to know it again; it has no fields unless the first row sets it apart from data
+	header   record // as written, to recognise a repeat; empty unless it differs in type from the first row
 	afterGap int    // the line of the latest row that follows an empty one
 	notes    int    // how many of the latest rows look like notes below the table
 	noteLine int    // of the first of them
@@ -144,8 +144,8 @@ func (r *records) next() (record, error) {
 	return row, nil
 }
 
-// repeatsHeader reports whether a row is the header again, as in files that were joined. Where
-// the first row is all text too, such a row could be data, and so it stays.
+// repeatsHeader reports whether a row repeats the header, as in concatenated files. If the first data row is all
+// text too, such a row could be data, so it is kept.
 func (r *records) repeatsHeader(row record) bool {
 	if r.count == 0 && len(r.header.fields) > 1 && !r.header.contrastsWith([]record{row}) {
 		r.header = record{}
@@ -162,7 +162,8 @@ func (r record) isRepeatedBy(row record) bool {
 			return false
 		}
 	}
-	// A joined file brings its byte-order mark, which also hides the first name's quotes.
+	// In concatenated files, a repeated header may start with a byte-order mark. The scanner then reads the first
+	// name's quotes as text.
 	name, marked := bytes.CutPrefix(row.fields[0].text, []byte(byteOrderMark))
 	if marked {
 		name = bytes.Trim(name, `"`)
@@ -207,7 +208,8 @@ func (r *records) invalidText(text []byte) string {
 	return ""
 }
 
-// holdsEmptyText reports whether a row with no text is data all the same. Unless the file quotes every field, "" is a value.
+// holdsEmptyText reports whether a row of empty fields is data. It is if one of them is "", which is an empty
+// string unless the file quotes every field.
 func (r *records) holdsEmptyText(row record) bool {
 	return r.names != nil && !r.quotesAll && len(row.fields) == r.width && !row.isBare()
 }

@@ -24,8 +24,8 @@ type rowReader struct {
 
 func (r *rowReader) Columns() []rows.Column { return format.PlainColumns(r.plan.kept()) }
 
-// Values returns the current row, each value spelled as its [rows.Type] shows and
-// nil for no value. They last until the next call of Next.
+// Values returns the current row, with each value in the canonical text form of its [rows.Type], and nil for NULL.
+// The values are valid until the next call of Next.
 func (r *rowReader) Values() [][]byte { return r.values }
 
 // Position returns the line on which the current row starts.

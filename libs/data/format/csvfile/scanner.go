@@ -71,7 +71,7 @@ type scanner struct {
 	delimiter byte
 	stops     [256]bool // the bytes that end an unquoted field
 	buffer    []byte
-	pending   []byte // what is not yet scanned, of the head and then of buffer
+	pending   []byte // the bytes not yet scanned: first from the head, and then from buffer
 	drained   bool   // source has no more
 	line      int    // the line that pending starts on
 	fields    []field
@@ -81,7 +81,7 @@ type scanner struct {
 // errShort says that a record runs past the bytes read so far.
 var errShort = errors.New("record is incomplete")
 
-// newScanner scans the head where it lies, so that a small file needs no buffer.
+// newScanner returns a scanner that reads the file's head in place, so that a small file needs no buffer.
 func newScanner(text decoded, delimiter byte) *scanner {
 	s := &scanner{source: text.rest, pending: text.head, drained: text.rest == nil, delimiter: delimiter, line: 1}
 	s.stops[delimiter] = true
@@ -143,7 +143,7 @@ func (s *scanner) fill() error {
 		s.buffer = make([]byte, 2*len(s.buffer))
 	}
 	size := copy(s.buffer, s.pending)
-	// io.ReadFull would pass off a cut-short source as a complete one.
+	// Not io.ReadFull, whose ErrUnexpectedEOF would make a truncated source look like a complete one.
 	for size < len(s.buffer) && !s.drained {
 		n, err := s.source.Read(s.buffer[size:])
 		size += n

@@ -87,8 +87,8 @@ func parseEncoding(name string) (encoding.Encoding, error) {
 // dateFormatPart matches a year, month or day, in strftime's spelling or SQL's.
 var dateFormatPart = regexp.MustCompile(`%-?[YymbBde]|(?i:yyyy|yy|month|mon|m{1,4}|dd?)`)
 
-// parseDateFormat takes from a format what a date cannot tell by itself: the
-// order of its parts, a two-digit year, and the lack of separators.
+// parseDateFormat extracts from a format what the dates themselves cannot show: the order of day, month and year,
+// whether the year has two digits, and whether there are no separators.
 func parseDateFormat(format string) (dateStyle, error) {
 	var style dateStyle
 	if format == "" {

@@ -60,18 +60,18 @@ func (s example) String() string { return fmt.Sprintf("%s on line %d", s.value, 
 
 func (s example) seen() bool { return s.line > 0 }
 
-// columnStats is what the values of one column have shown so far.
+// columnStats summarises the values seen so far in one column, for inferring its type.
 type columnStats struct {
 	name    string
 	origin  typeSource
 	fixed   rows.Type // unless origin is inferred
 	values  int
-	boolean bool // every value is one
+	boolean bool // every value is a boolean
 	numbers [len(decimalMarks)]numberReading
 	dates   [len(dateOrders)]dateReading
 
 	numeric      int     // how many values are numbers, by either mark
-	odd          example // the first value that is not
+	odd          example // the first value that is not a number
 	dated        int     // how many are dates, in either order
 	point, comma example // the first number with each
 	oddDate      example // the first value that is not a date as those before it are
@@ -168,14 +168,15 @@ func (e *columnStats) countNumber(value []byte, line int) {
 	}
 }
 
-// countDate follows observeDate, and notes the value that broke the last reading.
+// countDate counts a value that is a date, and records the first one that does not fit the column's date format.
+// Call it after observeDate.
 func (e *columnStats) countDate(value []byte, line int, style dateStyle) {
 	if e.isDate() {
 		e.dated++
 		return
 	}
 	e.oddDate.keepFirst(value, line)
-	// Numbers, and words at the top of a column, are spared the parsing.
+	// Skip the parsing for a column of numbers, and for words that come before any date.
 	if e.numeric == e.values || e.dated == 0 && !isDigit(value[0]) {
 		return
 	}

@@ -9,10 +9,12 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
-// maxTitleRows bounds the search for a header below titles that its shape alone does not give away.
+// maxTitleRows is the most title rows that are searched for a header, when the number of fields does not identify
+// it.
 const maxTitleRows = 20
 
-// withoutLongTitle leaves out lone fields above a short table, which they would outnumber.
+// withoutLongTitle drops single-field title rows above a short table. They would outnumber its rows, and so be
+// taken for its usual width.
 func withoutLongTitle(sample []record) []record {
 	at := slices.IndexFunc(sample, func(r record) bool { return len(r.fields) > 1 })
 	if at <= 0 || at > maxTitleRows {
@@ -56,8 +58,8 @@ func findHeaderOverTrailingDelimiters(sample []record) (header, width int) {
 	return 0, 0
 }
 
-// findHeaderBelowWideTitle returns the index of the header in a file whose first record is as wide as
-// its table, and may be a title all the same: "Sales, north" above two columns, or any above one.
+// findHeaderBelowWideTitle returns the index of the header when the first record is as wide as the table but may
+// still be a title, such as "Sales, north" above two columns, or any title above one column.
 func findHeaderBelowWideTitle(sample []record) (int, error) {
 	first := sample[0]
 	for at := 1; at < min(len(sample)-1, maxTitleRows); at++ {
@@ -78,8 +80,9 @@ func findHeaderBelowWideTitle(sample []record) (int, error) {
 	return 0, nil
 }
 
-// checkSecondHeader refuses a header that is followed by another, as under the title "Report,Sales". A clean
-// file with one word above its numbers has the same shape, so the words too must speak of a title or a header.
+// checkSecondHeader returns an error if the second record may be the real header, as under the title
+// "Report,Sales". A valid file with one word above its numbers has the same shape, so the first record must also
+// have a typical title word, or the second a typical column name.
 func checkSecondHeader(table []record, s *settings) error {
 	const enoughRows = 3
 	if len(table) < 2+enoughRows {
@@ -96,7 +99,7 @@ func checkSecondHeader(table []record, s *settings) error {
 		rowdata.Excerpt(name), first.line, second.line)
 }
 
-// titleWord matches how a title starts, and headingWord what numbers or dates are apt to stand under.
+// titleWord matches words that are typical of a title, and headingWord typical names of numeric or date columns.
 var (
 	titleWord   = regexp.MustCompile(`(?i)\b(report|export|extract|summary|overview|statement|generated|printed)\b`)
 	headingWord = regexp.MustCompile(`(?i)(^|[\W_])(amount|value|count|number|qty|quantity|price|cost|revenue|sales|balance|date|year|id)($|[\W_])`)
@@ -110,7 +113,8 @@ func ambiguousTitleError(first, header record) error {
 		rowdata.Excerpt(first.fields[0].text), header.line, first.line)
 }
 
-// nameAboveTypedColumn returns, if the record is all names, one that is above nothing but numbers, dates or booleans.
+// nameAboveTypedColumn returns a field of the record that has only numbers, dates or booleans below it. It returns
+// nil if there is none, or if the record does not look like a header.
 func (r record) nameAboveTypedColumn(body []record) []byte {
 	if r.filled() < len(r.fields) || !r.looksLikeNames() {
 		return nil

@@ -14,8 +14,8 @@ var noValue = regexp.MustCompile(`^(?i)(#?n/?a|n\.a\.|nan|null|none|nil|unknown|
 // plainUnit matches what can only be a unit: a currency or per cent sign, or words in brackets.
 var plainUnit = regexp.MustCompile(`^([\p{Sc}%]|[(\[].*[)\]])$`)
 
-// checkUnitRow refuses a first row that is more likely units, or a second header, than data.
-// As data, it would add a row and make text of the columns of numbers.
+// checkUnitRow returns an error if the first row looks like units or a second header. Loaded as data, it would add
+// a false row and make the numeric columns text.
 func checkUnitRow(sample []record) error {
 	if len(sample) < 3 || slices.ContainsFunc(sample[0].fields, func(f field) bool { return looksLike(f.text) != rows.Text }) {
 		return nil

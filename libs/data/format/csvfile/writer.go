@@ -11,15 +11,15 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
-// WriteOptions say how a file is written. With the zero value it has a header, commas and decimal
-// points, a load gives its rows back as they were, and a spreadsheet runs none of its text.
+// WriteOptions say how a file is written. The zero value writes a header, commas and decimal points. Such a file
+// loads back unchanged, and a spreadsheet runs none of its text as a formula.
 type WriteOptions struct {
 	// Delimiter and Decimal are as in [ReadOptions]. A decimal comma goes with semicolons by default.
 	Delimiter, Decimal string
-	// KeepFormulas leaves text that starts as a formula does without its apostrophe, for a program to read.
+	// KeepFormulas omits the apostrophe before text that looks like a formula. It is for files that a program reads.
 	KeepFormulas bool
-	// Bare is for a program that is told the columns: there is no header, each value is
-	// in quotes and otherwise as it is, and NULL is nothing. It overrides all but Delimiter.
+	// Bare is for a program that already knows the columns. There is no header, every value is quoted but otherwise
+	// unchanged, and NULL is an empty field. It overrides every option but Delimiter.
 	Bare bool
 }
 
@@ -30,7 +30,8 @@ type MixedRows interface {
 	Types() []rows.Type
 }
 
-// NewWriter refuses the first option that is not valid. The writer also takes [MixedRows].
+// NewWriter returns a CSV writer, or an error that names the first invalid option. The writer also accepts
+// [MixedRows].
 func NewWriter(options WriteOptions) (format.Writer, error) {
 	s, err := ReadOptions{Delimiter: options.Delimiter, Decimal: options.Decimal}.settings()
 	if err != nil {
@@ -93,10 +94,10 @@ func (w *writer) appendBareRow(line []byte, values [][]byte) []byte {
 	return endLine(line)
 }
 
-// endLine puts a line's end in place of its last delimiter.
+// endLine replaces a line's trailing delimiter with a newline.
 func endLine(line []byte) []byte { return append(line[:max(0, len(line)-1)], '\n') }
 
-// appendRow takes an empty line.
+// appendRow formats one row, with its newline, into line, which must be empty.
 func (w *writer) appendRow(line []byte, values [][]byte) []byte {
 	escaped, filled := false, false
 	for i, value := range values {
@@ -121,12 +122,13 @@ func (w *writer) appendRow(line []byte, values [][]byte) []byte {
 	return endLine(line)
 }
 
-// isNumber leaves out -Infinity, which a spreadsheet takes for a formula.
+// isNumber reports whether a value is written as a number. -Infinity is not, since a spreadsheet takes it for a
+// formula.
 func (w *writer) isNumber(column int, value []byte) bool {
 	return w.types[column].IsNumber() && len(value) > 0 && isDigit(value[len(value)-1])
 }
 
-// markNulls keeps a row with no value from being passed over as an empty one.
+// markNulls adds a marker to a row that is all NULL, so that a reader does not skip it as an empty line.
 func (w *writer) markNulls(delimiters []byte) []byte {
 	if i := slices.IndexFunc(w.types, func(t rows.Type) bool { return t.Inferred() != rows.Text }); i >= 0 {
 		return slices.Insert(delimiters, i, '"', '"')
@@ -160,7 +162,8 @@ func appendQuoted(line, text []byte, escaped bool) []byte {
 	return append(append(line, text...), '"')
 }
 
-// special has every usual delimiter, so that a program that splits at another finds no formula after it.
+// special has the bytes that make a field need quotes. It includes every common delimiter, so that a program which
+// splits on a different one does not find a formula after it.
 var special = [256]bool{'"': true, '\r': true, '\n': true, ',': true, ';': true, '\t': true, '|': true}
 
 // quotesEveryField reports whether every field has quotes, though one needs none and none is escaped.

@@ -8,19 +8,19 @@ import (
 	"strings"
 )
 
-// maxNesting bounds code within code, each level of which doubles its quotes.
+// maxNesting limits how deeply strings of code may nest, since each level doubles the quotes.
 const maxNesting = 4
 
 var (
 	errValueAsCode = errors.New("a value cannot stand for code or a name; " + NameHint + ", and to paste SQL that you trust, `| raw`")
 
-	// sqlRunner matches the common functions that run a string, and quotedSQL such a string.
+	// sqlRunner matches the common functions that run a string as SQL, and quotedSQL a string that looks like SQL.
 	sqlRunner = regexp.MustCompile(`^(?i)(crosstab\d?|dblink(_exec|_open|_send_query)?|query_to_xml\w*|ts_stat|schedule)$`)
 	quotedSQL = regexp.MustCompile(`^(?i)(E?'|\$[^$]*\$)[\s(]*(select|with|values|table|insert|update|delete|merge|call|do|create|alter|drop)\b`)
 )
 
-// checkPlace refuses the places where no escaping would keep a value apart. Only in PostgreSQL
-// can it be escaped for a string that the server goes on to run.
+// checkPlace returns an error if a value stands where no escaping could prevent SQL injection. Only for PostgreSQL
+// can a value be escaped inside a string that the server runs as code.
 func (w *writer) checkPlace(i int) error {
 	switch previous := w.at(i - 1); {
 	case !w.postgres:
@@ -38,7 +38,7 @@ func (w *writer) checkPlace(i int) error {
 	return nil
 }
 
-// isRunAsCode reports whether a token is in the first argument of what runs a string.
+// isRunAsCode reports whether a token is in the first argument of a statement or function that executes a string.
 func (w *writer) isRunAsCode(i int) bool {
 	for j := i - 1; j >= max(0, i-64) && !w.at(j).is(";", ",", "using"); j-- {
 		if w.at(j).is("sp_executesql", "immediate", "prepare", "xp_cmdshell") || w.at(j).is("exec", "execute") && w.at(j+1).is("(") {
@@ -50,7 +50,7 @@ func (w *writer) isRunAsCode(i int) bool {
 
 // isBodyPlace reports whether a string at i is the body of a DO block or a routine.
 func (w *writer) isBodyPlace(i int) bool {
-	return w.verb != "COPY" && // which says DELIMITER AS '…'
+	return w.verb != "COPY" && // COPY has DELIMITER AS '…', which is not a body
 		(w.at(i-1).is("do", "as") || w.at(i-2).is("language") && w.at(i-3).is("do"))
 }
 
@@ -137,7 +137,7 @@ func (w *writer) formatCode(i int) (string, error) {
 	if err := inner.write(); err != nil {
 		return "", err
 	}
-	// The space at its end may be all that parts it from the text that is joined to it.
+	// Keep trailing white space: it may be all that separates this code from text that is concatenated to it.
 	if n := len(tokens); n > 0 {
 		body = body[tokens[n-1].offset+len(tokens[n-1].text)-t.offset-skipped:]
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// Collating returns the syntax with a collation for some columns, which it adds wherever a
-// statement compares or sorts by one, or by an alias of one. The database keeps a view or a trigger
-// for programs that lack the collation, so there such a column is cast to a float where its order matters.
+// Collating returns a copy of the syntax that applies a collation wherever a statement compares or sorts by one of
+// the columns, or by an alias of one. Views and triggers are also used by programs that lack the collation, so in
+// those the column is cast to a float wherever its order matters.
 func (s *Syntax) Collating(collation string, columns []string) *Syntax {
 	own := *s
 	own.collation = collation
@@ -24,7 +24,7 @@ func (w *writer) creates(kinds ...string) bool {
 	return w.at(0).is("create") && (w.at(1).is(kinds...) || w.at(1).is("temp", "temporary") && w.at(2).is(kinds...))
 }
 
-// isStored reports whether the database keeps the statement's queries.
+// isStored reports whether the statement creates a view or a trigger, whose queries the database stores.
 func (w *writer) isStored() bool { return w.creates("view", "trigger") }
 
 // collatedNames lists the names that take the collation in the statement: the columns', and their aliases.
@@ -52,7 +52,8 @@ func (w *writer) collatedNames() []string {
 	}
 }
 
-// collate returns the text of the token at i, with what makes long decimals compare as numbers.
+// collate returns the text of the token at i, with the collation or cast that makes long decimals compare as
+// numbers.
 func (w *writer) collate(i int, text string, names []string) (string, error) {
 	if len(names) == 0 {
 		return text, nil
@@ -82,7 +83,7 @@ func (w *writer) collate(i int, text string, names []string) (string, error) {
 	return text, nil
 }
 
-// collationOfPosition returns what follows the number at i, by which a query is sorted.
+// collationOfPosition returns the COLLATE clause, if one is needed, for a column number as in ORDER BY 2.
 func (w *writer) collationOfPosition(i, position int, names []string) (string, error) {
 	isCollated := false
 	for _, selectAt := range w.selectsBefore(i) {

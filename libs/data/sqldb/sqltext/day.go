@@ -6,8 +6,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 )
 
-// A server takes the day of a zoned time in its session's zone, where {{ logical_date }} may
-// fall on another day than ds. So a time that is cast to a date is sent as its own day.
+// A server casts a zoned time to a date in its session's time zone, where {{ logical_date }} may fall on a
+// different day from ds. So such a time is sent as the date that it has in its own zone.
 
 // dayOf returns the day of a zoned time in its own zone, if the token at i is one that is cast to a date.
 func (w *writer) dayOf(i int, v template.Value) (_ constant, ok bool) {

@@ -43,7 +43,7 @@ func (s *Syntax) lex(source string, offset, firstHole int) (all tokens, _ error)
 	}
 }
 
-// safeGap empties comments that hold a value, or a lone CR, on whose ending them servers disagree.
+// safeGap blanks comments that hold a value or a lone CR. Servers disagree on whether a lone CR ends a comment.
 func safeGap(gap string) string {
 	if strings.Contains(gap, hole) || strings.Count(gap, "\r") > strings.Count(gap, "\r\n") && strings.TrimSpace(gap) != "" {
 		return "/**/" + strings.Repeat("\n", strings.Count(gap, "\n"))
@@ -250,7 +250,7 @@ func continuedSize(text string, open int, backslashes bool) int {
 			return -1
 		}
 		end := open + size
-		// The first test spares nearly every string the regular expression.
+		// This test avoids the regular expression for nearly every string.
 		if text[open] == '"' || end == len(text) || text[end] > ' ' && text[end] != '-' {
 			return end
 		}
@@ -258,7 +258,7 @@ func continuedSize(text string, open int, backslashes bool) int {
 		if joint == "" {
 			return end
 		} else if strings.Contains(joint, hole) {
-			return -1 // a value in a comment inside a string has no safe spelling
+			return -1 // a value in a comment inside a string cannot be escaped safely
 		}
 		open = end + len(joint) - 1
 	}

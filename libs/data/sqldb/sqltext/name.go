@@ -61,10 +61,10 @@ func (s *Syntax) CheckName(name string) error {
 	return CheckText(name)
 }
 
-// SameName reports whether the database takes two quoted names of columns for one.
+// SameName reports whether the database treats two quoted column names as the same.
 func (s *Syntax) SameName(a, b string) bool { return a == b || !s.postgres && strings.EqualFold(a, b) }
 
-// NameKey returns what the names that are the [Syntax.SameName] have in common.
+// NameKey returns a map key that is equal for names that [Syntax.SameName] treats as the same.
 func (s *Syntax) NameKey(name string) string {
 	if s.postgres {
 		return name
@@ -87,7 +87,7 @@ func (s *Syntax) ParseName(text string) (Name, error) {
 	return Name{}, fmt.Errorf("%q has too many parts for a table's name; write table or schema.table", text)
 }
 
-// splitName returns the dotted parts of a name. Those that need no quotes and have none go through bare.
+// splitName returns the dotted parts of a name. It applies bare to each part that is a plain, unquoted identifier.
 func (s *Syntax) splitName(text string, bare func(string) string) (parts []string, _ error) {
 	for more := true; more; {
 		size := 0

@@ -10,11 +10,11 @@ import (
 // maxParameters is the most that PostgreSQL's protocol can bind.
 const maxParameters = 65_535
 
-// bindingVerbs start the statements that take parameters. The rest would accept one
-// in some places and then fail to find it, or store it in a definition.
+// bindingVerbs are the first keywords of the statements that take bind parameters. Any other statement may accept
+// a parameter and then fail to resolve it, or store it in a definition.
 var bindingVerbs = []string{"SELECT", "WITH", "VALUES", "TABLE", "INSERT", "UPDATE", "DELETE", "MERGE", "WHERE"}
 
-// Parse cuts SQL into statements, and places its values.
+// Parse splits SQL into statements, and binds or escapes the template's values in them.
 func (s *Syntax) Parse(source *Source) ([]*Statement, error) { return s.parse(source, verbOf) }
 
 // ParseCondition is Parse for what follows WHERE.
@@ -68,7 +68,7 @@ func verbOf(ts tokens) string {
 		i := rest.outermost("select", "insert", "update", "delete", "replace", "merge")
 		if i < 0 {
 			break
-		} else if rest.at(i - 1).is(")") { // or else it is the name of a part
+		} else if rest.at(i - 1).is(")") { // otherwise it is the name of a common table expression
 			verb = rest[i]
 		}
 		rest = rest[i+1:]
@@ -134,7 +134,7 @@ func (s *Syntax) classify(statement *Statement, ts tokens) {
 	}
 }
 
-// rowByRow makes an INSERT of each row after VALUES, if there are several.
+// rowByRow splits a multi-row INSERT into one INSERT for each row.
 func rowByRow(form Form, ts tokens) (parts []string) {
 	first := ts.outermost("values") + 1
 	if first == 0 || ts[first:].outermost(",") < 0 || ts.at(len(ts)-1).is(",") {

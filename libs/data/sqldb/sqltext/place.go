@@ -14,7 +14,7 @@ func (s *Source) Place(offset int) string {
 	offset = min(offset, len(s.Text))
 	from := s.starts[sort.Search(len(s.starts), func(i int) bool { return s.starts[i].offset > offset })-1]
 	passed := s.Text[from.offset:offset]
-	// A tag such as {% if %} leaves no mark in the text, but moves all that follows it.
+	// A tag such as {% if %} leaves nothing in the rendered text, but shifts the position of all that follows it.
 	if offset < len(s.Text) && s.Text[offset] != Hole[0] && !strings.Contains(s.template, s.Text[from.offset:offset+1]) {
 		if at := s.closestMatch(offset); at >= 0 {
 			from = s.starts[0]

@@ -11,11 +11,11 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
-// Hole stands in a Source's text wherever the template put a value or a name. No
-// statement can hold a NUL, so nothing else can be mistaken for it.
+// Hole is the placeholder in a Source's text for each value or name from the template. No statement can hold a
+// NUL, so nothing else can be mistaken for it.
 const Hole = "\x00"
 
-// A Source is an author's SQL with its template run, and its values still apart.
+// A Source is an author's SQL after rendering, with the template's values kept separate from the text.
 type Source struct {
 	// Field is the task's key that holds the SQL, for messages.
 	Field string
@@ -88,7 +88,8 @@ func (s Scope) render(field string, code tasks.Code) (*Source, error) {
 	return source, nil
 }
 
-// withinReach stands in for a frame, and for a table of another connection, whose name here would mean another table.
+// withinReach makes a value usable on the task's connection. A frame or another connection's table is imported,
+// since its name here would mean a different table.
 func (s Scope) withinReach(value template.Value) (template.Value, error) {
 	table, ok := value.(template.Table)
 	if frame, isFrame := tasks.FrameOf(value); isFrame && s.Import != nil {

@@ -45,7 +45,7 @@ func mustStayWhole(batch tokens) bool {
 	return isCompound(batch)
 }
 
-// isCompound reports whether a statement starts that may have others within it.
+// isCompound reports whether the tokens start a statement that may contain other statements.
 func isCompound(ts tokens) bool {
 	if !ts.at(0).is("create", "alter") {
 		return ts.at(0).is("begin") && ts.at(1).is("not") && ts.at(2).is("atomic")

@@ -7,14 +7,14 @@ import (
 
 // A Statement is one statement, or one batch.
 type Statement struct {
-	// Form has every value written out, escaped.
+	// Form is the statement with every value inlined and escaped.
 	Form
-	// Bound means the same, with $1, $2 and so on for Values, which have the given Types
-	// (0: inferred). It is of use only if there are Values, which only PostgreSQL has.
+	// Bound is the same statement with the bind parameters $1, $2 and so on for Values, whose types are in Types (0:
+	// inferred). It is used only if there are Values, which only PostgreSQL has.
 	Bound  Form
 	Values [][]byte
 	Types  []uint32
-	// Args is for the parameter of a statement of Sluice's [Own].
+	// Args is the parameter's value in a statement made by [Own].
 	Args []string
 	// Parts, if set, are statements that together do what SQL says, and are sent in its place.
 	Parts []string
@@ -60,7 +60,8 @@ func (s *Statement) IsQuery() bool { return s.isQuery }
 // ControlsTransaction reports whether it begins or ends a transaction.
 func (s *Statement) ControlsTransaction() bool { return s.Begins || s.Ends }
 
-// Own returns SQL of Sluice's own as a statement. It may have one [Syntax.Parameter], whose value is args.
+// Own wraps SQL that Sluice generated, and not an author, as a statement. It may have one [Syntax.Parameter],
+// whose value is args.
 func Own(sql string, args ...string) *Statement {
 	verb, _, _ := strings.Cut(sql, " ")
 	return &Statement{Form: Form{SQL: sql}, Args: args, Verb: verb, Redacted: sql, isQuery: verb == "SELECT"}
@@ -84,7 +85,7 @@ func (s *Statement) PlaceOf(form *Form, offset int) (place string, atValue bool)
 	return s.source.Place(form.marks[i].written), form.marks[i].isValue || i > 0 && form.marks[i-1].isValue
 }
 
-// Within returns a statement of Sluice's own that has s between two texts, and is run for its count of rows.
+// Within returns a generated statement that wraps s in before and after. It returns a row count and no rows.
 func (s *Statement) Within(before, after string) *Statement {
 	around := func(f Form) Form {
 		return Form{SQL: before + f.SQL + after, shift: f.shift + len(before), marks: f.marks}

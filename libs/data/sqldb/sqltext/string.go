@@ -32,7 +32,8 @@ func escape(text string, kind tokenKind, quote string) string {
 
 var continueBreaks = strings.NewReplacer("\\\r\n", "\\\\\r\n\r\n", "\\\n", "\\\\\n\n")
 
-// keepBreaks follows a backslash with a continuation, so that it and its line break stay.
+// keepBreaks protects a backslash before a line break, which the server would remove, by adding a line
+// continuation between them.
 func (s *Syntax) keepBreaks(text string) string {
 	if s.LineContinuation {
 		return continueBreaks.Replace(text)
@@ -104,7 +105,7 @@ func (w *writer) formatString(i int) (string, error) {
 	text = w.keepBreaks(text) // last, since a continuation may span the author's text and a value
 	switch {
 	case t.kind == dollarString:
-		text = w.apart(i, i, w.String(text)) // since the value may hold the author's tag
+		text = w.apart(i, i, w.String(text)) // requoted, since the value may contain the dollar quote's tag
 	case w.StringPrefix != "" && !(t.gap == "" && previous.is(w.StringPrefix)):
 		text = w.apart(i, i, w.StringPrefix+text)
 	}

@@ -1,5 +1,5 @@
-// Package sqltext turns an author's SQL and its values into statements whose structure no
-// value can change, for any database that a [Syntax] describes. It does no I/O.
+// Package sqltext renders an author's SQL and its values into statements that are safe from SQL injection, for any
+// database that a [Syntax] describes. It does no I/O.
 package sqltext
 
 import (
@@ -52,8 +52,8 @@ type Syntax struct {
 	postgres bool
 }
 
-// PostgreSQL is its syntax with standard_conforming_strings on. It alone has values bound and
-// typed, arrays, strings of several kinds, code in strings, and names that are lower case unless quoted.
+// PostgreSQL is the syntax of PostgreSQL with standard_conforming_strings on. Only it has typed bind parameters,
+// arrays, several kinds of string, code in strings, and unquoted names that fold to lower case.
 var PostgreSQL = &Syntax{NameQuotes: `"`, StringQuotes: "'", NestedComments: true, MaxName: 63, FirstParameter: "$1", postgres: true}
 
 // FirstRows returns a query for at most count rows. selection is what follows SELECT.

@@ -69,7 +69,8 @@ func (ts tokens) outermost(words ...string) int {
 	return -1
 }
 
-// redact leaves out the author's own strings and comments too, which may hold a password. It keeps the names of tables.
+// redact returns the statement without its values. It also removes the author's own strings and comments, which
+// may hold a password. It keeps the names of tables.
 func redact(ts tokens, holes []template.Segment) string {
 	var text strings.Builder
 	for i, t := range ts {

@@ -16,10 +16,10 @@ import (
 type constant struct {
 	kind    constantKind
 	text    string
-	instant time.Time // of the kinds that are one
+	instant time.Time // set for dates and times
 }
 
-// constantKind has the widest first: of a list's items, the lowest holds them all.
+// constantKind is ordered from widest to narrowest, so the lowest kind among a list's items can hold them all.
 type constantKind uint8
 
 const (
@@ -107,7 +107,7 @@ func (w *writer) formatValue(i int, v template.Value) (text string, err error) {
 	return w.apart(i, i, text), err
 }
 
-// formatItem makes a row of a list, as in (a, b) IN {{ pairs }}.
+// formatItem formats one item of a list. A nested list becomes a row, as in (a, b) IN {{ pairs }}.
 func (w *writer) formatItem(i int, v template.Value) (string, error) {
 	if list, ok := v.(*template.List); ok {
 		items, err := w.formatItems(i, list)

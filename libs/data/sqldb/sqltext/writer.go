@@ -22,7 +22,7 @@ type writer struct {
 	binds bool
 	// nesting counts the strings of code, such as a DO block, that the tokens are within.
 	nesting int
-	// assemblesSQL says that the tokens are code whose strings may be run in turn.
+	// assemblesSQL says that the tokens are code whose own strings may be executed as SQL.
 	assemblesSQL bool
 
 	out       strings.Builder
@@ -133,7 +133,7 @@ func isTable(segment template.Segment) bool {
 	return ok
 }
 
-// follow notes where a token of the author's leaves the statement.
+// follow updates the open brackets and the current clause for a token that the author wrote.
 func (w *writer) follow(i int) error {
 	t := w.tokens[i]
 	isPositional := w.postgres && t.kind == word && len(t.text) > 1 && t.text[0] == '$'
@@ -163,8 +163,8 @@ func (w *writer) sortsBy(i int) bool {
 	return startsItem && endsItem
 }
 
-// apart keeps text that came from values, in place of the tokens first to last, from running
-// into its neighbours: -1 after a minus sign would open a comment.
+// apart pads text, which replaces the tokens first to last, so that it cannot merge with its neighbours. For
+// example, -1 after a minus sign would open a comment.
 func (w *writer) apart(first, last int, text string) string {
 	w.hasValues = true
 	if previous := w.at(first - 1); first > 0 && w.tokens[first].gap == "" && !previous.is("(", "[", ",", ".") {
@@ -213,7 +213,8 @@ func (w *writer) formatJoinedName(i int) (string, error) {
 	return w.apart(i, i, w.Quote(name)), w.CheckName(name)
 }
 
-// fill puts what filler gives in place of each hole in text, which is a token's. It tells filler what stands before the hole.
+// fill replaces each hole in text, which belongs to token t, with what filler returns. filler is given the text
+// before the hole.
 func (w *writer) fill(t token, text string, filler func(before string, segment template.Segment) (string, error)) (string, error) {
 	w.hasValues = true
 	pieces := strings.Split(text, hole)

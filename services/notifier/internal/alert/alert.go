@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// backgroundTimeout is how long an alert waits for its log lines and link before it goes without.
+	// backgroundTimeout is how long to wait for an alert's log lines and link, before sending it without them.
 	backgroundTimeout = 2 * time.Second
 	webhookTimeout    = 15 * time.Second
 )
@@ -50,7 +50,7 @@ func Mail(ctx context.Context, attempt *worker.Attempt, spec *tasks.EmailAlert) 
 	return server.Send(ctx, attempt, email.Message{To: to, Subject: "[Sluice] " + n.Title, Text: n.text(), HTML: html, SkipRefused: true})
 }
 
-// Post sends an alert to a webhook. It has no output, since the answer may quote the address.
+// Post sends an alert to a webhook. It has no output, since the response may quote the secret URL.
 func Post(ctx context.Context, attempt *worker.Attempt, spec *tasks.WebhookAlert) (template.Value, error) {
 	call, err := webtask.Prepare(ctx, attempt, webcall.Call{
 		URL: spec.URL, Connection: spec.Connection, Timeout: webhookTimeout,
@@ -89,10 +89,11 @@ func Post(ctx context.Context, attempt *worker.Attempt, spec *tasks.WebhookAlert
 	return nil, nil
 }
 
-// teamsErrorBody is how a connector of Teams, under a status of 200, says that it was throttled or that the card was too large.
+// teamsErrorBody matches the error that a Teams connector returns with status 200, when it was throttled or the
+// card was too large.
 var teamsErrorBody = regexp.MustCompile(`Microsoft Teams endpoint returned HTTP error \d+|Webhook message delivery failed.{0,100}`)
 
-// formats gives the format of the hosts in each domain.
+// formats maps a webhook's domain to its message format.
 var formats = map[string]string{
 	"hooks.slack.com": "slack", "hooks.slack-gov.com": "slack",
 	"logic.azure.com": "teams", "logic.azure.us": "teams", "api.powerplatform.com": "teams", "webhook.office.com": "teams",
@@ -107,7 +108,7 @@ func formatOf(host string) string {
 	return "json"
 }
 
-// loadReport reads the recorded facts, and adds what the gateway can tell in time.
+// loadReport reads the alert's recorded facts, and adds the details that the gateway returns before the timeout.
 func loadReport(ctx context.Context, attempt *worker.Attempt, facts template.Value) (*report, error) {
 	r := &report{zone: attempt.Template.LogicalDate.Location()}
 	document, err := template.ToJSON(facts)

@@ -33,7 +33,7 @@ type report struct {
 	zone *time.Location
 }
 
-// A notice is an alert in words.
+// A notice is the text of an alert, before it is laid out for a target.
 type notice struct {
 	Title string
 	Bad   bool
@@ -120,7 +120,7 @@ func (r *report) formatTime(t time.Time) string {
 
 var terminalCode = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]`)
 
-// plain drops what a terminal would act on, and what would reorder the text around it.
+// plain removes terminal control codes and bidirectional overrides from text.
 func plain(text string) string {
 	text = strings.ReplaceAll(terminalCode.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), ""), "\r\n", "\n")
 	return strings.Trim(strings.Map(func(r rune) rune {

@@ -21,7 +21,7 @@ type object = map[string]any
 
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
-// slack uses rich text, whose text elements are never searched for mentions, links or markup.
+// slack lays the notice out as Slack rich text, in which mentions, links and markup are not interpreted.
 func (n notice) slack() object {
 	element := func(kind string, inline object) object { return object{"type": kind, "elements": []object{inline}} }
 	text := func(text string) object { return object{"type": "text", "text": text} }
@@ -46,7 +46,8 @@ func (n notice) slack() object {
 	return object{"text": slackEscaper.Replace(n.Title), "mrkdwn": false, "unfurl_links": false, "unfurl_media": false, "blocks": blocks}
 }
 
-// teams is an Adaptive Card of text runs, which unlike text blocks are not read as Markdown.
+// teams lays the notice out as an Adaptive Card. It uses text runs, which unlike text blocks are not read as
+// Markdown.
 func (n notice) teams() object {
 	colour := "Good"
 	if n.Bad {
@@ -72,8 +73,8 @@ func (n notice) teams() object {
 	return object{"type": "message", "attachments": []object{{"contentType": "application/vnd.microsoft.card.adaptive", "content": card}}}
 }
 
-// paragraph makes a block of each line, since a run need not show a line break. A run ends at
-// each "{{", so that none holds a whole {{DATE(…)}}, which a card would work out.
+// paragraph makes one block for each line, since a text run may not show a line break. It splits a run at each
+// "{{", so that the card does not evaluate a {{DATE(…)}} in the text.
 func paragraph(text string, style object) (blocks []object) {
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' }) {
 		var runs []object

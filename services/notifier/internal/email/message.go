@@ -48,7 +48,7 @@ type preparedMail struct {
 	attachments []*attachment
 }
 
-// prepare finds whatever is wrong with a message before the server is asked.
+// prepare validates a message and opens its attachments, before any connection to the server.
 func prepare(ctx context.Context, m Message, task record.TaskID) (_ *preparedMail, err error) {
 	l := &preparedMail{Message: m}
 	sender := []*mail.Address{m.From}
@@ -74,7 +74,7 @@ func prepare(ctx context.Context, m Message, task record.TaskID) (_ *preparedMai
 			l.recipients = append(l.recipients, recipient.Address)
 		}
 	}
-	// Every attempt has the same id, by which a mailbox can drop a second copy.
+	// Every attempt uses the same Message-ID, so that a mailbox can drop a duplicate.
 	label := sha256.Sum256([]byte(task.Label()))
 	l.id = fmt.Sprintf("%s.%x%s", task.Run, label[:8], l.From.Address[strings.LastIndex(l.From.Address, "@"):])
 	if err := l.open(ctx, m.Files); err != nil {
@@ -121,7 +121,7 @@ func (l *preparedMail) leastSize() int64 {
 // writeTo streams the mail, in the simplest MIME structure that holds its parts.
 func (l *preparedMail) writeTo(w io.Writer) error {
 	var header mimemail.Header
-	header.Set("Auto-Submitted", "auto-generated") // so that nobody's absence notice answers it
+	header.Set("Auto-Submitted", "auto-generated") // suppresses out-of-office replies
 	header.SetMessageID(l.id)
 	header.SetDate(time.Now())
 	setSubject(&header, l.Subject)
@@ -156,7 +156,7 @@ func setSubject(header *mimemail.Header, subject string) {
 		header.SetSubject(subject)
 		return
 	}
-	const charactersInWord = 11 // at four bytes each, they keep a word within the 75 that it may have
+	const charactersInWord = 11 // at four bytes each, this keeps an encoded word within its limit of 75 characters
 	var words []string
 	for characters := range slices.Chunk([]rune(subject), charactersInWord) {
 		words = append(words, "=?utf-8?b?"+base64.StdEncoding.EncodeToString([]byte(string(characters)))+"?=")

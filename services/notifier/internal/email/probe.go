@@ -7,7 +7,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
-// Probe goes as far as a task would before it names a sender, and so sends nothing.
+// Probe tests a connection. It connects and logs in as a task would, but sends no mail.
 func Probe(ctx context.Context, attempt *worker.Attempt, id string) (string, error) {
 	s, err := Lookup(ctx, attempt, id)
 	if err != nil {

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// finalReplyFactor multiplies the timeout for the answer to a whole mail, which a server may scan first,
-	// to the ten minutes of RFC 5321. To give up on that answer risks a second copy.
+	// finalReplyFactor extends the timeout for the server's reply to a complete mail, which it may scan first, to the
+	// ten minutes of RFC 5321. Giving up on that reply risks a duplicate.
 	finalReplyFactor = 20
 	quitTimeout      = time.Second
 )
@@ -100,7 +100,8 @@ func (c *session) addRecipients(l *preparedMail) (e recipientReplies, err error)
 	recipients := l.recipients
 	for err = c.begin(l); err == nil && len(recipients) > 0; {
 		err = c.Rcpt("<" + recipients[0] + ">")
-		// Old servers say 552 for too many. If the cause is the recipient, it is refused again as the first.
+		// Old servers reply 552 for too many recipients. If the recipient is the real cause, it is refused again as the
+		// first of the next batch.
 		if reply, replied := errors.AsType[*textproto.Error](err); replied && e.isOpen && (reply.Code == 452 || reply.Code == 552) {
 			e.isOpen = false
 			err = c.reopen(l, nil)
@@ -154,7 +155,7 @@ func (c *session) upload(l *preparedMail) error {
 	if err != nil {
 		return stepError("send", err)
 	}
-	// On a failure body stays open: to close it would end the mail, and deliver a part of it.
+	// On a failure, body is not closed: closing it would end the mail, and deliver it truncated.
 	if err := l.writeTo(body); err != nil {
 		return fmt.Errorf("send: %w; the mail was cut off, so nothing was sent", err)
 	}

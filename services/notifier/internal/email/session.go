@@ -91,7 +91,8 @@ func (s *Server) greet(conn net.Conn) (*smtp.Client, error) {
 	return client, stepError("start TLS", client.StartTLS(s.tls))
 }
 
-// ownName is the machine's name if that has a domain, and else its address, as RFC 5321 asks. Strict servers refuse a bare name.
+// ownName returns the name for EHLO: the host name if it has a domain, and otherwise the IP address, as RFC 5321
+// asks. Strict servers refuse a bare name.
 func ownName(conn net.Conn) string {
 	if name, _ := os.Hostname(); strings.Contains(name, ".") {
 		return name

@@ -1,5 +1,5 @@
-// Package process looks after the processes of tasks: what they inherit, where their output
-// goes, and that none outlives its task or this program.
+// Package process manages the processes of tasks: their environment, their output, and making sure that none
+// outlives its task or this program.
 package process
 
 import (
@@ -15,13 +15,14 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
-// inherited lists what every task sees of the executor's own environment, which holds secrets.
+// inherited lists the variables that every task inherits. The rest of the executor's environment is withheld,
+// since it holds secrets.
 var inherited = []string{"PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR"}
 
 // An Environment holds variables by name.
 type Environment map[string]string
 
-// NewEnvironment returns an attempt's. The further names to inherit may end in *.
+// NewEnvironment returns the environment for an attempt. The further names to inherit may end in *.
 func NewEnvironment(ctx context.Context, attempt *worker.Attempt, added map[string]string, further ...string) (Environment, error) {
 	env := Environment{
 		"SLUICE_WORKFLOW": attempt.Workflow, "SLUICE_RUN_ID": attempt.Run.String(), "SLUICE_TASK": attempt.Task,

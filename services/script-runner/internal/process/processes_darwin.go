@@ -11,14 +11,14 @@ func processes() (pids []int, err error) {
 	return pids, err
 }
 
-// ended reports whether a process only waits to be reaped.
+// ended reports whether a process is a zombie.
 func ended(pid int) bool {
 	const zombie = 5 // SZOMB
 	process, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	return err != nil || process.Proc.P_stat == zombie
 }
 
-// macOS has nothing to carry a mark, so a process that leaves its session is not found.
+// macOS has no way to mark a process, so one that leaves its session is not found.
 
 func setMark(int, uint64)      {}
 func hasMark(int, uint64) bool { return false }

@@ -24,14 +24,15 @@ func processes() (pids []int, err error) {
 	return pids, err
 }
 
-// ended reports whether a process only waits to be reaped, which in a container may be never.
+// ended reports whether a process is a zombie, which in a container may never be reaped.
 func ended(pid int) bool {
 	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	return err != nil || bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" Z"))
 }
 
-// setMark makes the mark a process's soft limit on file locks. Linux has not enforced that since 2.4, and unlike
-// a parent, a session or the environment, no way of starting a daemon sheds it. Under a hard limit it has no effect.
+// setMark tags a process and its future children, by storing the mark as the soft limit on file locks. Linux has
+// not enforced that limit since 2.4, and unlike the parent, session or environment, it survives daemonising. It
+// has no effect under a hard limit.
 func setMark(pid int, mark uint64) {
 	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: mark, Max: unix.RLIM_INFINITY}, nil)
 }

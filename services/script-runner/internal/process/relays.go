@@ -11,8 +11,8 @@ import (
 // detachedGrace is how long output is awaited from a process that left the session.
 const detachedGrace = 500 * time.Millisecond
 
-// Relays copy a command's output. exec.Cmd's own would make Wait last as long as any
-// background process holds the pipe, or else cut off a slow log.
+// Relays copy a command's output to writers. With exec.Cmd's own copying, Wait would either block for as long as a
+// background process holds the pipe, or cut off a slow log.
 type Relays struct {
 	ends    []*os.File
 	ended   chan struct{}

@@ -16,9 +16,9 @@ import (
 // stopGrace is the time between SIGTERM and SIGKILL.
 const stopGrace = 3 * time.Second
 
-// Run runs command in a session of its own, which has no terminal. Nothing of the
-// session is left when it returns, or when this process is killed. Ending ctx stops it.
-// The command is bash, has an environment and one extra file, and begins with RegisterSession.
+// Run runs command in a new session, which has no terminal. No process of the session survives Run's return, or
+// this process being killed. Ending ctx stops it. The command must be bash, with an environment and one extra
+// file, and its script must begin with RegisterSession.
 func Run(ctx context.Context, command *exec.Cmd, stdout, stderr io.Writer) error {
 	watchdog, err := StartWatchdog()
 	if err != nil {
@@ -54,8 +54,8 @@ func Run(ctx context.Context, command *exec.Cmd, stdout, stderr io.Writer) error
 	}
 }
 
-// A Session is the processes of one task. It is known by the id of the process that began it,
-// which the system gives to no other while the session has a member.
+// A Session is the Unix session of one task's processes. Its id is that of its leader, which the system does not
+// reuse while the session has a member.
 type Session struct {
 	id int
 	// mark is inherited by all of them, also by those that begin sessions of their own.
@@ -63,8 +63,9 @@ type Session struct {
 	includeDetached bool
 }
 
-// Stop asks every process to end, and kills those that are left after the grace period. If the task's
-// ctx has ended, that includes those that left the session. Otherwise they count as daemons that it meant to leave.
+// Stop sends every process SIGTERM, and kills those that are left after the grace period. Processes that left the
+// session are included only if the task's ctx has ended. Otherwise they count as daemons that it started on
+// purpose.
 func (s Session) Stop(ctx context.Context) {
 	s.includeDetached = ctx.Err() != nil
 	// A stopped process only acts on SIGTERM once it is continued.
@@ -93,8 +94,8 @@ func (s Session) AwaitEmpty(ctx context.Context, signals ...syscall.Signal) bool
 	return false
 }
 
-// signal reports whether any process was alive. No system call signals a session, so it goes
-// by process groups, which also reaches a child that is forked meanwhile.
+// signal sends signals to the session, and reports whether any process was alive. No system call signals a
+// session, so it signals process groups, which also reaches a child that is forked meanwhile.
 func (s Session) signal(signals ...syscall.Signal) (alive bool) {
 	groups := map[int]bool{}
 	pids, err := processes()

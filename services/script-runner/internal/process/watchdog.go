@@ -9,13 +9,13 @@ import (
 	"syscall"
 )
 
-// RegisterSession is how a command tells its watchdog its session, before it does anything else. It holds
-// the pipe open until then, so there is no moment at which a killed executor would leave it running.
-// It also takes its mark, as setMark would give it.
+// RegisterSession is the shell code with which a command reports its session id to its watchdog, before it does
+// anything else. The command holds the pipe open until then, so a killed executor never leaves it running. The
+// code also sets the mark, as setMark would.
 const RegisterSession = `ulimit -Sx $SLUICE_MARK 2>/dev/null; unset SLUICE_MARK; echo $$ >&4; exec 4>&-; `
 
-// watchdogScript kills the session that it is told of and whatever has its mark, $0, once the pipe closes.
-// Without /proc, it reaches only the session's first process group.
+// watchdogScript waits for the pipe to close, and then kills the registered session and every process with the
+// mark in $0. Without /proc, it reaches only the session's first process group.
 const watchdogScript = `
 trap '' TERM INT HUP
 read -r session || exit
@@ -33,8 +33,8 @@ for pass in 1 2 3; do
 	done
 done`
 
-// A Watchdog is a shell that waits on a pipe from this process, and so acts even if this
-// process gets SIGKILL. It grants no grace, since the task may soon run elsewhere.
+// A Watchdog is a shell that kills a task's processes when a pipe from this process closes, so it acts even if
+// this process gets SIGKILL. It gives no grace period, since the task may soon be retried elsewhere.
 type Watchdog struct {
 	shell *exec.Cmd
 	mark  uint64

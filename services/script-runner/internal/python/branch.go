@@ -12,7 +12,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
-// maxChoice keeps a branch's output in its result, where the engine reads it, and out of the artifact store.
+// maxChoice limits a branch's output, so that it travels in the result, where the engine reads it, and not through
+// the artifact store.
 const maxChoice = 60_000
 
 // branch gives what the function returns as the list of the tasks chosen.

@@ -25,8 +25,8 @@ const (
 	maxMessage = 2*record.MaxOutput + 1<<20
 )
 
-// A child is the process of one attempt. It speaks in lines of JSON: first its id, then
-// questions, each of which is answered, and last its outcome.
+// A child is the process of one attempt. It writes lines of JSON: first its process id, then questions, each of
+// which gets a reply, and last its outcome.
 type child struct {
 	control  *net.UnixConn
 	messages *bufio.Scanner
@@ -168,7 +168,7 @@ func (c *child) awaitExit() *syscall.WaitStatus {
 	if _, err := fmt.Fscan(c.status, &status); err != nil {
 		return nil
 	}
-	// What it has said can still be read, but a process that it forked may hold the socket open.
+	// What the child wrote can still be read, but a process that it forked may hold the socket open.
 	_ = c.control.SetReadDeadline(time.Now().Add(exitGrace))
 	return &status
 }

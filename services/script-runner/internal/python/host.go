@@ -122,7 +122,7 @@ func (h *host) openFolder(ctx context.Context) (_ template.Value, err error) {
 	return template.NewList(h.folder, h.attempt.Artifacts.KeyOf(h.folder)), nil
 }
 
-// keep puts on disk what a successful attempt has made, before anything refers to it.
+// keep stores a successful attempt's files durably, before anything refers to them.
 func (h *host) keep(ctx context.Context, result *outcome) error {
 	if h.folder != "" {
 		if err := h.attempt.Artifacts.Keep(ctx, h.folder); err != nil {

@@ -10,8 +10,8 @@ import (
 // packageFolders has, by interpreter, the folders that its packages are installed in.
 var packageFolders sync.Map
 
-// lastInstall tells when a package was last added to, replaced in or removed from the folders that an interpreter
-// imports from. A warm interpreter from before then would go on with the old version.
+// lastInstall returns when a package was last installed, upgraded or removed in the interpreter's import folders.
+// A warm interpreter that started before then would keep using the old version.
 func (r interpreterSpec) lastInstall() (nanoseconds int64) {
 	if len(r.packages) == 0 {
 		return 0
@@ -24,7 +24,8 @@ func (r interpreterSpec) lastInstall() (nanoseconds int64) {
 	return nanoseconds
 }
 
-// isPackageFolder leaves out a project's own folder, in which tasks may write all the time.
+// isPackageFolder reports whether a folder holds installed packages. A project's own folder does not count, since
+// tasks may write in it at any time.
 func isPackageFolder(folder string) bool {
 	return strings.HasSuffix(filepath.Clean(folder), "-packages")
 }

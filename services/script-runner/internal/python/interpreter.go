@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// inherited is what Python tasks see of the executor's environment besides what any task does:
-// where Python, Java, Spark and MLflow are.
+// inherited lists the further variables that Python tasks inherit from the executor: the locations of Python,
+// Java, Spark and MLflow.
 var inherited = []string{
 	"PYTHONPATH", "PYTHONHOME", "PYENV_*", "VIRTUAL_ENV", "CONDA_PREFIX", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE",
 	"JAVA_HOME", "SPARK_HOME", "SPARK_CONF_DIR", "SPARK_LOCAL_IP", "SPARK_REMOTE", "MASTER", "PYSPARK_*", "HADOOP_CONF_DIR", "MLFLOW_*",
@@ -37,7 +37,8 @@ func importsOf(source []byte) (packages []string) {
 	return toWarm(packages)
 }
 
-// toWarm keeps the warmable packages, in one spelling for each set that a warm interpreter ends up with.
+// toWarm filters packages to the warmable ones, in a canonical list, so that equivalent sets share a warm
+// interpreter.
 func toWarm(packages []string) []string {
 	if slices.Contains(packages, "pandas") {
 		packages = append(slices.Clip(packages), "numpy", "pyarrow")

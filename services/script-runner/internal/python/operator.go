@@ -59,8 +59,8 @@ func arguments(ctx context.Context, attempt *worker.Attempt, inputs []tasks.Inpu
 	return kwargs, nil
 }
 
-// checkListed lets a value pass when there is no list at all to hold it against: in DAVE that only fills a form.
-// One that a trigger gave does not pass unchecked.
+// checkListed checks a value against an input's list of choices. If the list cannot be fetched, the value passes,
+// since in DAVE the list only fills a form. A value from a trigger never passes unchecked.
 func checkListed(ctx context.Context, attempt *worker.Attempt, in *tasks.Input, value string) error {
 	accepted, err := operator.Values(ctx, in)
 	echoes := attempt.Template.Provenance.Echoes

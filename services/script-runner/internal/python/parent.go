@@ -15,8 +15,8 @@ import (
 	library "github.com/sluice-workflows/sluice/libs/python"
 )
 
-// A parent is a warm interpreter. It runs nothing of a task's, and forks a child for each.
-// It ends when its socket closes.
+// A parent is a warm interpreter that acts as a fork server. It runs no task code itself, and forks a child for
+// each task. It exits when its socket closes.
 type parent struct {
 	command  *exec.Cmd
 	requests *net.UnixConn
@@ -83,7 +83,7 @@ func (p *parent) replenish() {
 	}
 }
 
-// explain prefers what the interpreter last wrote to standard error, if it has ended.
+// explain returns a better error if the interpreter has exited: the end of its standard error.
 func (p *parent) explain(ctx context.Context, err error) error {
 	select {
 	case <-ctx.Done():

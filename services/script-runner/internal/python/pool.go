@@ -14,13 +14,13 @@ import (
 const (
 	// idleTimeout is how long a warm interpreter is kept without a task.
 	idleTimeout = 5 * time.Minute
-	// maxIdle is how many are kept at all while they have no task.
+	// maxIdle is the most idle interpreters that are kept.
 	maxIdle = 4
 	// maxKnownImports bounds how many files' imports are remembered.
 	maxKnownImports = 10_000
 )
 
-// An interpreterSpec is all that tells one warm interpreter from another.
+// An interpreterSpec is the key of a warm interpreter: tasks with equal specs share one.
 type interpreterSpec struct {
 	interpreter, library string
 	env                  process.Environment
@@ -45,7 +45,7 @@ type lease struct {
 
 // fork returns a process that awaits its job. Call release once it has ended.
 func (p *pool) fork(ctx context.Context, r interpreterSpec) (_ *child, release func(), err error) {
-	// A parent that has been killed is only found out by asking it.
+	// A parent that has been killed is only detected when a request to it fails, so try twice.
 	for range 2 {
 		var l *lease
 		l, err = p.lease(r)

@@ -67,7 +67,8 @@ type outcome struct {
 	Imported []string `json:"imported"`
 }
 
-// A typedValue is a value with what JSON would take from it. The marks stand beside the value, so data cannot pose as one.
+// A typedValue is a JSON value, with marks for the types that JSON cannot express. The marks are separate from the
+// value, so that data cannot be mistaken for one.
 type typedValue struct {
 	Value json.RawMessage `json:"value,omitempty"`
 	Marks []typeMark      `json:"marks,omitempty"`
@@ -81,7 +82,7 @@ type typeMark struct {
 	Text string `json:"text,omitempty"`
 }
 
-// wrap also gives this machine the frames that v has.
+// wrap converts v to a typedValue, and fetches the frames that it refers to.
 func wrap(ctx context.Context, v template.Value, store *artifact.Store) (p typedValue, err error) {
 	p.Value, err = template.ToJSON(v)
 	if err == nil {

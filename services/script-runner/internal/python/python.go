@@ -113,7 +113,7 @@ func (r *Runner) call(ctx context.Context, attempt *worker.Attempt, spec *tasks.
 	}
 }
 
-// install puts the library in the artifact store, where no cleaner of temporary files takes it.
+// install puts the Python library in the artifact store, out of reach of programs that clean temporary folders.
 func (r *Runner) install(ctx context.Context, store *artifact.Store) (string, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -6,7 +6,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// afterBackground notes a job, since bash forgets those that have ended.
+// afterBackground is inserted after a background command to record its job, since bash forgets jobs that have
+// ended.
 const afterBackground = ` _sluice_jobs+=("$BASH_SUBSHELL:$!"); `
 
 // waitPrelude defines a `wait` that has the status of the last job to fail, where bash's always

@@ -41,7 +41,7 @@ func checkChains(script *syntax.File) (insertions []insertion) {
 	return insertions
 }
 
-// checkChain goes through a chain from its end. Whatever comes before an || or a jump has been tested.
+// checkChain walks a chain from its end. A command before an || or a jump counts as tested, and is left alone.
 func checkChain(chain *syntax.Stmt, functions []string) (insertions []insertion) {
 	for link := asAnd(chain); link != nil && !actsOnStatus(link.Y); link = asAnd(link.X) {
 		if !isTest(link.X, functions) {
@@ -74,8 +74,8 @@ func setsFlag(call *syntax.CallExpr) bool {
 	return len(call.Args) == 0 && call.Assigns[0].Value != nil && call.Assigns[0].Value.Lit() != ""
 }
 
-// isTest judges the last command of a statement. One of the script's own functions may
-// be a test, and so may a variable, or a command whose errors are thrown away.
+// isTest reports whether the last command of a statement may be a test. That includes the script's own functions,
+// a command in a variable, and a command whose errors are discarded.
 func isTest(statement *syntax.Stmt, functions []string) bool {
 	if statement.Negated || discardsErrors(statement.Redirs) {
 		return true

@@ -6,11 +6,11 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// afterIdiom keeps a command's status, and has bash count it as tested.
+// afterIdiom is appended to a command so that `set -e` ignores its status, which is otherwise unchanged.
 const afterIdiom = ` && : `
 
-// allowIdioms lets a script go on after two commands that give 1 when all is well:
-// a count that starts from 0, as in ((n++)), and a read -d of a here-document to its end.
+// allowIdioms lets a script go on after two commands that exit with 1 although they succeeded: a counter that
+// starts from 0, as in ((n++)), and a read -d of a whole here-document.
 func allowIdioms(script *syntax.File) (insertions []insertion) {
 	for node := range syntax.Preorder(script) {
 		statement, ok := node.(*syntax.Stmt)

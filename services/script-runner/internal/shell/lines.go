@@ -9,11 +9,11 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
-// lineWriter passes one of a command's streams to the log in whole lines, so that it does
-// not break into the other's, and remembers the last line that was not blank.
+// lineWriter passes one of a command's output streams to the log in whole lines, so that stdout and stderr do not
+// interleave within a line. It remembers the last line that was not blank.
 type lineWriter struct {
 	log *worker.Log
-	// The line that has not ended is logged, which the log has had, and then unfinished.
+	// The current line is logged, the part already sent to the log, followed by unfinished.
 	logged     strings.Builder
 	unfinished []byte
 	latest     string
@@ -28,7 +28,7 @@ func (l *lineWriter) Write(p []byte) (int, error) {
 	}
 	l.unfinished = append(l.unfinished, p[end:]...)
 	rest := l.log.Spill(l.unfinished)
-	// A line past the limit of an output need only be kept far enough to know it.
+	// Keep only enough of an over-long line to detect that it exceeds the limit of an output.
 	if l.logged.Len() <= record.MaxOutput {
 		l.remember(l.unfinished[:len(l.unfinished)-len(rest)])
 	}

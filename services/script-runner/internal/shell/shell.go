@@ -36,7 +36,7 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Shell) (templ
 	}
 	defer source.Close()
 
-	// The script comes on a descriptor, since an argument is short and anyone can read it.
+	// The script is passed on a file descriptor, since an argument is limited in length and visible to other users.
 	command := exec.Command("bash", "--norc", "-c", prelude+`eval "exec 3<&-; $(</dev/fd/3)"`)
 	command.ExtraFiles = []*os.File{source}
 	env, err := process.NewEnvironment(ctx, attempt, spec.Env)

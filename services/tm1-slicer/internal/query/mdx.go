@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 )
 
-// A scanner follows where in MDX some text has led.
+// A scanner tracks whether a position in MDX is inside a name, a string or a comment.
 type scanner struct {
 	// closer ends the name, string or comment that is open.
 	closer string
@@ -46,8 +46,8 @@ func (s *scanner) step(text string) int {
 
 func (s *scanner) inComment() bool { return s.closer == "\n" || s.closer == "*/" }
 
-// MDX escapes each value for where it stands. One that is in no brackets or quotes is a number, or
-// else gets brackets.
+// MDX returns the query with each value escaped for its position. A value outside brackets and quotes is written
+// as a number if it is one, and otherwise as a bracketed name.
 func (t Text) MDX() (string, error) {
 	var mdx strings.Builder
 	var s scanner

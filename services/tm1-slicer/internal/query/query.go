@@ -1,4 +1,4 @@
-// Package query fills a slice's elements into MDX and SQL, so that none can change the text around it.
+// Package query substitutes a slice's elements into MDX and SQL, escaped to prevent injection.
 package query
 
 import (
@@ -27,7 +27,8 @@ func lettersOf(name string) string {
 	}, name)
 }
 
-// find prefers the dimension of that very name to one that only has the same letters and digits, in any case.
+// find returns the index of the param with that name. It prefers an exact match to one that ignores letter case
+// and punctuation.
 func find(params []Param, name string) int {
 	if i := slices.IndexFunc(params, func(p Param) bool { return p.Dimension == name }); i >= 0 {
 		return i
@@ -35,7 +36,7 @@ func find(params []Param, name string) int {
 	return slices.IndexFunc(params, func(p Param) bool { return strings.EqualFold(lettersOf(p.Dimension), lettersOf(name)) })
 }
 
-// A Text is a query whose template has been run, with its values still apart.
+// A Text is a rendered query, with its values kept separate from the author's text.
 type Text []template.Segment
 
 // Render runs a template.

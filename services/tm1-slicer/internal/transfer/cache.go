@@ -26,7 +26,7 @@ type cacheEntry[T any] struct {
 	timer   *time.Timer
 }
 
-// use calls open unless the key has a value. If that fails, the next user tries for itself.
+// use returns the key's value, and calls open to make it if there is none. An error is not cached.
 func (s *sharedCache[T]) use(key string, idle time.Duration, open func() (T, error)) (_ T, release func(), err error) {
 	s.mu.Lock()
 	if s.entries == nil {

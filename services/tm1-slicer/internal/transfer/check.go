@@ -23,7 +23,7 @@ type checkResult struct {
 }
 
 type checkedSlice struct {
-	// File and Patch are among the plan's. Patch is empty for a slice that meets no other.
+	// File and Patch name staged files of the plan. Patch is empty if the slice shares no cell with another.
 	File, Patch string
 	Source      string
 	Rows        int
@@ -63,7 +63,7 @@ func (j *job) checkedSlice() (checkedSlice, error) {
 	return page[j.step.Index%slicesInPage], nil
 }
 
-// check looks at the slices together. It is the last chance to refuse at no cost to the target.
+// check validates all slices together. It is the last stage that can fail with the target untouched.
 func (j *job) check(ctx context.Context) error {
 	v, filled := &checkResult{}, false
 	files, err := j.latestFiles()

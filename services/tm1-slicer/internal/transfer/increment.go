@@ -12,8 +12,9 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
 )
 
-// resolveIncrements turns a slice's increments into absolute values, which are safe to write again. They start from what the
-// first attempt found. A later one refuses a cell that holds neither that nor the sum, since someone else has written it.
+// resolveIncrements converts a slice's increments into absolute values, which are safe to write again. They are
+// added to the values that the first attempt read. A retry fails if a cell holds neither that value nor the sum,
+// since someone else has written it.
 func (j *job) resolveIncrements(ctx context.Context, cells *tm1.Cells) error {
 	client, err := j.connect(ctx, j.targetConnection)
 	if err != nil {
@@ -41,10 +42,10 @@ func (j *job) resolveIncrements(ctx context.Context, cells *tm1.Cells) error {
 	return j.save(j.addedMark())
 }
 
-// isNear allows for a server that gives a number back with 15 digits.
+// isNear compares numbers with a tolerance, since a server may return only 15 digits.
 func isNear(found, written float64) bool { return math.Abs(found-written) <= 1e-14*math.Abs(written) }
 
-// baseValues keeps the target's numbers, unless another attempt has, and returns those that are kept.
+// baseValues stores the target's current values, unless another attempt already has, and returns the stored ones.
 func (j *job) baseValues(now *tm1.Cells) (*tm1.Cells, error) {
 	first := j.path(fmt.Sprintf("%s/before-%d", dataFolder, j.step.Index))
 	own := fmt.Sprintf("%s-%d", first, j.attempt.Attempt)
@@ -56,7 +57,8 @@ func (j *job) baseValues(now *tm1.Cells) (*tm1.Cells, error) {
 	return j.loadCells(first, now.Cube)
 }
 
-// addedMark is the file that tells that numbers have been added to the target, whichever plan did so.
+// addedMark returns the path of a marker file, which records that some plan has already added increments to the
+// target.
 func (j *job) addedMark() string {
 	return filepath.Join(j.path(".."), fmt.Sprint("added-", j.attempt.Reapplied))
 }

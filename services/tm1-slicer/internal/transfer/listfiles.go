@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/location"
 )
 
-// csvName matches the name of a CSV file, packed or not. Its group is the name without the packing's extension.
+// csvName matches the name of a CSV file, compressed or not. Its group is the name without .gz or .zip.
 var csvName = regexp.MustCompile(`(?is)^(.*\.csv)(?:\.gz|\.zip)?$`)
 
 // listFiles makes a slice of each file of a CSV source.

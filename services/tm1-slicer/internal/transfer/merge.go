@@ -19,11 +19,11 @@ const mergeMemory = 8 << 20
 type cursor struct {
 	*stagedFile
 	slice int
-	// patch has the latest of the cells in which it meets others.
+	// patch buffers the changes to cells that the slice shares with others.
 	patch []byte
 }
 
-// cursors is a heap by their cells, and then by their slices.
+// cursors is a heap, ordered by cell and then by slice.
 type cursors []*cursor
 
 func (c cursors) Len() int      { return len(c) }
@@ -39,9 +39,9 @@ func (c *cursors) Pop() any {
 	return nil
 }
 
-// A merger walks all slices of a cube in the order of their cells, so its memory does not grow with them.
-// Where several have a cell, the first is given their merged value, and the others give the cell up.
-// So the writes have no cell in common, and each may be repeated.
+// A merger does a k-way merge of a cube's slices in cell order, so its memory does not grow with their size. If
+// several slices have a cell, the first gets the merged value and the others drop it. So no two writes share a
+// cell, and each may be repeated.
 type merger struct {
 	*job
 	checked *checkResult

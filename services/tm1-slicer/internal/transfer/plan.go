@@ -20,7 +20,7 @@ import (
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
 
-// A plan is what a task finds out once, for all its steps.
+// A plan holds what a task computes once and shares with all its steps.
 type plan struct {
 	Slices []slice
 	Cubes  []*cube
@@ -31,13 +31,13 @@ type plan struct {
 	lookups sync.Map
 }
 
-// A cube is a target.
+// A cube is a target cube, with what the plan has decided for it.
 type cube struct {
 	Cube *tm1.Cube
 	// Region is what to clear, if Clears.
 	Clears bool
 	Region tm1.Region
-	// MayRefuse tells that it has rules, or that the user is no administrator.
+	// MayRefuse says that some cells may not be writable: the cube has rules, or the user is not an administrator.
 	MayRefuse bool
 	// Query is the template of a slice, for a copy within the cube.
 	Query string
@@ -170,7 +170,8 @@ func (j *job) requireDimension(key, dimension string) error {
 	return refuse("%s: %s is no dimension of %s%s", key, dimension, strings.Join(j.cubes, " or "), tasks.SuggestOrList(dimension, known))
 }
 
-// checkQueries fills in every template, and refuses a parameter that none uses: its slices would all be the same.
+// checkQueries renders every query. It fails if no query uses some parameter, since that parameter's slices would
+// all be the same.
 func (j *job) checkQueries(context.Context) error {
 	entries, err := j.mappingEntries()
 	if err != nil || j.isWithinCubes() {
@@ -233,7 +234,8 @@ func (j *job) checkDatabaseOrFolder(ctx context.Context) error {
 	}
 }
 
-// clearsWithItsWrite reports whether the target is cleared by its only write, and so in one transaction where the user's rights allow.
+// clearsWithItsWrite reports whether the target has a single write, which then also clears it: in one transaction,
+// if the user's rights allow.
 func (j *job) clearsWithItsWrite() bool { return len(j.plan.Slices) == 1 && !j.write.Increment }
 
 func (j *job) stages() (stages worker.Stages) {

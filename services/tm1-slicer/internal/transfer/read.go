@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
 
-// read takes one slice from the source, through its steps and checks, to the artifact store.
+// read fetches one slice from the source, maps and checks it, and stages it in the artifact store.
 func (j *job) read(ctx context.Context) (template.Value, error) {
 	var head header
 	data, notation, err := j.readSource(ctx, &head)
@@ -23,7 +23,7 @@ func (j *job) read(ctx context.Context) (template.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Each attempt has a file of its own, so that one which was given up cannot replace what has been checked.
+	// Each attempt writes its own file, so that an abandoned attempt cannot overwrite data that has been checked.
 	path := j.path(fmt.Sprintf("%s/%d.%d", dataFolder, j.step.Index, j.attempt.Attempt))
 	notation.Decimal = j.Decimal
 	if j.write != nil {
@@ -125,7 +125,7 @@ func (j *job) cellsOf(c *cube, data *mapping.Table, notation mapping.Notation, c
 	}), nil
 }
 
-// keepCells works in place.
+// keepCells filters cells in place, and counts the dropped ones under the reason given.
 func keepCells(cells *tm1.Cells, counts *mapping.Counts, otherwise mapping.Reason, keeps func(i int) bool) *tm1.Cells {
 	kept := &tm1.Cells{Cube: cells.Cube, Elements: cells.Elements[:0], Values: cells.Values[:0]}
 	for i, value := range cells.Values {

@@ -81,8 +81,8 @@ func newCellCollector(set *tm1.Cellset, skips cellFilter) cellCollector {
 	return g
 }
 
-// repeatsOf splits the tuples into groups that agree so far, a hierarchy at a time. The first of each
-// group that is left is no repeat.
+// repeatsOf marks the tuples that duplicate an earlier one. It refines groups of equal tuples one hierarchy at a
+// time; all but the first of each final group are repeats.
 func repeatsOf(axis *tm1.Axis) (repeats []bool) {
 	groups, count := make([]int32, axis.Size), int32(1)
 	for _, h := range axis.Hierarchies {

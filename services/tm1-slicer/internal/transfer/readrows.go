@@ -112,8 +112,8 @@ func collectRows(ctx context.Context, source rows.Reader, maxRows int) (*mapping
 	return &b.Table, cmp.Or(context.Cause(ctx), source.Err(), fault.Permanent(cmp.Or(mapping.CheckSize(b.Rows), b.CheckNames())))
 }
 
-// readCSV takes every field as text, since 007 and NA are names. It stops after maxRows, if that is
-// positive. It also reports whether semicolons part the fields, which suggests decimal commas.
+// readCSV reads every field as text, since 007 and NA may be element names. It stops after maxRows, if that is
+// positive. It also reports whether the delimiter is a semicolon, which suggests decimal commas.
 func readCSV(ctx context.Context, file location.File, options csvfile.ReadOptions, maxRows int) (table *mapping.Table, hasSemicolons bool, _ error) {
 	options.AllText = true
 	reader, err := csvfile.NewReader(options)

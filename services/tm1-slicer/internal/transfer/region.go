@@ -47,7 +47,8 @@ func (j *job) leafSets(ctx context.Context, client *tm1.Client, key string, code
 	return sets, nil
 }
 
-// regionOf takes the sets of the cube's own dimensions. If there are sets, it must have some, or the region would be all of it.
+// regionOf builds a region from the sets that belong to the cube's dimensions. It fails if there are sets but none
+// belongs, since the region would then be the whole cube.
 func regionOf(cube *tm1.Cube, sets []leafSet) (tm1.Region, error) {
 	region, target := tm1.Region{}, mapping.NewTarget(cube)
 	for _, set := range sets {
@@ -87,7 +88,7 @@ func regionMask(cube *tm1.Cube, region tm1.Region) (inside [][]bool) {
 	return inside
 }
 
-// inRegion reports whether a cell is in a region, given its mask. No cell is in nil.
+// inRegion reports whether a cell is in a region, given its mask. A nil mask is an empty region.
 func inRegion(inside [][]bool, elements []int32) bool {
 	for position, own := range inside {
 		if !own[elements[position]] {

@@ -44,7 +44,7 @@ func (s *Slicer) Close() {
 	s.plans.closeIdle()
 }
 
-// A spec is any TM1 task's. The parts that its type does not have are nil.
+// A spec holds the fields of any type of TM1 task. The parts that its type does not have are nil.
 type spec struct {
 	*tm1spec.Common
 	sets []tasks.Code
@@ -98,7 +98,7 @@ func handle[S any](s *Slicer, describe func(*S) spec) worker.Handler {
 			release()
 		}
 		if attempt.Step == nil && j.DryRun || j.step.Stage == finishStage {
-			s.Close() // or the session would outlast the run by a moment
+			s.Close() // otherwise the session would briefly outlive the run
 		}
 		if tm1.IsPermanent(err) {
 			err = fault.Permanent(err)
@@ -107,7 +107,7 @@ func handle[S any](s *Slicer, describe func(*S) spec) worker.Handler {
 	})
 }
 
-// A job is one attempt: at a task's plan, or at a step of it.
+// A job is one attempt, either at planning a task or at one of its steps.
 type job struct {
 	*Slicer
 	spec

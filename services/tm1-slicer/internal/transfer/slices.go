@@ -12,7 +12,7 @@ import (
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
 
-// maxSlices keeps the two steps of each slice well within a task's items.
+// maxSlices keeps a task well within the limit on items, of which each slice takes two.
 const maxSlices = 25_000
 
 // A slice is a part of the data that is read, and written, by a task of its own.

@@ -181,10 +181,11 @@ func (j *job) loadCells(path string, cube *tm1.Cube) (*tm1.Cells, error) {
 	return cells, err
 }
 
-// writtenElsewhere is the kind of a patch's value for a cell that another slice writes.
+// writtenElsewhere marks, in a patch, a cell that another slice writes.
 const writtenElsewhere tm1.Kind = 100
 
-// patched applies to a slice's cells the file of those in which it meets others, which is in the same order.
+// patched applies a patch file to a slice's cells. The patch lists the cells shared with other slices, in the same
+// order.
 func (j *job) patched(cells *tm1.Cells, path string) (*tm1.Cells, error) {
 	s, err := j.open(path, wholeBuffer)
 	if err != nil {

@@ -131,7 +131,8 @@ func (j *job) readTable(ctx context.Context, from *tm1spec.TableSource, params [
 	return table, fault.Permanent(err)
 }
 
-// readLookupCube leaves out the dimensions that the query does not name, or the join would be on their defaults.
+// readLookupCube reads a mapping table from a cube. It drops the dimensions that the query does not name, since
+// the join would otherwise match on their default members.
 func (j *job) readLookupCube(ctx context.Context, from *tm1spec.TableSource, params []query.Param) (*mapping.Table, error) {
 	text, err := j.fill(from.MDXTemplate, from.MDX, params)
 	if err != nil {
@@ -147,7 +148,8 @@ func (j *job) readLookupCube(ctx context.Context, from *tm1spec.TableSource, par
 	})...), nil
 }
 
-// applySteps stops once no row is left, since an empty result may not even have columns.
+// applySteps runs the mapping steps in order. It stops once no row is left, since an empty result may have no
+// columns.
 func (j *job) applySteps(ctx context.Context, data *mapping.Table, counts *mapping.Counts) (*mapping.Table, error) {
 	entries, err := j.mappingEntries()
 	if err != nil {
@@ -175,8 +177,8 @@ func (j *job) applySteps(ctx context.Context, data *mapping.Table, counts *mappi
 	return data, nil
 }
 
-// checkReplaced refuses a `replace` that applies to nothing, since cells would then be written where they came from.
-// It may name some columns in vain, as one that serves several cubes does.
+// checkReplaced fails if a `replace` names none of the data's columns, since cells would then be written back
+// where they came from. Some of its columns may be absent, as when it serves several cubes.
 func (j *job) checkReplaced(step *mapping.Step, data *mapping.Table) error {
 	names := slices.Sorted(maps.Keys(step.Mapping))
 	isKnown := func(name string) bool {

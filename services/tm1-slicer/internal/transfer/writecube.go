@@ -17,8 +17,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 )
 
-// send makes a write under a name of the attempt's own, once it has deleted what earlier attempts left when they were killed.
-// Deleting the view of a clear also waits for that clear, which holds a lock on it, or keeps it from beginning.
+// send writes under a name that is unique to the attempt, after deleting what killed attempts left on the server.
+// Deleting an earlier clear's view also waits for that clear, which locks the view, or prevents it from starting.
 func (j *job) send(ctx context.Context, connection string, w tm1.Write) error {
 	const sweptAttempts = 5
 	client, err := j.connect(ctx, connection)

@@ -67,10 +67,11 @@ func (j *job) removesRows() bool {
 	return *j.toSQL.ClearTarget
 }
 
-// truncation is run as a DELETE, since on some databases it would commit before the new rows are there.
+// truncation matches a TRUNCATE. It is run as a DELETE, since on some databases it would commit before the new
+// rows are loaded.
 var truncation = regexp.MustCompile(`(?i)(^|;)\s*TRUNCATE\s+(?:TABLE\s+)?((?:"[^"]*"|\[[^\]]*\]|[^\s,;"\[])+)\s*(;|$)`)
 
-// deleteStatements returns the author's, for each slice if they have placeholders.
+// deleteStatements returns the author's delete statements, repeated for each slice if they have placeholders.
 func (j *job) deleteStatements(ctx context.Context, session sqldb.Session) (all []*sqltext.Statement, _ error) {
 	const key = "sql_delete_statement"
 	if j.toSQL.Delete == "" {
@@ -102,8 +103,8 @@ func (j *job) deleteStatements(ctx context.Context, session sqldb.Session) (all 
 	return all, nil
 }
 
-// loadSpec returns how the rows land, and the attempt in whose name. An append is entered in the ledger
-// as the task's; one after a delete statement as the plan's, so that a rerun refreshes the rows.
+// loadSpec returns how to load the rows, and the attempt to record in the ledger. An append is recorded under the
+// task. An append after a delete statement is recorded under the plan, so that a rerun refreshes the rows.
 func (j *job) loadSpec() (load.Spec, *worker.Attempt) {
 	to := j.toSQL
 	spec := load.Spec{Connection: j.SQLConnection, Table: qualified(to.Schema, to.Table), IfExists: "append", Columns: to.Types}
