@@ -135,7 +135,7 @@ func (r *renderer) number(v Value, what string) Value {
 	panic(mismatch(what, "a number", v))
 }
 
-// integer converts an argument to an int, clamped so that the sum of a few cannot overflow.
+// integer converts an argument to an int. It refuses one so large that the sum of a few could overflow.
 func (r *renderer) integer(v Value, what string) int {
 	const bound = 1 << 60
 	v = r.resolve(v)

@@ -72,7 +72,7 @@ func (c *conn) await(ctx context.Context, request, buffer []byte) (reply wire.Me
 	case err == nil && reply.ID == c.nextID-2:
 		return reply, nil
 	case err == nil:
-		return reply, c.garbled(errors.New("it answers another request"))
+		return reply, c.protocolError(errors.New("it answers another request"))
 	case interrupted:
 		if c.process != 0 {
 			c.cancelQuery(ctx)
@@ -91,7 +91,7 @@ func (c *conn) abandon() {
 	_ = c.socket.Close()
 }
 
-func (c *conn) garbled(cause error) error {
+func (c *conn) protocolError(cause error) error {
 	c.abandon()
 	return fmt.Errorf("the server's reply cannot be read: %w", cause)
 }

@@ -49,7 +49,7 @@ func (r *rows) Next(row []driver.Value) error {
 	}
 	if r.columns[0].Slot > 0 {
 		if err := r.unpack(); err != nil {
-			return r.conn.garbled(err)
+			return r.conn.protocolError(err)
 		}
 	}
 	for i := range r.columns {
@@ -61,7 +61,7 @@ func (r *rows) Next(row []driver.Value) error {
 			item = r.slots[c.Slot-1]
 		}
 		if r.page.Err != nil {
-			return r.conn.garbled(r.page.Err)
+			return r.conn.protocolError(r.page.Err)
 		}
 		var err error
 		row[i], err = r.value(item, c.Shape)

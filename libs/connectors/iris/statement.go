@@ -60,9 +60,9 @@ func (s *statement) describe(reply wire.Message) error {
 	r := wire.Reader{Rest: reply.Body}
 	s.columns = r.Columns(s.conn.features)
 	if r.Err != nil {
-		return s.conn.garbled(r.Err)
+		return s.conn.protocolError(r.Err)
 	} else if len(s.columns) == 0 {
-		return s.conn.garbled(errors.New("a query has no columns"))
+		return s.conn.protocolError(errors.New("a query has no columns"))
 	}
 	return nil
 }

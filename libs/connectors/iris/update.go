@@ -107,7 +107,7 @@ func (c *conn) counts(r *wire.Reader, sets int) (total int64, _ error) {
 	if r.Err == nil && (n == sets || n == 0 && sets == 1) {
 		return total, nil
 	}
-	err := c.garbled(cmp.Or(r.Err, fmt.Errorf("it has %d counts for %d rows", n, sets)))
+	err := c.protocolError(cmp.Or(r.Err, fmt.Errorf("it has %d counts for %d rows", n, sets)))
 	if !c.inTransaction {
 		err = errors.Join(err, ErrOutcomeUnknown)
 	}

@@ -86,16 +86,16 @@ func Decode(item wire.Item, shape wire.Shape) (driver.Value, error) {
 		if _, ok := value.(int64); ok {
 			return value, nil
 		}
-		exact, err := exactly(value, 0)
+		exact, err := formatDecimal(value, 0)
 		if whole, err := strconv.ParseInt(exact, 10, 64); err == nil {
 			return whole, nil
 		}
 		return exact, err // an expression's value may not fit its declared type
 	case wire.Bit:
-		exact, err := exactly(value, 0)
+		exact, err := formatDecimal(value, 0)
 		return exact != "0", err
 	case wire.Numeric:
-		return exactly(value, shape.Scale)
+		return formatDecimal(value, shape.Scale)
 	case wire.Double:
 		if _, ok := value.(float64); ok {
 			return value, nil
@@ -114,7 +114,7 @@ func Decode(item wire.Item, shape wire.Shape) (driver.Value, error) {
 	return wire.Spell(value), nil
 }
 
-func exactly(value any, scale int) (_ string, err error) {
+func formatDecimal(value any, scale int) (_ string, err error) {
 	number, ok := value.(wire.Decimal)
 	if !ok {
 		number, err = wire.ParseDecimal(wire.Spell(value))

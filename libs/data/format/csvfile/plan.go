@@ -93,9 +93,9 @@ func newPlan(r *records, columns []columnStats, guessed bool) (plan, error) {
 	return p, nil
 }
 
-// brokenLast compares two ways to read a column, given the line at which each first failed (0 if it never did). It
+// failedLater compares two ways to read a column, given the line at which each first failed (0 if it never did). It
 // returns the index of the one that failed later, and false for a tie.
-func brokenLast(a, b int) (index int, only bool) {
+func failedLater(a, b int) (index int, only bool) {
 	lives := []int{a, b}
 	for i, line := range lives {
 		if line == 0 {
@@ -106,11 +106,11 @@ func brokenLast(a, b int) (index int, only bool) {
 }
 
 func (e *columnStats) bestMark() (index int, only bool) {
-	return brokenLast(e.numbers[0].brokenAt, e.numbers[1].brokenAt)
+	return failedLater(e.numbers[0].failedAt, e.numbers[1].failedAt)
 }
 
 func (e *columnStats) bestOrder() (index int, only bool) {
-	return brokenLast(e.dates[0].brokenAt, e.dates[1].brokenAt)
+	return failedLater(e.dates[0].failedAt, e.dates[1].failedAt)
 }
 
 func (e *columnStats) isNumber() bool {
@@ -118,12 +118,12 @@ func (e *columnStats) isNumber() bool {
 		return e.fixed == rows.Integer || e.fixed == rows.Decimal
 	}
 	best, _ := e.bestMark()
-	return e.numbers[best].brokenAt == 0 && e.numbers[best].amounts
+	return e.numbers[best].failedAt == 0 && e.numbers[best].amounts
 }
 
 func (e *columnStats) onlyCodes() bool {
 	best, _ := e.bestMark()
-	return e.numbers[best].brokenAt == 0 && !e.numbers[best].amounts
+	return e.numbers[best].failedAt == 0 && !e.numbers[best].amounts
 }
 
 func (e *columnStats) isDate() bool {
@@ -131,7 +131,7 @@ func (e *columnStats) isDate() bool {
 		return e.fixed.HasDate()
 	}
 	best, _ := e.bestOrder()
-	return e.dates[best].brokenAt == 0
+	return e.dates[best].failedAt == 0
 }
 
 func (c *columnPlan) planNumbers(e *columnStats, proven conventions, delimiter byte, guessed bool) error {

@@ -83,14 +83,14 @@ type columnStats struct {
 
 // numberReading is the column as read with one decimal mark.
 type numberReading struct {
-	brokenAt   int // the line of the first value that it cannot read
+	failedAt   int // the line of the first value that it cannot read
 	fractional bool
 	amounts    bool // some value is not codeLike
 }
 
 // dateReading is the column as read in one order of day and month.
 type dateReading struct {
-	brokenAt int
+	failedAt int
 	kind     rows.Type
 }
 
@@ -151,13 +151,13 @@ func (e *columnStats) observe(value []byte, line int, s *settings) {
 func (e *columnStats) observeText(line int) {
 	e.values++
 	e.boolean = false
-	for _, brokenAt := range []*int{&e.numbers[0].brokenAt, &e.numbers[1].brokenAt, &e.dates[0].brokenAt, &e.dates[1].brokenAt} {
+	for _, brokenAt := range []*int{&e.numbers[0].failedAt, &e.numbers[1].failedAt, &e.dates[0].failedAt, &e.dates[1].failedAt} {
 		*brokenAt = cmp.Or(*brokenAt, line)
 	}
 }
 
 func (e *columnStats) countNumber(value []byte, line int) {
-	ok := e.numbers[0].brokenAt == 0 || e.numbers[1].brokenAt == 0
+	ok := e.numbers[0].failedAt == 0 || e.numbers[1].failedAt == 0
 	for i := 0; !ok && i < len(decimalMarks); i++ {
 		e.scratch, _, ok = appendNumber(e.scratch[:0], value, decimalMarks[i])
 	}
@@ -191,7 +191,7 @@ func (e *columnStats) countDate(value []byte, line int, style dateStyle) {
 func (e *columnStats) observeNumber(value []byte, line int, givenMark byte) {
 	for i, mark := range decimalMarks {
 		reading := &e.numbers[i]
-		if reading.brokenAt > 0 {
+		if reading.failedAt > 0 {
 			continue
 		}
 		number, form, ok := appendNumber(e.scratch[:0], value, mark)
@@ -199,7 +199,7 @@ func (e *columnStats) observeNumber(value []byte, line int, givenMark byte) {
 		isOtherMark := givenMark != 0 && mark != givenMark
 		isCode := e.origin == inferred && form&(decorated|long) != 0
 		if !ok || isOtherMark || isCode {
-			reading.brokenAt = line
+			reading.failedAt = line
 			continue
 		}
 		reading.fractional = reading.fractional || form&fractional != 0
@@ -224,7 +224,7 @@ func (e *columnStats) observePunctuation(value []byte, line int) {
 func (e *columnStats) observeDate(value []byte, line int, given dateStyle) {
 	for i, order := range dateOrders {
 		reading := &e.dates[i]
-		if reading.brokenAt > 0 {
+		if reading.failedAt > 0 {
 			continue
 		}
 		style := given
@@ -236,7 +236,7 @@ func (e *columnStats) observeDate(value []byte, line int, given dateStyle) {
 		versionLike := m.shortYear && m.dotted && given.order == unknownOrder && len(value) < len("01.02.10")
 		mixesZones := reading.kind != rows.Text && (reading.kind == rows.TimestampTZ) != (m.kind == rows.TimestampTZ)
 		if !ok || e.origin == inferred && (versionLike || mixesZones) {
-			reading.brokenAt = line
+			reading.failedAt = line
 			continue
 		}
 		reading.kind = max(reading.kind, m.kind)

@@ -141,5 +141,5 @@ func (w *writer) formatCode(i int) (string, error) {
 	if n := len(tokens); n > 0 {
 		body = body[tokens[n-1].offset+len(tokens[n-1].text)-t.offset-skipped:]
 	}
-	return w.apart(i, i, w.String(inner.out.String()+strings.ReplaceAll(body, hole, "?"))), nil
+	return w.separate(i, i, w.String(inner.out.String()+strings.ReplaceAll(body, hole, "?"))), nil
 }

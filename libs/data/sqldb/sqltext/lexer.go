@@ -10,7 +10,7 @@ func (s *Syntax) lex(source string, offset, firstHole int) (all tokens, _ error)
 	for at, holes := 0, firstHole; ; {
 		size := s.gapSize(source[at:])
 		if size < 0 {
-			return nil, faultf(offset+at+strings.Index(source[at:], "/*"), "a comment is never closed")
+			return nil, syntaxErrorf(offset+at+strings.Index(source[at:], "/*"), "a comment is never closed")
 		}
 		gap := source[at : at+size]
 		at += size
@@ -26,16 +26,16 @@ func (s *Syntax) lex(source string, offset, firstHole int) (all tokens, _ error)
 			size = bodySize(source[at:])
 		}
 		if size < 0 && kind == foreignCode {
-			return nil, faultf(offset+at, "this comment or brace is never closed")
+			return nil, syntaxErrorf(offset+at, "this comment or brace is never closed")
 		} else if size < 0 {
-			return nil, faultf(offset+at, "this quote is never closed")
+			return nil, syntaxErrorf(offset+at, "this quote is never closed")
 		}
 		t := token{kind: kind, text: source[at : at+size], gap: safeGap(gap), offset: offset + at, firstHole: holes}
 		switch {
 		case kind == foreignCode && s.Braces && t.hasHoles():
-			return nil, faultf(t.offset, "a value cannot go into the body of a routine; pass it as an argument")
+			return nil, syntaxErrorf(t.offset, "a value cannot go into the body of a routine; pass it as an argument")
 		case kind == foreignCode && s.MySQLComments && !isPlainCode(t.text):
-			return nil, faultf(t.offset, "a comment that the server runs cannot hold a value, a comment or an open quote")
+			return nil, syntaxErrorf(t.offset, "a comment that the server runs cannot hold a value, a comment or an open quote")
 		}
 		all = append(all, t)
 		at += size

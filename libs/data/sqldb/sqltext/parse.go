@@ -42,19 +42,19 @@ func (s *Syntax) WholeTable(text string) (*Statement, error) {
 func (s *Syntax) parse(source *Source, verbOf func(tokens) string) (statements []*Statement, _ error) {
 	all, err := s.lex(source.Text, 0, 0)
 	if err != nil {
-		return nil, placed(source, err)
+		return nil, withPosition(source, err)
 	}
 	for _, ts := range s.split(all) {
 		statement, err := s.newStatement(source, ts, verbOf(ts))
 		if err != nil {
-			return nil, placed(source, err)
+			return nil, withPosition(source, err)
 		}
 		statements = append(statements, statement)
 	}
 	return statements, nil
 }
 
-func placed(source *Source, err error) error {
+func withPosition(source *Source, err error) error {
 	if f, ok := errors.AsType[*syntaxError](err); ok && source.Field != "" {
 		return fmt.Errorf("%s: %w", source.Place(f.offset), err)
 	}
@@ -81,7 +81,7 @@ func verbOf(ts tokens) string {
 
 func (s *Syntax) newStatement(source *Source, ts tokens, verb string) (*Statement, error) {
 	if i := ts.outermost("stdin", "stdout"); i >= 0 && verb == "COPY" {
-		return nil, faultf(ts[i].offset, "a task has no %s to copy through; use csv.load to load a file", ts[i].text)
+		return nil, syntaxErrorf(ts[i].offset, "a task has no %s to copy through; use csv.load to load a file", ts[i].text)
 	}
 	literal := &writer{Syntax: s, tokens: ts, source: source, verb: verb}
 	if err := literal.write(); err != nil {

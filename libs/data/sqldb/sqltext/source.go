@@ -67,7 +67,7 @@ func (s Scope) render(field string, code tasks.Code) (*Source, error) {
 	source.template = string(code)
 	for i := range source.Holes {
 		hole := &source.Holes[i]
-		hole.Value, err = s.withinReach(hole.Value)
+		hole.Value, err = s.importIfForeign(hole.Value)
 		if err != nil {
 			return nil, err
 		} else if table, ok := hole.Value.(template.Table); ok {
@@ -79,7 +79,7 @@ func (s Scope) render(field string, code tasks.Code) (*Source, error) {
 	source.Params = template.NewDict()
 	for _, name := range given.Keys() {
 		value, _ := given.Get(name)
-		value, err = s.withinReach(value)
+		value, err = s.importIfForeign(value)
 		if err != nil {
 			return nil, err
 		}
@@ -88,9 +88,9 @@ func (s Scope) render(field string, code tasks.Code) (*Source, error) {
 	return source, nil
 }
 
-// withinReach makes a value usable on the task's connection. A frame or another connection's table is imported,
+// importIfForeign makes a value usable on the task's connection. A frame or another connection's table is imported,
 // since its name here would mean a different table.
-func (s Scope) withinReach(value template.Value) (template.Value, error) {
+func (s Scope) importIfForeign(value template.Value) (template.Value, error) {
 	table, ok := value.(template.Table)
 	if frame, isFrame := tasks.FrameOf(value); isFrame && s.Import != nil {
 		return s.Import(template.Table{Name: frame.Key})

@@ -105,9 +105,9 @@ func (w *writer) formatString(i int) (string, error) {
 	text = w.keepBreaks(text) // last, since a continuation may span the author's text and a value
 	switch {
 	case t.kind == dollarString:
-		text = w.apart(i, i, w.String(text)) // requoted, since the value may contain the dollar quote's tag
+		text = w.separate(i, i, w.String(text)) // requoted, since the value may contain the dollar quote's tag
 	case w.StringPrefix != "" && !(t.gap == "" && previous.is(w.StringPrefix)):
-		text = w.apart(i, i, w.StringPrefix+text)
+		text = w.separate(i, i, w.StringPrefix+text)
 	}
 	return text, err
 }

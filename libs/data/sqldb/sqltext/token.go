@@ -97,6 +97,6 @@ type syntaxError struct {
 
 func (f *syntaxError) Error() string { return f.cause }
 
-func faultf(offset int, format string, args ...any) error {
+func syntaxErrorf(offset int, format string, args ...any) error {
 	return &syntaxError{offset: offset, cause: fmt.Sprintf(format, args...)}
 }

@@ -108,5 +108,5 @@ func (w *writer) formatEmptyIn(i int) (text string, size int) {
 	if items, isList := segment.Value.(*template.List); !ok || !isList || len(items.Items()) > 0 {
 		return "", 0
 	}
-	return w.apart(i, last, text), last + 1 - i
+	return w.separate(i, last, text), last + 1 - i
 }

@@ -104,7 +104,7 @@ func (w *writer) formatValue(i int, v template.Value) (text string, err error) {
 	default:
 		text, err = w.formatConstant(i, list) // as JSON
 	}
-	return w.apart(i, i, text), err
+	return w.separate(i, i, text), err
 }
 
 // formatItem formats one item of a list. A nested list becomes a row, as in (a, b) IN {{ pairs }}.

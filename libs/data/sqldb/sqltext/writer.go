@@ -66,11 +66,11 @@ func (w *writer) write() error {
 		if _, isPlaced := errors.AsType[*syntaxError](err); isPlaced {
 			return err
 		} else if err != nil {
-			return faultf(t.offset, "%v", err)
+			return syntaxErrorf(t.offset, "%v", err)
 		}
 		text, err = w.collate(i, text, collated)
 		if err != nil {
-			return faultf(t.offset, "%v", err)
+			return syntaxErrorf(t.offset, "%v", err)
 		}
 		w.out.WriteString(text)
 		if definesTable && t.is("varchar", "nvarchar") && !w.at(i+1).is("(") && !w.at(i-1).is("as") {
@@ -95,7 +95,7 @@ func (w *writer) formatToken(i int) (string, error) {
 	case t.isString() && w.holdsCode(i):
 		return w.formatCode(i)
 	case !t.hasHoles():
-		return t.text, w.follow(i)
+		return t.text, w.trackContext(i)
 	case t.isString():
 		return w.formatString(i)
 	}
@@ -133,8 +133,8 @@ func isTable(segment template.Segment) bool {
 	return ok
 }
 
-// follow updates the open brackets and the current clause for a token that the author wrote.
-func (w *writer) follow(i int) error {
+// trackContext updates the open brackets and the current clause for a token that the author wrote.
+func (w *writer) trackContext(i int) error {
 	t := w.tokens[i]
 	isPositional := w.postgres && t.kind == word && len(t.text) > 1 && t.text[0] == '$'
 	switch {
@@ -163,9 +163,9 @@ func (w *writer) sortsBy(i int) bool {
 	return startsItem && endsItem
 }
 
-// apart pads text, which replaces the tokens first to last, so that it cannot merge with its neighbours. For
+// separate pads text, which replaces the tokens first to last, so that it cannot merge with its neighbours. For
 // example, -1 after a minus sign would open a comment.
-func (w *writer) apart(first, last int, text string) string {
+func (w *writer) separate(first, last int, text string) string {
 	w.hasValues = true
 	if previous := w.at(first - 1); first > 0 && w.tokens[first].gap == "" && !previous.is("(", "[", ",", ".") {
 		if previous.is("-") && w.MySQLComments {
@@ -191,7 +191,7 @@ func (w *writer) formatName(i int, segment template.Segment) (string, error) {
 	for n, part := range parts {
 		parts[n] = w.Quote(part)
 	}
-	return w.apart(i, i, strings.Join(parts, ".")), err
+	return w.separate(i, i, strings.Join(parts, ".")), err
 }
 
 // formatJoinedName formats sales_{{ year | identifier }} or "Sales {{ year }}".
@@ -210,7 +210,7 @@ func (w *writer) formatJoinedName(i int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return w.apart(i, i, w.Quote(name)), w.CheckName(name)
+	return w.separate(i, i, w.Quote(name)), w.CheckName(name)
 }
 
 // fill replaces each hole in text, which belongs to token t, with what filler returns. filler is given the text

@@ -107,7 +107,7 @@ func (j *job) check(ctx context.Context) error {
 func (j *job) latestFiles() ([]string, error) {
 	names, err := j.staging.Names(j.path(dataFolder))
 	if err != nil {
-		return nil, gone(err)
+		return nil, explainMissing(err)
 	}
 	files, attempts := make([]string, len(j.plan.Slices)), make([]int, len(j.plan.Slices))
 	for _, name := range names {
@@ -120,7 +120,7 @@ func (j *job) latestFiles() ([]string, error) {
 		}
 	}
 	if i := slices.Index(files, ""); i >= 0 {
-		return nil, gone(fmt.Errorf("slice %s: %w", j.plan.Slices[i].Label, os.ErrNotExist))
+		return nil, explainMissing(fmt.Errorf("slice %s: %w", j.plan.Slices[i].Label, os.ErrNotExist))
 	}
 	return files, nil
 }

@@ -81,7 +81,7 @@ type stagedFile struct {
 	value    tm1.Value
 }
 
-func gone(err error) error {
+func explainMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return refuse("the staged data is gone, as it is once the task has succeeded; clear the whole task, "+
 			"or see that all slicers share SLUICE_ARTIFACTS_URL (%w)", err)
@@ -92,11 +92,11 @@ func gone(err error) error {
 // open reads the values that a file starts with. The caller closes it.
 func (j *job) open(path string, buffer int, values ...any) (*stagedFile, error) {
 	if err := j.staging.Fetch(path); err != nil {
-		return nil, gone(err)
+		return nil, explainMissing(err)
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, gone(err)
+		return nil, explainMissing(err)
 	}
 	s := &stagedFile{File: file, in: bufio.NewReaderSize(file, buffer)}
 	decoder := gob.NewDecoder(s.in)

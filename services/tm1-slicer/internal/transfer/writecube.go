@@ -75,7 +75,7 @@ func (j *job) verifiedCheckResult() (*checkResult, error) {
 			err = fmt.Errorf("%s: %w", v.Slices[i].File, fs.ErrNotExist)
 		}
 	}
-	return v, gone(err)
+	return v, explainMissing(err)
 }
 
 func (j *job) clear(ctx context.Context) error {
