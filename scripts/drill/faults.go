@@ -79,14 +79,23 @@ func newInjector(l *load, count int, only *regexp.Regexp, seed uint64) *injector
 
 func (s *injector) kinds() []fault {
 	kinds := []fault{
-		s.ofScheduler("scheduler killed", func(_ context.Context, p *process, _ int) func() error { p.kill(); return p.start }),
+		s.ofScheduler("scheduler killed", func(_ context.Context, p *process, _ int) func() error {
+			p.kill()
+			return p.start
+		}),
 		s.ofScheduler("scheduler frozen past its lease", func(_ context.Context, p *process, _ int) func() error {
 			p.signal(syscall.SIGSTOP)
-			return func() error { p.signal(syscall.SIGCONT); return nil }
+			return func() error {
+				p.signal(syscall.SIGCONT)
+				return nil
+			}
 		}),
 		s.ofScheduler("scheduler partitioned", func(_ context.Context, p *process, pick int) func() error {
 			mend := p.link.cut(pick%3 == 0)
-			return func() error { mend(); return nil }
+			return func() error {
+				mend()
+				return nil
+			}
 		}),
 		s.ofScheduler("scheduler restarted by SIGTERM", func(ctx context.Context, p *process, _ int) func() error {
 			err := p.terminate(ctx)

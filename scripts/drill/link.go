@@ -52,7 +52,10 @@ func (l *link) join(client net.Conn, network, address string) {
 	defer server.Close()
 	l.conns.Store(client, server)
 	defer l.conns.Delete(client)
-	go func() { l.pass(server, client); _ = server.Close() }()
+	go func() {
+		l.pass(server, client)
+		_ = server.Close()
+	}()
 	l.pass(client, server)
 }
 

@@ -78,7 +78,10 @@ func (s *site) open(ctx context.Context) (err error) {
 		return err
 	}
 	for _, p := range slices.Concat(s.services["gateway"], s.services["scheduler"]) {
-		if err := await(ctx, p.name+" is ready", func(ctx context.Context) error { _, err := p.get(ctx, "/readyz"); return err }); err != nil {
+		if err := await(ctx, p.name+" is ready", func(ctx context.Context) error {
+			_, err := p.get(ctx, "/readyz")
+			return err
+		}); err != nil {
 			return err
 		}
 	}

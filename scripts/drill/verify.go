@@ -84,7 +84,10 @@ func (l *load) written(ctx context.Context) (map[write]int, error) {
 	counts := map[write]int{}
 	rows, _ := l.data.Query(ctx, "SELECT n, task FROM writes")
 	var one write
-	if _, err := pgx.ForEachRow(rows, []any{&one.N, &one.Task}, func() error { counts[one]++; return nil }); err != nil {
+	if _, err := pgx.ForEachRow(rows, []any{&one.N, &one.Task}, func() error {
+		counts[one]++
+		return nil
+	}); err != nil {
 		return nil, err
 	}
 	l.calls.Range(func(number, count any) bool {

@@ -75,7 +75,10 @@ func cycler(_ *renderer, a arguments) Value {
 	}
 	current := func(_ *renderer, name string) (Value, bool) { return items[at], name == "current" }
 	return &object{name: "a cycler", lookup: current, members: DictOf(
-		"reset", function("reset", func(*renderer, arguments) Value { at = 0; return nil }),
+		"reset", function("reset", func(*renderer, arguments) Value {
+			at = 0
+			return nil
+		}),
 		"next", function("next", func(*renderer, arguments) Value {
 			item := items[at]
 			at = (at + 1) % len(items)

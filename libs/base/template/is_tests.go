@@ -10,27 +10,48 @@ var tests map[string]test
 // One test looks up the others, so declaring the table's value would be an initialization cycle.
 func init() {
 	tests = map[string]test{
-		"defined":   func(r *renderer, v Value, a arguments) bool { r.bind(a, 0); return isDefined(v) },
-		"undefined": func(r *renderer, v Value, a arguments) bool { r.bind(a, 0); return !isDefined(v) },
-		"escaped":   func(r *renderer, v Value, a arguments) bool { r.bind(a, 0); return isA[markup](v) },
-		"none":      typeTest(func(v Value) bool { return v == nil }),
-		"true":      typeTest(func(v Value) bool { return v == true }),
-		"false":     typeTest(func(v Value) bool { return v == false }),
-		"boolean":   typeTest(isA[bool]),
-		"string":    typeTest(isA[string]),
-		"mapping":   typeTest(isA[*Dict]),
-		"integer":   typeTest(isWhole),
-		"float":     typeTest(func(v Value) bool { return isA[float64](v) || isA[Decimal](v) && !isWhole(v) }),
-		"number":    typeTest(func(v Value) bool { _, ok := asNumber(v); return ok }),
-		"sequence":  typeTest(isIterable),
-		"iterable":  typeTest(isIterable),
-		"callable":  typeTest(func(v Value) bool { o, ok := v.(*object); return ok && o.call != nil }),
-		"lower":     textTest(isLower),
-		"upper":     textTest(isUpper),
-		"filter":    textTest(func(name string) bool { return filters[name] != nil }),
-		"test":      textTest(func(name string) bool { return tests[name] != nil }),
-		"even":      func(r *renderer, v Value, a arguments) bool { r.bind(a, 0); return r.leaves(v, int64(2), 0) },
-		"odd":       func(r *renderer, v Value, a arguments) bool { r.bind(a, 0); return r.leaves(v, int64(2), 1) },
+		"defined": func(r *renderer, v Value, a arguments) bool {
+			r.bind(a, 0)
+			return isDefined(v)
+		},
+		"undefined": func(r *renderer, v Value, a arguments) bool {
+			r.bind(a, 0)
+			return !isDefined(v)
+		},
+		"escaped": func(r *renderer, v Value, a arguments) bool {
+			r.bind(a, 0)
+			return isA[markup](v)
+		},
+		"none":    typeTest(func(v Value) bool { return v == nil }),
+		"true":    typeTest(func(v Value) bool { return v == true }),
+		"false":   typeTest(func(v Value) bool { return v == false }),
+		"boolean": typeTest(isA[bool]),
+		"string":  typeTest(isA[string]),
+		"mapping": typeTest(isA[*Dict]),
+		"integer": typeTest(isWhole),
+		"float":   typeTest(func(v Value) bool { return isA[float64](v) || isA[Decimal](v) && !isWhole(v) }),
+		"number": typeTest(func(v Value) bool {
+			_, ok := asNumber(v)
+			return ok
+		}),
+		"sequence": typeTest(isIterable),
+		"iterable": typeTest(isIterable),
+		"callable": typeTest(func(v Value) bool {
+			o, ok := v.(*object)
+			return ok && o.call != nil
+		}),
+		"lower":  textTest(isLower),
+		"upper":  textTest(isUpper),
+		"filter": textTest(func(name string) bool { return filters[name] != nil }),
+		"test":   textTest(func(name string) bool { return tests[name] != nil }),
+		"even": func(r *renderer, v Value, a arguments) bool {
+			r.bind(a, 0)
+			return r.leaves(v, int64(2), 0)
+		},
+		"odd": func(r *renderer, v Value, a arguments) bool {
+			r.bind(a, 0)
+			return r.leaves(v, int64(2), 1)
+		},
 		"divisibleby": func(r *renderer, v Value, a arguments) bool {
 			return r.leaves(v, r.bind(a, 1, "num")[0], 0)
 		},

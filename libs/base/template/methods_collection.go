@@ -25,8 +25,11 @@ func init() {
 		}),
 	}
 	listMethods = map[string]method{
-		"copy": on(func(r *renderer, l *List, a arguments) Value { r.bind(a, 0); return NewList(r.ownItems(l)...) }),
-		"pop":  on(popItem),
+		"copy": on(func(r *renderer, l *List, a arguments) Value {
+			r.bind(a, 0)
+			return NewList(r.ownItems(l)...)
+		}),
+		"pop": on(popItem),
 		"append": changingList(func(r *renderer, l *List, a arguments) {
 			l.items = append(l.items, r.asItem(a.match(nil, 1, "object")[0]))
 		}),
@@ -42,7 +45,10 @@ func init() {
 		"remove": changingList(func(r *renderer, l *List, a arguments) {
 			r.removeItem(l, r.indexIn(l, r.bind(a, 1, "value")[0]))
 		}),
-		"clear": changingList(func(r *renderer, l *List, a arguments) { r.bind(a, 0); l.items = nil }),
+		"clear": changingList(func(r *renderer, l *List, a arguments) {
+			r.bind(a, 0)
+			l.items = nil
+		}),
 		"reverse": changingList(func(r *renderer, l *List, a arguments) {
 			r.bind(a, 0)
 			l.items = r.items(reverseFilter(r, l))
@@ -68,9 +74,16 @@ func init() {
 			r.charge(d.Len() * itemSize)
 			return d.withValues(d.values)
 		}),
-		"update": on(func(r *renderer, d *Dict, a arguments) Value { r.update(writable(r, d), a); return nil }),
-		"clear":  on(func(r *renderer, d *Dict, a arguments) Value { r.bind(a, 0); *writable(r, d) = Dict{}; return nil }),
-		"pop":    on(popKey),
+		"update": on(func(r *renderer, d *Dict, a arguments) Value {
+			r.update(writable(r, d), a)
+			return nil
+		}),
+		"clear": on(func(r *renderer, d *Dict, a arguments) Value {
+			r.bind(a, 0)
+			*writable(r, d) = Dict{}
+			return nil
+		}),
+		"pop": on(popKey),
 		"setdefault": on(func(r *renderer, d *Dict, a arguments) Value {
 			p := r.bind(a, 1, "key", "default")
 			if v, ok := d.Get(r.hashKey(p[0])); ok {

@@ -10,9 +10,12 @@ import (
 )
 
 var dateTimeAttributes = map[string]func(m dateTime) Value{
-	"day_of_week":     func(m dateTime) Value { return int64(weekday(m.Time)) },
-	"day_of_year":     func(m dateTime) Value { return int64(m.YearDay()) },
-	"week_of_year":    func(m dateTime) Value { _, week := m.ISOWeek(); return int64(week) },
+	"day_of_week": func(m dateTime) Value { return int64(weekday(m.Time)) },
+	"day_of_year": func(m dateTime) Value { return int64(m.YearDay()) },
+	"week_of_year": func(m dateTime) Value {
+		_, week := m.ISOWeek()
+		return int64(week)
+	},
 	"week_of_month":   func(m dateTime) Value { return int64((m.Day()+weekday(m.wall().AddDate(0, 0, 1-m.Day()))-1)/7 + 1) },
 	"days_in_month":   func(m dateTime) Value { return int64(daysIn(m.Year(), m.Month())) },
 	"quarter":         func(m dateTime) Value { return int64(m.Month()+2) / 3 },

@@ -165,7 +165,10 @@ func (r *renderer) arithmetic(op string, a, b Value) Value {
 		}
 	}
 	whole := isWhole(a) && isWhole(b)
-	fractional := func(n Value) bool { _, exact := n.(Decimal); return exact && !isWhole(n) }
+	fractional := func(n Value) bool {
+		_, exact := n.(Decimal)
+		return exact && !isWhole(n)
+	}
 	inexactPower := op == "**" && (!whole || toFloat(b) < 0)
 	onlyFloats := !whole && !fractional(a) && !fractional(b)
 	if inexactPower || onlyFloats || !isFinite(a) || !isFinite(b) {

@@ -29,7 +29,10 @@ func (r *renderer) operate(op string, a, b Value) Value {
 	panic(failure("cannot apply %s to %s and %s%s", op, TypeName(a), TypeName(b), advice))
 }
 
-func isA[T any](v Value) bool { _, ok := v.(T); return ok }
+func isA[T any](v Value) bool {
+	_, ok := v.(T)
+	return ok
+}
 
 func (r *renderer) operateOnSequence(op string, a, b Value) (Value, bool) {
 	times, repeats := b.(int64)

@@ -136,7 +136,10 @@ func (w *Workflow) ResolveParams(given *template.Dict) (*template.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	omitted := slices.DeleteFunc(paramNames(w.Params), func(name string) bool { _, ok := given.Get(name); return ok })
+	omitted := slices.DeleteFunc(paramNames(w.Params), func(name string) bool {
+		_, ok := given.Get(name)
+		return ok
+	})
 	for _, name := range given.Keys() {
 		if schemas[name] != nil {
 			continue

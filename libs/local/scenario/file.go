@@ -58,7 +58,10 @@ func parse(name string, text []byte, open func(written string) (*File, error)) (
 	var scenarios []*node
 	written := &node{Place: root.Place}
 	r.mapping(root, "a scenario file",
-		key{"workflow", func(n *node) { written = n; r.text(n) }},
+		key{"workflow", func(n *node) {
+			written = n
+			r.text(n)
+		}},
 		key{"scenarios", func(n *node) { scenarios = elements(n) }})
 	if r.problems == nil && len(scenarios) == 0 {
 		r.refuse(root, "the file needs scenarios, such as `scenarios: [{name: all goes well}]`")

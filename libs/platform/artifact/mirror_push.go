@@ -179,7 +179,10 @@ func (s *Store) markEnd(run string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), outageTimeout)
 	defer cancel()
 	entries := 0
-	if err := s.list(ctx, run+"/changes", "", func(string) bool { entries++; return true }); err != nil || entries == 0 {
+	if err := s.list(ctx, run+"/changes", "", func(string) bool {
+		entries++
+		return true
+	}); err != nil || entries == 0 {
 		return err
 	}
 	text, _ := json.Marshal(journalEntry{Ended: true})

@@ -77,7 +77,10 @@ func (s Staging) Fetch(file string) error {
 // Names lists the files that have been kept in a folder.
 func (s Staging) Names(dir string) (names []string, err error) {
 	if s.store.cache != nil {
-		err = s.store.list(s.ctx, s.store.KeyOf(dir), "/", func(key string) bool { names = append(names, path.Base(key)); return true })
+		err = s.store.list(s.ctx, s.store.KeyOf(dir), "/", func(key string) bool {
+			names = append(names, path.Base(key))
+			return true
+		})
 		return names, err
 	}
 	entries, err := os.ReadDir(dir)

@@ -113,7 +113,10 @@ func (s *Store) write(ctx context.Context, key string, data []byte) error {
 	var file *os.File
 	writer, err := s.bucket.NewWriter(ctx, key, &blob.WriterOptions{
 		ContentType: "application/octet-stream",
-		BeforeWrite: func(as func(any) bool) error { as(&file); return nil },
+		BeforeWrite: func(as func(any) bool) error {
+			as(&file)
+			return nil
+		},
 	})
 	if err != nil {
 		return err

@@ -57,7 +57,10 @@ func (s *Scheduling) Catalog(ctx context.Context, since int64, shards []int32) (
 	limited = map[string]bool{}
 	batch.Queue("SELECT substr(name, length($1) + 1) FROM sluice.pools WHERE starts_with(name, $1)", connectionPools).Query(func(rows pgx.Rows) error {
 		var id string
-		_, err := pgx.ForEachRow(rows, []any{&id}, func() error { limited[id] = true; return nil })
+		_, err := pgx.ForEachRow(rows, []any{&id}, func() error {
+			limited[id] = true
+			return nil
+		})
 		return err
 	})
 	err = s.indexed.send(ctx, &batch)

@@ -72,7 +72,10 @@ func (s *Scheduling) LastOfEachType(ctx context.Context, after, upTo int64, last
 	rows, _ := s.indexed.Query(ctx, "SELECT type, max(seq) FROM sluice.events WHERE seq > $1 AND seq <= $2 GROUP BY type", after, upTo)
 	var name string
 	var seq int64
-	_, err := pgx.ForEachRow(rows, []any{&name, &seq}, func() error { last[name] = seq; return nil })
+	_, err := pgx.ForEachRow(rows, []any{&name, &seq}, func() error {
+		last[name] = seq
+		return nil
+	})
 	return err
 }
 

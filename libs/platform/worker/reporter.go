@@ -162,7 +162,10 @@ func (r *reporter) unrepeatable() (attempts []awaited) {
 // awaitConfirmations reports whether all results were confirmed before ctx ended.
 func (r *reporter) awaitConfirmations(ctx context.Context) bool {
 	done := make(chan struct{})
-	go func() { r.unconfirmed.Wait(); close(done) }()
+	go func() {
+		r.unconfirmed.Wait()
+		close(done)
+	}()
 	select {
 	case <-done:
 		return true

@@ -54,7 +54,10 @@ func (s *Server) Mails() []Mail {
 // Await returns the server's mails once it has at least n.
 func (s *Server) Await(n int) (mails []Mail) {
 	s.t.Helper()
-	s.await(fmt.Sprintf("%d mails have come", n), func() bool { mails = s.Mails(); return len(mails) >= n })
+	s.await(fmt.Sprintf("%d mails have come", n), func() bool {
+		mails = s.Mails()
+		return len(mails) >= n
+	})
 	return mails
 }
 

@@ -84,7 +84,10 @@ func (r *relay) serve(client net.Conn) {
 	if err != nil {
 		return
 	}
-	go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
+	go func() {
+		_, _ = io.Copy(server, client)
+		_ = server.Close()
+	}()
 	replies := io.Writer(client)
 	if fault == LoseAcceptance {
 		replies = &untilAcceptance{client: client}

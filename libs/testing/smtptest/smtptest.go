@@ -98,8 +98,14 @@ func (s *Server) launch(flags []string) error {
 	s.check(err)
 	s.check(process.Start())
 	exited := make(chan struct{})
-	go func() { _ = process.Wait(); close(exited) }()
-	s.t.Cleanup(func() { _ = input.Close(); <-exited })
+	go func() {
+		_ = process.Wait()
+		close(exited)
+	}()
+	s.t.Cleanup(func() {
+		_ = input.Close()
+		<-exited
+	})
 
 	s.api = "http://" + api
 	s.await("Mailpit starts", func() bool {

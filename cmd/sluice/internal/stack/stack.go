@@ -114,7 +114,10 @@ func (s *Stack) start(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	s.undo = append(s.undo, func() error { stopTracing(); return nil })
+	s.undo = append(s.undo, func() error {
+		stopTracing()
+		return nil
+	})
 	err = s.launch(ctx, func(ctx context.Context, ready func()) error {
 		config.Gateway.Ready = ready
 		return gateway.Run(ctx, config.Gateway)
@@ -254,7 +257,11 @@ func (s *Stack) clusterOnDemand(ctx context.Context, dir home.Home) func() (*pgc
 func (s *Stack) launch(ctx context.Context, services ...func(ctx context.Context, ready func()) error) error {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
-	s.undo = append(s.undo, func() error { stop(); running.Wait(); return nil })
+	s.undo = append(s.undo, func() error {
+		stop()
+		running.Wait()
+		return nil
+	})
 	ready := make(chan struct{}, len(services))
 	for _, run := range services {
 		running.Go(func() {

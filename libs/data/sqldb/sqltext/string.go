@@ -33,7 +33,7 @@ func escape(text string, kind tokenKind, quote string) string {
 var continueBreaks = strings.NewReplacer("\\\r\n", "\\\\\r\n\r\n", "\\\n", "\\\\\n\n")
 
 // keepBreaks protects a backslash before a line break, which the server would remove, by adding a line
-// continuation between them.
+// continuation after the backslash.
 func (s *Syntax) keepBreaks(text string) string {
 	if s.LineContinuation {
 		return continueBreaks.Replace(text)

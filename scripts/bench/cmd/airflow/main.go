@@ -62,7 +62,10 @@ func main() {
 		gap = time.Second // as long as its scheduler sleeps
 	}
 	bench.Main(setup,
-		bench.ColdStart(bench.StopAll, func() { start(); one() }),
+		bench.ColdStart(bench.StopAll, func() {
+			start()
+			one()
+		}),
 		bench.Idle(one, bench.Children),
 		bench.Latency("trigger", 20, gap, one),
 		bench.Chain(chainLength, func(n int) { runs(fmt.Sprint("chain", n), 1, n, "{}") }),

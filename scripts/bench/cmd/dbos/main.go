@@ -22,7 +22,10 @@ var (
 	poll   = 2 * time.Millisecond // how often a workflow looks for a task's result
 )
 
-func noop(context.Context) (int, error) { worked.Add(1); return 0, nil }
+func noop(context.Context) (int, error) {
+	worked.Add(1)
+	return 0, nil
+}
 
 func queued(ctx dbos.Context, _ int) (int, error) { return noop(ctx) }
 

@@ -79,7 +79,10 @@ func jetStreamWorkloads(syncAlways bool) []bench.Workload {
 		bench.Rate("hop-rate-batched"+suffix, "tasks/s", n, func(n int) int { return b.hops(n, inFlight, 1000, 1) }),
 	}
 	for i, w := range workloads {
-		workloads[i].Warm = func() { b = newBroker(syncAlways); w.Warm() }
+		workloads[i].Warm = func() {
+			b = newBroker(syncAlways)
+			w.Warm()
+		}
 	}
 	return workloads
 }

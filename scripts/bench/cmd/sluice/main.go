@@ -38,7 +38,10 @@ func chain(length int) string {
 func main() {
 	one := func() { runOne("chain1", "{}", 1) }
 	bench.Main(setup, append([]bench.Workload{
-		bench.ColdStart(bench.StopAll, func() { start(); one() }),
+		bench.ColdStart(bench.StopAll, func() {
+			start()
+			one()
+		}),
 		bench.Idle(one, bench.Children),
 		bench.Latency("trigger", 100, 20*time.Millisecond, one),
 		bench.Chain(chainLength, func(n int) { runOne(fmt.Sprint("chain", n), "{}", n) }),

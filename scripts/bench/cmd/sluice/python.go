@@ -42,7 +42,10 @@ func pythonChain(name, code string) bench.Workload {
 	}
 	return bench.Workload{
 		Figures: []bench.Figure{{Name: name, Unit: "ms/hop"}}, N: chainLength,
-		Warm: func() { prepare(3); runOne(name, "{}", 3) },
+		Warm: func() {
+			prepare(3)
+			runOne(name, "{}", 3)
+		},
 		Measure: func(n int) []float64 {
 			prepare(n)
 			return []float64{bench.Millis(func() { runOne(name, "{}", n) }) / float64(n)}

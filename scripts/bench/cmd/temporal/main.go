@@ -46,7 +46,10 @@ var (
 	worked   atomic.Int64
 )
 
-func Noop(context.Context) error { worked.Add(1); return nil }
+func Noop(context.Context) error {
+	worked.Add(1)
+	return nil
+}
 
 func task(ctx workflow.Context) workflow.Future {
 	return workflow.ExecuteActivity(workflow.WithStartToCloseTimeout(ctx, 10*time.Minute), Noop)
@@ -80,7 +83,14 @@ func Fanout(ctx workflow.Context, n int) error {
 func main() {
 	one := func() { runs(Chain, 1, 1, 1) }
 	bench.Main(setup,
-		bench.ColdStart(func() { w.Stop(); c.Close(); bench.StopAll() }, func() { start(); one() }),
+		bench.ColdStart(func() {
+			w.Stop()
+			c.Close()
+			bench.StopAll()
+		}, func() {
+			start()
+			one()
+		}),
 		bench.Idle(one, bench.Self),
 		bench.Latency("trigger", 100, 20*time.Millisecond, one),
 		bench.Chain(100, func(n int) { runs(Chain, n, 1, n) }),

@@ -144,18 +144,29 @@ func Rate(name, unit string, n int, run func(n int) int) Workload {
 
 // Fanout times run(n): one task, then n in parallel, then a join.
 func Fanout(n int, run func(n int)) Workload {
-	return Rate("fanout", "tasks/s", n, func(n int) int { run(n); return n + 2 })
+	return Rate("fanout", "tasks/s", n, func(n int) int {
+		run(n)
+		return n + 2
+	})
 }
 
 // Many times run(n): n runs of a three-task chain, triggered at once.
 func Many(n int, run func(n int)) Workload {
-	return Rate("many", "tasks/s", n, func(n int) int { run(n); return 3 * n })
+	return Rate("many", "tasks/s", n, func(n int) int {
+		run(n)
+		return 3 * n
+	})
 }
 
 // Latency times n calls of op and gives p50 and p99. Before each call it pauses for between one
 // and two times gap, so that the calls do not fall into step with a polling loop.
 func Latency(name string, n int, gap time.Duration, op func()) Workload {
-	return Workload{Figures: []Figure{{name, "ms"}, {name + "-p99", "ms"}}, N: n, Warm: func() { op(); op(); op() },
+	warm := func() {
+		for range 3 {
+			op()
+		}
+	}
+	return Workload{Figures: []Figure{{name, "ms"}, {name + "-p99", "ms"}}, N: n, Warm: warm,
 		Measure: func(n int) []float64 {
 			ms := make([]float64, n)
 			for i := range ms {
@@ -170,7 +181,11 @@ func Latency(name string, n int, gap time.Duration, op func()) Workload {
 // Idle watches the given processes and their descendants for n seconds, after one call of warm.
 func Idle(warm func(), roots func() []int) Workload {
 	figures := []Figure{{"idle-mem", "MiB"}, {"idle-cpu", "% of a core"}, {"idle-cpu-postgres", "% of a core"}}
-	return Workload{Figures: figures, N: 10, Warm: func() { warm(); time.Sleep(5 * time.Second) },
+	warmAndSettle := func() {
+		warm()
+		time.Sleep(5 * time.Second)
+	}
+	return Workload{Figures: figures, N: 10, Warm: warmAndSettle,
 		Measure: func(n int) []float64 {
 			own := cpuSeconds(roots()...)
 			pg := cpuSeconds(postgresPID())
@@ -191,7 +206,10 @@ func Footprint(window time.Duration) (mib, cpu float64) {
 // ColdStart stops the peer, then times start, which must end with a finished one-task run.
 func ColdStart(stop, start func()) Workload {
 	return Workload{Figures: []Figure{{"cold-start", "s"}}, N: 1,
-		Measure: func(int) []float64 { stop(); return []float64{Millis(start) / 1000} }}
+		Measure: func(int) []float64 {
+			stop()
+			return []float64{Millis(start) / 1000}
+		}}
 }
 
 // Parallel calls f(0) to f(n-1) from the given number of goroutines.

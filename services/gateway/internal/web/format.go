@@ -35,12 +35,15 @@ var functions = template.FuncMap{
 	"summary":     summary,
 	"reason":      reason,
 	"line":        firstLine,
-	"short":       func(id any) string { s := fmt.Sprint(id); return s[max(len(s)-8, 0):] },
-	"when":        when,
-	"took":        took,
-	"markdown":    markdown,
-	"marked":      marked,
-	"indent":      indent,
+	"short": func(id any) string {
+		s := fmt.Sprint(id)
+		return s[max(len(s)-8, 0):]
+	},
+	"when":     when,
+	"took":     took,
+	"markdown": markdown,
+	"marked":   marked,
+	"indent":   indent,
 }
 
 // named gives a template several arguments, each after its name.

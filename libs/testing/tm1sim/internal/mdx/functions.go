@@ -60,13 +60,22 @@ func init() {
 			m := e.asMember(e.evaluate(args[0]))
 			return m != nil && m.Level == 0
 		}},
-		"ISEMPTY": {1, 1, func(e *evaluator, args []*node) any { value := e.value(args[0]); return value == "" || value == 0.0 }},
-		"LCASE":   {1, 1, func(e *evaluator, args []*node) any { return strings.ToLower(e.text(args[0])) }},
-		"UCASE":   {1, 1, func(e *evaluator, args []*node) any { return strings.ToUpper(e.text(args[0])) }},
-		"LEFT":    {2, 2, func(e *evaluator, args []*node) any { text, n := e.cut(args); return string(text[:n]) }},
-		"RIGHT":   {2, 2, func(e *evaluator, args []*node) any { text, n := e.cut(args); return string(text[len(text)-n:]) }},
-		"INSTR":   {2, 4, (*evaluator).instr},
-		"IIF":     {3, 3, (*evaluator).iif},
+		"ISEMPTY": {1, 1, func(e *evaluator, args []*node) any {
+			value := e.value(args[0])
+			return value == "" || value == 0.0
+		}},
+		"LCASE": {1, 1, func(e *evaluator, args []*node) any { return strings.ToLower(e.text(args[0])) }},
+		"UCASE": {1, 1, func(e *evaluator, args []*node) any { return strings.ToUpper(e.text(args[0])) }},
+		"LEFT": {2, 2, func(e *evaluator, args []*node) any {
+			text, n := e.cut(args)
+			return string(text[:n])
+		}},
+		"RIGHT": {2, 2, func(e *evaluator, args []*node) any {
+			text, n := e.cut(args)
+			return string(text[len(text)-n:])
+		}},
+		"INSTR": {2, 4, (*evaluator).instr},
+		"IIF":   {3, 3, (*evaluator).iif},
 	}
 }
 

@@ -34,8 +34,11 @@ func pure(least int, give func(args []value) value) function {
 var noEffect = action(0, func(*run, []value) {})
 
 var functions = map[string]function{
-	"ITEMSKIP":     action(0, func(r *run, _ []value) { r.flow = nextRecord }),
-	"ITEMREJECT":   action(1, func(r *run, a []value) { r.flow = nextRecord; r.complain(WithMessages, "Error: %s", a[0].Text) }),
+	"ITEMSKIP": action(0, func(r *run, _ []value) { r.flow = nextRecord }),
+	"ITEMREJECT": action(1, func(r *run, a []value) {
+		r.flow = nextRecord
+		r.complain(WithMessages, "Error: %s", a[0].Text)
+	}),
 	"PROCESSBREAK": action(0, func(r *run, _ []value) { r.flow = toEpilog }),
 	"PROCESSQUIT": action(0, func(r *run, _ []value) {
 		r.flow = halt
