@@ -65,7 +65,7 @@ func callsOfCapture(exchanges []exchange) (calls []irisCall, whole []exchange) {
 		request, _ := wire.ParseRequest(e.request)
 		call := irisCall{Op: "exec", SQL: markers.ReplaceAllString(request.SQL, "?"), Prepared: e.request.Code == wire.Prepare}
 		for _, value := range slices.Concat(request.Sets...) {
-			call.Params = append(call.Params, irisValue{map[bool]string{true: "null", false: "string"}[value == nil], wire.Spell(value)})
+			call.Params = append(call.Params, irisValue{map[bool]string{true: "null", false: "string"}[value == nil], wire.FormatValue(value)})
 		}
 		switch code := e.request.Code; {
 		case code == wire.DirectUpdate && isStart(request.SQL):

@@ -107,7 +107,7 @@ func (v irisValue) encode() (list wire.List, _ error) {
 // arrived reports whether a value that was read from a request is this one, in any of the forms that clients send.
 func (v irisValue) arrived(value any) bool {
 	list := wire.List{}.Null()
-	text := wire.Spell(value)
+	text := wire.FormatValue(value)
 	if value != nil {
 		list = wire.List{}.Text(text)
 	}

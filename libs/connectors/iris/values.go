@@ -100,31 +100,31 @@ func Decode(item wire.Item, shape wire.Shape) (driver.Value, error) {
 		if _, ok := value.(float64); ok {
 			return value, nil
 		}
-		return strconv.ParseFloat(wire.Spell(value), 64)
+		return strconv.ParseFloat(wire.FormatValue(value), 64)
 	case wire.VarBinary:
 		if raw, ok := item.Raw(); ok && value != "" {
 			return append([]byte{}, raw...), nil
 		}
-		return []byte(wire.Spell(value)), nil
+		return []byte(wire.FormatValue(value)), nil
 	case wire.Date, wire.Timestamp:
 		return parseDatetime(value, kind)
 	case wire.Time:
 		return timeOfDay(value)
 	}
-	return wire.Spell(value), nil
+	return wire.FormatValue(value), nil
 }
 
 func formatDecimal(value any, scale int) (_ string, err error) {
 	number, ok := value.(wire.Decimal)
 	if !ok {
-		number, err = wire.ParseDecimal(wire.Spell(value))
+		number, err = wire.ParseDecimal(wire.FormatValue(value))
 	}
 	return number.Format(scale), err
 }
 
 // parseDatetime reads a date or a timestamp, as text or in its stored form.
 func parseDatetime(value any, kind wire.Type) (time.Time, error) {
-	text := wire.Spell(value)
+	text := wire.FormatValue(value)
 	if len(text) > len(time.DateOnly) && text[4] == '-' {
 		return time.Parse(wire.TimestampLayout, strings.Replace(text, "T", " ", 1))
 	} else if len(text) == len(time.DateOnly) && text[4] == '-' {
@@ -140,7 +140,7 @@ func parseDatetime(value any, kind wire.Type) (time.Time, error) {
 }
 
 func timeOfDay(value any) (string, error) {
-	text := wire.Spell(value)
+	text := wire.FormatValue(value)
 	if strings.Contains(text, ":") {
 		return text, nil
 	}

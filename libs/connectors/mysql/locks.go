@@ -33,7 +33,7 @@ func (s *session) Lock(ctx context.Context, key string, table sqltext.Name) erro
 	}
 }
 
-// sessionOf is an expression that words the session with some id. Its account and host are shown only to some.
+// sessionOf is an expression that describes the session with some id. Its account and host are shown only to some.
 func sessionOf(id string) string {
 	return "CONCAT('session ', " + id + ", COALESCE((SELECT CONCAT(' (', user, '@', host, ')') FROM information_schema.processlist WHERE id = " + id + "), ''))"
 }

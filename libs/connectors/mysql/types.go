@@ -43,11 +43,11 @@ func (types) NeedsSize(t rows.Type) bool { return t == rows.Decimal }
 func (types) CanRetype(_, _ string) bool { return true }
 
 func (t types) Declare(_ context.Context, declaration string) (sqldb.Column, bool, error) {
-	native, ok := stdsql.DeclaredType(declaration)
-	if native == "real" { // which has only 32 bits under the sql_mode ANSI
-		native = picked[rows.Float]
+	column, ok := stdsql.Declare(t, declaration)
+	if column.Native == "real" { // which has only 32 bits under the sql_mode ANSI
+		column.Target = t.TypeOf(picked[rows.Float])
 	}
-	return sqldb.Column{Target: t.TypeOf(native)}, ok, nil
+	return column, ok, nil
 }
 
 func (types) TypeOf(native string) rows.Target {
@@ -199,9 +199,9 @@ func appendBits(dst, bits []byte, t rows.Type) []byte {
 	return strconv.AppendUint(dst, number, 10)
 }
 
-func trimFraction(moment []byte) []byte {
-	if bytes.IndexByte(moment, '.') < 0 {
-		return moment
+func trimFraction(instant []byte) []byte {
+	if bytes.IndexByte(instant, '.') < 0 {
+		return instant
 	}
-	return bytes.TrimSuffix(bytes.TrimRight(moment, "0"), []byte("."))
+	return bytes.TrimSuffix(bytes.TrimRight(instant, "0"), []byte("."))
 }

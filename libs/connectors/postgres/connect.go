@@ -32,7 +32,7 @@ func (s *session) connect(ctx context.Context) error {
 		}
 	}
 	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: patience}
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: answerTimeout}
 	}
 	s.conn, err = pgconn.ConnectConfig(ctx, config)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && isRefusedLogin(refusal.Code) {
@@ -98,7 +98,7 @@ const findPins = `SELECT concat_ws('; ',
 	CASE WHEN current_setting('array_nulls') <> 'on' THEN 'SET array_nulls = on' END)`
 
 func (s *session) pinSettings(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	found, err := s.lookUp(ctx, findPins)
 	if err != nil || found[0][0] == "" {

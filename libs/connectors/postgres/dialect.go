@@ -23,10 +23,10 @@ import (
 const (
 	// idleTimeout is how long a connection that no task uses is kept.
 	idleTimeout = 30 * time.Second
-	// roomPatience bounds the wait for a full server. It outlasts other executors' idle connections.
-	roomPatience = 2 * idleTimeout
-	// patience bounds the wait for a server to answer housekeeping or a cancel request.
-	patience = 5 * time.Second
+	// roomTimeout bounds the wait for a full server. It outlasts other executors' idle connections.
+	roomTimeout = 2 * idleTimeout
+	// answerTimeout bounds the wait for a server to answer housekeeping or a cancel request.
+	answerTimeout = 5 * time.Second
 )
 
 var syntax = sqltext.PostgreSQL
@@ -44,7 +44,7 @@ type Dialect struct {
 // only for the very same settings, so a changed password applies at once. If the
 // server has no room for another, Open waits for one, of the server's or of this pool's.
 func (d *Dialect) Open(ctx context.Context, target connection.Connection, log sqldb.Log) (s sqldb.Session, err error) {
-	deadline := time.Now().Add(roomPatience)
+	deadline := time.Now().Add(roomTimeout)
 	backoff := retry.Backoff{First: 20 * time.Millisecond, Max: 2 * time.Second, Jitter: true}
 	for range backoff.Tries(ctx) {
 		s, err = d.open(ctx, target, log)
@@ -136,7 +136,7 @@ func (s *session) Close(ctx context.Context) {
 }
 
 func (s *session) disconnect() {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), answerTimeout)
 	defer cancel()
 	_ = s.finishReset(ctx) // an unread answer would make the goodbye a reset, which the server logs
 	_ = s.conn.Close(ctx)  // the socket is closed whatever the error
@@ -146,7 +146,7 @@ func (s *session) disconnect() {
 // connection, and would see the next task's as one too many.
 func (s *session) awaitExit() {
 	defer s.disconnect()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), answerTimeout)
 	defer cancel()
 	if s.conn.IsClosed() {
 		select {
@@ -156,7 +156,7 @@ func (s *session) awaitExit() {
 		return
 	}
 	socket := s.conn.Conn()
-	_ = socket.SetDeadline(time.Now().Add(patience))
+	_ = socket.SetDeadline(time.Now().Add(answerTimeout))
 	s.conn.Frontend().Send(&pgproto3.Terminate{})
 	if s.conn.Frontend().Flush() == nil {
 		_, _ = io.Copy(io.Discard, underTLS(socket))

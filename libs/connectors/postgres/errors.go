@@ -89,7 +89,7 @@ type serverError struct {
 func (e *serverError) Error() string { return e.text }
 func (e *serverError) Unwrap() error { return e.cause }
 
-// explain words an error of the driver's for the author of a task.
+// explain describes an error of the driver's for the author of a task.
 func (s *session) explain(ctx context.Context, err error) error {
 	server, fromServer := errors.AsType[*pgconn.PgError](err)
 	switch {

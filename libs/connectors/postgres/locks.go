@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
 )
 
-// holder words the session of a row of pg_stat_activity. The server shows where another role's is, and since when, only to some.
+// holder describes the session of a row of pg_stat_activity. The server shows where another role's is, and since when, only to some.
 const holder = `', held by session ' || a.pid || ' (' || concat_ws(', ',
 	nullif(a.application_name, ''), 'user ' || a.usename, 'from ' || pg_catalog.host(a.client_addr),
 	'in a transaction since ' || pg_catalog.to_char(a.xact_start AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS "UTC"')) || ')'`

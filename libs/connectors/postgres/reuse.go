@@ -26,7 +26,7 @@ var watchClient = keepAlive + "; SET client_connection_check_interval = '2s'"
 
 // greet proves that the connection is alive, and has the server watch it as closely as it can.
 func (s *session) greet(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	// Servers before version 14, or on Windows, lack some of the settings.
 	for _, s.watch = range []string{watchClient, keepAlive} {
@@ -63,7 +63,7 @@ func (s *session) beginReset() error {
 }
 
 func (s *session) finishReset(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	for s.unanswered > 0 {
 		message, err := s.conn.ReceiveMessage(ctx)

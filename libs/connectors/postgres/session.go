@@ -33,7 +33,7 @@ type session struct {
 	resetAt    time.Time
 
 	log sqldb.Log // nil between tasks
-	// stopWatching ends watchLocks, and awaitedLock words the table's lock while Lock waits for it.
+	// stopWatching ends watchLocks, and awaitedLock describes the table's lock while Lock waits for it.
 	stopWatching func()
 	awaitedLock  atomic.Pointer[string]
 	// begin is the statement that began the running Transaction, if there is one.

@@ -133,6 +133,9 @@ func (s *session) column(name, native, base string) sqldb.Column {
 
 // Declare takes any type that the server knows.
 func (s *session) Declare(ctx context.Context, declaration string) (_ sqldb.Column, ok bool, _ error) {
+	if t, isOwnName := sqldb.ParseDeclaredType(declaration); isOwnName {
+		return sqldb.Column{Target: s.TypeOf(picked[t])}, true, nil
+	}
 	// As a regtype the text is data, and the server accepts nothing but a type's name.
 	_, err := s.lookUp(ctx, "SELECT $1::regtype", declaration)
 	if hasCode(err, syntaxOrAccessClass, dataClass) {

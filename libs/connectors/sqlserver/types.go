@@ -42,8 +42,8 @@ func (types) NeedsSize(t rows.Type) bool { return t == rows.Decimal }
 func (types) CanRetype(_, _ string) bool { return true }
 
 func (t types) Declare(_ context.Context, declaration string) (sqldb.Column, bool, error) {
-	native, ok := stdsql.DeclaredType(declaration)
-	return sqldb.Column{Target: t.TypeOf(native)}, ok, nil
+	column, ok := stdsql.Declare(t, declaration)
+	return column, ok, nil
 }
 
 func (types) TypeOf(native string) rows.Target {

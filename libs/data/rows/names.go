@@ -56,25 +56,25 @@ func ByColumn[V any](names []string, entries map[string]V, option string) (map[i
 func foldName(name string) string { return strings.ToLower(norm.NFC.String(name)) }
 
 // MatchNames pairs each of names with one of candidates: the one spelled the
-// same or, failing that, an unclaimed one that differs only in letter case. It
+// same or, failing that, an unmatched one that differs only in letter case. It
 // returns an index into candidates for each name, or -1.
 func MatchNames(names, candidates []string) []int {
 	matches := make([]int, len(names))
 	for i := range matches {
 		matches[i] = -1
 	}
-	claimed := make([]bool, len(candidates))
+	matched := make([]bool, len(candidates))
 	for _, key := range []func(string) string{strings.Clone, foldName} {
 		free := make(map[string]int, len(candidates))
 		for j, candidate := range slices.Backward(candidates) {
-			if !claimed[j] {
+			if !matched[j] {
 				free[key(candidate)] = j
 			}
 		}
 		for i, name := range names {
-			if j, ok := free[key(name)]; ok && matches[i] < 0 && !claimed[j] {
+			if j, ok := free[key(name)]; ok && matches[i] < 0 && !matched[j] {
 				matches[i] = j
-				claimed[j] = true
+				matched[j] = true
 			}
 		}
 	}

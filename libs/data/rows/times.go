@@ -14,16 +14,16 @@ const (
 )
 
 // AppendTime appends a time in the form of t, which is [Date], [Timestamp], [TimestampTZ] or [Time].
-func AppendTime(dst []byte, moment time.Time, t Type) []byte {
+func AppendTime(dst []byte, instant time.Time, t Type) []byte {
 	switch t {
 	case Date:
-		return moment.AppendFormat(dst, time.DateOnly)
+		return instant.AppendFormat(dst, time.DateOnly)
 	case Time:
-		return moment.AppendFormat(dst, timeLayout)
+		return instant.AppendFormat(dst, timeLayout)
 	case TimestampTZ:
-		return moment.AppendFormat(dst, timestampTZLayout)
+		return instant.AppendFormat(dst, timestampTZLayout)
 	default:
-		return moment.AppendFormat(dst, timestampLayout)
+		return instant.AppendFormat(dst, timestampLayout)
 	}
 }
 
@@ -52,9 +52,9 @@ func parseISO(value []byte) (_ time.Time, hasZone, ok bool) {
 	}
 	text = strings.Replace(text, "T", " ", 1)
 	for _, form := range isoLayouts {
-		moment, err := time.Parse(form.layout, text)
+		instant, err := time.Parse(form.layout, text)
 		if err == nil {
-			return moment, form.hasZone, moment.Year() > 0
+			return instant, form.hasZone, instant.Year() > 0
 		}
 	}
 	return time.Time{}, false, false
@@ -71,39 +71,39 @@ func wouldBeCut(t Type) string {
 }
 
 func parseDate(dst, value []byte) ([]byte, string) {
-	moment, hasZone, ok := parseISO(value)
+	instant, hasZone, ok := parseISO(value)
 	switch {
 	case !ok:
 		return dst, notATime(Date)
-	case hasZone || !moment.Equal(moment.Truncate(24*time.Hour)):
+	case hasZone || !instant.Equal(instant.Truncate(24*time.Hour)):
 		return dst, wouldBeCut(Date)
 	}
 	return append(dst, value[:len(time.DateOnly)]...), ""
 }
 
 func parseTimestamp(dst, value []byte) ([]byte, string) {
-	moment, hasZone, ok := parseISO(value)
+	instant, hasZone, ok := parseISO(value)
 	switch {
 	case !ok:
 		return dst, notATime(Timestamp)
 	case hasZone:
 		return dst, wouldBeCut(Timestamp)
 	}
-	return AppendTime(dst, moment, Timestamp), ""
+	return AppendTime(dst, instant, Timestamp), ""
 }
 
 func parseTimestampTZ(dst, value []byte) ([]byte, string) {
-	moment, hasZone, ok := parseISO(value)
+	instant, hasZone, ok := parseISO(value)
 	switch {
 	case !ok:
 		return dst, notATime(TimestampTZ)
 	case !hasZone:
 		return dst, wouldBeCut(TimestampTZ)
 	}
-	if _, offset := moment.Zone(); offset%60 != 0 {
-		moment = moment.UTC()
+	if _, offset := instant.Zone(); offset%60 != 0 {
+		instant = instant.UTC()
 	}
-	return AppendTime(dst, moment, TimestampTZ), ""
+	return AppendTime(dst, instant, TimestampTZ), ""
 }
 
 // appendUTC appends a [TimestampTZ] at the offset +00:00. It leaves one with no zone, or a special one, as it is.
@@ -111,11 +111,11 @@ func appendUTC(dst, value []byte) []byte {
 	if bytes.HasSuffix(value, []byte("+00:00")) {
 		return append(dst, value...)
 	}
-	moment, hasZone, ok := parseISO(value)
+	instant, hasZone, ok := parseISO(value)
 	if !ok || !hasZone {
 		return append(dst, value...)
 	}
-	return AppendTime(dst, moment.UTC(), TimestampTZ)
+	return AppendTime(dst, instant.UTC(), TimestampTZ)
 }
 
 // withoutUTC has parse read a time without its offset of +00:00.
@@ -134,9 +134,9 @@ func parseTime(dst, value []byte) ([]byte, string) {
 		return append(dst, endOfDay...), ""
 	}
 	for _, layout := range clockLayouts {
-		moment, err := time.Parse(layout, text)
+		instant, err := time.Parse(layout, text)
 		if err == nil && FractionDigits(value) <= 9 {
-			return AppendTime(dst, moment, Time), ""
+			return AppendTime(dst, instant, Time), ""
 		}
 	}
 	return dst, notATime(Time)

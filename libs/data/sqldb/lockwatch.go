@@ -19,7 +19,7 @@ const (
 var lockChecks sync.Map
 
 // WatchLocks tells the log whenever a session waits for a lock, until stop is called. awaited asks
-// the server, over a connection of its own, and words the lock and its holder, or returns "". It is
+// the server, over a connection of its own, and describes the lock and its holder, or returns "". It is
 // never called for a target with max_connections, which has no connection to spare.
 func WatchLocks(ctx context.Context, target connection.Connection, log Log, awaited func(context.Context) (string, error)) (stop func()) {
 	if target.MaxConnections() > 0 {

@@ -80,5 +80,5 @@ func (p *Preview) Format(total int64) string {
 	return strings.Join(append(lines, "("+size+")"), "\n")
 }
 
-// CountRows words a number of rows.
+// CountRows describes a number of rows.
 func CountRows(n int64) string { return texttable.Count(n, "row") }

@@ -50,7 +50,8 @@ type Types interface {
 	NeedsSize(t rows.Type) bool
 	// CanRetype reports whether a column can be changed from one native type to another.
 	CanRetype(from, to string) bool
-	// Declare reads a native type that a task's `columns` gives. ok is false if the database has no such type.
+	// Declare reads a type that a task's `columns` gives: one of [ParseDeclaredType], or a native one. ok is false if there is
+	// no such type. A column that it leaves with no native type does not retype one that something relies on.
 	Declare(ctx context.Context, declaration string) (_ Column, ok bool, _ error)
 }
 

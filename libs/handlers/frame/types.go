@@ -136,10 +136,10 @@ func appendDate(dst []byte, v parquet.Value) ([]byte, error) {
 func timeFormatter(unit time.Duration, t rows.Type) formatter {
 	perSecond := int64(time.Second / unit)
 	return func(dst []byte, v parquet.Value) ([]byte, error) {
-		moment := time.Unix(integer(v)/perSecond, integer(v)%perSecond*int64(unit)).UTC()
-		if moment.Nanosecond()%1000 != 0 {
+		instant := time.Unix(integer(v)/perSecond, integer(v)%perSecond*int64(unit)).UTC()
+		if instant.Nanosecond()%1000 != 0 {
 			return dst, errors.New(`the time has nanoseconds, which SQL would drop; round it first, as with .dt.round("us")`)
 		}
-		return rows.AppendTime(dst, moment, t), nil
+		return rows.AppendTime(dst, instant, t), nil
 	}
 }

@@ -18,10 +18,12 @@ func (t *Target) Hints() rows.Hints {
 	}
 	for i, j := range match(t.declared, t.existing) {
 		c := t.declared[i]
+		mustStayAsItIs := false
 		if j >= 0 && !t.reshapes {
-			c.Type = t.existing[j].Type // or the server would parse 03/04/2026 by its own rules
+			mustStayAsItIs = c.Type == rows.Text // so that 007 does not become 7
+			c.Type = t.existing[j].Type          // or the server would parse 03/04/2026 by its own rules
 		}
-		if c.Automatic { // which the file need not have
+		if c.Automatic || mustStayAsItIs { // the file need not have an automatic one
 			hints.Existing[c.Name] = c.Type
 		} else {
 			hints.Declared[c.Name] = c.Type
@@ -60,7 +62,7 @@ func (t *Target) columnsFor(source []rows.Column) ([]sqldb.Column, error) {
 			declared.Name = columns[i].Name
 			columns[i] = declared
 		default:
-			columns[i].Declared = true
+			columns[i].Declared = declared.Type.IsNumber()
 		}
 	}
 	return columns, t.refuseDrops(columns)

@@ -74,7 +74,7 @@ func (t *Target) expectedOf(columns []sqldb.Column) (expected []sqldb.Column) {
 	return expected
 }
 
-// absentFrom words those of the wanted columns that others has no match for, or is empty.
+// absentFrom describes those of the wanted columns that others has no match for, or is empty.
 func absentFrom(others, wanted []sqldb.Column) string {
 	const mostNamed = 10
 	var absent []string

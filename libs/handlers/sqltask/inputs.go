@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/handlers/load"
 )
 
-const dropPatience = 10 * time.Second
+const dropTimeout = 10 * time.Second
 
 // An importer copies the inputs that are not on a task's connection to temporary tables there.
 type importer struct {
@@ -60,7 +60,7 @@ func (m *importer) bring(ctx context.Context, table template.Table) (template.Ta
 
 // drop removes the copies, however the task ended. One that it has to leave goes with the old temporary tables.
 func (m *importer) drop(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), dropPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), dropTimeout)
 	defer cancel()
 	for _, name := range m.names {
 		_, err := tables.DropTemporary(ctx, m.session, func(table sqldb.Temporary) bool { return table.Name == name })

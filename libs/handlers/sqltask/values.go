@@ -115,8 +115,8 @@ func formatValue(value template.Value) ([]byte, rows.Type, error) {
 		document, err := template.ToJSON(value)
 		return document, rows.Text, err
 	}
-	if moment, kind, ok := template.AsTime(value); ok {
-		return rows.AppendTime(nil, moment, timeTypes[kind]), timeTypes[kind], nil
+	if instant, kind, ok := template.AsTime(value); ok {
+		return rows.AppendTime(nil, instant, timeTypes[kind]), timeTypes[kind], nil
 	}
 	text, err := template.Str(value)
 	return append([]byte{}, text...), rows.Text, err

@@ -70,7 +70,7 @@ func (r *result) appendValue(page wire.List, value any, kind wire.Type) wire.Lis
 			return page.Float(v, true)
 		}
 	}
-	return page.Text(wire.Spell(value))
+	return page.Text(wire.FormatValue(value))
 }
 
 // appendText also takes what the database holds as text: decimals and times.

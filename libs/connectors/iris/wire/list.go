@@ -232,8 +232,8 @@ func integer(data []byte, isNegative bool) (n int64, _ error) {
 	return n, nil
 }
 
-// Spell gives any result of [Item.Value] as text, and NULL as none.
-func Spell(value any) string {
+// FormatValue gives any result of [Item.Value] as text, and NULL as none.
+func FormatValue(value any) string {
 	switch v := value.(type) {
 	case string:
 		return v
@@ -302,7 +302,7 @@ func (r *Reader) Value() any {
 }
 
 // Text reads any item as text.
-func (r *Reader) Text() string { return Spell(r.Value()) }
+func (r *Reader) Text() string { return FormatValue(r.Value()) }
 
 // Int reads an integer, however it is sent. NULL is 0.
 func (r *Reader) Int() int {
@@ -310,7 +310,7 @@ func (r *Reader) Int() int {
 	if n, ok := value.(int64); ok || value == nil || value == "" {
 		return int(n)
 	}
-	n, err := strconv.Atoi(Spell(value))
+	n, err := strconv.Atoi(FormatValue(value))
 	if err != nil {
 		r.fail(errors.New("a list has text where it should have an integer"))
 	}

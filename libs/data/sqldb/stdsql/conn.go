@@ -190,7 +190,7 @@ type ServerError struct {
 func (e *ServerError) Error() string { return e.text }
 func (e *ServerError) Unwrap() error { return e.cause }
 
-// Explain words an error of the driver's for the author of a task.
+// Explain describes an error of the driver's for the author of a task.
 func (c *Conn) Explain(ctx context.Context, err error) error {
 	switch {
 	case err == nil:

@@ -61,7 +61,7 @@ func OpenError(ctx context.Context, target connection.Connection, judge LoginJud
 }
 
 // WatchLocks has the log name the holder of whatever lock the session waits for, until stop is called. Of
-// the queries, which run on another connection, the first to give a row words that lock and its holder.
+// the queries, which run on another connection, the first to give a row describes that lock and its holder.
 func (l Link) WatchLocks(ctx context.Context, target connection.Connection, log sqldb.Log, queries ...string) (stop func()) {
 	return sqldb.WatchLocks(ctx, target, log, func(ctx context.Context) (lock string, _ error) {
 		conn, err := l.DB.Conn(ctx)

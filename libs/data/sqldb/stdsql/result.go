@@ -129,12 +129,12 @@ func AppendValue(dst []byte, value any, column *rows.Target) []byte {
 }
 
 // typeOfTime returns a column's type, or a wider one if that would drop a part of the value.
-func typeOfTime(moment time.Time, declared rows.Type) rows.Type {
-	_, offset := moment.Zone()
+func typeOfTime(instant time.Time, declared rows.Type) rows.Type {
+	_, offset := instant.Zone()
 	switch {
 	case offset != 0 || declared == rows.TimestampTZ:
 		return rows.TimestampTZ
-	case declared == rows.Time, declared == rows.Date && moment.Equal(moment.Truncate(24*time.Hour)):
+	case declared == rows.Time, declared == rows.Date && instant.Equal(instant.Truncate(24*time.Hour)):
 		return declared
 	default:
 		return rows.Timestamp

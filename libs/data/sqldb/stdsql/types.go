@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/data/rows"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 )
 
 // A NativeType is a type such as decimal(8,2), taken apart.
@@ -65,14 +66,19 @@ func ResultType(column *sql.ColumnType) string {
 
 var typeSpelling = regexp.MustCompile(`^([a-z][a-z0-9 ]*?) *(?:\( *(\d+|max) *(?:, *(\d+) *)?\)( unsigned)?)?$`)
 
-// DeclaredType returns what a task's `columns` gives, as a catalog would spell it. ok is false unless it is spelled like a type.
-func DeclaredType(declaration string) (native string, ok bool) {
-	native = strings.ToLower(strings.TrimSpace(declaration))
+// Declare is [sqldb.Types.Declare] for a database that takes whatever is spelled like a type.
+func Declare(types sqldb.Types, declaration string) (column sqldb.Column, ok bool) {
+	if t, isOwnName := sqldb.ParseDeclaredType(declaration); isOwnName {
+		column.Type = t
+		return column, true
+	}
+	native := strings.ToLower(strings.TrimSpace(declaration))
 	ok = typeSpelling.MatchString(native)
 	if sizes, isNumeric := strings.CutPrefix(native, "numeric("); isNumeric {
-		native = "decimal(" + sizes
+		native = "decimal(" + sizes // as the catalogs spell it
 	}
-	return strings.ReplaceAll(native, ", ", ","), ok
+	column.Target = types.TypeOf(strings.ReplaceAll(native, ", ", ","))
+	return column, ok
 }
 
 // Argument returns a value as the Go type that drivers bind for its column. What is not of the column's type stays text.

@@ -12,16 +12,9 @@ import (
 
 // Declare returns the column that an entry of a task's `columns` stands for.
 func Declare(ctx context.Context, db sqldb.Types, name, declaration string) (sqldb.Column, error) {
-	column := sqldb.Column{}
-	t, ok := sqldb.ParseDeclaredType(declaration)
-	if ok {
-		column.Type = t
-	} else {
-		var err error
-		column, ok, err = db.Declare(ctx, declaration)
-		if err != nil {
-			return column, fmt.Errorf("columns: %q: %w", name, err)
-		}
+	column, ok, err := db.Declare(ctx, declaration)
+	if err != nil {
+		return column, fmt.Errorf("columns: %q: %w", name, err)
 	}
 	if !ok {
 		return column, fault.Permanent(fmt.Errorf(
@@ -66,7 +59,7 @@ func (w *write) planColumn(want sqldb.Column) (sqldb.Column, error) {
 	isSame := want.Native != "" && want.Native == old.Native
 	switch {
 	case exists && (!w.replace || isBound || isSame):
-		old.Declared = want.Declared
+		old.Declared = want.Declared && want.Type.IsNumber()
 		if w.grows(old) {
 			old.Native = ""
 			old.Limits = rows.Limits{}

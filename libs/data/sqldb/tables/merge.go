@@ -33,7 +33,7 @@ const (
 	ConflictFail OnConflict = "fail"
 )
 
-// describeKey words a key that has these values, of which nil is NULL.
+// describeKey describes a key that has these values, of which nil is NULL.
 func (m *Merge) describeKey(values [][]byte) string {
 	pairs := make([]string, len(m.Keys))
 	for i, name := range m.Keys {

@@ -82,6 +82,21 @@ func codesAreRefused(d *database) {
 	d.want("SELECT * FROM t ORDER BY code", "7|Bond", "8|Eight")
 }
 
+// Declaring a column as text must never be what lets 007 become 7.
+func declaredTextStaysText(d *database) {
+	d.sql("CREATE TABLE t (code integer NOT NULL)", "INSERT INTO t VALUES (8)")
+	asText := func(ifExists string) fields {
+		return with(d.loading("code\n007\n", ifExists), "columns", fields{"code": "text"})
+	}
+	_ = d.task().fails("csv.load", asText("append"), "line 2", "looks like a code")
+	if d.kind != "postgres" { // which alone can retype a column and keep its constraints
+		_ = d.task().fails("csv.load", asText("replace"), "line 2", "looks like a code")
+		return
+	}
+	d.task().must("csv.load", asText("replace"))
+	d.want("SELECT code FROM t", "007")
+}
+
 func floatsKeepTheirDigits(d *database) {
 	single := map[string]string{"postgres": "real", "mysql": "float", "sqlserver": "real"}[d.kind]
 	if single == "" {

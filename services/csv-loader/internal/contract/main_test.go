@@ -61,6 +61,7 @@ type cases map[string]func(*database)
 // contract and writingContract are what every database must do.
 var contract = cases{
 	"a narrow type refuses what it would change":     narrowTypes,
+	"declared text stays text":                       declaredTextStaysText,
 	"a code never becomes a number":                  codesAreRefused,
 	"floats keep every digit wherever they are read": floatsKeepTheirDigits,
 	"an input's refusal names a task with the keys":  inputNamesTheRemedy,

@@ -19,7 +19,7 @@ func asText(value any) string {
 	if data, ok := value.([]byte); ok {
 		return string(data)
 	}
-	return wire.Spell(value)
+	return wire.FormatValue(value)
 }
 
 // asBytes undoes the reading of an item as Latin-1.
