@@ -38,7 +38,7 @@ func (r *result) Row(values []driver.Value) bool {
 	}
 	if full := len(r.pages[len(r.pages)-1]); full >= cmp.Or(r.PageBytes, limit) {
 		r.pages = append(r.pages, make(wire.List, 0, cmp.Or(r.PageBytes, pageBytes)+1024))
-		r.size = r.size + full
+		r.size += full
 	}
 	page := &r.pages[len(r.pages)-1]
 	for i, value := range values {

@@ -105,7 +105,7 @@ func (t *translator) tableLock() (action func()) {
 		if locks {
 			s.own(table)
 			table.holder = s
-			table.held = table.held + 1
+			table.held++
 		} else if table.holder == s {
 			table.held--
 			if table.held == 0 {

@@ -139,7 +139,7 @@ type exactSum struct {
 func (s *exactSum) add(value driver.Value, sign int) error {
 	if number, _ := asDecimal(value); value != nil {
 		s.sum = s.sum.Add(number.Mul(decimal.NewFromInt(int64(sign))))
-		s.count = s.count + sign
+		s.count += sign
 	}
 	return nil
 }

@@ -50,7 +50,7 @@ func lex(sql string) (tokens []token) {
 		t, size := nextToken(rest)
 		t.offset = at
 		tokens = append(tokens, t)
-		at = at + size
+		at += size
 	}
 }
 
