@@ -47,6 +47,9 @@ type Options struct {
 	WholeFile bool
 	// MixedMembers lets the members of one zip have different columns. It is for an author who has chosen them.
 	MixedMembers bool
+	// Reject, if set, is given each row whose fault is its own, such as a field too many or a value that is not of
+	// its column's type. The row is left out, and takes no part in finding the types. Only a table's Open calls it.
+	Reject rows.Rejecter
 }
 
 // ErrGuessBroken says that a file's first rows were not enough to find its types.
@@ -79,6 +82,9 @@ type Rows interface {
 	rows.Reader
 	io.Closer
 }
+
+// A Quoter is [Rows] that can give the current row as the file has it, as a text file can.
+type Quoter interface{ Text() string }
 
 // A Writer writes the files of one format.
 type Writer interface {
