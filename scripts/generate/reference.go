@@ -21,8 +21,10 @@ func reference() []byte {
 	page.WriteString("<!-- Written by `make generate` from the Go types. Edit those. -->\n\n# Workflow reference\n\n" +
 		"Every key of a workflow file. [Workflows](workflows.md) explains how they work together.\n\n## The top of the file\n")
 	writeKeys(&page, workflowKeys())
-	page.WriteString("\n## An entry of `on`\n")
+	page.WriteString("\n## An entry of `on`\n\nFor [events](events.md):\n")
 	writeKeys(&page, triggerKeys())
+	page.WriteString("\nFor files:\n")
+	writeKeys(&page, fileTriggerKeys())
 	page.WriteString("\n## An entry of `notify`\n\nA mail:\n")
 	writeKeys(&page, emailAlertKeys())
 	page.WriteString("\nA webhook:\n")

@@ -30,19 +30,20 @@ var (
 	tag     = object{"type": "string", "pattern": `\{[{%]`}
 
 	shapes = map[reflect.Type]shape{
-		reflect.TypeFor[template.Value]():      {"any", object{}},
-		reflect.TypeFor[*template.Dict]():      mapping,
-		reflect.TypeFor[bool]():                {"boolean", object{"type": "boolean"}},
-		reflect.TypeFor[int]():                 {"integer", object{"type": "integer"}},
-		reflect.TypeFor[workflow.Count]():      {"integer", object{"type": "integer", "minimum": 0}},
-		reflect.TypeFor[workflow.Positive]():   {"integer", object{"type": "integer", "minimum": 1}},
-		reflect.TypeFor[connection.Positive](): {"integer", object{"type": "integer", "minimum": 1}},
-		reflect.TypeFor[tasks.Condition]():     {"condition", text.schema},
-		reflect.TypeFor[workflow.Backoff]():    {"boolean or number", object{"type": []string{"boolean", "number"}}},
-		reflect.TypeFor[tasks.Duration]():      {"duration", object{"type": []string{"string", "number"}}},
-		reflect.TypeFor[tasks.Nested]():        {"list or mapping", object{"type": []string{"array", "object"}}},
-		reflect.TypeFor[tasks.Dataset]():       {"table, frame or rows", object{"type": []string{"string", "object", "array"}}},
-		reflect.TypeFor[template.Table]():      {"table", object{"type": []string{"string", "object"}, "required": []string{"connection", "table"}}},
+		reflect.TypeFor[template.Value]():        {"any", object{}},
+		reflect.TypeFor[*template.Dict]():        mapping,
+		reflect.TypeFor[bool]():                  {"boolean", object{"type": "boolean"}},
+		reflect.TypeFor[int]():                   {"integer", object{"type": "integer"}},
+		reflect.TypeFor[workflow.Count]():        {"integer", object{"type": "integer", "minimum": 0}},
+		reflect.TypeFor[workflow.Positive]():     {"integer", object{"type": "integer", "minimum": 1}},
+		reflect.TypeFor[connection.Positive]():   {"integer", object{"type": "integer", "minimum": 1}},
+		reflect.TypeFor[workflow.WatchedFiles](): {"text or mapping", object{"type": []string{"string", "object"}, "required": []string{"path"}}},
+		reflect.TypeFor[tasks.Condition]():       {"condition", text.schema},
+		reflect.TypeFor[workflow.Backoff]():      {"boolean or number", object{"type": []string{"boolean", "number"}}},
+		reflect.TypeFor[tasks.Duration]():        {"duration", object{"type": []string{"string", "number"}}},
+		reflect.TypeFor[tasks.Nested]():          {"list or mapping", object{"type": []string{"array", "object"}}},
+		reflect.TypeFor[tasks.Dataset]():         {"table, frame or rows", object{"type": []string{"string", "object", "array"}}},
+		reflect.TypeFor[template.Table]():        {"table", object{"type": []string{"string", "object"}, "required": []string{"connection", "table"}}},
 	}
 )
 
@@ -75,6 +76,7 @@ func entry(keys []key) object {
 }
 
 func triggerKeys() []key      { return keysOf(workflow.TriggerKind.Spec) }
+func fileTriggerKeys() []key  { return keysOf(reflect.TypeFor[workflow.FileTriggerSpec]()) }
 func emailAlertKeys() []key   { return keysOf(reflect.TypeFor[tasks.EmailAlert]()) }
 func webhookAlertKeys() []key { return keysOf(reflect.TypeFor[tasks.WebhookAlert]()) }
 
@@ -103,7 +105,9 @@ func keysOf(spec reflect.Type) (keys []key) {
 
 func workflowKeys() []key {
 	return append(keysOf(reflect.TypeFor[workflow.Settings]()),
-		key{name: "on", doc: "Events that start the workflow.", shape: oneOrMore("list", object{"anyOf": []object{{"type": "string"}, entry(triggerKeys())}})},
+		key{name: "on", doc: "Events and files that start the workflow.", shape: oneOrMore("list", object{
+			"anyOf": []object{{"type": "string"}, entry(triggerKeys()), entry(fileTriggerKeys())},
+		})},
 		key{name: "notify", doc: "Alerts to send, under " + quoteAll(workflow.Occasions) + ".", shape: shape{"mapping", object{
 			"type": "object", "propertyNames": object{"enum": workflow.Occasions},
 			"additionalProperties": oneOrMore("", object{"anyOf": []object{entry(emailAlertKeys()), entry(webhookAlertKeys())}}).schema,

@@ -43,17 +43,21 @@ func explainDecoding(stored []byte, strictErr error) error {
 // so that processes of an older release go on running whatever they can.
 func (w *Workflow) setFormats() {
 	w.Format = formatOfSet(&w.Settings)
-	if w.Catchup == "since_deploy" {
+	hasFileTrigger := len(w.FileTriggers()) > 0
+	if w.Catchup == "since_deploy" || hasFileTrigger {
 		w.Format = max(w.Format, 2)
 	}
 	for _, alert := range w.Alerts {
-		if alert.On == record.OnMissed {
+		if alert.On == record.OnMissed || alert.On == record.OnFailure && hasFileTrigger {
 			alert.Task.Format = 2
 			w.Format = max(w.Format, alert.Task.Format)
 		}
 	}
 	for _, task := range w.Tasks {
 		task.Format = max(formatOfSet(&task.Options), task.formatOfFields())
+		if hasFileTrigger && task.Uses.Event {
+			task.Format = max(task.Format, 2)
+		}
 		w.Format = max(w.Format, task.Format)
 	}
 }

@@ -50,6 +50,7 @@ type loader struct {
 	// expanded counts the file with its aliases, and the defaults and macros used so far, written out.
 	expanded int
 	declared map[string]bool // the params
+	eventUse eventUse
 	// operators is read when a task first names one.
 	operators    *Operators
 	operatorUses map[*operator.Operator]int
@@ -115,6 +116,7 @@ func (l *loader) sections(root *node) {
 		l.problems.Add(n.Place, "%d tasks are over the limit of %d; for_each repeats one task over a list", len(n.Items), MaxTasks)
 	case l.expect(n, yamlfile.Mapping, "tasks"):
 		l.tasks(n)
+		l.checkFileRuns(root)
 	}
 }
 

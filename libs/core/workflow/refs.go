@@ -129,6 +129,9 @@ func (r *refChecker) follow(text *node, refs []template.Ref) {
 			r.readOwn = true
 		case root == "event":
 			r.uses.Event = true
+			if r.task != nil {
+				r.eventUse.note(ref)
+			}
 		case root == "tasks" && r.task == nil:
 			r.problems.Add(at(), "tasks cannot be read outside a task")
 		case r.macros[root] != nil:

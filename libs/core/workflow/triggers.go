@@ -11,9 +11,14 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
-// TriggerSpec is an entry of `on`.
+// TriggerSpec is an entry of `on` that starts a run for each event of a type.
 type TriggerSpec struct {
-	Event       string          `json:"event" required:"true" constant:"true" doc:"The type of the CloudEvent."`
+	Event string `json:"event" required:"true" constant:"true" doc:"The type of the CloudEvent."`
+	RunSpec
+}
+
+// RunSpec has the keys that any entry of `on` may have.
+type RunSpec struct {
 	Where       tasks.Condition `json:"where" doc:"A condition on event."`
 	LogicalDate string          `json:"logical_date" doc:"The run's logical date. By default it is when the event arrived."`
 	Params      *template.Dict  `json:"params" doc:"The run's params."`
@@ -23,9 +28,11 @@ type TriggerSpec struct {
 type Trigger struct {
 	Event string          `json:"event"`
 	Where tasks.Condition `json:"where,omitempty"`
-	// Fields is an object of the other keys, unrendered.
+	// Fields is an object of the keys of a TriggerSpec but where, unrendered.
 	Fields json.RawMessage `json:"fields"`
 	Uses   Uses            `json:"uses,omitzero"`
+	// Files is set if Event is FileArrived.
+	Files *FileTrigger `json:"files,omitempty"`
 }
 
 // TriggerKind renders a Trigger's Fields.
@@ -51,10 +58,12 @@ func (w *Workflow) Awaits() (types []string) {
 	return distinct(types)
 }
 
-// StartsOn lists the types of the events that start the workflow.
+// StartsOn lists the types of the published events that start the workflow.
 func (w *Workflow) StartsOn() (types []string) {
 	for _, trigger := range w.On {
-		types = append(types, trigger.Event)
+		if trigger.Files == nil {
+			types = append(types, trigger.Event)
+		}
 	}
 	return distinct(types)
 }
@@ -64,21 +73,33 @@ func (l *loader) triggers(n *node) {
 		if entry.Kind == yamlfile.Scalar { // the type alone
 			entry = &node{Place: entry.Place, Kind: yamlfile.Mapping, Keys: []*node{{Place: entry.Place, Text: "event"}}, Items: []*node{entry}}
 		}
-		if !l.shouldStop() && l.expect(entry, yamlfile.Mapping, "each of on") {
-			l.trigger(entry)
+		switch {
+		case l.shouldStop() || !l.expect(entry, yamlfile.Mapping, "each of on"):
+		case entry.Get("files") != nil && entry.Get("event") != nil:
+			l.problems.Add(entry.Place, "give event or files, not both; on may be a list of entries")
+		case entry.Get("files") != nil || tasks.Suggest("files", entry.KeyTexts()) != "":
+			l.fileTrigger(entry)
+		default:
+			l.eventTrigger(entry)
 		}
 	}
 }
 
-func (l *loader) trigger(entry *node) {
+func (l *loader) eventTrigger(entry *node) {
 	d, spec := l.readEntry(entry, TriggerKind)
-	event, written := d.fields["event"], template.NewDict()
+	event := d.fields["event"]
 	if event == nil {
-		l.forHooks(d).RequireAny("event")
+		l.forHooks(d).RequireAny("event", "files")
 		return
 	}
 	l.checkEventType(event)
-	trigger := Trigger{Event: spec.(*TriggerSpec).Event, Uses: d.Uses}
+	l.workflow.On = append(l.workflow.On, l.triggerOf(entry, d, spec.(*TriggerSpec).Event))
+}
+
+// triggerOf checks the keys that any entry may have.
+func (l *loader) triggerOf(entry *node, d *draft, eventType string) Trigger {
+	trigger := Trigger{Event: eventType, Uses: d.Uses}
+	written := template.NewDict()
 	for _, field := range TriggerKind.Fields() {
 		if n := d.fields[field.Name]; n != nil && field.Name == "where" {
 			trigger.Where = tasks.Condition(n.Text)
@@ -97,7 +118,7 @@ func (l *loader) trigger(entry *node) {
 		}
 	}
 	trigger.Fields = l.json(entry, written)
-	l.workflow.On = append(l.workflow.On, trigger)
+	return trigger
 }
 
 // readEntry checks a mapping that is no task, but has fields as one does. Defaults do not apply to it.
@@ -118,7 +139,9 @@ func (l *loader) readEntry(entry *node, kind *tasks.Type) (d *draft, spec any) {
 }
 
 func (l *loader) checkEventType(n *node) {
-	if strings.HasPrefix(n.Text, "sluice.") && !slices.Contains(LifecycleEvents, n.Text) {
+	if n.Text == FileArrived {
+		l.problems.Add(n.Place, "a workflow starts on files with `files: PATTERN`, in place of event")
+	} else if strings.HasPrefix(n.Text, "sluice.") && !slices.Contains(LifecycleEvents, n.Text) {
 		l.problems.Add(n.Place, "Sluice makes no event %q%s", n.Text, l.hint(n.Text, LifecycleEvents))
 	}
 	if strings.TrimSpace(n.Text) == "" || strings.ContainsAny(n.Text, "*>") {

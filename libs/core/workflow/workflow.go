@@ -48,6 +48,8 @@ type Workflow struct {
 	On     []Trigger     `json:"on,omitempty"`
 	Alerts []*Alert      `json:"alerts,omitempty"`
 	Folder record.Folder `json:"folder,omitzero"`
+	// NeedsFile tells that it starts on files, and that its tasks would fail in a run without one.
+	NeedsFile bool `json:"needs_file,omitempty"`
 
 	// Source is the text that the author wrote. It is only set by loading one.
 	Source string `json:"-"`
