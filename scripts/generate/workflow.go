@@ -27,9 +27,14 @@ type shape struct {
 var (
 	text    = shape{"text", object{"type": []string{"string", "number", "boolean"}}}
 	mapping = shape{"mapping", object{"type": "object"}}
-	tag     = object{"type": "string", "pattern": `\{[{%]`}
+	address = shape{"path", object{
+		"type": []string{"string", "number", "boolean", "object"}, "required": []string{"connection", "path"}, "additionalProperties": false,
+		"properties": object{"connection": text.schema, "path": text.schema},
+	}}
+	tag = object{"type": "string", "pattern": `\{[{%]`}
 
 	shapes = map[reflect.Type]shape{
+		reflect.TypeFor[workflow.WatchedFiles](): address,
 		reflect.TypeFor[template.Value]():        {"any", object{}},
 		reflect.TypeFor[*template.Dict]():        mapping,
 		reflect.TypeFor[bool]():                  {"boolean", object{"type": "boolean"}},
@@ -37,10 +42,12 @@ var (
 		reflect.TypeFor[workflow.Count]():        {"integer", object{"type": "integer", "minimum": 0}},
 		reflect.TypeFor[workflow.Positive]():     {"integer", object{"type": "integer", "minimum": 1}},
 		reflect.TypeFor[connection.Positive]():   {"integer", object{"type": "integer", "minimum": 1}},
-		reflect.TypeFor[workflow.WatchedFiles](): {"text or mapping", object{"type": []string{"string", "object"}, "required": []string{"path"}}},
 		reflect.TypeFor[tasks.Condition]():       {"condition", text.schema},
 		reflect.TypeFor[workflow.Backoff]():      {"boolean or number", object{"type": []string{"boolean", "number"}}},
 		reflect.TypeFor[tasks.Duration]():        {"duration", object{"type": []string{"string", "number"}}},
+		reflect.TypeFor[tasks.Path]():            address,
+		reflect.TypeFor[tasks.Pattern]():         address,
+		reflect.TypeFor[tasks.PathOrCall]():      address,
 		reflect.TypeFor[tasks.Nested]():          {"list or mapping", object{"type": []string{"array", "object"}}},
 		reflect.TypeFor[tasks.Dataset]():         {"table, frame or rows", object{"type": []string{"string", "object", "array"}}},
 		reflect.TypeFor[template.Table]():        {"table", object{"type": []string{"string", "object"}, "required": []string{"connection", "table"}}},

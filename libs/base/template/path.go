@@ -23,6 +23,42 @@ func (t *Template) Path(c *Context) (string, error) {
 	if err := CheckRoot(segments); err != nil {
 		return "", err
 	}
+	return joinPath(segments)
+}
+
+// RemotePath is Path for a path on a connection, in pieces of plain text. There is no workflow's folder to keep an
+// Outside value in, so that may not start the path, nor be part of its top folder, which may be a bucket.
+func (t *Template) RemotePath(c *Context) ([]Segment, error) {
+	segments, err := t.URLSegments(c)
+	if err != nil {
+		return nil, err
+	}
+	root := throughRemoteRoot.FindStringSubmatch(joinSegments(segments))
+	rootEnd := max(len(root[0]), len(root[1])+1)
+	start := 0
+	for _, s := range segments {
+		if s.Outside && s.Text != "" && start < rootEnd {
+			return nil, s.refuseOutside("cannot choose any file of the connection; write a folder before it")
+		}
+		start += len(s.Text)
+	}
+	_, err = joinPath(slices.Clone(segments))
+	return segments, err
+}
+
+// ConnectionID renders the id of the connection that a path is on. An Outside value can be no part of it.
+func (t *Template) ConnectionID(c *Context) (string, error) {
+	segments, err := t.URLSegments(c)
+	for _, s := range segments {
+		if s.Outside {
+			return "", s.refuseOutside("cannot choose a connection")
+		}
+	}
+	return joinSegments(segments), err
+}
+
+// joinPath refuses a value that leaves the folder which the author wrote before it.
+func joinPath(segments []Segment) (string, error) {
 	path := joinSegments(segments)
 	if len(segments) > 0 && urlScheme.MatchString(segments[0].Text) && !strings.ContainsRune(path, 0) {
 		segments[0].Kind = Literal
@@ -95,7 +131,9 @@ var (
 	throughHost = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://[^/?#]*.?`)
 	// throughTopFolder matches an absolute path, or a file's URL, as far as the end of its first folder.
 	throughTopFolder = regexp.MustCompile(`^(file://[^/]*)?/(\.?/)*[^/]*/?`)
-	webScheme        = regexp.MustCompile(`^(?i)https?://`)
+	// throughRemoteRoot matches a path on a connection as far as the end of its first folder or its bucket.
+	throughRemoteRoot = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*://|(\.?/)*)([^/]*/)?`)
+	webScheme         = regexp.MustCompile(`^(?i)https?://`)
 )
 
 // CheckRoot returns an error if an Outside value can affect the host, the bucket or the top folder of a path or

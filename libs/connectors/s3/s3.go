@@ -12,6 +12,9 @@ import (
 	"path"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/s3blob" // registers s3://
@@ -56,6 +59,9 @@ func folderKey(path string) string {
 
 func namesFolder(path string) bool { return path == "" || strings.HasSuffix(path, "/") }
 
+// versionOf takes an ETag as opaque text: that of an object in parts, or an encrypted one, is no checksum.
+func versionOf(etag *string) string { return strings.Trim(aws.ToString(etag), `"`) }
+
 var errFolder = fault.Permanent(errors.New("it is a folder, not a file"))
 
 func (b *bucket) URI(path string) string {
@@ -64,11 +70,13 @@ func (b *bucket) URI(path string) string {
 	return address.String()
 }
 
+func (b *bucket) ConnectionID() string { return "" }
+
 func (b *bucket) Stat(ctx context.Context, name string) (fs.FileInfo, error) {
 	if !namesFolder(name) {
 		attributes, err := b.store.Attributes(ctx, keyOf(name))
 		if err == nil {
-			return location.FileInfo(path.Base(name), attributes.Size, attributes.ModTime), nil
+			return location.FileInfo(path.Base(name), attributes.Size, attributes.ModTime, versionOf(&attributes.ETag)), nil
 		}
 		if gcerrors.Code(err) != gcerrors.NotFound {
 			return nil, err
@@ -106,7 +114,9 @@ func (b *bucket) List(ctx context.Context, folder, prefix string) ([]fs.DirEntry
 		case isFolder:
 			entries = append(entries, fs.FileInfoToDirEntry(location.FolderInfo(name)))
 		default:
-			entries = append(entries, fs.FileInfoToDirEntry(location.FileInfo(name, object.Size, object.ModTime)))
+			var listed types.Object
+			object.As(&listed)
+			entries = append(entries, fs.FileInfoToDirEntry(location.FileInfo(name, object.Size, object.ModTime, versionOf(listed.ETag))))
 		}
 	}
 }
@@ -120,7 +130,9 @@ func (b *bucket) Read(ctx context.Context, path string, consume func(location.Co
 		return b.explain(err)
 	}
 	defer reader.Close()
-	return consume(location.Content{Reader: reader, Size: reader.Size()})
+	var answer awss3.GetObjectOutput
+	reader.As(&answer)
+	return consume(location.Content{Reader: reader, Size: reader.Size(), Version: versionOf(answer.ETag)})
 }
 
 func (b *bucket) Replace(ctx context.Context, name string, write func(io.Writer) error) error {

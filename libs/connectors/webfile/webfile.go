@@ -28,7 +28,7 @@ func open(_ context.Context, site location.Site) (location.Location, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &resource{request: request, log: site.Log}, nil
+	return &resource{request: request, connection: call.Connection, log: site.Log}, nil
 }
 
 // File returns the file that a prepared request asks for.
@@ -42,8 +42,9 @@ func File(request *webcall.Request, log location.Log) location.File {
 
 // A resource is the one file that a request asks for.
 type resource struct {
-	request *webcall.Request
-	log     location.Log
+	request    *webcall.Request
+	connection string
+	log        location.Log
 }
 
 var errReadOnly = fault.Permanent(markedError{errors.New("a file at a web address can only be read"), errors.ErrUnsupported})
@@ -57,6 +58,8 @@ type markedError struct {
 func (e markedError) Unwrap() []error { return []error{e.error, e.mark} }
 
 func (r *resource) URI(string) string { return r.request.PublicURL() }
+
+func (r *resource) ConnectionID() string { return r.connection }
 
 func (r *resource) Stat(context.Context, string) (fs.FileInfo, error) { return nil, errReadOnly }
 

@@ -42,6 +42,6 @@ func TestContractByURL(t *testing.T) {
 func TestContractByConnection(t *testing.T) {
 	server, put := serve(t, "Bearer token")
 	web := connection.Connection{ID: "web", Type: "http", Host: server, Password: "token"}
-	address := func(path string) location.Address { return location.Address{Connection: "web", Path: encode(path)} }
+	address := func(path string) location.Address { return location.Address{Connection: "web", Path: "/" + path} }
 	locationtest.Run(t, locationtest.Place{Driver: webfile.Driver, Address: address, Connection: web, Put: put})
 }

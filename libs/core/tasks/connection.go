@@ -28,7 +28,7 @@ const (
 
 // NamesOtherConnections reports whether the field can name a connection that is not the task's own.
 func (f Field) NamesOtherConnections() bool {
-	return f.Connection == OtherConnections || f.ConnectionKeys != nil || f.HoldsDatasets()
+	return f.Connection == OtherConnections || f.ConnectionKeys != nil || f.PathKeys != nil || f.HoldsDatasets() || HoldsPaths(f.Type)
 }
 
 // HoldsDatasets reports whether the field is a [Dataset] or [Inputs].
@@ -57,6 +57,19 @@ func (f Field) ConnectionsIn(value template.Value) []string {
 			named = append(named, entryOf(item, key))
 		}
 	}
+	return append(idsIn(named), f.FileConnectionsIn(value)...)
+}
+
+// FileConnectionsIn is [Field.ConnectionsIn] for the paths and files in the value alone.
+func (f Field) FileConnectionsIn(value template.Value) []string {
+	var named []template.Value
+	for _, path := range f.PathsIn(value) {
+		named = append(named, entryOf(path, "connection"))
+	}
+	return idsIn(named)
+}
+
+func idsIn(named []template.Value) []string {
 	var ids []string
 	for _, v := range named {
 		if id, _ := v.(string); id != "" {

@@ -6,9 +6,9 @@ import (
 
 // CSVFetch is the spec of `csv.fetch`.
 type CSVFetch struct {
-	URLs       []Code `json:"urls" required:"true" doc:"The addresses to fetch, or with connection their paths."`
-	Connection string `json:"connection" doc:"An http connection, which gives the host and credentials."`
-	MaxBytes   int    `json:"max_bytes" doc:"The size limit of one file. By default 10 GB."`
+	URLs       []PathOrCall `json:"urls" required:"true" doc:"The addresses to fetch, or with connection their paths. An entry may also be {connection, path}."`
+	Connection string       `json:"connection" doc:"An http connection, which gives the host and credentials."`
+	MaxBytes   int          `json:"max_bytes" doc:"The size limit of one file. By default 10 GB."`
 	DefaultConnection
 }
 

@@ -22,10 +22,6 @@ func (n *Nested) Set(v template.Value) error {
 	return nil
 }
 
-// A Path names a file. It reaches the handler rendered, and joined to the
-// workflow's folder if it was relative.
-type Path string
-
 // A Program is the name of a command, or its path.
 type Program string
 
@@ -47,6 +43,7 @@ type Inputs map[string]Dataset
 //	since            the format that added it, if that is not the first
 //	connection       a [ConnectionRole]. A field called connection is the task's own without the tag
 //	connection_keys  for a mapping or a list of mappings, the keys that name connections, between commas
+//	path_keys        likewise, the keys that hold a [Path]
 //	label            what a form calls it, if not by its name
 //	basic            "true" if a form shows it at once, and not among the further fields
 //	secret           "true" for a connection's setting that is never shown
@@ -68,6 +65,7 @@ type Field struct {
 
 	Connection     ConnectionRole
 	ConnectionKeys []string
+	PathKeys       []string
 
 	index []int
 }
@@ -104,7 +102,7 @@ func fieldOf(name string, f reflect.StructField) Field {
 		Doc: f.Tag.Get("doc"), Label: f.Tag.Get("label"), Basic: isSet("basic"), Secret: isSet("secret"),
 		Required: isSet("required"), Enum: list("enum"), Default: f.Tag.Get("default"),
 		FileKey: f.Tag.Get("file"), Sees: f.Tag.Get("sees"), Constant: isSet("constant"), Derived: isSet("derived"),
-		Connection: ConnectionRole(f.Tag.Get("connection")), ConnectionKeys: list("connection_keys"),
+		Connection: ConnectionRole(f.Tag.Get("connection")), ConnectionKeys: list("connection_keys"), PathKeys: list("path_keys"),
 	}
 	field.Since, _ = strconv.Atoi(f.Tag.Get("since")) // 0 without the tag
 	if name == "connection" {

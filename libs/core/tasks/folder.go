@@ -8,17 +8,11 @@ import (
 // UsesFolder reports whether tasks of the type read or write in the workflow's folder.
 // Only those are given one, since a run of a bundle must first be given its own copy.
 func (t *Type) UsesFolder() bool {
-	namesFilesInCode := t == shellType || t == fileSensorType || t == csvFetchType
-	return namesFilesInCode || t.RunsPython || slices.ContainsFunc(t.Fields(), Field.mayHoldPath)
+	return t == shellType || t.RunsPython || slices.ContainsFunc(t.Fields(), Field.mayHoldPath)
 }
 
 func (f Field) mayHoldPath() bool {
-	switch f.Type {
-	case reflect.TypeFor[Path](), reflect.TypeFor[[]Path](), reflect.TypeFor[[]Pattern](), reflect.TypeFor[Nested]():
-		return true
-	default:
-		return false
-	}
+	return HoldsPaths(f.Type) || f.Type == reflect.TypeFor[LocalPath]() || f.Type == reflect.TypeFor[Nested]()
 }
 
 // TakesLocations reports whether tasks of the type have a field that is a path or an address,

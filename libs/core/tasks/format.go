@@ -24,7 +24,7 @@ type FileFormat struct {
 
 // FileLoad holds the fields that the loads of all formats have.
 type FileLoad struct {
-	Source       []Pattern         `json:"source" required:"true" doc:"What to load: a path, glob, URL, blob URL or fetched file, or a list of them."`
+	Source       []Pattern         `json:"source" required:"true" doc:"What to load: a path, pattern, URL, {connection, path} or file, or a list of them."`
 	Connection   string            `json:"connection" required:"true" doc:"The connection's id."`
 	Table        string            `json:"table" doc:"The table to load. Without it the result is temporary."`
 	IfExists     string            `json:"if_exists" enum:"fail,replace,append" default:"fail" doc:"What to do when the table exists."`
@@ -48,7 +48,7 @@ type FileExport struct {
 	SQL        Code           `json:"sql" file:"file" doc:"The query to export, in place of source."`
 	Params     *template.Dict `json:"params" doc:"Values for the :name parameters in the SQL."`
 	Connection string         `json:"connection" doc:"The id of the connection that runs sql. A source is read on its own."`
-	Path       Path           `json:"path" required:"true" doc:"The file to write or replace: a path or a blob URL."`
+	Path       Path           `json:"path" required:"true" doc:"The file to write or replace: a path, a blob URL or {connection, path}."`
 }
 
 // An ExportSpec is a pointer to the spec of any format's export.

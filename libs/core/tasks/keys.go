@@ -14,7 +14,7 @@ var (
 	tableKeys  = []string{"connection", "table", "row_count"}
 	frameKeys  = []string{"frame", "columns", "row_count"}
 	resultKeys = []string{"columns", "rows", "row_count", "rows_omitted"}
-	fileKeys   = []string{"uri", "name", "size", "rows", "path", "modified", "files"}
+	fileKeys   = []string{"uri", "name", "size", "rows", "connection", "path", "modified", "version", "files"}
 )
 
 // ErrUnknownKey starts the error of a mapping that has a key which means nothing in its place.

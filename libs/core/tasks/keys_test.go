@@ -2,6 +2,7 @@ package tasks_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,7 +53,7 @@ func TestAFileSensorsOutputStandsForAllItsFiles(t *testing.T) {
 	const file = `"name": "x", "path": "/x", "size": 1, "modified": "2026-01-02T00:00:00Z", "uri": `
 	spec, err := render[csvspec.Load](t, `{"source": "{{ given }}"}`,
 		`{`+file+`"file:///a.csv", "files": [{`+file+`"file:///a.csv"}, {`+file+`"file:///b.csv"}]}`)
-	if got := fmt.Sprint(spec.Source); err != nil || got != "[file:///a.csv file:///b.csv]" {
-		t.Errorf("got %s, %v", got, err)
+	if err != nil || !slices.Equal(spec.Source, []tasks.Pattern{{Path: "file:///a.csv"}, {Path: "file:///b.csv"}}) {
+		t.Errorf("got %v, %v", spec.Source, err)
 	}
 }

@@ -17,7 +17,7 @@ type Interpreter struct {
 
 // Python is the spec of `python`.
 type Python struct {
-	File     Path           `json:"file" required:"true" doc:"The Python file to import."`
+	File     LocalPath      `json:"file" required:"true" doc:"The Python file to import."`
 	Callable string         `json:"callable" default:"main" doc:"The function to call."`
 	Kwargs   *template.Dict `json:"kwargs" doc:"Its arguments, by name. A table or a frame arrives as a data frame."`
 	// DAG is what lets a function be found that has no name at the top of its file, such as a lambda.

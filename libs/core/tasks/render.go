@@ -54,24 +54,44 @@ func (f Field) renderValue(value template.Value, c *template.Context, dir string
 	if f.Derived {
 		return value, nil
 	}
+	paths := pathRenderer{context: c, dir: dir}
+	patterns := pathRenderer{context: c, dir: dir, isPattern: true}
 	switch f.Type {
-	case reflect.TypeFor[Code](), reflect.TypeFor[[]Code](), reflect.TypeFor[Recipients](), reflect.TypeFor[Condition](), reflect.TypeFor[Nested]():
+	case reflect.TypeFor[Code](), reflect.TypeFor[[]Code](), reflect.TypeFor[Recipients](), reflect.TypeFor[Condition](),
+		reflect.TypeFor[Nested](), reflect.TypeFor[[]PathOrCall]():
 		return value, nil
-	case reflect.TypeFor[Path]():
+	case reflect.TypeFor[Program]():
+		return renderProgram(value, c)
+	case reflect.TypeFor[LocalPath]():
 		source, err := template.Str(value)
 		if err != nil {
 			return nil, err
 		}
-		return RenderPath(source, c, dir)
-	case reflect.TypeFor[Program]():
-		return renderProgram(value, c)
+		return paths.text(source, c)
+	case reflect.TypeFor[Path]():
+		return paths.one(value)
 	case reflect.TypeFor[[]Path]():
-		return renderPaths(value, c, dir, RenderPath)
+		return paths.list(value)
+	case reflect.TypeFor[Pattern]():
+		return patterns.one(value)
 	case reflect.TypeFor[[]Pattern]():
-		return renderPaths(value, c, dir, RenderPattern)
+		return patterns.list(value)
 	default:
 		return template.RenderTree(value, c)
 	}
+}
+
+func renderProgram(source template.Value, c *template.Context) (template.Value, error) {
+	rendered, err := template.RenderTree(source, c)
+	text, isText := source.(string)
+	if err != nil || rendered == nil || !isText {
+		return rendered, err
+	}
+	parsed, err := template.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return rendered, parsed.CheckProgram(c)
 }
 
 func (in Inputs) expose(order []string, c *template.Context) {

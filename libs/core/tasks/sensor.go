@@ -49,7 +49,7 @@ var httpSensorType = &Type{
 
 // FileSensor is the spec of `file.sensor`.
 type FileSensor struct {
-	Path      Code     `json:"path" required:"true" doc:"A path, or a pattern with * ? and [."`
+	Path      Pattern  `json:"path" required:"true" doc:"A file, a folder, or a pattern with * ? and [."`
 	StableFor Duration `json:"stable_for" doc:"How long the files' sizes and times must have stayed the same."`
 	Polling
 }

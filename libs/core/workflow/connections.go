@@ -100,7 +100,7 @@ func (l *loader) sharedConnection(d *draft) (_ *node, hasTables bool) {
 // useOtherConnections lets a task use those that its fields name, and those of the tables that it reads.
 // It counts against the max_connections of each that is known now.
 func (l *loader) useOtherConnections(d *draft) {
-	others := d.namedConnections()
+	others := append(d.namedConnections(), l.connectionsOfFiles(d)...)
 	if d.Kind.Database || d.Kind.RunsPython {
 		others = append(others, l.connectionsOfTables(d)...)
 	}

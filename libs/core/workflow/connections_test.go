@@ -31,3 +31,32 @@ func TestATaskMayUseEachConnectionThatItNames(t *testing.T) {
 		}
 	}
 }
+
+func TestATaskMayUseTheConnectionsOfTheFilesThatItIsGiven(t *testing.T) {
+	const before = `
+on: {files: {connection: drop, path: in/}, existing: run}
+tasks:
+  wait: {type: file.sensor, path: {connection: vendor, path: out/*.csv}}
+  other: {type: file.sensor, path: {connection: bank, path: out/*.csv}}
+  pick: {type: echo, value: "{{ tasks.wait.output.files[:1] }}"}
+  t: `
+	const load = "type: csv.load, connection: db, needs: other, "
+	const step = "method: cartesian, joined_columns: a, mapping_csv_file_path: {connection: b, path: m.csv}"
+	for task, want := range map[string]string{
+		load + "source: [a.csv, {connection: b, path: b.csv}]":                                                   "[b db], sources [b]",
+		load + "source: '{{ tasks.wait.output }}'":                                                               "[db vendor], sources [vendor]",
+		load + "source: '{{ tasks.pick.output }}'":                                                               "[db vendor], sources [vendor]",
+		load + "source: '{{ item }}', for_each: '{{ tasks.wait.output.files }}'":                                 "[db vendor], sources [vendor]",
+		load + "source: 'in/{{ tasks.wait.output.name }}'":                                                       "[db], sources []",
+		load + "source: '{{ event.data.file }}', table: '{{ tasks.wait.output }}'":                               "[db drop], sources [drop]",
+		"type: csv.fetch, urls: {connection: b, path: b.csv}":                                                    "[b], sources [b]",
+		"type: email, to: a@b.test, subject: s, files: '{{ tasks.wait.output }}'":                                "[smtp_default vendor], sources [vendor]",
+		"type: tm1.copy, data_mdx: x, target_cube_name: c, clear_target: false, mapping_steps: [{" + step + "}]": "[b tm1_default], sources [b]",
+	} {
+		loaded := mustParse(t, before+"{"+task+"}").Task("t")
+		if got := fmt.Sprintf("%v, sources %v", loaded.Uses.Connections, loaded.Sources); got != want {
+			t.Errorf("%s: got %s, want %s", task, got, want)
+		}
+	}
+	wantRefusal(t, before+"{"+load+"source: {connection: b, pth: '{{ ds }}'}}", `unknown key "pth"`)
+}

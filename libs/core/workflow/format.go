@@ -54,7 +54,7 @@ func (w *Workflow) setFormats() {
 		}
 	}
 	for _, task := range w.Tasks {
-		task.Format = max(formatOfSet(&task.Options), task.formatOfFields())
+		task.Format = max(task.Format, formatOfSet(&task.Options), task.formatOfFields())
 		if hasFileTrigger && task.Uses.Event {
 			task.Format = max(task.Format, 2)
 		}

@@ -180,6 +180,9 @@ func (l *loader) assign(target any, field tasks.Field, n *node) {
 }
 
 func holdsText(t reflect.Type) bool {
+	if tasks.HoldsPaths(t) {
+		return true
+	}
 	if t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
 		t = t.Elem()
 	}

@@ -24,6 +24,8 @@ type draft struct {
 	pulls []pull
 	// ancestors has a bit, by Index, for each task that it waits for, however far back. See ancestry.
 	ancestors *big.Int
+	// fileConnections are those that the files which it names, or reads of others, may be on.
+	fileConnections []string
 	// operator is that of an `operator` task, once it is found.
 	operator *operator.Operator
 }

@@ -2,6 +2,7 @@ package location
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -11,10 +12,12 @@ import (
 )
 
 // A File is a path in a location. It may be a folder, or not exist.
-// Two files from one [Resolver] are equal if they have the same place and path.
+// Two files from one [Resolver] are equal if they have the same place, path and version.
 type File struct {
 	Location Location
 	Path     string
+	// Version, if set, is the one that the file must still have when it is read. Any other gives [ErrChanged].
+	Version string
 }
 
 // Name is the last element of the path.
@@ -38,12 +41,28 @@ func (f File) String() string {
 }
 
 // Join names a file in the folder f.
-func (f File) Join(name string) File { return File{f.Location, path.Join(f.Path, name)} }
+func (f File) Join(name string) File {
+	return File{Location: f.Location, Path: path.Join(f.Path, name)}
+}
 
 // Stat is [Location.Stat].
 func (f File) Stat(ctx context.Context) (fs.FileInfo, error) {
 	info, err := f.Location.Stat(ctx, f.Path)
 	return info, f.named(err)
+}
+
+// Read is [Location.Read], of the file's Version.
+func (f File) Read(ctx context.Context, consume func(Content) error) error {
+	err := f.Location.Read(ctx, f.Path, func(content Content) error {
+		if err := CheckVersion(f.Version, content.Version); err != nil {
+			return err
+		}
+		return consume(content)
+	})
+	if f.Version != "" && errors.Is(err, ErrWrittenTo) {
+		err = ErrChanged
+	}
+	return f.named(err)
 }
 
 // Replace is [Location.Replace]. An error of write is returned as it is.
@@ -62,9 +81,9 @@ func (f File) Replace(ctx context.Context, write func(io.Writer) error) error {
 // Remove is [Location.Remove].
 func (f File) Remove(ctx context.Context) error { return f.named(f.Location.Remove(ctx, f.Path)) }
 
-// named puts a remote file's name before an error. The errors of local files have it already.
+// named puts a remote file's name before an error. The system's errors for local files have it already.
 func (f File) named(err error) error {
-	if err == nil || f.IsLocal() {
+	if err == nil || f.IsLocal() && !errors.Is(err, ErrChanged) {
 		return err
 	}
 	return fmt.Errorf("%s: %w", f, err)

@@ -6,8 +6,9 @@ import (
 )
 
 // FileInfo describes a file of a place whose library has no [fs.FileInfo] of its own.
-func FileInfo(name string, size int64, modified time.Time) fs.FileInfo {
-	return info{name: name, size: size, modified: modified}
+// tag is the place's own mark of the file's version, if it has one.
+func FileInfo(name string, size int64, modified time.Time, tag string) fs.FileInfo {
+	return info{name: name, size: size, modified: modified, tag: tag}
 }
 
 // FolderInfo describes a folder of such a place.
@@ -18,6 +19,7 @@ type info struct {
 	size     int64
 	mode     fs.FileMode
 	modified time.Time
+	tag      string
 }
 
 func (i info) Name() string       { return i.name }

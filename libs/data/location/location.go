@@ -23,6 +23,8 @@ import (
 type Location interface {
 	// URI names a file in outputs and messages, so it holds no secret.
 	URI(path string) string
+	// ConnectionID is that of the connection by which the place was opened. It may be empty.
+	ConnectionID() string
 	// Stat describes a file or a folder. It follows links.
 	Stat(ctx context.Context, path string) (fs.FileInfo, error)
 	// List returns the files and folders directly in a folder whose names start with prefix, in any order.
@@ -54,6 +56,8 @@ type Content struct {
 	io.Reader
 	// Size is in bytes, or -1 if it is not known in advance.
 	Size int64
+	// Version is [VersionOf] the file that the content is of. A web server gives none.
+	Version string
 	// Web is nil unless the content is a web server's answer.
 	Web *WebAnswer
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
@@ -34,6 +35,9 @@ type Match struct {
 	File
 	Info fs.FileInfo
 }
+
+// Value is the file as outputs and events show it.
+func (m Match) Value() *template.Dict { return m.Describe(m.Info).Value() }
 
 // unescape returns a glob without its backslashes.
 func unescape(glob string) string {
@@ -64,7 +68,7 @@ func literalPrefix(glob string) string {
 func (p Pattern) HasWildcards() bool { return literalPrefix(p.Glob) != p.Glob }
 
 // Literal is the file whose path reads as the pattern does.
-func (p Pattern) Literal() File { return File{p.Location, unescape(p.Glob)} }
+func (p Pattern) Literal() File { return File{Location: p.Location, Path: unescape(p.Glob)} }
 
 // String names the pattern in a message.
 func (p Pattern) String() string { return strings.ReplaceAll(p.Literal().String(), "%2A", "*") }
@@ -105,7 +109,7 @@ func (p Pattern) walk(ctx context.Context, limit int) ([]Match, error) {
 			elements[i] = "*"
 		}
 	}
-	tree := patternFS{ctx: ctx, root: File{p.Location, unescape(root)}, elements: elements}
+	tree := patternFS{ctx: ctx, root: File{Location: p.Location, Path: unescape(root)}, elements: elements}
 	var matches []Match
 	collect := func(name string, entry fs.DirEntry) error {
 		info, err := entry.Info()

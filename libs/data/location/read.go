@@ -18,6 +18,8 @@ const DefaultMaxBytes = 10_000_000_000
 var (
 	// ErrTooLarge marks the error of a file that is over its size limit.
 	ErrTooLarge = fault.Permanent(errors.New("the file is over the limit"))
+	// ErrWrittenTo marks the error of a file that may have been read in part, and so is worth reading again.
+	ErrWrittenTo = errors.New("changed while it was read; write it under another name, and rename it when it is whole")
 	// ErrCutOff marks the error of a download that ended too soon. The location may try it again.
 	ErrCutOff = errors.New("the download was cut off")
 )
@@ -38,26 +40,30 @@ type Copy struct {
 	// Name is the one that a web server suggested, or else the file's own.
 	Name string
 	Size int64
+	// Version is that of the [Content].
+	Version string
 }
 
 // CopyTo makes f's content the whole of target.
 func (f File) CopyTo(ctx context.Context, target *os.File, options CopyOptions) (Copy, error) {
 	c := copier{target: target, options: options}
-	name := f.Name()
-	err := f.Location.Read(ctx, f.Path, func(content Content) error {
+	copied := Copy{Name: f.Name()}
+	err := f.Read(ctx, func(content Content) error {
+		copied.Version = content.Version
 		if err := c.copy(ctx, content); err != nil {
 			return err
 		}
 		if content.Web == nil {
 			return nil
 		}
-		name = cmp.Or(content.Web.FileName, f.Name())
+		copied.Name = cmp.Or(content.Web.FileName, f.Name())
 		if options.CheckWebAnswer == nil {
 			return nil
 		}
 		return options.CheckWebAnswer(io.NewSectionReader(target, 0, c.size), *content.Web)
 	})
-	return Copy{Name: name, Size: c.size}, f.named(err)
+	copied.Size = c.size
+	return copied, err
 }
 
 type copier struct {
@@ -109,41 +115,53 @@ func (c *copier) grow(change int64) {
 
 // An OpenFile can be read at any offset and any number of times, even if another file takes its name meanwhile.
 type OpenFile struct {
-	file   *os.File
-	opened fs.FileInfo
+	source  File
+	file    *os.File
+	opened  fs.FileInfo
+	version string
 }
 
 // Open opens a local file where it is. It copies any other to a temporary file, which has
 // no name on disk, so that a process that is killed leaves nothing behind.
 func (f File) Open(ctx context.Context, options CopyOptions) (*OpenFile, error) {
-	file, err := f.openOrCopy(ctx, options)
+	file, version, err := f.openOrCopy(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	info, err := file.Stat()
+	if err == nil && f.IsLocal() {
+		version = VersionOf(info)
+		err = f.named(CheckVersion(f.Version, version))
+	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &OpenFile{file: file, opened: info}, nil
+	return &OpenFile{source: f, file: file, opened: info, version: version}, nil
 }
 
-func (f File) openOrCopy(ctx context.Context, options CopyOptions) (*os.File, error) {
+// openOrCopy also returns the version of a file that it copied.
+func (f File) openOrCopy(ctx context.Context, options CopyOptions) (_ *os.File, version string, _ error) {
 	if local, isLocal := f.Location.(Local); isLocal {
-		return local.OpenFile(f.Path)
+		file, err := local.OpenFile(f.Path)
+		return file, "", err
 	}
 	file, err := os.CreateTemp("", "sluice-download-")
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
+	var copied Copy
 	err = os.Remove(file.Name())
 	if err == nil {
-		_, err = f.CopyTo(ctx, file, options)
+		copied, err = f.CopyTo(ctx, file, options)
 	}
 	if err != nil {
-		return nil, errors.Join(err, file.Close())
+		return nil, "", errors.Join(err, file.Close())
 	}
-	return file, nil
+	return file, copied.Version, nil
 }
+
+// Version is [VersionOf] the file when it was opened. It is empty for one at a web address.
+func (o *OpenFile) Version() string { return o.version }
 
 // Size is the file's size when it was opened.
 func (o *OpenFile) Size() int64 { return o.opened.Size() }
@@ -157,10 +175,14 @@ func (o *OpenFile) CheckUnchanged() error {
 	if err != nil {
 		return err
 	}
-	if now.Size() != o.opened.Size() || !now.ModTime().Equal(o.opened.ModTime()) {
-		return fmt.Errorf("%s changed while it was read; write it under another name, and rename it when it is whole", o.file.Name())
+	switch {
+	case VersionOf(now) == VersionOf(o.opened):
+		return nil
+	case o.source.Version != "":
+		return o.source.named(ErrChanged)
+	default:
+		return fmt.Errorf("%s %w", o.source, ErrWrittenTo)
 	}
-	return nil
 }
 
 // Close closes the file, and frees a temporary copy.

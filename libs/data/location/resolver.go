@@ -15,12 +15,7 @@ import (
 )
 
 // An Address is how a task names a file, or files.
-type Address struct {
-	// Connection is the id of the connection that Path is on. It may be empty.
-	Connection string
-	// Path is a path or, without Connection, a URL.
-	Path string
-}
+type Address = tasks.Path
 
 // A Resolver finds the files that the addresses of one task name. It opens each place once, and keeps
 // it open until Close. It is not safe for concurrent use, but its files are.
@@ -49,7 +44,16 @@ func (r *Resolver) File(ctx context.Context, address Address) (File, error) {
 		address.Path = tasks.EscapeWildcards(address.Path)
 	}
 	pattern, err := r.Pattern(ctx, address)
-	return pattern.Literal(), err
+	return pattern.FileAt(address), err
+}
+
+// FileAt is the Literal of the pattern at an address. The file that started the run is held to its version.
+func (p Pattern) FileAt(address Address) File {
+	file := p.Literal()
+	if address.Arrived {
+		file.Version = address.Version
+	}
+	return file
 }
 
 // Pattern returns the pattern at an address, which is written as a [tasks.Pattern] is.
@@ -110,7 +114,7 @@ func (r *Resolver) onConnection(ctx context.Context, address Address) (Pattern, 
 			continue
 		}
 		if driver.SingleFile {
-			reference := unescape(address.Path)
+			reference := (&url.URL{Path: unescape(address.Path)}).EscapedPath() // so that no value in it can start a query
 			return r.open(ctx, driver, Site{URL: reference, Connection: &found}, singleFilePath(reference))
 		}
 		return r.open(ctx, driver, Site{Connection: &found}, address.Path)

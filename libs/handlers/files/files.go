@@ -2,8 +2,13 @@
 package files
 
 import (
+	"context"
+	"errors"
+
+	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/connectors/s3"
 	"github.com/sluice-workflows/sluice/libs/connectors/webfile"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/data/location/local"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
@@ -19,4 +24,25 @@ var drivers = []location.Driver{
 // NewResolver returns the resolver of an attempt's addresses. The caller must close it.
 func NewResolver(attempt *worker.Attempt) *location.Resolver {
 	return &location.Resolver{Drivers: drivers, Lookup: attempt.Connection, Log: attempt.Log}
+}
+
+// SkipIfChanged turns the error of a task that met a newer version of the file which started its run into a skip.
+func SkipIfChanged(attempt *worker.Attempt, err error) error {
+	if !errors.Is(err, location.ErrChanged) {
+		return err
+	}
+	attempt.Log.Printf("Skipped: %v. The new version gets a run of its own once it is complete.", err)
+	return fault.ErrSkip
+}
+
+// DescribeWritten describes a file that the task has just written. It asks the place for the file's time and
+// version, and does without them where the login may only write, or the file was collected at once.
+func DescribeWritten(ctx context.Context, file location.File, size int64) tasks.File {
+	info, err := file.Stat(ctx)
+	if err != nil {
+		info = nil
+	}
+	described := file.Describe(info)
+	described.Size = size
+	return described
 }

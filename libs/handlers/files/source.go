@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync/atomic"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
@@ -40,12 +41,12 @@ func Find(ctx context.Context, resolver *location.Resolver, patterns []tasks.Pat
 }
 
 func findOne(ctx context.Context, resolver *location.Resolver, written tasks.Pattern) ([]location.File, error) {
-	pattern, err := resolver.Pattern(ctx, location.Address{Path: string(written)})
+	pattern, err := resolver.Pattern(ctx, location.Address(written))
 	if err != nil {
 		return nil, err
 	}
 	if !pattern.HasWildcards() {
-		return []location.File{pattern.Literal()}, nil // opening it shows whether it exists
+		return []location.File{pattern.FileAt(location.Address(written))}, nil // opening it shows whether it exists
 	}
 	matches, err := pattern.Find(ctx, location.MaxFiles)
 	if err != nil {
@@ -63,13 +64,21 @@ func findOne(ctx context.Context, resolver *location.Resolver, written tasks.Pat
 
 // A Source is the open files that one table is read from.
 type Source struct {
-	format *format.Format
-	opened []*location.OpenFile
-	// files has an entry for each member of an archive.
-	files         []archive.File
+	format        *format.Format
+	opened        []*Opened
 	membersChosen bool
 	size          int64
+	memberCount   int
 	bytesRead     atomic.Int64
+}
+
+// An Opened is one of a source's files, as it was when it was opened. Its content is that of
+// the file itself, packed or not. Reading it here does not count as progress.
+type Opened struct {
+	File location.File
+	*location.OpenFile
+	// Members has the files of an archive, or else the file itself.
+	Members []archive.File
 }
 
 // OpenOptions are optional.
@@ -114,24 +123,39 @@ func (s *Source) add(ctx context.Context, file location.File, options location.C
 	if err != nil {
 		return err
 	}
-	s.opened = append(s.opened, opened)
+	added := &Opened{File: file, OpenFile: opened}
+	s.opened = append(s.opened, added)
 	s.size += opened.Size()
 	content := io.NewSectionReader(meteredFile{ctx, opened, &s.bytesRead}, 0, opened.Size())
-	unpacked, err := archive.Unpack(file.String(), content, members)
+	added.Members, err = archive.Unpack(file.String(), content, members)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
-	s.files = append(s.files, unpacked...)
-	if len(s.files) > location.MaxFiles {
+	s.memberCount += len(added.Members)
+	if s.memberCount > location.MaxFiles {
 		return location.ErrTooManyFiles
 	}
 	return nil
 }
 
+// Files lists the open files, in order.
+func (s *Source) Files() []*Opened { return slices.Clone(s.opened) }
+
+// Drop closes one of the files, and leaves it out of what is read. At least one must remain for Read.
+func (s *Source) Drop(file *Opened) {
+	s.opened = slices.DeleteFunc(s.opened, func(other *Opened) bool { return other == file })
+	s.size -= file.Size()
+	file.Close()
+}
+
 // Read is [format.Format.Read]. It fails if a file was written to after it was opened.
 func (s *Source) Read(reader format.Reader, options format.Options, use func(*format.Union) error) error {
 	options.MixedMembers = s.membersChosen
-	err := s.format.Read(reader, s.files, options, func(union *format.Union) error {
+	var members []archive.File
+	for _, file := range s.opened {
+		members = append(members, file.Members...)
+	}
+	err := s.format.Read(reader, members, options, func(union *format.Union) error {
 		s.bytesRead.Store(0)
 		return use(union)
 	})

@@ -68,6 +68,15 @@ func (r *rendering) show(field tasks.Field, source template.Value) (template.Val
 			items = append(items, text)
 		}
 		return template.NewList(items...), nil
+	case []tasks.PathOrCall:
+		for _, entry := range value {
+			shown, err := r.showPathOrCall(field, entry)
+			if err != nil {
+				return nil, err
+			}
+			items = append(items, shown)
+		}
+		return template.NewList(items...), nil
 	case tasks.Recipients:
 		addresses, err := value.Addresses(r.context)
 		for _, address := range addresses {
@@ -78,6 +87,16 @@ func (r *rendering) show(field tasks.Field, source template.Value) (template.Val
 	default:
 		return template.RenderTree(source, r.context)
 	}
+}
+
+func (r *rendering) showPathOrCall(field tasks.Field, entry tasks.PathOrCall) (template.Value, error) {
+	if code, isText := entry.Written.(string); isText {
+		return r.showCode(field, tasks.Code(code))
+	}
+	if _, err := tasks.RenderPaths(entry.Written, r.context, ""); err != nil {
+		return nil, err
+	}
+	return template.RenderTree(entry.Written, r.context)
 }
 
 // showCode refuses a value that no quoting can make safe where it stands, as the handler would.
@@ -91,8 +110,6 @@ func (r *rendering) showCode(field tasks.Field, code tasks.Code) (string, error)
 		_, err = parsed.Shell(r.context)
 	case "html":
 		return parsed.HTML(r.context)
-	case "path":
-		return parsed.Path(r.context)
 	case "url", "urls":
 		segments, _ := parsed.URLSegments(r.context) // rendering it as text reports the error
 		err = template.CheckHost(segments)

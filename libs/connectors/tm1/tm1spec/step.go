@@ -70,7 +70,7 @@ func (s *TableSource) IsZero() bool { return s.Inline == nil && !s.IsOutside() }
 
 // IsOutside reports whether it has a query, a table's name or a path.
 func (s *TableSource) IsOutside() bool {
-	return s.MDXTemplate+s.MDX+s.SQLTemplate+s.SQL != "" || s.SQLTable != "" || s.File != ""
+	return s.MDXTemplate+s.MDX+s.SQLTemplate+s.SQL != "" || s.SQLTable != "" || s.File.Path != ""
 }
 
 // The types as which the keys of an entry are rendered.

@@ -15,8 +15,8 @@ type Common struct {
 	Bedrock      *template.Dict    `json:"bedrock_params" doc:"Any of the task's own keys, under Bedrock's old or new names."`
 	DryRun       bool              `json:"dry_run" doc:"Checks the task, lists its slices and what it would clear, and writes nothing."`
 	LoggingLevel string            `json:"logging_level" enum:"DEBUG,INFO,WARNING,ERROR" default:"INFO" doc:"WARNING tells only of dropped rows. DEBUG adds the queries, and the rows after each step."`
-	Steps        tasks.Nested      `json:"mapping_steps" connection_keys:"tm1_service,sql_engine" basic:"true" doc:"The steps that reshape each slice, in order."`
-	Shared       tasks.Nested      `json:"shared_mapping" connection_keys:"tm1_service,sql_engine" doc:"The table of the steps that have none."`
+	Steps        tasks.Nested      `json:"mapping_steps" connection_keys:"tm1_service,sql_engine" path_keys:"mapping_csv_file_path" basic:"true" doc:"The steps that reshape each slice, in order."`
+	Shared       tasks.Nested      `json:"shared_mapping" connection_keys:"tm1_service,sql_engine" path_keys:"mapping_csv_file_path" doc:"The table of the steps that have none."`
 	SourceDims   *template.Dict    `json:"source_dim_mapping" doc:"After the steps, keeps the rows with these elements, and drops their columns."`
 	RelatedDims  map[string]string `json:"related_dimensions" doc:"Then renames columns."`
 	TargetDims   *template.Dict    `json:"target_dim_mapping" doc:"Then adds columns, each with one element."`

@@ -34,6 +34,8 @@ type disk struct{}
 
 func (disk) URI(path string) string { return tasks.FileURI(path) }
 
+func (disk) ConnectionID() string { return "" }
+
 func (disk) Stat(_ context.Context, path string) (fs.FileInfo, error) {
 	info, err := os.Stat(path)
 	return info, markMissing(err)
@@ -79,7 +81,7 @@ func (d disk) Read(ctx context.Context, path string, consume func(location.Conte
 		return err
 	}
 	defer file.Close()
-	if err := consume(location.Content{Reader: io.NewSectionReader(file, 0, file.Size()), Size: file.Size()}); err != nil {
+	if err := consume(location.Content{Reader: io.NewSectionReader(file, 0, file.Size()), Size: file.Size(), Version: file.Version()}); err != nil {
 		return err
 	}
 	return file.CheckUnchanged()

@@ -12,7 +12,6 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/format"
-	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
@@ -31,7 +30,7 @@ func Handler(f *format.Format, dialects sqldb.Dialects) worker.Handler {
 		}
 		resolver := files.NewResolver(attempt)
 		defer resolver.Close()
-		target, err := resolver.File(ctx, location.Address{Path: string(spec.Path)})
+		target, err := resolver.File(ctx, spec.Path)
 		if err != nil {
 			return nil, fmt.Errorf("path: %w", err)
 		}
@@ -39,7 +38,7 @@ func Handler(f *format.Format, dialects sqldb.Dialects) worker.Handler {
 		if err != nil {
 			return nil, fault.Permanent(err)
 		}
-		j := &job{attempt: attempt, spec: spec, writer: writer, file: tasks.File{Name: target.Name(), URI: target.URI()}}
+		j := &job{attempt: attempt, spec: spec, writer: writer}
 		if spec.Source.Frame.Key == "" {
 			j.session, err = database.Open(ctx, dialects, attempt, cmp.Or(spec.Source.Table.Connection, spec.Connection))
 			if err != nil {
@@ -54,8 +53,8 @@ func Handler(f *format.Format, dialects sqldb.Dialects) worker.Handler {
 		if err := target.Replace(ctx, func(out io.Writer) error { return j.write(ctx, out) }); err != nil {
 			return nil, err
 		}
-		attempt.Log.Printf("Wrote %s to %s.", sqldb.CountRows(j.file.Rows), spec.Path)
-		return j.file.Value(), nil
+		attempt.Log.Printf("Wrote %s to %s.", sqldb.CountRows(j.file.Rows), target)
+		return files.DescribeWritten(ctx, target, j.file.Size).WithRows(j.file.Rows).Value(), nil
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
@@ -30,7 +31,7 @@ func TestATableLoadsBackUnchanged(t *testing.T) {
 		task.Dir = t.TempDir()
 		output, err := task.Run(t.Context(), export.Handler(csvfile.Format, db.Dialects), fields{"source": fields{"connection": "db", "table": "t"}, "path": "out/t.csv", "decimal": decimal}.JSON())
 		content, _ := os.ReadFile(filepath.Join(task.Dir, "out/t.csv"))
-		if want := fmt.Sprintf(`{"name":"t.csv","size":%d,"rows":5,"uri":"file://%s/out/t.csv"}`, len(content), task.Dir); output != want {
+		if want := fmt.Sprintf(`{"name":"t.csv","size":%d,"rows":5,"uri":"file://%s/out/t.csv",`, len(content), task.Dir); !strings.HasPrefix(output, want) || !strings.Contains(output, `"version":`) {
 			t.Fatalf("got %s, %v; want %s", output, err, want)
 		}
 		task.Params = `{"file": ` + output + `}`

@@ -20,7 +20,7 @@ import (
 // A feed is one file to fetch.
 type feed struct {
 	source location.File
-	// limited says that its connection has max_connections.
+	// limited says that its server may not take several transfers at once.
 	limited bool
 
 	stored string // where it was put, if it was found
@@ -30,9 +30,8 @@ type feed struct {
 // feedsOf renders every entry, so that a fault in the last is found before the first is fetched.
 func feedsOf(ctx context.Context, attempt *worker.Attempt, resolver *location.Resolver, spec *tasks.CSVFetch) ([]*feed, error) {
 	var feeds []*feed
-	for i, code := range spec.URLs {
-		call := webcall.Call{URL: code, Connection: spec.Connection, DefaultConnection: spec.DefaultConnection}
-		more, err := expand(ctx, attempt, resolver, call)
+	for i, entry := range spec.URLs {
+		more, err := expand(ctx, attempt, resolver, spec, entry.Written)
 		if err != nil {
 			return nil, fmt.Errorf("entry %d: %w", i+1, err)
 		}
@@ -44,16 +43,24 @@ func feedsOf(ctx context.Context, attempt *worker.Attempt, resolver *location.Re
 	return feeds, nil
 }
 
-// expand makes the feeds of one entry of `urls`, which is the call's URL.
-func expand(ctx context.Context, attempt *worker.Attempt, resolver *location.Resolver, entry webcall.Call) ([]*feed, error) {
-	rendered, err := template.RenderTree(string(entry.URL), attempt.Template)
+// expand makes the feeds of one entry of `urls`.
+func expand(ctx context.Context, attempt *worker.Attempt, resolver *location.Resolver, spec *tasks.CSVFetch, written template.Value) ([]*feed, error) {
+	code, isText := written.(string)
+	if !isText {
+		return storedFeeds(ctx, attempt, resolver, written)
+	}
+	rendered, err := template.RenderTree(code, attempt.Template)
 	if err != nil {
 		return nil, err
 	}
+	if holdsFiles(rendered) && attempt.Template.OriginOf(code) == template.Trusted {
+		return storedFeeds(ctx, attempt, resolver, code)
+	}
+	entry := webcall.Call{URL: tasks.Code(code), Connection: spec.Connection, DefaultConnection: spec.DefaultConnection}
 	list, isList := rendered.(*template.List)
 	namesConnection := entry.Connection != "" && !entry.ConnectionIsDefault
 	if !isList && !namesConnection && namesStorage(entry.URL, attempt.Template) {
-		return storedFeed(ctx, attempt, resolver, entry.URL)
+		return storedFeeds(ctx, attempt, resolver, code)
 	}
 	calls := []webcall.Call{entry}
 	if isList {
@@ -109,11 +116,28 @@ func namesStorage(code tasks.Code, c *template.Context) bool {
 	return pathOrURL.MatchString(segments[0].Text) && !webAddress.MatchString(segments[0].Text)
 }
 
-func storedFeed(ctx context.Context, attempt *worker.Attempt, resolver *location.Resolver, code tasks.Code) ([]*feed, error) {
-	path, err := tasks.RenderPath(string(code), attempt.Template, attempt.Dir)
+// holdsFiles reports whether a value is a file, or a list of files.
+func holdsFiles(value template.Value) bool {
+	items := tasks.Items(value)
+	if len(items) == 0 {
+		return false
+	}
+	_, isMapping := items[0].(*template.Dict)
+	return isMapping
+}
+
+func storedFeeds(ctx context.Context, attempt *worker.Attempt, resolver *location.Resolver, written template.Value) ([]*feed, error) {
+	paths, err := tasks.RenderPaths(written, attempt.Template, attempt.Dir)
 	if err != nil {
 		return nil, err
 	}
-	source, err := resolver.File(ctx, location.Address{Path: path})
-	return []*feed{{source: source}}, err
+	feeds := make([]*feed, len(paths))
+	for i, path := range paths {
+		source, err := resolver.File(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		feeds[i] = &feed{source: source, limited: path.Connection != ""}
+	}
+	return feeds, nil
 }

@@ -51,7 +51,7 @@ func Handler() worker.Handler {
 			err = attempt.Artifacts.Keep(ctx, j.dir)
 		}
 		if err != nil {
-			return nil, errors.Join(err, os.RemoveAll(j.dir))
+			return nil, errors.Join(files.SkipIfChanged(attempt, err), os.RemoveAll(j.dir))
 		}
 		return output, nil
 	})

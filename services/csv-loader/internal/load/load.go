@@ -37,7 +37,7 @@ func Handler(f *format.Format, dialects sqldb.Dialects) worker.Handler {
 			Allowed: load.Allowed{ChangeColumns: spec.ChangeColumns, Empty: spec.AllowEmpty},
 		}, j.load)
 		if err != nil {
-			return nil, err
+			return nil, files.SkipIfChanged(attempt, err)
 		}
 		if j.report != "" {
 			attempt.Log.Printf("%s", j.report)

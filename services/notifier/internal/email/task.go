@@ -12,7 +12,6 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/connectors/smtp/smtpspec"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
-	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/handlers/files"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
@@ -47,7 +46,7 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Email) (_ tem
 	resolver := files.NewResolver(attempt)
 	defer resolver.Close()
 	for _, path := range spec.Files {
-		file, err := resolver.File(ctx, location.Address{Path: string(path)})
+		file, err := resolver.File(ctx, path)
 		if err != nil {
 			return nil, fmt.Errorf("files: %w", err)
 		}
@@ -61,7 +60,8 @@ func Run(ctx context.Context, attempt *worker.Attempt, spec *tasks.Email) (_ tem
 	if err != nil {
 		return nil, err
 	}
-	return server.Send(ctx, attempt, m)
+	messageID, err := server.Send(ctx, attempt, m)
+	return messageID, files.SkipIfChanged(attempt, err)
 }
 
 // Addresses renders a field. A wrong address is a permanent error, and a failed look-up is not.

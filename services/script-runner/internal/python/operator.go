@@ -24,7 +24,7 @@ func (r *Runner) runOperator(ctx context.Context, attempt *worker.Attempt, spec 
 	j.Label = script.Label
 	j.Paths = []string{root, filepath.Dir(root)}
 	return r.call(ctx, attempt, &tasks.Python{
-		File: tasks.Path(filepath.Join(root, script.File)), Callable: script.Callable, Kwargs: kwargs, Interpreter: spec.Interpreter,
+		File: tasks.LocalPath(filepath.Join(root, script.File)), Callable: script.Callable, Kwargs: kwargs, Interpreter: spec.Interpreter,
 	}, j)
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
@@ -115,7 +114,7 @@ func (p *typedValue) mark(v template.Value, at []any, fetch func(key string) (pa
 	case *template.Dict:
 		if frame, ok := tasks.FrameOf(v); ok {
 			note("frame", fetch(frame.Key))
-		} else if slices.Equal(v.Keys(), fileKeys) {
+		} else if tasks.IsFile(v) {
 			note("file", "")
 		}
 		for _, key := range v.Keys() {
@@ -132,5 +131,3 @@ func (p *typedValue) mark(v template.Value, at []any, fetch func(key string) (pa
 		}
 	}
 }
-
-var fileKeys = tasks.File{}.Value().(*template.Dict).Keys()

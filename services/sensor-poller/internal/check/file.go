@@ -20,8 +20,8 @@ func File() worker.Handler { return worker.Handle(checkFile) }
 func checkFile(ctx context.Context, attempt *worker.Attempt, spec *tasks.FileSensor) (template.Value, error) {
 	resolver := files.NewResolver(attempt)
 	defer resolver.Close()
-	pattern, matches, err := findFiles(ctx, attempt, resolver, spec.Path)
-	if errors.Is(err, tasks.ErrEmptyPath) || errors.Is(err, errors.ErrUnsupported) {
+	pattern, matches, err := findFiles(ctx, resolver, spec.Path)
+	if errors.Is(err, errors.ErrUnsupported) {
 		err = fault.Permanent(errors.New("expected the path of a file; for a web address, use http.sensor"))
 	}
 	if err != nil {
@@ -33,23 +33,19 @@ func checkFile(ctx context.Context, attempt *worker.Attempt, spec *tasks.FileSen
 	values := make([]template.Value, len(matches))
 	var size int64
 	for i, match := range matches {
-		values[i] = fileValue(match)
+		values[i] = match.Value()
 		size += match.Info.Size()
 	}
 	all := template.NewList(values...)
-	output := fileValue(matches[0])
+	output := matches[0].Value()
 	output.Set("files", all)
 	summary := fmt.Sprintf("%s has %s of %s", pattern, texttable.Count(len(matches), "file"), texttable.Count(size, "byte"))
 	return finding{output: output, summary: summary, state: all}.awaitStable(attempt, spec.StableFor)
 }
 
 // findFiles returns the pattern as it was rendered, and its matches. A folder stands for the files in it.
-func findFiles(ctx context.Context, attempt *worker.Attempt, resolver *location.Resolver, path tasks.Code) (location.Pattern, []location.Match, error) {
-	rendered, err := tasks.RenderPattern(string(path), attempt.Template, attempt.Dir)
-	if err != nil {
-		return location.Pattern{}, nil, err
-	}
-	pattern, err := resolver.Pattern(ctx, location.Address{Path: rendered})
+func findFiles(ctx context.Context, resolver *location.Resolver, path tasks.Pattern) (location.Pattern, []location.Match, error) {
+	pattern, err := resolver.Pattern(ctx, location.Address(path))
 	if err != nil {
 		return pattern, nil, err
 	}
@@ -61,14 +57,4 @@ func findFiles(ctx context.Context, attempt *worker.Attempt, resolver *location.
 	}
 	matches, err := searched.Find(ctx, location.MaxFiles)
 	return pattern, matches, err
-}
-
-func fileValue(match location.Match) *template.Dict {
-	file := template.NewDict()
-	file.Set("name", match.Name())
-	file.Set("path", match.String()) // a remote file's is its URL, so that it too can be a `source`
-	file.Set("uri", match.URI())
-	file.Set("size", match.Info.Size())
-	file.Set("modified", match.Info.ModTime().UTC().Format("2006-01-02T15:04:05.000000Z07:00"))
-	return file
 }

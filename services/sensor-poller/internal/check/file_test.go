@@ -58,7 +58,7 @@ func TestFilePatterns(t *testing.T) {
 		t.Fatal(err)
 	}
 	for pattern, want := range map[string][2]string{
-		"in/a.csv":                 {`found: {"name":"a.csv","path":"` + s.Dir + `/in/a.csv"`, `"size":3,"modified":"1970-01-01T00:00:00.000000Z"`},
+		"in/a.csv":                 {`found: {"name":"a.csv","size":3,`, `"path":"` + s.Dir + `/in/a.csv","modified":"1970-01-01T00:00:00.000000Z","version":"`},
 		"in/z.csv":                 {"not yet: there is no file at " + s.Dir + "/in/z.csv"},
 		"in/{{ params.star }}.csv": {"not yet"},
 		"hidden":                   {"not yet"},
@@ -66,7 +66,7 @@ func TestFilePatterns(t *testing.T) {
 		"loop/*":                   {"error", "symbolic links"},
 		"in/{{ params.up }}":       {"", "may leave its folder"},
 		"in/*[a":                   {"fatal", "not a pattern"},
-		"{{ params.none }}":        {"fatal", "expected the path"},
+		"{{ params.none }}":        {"fatal", "the path is empty"},
 		"http://127.0.0.1/a":       {"fatal", "use http.sensor"},
 		"gs://bucket/a":            {"fatal", "not supported"},
 	} {
@@ -99,7 +99,7 @@ func TestFilesInABucket(t *testing.T) {
 	bucket.Put(map[string]string{"in/b.csv": "abc", "in/a.csv": "abc", "in/.c.csv": "abc", "in/old/d.csv": "abc"})
 	s := fileSensor(t)
 	for _, key := range []string{"in/*.csv", "in/", "in"} {
-		s.want(fields{"path": bucket.URL(key)}, `found: {"name":"a.csv","path":"s3://test/in/a.csv?`, `"name":"b.csv"`)
+		s.want(fields{"path": bucket.URL(key)}, `found: {"name":"a.csv",`, `"path":"s3://test/in/a.csv?`, `"name":"b.csv"`)
 	}
 	s.want(fields{"path": bucket.URL("in/z.csv")}, "not yet: there is no file at s3://test/in/z.csv")
 	s.want(fields{"path": bucket.MisspeltURL("in/a.csv")}, "fatal", "there is no bucket")

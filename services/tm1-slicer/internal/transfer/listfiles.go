@@ -7,6 +7,7 @@ import (
 	"regexp"
 
 	"github.com/sluice-workflows/sluice/libs/data/location"
+	"github.com/sluice-workflows/sluice/libs/handlers/files"
 )
 
 // csvName matches the name of a CSV file, compressed or not. Its group is the name without .gz or .zip.
@@ -14,7 +15,7 @@ var csvName = regexp.MustCompile(`(?is)^(.*\.csv)(?:\.gz|\.zip)?$`)
 
 // listFiles makes a slice of each file of a CSV source.
 func (j *job) listFiles(ctx context.Context) error {
-	if j.fromCSV.File != "" {
+	if j.fromCSV.File.Path != "" {
 		return forKey("source_csv_file_path", j.addFile(ctx))
 	}
 	return forKey("source_directory", j.addFolder(ctx))
@@ -32,6 +33,8 @@ func (j *job) addFile(ctx context.Context) error {
 		return nil
 	case err == nil && !info.Mode().IsRegular():
 		return location.NotAFile(file.String())
+	case err == nil:
+		return files.SkipIfChanged(j.attempt, file.CheckVersion(info))
 	default:
 		return err
 	}
@@ -69,7 +72,7 @@ func (j *job) addFolder(ctx context.Context) error {
 
 // sliceFile returns the file that the job's slice is read from.
 func (j *job) sliceFile(ctx context.Context) (location.File, error) {
-	if j.fromCSV.File != "" {
+	if j.fromCSV.File.Path != "" {
 		return j.file(ctx, j.fromCSV.File)
 	}
 	folder, err := j.file(ctx, j.fromCSV.Directory)

@@ -186,7 +186,7 @@ func (j *job) path(name string) string {
 
 // file returns the user's file or folder at a path or a URL.
 func (j *job) file(ctx context.Context, path tasks.Path) (location.File, error) {
-	return j.files.File(ctx, location.Address{Path: string(path)})
+	return j.files.File(ctx, path)
 }
 
 // connect returns the session of a connection, which lasts at least as long as the job.

@@ -115,7 +115,7 @@ func (j *job) readTable(ctx context.Context, from *tm1spec.TableSource, params [
 		err = fault.Permanent(forKey("mapping_df", err))
 	case from.MDXTemplate+from.MDX != "":
 		table, err = j.readLookupCube(ctx, from, params)
-	case from.File == "":
+	case from.File.Path == "":
 		table, err = j.readSQL(ctx, sqlSource{from.SQLConnection, from.SQLTemplate, from.SQL, from.SQLSchema, from.SQLTable}, params)
 	default:
 		var file location.File

@@ -12,7 +12,6 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/texttable"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
-	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/data/location"
@@ -64,7 +63,7 @@ func (j *job) describeFile(ctx context.Context, s checkedSlice) (template.Value,
 	if err != nil {
 		return nil, err
 	}
-	return tasks.File{Name: file.Name(), Size: info.Size(), Rows: int64(s.Rows), URI: file.URI()}.Value(), nil
+	return file.Describe(info).WithRows(int64(s.Rows)).Value(), nil
 }
 
 // writeFile replaces a slice's file. For an empty slice it removes the one that an earlier run wrote.
