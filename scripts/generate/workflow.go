@@ -51,12 +51,18 @@ var (
 		reflect.TypeFor[tasks.Nested]():          {"list or mapping", object{"type": []string{"array", "object"}}},
 		reflect.TypeFor[tasks.Dataset]():         {"table, frame or rows", object{"type": []string{"string", "object", "array"}}},
 		reflect.TypeFor[template.Table]():        {"table", object{"type": []string{"string", "object"}, "required": []string{"connection", "table"}}},
+		reflect.TypeFor[int64]():                 {"integer", object{"type": "integer"}},
+		reflect.TypeFor[tasks.Quota]():           {"integer or percentage", object{"type": []string{"integer", "string"}}},
+		reflect.TypeFor[tasks.TableName]():       {"table", object{"type": []string{"string", "object"}}},
 	}
 )
 
 func shapeOf(t reflect.Type) shape {
 	if known, ok := shapes[t]; ok {
 		return known
+	}
+	if tasks.SectionIn(t) == t {
+		return shape{"mapping", entry(keysOf(t))}
 	}
 	switch t.Kind() {
 	case reflect.String:

@@ -18,10 +18,33 @@ type Decimal string
 type Table struct {
 	Connection, Name string
 	RowCount         int64
+	// counts has what else the task tells of its write. It may be nil.
+	counts *Dict
+}
+
+// WithCount returns the table with a further key, such as the number of rejected rows.
+func (t Table) WithCount(key string, count Value) Table {
+	counts := NewDict()
+	t.copyCounts(counts)
+	counts.Set(key, count)
+	t.counts = counts
+	return t
+}
+
+func (t Table) copyCounts(into *Dict) {
+	if t.counts == nil {
+		return
+	}
+	for _, key := range t.counts.Keys() {
+		count, _ := t.counts.Get(key)
+		into.Set(key, count)
+	}
 }
 
 func (t Table) dict() *Dict {
-	return DictOf("connection", t.Connection, "table", t.Name, "row_count", t.RowCount)
+	all := DictOf("connection", t.Connection, "table", t.Name, "row_count", t.RowCount)
+	t.copyCounts(all)
+	return all
 }
 
 // A Failure stands for a value that is unavailable. Reading it raises its error.

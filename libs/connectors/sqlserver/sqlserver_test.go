@@ -125,7 +125,7 @@ func TestSentSQL(t *testing.T) {
 	write("merge", loading(tables.Load{Merge: &tables.Merge{Keys: []string{"id"}, OnConflict: tables.ConflictUpdate}}))
 	write("store", func(table *tables.Table) (int64, error) {
 		query, _ := syntax.Parse(&sqltext.Source{Text: "WITH w AS (SELECT * FROM [a]]b]) SELECT id, v FROM w ORDER BY id"})
-		return table.Store(ctx, query[0])
+		return table.Store(ctx, query[0], nil)
 	})
 
 	got := regexp.MustCompile(`Sluice at \S+`).ReplaceAllString(r.sent.String(), "Sluice at TIME")

@@ -60,6 +60,9 @@ func assign(target reflect.Value, v template.Value) error {
 	case *template.Table:
 		return assignTable(pointer, v)
 	}
+	if SectionIn(target.Type()) == target.Type() {
+		return assignSection(target, v)
+	}
 	switch target.Kind() {
 	case reflect.String:
 		return assignText(target, v)
@@ -176,5 +179,10 @@ func tableFrom(dict *template.Dict) (template.Table, bool) {
 	table.Connection, _ = connection.(string)
 	table.Name, _ = name.(string)
 	table.RowCount, _ = count.(int64)
+	for _, key := range TableCounts {
+		if value, ok := dict.Get(key); ok {
+			table = table.WithCount(key, value)
+		}
+	}
 	return table, table.Connection != "" && table.Name != ""
 }

@@ -33,11 +33,21 @@ type FileLoad struct {
 	Nulls        []string          `json:"nulls" doc:"Values that mean NULL, besides an empty field."`
 	Rename       map[string]string `json:"rename" doc:"New names for columns, by their names in the file."`
 	Member       string            `json:"member" since:"2" doc:"Which files of a zip to load: a pattern such as sales-*.csv."`
+	FileColumn   string            `json:"file_column" since:"2" doc:"A column to add, which holds the name of each row's file."`
+	OncePer      string            `json:"once_per" since:"2" enum:"file,content" doc:"With file, a file of the same name and content is [loaded once](files.md#loading-each-file-once), whichever run meets it. With content, its name does not count."`
 	Replacing
+	Checking
+	Rejecting
 }
 
 // A LoadSpec is a pointer to the spec of any format's load.
 type LoadSpec interface{ Common() *FileLoad }
+
+// A PartPicker is a [LoadSpec] whose files can hold several tables, as a workbook has sheets.
+type PartPicker interface {
+	// Part names the one that is loaded. With `once_per`, each is loaded once.
+	Part() string
+}
 
 // Common implements [LoadSpec] for a spec that embeds l.
 func (l *FileLoad) Common() *FileLoad { return l }

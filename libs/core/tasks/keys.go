@@ -17,6 +17,9 @@ var (
 	fileKeys   = []string{"uri", "name", "size", "rows", "connection", "path", "modified", "version", "files"}
 )
 
+// TableCounts are the keys that a table has in the output of a task with `rejects` or `once_per`.
+var TableCounts = []string{"rejected", "skipped_files"}
+
 // ErrUnknownKey starts the error of a mapping that has a key which means nothing in its place.
 var ErrUnknownKey = fault.Permanent(errors.New("unknown key"))
 
@@ -27,6 +30,8 @@ func DatasetKeys(given []string) []string {
 		return resultKeys
 	case slices.Contains(given, "frame"):
 		return frameKeys
+	case slices.Contains(given, "row_count"):
+		return slices.Concat(tableKeys, TableCounts)
 	default:
 		return tableKeys
 	}

@@ -54,6 +54,9 @@ func (f Field) renderValue(value template.Value, c *template.Context, dir string
 	if f.Derived {
 		return value, nil
 	}
+	if section := SectionIn(f.Type); section != nil {
+		return renderSections(section, value, c, dir)
+	}
 	paths := pathRenderer{context: c, dir: dir}
 	patterns := pathRenderer{context: c, dir: dir, isPattern: true}
 	switch f.Type {

@@ -33,6 +33,7 @@ var sqlType = &Type{
 type Transform struct {
 	Query
 	Table string `json:"table" doc:"The table to replace. Without it the result is temporary."`
+	Checking
 }
 
 var transformType = &Type{
@@ -51,6 +52,8 @@ type Load struct {
 	Columns      map[string]string `json:"columns" doc:"Types for columns, by name. The others follow the source."`
 	Adapting
 	Replacing
+	Checking
+	Rejecting
 }
 
 // Adapting holds the fields that fit the rows of a table, a frame or a list to the table that takes them.
@@ -80,6 +83,8 @@ type Merge struct {
 	OnConflict string            `json:"on_conflict" enum:"update,ignore,fail" default:"update" doc:"What to do with a row whose key the table has."`
 	Columns    map[string]string `json:"columns" since:"2" doc:"Types for the columns of a new table, by name. The others follow the source."`
 	Adapting
+	Checking
+	Rejecting
 }
 
 var mergeType = &Type{

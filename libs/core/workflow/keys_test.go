@@ -57,3 +57,27 @@ func TestOneTaskDoesNotChangeAnothersConnection(t *testing.T) {
 		wantEqual(t, "api", got.Connection)
 	}
 }
+
+func TestChecksAndRejectsAreCheckedOnLoad(t *testing.T) {
+	for keys, want := range map[string]string{
+		"checks: [{uniqe: a}]":                                      `1:92: unknown key "uniqe"; did you mean "unique"?`,
+		"checks: [{rows: {atleast: '{{ ds }}'}}]":                   `did you mean "at_least"`,
+		"checks: [{rows: {at_least: many}}]":                        "at_least: expected a whole number",
+		"checks: [{rows: 5}]":                                       "rows must be a mapping",
+		"checks: [{severity: warn}]":                                "a check needs one of rows, unique",
+		"checks: [{unique: a, not_null: a}]":                        "unique and not_null are two checks",
+		"checks: [{every: 'a > {{ dss }}'}]":                        `unknown name "dss"`,
+		"checks: [{unique: a, severity: warning}]":                  `did you mean "warn"`,
+		"checks: [{references: {table: p}}]":                        "references: it needs columns",
+		"checks: '{{ params.checks }}'":                             "checks must be a mapping",
+		"rejects: {at_most: 1%}":                                    "rejects: it needs table",
+		"rejects: {table: r, at_most: 0.01}":                        "a percentage such as 0.5%",
+		"rejects: {table: r, at_most: 101%}":                        "a percentage such as 0.5%",
+		"}, b: {type: echo, value: '{{ tasks.a.output.rejected }}'": `output "rejected"`,
+	} {
+		text := "tasks: {a: {type: sql.load, source: [], connection: c, table: t, if_exists: fail, " + keys + "}}"
+		if _, err := workflow.Parse(workflow.File{Name: "w.yaml", ID: "w", Text: []byte(text)}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s\ngives %v", keys, err)
+		}
+	}
+}

@@ -9,12 +9,14 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
-// refuseUnknownWithin checks the keys of a field's datasets, which are constant even where their values
+// refuseUnknownWithin checks the keys of a field's datasets and sections, which are constant even where their values
 // are templates. It reports whether all are known.
 func (l *loader) refuseUnknownWithin(field tasks.Field, n *node) bool {
 	before := len(l.problems)
 	var datasets []*node
 	switch {
+	case tasks.SectionIn(field.Type) != nil:
+		l.checkSections(field, n)
 	case field.Type == reflect.TypeFor[tasks.Dataset]():
 		datasets = []*node{n}
 	case field.Type == reflect.TypeFor[tasks.Inputs]() && n.Kind == yamlfile.Mapping:
@@ -24,6 +26,39 @@ func (l *loader) refuseUnknownWithin(field tasks.Field, n *node) bool {
 		l.refuseUnknown(dataset, tasks.DatasetKeys(dataset.KeyTexts()), "key")
 	}
 	return len(l.problems) == before
+}
+
+// checkSections checks a field that is a [tasks.Section] or a list of them, and each of their values that is constant.
+func (l *loader) checkSections(field tasks.Field, n *node) {
+	section := tasks.SectionIn(field.Type)
+	written := []*node{n}
+	if field.Type.Kind() == reflect.Slice {
+		written = n.Elements()
+	}
+	for _, mapping := range written {
+		if !l.shouldStop() && l.expect(mapping, yamlfile.Mapping, field.Name) {
+			l.checkSection(field.Name, section, mapping)
+		}
+	}
+}
+
+func (l *loader) checkSection(name string, section reflect.Type, mapping *node) {
+	before := len(l.problems)
+	fields := tasks.FieldsOf(section)
+	l.refuseUnknown(mapping, tasks.KeysOf(fields...), "key")
+	if len(l.problems) > before {
+		return
+	}
+	if err := tasks.CheckSectionKeys(section, mapping.KeyTexts()); err != nil {
+		l.problems.Add(mapping.Place, "%s: %v", name, err)
+	}
+	constants := reflect.New(section).Interface()
+	for _, field := range fields {
+		value := mapping.Get(field.Name)
+		if value != nil && l.refuseUnknownWithin(field, value) && !value.HasTemplates() {
+			l.assign(constants, field, value)
+		}
+	}
 }
 
 // schemaKeywords are those of JSON Schema. It ignores others, which would hide a misspelt `default` or `maximum`.

@@ -251,10 +251,20 @@ func (r *refChecker) checkAttribute(ref template.Ref, at func() Place, upstream 
 	}
 	hasOneOutput := upstream.Kind != nil && upstream.ForEach == nil
 	if attribute == "output" && len(ref.Path) > 3 && hasOneOutput {
-		if keys := outputKeys[upstream.Kind.Output]; keys != nil {
+		if keys := upstream.outputKeys(); keys != nil {
 			r.require(ref, at, upstream.Type+" output", ref.Path[3], keys)
 		}
 	}
+}
+
+// outputKeys returns nil if the task's output may have any.
+func (d *draft) outputKeys() []string {
+	keys := outputKeys[d.Kind.Output]
+	hasCounts := d.fields["rejects"] != nil || d.fields["once_per"] != nil
+	if d.Kind.Output == tasks.TableOutput && hasCounts {
+		return slices.Concat(keys, tasks.TableCounts)
+	}
+	return keys
 }
 
 func (r *refChecker) note(task string, output bool) {

@@ -25,6 +25,7 @@ type writeFields struct {
 	IfExists     any `json:"if_exists"`
 	ReplaceWhere any `json:"replace_where"`
 	OnConflict   any `json:"on_conflict"`
+	OncePer      any `json:"once_per"`
 	ExactlyOnce  any `json:"exactly_once"`
 	SQL          any `json:"sql"`
 	PreQueries   any `json:"pre_queries"`
@@ -48,6 +49,8 @@ func (t *Task) WritesOnce() bool {
 		return tasks.MayBe(fields.ExactlyOnce, true)
 	case Is[tasks.Merge](t):
 		return tasks.MayBe(fields.OnConflict, "fail")
+	case fields.OncePer != nil:
+		return true
 	default:
 		return !t.Temporary && fields.ReplaceWhere == nil && tasks.MayBe(fields.IfExists, "append")
 	}

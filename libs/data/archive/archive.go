@@ -59,6 +59,8 @@ func Detect(content io.ReaderAt) (Packing, error) {
 type File struct {
 	// Name is the one that messages give it.
 	Name string
+	// ShortName has no folder or place, as in sales.csv or drop.zip/sales.csv. Unpack leaves it to its caller.
+	ShortName string
 	// Zip is the name of the zip that it is a member of, if any.
 	Zip string
 	// Open gives its bytes from the start, each time it is called.

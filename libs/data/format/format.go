@@ -45,6 +45,8 @@ type Options struct {
 	rows.Hints
 	// WholeFile forbids guessing the types from the first rows. [Format.Read] sets it after [ErrGuessBroken].
 	WholeFile bool
+	// FileColumn, if set, names a further column for each file's ShortName. [Format.Read] adds it.
+	FileColumn string
 	// MixedMembers lets the members of one zip have different columns. It is for an author who has chosen them.
 	MixedMembers bool
 	// Reject, if set, is given each row whose fault is its own, such as a field too many or a value that is not of

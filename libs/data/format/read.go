@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/data/archive"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
@@ -36,11 +38,11 @@ func readOnce(reader Reader, files []archive.File, options Options, use func(*Un
 	u := &Union{}
 	firstMembers := map[string]*part{}
 	for _, file := range files {
-		table, err := reader.Inspect(file, options)
+		table, err := inspect(reader, file, options)
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Name, err)
 		}
-		added := u.add(file.Name, table)
+		added := u.add(file, table)
 		if file.Zip == "" || options.MixedMembers {
 			continue
 		}
@@ -53,6 +55,19 @@ func readOnce(reader Reader, files []archive.File, options Options, use func(*Un
 	}
 	defer u.closeFile()
 	return u.nameFileAtFault(use(u))
+}
+
+func inspect(reader Reader, file archive.File, options Options) (Table, error) {
+	if options.FileColumn == "" {
+		return reader.Inspect(file, options)
+	}
+	options.Declared = maps.Clone(options.Declared) // which the file must have
+	maps.DeleteFunc(options.Declared, func(name string, _ rows.Type) bool { return strings.EqualFold(name, options.FileColumn) })
+	table, err := reader.Inspect(file, options)
+	if err != nil {
+		return nil, err
+	}
+	return withFileColumn(table, options.FileColumn, file.ShortName)
 }
 
 // unpackToDisk gives each file random access. The temporary files have no names, so a process that is killed leaves none.
@@ -81,6 +96,7 @@ func unpackToDisk(files []archive.File) (unpacked []archive.File, closeAll func(
 			return nil, closeAll, fmt.Errorf("%s: %w", file.Name, err)
 		}
 		plain := archive.Plain(file.Name, io.NewSectionReader(temporary, 0, size))
+		plain.ShortName = file.ShortName
 		plain.Zip = file.Zip
 		unpacked = append(unpacked, plain)
 	}

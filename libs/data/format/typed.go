@@ -66,5 +66,5 @@ func (t *typedTable) Open(types []rows.Type) (Rows, error) {
 	for i, c := range t.columns {
 		targets[i] = rows.Target{Column: rows.Column{Name: c.Name, Type: types[i]}, Limits: rows.Limits{Special: true}}
 	}
-	return WithCloser(rows.Convert(source, targets), source), nil
+	return WithCloser(rows.ConvertOrReject(source, targets, t.options.Reject), source), nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sluice-workflows/sluice/libs/data/archive"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
@@ -28,10 +29,10 @@ type Union struct {
 
 // A part is one file of a Union.
 type part struct {
-	name   string
-	table  Table
-	places []int // where each of its values goes in a row of the Union
-	count  int   // the rows given so far
+	name, shortName string
+	table           Table
+	places          []int // where each of its values goes in a row of the Union
+	count           int   // the rows given so far
 }
 
 func (p *part) hasColumnsOf(other *part) bool {
@@ -47,9 +48,10 @@ func PlainColumns(columns []Column) []rows.Column {
 	return plain
 }
 
-func (u *Union) add(name string, table Table) *part {
+func (u *Union) add(file archive.File, table Table) *part {
+	name := file.Name
 	own := table.Columns()
-	p := &part{name: name, table: table, places: rows.MatchNames(rows.Names(PlainColumns(own)), rows.Names(u.Columns()))}
+	p := &part{name: name, shortName: file.ShortName, table: table, places: rows.MatchNames(rows.Names(PlainColumns(own)), rows.Names(u.Columns()))}
 	for i, c := range own {
 		if c.Outlier != "" {
 			c.Outlier += " of " + name
@@ -167,6 +169,12 @@ func (u *Union) Values() [][]byte { return u.values }
 
 // Err implements [rows.Reader].
 func (u *Union) Err() error { return u.err }
+
+// File returns the short name of the file that is being read.
+func (u *Union) File() string { return u.current.shortName }
+
+// Text returns the current row as its file has it.
+func (u *Union) Text() string { return textOf(u.open) }
 
 // Position returns where the current row is in its own file.
 func (u *Union) Position() rows.Position {

@@ -2,6 +2,7 @@ package rows
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
 )
@@ -16,8 +17,11 @@ type Target struct {
 
 // Convert returns the rows with each value in the form of its target's type. A value that is not of
 // that type, or that the target would round, cut or drop a part of, ends them with an [Error].
-func Convert(source Reader, targets []Target) Reader {
-	r := &converted{Reader: source, values: make([][]byte, len(targets))}
+func Convert(source Reader, targets []Target) Reader { return ConvertOrReject(source, targets, nil) }
+
+// ConvertOrReject is Convert, but gives the row of such a value to reject, if that is not nil, and goes on.
+func ConvertOrReject(source Reader, targets []Target, reject Rejecter) Reader {
+	r := &converted{Reader: source, reject: reject, values: make([][]byte, len(targets))}
 	for i, from := range source.Columns() {
 		target := targets[i]
 		if from.Type == Integer && target.Type == Boolean && target.Limits.Max > 1 {
@@ -106,15 +110,39 @@ type converted struct {
 	steps   []conversion
 	values  [][]byte
 	err     error
+
+	reject Rejecter
+	given  int
+	// gaps has, for each rejected row, how many had been given before it.
+	gaps []int
 }
 
 func (r *converted) Columns() []Column { return r.columns }
 func (r *converted) Values() [][]byte  { return r.values }
 
 func (r *converted) Next() bool {
-	if r.err != nil || !r.Reader.Next() {
-		return false
+	for r.err == nil && r.Reader.Next() {
+		refusal := r.convertRow()
+		switch {
+		case refusal == nil:
+			r.given++
+			return true
+		case r.reject == nil:
+			r.err = refusal
+		default:
+			r.gaps = append(r.gaps, r.given)
+			r.err = r.reject(refusal, AsText(r.Reader.Values()))
+		}
 	}
+	return false
+}
+
+func (r *converted) PositionOf(row int) (Position, error) {
+	rejectedBefore, _ := slices.BinarySearch(r.gaps, row)
+	return r.Reader.PositionOf(row + rejectedBefore)
+}
+
+func (r *converted) convertRow() *Error {
 	copy(r.values, r.Reader.Values())
 	for i := range r.steps {
 		step := &r.steps[i]
@@ -125,12 +153,11 @@ func (r *converted) Next() bool {
 		if refusal != nil {
 			refusal.Position = r.Position()
 			refusal.Column = step.target.Name
-			r.err = refusal
-			return false
+			return refusal
 		}
 		r.values[step.index] = value
 	}
-	return true
+	return nil
 }
 
 func (r *converted) Err() error {

@@ -2,6 +2,7 @@ package rows
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -14,42 +15,71 @@ const spoolBuffer = 256 << 10
 
 // Spool sets all the rows aside in a temporary file. The caller closes the result.
 func Spool(source Reader) (*Spooled, error) {
+	spooler, err := NewSpooler(source.Columns())
+	if err != nil {
+		return nil, err
+	}
+	for err == nil && source.Next() {
+		err = spooler.Add(source.Values())
+	}
+	err = cmp.Or(err, source.Err())
+	var spooled *Spooled
+	if err == nil {
+		spooled, err = spooler.Rows()
+	}
+	if err != nil {
+		_ = spooler.Close()
+	}
+	return spooled, err
+}
+
+// A Spooler sets rows aside in a temporary file, one by one.
+type Spooler struct {
+	columns []Column
+	file    *os.File
+	writer  *bufio.Writer
+}
+
+// NewSpooler returns an empty one. The caller closes either it or its Rows.
+func NewSpooler(columns []Column) (*Spooler, error) {
 	file, err := os.CreateTemp("", "sluice-rows-")
 	if err != nil {
 		return nil, fmt.Errorf("set the rows aside: %w", err)
 	}
 	_ = os.Remove(file.Name()) // so that nothing is left if the process is killed
-	err = writeRows(file, source)
-	if err == nil {
-		_, err = file.Seek(0, io.SeekStart)
+	return &Spooler{columns: columns, file: file, writer: bufio.NewWriterSize(file, spoolBuffer)}, nil
+}
+
+// Add writes each value of a row after its length, which is -1 for NULL.
+func (s *Spooler) Add(values [][]byte) error {
+	for _, value := range values {
+		length := int64(len(value))
+		if value == nil {
+			length = -1
+		}
+		if _, err := s.writer.Write(append(binary.AppendVarint(s.writer.AvailableBuffer(), length), value...)); err != nil {
+			return fmt.Errorf("set the rows aside: %w", err)
+		}
 	}
-	if err != nil {
-		_ = file.Close()
+	return nil
+}
+
+// Rows returns those that were added. No more may be.
+func (s *Spooler) Rows() (*Spooled, error) {
+	if err := s.writer.Flush(); err != nil {
+		return nil, fmt.Errorf("set the rows aside: %w", err)
+	}
+	if _, err := s.file.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
-	columns := source.Columns()
 	return &Spooled{
-		columns: columns, file: file, reader: bufio.NewReaderSize(file, spoolBuffer),
-		values: make([][]byte, len(columns)), buffers: make([][]byte, len(columns)),
+		columns: s.columns, file: s.file, reader: bufio.NewReaderSize(s.file, spoolBuffer),
+		values: make([][]byte, len(s.columns)), buffers: make([][]byte, len(s.columns)),
 	}, nil
 }
 
-// writeRows writes each value after its length, which is -1 for NULL.
-func writeRows(file io.Writer, source Reader) error {
-	writer := bufio.NewWriterSize(file, spoolBuffer)
-	for source.Next() {
-		for _, value := range source.Values() {
-			length := int64(len(value))
-			if value == nil {
-				length = -1
-			}
-			if _, err := writer.Write(append(binary.AppendVarint(writer.AvailableBuffer(), length), value...)); err != nil {
-				return fmt.Errorf("set the rows aside: %w", err)
-			}
-		}
-	}
-	return errors.Join(source.Err(), writer.Flush())
-}
+// Close frees the file.
+func (s *Spooler) Close() error { return s.file.Close() }
 
 // Spooled is a [Reader] of rows that come back from a file.
 type Spooled struct {

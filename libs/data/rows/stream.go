@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -63,6 +64,31 @@ func (r *watched) Err() error {
 	}
 	return r.Reader.Err()
 }
+
+// AtEnd returns the same rows. Once they have all been read, an error of conclude's ends them.
+func AtEnd(source Reader, conclude func() error) Reader {
+	return &concluded{Reader: source, conclude: conclude}
+}
+
+type concluded struct {
+	Reader
+	conclude func() error
+	ended    bool
+	err      error
+}
+
+func (r *concluded) Next() bool {
+	if r.ended {
+		return false
+	}
+	r.ended = !r.Reader.Next()
+	if r.ended && r.Reader.Err() == nil {
+		r.err = r.conclude()
+	}
+	return !r.ended
+}
+
+func (r *concluded) Err() error { return cmp.Or(r.err, r.Reader.Err()) }
 
 // Peek reports whether source has a row, and returns all its rows, with that one.
 func Peek(source Reader) (_ Reader, hasRows bool) {

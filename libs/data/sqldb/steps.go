@@ -108,6 +108,7 @@ type QueryCreator interface {
 // A Merger pairs new rows with a table's by a join, which needs no unique index.
 type Merger interface {
 	// StageForMerge puts a batch in a table of its own, which has the target's very types and lasts as long as the Transaction.
+	// There may be no keys.
 	StageForMerge(ctx context.Context, table sqltext.Name, columns, keys []Column, batch Batch) (sqltext.Name, error)
 	// ExactText returns an expression of some text that equals only the very same text, or "" if text compares so anyway.
 	ExactText(expression string) string
@@ -115,6 +116,12 @@ type Merger interface {
 	UpdateMatches(ctx context.Context, join Join, columns []Column) error
 	// InsertUnmatched adds the new rows that match no old one.
 	InsertUnmatched(ctx context.Context, join Join, columns []Column) error
+}
+
+// A KeyHasher is a [Conn] that counts distinct hashes faster than it groups rows.
+type KeyHasher interface {
+	// HashOfKey returns an expression that is equal for rows which agree in some columns, and seldom for others. It is "" if there is none.
+	HashOfKey(alias string, key []rows.Column) string
 }
 
 // History tells what has become of a table's rows, so that a retry knows its own work. PostgreSQL

@@ -43,6 +43,16 @@ func Parse(ctx context.Context, session sqldb.Runner, source *sqltext.Source) ([
 	return statements, fault.Permanent(err)
 }
 
+// ParseCondition is Parse for what could follow WHERE.
+func ParseCondition(ctx context.Context, session sqldb.Runner, source *sqltext.Source) (*sqltext.Statement, error) {
+	syntax, err := session.SyntaxFor(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	condition, err := syntax.ParseCondition(source)
+	return condition, fault.Permanent(err)
+}
+
 // ParseQuery parses SQL that must be one query, and shows it in the log. refusal is the error's text if it is anything else.
 func ParseQuery(ctx context.Context, session sqldb.Runner, source *sqltext.Source, log *worker.Log, refusal string) (*sqltext.Statement, error) {
 	statements, err := Parse(ctx, session, source)

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
@@ -53,7 +55,7 @@ func findOne(ctx context.Context, resolver *location.Resolver, written tasks.Pat
 		return nil, err
 	}
 	if len(matches) == 0 {
-		return nil, fmt.Errorf("no file matches %s", pattern)
+		return nil, noMatchError{pattern.String()}
 	}
 	files := make([]location.File, len(matches))
 	for i, match := range matches {
@@ -62,23 +64,20 @@ func findOne(ctx context.Context, resolver *location.Resolver, written tasks.Pat
 	return files, nil
 }
 
+// noMatchError is an [fs.ErrNotExist].
+type noMatchError struct{ pattern string }
+
+func (e noMatchError) Error() string { return "no file matches " + e.pattern }
+func (e noMatchError) Unwrap() error { return fs.ErrNotExist }
+
 // A Source is the open files that one table is read from.
 type Source struct {
 	format        *format.Format
-	opened        []*Opened
+	opened        []*location.OpenFile
+	members       []archive.File
 	membersChosen bool
 	size          int64
-	memberCount   int
 	bytesRead     atomic.Int64
-}
-
-// An Opened is one of a source's files, as it was when it was opened. Its content is that of
-// the file itself, packed or not. Reading it here does not count as progress.
-type Opened struct {
-	File location.File
-	*location.OpenFile
-	// Members has the files of an archive, or else the file itself.
-	Members []archive.File
 }
 
 // OpenOptions are optional.
@@ -123,43 +122,51 @@ func (s *Source) add(ctx context.Context, file location.File, options location.C
 	if err != nil {
 		return err
 	}
-	added := &Opened{File: file, OpenFile: opened}
-	s.opened = append(s.opened, added)
+	s.opened = append(s.opened, opened)
 	s.size += opened.Size()
 	content := io.NewSectionReader(meteredFile{ctx, opened, &s.bytesRead}, 0, opened.Size())
-	added.Members, err = archive.Unpack(file.String(), content, members)
+	unpacked, err := archive.Unpack(file.String(), content, members)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
-	s.memberCount += len(added.Members)
-	if s.memberCount > location.MaxFiles {
+	for _, member := range unpacked {
+		member.ShortName = file.Name()
+		if inner, isMember := strings.CutPrefix(member.Name, file.String()+": "); isMember {
+			member.ShortName += "/" + inner
+		}
+		s.members = append(s.members, member)
+	}
+	if len(s.members) > location.MaxFiles {
 		return location.ErrTooManyFiles
 	}
 	return nil
 }
 
-// Files lists the open files, in order.
-func (s *Source) Files() []*Opened { return slices.Clone(s.opened) }
+// Members lists the files to read: those of each archive, and those that are not packed.
+func (s *Source) Members() []archive.File { return slices.Clone(s.members) }
 
-// Drop closes one of the files, and leaves it out of what is read. At least one must remain for Read.
-func (s *Source) Drop(file *Opened) {
-	s.opened = slices.DeleteFunc(s.opened, func(other *Opened) bool { return other == file })
-	s.size -= file.Size()
-	file.Close()
+// Keep leaves out all members but those with these indexes. At least one must remain for Read.
+func (s *Source) Keep(indexes []int) {
+	kept := make([]archive.File, len(indexes))
+	for i, index := range indexes {
+		kept[i] = s.members[index]
+	}
+	s.members = kept
 }
 
 // Read is [format.Format.Read]. It fails if a file was written to after it was opened.
 func (s *Source) Read(reader format.Reader, options format.Options, use func(*format.Union) error) error {
 	options.MixedMembers = s.membersChosen
-	var members []archive.File
-	for _, file := range s.opened {
-		members = append(members, file.Members...)
-	}
-	err := s.format.Read(reader, members, options, func(union *format.Union) error {
+	err := s.format.Read(reader, s.members, options, func(union *format.Union) error {
 		s.bytesRead.Store(0)
 		return use(union)
 	})
-	// This comes first, since half a row is a fault that the finished file will not have.
+	return s.Explain(err)
+}
+
+// Explain returns the error of reading the members, which may be nil. It gives another if a file
+// has been written to, since half a row is a fault that the finished file will not have.
+func (s *Source) Explain(err error) error {
 	for _, file := range s.opened {
 		if err := file.CheckUnchanged(); err != nil {
 			return err

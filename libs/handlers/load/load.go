@@ -17,6 +17,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/tables"
+	"github.com/sluice-workflows/sluice/libs/handlers/check"
+	"github.com/sluice-workflows/sluice/libs/handlers/database"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
@@ -35,6 +37,11 @@ type Spec struct {
 	Digest *rows.Digest
 	// Allowed counts only where the author has asked to replace rows of a table of their own.
 	Allowed Allowed
+	Checks  []tasks.Check
+	// Rejects may be nil.
+	Rejects *tasks.Rejects
+	// OncePer, if set, is "file" or "content". The source must then ask [Target.NewFiles] which to load.
+	OncePer string
 }
 
 // Allowed says which losses a load that replaces rows may cause.
@@ -52,14 +59,26 @@ func Write(ctx context.Context, attempt *worker.Attempt, session sqldb.Session, 
 	if spec.ReplaceWhere != "" && spec.Table == "" {
 		return template.Table{}, fault.Permanent(errors.New("replace_where needs a `table`"))
 	}
+	addsOrReplaces := spec.IfExists != "fail" || spec.ReplaceWhere != ""
+	if spec.OncePer != "" && (spec.Table == "" || !addsOrReplaces) {
+		return template.Table{}, fault.Permanent(errors.New("once_per needs a `table` that later runs write too; set `if_exists: append`"))
+	}
 	j := &job{attempt: attempt, spec: spec, session: session, source: source}
+	if spec.Rejects != nil {
+		j.rejects = &rejects{attempt: attempt, session: session, spec: spec.Rejects}
+		defer j.rejects.reset()
+	}
 	if err := j.parse(ctx); err != nil {
 		return template.Table{}, err
 	}
 	if err := session.Transaction(ctx, sqldb.ReadCommitted, func() error { return j.write(ctx) }); err != nil {
-		return template.Table{}, err
+		return template.Table{}, check.NothingWritten(err, j.table)
 	}
-	return template.Table{Connection: spec.Connection, Name: j.table.Name(), RowCount: j.count}, nil
+	output := template.Table{Connection: spec.Connection, Name: j.table.Name(), RowCount: j.counts.rows}
+	if spec.Rejects != nil || spec.OncePer != "" {
+		output = output.WithCount("rejected", j.counts.rejected).WithCount("skipped_files", j.counts.skippedFiles)
+	}
+	return output, nil
 }
 
 // A job is one attempt at a load.
@@ -70,13 +89,17 @@ type job struct {
 	source   Source
 	where    *sqltext.Statement
 	declared []sqldb.Column
+	checks   *check.Suite
+	// rejects is nil without `rejects`, and files without `once_per`.
+	rejects *rejects
+	files   *fileLedger
 
-	table *tables.Table
-	count int64
+	table  *tables.Table
+	counts counts
 }
 
 // parse reads the fields that are in the database's own terms.
-func (j *job) parse(ctx context.Context) error {
+func (j *job) parse(ctx context.Context) (err error) {
 	for _, name := range slices.Sorted(maps.Keys(j.spec.Columns)) {
 		column, err := tables.Declare(ctx, j.session, name, j.spec.Columns[name])
 		if err != nil {
@@ -84,20 +107,17 @@ func (j *job) parse(ctx context.Context) error {
 		}
 		j.declared = append(j.declared, column)
 	}
-	if j.spec.ReplaceWhere == "" {
-		return nil
+	j.checks, err = check.Prepare(ctx, j.attempt, j.session, j.spec.Connection, j.spec.Checks)
+	if err != nil || j.spec.ReplaceWhere == "" {
+		return err
 	}
 	scope := sqltext.Scope{Template: j.attempt.Template, Connection: j.spec.Connection}
 	source, err := scope.Render("replace_where", j.spec.ReplaceWhere)
 	if err != nil {
 		return err
 	}
-	syntax, err := j.session.SyntaxFor(ctx, nil)
-	if err != nil {
-		return err
-	}
-	j.where, err = syntax.ParseCondition(source)
-	return fault.Permanent(err)
+	j.where, err = database.ParseCondition(ctx, j.session, source)
+	return err
 }
 
 func (j *job) write(ctx context.Context) (err error) {
@@ -107,6 +127,8 @@ func (j *job) write(ctx context.Context) (err error) {
 		return err
 	}
 	switch {
+	case j.spec.OncePer != "":
+		return j.loadNewFiles(ctx, tables.Load{Where: j.where, Replace: j.where == nil && j.spec.IfExists == "replace"})
 	case j.spec.Merge != nil && j.spec.Merge.OnConflict == tables.ConflictFail:
 		return j.appendOnce(ctx) // or a retry would meet its own rows
 	case j.spec.Merge != nil:
@@ -151,14 +173,30 @@ func (j *job) load(ctx context.Context, load tables.Load) error {
 }
 
 func (j *job) target(load tables.Load) *Target {
+	load.Verifier = j.checks.Verifier()
 	return &Target{
 		table: j.table, load: load, existing: j.table.Columns(), declared: j.declared, digest: j.spec.Digest,
-		reshapes: load.Replace || !j.table.Exists(), allowed: j.spec.Allowed,
+		reshapes: load.Replace || !j.table.Exists(), allowed: j.spec.Allowed, rejects: j.rejects, files: j.files,
 	}
 }
 
 func (j *job) fill(ctx context.Context, target *Target) error {
-	err := j.source(ctx, target)
-	j.count = target.count
-	return err
+	if j.rejects != nil {
+		if err := j.rejects.prepare(ctx, j.table); err != nil {
+			return err
+		}
+	}
+	if err := j.source(ctx, target); err != nil {
+		return err
+	}
+	j.counts = counts{rows: target.count}
+	switch {
+	case !target.loaded && j.files == nil:
+		return j.checks.NoTable(ctx)
+	case !target.loaded || j.rejects == nil:
+		return nil
+	}
+	j.counts.rejected = j.rejects.count
+	addsToEarlierAttempts := j.files != nil && !j.files.replaces && !j.files.reapplies
+	return j.rejects.store(ctx, j.attempt.Attempt > 1 && !addsToEarlierAttempts)
 }

@@ -3,7 +3,6 @@ package load
 import (
 	"context"
 	"fmt"
-	"strconv"
 
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
@@ -25,24 +24,34 @@ func (j *job) Apply(ctx context.Context) (*rows.Digest, string, error) {
 	target := j.target(tables.Load{Merge: j.spec.Merge})
 	target.digest = &rows.Digest{}
 	err := j.fill(ctx, target)
-	return target.digest, strconv.FormatInt(j.count, 10), err
+	return target.digest, j.counts.String(), err
 }
 
 // Skip implements [once.Write].
 func (j *job) Skip(ctx context.Context, earlier *once.Record) (err error) {
-	j.count, err = strconv.ParseInt(earlier.Output, 10, 64)
+	j.counts, err = parseCounts(earlier.Output)
 	if err != nil {
 		return err
 	}
-	done := fmt.Sprintf("appended %s to %s", sqldb.CountRows(j.count), j.table.Name())
+	if err := j.refuseIfInDoubt(ctx, earlier); err != nil {
+		return err
+	}
+	j.attempt.Log.Printf("An earlier attempt %s, so nothing was added; `sluice clear --reapply` adds them again.", j.appended())
+	return nil
+}
+
+func (j *job) appended() string {
+	return fmt.Sprintf("appended %s to %s", sqldb.CountRows(j.counts.rows), j.table.Name())
+}
+
+func (j *job) refuseIfInDoubt(ctx context.Context, earlier *once.Record) error {
 	doubt, err := j.doubt(ctx, earlier)
 	if err != nil {
-		return fmt.Errorf("an earlier attempt %s, and checking that failed: %w; %s", done, err, once.Remedies(j.attempt))
+		return fmt.Errorf("an earlier attempt %s, and checking that failed: %w; %s", j.appended(), err, once.Remedies(j.attempt))
 	}
 	if doubt != "" {
-		return once.RefuseToSkip(j.attempt, done, doubt)
+		return once.RefuseToSkip(j.attempt, j.appended(), doubt)
 	}
-	j.attempt.Log.Printf("An earlier attempt %s, so nothing was added; `sluice clear --reapply` adds them again.", done)
 	return nil
 }
 
@@ -54,7 +63,7 @@ func (j *job) doubt(ctx context.Context, earlier *once.Record) (string, error) {
 	if doubt := earlier.UpstreamDoubt(j.attempt); doubt != "" || !earlier.NeedsCheck(j.attempt) {
 		return doubt, nil
 	}
-	lacksRows, err := j.table.HasFewerRowsThan(ctx, j.count)
+	lacksRows, err := j.table.HasFewerRowsThan(ctx, j.counts.rows)
 	if err != nil || lacksRows {
 		return "the table now has fewer rows than that", err
 	}

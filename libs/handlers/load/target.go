@@ -8,6 +8,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/tables"
 )
 
@@ -27,6 +28,46 @@ type Target struct {
 	allowed   Allowed
 	// guarded has the names of the existing columns that may widen, but not change their kind.
 	guarded map[string]bool
+	// rejects and files may be nil.
+	rejects *rejects
+	files   *fileLedger
+	// origin, if set, knows where the rows that are being loaded come from.
+	origin Origin
+	loaded bool
+}
+
+// NewFiles returns the indexes of the files that a load with `once_per` is to take. If there are none, its source has nothing more to do.
+func (t *Target) NewFiles(ctx context.Context, files []File) ([]int, error) {
+	return t.files.choose(ctx, files)
+}
+
+// DeleteFirst has statements remove old rows, just before the new ones go into a table that keeps its columns.
+func (t *Target) DeleteFirst(statements []*sqltext.Statement) { t.load.Deletes = statements }
+
+// Rejecter takes the rows that the source cannot read, while Load is reading it. It is nil if there may be none.
+func (t *Target) Rejecter() rows.Rejecter {
+	if t.rejects == nil {
+		return nil
+	}
+	return func(fault *rows.Error, text string) error {
+		t.rejects.unread++
+		return t.rejects.add(t.fileOfRow(), fault, text)
+	}
+}
+
+// rejectMisfit takes a row that has been read, but does not fit the table.
+func (t *Target) rejectMisfit(fault *rows.Error, text string) error {
+	if t.origin != nil {
+		text = t.origin.Text()
+	}
+	return t.rejects.add(t.fileOfRow(), fault, text)
+}
+
+func (t *Target) fileOfRow() string {
+	if t.origin == nil {
+		return ""
+	}
+	return t.origin.File()
 }
 
 // Writes is false for a target that only compares the rows with those of an earlier attempt.
@@ -47,8 +88,12 @@ func (t *Target) Load(ctx context.Context, source rows.Reader) (int64, []sqldb.C
 	if err != nil {
 		return 0, nil, err
 	}
+	t.origin, _ = source.(Origin)
+	if t.rejects != nil {
+		t.rejects.reset() // a file may be read a second time
+	}
 	if t.digest != nil {
-		*t.digest = rows.Digest{} // a file may be read a second time
+		*t.digest = rows.Digest{}
 		t.digest.AddText(strings.ToLower(t.Name()), strings.ToLower(strings.Join(sqldb.Names(columns), ",")))
 		source = t.digest.Watch(source)
 	}
@@ -66,6 +111,11 @@ func (t *Target) Load(ctx context.Context, source rows.Reader) (int64, []sqldb.C
 func (t *Target) write(ctx context.Context, columns []sqldb.Column, source rows.Reader) (err error) {
 	load := t.load
 	load.Columns = columns
+	if t.rejects != nil {
+		removesRows := load.Replace || load.Where != nil || load.Deletes != nil
+		source = t.rejects.limiting(source, !removesRows || t.allowed.Empty)
+		load.Reject = t.rejectMisfit
+	}
 	load.Rows, err = t.refuseEmptying(ctx, source)
 	if err != nil {
 		return err
@@ -80,6 +130,7 @@ func (t *Target) write(ctx context.Context, columns []sqldb.Column, source rows.
 		return err
 	}
 	t.count, err = t.table.Load(ctx, load)
+	t.loaded = err == nil
 	return err
 }
 

@@ -39,7 +39,7 @@ type Write interface {
 // Do applies a write and records that in its entry, unless the entry has a record already.
 func Do(ctx context.Context, attempt *worker.Attempt, entry *tables.Entry, write Write) error {
 	if entry.Earlier != "" {
-		earlier, err := parse(entry.Earlier)
+		earlier, err := Parse(entry.Earlier)
 		if err != nil {
 			return err
 		}
@@ -49,6 +49,11 @@ func Do(ctx context.Context, attempt *worker.Attempt, entry *tables.Entry, write
 	if err != nil {
 		return err
 	}
+	return Enter(ctx, attempt, entry, input, output)
+}
+
+// Enter records in its entry a write that has been applied.
+func Enter(ctx context.Context, attempt *worker.Attempt, entry *tables.Entry, input *rows.Digest, output string) error {
 	facts, err := json.Marshal(Record{Attempt: attempt.Attempt, Input: input.String(), UpstreamWrites: attempt.Rerun.UpstreamWrites})
 	if err != nil {
 		return err
@@ -56,7 +61,8 @@ func Do(ctx context.Context, attempt *worker.Attempt, entry *tables.Entry, write
 	return entry.Record(ctx, header+string(facts)+"\n"+output)
 }
 
-func parse(text string) (*Record, error) {
+// Parse reads what an entry holds.
+func Parse(text string) (*Record, error) {
 	rest, hasHeader := strings.CutPrefix(text, header)
 	if !hasHeader {
 		return &Record{Output: text}, nil

@@ -21,7 +21,8 @@ type importer struct {
 	copier
 	connection string
 	inputs     tasks.Inputs
-	copies     map[template.Table]template.Table
+	// copies is by the connection and the name of the original.
+	copies map[[2]string]template.Table
 	// names has the copies' names without a schema.
 	names []string
 	// digest sums up the copies' rows.
@@ -30,7 +31,8 @@ type importer struct {
 
 // bring returns the copy of a table, or of the input or the frame that it stands for.
 func (m *importer) bring(ctx context.Context, table template.Table) (template.Table, error) {
-	if copied, ok := m.copies[table]; ok {
+	key := [2]string{table.Connection, table.Name}
+	if copied, ok := m.copies[key]; ok {
 		return copied, nil
 	}
 	dataset, label := tasks.Dataset{Table: table}, table.Name
@@ -53,7 +55,7 @@ func (m *importer) bring(ctx context.Context, table template.Table) (template.Ta
 	}
 	m.digest.AddText(digest.String())
 	m.attempt.Log.Printf("Copied %s of %s to connection %q.", sqldb.CountRows(copied.RowCount), label, m.connection)
-	m.copies[table] = copied
+	m.copies[key] = copied
 	m.names = append(m.names, name)
 	return copied, nil
 }

@@ -21,7 +21,7 @@ import (
 func (h handlers) load(ctx context.Context, attempt *worker.Attempt, spec *tasks.Load) (template.Value, error) {
 	return h.transfer(ctx, attempt, source{&spec.Source, spec.Adapting}, load.Spec{
 		Connection: spec.Connection, Table: spec.Table, IfExists: spec.IfExists, ReplaceWhere: spec.ReplaceWhere, Columns: spec.Columns,
-		Allowed: load.Allowed{ChangeColumns: spec.ChangeColumns, Empty: spec.AllowEmpty},
+		Allowed: load.Allowed{ChangeColumns: spec.ChangeColumns, Empty: spec.AllowEmpty}, Checks: spec.Checks, Rejects: spec.Rejects,
 	})
 }
 
@@ -30,7 +30,7 @@ func (h handlers) merge(ctx context.Context, attempt *worker.Attempt, spec *task
 		return nil, fault.Permanent(errors.New("keys: name at least one column"))
 	}
 	return h.transfer(ctx, attempt, source{&spec.Source, spec.Adapting}, load.Spec{
-		Connection: spec.Connection, Table: spec.Table, Columns: spec.Columns,
+		Connection: spec.Connection, Table: spec.Table, Columns: spec.Columns, Checks: spec.Checks, Rejects: spec.Rejects,
 		Merge: &tables.Merge{Keys: spec.Keys, OnConflict: tables.OnConflict(spec.OnConflict)},
 	})
 }

@@ -18,10 +18,12 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
-// Handlers returns the handlers of `sql`, `sql.transform`, `sql.load`, `sql.merge` and `sql.cleanup`.
+// Handlers returns the handlers of `sql`, `sql.transform`, `sql.load`, `sql.merge`, `sql.check` and `sql.cleanup`.
 func Handlers(dialects sqldb.Dialects) []worker.Handler {
 	h := handlers{dialects}
-	return []worker.Handler{worker.Handle(h.sql), worker.Handle(h.transform), worker.Handle(h.load), worker.Handle(h.merge), worker.Handle(h.cleanup)}
+	return []worker.Handler{
+		worker.Handle(h.sql), worker.Handle(h.transform), worker.Handle(h.load), worker.Handle(h.merge), worker.Handle(h.check), worker.Handle(h.cleanup),
+	}
 }
 
 type handlers struct{ dialects sqldb.Dialects }
@@ -44,7 +46,7 @@ func (h handlers) prepare(ctx context.Context, attempt *worker.Attempt, spec *ta
 		return nil, nil, nil, err
 	}
 	inputs := &importer{
-		copier: copier{h.dialects, attempt, session}, connection: spec.Connection, inputs: spec.Inputs, copies: map[template.Table]template.Table{},
+		copier: copier{h.dialects, attempt, session}, connection: spec.Connection, inputs: spec.Inputs, copies: map[[2]string]template.Table{},
 	}
 	release = func() {
 		inputs.drop(ctx)

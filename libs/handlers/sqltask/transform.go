@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/tables"
+	"github.com/sluice-workflows/sluice/libs/handlers/check"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
@@ -27,6 +28,11 @@ func (h handlers) transform(ctx context.Context, attempt *worker.Attempt, spec *
 		return nil, fault.Permanent(errors.New("sql: a transform must end in a query, such as a SELECT; other statements go in a `sql` task or in post_queries"))
 	}
 
+	checks, err := check.Prepare(ctx, attempt, session, spec.Connection, spec.Checks)
+	if err != nil {
+		return nil, err
+	}
+
 	output := template.Table{Connection: spec.Connection}
 	store := func() error {
 		table, err := tables.Lock(ctx, session, cmp.Or(spec.Table, sqldb.TemporaryName(attempt.Identity())), attempt.LedgerKey())
@@ -34,8 +40,8 @@ func (h handlers) transform(ctx context.Context, attempt *worker.Attempt, spec *
 			return err
 		}
 		output.Name = table.Name()
-		output.RowCount, err = table.Store(ctx, script.main)
-		return err
+		output.RowCount, err = table.Store(ctx, script.main, checks.Verifier())
+		return check.NothingWritten(err, table)
 	}
 	if err := session.Transaction(ctx, sqldb.ReadCommitted, func() error { return script.run(ctx, session, store) }); err != nil {
 		return nil, err

@@ -133,7 +133,7 @@ func (r *rendering) output(given template.Value) template.Value {
 	case isEcho && given == nil:
 		return echo.Value
 	case r.kind.Output == tasks.TableOutput:
-		return completed(template.DictOf("connection", r.text("connection"), "table", cmp.Or(r.text("table"), r.task), "row_count", int64(0)), given)
+		return completed(r.emptyTable(), given)
 	case r.kind.Output == tasks.RowsOutput:
 		return completed(resultOf(given), given)
 	case r.kind == tasks.Of[tasks.HTTP]() || r.kind == tasks.Of[tasks.HTTPSensor]():
@@ -141,6 +141,19 @@ func (r *rendering) output(given template.Value) template.Value {
 	default:
 		return given
 	}
+}
+
+// emptyTable is the output of a task that has written no row.
+func (r *rendering) emptyTable() *template.Dict {
+	table := template.DictOf("connection", r.text("connection"), "table", cmp.Or(r.text("table"), r.task), "row_count", int64(0))
+	_, rejects := r.fields.Get("rejects")
+	_, skipsFiles := r.fields.Get("once_per")
+	if rejects || skipsFiles {
+		for _, key := range tasks.TableCounts {
+			table.Set(key, int64(0))
+		}
+	}
+	return table
 }
 
 // resultOf is a query's result with the rows that given has, if any.

@@ -60,6 +60,8 @@ class Table:
     connection: str
     table: str
     row_count: int = 0
+    rejected: int = 0
+    skipped_files: int = 0
 
     def read_arrow(self) -> pyarrow.Table:
         need("pyarrow", "reading a table")

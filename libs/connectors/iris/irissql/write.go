@@ -107,7 +107,10 @@ func (s *session) StageForMerge(ctx context.Context, table sqltext.Name, columns
 		plain[i] = sqldb.Column{Target: c.Target}
 	}
 	create := createSQL(sqldb.NewTable{Name: staged, Columns: plain, Stamp: "Rows that Sluice is merging"})
-	index := "CREATE INDEX SluiceKeys ON " + syntax.Table(staged) + " (" + sqldb.NameList(syntax, keys) + ")"
+	index := ""
+	if len(keys) > 0 {
+		index = "CREATE INDEX SluiceKeys ON " + syntax.Table(staged) + " (" + sqldb.NameList(syntax, keys) + ")"
+	}
 	if err := s.define(ctx, drop, create, index); err != nil {
 		return staged, err
 	}

@@ -128,6 +128,8 @@ type ToSQL struct {
 	ClearTarget   *bool             `json:"clear_target" doc:"With false, no old row is removed. With true they are, even for append."`
 	Rename        map[string]string `json:"sql_column_mapping" doc:"New names for columns."`
 	Types         map[string]string `json:"dtype" doc:"Types for the columns of a new table, by name."`
+	tasks.Checking
+	tasks.Rejecting
 }
 
 // ToCSV is the spec of `tm1.to_csv`.

@@ -97,6 +97,14 @@ func (s *Statement) Within(before, after string) *Statement {
 	}
 }
 
+// AsQuery is Within for a statement that returns rows.
+func (s *Statement) AsQuery(before, after string) *Statement {
+	query := s.Within(before, after)
+	query.Changes = false
+	query.isQuery = true
+	return query
+}
+
 // Into makes a SELECT INTO of a query. Unlike a subquery, that may have WITH and ORDER BY.
 func (s *Statement) Into(table string) *Statement {
 	outer := *s

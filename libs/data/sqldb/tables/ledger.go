@@ -76,11 +76,17 @@ func (e *Entry) read(ctx context.Context) error {
 
 // Record stores what later attempts get as Earlier.
 func (e *Entry) Record(ctx context.Context, output string) error {
+	exists := e.Earlier != ""
+	e.Earlier = output
+	return e.store(ctx, output, exists)
+}
+
+func (e *Entry) store(ctx context.Context, output string, exists bool) error {
 	syntax := e.db.Syntax()
 	ledger := syntax.Table(e.ledger)
 	column := syntax.Quote("output")
 	sql := fmt.Sprintf("INSERT INTO %s (run, task, item, %s) VALUES (%s, %s, %s, %s)", ledger, column, e.run, e.task, e.item, syntax.Parameter())
-	if e.Earlier != "" {
+	if exists {
 		sql = "UPDATE " + ledger + " SET " + column + " = " + syntax.Parameter() + e.where()
 	}
 	_, err := e.db.Exec(ctx, sqltext.Own(sql, output))

@@ -24,6 +24,12 @@ type Load struct {
 	Where *sqltext.Statement
 	// Merge, if set, pairs the rows with the old ones. It goes with neither Replace nor Where.
 	Merge *Merge
+	// Deletes are statements of the author's that remove old rows. They run after any DDL, which might commit them.
+	Deletes []*sqltext.Statement
+	// Reject, if set, takes each row that has a value which its column cannot hold exactly.
+	Reject rows.Rejecter
+	// Verifier may be nil.
+	Verifier Verifier
 }
 
 // Load writes rows, and returns how many. A refused row is a [rows.Error]. If the rows themselves
@@ -43,7 +49,7 @@ func (t *Table) stage(ctx context.Context, load Load) (*write, error) {
 	if err := t.checkNames(load.Columns); err != nil {
 		return nil, err
 	}
-	w := &write{Table: t, generated: load.Generated, replace: load.Replace, where: load.Where, merge: load.Merge}
+	w := &write{Table: t, generated: load.Generated, replace: load.Replace, where: load.Where, merge: load.Merge, deletes: load.Deletes, verifier: load.Verifier}
 	source, wanted := t.withoutComputed(load.Rows, load.Columns)
 	var targets []rows.Target
 	for _, want := range wanted {
@@ -57,7 +63,7 @@ func (t *Table) stage(ctx context.Context, load Load) (*write, error) {
 	if len(w.columns) == 0 {
 		return nil, rows.Errorf("the rows have no column that %s takes a value for", t.shown)
 	}
-	source, err := w.checkingKeys(w.measuring(rows.Convert(source, targets)))
+	source, err := w.checkingKeys(w.measuring(rows.ConvertOrReject(source, targets, load.Reject)))
 	if err != nil {
 		return nil, err
 	}

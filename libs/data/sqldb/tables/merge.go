@@ -88,6 +88,19 @@ func (w *write) mergeRows(ctx context.Context) error {
 	if err := w.refuseBadKeys(ctx, join, newTerms); err != nil {
 		return err
 	}
+	if w.verifier == nil {
+		return w.applyMerge(ctx, join, keys)
+	}
+	if err := w.verifier.VerifyNewRows(ctx, w.relation(staged), w.batch.Count()); err != nil {
+		return err
+	}
+	if err := w.applyMerge(ctx, join, keys); err != nil {
+		return err
+	}
+	return w.verifier.VerifyTable(ctx, Written{Relation: w.relation(w.name)})
+}
+
+func (w *write) applyMerge(ctx context.Context, join sqldb.Join, keys []sqldb.Column) error {
 	others := slices.DeleteFunc(slices.Clone(w.columns), func(c sqldb.Column) bool { return sqldb.Index(w.syntax, keys, c.Name) >= 0 })
 	if w.merge.OnConflict == ConflictUpdate && len(others) > 0 {
 		if err := w.db.UpdateMatches(ctx, join, others); err != nil {

@@ -12,10 +12,14 @@ import (
 
 // Store makes a query's result the table's whole content, and returns its number of rows.
 // The query may read the table. It is then entered in the ledger, so that it is not
-// applied a second time to the rows that an earlier attempt of the same task left.
-func (t *Table) Store(ctx context.Context, query *sqltext.Statement) (int64, error) {
+// applied a second time to the rows that an earlier attempt of the same task left. verifier may be nil.
+func (t *Table) Store(ctx context.Context, query *sqltext.Statement, verifier Verifier) (int64, error) {
 	if creator, ok := t.db.(sqldb.QueryCreator); ok && !t.Exists() {
-		return creator.CreateFromQuery(ctx, t.name, query, t.newStamp(0))
+		count, err := creator.CreateFromQuery(ctx, t.name, query, t.newStamp(0))
+		if err != nil {
+			return 0, err
+		}
+		return count, verifyWhole(ctx, verifier, Written{Relation: t.relation(t.name)}, count)
 	}
 	mayRead := t.Exists() && t.db.MayRead(query, t.info)
 	if mayRead {
@@ -32,6 +36,7 @@ func (t *Table) Store(ctx context.Context, query *sqltext.Statement) (int64, err
 		return 0, err
 	}
 	defer w.batch.Close(ctx)
+	w.verifier = verifier
 	if mayRead {
 		w.entry, err = t.claimIfRead(ctx)
 		if err != nil {

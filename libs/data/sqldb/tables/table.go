@@ -75,6 +75,19 @@ func Exists(ctx context.Context, db sqldb.Session, name string) (bool, error) {
 	return db.Exists(ctx, located)
 }
 
+// IsNamed reports whether a query would find this very table by a name.
+func (t *Table) IsNamed(ctx context.Context, name string) (bool, error) {
+	written, err := t.syntax.ParseName(name)
+	if err != nil {
+		return false, fault.Permanent(err)
+	}
+	if !t.syntax.SameName(written.Table, t.name.Table) {
+		return false, nil
+	}
+	located, err := t.db.Locate(ctx, written)
+	return t.syntax.SameName(located.Schema, t.name.Schema), err
+}
+
 // Name is what later tasks call the table.
 func (t *Table) Name() string { return t.shown }
 

@@ -20,9 +20,13 @@ type write struct {
 	generated []sqldb.Column
 	measured  []measurement
 
-	replace bool
-	where   *sqltext.Statement
-	merge   *Merge
+	replace  bool
+	where    *sqltext.Statement
+	merge    *Merge
+	deletes  []*sqltext.Statement
+	verifier Verifier
+	// staged, if set, is a table that has taken the batch's rows.
+	staged *sqltext.Name
 	// entry, if set, is where to enter the new rows in the ledger.
 	entry *Entry
 }
@@ -44,12 +48,26 @@ func (w *write) apply(ctx context.Context) error {
 	if err := w.widen(ctx); err != nil {
 		return err
 	}
-	if w.where != nil {
-		if _, err := w.db.Exec(ctx, w.where.Within("DELETE FROM "+w.quoted()+" WHERE (", ")")); err != nil {
+	if err := w.stageIfVerified(ctx); err != nil {
+		return err
+	}
+	if err := w.deleteOldRows(ctx); err != nil {
+		return err
+	}
+	return w.addRows(ctx)
+}
+
+func (w *write) deleteOldRows(ctx context.Context) error {
+	for _, statement := range w.deletes {
+		if _, err := w.db.Run(ctx, statement, nil); err != nil {
 			return err
 		}
 	}
-	return w.addRows(ctx)
+	if w.where == nil {
+		return nil
+	}
+	_, err := w.db.Exec(ctx, w.where.Within("DELETE FROM "+w.quoted()+" WHERE (", ")"))
+	return err
 }
 
 func (w *write) newTable() sqldb.NewTable {
@@ -117,10 +135,16 @@ func (w *write) replaceRows(ctx context.Context) error {
 }
 
 func (w *write) addRows(ctx context.Context) error {
-	if w.merge != nil {
+	var err error
+	switch {
+	case w.merge != nil:
 		return w.mergeRows(ctx)
+	case w.staged != nil:
+		err = w.addStaged(ctx)
+	default:
+		err = w.fill(ctx, sqldb.Destination{Table: w.name, Columns: w.columns})
 	}
-	if err := w.fill(ctx, sqldb.Destination{Table: w.name, Columns: w.columns}); err != nil {
+	if err != nil {
 		return err
 	}
 	return w.checkAllMeetWhere(ctx)
@@ -128,6 +152,9 @@ func (w *write) addRows(ctx context.Context) error {
 
 func (w *write) fill(ctx context.Context, into sqldb.Destination) error {
 	if err := w.batch.InsertInto(ctx, into.Table, into.Columns); err != nil {
+		return err
+	}
+	if err := verifyWhole(ctx, w.verifier, w.writtenInto(into), w.batch.Count()); err != nil {
 		return err
 	}
 	if w.entry == nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/handlers/sqltask"
+	"github.com/sluice-workflows/sluice/libs/platform/artifact"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 	"github.com/sluice-workflows/sluice/libs/testing/sqltest"
@@ -35,12 +36,18 @@ type database struct {
 	handlers  []worker.Handler
 	// beforeCreate is SQL that goes before a test's own CREATE TABLE.
 	beforeCreate string
+	artifacts    *artifact.Store
 }
 
 func open(t *testing.T, kind, uri string) *database {
 	all := dialects.All()
 	t.Cleanup(all.Close)
-	return &database{T: t, kind: kind, uri: uri, handlers: append(sqltask.Handlers(all), load.Handler(csvfile.Format, all), export.Handler(csvfile.Format, all))}
+	artifacts, err := artifact.Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	handlers := append(sqltask.Handlers(all), load.Handler(csvfile.Format, all), export.Handler(csvfile.Format, all))
+	return &database{T: t, kind: kind, uri: uri, handlers: handlers, artifacts: artifacts}
 }
 
 // createOn makes a database on a server, whose URI names none.
@@ -128,7 +135,7 @@ var servers = map[string]func(*testing.T) *database{
 }
 
 func TestPostgreSQL(t *testing.T) {
-	run(t, onPostgreSQL, contract, writingContract, cases{
+	run(t, onPostgreSQL, contract, writingContract, checkingContract, cases{
 		"no setting of a role changes a value": roleSettings,
 		"a single bit is a number":             singleBitIsANumber,
 		"every kind of sequence follows":       sequencesFollow,
@@ -137,7 +144,7 @@ func TestPostgreSQL(t *testing.T) {
 }
 
 func TestSQLite(t *testing.T) {
-	run(t, onSQLite, contract, writingContract, cases{
+	run(t, onSQLite, contract, writingContract, checkingContract, cases{
 		"a merge pairs keys by their collation": mergeByCollation,
 		"a replace keeps triggers":              replaceKeepsTriggers,
 		"PostgreSQL does not round its times":   nanosecondsAreRefused,
@@ -149,7 +156,7 @@ func TestSQLServer(t *testing.T) {
 	if server == "" {
 		t.Skip("the contract was NOT run on SQL Server: set SLUICE_TEST_SQLSERVER to sqlserver://user:password@host:1433")
 	}
-	run(t, func(t *testing.T) *database { return createOn(t, "sqlserver", server) }, contract, writingContract)
+	run(t, func(t *testing.T) *database { return createOn(t, "sqlserver", server) }, contract, writingContract, checkingContract)
 }
 
 // A task is one task of a new run. Each call is a further attempt at it.
@@ -161,6 +168,7 @@ type task struct {
 func (d *database) task() task {
 	k := task{workertest.NewTask(), d}
 	k.Connections = map[string]string{"db": d.uri}
+	k.Artifacts = d.artifacts
 	return k
 }
 

@@ -48,7 +48,9 @@ var mysqlContract = cases{
 	"what cannot be made safe is refused":                 mysqlRefusals,
 }
 
-func TestMariaDB(t *testing.T) { run(t, onMariaDB, contract, writingContract, mysqlContract) }
+func TestMariaDB(t *testing.T) {
+	run(t, onMariaDB, contract, writingContract, checkingContract, mysqlContract)
+}
 
 func TestMariaDBThatRequiresPrimaryKeys(t *testing.T) {
 	onMariaDB(t).setGlobal("innodb_force_primary_key", "ON")
@@ -64,7 +66,7 @@ func TestMySQLWithDigitalOceansSettings(t *testing.T) {
 		d.beforeCreate = "SET sql_generate_invisible_primary_key = ON; " // since most of the tests' own tables have no key
 		return d
 	}
-	run(t, fresh, contract, writingContract, mysqlContract)
+	run(t, fresh, contract, writingContract, checkingContract, mysqlContract)
 }
 
 func TestMySQLWithAzuresSettings(t *testing.T) {

@@ -26,7 +26,7 @@ func Handler(f *format.Format, dialects sqldb.Dialects) worker.Handler {
 			return nil, fault.Permanent(err)
 		}
 		spec := whole.Common()
-		j := &job{attempt: attempt, spec: spec, format: f, reader: reader}
+		j := &job{attempt: attempt, whole: whole, spec: spec, format: f, reader: reader}
 		session, err := database.Open(ctx, dialects, attempt, spec.Connection)
 		if err != nil {
 			return nil, err
@@ -35,6 +35,7 @@ func Handler(f *format.Format, dialects sqldb.Dialects) worker.Handler {
 		table, err := load.Write(ctx, attempt, session, load.Spec{
 			Connection: spec.Connection, Table: spec.Table, IfExists: spec.IfExists, ReplaceWhere: spec.ReplaceWhere, Columns: spec.Columns,
 			Allowed: load.Allowed{ChangeColumns: spec.ChangeColumns, Empty: spec.AllowEmpty},
+			Checks:  spec.Checks, Rejects: spec.Rejects, OncePer: spec.OncePer,
 		}, j.load)
 		if err != nil {
 			return nil, files.SkipIfChanged(attempt, err)
@@ -49,6 +50,7 @@ func Handler(f *format.Format, dialects sqldb.Dialects) worker.Handler {
 // A job is one attempt at a load.
 type job struct {
 	attempt *worker.Attempt
+	whole   tasks.LoadSpec
 	spec    *tasks.FileLoad
 	format  *format.Format
 	reader  format.Reader
@@ -61,7 +63,13 @@ func (j *job) load(ctx context.Context, target *load.Target) error {
 		return fmt.Errorf("source: %w", err)
 	}
 	defer source.Close()
-	options := format.Options{Nulls: j.spec.Nulls, Rename: j.spec.Rename, Hints: target.Hints()}
+	if j.spec.OncePer != "" {
+		hasNew, err := j.keepNewFiles(ctx, source, target)
+		if err != nil || !hasNew {
+			return err
+		}
+	}
+	options := format.Options{Nulls: j.spec.Nulls, Rename: j.spec.Rename, Hints: target.Hints(), FileColumn: j.spec.FileColumn, Reject: target.Rejecter()}
 	return source.Read(j.reader, options, func(union *format.Union) error {
 		count, columns, err := target.Load(ctx, &metered{Union: union, attempt: j.attempt, source: source})
 		if target.Writes() {

@@ -109,8 +109,11 @@ func (j *job) loadSpec() (load.Spec, *worker.Attempt) {
 	to := j.toSQL
 	spec := load.Spec{Connection: j.SQLConnection, Table: qualified(to.Schema, to.Table), IfExists: "append", Columns: to.Types}
 	spec.Allowed = load.Allowed{ChangeColumns: to.ChangeColumns, Empty: to.AllowEmpty}
+	spec.Checks = to.Checks
+	spec.Rejects = to.Rejects
 	whole := &worker.Attempt{
 		AttemptID: j.attempt.AttemptID, Template: j.attempt.Template, Log: j.attempt.Log, Reapplied: j.attempt.Reapplied, Rerun: j.attempt.Rerun,
+		Artifacts: j.attempt.Artifacts,
 	}
 	whole.Item = record.Whole
 	switch {
@@ -145,16 +148,12 @@ func (j *job) writeTable(ctx context.Context) (template.Value, error) {
 	spec, attempt := j.loadSpec()
 	table, err := load.Write(ctx, attempt, session, spec, func(ctx context.Context, target *load.Target) error {
 		existing := target.Columns()
-		for i := 0; target.Writes() && len(existing) > 0 && i < len(deletes); i++ {
-			if _, err := session.Run(ctx, deletes[i], nil); err != nil {
-				return err
-			}
-		}
 		source := &tableRows{job: j, slices: v.Slices}
 		err := source.choose(v.Columns, existing, spec.IfExists == "replace")
-		if err != nil || len(source.columns) == 0 {
+		if err != nil || len(source.columns) == 0 && len(existing) == 0 {
 			return err
 		}
+		target.DeleteFirst(deletes)
 		_, _, err = target.Load(ctx, source)
 		return err
 	})
@@ -192,9 +191,10 @@ type tableRows struct {
 // it is the same in every row, as a dimension of the WHERE clause may be.
 func (r *tableRows) choose(shapes []columnProfile, existing []sqldb.Column, reshapes bool) error {
 	var known []string
+	hasPlain := slices.ContainsFunc(existing, func(c sqldb.Column) bool { return !c.Automatic })
 	for _, column := range existing {
 		known = append(known, column.Name)
-		if len(shapes) == 0 && !column.Automatic {
+		if len(shapes) == 0 && (!column.Automatic || !hasPlain && !column.Computed) {
 			r.columns = append(r.columns, rows.Column{Name: column.Name, Empty: true})
 		}
 	}

@@ -1,0 +1,254 @@
+// Package check runs a task's `checks`, as queries in the database that has the rows.
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/base/texttable"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/tables"
+	"github.com/sluice-workflows/sluice/libs/handlers/database"
+	"github.com/sluice-workflows/sluice/libs/platform/worker"
+)
+
+// A Suite is the checks of one attempt. It implements [tables.Verifier]. It runs
+// all of them before it fails, so that one attempt tells all that is wrong.
+type Suite struct {
+	attempt *worker.Attempt
+	session sqldb.Session
+	checks  []check
+	// columns has those of each relation that has been looked at.
+	columns  map[tables.Relation][]column
+	failures []string
+	warnings int
+}
+
+// A check is one of the author's, with its SQL rendered.
+type check struct {
+	tasks.Check
+	// source is the condition of `every`, or the query of `sql`.
+	source *sqltext.Source
+}
+
+// Prepare renders and parses the checks, so that a fault in one is found before any row is read.
+func Prepare(ctx context.Context, attempt *worker.Attempt, session sqldb.Session, connection string, written []tasks.Check) (*Suite, error) {
+	s := &Suite{attempt: attempt, session: session, columns: map[tables.Relation][]column{}}
+	scope := sqltext.Scope{Template: attempt.Template, Connection: connection}
+	for i, one := range written {
+		c := check{Check: one}
+		var err error
+		switch {
+		case c.Every != "":
+			c.source, err = scope.Render(fmt.Sprintf("checks[%d].every", i), c.Every)
+		case c.SQL != "":
+			c.source, err = scope.Render(fmt.Sprintf("checks[%d].sql", i), c.SQL)
+		case c.Rows == nil && c.References == nil && len(c.Unique)+len(c.NotNull) == 0:
+			err = fault.Permanent(fmt.Errorf("checks[%d] is empty, and so would check nothing", i))
+		}
+		if err == nil && c.source != nil {
+			_, err = s.parse(ctx, c)
+		}
+		if err != nil {
+			return nil, err
+		}
+		s.checks = append(s.checks, c)
+	}
+	return s, nil
+}
+
+// parse is called again when the check runs, since a database's syntax may depend on the columns that exist by then.
+func (s *Suite) parse(ctx context.Context, c check) (*sqltext.Statement, error) {
+	if c.Every != "" {
+		return database.ParseCondition(ctx, s.session, c.source)
+	}
+	statements, err := database.Parse(ctx, s.session, c.source)
+	if err != nil {
+		return nil, err
+	}
+	if len(statements) != 1 || !statements[0].IsQuery() {
+		return nil, fault.Permanent(fmt.Errorf("%s: expected one query, which finds the rows that are wrong", c.source.Field))
+	}
+	return statements[0], nil
+}
+
+// Verifier returns nil if there are no checks.
+func (s *Suite) Verifier() tables.Verifier {
+	if len(s.checks) == 0 {
+		return nil
+	}
+	return s
+}
+
+// ReadsNewRows implements [tables.Verifier].
+func (s *Suite) ReadsNewRows() bool {
+	return slices.ContainsFunc(s.checks, func(c check) bool { return c.Rows == nil && c.SQL == "" })
+}
+
+// VerifyNewRows runs the checks that judge each row by itself, and those of their number.
+func (s *Suite) VerifyNewRows(ctx context.Context, brought tables.Relation, count int64) error {
+	return s.runAll(ctx, func(c check) (*finding, error) {
+		switch {
+		case c.Rows != nil:
+			return checkCount(c.Rows, count), nil
+		case len(c.NotNull) > 0:
+			return s.findNulls(ctx, c, brought)
+		case c.Every != "":
+			return s.findFalse(ctx, c, brought)
+		case c.References != nil:
+			return s.findOrphans(ctx, c.References, brought)
+		default:
+			return nil, nil
+		}
+	})
+}
+
+// VerifyTable runs the other checks, and then fails if any has.
+func (s *Suite) VerifyTable(ctx context.Context, written tables.Written) error {
+	err := s.runAll(ctx, func(c check) (*finding, error) {
+		switch {
+		case len(c.Unique) > 0:
+			return s.findRepeats(ctx, c.Unique, written)
+		case c.SQL == "":
+			return nil, nil
+		case written.StandsAside:
+			return nil, fault.Permanent(errors.New(
+				"the table's columns must change, and in this database a query of yours cannot see the new rows until that is committed; change the columns first"))
+		default:
+			return s.findByQuery(ctx, c)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return s.conclude()
+}
+
+// NoTable is for a source that had neither rows nor columns. Only the number of its rows can be checked.
+func (s *Suite) NoTable(ctx context.Context) error {
+	if len(s.checks) == 0 {
+		return nil
+	}
+	err := s.runAll(ctx, func(c check) (*finding, error) {
+		if c.Rows == nil {
+			return nil, nil
+		}
+		return checkCount(c.Rows, 0), nil
+	})
+	if err != nil {
+		return err
+	}
+	return s.conclude()
+}
+
+// Table runs the checks on all the rows of a table or a view, and returns how many those are.
+func (s *Suite) Table(ctx context.Context, name sqltext.Name) (int64, error) {
+	all := tables.RelationOf(s.session.Syntax(), name)
+	count, err := s.count(ctx, sqltext.Own("SELECT COUNT(*) FROM "+all.String()))
+	if err != nil {
+		return 0, err
+	}
+	if err := s.VerifyNewRows(ctx, all, count); err != nil {
+		return 0, err
+	}
+	return count, s.VerifyTable(ctx, tables.Written{Relation: all})
+}
+
+// runAll notes what run finds for each check.
+func (s *Suite) runAll(ctx context.Context, run func(check) (*finding, error)) error {
+	for _, c := range s.checks {
+		found, err := run(c)
+		if err == nil && found != nil {
+			err = s.note(ctx, c, found)
+		}
+		if err != nil {
+			return fmt.Errorf("check %s: %w", c.label(), err)
+		}
+	}
+	return nil
+}
+
+func (s *Suite) note(ctx context.Context, c check, found *finding) error {
+	summary := c.label() + ": " + found.fault
+	if c.OnlyWarns() {
+		s.warnings++
+		s.attempt.Log.Printf("Warning from check %s.", summary)
+	} else {
+		s.attempt.Log.Printf("Failed check %s.", summary)
+	}
+	if found.rows != nil {
+		where, err := s.show(ctx, found)
+		if err != nil {
+			return err
+		}
+		summary += " (" + where + ")"
+	}
+	if !c.OnlyWarns() {
+		s.failures = append(s.failures, summary)
+	}
+	return nil
+}
+
+// A Failure is the error of checks that have failed.
+type Failure struct{ summaries []string }
+
+func (f *Failure) Error() string {
+	if len(f.summaries) == 1 {
+		return "failed check " + f.summaries[0]
+	}
+	return fmt.Sprintf("%d checks failed: %s", len(f.summaries), strings.Join(f.summaries, "; "))
+}
+
+// NothingWritten adds to a [Failure] that the table is as it was. It returns any other error as it is.
+func NothingWritten(err error, table *tables.Table) error {
+	if errors.As(err, new(*Failure)) {
+		return fmt.Errorf("%w; nothing was written to %s", err, table.Name())
+	}
+	return err
+}
+
+func (s *Suite) conclude() error {
+	if s.failures != nil {
+		return &Failure{s.failures}
+	}
+	s.attempt.Log.Printf("Passed %d of %s.", len(s.checks)-s.warnings, texttable.Count(int64(len(s.checks)), "check"))
+	return nil
+}
+
+// label is what messages call the check: its name, or else what the author wrote.
+func (c check) label() string {
+	const longest = 80
+	var written string
+	switch {
+	case c.Rows != nil:
+		written = "rows"
+	case len(c.Unique) > 0:
+		written = "unique: " + strings.Join(c.Unique, ", ")
+	case len(c.NotNull) > 0:
+		written = "not_null: " + strings.Join(c.NotNull, ", ")
+	case c.References != nil:
+		written = "references: " + c.References.Table
+	case c.Every != "":
+		written = "every: " + string(c.Every)
+	default:
+		written = "sql: " + string(c.SQL)
+	}
+	return "`" + texttable.Cell(strings.Join(strings.Fields(cmp.Or(c.Name, written)), " "), longest) + "`"
+}
+
+// count runs a query for one number, of which NULL is 0.
+func (s *Suite) count(ctx context.Context, query *sqltext.Statement) (int64, error) {
+	found, err := s.session.LookUp(ctx, query)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(cmp.Or(found[0][0], "0"), 10, 64)
+}
