@@ -60,14 +60,14 @@ func TestOneTaskDoesNotChangeAnothersConnection(t *testing.T) {
 
 func TestChecksAndRejectsAreCheckedOnLoad(t *testing.T) {
 	for keys, want := range map[string]string{
-		"checks: [{uniqe: a}]":                                      `1:92: unknown key "uniqe"; did you mean "unique"?`,
+		"checks: [{uniqe: a}]":                                      `1:93: unknown key "uniqe"; did you mean "unique"?`,
 		"checks: [{rows: {atleast: '{{ ds }}'}}]":                   `did you mean "at_least"`,
 		"checks: [{rows: {at_least: many}}]":                        "at_least: expected a whole number",
 		"checks: [{rows: 5}]":                                       "rows must be a mapping",
 		"checks: [{severity: warn}]":                                "a check needs one of rows, unique",
 		"checks: [{unique: a, not_null: a}]":                        "unique and not_null are two checks",
 		"checks: [{every: 'a > {{ dss }}'}]":                        `unknown name "dss"`,
-		"checks: [{unique: a, severity: warning}]":                  `did you mean "warn"`,
+		"checks: [{unique: a, severity: warning}]":                  "is not one of error, warn",
 		"checks: [{references: {table: p}}]":                        "references: it needs columns",
 		"checks: '{{ params.checks }}'":                             "checks must be a mapping",
 		"rejects: {at_most: 1%}":                                    "rejects: it needs table",
