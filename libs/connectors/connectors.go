@@ -9,6 +9,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/mongodb/mongospec"
 	"github.com/sluice-workflows/sluice/libs/connectors/mysql/mysqlspec"
 	"github.com/sluice-workflows/sluice/libs/connectors/postgres/pgspec"
+	"github.com/sluice-workflows/sluice/libs/connectors/s3/s3spec"
+	"github.com/sluice-workflows/sluice/libs/connectors/sftp/sftpspec"
 	"github.com/sluice-workflows/sluice/libs/connectors/smtp/smtpspec"
 	"github.com/sluice-workflows/sluice/libs/connectors/sqlite/sqlitespec"
 	"github.com/sluice-workflows/sluice/libs/connectors/sqlserver/sqlserverspec"
@@ -27,6 +29,8 @@ func init() {
 		mysqlspec.Connector,
 		sqlitespec.Connector,
 		tm1spec.Connector,
+		sftpspec.Connector,
+		s3spec.Connector,
 		smtpspec.Connector,
 		httpspec.HTTPS,
 		httpspec.HTTP,

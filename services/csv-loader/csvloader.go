@@ -7,6 +7,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/format/all"
+	"github.com/sluice-workflows/sluice/libs/handlers/files"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/export"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/fetch"
@@ -21,5 +22,5 @@ func Run(ctx context.Context, config worker.Config) error {
 	for _, format := range all.Formats {
 		handlers = append(handlers, load.Handler(format, databases), export.Handler(format, databases))
 	}
-	return worker.Executor{Queue: tasks.CSVQueue, Concurrency: 4, Handlers: handlers}.Run(ctx, config)
+	return worker.Executor{Queue: tasks.CSVQueue, Concurrency: 4, Handlers: handlers, Probe: files.Probe}.Run(ctx, config)
 }

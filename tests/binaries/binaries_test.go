@@ -21,6 +21,7 @@ const (
 var parts = []struct{ name, pattern, services string }{
 	{"a database's driver", `^libs/connectors/dialects$|go-sql-driver/mysql|go-mssqldb|modernc\.org/sqlite`, withSQL},
 	{"TM1's client", `^libs/connectors/tm1$`, "tm1-slicer"},
+	{"the SFTP client", `pkg/sftp`, "csv-loader sensor-poller notifier tm1-slicer"},
 	{"the mail client", `wneessen/go-mail`, "notifier"},
 	{"a file format's code", `^libs/data/format/\w+file$`, withSQL},
 	{"Parquet", `parquet-go/parquet-go`, "sql-executor iris-executor csv-loader"},

@@ -4,7 +4,6 @@ package s3
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"mime"
@@ -15,22 +14,23 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-	"github.com/aws/smithy-go"
 	"gocloud.dev/blob"
-	_ "gocloud.dev/blob/s3blob" // registers s3://
+	"gocloud.dev/blob/s3blob"
 	"gocloud.dev/gcerrors"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/connectors/s3/s3spec"
 	"github.com/sluice-workflows/sluice/libs/data/location"
 )
 
-// maxCopyBytes is the size of the largest object that S3 copies in one request.
-const maxCopyBytes = 5 << 30
-
-// Driver serves URLs such as s3://bucket/folder/file.csv?region=eu-west-1, with the executor's own credentials.
-var Driver = location.Driver{Schemes: []string{"s3"}, Open: open}
+// Driver serves paths on a connection of the type s3. With the executor's own
+// credentials, it also serves URLs such as s3://bucket/folder/file.csv?region=eu-west-1.
+var Driver = location.Driver{Schemes: []string{"s3"}, ConnectionTypes: s3spec.Connector.Types(), Open: open, Test: test}
 
 func open(ctx context.Context, site location.Site) (location.Location, error) {
+	if site.Connection != nil {
+		return openConnection(ctx, *site.Connection)
+	}
 	root, err := url.Parse(site.URL)
 	if err != nil {
 		return nil, fault.Permanent(err)
@@ -39,54 +39,101 @@ func open(ctx context.Context, site location.Site) (location.Location, error) {
 	if err != nil {
 		return nil, fault.Permanent(err)
 	}
-	return &bucket{store: store, root: *root}, nil
+	p := &place{bucket: root.Host, query: root.RawQuery, storeOfURL: store}
+	store.As(&p.client)
+	return p, nil
 }
 
-type bucket struct {
-	store *blob.Bucket
-	root  url.URL
+// A place is one bucket, or all of a connection's.
+type place struct {
+	client     *awss3.Client
+	connection string
+	// bucket is empty if each path starts with its own.
+	bucket string
+	// query has the settings that a URL needs to reach the same server.
+	query string
+	// storeOfURL is nil for a connection.
+	storeOfURL *blob.Bucket
 }
 
-func keyOf(path string) string { return strings.TrimPrefix(path, "/") }
+// An object is a key in a bucket. It may stand for a folder.
+type object struct {
+	store       *blob.Bucket
+	bucket, key string
+}
 
-// folderKey returns the start of the keys in a folder.
-func folderKey(path string) string {
-	if path == "." {
-		return ""
+func (p *place) split(name string) (bucket, key string) {
+	if name == "." {
+		name = ""
 	}
-	return keyOf(strings.TrimSuffix(path, "/") + "/")
+	key = strings.TrimPrefix(name, "/")
+	if p.bucket != "" {
+		return p.bucket, key
+	}
+	bucket, key, _ = strings.Cut(key, "/")
+	return bucket, key
 }
 
-func namesFolder(path string) bool { return path == "" || strings.HasSuffix(path, "/") }
+func (p *place) object(ctx context.Context, name string) (object, error) {
+	bucket, key := p.split(name)
+	if p.storeOfURL != nil {
+		return object{p.storeOfURL, bucket, key}, nil
+	}
+	if bucket == "" || strings.ContainsAny(bucket, "*?[") {
+		return object{}, fault.Permanent(errors.New("the connection names no bucket, so the path must start with one, as in reports/in/sales.csv"))
+	}
+	store, err := s3blob.OpenBucket(ctx, p.client, bucket, nil) // it holds nothing but the client
+	return object{store, bucket, key}, err
+}
+
+// file is object for a path that must not be a folder's.
+func (p *place) file(ctx context.Context, name string) (object, error) {
+	o, err := p.object(ctx, name)
+	if err == nil && o.namesFolder() {
+		return o, errFolder
+	}
+	return o, err
+}
+
+// folderKey returns the start of the keys in the folder o.
+func (o object) folderKey() string {
+	if o.namesFolder() {
+		return o.key
+	}
+	return o.key + "/"
+}
+
+func (o object) namesFolder() bool { return o.key == "" || strings.HasSuffix(o.key, "/") }
 
 // versionOf takes an ETag as opaque text: that of an object in parts, or an encrypted one, is no checksum.
 func versionOf(etag *string) string { return strings.Trim(aws.ToString(etag), `"`) }
 
-var errFolder = fault.Permanent(errors.New("it is a folder, not a file"))
-
-func (b *bucket) URI(path string) string {
-	address := b.root
-	address.Path = "/" + keyOf(path)
-	return address.String()
+func (p *place) URI(name string) string {
+	bucket, key := p.split(name)
+	return (&url.URL{Scheme: "s3", Host: bucket, Path: "/" + key, RawQuery: p.query}).String()
 }
 
-func (b *bucket) ConnectionID() string { return "" }
+func (p *place) ConnectionID() string { return p.connection }
 
-func (b *bucket) Stat(ctx context.Context, name string) (fs.FileInfo, error) {
-	if !namesFolder(name) {
-		attributes, err := b.store.Attributes(ctx, keyOf(name))
+func (p *place) Stat(ctx context.Context, name string) (fs.FileInfo, error) {
+	o, err := p.object(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if !o.namesFolder() {
+		attributes, err := o.store.Attributes(ctx, o.key)
 		if err == nil {
 			return location.FileInfo(path.Base(name), attributes.Size, attributes.ModTime, versionOf(&attributes.ETag)), nil
 		}
 		if gcerrors.Code(err) != gcerrors.NotFound {
-			return nil, err
+			return nil, explain(o.bucket, err)
 		}
 	}
 	// A listing shows whether it is a folder. Unlike the answer to HEAD, it also tells a missing bucket from a missing key.
-	objects, _, err := b.store.ListPage(ctx, blob.FirstPageToken, 1, &blob.ListOptions{Prefix: folderKey(name)})
+	objects, _, err := o.store.ListPage(ctx, blob.FirstPageToken, 1, &blob.ListOptions{Prefix: o.folderKey()})
 	switch {
 	case err != nil:
-		return nil, b.explain(err)
+		return nil, explain(o.bucket, err)
 	case len(objects) == 0:
 		return nil, fs.ErrNotExist
 	default:
@@ -94,20 +141,24 @@ func (b *bucket) Stat(ctx context.Context, name string) (fs.FileInfo, error) {
 	}
 }
 
-func (b *bucket) List(ctx context.Context, folder, prefix string) ([]fs.DirEntry, error) {
-	start := folderKey(folder)
+func (p *place) List(ctx context.Context, folder, prefix string) ([]fs.DirEntry, error) {
+	o, err := p.object(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	start := o.folderKey()
 	// MinIO refuses a prefix whose last element is . or .., so less is asked for.
-	objects := b.store.List(&blob.ListOptions{Prefix: start + strings.TrimRight(prefix, "."), Delimiter: "/"})
+	objects := o.store.List(&blob.ListOptions{Prefix: start + strings.TrimRight(prefix, "."), Delimiter: "/"})
 	var entries []fs.DirEntry
 	for {
-		object, err := objects.Next(ctx)
+		next, err := objects.Next(ctx)
 		if errors.Is(err, io.EOF) {
 			return entries, nil
 		}
 		if err != nil {
-			return nil, b.explain(err)
+			return nil, explain(o.bucket, err)
 		}
-		name, isFolder := strings.CutSuffix(strings.TrimPrefix(object.Key, start), "/")
+		name, isFolder := strings.CutSuffix(strings.TrimPrefix(next.Key, start), "/")
 		switch {
 		case name == "": // the empty object that consoles make to show the folder itself
 		case !strings.HasPrefix(name, prefix):
@@ -115,19 +166,21 @@ func (b *bucket) List(ctx context.Context, folder, prefix string) ([]fs.DirEntry
 			entries = append(entries, fs.FileInfoToDirEntry(location.FolderInfo(name)))
 		default:
 			var listed types.Object
-			object.As(&listed)
-			entries = append(entries, fs.FileInfoToDirEntry(location.FileInfo(name, object.Size, object.ModTime, versionOf(listed.ETag))))
+			next.As(&listed)
+			entries = append(entries, fs.FileInfoToDirEntry(location.FileInfo(name, next.Size, next.ModTime, versionOf(listed.ETag))))
 		}
 	}
 }
 
-func (b *bucket) Read(ctx context.Context, path string, consume func(location.Content) error) error {
-	if namesFolder(path) {
-		return errFolder
-	}
-	reader, err := b.store.NewReader(ctx, keyOf(path), QuietRead)
+// Read needs no If-Match: the answer has the ETag of the very bytes that follow it.
+func (p *place) Read(ctx context.Context, name string, consume func(location.Content) error) error {
+	o, err := p.file(ctx, name)
 	if err != nil {
-		return b.explain(err)
+		return err
+	}
+	reader, err := o.store.NewReader(ctx, o.key, QuietRead)
+	if err != nil {
+		return explain(o.bucket, err)
 	}
 	defer reader.Close()
 	var answer awss3.GetObjectOutput
@@ -135,58 +188,41 @@ func (b *bucket) Read(ctx context.Context, path string, consume func(location.Co
 	return consume(location.Content{Reader: reader, Size: reader.Size(), Version: versionOf(answer.ETag)})
 }
 
-func (b *bucket) Replace(ctx context.Context, name string, write func(io.Writer) error) error {
-	if namesFolder(name) {
-		return errFolder
+func (p *place) Write(ctx context.Context, name string, taken location.IfTaken, write func(io.Writer) error) error {
+	o, err := p.file(ctx, name)
+	if err != nil {
+		return err
 	}
-	options := blob.WriterOptions{ContentType: mime.TypeByExtension(path.Ext(name))}
-	return b.explain(Write(ctx, b.store, keyOf(name), options, write))
+	if err := p.checkFree(ctx, name, taken); err != nil {
+		return err
+	}
+	options := blob.WriterOptions{ContentType: mime.TypeByExtension(path.Ext(name)), IfNotExist: taken == location.Refuse}
+	err = Write(ctx, o.store, o.key, options, write)
+	if isUnmetCondition(err) {
+		return fs.ErrExist
+	}
+	return explain(o.bucket, err)
 }
 
-func (b *bucket) Move(ctx context.Context, from, to string) error {
-	info, err := b.Stat(ctx, from)
+// checkFree looks before a write, since not every server heeds If-None-Match.
+func (p *place) checkFree(ctx context.Context, name string, taken location.IfTaken) error {
+	if taken == location.Replace {
+		return nil
+	}
+	_, err := p.Stat(ctx, name)
 	switch {
-	case err != nil:
-		return err
-	case info.IsDir() || namesFolder(to):
-		return errFolder
-	case keyOf(from) == keyOf(to):
+	case err == nil:
+		return fs.ErrExist
+	case errors.Is(err, fs.ErrNotExist):
 		return nil
-	case info.Size() > maxCopyBytes:
-		return location.MoveByCopy(ctx, location.File{Location: b, Path: from}, location.File{Location: b, Path: to})
-	}
-	if err := b.store.Copy(ctx, keyOf(to), keyOf(from), strictCopy); err != nil {
-		return b.explain(err)
-	}
-	return b.Remove(ctx, from)
-}
-
-func (b *bucket) Remove(ctx context.Context, path string) error {
-	err := b.store.Delete(ctx, keyOf(path))
-	if gcerrors.Code(err) != gcerrors.NotFound {
-		return err
-	}
-	_, err = b.Stat(ctx, path) // is it the key that is missing, or the bucket?
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
-}
-
-func (b *bucket) Close() error { return b.store.Close() }
-
-// explain tells a missing key from a missing bucket, which the library calls NotFound alike.
-func (b *bucket) explain(err error) error {
-	refusal, ok := errors.AsType[smithy.APIError](err)
-	if !ok {
-		return err
-	}
-	switch refusal.ErrorCode() {
-	case "NoSuchKey":
-		return fs.ErrNotExist
-	case "NoSuchBucket":
-		return fault.Permanent(fmt.Errorf("there is no bucket %q; check its name, and the URL's region and endpoint", b.root.Host))
 	default:
 		return err
 	}
+}
+
+func (p *place) Close() error {
+	if p.storeOfURL == nil {
+		return nil
+	}
+	return p.storeOfURL.Close()
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -24,15 +23,6 @@ var QuietRead = &blob.ReaderOptions{BeforeRead: func(as func(any) bool) error {
 	var options *[]func(*awss3.Options)
 	if as(&options) {
 		*options = append(*options, func(o *awss3.Options) { o.DisableLogOutputChecksumValidationSkipped = true })
-	}
-	return nil
-}}
-
-// strictCopy encodes a space in the source's key as %20. The library's + is a plus sign to some servers.
-var strictCopy = &blob.CopyOptions{BeforeCopy: func(as func(any) bool) error {
-	var input *awss3.CopyObjectInput
-	if as(&input) {
-		input.CopySource = aws.String(strings.ReplaceAll(*input.CopySource, "+", "%20"))
 	}
 	return nil
 }}

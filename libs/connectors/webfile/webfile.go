@@ -67,10 +67,14 @@ func (r *resource) List(context.Context, string, string) ([]fs.DirEntry, error) 
 	return nil, errReadOnly
 }
 
-func (r *resource) Replace(context.Context, string, func(io.Writer) error) error { return errReadOnly }
+func (r *resource) Write(context.Context, string, location.IfTaken, func(io.Writer) error) error {
+	return errReadOnly
+}
 
-func (r *resource) Move(context.Context, string, string) error { return errReadOnly }
+func (r *resource) Move(context.Context, string, string, location.MoveOptions) error {
+	return errReadOnly
+}
 
-func (r *resource) Remove(context.Context, string) error { return errReadOnly }
+func (r *resource) Remove(context.Context, string, string) error { return errReadOnly }
 
 func (r *resource) Close() error { return nil }

@@ -201,7 +201,11 @@ func (c Connection) isSecretSetting(key string) bool {
 }
 
 func (c Connection) secretsOfExtra(key, value string) []string {
-	if c.isSecretSetting(key) || isSecretKey(key) {
+	setting, _ := c.Connector().Setting(key)
+	if setting.Public {
+		return nil
+	}
+	if setting.Secret || isSecretKey(key) {
 		return []string{value}
 	}
 	if !strings.ContainsAny(value, ":[") { // it is neither an address, nor JSON with names in it

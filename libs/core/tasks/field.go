@@ -46,7 +46,7 @@ type Inputs map[string]Dataset
 //	path_keys        likewise, the keys that hold a [Path]
 //	label            what a form calls it, if not by its name
 //	basic            "true" if a form shows it at once, and not among the further fields
-//	secret           "true" for a connection's setting that is never shown
+//	secret           "true" for a connection's setting that is never shown, and "false" for one whose name only sounds secret
 type Field struct {
 	Name     string
 	Doc      string
@@ -61,6 +61,7 @@ type Field struct {
 	Label    string
 	Basic    bool
 	Secret   bool
+	Public   bool
 	Type     reflect.Type
 
 	Connection     ConnectionRole
@@ -99,7 +100,7 @@ func fieldOf(name string, f reflect.StructField) Field {
 	}
 	field := Field{
 		Name: name, Type: f.Type, index: f.Index,
-		Doc: f.Tag.Get("doc"), Label: f.Tag.Get("label"), Basic: isSet("basic"), Secret: isSet("secret"),
+		Doc: f.Tag.Get("doc"), Label: f.Tag.Get("label"), Basic: isSet("basic"), Secret: isSet("secret"), Public: f.Tag.Get("secret") == "false",
 		Required: isSet("required"), Enum: list("enum"), Default: f.Tag.Get("default"),
 		FileKey: f.Tag.Get("file"), Sees: f.Tag.Get("sees"), Constant: isSet("constant"), Derived: isSet("derived"),
 		Connection: ConnectionRole(f.Tag.Get("connection")), ConnectionKeys: list("connection_keys"), PathKeys: list("path_keys"),

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"path"
 
+	"github.com/google/uuid"
+
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 )
 
@@ -16,7 +18,7 @@ import (
 type File struct {
 	Location Location
 	Path     string
-	// Version, if set, is the one that the file must still have when it is read. Any other gives [ErrChanged].
+	// Version, if set, is the one that the file must still have when it is read, moved or removed. Any other gives [ErrChanged].
 	Version string
 }
 
@@ -65,10 +67,15 @@ func (f File) Read(ctx context.Context, consume func(Content) error) error {
 	return f.named(err)
 }
 
-// Replace is [Location.Replace]. An error of write is returned as it is.
+// Replace creates or replaces the file.
 func (f File) Replace(ctx context.Context, write func(io.Writer) error) error {
+	return f.Write(ctx, Replace, write)
+}
+
+// Write is [Location.Write]. An error of write is returned as it is.
+func (f File) Write(ctx context.Context, taken IfTaken, write func(io.Writer) error) error {
 	var writeErr error
-	err := f.Location.Replace(ctx, f.Path, func(out io.Writer) error {
+	err := f.Location.Write(ctx, f.Path, taken, func(out io.Writer) error {
 		writeErr = write(out)
 		return writeErr
 	})
@@ -78,33 +85,31 @@ func (f File) Replace(ctx context.Context, write func(io.Writer) error) error {
 	return f.named(err)
 }
 
-// Remove is [Location.Remove].
-func (f File) Remove(ctx context.Context) error { return f.named(f.Location.Remove(ctx, f.Path)) }
+// Remove is [Location.Remove], of the file's Version.
+func (f File) Remove(ctx context.Context) error {
+	return f.named(f.Location.Remove(ctx, f.Path, f.Version))
+}
 
-// named puts a remote file's name before an error. The system's errors for local files have it already.
+// named puts the file's name before an error, once. The system's errors for local files have it already.
 func (f File) named(err error) error {
-	if err == nil || f.IsLocal() && !errors.Is(err, ErrChanged) {
+	isOurs := errors.Is(err, ErrChanged) || errors.Is(err, ErrWrittenTo)
+	if err == nil || f.IsLocal() && !isOurs || errors.As(err, new(namedError)) {
 		return err
 	}
-	return fmt.Errorf("%s: %w", f, err)
+	return namedError{fmt.Errorf("%s: %w", f, err)}
 }
+
+type namedError struct{ error }
+
+func (e namedError) Unwrap() error { return e.error }
+
+// PartPrefix starts the name of a file that is still being written. Patterns pass over it.
+const PartPrefix = ".sluice-"
+
+// PartName returns a new name for such a file.
+func PartName() string { return PartPrefix + uuid.NewString() + ".part" }
 
 // NotAFile is the error for a path that must name a regular file, and does not.
 func NotAFile(name string) error {
 	return fault.Permanent(fmt.Errorf("%s is a folder, pipe or device, not a file", name))
-}
-
-// MoveByCopy moves a file that cannot be renamed. The original is removed once the copy is complete.
-// The two must not be the same file.
-func MoveByCopy(ctx context.Context, from, to File) error {
-	err := from.Location.Read(ctx, from.Path, func(content Content) error {
-		return to.Replace(ctx, func(out io.Writer) error {
-			_, err := io.Copy(out, content)
-			return err
-		})
-	})
-	if err != nil {
-		return err
-	}
-	return from.Remove(ctx)
 }

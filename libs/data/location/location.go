@@ -32,16 +32,34 @@ type Location interface {
 	List(ctx context.Context, folder, prefix string) ([]fs.DirEntry, error)
 	// Read passes a file's content to consume, and returns its error. After a transient failure it may call
 	// consume again, with the content from its start. Only the last call counts.
+	// The content of a file that was written to meanwhile ends in [ErrWrittenTo].
 	Read(ctx context.Context, path string, consume func(Content) error) error
-	// Replace creates or replaces a file with what write writes, and makes missing folders. Readers see the
-	// old file or the whole new one. If write fails or ctx ends, the old file stays, and nothing is left behind.
-	Replace(ctx context.Context, path string, write func(io.Writer) error) error
-	// Move gives a file another path in this place. It replaces a file that is there, and makes missing folders.
-	Move(ctx context.Context, from, to string) error
-	// Remove deletes a file. It is no error if there is none.
-	Remove(ctx context.Context, path string) error
+	// Write makes a file of what write writes, and makes missing folders. Readers see the old file
+	// or the whole new one. If write fails or ctx ends, the old file stays, and nothing is left behind.
+	Write(ctx context.Context, path string, taken IfTaken, write func(io.Writer) error) error
+	// Move gives a file another path in this place, and makes missing folders.
+	Move(ctx context.Context, from, to string, options MoveOptions) error
+	// Remove deletes a file. It is no error if there is none. If version is set, a file of any other stays, and gives [ErrChanged].
+	Remove(ctx context.Context, path, version string) error
 	// Close releases the place's connections.
 	Close() error
+}
+
+// IfTaken says what a write or a move does when a file has the name already.
+type IfTaken int
+
+const (
+	// Refuse leaves that file, and gives an error that matches [fs.ErrExist].
+	Refuse IfTaken = iota
+	// Replace puts the new file in its place.
+	Replace
+)
+
+// MoveOptions are optional.
+type MoveOptions struct {
+	// Version, if set, is the one to move. A file of any other stays, and gives [ErrChanged].
+	Version string
+	IfTaken IfTaken
 }
 
 // A Local is a Location on this machine. Its files are read where they are, without a copy.
@@ -83,6 +101,8 @@ type Driver struct {
 	SingleFile bool
 	// Open returns a permanent error for a site that is written wrongly. It should not connect until it must.
 	Open func(ctx context.Context, site Site) (Location, error)
+	// Test, if set, signs in with a connection, changes nothing, and says what answered.
+	Test func(ctx context.Context, c connection.Connection) (string, error)
 }
 
 // A Site tells a [Driver] which place to open.

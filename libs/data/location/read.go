@@ -19,7 +19,7 @@ var (
 	// ErrTooLarge marks the error of a file that is over its size limit.
 	ErrTooLarge = fault.Permanent(errors.New("the file is over the limit"))
 	// ErrWrittenTo marks the error of a file that may have been read in part, and so is worth reading again.
-	ErrWrittenTo = errors.New("changed while it was read; write it under another name, and rename it when it is whole")
+	ErrWrittenTo = errors.New("the file changed while it was read; write it under another name, and rename it when it is whole")
 	// ErrCutOff marks the error of a download that ended too soon. The location may try it again.
 	ErrCutOff = errors.New("the download was cut off")
 )
@@ -181,7 +181,7 @@ func (o *OpenFile) CheckUnchanged() error {
 	case o.source.Version != "":
 		return o.source.named(ErrChanged)
 	default:
-		return fmt.Errorf("%s %w", o.source, ErrWrittenTo)
+		return o.source.named(ErrWrittenTo)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -117,7 +118,10 @@ func (r *Resolver) onConnection(ctx context.Context, address Address) (Pattern, 
 			reference := (&url.URL{Path: unescape(address.Path)}).EscapedPath() // so that no value in it can start a query
 			return r.open(ctx, driver, Site{URL: reference, Connection: &found}, singleFilePath(reference))
 		}
-		return r.open(ctx, driver, Site{Connection: &found}, address.Path)
+		if strings.Contains(address.Path, "://") {
+			return Pattern{}, fault.Permanent(fmt.Errorf("expected a path on connection %q, such as in/sales.csv, and not a URL", address.Connection))
+		}
+		return r.open(ctx, driver, Site{Connection: &found}, path.Clean(address.Path))
 	}
 	return Pattern{}, fault.Permanent(fmt.Errorf("connection %q is of type %q, which holds no files", address.Connection, found.Type))
 }
@@ -136,6 +140,9 @@ func (r *Resolver) driverOfScheme(scheme string) (Driver, error) {
 	for _, driver := range r.Drivers {
 		if slices.Contains(driver.Schemes, scheme) {
 			return driver, nil
+		}
+		if slices.Contains(driver.ConnectionTypes, scheme) && len(driver.Schemes) == 0 {
+			return Driver{}, fault.Permanent(fmt.Errorf("%s:// needs a connection, which holds the login; write {connection: ID, path: PATH}", scheme))
 		}
 		known = append(known, driver.Schemes...)
 	}

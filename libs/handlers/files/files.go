@@ -4,9 +4,12 @@ package files
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/connectors/s3"
+	"github.com/sluice-workflows/sluice/libs/connectors/sftp"
 	"github.com/sluice-workflows/sluice/libs/connectors/webfile"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/location"
@@ -19,11 +22,26 @@ var drivers = []location.Driver{
 	local.Driver,
 	webfile.Driver,
 	s3.Driver,
+	sftp.Driver,
 }
 
 // NewResolver returns the resolver of an attempt's addresses. The caller must close it.
 func NewResolver(attempt *worker.Attempt) *location.Resolver {
 	return &location.Resolver{Drivers: drivers, Lookup: attempt.Connection, Log: attempt.Log}
+}
+
+// Probe is the [worker.Probe] of the connections that hold files.
+func Probe(ctx context.Context, attempt *worker.Attempt, id string) (string, error) {
+	c, err := attempt.Connection(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	for _, driver := range drivers {
+		if driver.Test != nil && slices.Contains(driver.ConnectionTypes, c.Type) {
+			return driver.Test(ctx, c)
+		}
+	}
+	return "", fmt.Errorf("there is no test for connections of type %q", c.Type)
 }
 
 // SkipIfChanged turns the error of a task that met a newer version of the file which started its run into a skip.

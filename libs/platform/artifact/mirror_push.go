@@ -17,7 +17,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sys/unix"
 
-	"github.com/sluice-workflows/sluice/libs/data/location/local"
+	"github.com/sluice-workflows/sluice/libs/data/location"
 )
 
 // A fingerprint changes whenever a file does, even if a task preserves its size and modification time.
@@ -124,7 +124,7 @@ func (v *lockedMirror) scan() (map[string]knownFile, error) {
 		case file.IsDir() && file.Name() == "__pycache__":
 			seen[name] = true
 			return fs.SkipDir
-		case name == "." || strings.HasPrefix(file.Name(), local.PartPrefix) || file.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
+		case name == "." || strings.HasPrefix(file.Name(), location.PartPrefix) || file.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
 		case !utf8.ValidString(name):
 			return fmt.Errorf("the name %q is not UTF-8", name)
 		default:

@@ -50,7 +50,7 @@ func (a *Attempt) WaitOutOutages(ctx context.Context, work func() (template.Valu
 		if ctx.Err() != nil || waitedEnough || disconnections > maxDisconnections {
 			break
 		}
-		a.Log.Waiting("the database to answer: " + err.Error())
+		a.Log.Waiting("the server to answer: " + err.Error())
 	}
 	return nil, cmp.Or(unconfirmed, outage)
 }

@@ -87,7 +87,7 @@ func onlyReads(s suite) {
 	_, listErr := file.Location.List(ctx, file.Path, "")
 	for method, err := range map[string]error{
 		"Stat": statErr, "List": listErr, "Replace": file.Replace(ctx, writing("b")),
-		"Move": file.Location.Move(ctx, file.Path, "b.csv"), "Remove": file.Remove(ctx),
+		"Move": file.Location.Move(ctx, file.Path, "b.csv", location.MoveOptions{}), "Remove": file.Remove(ctx),
 	} {
 		if !errors.Is(err, errors.ErrUnsupported) || !fault.IsPermanent(err) {
 			s.Errorf("%s gives %v", method, err)
@@ -205,7 +205,7 @@ func overlappingWrites(s suite) {
 }
 
 func move(s suite) {
-	moveFile := func(from, to location.File) error { return from.Location.Move(s.Context(), from.Path, to.Path) }
+	moveFile := func(from, to location.File) error { return location.MoveFile(s.Context(), from, to, location.Replace) }
 	done := s.file("done/new/a +%.csv")
 	for _, content := range []string{"first", "second"} {
 		s.check(moveFile(s.put("in/a +%.csv", content), done))
@@ -221,7 +221,7 @@ func move(s suite) {
 	}
 	s.wantContent(done, "second")
 
-	s.check(location.MoveByCopy(s.Context(), done, s.file("copied.csv")))
+	s.check(location.MoveByCopy(s.Context(), done, s.file("copied.csv"), location.Refuse))
 	s.wantContent(s.file("copied.csv"), "second")
 	s.wantListing("done/new", "", "")
 }
@@ -232,4 +232,60 @@ func remove(s suite) {
 	s.check(file.Remove(s.Context()))
 	s.check(file.Remove(s.Context()))
 	s.wantListing("", "", "ab")
+}
+
+func takenName(s suite) {
+	ctx := s.Context()
+	old, file := s.put("done/a.csv", "old"), s.put("in/a.csv", "new")
+	for what, err := range map[string]error{
+		"a write":        old.Write(ctx, location.Refuse, writing("new")),
+		"a move":         location.MoveFile(ctx, file, old, location.Refuse),
+		"a move by copy": location.MoveByCopy(ctx, file, old, location.Refuse),
+	} {
+		if !errors.Is(err, fs.ErrExist) {
+			s.Errorf("%s gives %v", what, err)
+		}
+	}
+	raced := s.file("done/b.csv")
+	err := raced.Write(ctx, location.Refuse, func(out io.Writer) error {
+		s.put("done/b.csv", "first")
+		return writing("second")(out)
+	})
+	if !errors.Is(err, fs.ErrExist) {
+		s.Errorf("a write whose name is taken meanwhile gives %v", err)
+	}
+	s.wantContent(raced, "first")
+	s.wantContent(old, "old")
+	s.wantContent(file, "new")
+	s.wantListing("done", "", "a.csv b.csv")
+}
+
+func versions(s suite) {
+	ctx := s.Context()
+	file := s.put("in/a.csv", "old")
+	matches, err := s.file("in").Contents().Find(ctx, 1)
+	s.check(err)
+	file.Version = location.VersionOf(matches[0].Info)
+	s.wantContent(file, "old") // so a listing and a read agree
+	info, err := file.Stat(ctx)
+	s.check(err)
+	s.check(file.CheckVersion(info))
+
+	newer := s.put("in/a.csv", "newer")
+	_, readErr := s.read(file)
+	_, copyErr := location.CopyFile(ctx, file, s.file("done/a.csv"), location.Refuse)
+	moveErr := location.MoveFile(ctx, file, s.file("done/a.csv"), location.Refuse)
+	for what, err := range map[string]error{"a read": readErr, "a copy": copyErr, "a move": moveErr, "a removal": file.Remove(ctx)} {
+		if !errors.Is(err, location.ErrChanged) || !strings.Contains(err.Error(), "a.csv") {
+			s.Errorf("%s gives %v", what, err)
+		}
+	}
+	s.wantContent(newer, "newer")
+	s.wantListing("done", "", "")
+
+	info, err = newer.Stat(ctx)
+	s.check(err)
+	newer.Version = location.VersionOf(info)
+	s.check(location.MoveFile(ctx, newer, s.file("done/a.csv"), location.Refuse))
+	s.wantListing("in", "", "")
 }

@@ -44,6 +44,8 @@ func Run(t *testing.T, place Place) {
 		checks["two files are written at once"] = overlappingWrites
 		checks["a file is moved"] = move
 		checks["a file is removed"] = remove
+		checks["a name that is taken is refused"] = takenName
+		checks["a file that was replaced is left alone"] = versions
 	}
 	for name, check := range checks {
 		t.Run(name, func(t *testing.T) {

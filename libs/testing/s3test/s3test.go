@@ -129,6 +129,11 @@ func (b *Bucket) URL(key string) string {
 	return "s3://" + bucketName + "/" + key + "?region=us-east-1&use_path_style=true&endpoint=" + b.endpoint
 }
 
+// URI is that of a connection to the bucket.
+func (b *Bucket) URI() string {
+	return "s3://" + login + ":" + password + "@" + bucketName + "?endpoint=" + b.endpoint
+}
+
 // MisspeltURL is URL with a bucket that the server does not have.
 func (b *Bucket) MisspeltURL(key string) string {
 	return strings.Replace(b.URL(key), bucketName, "tset", 1)

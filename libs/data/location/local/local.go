@@ -2,6 +2,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,18 +62,22 @@ func markMissing(err error) error {
 }
 
 func (disk) OpenFile(path string) (*os.File, error) {
-	if err := requireFile(path); err != nil { // opening a pipe would wait for a writer, whatever became of the task
+	if err := requireFile(path, ""); err != nil { // opening a pipe would wait for a writer, whatever became of the task
 		return nil, err
 	}
 	return os.Open(path)
 }
 
-func requireFile(path string) error {
+// requireFile refuses all but a regular file, and one that is not of the version that is wanted, if any is.
+func requireFile(path, version string) error {
 	info, err := os.Stat(path)
-	if err == nil && !info.Mode().IsRegular() {
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
 		return location.NotAFile(path)
 	}
-	return err
+	return location.CheckVersion(version, location.VersionOf(info))
 }
 
 func (d disk) Read(ctx context.Context, path string, consume func(location.Content) error) error {
@@ -81,14 +86,26 @@ func (d disk) Read(ctx context.Context, path string, consume func(location.Conte
 		return err
 	}
 	defer file.Close()
-	if err := consume(location.Content{Reader: io.NewSectionReader(file, 0, file.Size()), Size: file.Size(), Version: file.Version()}); err != nil {
-		return err
-	}
-	return file.CheckUnchanged()
+	content := checkedReader{io.NewSectionReader(file, 0, file.Size()), file}
+	return consume(location.Content{Reader: content, Size: file.Size(), Version: file.Version()})
 }
 
-func (disk) Replace(ctx context.Context, path string, write func(io.Writer) error) error {
-	return ReplaceFile(path, func(out io.Writer) error {
+// A checkedReader ends in an error if its file was written to meanwhile.
+type checkedReader struct {
+	content io.Reader
+	file    *location.OpenFile
+}
+
+func (r checkedReader) Read(p []byte) (int, error) {
+	n, err := r.content.Read(p)
+	if errors.Is(err, io.EOF) {
+		return n, cmp.Or(r.file.CheckUnchanged(), err)
+	}
+	return n, err
+}
+
+func (disk) Write(ctx context.Context, path string, taken location.IfTaken, write func(io.Writer) error) error {
+	return writeFile(path, taken, func(out io.Writer) error {
 		if err := write(out); err != nil {
 			return err
 		}
@@ -96,16 +113,17 @@ func (disk) Replace(ctx context.Context, path string, write func(io.Writer) erro
 	})
 }
 
-func (d disk) Move(ctx context.Context, from, to string) error {
-	if err := requireFile(from); err != nil {
+func (d disk) Move(ctx context.Context, from, to string, options location.MoveOptions) error {
+	if err := requireFile(from, options.Version); err != nil || from == to {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
 		return err
 	}
-	err := os.Rename(from, to)
+	err := rename(from, to, options.IfTaken)
 	if errors.Is(err, syscall.EXDEV) { // the two are on different file systems
-		return location.MoveByCopy(ctx, location.File{Location: d, Path: from}, location.File{Location: d, Path: to})
+		source := location.File{Location: d, Path: from, Version: options.Version}
+		return location.MoveByCopy(ctx, source, location.File{Location: d, Path: to}, options.IfTaken)
 	}
 	if err != nil {
 		return err
@@ -113,8 +131,11 @@ func (d disk) Move(ctx context.Context, from, to string) error {
 	return errors.Join(Sync(filepath.Dir(to)), Sync(filepath.Dir(from)))
 }
 
-func (disk) Remove(_ context.Context, path string) error {
-	err := os.Remove(path)
+func (disk) Remove(_ context.Context, path, version string) error {
+	err := requireFile(path, version)
+	if err == nil {
+		err = os.Remove(path)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

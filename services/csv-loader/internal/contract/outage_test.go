@@ -104,7 +104,7 @@ func loadOutlastsRestart(d *database) {
 			}
 		}
 		k.must(write.typeName, write.fields)
-		if !strings.Contains(k.Log(), record.WaitingPrefix+"the database to answer") {
+		if !strings.Contains(k.Log(), record.WaitingPrefix+"the server to answer") {
 			d.Errorf("the log of %s is %s", write.typeName, k.Log())
 		}
 	}
