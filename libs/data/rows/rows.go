@@ -147,6 +147,31 @@ type Error struct {
 	Cause string
 	// WrongType says that a value is not of the type that its column has in the table.
 	WrongType bool
+	// Fix has the task's fields that Cause asks for, with the values that it suggests. They go together.
+	Fix []Setting
+}
+
+// A Setting is a field of a task, with a value for it.
+type Setting struct {
+	Name string
+	// Value is a string, an int, a bool, a []string, or a []Setting for a mapping in that order.
+	Value any
+	// Alternative is the value for the other reading, if the file gives no reason to prefer Value. It is nil otherwise.
+	Alternative any
+}
+
+// ErrorAt returns an [Error] on a line of a file. column may be empty.
+func ErrorAt(line int, column, format string, args ...any) *Error {
+	return &Error{Position: Position{Line: line}, Column: column, Cause: fmt.Sprintf(format, args...)}
+}
+
+// Suggest adds a setting to the error's Fix, and returns the error.
+func (e *Error) Suggest(name string, value any) *Error { return e.SuggestEither(name, value, nil) }
+
+// SuggestEither is [Error.Suggest] for a file that can be read in two ways.
+func (e *Error) SuggestEither(name string, value, alternative any) *Error {
+	e.Fix = append(e.Fix, Setting{Name: name, Value: value, Alternative: alternative})
+	return e
 }
 
 // Errorf returns an [Error] that is at no one row.

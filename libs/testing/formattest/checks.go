@@ -172,6 +172,39 @@ func refusedRow(s suite) {
 	}
 }
 
+// rejectedRow has a value that is not of its declared type. A reader may reject its row, or leave that to the load.
+func rejectedRow(s suite) {
+	file := s.file(s.name("a"), table("id integer|n text", "1|5", "2|many", "4|7"))
+	var rejected []*rows.Error
+	options := format.Options{Hints: rows.Hints{Declared: map[string]rows.Type{"n": rows.Integer}}}
+	options.Reject = func(fault *rows.Error, text string) error {
+		if fault.Column != "n" || !strings.Contains(text, "many") {
+			s.Errorf("%q is rejected with %v", text, fault)
+		}
+		rejected = append(rejected, fault)
+		return nil
+	}
+	s.check(s.read(options, []stored{file}, func(union *format.Union) error {
+		var positions []rows.Position
+		for union.Next() {
+			positions = append(positions, union.Position())
+		}
+		s.check(union.Err())
+		if len(positions)+len(rejected) != 3 || len(rejected) > 1 || len(rejected) == 1 && slices.Contains(positions, rejected[0].Position) {
+			s.Fatalf("the rows are at %s, and those rejected are %v", positions, rejected)
+		}
+		last, err := union.PositionOf(len(positions))
+		if last != positions[len(positions)-1] {
+			s.Errorf("the last row is at %s, but the rows were at %s", last, positions)
+		}
+		return err
+	}))
+	options.Reject = func(*rows.Error, string) error { return errTest }
+	if _, _, err := s.readAll(options, file); len(rejected) > 0 && !errors.Is(err, errTest) {
+		s.Errorf("a rejecter that fails gives %v", err)
+	}
+}
+
 // damagedFile allows rows, since not every format can tell. It must not crash, or ask for a retry.
 func damagedFile(s suite) {
 	whole := s.people(s.name("a")).content

@@ -29,6 +29,7 @@ func Run(t *testing.T, f *format.Format) {
 		"nulls and rename apply":                 commonOptions,
 		"a late value is not lost":               lateValue,
 		"a refused row names its file and place": refusedRow,
+		"a rejected row is left out":             rejectedRow,
 		"a damaged file does no harm":            damagedFile,
 		"a failure ends the writing":             failedWrite,
 	} {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/format/infer"
 )
 
 // A Notation is how the numbers among a source's text are written.
@@ -26,11 +26,11 @@ type parsedNumber struct {
 }
 
 func parseNumber(text string) (r parsedNumber) {
-	r.numbers[0], r.ok[0] = csvfile.ParseNumber(text, '.')
+	r.numbers[0], r.ok[0] = infer.ParseNumber(text, '.')
 	r.numbers[1] = r.numbers[0]
 	r.ok[1] = r.ok[0]
 	if strings.ContainsAny(text, ".,") {
-		r.numbers[1], r.ok[1] = csvfile.ParseNumber(text, ',')
+		r.numbers[1], r.ok[1] = infer.ParseNumber(text, ',')
 	}
 	return r
 }

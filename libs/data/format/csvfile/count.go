@@ -30,14 +30,14 @@ func count(open func() (io.ReadCloser, error)) (counted RowCount, err error) {
 	if err != nil {
 		return counted, err
 	}
-	layout, ambiguity := findLayout(text, s)
+	layout, ambiguity := findLayout(text, s, nil)
 	// An ambiguous layout is reported by a load, not here. A first line of several fields counts as the header, so
 	// that no data row is missed.
-	if top := sampleRecords(text, layout.delimiter, 1); ambiguity != nil && len(top) > 0 && top[0].filled() > 1 {
-		layout.firstLine = top[0].line
+	if top := sampleRecords(text, layout.dialect, 1); ambiguity != nil && len(top) > 0 && top[0].Filled() > 1 {
+		layout.FirstLine = top[0].Line
 	}
-	scanner := newScanner(text, layout.delimiter)
-	if err := scanner.skipTo(layout.firstLine); err != nil {
+	scanner := newScanner(text, layout.dialect)
+	if err := scanner.skipTo(layout.FirstLine); err != nil {
 		return counted, err
 	}
 	for width := 0; ; {
@@ -47,12 +47,14 @@ func count(open func() (io.ReadCloser, error)) (counted RowCount, err error) {
 			return counted, nil
 		case err != nil:
 			return counted, err
-		case row.isEmpty():
+		case row.Fault != nil:
+			return counted, &row.Fault.Error
+		case row.IsEmpty():
 			continue
-		case width > 0 || looksLike(row.fields[0].text) != rows.Text: // a file with no header is not empty
+		case width > 0 || row.Cells[0].LooksLike() != rows.Text: // a file with no header is not empty
 			counted.Rows++
 		}
-		counted.EndsShort = len(row.fields) < width
-		width = len(row.fields)
+		counted.EndsShort = len(row.Cells) < width
+		width = len(row.Cells)
 	}
 }

@@ -36,7 +36,7 @@ func FuzzCountMissesNoRow(f *testing.F) {
 		}
 		_ = read(files[0].Open, testOptions{}, guessRows, func(reader *format.Union) error {
 			for reader.Next() {
-				if len(trim(bytes.Join(reader.Values(), nil))) > 0 {
+				if len(bytes.TrimSpace(bytes.Join(reader.Values(), nil))) > 0 {
 					t.Errorf("%q counts as empty, but has the row %q", content, reader.Values())
 				}
 			}

@@ -1,8 +1,7 @@
 // Package csvfile is the format CSV. It reads files as people save them, in bounded memory.
 //
-// The reader works out a file's layout (delimiter, title rows, header) and gives each column a [rows.Type]
-// that holds for the whole file. It never changes a value silently: what is not certainly a number or a
-// date stays text, and a form that can be read in two ways is a [rows.Error] that names the option to set.
+// The reader finds the delimiter, and splits the text into fields there or at fixed widths. Which rows are data is for
+// the package grid to say, and what types they have for the package infer.
 package csvfile
 
 import (
@@ -19,8 +18,7 @@ var Format = &format.Format{FileFormat: csvspec.Format, NewReader: readerOfTask,
 func readerOfTask(spec tasks.LoadSpec) (format.Reader, error) {
 	s := spec.(*csvspec.Load)
 	return NewReader(ReadOptions{
-		Delimiter: s.Delimiter, Decimal: s.Decimal, DateFormat: s.DateFormat, Encoding: s.Encoding,
-		HeaderLine: s.HeaderLine, NoHeader: s.NoHeader, UnitRows: s.UnitRows, FooterRows: s.FooterRows,
+		Fields: s.Fields, Delimiter: s.Delimiter, Encoding: s.Encoding, Escape: s.Escape, Widths: widthsOf(s.Widths), PadShortRows: s.ShortRows == "pad",
 	})
 }
 

@@ -12,6 +12,8 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/data/archive"
 	"github.com/sluice-workflows/sluice/libs/data/format"
+	"github.com/sluice-workflows/sluice/libs/data/format/grid/gridspec"
+	"github.com/sluice-workflows/sluice/libs/data/format/infer"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
@@ -28,19 +30,34 @@ type testOptions struct {
 	Nulls                                    []string
 	Rename                                   map[string]string
 	rows.Hints
+	Escape         string
+	Widths         []Width
+	SkipLines      *int
+	Pad, KeepTotal bool
+	Reject         rows.Rejecter
 }
+
+// The sizes of the sample that types are guessed from.
+const (
+	guessRows = infer.GuessRows
+	wholeFile = -1
+)
 
 // read guesses the types from that many rows.
 func read(open func() (io.ReadCloser, error), o testOptions, sample int, use func(*format.Union) error) error {
 	s, err := ReadOptions{
-		Delimiter: o.Delimiter, Decimal: o.Decimal, DateFormat: o.DateFormat, Encoding: o.Encoding,
-		HeaderLine: o.HeaderLine, NoHeader: o.NoHeader, UnitRows: o.UnitRows, FooterRows: o.FooterRows, AllText: o.AllText,
+		Fields: gridspec.Fields{
+			Decimal: o.Decimal, DateFormat: o.DateFormat, SkipLines: o.SkipLines, HeaderLine: o.HeaderLine, NoHeader: o.NoHeader,
+			UnitRows: o.UnitRows, FooterRows: o.FooterRows, KeepTotal: o.KeepTotal,
+		},
+		Delimiter: o.Delimiter, Encoding: o.Encoding, Escape: o.Escape, Widths: o.Widths, PadShortRows: o.Pad, AllText: o.AllText,
 	}.settings()
 	if err != nil {
 		return err
 	}
-	options := format.Options{Nulls: o.Nulls, Rename: o.Rename, Hints: o.Hints}
-	return Format.Read(reader{*s, sample}, []archive.File{{Name: "a.csv", Open: open}}, options, use)
+	options := format.Options{Nulls: o.Nulls, Rename: o.Rename, Hints: o.Hints, Reject: o.Reject, WholeFile: sample == wholeFile}
+	s.GuessRows = sample
+	return Format.Read(reader{s}, []archive.File{{Name: "a.csv", Open: open}}, options, use)
 }
 
 // describe reads a file into lines: name:type for each column, then the rows.

@@ -3,6 +3,9 @@ package csvfile
 import (
 	"bytes"
 	"slices"
+
+	"github.com/sluice-workflows/sluice/libs/data/format/grid"
+	"github.com/sluice-workflows/sluice/libs/data/format/infer"
 )
 
 // formulaEscape makes a spreadsheet show as text what it would otherwise run.
@@ -25,29 +28,29 @@ func needsEscape(text []byte) bool {
 	return false
 }
 
-func (f field) isEscaped() bool {
-	return f.quoted && len(f.text) > 1 && f.text[0] == formulaEscape && needsEscape(f.text[1:])
+func isEscaped(f infer.Value) bool {
+	return f.Quoted && len(f.Text) > 1 && f.Text[0] == formulaEscape && needsEscape(f.Text[1:])
 }
 
 // unescapeFormulas removes the apostrophes that Sluice's writer put before formulas. Such a row is recognised by
 // having every value quoted, in a file that does not quote every field. Other rows are left unchanged.
-func (r *records) unescapeFormulas(row record) {
-	if r.quotesAll || slices.ContainsFunc(row.fields, func(f field) bool { return !f.quoted && len(f.text) > 0 }) {
+func unescapeFormulas(row *grid.Row) {
+	if slices.ContainsFunc(row.Cells, func(f infer.Value) bool { return !f.Quoted && len(f.Text) > 0 }) {
 		return
 	}
-	for i, f := range row.fields {
-		if f.isEscaped() {
-			row.fields[i] = field{text: f.text[1:], quoted: true, wasEscaped: true}
+	for i, f := range row.Cells {
+		if isEscaped(f) {
+			row.Cells[i] = infer.Value{Text: f.Text[1:], Quoted: true, Literal: true}
 		}
 	}
-	if row.marksNulls() {
-		row.fields[0] = field{}
+	if marksNulls(row.Cells) {
+		row.Cells[0] = infer.Value{}
 	}
 }
 
 // marksNulls reports whether the record is the marker that the writer uses for a row of text columns that are all
 // NULL. See markNulls.
-func (r record) marksNulls() bool {
-	first := r.fields[0]
-	return first.quoted && len(first.text) == 1 && first.text[0] == formulaEscape && record{fields: r.fields[1:]}.isBare()
+func marksNulls(fields []infer.Value) bool {
+	first := fields[0]
+	return first.Quoted && len(first.Text) == 1 && first.Text[0] == formulaEscape && areBare(fields[1:])
 }

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/big"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/sluice-workflows/sluice/libs/data/format/infer"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
@@ -54,11 +54,11 @@ func TestScannerReadsBackWhatEncodingCSVWrites(t *testing.T) {
 	if err := writer.WriteAll(want); err != nil {
 		t.Fatal(err)
 	}
-	scanner, line := newScanner(decoded{rest: &file}, ','), 1
+	scanner, line := newScanner(decoded{rest: &file}, dialect{delimiter: ','}), 1
 	for _, fields := range want {
 		r, err := scanner.scan()
-		same := slices.EqualFunc(r.fields, fields, func(f field, text string) bool { return string(f.text) == text })
-		if err != nil || !same || r.line != line {
+		same := slices.EqualFunc(r.Cells, fields, func(f infer.Value, text string) bool { return string(f.Text) == text })
+		if err != nil || !same || r.Line != line {
 			t.Fatalf("line %d: got %+v, %v; want %q", line, r, err, fields)
 		}
 		line += 1 + strings.Count(strings.Join(fields, ""), "\n")
@@ -79,22 +79,6 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
-func FuzzNumbersKeepTheirValue(f *testing.F) {
-	for _, seed := range []string{"-1.250", "1.5E+3", "00.5e-7", ".5"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		formatted, _, ok := appendNumber(nil, []byte(text), '.')
-		if !ok {
-			return
-		}
-		got, valid := new(big.Rat).SetString(string(formatted))
-		if want, plain := new(big.Rat).SetString(text); !valid || plain && got.Cmp(want) != 0 {
-			t.Fatalf("%q was formatted as %q", text, formatted)
-		}
-	})
-}
-
 // Wherever encoding/csv reads a file strictly, the scanner finds the same fields.
 func FuzzScannerAgreesWithEncodingCSV(f *testing.F) {
 	f.Add("a,\"b\"\"\n\",\n\n,\"\", c\n")
@@ -105,14 +89,14 @@ func FuzzScannerAgreesWithEncodingCSV(f *testing.F) {
 		want, strictErr := reader.ReadAll()
 
 		var got [][]string
-		scanner := newScanner(decoded{head: []byte(content[:len(content)/2]), rest: strings.NewReader(content[len(content)/2:])}, ',')
+		scanner := newScanner(decoded{head: []byte(content[:len(content)/2]), rest: strings.NewReader(content[len(content)/2:])}, dialect{delimiter: ','})
 		r, err := scanner.scan()
-		for ; err == nil; r, err = scanner.scan() {
+		for ; err == nil && r.Fault == nil; r, err = scanner.scan() {
 			var fields []string
-			for _, f := range r.fields {
-				fields = append(fields, string(f.text))
+			for _, f := range r.Cells {
+				fields = append(fields, string(f.Text))
 			}
-			if len(fields) > 1 || fields[0] != "" || r.fields[0].quoted {
+			if len(fields) > 1 || fields[0] != "" || r.Cells[0].Quoted {
 				got = append(got, fields)
 			}
 		}

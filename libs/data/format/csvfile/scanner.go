@@ -4,129 +4,125 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/data/format/grid"
+	"github.com/sluice-workflows/sluice/libs/data/format/infer"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
-
-// field is one value of a record, without its quotes.
-type field struct {
-	text   []byte
-	quoted bool
-	// wasEscaped says that Sluice's writer marked it as text, though it may look like a number.
-	wasEscaped bool
-}
-
-// record is one row of a file. Its bytes belong to the scanner, and last until
-// the next scan.
-type record struct {
-	line   int // where it starts
-	fields []field
-}
-
-func (r record) clone() record {
-	fields := make([]field, len(r.fields))
-	for i, f := range r.fields {
-		fields[i] = field{text: bytes.Clone(f.text), quoted: f.quoted}
-	}
-	return record{line: r.line, fields: fields}
-}
-
-func (r record) isEmpty() bool {
-	for _, f := range r.fields {
-		if len(trim(f.text)) > 0 {
-			return false
-		}
-	}
-	return true
-}
-
-// isBare reports whether the record is empty, and has no quotes either.
-func (r record) isBare() bool {
-	return r.isEmpty() && !slices.ContainsFunc(r.fields, func(f field) bool { return f.quoted })
-}
-
-func (r record) allQuoted() bool {
-	for _, f := range r.fields {
-		if !f.quoted {
-			return false
-		}
-	}
-	return true
-}
-
-// trim removes surrounding white space, no-break spaces included.
-func trim(text []byte) []byte {
-	if n := len(text); n > 0 && text[0]-'!' < 0x5f && text[n-1]-'!' < 0x5f {
-		return text // both ends are visible ASCII, as they nearly always are
-	}
-	return bytes.TrimSpace(text)
-}
 
 // scanner splits text into records. Unlike encoding/csv, it bounds a record's
 // size, accepts CR as a line end, keeps line ends inside quotes as they are,
 // tells "" from an empty field, and does not allocate for each record.
 type scanner struct {
-	source    io.Reader
-	delimiter byte
+	source io.Reader
+	dialect
 	stops     [256]bool // the bytes that end an unquoted field
 	buffer    []byte
 	pending   []byte // the bytes not yet scanned: first from the head, and then from buffer
 	drained   bool   // source has no more
 	line      int    // the line that pending starts on
-	fields    []field
+	row       grid.Row
 	unescaped []byte
+	// spansLines says that the latest record has a line end inside a field.
+	spansLines bool
+}
+
+// A dialect is how fields are told apart.
+type dialect struct {
+	delimiter byte
+	escape    byte // 0 if only doubling escapes a quote
 }
 
 // errShort says that a record runs past the bytes read so far.
 var errShort = errors.New("record is incomplete")
 
 // newScanner returns a scanner that reads the file's head in place, so that a small file needs no buffer.
-func newScanner(text decoded, delimiter byte) *scanner {
-	s := &scanner{source: text.rest, pending: text.head, drained: text.rest == nil, delimiter: delimiter, line: 1}
-	s.stops[delimiter] = true
+func newScanner(text decoded, d dialect) *scanner {
+	s := &scanner{source: text.rest, pending: text.head, drained: text.rest == nil, dialect: d, line: 1}
+	s.stops[d.delimiter] = true
 	s.stops['\n'] = true
 	s.stops['\r'] = true
 	return s
 }
 
-// scan returns the next record, or io.EOF.
-func (s *scanner) scan() (record, error) {
+// scan returns the next record, or io.EOF. Its bytes last until the next scan.
+// In place of a malformed record it returns that record's first line, with a fault.
+func (s *scanner) scan() (*grid.Row, error) {
 	for {
 		if len(s.pending) == 0 && s.drained {
-			return record{}, io.EOF
+			return nil, io.EOF
 		}
-		size, lines, err := s.split(s.pending)
+		end, lines, err := s.split(s.pending)
 		if err == nil {
-			r := record{line: s.line, fields: s.fields}
-			s.pending = s.pending[size:]
-			s.line += lines
-			return r, nil
+			s.row.Line = s.line
+			s.row.Raw = s.pending[:end]
+			s.row.Fault = nil
+			s.advance(end, lines)
+			return &s.row, nil
 		}
-		if !errors.Is(err, errShort) {
-			return record{}, err
+		if errors.Is(err, errShort) {
+			err = s.fill()
 		}
-		if err := s.fill(); err != nil {
-			return record{}, err
+		if malformed, isMalformed := errors.AsType[*rows.Error](err); isMalformed {
+			return s.scanMalformed(malformed)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 }
 
-// skipTo discards whole lines, whatever quotes they hold, until the given one.
+// advance moves past a record that ends there, and past its line end.
+func (s *scanner) advance(end, lines int) {
+	s.pending = s.pending[end+lineEndSize(s.pending[end:]):]
+	s.line += lines
+}
+
+func (s *scanner) scanMalformed(cause *rows.Error) (*grid.Row, error) {
+	row, err := s.scanLine()
+	if err != nil {
+		return nil, cause
+	}
+	if s.escape == 0 && bytes.Contains(row.Raw, []byte(`\"`)) {
+		suggestEscape(cause)
+	}
+	// With a quote left open, nobody can tell where the record ends.
+	quotes := bytes.Count(row.Raw, []byte(`"`))
+	row.Fault = &grid.Fault{Error: *cause, OfFile: quotes%2 == 1 || cause.Fix != nil || s.spansLines}
+	return row, nil
+}
+
+// scanLine returns the next line as one field, whatever quotes it holds, or io.EOF.
+func (s *scanner) scanLine() (*grid.Row, error) {
+	for {
+		end := bytes.IndexAny(s.pending, "\r\n")
+		if end < 0 {
+			end = len(s.pending)
+		}
+		if len(s.pending) == 0 && s.drained {
+			return nil, io.EOF
+		}
+		if end+1 < len(s.pending) || s.drained {
+			s.row = grid.Row{Line: s.line, Raw: s.pending[:end], Cells: append(s.row.Cells[:0], infer.Value{Text: s.pending[:end]})}
+			s.advance(end, 1)
+			return &s.row, nil
+		}
+		if err := s.fill(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// skipTo discards whole lines until the given one.
 func (s *scanner) skipTo(line int) error {
 	for s.line < line {
-		end := bytes.IndexAny(s.pending, "\r\n")
-		switch {
-		case end >= 0 && (end+1 < len(s.pending) || s.drained):
-			s.pending = s.pending[end+lineEndSize(s.pending[end:]):]
-			s.line++
-		case s.drained:
-			s.pending = nil
+		_, err := s.scanLine()
+		if errors.Is(err, io.EOF) {
 			return nil
-		default:
-			if err := s.fill(); err != nil {
-				return err
-			}
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -138,7 +134,7 @@ func (s *scanner) fill() error {
 	}
 	if len(s.pending) == len(s.buffer) {
 		if len(s.buffer) >= MaxRecordBytes {
-			return errorAt(s.line, "", "the record that starts here is longer than %d MiB; is a quote left open?", MaxRecordBytes>>20)
+			return rows.ErrorAt(s.line, "", "the record that starts here is longer than %d MiB; is a quote left open?", MaxRecordBytes>>20)
 		}
 		s.buffer = make([]byte, 2*len(s.buffer))
 	}
@@ -156,38 +152,45 @@ func (s *scanner) fill() error {
 	return nil
 }
 
-// split fills s.fields from the record at the start of data, and returns how
-// many bytes and lines it takes.
-func (s *scanner) split(data []byte) (size, lines int, err error) {
-	s.fields = s.fields[:0]
+// split finds the fields of the record at the start of data. It returns where that ends, and how many lines it takes.
+func (s *scanner) split(data []byte) (end, lines int, err error) {
+	s.row.Cells = s.row.Cells[:0]
 	s.unescaped = s.unescaped[:0]
+	s.spansLines = false
 	for at := 0; ; at++ {
-		if len(s.fields) == MaxFields {
-			return 0, 0, errorAt(s.line, "", "the record has more than %d fields", MaxFields)
+		if len(s.row.Cells) == MaxFields {
+			return 0, 0, rows.ErrorAt(s.line, "", "the record has more than %d fields", MaxFields)
 		}
 		start := at
 		at = s.skipSpaces(data, at)
-		if at < len(data) && data[at] == '"' {
-			var text []byte
+		isQuoted := at < len(data) && data[at] == '"'
+		var text []byte
+		switch {
+		case s.escape != 0 && isQuoted:
+			text, at, err = s.unquoteEscaped(data, at+1)
+		case s.escape != 0:
+			text, at = s.unescape(data, start)
+		case isQuoted:
 			text, at, err = s.unquote(data, at+1)
-			if err != nil {
-				return 0, 0, err
-			}
-			lines += countLineEnds(text)
-			s.fields = append(s.fields, field{text: text, quoted: true})
-		} else {
+		default:
 			for at < len(data) && !s.stops[data[at]] {
 				at++
 			}
-			s.fields = append(s.fields, field{text: data[start:at]})
+			text = data[start:at]
 		}
+		if isQuoted || s.escape != 0 {
+			lines += countLineEnds(text)
+			s.spansLines = lines > 0
+		}
+		if err != nil {
+			return 0, 0, err
+		}
+		s.row.Cells = append(s.row.Cells, infer.Value{Text: text, Quoted: isQuoted})
 		switch {
 		case at+1 >= len(data) && !s.drained:
 			return 0, 0, errShort // even a final CR may be half of a line end
-		case at == len(data):
+		case at == len(data) || data[at] != s.delimiter:
 			return at, lines + 1, nil
-		case data[at] != s.delimiter:
-			return at + lineEndSize(data[at:]), lines + 1, nil
 		}
 	}
 }
@@ -198,10 +201,8 @@ func (s *scanner) unquote(data []byte, start int) (text []byte, end int, err err
 	copied := len(s.unescaped)
 	for at := start; ; {
 		n := bytes.IndexByte(data[at:], '"')
-		if n < 0 && s.drained {
-			return nil, 0, errorAt(s.line, "", "the quote that opens field %d is never closed", len(s.fields)+1)
-		} else if n < 0 {
-			return nil, 0, errShort
+		if n < 0 {
+			return nil, 0, s.unclosedError()
 		}
 		quote := at + n
 		if quote+1 < len(data) && data[quote+1] == '"' {
@@ -214,13 +215,26 @@ func (s *scanner) unquote(data []byte, start int) (text []byte, end int, err err
 			s.unescaped = append(s.unescaped, data[at:quote]...)
 			text = s.unescaped[copied:]
 		}
-		end = s.skipSpaces(data, quote+1)
-		if end < len(data) && !s.stops[data[end]] {
-			return nil, 0, errorAt(s.line, "", `text follows the closing quote of field %d (%s); a quote is left open, or one inside the field is not doubled ("")`,
-				len(s.fields)+1, rowdata.Excerpt(text))
-		}
-		return text, end, nil
+		end, err = s.closeQuote(data, quote, text)
+		return text, end, err
 	}
+}
+
+func (s *scanner) unclosedError() error {
+	if !s.drained {
+		return errShort
+	}
+	return rows.ErrorAt(s.line, "", "the quote that opens field %d is never closed", len(s.row.Cells)+1)
+}
+
+// closeQuote returns the position of whatever ends the field whose closing quote is there.
+func (s *scanner) closeQuote(data []byte, quote int, text []byte) (end int, err error) {
+	end = s.skipSpaces(data, quote+1)
+	if end < len(data) && !s.stops[data[end]] {
+		return 0, rows.ErrorAt(s.line, "", `text follows the closing quote of field %d (%s); a quote is left open, or one inside the field is not doubled ("")`,
+			len(s.row.Cells)+1, rowdata.Excerpt(text))
+	}
+	return end, nil
 }
 
 func (s *scanner) skipSpaces(data []byte, at int) int {
@@ -234,7 +248,7 @@ func lineEndSize(data []byte) int {
 	if len(data) > 1 && data[0] == '\r' && data[1] == '\n' {
 		return 2
 	}
-	return 1
+	return min(1, len(data))
 }
 
 func countLineEnds(text []byte) int {

@@ -1,37 +1,59 @@
 package csvfile
 
 import (
-	"regexp"
-	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
-	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode"
 
-	"github.com/sluice-workflows/sluice/libs/data/format"
+	"github.com/sluice-workflows/sluice/libs/data/format/grid"
+	"github.com/sluice-workflows/sluice/libs/data/format/grid/gridspec"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
+
+// ReadOptions override what the reader detects. With the zero value, it detects everything.
+type ReadOptions struct {
+	gridspec.Fields
+	// Delimiter is one ASCII character, or "tab". Default: whichever of comma,
+	// semicolon, tab and pipe makes a table of the file's first records.
+	Delimiter string
+	// Encoding names the character set of a file that has no byte-order mark.
+	// Default: UTF-8.
+	Encoding string
+	// Escape is the ASCII character, if any, that makes a quote, a delimiter or a line end part of a field.
+	Escape string
+	// Widths, if set, cut each line into fields in place of a delimiter.
+	Widths []Width
+	// PadShortRows takes the fields that a row lacks at its end for empty ones.
+	PadShortRows bool
+	// AllText makes Text of every column that is not Declared, whatever its values look like.
+	AllText bool
+}
 
 // settings are the options, checked and parsed.
 type settings struct {
-	ReadOptions
-	format.Options
-	delimiter byte // 0: work it out
-	mark      byte // the decimal mark; 0: work it out
-	dates     dateStyle
-	charset   encoding.Encoding
+	grid.Settings
+	dialect  // whose delimiter is 0 if it is to be worked out
+	widths   []Width
+	encoding string
+	charset  encoding.Encoding
 }
 
 func (o ReadOptions) settings() (*settings, error) {
-	s := &settings{ReadOptions: o}
-	var err error
+	shared, err := grid.NewSettings(o.Fields)
+	if err != nil {
+		return nil, err
+	}
+	shared.PadShortRows = o.PadShortRows
+	shared.AllText = o.AllText
+	s := &settings{Settings: shared, widths: o.Widths, encoding: o.Encoding}
 	s.delimiter, err = parseDelimiter(o.Delimiter)
 	if err != nil {
 		return nil, err
 	}
-	s.dates, err = parseDateFormat(o.DateFormat)
+	s.escape, err = parseEscape(o.Escape, s.delimiter)
 	if err != nil {
 		return nil, err
 	}
@@ -39,23 +61,7 @@ func (o ReadOptions) settings() (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch o.Decimal {
-	case "":
-	case ".", ",":
-		s.mark = o.Decimal[0]
-	default:
-		return nil, errorAt(0, "", `decimal must be "." or ",", not %q`, o.Decimal)
-	}
-	if o.HeaderLine < 0 || o.HeaderLine > 0 && o.NoHeader {
-		return nil, errorAt(0, "", "header_line counts from 1, and cannot go with no_header")
-	}
-	if o.UnitRows != nil && (*o.UnitRows < 0 || *o.UnitRows > 0 && o.NoHeader) {
-		return nil, errorAt(0, "", "unit_rows cannot be negative, or go with no_header")
-	}
-	if o.FooterRows != nil && (*o.FooterRows < 0 || *o.FooterRows > maxFooterRows) {
-		return nil, errorAt(0, "", "footer_rows must be between 0 and %d", maxFooterRows)
-	}
-	return s, nil
+	return s, checkWidths(o)
 }
 
 func parseDelimiter(text string) (byte, error) {
@@ -67,7 +73,7 @@ func parseDelimiter(text string) (byte, error) {
 	case len(text) == 1 && text[0] < utf8.RuneSelf && !strings.ContainsAny(text, "\x00\"\r\n"):
 		return text[0], nil
 	}
-	return 0, errorAt(0, "", `delimiter must be "tab" or one ASCII character other than a quote, not %q`, text)
+	return 0, rows.Errorf(`delimiter must be "tab" or one ASCII character other than a quote, not %q`, text)
 }
 
 func parseEncoding(name string) (encoding.Encoding, error) {
@@ -76,46 +82,10 @@ func parseEncoding(name string) (encoding.Encoding, error) {
 	}
 	charset, err := htmlindex.Get(name)
 	if err != nil {
-		return nil, errorAt(0, "", "encoding %q is unknown; use a name such as utf-8, windows-1252, latin1 or shift_jis", name)
+		return nil, rows.Errorf("encoding %q is unknown; use a name such as utf-8, windows-1252, latin1 or shift_jis", name)
 	}
-	if charset == xunicode.UTF8 {
+	if charset == unicode.UTF8 {
 		return encoding.Nop, nil // its decoder would replace bad bytes, which must be reported
 	}
 	return charset, nil
-}
-
-// dateFormatPart matches a year, month or day, in strftime's spelling or SQL's.
-var dateFormatPart = regexp.MustCompile(`%-?[YymbBde]|(?i:yyyy|yy|month|mon|m{1,4}|dd?)`)
-
-// parseDateFormat extracts from a format what the dates themselves cannot show: the order of day, month and year,
-// whether the year has two digits, and whether there are no separators.
-func parseDateFormat(format string) (dateStyle, error) {
-	var style dateStyle
-	if format == "" {
-		return style, nil
-	}
-	var order strings.Builder
-	parts := dateFormatPart.FindAllStringIndex(format, 3)
-	for _, at := range parts {
-		part := format[at[0]:at[1]]
-		style.shortYears = style.shortYears || part == "%y" || strings.EqualFold(part, "yy")
-		letter := strings.ToLower(strings.TrimLeft(part, "%-"))[:1]
-		order.WriteString(strings.NewReplacer("b", "m", "e", "d").Replace(letter))
-	}
-	known := slices.Index([]string{dayFirst: "dmy", monthFirst: "mdy", yearFirst: "ymd"}, order.String())
-	if known <= 0 {
-		return style, errorAt(0, "", "date_format %q must start with a day, month and year, as in DD/MM/YYYY, MM/DD/YY or %%Y%%m%%d", format)
-	}
-	style.order = dateOrder(known)
-	style.compact = parts[0][1] == parts[1][0] && !strings.ContainsFunc(format[parts[1][0]:parts[1][1]], isMonthNameLetter)
-	return style, nil
-}
-
-func isMonthNameLetter(r rune) bool {
-	return unicode.ToLower(r) == 'b' || unicode.ToLower(r) == 'o'
-}
-
-// isNull reports whether a trimmed field means "no value".
-func (s *settings) isNull(trimmed []byte) bool {
-	return slices.ContainsFunc(s.Nulls, func(null string) bool { return string(trimmed) == null })
 }

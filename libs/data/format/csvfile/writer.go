@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/data/format"
+	"github.com/sluice-workflows/sluice/libs/data/format/grid/gridspec"
+	"github.com/sluice-workflows/sluice/libs/data/format/infer"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
@@ -33,11 +35,11 @@ type MixedRows interface {
 // NewWriter returns a CSV writer, or an error that names the first invalid option. The writer also accepts
 // [MixedRows].
 func NewWriter(options WriteOptions) (format.Writer, error) {
-	s, err := ReadOptions{Delimiter: options.Delimiter, Decimal: options.Decimal}.settings()
+	s, err := ReadOptions{Delimiter: options.Delimiter, Fields: gridspec.Fields{Decimal: options.Decimal}}.settings()
 	if err != nil {
 		return nil, err
 	}
-	w := writer{WriteOptions: options, delimiter: cmp.Or(s.delimiter, ','), mark: cmp.Or(s.mark, '.')}
+	w := writer{WriteOptions: options, delimiter: cmp.Or(s.delimiter, ','), mark: cmp.Or(s.Style.Mark, '.')}
 	if s.delimiter == 0 && w.mark == ',' {
 		w.delimiter = ';'
 	}
@@ -125,7 +127,7 @@ func (w *writer) appendRow(line []byte, values [][]byte) []byte {
 // isNumber reports whether a value is written as a number. -Infinity is not, since a spreadsheet takes it for a
 // formula.
 func (w *writer) isNumber(column int, value []byte) bool {
-	return w.types[column].IsNumber() && len(value) > 0 && isDigit(value[len(value)-1])
+	return w.types[column].IsNumber() && len(value) > 0 && value[len(value)-1]-'0' < 10
 }
 
 // markNulls adds a marker to a row that is all NULL, so that a reader does not skip it as an empty line.
@@ -166,17 +168,11 @@ func appendQuoted(line, text []byte, escaped bool) []byte {
 // splits on a different one does not find a formula after it.
 var special = [256]bool{'"': true, '\r': true, '\n': true, ',': true, ';': true, '\t': true, '|': true}
 
-// quotesEveryField reports whether every field has quotes, though one needs none and none is escaped.
-func (r record) quotesEveryField(delimiter byte) bool {
-	return r.allQuoted() && !slices.ContainsFunc(r.fields, field.isEscaped) &&
-		slices.ContainsFunc(r.fields, func(f field) bool { return !needsQuotes(f.text, delimiter) })
-}
-
 func needsQuotes(text []byte, delimiter byte) bool {
 	for _, c := range text {
 		if special[c] || c == delimiter {
 			return true
 		}
 	}
-	return len(text) == 0 || len(trim(text)) != len(text)
+	return len(text) == 0 || len(infer.Trim(text)) != len(text)
 }

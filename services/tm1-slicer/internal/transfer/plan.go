@@ -15,7 +15,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1"
 	"github.com/sluice-workflows/sluice/libs/connectors/tm1/mapping"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
-	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/format/infer"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/tm1-slicer/internal/query"
 )
@@ -85,7 +85,7 @@ func (j *job) prepare(ctx context.Context) (template.Value, error) {
 }
 
 func (j *job) checkSettings(context.Context) error {
-	if _, err := csvfile.NewReader(csvfile.ReadOptions{Decimal: j.Decimal}); err != nil {
+	if _, err := infer.ParseStyle(j.Decimal, ""); err != nil {
 		return err
 	}
 	if j.source != nil && j.source.ClearSource && len(j.source.SourceClearSets) == 0 {

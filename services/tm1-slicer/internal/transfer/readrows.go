@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/format/grid/gridspec"
 	"github.com/sluice-workflows/sluice/libs/data/location"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
@@ -162,7 +163,8 @@ func (j *job) readRows(ctx context.Context) (table *mapping.Table, notation mapp
 		if err != nil {
 			return nil, notation, err
 		}
-		options := csvfile.ReadOptions{Delimiter: from.Delimiter, Encoding: from.Encoding, HeaderLine: from.HeaderLine, FooterRows: from.FooterRows}
+		fields := gridspec.Fields{HeaderLine: from.HeaderLine, FooterRows: from.FooterRows, KeepTotal: from.FooterRows != nil}
+		options := csvfile.ReadOptions{Delimiter: from.Delimiter, Encoding: from.Encoding, Fields: fields}
 		table, hasSemicolons, err = readCSV(ctx, file, options, from.MaxRows)
 		if err != nil {
 			return nil, notation, err

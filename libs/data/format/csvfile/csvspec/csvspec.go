@@ -4,7 +4,9 @@ package csvspec
 import (
 	"reflect"
 
+	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
+	"github.com/sluice-workflows/sluice/libs/data/format/grid/gridspec"
 )
 
 // Format is the spec of CSV.
@@ -17,14 +19,12 @@ var Format = &tasks.FileFormat{
 // Load is the spec of `csv.load`.
 type Load struct {
 	tasks.FileLoad
-	Delimiter  string `json:"delimiter" doc:"The separator between fields. By default it is found from the file."`
-	Decimal    string `json:"decimal" doc:"The decimal mark, a point or a comma."`
-	DateFormat string `json:"date_format" doc:"How dates are spelled, such as %d/%m/%Y."`
-	Encoding   string `json:"encoding" doc:"The file's encoding, when it is not UTF-8 and has no byte-order mark."`
-	HeaderLine int    `json:"header_line" doc:"The line, from 1, that holds the column names. By default it is found from the file."`
-	NoHeader   bool   `json:"no_header" doc:"Whether the first row is data. The columns are then column_1, column_2 and so on."`
-	UnitRows   *int   `json:"unit_rows" doc:"How many rows right below the header are not data."`
-	FooterRows *int   `json:"footer_rows" doc:"How many rows at the end are not data."`
+	Delimiter string         `json:"delimiter" doc:"The separator between fields. By default it is found from the file."`
+	Widths    *template.Dict `json:"widths" since:"2" doc:"For fixed-width text: each column's name and its number of characters, from left to right."`
+	Escape    string         `json:"escape" since:"2" doc:"The character, usually a backslash, that makes a quote or a delimiter part of a field."`
+	Encoding  string         `json:"encoding" doc:"The file's encoding, when it is not UTF-8 and has no byte-order mark."`
+	ShortRows string         `json:"short_rows" since:"2" enum:"fail,pad" doc:"What to do with a row that has too few fields: fail, the default, or pad it with NULLs."`
+	gridspec.Fields
 }
 
 // Export is the spec of `csv.export`.

@@ -1,4 +1,4 @@
-package csvfile
+package infer
 
 import (
 	"bytes"
@@ -63,6 +63,19 @@ func parseDateTime(text []byte, style dateStyle) (dateTime, bool) {
 		ok = time.Date(m.year, time.Month(m.month), m.day, 0, 0, 0, 0, time.UTC).Weekday() == weekday
 	}
 	return m, ok
+}
+
+// isPlainDateTime reports whether text is like 2026-03-04 or 2026-03-04 10:20:30, on a day that every month has.
+func isPlainDateTime(text []byte) bool {
+	const form = "0000-00-00 00:00:00"
+	for i, c := range text {
+		if c != form[i] && (form[i] != '0' || !isDigit(c)) {
+			return false
+		}
+	}
+	pair := func(at int) int { return 10*int(text[at]-'0') + int(text[at+1]-'0') }
+	isDate := pair(0) > 0 && pair(5) >= 1 && pair(5) <= 12 && pair(8) >= 1 && pair(8) <= 28
+	return isDate && (len(text) == len(time.DateOnly) || pair(11) < 24 && pair(14) < 60 && pair(17) < 60)
 }
 
 func (m *dateTime) readDate(c *cursor, style dateStyle) {

@@ -1,48 +1,11 @@
-package csvfile
+package infer
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"io"
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
-	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
-
-// wholeFile is the sample size of a survey that reads every row.
-const wholeFile = -1
-
-// survey reads up to sample rows, and plans how to read each column.
-func survey(records *records, sample int) (plan, error) {
-	columns, err := newColumnStats(records)
-	if err != nil {
-		return plan{}, err
-	}
-	for n := 0; n != sample; n++ {
-		row, err := records.next()
-		if errors.Is(err, io.EOF) {
-			return newPlan(records, columns, false)
-		} else if err != nil {
-			return plan{}, err
-		}
-		for i, field := range row.fields {
-			text := trim(field.text)
-			mustBeText := field.wasEscaped || records.settings.AllText && len(text) > 0
-			if mustBeText && columns[i].origin == inferred {
-				columns[i].observeText(row.line)
-			} else {
-				columns[i].observe(text, row.line, records.settings)
-			}
-		}
-	}
-	p, err := newPlan(records, columns, true)
-	if err != nil {
-		return plan{}, format.ErrGuessBroken // a later row may settle what is ambiguous so far
-	}
-	return p, nil
-}
 
 // example is a value and its line, kept for a message.
 type example struct {
@@ -66,7 +29,8 @@ type columnStats struct {
 	origin  typeSource
 	fixed   rows.Type // unless origin is inferred
 	values  int
-	boolean bool // every value is a boolean
+	stated  rows.Type // the type that the file gives to every value, or else Text
+	boolean bool      // every value is a boolean
 	numbers [len(decimalMarks)]numberReading
 	dates   [len(dateOrders)]dateReading
 
@@ -81,17 +45,38 @@ type columnStats struct {
 	scratch      []byte
 }
 
+// A reading is one way to read a column.
+type reading struct {
+	failedAt int // the line of the first value that it cannot read
+	failures int // how many it cannot read. An inferred column stops at the first
+}
+
+func (r *reading) fail(line int) {
+	r.failures++
+	if r.failedAt == 0 {
+		r.failedAt = line
+	}
+}
+
+// better returns the index of the reading that fails less often or, failing that, later. only is false for a tie.
+func better(a, b reading) (index int, only bool) {
+	if a.failures > b.failures || a.failures == b.failures && a.failedAt < b.failedAt {
+		return 1, true
+	}
+	return 0, a != b
+}
+
 // numberReading is the column as read with one decimal mark.
 type numberReading struct {
-	failedAt   int // the line of the first value that it cannot read
+	reading
 	fractional bool
 	amounts    bool // some value is not codeLike
 }
 
 // dateReading is the column as read in one order of day and month.
 type dateReading struct {
-	failedAt int
-	kind     rows.Type
+	reading
+	kind rows.Type
 }
 
 // typeSource is where a column's type comes from.
@@ -104,55 +89,47 @@ const (
 	declared
 )
 
-func newColumnStats(r *records) ([]columnStats, error) {
-	columns := make([]columnStats, r.width)
-	for i, name := range r.names {
-		columns[i] = columnStats{name: name, boolean: true}
-	}
-	existingTypes, _ := rows.ByColumn(r.names, r.settings.Existing, "")
-	for i, t := range existingTypes {
-		columns[i].origin = existing
-		columns[i].fixed = t.Inferred()
-	}
-	wideningTypes, _ := rows.ByColumn(r.names, r.settings.Widening, "")
-	for i, t := range wideningTypes {
-		columns[i].origin = widening
-		columns[i].fixed = t.Inferred()
-	}
-	declaredTypes, err := rows.ByColumn(r.names, r.settings.Declared, "columns")
-	for i, t := range declaredTypes {
-		columns[i].origin = declared
-		columns[i].fixed = t.Inferred()
-	}
-	return columns, err
-}
-
-func (e *columnStats) observe(value []byte, line int, s *settings) {
-	if len(value) == 0 || s.isNull(value) {
-		return
-	}
-	e.values++
+// observe takes a value that is not blank, with its text trimmed.
+func (e *columnStats) observe(value Value, line int, style Style) {
+	e.observeStatedType(value)
 	if e.origin == inferred && e.boolean {
-		e.boolean = isBoolean(value)
+		e.boolean = isBoolean(value.Text)
 	}
-	if e.origin == inferred || e.fixed == rows.Integer || e.fixed == rows.Decimal {
-		e.observeNumber(value, line, s.mark)
+	if e.origin == inferred || e.fixed.IsNumber() {
+		e.observeNumber(value, line, style.Mark)
 	}
 	if e.origin == inferred || e.fixed.HasDate() {
-		e.observeDate(value, line, s.dates)
+		e.observeDate(value.Text, line, style.dates)
 	}
 	if e.origin == inferred {
-		e.countNumber(value, line)
-		e.countDate(value, line, s.dates)
+		e.countNumber(value.Text, line)
+		e.countDate(value.Text, line, style.dates)
 	}
+}
+
+// observeStatedType counts a value, and keeps the type that the file gives to all so far.
+func (e *columnStats) observeStatedType(value Value) {
+	isClock := func(t rows.Type) bool { return t == rows.Time || t == rows.Interval }
+	switch {
+	case e.values == 0:
+		e.stated = value.Type
+	case e.stated == value.Type:
+	case isClock(e.stated) && isClock(value.Type):
+		e.stated = rows.Interval
+	default:
+		e.stated = rows.Text
+	}
+	e.values++
 }
 
 // observeText notes a value that is text, whatever it looks like.
 func (e *columnStats) observeText(line int) {
-	e.values++
+	e.observeStatedType(Value{})
 	e.boolean = false
-	for _, brokenAt := range []*int{&e.numbers[0].failedAt, &e.numbers[1].failedAt, &e.dates[0].failedAt, &e.dates[1].failedAt} {
-		*brokenAt = cmp.Or(*brokenAt, line)
+	for _, r := range []*reading{&e.numbers[0].reading, &e.numbers[1].reading, &e.dates[0].reading, &e.dates[1].reading} {
+		if r.failedAt == 0 {
+			r.fail(line)
+		}
 	}
 }
 
@@ -188,24 +165,29 @@ func (e *columnStats) countDate(value []byte, line int, style dateStyle) {
 	}
 }
 
-func (e *columnStats) observeNumber(value []byte, line int, givenMark byte) {
+func (e *columnStats) observeNumber(value Value, line int, givenMark byte) {
 	for i, mark := range decimalMarks {
 		reading := &e.numbers[i]
-		if reading.failedAt > 0 {
+		if reading.failedAt > 0 && e.origin == inferred {
 			continue
 		}
-		number, form, ok := appendNumber(e.scratch[:0], value, mark)
-		e.scratch = number
 		isOtherMark := givenMark != 0 && mark != givenMark
+		if value.Type.IsNumber() && !isOtherMark {
+			reading.fractional = reading.fractional || value.Type != rows.Integer
+			reading.amounts = true
+			continue
+		}
+		number, form, ok := appendNumber(e.scratch[:0], value.Text, mark)
+		e.scratch = number
 		isCode := e.origin == inferred && form&(decorated|long) != 0
 		if !ok || isOtherMark || isCode {
-			reading.failedAt = line
+			reading.fail(line)
 			continue
 		}
 		reading.fractional = reading.fractional || form&fractional != 0
 		reading.amounts = reading.amounts || form&codeLike == 0
 		if form&punctuated != 0 {
-			e.observePunctuation(value, line)
+			e.observePunctuation(value.Text, line)
 		}
 	}
 }
@@ -224,7 +206,7 @@ func (e *columnStats) observePunctuation(value []byte, line int) {
 func (e *columnStats) observeDate(value []byte, line int, given dateStyle) {
 	for i, order := range dateOrders {
 		reading := &e.dates[i]
-		if reading.failedAt > 0 {
+		if reading.failedAt > 0 && e.origin == inferred {
 			continue
 		}
 		style := given
@@ -236,7 +218,7 @@ func (e *columnStats) observeDate(value []byte, line int, given dateStyle) {
 		versionLike := m.shortYear && m.dotted && given.order == unknownOrder && len(value) < len("01.02.10")
 		mixesZones := reading.kind != rows.Text && (reading.kind == rows.TimestampTZ) != (m.kind == rows.TimestampTZ)
 		if !ok || e.origin == inferred && (versionLike || mixesZones) {
-			reading.failedAt = line
+			reading.fail(line)
 			continue
 		}
 		reading.kind = max(reading.kind, m.kind)

@@ -1,4 +1,4 @@
-package csvfile
+package infer
 
 import (
 	"bytes"
@@ -75,6 +75,16 @@ func appendNumber(dst, text []byte, mark byte) ([]byte, numberForm, bool) {
 		form |= decorated
 	}
 	return append(dst[:start], shiftPoint(dst[start:], exponent)...), form | fractional, ok
+}
+
+// isPlainNumber reports whether text is a short number with no sign, leading zero or separator.
+func isPlainNumber(text []byte, allowFraction bool) bool {
+	whole := countDigits(text)
+	if whole == 0 || whole > 18 || whole > 1 && text[0] == '0' {
+		return false
+	}
+	fraction := text[min(whole+1, len(text)):]
+	return whole == len(text) || allowFraction && text[whole] == '.' && len(fraction) > 0 && countDigits(fraction) == len(fraction)
 }
 
 // cutSign removes a sign and returns it: '+', '-', 0 for none, or '(' for the accounting negatives (12.50) and
