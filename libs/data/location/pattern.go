@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
@@ -87,7 +85,7 @@ func (p Pattern) Find(ctx context.Context, limit int) ([]Match, error) {
 	case err == nil && !info.IsDir():
 		return []Match{{p.Literal(), info}}, nil
 	case p.HasWildcards():
-		return p.walk(ctx, limit)
+		return p.scanInOrder(ctx, limit)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
 	default:
@@ -95,70 +93,14 @@ func (p Pattern) Find(ctx context.Context, limit int) ([]Match, error) {
 	}
 }
 
-// escapeBraces keeps the library from reading {a,b} as alternatives.
-var escapeBraces = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, `{`, `\{`, `}`, `\}`).Replace
-
-func (p Pattern) walk(ctx context.Context, limit int) ([]Match, error) {
-	root, _ := path.Split(literalPrefix(p.Glob))
-	elements := strings.Split(escapeBraces(path.Clean(p.Glob[len(root):])), "/")
-	for i, element := range elements {
-		if !doublestar.ValidatePattern(element) {
-			return nil, fault.Permanent(fmt.Errorf(`%q is not a pattern; write \[ for a bracket`, element))
-		}
-		if element == "**" { // it is one name, like *, and not any number of folders
-			elements[i] = "*"
-		}
+// scanInOrder takes a folder that does not exist for an empty one.
+func (p Pattern) scanInOrder(ctx context.Context, limit int) ([]Match, error) {
+	scan, err := p.Scan(ctx, limit)
+	if err != nil && !errors.Is(err, ErrNoFolder) {
+		return nil, err
 	}
-	tree := patternFS{ctx: ctx, root: File{Location: p.Location, Path: unescape(root)}, elements: elements}
-	var matches []Match
-	collect := func(name string, entry fs.DirEntry) error {
-		info, err := entry.Info()
-		if entry.Type()&fs.ModeSymlink != 0 {
-			info, err = tree.Stat(name)
-		}
-		switch {
-		case errors.Is(err, fs.ErrNotExist): // it was removed meanwhile, or is a broken link
-			return nil
-		case err != nil:
-			return err
-		case len(matches) == limit:
-			return fault.Permanent(fmt.Errorf("more than %d files match", limit))
-		}
-		matches = append(matches, Match{tree.root.Join(name), info})
-		return nil
-	}
-	err := doublestar.GlobWalk(tree, strings.Join(elements, "/"), collect, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors())
-	return matches, err
-}
-
-// A patternFS shows the glob library only the names that a pattern could match.
-// So a bucket is asked for sales-2026-*, and not for the whole of its folder.
-type patternFS struct {
-	ctx  context.Context
-	root File
-	// elements has the pattern of the names at each depth below root.
-	elements []string
-}
-
-// Open is never called by the library, which has Stat and ReadDir.
-func (t patternFS) Open(string) (fs.File, error) { return nil, errors.ErrUnsupported }
-
-func (t patternFS) Stat(name string) (fs.FileInfo, error) { return t.root.Join(name).Stat(t.ctx) }
-
-func (t patternFS) ReadDir(name string) ([]fs.DirEntry, error) {
-	depth := 0
-	if name != "." {
-		depth = strings.Count(name, "/") + 1
-	}
-	prefix := unescape(literalPrefix(t.elements[depth]))
-	folder := t.root.Join(name)
-	entries, err := folder.Location.List(t.ctx, folder.Path, prefix)
-	if err != nil {
-		return nil, folder.named(err)
-	}
-	if prefix == "" {
-		entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), ".") })
-	}
-	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
-	return entries, nil
+	slices.SortFunc(scan.Matches, func(a, b Match) int {
+		return slices.Compare(strings.Split(a.Path, "/"), strings.Split(b.Path, "/"))
+	})
+	return scan.Matches, nil
 }

@@ -46,7 +46,12 @@ func (disk) List(ctx context.Context, folder, prefix string) ([]fs.DirEntry, err
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	entries, err := os.ReadDir(folder)
+	opened, err := os.OpenFile(folder, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, markMissing(err)
+	}
+	defer opened.Close()
+	entries, err := opened.ReadDir(-1) // os.ReadDir would also sort them
 	if err != nil {
 		return nil, markMissing(err)
 	}
