@@ -30,6 +30,7 @@ func takes(names ...string) cobra.PositionalArgs {
 type runRequest struct {
 	params  []string
 	date    string
+	file    string
 	allLogs bool
 }
 
@@ -40,6 +41,7 @@ func (r *runRequest) addParamFlag(command *cobra.Command) {
 func (r *runRequest) addFlags(command *cobra.Command) {
 	r.addParamFlag(command)
 	command.Flags().StringVar(&r.date, "date", "", "the logical date, such as 2026-12-31 (default: now)")
+	command.Flags().StringVar(&r.file, "file", "", "for a workflow that starts on files, the `name` or path of one that is there")
 	command.Flags().BoolVarP(&r.allLogs, "verbose", "v", false, "show the log of every task")
 }
 
@@ -59,6 +61,7 @@ func (r *runRequest) trigger(given *template.Dict) (trigger api.Trigger, err err
 	if r.date != "" {
 		trigger.LogicalDate = &r.date
 	}
+	trigger.File = r.file
 	trigger.Params, err = template.ToJSON(given)
 	return trigger, err
 }
@@ -82,11 +85,20 @@ func (r *runRequest) check(w *workflow.Workflow) (api.Trigger, error) {
 	if err != nil {
 		return api.Trigger{}, err
 	}
-	if _, err := w.ResolveParams(given); err != nil {
+	forFiles := r.isForFiles(w)
+	if r.file != "" && !forFiles {
+		return api.Trigger{}, fmt.Errorf("--file: %s does not start on files", w.ID)
+	}
+	if _, err := w.ResolveParams(given); err != nil && !forFiles { // or else `on` may give the rest
 		return api.Trigger{}, err
 	}
 	if _, err := w.ParseDate(r.date); r.date != "" && err != nil {
 		return api.Trigger{}, fmt.Errorf("--date: %w", err)
 	}
 	return r.trigger(given)
+}
+
+// isForFiles reports whether the runs that `sluice run` makes of w each get a file.
+func (r *runRequest) isForFiles(w *workflow.Workflow) bool {
+	return len(w.FileTriggers()) > 0 && (w.NeedsFile || r.file != "")
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice-workflows/sluice/cmd/sluice/internal/display"
 	"github.com/sluice-workflows/sluice/cmd/sluice/internal/stack"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
@@ -32,6 +34,7 @@ func newRunCommand() *cobra.Command {
 		Use:   "run FILE",
 		Short: "Run one workflow to its end",
 		Long: "Run one workflow to its end, with every service in this process. Ctrl-C cancels the run.\n" +
+			"A workflow that starts on files runs once for each that is there, or for the one of --file.\n" +
 			"Exits with 0 if it succeeded, 1 if it did not, and 2 if it was refused before anything ran.",
 		Example: "  sluice run sales.yaml --param region=Asia --date 2026-12-31",
 		Args:    takes("FILE"),
@@ -77,18 +80,64 @@ func runWorkflow(command *cobra.Command, w *workflow.Workflow, siblings []*workf
 
 	ctx, abandon := context.WithCancelCause(context.WithoutCancel(command.Context()))
 	defer abandon(nil)
-	run, err := client.Trigger(ctx, w.ID, trigger, "", os.Getenv("TRACEPARENT"))
+	go func() { abandon(<-services.Failed) }()
+	runner := localRunner{command: command, client: client, workflow: w, logs: shownLogs{all: request.allLogs}}
+	if request.isForFiles(w) && trigger.File == "" {
+		return runner.runForEachFile(ctx, trigger)
+	}
+	return runner.run(ctx, trigger)
+}
+
+// A localRunner starts the runs of a `sluice run`, and shows them.
+type localRunner struct {
+	command  *cobra.Command
+	client   *api.Client
+	workflow *workflow.Workflow
+	logs     shownLogs
+}
+
+func (r localRunner) run(ctx context.Context, trigger api.Trigger) error {
+	ctx, abandon := context.WithCancelCause(ctx)
+	defer abandon(nil)
+	run, err := r.client.Trigger(ctx, r.workflow.ID, trigger, "", os.Getenv("TRACEPARENT"))
 	if err != nil {
 		return err
 	}
-	go cancelOnSignal(ctx, command.Context(), client, run, abandon)
-	go func() { abandon(<-services.Failed) }()
-	err = follow(ctx, command, client, run, shownLogs{all: request.allLogs})
+	go cancelOnSignal(ctx, r.command.Context(), r.client, run, abandon)
+	err = follow(ctx, r.command, r.client, run, r.logs)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	awaitDescendants(command.Context(), client, run.ID.String())
+	awaitDescendants(r.command.Context(), r.client, run.ID.String())
 	return err
+}
+
+// runForEachFile runs the workflow for one file after another. It goes on after a run that fails, and then fails too.
+func (r localRunner) runForEachFile(ctx context.Context, trigger api.Trigger) error {
+	list, err := r.client.Files(r.command.Context(), r.workflow.ID)
+	switch {
+	case err != nil:
+		return err
+	case list.Total == 0:
+		return invalidError{fmt.Errorf("%s runs once for each file, and none matches %s", r.workflow.ID, r.workflow.DescribeFiles())}
+	case list.Total > len(list.Files):
+		return invalidError{fmt.Errorf("%d files match %s; name one with --file, or let `sluice up` run them all", list.Total, r.workflow.DescribeFiles())}
+	}
+	var failure error
+	for _, file := range list.Files {
+		if r.command.Context().Err() != nil || ctx.Err() != nil {
+			return cmp.Or(failure, errors.New("interrupted before all files had their runs"))
+		}
+		trigger.File = file.URI
+		err := r.run(ctx, trigger)
+		if err != nil && !errors.Is(err, errShown) {
+			fmt.Fprintf(os.Stderr, "sluice: %s: %v\n", display.StripControls(file.Name), err)
+		}
+		if err != nil {
+			failure = errShown
+		}
+	}
+	return failure
 }
 
 // siblingsOf loads the other workflows in w's folder, if w starts any. One that is wrong is then not found.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -37,10 +38,7 @@ func newRunsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printList(command, list, list.Runs, "RUN WORKFLOW STATE KIND DS CREATED TOOK", func(run *api.Run) []string {
-				return []string{run.ID.String(), run.Workflow, string(run.State), string(run.Kind), run.DS,
-					localTime(run.CreatedAt), display.Took(run.StartedAt, run.EndedAt)}
-			})
+			return printRuns(command, list)
 		}),
 	}
 	command.Flags().StringVar(&workflow, "workflow", "", "only this workflow's")
@@ -49,6 +47,23 @@ func newRunsCommand() *cobra.Command {
 	command.Flags().StringVar(&event, "event", "", "only those that the event with this id started")
 	command.Flags().IntVarP(&limit, "limit", "n", 20, "how many, up to 1000")
 	return withJSON(command)
+}
+
+func printRuns(command *cobra.Command, list *api.RunList) error {
+	header := "RUN WORKFLOW STATE KIND DS CREATED TOOK"
+	hasFiles := slices.ContainsFunc(list.Runs, func(run *api.Run) bool { return run.File != "" })
+	if hasFiles {
+		header += " FILE"
+	}
+	return printList(command, list, list.Runs, header, func(run *api.Run) []string {
+		cells := []string{
+			run.ID.String(), run.Workflow, string(run.State), string(run.Kind), run.DS, localTime(run.CreatedAt), display.Took(run.StartedAt, run.EndedAt),
+		}
+		if hasFiles {
+			cells = append(cells, run.File)
+		}
+		return cells
+	})
 }
 
 func isRunID(text string) bool { return uuid.Validate(text) == nil }

@@ -21,18 +21,27 @@ func newWorkflowsCommand() *cobra.Command {
 			}
 			return printList(command, list, list.Workflows, "WORKFLOW SCHEDULE NEXT MISSED DEPLOYED REVISION DOC", func(w api.Workflow) []string {
 				doc, _, _ := strings.Cut(w.Doc, "\n")
-				next := ""
-				if w.Paused {
-					next = "paused"
-				} else if w.NextRun != nil {
-					next = localTime(w.NextRun)
-				}
 				missed := ""
 				if w.MissedTicks > 0 {
 					missed = strconv.Itoa(w.MissedTicks)
 				}
-				return []string{w.ID, w.Schedule, next, missed, localTime(w.DeployedAt), w.Revision, doc}
+				return []string{w.ID, w.Schedule, nextRun(w), missed, localTime(w.DeployedAt), w.Revision, doc}
 			})
 		}),
 	})
+}
+
+func nextRun(w api.Workflow) string {
+	switch {
+	case w.Paused:
+		return "paused"
+	case w.CannotListFiles():
+		return "cannot list files"
+	case w.NextRun != nil:
+		return localTime(w.NextRun)
+	case len(w.FileTriggers) > 0:
+		return "on a file"
+	default:
+		return ""
+	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"reflect"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -27,7 +29,7 @@ func channels() []channel {
 		}
 		return types
 	}
-	return []channel{
+	return append(fileChannels(), []channel{
 		{
 			"runs", "sluice.event.run.{verb}.{workflow}", "A run has started, is late or has ended. For other systems to follow.",
 			events.Change{}, append(lifecycle("", record.Running, record.Success, record.Failed, record.Cancelled), (&events.Change{Late: true}).Type()),
@@ -50,7 +52,29 @@ func channels() []channel {
 		{"lookups", "sluice.lookup.gateway", "An executor asks for a connection or a variable. A request.", events.Lookup{}, []string{events.TypeLookup}},
 		{"probes", "sluice.probe.{type}.{queue}", "A gateway asks an executor to try a connection. A request.", events.Probe{}, []string{events.TypeProbe}},
 		{"probed", "_SLUICE.gateway.{reply}", "The reply to a probe.", events.ProbeResult{}, []string{events.TypeProbeResult}},
+		{"fileTriggers", "sluice.files.changed", "The deployed workflows have changed.", nothing{}, []string{events.TypeTriggersChanged}},
 		{"secrets", "_INBOX.{service}.{reply}", "The reply to a look-up.", events.LookupReply{}, []string{events.TypeLookupReply}},
+	}...)
+}
+
+func fileChannels() []channel {
+	var s events.Subjects
+	const poller, gateway = "sensor-poller", "gateway"
+	return slices.Concat(
+		callChannels(events.SendHeartbeat, s.FileGateway(events.SendHeartbeat.Name), poller, "A sensor-poller asks for its share of the file triggers."),
+		callChannels(events.BeginCheck, s.FileGateway(events.BeginCheck.Name), poller, "A sensor-poller begins to check a file trigger."),
+		callChannels(events.ReadLedger, s.FileGateway(events.ReadLedger.Name), poller, "A sensor-poller reads the files that a workflow has seen."),
+		callChannels(events.CommitCheck, s.FileGateway(events.CommitCheck.Name), poller, "A sensor-poller has a gateway store what a check found."),
+		callChannels(events.ListFiles, s.FilePollers("{queue}"), gateway, "A gateway asks which files a trigger matches now."),
+	)
+}
+
+func callChannels[Request, Reply any](call events.Call[Request, Reply], subject, caller, doc string) []channel {
+	requestType, replyType := call.Types()
+	name := "files" + strings.ToUpper(call.Name[:1]) + call.Name[1:]
+	return []channel{
+		{name, subject, doc + " A request.", *new(Request), []string{requestType}},
+		{name + "Reply", "_SLUICE." + caller + ".{reply}", "The reply to " + name + ".", events.Answer[Reply]{}, []string{replyType}},
 	}
 }
 

@@ -149,6 +149,7 @@ func (g *gateway) serve(ctx context.Context) error {
 		}
 		background.Go(func() { g.events.Consume(working) })
 		background.Go(func() { g.monitor.MeasureQueues(ctx) })
+		background.Go(func() { g.files.Measure(ctx) })
 		background.Go(func() { g.deployer.KeepAwaitsFresh(ctx) })
 	}
 	if !g.KeepsAll {
@@ -179,6 +180,9 @@ func (g *gateway) subscribe(ctx context.Context) error {
 		return err
 	}
 	if err := service.AnswerDiscovery(g.Bus, g.Log, events.Presence{Service: "gateway", Worker: service.NewInstanceID()}, nil); err != nil {
+		return err
+	}
+	if err := g.files.Subscribe(ctx); err != nil {
 		return err
 	}
 	return g.lookups.Subscribe(ctx)

@@ -33,7 +33,7 @@ var weakest = map[string]string{
 		POST API/workflows/{id}/runs, POST API/events, POST API/workflows/{id}/pause, POST API/workflows/{id}/resume, POST API/workflows/{id}/backfills,
 		POST API/runs/{id}/cancel, POST API/runs/{id}/clear, POST API/runs/{id}/mark, PUT API/pools/{name}, DELETE API/pools/{name},
 		POST API/dead-letters/{id}/replay, DELETE API/dead-letters/{id}, GET API/connections, GET API/connections/{id}, POST API/connections/{id}/test,
-		GET API/variables, GET API/variables/{name}`,
+		GET API/variables, GET API/variables/{name}, GET API/workflows/{id}/files`,
 	"admin": `GET /builder, POST /builder, GET /add-connection, POST /add-connection, POST /connections/{id}, POST /connections/{id}/delete,
 		POST /variables, GET /users, POST /users, GET /tokens, POST /tokens, GET /audit,
 		POST API/deployments, PUT API/workflows/{id}, DELETE API/workflows/{id}, POST API/drafts/check, POST API/drafts/run, POST API/drafts/deploy,

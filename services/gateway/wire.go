@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/scope"
 	"github.com/sluice-workflows/sluice/libs/platform/service"
 	"github.com/sluice-workflows/sluice/libs/platform/store"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/arrival"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/auth"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/deploy"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/explain"
@@ -35,6 +36,7 @@ type gateway struct {
 	deployer  *deploy.Deployer
 	targets   *intake.Targets
 	events    *intake.Events
+	files     *arrival.Server
 	collector *logs.Collector
 	explainer *explain.Explainer
 	monitor   *monitor.Monitor
@@ -63,17 +65,24 @@ func wire(c Config, base service.Base, db *store.Store, keys *secret.Keyring) (*
 	}
 	g.deployer = &deploy.Deployer{
 		Deployments: db.Deployments, Workflows: db.Workflows, Runs: db.Runs, Routing: db.Routing, Artifacts: g.Artifacts,
-		NotifySchedulers: g.Bus.NotifySchedulers, Log: g.Log, Served: c.Served, OwnScheduler: c.Served != nil || c.Only != nil,
+		NotifyChanged: g.notifyDeployed, Log: g.Log, Served: c.Served, OwnScheduler: c.Served != nil || c.Only != nil,
 	}
 	g.targets = &intake.Targets{Workflows: db.Workflows, PrivateShard: c.Subjects.Private}
-	g.events = &intake.Events{
-		Targets: g.targets, Inbox: db.Inbox, Bus: g.Bus, Log: g.Log,
-		Evaluator: &eval.Evaluator{Artifacts: g.Artifacts, Resolver: scope.NewResolver(g.lookups.LookUp, g.Artifacts), Keys: keys},
+	evaluator := &eval.Evaluator{Artifacts: g.Artifacts, Resolver: scope.NewResolver(g.lookups.LookUp, g.Artifacts), Keys: keys}
+	g.events = &intake.Events{Targets: g.targets, Inbox: db.Inbox, Bus: g.Bus, Log: g.Log, Evaluator: evaluator}
+	g.files = &arrival.Server{
+		Triggers: db.FileTriggers, Target: g.targets.At, Evaluator: evaluator, Keys: keys, Bus: g.Bus, Log: g.Log,
+		OneQueue: c.OneQueue, Idle: c.Only != nil,
 	}
 	g.monitor = &monitor.Monitor{Bus: g.Bus}
 	g.watch = &watch.Runs{Bus: g.Bus}
 	g.sweeper = &retention.Sweeper{Terms: c.Retention, Store: db.Retention, Artifacts: g.Artifacts, Log: g.Log}
 	return g, nil
+}
+
+func (g *gateway) notifyDeployed() {
+	g.Bus.NotifySchedulers()
+	g.files.NotifyPollers()
 }
 
 // handler serves the health checks, the API and the web UI. Once stopping is closed, no reply waits for a run.
@@ -98,12 +107,14 @@ func (g *gateway) httpAPI(authenticator *auth.Authenticator, stopping <-chan str
 	db := g.db
 	reporter := &httpapi.ErrorReporter{Log: g.Log}
 	presenter := &httpapi.Presenter{Runs: db.Runs, Workflows: db.Workflows, Artifacts: g.Artifacts, Log: g.Log}
-	requests := intake.NewRequests(g.targets, db.Inbox, g.Bus, g.Artifacts)
+	requests := intake.NewRequests(g.targets, db.Inbox, g.Bus, g.Artifacts, g.files)
 	planner := &rerun.Planner{Targets: g.targets, Runs: db.Runs, Workflows: db.Workflows, Routing: db.Routing, Artifacts: g.Artifacts}
 	return &httpapi.API{
-		Guard:     httpapi.Guard{Authenticator: authenticator, Runs: db.Runs, AuditLog: db.AuditLog, Errors: reporter, Log: g.Log},
-		Errors:    reporter,
-		Workflows: httpapi.WorkflowRoutes{Workflows: db.Workflows, Runs: db.Runs, Deployer: g.deployer, Requests: requests, Presenter: presenter},
+		Guard:  httpapi.Guard{Authenticator: authenticator, Runs: db.Runs, AuditLog: db.AuditLog, Errors: reporter, Log: g.Log},
+		Errors: reporter,
+		Workflows: httpapi.WorkflowRoutes{
+			Workflows: db.Workflows, Runs: db.Runs, Deployer: g.deployer, Requests: requests, Presenter: presenter, Targets: g.targets, Files: g.files,
+		},
 		Operators: httpapi.OperatorRoutes{Workflows: db.Workflows},
 		Runs: httpapi.RunRoutes{
 			Runs: db.Runs, Workflows: db.Workflows, Artifacts: g.Artifacts, Targets: g.targets, Requests: requests, Planner: planner,

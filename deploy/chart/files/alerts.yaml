@@ -36,3 +36,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Old runs or artifacts cannot be removed. The gateway's log has the cause.
+      - alert: SluiceFilesUnlisted
+        expr: max(sluice_file_triggers_failing) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A workflow has not been able to list its files for a quarter of an hour. `sluice workflows` shows which.

@@ -22,6 +22,9 @@ func (e *Engine) alert(r *run, occasion record.Occasion, faults func() []record.
 			continue
 		}
 		facts := record.Alert{On: occasion, Workflow: r.Workflow, Run: r.ID, LogicalDate: r.LogicalDate, Time: e.now, Error: r.Error}
+		if !r.workflow.Sensitive {
+			facts.File = r.Cause.File
+		}
 		if faults != nil {
 			all := faults()
 			facts.Tasks = all[:min(len(all), maxFaults)]

@@ -33,6 +33,8 @@ type Cause struct {
 	// Event is the CloudEvent that started the run, or the Alert that it sends.
 	Event   Value  `json:"event,omitzero"`
 	EventID string `json:"event_id,omitempty"`
+	// File is the name of the file in Event, if a trigger of the workflow's own found it. The event is then trusted.
+	File string `json:"file,omitempty"`
 	// Parent is the run that started this one, and ParentTask the task that waits for it, if one does.
 	Parent     *RunRef `json:"parent,omitempty"`
 	ParentTask *TaskID `json:"parent_task,omitempty"`
@@ -101,6 +103,8 @@ type Alert struct {
 	Run         uuid.UUID `json:"run"`
 	LogicalDate time.Time `json:"logical_date"`
 	Time        time.Time `json:"time"`
+	// File is the name of the run's file, if it has one.
+	File string `json:"file,omitempty"`
 	// Error is set when the run itself failed, as by its time-out.
 	Error string `json:"error,omitempty"`
 	// Tasks has the first few that failed, and MoreTasks counts the rest.
@@ -108,6 +112,8 @@ type Alert struct {
 	MoreTasks int     `json:"more_tasks,omitempty"`
 	// Missed is set, in place of a Run, for ticks that were passed over.
 	Missed *Missed `json:"missed,omitempty"`
+	// Unlisted is set, in place of a Run, to the pattern of a file trigger whose checks fail with Error.
+	Unlisted string `json:"unlisted,omitempty"`
 }
 
 // A Fault is an attempt that failed.

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"errors"
+	"net/url"
 	"reflect"
 	"strings"
 
@@ -37,6 +38,23 @@ var EscapeWildcards = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, 
 
 // pathKeys are those of a path on a connection, as an author writes it.
 var pathKeys = []string{"connection", "path"}
+
+// Split returns a name for the place that the path is in, and the path within it. The name is a connection's id,
+// the scheme and the host of a URL, or empty for the executor's disk.
+func (p Path) Split() (place, within string) {
+	if p.Connection != "" || !strings.Contains(p.Path, "://") {
+		return p.Connection, p.Path
+	}
+	address, err := url.Parse(p.Path)
+	switch {
+	case err != nil:
+		return p.Path, ""
+	case address.Scheme == "file":
+		return "", address.Path
+	default:
+		return address.Scheme + "://" + address.Host, address.Path
+	}
+}
 
 // Set implements [Setter].
 func (p *Path) Set(v template.Value) error {

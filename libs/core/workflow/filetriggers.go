@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"path"
 	"path/filepath"
 	"reflect"
@@ -33,48 +32,6 @@ type FileTriggerSpec struct {
 
 var fileTriggerKind = &tasks.Type{Name: "on", Spec: reflect.TypeFor[FileTriggerSpec]()}
 
-// WatchedFiles is the value of `files`.
-type WatchedFiles struct {
-	Connection string `json:"connection,omitempty"`
-	// Path is a pattern. Without a Connection it is a URL or, once its workflow is loaded, an absolute path.
-	Path string `json:"path"`
-}
-
-// Set implements tasks.Setter.
-func (f *WatchedFiles) Set(v template.Value) error {
-	fields := map[string]*string{"connection": &f.Connection, "path": &f.Path}
-	switch v := v.(type) {
-	case string:
-		f.Path = v
-	case *template.Dict:
-		for _, key := range v.Keys() {
-			if fields[key] == nil {
-				return fmt.Errorf("unknown key %q%s", key, tasks.SuggestOrList(key, []string{"connection", "path"}))
-			}
-			value, _ := v.Get(key)
-			text, isText := value.(string)
-			if !isText {
-				return fmt.Errorf("%s must be text, not %s", key, template.TypeName(value))
-			}
-			*fields[key] = text
-		}
-	}
-	if f.Path == "" {
-		return errors.New("expected one pattern, such as /srv/in/*.csv or {connection: vendor, path: out/*.csv}")
-	}
-	return nil
-}
-
-// String names the files in messages. It also tells a workflow's triggers apart.
-func (f WatchedFiles) String() string {
-	if f.Connection == "" {
-		return f.Path
-	}
-	return f.Connection + ":" + f.Path
-}
-
-func (f WatchedFiles) isLocal() bool { return f.Connection == "" && !strings.Contains(f.Path, "://") }
-
 // A FileTrigger is what a checked entry of `on` says about its files.
 type FileTrigger struct {
 	WatchedFiles
@@ -92,6 +49,15 @@ func (w *Workflow) FileTriggers() (all []*FileTrigger) {
 		}
 	}
 	return all
+}
+
+// DescribeFiles names the patterns of the workflow's FileTriggers in a message.
+func (w *Workflow) DescribeFiles() string {
+	var patterns []string
+	for _, trigger := range w.FileTriggers() {
+		patterns = append(patterns, trigger.String())
+	}
+	return strings.Join(patterns, " and ")
 }
 
 func (l *loader) fileTrigger(entry *node) {
@@ -139,7 +105,7 @@ func (l *loader) requireParamsOfFileRuns(entry, given *node) {
 
 // resolveWatched checks a pattern, and gives it the form that is stored.
 func (l *loader) resolveWatched(files WatchedFiles) (WatchedFiles, error) {
-	if files.Connection == "" && strings.Contains(files.Path, "://") {
+	if files.isURL() {
 		return watchedAtURL(files.Path)
 	}
 	if strings.HasSuffix(files.Path, "/") {
@@ -149,7 +115,7 @@ func (l *loader) resolveWatched(files WatchedFiles) (WatchedFiles, error) {
 		return files, fmt.Errorf(`%q is not a pattern; write \[ for a bracket`, files.Path)
 	}
 	files.Path = path.Clean(files.Path)
-	if !files.isLocal() || filepath.IsAbs(files.Path) {
+	if files.Connection != "" || filepath.IsAbs(files.Path) {
 		return files, nil
 	}
 	folder := l.file.Folder
@@ -158,20 +124,6 @@ func (l *loader) resolveWatched(files WatchedFiles) (WatchedFiles, error) {
 	}
 	files.Path = filepath.Join(tasks.EscapeWildcards(folder.Path), files.Path)
 	return files, nil
-}
-
-func watchedAtURL(text string) (WatchedFiles, error) {
-	address, err := url.Parse(text)
-	switch {
-	case err != nil || address.User != nil: // the parser's own error may quote a password
-		return WatchedFiles{}, errors.New("expected a URL without a login, such as s3://bucket/in/*.csv; a server that needs one takes {connection, path}")
-	case address.Scheme == "http" || address.Scheme == "https":
-		return WatchedFiles{}, errors.New("a web server's files cannot be listed; use a schedule, and http.sensor")
-	case strings.HasSuffix(address.Path, "/"):
-		beforeQuery, _, _ := strings.Cut(text, "?")
-		text = beforeQuery + "*" + text[len(beforeQuery):]
-	}
-	return WatchedFiles{Path: text}, nil
 }
 
 // eventUse is how a workflow's tasks read `event`.

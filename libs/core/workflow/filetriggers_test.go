@@ -46,7 +46,7 @@ func TestAFileTriggerThatCannotWorkIsRefused(t *testing.T) {
 		"on: {file: /in/*, existing: run}":                                   `did you mean "files"`,
 		"on: {files: /in/*, event: a.b, existing: run}":                      "give event or files, not both",
 		"on: {files: [/a/*, /b/*], existing: run}":                           "expected one pattern",
-		"on: {files: {connection: v}, existing: run}":                        "expected one pattern",
+		"on: {files: {connection: v}, existing: run}":                        "and a path on it",
 		"on: {files: {conection: v, path: a}, existing: run}":                `did you mean "connection"`,
 		"on: {files: '/in/{{ ds }}/*', existing: run}":                       "files cannot be a template",
 		"on: {files: '/in/[a', existing: run}":                               "is not a pattern",

@@ -169,6 +169,17 @@ func (w *Workflow) ResolveParams(given *template.Dict) (*template.Dict, error) {
 	return all, nil
 }
 
+// DefaultParams has the params that have a default.
+func (w *Workflow) DefaultParams() *template.Dict {
+	all := template.NewDict()
+	for _, param := range w.Params {
+		if fallback, hasDefault := param.keyword("default"); hasDefault {
+			all.Set(param.Name, fallback)
+		}
+	}
+	return all
+}
+
 // ParamFromText reads a value typed on a command line. It stays text unless the
 // param's schema, or else its default, shows that it is something else.
 func ParamFromText(params []Param, name, text string) template.Value {

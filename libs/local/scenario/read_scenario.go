@@ -38,6 +38,7 @@ func (r *reader) scenario(n *node) *Scenario {
 			}
 		}},
 		key{"event", func(n *node) { s.Event = new(r.event(n, false)) }},
+		key{"file", func(n *node) { s.File = r.arrival(n) }},
 		key{"events", func(n *node) {
 			for _, item := range elements(n) {
 				s.Events = append(s.Events, r.event(item, true))
@@ -60,14 +61,20 @@ func (r *reader) scenario(n *node) *Scenario {
 			s.Before[e.key.Text] = record.State(r.oneOf(e.value, "state", taskStates...))
 		}),
 		key{"expect", func(n *node) { s.Expect = r.expectation(n) }})
-	if s.Event == nil {
+	if s.Event != nil && s.File != nil {
+		r.refuse(n, "a run starts on an event or on a file, so give only one")
+	}
+	if s.Event == nil && s.File == nil {
+		if r.Workflow.NeedsFile {
+			r.refuse(n, "each run of %s is for one of the files %s; name it, as in `file: NAME`", r.Workflow.ID, r.Workflow.DescribeFiles())
+		}
 		given := template.NewDict()
 		overlay(given, s.Params)
 		if _, err := r.Workflow.ResolveParams(given); err != nil {
 			r.refuse(params, "%v", err)
 		}
 	} else if s.Params != nil {
-		r.refuse(params, "a run that an event starts gets its params from the workflow's `on`")
+		r.refuse(params, "a run that an event or a file starts gets its params from the workflow's `on`")
 	}
 	return s
 }

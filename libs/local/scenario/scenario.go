@@ -25,6 +25,8 @@ type Scenario struct {
 	Date string
 	// Event, if set, is offered to the workflow's `on`, which may or may not start the run.
 	Event *Event
+	// File, if set, is offered to it in the same way.
+	File *Arrival
 	// Events arrive while the run goes on.
 	Events      []Event
 	Variables   map[string]string
@@ -62,7 +64,7 @@ type Attempt struct {
 	Never bool
 }
 
-// NotStarted is the state of a scenario whose event started no run.
+// NotStarted is the state of a scenario whose event or file started no run.
 const NotStarted record.State = "not_started"
 
 // An Outcome is what happened in a scenario.

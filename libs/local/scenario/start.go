@@ -19,7 +19,7 @@ import (
 // runID is fixed, because the jitter of retries follows from it.
 var runID = uuid.MustParse("00000000-0000-7000-8000-000000000001")
 
-// createRun makes the run, and sets the clock to its start. It returns nil if the scenario's event starts none.
+// createRun makes the run, and sets the clock to its start. It returns nil if the scenario's event or file starts none.
 func (s *simulation) createRun(ctx context.Context, id string) (*record.Run, error) {
 	target, err := s.find(ctx, id)
 	if err != nil {
@@ -33,7 +33,19 @@ func (s *simulation) createRun(ctx context.Context, id string) (*record.Run, err
 	s.start = date
 	s.now = date
 	if s.scenario.Event != nil {
-		return s.deliver(ctx, target)
+		event := s.scenario.Event.stored(1, s.now)
+		earlier := event
+		// As in production, the run is made just after its event arrives, so no `wait` takes that event.
+		earlier.ReceivedAt = s.now.Add(-time.Microsecond)
+		s.records.events = append(s.records.events, earlier)
+		return s.deliver(ctx, target, event)
+	}
+	if s.scenario.File != nil {
+		event, err := s.scenario.File.event(target.Workflow, s.now)
+		if event == nil || err != nil {
+			return nil, err
+		}
+		return s.deliver(ctx, target, *event)
 	}
 	order := launch.Options{Now: date, Logical: date}
 	if tick, ok := tickOn(target, date, !strings.Contains(written, ":")); ok {
@@ -65,10 +77,9 @@ func tickOn(target launch.Target, date time.Time, wholeDay bool) (schedule.Tick,
 	return schedule.Tick{}, false
 }
 
-func (s *simulation) deliver(ctx context.Context, target launch.Target) (*record.Run, error) {
-	s.records.events = append(s.records.events, s.scenario.Event.stored(1, s.now))
+func (s *simulation) deliver(ctx context.Context, target launch.Target, event store.Event) (*record.Run, error) {
 	var intake store.Intake
-	if err := s.evaluator.Deliver(ctx, target, s.records.events[0], &intake); err != nil {
+	if err := s.evaluator.Deliver(ctx, target, event, &intake); err != nil {
 		return nil, err
 	}
 	for _, dead := range intake.DeadLetters {
@@ -77,8 +88,6 @@ func (s *simulation) deliver(ctx context.Context, target launch.Target) (*record
 	if len(intake.Runs) == 0 {
 		return nil, nil
 	}
-	// As in production, the run is made just after its event arrives, so no `wait` takes that event.
-	s.records.events[0].ReceivedAt = s.now.Add(-time.Microsecond)
 	run := &intake.Runs[0].Run
 	run.ID = runID
 	run.CreatedAt = s.now

@@ -71,6 +71,7 @@ type Run struct {
 	Error         string           `json:"error,omitempty" doc:"Set when the run itself failed, as opposed to one of its tasks."`
 	Kind          record.Kind      `json:"kind" enum:"manual,scheduled,backfill,event,child,alert" doc:"What started the run."`
 	EventID       string           `json:"event_id,omitempty"`
+	File          string           `json:"file,omitempty" doc:"The name of the file that the run is for."`
 	Parent        *uuid.UUID       `json:"parent,omitempty" format:"uuid" doc:"The run that started this one."`
 	Late          bool             `json:"late,omitempty"`
 	Params        json.RawMessage  `json:"params,omitempty"`
@@ -140,6 +141,7 @@ type RunList struct {
 type Trigger struct {
 	Params      json.RawMessage `json:"params,omitempty" doc:"An object of values for the workflow's params."`
 	LogicalDate *string         `json:"logical_date,omitempty" nullable:"true" doc:"A date or a time, by default now. Without an offset it is in the workflow's time zone."`
+	File        string          `json:"file,omitempty" maxLength:"4096" doc:"For a workflow that starts on files, the name or the path of one that is there."`
 }
 
 // Logs is one page of a run's logs, in the order in which they were stored.
@@ -161,20 +163,22 @@ type LogChunk struct {
 
 // A Workflow is a deployed definition. A list leaves out its params, source and tasks.
 type Workflow struct {
-	ID          string           `json:"id"`
-	Version     string           `json:"version"`
-	Revision    string           `json:"revision,omitempty"`
-	Doc         string           `json:"doc,omitempty"`
-	Tags        []string         `json:"tags,omitempty"`
-	DeployedAt  *Time            `json:"deployed_at" format:"date-time"`
-	Paused      bool             `json:"paused"`
-	Schedule    string           `json:"schedule,omitempty"`
-	NextRun     *Time            `json:"next_run,omitempty" format:"date-time" doc:"When the next scheduled run is due."`
-	MissedTicks int              `json:"missed_ticks,omitempty" doc:"How many ticks its schedule has passed over that have no run."`
-	Params      []workflow.Param `json:"params,omitempty"`
-	Source      string           `json:"source,omitempty"`
-	Blocks      []Block          `json:"tasks,omitempty"`
-	Recent      []Result         `json:"recent,omitempty" doc:"Its newest runs, newest first, if a list was asked for them."`
+	ID           string           `json:"id"`
+	Version      string           `json:"version"`
+	Revision     string           `json:"revision,omitempty"`
+	Doc          string           `json:"doc,omitempty"`
+	Tags         []string         `json:"tags,omitempty"`
+	DeployedAt   *Time            `json:"deployed_at" format:"date-time"`
+	Paused       bool             `json:"paused"`
+	Schedule     string           `json:"schedule,omitempty"`
+	NextRun      *Time            `json:"next_run,omitempty" format:"date-time" doc:"When the next scheduled run is due."`
+	MissedTicks  int              `json:"missed_ticks,omitempty" doc:"How many ticks its schedule has passed over that have no run."`
+	NeedsFile    bool             `json:"needs_file,omitempty" doc:"Whether a run that is started by hand must name a file."`
+	FileTriggers []FileTrigger    `json:"file_triggers,omitempty"`
+	Params       []workflow.Param `json:"params,omitempty"`
+	Source       string           `json:"source,omitempty"`
+	Blocks       []Block          `json:"tasks,omitempty"`
+	Recent       []Result         `json:"recent,omitempty" doc:"Its newest runs, newest first, if a list was asked for them."`
 }
 
 // A WorkflowList has deployed workflows, by id.

@@ -25,7 +25,7 @@ import (
 func (e *Evaluator) Deliver(ctx context.Context, target launch.Target, event store.Event, in *store.Intake) error {
 	for i := range target.On {
 		trigger := &target.On[i]
-		if trigger.Event != event.Type {
+		if !takes(trigger, event) {
 			continue
 		}
 		options, err := e.runOptions(ctx, target, trigger, event)
@@ -55,7 +55,8 @@ func (e *Evaluator) runOptions(ctx context.Context, target launch.Target, trigge
 			err = fmt.Errorf("a fault in the scheduler: %v", fault)
 		}
 	}()
-	run := record.Run{Workflow: target.ID, LogicalDate: event.ReceivedAt, Cause: record.Cause{Event: record.Value{JSON: event.Document}}}
+	file := fileNameOf(trigger, event)
+	run := record.Run{Workflow: target.ID, LogicalDate: event.ReceivedAt, Cause: record.Cause{Event: record.Value{JSON: event.Document}, File: file}}
 	own := e.Scope(&engine.View{Run: run, Workflow: target.Workflow, Uses: &trigger.Uses}, time.Now())
 	c, err := e.Resolver.Context(ctx, record.AttemptID{TaskID: record.TaskID{Item: record.Whole}}, &own)
 	if err != nil {
@@ -78,6 +79,7 @@ func (e *Evaluator) runOptions(ctx context.Context, target launch.Target, trigge
 		return nil, err
 	}
 	cause, err := describeParams(written, spec.Params, c, &mask)
+	cause.File = file
 	return &launch.Options{Params: spec.Params, Date: spec.LogicalDate, Cause: cause}, err
 }
 

@@ -24,6 +24,9 @@ type originTracer struct {
 // originsOf gives the origins of what a view's templates read.
 func originsOf(v *engine.View) scope.Origins {
 	t := originTracer{workflow: v.Workflow, origins: scope.Origins{"event": template.Outside}}
+	if v.Run.Cause.File != "" {
+		t.origins["event"] = template.Trusted
+	}
 	t.macros, _ = scope.ParseMacros(v.Workflow.Macros) // the workflow has been checked
 	t.traceParams(&v.Run)
 	for _, name := range v.Uses.Outputs {

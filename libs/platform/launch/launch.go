@@ -72,12 +72,19 @@ func (t Target) NewRun(ctx context.Context, artifacts Packer, o Options) (run re
 	if o.Cause.Depth > record.MaxDepth {
 		return run, Refuse("%d runs have each started the next, which looks like a loop", record.MaxDepth)
 	}
+	if t.lacksFile(run) {
+		return run, Refuse("each run of %s is for one of the files %s; name it, as in `sluice trigger %[1]s --file NAME`", t.ID, t.DescribeFiles())
+	}
 	run.LogicalDate, err = t.LogicalDate(o)
 	if err != nil {
 		return run, err
 	}
 	if t.Timetable() != nil && !run.Kind.OnSchedule() {
 		run.Cause.Dates = datesOf(t.Timetable().Manual(run.LogicalDate))
+	}
+	if run.Kind == record.Alerting {
+		run.Params.JSON, err = template.ToJSON(t.DefaultParams())
+		return run, err
 	}
 	if run.Kind == record.Scheduled {
 		// A scheduler's loop makes these, and must not depend on the artifact store. Their
@@ -87,6 +94,12 @@ func (t Target) NewRun(ctx context.Context, artifacts Packer, o Options) (run re
 	}
 	run.Params, run.Given, err = t.Params(ctx, artifacts, run.ID, o.Params)
 	return run, err
+}
+
+// lacksFile reports whether the run's tasks would fail for want of a file in its event.
+func (t Target) lacksFile(run record.Run) bool {
+	hasOtherEvent := run.Kind == record.ByEvent && len(t.StartsOn()) > 0
+	return t.NeedsFile && run.Cause.File == "" && !hasOtherEvent && run.Kind != record.Alerting
 }
 
 // LogicalDate is the one that a run with those options has.

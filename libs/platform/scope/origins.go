@@ -53,7 +53,7 @@ func outsideTexts(origins Origins, c *template.Context) (texts []string) {
 			texts = append(texts, template.Texts(value)...)
 		}
 	}
-	if load, ok := c.Names["event"].(template.Lazy); ok {
+	if load, ok := c.Names["event"].(template.Lazy); ok && origins["event"] == template.Outside {
 		event, _ := load() // without it, only the params are known
 		texts = append(texts, template.Texts(event)...)
 	}

@@ -116,6 +116,7 @@ func deploy(ctx context.Context, tx pgx.Tx, d Deployment) (difference Difference
 			}
 			return nil
 		})
+		queueFileTriggers(&batch, w, version)
 		if batch.Len() >= deployBatch || size >= deployBatchSize {
 			if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 				return difference, err

@@ -173,10 +173,16 @@ type Intake struct {
 }
 
 // SaveIntake stores an intake in one transaction. Taking it twice does no harm.
-func (s *Inbox) SaveIntake(ctx context.Context, in *Intake) (wakes Wakes, err error) {
+func (s *Inbox) SaveIntake(ctx context.Context, in *Intake) (Wakes, error) {
 	var batch pgx.Batch
+	wakes := queueIntake(&batch, in)
+	return wakes, s.indexed.send(ctx, &batch)
+}
+
+// queueIntake returns wakes that are filled when the batch is sent.
+func queueIntake(batch *pgx.Batch, in *Intake) (wakes Wakes) {
 	if len(in.Runs) > 0 {
-		wakes = queueSubmissions(&batch, in.Runs)
+		wakes = queueSubmissions(batch, in.Runs)
 	}
 	if len(in.DeadLetters) > 0 {
 		type row = DeadLetter
@@ -198,7 +204,7 @@ func (s *Inbox) SaveIntake(ctx context.Context, in *Intake) (wakes Wakes, err er
 			INSERT INTO sluice.progress AS p (workflow, last_event) VALUES ($1, $2)
 			ON CONFLICT (workflow) DO UPDATE SET last_event = greatest(p.last_event, $2)`, in.Workflow, in.LastEvent)
 	}
-	queueAudit(&batch, in.Audit)
-	queueEvents(&batch, in.Events)
-	return wakes, s.indexed.send(ctx, &batch)
+	queueAudit(batch, in.Audit)
+	queueEvents(batch, in.Events)
+	return wakes
 }

@@ -187,3 +187,17 @@ func (s *Retention) RemoveGaps(ctx context.Context, before time.Time) error {
 	_, err := s.pool.Exec(ctx, "DELETE FROM sluice.missed_ticks WHERE noticed_at < $1", before)
 	return err
 }
+
+// RemoveFileTriggers removes those that have been out of service since a time, and the ledger of a workflow that has
+// none left. One pass marks them, and a later one removes them.
+func (s *Retention) RemoveFileTriggers(ctx context.Context, unusedSince time.Time) error {
+	var batch pgx.Batch
+	batch.Queue("SELECT FROM sluice.catalog FOR SHARE") // no deployment brings one back meanwhile
+	batch.Queue("UPDATE sluice.file_triggers SET unused_since = now() WHERE unused_since IS NULL AND id NOT IN (SELECT t.id FROM" + deployedFileTriggers + ")")
+	batch.Queue(`
+		WITH removed AS (DELETE FROM sluice.file_triggers WHERE unused_since < $1 RETURNING workflow)
+		DELETE FROM sluice.seen_files WHERE workflow = ANY (ARRAY(
+			SELECT workflow FROM removed EXCEPT SELECT workflow FROM sluice.file_triggers WHERE (unused_since < $1) IS NOT TRUE))`, unusedSince)
+	batch.Queue("DELETE FROM sluice.file_watchers WHERE expires_at < now()")
+	return s.pool.SendBatch(ctx, &batch).Close()
+}

@@ -33,13 +33,14 @@ type Store struct {
 	Routing     *Routing
 
 	// Only gateways use these.
-	Pools       *Pools
-	Logs        *Logs
-	DeadLetters *DeadLetters
-	Secrets     *Secrets
-	Accounts    *Accounts
-	AuditLog    *AuditLog
-	Retention   *Retention
+	Pools        *Pools
+	Logs         *Logs
+	DeadLetters  *DeadLetters
+	Secrets      *Secrets
+	Accounts     *Accounts
+	AuditLog     *AuditLog
+	Retention    *Retention
+	FileTriggers *FileTriggers
 }
 
 const defaultPoolSize = 8
@@ -79,20 +80,21 @@ func Open(ctx context.Context, url string) (*Store, error) {
 func newStore(pool *pgxpool.Pool) *Store {
 	indexed := indexedPool{pool}
 	s := &Store{
-		pool:        pool,
-		Leases:      &Leases{pool, indexed},
-		Scheduling:  &Scheduling{pool, indexed},
-		Workflows:   &Workflows{pool: pool, indexed: indexed, versions: newVersionCache()},
-		Runs:        newRuns(indexed),
-		Inbox:       &Inbox{indexed},
-		Routing:     &Routing{pool},
-		Pools:       &Pools{pool, indexed},
-		Logs:        &Logs{indexed},
-		DeadLetters: &DeadLetters{pool},
-		Secrets:     &Secrets{pool, indexed},
-		Accounts:    &Accounts{pool},
-		AuditLog:    &AuditLog{pool},
-		Retention:   &Retention{pool, indexed},
+		pool:         pool,
+		Leases:       &Leases{pool, indexed},
+		Scheduling:   &Scheduling{pool, indexed},
+		Workflows:    &Workflows{pool: pool, indexed: indexed, versions: newVersionCache()},
+		Runs:         newRuns(indexed),
+		Inbox:        &Inbox{indexed},
+		Routing:      &Routing{pool},
+		Pools:        &Pools{pool, indexed},
+		Logs:         &Logs{indexed},
+		DeadLetters:  &DeadLetters{pool},
+		Secrets:      &Secrets{pool, indexed},
+		Accounts:     &Accounts{pool},
+		AuditLog:     &AuditLog{pool},
+		Retention:    &Retention{pool, indexed},
+		FileTriggers: &FileTriggers{pool, indexed},
 	}
 	s.Deployments = &Deployments{pool: pool, indexed: indexed, workflows: s.Workflows, pools: s.Pools, secrets: s.Secrets}
 	return s

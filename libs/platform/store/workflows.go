@@ -74,7 +74,7 @@ func (s *Workflows) Source(ctx context.Context, version string) (source string, 
 type WorkflowFilter struct {
 	// Search is a part of the id, the doc or a tag, in any letter case.
 	Search, Tag string
-	// Only is paused, running or failing, which is that the newest run to have ended failed.
+	// Only is paused, running or failing, which is that the newest run to have ended failed, or that its files cannot be listed.
 	Only string
 	// After is the last id of the page before.
 	After string
@@ -84,8 +84,8 @@ type WorkflowFilter struct {
 var onlyWorkflows = map[string]string{
 	"paused":  " AND paused",
 	"running": ` AND id COLLATE "C" IN (SELECT r.workflow FROM sluice.runs r WHERE state IN ('queued', 'running') AND state <> 'success' AND kind <> 'alert')`,
-	"failing": ` AND 'failed' = (SELECT state FROM sluice.runs r WHERE r.workflow = workflows.id COLLATE "C" AND kind <> 'alert' AND ended_at IS NOT NULL
-		ORDER BY r.id DESC LIMIT 1)`,
+	"failing": ` AND (id IN (SELECT workflow FROM sluice.file_triggers t WHERE t.version = workflows.version AND failures > 0) OR 'failed' = (SELECT state FROM sluice.runs r WHERE r.workflow = workflows.id COLLATE "C" AND kind <> 'alert' AND ended_at IS NOT NULL
+		ORDER BY r.id DESC LIMIT 1))`,
 }
 
 // Find lists workflows by id.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
 	"github.com/sluice-workflows/sluice/libs/platform/events"
 )
@@ -33,12 +32,7 @@ func (w *worker) answerProbes(ctx context.Context, queueNames []string) error {
 func (w *worker) probe(ctx context.Context, request *events.Probe) (result events.ProbeResult) {
 	ctx, cancel := context.WithTimeout(ctx, events.ProbeTimeout)
 	defer cancel()
-	attempt := &Attempt{
-		Log: NewLog(func(string) {}), Template: &template.Context{},
-		Lookup: func(ctx context.Context, id string) (connection.Connection, error) {
-			return w.resolver.Connection(ctx, request.Grant, id)
-		},
-	}
+	attempt := w.attemptWithoutRun(request.Grant)
 	defer func() {
 		if cause := recover(); cause != nil {
 			result.Message = fmt.Sprint("the test crashed: ", cause)

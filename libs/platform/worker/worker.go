@@ -39,6 +39,8 @@ type Executor struct {
 	Handlers    []Handler
 	// Probe tests the connections whose connectors have this Queue.
 	Probe Probe
+	// Duty is optional.
+	Duty Duty
 }
 
 type worker struct {
@@ -114,6 +116,12 @@ func (w *worker) serve(ctx context.Context, config Config) error {
 	if err := w.answerProbes(ctx, config.Queues); err != nil {
 		return err
 	}
+
+	awaitDuty, err := w.startDuty(ctx, config.Queues)
+	if err != nil {
+		return err
+	}
+	defer awaitDuty()
 
 	config.Started(w.log, "worker", w.reporter.worker, "concurrency", w.Concurrency, "queues", queues)
 	w.pull(ctx, queues)

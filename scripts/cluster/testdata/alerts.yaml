@@ -23,6 +23,7 @@ tests:
       - {series: 'sluice_queue_depth{queue="notifier"}', values: 9+0x40}
       - {series: sluice_scheduler_errors_total, values: 0+1x40}
       - {series: sluice_retention_failures_total, values: 0+0x10 1+0x10 2+0x20}
+      - {series: sluice_file_triggers_failing, values: 1+0x40}
       - {series: 'sluice_scheduler_commit_duration_seconds_bucket{le="1.024"}', values: 0+1x40}
       - {series: 'sluice_scheduler_commit_duration_seconds_bucket{le="+Inf"}', values: 0+10x40}
     promql_expr_test:
@@ -33,3 +34,4 @@ tests:
           - {labels: '{alertname="SluiceSchedulerErrors"}', value: 1}
           - {labels: '{alertname="SluiceCommitsSlow"}', value: 1}
           - {labels: '{alertname="SluiceRetentionFailing"}', value: 1}
+          - {labels: '{alertname="SluiceFilesUnlisted"}', value: 1}

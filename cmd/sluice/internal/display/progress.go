@@ -20,6 +20,7 @@ const (
 	// liveTasks is how many unfinished tasks a terminal shows at once.
 	liveTasks    = 8
 	maxNameWidth = 32
+	maxFileWidth = 120
 )
 
 // A Progress prints each task of a run once it has ended. On a terminal it also
@@ -61,7 +62,11 @@ func NewProgress(out io.Writer, run *api.Run, allLogs bool) *Progress {
 		isFinalResult := !needed[name] && (kind == tasks.TableOutput || task.Items != nil)
 		p.logged[name] = allLogs || kind == tasks.PlainOutput || isFinalResult
 	}
-	fmt.Fprintln(out, p.paint(bold, run.Workflow), p.paint(faint, "run "+run.ID.String()))
+	title := run.Workflow
+	if run.File != "" {
+		title += " for " + texttable.Cell(run.File, maxFileWidth)
+	}
+	fmt.Fprintln(out, p.paint(bold, title), p.paint(faint, "run "+run.ID.String()))
 	return p
 }
 

@@ -26,7 +26,7 @@ func (d *Deployer) refreshAwaits(ctx context.Context) {
 		d.Log.ErrorContext(ctx, "cannot refresh the events that workflows wait for", "error", err)
 	}
 	if refreshed {
-		d.NotifySchedulers()
+		d.NotifyChanged()
 	}
 }
 
@@ -36,6 +36,6 @@ func (d *Deployer) ListenFor(ctx context.Context, w *workflow.Workflow) error {
 	if len(types) == 0 {
 		return nil
 	}
-	defer d.NotifySchedulers()
+	defer d.NotifyChanged()
 	return d.Deployments.Await(ctx, w.ID, types)
 }

@@ -20,9 +20,9 @@ type Deployer struct {
 	Runs        *store.Runs
 	Routing     *store.Routing
 	Artifacts   *artifact.Store
-	// NotifySchedulers tells them to read the catalog again.
-	NotifySchedulers func()
-	Log              *slog.Logger
+	// NotifyChanged tells schedulers and sensor-pollers to read the catalog again.
+	NotifyChanged func()
+	Log           *slog.Logger
 	// OwnScheduler tells that the process has a scheduler of its own, which knows all that the gateway does.
 	OwnScheduler bool
 	// Served is the folder of a `sluice up`, or nil.
@@ -64,7 +64,7 @@ func (d *Deployer) Pause(ctx context.Context, id string, paused bool) error {
 	if err := d.Deployments.Pause(ctx, id, paused); err != nil {
 		return refusal.OrNoWorkflow(ctx, d.Workflows, id, err)
 	}
-	d.NotifySchedulers()
+	d.NotifyChanged()
 	return nil
 }
 
@@ -109,6 +109,6 @@ func (d *Deployer) apply(ctx context.Context, deployment store.Deployment) (stor
 
 // announce follows any change to the catalog, even one that returned an error, since that may have been committed.
 func (d *Deployer) announce(ctx context.Context) {
-	d.NotifySchedulers()
+	d.NotifyChanged()
 	d.refreshAwaits(ctx)
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/google/uuid"
+
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/platform/events"
@@ -22,7 +24,7 @@ func (x *Explainer) DescribeAlert(ctx context.Context, alert *record.Alert) (*ev
 	details := &events.AlertDetails{}
 	if x.PublicURL != "" {
 		details.Link = x.PublicURL + "/runs/" + alert.Run.String()
-		if alert.On == record.OnMissed {
+		if alert.Run == uuid.Nil {
 			details.Link = x.PublicURL + "/workflows/" + alert.Workflow
 		}
 	}

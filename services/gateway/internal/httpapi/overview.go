@@ -15,7 +15,7 @@ const maxReleases = 200
 func (h *WorkflowRoutes) listWorkflows(ctx context.Context, in *struct {
 	Search string `query:"search" doc:"Keeps those that have this in their id, doc or tags."`
 	Tag    string `query:"tag"`
-	Only   string `query:"only" enum:"paused,running,failing" doc:"One is failing if the newest of its runs to have ended failed."`
+	Only   string `query:"only" enum:"paused,running,failing" doc:"One is failing if the newest of its runs to have ended failed, or if its files cannot be listed."`
 	Recent int    `query:"recent" minimum:"0" maximum:"25" doc:"Adds this many of each one's newest runs."`
 	Limit  int    `query:"limit" minimum:"1" maximum:"1000" doc:"By default there is none."`
 	Cursor string `query:"cursor" doc:"The next of the page before."`
@@ -35,7 +35,7 @@ func (h *WorkflowRoutes) listWorkflows(ctx context.Context, in *struct {
 		list.Workflows[i], err = h.describe(ctx, all[i])
 	}
 	if err == nil {
-		err = h.addMissed(ctx, list.Workflows)
+		err = h.addStatus(ctx, list.Workflows)
 	}
 	if in.Recent > 0 && err == nil {
 		err = h.addRecent(ctx, list.Workflows, in.Recent)
@@ -101,11 +101,26 @@ func (h *WorkflowRoutes) listMissed(ctx context.Context, in *WorkflowPath) (*rep
 	return &reply[api.MissedList]{api.MissedList{Ticks: counts[in.ID], Missed: missed}}, err
 }
 
-// addMissed gives each workflow its count of missed ticks.
-func (h *WorkflowRoutes) addMissed(ctx context.Context, workflows []api.Workflow) error {
-	counts, err := h.Runs.MissedTicks(ctx, mapSlice(workflows, func(w api.Workflow) string { return w.ID }))
-	for i := range workflows {
-		workflows[i].MissedTicks = int(counts[workflows[i].ID])
+// addStatus gives each workflow its count of missed ticks, and the state of its file triggers.
+func (h *WorkflowRoutes) addStatus(ctx context.Context, workflows []api.Workflow) error {
+	ids := mapSlice(workflows, func(w api.Workflow) string { return w.ID })
+	counts, err := h.Runs.MissedTicks(ctx, ids)
+	if err != nil {
+		return err
+	}
+	triggers, err := h.Files.Status(ctx, ids)
+	for i, id := range ids {
+		workflows[i].MissedTicks = int(counts[id])
+		workflows[i].FileTriggers = triggers[id]
 	}
 	return err
+}
+
+func (h *WorkflowRoutes) listFiles(ctx context.Context, in *WorkflowPath) (*reply[api.FileList], error) {
+	target, err := h.Targets.Current(ctx, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	list, err := h.Files.List(ctx, target)
+	return &reply[api.FileList]{list}, err
 }

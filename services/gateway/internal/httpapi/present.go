@@ -67,6 +67,7 @@ func (p *presentation) run(ctx context.Context, s *store.Snapshot) (*api.Run, er
 		return nil, err
 	}
 	if !p.redactor.HidesAll() {
+		run.File = s.Cause.File
 		params, _ := p.value(ctx, s.Params)
 		run.Params = secret.MaskJSON(params, s.Cause.Privacy.Concealed)
 	}

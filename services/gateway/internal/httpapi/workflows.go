@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/workflow"
 	"github.com/sluice-workflows/sluice/libs/platform/api"
 	"github.com/sluice-workflows/sluice/libs/platform/store"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/arrival"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/auth"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/deploy"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/intake"
@@ -26,6 +27,8 @@ type WorkflowRoutes struct {
 	Deployer  *deploy.Deployer
 	Requests  *intake.Requests
 	Presenter *Presenter
+	Targets   *intake.Targets
+	Files     *arrival.Server
 
 	// forecasts maps a workflow's id to its latest forecast.
 	forecasts sync.Map
@@ -36,6 +39,7 @@ func (h *WorkflowRoutes) register(r *router) {
 	route(r, "GET /workflows/{id}", "Get a workflow", h.getWorkflow)
 	route(r, "GET /workflows/{id}/versions", "List versions", h.listVersions)
 	route(r, "GET /workflows/{id}/missed", "List missed ticks", h.listMissed)
+	route(r, "GET /workflows/{id}/files", "List the files that are there", h.listFiles, needs(auth.Trigger))
 	route(r, "GET /overview", "Get tags and load errors", h.getOverview)
 	route(r, "POST /workflows/{id}/pause", "Pause a workflow", h.pauser(true), needs(auth.Operate))
 	route(r, "POST /workflows/{id}/resume", "Resume a workflow", h.pauser(false), needs(auth.Operate))
@@ -139,10 +143,11 @@ func (h *WorkflowRoutes) getWorkflow(ctx context.Context, in *versionInput) (*re
 	}
 	described.Doc = w.Doc
 	described.Params = w.Params
+	described.NeedsFile = w.NeedsFile
 	described.Blocks = blocksOf(w)
-	missed, err := h.Runs.MissedTicks(ctx, []string{in.ID})
-	described.MissedTicks = int(missed[in.ID])
-	return &reply[api.Workflow]{described}, err
+	one := []api.Workflow{described}
+	err = h.addStatus(ctx, one)
+	return &reply[api.Workflow]{one[0]}, err
 }
 
 func (h *WorkflowRoutes) putWorkflow(ctx context.Context, in *struct {

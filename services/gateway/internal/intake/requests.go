@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/artifact"
 	"github.com/sluice-workflows/sluice/libs/platform/events"
 	"github.com/sluice-workflows/sluice/libs/platform/store"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/arrival"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/refusal"
 )
 
@@ -31,12 +32,13 @@ type Requests struct {
 	inbox       *store.Inbox
 	bus         *events.Bus
 	artifacts   *artifact.Store
+	files       *arrival.Server
 	submissions batch.Batcher[struct{}, *submission, store.Wakes]
 }
 
 // NewRequests returns Requests that are safe for concurrent use.
-func NewRequests(targets *Targets, inbox *store.Inbox, bus *events.Bus, artifacts *artifact.Store) *Requests {
-	r := &Requests{targets: targets, inbox: inbox, bus: bus, artifacts: artifacts}
+func NewRequests(targets *Targets, inbox *store.Inbox, bus *events.Bus, artifacts *artifact.Store, files *arrival.Server) *Requests {
+	r := &Requests{targets: targets, inbox: inbox, bus: bus, artifacts: artifacts, files: files}
 	r.submissions.Flush = r.submitAll
 	r.submissions.MaxSize = maxSubmissions
 	return r

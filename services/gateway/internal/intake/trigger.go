@@ -86,7 +86,11 @@ func (t *Trigger) fingerprint() string {
 	if err := decoder.Decode(&params); err == nil && len(params) > 0 {
 		canonical, _ = json.Marshal(params)
 	}
-	sum := sha256.Sum256(append(canonical, t.date()...))
+	canonical = append(canonical, t.date()...)
+	if t.File != "" {
+		canonical = append(canonical, "\n"+t.File...)
+	}
+	sum := sha256.Sum256(canonical)
 	return hex.EncodeToString(sum[:16])
 }
 
@@ -103,7 +107,7 @@ func (r *Requests) earlierRun(ctx context.Context, t *Trigger, fingerprint strin
 	}
 	run, first, err := r.inbox.RunWithKey(ctx, t.Workflow, t.Key)
 	if err == nil && first != fingerprint {
-		err = refusal.Invalid("this Idempotency-Key started run %s, with other params or another date", run)
+		err = refusal.Invalid("this Idempotency-Key started run %s, with other params, another date or another file", run)
 	}
 	return run, err
 }
@@ -117,5 +121,12 @@ func (r *Requests) newRun(ctx context.Context, t *Trigger, version string) (reco
 	if err != nil {
 		return record.Run{}, err
 	}
-	return target.NewRun(ctx, r.artifacts, launch.Options{ID: t.Run, Now: time.Now(), Date: t.date(), Params: params})
+	options := launch.Options{ID: t.Run, Now: time.Now(), Date: t.date(), Params: params}
+	if t.File != "" {
+		options, err = r.files.WithFile(ctx, target, t.File, options)
+		if err != nil {
+			return record.Run{}, err
+		}
+	}
+	return target.NewRun(ctx, r.artifacts, options)
 }

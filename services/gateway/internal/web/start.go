@@ -88,7 +88,7 @@ func trigger(req *request) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	var asked api.Trigger
+	asked := api.Trigger{File: req.Value("file")}
 	if date := strings.TrimSpace(req.Value("date")); date != "" {
 		asked.LogicalDate = &date
 	}

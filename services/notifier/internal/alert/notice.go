@@ -51,9 +51,15 @@ func (r *report) toNotice() notice {
 	if r.Missed != nil {
 		return r.missedNotice()
 	}
+	if r.Unlisted != "" {
+		return r.unlistedNotice()
+	}
 	n := notice{Title: r.title(), Bad: r.On != record.OnSuccess, Link: r.Link, LinkLabel: "Open the run", Context: []string{
 		"Run: " + r.Run.String(), "Logical date: " + r.formatTime(r.LogicalDate), "Time: " + r.formatTime(r.Time),
 	}}
+	if r.File != "" { // a stranger may have chosen the name, so it is shown as data
+		n.Sections = append(n.Sections, section{Heading: "Its file", Cause: plain(r.File)})
+	}
 	if r.Error != "" {
 		n.Sections = append(n.Sections, section{Heading: "The run failed", Cause: plain(r.Error)})
 	}
@@ -89,7 +95,18 @@ func (r *report) missedNotice() notice {
 	}
 }
 
+func (r *report) unlistedNotice() notice {
+	n := notice{
+		Title: r.title(), Bad: true, Link: r.Link, LinkLabel: "Open the workflow", Context: []string{"Time: " + r.formatTime(r.Time)},
+		Sections: []section{{Heading: "No run starts for", Cause: plain(r.Unlisted)}, {Heading: "Why", Cause: plain(r.Error)}},
+	}
+	return n.truncated(maxExcerpt)
+}
+
 func (r *report) title() string {
+	if r.Unlisted != "" {
+		return head(r.Workflow+" cannot list its files", maxTitle)
+	}
 	if r.Missed != nil {
 		return head(r.Workflow+" missed "+texttable.Count(r.Missed.Ticks, "tick"), maxTitle)
 	}

@@ -110,6 +110,8 @@ type document struct {
 	Tasks       []failedTask    `json:"tasks"`
 	MoreTasks   int             `json:"more_tasks,omitempty"`
 	Missed      *record.Missed  `json:"missed,omitempty"`
+	File        string          `json:"file,omitempty"`
+	Unlisted    string          `json:"unlisted,omitempty"`
 }
 
 type failedTask struct {
@@ -123,7 +125,7 @@ type failedTask struct {
 func (r *report) document(id uuid.UUID) document {
 	d := document{
 		ID: id, Text: r.title(), On: r.On, Workflow: r.Workflow, Run: r.Run, LogicalDate: r.LogicalDate, Time: r.Time,
-		Link: r.Link, Error: r.Error, Why: r.Why, Tasks: []failedTask{}, MoreTasks: r.MoreTasks, Missed: r.Missed,
+		Link: r.Link, Error: r.Error, Why: r.Why, Tasks: []failedTask{}, MoreTasks: r.MoreTasks, Missed: r.Missed, File: r.File, Unlisted: r.Unlisted,
 	}
 	for i, fault := range r.Tasks {
 		d.Tasks = append(d.Tasks, failedTask{fault.Label(), fault.Attempt, fault.Error, tail(r.logOf(i), maxExcerpt), fault.RetryAt})
