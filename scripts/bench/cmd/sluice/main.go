@@ -47,7 +47,7 @@ func main() {
 		bench.Chain(chainLength, func(n int) { runOne(fmt.Sprint("chain", n), "{}", n) }),
 		bench.Fanout(1000, runFanout),
 		bench.Many(1000, func(n int) { runMany("chain3", n, 3) }),
-		wide(), ticks(), sensors(), livePages(), pages(), csvLoad(), csvExport(), tableCopy(), irisLoad(), irisRead(), tm1Copy(),
+		wide(), ticks(), sensors(), livePages(), pages(), csvLoad(), csvExport(), tableCopy(), irisLoad(), irisRead(), tm1Copy(), files(),
 		pythonChain("python-chain", noop), pythonChain("python-pandas", "import pandas\n"+noop), framePass(),
 	}, production()...)...)
 }
