@@ -1,4 +1,4 @@
-// Package csvloader is the executor of `csv.fetch`, and of the loads and exports of every file format.
+// Package csvloader is the executor of `csv.fetch`, of the tasks that copy, move and delete files, and of the loads and exports of every file format.
 package csvloader
 
 import (
@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/export"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/fetch"
+	"github.com/sluice-workflows/sluice/services/csv-loader/internal/filetask"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/load"
 )
 
@@ -18,7 +19,7 @@ import (
 func Run(ctx context.Context, config worker.Config) error {
 	databases := dialects.All()
 	defer databases.Close()
-	handlers := []worker.Handler{fetch.Handler()}
+	handlers := append(filetask.Handlers(), fetch.Handler())
 	for _, format := range all.Formats {
 		handlers = append(handlers, load.Handler(format, databases), export.Handler(format, databases))
 	}

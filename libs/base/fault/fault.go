@@ -10,6 +10,14 @@ import (
 // ErrSkip, returned by a handler, ends the task as skipped.
 var ErrSkip = errors.New("skipped")
 
+// A SkipError is [ErrSkip] with a reason, which `why` shows.
+type SkipError struct{ Reason string }
+
+func (e *SkipError) Error() string { return e.Reason }
+
+// Is makes it match ErrSkip.
+func (e *SkipError) Is(target error) bool { return target == ErrSkip }
+
 // ErrInputGone marks the error of a handler that has done nothing, because a temporary table
 // of its run is gone. The table is then made again, and the task with it.
 var ErrInputGone = errors.New("a temporary table is gone")

@@ -51,6 +51,20 @@ func (f File) Value() *template.Dict {
 	return value
 }
 
+// FilesValue is the output of a task that has any number of files: all of them under `files`, and the first one's keys at the top.
+func FilesValue(files []File) *template.Dict {
+	output := template.NewDict()
+	if len(files) > 0 {
+		output = files[0].Value()
+	}
+	values := make([]template.Value, len(files))
+	for i, file := range files {
+		values[i] = file.Value()
+	}
+	output.Set("files", template.NewList(values...))
+	return output
+}
+
 // IsFile reports whether a mapping has the keys of a [File]'s value, and no others.
 func IsFile(value *template.Dict) bool {
 	has := func(key string) bool {

@@ -25,5 +25,5 @@ func (t *Type) TakesLocations() bool {
 
 // FindsFiles reports whether the type's output names files that the task found or wrote itself.
 func (t *Type) FindsFiles() bool {
-	return t == fileSensorType || t == csvFetchType || t.ExportsFile()
+	return t == fileSensorType || t == csvFetchType || t.ExportsFile() || t.HandlesFiles()
 }

@@ -116,7 +116,7 @@ func (r pathRenderer) onConnection(mapping *template.Dict) (Path, error) {
 	return Path{Connection: id, Path: path}, nil
 }
 
-// values takes the paths and files that one template gave. The output of a file.sensor stands for all that it found.
+// values takes the paths and files that one template gave. A [FilesValue] stands for all of its files.
 func (r pathRenderer) values(items []template.Value, from template.Provenance) ([]Path, error) {
 	var paths []Path
 	for _, item := range items {
@@ -135,13 +135,14 @@ func (r pathRenderer) value(item template.Value, from template.Provenance) ([]Pa
 		text, err := r.text("{{ path }}", from.Holding("path", item))
 		return []Path{{Path: text}}, err
 	}
-	if entryOf(file, "uri") == nil {
+	found, isList := entryOf(file, "files").(*template.List)
+	if !isList && entryOf(file, "uri") == nil {
 		return nil, errors.New(`expected a path or a file, such as "{{ tasks.fetch.output.ok }}", not a mapping without a uri`)
 	}
 	if err := refuseUnknown(file, fileKeys); err != nil {
 		return nil, err
 	}
-	if found, isList := entryOf(file, "files").(*template.List); isList {
+	if isList {
 		return r.values(found.Items(), from)
 	}
 	path, err := r.file(file, from)

@@ -93,6 +93,7 @@ type Type struct {
 var All = []*Type{
 	noopType, failType, branchType, waitType, childType,
 	echoType, shellType, pythonType, operatorType, sqlType, transformType, loadType, mergeType, tableCheckType, csvFetchType,
+	fileCopyType, fileMoveType, fileDeleteType,
 	sqlSensorType, httpSensorType, fileSensorType, pythonBranchType, pythonSensorType, emailType, httpType,
 	cleanupType, operatorSensorType, emailAlertType, webhookAlertType,
 }

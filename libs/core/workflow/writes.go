@@ -99,7 +99,7 @@ func (t *Task) Impact() Impact {
 	switch {
 	case Is[tasks.Child](t), hasSideQueries:
 		return ChangesRows
-	case t.Kind.Class == tasks.Read, t.Kind.Queue == "", t.Hidden(), Is[tasks.Email](t), t.Kind.ExportsFile():
+	case t.Kind.Class == tasks.Read, t.Kind.Queue == "", t.Hidden(), Is[tasks.Email](t), t.Kind.ExportsFile(), t.Kind.HandlesFiles():
 		return NoImpact
 	case Is[tasks.SQL](t):
 		if createsOnly.MatchString(sql) || isQuery && t.OutputUsed {

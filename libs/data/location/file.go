@@ -34,12 +34,16 @@ func (f File) IsLocal() bool {
 	return isLocal
 }
 
-// String names the file in a message: by its path on this machine, or else by its URI.
+// String names the file in a message: as CONNECTION:PATH, by its path on this machine, or else by its URI.
 func (f File) String() string {
-	if f.IsLocal() {
+	switch id := f.Location.ConnectionID(); {
+	case id != "":
+		return id + ":" + f.Path
+	case f.IsLocal():
 		return f.Path
+	default:
+		return f.URI()
 	}
-	return f.URI()
 }
 
 // Join names a file in the folder f.

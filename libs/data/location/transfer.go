@@ -6,17 +6,18 @@ import (
 	"io"
 )
 
-// CopyFile streams a file to any place, and returns the version that it copied.
+// CopyFile streams a file to any place, and describes the copy.
 // Nothing is written if the file changes meanwhile.
-func CopyFile(ctx context.Context, from, to File, taken IfTaken) (version string, _ error) {
+func CopyFile(ctx context.Context, from, to File, taken IfTaken) (Copy, error) {
+	copied := Copy{Name: to.Name()}
 	err := from.Read(ctx, func(content Content) error {
-		version = content.Version
-		return to.Write(ctx, taken, func(out io.Writer) error {
-			_, err := io.Copy(out, stoppableReader{ctx, content})
+		copied.Version = content.Version
+		return to.Write(ctx, taken, func(out io.Writer) (err error) {
+			copied.Size, err = io.Copy(out, stoppableReader{ctx, content})
 			return err
 		})
 	})
-	return version, err
+	return copied, err
 }
 
 type stoppableReader struct {
@@ -42,11 +43,11 @@ func MoveFile(ctx context.Context, from, to File, taken IfTaken) error {
 // MoveByCopy moves a file that cannot be renamed. The original is removed once the copy is complete.
 // A newer file that has taken its name by then stays. The two must not be the same file.
 func MoveByCopy(ctx context.Context, from, to File, taken IfTaken) error {
-	var err error
-	from.Version, err = CopyFile(ctx, from, to, taken)
+	copied, err := CopyFile(ctx, from, to, taken)
 	if err != nil {
 		return err
 	}
+	from.Version = copied.Version
 	if err := from.Remove(ctx); !errors.Is(err, ErrChanged) {
 		return err
 	}

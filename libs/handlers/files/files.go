@@ -49,8 +49,9 @@ func SkipIfChanged(attempt *worker.Attempt, err error) error {
 	if !errors.Is(err, location.ErrChanged) {
 		return err
 	}
-	attempt.Log.Printf("Skipped: %v. The new version gets a run of its own once it is complete.", err)
-	return fault.ErrSkip
+	reason := err.Error() + ", and the new version gets a run of its own"
+	attempt.Log.Printf("Skipped: %s.", reason)
+	return &fault.SkipError{Reason: reason}
 }
 
 // DescribeWritten describes a file that the task has just written. It asks the place for the file's time and

@@ -134,6 +134,8 @@ func (r *rendering) output(given template.Value) template.Value {
 		return echo.Value
 	case r.kind.Output == tasks.TableOutput:
 		return completed(r.emptyTable(), given)
+	case r.kind.HandlesFiles():
+		return completed(handledFiles(r.spec), given)
 	case r.kind.Output == tasks.RowsOutput:
 		return completed(resultOf(given), given)
 	case r.kind == tasks.Of[tasks.HTTP]() || r.kind == tasks.Of[tasks.HTTPSensor]():

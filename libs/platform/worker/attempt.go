@@ -252,6 +252,8 @@ func outcomeOf(ctx context.Context, err error) (record.Outcome, string) {
 	switch {
 	case err == nil:
 		return record.OutcomeSuccess, ""
+	case errors.As(err, new(*fault.SkipError)):
+		return record.OutcomeSkipped, err.Error()
 	case errors.Is(err, fault.ErrSkip):
 		return record.OutcomeSkipped, ""
 	case errors.Is(cause, errStopped):

@@ -26,6 +26,8 @@ type Task struct {
 	Dir string
 	// Params is a JSON object.
 	Params string
+	// Event, if set, is the one that started the run, as a JSON object.
+	Event string
 	// Provenance says where the params come from. By default they are trusted.
 	Provenance template.Provenance
 	// Connections holds URIs by id.
@@ -41,6 +43,7 @@ type Task struct {
 	mu        sync.Mutex
 	memo      string
 	attempts  int
+	isSensing bool
 	rerun     record.Rerun
 	reapplied int
 	log       strings.Builder
@@ -51,7 +54,7 @@ func NewTask() *Task {
 	return &Task{ID: record.TaskID{Run: uuid.Must(uuid.NewV7()), Task: "task", Item: record.Whole}, Params: "{}"}
 }
 
-// Run makes the next attempt, with fields as a JSON object, and returns the output as JSON.
+// Run makes the next attempt, or a sensor's next check, with fields as a JSON object, and returns the output as JSON.
 func (t *Task) Run(ctx context.Context, handler worker.Handler, fields string) (string, error) {
 	written, err := object(fields)
 	if err != nil {
@@ -62,7 +65,10 @@ func (t *Task) Run(ctx context.Context, handler worker.Handler, fields string) (
 		return "", err
 	}
 	t.mu.Lock()
-	t.attempts++
+	if !t.isSensing {
+		t.attempts++
+	}
+	t.isSensing = false
 	id, memo := record.AttemptID{TaskID: t.ID, Attempt: t.attempts}, t.memo
 	rerun, reapplied := t.rerun, t.reapplied
 	t.mu.Unlock()
@@ -76,11 +82,19 @@ func (t *Task) Run(ctx context.Context, handler worker.Handler, fields string) (
 			LogicalDate: time.Date(2026, time.January, 2, 0, 0, 0, 0, time.UTC),
 		},
 	}
+	if t.Event != "" {
+		event, err := object(t.Event)
+		if err != nil {
+			return "", err
+		}
+		attempt.Template.Names = map[string]template.Value{"event": event}
+	}
 	defer attempt.Log.Flush()
 	output, err := handler.Run(ctx, attempt, written)
 	if notYet, ok := errors.AsType[*fault.NotYetError](err); ok {
 		t.mu.Lock()
 		t.memo = notYet.Memo
+		t.isSensing = true
 		t.mu.Unlock()
 	}
 	if err != nil {

@@ -20,6 +20,7 @@ from sluice.run import context
 def call(link: _link.Link) -> dict[str, str]:
     """Return the outcome's `output` and `pushed`, as JSON."""
     job = link.job
+    link.pushed.update(job["pushed"] or {})
     perform = _load_from_dag(job) if job["dag"] else _load_function(job)
     state.current.loading = False
     spark.share(loading.modules)
@@ -41,13 +42,17 @@ def call(link: _link.Link) -> dict[str, str]:
             f"{job['callable']} returned {error}, which cannot be serialised as JSON; "
             "return text, numbers, lists, dicts, dates or data frames"
         ) from None
-    if link.pushed:
-        members = (f"{_values.pack(key)}:{text}" for key, text in link.pushed.items())
-        values["pushed"] = "{" + ",".join(members) + "}"
+    values.update(pushed(link))
     limit = job["max_output"]
     if any(len(text.encode(errors="replace")) > limit for text in values.values()):
         raise Fail(f"the output is over the limit of {limit // 1_000_000} MB; return a data frame or a file")
     return values
+
+
+def pushed(link: _link.Link) -> dict[str, str]:
+    """Return the outcome's `pushed`, as JSON, if the task has pushed anything."""
+    members = [f"{_values.pack(key)}:{text}" for key, text in link.pushed.items()]
+    return {"pushed": "{" + ",".join(members) + "}"} if members else {}
 
 
 def _load_function(job: dict[str, Any]) -> Callable[[], Any]:

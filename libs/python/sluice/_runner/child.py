@@ -95,6 +95,8 @@ def _attempt(link: _link.Link) -> str:
     except BaseException as error:
         _flush()
         state, message = failures.report(error, job)
+        if state == "not_yet":
+            values = calling.pushed(link)
     imported = [name for name in job["warmable"] if name in sys.modules]
     facts = {"state": state, "message": message, "imported": imported}
     members = {**{key: json.dumps(value) for key, value in facts.items()}, **values}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/platform/artifact"
 	"github.com/sluice-workflows/sluice/libs/testing/s3test"
+	"github.com/sluice-workflows/sluice/libs/testing/sftptest"
 	"github.com/sluice-workflows/sluice/libs/testing/workertest"
 	"github.com/sluice-workflows/sluice/services/csv-loader/internal/fetch"
 )
@@ -270,5 +271,21 @@ func TestOnlyAMissingObjectIsNotFound(t *testing.T) {
 	bucket.Put(map[string]string{"a.csv": sales})
 	f := &fetcher{Task: workertest.NewTask(), t: t, artifacts: t.TempDir()}
 	f.fails(fmt.Sprintf(`{"urls": %q}`, bucket.MisspeltURL("a.csv")), "there is no bucket")
+
+	server := sftptest.Start(t)
+	server.Put(map[string]string{"a.csv": sales})
+	closed := httptest.NewServer(nil)
+	closed.Close()
+	f.Connections = map[string]string{
+		"lake": bucket.URI(), "misspelt": strings.Replace(bucket.URI(), "@test", "@tset", 1), "vendor": server.URI(),
+		"down": "sftp://me@" + closed.Listener.Addr().String(),
+	}
+	both := func(id string) string {
+		return fmt.Sprintf(`{"urls": [{"connection": %q, "path": "a.csv"}, {"connection": %[1]q, "path": "b.csv"}]}`, id)
+	}
+	f.fails(both("misspelt"), "there is no bucket")
+	f.fails(both("down"), "connection refused")
+	f.want(both("lake"), "ok a.csv:2 empty not_found b.csv:0")
+	f.want(both("vendor"), "ok a.csv:2 empty not_found b.csv:0")
 	f.want(fmt.Sprintf(`{"urls": [%q, %q]}`, bucket.URL("a.csv"), bucket.URL("b.csv")), "ok a.csv:2 empty not_found b.csv:0")
 }

@@ -69,6 +69,20 @@ func TestAListThatIsEditedStaysAList(t *testing.T) {
 	}
 }
 
+func TestAPathOnAConnectionCanBeTypedAndEdited(t *testing.T) {
+	const written = "tasks:\n  a:\n    type: file.move\n    source: {connection: vendor, path: out/*.csv}\n    to: done/\n"
+	typed := strings.NewReplacer("out/", "in/", "done/", "{connection: lake, path: done/}")
+	d := draftOf(t, written)
+	for _, s := range d.formOf("a", nil).Main {
+		if err := d.apply(s, typed.Replace(s.Value)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if d.String() != typed.Replace(written) {
+		t.Errorf("it became\n%s", d)
+	}
+}
+
 func TestAFormShowsAtOnceWhatItsTaskCannotDoWithout(t *testing.T) {
 	for kind, key := range map[string]string{"tm1.copy": "data_mdx_template", "tm1.from_csv": "source_directory", "tm1.from_sql": "sql_query", "email": "html"} {
 		form := draftOf(t, "tasks: {a: {type: "+kind+"}}").formOf("a", nil)

@@ -124,17 +124,21 @@ func (h *host) openFolder(ctx context.Context) (_ template.Value, err error) {
 
 // keep stores a successful attempt's files durably, before anything refers to them.
 func (h *host) keep(ctx context.Context, result *outcome) error {
+	if err := h.keepFiles(ctx); err != nil || result.Pushed == nil {
+		return err
+	}
+	h.attempt.Log.NotePassedOn(result.Pushed)
+	return h.attempt.Artifacts.PutPushed(ctx, h.attempt.TaskID, h.attempt.Artifacts.Generalize(result.Pushed))
+}
+
+func (h *host) keepFiles(ctx context.Context) error {
 	if h.folder != "" {
 		if err := h.attempt.Artifacts.Keep(ctx, h.folder); err != nil {
 			return fmt.Errorf("keep the task's frames and files: %w", err)
 		}
 	}
 	h.kept = true
-	if result.Pushed == nil {
-		return nil
-	}
-	h.attempt.Log.NotePassedOn(result.Pushed)
-	return h.attempt.Artifacts.PutPushed(ctx, h.attempt.TaskID, h.attempt.Artifacts.Generalize(result.Pushed))
+	return nil
 }
 
 func (h *host) tidy() {

@@ -26,6 +26,8 @@ type job struct {
 	Needs       []string          `json:"needs"`
 	Connections []string          `json:"connections"`
 	Sensor      bool              `json:"sensor"`
+	// Pushed has what a sensor's earlier checks pushed, as JSON by key.
+	Pushed map[string]string `json:"pushed"`
 	// Label is the operator's part of the name of a MongoDB collection.
 	Label     string   `json:"label"`
 	Warmable  []string `json:"warmable"`

@@ -105,6 +105,9 @@ func (r *Runner) call(ctx context.Context, attempt *worker.Attempt, spec *tasks.
 	case skipped:
 		return nil, fault.ErrSkip
 	case notYet:
+		if err := host.keepForNextCheck(ctx, result.Pushed); err != nil {
+			return nil, err
+		}
 		return nil, fault.NotYet(result.Message, "")
 	case fatal:
 		return nil, fault.Permanent(errors.New(result.Message))
@@ -156,6 +159,12 @@ func (j *job) fill(ctx context.Context, attempt *worker.Attempt, spec *tasks.Pyt
 	j.Connections = append([]string{}, spec.Connections...)
 	j.Warmable = warmable
 	j.MaxOutput = record.MaxOutput
+	if j.Sensor {
+		j.Pushed, err = pushedByEarlierChecks(ctx, attempt)
+		if err != nil {
+			return err
+		}
+	}
 	j.Env, err = process.NewEnvironment(ctx, attempt, spec.Env, inherited...)
 	if err != nil {
 		return err

@@ -120,6 +120,22 @@ func TestASensorWaitsForATrueValue(t *testing.T) {
 	want(t, k.with("a.csv", "").run(nil), `["a.csv"]`)
 }
 
+func TestWhatASensorsCheckPushesIsKeptForTheAttempt(t *testing.T) {
+	t.Parallel()
+	k := newTask(t, `def main(ti):
+    n = (ti.xcom_pull(task_ids="task", key="n") or 0) + 1
+    ti.xcom_push("n", n)
+    if n == 1:
+        ti.xcom_push("first", {"at": 1.10})
+    return n >= 3 and [n, ti.xcom_pull(task_ids="task", key="first")]`)
+	k.kind = "python.sensor"
+	for range 2 { // the second attempt counts from the start
+		_ = k.fails(nil, "main returned False")
+		_ = k.fails(nil, "main returned False")
+		want(t, k.run(nil), `[3,{"at":1.1}]`)
+	}
+}
+
 func TestTasksShareNoState(t *testing.T) {
 	t.Parallel()
 	k := newTask(t, `import os, random, numpy, pandas, helper

@@ -30,15 +30,14 @@ func checkFile(ctx context.Context, attempt *worker.Attempt, spec *tasks.FileSen
 	if len(matches) == 0 {
 		return nil, notYet("there is no file at %s", pattern)
 	}
-	values := make([]template.Value, len(matches))
+	found := make([]tasks.File, len(matches))
 	var size int64
 	for i, match := range matches {
-		values[i] = match.Value()
+		found[i] = match.Describe(match.Info)
 		size += match.Info.Size()
 	}
-	all := template.NewList(values...)
-	output := matches[0].Value()
-	output.Set("files", all)
+	output := tasks.FilesValue(found)
+	all, _ := output.Get("files")
 	summary := fmt.Sprintf("%s has %s of %s", pattern, texttable.Count(len(matches), "file"), texttable.Count(size, "byte"))
 	return finding{output: output, summary: summary, state: all}.awaitStable(attempt, spec.StableFor)
 }

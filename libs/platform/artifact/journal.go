@@ -1,0 +1,41 @@
+package artifact
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/sluice-workflows/sluice/libs/core/record"
+)
+
+// A task's journal is one JSON document, in which it notes what its next attempt or check must know, on any executor.
+
+func journalKey(id record.TaskID) string {
+	return fmt.Sprintf("%s/journals/%s/%d.json", RunFolder(id.Run), id.Task, id.Item)
+}
+
+// WriteJournal replaces a task's journal durably.
+func (s *Store) WriteJournal(ctx context.Context, id record.TaskID, journal any) error {
+	document, err := json.Marshal(journal)
+	if err == nil {
+		err = s.write(ctx, journalKey(id), document)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write to the artifact store: %w", err)
+	}
+	return nil
+}
+
+// ReadJournal fills journal, which it leaves as it is if the task has none.
+func (s *Store) ReadJournal(ctx context.Context, id record.TaskID, journal any) error {
+	document, err := s.read(ctx, journalKey(id))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return json.Unmarshal(document, journal)
+}
