@@ -16,6 +16,10 @@ var catalogSQL = &stdsql.CatalogSQL{
 			WHEN e.transactions <> 'YES' THEN CONCAT('uses the engine ', t.engine, ', which cannot undo a failed write; make it InnoDB') END
 		FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine
 		WHERE table_schema = {schema} AND table_name = {table}`,
+	// This leaves out the invisible key that ColumnsOf does.
+	PrimaryKey: `SELECT column_name FROM information_schema.statistics WHERE table_schema = {schema} AND table_name = {table}
+		AND index_name = 'PRIMARY' AND column_name NOT IN ('my_row_id', 'sluice_row_id') ORDER BY seq_in_index`,
+	TablesIn: "SELECT table_name FROM information_schema.tables WHERE table_schema = {schema} AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')",
 	Temporaries: `SELECT table_schema, table_name, table_comment FROM information_schema.tables
 		WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE' AND LEFT(table_name, 8) = '_sluice_'`,
 	Views: `SELECT CONVERT(table_schema USING utf8mb4), CONVERT(table_name USING utf8mb4), CONVERT(view_definition USING utf8mb4)

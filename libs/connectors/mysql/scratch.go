@@ -45,16 +45,20 @@ func (s *session) withPrimaryKey(definitions ...string) string {
 }
 
 // ScratchFromQuery indexes the keys, without which a join would compare every pair of rows.
-func (s *session) ScratchFromQuery(scratch sqltext.Name, query *sqltext.Statement, keys []sqldb.Column) *sqltext.Statement {
+func (s *session) ScratchFromQuery(scratch sqltext.Name, query *sqltext.Statement, staging *sqldb.Staging) *sqltext.Statement {
 	var indexes []string
-	if len(keys) > 0 {
-		indexes = append(indexes, "KEY ("+sqldb.List(keys, func(key sqldb.Column) string { return s.indexPart(key, len(keys)) })+")")
+	if staging != nil && len(staging.Keys) > 0 {
+		indexes = append(indexes, s.indexOn(staging.Keys))
 	}
 	definitions := s.withPrimaryKey(indexes...)
 	if definitions != "" {
 		definitions = " (" + definitions + ")"
 	}
 	return query.Within("CREATE TEMPORARY TABLE "+s.syntax.Table(scratch)+definitions+" AS ", "")
+}
+
+func (s *session) indexOn(keys []sqldb.Column) string {
+	return "KEY (" + sqldb.List(keys, func(key sqldb.Column) string { return s.indexPart(key, len(keys)) }) + ")"
 }
 
 // indexPart names a column in an index of so many, with as much of a long value as fits.
@@ -144,6 +148,6 @@ func asDouble(value []byte) []byte {
 
 func consistsOf(text []byte, characters string) bool { return len(bytes.Trim(text, characters)) == 0 }
 
-func (s *session) CopyRows(ctx context.Context, into sqltext.Name, columns []sqldb.Column, from sqltext.Name) error {
-	return s.Change(ctx, stdsql.CopySQL(s.syntax, into, columns, from))
+func (s *session) CopyRows(ctx context.Context, into sqltext.Name, columns []sqldb.Column, from sqltext.Name) (int64, error) {
+	return s.Exec(ctx, sqltext.Own(stdsql.CopySQL(s.syntax, into, columns, from)))
 }

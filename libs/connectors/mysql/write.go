@@ -74,8 +74,13 @@ func allowingNull(c sqldb.Column) sqldb.Column {
 	return c
 }
 
-func (s *session) Widen(ctx context.Context, table sqltext.Name, column sqldb.Column) error {
-	return s.Change(ctx, "ALTER TABLE "+s.syntax.Table(table)+" "+s.Clause(alterations, sqldb.Step{Action: sqldb.RetypeColumn, Column: column}))
+func (s *session) Alter(ctx context.Context, table sqltext.Name, step sqldb.Step) error {
+	step.Column = allowingNull(step.Column)
+	return s.Change(ctx, "ALTER TABLE "+s.syntax.Table(table)+" "+s.Clause(alterations, step))
+}
+
+func (s *session) Index(ctx context.Context, table sqltext.Name, keys []sqldb.Column) error {
+	return s.Change(ctx, "ALTER TABLE "+s.syntax.Table(table)+" ADD "+s.indexOn(keys))
 }
 
 // Reshape fills a copy of the table, since DDL commits, and then gives that the table's name. Grants and views go by the name.
@@ -123,14 +128,23 @@ func (s *session) rebuildSQL(table string, steps []sqldb.Step) string {
 }
 
 // ExactText is needed even under utf8mb4_bin, which overlooks trailing spaces.
-func (s *session) ExactText(expression string) string { return "CAST(" + expression + " AS BINARY)" }
-
-func (s *session) UpdateMatches(ctx context.Context, join sqldb.Join, columns []sqldb.Column) error {
-	assignments := sqldb.List(columns, func(c sqldb.Column) string { return fmt.Sprintf("t.%[1]s = n.%[1]s", s.syntax.Quote(c.Name)) })
-	return s.Change(ctx, fmt.Sprintf("UPDATE %s AS t JOIN %s AS n ON %s SET %s", s.syntax.Table(join.Table), s.syntax.Table(join.Staged), join.On, assignments))
+func (s *session) ExactText(expression string, _ sqldb.Column) string {
+	return "CAST(" + expression + " AS BINARY)"
 }
 
-func (s *session) InsertUnmatched(ctx context.Context, join sqldb.Join, columns []sqldb.Column) error {
+func (s *session) Differs(columns []sqldb.Column) string {
+	return stdsql.Differs(s.syntax, columns, s.ExactText)
+}
+
+func (s *session) UpdateMatches(ctx context.Context, join sqldb.Join, columns []sqldb.Column) (int64, error) {
+	assignments := sqldb.List(columns, func(c sqldb.Column) string { return fmt.Sprintf("t.%[1]s = n.%[1]s", s.syntax.Quote(c.Name)) })
+	return s.Exec(ctx, sqltext.Own(fmt.Sprintf("UPDATE %s AS t JOIN %s AS n ON %s SET %s", s.syntax.Table(join.Table), s.syntax.Table(join.Staged), join.On, assignments)))
+}
+
+func (s *session) InsertUnmatched(ctx context.Context, join sqldb.Join, columns []sqldb.Column) (int64, error) {
 	deleteMatches := fmt.Sprintf("DELETE n FROM %s AS n JOIN %s AS t ON %s", s.syntax.Table(join.Staged), s.syntax.Table(join.Table), join.On)
-	return s.Change(ctx, deleteMatches, stdsql.CopySQL(s.syntax, join.Table, columns, join.Staged))
+	if err := s.Change(ctx, deleteMatches); err != nil {
+		return 0, err
+	}
+	return s.Exec(ctx, sqltext.Own(stdsql.CopySQL(s.syntax, join.Table, columns, join.Staged)))
 }

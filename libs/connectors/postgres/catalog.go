@@ -110,6 +110,20 @@ func (s *session) Cascade(ctx context.Context, table sqltext.Name) (string, erro
 	return found[0][0], nil
 }
 
+func (s *session) PrimaryKey(ctx context.Context, table sqltext.Name) ([]string, error) {
+	found, err := s.lookUp(ctx, `
+		SELECT attname FROM pg_catalog.pg_constraint JOIN pg_catalog.pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
+		WHERE conrelid = $1::regclass AND contype = 'p' ORDER BY pg_catalog.array_position(conkey, attnum)`, syntax.Table(table))
+	return sqldb.FirstValues(found), err
+}
+
+func (s *session) TablesIn(ctx context.Context, schema string) ([]string, error) {
+	found, err := s.lookUp(ctx, `
+		SELECT relname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+		WHERE n.nspname = $1 AND relkind IN ('r', 'p') AND NOT relispartition`, schema)
+	return sqldb.FirstValues(found), err
+}
+
 func (s *session) Temporaries(ctx context.Context) (tables []sqldb.TableInfo, _ error) {
 	found, err := s.lookUp(ctx, `
 		SELECT n.nspname, c.relname, pg_catalog.obj_description(c.oid, 'pg_class')

@@ -3,40 +3,53 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
 )
 
-func (s *session) StageForMerge(ctx context.Context, table sqltext.Name, columns, _ []sqldb.Column, batch sqldb.Batch) (sqltext.Name, error) {
+func (s *session) StageForMerge(ctx context.Context, staging sqldb.Staging, batch sqldb.Batch) (sqltext.Name, error) {
+	staged := sqltext.Name{Schema: stage.Schema, Table: "sluice_" + staging.Role}
 	_, err := s.exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s ON COMMIT DROP AS SELECT %s FROM %s WITH NO DATA",
-		syntax.Table(stage), sqldb.NameList(syntax, columns), syntax.Table(table)))
+		syntax.Table(staged), sqldb.NameList(syntax, staging.Columns), syntax.Table(staging.Table)))
 	if err != nil {
-		return stage, err
+		return staged, err
 	}
-	if err := batch.InsertInto(ctx, stage, columns); err != nil {
-		return stage, err
+	if err := batch.InsertInto(ctx, staged, staging.Columns); err != nil || len(staging.Keys) == 0 {
+		return staged, err
 	}
-	return stage, s.send(ctx, "ANALYZE "+syntax.Table(stage))
+	return staged, s.send(ctx, "ANALYZE "+syntax.Table(staged)+" ("+sqldb.NameList(syntax, staging.Keys)+")")
 }
 
-func (s *session) ExactText(string) string { return "" }
-
-// UpdateMatches does not write again the rows that would not change. They are compared as text, which every type has.
-func (s *session) UpdateMatches(ctx context.Context, join sqldb.Join, columns []sqldb.Column) error {
-	each := func(format string) string {
-		return sqldb.List(columns, func(c sqldb.Column) string { return fmt.Sprintf(format, syntax.Quote(c.Name)) })
+// ExactText is for the type citext, which overlooks letter case.
+func (s *session) ExactText(expression string, column sqldb.Column) string {
+	if !strings.HasSuffix(column.Native, "citext") {
+		return ""
 	}
-	_, err := s.exec(ctx, fmt.Sprintf("UPDATE %s t SET %s FROM %s n WHERE %s AND ROW(%s)::text <> ROW(%s)::text",
-		syntax.Table(join.Table), each("%[1]s = n.%[1]s"), syntax.Table(join.Staged), join.On, each("t.%s"), each("n.%s")))
-	return err
+	return expression + "::text"
 }
 
-func (s *session) InsertUnmatched(ctx context.Context, join sqldb.Join, columns []sqldb.Column) error {
-	_, err := s.exec(ctx, fmt.Sprintf("INSERT INTO %[1]s (%[2]s) OVERRIDING SYSTEM VALUE SELECT %[2]s FROM %[3]s n WHERE NOT EXISTS (SELECT FROM %[1]s t WHERE %[4]s)",
+// Differs compares the values as they are stored, which every type allows.
+func (s *session) Differs(columns []sqldb.Column) string {
+	return "pg_catalog.record_image_ne(ROW(" + each(columns, "t.%s") + "), ROW(" + each(columns, "n.%s") + "))"
+}
+
+func each(columns []sqldb.Column, format string) string {
+	return sqldb.List(columns, func(c sqldb.Column) string { return fmt.Sprintf(format, syntax.Quote(c.Name)) })
+}
+
+// UpdateMatches does not write again the rows that would not change.
+func (s *session) UpdateMatches(ctx context.Context, join sqldb.Join, columns []sqldb.Column) (int64, error) {
+	return s.exec(ctx, fmt.Sprintf("UPDATE %s t SET %s FROM %s n WHERE %s AND %s",
+		syntax.Table(join.Table), each(columns, "%[1]s = n.%[1]s"), syntax.Table(join.Staged), join.On, s.Differs(columns)))
+}
+
+func (s *session) InsertUnmatched(ctx context.Context, join sqldb.Join, columns []sqldb.Column) (int64, error) {
+	count, err := s.exec(ctx, fmt.Sprintf("INSERT INTO %[1]s (%[2]s) OVERRIDING SYSTEM VALUE SELECT %[2]s FROM %[3]s n WHERE NOT EXISTS (SELECT FROM %[1]s t WHERE %[4]s)",
 		syntax.Table(join.Table), sqldb.NameList(syntax, columns), syntax.Table(join.Staged), join.On))
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return s.advanceSequences(ctx, join.Table, columns)
+	return count, s.advanceSequences(ctx, join.Table, columns)
 }

@@ -86,8 +86,18 @@ func adviseOnSystemColumn(err error) error {
 	return err
 }
 
-func (s *session) Widen(context.Context, sqltext.Name, sqldb.Column) error {
-	return errors.ErrUnsupported // as no type needs a size
+func (s *session) Alter(ctx context.Context, table sqltext.Name, step sqldb.Step) error {
+	_, err := s.exec(ctx, "ALTER TABLE "+syntax.Table(table)+" "+clause(step))
+	return adviseOnSystemColumn(err)
+}
+
+// Index also gathers statistics, without which the planner would not trust the index.
+func (s *session) Index(ctx context.Context, table sqltext.Name, keys []sqldb.Column) error {
+	name, columns := syntax.Table(table), sqldb.NameList(syntax, keys)
+	if _, err := s.exec(ctx, "CREATE INDEX ON "+name+" ("+columns+")"); err != nil {
+		return err
+	}
+	return s.send(ctx, "ANALYZE "+name+" ("+columns+")")
 }
 
 // Reshape has readers wait, from the change of columns until the commit.
@@ -99,6 +109,9 @@ func (s *session) Reshape(ctx context.Context, change sqldb.Reshape) error {
 	clauses := make([]string, len(change.Steps))
 	for i, step := range change.Steps {
 		clauses[i] = clause(step)
+		if step.Action == sqldb.RetypeColumn {
+			clauses[i] += " USING NULL" // as the types need have no cast
+		}
 	}
 	changes := strings.Join(clauses, ", ")
 	_, err := s.exec(ctx, "ALTER TABLE "+syntax.Table(name)+" "+changes)
@@ -118,7 +131,7 @@ func clause(step sqldb.Step) string {
 	case sqldb.DropColumn:
 		return "DROP COLUMN " + name
 	case sqldb.RetypeColumn:
-		return "ALTER COLUMN " + name + " TYPE " + step.Column.Native + " USING NULL"
+		return "ALTER COLUMN " + name + " TYPE " + step.Column.Native
 	default:
 		return "ADD COLUMN " + name + " " + step.Column.Native
 	}

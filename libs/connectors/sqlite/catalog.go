@@ -15,6 +15,8 @@ var catalogSQL = &stdsql.CatalogSQL{
 	DefaultSchema: "SELECT 'main'",
 	FindTable: `SELECT sql, CASE WHEN type <> 'table' THEN 'is a view or an index, not a table' END
 		FROM sqlite_schema WHERE name = {table} COLLATE NOCASE AND type <> 'trigger'`,
+	PrimaryKey:  "SELECT name FROM pragma_table_info({table}, {schema}) WHERE pk > 0 ORDER BY pk",
+	TablesIn:    "SELECT name FROM pragma_table_list WHERE schema = {schema} AND type = 'table' AND name NOT GLOB 'sqlite_*'",
 	Temporaries: "SELECT 'main', name, sql FROM sqlite_schema WHERE type = 'table' AND name GLOB '_sluice_*'",
 	Views:       "SELECT 'main', name, sql FROM sqlite_schema WHERE type = 'view'",
 	Cascades: `SELECT s.name FROM sqlite_schema s, pragma_foreign_key_list(s.name) k

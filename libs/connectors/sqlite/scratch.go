@@ -23,7 +23,7 @@ func (s *session) CreateScratch(ctx context.Context, scratch sqltext.Name, colum
 	return s.Send(ctx, "CREATE TABLE "+syntax.Table(scratch)+" ("+sqldb.NameList(syntax, columns)+")")
 }
 
-func (s *session) ScratchFromQuery(scratch sqltext.Name, query *sqltext.Statement, _ []sqldb.Column) *sqltext.Statement {
+func (s *session) ScratchFromQuery(scratch sqltext.Name, query *sqltext.Statement, _ *sqldb.Staging) *sqltext.Statement {
 	return query.Within("CREATE TABLE "+syntax.Table(scratch)+" AS ", "")
 }
 
@@ -63,8 +63,8 @@ func insertSQL(table sqltext.Name, height, width int) string {
 	return "INSERT INTO " + syntax.Table(table) + " VALUES " + row + strings.Repeat(","+row, height-1)
 }
 
-func (s *session) CopyRows(ctx context.Context, into sqltext.Name, columns []sqldb.Column, from sqltext.Name) error {
-	return s.Change(ctx, stdsql.CopySQL(syntax, into, columns, from))
+func (s *session) CopyRows(ctx context.Context, into sqltext.Name, columns []sqldb.Column, from sqltext.Name) (int64, error) {
+	return s.Exec(ctx, sqltext.Own(stdsql.CopySQL(syntax, into, columns, from)))
 }
 
 // StageQuery gives back the types that a query's columns lose on their way to a table, and without which they would be read wrongly.

@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -35,8 +34,13 @@ func (s *session) CreateTable(ctx context.Context, table sqldb.NewTable) error {
 	return s.Change(ctx, create)
 }
 
-func (s *session) Widen(context.Context, sqltext.Name, sqldb.Column) error {
-	return errors.ErrUnsupported // as CanRetype says
+// Alter only adds columns, as CanRetype says.
+func (s *session) Alter(ctx context.Context, table sqltext.Name, step sqldb.Step) error {
+	return s.Change(ctx, "ALTER TABLE "+syntax.Table(table)+" "+s.Clause(alterations, step))
+}
+
+func (s *session) Index(ctx context.Context, table sqltext.Name, keys []sqldb.Column) error {
+	return s.Change(ctx, stdsql.IndexSQL(syntax, sqltext.Name{Table: table.Table}, keys))
 }
 
 // Reshape makes a table of Sluice's own anew if that loses nothing, since each ALTER TABLE parses the whole schema again.
@@ -55,15 +59,25 @@ func (s *session) Reshape(ctx context.Context, change sqldb.Reshape) error {
 	return change.Fill(ctx, sqldb.Destination{Table: change.New.Name, Columns: change.New.Columns})
 }
 
-func (s *session) ExactText(string) string { return "" }
-
-func (s *session) UpdateMatches(ctx context.Context, join sqldb.Join, columns []sqldb.Column) error {
-	assignments := sqldb.List(columns, func(c sqldb.Column) string { return fmt.Sprintf("%[1]s = n.%[1]s", syntax.Quote(c.Name)) })
-	return s.Change(ctx, fmt.Sprintf("UPDATE %s AS t SET %s FROM %s AS n WHERE %s", syntax.Table(join.Table), assignments, syntax.Table(join.Staged), join.On))
+// ExactText is needed only where a column has a collation, such as NOCASE.
+func (s *session) ExactText(expression string, _ sqldb.Column) string {
+	return expression + " COLLATE BINARY"
 }
 
-func (s *session) InsertUnmatched(ctx context.Context, join sqldb.Join, columns []sqldb.Column) error {
+func (s *session) Differs(columns []sqldb.Column) string {
+	return stdsql.Differs(syntax, columns, s.ExactText)
+}
+
+func (s *session) UpdateMatches(ctx context.Context, join sqldb.Join, columns []sqldb.Column) (int64, error) {
+	assignments := sqldb.List(columns, func(c sqldb.Column) string { return fmt.Sprintf("%[1]s = n.%[1]s", syntax.Quote(c.Name)) })
+	return s.Exec(ctx, sqltext.Own(fmt.Sprintf("UPDATE %s AS t SET %s FROM %s AS n WHERE %s", syntax.Table(join.Table), assignments, syntax.Table(join.Staged), join.On)))
+}
+
+func (s *session) InsertUnmatched(ctx context.Context, join sqldb.Join, columns []sqldb.Column) (int64, error) {
 	deleteMatches := fmt.Sprintf("DELETE FROM %[1]s WHERE _rowid_ IN (SELECT n._rowid_ FROM %[1]s AS n JOIN %[2]s AS t ON %[3]s)",
 		syntax.Table(join.Staged), syntax.Table(join.Table), join.On)
-	return s.Change(ctx, deleteMatches, stdsql.CopySQL(syntax, join.Table, columns, join.Staged))
+	if err := s.Change(ctx, deleteMatches); err != nil {
+		return 0, err
+	}
+	return s.Exec(ctx, sqltext.Own(stdsql.CopySQL(syntax, join.Table, columns, join.Staged)))
 }

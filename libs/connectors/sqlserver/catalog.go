@@ -21,6 +21,9 @@ var catalogSQL = &stdsql.CatalogSQL{
 	DefaultSchema: "SELECT SCHEMA_NAME()",
 	FindTable: "SELECT " + stampOf + `, CASE WHEN o.type <> 'U' THEN 'is a view or another object that is not a table' END
 		FROM sys.objects o WHERE o.object_id = ` + objectID,
+	PrimaryKey: `SELECT COL_NAME(c.object_id, c.column_id) FROM sys.indexes i JOIN sys.index_columns c ON c.object_id = i.object_id AND c.index_id = i.index_id
+		WHERE i.is_primary_key = 1 AND c.key_ordinal > 0 AND i.object_id = ` + objectID + " ORDER BY c.key_ordinal",
+	TablesIn:    "SELECT name FROM sys.tables WHERE schema_id = SCHEMA_ID({schema}) AND is_ms_shipped = 0",
 	Temporaries: "SELECT SCHEMA_NAME(o.schema_id), o.name, " + stampOf + " FROM sys.tables o WHERE LEFT(o.name, 8) = '_sluice_'",
 	Views: `SELECT SCHEMA_NAME(schema_id), name, OBJECT_DEFINITION(object_id) FROM sys.objects WHERE type IN ('V', 'FN', 'IF', 'TF')
 		UNION ALL SELECT SCHEMA_NAME(schema_id), name, 'FROM ' + base_object_name FROM sys.synonyms`,

@@ -36,8 +36,8 @@ func (s *session) CreateScratch(ctx context.Context, scratch sqltext.Name, colum
 }
 
 // ScratchFromQuery gives the table of a merge a union for its query, since that passes on no identity.
-func (s *session) ScratchFromQuery(scratch sqltext.Name, query *sqltext.Statement, keys []sqldb.Column) *sqltext.Statement {
-	if keys == nil {
+func (s *session) ScratchFromQuery(scratch sqltext.Name, query *sqltext.Statement, staging *sqldb.Staging) *sqltext.Statement {
+	if staging == nil {
 		return query.Into(syntax.Table(scratch))
 	}
 	union, err := syntax.Parse(&sqltext.Source{Text: query.SQL + " UNION ALL " + query.SQL})
@@ -72,10 +72,10 @@ func (s *session) FillScratch(ctx context.Context, scratch sqltext.Name, columns
 }
 
 // CopyRows lets an identity column be given, after which the server moves its counter on.
-func (s *session) CopyRows(ctx context.Context, into sqltext.Name, columns []sqldb.Column, from sqltext.Name) error {
+func (s *session) CopyRows(ctx context.Context, into sqltext.Name, columns []sqldb.Column, from sqltext.Name) (int64, error) {
 	sql := stdsql.CopySQL(syntax, into, columns, from)
 	if !isScratch(into) && slices.ContainsFunc(columns, func(c sqldb.Column) bool { return c.Identity }) {
 		sql = fmt.Sprintf("SET IDENTITY_INSERT %[1]s ON; %[2]s; SET IDENTITY_INSERT %[1]s OFF", syntax.Table(into), sql)
 	}
-	return s.Change(ctx, sql)
+	return s.Exec(ctx, sqltext.Own(sql))
 }

@@ -3,6 +3,8 @@ package sqlserver
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
@@ -58,8 +60,15 @@ func (s *session) CreateTable(ctx context.Context, table sqldb.NewTable) error {
 	return s.Change(ctx, create)
 }
 
-func (s *session) Widen(ctx context.Context, table sqltext.Name, column sqldb.Column) error {
-	return s.Change(ctx, "ALTER TABLE "+syntax.Table(table)+" "+s.Clause(alterations, sqldb.Step{Action: sqldb.RetypeColumn, Column: column}))
+func (s *session) Alter(ctx context.Context, table sqltext.Name, step sqldb.Step) error {
+	return s.Change(ctx, "ALTER TABLE "+syntax.Table(table)+" "+s.Clause(alterations, step))
+}
+
+func (s *session) Index(ctx context.Context, table sqltext.Name, keys []sqldb.Column) error {
+	if slices.ContainsFunc(keys, func(key sqldb.Column) bool { return strings.HasSuffix(key.Native, "(max)") }) {
+		return nil // which no index takes
+	}
+	return s.Change(ctx, stdsql.IndexSQL(syntax, table, keys))
 }
 
 func (s *session) Reshape(ctx context.Context, change sqldb.Reshape) error {
@@ -67,19 +76,23 @@ func (s *session) Reshape(ctx context.Context, change sqldb.Reshape) error {
 }
 
 // ExactText is needed under every collation, as they all overlook trailing spaces.
-func (s *session) ExactText(expression string) string {
+func (s *session) ExactText(expression string, _ sqldb.Column) string {
 	return "CAST(" + expression + " AS varbinary(max))"
 }
 
-func (s *session) UpdateMatches(ctx context.Context, join sqldb.Join, columns []sqldb.Column) error {
-	assignments := sqldb.List(columns, func(c sqldb.Column) string { return fmt.Sprintf("%[1]s = n.%[1]s", syntax.Quote(c.Name)) })
-	return s.Change(ctx, fmt.Sprintf("UPDATE t SET %s FROM %s AS t JOIN %s AS n ON %s", assignments, syntax.Table(join.Table), syntax.Table(join.Staged), join.On))
+func (s *session) Differs(columns []sqldb.Column) string {
+	return stdsql.Differs(syntax, columns, s.ExactText)
 }
 
-func (s *session) InsertUnmatched(ctx context.Context, join sqldb.Join, columns []sqldb.Column) error {
+func (s *session) UpdateMatches(ctx context.Context, join sqldb.Join, columns []sqldb.Column) (int64, error) {
+	assignments := sqldb.List(columns, func(c sqldb.Column) string { return fmt.Sprintf("%[1]s = n.%[1]s", syntax.Quote(c.Name)) })
+	return s.Exec(ctx, sqltext.Own(fmt.Sprintf("UPDATE t SET %s FROM %s AS t JOIN %s AS n ON %s", assignments, syntax.Table(join.Table), syntax.Table(join.Staged), join.On)))
+}
+
+func (s *session) InsertUnmatched(ctx context.Context, join sqldb.Join, columns []sqldb.Column) (int64, error) {
 	deleteMatches := fmt.Sprintf("DELETE n FROM %s AS n JOIN %s AS t ON %s", syntax.Table(join.Staged), syntax.Table(join.Table), join.On)
 	if err := s.Change(ctx, deleteMatches); err != nil {
-		return err
+		return 0, err
 	}
 	return s.CopyRows(ctx, join.Table, columns, join.Staged)
 }

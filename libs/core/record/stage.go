@@ -5,10 +5,11 @@ type Stage struct {
 	Name string `json:"name"`
 	Size int    `json:"size"`
 	// Unfinished goes into the task's error.
-	Unfinished string `json:"unfinished,omitempty" doc:"What it means if the task ends in this stage."`
+	Unfinished   string `json:"unfinished,omitempty" doc:"What it means if the task ends in this stage."`
+	ListsOutputs bool   `json:"lists_outputs,omitempty" doc:"Whether the task's output is a list of all its items', as with for_each."`
 }
 
-// Stages is how a handler has divided the rest of its task. The last item's output is the task's.
+// Stages is how a handler has divided the rest of its task. The last item's output is the task's, unless the last stage lists them.
 type Stages []Stage
 
 // Size counts the items.

@@ -179,7 +179,7 @@ func tableFrom(dict *template.Dict) (template.Table, bool) {
 	table.Connection, _ = connection.(string)
 	table.Name, _ = name.(string)
 	table.RowCount, _ = count.(int64)
-	for _, key := range TableCounts {
+	for _, key := range slices.Concat(TableCounts, SyncCounts) {
 		if value, ok := dict.Get(key); ok {
 			table = table.WithCount(key, value)
 		}

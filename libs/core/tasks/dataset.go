@@ -11,6 +11,8 @@ import (
 type Dataset struct {
 	// Table has no Connection if the dataset is a Frame or Rows.
 	Table template.Table
+	// Selection narrows the Table. If it has SQL, the Table has no Name.
+	Selection Selection
 	// Frame has no Key if it is not.
 	Frame Frame
 	// Columns has every key of the Rows, in the order in which they are first met.
@@ -24,8 +26,11 @@ func (d *Dataset) IsTable() bool { return d.Table.Connection != "" }
 // Set implements [Setter]. It takes a table, a frame, a list of mappings, or the output of a `sql` task.
 func (d *Dataset) Set(v template.Value) error {
 	if dict, ok := v.(*template.Dict); ok {
-		if err := refuseUnknown(dict, DatasetKeys(dict.Keys())); err != nil {
+		if err := refuseUnknown(dict, SourceKeys(dict.Keys())); err != nil {
 			return err
+		}
+		if isSelection(dict) {
+			return d.setSelection(dict)
 		}
 	}
 	if frame, ok := FrameOf(v); ok {
@@ -50,6 +55,42 @@ func (d *Dataset) Set(v template.Value) error {
 	}
 	if assignTable(&d.Table, v) != nil {
 		return mismatch(`a table, such as "{{ tasks.load.output }}" or {connection: local, table: sales}, a frame, or a list of rows`, v)
+	}
+	return nil
+}
+
+// isSelection reports whether a mapping stands for less than a whole table, or for a query.
+func isSelection(source *template.Dict) bool {
+	has := func(key string) bool { return entryOf(source, key) != nil }
+	return has("where") || has("sql") || has("columns") && has("table")
+}
+
+func (d *Dataset) setSelection(written *template.Dict) error {
+	var source SyncSource
+	if err := assignSection(reflect.ValueOf(&source).Elem(), written); err != nil {
+		return err
+	}
+	d.Table = template.Table{Connection: source.Connection, Name: source.Table}
+	d.Selection = source.Selection
+	return nil
+}
+
+// renderSource leaves the SQL of a selection as the author wrote it. No value can bring any.
+func renderSource(value template.Value, c *template.Context) (template.Value, error) {
+	if written, ok := value.(*template.Dict); ok && isSelection(written) {
+		return renderSection(reflect.TypeFor[SyncSource](), written, c, "")
+	}
+	rendered, err := template.RenderTree(value, c)
+	if err != nil {
+		return nil, err
+	}
+	return rendered, refuseSelection(rendered)
+}
+
+// refuseSelection is for a dataset that has been rendered, in which SQL would have values pasted into it.
+func refuseSelection(dataset template.Value) error {
+	if dict, ok := dataset.(*template.Dict); ok {
+		return refuseUnknown(dict, DatasetKeys(dict.Keys()))
 	}
 	return nil
 }

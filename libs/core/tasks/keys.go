@@ -31,10 +31,19 @@ func DatasetKeys(given []string) []string {
 	case slices.Contains(given, "frame"):
 		return frameKeys
 	case slices.Contains(given, "row_count"):
-		return slices.Concat(tableKeys, TableCounts)
+		return slices.Concat(tableKeys, TableCounts, SyncCounts)
 	default:
 		return tableKeys
 	}
+}
+
+// SourceKeys is DatasetKeys for a task's `source`, which may also have those of a [Selection].
+func SourceKeys(given []string) []string {
+	keys := DatasetKeys(given)
+	if !slices.Equal(keys, tableKeys) {
+		return keys
+	}
+	return []string{"connection", "table", "where", "columns", "sql"}
 }
 
 // CheckResultKeys refuses a key that the output of a `sql` task does not have.

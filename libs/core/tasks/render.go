@@ -63,6 +63,10 @@ func (f Field) renderValue(value template.Value, c *template.Context, dir string
 	case reflect.TypeFor[Code](), reflect.TypeFor[[]Code](), reflect.TypeFor[Recipients](), reflect.TypeFor[Condition](),
 		reflect.TypeFor[Nested](), reflect.TypeFor[[]PathOrCall]():
 		return value, nil
+	case reflect.TypeFor[Dataset]():
+		return renderSource(value, c)
+	case reflect.TypeFor[Inputs]():
+		return renderInputs(value, c)
 	case reflect.TypeFor[Program]():
 		return renderProgram(value, c)
 	case reflect.TypeFor[LocalPath]():
@@ -82,6 +86,21 @@ func (f Field) renderValue(value template.Value, c *template.Context, dir string
 	default:
 		return template.RenderTree(value, c)
 	}
+}
+
+// renderInputs refuses a selection, since other fields know an input as a whole table.
+func renderInputs(value template.Value, c *template.Context) (template.Value, error) {
+	rendered, err := template.RenderTree(value, c)
+	inputs, isMapping := rendered.(*template.Dict)
+	if err != nil || !isMapping {
+		return rendered, err
+	}
+	for _, name := range inputs.Keys() {
+		if err := refuseSelection(entryOf(inputs, name)); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return inputs, nil
 }
 
 func renderProgram(source template.Value, c *template.Context) (template.Value, error) {

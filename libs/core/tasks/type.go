@@ -60,6 +60,8 @@ type Type struct {
 	Sensor bool
 	// Staged types may answer with stages of further items, and so cannot have for_each.
 	Staged bool
+	// StagesOptional lets it have for_each all the same. Its Check refuses that for a task which would answer with stages.
+	StagesOptional bool
 	// RunsPython tells that the spec embeds Interpreter.
 	RunsPython bool
 	// Database tells that the type's `connection` is one to a database.
@@ -92,7 +94,7 @@ type Type struct {
 // All lists every type, in the order of the reference page. [Register] adds those of connectors, and [RegisterFormats] those of file formats.
 var All = []*Type{
 	noopType, failType, branchType, waitType, childType,
-	echoType, shellType, pythonType, operatorType, sqlType, transformType, loadType, mergeType, tableCheckType, csvFetchType,
+	echoType, shellType, pythonType, operatorType, sqlType, transformType, loadType, mergeType, syncType, tableCheckType, csvFetchType,
 	fileCopyType, fileMoveType, fileDeleteType,
 	sqlSensorType, httpSensorType, fileSensorType, pythonBranchType, pythonSensorType, emailType, httpType,
 	cleanupType, operatorSensorType, emailAlertType, webhookAlertType,

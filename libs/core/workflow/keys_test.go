@@ -81,3 +81,22 @@ func TestChecksAndRejectsAreCheckedOnLoad(t *testing.T) {
 		}
 	}
 }
+
+func TestASyncIsCheckedOnLoad(t *testing.T) {
+	for keys, want := range map[string]string{
+		"source: {connection: erp, table: a}":                                     "needs table",
+		"source: {connection: erp}, table: t":                                     "it needs table, tables or sql",
+		"source: {connection: erp, tables: [a.*]}, table: t":                      "for tables, give schema",
+		"source: {connection: erp, table: a}, table: t, schema: raw":              "write one table's as schema.table",
+		"source: {connection: erp, tables: [a.*]}, for_each: [1]":                 "makes an item of each table",
+		"source: {connection: erp, sql: SELECT 1, where: x}, table: t":            "give sql or where, not both",
+		"source: {connection: erp, table: a, except: b}, table: t":                "except goes with tables",
+		"source: {connection: erp, table: a}, table: t, overlap: 1h":              "overlap needs a watermark",
+		"source: {connection: erp, table: '{{ item }}'}, for_each: [a], table: t": "<nil>",
+	} {
+		text := "tasks: {a: {type: sql.sync, connection: c, " + keys + "}}"
+		if _, err := workflow.Parse(workflow.File{Name: "w.yaml", ID: "w", Text: []byte(text)}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s\ngives %v", keys, err)
+		}
+	}
+}

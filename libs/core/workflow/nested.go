@@ -18,7 +18,7 @@ func (l *loader) refuseUnknownWithin(field tasks.Field, n *node) bool {
 	case tasks.SectionIn(field.Type) != nil:
 		l.checkSections(field, n)
 	case field.Type == reflect.TypeFor[tasks.Dataset]():
-		datasets = []*node{n}
+		l.refuseUnknown(n, tasks.SourceKeys(n.KeyTexts()), "key")
 	case field.Type == reflect.TypeFor[tasks.Inputs]() && n.Kind == yamlfile.Mapping:
 		datasets = n.Items
 	}

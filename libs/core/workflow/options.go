@@ -36,7 +36,7 @@ func (l *loader) readOptions(d *draft, spec any) {
 			l.problems.Add(n.Place, "%v", err)
 		}
 	}
-	d.Temporary = d.Kind.Output == tasks.TableOutput && d.fields["table"] == nil
+	d.Temporary = d.Kind.Output == tasks.TableOutput && d.fields["table"] == nil && !Is[tasks.Sync](d.Task)
 	switch spec := spec.(type) {
 	case *tasks.Branch:
 		l.readBranch(d, spec.SkipDescendants)

@@ -261,10 +261,16 @@ func (r *refChecker) checkAttribute(ref template.Ref, at func() Place, upstream 
 func (d *draft) outputKeys() []string {
 	keys := outputKeys[d.Kind.Output]
 	hasCounts := d.fields["rejects"] != nil || d.fields["once_per"] != nil
-	if d.Kind.Output == tasks.TableOutput && hasCounts {
+	switch {
+	case Is[tasks.Sync](d.Task) && d.fields["table"] == nil:
+		return nil // it is a list
+	case Is[tasks.Sync](d.Task):
+		return slices.Concat(keys, tasks.SyncCounts)
+	case d.Kind.Output == tasks.TableOutput && hasCounts:
 		return slices.Concat(keys, tasks.TableCounts)
+	default:
+		return keys
 	}
-	return keys
 }
 
 func (r *refChecker) note(task string, output bool) {

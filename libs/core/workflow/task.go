@@ -125,7 +125,7 @@ func (l *loader) readTask(d *draft) {
 	d.Sensitive = d.Sensitive || l.workflow.Sensitive
 	if n := d.body.Get("for_each"); n != nil {
 		d.ForEach = &ForEach{List: l.json(n, n.Value(false))}
-		if d.Kind.Staged {
+		if d.Kind.Staged && !d.Kind.StagesOptional {
 			l.problems.Add(n.Place, "%s makes items of its own, so it cannot have for_each; repeat a child workflow that has the task", d.Type)
 		} else if n.Kind != yamlfile.List && (n.Kind == yamlfile.Mapping || !n.HasTemplates()) {
 			l.problems.Add(n.Place, `for_each must be a list, or a template that gives one, such as "{{ params.regions }}"`)

@@ -80,3 +80,15 @@ func MatchNames(names, candidates []string) []int {
 	}
 	return matches
 }
+
+// Find returns the index of the column that each name stands for, in any letter case. One that is missing is an error of the option's.
+func Find(names []string, columns []Column, option string) ([]int, error) {
+	all := Names(columns)
+	indexes := MatchNames(names, all)
+	for i, index := range indexes {
+		if index < 0 {
+			return nil, Errorf("`%s` names %q, but the columns are %q", option, names[i], all)
+		}
+	}
+	return indexes, nil
+}

@@ -123,6 +123,17 @@ func Select(source Reader, indexes []int) Reader {
 	return r
 }
 
+// WithConstants returns the rows with further columns, each of which has one value in all of them.
+func WithConstants(source Reader, columns []Column, values [][]byte) Reader {
+	if len(columns) == 0 {
+		return source
+	}
+	own := make([][]byte, len(source.Columns()))
+	r := &edited{Reader: source, columns: slices.Concat(source.Columns(), columns), values: slices.Concat(own, values)}
+	r.edit = func(values [][]byte) { copy(r.values, values) }
+	return r
+}
+
 // WithNulls returns the rows with NULL in place of each value that is one of the texts.
 func WithNulls(source Reader, texts []string) Reader {
 	if len(texts) == 0 {

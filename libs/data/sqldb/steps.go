@@ -36,6 +36,10 @@ type Catalog interface {
 	Describe(ctx context.Context, table sqltext.Name) (*TableInfo, error)
 	// Cascade names a table whose rows would change if rows of this one were deleted, or returns "".
 	Cascade(ctx context.Context, table sqltext.Name) (string, error)
+	// PrimaryKey returns the names of its columns, or none. It needs only the right to read the table.
+	PrimaryKey(ctx context.Context, table sqltext.Name) ([]string, error)
+	// TablesIn lists the names of a schema's tables, without views and partitions.
+	TablesIn(ctx context.Context, schema string) ([]string, error)
 	// Temporaries lists the tables whose names start with [TemporaryPrefix], without their columns.
 	Temporaries(ctx context.Context) ([]TableInfo, error)
 }
@@ -65,8 +69,10 @@ type Writer interface {
 	CreateSchema(ctx context.Context, schema string) error
 	CreateLedger(ctx context.Context, ledger sqltext.Name) error
 	CreateTable(ctx context.Context, table NewTable) error
-	// Widen gives a column a wider type, and keeps its values.
-	Widen(ctx context.Context, table sqltext.Name, column Column) error
+	// Alter adds a column, or gives one a type that holds its values, which it keeps.
+	Alter(ctx context.Context, table sqltext.Name, step Step) error
+	// Index readies a new table for looking rows up by some columns, if the database can index those.
+	Index(ctx context.Context, table sqltext.Name, keys []Column) error
 	// Reshape replaces the rows of a table whose columns must change. Its grants, indexes and views
 	// stay, and so do its old rows and columns if the Transaction fails.
 	Reshape(ctx context.Context, change Reshape) error
@@ -108,14 +114,16 @@ type QueryCreator interface {
 // A Merger pairs new rows with a table's by a join, which needs no unique index.
 type Merger interface {
 	// StageForMerge puts a batch in a table of its own, which has the target's very types and lasts as long as the Transaction.
-	// There may be no keys.
-	StageForMerge(ctx context.Context, table sqltext.Name, columns, keys []Column, batch Batch) (sqltext.Name, error)
-	// ExactText returns an expression of some text that equals only the very same text, or "" if text compares so anyway.
-	ExactText(expression string) string
-	// UpdateMatches gives the columns of the old rows the values of the new rows that they match.
-	UpdateMatches(ctx context.Context, join Join, columns []Column) error
-	// InsertUnmatched adds the new rows that match no old one.
-	InsertUnmatched(ctx context.Context, join Join, columns []Column) error
+	StageForMerge(ctx context.Context, staging Staging, batch Batch) (sqltext.Name, error)
+	// ExactText returns an expression of some text that equals only the very same text, or "" if the column's compares so anyway.
+	ExactText(expression string, column Column) string
+	// Differs returns the condition that an old row, t, and a new one, n, do not have the very same values in some columns.
+	Differs(columns []Column) string
+	// UpdateMatches gives the columns of the old rows the values of the new rows that they match, and counts those.
+	// It may pass over rows that would not change.
+	UpdateMatches(ctx context.Context, join Join, columns []Column) (int64, error)
+	// InsertUnmatched adds the new rows that match no old one, and counts them. It may remove the others from their own table.
+	InsertUnmatched(ctx context.Context, join Join, columns []Column) (int64, error)
 }
 
 // A KeyHasher is a [Conn] that counts distinct hashes faster than it groups rows.

@@ -167,6 +167,15 @@ type Destination struct {
 	Final []Column
 }
 
+// A Staging describes a table for new rows, beside the one that they are bound for.
+type Staging struct {
+	Table sqltext.Name
+	// Role is a word that tells it from others of the same Transaction.
+	Role string
+	// Keys, of which there may be none, are those among the Columns on which it will be joined.
+	Columns, Keys []Column
+}
+
 // A Join pairs the old rows of a table, called t, with staged ones, called n.
 type Join struct {
 	Table, Staged sqltext.Name
@@ -183,3 +192,12 @@ type LedgerRow struct {
 
 // RefusedValueAdvice follows the error of a server that has refused a value.
 const RefusedValueAdvice = "if it means no value, list it in `nulls`, or else give the column a type that holds it"
+
+// FirstValues returns the first value of each row that a look-up has found.
+func FirstValues(found [][]string) []string {
+	values := make([]string, len(found))
+	for i, row := range found {
+		values[i] = row[0]
+	}
+	return values
+}

@@ -93,12 +93,10 @@ func (s *Suite) ReadsNewRows() bool {
 	return slices.ContainsFunc(s.checks, func(c check) bool { return c.Rows == nil && c.SQL == "" })
 }
 
-// VerifyNewRows runs the checks that judge each row by itself, and those of their number.
-func (s *Suite) VerifyNewRows(ctx context.Context, brought tables.Relation, count int64) error {
+// VerifyNewRows runs the checks that judge each row by itself.
+func (s *Suite) VerifyNewRows(ctx context.Context, brought tables.Relation) error {
 	return s.runAll(ctx, func(c check) (*finding, error) {
 		switch {
-		case c.Rows != nil:
-			return checkCount(c.Rows, count), nil
 		case len(c.NotNull) > 0:
 			return s.findNulls(ctx, c, brought)
 		case c.Every != "":
@@ -115,6 +113,8 @@ func (s *Suite) VerifyNewRows(ctx context.Context, brought tables.Relation, coun
 func (s *Suite) VerifyTable(ctx context.Context, written tables.Written) error {
 	err := s.runAll(ctx, func(c check) (*finding, error) {
 		switch {
+		case c.Rows != nil:
+			return checkCount(c.Rows, written.Count), nil
 		case len(c.Unique) > 0:
 			return s.findRepeats(ctx, c.Unique, written)
 		case c.SQL == "":
@@ -156,10 +156,10 @@ func (s *Suite) Table(ctx context.Context, name sqltext.Name) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := s.VerifyNewRows(ctx, all, count); err != nil {
+	if err := s.VerifyNewRows(ctx, all); err != nil {
 		return 0, err
 	}
-	return count, s.VerifyTable(ctx, tables.Written{Relation: all})
+	return count, s.VerifyTable(ctx, tables.Written{Relation: all, Count: count})
 }
 
 // runAll notes what run finds for each check.

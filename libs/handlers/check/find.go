@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
@@ -12,6 +11,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/tables"
+	"github.com/sluice-workflows/sluice/libs/handlers/database"
 )
 
 // A finding is what is wrong by one check.
@@ -159,10 +159,8 @@ func (s *Suite) findByQuery(ctx context.Context, c check) (*finding, error) {
 func (s *Suite) resolve(ctx context.Context, in tables.Relation, names []string) ([]column, error) {
 	all, isKnown := s.columns[in]
 	if !isKnown {
-		err := s.session.Read(ctx, sqltext.Own("SELECT * FROM "+in.String()+" WHERE 1 = 0"), func(none rows.Reader) error {
-			all = slices.Clone(none.Columns())
-			return nil
-		})
+		var err error
+		all, err = database.ColumnsOf(ctx, s.session, sqltext.Own("SELECT * FROM "+in.String()+" WHERE 1 = 0"))
 		if err != nil {
 			return nil, err
 		}

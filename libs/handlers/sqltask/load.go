@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
@@ -72,7 +71,7 @@ func (c *copier) copy(ctx context.Context, from source, spec load.Spec) (templat
 			if err != nil {
 				return err
 			}
-			_, _, err = target.Load(ctx, c.reportingProgress(reader))
+			_, _, err = target.Load(ctx, database.ReportingProgress(c.attempt, reader))
 			return err
 		}
 		switch {
@@ -80,10 +79,8 @@ func (c *copier) copy(ctx context.Context, from source, spec load.Spec) (templat
 			return c.readFrame(ctx, from.Frame, write)
 		case !from.IsTable():
 			return readValues(from, spec.Columns, target.Columns(), write)
-		case from.Table.Connection == spec.Connection:
-			return c.readAside(ctx, from.Table.Name, write)
 		default:
-			return c.readAcross(ctx, from.Table, write)
+			return c.readTable(ctx, from.Dataset, spec.Connection, write)
 		}
 	})
 	if errors.As(err, new(*rows.Error)) {
@@ -101,63 +98,19 @@ func (c *copier) readFrame(ctx context.Context, from tasks.Frame, consume consum
 	return consume(reader)
 }
 
-// readAside passes a table through a file, so that consume may use the same session. A
-// second session would not do: it could wait for ever on the locks of the first.
-func (c *copier) readAside(ctx context.Context, table string, consume consumer) error {
-	var spooled *rows.Spooled
-	err := c.readTable(ctx, c.session, table, func(reader rows.Reader) (err error) {
-		spooled, err = rows.Spool(reader)
-		return err
-	})
-	if spooled != nil {
-		defer spooled.Close()
+// readTable uses the target's own session for a source on the same connection.
+func (c *copier) readTable(ctx context.Context, from *tasks.Dataset, targetConnection string, consume consumer) (err error) {
+	session := c.session
+	if from.Table.Connection != targetConnection {
+		session, err = database.Open(ctx, c.dialects, c.attempt, from.Table.Connection)
+		if err != nil {
+			return err
+		}
+		defer session.Close(ctx)
 	}
+	selection, err := database.Select(ctx, c.attempt, session, from.Table.Connection, from.Table.Name, from.Selection)
 	if err != nil {
 		return err
 	}
-	return consume(spooled)
-}
-
-// readAcross streams a table of another connection. Its native types mean something only to the same kind of database.
-func (c *copier) readAcross(ctx context.Context, table template.Table, consume consumer) error {
-	session, err := database.Open(ctx, c.dialects, c.attempt, table.Connection)
-	if err != nil {
-		return err
-	}
-	defer session.Close(ctx)
-	return c.readTable(ctx, session, table.Name, func(reader rows.Reader) error {
-		columns := slices.Clone(reader.Columns())
-		if session.System() != c.session.System() {
-			for i := range columns {
-				columns[i].Native = ""
-			}
-		}
-		return consume(rows.WithColumns(reader, columns))
-	})
-}
-
-func (c *copier) readTable(ctx context.Context, session sqldb.Session, name string, consume consumer) error {
-	if err := database.RequireInput(ctx, session, c.attempt, name); err != nil {
-		return err
-	}
-	query, err := session.Syntax().WholeTable(name)
-	if err != nil {
-		return fault.Permanent(fmt.Errorf("source: %w", err))
-	}
-	return session.Read(ctx, query, consume)
-}
-
-func (c *copier) reportingProgress(reader rows.Reader) rows.Reader {
-	const rowsPerReport = 256
-	var count, size int64
-	return rows.Watch(reader, func(values [][]byte) error {
-		if count%rowsPerReport == 0 {
-			c.attempt.Progress(count, size, 0)
-		}
-		count++
-		for _, value := range values {
-			size += int64(len(value))
-		}
-		return nil
-	})
+	return database.ReadInto(ctx, session, c.session, selection.Rows(), consume)
 }

@@ -150,10 +150,15 @@ func (r *rendering) emptyTable() *template.Dict {
 	table := template.DictOf("connection", r.text("connection"), "table", cmp.Or(r.text("table"), r.task), "row_count", int64(0))
 	_, rejects := r.fields.Get("rejects")
 	_, skipsFiles := r.fields.Get("once_per")
-	if rejects || skipsFiles {
-		for _, key := range tasks.TableCounts {
-			table.Set(key, int64(0))
-		}
+	var counts []string
+	switch {
+	case r.kind == tasks.Of[tasks.Sync]():
+		counts = tasks.SyncCounts
+	case rejects || skipsFiles:
+		counts = tasks.TableCounts
+	}
+	for _, key := range counts {
+		table.Set(key, int64(0))
 	}
 	return table
 }

@@ -101,7 +101,7 @@ func (e *Evaluator) readList(ctx context.Context, stored record.Value) (list *re
 
 func (e *Evaluator) collect(ctx context.Context, whole *record.Task) (output record.Value, err error) {
 	id := whole.TaskID
-	if len(whole.Stages) > 0 {
+	if len(whole.Stages) > 0 && !whole.Stages[len(whole.Stages)-1].ListsOutputs {
 		id.Item = whole.ItemCount - 1
 		err = e.Records.Outputs(ctx, id, func(last record.Value) error {
 			output = last

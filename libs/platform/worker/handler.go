@@ -64,6 +64,8 @@ type Attempt struct {
 	Memo string
 	// Step is the Data of the item, if the task is in [Stages].
 	Step json.RawMessage
+	// WatermarkOverride is the last that an operator has given the task, or nil.
+	WatermarkOverride *record.WatermarkOverride
 	// Reapplied counts the times that an operator has asked for the task's writes again.
 	Reapplied int
 	// Rerun tells what has been cleared since earlier attempts.

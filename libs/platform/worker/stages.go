@@ -17,7 +17,9 @@ type Stage struct {
 	Name string
 	// Unfinished tells the user what it means if the task ends in this stage.
 	Unfinished string
-	Steps      []Step
+	// ListsOutputs, in the last stage, makes the task's output a list of all steps' outputs.
+	ListsOutputs bool
+	Steps        []Step
 }
 
 // A Step is one item of a stage.
@@ -32,7 +34,7 @@ type Step struct {
 func (s Stages) Encode() (stages record.Stages, list record.List, _ error) {
 	for _, stage := range s {
 		if len(stage.Steps) > 0 {
-			stages = append(stages, record.Stage{Name: stage.Name, Size: len(stage.Steps), Unfinished: stage.Unfinished})
+			stages = append(stages, record.Stage{Name: stage.Name, Size: len(stage.Steps), Unfinished: stage.Unfinished, ListsOutputs: stage.ListsOutputs})
 		}
 		for _, step := range stage.Steps {
 			data, err := json.Marshal(step.Data)

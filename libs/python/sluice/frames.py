@@ -62,6 +62,10 @@ class Table:
     row_count: int = 0
     rejected: int = 0
     skipped_files: int = 0
+    inserted: int = 0
+    updated: int = 0
+    deleted: int = 0
+    watermark: str | None = None
 
     def read_arrow(self) -> pyarrow.Table:
         need("pyarrow", "reading a table")

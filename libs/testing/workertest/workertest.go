@@ -3,6 +3,7 @@ package workertest
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -34,6 +35,9 @@ type Task struct {
 	Connections map[string]string
 	// Artifacts is for the handlers that use a store.
 	Artifacts *artifact.Store
+	// WatermarkOverride is what an operator has asked for, and Step the Data of an item in stages.
+	WatermarkOverride *record.WatermarkOverride
+	Step              json.RawMessage
 	// OnLog, if set, sees each chunk of the log as it is sent.
 	OnLog func(text string)
 
@@ -56,13 +60,23 @@ func NewTask() *Task {
 
 // Run makes the next attempt, or a sensor's next check, with fields as a JSON object, and returns the output as JSON.
 func (t *Task) Run(ctx context.Context, handler worker.Handler, fields string) (string, error) {
-	written, err := object(fields)
+	output, err := t.Answer(ctx, handler, fields)
 	if err != nil {
 		return "", err
 	}
+	document, err := worker.EncodeOutput(output)
+	return string(document), err
+}
+
+// Answer is Run, but returns what the handler did, which may be [worker.Stages].
+func (t *Task) Answer(ctx context.Context, handler worker.Handler, fields string) (template.Value, error) {
+	written, err := object(fields)
+	if err != nil {
+		return nil, err
+	}
 	params, err := object(t.Params)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	t.mu.Lock()
 	if !t.isSensing {
@@ -73,7 +87,7 @@ func (t *Task) Run(ctx context.Context, handler worker.Handler, fields string) (
 	rerun, reapplied := t.rerun, t.reapplied
 	t.mu.Unlock()
 	attempt := &worker.Attempt{
-		Rerun: rerun, Reapplied: reapplied,
+		Rerun: rerun, Reapplied: reapplied, WatermarkOverride: t.WatermarkOverride, Step: t.Step,
 		AttemptID: id, Workflow: "test", Dir: t.Dir, Artifacts: t.Artifacts, Log: worker.NewLog(t.keep), Lookup: t.lookup, Memo: memo,
 		NeedsTables:  func(context.Context, uuid.UUID) (bool, error) { return false, nil },
 		AlertDetails: func(context.Context, *record.Alert) (events.AlertDetails, error) { return t.Background, nil },
@@ -97,11 +111,7 @@ func (t *Task) Run(ctx context.Context, handler worker.Handler, fields string) (
 		t.isSensing = true
 		t.mu.Unlock()
 	}
-	if err != nil {
-		return "", err
-	}
-	document, err := worker.EncodeOutput(output)
-	return string(document), err
+	return output, err
 }
 
 // Clear makes the next attempt one that follows `sluice clear`.

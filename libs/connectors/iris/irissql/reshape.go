@@ -89,7 +89,7 @@ func (s *session) addSpares(ctx context.Context, change sqldb.Reshape) (into sql
 			left.Drop = append(left.Drop, column.Name)
 			into.Final = slices.DeleteFunc(into.Final, func(c sqldb.Column) bool { return c.Name == column.Name })
 		case sqldb.RetypeColumn:
-			if err := s.Widen(ctx, table, column); err != nil {
+			if err := s.Alter(ctx, table, step); err != nil {
 				return into, left, err
 			}
 		case sqldb.AddColumn:

@@ -93,40 +93,53 @@ func createSQL(table sqldb.NewTable) string {
 	return "CREATE TABLE " + syntax.Table(table.Name) + " (" + strings.Join(elements, ", ") + ")" + options
 }
 
-func (s *session) Widen(ctx context.Context, table sqltext.Name, column sqldb.Column) error {
-	return s.define(ctx, s.alterSQL(table, sqldb.RetypeColumn, column))
+func (s *session) Alter(ctx context.Context, table sqltext.Name, step sqldb.Step) error {
+	return s.define(ctx, s.alterSQL(table, step.Action, step.Column))
+}
+
+func (s *session) Index(ctx context.Context, table sqltext.Name, keys []sqldb.Column) error {
+	return s.define(ctx, stdsql.IndexSQL(syntax, table, keys))
 }
 
 // StageForMerge makes an ordinary table. Its name is the target's own, so the next merge drops what a lost attempt left.
-func (s *session) StageForMerge(ctx context.Context, table sqltext.Name, columns, keys []sqldb.Column, batch sqldb.Batch) (sqltext.Name, error) {
-	staged := sqltext.Name{Schema: table.Schema, Table: sqldb.TemporaryPrefix + "merge_" + stdsql.Digest(strings.ToLower(table.Table))}
+func (s *session) StageForMerge(ctx context.Context, staging sqldb.Staging, batch sqldb.Batch) (sqltext.Name, error) {
+	table := staging.Table
+	staged := sqltext.Name{Schema: table.Schema, Table: sqldb.TemporaryPrefix + staging.Role + "_" + stdsql.Digest(strings.ToLower(table.Table))}
 	drop := "DROP TABLE IF EXISTS " + syntax.Table(staged)
 	s.Afterwards(drop)
-	plain := make([]sqldb.Column, len(columns))
-	for i, c := range columns {
+	plain := make([]sqldb.Column, len(staging.Columns))
+	for i, c := range staging.Columns {
 		plain[i] = sqldb.Column{Target: c.Target}
 	}
-	create := createSQL(sqldb.NewTable{Name: staged, Columns: plain, Stamp: "Rows that Sluice is merging"})
-	index := ""
-	if len(keys) > 0 {
-		index = "CREATE INDEX SluiceKeys ON " + syntax.Table(staged) + " (" + sqldb.NameList(syntax, keys) + ")"
+	statements := []string{drop, createSQL(sqldb.NewTable{Name: staged, Columns: plain, Stamp: "Rows that Sluice is merging"})}
+	if len(staging.Keys) > 0 {
+		statements = append(statements, stdsql.IndexSQL(syntax, staged, staging.Keys))
 	}
-	if err := s.define(ctx, drop, create, index); err != nil {
+	if err := s.define(ctx, statements...); err != nil {
 		return staged, err
 	}
-	return staged, batch.InsertInto(ctx, staged, columns)
+	return staged, batch.InsertInto(ctx, staged, staging.Columns)
 }
 
 // ExactText is needed since IRIS compares text without its letter case and trailing spaces.
-func (s *session) ExactText(expression string) string { return "%EXACT(" + expression + ")" }
-
-func (s *session) UpdateMatches(ctx context.Context, join sqldb.Join, columns []sqldb.Column) error {
-	assignments := sqldb.List(columns, func(c sqldb.Column) string { return fmt.Sprintf("t.%[1]s = n.%[1]s", syntax.Quote(c.Name)) })
-	return s.Change(ctx, fmt.Sprintf("UPDATE %s AS t SET %s FROM %s AS n WHERE %s", syntax.Table(join.Table), assignments, syntax.Table(join.Staged), join.On))
+func (s *session) ExactText(expression string, _ sqldb.Column) string {
+	return "%EXACT(" + expression + ")"
 }
 
-func (s *session) InsertUnmatched(ctx context.Context, join sqldb.Join, columns []sqldb.Column) error {
+func (s *session) Differs(columns []sqldb.Column) string {
+	return stdsql.Differs(syntax, columns, s.ExactText)
+}
+
+func (s *session) UpdateMatches(ctx context.Context, join sqldb.Join, columns []sqldb.Column) (int64, error) {
+	assignments := sqldb.List(columns, func(c sqldb.Column) string { return fmt.Sprintf("t.%[1]s = n.%[1]s", syntax.Quote(c.Name)) })
+	return s.Exec(ctx, sqltext.Own(fmt.Sprintf("UPDATE %s AS t SET %s FROM %s AS n WHERE %s", syntax.Table(join.Table), assignments, syntax.Table(join.Staged), join.On)))
+}
+
+func (s *session) InsertUnmatched(ctx context.Context, join sqldb.Join, columns []sqldb.Column) (int64, error) {
 	deleteMatches := fmt.Sprintf("DELETE FROM %[1]s WHERE %%ID IN (SELECT n.%%ID FROM %[1]s AS n JOIN %[2]s AS t ON %[3]s)",
 		syntax.Table(join.Staged), syntax.Table(join.Table), join.On)
-	return s.Change(ctx, deleteMatches, stdsql.CopySQL(syntax, join.Table, columns, join.Staged))
+	if err := s.Change(ctx, deleteMatches); err != nil {
+		return 0, err
+	}
+	return s.Exec(ctx, sqltext.Own(stdsql.CopySQL(syntax, join.Table, columns, join.Staged)))
 }

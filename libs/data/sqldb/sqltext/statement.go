@@ -19,7 +19,7 @@ type Statement struct {
 	// Parts, if set, are statements that together do what SQL says, and are sent in its place.
 	Parts []string
 
-	// Table is set for a query of [Syntax.WholeTable].
+	// Table is set for a query whose columns are that table's own.
 	Table Name
 
 	// Verb is the keyword that says what it does, in capitals.

@@ -5,6 +5,7 @@ package sqltext
 import (
 	"cmp"
 	"fmt"
+	"time"
 )
 
 // A Syntax is how one database's SQL is written.
@@ -66,3 +67,20 @@ func (s *Syntax) FirstRows(count int64, selection string) string {
 
 // Parameter returns what stands for the first parameter of a statement.
 func (s *Syntax) Parameter() string { return cmp.Or(s.FirstParameter, "?") }
+
+// Instant returns a constant for a time with a zone.
+func (s *Syntax) Instant(t time.Time) string {
+	return s.TimeText(t.UTC().Format(cmp.Or(s.ZonedTime, time.RFC3339Nano)))
+}
+
+// TimeText returns a constant for a date or a time that is spelled as the database itself spells it.
+func (s *Syntax) TimeText(text string) string {
+	switch {
+	case !s.TimeEscapes:
+		return s.String(text)
+	case len(text) == len(time.DateOnly):
+		return "{d " + s.String(text) + "}"
+	default:
+		return "{ts " + s.String(text) + "}"
+	}
+}

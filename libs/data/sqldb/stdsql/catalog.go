@@ -19,6 +19,8 @@ type CatalogSQL struct {
 	DefaultSchema string
 	// FindTable gives the table's comment and, if Sluice cannot write it, why not. It gives no row if there is no table.
 	FindTable string
+	// PrimaryKey gives the names of its columns, in order. TablesIn gives the names of the schema's tables.
+	PrimaryKey, TablesIn string
 	// Temporaries gives the schema, name and comment of the tables that start with _sluice_.
 	Temporaries string
 	// Views gives the schema, name and definition of each view, function and synonym of the users'.
@@ -92,6 +94,18 @@ func (c *Catalog) Cascade(ctx context.Context, table sqltext.Name) (string, erro
 		return "", err
 	}
 	return found[0][0], nil
+}
+
+// PrimaryKey implements [sqldb.Catalog].
+func (c *Catalog) PrimaryKey(ctx context.Context, table sqltext.Name) ([]string, error) {
+	found, err := c.Ask(ctx, c.queries.PrimaryKey, table)
+	return sqldb.FirstValues(found), err
+}
+
+// TablesIn implements [sqldb.Catalog].
+func (c *Catalog) TablesIn(ctx context.Context, schema string) ([]string, error) {
+	found, err := c.Ask(ctx, c.queries.TablesIn, sqltext.Name{Schema: schema})
+	return sqldb.FirstValues(found), err
 }
 
 // Temporaries implements [sqldb.Catalog].

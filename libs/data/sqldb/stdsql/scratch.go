@@ -19,12 +19,12 @@ type ScratchTables interface {
 	CreateScratch(ctx context.Context, scratch sqltext.Name, columns []sqldb.Column) error
 	// FillScratch sends it rows, by the database's fastest means, and returns how many.
 	FillScratch(ctx context.Context, scratch sqltext.Name, columns []sqldb.Column, source rows.Reader) (int64, error)
-	// ScratchFromQuery returns the statement that stores a query's rows in a new one, which will be joined on the keys.
-	ScratchFromQuery(scratch sqltext.Name, query *sqltext.Statement, keys []sqldb.Column) *sqltext.Statement
+	// ScratchFromQuery returns the statement that stores a query's rows in a new one. staging is set if it is made for a merge.
+	ScratchFromQuery(scratch sqltext.Name, query *sqltext.Statement, staging *sqldb.Staging) *sqltext.Statement
 	// DropScratchSQL returns the statement that drops one.
 	DropScratchSQL(scratch sqltext.Name) string
-	// CopyRows adds the rows of one table to another.
-	CopyRows(ctx context.Context, into sqltext.Name, columns []sqldb.Column, from sqltext.Name) error
+	// CopyRows adds the rows of one table to another, and counts them.
+	CopyRows(ctx context.Context, into sqltext.Name, columns []sqldb.Column, from sqltext.Name) (int64, error)
 }
 
 // Scratch stages rows in scratch tables. Their size is then known before a type is picked, and a bad row
@@ -68,15 +68,15 @@ func (s *Scratch) StageQuery(ctx context.Context, table sqltext.Name, query *sql
 }
 
 // StageForMerge implements [sqldb.Merger].
-func (s *Scratch) StageForMerge(ctx context.Context, table sqltext.Name, columns, keys []sqldb.Column, batch sqldb.Batch) (sqltext.Name, error) {
+func (s *Scratch) StageForMerge(ctx context.Context, staging sqldb.Staging, batch sqldb.Batch) (sqltext.Name, error) {
 	syntax := s.conn.server.Syntax()
-	typed := s.tables.ScratchName(table.Schema, "sluice_typed_rows")
-	noRows := sqltext.Own("SELECT " + sqldb.NameList(syntax, columns) + " FROM " + syntax.Table(table) + " WHERE 1 = 0")
-	if _, err := s.conn.Exec(ctx, s.tables.ScratchFromQuery(typed, noRows, keys)); err != nil {
+	typed := s.tables.ScratchName(staging.Table.Schema, "sluice_typed_"+staging.Role)
+	noRows := sqltext.Own("SELECT " + sqldb.NameList(syntax, staging.Columns) + " FROM " + syntax.Table(staging.Table) + " WHERE 1 = 0")
+	if _, err := s.conn.Exec(ctx, s.tables.ScratchFromQuery(typed, noRows, &staging)); err != nil {
 		return typed, err
 	}
 	s.conn.Afterwards(s.tables.DropScratchSQL(typed))
-	return typed, batch.InsertInto(ctx, typed, columns)
+	return typed, batch.InsertInto(ctx, typed, staging.Columns)
 }
 
 // A ScratchBatch is rows in a scratch table. It implements [sqldb.StagedQuery].
@@ -115,7 +115,7 @@ func (b *ScratchBatch) Guard(_ context.Context, write func() error) error { retu
 
 // InsertInto implements [sqldb.Batch].
 func (b *ScratchBatch) InsertInto(ctx context.Context, table sqltext.Name, columns []sqldb.Column) error {
-	err := b.scratch.tables.CopyRows(ctx, table, columns, b.name)
+	_, err := b.scratch.tables.CopyRows(ctx, table, columns, b.name)
 	if locator, ok := b.scratch.tables.(RowLocator); ok && b.source != nil {
 		return locator.LocateRow(err, b.source, 0)
 	}

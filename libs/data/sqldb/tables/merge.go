@@ -19,6 +19,8 @@ type Merge struct {
 	// Keys names some of the Load's Columns.
 	Keys       []string
 	OnConflict OnConflict
+	// Exact has text in a key agree only if it is the very same, whatever the table's collation. A table of Sluice's own does so anyway.
+	Exact bool
 }
 
 // OnConflict says what becomes of a new row whose key the table has.
@@ -71,61 +73,81 @@ func (w *write) checkingKeys(source rows.Reader) (rows.Reader, error) {
 }
 
 func (w *write) mergeRows(ctx context.Context) error {
-	var keys []sqldb.Column
-	for _, name := range w.merge.Keys {
-		keys = append(keys, w.columns[sqldb.Index(w.syntax, w.columns, name)])
-	}
-	staged, err := w.db.StageForMerge(ctx, w.name, w.columns, keys, w.batch)
+	staged, err := w.db.StageForMerge(ctx, sqldb.Staging{Table: w.name, Role: "rows", Columns: w.columns, Keys: w.keyColumns()}, w.batch)
 	if err != nil {
 		return err
 	}
-	newTerms := w.keyTerms("n", keys)
-	var equalities []string
-	for i, oldTerm := range w.keyTerms("t", keys) {
-		equalities = append(equalities, oldTerm+" = "+newTerms[i])
-	}
-	join := sqldb.Join{Table: w.name, Staged: staged, On: strings.Join(equalities, " AND ")}
-	if err := w.refuseBadKeys(ctx, join, newTerms); err != nil {
+	join := w.joinWith(staged)
+	if err := w.refuseBadKeys(ctx, join); err != nil {
 		return err
 	}
 	if w.verifier == nil {
-		return w.applyMerge(ctx, join, keys)
+		return w.applyMerge(ctx, join)
 	}
-	if err := w.verifier.VerifyNewRows(ctx, w.relation(staged), w.batch.Count()); err != nil {
+	if err := w.verifier.VerifyNewRows(ctx, w.relation(staged)); err != nil {
 		return err
 	}
-	if err := w.applyMerge(ctx, join, keys); err != nil {
+	if err := w.applyMerge(ctx, join); err != nil {
 		return err
 	}
-	return w.verifier.VerifyTable(ctx, Written{Relation: w.relation(w.name)})
+	return w.verifier.VerifyTable(ctx, Written{Relation: w.relation(w.name), Count: w.batch.Count()})
 }
 
-func (w *write) applyMerge(ctx context.Context, join sqldb.Join, keys []sqldb.Column) error {
-	others := slices.DeleteFunc(slices.Clone(w.columns), func(c sqldb.Column) bool { return sqldb.Index(w.syntax, keys, c.Name) >= 0 })
-	if w.merge.OnConflict == ConflictUpdate && len(others) > 0 {
-		if err := w.db.UpdateMatches(ctx, join, others); err != nil {
+func (w *write) applyMerge(ctx context.Context, join sqldb.Join) error {
+	if others := w.otherColumns(); w.merge.OnConflict == ConflictUpdate && len(others) > 0 {
+		if _, err := w.db.UpdateMatches(ctx, join, others); err != nil {
 			return err
 		}
 	}
-	return w.db.InsertUnmatched(ctx, join, w.columns)
+	_, err := w.db.InsertUnmatched(ctx, join, w.columns)
+	return err
+}
+
+func (w *write) keyColumns() []sqldb.Column {
+	keys := make([]sqldb.Column, len(w.merge.Keys))
+	for i, name := range w.merge.Keys {
+		keys[i] = w.columns[sqldb.Index(w.syntax, w.columns, name)]
+	}
+	return keys
+}
+
+// otherColumns returns those that are not keys.
+func (w *write) otherColumns() []sqldb.Column {
+	keys := w.keyColumns()
+	return slices.DeleteFunc(slices.Clone(w.columns), func(c sqldb.Column) bool { return sqldb.Index(w.syntax, keys, c.Name) >= 0 })
+}
+
+func (w *write) joinWith(staged sqltext.Name) sqldb.Join {
+	return sqldb.Join{Table: w.name, Staged: staged, On: w.keysAgree("t", "n")}
+}
+
+// keysAgree is the condition that an old row and a new one, by their aliases, have the same key.
+func (w *write) keysAgree(old, fresh string) string {
+	newTerms := w.keyTerms(fresh)
+	var equalities []string
+	for i, oldTerm := range w.keyTerms(old) {
+		equalities = append(equalities, oldTerm+" = "+newTerms[i])
+	}
+	return strings.Join(equalities, " AND ")
 }
 
 // keyTerms returns the expressions on which two rows of the same key agree, with the keys' own columns first.
 // In a table of Sluice's own text must be the very same, even if the database overlooks letter case or trailing spaces.
-func (w *write) keyTerms(alias string, keys []sqldb.Column) []string {
-	isOwn := !w.Exists() || w.info.IsStamped()
+func (w *write) keyTerms(alias string) []string {
+	isExact := w.merge.Exact || !w.Exists() || w.info.IsStamped()
 	var plain, exact []string
-	for _, key := range keys {
+	for _, key := range w.keyColumns() {
 		term := alias + "." + w.syntax.Quote(key.Name)
 		plain = append(plain, term)
-		if isOwn && key.Type == rows.Text && w.db.ExactText(term) != "" {
-			exact = append(exact, w.db.ExactText(term))
+		if isExact && key.Type == rows.Text && w.db.ExactText(term, key) != "" {
+			exact = append(exact, w.db.ExactText(term, key))
 		}
 	}
 	return append(plain, exact...)
 }
 
-func (w *write) refuseBadKeys(ctx context.Context, join sqldb.Join, terms []string) error {
+func (w *write) refuseBadKeys(ctx context.Context, join sqldb.Join) error {
+	terms := w.keyTerms("n")
 	from := strings.Join(terms[:len(w.merge.Keys)], ", ") + " FROM " + w.syntax.Table(join.Staged) + " AS n"
 	byKey := " GROUP BY " + strings.Join(terms, ", ")
 	if err := w.refuseKeyIn(ctx, from+byKey+" HAVING COUNT(*) > 1", "is in the source more than once"); err != nil {

@@ -19,7 +19,7 @@ func (t *Table) Store(ctx context.Context, query *sqltext.Statement, verifier Ve
 		if err != nil {
 			return 0, err
 		}
-		return count, verifyWhole(ctx, verifier, Written{Relation: t.relation(t.name)}, count)
+		return count, verifyWhole(ctx, verifier, Written{Relation: t.relation(t.name), Count: count})
 	}
 	mayRead := t.Exists() && t.db.MayRead(query, t.info)
 	if mayRead {

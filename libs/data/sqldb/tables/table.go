@@ -49,17 +49,22 @@ func Lock(ctx context.Context, db sqldb.Session, name string, writer record.Task
 	if err := db.Lock(ctx, t.quoted(), t.name); err != nil {
 		return nil, err
 	}
-	t.info, err = db.Describe(ctx, t.name)
-	if err != nil {
+	if err := t.describe(ctx); err != nil {
 		return nil, err
 	}
 	if t.info == nil {
 		return t, db.CreateSchema(ctx, t.name.Schema)
 	}
-	for i, c := range t.info.Columns {
-		t.info.Columns[i].Settled = c.Pinned || !isPicked(db, c)
-	}
 	return t, nil
+}
+
+// describe reads the table's columns from the catalog.
+func (t *Table) describe(ctx context.Context) (err error) {
+	t.info, err = t.db.Describe(ctx, t.name)
+	for i, c := range t.Columns() {
+		t.info.Columns[i].Settled = c.Pinned || !isPicked(t.db, c)
+	}
+	return err
 }
 
 // Exists reports whether a query would find a table of that name.

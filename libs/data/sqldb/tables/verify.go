@@ -12,7 +12,7 @@ type Verifier interface {
 	// ReadsNewRows reports whether it has to query the new rows apart from the old ones, which has them staged first.
 	ReadsNewRows() bool
 	// VerifyNewRows is given the rows that the write brings. It may query them only if ReadsNewRows.
-	VerifyNewRows(ctx context.Context, brought Relation, count int64) error
+	VerifyNewRows(ctx context.Context, brought Relation) error
 	// VerifyTable is given the table with those rows in it.
 	VerifyTable(ctx context.Context, written Written) error
 }
@@ -36,6 +36,8 @@ func RelationOf(syntax *sqltext.Syntax, table sqltext.Name) Relation {
 // Written is a table as a write will leave it.
 type Written struct {
 	Relation
+	// Count is how many rows the write brought.
+	Count int64
 	// Added, if set, has the rows that were added to the old ones.
 	Added *Relation
 	// StandsAside says that the table's own name does not lead to these rows yet, as its columns are being changed.
@@ -47,11 +49,11 @@ func (t *Table) relation(from sqltext.Name) Relation {
 }
 
 // verifyWhole is for a table that has no rows but the new ones.
-func verifyWhole(ctx context.Context, verifier Verifier, written Written, count int64) error {
+func verifyWhole(ctx context.Context, verifier Verifier, written Written) error {
 	if verifier == nil {
 		return nil
 	}
-	if err := verifier.VerifyNewRows(ctx, written.Relation, count); err != nil {
+	if err := verifier.VerifyNewRows(ctx, written.Relation); err != nil {
 		return err
 	}
 	return verifier.VerifyTable(ctx, written)
@@ -59,7 +61,7 @@ func verifyWhole(ctx context.Context, verifier Verifier, written Written, count 
 
 // writtenInto describes a destination, with its columns under the names that they will have.
 func (w *write) writtenInto(into sqldb.Destination) Written {
-	written := Written{Relation: w.relation(into.Table), StandsAside: into.Table != w.name}
+	written := Written{Relation: w.relation(into.Table), Count: w.batch.Count(), StandsAside: into.Table != w.name}
 	if into.Final == nil {
 		return written
 	}
@@ -85,7 +87,7 @@ func (w *write) stageIfVerified(ctx context.Context) error {
 	if err != nil || !hasRows {
 		return err
 	}
-	staged, err := w.db.StageForMerge(ctx, w.name, w.columns, nil, w.batch)
+	staged, err := w.db.StageForMerge(ctx, sqldb.Staging{Table: w.name, Role: "rows", Columns: w.columns}, w.batch)
 	w.staged = &staged
 	return err
 }
@@ -93,11 +95,11 @@ func (w *write) stageIfVerified(ctx context.Context) error {
 // addStaged moves in the rows that stageIfVerified has set apart, as a merge in which no row matches.
 func (w *write) addStaged(ctx context.Context) error {
 	added := w.relation(*w.staged)
-	if err := w.verifier.VerifyNewRows(ctx, added, w.batch.Count()); err != nil {
+	if err := w.verifier.VerifyNewRows(ctx, added); err != nil {
 		return err
 	}
-	if err := w.db.InsertUnmatched(ctx, sqldb.Join{Table: w.name, Staged: *w.staged, On: "1 = 0"}, w.columns); err != nil {
+	if _, err := w.db.InsertUnmatched(ctx, sqldb.Join{Table: w.name, Staged: *w.staged, On: "1 = 0"}, w.columns); err != nil {
 		return err
 	}
-	return w.verifier.VerifyTable(ctx, Written{Relation: w.relation(w.name), Added: &added})
+	return w.verifier.VerifyTable(ctx, Written{Relation: w.relation(w.name), Count: w.batch.Count(), Added: &added})
 }

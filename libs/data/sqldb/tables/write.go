@@ -94,17 +94,22 @@ func (w *write) refuseCascade(ctx context.Context) error {
 
 // widen gives the table's columns the types that they have grown to.
 func (w *write) widen(ctx context.Context) error {
+	widened := false
 	for _, m := range w.measured {
 		column := w.columns[m.index]
 		if column.Native == m.kept {
 			continue
 		}
 		w.db.Log().Printf("Widening column %q of %s to %s.", column.Name, w.shown, column.Native)
-		if err := w.db.Widen(ctx, w.name, column); err != nil {
+		if err := w.db.Alter(ctx, w.name, sqldb.Step{Action: sqldb.RetypeColumn, Column: column}); err != nil {
 			return err
 		}
+		widened = true
 	}
-	return nil
+	if !widened {
+		return nil
+	}
+	return w.describe(ctx)
 }
 
 // replaceRows deletes the old rows. Unlike TRUNCATE, that lets readers go on seeing them until the commit.
@@ -154,7 +159,7 @@ func (w *write) fill(ctx context.Context, into sqldb.Destination) error {
 	if err := w.batch.InsertInto(ctx, into.Table, into.Columns); err != nil {
 		return err
 	}
-	if err := verifyWhole(ctx, w.verifier, w.writtenInto(into), w.batch.Count()); err != nil {
+	if err := verifyWhole(ctx, w.verifier, w.writtenInto(into)); err != nil {
 		return err
 	}
 	if w.entry == nil {

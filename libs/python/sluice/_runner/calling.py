@@ -115,7 +115,7 @@ def _as_annotated(value: Any, annotation: str) -> Any:
     """Go by the annotation's text, since it may name a package that only a type checker imports."""
     if (
         isinstance(value, dict)
-        and value.keys() - {"row_count", "rejected", "skipped_files"} == {"connection", "table"}
+        and {"connection", "table"} <= value.keys() <= Table.__dataclass_fields__.keys()
         and re.search(r"Frame\b|\bTable\b", annotation)
     ):
         value = Table(**value)

@@ -26,7 +26,7 @@ func onIRISSimulator(t *testing.T) *database {
 }
 
 func TestIRISSimulator(t *testing.T) {
-	run(t, onIRISSimulator, contract, writingContract, checkingContract, irisContract)
+	run(t, onIRISSimulator, contract, writingContract, checkingContract, syncContract, irisContract)
 }
 
 // TestIRISServer empties the default schema before each case, and so refuses one that has tables at the start.
@@ -50,7 +50,7 @@ func TestIRISServer(t *testing.T) {
 		})
 		return d
 	}
-	run(t, fresh, contract, writingContract, checkingContract, irisContract)
+	run(t, fresh, contract, writingContract, checkingContract, syncContract, irisContract)
 }
 
 func (d *database) wantColumns(table string, columns ...string) {

@@ -135,7 +135,7 @@ var servers = map[string]func(*testing.T) *database{
 }
 
 func TestPostgreSQL(t *testing.T) {
-	run(t, onPostgreSQL, contract, writingContract, checkingContract, cases{
+	run(t, onPostgreSQL, contract, writingContract, checkingContract, syncContract, cases{
 		"no setting of a role changes a value": roleSettings,
 		"a single bit is a number":             singleBitIsANumber,
 		"every kind of sequence follows":       sequencesFollow,
@@ -144,7 +144,7 @@ func TestPostgreSQL(t *testing.T) {
 }
 
 func TestSQLite(t *testing.T) {
-	run(t, onSQLite, contract, writingContract, checkingContract, cases{
+	run(t, onSQLite, contract, writingContract, checkingContract, syncContract, cases{
 		"a merge pairs keys by their collation": mergeByCollation,
 		"a replace keeps triggers":              replaceKeepsTriggers,
 		"PostgreSQL does not round its times":   nanosecondsAreRefused,
@@ -156,7 +156,7 @@ func TestSQLServer(t *testing.T) {
 	if server == "" {
 		t.Skip("the contract was NOT run on SQL Server: set SLUICE_TEST_SQLSERVER to sqlserver://user:password@host:1433")
 	}
-	run(t, func(t *testing.T) *database { return createOn(t, "sqlserver", server) }, contract, writingContract, checkingContract)
+	run(t, func(t *testing.T) *database { return createOn(t, "sqlserver", server) }, contract, writingContract, checkingContract, syncContract)
 }
 
 // A task is one task of a new run. Each call is a further attempt at it.
@@ -173,8 +173,21 @@ func (d *database) task() task {
 }
 
 func (k task) attempt(ctx context.Context, typeName string, f fields) (string, error) {
-	i := slices.IndexFunc(k.db.handlers, func(h worker.Handler) bool { return h.Type.Name == typeName })
-	return k.Run(ctx, k.db.handlers[i], f.JSON())
+	return k.Run(ctx, k.db.handler(typeName), f.JSON())
+}
+
+func (d *database) handler(typeName string) worker.Handler {
+	return d.handlers[slices.IndexFunc(d.handlers, func(h worker.Handler) bool { return h.Type.Name == typeName })]
+}
+
+// steps returns those of the one stage with which a task answers.
+func (k task) steps(typeName string, f fields) []worker.Step {
+	k.db.Helper()
+	answer, err := k.Answer(k.db.Context(), k.db.handler(typeName), f.JSON())
+	if err != nil {
+		k.db.Fatal(err)
+	}
+	return answer.(worker.Stages)[0].Steps
 }
 
 func (k task) must(typeName string, f fields) string {

@@ -49,7 +49,7 @@ var mysqlContract = cases{
 }
 
 func TestMariaDB(t *testing.T) {
-	run(t, onMariaDB, contract, writingContract, checkingContract, mysqlContract)
+	run(t, onMariaDB, contract, writingContract, checkingContract, syncContract, mysqlContract)
 }
 
 func TestMariaDBThatRequiresPrimaryKeys(t *testing.T) {
@@ -66,7 +66,7 @@ func TestMySQLWithDigitalOceansSettings(t *testing.T) {
 		d.beforeCreate = "SET sql_generate_invisible_primary_key = ON; " // since most of the tests' own tables have no key
 		return d
 	}
-	run(t, fresh, contract, writingContract, checkingContract, mysqlContract)
+	run(t, fresh, contract, writingContract, checkingContract, syncContract, mysqlContract)
 }
 
 func TestMySQLWithAzuresSettings(t *testing.T) {

@@ -9,11 +9,7 @@ func rejecting(atMost any) fields {
 // wantRejected spells the rejects as their file, line and text.
 func (d *database) wantRejected(lines ...string) {
 	d.Helper()
-	quote := `"`
-	if d.kind == "mysql" {
-		quote = "`"
-	}
-	d.want(strings.ReplaceAll(`SELECT "file", "line", "text" FROM bad ORDER BY "line"`, `"`, quote), lines...)
+	d.want("SELECT "+d.quote("file")+", line, "+d.quote("text")+" FROM bad ORDER BY line", lines...)
 }
 
 // misfit is a number that numeric(6,2) cannot hold in any database.

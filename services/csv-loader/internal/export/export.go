@@ -85,11 +85,12 @@ type job struct {
 func (j *job) parse(ctx context.Context) (*sqltext.Statement, error) {
 	require := func(name string) error { return database.RequireInput(ctx, j.session, j.attempt, name) }
 	if j.spec.SQL == "" {
-		if err := require(j.spec.Source.Table.Name); err != nil {
+		from := j.spec.Source
+		selection, err := database.Select(ctx, j.attempt, j.session, from.Table.Connection, from.Table.Name, from.Selection)
+		if err != nil {
 			return nil, err
 		}
-		query, err := j.session.Syntax().WholeTable(j.spec.Source.Table.Name)
-		return query, fault.Permanent(err)
+		return selection.Rows(), nil
 	}
 	scope := sqltext.Scope{Template: j.attempt.Template, Params: j.spec.Params, Connection: j.spec.Connection, Require: require}
 	source, err := scope.Render("sql", j.spec.SQL)

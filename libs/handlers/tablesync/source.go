@@ -1,0 +1,136 @@
+package tablesync
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb"
+	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
+	"github.com/sluice-workflows/sluice/libs/data/watermark"
+	"github.com/sluice-workflows/sluice/libs/handlers/database"
+)
+
+// A source is the table or the query that a sync reads.
+type source struct {
+	*database.Selection
+	session sqldb.Session
+	columns []rows.Column
+	// keys has indexes of columns. isPrimary says that they are the table's primary key.
+	keys      []int
+	isPrimary bool
+	// watermark is nil if there is none. It need not be among the columns.
+	watermark *rows.Column
+}
+
+// describe finds the columns, the keys and the watermark, of which the last two are as the author named them.
+func (s *source) describe(ctx context.Context, keys []string, watermarkName string) (err error) {
+	s.columns, err = s.Columns(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.findKeys(ctx, keys); err != nil || watermarkName == "" {
+		return err
+	}
+	all := s.columns
+	if s.IsNarrowed() {
+		all, err = s.AllColumns(ctx)
+		if err != nil {
+			return err
+		}
+	}
+	found, err := rows.Find([]string{watermarkName}, all, "watermark")
+	if err != nil {
+		return err
+	}
+	s.watermark = &all[found[0]]
+	if t := s.watermark.Type; !t.IsNumber() && !t.HasDate() && t != rows.Text {
+		return rows.Errorf("the watermark %q is of type %s; it must be a time, a date or a number", s.watermark.Name, t)
+	}
+	return nil
+}
+
+func (s *source) findKeys(ctx context.Context, named []string) (err error) {
+	var primary []string
+	if s.Table.Table != "" {
+		table, err := s.session.Locate(ctx, s.Table)
+		if err != nil {
+			return err
+		}
+		primary, err = s.session.PrimaryKey(ctx, table)
+		if err != nil {
+			return err
+		}
+	}
+	if len(named) == 0 {
+		s.isPrimary = true
+		s.keys, err = rows.Find(primary, s.columns, "the primary key")
+		return err
+	}
+	s.keys, err = rows.Find(named, s.columns, "keys")
+	isKey := func(name string) bool {
+		return slices.ContainsFunc(s.keys, func(i int) bool { return s.columns[i].Name == name })
+	}
+	s.isPrimary = len(primary) > 0 && !slices.ContainsFunc(primary, func(name string) bool { return !isKey(name) })
+	return err
+}
+
+func (s *source) quotedWatermark() string { return s.session.Syntax().Quote(s.watermark.Name) }
+
+// highestMark returns the greatest watermark that is not in the future, or "" if there is none. A row
+// that is dated 2099 by mistake is then read each time, and keeps no other from being read.
+func (s *source) highestMark(ctx context.Context) (string, error) {
+	column := s.quotedWatermark()
+	now := time.Now().UTC()
+	var notInFuture string
+	switch s.watermark.Type {
+	case rows.Timestamp, rows.TimestampTZ:
+		notInFuture = column + " <= CURRENT_TIMESTAMP"
+	case rows.Date:
+		notInFuture = column + " <= " + s.session.Syntax().TimeText(now.Format(time.DateOnly))
+	case rows.Text:
+		notInFuture = column + " <= " + s.session.Syntax().String(now.Format(time.DateTime))
+	default:
+	}
+	found, err := s.session.LookUp(ctx, s.Query("MAX("+column+")", notInFuture))
+	if err != nil || found[0][0] == "" {
+		return "", err
+	}
+	mark, err := watermark.Parse(found[0][0])
+	if err == nil && mark.Kind == watermark.Number && s.watermark.Type == rows.Text {
+		err = fmt.Errorf("it holds numbers as text, in which 9 comes after 10")
+	}
+	if err != nil {
+		return "", fault.Permanent(fmt.Errorf("the watermark %q: %w", s.watermark.Name, err))
+	}
+	return mark.String(), nil
+}
+
+// since is the query for the rows from a mark on, and for those that have none.
+func (s *source) since(from watermark.Mark) *sqltext.Statement {
+	column := s.quotedWatermark()
+	return s.RowsWhere(column + " >= " + s.constant(from) + " OR " + column + " IS NULL")
+}
+
+// keysBefore is the query for the keys of all other rows.
+func (s *source) keysBefore(from watermark.Mark) *sqltext.Statement {
+	keys := make([]sqldb.Column, len(s.keys))
+	for i, index := range s.keys {
+		keys[i].Name = s.columns[index].Name
+	}
+	return s.Query(sqldb.NameList(s.session.Syntax(), keys), s.quotedWatermark()+" < "+s.constant(from))
+}
+
+func (s *source) constant(mark watermark.Mark) string {
+	switch {
+	case mark.Kind == watermark.Number:
+		return mark.String()
+	case s.watermark.Type == rows.Text:
+		return s.session.Syntax().String(mark.String())
+	default:
+		return s.session.Syntax().TimeText(mark.String())
+	}
+}
