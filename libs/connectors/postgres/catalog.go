@@ -57,7 +57,9 @@ func (s *session) Readable(ctx context.Context, table sqltext.Name) (bool, error
 
 func (s *session) Describe(ctx context.Context, name sqltext.Name) (*sqldb.TableInfo, error) {
 	const numbersForMoves = 1200 // of the 1,600 columns that a table may ever have had
-	found, err := s.lookUp(ctx, "SELECT c.relkind IN ('r', 'p'), pg_catalog.obj_description(c.oid, 'pg_class'), c.relnatts"+fromRelation, name.Schema, name.Table)
+	// obj_description would parse and plan a query of its own, while other loads wait for the table.
+	const comment = "(SELECT description FROM pg_catalog.pg_description WHERE objoid = c.oid AND classoid = c.tableoid AND objsubid = 0)"
+	found, err := s.lookUp(ctx, "SELECT c.relkind IN ('r', 'p'), "+comment+", c.relnatts"+fromRelation, name.Schema, name.Table)
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
@@ -73,31 +75,43 @@ func (s *session) Describe(ctx context.Context, name sqltext.Name) (*sqldb.Table
 
 // columnsOf reads only the catalog, so it takes no lock on the table and needs no right to read it.
 func (s *session) columnsOf(ctx context.Context, table sqltext.Name) (columns []sqldb.Column, _ error) {
-	const name, native, base, automatic, computed, pinned = 0, 1, 2, 3, 4, 5
+	const name, native, domain, automatic, computed, pinned = 0, 1, 2, 3, 4, 5
 	found, err := s.lookUp(ctx, `
-		SELECT attname, pg_catalog.format_type(atttypid, atttypmod), pg_catalog.format_type(base.type, base.modifier),
+		SELECT attname, pg_catalog.format_type(atttypid, atttypmod), (SELECT t.oid FROM pg_catalog.pg_type t WHERE t.oid = atttypid AND typtype = 'd'),
 		       atthasdef OR attidentity <> '', attgenerated <> '',
 		       attnotnull OR attacl IS NOT NULL OR relkind = 'p' OR relispartition OR NOT pg_catalog.pg_has_role(relowner, 'USAGE')
 		       OR attnum = ANY (ARRAY(SELECT refobjsubid FROM pg_catalog.pg_depend
 		                              WHERE refclassid = 'pg_catalog.pg_class'::regclass AND refobjid = $1::regclass))
 		FROM pg_catalog.pg_class c
-		JOIN pg_catalog.pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped,
-		LATERAL (WITH RECURSIVE beneath (depth, type, modifier) AS (
-		             SELECT 0, atttypid, atttypmod
-		             UNION ALL
-		             SELECT depth + 1, typbasetype, typtypmod FROM beneath,
-		             LATERAL (SELECT * FROM pg_catalog.pg_type t WHERE t.oid = beneath.type AND typtype = 'd' LIMIT 1) domain)
-		         SELECT type, modifier FROM beneath ORDER BY depth DESC LIMIT 1) base
+		JOIN pg_catalog.pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
 		WHERE c.oid = $1::regclass
 		ORDER BY attnum`, syntax.Table(table))
 	for _, row := range found {
-		c := s.column(row[name], row[native], row[base])
+		base := row[native]
+		if row[domain] != "" && err == nil {
+			base, err = s.baseTypeOf(ctx, row[domain])
+		}
+		c := s.column(row[name], row[native], base)
 		c.Automatic = row[automatic] == "t"
 		c.Computed = row[computed] == "t"
 		c.Pinned = row[pinned] == "t"
 		columns = append(columns, c)
 	}
 	return columns, err
+}
+
+// baseTypeOf names the type beneath the domain of that oid, and beneath any domain that this rests on.
+func (s *session) baseTypeOf(ctx context.Context, domain string) (string, error) {
+	found, err := s.lookUp(ctx, `
+		WITH RECURSIVE beneath (depth, type, modifier) AS (
+			SELECT 0, $1::oid, -1
+			UNION ALL
+			SELECT depth + 1, typbasetype, typtypmod FROM beneath JOIN pg_catalog.pg_type t ON t.oid = beneath.type AND typtype = 'd')
+		SELECT pg_catalog.format_type(type, modifier) FROM beneath ORDER BY depth DESC LIMIT 1`, domain)
+	if err != nil {
+		return "", err
+	}
+	return found[0][0], nil
 }
 
 func (s *session) Cascade(ctx context.Context, table sqltext.Name) (string, error) {

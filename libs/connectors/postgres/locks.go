@@ -17,7 +17,8 @@ const holder = `', held by session ' || a.pid || ' (' || concat_ws(', ',
 
 const tableLockKey = "pg_catalog.hashtextextended($1, 0)"
 
-// Lock waits for an advisory lock. It looks the holder up itself, as max_connections may leave watchLocks no way to.
+// Lock waits for an advisory lock. watchLocks names the holder of one that lasts, so the short waits among
+// many small loads cost nothing more. Under max_connections it has no way to, and Lock does.
 func (s *session) Lock(ctx context.Context, key string, table sqltext.Name) error {
 	key = "sluice " + key
 	tried, err := s.lookUp(ctx, "SELECT pg_catalog.pg_try_advisory_xact_lock("+tableLockKey+")", key)
@@ -25,20 +26,26 @@ func (s *session) Lock(ctx context.Context, key string, table sqltext.Name) erro
 		return err
 	}
 	what := "the lock on table " + table.String()
-	holders, err := s.lookUp(ctx, `SELECT `+holder+` FROM pg_catalog.pg_locks l JOIN pg_catalog.pg_stat_activity a USING (pid)
-		WHERE l.locktype = 'advisory' AND l.granted AND a.datname = pg_catalog.current_database()
-		  AND (l.classid::bigint << 32 | l.objid::bigint) = `+tableLockKey, key)
-	if err != nil {
-		return err
-	}
-	if len(holders) > 0 {
-		s.log.Waiting(what + holders[0][0])
+	if s.target.MaxConnections() > 0 {
+		if err := s.logHolder(ctx, key, what); err != nil {
+			return err
+		}
 	}
 	s.awaitedLock.Store(&what)
 	_, err = s.lookUp(ctx, "SELECT pg_catalog.pg_advisory_xact_lock("+tableLockKey+")", key)
 	s.awaitedLock.Store(nil)
 	if err == nil {
 		s.log.DoneWaiting()
+	}
+	return err
+}
+
+func (s *session) logHolder(ctx context.Context, key, what string) error {
+	holders, err := s.lookUp(ctx, `SELECT `+holder+` FROM pg_catalog.pg_locks l JOIN pg_catalog.pg_stat_activity a USING (pid)
+		WHERE l.locktype = 'advisory' AND l.granted AND a.datname = pg_catalog.current_database()
+		  AND (l.classid::bigint << 32 | l.objid::bigint) = `+tableLockKey, key)
+	if len(holders) > 0 {
+		s.log.Waiting(what + holders[0][0])
 	}
 	return err
 }
