@@ -2,8 +2,8 @@ package location
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
+	"strconv"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
@@ -17,7 +17,8 @@ func VersionOf(file fs.FileInfo) string {
 	if described, ok := file.(info); ok && described.tag != "" {
 		return described.tag
 	}
-	return fmt.Sprintf("%d-%d", file.Size(), file.ModTime().UnixNano())
+	version := strconv.AppendInt(make([]byte, 0, 40), file.Size(), 10)
+	return string(strconv.AppendInt(append(version, '-'), file.ModTime().UnixNano(), 10))
 }
 
 // CheckVersion returns ErrChanged if a version is wanted, and the actual one is another.

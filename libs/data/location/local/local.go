@@ -11,8 +11,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
@@ -40,22 +38,6 @@ func (disk) ConnectionID() string { return "" }
 func (disk) Stat(_ context.Context, path string) (fs.FileInfo, error) {
 	info, err := os.Stat(path)
 	return info, markMissing(err)
-}
-
-func (disk) List(ctx context.Context, folder, prefix string) ([]fs.DirEntry, error) {
-	if err := context.Cause(ctx); err != nil {
-		return nil, err
-	}
-	opened, err := os.OpenFile(folder, os.O_RDONLY|syscall.O_DIRECTORY, 0)
-	if err != nil {
-		return nil, markMissing(err)
-	}
-	defer opened.Close()
-	entries, err := opened.ReadDir(-1) // os.ReadDir would also sort them
-	if err != nil {
-		return nil, markMissing(err)
-	}
-	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !strings.HasPrefix(entry.Name(), prefix) }), nil
 }
 
 // markMissing counts a path below a file as one that does not exist.
