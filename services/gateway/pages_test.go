@@ -230,3 +230,28 @@ func TestTheBuilderEditsAServedFileAndRefusesToOverwriteAnotherChange(t *testing
 	versions := must(s.History(t.Context(), "flow")).Versions
 	admin.open("/workflows/flow/source?against="+versions[1].Version).expect(http.StatusOK, `class="added">&#43;    retries: 2`)
 }
+
+func TestPagesNameARunsFileAndAFolderThatCannotBeListed(t *testing.T) {
+	const tag = `<img src=x>`
+	s := newSite(t)
+	admin := s.user("admin")
+	must(s.PutWorkflow(t.Context(), "flow", []byte("on: {files: /in/*.csv, existing: run}\ntasks: {a: {type: noop}}")))
+	admin.open("/workflows/flow").expect(http.StatusOK, "/in/*.csv", "not checked yet")
+	admin.open("/workflows/flow/trigger?file=a.csv").expect(http.StatusOK, `name="file" value="a.csv"`)
+	admin.submit("/workflows/flow/trigger", "file", "a.csv").expect(http.StatusServiceUnavailable, "no sensor-poller is connected")
+
+	state := s.store()
+	trigger := must(state.FileTriggers.Of(t.Context(), []string{"flow"}))[0]
+	run := record.Run{
+		ID: must(uuid.NewV7()), Workflow: "flow", Version: trigger.Version, State: record.Queued, Kind: record.ByEvent,
+		Cause: record.Cause{File: tag}, LogicalDate: time.Now(), CreatedAt: time.Now(),
+	}
+	commit := store.FileCommit{Trigger: trigger, Outcome: &record.CheckOutcome{Error: "denied " + tag}}
+	commit.Runs = []store.Submission{{Run: run}}
+	must(state.FileTriggers.Commit(t.Context(), &commit))
+	admin.open("/").expect(http.StatusOK, "cannot list files")
+	admin.open("/workflows/flow").expect(http.StatusOK, "denied &lt;img").lacks(tag)
+	for _, path := range []string{"/runs", "/runs/" + run.ID.String()} {
+		admin.open(path).expect(http.StatusOK, "&lt;img src=x").lacks(tag)
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 	"github.com/sluice-workflows/sluice/libs/testing/sftptest"
 )
 
@@ -120,5 +121,33 @@ func TestEachFileStartsOneRunThroughKillsAndWithReplicas(t *testing.T) {
 	distinct := d.count(state, "SELECT count(DISTINCT (workflow, cause::json ->> 'file')) FROM sluice.runs")
 	if runs != 2*files || distinct != runs {
 		t.Errorf("%d files started %d runs of two workflows, of which %d are distinct", files, runs, distinct)
+	}
+}
+
+func TestKillingSluiceUpLeavesEachArrivingFilesRowsThereOnce(t *testing.T) {
+	const files = 60
+	m := newMachine(t)
+	m.write("flow", onFiles("in/*.csv", "run")+`
+tasks:
+  load: {type: csv.load, source: "{{ event.data.file }}", connection: local, table: claims, if_exists: append}
+  archive: {type: file.move, needs: load, source: "{{ event.data.file }}", to: in/done/}`)
+	for i := range files {
+		m.drop(fmt.Sprintf("in/%d.csv", i), fmt.Sprintf("id\n%d\n", i), time.Time{})
+	}
+	data := pgtest.NewDatabase(t)
+	awaitArchived := func(n int) {
+		eventually(t, fmt.Sprintf("%d files are archived", n), func() bool { return len(must(filepath.Glob(m.path("in/done/*")))) >= n })
+	}
+	server := m.up("SLUICE_CONN_LOCAL=" + data)
+	awaitArchived(1)
+	server.stop(syscall.SIGKILL)
+	m.up("SLUICE_CONN_LOCAL=" + data)
+	awaitArchived(files)
+	m.awaitRuns("state=success", files)
+	m.awaitChecks("flow")
+	conn := m.connect(data)
+	rows, distinct := m.count(conn, "SELECT count(*) FROM claims"), m.count(conn, "SELECT count(DISTINCT id) FROM claims")
+	if runs := len(m.runsWhere("workflow=flow")); runs != files || rows != files || distinct != files {
+		t.Errorf("%d runs left %d rows, of which %d are distinct", runs, rows, distinct)
 	}
 }

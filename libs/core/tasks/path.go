@@ -36,6 +36,19 @@ type LocalPath string
 // EscapeWildcards makes a pattern that matches only the text itself.
 var EscapeWildcards = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace
 
+// LiteralPrefix returns the part of a glob before its first wildcard.
+func LiteralPrefix(glob string) string {
+	for i := 0; i < len(glob); i++ {
+		switch glob[i] {
+		case '\\':
+			i++
+		case '*', '?', '[':
+			return glob[:i]
+		}
+	}
+	return glob
+}
+
 // pathKeys are those of a path on a connection, as an author writes it.
 var pathKeys = []string{"connection", "path"}
 

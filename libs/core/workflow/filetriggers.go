@@ -143,6 +143,7 @@ func (l *loader) checkFileRuns(root *node) {
 	if len(w.FileTriggers()) == 0 {
 		return
 	}
+	l.refuseFileLoops()
 	w.NeedsFile = l.eventUse.readsPart && !l.eventUse.readsWhole
 	if w.NeedsFile && w.Schedule != "" {
 		l.problems.Add(root.Get("schedule").Place, "a scheduled run has no file, but tasks read one from event; remove the schedule, or give them `if: event`")

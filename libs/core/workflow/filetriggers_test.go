@@ -2,8 +2,11 @@ package workflow_test
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/core/record"
@@ -76,4 +79,51 @@ func TestAWorkflowNeedsAFileUnlessItsTasksAllowForNone(t *testing.T) {
 			t.Errorf("%s: got %t", task, got)
 		}
 	}
+}
+
+func TestATaskThatWritesWhatItsOwnPatternMatchesIsRefused(t *testing.T) {
+	const move = "type: file.move, source: '{{ event.data.file }}', to: "
+	const export = "type: csv.export, source: {connection: c, table: t}, path: "
+	for _, c := range []struct {
+		files, task string
+		loops       bool
+	}{
+		{"in/*/*.csv", move + "in/done/", true},
+		{"in/*/*.csv", move + "'/srv/in/{{ ds }}/'", true},
+		{"in/", move + "'in/done-{{ event.data.file.name }}'", true},
+		{"{connection: v, path: 'out/*/a-[0-9].csv'}", move + "{connection: v, path: ./out/done/}", true},
+		{"'s3://b/in/*/*?region=eu'", move + "'s3://b/in/done/?region=eu'", true},
+		{"in/*.csv", export + "'in/summary-{{ ds }}.csv'", true},
+		{"in/*.csv", move + "in/done/", false},
+		{"in/*/*.csv", move + "in/.done/", false},
+		{"in/*.csv", move + "'in/{{ event.data.file.name }}.done'", false},
+		{"in/claims-*.csv", export + "in/summary.csv", false},
+		{"{connection: v, path: 'out/*/*'}", move + "{connection: other, path: out/done/}", false},
+	} {
+		text := fmt.Sprintf("on: {files: %s, existing: run}\ntasks: {a: {%s}}", c.files, c.task)
+		_, err := workflow.Parse(workflow.File{ID: "w", Text: []byte(text), Folder: record.Folder{Path: "/srv"}})
+		if loops := strings.Contains(fmt.Sprint(err), "each run would start another"); loops != c.loops || !loops && err != nil {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
+
+func TestAFileThatArrivesInAProjectIsNeverTakenForAWorkflow(t *testing.T) {
+	const lookAlike = `{"tasks": {"a": {"type": "shell", "command": "true"}}}`
+	files := fstest.MapFS{
+		"load.yaml": {Data: []byte(`
+on: [{files: in/*/*.json, existing: run}, {files: "*.csv", existing: run}]
+tasks: {archive: {type: file.move, source: "{{ event.data.file }}", to: "done/{{ ds }}/"}}`)},
+		"in/east/a.json":         {Data: []byte(lookAlike)},
+		"in/east/b.yaml":         {Data: []byte("tasks: [")},
+		"done/2030-01-01/c.json": {Data: []byte(lookAlike)},
+		"more/other.json":        {Data: []byte(lookAlike)},
+	}
+	project := workflow.Project{Files: files, Root: record.Folder{Path: "/srv/[a]"}}
+	contents := project.Scan()
+	wantEqual(t, []string{"load", "other"}, slices.Sorted(maps.Keys(contents.Files)))
+	wantEqual(t, nil, contents.Problems)
+
+	files["load.yaml"].Data = []byte("tasks: [") // its last good version stays deployed
+	wantEqual(t, []string{"other"}, slices.Sorted(maps.Keys(project.Rescan(contents).Files)))
 }

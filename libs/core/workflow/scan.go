@@ -33,6 +33,9 @@ type Contents struct {
 	Others, Blank []string
 	// Operators has those of all its operators folders.
 	Operators operator.Catalogue
+	// DropFolders are those in which files arrive, and which were passed over. A rescan keeps them
+	// all, since a workflow whose file has gone wrong may still be deployed.
+	DropFolders []string
 
 	results map[string]*loadResult
 }
@@ -42,6 +45,19 @@ func (p Project) Scan() Contents { return p.Rescan(Contents{}) }
 
 // Rescan is Scan, but returns an earlier scan's workflow, the same pointer, for each file that has not changed.
 func (p Project) Rescan(earlier Contents) Contents {
+	contents := p.scanOnce(earlier)
+	folders := slices.Clone(earlier.DropFolders)
+	for _, w := range contents.Workflows {
+		folders = append(folders, p.dropFolders(w)...)
+	}
+	contents.DropFolders = distinct(folders)
+	if len(contents.DropFolders) > len(earlier.DropFolders) {
+		return p.scanOnce(contents)
+	}
+	return contents
+}
+
+func (p Project) scanOnce(earlier Contents) Contents {
 	var workflows []*Workflow
 	var problems Problems
 	var others, blank []string
@@ -54,7 +70,7 @@ func (p Project) Rescan(earlier Contents) Contents {
 		var loaded *Workflow
 		switch {
 		case err != nil:
-		case entry.IsDir() && (Ignored(path.Base(name)) || p.hasNoWorkflows(name)):
+		case entry.IsDir() && (Ignored(path.Base(name)) || p.hasNoWorkflows(name) || slices.Contains(earlier.DropFolders, name)):
 			return fs.SkipDir
 		case path.Base(name) == operator.FolderName:
 			operators.merge(cache.inFolder(p, path.Dir(name)))
@@ -103,7 +119,7 @@ func (p Project) Rescan(earlier Contents) Contents {
 	})
 	// A workflow that lacks an operator has reported these too.
 	problems = slices.DeleteFunc(problems, func(problem Problem) bool { return slices.Contains(operators.Problems, problem) })
-	return Contents{workflows, append(operators.Problems, problems...), files, others, blank, operators.Catalogue, results}
+	return Contents{workflows, append(operators.Problems, problems...), files, others, blank, operators.Catalogue, earlier.DropFolders, results}
 }
 
 // maxHeldProblems is where a Project with MaxHeld stops looking for more.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
@@ -54,8 +55,14 @@ func (f WatchedFiles) split() (place, glob string) {
 // Takes reports whether a file at that path, in the same place, would start a run.
 func (f WatchedFiles) Takes(file string) bool {
 	_, glob := f.split()
-	matches, _ := path.Match(strings.ReplaceAll(glob, "[!", "[^"), file) // the pattern has been checked
-	return matches && !tasks.IsUnfinished(glob, file)
+	globs, names := strings.Split(strings.ReplaceAll(glob, "[!", "[^"), "/"), strings.Split(file, "/")
+	return slices.EqualFunc(globs, names, matchesName) && !tasks.IsUnfinished(glob, file)
+}
+
+// matchesName leaves out a name that starts with a dot, unless the glob does too.
+func matchesName(glob, name string) bool {
+	matches, _ := path.Match(glob, name) // the pattern has been checked
+	return matches && (!strings.HasPrefix(name, ".") || strings.HasPrefix(glob, "."))
 }
 
 // PathOf puts a name, which may have folders, in the place of as many of the pattern's last elements.

@@ -49,21 +49,8 @@ func unescape(glob string) string {
 	return string(plain)
 }
 
-// literalPrefix returns the part of a glob before its first wildcard.
-func literalPrefix(glob string) string {
-	for i := 0; i < len(glob); i++ {
-		switch glob[i] {
-		case '\\':
-			i++
-		case '*', '?', '[':
-			return glob[:i]
-		}
-	}
-	return glob
-}
-
 // HasWildcards reports whether the pattern can match any file but its Literal.
-func (p Pattern) HasWildcards() bool { return literalPrefix(p.Glob) != p.Glob }
+func (p Pattern) HasWildcards() bool { return tasks.LiteralPrefix(p.Glob) != p.Glob }
 
 // Literal is the file whose path reads as the pattern does.
 func (p Pattern) Literal() File { return File{Location: p.Location, Path: unescape(p.Glob)} }

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
+	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
 // ErrNoFolder marks the error of a pattern whose first folder, the one before any wildcard, does not exist.
@@ -92,12 +94,12 @@ var escapeBraces = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, `{`, 
 
 // split returns the clean path of the pattern's first folder, and the elements below that.
 func (p Pattern) split() (root string, elements []element) {
-	root, _ = path.Split(literalPrefix(p.Glob))
+	root, _ = path.Split(tasks.LiteralPrefix(p.Glob))
 	for glob := range strings.SplitSeq(escapeBraces(path.Clean(p.Glob[len(root):])), "/") {
 		if glob == "**" { // it is one name, like *, and not any number of folders
 			glob = "*"
 		}
-		prefix := literalPrefix(glob)
+		prefix := tasks.LiteralPrefix(glob)
 		elements = append(elements, element{glob: glob, prefix: unescape(prefix), isLiteral: prefix == glob})
 	}
 	return path.Clean(unescape(root)), elements
@@ -125,6 +127,9 @@ func (s *scanner) list(folder File, elements []element) error {
 		return folder.named(err)
 	}
 	s.Folders = append(s.Folders, folder.Path)
+	if len(elements) == 1 {
+		s.Matches = slices.Grow(s.Matches, min(len(entries), s.limit))
+	}
 	start := childPrefix(folder.Path)
 	for _, entry := range entries {
 		if len(s.Matches) > s.limit {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -42,6 +43,10 @@ func (r *Reloader) watchFolders() {
 		}
 		path := filepath.Join(r.folder.Root.Path, name)
 		if name != "." && (workflow.Ignored(entry.Name()) || path == r.folder.Unwatched) {
+			return fs.SkipDir
+		}
+		if slices.Contains(r.contents.DropFolders, name) {
+			_ = r.watcher.Remove(path) // it was watched until the first scan
 			return fs.SkipDir
 		}
 		if err := r.watcher.Add(path); err != nil && !errors.Is(err, fs.ErrNotExist) {

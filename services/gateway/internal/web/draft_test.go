@@ -137,3 +137,24 @@ func TestRemovingATaskGoesThroughAnchorsAndJSON(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileTriggerSurvivesAnEditOfTheSettings(t *testing.T) {
+	for _, on := range []string{
+		"on:\n  - files: {connection: vendor, path: out/claims-*.csv} # nightly\n    existing: run\n    stable_for: 30s\n",
+		"on: {files: '*.csv', existing: skip, stable_for: 30s}\n",
+	} {
+		written := "doc: old\n" + on + "tasks:\n  a: {type: csv.load, source: \"{{ event.data.file }}\"}\n"
+		for _, edit := range []*strings.Replacer{strings.NewReplacer("old", "new"), strings.NewReplacer("30s", "5m")} {
+			d := draftOf(t, written)
+			form := d.formOf("", nil)
+			for _, s := range slices.Concat(form.Main, form.More) {
+				if err := d.apply(s, edit.Replace(s.Value)); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if d.String() != edit.Replace(written) {
+				t.Errorf("it became\n%s", d)
+			}
+		}
+	}
+}

@@ -59,7 +59,7 @@ func (d draft) formOf(task string, operators operator.Catalogue) (form draftForm
 		sections := []tasks.Field{
 			{Name: "params", Doc: "The values that a run takes: each a default, or a JSON Schema.", Type: mappingType},
 			{Name: "defaults", Doc: "Keys for every task whose type has them.", Type: mappingType},
-			{Name: "on", Doc: "Events that start the workflow.", Type: mappingType},
+			{Name: "on", Doc: "Events and files that start the workflow.", Type: mappingType},
 			{Name: "notify", Doc: "Alerts to send.", Type: mappingType},
 		}
 		all := d.settings(nil, slices.Concat(tasks.FieldsOf(reflect.TypeFor[workflow.Settings]()), sections))
