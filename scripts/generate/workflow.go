@@ -49,6 +49,7 @@ var (
 		reflect.TypeFor[tasks.Pattern]():         address,
 		reflect.TypeFor[tasks.PathOrCall]():      address,
 		reflect.TypeFor[tasks.Nested]():          {"list or mapping", object{"type": []string{"array", "object"}}},
+		reflect.TypeFor[tasks.Parts]():           {"mapping of tables or queries", object{"type": "object", "additionalProperties": object{"type": []string{"string", "object"}}}},
 		reflect.TypeFor[tasks.Dataset]():         {"table, frame or rows", object{"type": []string{"string", "object", "array"}}},
 		reflect.TypeFor[template.Table]():        {"table", object{"type": []string{"string", "object"}, "required": []string{"connection", "table"}}},
 		reflect.TypeFor[int64]():                 {"integer", object{"type": "integer"}},

@@ -31,9 +31,9 @@ func (f Field) NamesOtherConnections() bool {
 	return f.Connection == OtherConnections || f.ConnectionKeys != nil || f.PathKeys != nil || f.HoldsDatasets() || HoldsPaths(f.Type)
 }
 
-// HoldsDatasets reports whether the field is a [Dataset] or [Inputs].
+// HoldsDatasets reports whether the field is a [Dataset], [Inputs] or [Parts].
 func (f Field) HoldsDatasets() bool {
-	return f.Type == reflect.TypeFor[Dataset]() || f.Type == reflect.TypeFor[Inputs]()
+	return f.Type == reflect.TypeFor[Dataset]() || f.Type == reflect.TypeFor[Inputs]() || f.Type == reflect.TypeFor[Parts]()
 }
 
 // ConnectionsIn lists the ids in a value of such a field. The value may be rendered or not, so an id may be a template.
@@ -42,7 +42,7 @@ func (f Field) ConnectionsIn(value template.Value) []string {
 	switch f.Type {
 	case reflect.TypeFor[Dataset]():
 		named = append(named, ConnectionOfTable(value))
-	case reflect.TypeFor[Inputs]():
+	case reflect.TypeFor[Inputs](), reflect.TypeFor[Parts]():
 		if inputs, ok := value.(*template.Dict); ok {
 			for _, name := range inputs.Keys() {
 				named = append(named, ConnectionOfTable(entryOf(inputs, name)))

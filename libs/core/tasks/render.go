@@ -67,6 +67,8 @@ func (f Field) renderValue(value template.Value, c *template.Context, dir string
 		return renderSource(value, c)
 	case reflect.TypeFor[Inputs]():
 		return renderInputs(value, c)
+	case reflect.TypeFor[Parts]():
+		return renderParts(value, c)
 	case reflect.TypeFor[Program]():
 		return renderProgram(value, c)
 	case reflect.TypeFor[LocalPath]():

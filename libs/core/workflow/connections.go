@@ -155,6 +155,9 @@ func (d *draft) datasets() []*node {
 		case n == nil || !field.HoldsDatasets():
 		case field.Type == reflect.TypeFor[tasks.Inputs]() && n.Kind == yamlfile.Mapping:
 			all = append(all, n.Items...)
+		case field.Type == reflect.TypeFor[tasks.Parts]():
+			isOnOwnConnection := func(part *node) bool { return !strings.HasPrefix(part.Text, "{{") }
+			all = append(all, slices.DeleteFunc(slices.Clone(n.Items), isOnOwnConnection)...)
 		default:
 			all = append(all, n)
 		}

@@ -21,6 +21,10 @@ func (l *loader) refuseUnknownWithin(field tasks.Field, n *node) bool {
 		l.refuseUnknown(n, tasks.SourceKeys(n.KeyTexts()), "key")
 	case field.Type == reflect.TypeFor[tasks.Inputs]() && n.Kind == yamlfile.Mapping:
 		datasets = n.Items
+	case field.Type == reflect.TypeFor[tasks.Parts]() && n.Kind == yamlfile.Mapping:
+		for _, part := range n.Items {
+			l.refuseUnknown(part, tasks.SourceKeys(part.KeyTexts()), "key")
+		}
 	}
 	for _, dataset := range datasets {
 		l.refuseUnknown(dataset, tasks.DatasetKeys(dataset.KeyTexts()), "key")

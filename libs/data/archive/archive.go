@@ -3,8 +3,8 @@ package archive
 
 import (
 	"archive/zip"
+	"bufio"
 	"bytes"
-	"compress/flate"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/klauspost/compress/flate"
 )
 
 // An archive may unpack to maxRatio times its size or to unpackedFloor bytes, whichever is more.
@@ -95,8 +96,10 @@ func errorf(format string, args ...any) error { return &Error{fmt.Sprintf(format
 // Unpack returns the files in content: itself, what its gzip holds, or the selected members of its zip.
 // An office document, such as a workbook, is a file of its own, although it is stored as a zip.
 func Unpack(name string, content *io.SectionReader, selection Selection) ([]File, error) {
-	return unpack(name, content, selection, max(unpackedFloor, maxRatio*content.Size()))
+	return unpack(name, content, selection, limitFor(content))
 }
+
+func limitFor(content *io.SectionReader) int64 { return max(unpackedFloor, maxRatio*content.Size()) }
 
 func unpack(name string, content *io.SectionReader, selection Selection, limit int64) ([]File, error) {
 	packing, err := Detect(content)
@@ -118,9 +121,9 @@ func unpack(name string, content *io.SectionReader, selection Selection, limit i
 }
 
 func unzip(name string, content *io.SectionReader, selection Selection, limit int64) ([]File, error) {
-	archive, err := zip.NewReader(content, content.Size())
+	archive, err := openZip(content)
 	if err != nil {
-		return nil, explainDamage(err)
+		return nil, err
 	}
 	if slices.ContainsFunc(archive.File, marksOfficeDocument) {
 		return []File{Plain(name, content)}, nil
@@ -144,16 +147,43 @@ func unzip(name string, content *io.SectionReader, selection Selection, limit in
 		}
 		room -= member.UncompressedSize64
 		open := func() (io.ReadCloser, error) {
-			reader, err := member.Open()
-			return &limitedReader{ReadCloser: reader, limit: limit}, explainDamage(err)
+			return openMember(member, limit)
 		}
 		files[i] = File{Name: name + ": " + member.Name, Zip: name, Open: open}
 	}
 	return files, nil
 }
 
+// openZip inflates with a library that is about a third faster than the standard one.
+func openZip(content *io.SectionReader) (*zip.Reader, error) {
+	archive, err := zip.NewReader(content, content.Size())
+	if err != nil {
+		return nil, explainDamage(unexpected(err))
+	}
+	archive.RegisterDecompressor(zip.Deflate, func(packed io.Reader) io.ReadCloser {
+		return flate.NewReader(bufio.NewReaderSize(packed, 32<<10))
+	})
+	return archive, nil
+}
+
+func openMember(member *zip.File, limit int64) (io.ReadCloser, error) {
+	reader, err := member.Open()
+	if err != nil {
+		return nil, explainDamage(unexpected(err))
+	}
+	return &limitedReader{ReadCloser: reader, limit: limit}, nil
+}
+
+// unexpected keeps an offset that lies past the end of a zip from passing for the end of its rows.
+func unexpected(err error) error {
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
 func marksOfficeDocument(member *zip.File) bool {
-	return member.Name == "[Content_Types].xml" || member.Name == "mimetype"
+	return slices.Contains([]string{"[content_types].xml", "xl/workbook.xml", "mimetype"}, partName(member.Name))
 }
 
 func (s Selection) among(members []*zip.File) []*zip.File {

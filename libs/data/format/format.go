@@ -94,3 +94,18 @@ type Writer interface {
 	// and a [*rows.Error] for a value that the format cannot keep exactly.
 	Write(out io.Writer, source rows.Reader) error
 }
+
+// A PartsWriter is a [Writer] whose files can hold several tables. A format has one if its Export is a [tasks.PartsSpec].
+type PartsWriter interface {
+	WriteParts(out io.Writer, parts []Part) error
+}
+
+// A Part is one of the tables of a file.
+type Part struct {
+	Name string
+	// Read calls consume with the rows, and returns its error. It is called once, and for one part at a time.
+	Read func(consume func(rows.Reader) error) error
+}
+
+// A Noter is a [Writer] that has something for the log about the file that it wrote last.
+type Noter interface{ Notes() []string }

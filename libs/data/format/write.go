@@ -35,8 +35,26 @@ func (f *Format) WriterFor(spec tasks.ExportSpec, name string) (Writer, error) {
 type gzipWriter struct{ plain Writer }
 
 func (w gzipWriter) Write(out io.Writer, source rows.Reader) error {
+	return packed(out, func(packer io.Writer) error { return w.plain.Write(packer, source) })
+}
+
+func (w gzipWriter) WriteParts(out io.Writer, parts []Part) error {
+	return packed(out, func(packer io.Writer) error { return w.plain.(PartsWriter).WriteParts(packer, parts) })
+}
+
+func (w gzipWriter) Notes() []string { return NotesOf(w.plain) }
+
+// NotesOf returns the notes of a writer that is a [Noter].
+func NotesOf(writer Writer) []string {
+	if noter, hasNotes := writer.(Noter); hasNotes {
+		return noter.Notes()
+	}
+	return nil
+}
+
+func packed(out io.Writer, write func(packer io.Writer) error) error {
 	packer := gzip.NewWriter(out)
-	if err := w.plain.Write(packer, source); err != nil {
+	if err := write(packer); err != nil {
 		return err
 	}
 	return packer.Close()

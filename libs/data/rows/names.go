@@ -56,8 +56,8 @@ func ByColumn[V any](names []string, entries map[string]V, option string) (map[i
 func foldName(name string) string { return strings.ToLower(norm.NFC.String(name)) }
 
 // MatchNames pairs each of names with one of candidates: the one spelled the
-// same or, failing that, an unmatched one that differs only in letter case. It
-// returns an index into candidates for each name, or -1.
+// same or, failing that, an unmatched one that differs only in letter case, or
+// of which one is the other as [ShortenNames] cuts it. It returns an index into candidates for each name, or -1.
 func MatchNames(names, candidates []string) []int {
 	matches := make([]int, len(names))
 	for i := range matches {
@@ -78,6 +78,7 @@ func MatchNames(names, candidates []string) []int {
 			}
 		}
 	}
+	matchShortened(names, candidates, matches, matched)
 	return matches
 }
 

@@ -1,6 +1,9 @@
 package load
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
@@ -30,6 +33,18 @@ func (t *Target) Hints() rows.Hints {
 		}
 	}
 	return hints
+}
+
+// FitNames returns the columns of a file under names that the database allows, with a note for each that is shortened.
+func FitNames(session sqldb.Session, columns []rows.Column) (fitting []rows.Column, notes []string) {
+	fitting = slices.Clone(columns)
+	for i, name := range rows.ShortenNames(rows.Names(columns), session.Syntax().FitsName) {
+		if name != columns[i].Name {
+			notes = append(notes, fmt.Sprintf("The heading %q is too long for the database, so its column is %q; `rename` can give it another name.", columns[i].Name, name))
+		}
+		fitting[i].Name = name
+	}
+	return fitting, notes
 }
 
 // keeps reports whether a column of the table keeps its very type, whatever the source holds.

@@ -6,10 +6,12 @@ package all
 import (
 	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/data/format/excelfile"
 	_ "github.com/sluice-workflows/sluice/libs/data/format/specs" // their task types
 )
 
 // Formats has one for each spec.
 var Formats = []*format.Format{
 	csvfile.Format,
+	excelfile.Format,
 }

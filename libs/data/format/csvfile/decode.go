@@ -37,7 +37,7 @@ func decode(source io.Reader, s *settings) (decoded, error) {
 		return decoded{}, err
 	}
 	if isOfficeDocument(start) {
-		return decoded{}, &rows.Error{Cause: "it is a workbook, another office document or an archive within an archive; save the sheet as CSV"}
+		return decoded{}, &rows.Error{Cause: "it is a workbook, another office document or an archive within an archive; load a workbook with `excel.load`, or save the sheet as CSV"}
 	}
 	text := transform.NewReader(buffered, unicode.BOMOverride(s.charset.NewDecoder()))
 	head, err := io.ReadAll(io.LimitReader(text, headBytes))

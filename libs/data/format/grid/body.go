@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/format/infer"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
@@ -101,6 +102,9 @@ func (b *body) next() (_ *Row, fault *rows.Error, _ error) {
 	if fits && row.Fault == nil {
 		b.count++
 		return row, nil, nil
+	}
+	if row.Fault != nil && row.Fault.BreaksGuess {
+		return nil, nil, format.ErrGuessBroken
 	}
 	isOwnFault := row.Fault == nil || !row.Fault.OfFile
 	if b.options.Reject != nil && isOwnFault {

@@ -101,7 +101,7 @@ func findHeader(sample []*Row) (int, error) {
 	header, above := sample[at], sample[at-1]
 	setApart := header.AfterGap || above.isComment()
 	switch {
-	case header.looksLikeNames() && (setApart || header.contrastsWith(sample[at+1:])):
+	case header.looksLikeNames() && (setApart || header.contrastsWith(sample[at+1:]) || header.namesYears(sample[at+1:])):
 		return at, checkIsHeader(sample, at)
 	case header.looksLikeNames():
 		return at, ambiguousTitleError(first, header)

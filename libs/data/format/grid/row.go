@@ -31,6 +31,8 @@ type Fault struct {
 	Cell int
 	// OfFile says that the rows after it cannot be trusted either, so that rejecting it is no cure.
 	OfFile bool
+	// BreaksGuess says that the row is only wider than the first ones, and that a survey would make room for it.
+	BreaksGuess bool
 }
 
 // Clone returns a copy that outlasts the next scan.
@@ -120,6 +122,17 @@ func (r *Row) contrastsWith(body []*Row) bool {
 		}
 	}
 	return false
+}
+
+// namesYears reports whether the row has several years, each above numbers that are not years.
+func (r *Row) namesYears(body []*Row) bool {
+	years := 0
+	for i, cell := range r.Cells {
+		if year.Match(cell.Text) && isTypedColumn(body, i) && !isValue(cell, valuesOf(body, i)) {
+			years++
+		}
+	}
+	return years > 1
 }
 
 // valuesOf returns the cells of one column, less those that are blank or missing.

@@ -1,6 +1,7 @@
 package grid
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 
@@ -20,7 +21,7 @@ func checkUnitRow(sample []*Row) error {
 	}
 	first := sample[0]
 	var units [][]byte
-	labelled := len(first.Cells) == 1
+	labelled, hasSentence := len(first.Cells) == 1, false
 	for i, cell := range first.Cells {
 		switch text := infer.Trim(cell.Text); {
 		case noValue.Match(text):
@@ -28,9 +29,14 @@ func checkUnitRow(sample []*Row) error {
 			units = append(units, text)
 		default:
 			labelled = true
+			hasSentence = hasSentence || len(bytes.Fields(text)) > 4
 		}
 	}
 	// One word among numbers is only an odd value, unless it is plainly a unit or the row has nothing else.
+	// So is one that is repeated beside a sentence, which a row of units does not have.
+	if hasSentence {
+		units = slices.CompactFunc(units, bytes.Equal)
+	}
 	if len(units) == 0 || len(units) == 1 && labelled && !plainUnit.Match(units[0]) {
 		return nil
 	}

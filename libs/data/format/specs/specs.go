@@ -4,11 +4,13 @@ package specs
 import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile/csvspec"
+	"github.com/sluice-workflows/sluice/libs/data/format/excelfile/excelspec"
 )
 
 // The order is that of the reference page. After a change, run `make generate`.
 func init() {
 	tasks.RegisterFormats(
 		csvspec.Format,
+		excelspec.Format,
 	)
 }

@@ -44,6 +44,11 @@ func (s *Syntax) Table(name Name) string {
 	return s.Quote(name.Schema) + "." + s.Quote(name.Table)
 }
 
+// FitsName reports whether a name is within the database's length.
+func (s *Syntax) FitsName(name string) bool {
+	return len(name) <= s.MaxName || !s.postgres && utf8.RuneCountInString(name) <= s.MaxName
+}
+
 // CheckName refuses a name that the database would reject or cut.
 func (s *Syntax) CheckName(name string) error {
 	switch length := utf8.RuneCountInString(name); {

@@ -25,7 +25,8 @@ import (
 func Handler(f *format.Format, dialects sqldb.Dialects) worker.Handler {
 	return worker.HandleSpec(f.Export, func(ctx context.Context, attempt *worker.Attempt, whole tasks.ExportSpec) (template.Value, error) {
 		spec := whole.Common()
-		if err := check(spec); err != nil {
+		field, parts, err := partsOf(whole)
+		if err != nil {
 			return nil, fault.Permanent(err)
 		}
 		resolver := files.NewResolver(attempt)
@@ -38,77 +39,139 @@ func Handler(f *format.Format, dialects sqldb.Dialects) worker.Handler {
 		if err != nil {
 			return nil, fault.Permanent(err)
 		}
-		j := &job{attempt: attempt, spec: spec, writer: writer}
-		if spec.Source.Frame.Key == "" {
-			j.session, err = database.Open(ctx, dialects, attempt, cmp.Or(spec.Source.Table.Connection, spec.Connection))
-			if err != nil {
-				return nil, err
-			}
-			defer j.session.Close(ctx)
-			j.query, err = j.parse(ctx)
-			if err != nil {
-				return nil, err
+		j := &job{attempt: attempt, spec: spec, writer: writer, dialects: dialects, field: field, sessions: map[string]sqldb.Session{}}
+		defer j.closeSessions(ctx)
+		for _, part := range parts {
+			if err := j.add(ctx, part); err != nil {
+				return nil, j.nameInError(part.Name, err)
 			}
 		}
-		if err := target.Replace(ctx, func(out io.Writer) error { return j.write(ctx, out) }); err != nil {
+		if err := target.Replace(ctx, j.write); err != nil {
 			return nil, err
 		}
 		attempt.Log.Printf("Wrote %s to %s.", sqldb.CountRows(j.file.Rows), target)
+		for _, note := range format.NotesOf(writer) {
+			attempt.Log.Printf("%s", note)
+		}
 		return files.DescribeWritten(ctx, target, j.file.Size).WithRows(j.file.Rows).Value(), nil
 	})
 }
 
-func check(spec *tasks.FileExport) error {
+// partsOf returns what a task exports. field is empty unless it lists several tables.
+func partsOf(whole tasks.ExportSpec) (field string, parts tasks.Parts, _ error) {
+	spec := whole.Common()
+	hasSource := spec.Source.IsTable() || spec.Source.Frame.Key != "" || len(spec.Source.Columns) > 0
+	choices := "either `source` or `sql`"
+	if several, isSeveral := whole.(tasks.PartsSpec); isSeveral {
+		field, parts = several.Parts()
+		choices = fmt.Sprintf("one of `source`, `sql` and `%s`", field)
+	}
 	switch {
-	case len(spec.Source.Columns) > 0:
-		return errors.New("source: expected a table or a frame, not rows; `sql.load` makes a table of them")
-	case (!spec.Source.IsTable() && spec.Source.Frame.Key == "") == (spec.SQL == ""):
-		return errors.New("give either `source` or `sql`")
-	case spec.SQL != "" && spec.Connection == "":
-		return errors.New("`sql` needs a `connection`")
+	case parts != nil && !hasSource && spec.SQL == "":
+		return field, parts, nil
+	case parts == nil && hasSource == (spec.SQL == ""):
+		return "", tasks.Parts{{Source: spec.Source, SQL: spec.SQL}}, nil
 	default:
-		return nil
+		return "", nil, errors.New("give " + choices)
 	}
 }
 
 // A job is one attempt at an export.
 type job struct {
-	attempt *worker.Attempt
-	spec    *tasks.FileExport
-	writer  format.Writer
-	// A frame needs no session or query.
-	session sqldb.Session
-	query   *sqltext.Statement
-	file    tasks.File
+	attempt  *worker.Attempt
+	spec     *tasks.FileExport
+	writer   format.Writer
+	dialects sqldb.Dialects
+	// field is the one that lists the parts, if any does.
+	field string
+	parts []format.Part
+	// sessions has one for each connection that is read.
+	sessions map[string]sqldb.Session
+	file     tasks.File
 }
 
-func (j *job) parse(ctx context.Context) (*sqltext.Statement, error) {
-	require := func(name string) error { return database.RequireInput(ctx, j.session, j.attempt, name) }
-	if j.spec.SQL == "" {
-		from := j.spec.Source
-		selection, err := database.Select(ctx, j.attempt, j.session, from.Table.Connection, from.Table.Name, from.Selection)
+func (j *job) nameInError(part string, err error) error {
+	if j.field == "" || err == nil {
+		return err
+	}
+	return fmt.Errorf("%s: %s: %w", j.field, part, err)
+}
+
+// add checks a part, and readies it to be read.
+func (j *job) add(ctx context.Context, part tasks.Part) error {
+	read, err := j.prepare(ctx, part)
+	j.parts = append(j.parts, format.Part{Name: part.Name, Read: func(consume func(rows.Reader) error) error {
+		err := read(func(source rows.Reader) error { return consume(&counted{source, &j.file.Rows}) })
+		return j.nameInError(part.Name, err)
+	}})
+	return err
+}
+
+func (j *job) prepare(ctx context.Context, part tasks.Part) (read func(consume func(rows.Reader) error) error, _ error) {
+	connection := cmp.Or(part.Source.Table.Connection, j.spec.Connection)
+	switch {
+	case len(part.Source.Columns) > 0:
+		return nil, fault.Permanent(errors.New("source: expected a table or a frame, not rows; `sql.load` makes a table of them"))
+	case part.Source.Frame.Key != "":
+		return func(consume func(rows.Reader) error) error { return j.readFrame(ctx, part.Source.Frame, consume) }, nil
+	case connection == "" && part.SQL != "":
+		return nil, fault.Permanent(errors.New("`sql` needs a `connection`"))
+	case connection == "":
+		return nil, fault.Permanent(errors.New("a table's name needs a `connection`"))
+	}
+	session, err := j.session(ctx, connection)
+	if err != nil {
+		return nil, err
+	}
+	query, err := j.parse(ctx, session, part)
+	return func(consume func(rows.Reader) error) error { return session.Read(ctx, query, consume) }, err
+}
+
+func (j *job) session(ctx context.Context, connection string) (sqldb.Session, error) {
+	if open, isOpen := j.sessions[connection]; isOpen {
+		return open, nil
+	}
+	session, err := database.Open(ctx, j.dialects, j.attempt, connection)
+	if err != nil {
+		return nil, err
+	}
+	j.sessions[connection] = session
+	return session, nil
+}
+
+func (j *job) closeSessions(ctx context.Context) {
+	for _, session := range j.sessions {
+		session.Close(ctx)
+	}
+}
+
+func (j *job) parse(ctx context.Context, session sqldb.Session, part tasks.Part) (*sqltext.Statement, error) {
+	if part.SQL == "" {
+		from := part.Source
+		selection, err := database.Select(ctx, j.attempt, session, cmp.Or(from.Table.Connection, j.spec.Connection), from.Table.Name, from.Selection)
 		if err != nil {
 			return nil, err
 		}
 		return selection.Rows(), nil
 	}
+	require := func(name string) error { return database.RequireInput(ctx, session, j.attempt, name) }
 	scope := sqltext.Scope{Template: j.attempt.Template, Params: j.spec.Params, Connection: j.spec.Connection, Require: require}
-	source, err := scope.Render("sql", j.spec.SQL)
+	source, err := scope.Render("sql", part.SQL)
 	if err != nil {
 		return nil, err
 	}
-	return database.ParseQuery(ctx, j.session, source, j.attempt.Log, "expected one query, such as a SELECT; other statements go in a `sql` task")
+	return database.ParseQuery(ctx, session, source, j.attempt.Log, "expected one query, such as a SELECT; other statements go in a `sql` task")
 }
 
-func (j *job) write(ctx context.Context, out io.Writer) error {
-	return j.read(ctx, func(source rows.Reader) error { return j.writer.Write(metered{out, j}, &counted{source, &j.file.Rows}) })
-}
-
-func (j *job) read(ctx context.Context, consume func(rows.Reader) error) error {
-	if j.session != nil {
-		return j.session.Read(ctx, j.query, consume)
+func (j *job) write(out io.Writer) error {
+	if j.field != "" {
+		return j.writer.(format.PartsWriter).WriteParts(metered{out, j}, j.parts)
 	}
-	source, err := frame.Open(ctx, j.attempt.Artifacts, j.spec.Source.Frame.Key)
+	return j.parts[0].Read(func(source rows.Reader) error { return j.writer.Write(metered{out, j}, source) })
+}
+
+func (j *job) readFrame(ctx context.Context, stored tasks.Frame, consume func(rows.Reader) error) error {
+	source, err := frame.Open(ctx, j.attempt.Artifacts, stored.Key)
 	if err != nil {
 		return err
 	}

@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/format"
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/handlers/database"
 	"github.com/sluice-workflows/sluice/libs/handlers/files"
@@ -32,6 +34,7 @@ func Handler(f *format.Format, dialects sqldb.Dialects) worker.Handler {
 			return nil, err
 		}
 		defer session.Close(ctx)
+		j.session = session
 		table, err := load.Write(ctx, attempt, session, load.Spec{
 			Connection: spec.Connection, Table: spec.Table, IfExists: spec.IfExists, ReplaceWhere: spec.ReplaceWhere, Columns: spec.Columns,
 			Allowed: load.Allowed{ChangeColumns: spec.ChangeColumns, Empty: spec.AllowEmpty},
@@ -54,6 +57,7 @@ type job struct {
 	spec    *tasks.FileLoad
 	format  *format.Format
 	reader  format.Reader
+	session sqldb.Session
 	report  string // for the log, once the load is committed
 }
 
@@ -71,9 +75,10 @@ func (j *job) load(ctx context.Context, target *load.Target) error {
 	}
 	options := format.Options{Nulls: j.spec.Nulls, Rename: j.spec.Rename, Hints: target.Hints(), FileColumn: j.spec.FileColumn, Reject: target.Rejecter()}
 	return source.Read(j.reader, options, func(union *format.Union) error {
-		count, columns, err := target.Load(ctx, &metered{Union: union, attempt: j.attempt, source: source})
+		fitting, shortened := load.FitNames(j.session, union.Columns())
+		count, columns, err := target.Load(ctx, &metered{Union: union, columns: fitting, attempt: j.attempt, source: source})
 		if target.Writes() {
-			j.report = describe(union, columns, count, target.Name())
+			j.report = describe(union, columns, count, target.Name(), shortened)
 		}
 		return err
 	})
@@ -93,10 +98,13 @@ func (j *job) open(ctx context.Context) (*files.Source, error) {
 // metered is rows that report the progress of their reading.
 type metered struct {
 	*format.Union
+	columns []rows.Column // under the names that they have in the table
 	attempt *worker.Attempt
 	source  *files.Source
 	count   int64
 }
+
+func (m *metered) Columns() []rows.Column { return m.columns }
 
 func (m *metered) Next() bool {
 	const rowsPerReport = 1024
@@ -112,7 +120,7 @@ func (m *metered) Next() bool {
 }
 
 // describe says what was loaded, and how the file was read.
-func describe(union *format.Union, columns []sqldb.Column, count int64, table string) string {
+func describe(union *format.Union, columns []sqldb.Column, count int64, table string, notes []string) string {
 	names := make([]string, len(columns))
 	for i, c := range columns {
 		names[i] = fmt.Sprintf("%q %s", c.Name, cmp.Or(c.Native, c.Type.String()))
@@ -121,5 +129,5 @@ func describe(union *format.Union, columns []sqldb.Column, count int64, table st
 		fmt.Sprintf("Loaded %s into %s from %s.", sqldb.CountRows(count), table, union.Origin()),
 		"Columns: " + strings.Join(names, ", ") + ".",
 	}
-	return strings.Join(append(lines, union.Notes()...), "\n")
+	return strings.Join(slices.Concat(lines, notes, union.Notes()), "\n")
 }

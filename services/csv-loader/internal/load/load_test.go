@@ -291,7 +291,6 @@ func TestLoadsThatAreRefused(t *testing.T) {
 	k := newTask(t, db)
 	k.refuses("", nil, "empty")
 	k.refuses("xmin\n1\n", nil, "xmin", "`rename`")
-	k.refuses(strings.Repeat("n", 64)+"\n1\n", nil, "cut it to 63", "`rename`")
 	k.refuses("n\n1\n", fields{"columns": fields{"n": "int); DROP TABLE x; --"}}, "columns: the type of")
 	k.refuses("n\n1\n", fields{"columns": fields{"m": "text"}}, `"m"`)
 	k.refuses("n\n1\n", fields{"decimal": ";"}, "decimal")
