@@ -39,7 +39,7 @@ def output(task: str, *, read: bool = True) -> Any:
 
 
 def push(key: str, value: Any) -> None:
-    """Leave a value for later tasks, beside the output. It is kept if the task succeeds, and for a sensor's next check."""
+    """Leave a value for later tasks, beside the output. It is kept if the task succeeds, or checks again."""
     _link.current().pushed[str(key)] = _values.pack(value)
 
 

@@ -63,7 +63,7 @@ func keepsWhatHasTheName(in, out folder) {
 		out.put(kind + "/a.csv.gz=old")
 		for _, written := range []fields{{"to": out.at(kind + "/a.csv.gz")}, {"to": out.at(kind + "/"), "if_taken": "fail"}} {
 			written["source"] = in.at("a.csv.gz")
-			if err := in.task(kind, written).fails("there is already a file"); !fault.IsPermanent(err) {
+			if err := in.task(kind, written).errorWith("there is already a file"); !fault.IsPermanent(err) {
 				in.Error("it would be retried")
 			}
 		}
@@ -152,7 +152,7 @@ func replacedAfterArrival(in, out folder) {
 	copying, moving := in.arrival("file.copy", "a.csv", out.at("")), in.arrival("file.move", "a.csv", out.at(""))
 	deleting := in.arrival("file.delete", "a.csv", nil)
 	in.put("a.csv=22")
-	if err := copying.fails("has changed"); !errors.Is(err, fault.ErrSkip) {
+	if err := copying.errorWith("has changed"); !errors.Is(err, fault.ErrSkip) {
 		in.Errorf("got %v", err)
 	}
 	moving.succeeds("")
@@ -175,7 +175,7 @@ func replacedAfterASensor(in, out folder) {
 	in.put("a.csv=11")
 	k := in.task("file.move", fields{"source": "{{ params.found }}", "to": out.at("")})
 	k.Params = found
-	if err := k.fails("1 of 2 files failed"); !fault.IsPermanent(err) || !strings.Contains(err.Error(), "a.csv has changed") {
+	if err := k.errorWith("1 of 2 files failed"); !fault.IsPermanent(err) || !strings.Contains(err.Error(), "a.csv has changed") {
 		in.Errorf("got %v", err)
 	}
 	in.want("a.csv=11")
@@ -227,7 +227,7 @@ func TestAMoveThatFailsIsReportedAndCanBeRetriedAlone(t *testing.T) {
 	vendor := folder{t, map[string]string{"vendor": server.URI()}, "vendor", "."}
 	vendor.put("out/a.csv=1", "done=in the folder's way")
 	k := vendor.arrival("file.move", "out/a.csv", vendor.at("done/"))
-	if err := k.fails("out/a.csv"); fault.IsPermanent(err) {
+	if err := k.errorWith("out/a.csv"); fault.IsPermanent(err) {
 		t.Errorf("%v would not be retried", err)
 	}
 	vendor.check(vendor.file("done").Remove(t.Context()))

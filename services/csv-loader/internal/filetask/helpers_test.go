@@ -177,7 +177,12 @@ func (k *task) succeeds(want string) {
 	}
 }
 
-func (k *task) fails(words string) error {
+func (k *task) fails(words string) {
+	k.t.Helper()
+	_ = k.errorWith(words)
+}
+
+func (k *task) errorWith(words string) error {
 	k.t.Helper()
 	output, err := k.attempt()
 	if err == nil || !strings.Contains(err.Error(), words) {
