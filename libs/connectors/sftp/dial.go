@@ -98,6 +98,9 @@ func (a account) findPinnedKey(ctx context.Context, config ssh.ClientConfig, pin
 
 func (a account) connect(ctx context.Context, config ssh.ClientConfig) (*session, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", a.address)
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {
+		return nil, err // waiting will not mend a misspelt host
+	}
 	if err != nil {
 		return nil, fault.Unreachable(err)
 	}
@@ -127,7 +130,7 @@ func (a account) explainHandshake(ctx context.Context, err error) error {
 	case isHangUp(err), strings.Contains(err.Error(), "ssh: disconnect, reason 12"): // too many connections
 		return fault.Unreachable(fmt.Errorf("%w (%v)", errTurnedAway, err)) //nolint:errorlint // its EOF must not pass for a file's end
 	case strings.Contains(err.Error(), "unable to authenticate"): // the library has no type for it
-		return fmt.Errorf("the server refused the login %s; check its password or key (%w)", a.login, err)
+		return fault.Permanent(fmt.Errorf("the server refused the login %s; check its password or key (%w)", a.login, err))
 	default:
 		return err
 	}

@@ -94,7 +94,7 @@ func TestSigningInWithAPassword(t *testing.T) {
 		put(t, c, "a.csv", "abc")
 		c.Password = "wrong-horse"
 		_, err := fetch(t, c, "a.csv")
-		if message := fmt.Sprint(err); !strings.Contains(message, "refused the login me") || strings.Contains(message, "horse") || fault.IsOutage(err) {
+		if message := fmt.Sprint(err); !strings.Contains(message, "refused the login me") || strings.Contains(message, "horse") || !fault.IsPermanent(err) {
 			t.Errorf("got %v", err)
 		}
 	}

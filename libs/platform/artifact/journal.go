@@ -12,8 +12,9 @@ import (
 
 // A task's journal is one JSON document, in which it notes what its next attempt or check must know, on any executor.
 
+// journalKey has no folder of its own, since each that is made costs a wait for the disk.
 func journalKey(id record.TaskID) string {
-	return fmt.Sprintf("%s/journals/%s/%d.json", RunFolder(id.Run), id.Task, id.Item)
+	return fmt.Sprintf("%s/journal.%d.%s.json", RunFolder(id.Run), id.Item, id.Task)
 }
 
 // WriteJournal replaces a task's journal durably.

@@ -197,7 +197,7 @@ func (s *Server) Served() int {
 	return s.served
 }
 
-// Limit makes the server hang up on a caller while that many others are connected.
+// Limit makes the server hang up on a caller while that many others are connected. With -1 it lets none in.
 func (s *Server) Limit(connections int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

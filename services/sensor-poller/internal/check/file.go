@@ -21,6 +21,9 @@ func checkFile(ctx context.Context, attempt *worker.Attempt, spec *tasks.FileSen
 	resolver := files.NewResolver(attempt)
 	defer resolver.Close()
 	pattern, matches, err := findFiles(ctx, resolver, spec.Path)
+	if fault.IsOutage(err) {
+		return nil, notYet("the server does not answer: %v", err)
+	}
 	if errors.Is(err, errors.ErrUnsupported) {
 		err = fault.Permanent(errors.New("expected the path of a file; for a web address, use http.sensor"))
 	}

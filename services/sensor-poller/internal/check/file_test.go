@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/testing/s3test"
+	"github.com/sluice-workflows/sluice/libs/testing/sftptest"
 	"github.com/sluice-workflows/sluice/libs/testing/workertest"
 	"github.com/sluice-workflows/sluice/services/sensor-poller/internal/check"
 )
@@ -103,4 +104,22 @@ func TestFilesInABucket(t *testing.T) {
 	}
 	s.want(fields{"path": bucket.URL("in/z.csv")}, "not yet: there is no file at s3://test/in/z.csv")
 	s.want(fields{"path": bucket.MisspeltURL("in/a.csv")}, "fatal", "there is no bucket")
+}
+
+func TestFilesOnAConnection(t *testing.T) {
+	content := map[string]string{"in/b.csv": "abc", "in/.a.csv": "abc", "in/old/a.csv": "abc"}
+	bucket, server, full := s3test.Start(t), sftptest.Start(t), sftptest.Start(t)
+	bucket.Put(content)
+	server.Put(content)
+	full.Limit(-1)
+	s := fileSensor(t)
+	s.Connections = map[string]string{"lake": bucket.URI(), "vendor": server.URI(), "full": full.URI() + "&conn_timeout=200ms"}
+	on := func(id, path string) fields { return fields{"path": fields{"connection": id, "path": path}} }
+	for _, id := range []string{"lake", "vendor"} {
+		for _, path := range []string{"in/*.csv", "./in/", "in"} {
+			s.want(on(id, path), `found: {"name":"b.csv",`, `"connection":"`+id+`","path":"in/b.csv"`)
+		}
+		s.want(on(id, "*.csv"), "not yet: there is no file at "+id+":*.csv")
+	}
+	s.want(on("full", "in/"), "not yet: the server does not answer")
 }
