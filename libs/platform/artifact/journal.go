@@ -2,6 +2,7 @@ package artifact
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,9 +13,9 @@ import (
 
 // A task's journal is one JSON document, in which it notes what its next attempt or check must know, on any executor.
 
-// journalKey has no folder of its own, since each that is made costs a wait for the disk.
+// journalKey has no folder of its own, since each that is made costs a wait for the disk. A task's name may be too long for a file's.
 func journalKey(id record.TaskID) string {
-	return fmt.Sprintf("%s/journal.%d.%s.json", RunFolder(id.Run), id.Item, id.Task)
+	return fmt.Sprintf("%s/journal.%x.%d.json", RunFolder(id.Run), sha256.Sum256([]byte(id.Task)), id.Item)
 }
 
 // WriteJournal replaces a task's journal durably.

@@ -139,7 +139,7 @@ func (w *worker) attempt(ctx context.Context, job *decodedCommand, lookup Lookup
 		ctx, span = startSpan(ctx)
 	}
 	defer span.End()
-	if result.Error != "" {
+	if result.Error != "" && result.Outcome != record.OutcomeSkipped { // a handler logs why it skips
 		log.Printf("%s", result.Error)
 		public := rowdata.Omit(result.Error)
 		if command.Scope.Privacy.Sensitive {
