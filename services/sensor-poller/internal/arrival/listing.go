@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -26,9 +27,20 @@ type listing struct {
 	files        []location.Match
 	// failure says why some files, or all, may be left out.
 	failure string
-	// localFolders has those that were listed, if they are on this machine.
-	localFolders []string
+	// folders has those that were listed.
+	folders []string
 	selection
+}
+
+func (l *listing) hasFailedWholly() bool { return l.failure != "" && len(l.files) == 0 }
+
+// foldersToFollow lists those whose changes the system can tell of.
+func (l *listing) foldersToFollow() []string {
+	const maxOpenFiles = 1000 // macOS keeps each file of a watched folder open
+	if !l.pattern.Literal().IsLocal() || runtime.GOOS != "linux" && len(l.files) > maxOpenFiles {
+		return nil
+	}
+	return l.folders
 }
 
 // A selection tells which files are a trigger's.
@@ -83,9 +95,7 @@ func (l *listing) fill(ctx context.Context, attempt *worker.Attempt, check *even
 	}
 	scan, err := l.pattern.Scan(ctx, maxFiles)
 	l.files = slices.DeleteFunc(scan.Matches, func(file location.Match) bool { return l.passesOver(file.Path) })
-	if l.pattern.Literal().IsLocal() {
-		l.localFolders = scan.Folders
-	}
+	l.folders = scan.Folders
 	if errors.Is(err, errors.ErrUnsupported) {
 		return errors.New("a web server's files cannot be listed")
 	}

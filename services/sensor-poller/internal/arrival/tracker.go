@@ -2,6 +2,7 @@ package arrival
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -20,8 +21,12 @@ type tracker struct {
 	ledger map[string]*entry
 	// waiting has, by path, the new and changed files that are not yet in the ledger.
 	waiting map[string]observation
+	// unstable counts those of them that the last listing did not find ready.
+	unstable int
 	// missing has, by path, since when files of the ledger have not been listed.
 	missing map[string]time.Time
+	// baselined has the folders whose existing files have been skipped, while others cannot yet be listed.
+	baselined map[string]bool
 	// listings counts those so far.
 	listings int
 }
@@ -93,14 +98,14 @@ func (t *tracker) noteMissing(found *listing, listed int) (gone []string) {
 	if found.failure != "" || listed == len(t.ledger) {
 		return nil
 	}
-	for path, known := range t.ledger {
-		if known.lastListing == t.listings || !found.isWanted(path) {
+	for file, known := range t.ledger {
+		if known.lastListing == t.listings || !found.isWanted(file) {
 			continue
 		}
-		since := cmp.Or(before[path], found.ended)
-		t.missing[path] = since
+		since := cmp.Or(before[file], found.ended)
+		t.missing[file] = since
 		if found.began.Sub(since) >= goneAfter {
-			gone = append(gone, path)
+			gone = append(gone, file)
 		}
 	}
 	return gone
@@ -109,18 +114,19 @@ func (t *tracker) noteMissing(found *listing, listed int) (gone []string) {
 // noteUnknown returns those of the new and changed files that need wait no longer.
 func (t *tracker) noteUnknown(found *listing, unknown []arrival, stableFor time.Duration) (ready []arrival) {
 	before := t.waiting
-	if found.failure == "" || before == nil {
-		t.waiting = map[string]observation{}
+	if found.hasFailedWholly() {
+		return nil // those that wait go on doing so
 	}
+	t.waiting = map[string]observation{}
+	t.unstable = 0
 	moves := t.possibleMoves(len(unknown))
 	for _, file := range unknown {
 		seen, wasWaiting := before[file.Path]
 		if t.ledger[file.Path] == nil && !wasWaiting {
-			file.isSkipped = found.isExisting(file.Match)
+			file.isSkipped = found.isExisting(file.Match) && !t.baselined[path.Dir(file.Path)]
 			file.movedFrom = moves.originOf(file.Path, file.version)
 		}
 		if file.isSkipped || file.movedFrom != "" {
-			delete(t.waiting, file.Path)
 			ready = append(ready, file)
 			continue
 		}
@@ -130,6 +136,8 @@ func (t *tracker) noteUnknown(found *listing, unknown []arrival, stableFor time.
 		// It was seen at some time within each listing, so only the time between them counts.
 		if stableFor == 0 || found.began.Sub(seen.since) >= stableFor {
 			ready = append(ready, file)
+		} else {
+			t.unstable++
 		}
 		t.waiting[file.Path] = seen
 	}
@@ -142,8 +150,8 @@ func (t *tracker) possibleMoves(newFiles int) moves {
 	if newFiles == 0 {
 		return all
 	}
-	for path := range t.missing {
-		all.add(path, t.ledger[path].version)
+	for file := range t.missing {
+		all.add(file, t.ledger[file].version)
 	}
 	return all
 }
@@ -154,9 +162,22 @@ func (t *tracker) apply(c changes) {
 		t.ledger[file.Path] = &entry{version: file.version}
 		delete(t.waiting, file.Path)
 	}
-	for _, path := range c.gone {
-		delete(t.ledger, path)
-		delete(t.missing, path)
+	for _, file := range c.gone {
+		delete(t.ledger, file)
+		delete(t.missing, file)
+	}
+}
+
+// noteCommitted comes once all changes of a listing have been applied.
+func (t *tracker) noteCommitted(found *listing) {
+	if found.skip == nil {
+		return
+	}
+	if t.baselined == nil {
+		t.baselined = map[string]bool{}
+	}
+	for _, folder := range found.folders {
+		t.baselined[folder] = true
 	}
 }
 

@@ -48,7 +48,7 @@ func (f *folder) put(file string, size int64, modified time.Time) {
 
 // checkAfter lets time pass, checks, and commits.
 func (f *folder) checkAfter(wait time.Duration) changes {
-	found := &listing{began: f.now.Add(wait), failure: f.failure, selection: f.selection}
+	found := &listing{began: f.now.Add(wait), failure: f.failure, selection: f.selection, folders: []string{"/in"}}
 	found.ended = found.began.Add(f.listingTime)
 	f.now = found.ended
 	for _, file := range f.files {
@@ -56,6 +56,7 @@ func (f *folder) checkAfter(wait time.Duration) changes {
 	}
 	c := f.compare(found, stableFor)
 	f.apply(c)
+	f.noteCommitted(found)
 	return c
 }
 
@@ -97,6 +98,9 @@ func TestAFileWaitsUntilItIsSteadyByThePollersOwnClock(t *testing.T) {
 				t.Errorf("the next check is due at %s", due)
 			}
 			f.expect(stableFor, "/in/a")
+			if f.unstable != 0 {
+				t.Errorf("%d files are said to wait", f.unstable)
+			}
 			f.expect(time.Hour)
 		})
 	}
@@ -143,6 +147,17 @@ func TestSkippingSparesAFileThatCameBeforeALateFirstCheck(t *testing.T) {
 	f.put("/in/old", 2, start.Add(-time.Second)) // it was still being written
 	f.expect(stableFor, "/in/new")
 	f.expect(stableFor, "/in/old")
+}
+
+func TestSkippingEndsForAFolderThatWasListedThoughOneOfItsLinksIsBad(t *testing.T) {
+	f := newFolder(t, "/in/*")
+	f.skip = &events.ExistingFiles{DeployedAt: start}
+	f.failure = "too many levels of symbolic links"
+	f.put("/in/old", 1, start.Add(-time.Hour))
+	f.expect(0, "skip /in/old")
+	f.put("/in/late", 1, start.Add(-time.Hour))
+	f.expect(time.Minute)
+	f.expect(stableFor, "/in/late")
 }
 
 func TestAMoveWithinThePatternIsToldFromANewFile(t *testing.T) {

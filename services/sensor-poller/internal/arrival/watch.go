@@ -88,26 +88,28 @@ func (w *watch) check(ctx context.Context) (pause, error) {
 	}
 	changes := w.tracker.compare(found, check.StableFor)
 	took := time.Since(found.began)
-	hasNewFolder := w.folders.follow(w.woken, found.localFolders, found.selection.concerns)
+	hasNewFolder := w.folders.follow(w.woken, found.foldersToFollow(), found.selection.concerns)
 	if hasNewFolder {
 		signal(w.woken) // a file may have come between the listing and the watch
 	}
-	outcome := record.CheckOutcome{Found: len(found.files), Waiting: len(w.tracker.waiting), Error: found.failure}
+	outcome := record.CheckOutcome{Found: len(found.files), Waiting: w.tracker.unstable, Error: found.failure}
 	if err := w.commit(ctx, placeOf(check.Files), changes, outcome); err != nil {
 		return pause{}, err
 	}
+	w.tracker.noteCommitted(found)
 	checkSeconds.Observe(time.Since(began).Seconds())
-	return w.pauseAfter(&check, outcome, took), nil
+	return w.pauseAfter(&check, found, took), nil
 }
 
-func (w *watch) pauseAfter(check *events.FileCheck, outcome record.CheckOutcome, took time.Duration) pause {
+func (w *watch) pauseAfter(check *events.FileCheck, found *listing, took time.Duration) pause {
 	wait := check.PokeInterval
-	if outcome.Error != "" {
+	if found.failure != "" {
 		wait = min(wait, maxRetryWait)
 	}
 	rest := min(max(minRest, restFactor*took), wait)
 	// A server that is down is not asked more often for the sake of the files that wait.
-	if due, isComing := w.tracker.nextDue(check.StableFor); isComing && (outcome.Error == "" || outcome.Found > 0) {
+	due, isComing := w.tracker.nextDue(check.StableFor)
+	if isComing && !found.hasFailedWholly() {
 		wait = min(wait, time.Until(due))
 	}
 	return pause{rest: rest, idle: wait - rest}
