@@ -88,8 +88,10 @@ func (f *folderEvents) dispatch(watcher *fsnotify.Watcher) {
 				return
 			}
 			f.wakeFor(event)
-		case <-watcher.Errors: // events were lost
-			f.wakeAll()
+		case lost := <-watcher.Errors:
+			if lost != nil {
+				f.wakeAll()
+			}
 		}
 	}
 }
