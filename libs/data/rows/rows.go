@@ -168,6 +168,9 @@ func ErrorAt(line int, column, format string, args ...any) *Error {
 // Suggest adds a setting to the error's Fix, and returns the error.
 func (e *Error) Suggest(name string, value any) *Error { return e.SuggestEither(name, value, nil) }
 
+// SetFix makes one setting the whole of the error's Fix.
+func (e *Error) SetFix(name string, value any) { e.Fix = []Setting{{Name: name, Value: value}} }
+
 // SuggestEither is [Error.Suggest] for a file that can be read in two ways.
 func (e *Error) SuggestEither(name string, value, alternative any) *Error {
 	e.Fix = append(e.Fix, Setting{Name: name, Value: value, Alternative: alternative})

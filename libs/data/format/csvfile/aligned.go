@@ -96,7 +96,7 @@ func (b textBlock) columnStarts() (starts []int, padded int) {
 			continue
 		}
 		starts = append(starts, at)
-		if hasPadding {
+		if hasPadding && at < len(b.lines[0]) {
 			padded++
 		}
 	}
@@ -183,7 +183,7 @@ func (b textBlock) refusal(starts []int, hasTitle bool) error {
 	refusal := rows.ErrorAt(b.firstLine, "", cause+", perhaps to %s", excerpt, rowdata.Mark(text)).Suggest("widths", settings)
 	if hasTitle {
 		refusal.Cause += fmt.Sprintf(", with `skip_lines: %d`", b.firstLine-1)
-		refusal.Suggest("skip_lines", b.firstLine-1)
+		refusal = refusal.Suggest("skip_lines", b.firstLine-1)
 	}
 	refusal.Cause += otherwise
 	return refusal

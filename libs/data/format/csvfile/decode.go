@@ -77,7 +77,7 @@ func (s *settings) textFault(text []byte) *rows.Error {
 	case bytes.IndexByte(text, 0) >= 0:
 		fault := rows.Errorf("%s holds a NUL byte; if the file is UTF-16 without a byte-order mark, set `encoding: utf-16le`", rowdata.Excerpt(text))
 		if 3*bytes.Count(text, []byte{0}) >= len(text) {
-			fault.Suggest("encoding", "utf-16le")
+			fault.SetFix("encoding", "utf-16le")
 		}
 		return fault
 	case s.charset != encoding.Nop && bytes.ContainsRune(text, utf8.RuneError):

@@ -20,8 +20,7 @@ func parseEscape(text string, delimiter byte) (byte, error) {
 
 func suggestEscape(refusal *rows.Error) {
 	refusal.Cause += "; if a backslash escapes quotes and delimiters in this file, set `escape: \"\\\\\"`"
-	refusal.Fix = nil
-	refusal.Suggest("escape", `\`)
+	refusal.SetFix("escape", `\`)
 }
 
 // isEscapeAt reports whether an escape stands there, before something that needs one.

@@ -70,11 +70,18 @@ func TestScannerReadsBackWhatEncodingCSVWrites(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add("a,b\n1,\"x\"\"y\"\r\n2.5,03/04/2026 1:02 pm\n")
+	f.Add("id  name  n\n1   Ann   7\n2   B\\o   3\n\n    Sum  10\n")
+	f.Add("k,v\na,1.5\nb,2\n,3.5\n\nx,y\n1,2\n")
 	f.Add("sep=;\ntitle\n\na;;a\n(1.234,5);4 Mar 2026;1e5\n")
 	f.Fuzz(func(t *testing.T, content string) {
-		_, err := describe(content, testOptions{}, 2)
-		if _, ok := errors.AsType[*rows.Error](err); err != nil && !ok {
-			t.Fatalf("got %v, want an *Error", err)
+		for _, options := range []testOptions{
+			{}, {Escape: `\`, FooterRows: new(1)}, {NoHeader: true, Pad: true}, {Widths: []Width{{"a", 2}, {"b", 3}}},
+			{Reject: func(*rows.Error, string) error { return nil }},
+		} {
+			_, err := describe(content, options, 2)
+			if _, ok := errors.AsType[*rows.Error](err); err != nil && !ok {
+				t.Fatalf("with %+v: got %v, want an *Error", options, err)
+			}
 		}
 	})
 }
@@ -105,4 +112,39 @@ func FuzzScannerAgreesWithEncodingCSV(f *testing.F) {
 			t.Fatalf("got %q, %v; want %q", got, err, want)
 		}
 	})
+}
+
+// Whatever the rows are like, each of a file that loads is either given or rejected.
+func TestNoRowBelowTheHeaderIsLost(t *testing.T) {
+	cells := []string{"", "", "a", "b c", "1", "2", "3", "1.5", "2026", "2026-03-04", "Total", "k:", "#", " x", `"q"r"`, "NA"}
+	random := rand.New(rand.NewPCG(7, 8))
+	for range 5000 {
+		content, filled := "k,v,w\nfirst,5,7\n", 1
+		for range random.IntN(8) {
+			fields := make([]string, []int{3, 3, 3, 1, 2, 4}[random.IntN(6)])
+			for i := range fields {
+				fields[i] = cells[random.IntN(len(cells))]
+			}
+			content += strings.Join(fields, ",") + "\n"
+			if strings.Join(fields, "") != "" {
+				filled++
+			}
+		}
+		rejected := 0
+		options := testOptions{HeaderLine: 1, Pad: random.IntN(2) == 0}
+		options.Reject = func(*rows.Error, string) error {
+			rejected++
+			return nil
+		}
+		table, err := describe(content, options, wholeFile)
+		if err == nil && strings.Count(table, "\n")+rejected != filled {
+			t.Fatalf("%d rows are rejected of\n%s\nwhich gives\n%s", rejected, content, table)
+		}
+		for _, options := range []testOptions{{}, {NoHeader: true}} {
+			_, err := describe(content[strings.Index(content, "7")+1:], options, 2)
+			if err != nil && !errors.As(err, new(*rows.Error)) {
+				t.Fatalf("got %v for\n%s", err, content)
+			}
+		}
+	}
 }

@@ -16,5 +16,6 @@ func TestARowOfUnitsIsNotLoadedUnasked(t *testing.T) {
 	}
 	wantTable(t, "n,mass\npcs,kg\n1,2\n3,4\n", testOptions{UnitRows: new(0)}, "n:text|mass:text\npcs|kg\n1|2\n3|4")
 	wantTable(t, "item,n,mass\nc,NA,NA\n"+body, testOptions{Nulls: []string{"NA"}}, "item:text|n:integer|mass:decimal\nc|∅|∅\na|1|2.5\nb|2|3.5")
+	wantTable(t, "n,m,note\nopen,open,we have not yet been told\n1,2,a\n3,5,b\n", testOptions{}, "n:text|m:text|note:text\nopen|open|we have not yet been told\n1|2|a\n3|5|b")
 	wantTable(t, "item,n\nc,many\na,1\nb,2\n", testOptions{}, "item:text|n:text\nc|many\na|1\nb|2")
 }

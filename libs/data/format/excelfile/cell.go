@@ -182,7 +182,8 @@ func (r *cellReader) valueOf(c *cell) (value infer.Value, complaint string, err 
 }
 
 func (r *cellReader) numberOf(c *cell) (value infer.Value, complaint string, _ error) {
-	start, ok := len(r.texts), false
+	var ok bool
+	start := len(r.texts)
 	r.texts, value.Type, ok = appendNumber(r.texts, r.stored)
 	if !ok {
 		return r.asStored(isNoNumber)
@@ -213,7 +214,7 @@ func (r *cellReader) faultOf(value infer.Value, complaint string, line, column i
 	}
 	fault := rows.ErrorAt(line, "", "%s in cell %s %s", subject, cellName(line, column), complaint)
 	if complaint == isError || complaint == isNoDate {
-		fault.Suggest("nulls", append(slices.Clone(r.nulls), string(value.Text)))
+		fault.SetFix("nulls", append(slices.Clone(r.nulls), string(value.Text)))
 	}
 	return &grid.Fault{Error: *fault, Cell: column + 1, OfFile: complaint == isUnsaved}
 }

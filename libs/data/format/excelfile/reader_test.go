@@ -92,6 +92,7 @@ func TestTheTableIsFoundOnItsSheet(t *testing.T) {
 	} {
 		wantTable(t, oneSheet(sheetOf(lines)).bytes(), excelspec.Load{Fields: fields}, want)
 	}
+	wantTable(t, oneSheet(sheetOf("Flights\nIn thousands\nk|2025|2026\na|1|2")).bytes(), excelspec.Load{}, "k:text|2025:integer|2026:integer\na|1|2")
 	wantTable(t, oneSheet(sheetOf("Readings\n1|a\n2|b")).bytes(), excelspec.Load{Fields: gridspec.Fields{NoHeader: true, SkipLines: new(1)}},
 		"column_1:integer|column_2:text\n1|a\n2|b")
 }

@@ -17,7 +17,7 @@ import (
 // maxCellLength is how many characters a cell holds in Excel.
 const maxCellLength = 32_767
 
-// The widths of columns, in characters. One more character of each is a margin.
+// The widths of columns, in characters, less their margin.
 const (
 	narrowest = 7
 	widest    = 60
@@ -38,6 +38,11 @@ type writtenColumn struct {
 	// asText counts the numbers and times that had to be written as text, and example is the first.
 	asText  int
 	example string
+}
+
+// isNumeric reports whether a cell stores the column's values as numbers.
+func (c *writtenColumn) isNumeric() bool {
+	return c.Type.IsNumber() || c.Type.HasDate() || c.Type == rows.Time
 }
 
 // write sets the rows aside first, since the widths of the columns stand before them in the file.
@@ -133,10 +138,13 @@ func (w *sheetWriter) appendRow(dst []byte, line int, values [][]byte) []byte {
 		}
 		c := &w.columns[i]
 		dst = append(append(append(append(dst, `<c r="`...), c.letters...), number...), '"')
-		if line == 1 {
-			dst = appendTextCell(dst, value, headerStyle)
-		} else {
+		switch {
+		case line > 1:
 			dst = w.appendCell(dst, value, c)
+		case c.isNumeric():
+			dst = appendTextCell(dst, value, rightHeaderStyle)
+		default:
+			dst = appendTextCell(dst, value, headerStyle)
 		}
 	}
 	return append(dst, "</row>"...)
@@ -147,7 +155,7 @@ func (w *sheetWriter) appendCell(dst, value []byte, c *writtenColumn) []byte {
 	if truth, isBoolean := booleanCells[string(value)]; c.Type == rows.Boolean && isBoolean {
 		return append(dst, truth...)
 	}
-	if !c.Type.IsNumber() && !c.Type.HasDate() && c.Type != rows.Time {
+	if !c.isNumeric() {
 		return appendTextCell(dst, value, textStyle)
 	}
 	var cellStyle style

@@ -1,6 +1,7 @@
 package excelfile
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -11,6 +12,8 @@ type style int
 const (
 	generalStyle style = iota
 	headerStyle
+	// rightHeaderStyle stands above numbers and times, which are aligned to the right.
+	rightHeaderStyle
 	textStyle
 	dateStyle
 	// Each of these three is followed by one that also shows milliseconds.
@@ -28,7 +31,7 @@ const (
 func formatCodes() []string {
 	const date, clock = `yyyy\-mm\-dd`, "hh:mm:ss"
 	codes := []string{
-		generalStyle: "General", headerStyle: "@", textStyle: "@", dateStyle: date,
+		generalStyle: "General", headerStyle: "@", rightHeaderStyle: "@", textStyle: "@", dateStyle: date,
 		timeStyle: clock, timeStyle + 1: clock + ".000",
 		timestampStyle: date + `\ ` + clock, timestampStyle + 1: date + `\ ` + clock + ".000",
 		utcStyle: date + `\ ` + clock + `" UTC"`, utcStyle + 1: date + `\ ` + clock + `.000" UTC"`,
@@ -38,6 +41,12 @@ func formatCodes() []string {
 		codes = append(codes, "0."+strings.Repeat("0", places+1))
 	}
 	return codes
+}
+
+// looks has the font and the alignment of the styles that are not plain. Font 1 is bold.
+var looks = map[style]string{
+	headerStyle:      `fontId="1" applyFont="1">`,
+	rightHeaderStyle: `fontId="1" applyFont="1" applyAlignment="1"><alignment horizontal="right"/>`,
 }
 
 func stylesPart() string {
@@ -52,11 +61,8 @@ func stylesPart() string {
 			custom++
 			fmt.Fprintf(&formats, `<numFmt numFmtId="%d" formatCode="%s"/>`, id, appendEncoded(nil, []byte(code)))
 		}
-		font := 0
-		if style(i) == headerStyle {
-			font = 1
-		}
-		fmt.Fprintf(&styles, `<xf numFmtId="%d" fontId="%d" fillId="0" borderId="0" xfId="0" applyNumberFormat="1" applyFont="1"/>`, id, font)
+		look := cmp.Or(looks[style(i)], `fontId="0">`)
+		fmt.Fprintf(&styles, `<xf numFmtId="%d" fillId="0" borderId="0" xfId="0" applyNumberFormat="1" %s</xf>`, id, look)
 	}
 	const typeface = `<sz val="11"/><name val="Calibri"/><family val="2"/>`
 	return fmt.Sprintf(`<styleSheet xmlns="%s"><numFmts count="%d">%s</numFmts>`, mainNamespace, custom, &formats) +

@@ -30,6 +30,8 @@ type footerWatch struct {
 	labelled int
 	// header is a row that looks like that of another table, until the next row settles it.
 	header place
+	// title is the first of the latest rows, if they have one cell each and stand below an empty row.
+	title place
 	// otherTable is the header of another table, and ownEnd the first row that is not data above it.
 	otherTable, ownEnd place
 }
@@ -91,12 +93,19 @@ func isPhrase(text []byte) bool { return bytes.ContainsAny(text, " :：。") }
 func (w *footerWatch) watchForTable(row *Row, fits bool) {
 	if w.header.exists() && !row.AfterGap && row.Filled() > 1 && slices.ContainsFunc(row.Cells[1:], isTyped) {
 		w.otherTable = w.header
-		w.ownEnd = earliest(w.header, w.notes, w.total.place)
+		w.ownEnd = earliest(w.header, w.title, w.notes, w.total.place)
 		return
 	}
 	w.header = place{}
-	if (w.profile.isSetApart(row) || w.notes.exists()) && w.profile.resemblesHeader(row, fits) {
+	isSetApart := w.profile.isSetApart(row)
+	switch {
+	case !isSetApart && !w.title.exists() && !w.notes.exists():
+	case w.profile.resemblesHeader(row, fits):
 		w.header = w.current
+	case row.Filled() != 1:
+		w.title = place{}
+	case !w.title.exists():
+		w.title = w.current
 	}
 }
 

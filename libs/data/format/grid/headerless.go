@@ -32,10 +32,13 @@ func (r *Row) looksLikeData(body []*Row) bool {
 	}
 	hasValue := false
 	for i, cell := range r.Cells {
+		below := valuesOf(body, i)
 		if isMissing(cell) {
+			// A header seldom leaves a column of numbers unnamed, unless it starts with such a one, for an index.
+			isUnnamed := 2*len(below) > len(body) && isTypedColumn(body, i)
+			hasValue = hasValue || isUnnamed && !r.Cells[0].IsBlank()
 			continue
 		}
-		below := valuesOf(body, i)
 		if standsOut(cell, below) {
 			return false
 		}
@@ -117,13 +120,14 @@ func shapeOf(text []byte) []byte {
 	return digitRuns.ReplaceAll(letterRuns.ReplaceAll(infer.Trim(text), []byte("a")), []byte("9"))
 }
 
-// areTitles reports whether rows above the first of a table are titles: each has one cell of text, or is a comment or
-// a label with its value.
+// areTitles reports whether rows above the first of a table are titles: each has one cell of text, or is a sentence, a
+// comment or a label with its value.
 func areTitles(above []*Row, first *Row) bool {
 	isOneColumnSplit := len(above) == 1 && len(above[0].Cells) == 1 && first.mayBeOneNumber()
 	return !isOneColumnSplit && !slices.ContainsFunc(above, func(r *Row) bool {
-		isPhrase := r.Filled() == 1 && r.looksLikeNames()
-		return !isPhrase && !r.isComment() && !r.isLabelAndValue()
+		isOneCell := r.Filled() == 1 && r.looksLikeNames()
+		isSentence := r.isSpaced() && !first.isSpaced()
+		return !isOneCell && !isSentence && !r.isComment() && !r.isLabelAndValue()
 	})
 }
 

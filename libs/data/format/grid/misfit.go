@@ -13,7 +13,7 @@ func headerError(header *Row) error {
 	refusal := header.Fault.Error
 	if header.Fault.Cell == 0 && refusal.Fix == nil {
 		refusal.Cause += fmt.Sprintf("; if the line is a title, set `skip_lines: %d`", header.Line)
-		refusal.Suggest("skip_lines", header.Line)
+		refusal.SetFix("skip_lines", header.Line)
 	}
 	return &refusal
 }
@@ -27,10 +27,14 @@ func (b *body) faultOf(row *Row) *rows.Error {
 		}
 		return &fault
 	}
-	fault := rows.ErrorAt(row.Line, "", "the row (%s, …) has %d fields, but line %d has %d", row.excerpt(), len(row.Cells), b.sheet.FirstLine, b.sheet.Width)
+	model := fmt.Sprintf("line %d", b.sheet.FirstLine)
+	if b.settings.NoHeader {
+		model = "the table"
+	}
+	fault := rows.ErrorAt(row.Line, "", "the row (%s, …) has %d fields, but %s has %d", row.excerpt(), len(row.Cells), model, b.sheet.Width)
 	if len(row.Cells) < b.sheet.Width {
 		fault.Cause += "; if the file leaves off empty fields at the end of a row, set `short_rows: pad`"
-		fault.Suggest("short_rows", "pad")
+		fault.SetFix("short_rows", "pad")
 	}
 	if b.sheet.Explain != nil {
 		b.sheet.Explain(row, fault)
@@ -51,7 +55,8 @@ func (b *body) refuse(row *Row) error {
 	first := p.firstColumn()
 	startsAsData := p.columns[first].isTyped() && classOf(row, first) >= figure
 	isData := !row.AfterGap && (startsAsData || p.resemblesData(row) || b.count == 0)
-	if !b.onlyNotesFollow() {
+	isCured := row.Fault != nil && row.Fault.Fix != nil
+	if isCured || !b.onlyNotesFollow() {
 		return refusal
 	}
 	if footer := b.watch.check(misfit); footer != nil && (!isData || b.watch.total.exists()) {
@@ -60,8 +65,7 @@ func (b *body) refuse(row *Row) error {
 	count := b.watch.footerFrom(misfit)
 	refusal.Cause += fmt.Sprintf("; if it is a note below the table, set `footer_rows: %d`", count)
 	if !isData {
-		refusal.Fix = nil
-		refusal.Suggest("footer_rows", count)
+		refusal.SetFix("footer_rows", count)
 	}
 	return refusal
 }

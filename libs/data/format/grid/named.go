@@ -13,6 +13,9 @@ import (
 // task says so or a row spells those names. It sets s.NoHeader to what it finds.
 func FindNamedLayout(sample []*Row, names []string, s *Settings) (Layout, error) {
 	layout := Layout{FirstLine: s.StartLine(), Width: len(names)}
+	if len(sample) == 0 && s.StartLine() == 1 {
+		return layout, rows.Errorf("the file is empty")
+	}
 	if s.HeaderLine > 0 {
 		return layout, nil
 	}

@@ -36,7 +36,12 @@ func (r *Row) heads(body []*Row) bool {
 	if r.Filled() > 2 {
 		return hasTypedColumn || len(body) >= fewFacts && !slices.ContainsFunc(body, func(row *Row) bool { return row.Filled() <= 2 })
 	}
-	return hasTypedColumn && len(body) >= fewFacts
+	// Facts nearly always include a date or a number, which a list of names has not.
+	return hasTypedColumn && len(body) >= fewFacts || len(body) > fewFacts && !slices.ContainsFunc(body, (*Row).hasDigit)
+}
+
+func (r *Row) hasDigit() bool {
+	return slices.ContainsFunc(r.Cells, func(cell infer.Value) bool { return slices.ContainsFunc(cell.Text, isDigit) })
 }
 
 func isOneType(values []infer.Value) bool {

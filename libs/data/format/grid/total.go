@@ -120,8 +120,8 @@ func (p *profile) totalPoints(row *Row) (points, column int) {
 		case column < 0:
 			column = i
 			points = more
-		default:
-			points = max(points, more, points+more)
+		case points > 0 || more > 0:
+			points = max(points, 0) + max(more, 0) + 1
 		}
 	}
 	if column < 0 {
