@@ -49,11 +49,12 @@ func assignSection(target reflect.Value, v template.Value) error {
 	var given []string
 	for _, field := range fields {
 		value, _ := written.Get(field.Name)
-		if value != nil {
+		switch {
+		case value != nil:
 			given = append(given, field.Name)
-		} else if field.Default != "" {
+		case field.Default != "":
 			value = field.Default
-		} else {
+		default:
 			continue
 		}
 		if err := field.Assign(target.Addr().Interface(), value); err != nil {

@@ -8,6 +8,9 @@ import (
 
 // withFileColumn gives a table a last column, in which every row has the name of the file.
 func withFileColumn(table Table, column, file string) (Table, error) {
+	if len(table.Columns()) == 0 {
+		return table, nil // it has no rows either
+	}
 	if rows.MatchNames([]string{column}, rows.Names(PlainColumns(table.Columns())))[0] >= 0 {
 		return nil, rows.Errorf("the file has a column %q of its own; give `file_column` another name, or `rename` that one", column)
 	}

@@ -85,6 +85,17 @@ type Rows interface {
 	io.Closer
 }
 
+// Seek returns the position of one of the rows, counted from 1, by reading up to it. It closes them.
+func Seek(source Rows, row int) (rows.Position, error) {
+	defer source.Close()
+	for range row {
+		if !source.Next() {
+			return rows.Position{}, source.Err()
+		}
+	}
+	return source.Position(), nil
+}
+
 // A Quoter is [Rows] that can give the current row as the file has it, as a text file can.
 type Quoter interface{ Text() string }
 

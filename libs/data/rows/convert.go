@@ -40,6 +40,15 @@ func ConvertOrReject(source Reader, targets []Target, reject Rejecter) Reader {
 	return r
 }
 
+// Verify returns the rows with each value in the form of its own column's type, and every zoned time in UTC if inUTC is set.
+func Verify(source Reader, inUTC bool) Reader {
+	targets := make([]Target, len(source.Columns()))
+	for i, c := range source.Columns() {
+		targets[i] = Target{Column: Column{Name: c.Name, Type: c.Type}, Limits: Limits{Special: true, UTC: inUTC}}
+	}
+	return Convert(source, targets)
+}
+
 // A conversion takes the values of one column to their target.
 type conversion struct {
 	index  int

@@ -34,7 +34,7 @@ func numberParser(t Type, allowCodes bool) parser {
 				return dst, "looks like a code, and would change if stored as " + t.String() + "; give the column a type in `columns`"
 			}
 			var ok bool
-			value, ok = plainNumber(value)
+			value, ok = PlainNumber(value)
 			if !ok {
 				return dst, "is not a number; " + nullsAdvice
 			}
@@ -70,8 +70,8 @@ func isCode(text []byte) bool {
 	return isDigits(before) && isDigits(after)
 }
 
-// plainNumber returns any other spelling of a number in the form of [Decimal].
-func plainNumber(text []byte) (_ []byte, ok bool) {
+// PlainNumber returns any other spelling of a number in the form of [Decimal].
+func PlainNumber(text []byte) (_ []byte, ok bool) {
 	if number, err := decimal.NewFromString(string(text)); err == nil {
 		if max(number.Exponent(), -number.Exponent()) > maxExponent {
 			return nil, false

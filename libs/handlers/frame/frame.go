@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parquet-go/parquet-go"
-
+	"github.com/sluice-workflows/sluice/libs/data/format"
+	"github.com/sluice-workflows/sluice/libs/data/format/parquetfile"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/platform/artifact"
 )
@@ -25,157 +25,100 @@ const (
 	opaqueColumnsKey = "sluice.opaque_columns"
 	// indexPrefix starts the name under which pandas keeps an index that has none.
 	indexPrefix = "__index_level_"
-	batchSize   = 1024
 )
 
-// A Reader streams a frame's rows, in memory that does not grow with their number. It implements [rows.Reader].
-type Reader struct {
-	rows.Counter
-	columns []rows.Column
-
-	file    *os.File
-	groups  []parquet.RowGroup
-	left    int64 // of the rows in the current group
-	cursors []cursor
-	values  [][]byte
-	err     error
-}
-
-// A cursor is a place in one column.
-type cursor struct {
-	index  int
-	format formatter
-	chunk  parquet.ColumnChunkValueReader
-	batch  []parquet.Value
-	ahead  []parquet.Value
-	buffer []byte
-}
-
-// Open opens the frame with that key in the artifact store. The caller closes it.
-func Open(ctx context.Context, artifacts *artifact.Store, key string) (*Reader, error) {
+// Open streams the rows of the frame with that key in the artifact store. The caller closes them.
+func Open(ctx context.Context, artifacts *artifact.Store, key string) (format.Rows, error) {
 	path, err := artifacts.Fetch(ctx, key)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{}
-	r.file, err = os.Open(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the frame (do all services share SLUICE_ARTIFACTS_URL?): %w", err)
 	}
-	if err := r.describe(); err != nil {
-		return nil, errors.Join(err, r.Close())
+	source, err := read(file)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
 	}
-	return r, nil
+	return format.WithCloser(source, file), nil
 }
 
-func (r *Reader) describe() error {
-	info, err := r.file.Stat()
+func read(file *os.File) (rows.Reader, error) {
+	info, err := file.Stat()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	file, err := parquet.OpenFile(r.file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(64<<10))
+	stored, err := parquetfile.Open(io.NewSectionReader(file, 0, info.Size()))
 	if err != nil {
-		return fmt.Errorf("read the frame: %w", err)
+		return nil, fmt.Errorf("read the frame: %w", err)
 	}
-	jsonColumns := listed(file, jsonColumnsKey)
-	opaqueColumns := listed(file, opaqueColumnsKey)
-	for _, stored := range file.Root().Columns() {
-		column, format := typeOf(stored)
-		column.Name = stored.Name()
-		if format == nil || slices.Contains(opaqueColumns, column.Name) {
-			return rows.Errorf("the frame's column %q is of a type that SQL has none for, such as a duration; turn it into a number or text first", column.Name)
+	jsonColumns, opaqueColumns := listed(stored, jsonColumnsKey), listed(stored, opaqueColumnsKey)
+	frame := &reader{}
+	var kept []int
+	for i, column := range stored.Columns() {
+		if slices.Contains(opaqueColumns, column.Name) {
+			return nil, rows.Errorf("the frame's column %q is of a type that SQL has none for, such as a duration; turn it into a number or text first", column.Name)
 		}
-		if level, isIndex := strings.CutPrefix(column.Name, indexPrefix); isIndex && column.Type == rows.Integer {
+		level, isIndex := strings.CutPrefix(column.Name, indexPrefix)
+		if isIndex && column.Type == rows.Integer {
 			continue // it only has the numbers that the rows had before a filter or a sort
-		} else if isIndex {
+		}
+		frame.holdsJSON = append(frame.holdsJSON, slices.Contains(jsonColumns, column.Name))
+		if isIndex {
 			column.Name = strings.TrimSuffix("index_"+strings.Trim(level, "_"), "_0")
 		}
-		if slices.Contains(jsonColumns, stored.Name()) {
-			format = appendJSON
-		}
-		r.columns = append(r.columns, column)
-		r.cursors = append(r.cursors, cursor{index: stored.Index(), format: format, batch: make([]parquet.Value, batchSize), buffer: []byte{}})
+		frame.columns = append(frame.columns, column)
+		kept = append(kept, i)
 	}
-	if len(r.columns) == 0 {
-		return &rows.Error{Cause: "the frame has no columns"}
+	if len(kept) == 0 {
+		return nil, &rows.Error{Cause: "the frame has no columns"}
 	}
-	r.groups = file.RowGroups()
-	r.values = make([][]byte, len(r.columns))
-	return nil
+	frame.Reader = rows.Select(stored, kept)
+	return rows.Watch(frame, frame.refuseNanoseconds), nil
 }
 
-func listed(file *parquet.File, key string) (columns []string) {
-	list, _ := file.Lookup(key)
-	_ = json.Unmarshal([]byte(list), &columns) // a file may have no such list
+func listed(file *parquetfile.Reader, key string) (columns []string) {
+	_ = json.Unmarshal([]byte(file.Lookup(key)), &columns) // a file may have no such list
+	for i, name := range columns {
+		columns[i] = strings.TrimSpace(name) // as the columns' own names are
+	}
 	return columns
 }
 
-// Next implements [rows.Reader].
-func (r *Reader) Next() bool {
-	for r.left == 0 && len(r.groups) > 0 {
-		r.closeChunks()
-		for i := range r.cursors {
-			r.cursors[i].chunk = parquet.NewColumnChunkValueReader(r.groups[0].ColumnChunks()[r.cursors[i].index])
-		}
-		r.left = r.groups[0].NumRows()
-		r.groups = r.groups[1:]
-	}
-	if r.left == 0 || r.err != nil {
+// A reader gives a frame's columns under the names that SQL has for them.
+type reader struct {
+	rows.Reader
+	columns   []rows.Column
+	holdsJSON []bool
+	values    [][]byte
+}
+
+func (r *reader) Columns() []rows.Column { return r.columns }
+func (r *reader) Values() [][]byte       { return r.values }
+
+// Next gives text that was written as JSON as it is, and any other such value as JSON.
+func (r *reader) Next() bool {
+	if !r.Reader.Next() {
 		return false
 	}
-	r.left--
-	r.Count++
-	for i := range r.cursors {
-		var err error
-		r.values[i], err = r.cursors[i].next()
-		if err != nil {
-			r.err = &rows.Error{Position: r.Position(), Column: r.columns[i].Name, Cause: err.Error()}
-			return false
+	r.values = append(r.values[:0], r.Reader.Values()...)
+	for i, value := range r.values {
+		var text string
+		if r.holdsJSON[i] && len(value) > 0 && value[0] == '"' && json.Unmarshal(value, &text) == nil {
+			r.values[i] = append([]byte{}, text...)
 		}
 	}
 	return true
 }
 
-func (c *cursor) next() (_ []byte, err error) {
-	for len(c.ahead) == 0 {
-		n, err := c.chunk.ReadValues(c.batch)
-		if n == 0 && errors.Is(err, io.EOF) {
-			return nil, io.ErrUnexpectedEOF
-		} else if n == 0 && err != nil {
-			return nil, err
-		}
-		c.ahead = c.batch[:n]
-	}
-	value := c.ahead[0]
-	c.ahead = c.ahead[1:]
-	if value.IsNull() {
-		return nil, nil
-	}
-	c.buffer, err = c.format(c.buffer[:0], value)
-	return c.buffer, err
-}
-
-// Columns implements [rows.Reader].
-func (r *Reader) Columns() []rows.Column { return r.columns }
-
-// Values implements [rows.Reader].
-func (r *Reader) Values() [][]byte { return r.values }
-
-// Err implements [rows.Reader].
-func (r *Reader) Err() error { return r.err }
-
-func (r *Reader) closeChunks() {
-	for i := range r.cursors {
-		if c := &r.cursors[i]; c.chunk != nil {
-			_ = c.chunk.Close()
-			c.chunk = nil
-			c.ahead = nil
+// refuseNanoseconds gives the remedy in pandas, which has them by default.
+func (r *reader) refuseNanoseconds(values [][]byte) error {
+	const microsecondDigits = 6
+	for i, c := range r.columns {
+		if (c.Type.HasDate() || c.Type == rows.Time) && rows.FractionDigits(values[i]) > microsecondDigits {
+			return &rows.Error{Position: r.Position(), Column: c.Name, Cause: `the time has nanoseconds, which SQL would drop; round it first, as with .dt.round("us")`}
 		}
 	}
-}
-
-// Close releases the file.
-func (r *Reader) Close() error {
-	r.closeChunks()
-	return r.file.Close()
+	return nil
 }

@@ -84,6 +84,13 @@ func (t *Target) Columns() []sqldb.Column { return t.existing }
 // has a native type gets it in the table too, unless the table's own is kept. If the rows themselves
 // end with an error, the table is as it was, and Load may be called again.
 func (t *Target) Load(ctx context.Context, source rows.Reader) (int64, []sqldb.Column, error) {
+	if len(source.Columns()) == 0 {
+		var err error
+		source, err = t.withKnownColumns(source)
+		if err != nil {
+			return 0, nil, err
+		}
+	}
 	columns, err := t.columnsFor(source.Columns())
 	if err != nil {
 		return 0, nil, err
@@ -106,6 +113,25 @@ func (t *Target) Load(ctx context.Context, source rows.Reader) (int64, []sqldb.C
 	err = t.write(ctx, columns, source)
 	t.adviseOnKind(err)
 	return t.count, columns, err
+}
+
+// withKnownColumns gives the table's columns, or else the author's, to a source that has none, as an empty JSON array has not.
+func (t *Target) withKnownColumns(source rows.Reader) (rows.Reader, error) {
+	if source.Next() {
+		return nil, &rows.Error{Position: source.Position(), Cause: "the rows have no columns"}
+	}
+	known := t.existing
+	if known == nil {
+		known = t.declared
+	}
+	var columns []rows.Column
+	for _, c := range known {
+		columns = append(columns, rows.Column{Name: c.Name, Type: c.Type, Empty: true})
+	}
+	if columns == nil {
+		return nil, cmp.Or[error](source.Err(), rows.Errorf("there are no rows, so nothing tells the columns of the new table %s; name them in `columns`", t.Name()))
+	}
+	return rows.FromSlice(columns, nil), source.Err()
 }
 
 func (t *Target) write(ctx context.Context, columns []sqldb.Column, source rows.Reader) (err error) {

@@ -7,6 +7,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
 	"github.com/sluice-workflows/sluice/libs/data/format/excelfile"
+	"github.com/sluice-workflows/sluice/libs/data/format/jsonfile"
+	"github.com/sluice-workflows/sluice/libs/data/format/parquetfile"
 	_ "github.com/sluice-workflows/sluice/libs/data/format/specs" // their task types
 )
 
@@ -14,4 +16,6 @@ import (
 var Formats = []*format.Format{
 	csvfile.Format,
 	excelfile.Format,
+	jsonfile.Format,
+	parquetfile.Format,
 }

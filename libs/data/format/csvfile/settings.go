@@ -5,9 +5,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
 
+	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/format/grid"
 	"github.com/sluice-workflows/sluice/libs/data/format/grid/gridspec"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
@@ -57,7 +56,7 @@ func (o ReadOptions) settings() (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.charset, err = parseEncoding(o.Encoding)
+	s.charset, err = format.Charset(o.Encoding)
 	if err != nil {
 		return nil, err
 	}
@@ -74,18 +73,4 @@ func parseDelimiter(text string) (byte, error) {
 		return text[0], nil
 	}
 	return 0, rows.Errorf(`delimiter must be "tab" or one ASCII character other than a quote, not %q`, text)
-}
-
-func parseEncoding(name string) (encoding.Encoding, error) {
-	if name == "" {
-		return encoding.Nop, nil
-	}
-	charset, err := htmlindex.Get(name)
-	if err != nil {
-		return nil, rows.Errorf("encoding %q is unknown; use a name such as utf-8, windows-1252, latin1 or shift_jis", name)
-	}
-	if charset == unicode.UTF8 {
-		return encoding.Nop, nil // its decoder would replace bad bytes, which must be reported
-	}
-	return charset, nil
 }

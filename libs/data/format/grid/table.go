@@ -111,11 +111,5 @@ func (t *Table) PositionOf(row int) (rows.Position, error) {
 	if err != nil {
 		return rows.Position{}, err
 	}
-	defer source.Close()
-	for range row {
-		if !source.Next() {
-			return rows.Position{}, source.Err()
-		}
-	}
-	return source.Position(), nil
+	return format.Seek(source, row)
 }

@@ -5,6 +5,8 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile/csvspec"
 	"github.com/sluice-workflows/sluice/libs/data/format/excelfile/excelspec"
+	"github.com/sluice-workflows/sluice/libs/data/format/jsonfile/jsonspec"
+	"github.com/sluice-workflows/sluice/libs/data/format/parquetfile/parquetspec"
 )
 
 // The order is that of the reference page. After a change, run `make generate`.
@@ -12,5 +14,7 @@ func init() {
 	tasks.RegisterFormats(
 		csvspec.Format,
 		excelspec.Format,
+		jsonspec.Format,
+		parquetspec.Format,
 	)
 }
