@@ -93,7 +93,7 @@ func newRootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("On this machine:", newInitCommand(), newValidateCommand(), newTestCommand(), newScheduleCommand(), newRunCommand(), newUpCommand(),
+	group("On this machine:", newInitCommand(), newInspectCommand(), newValidateCommand(), newTestCommand(), newScheduleCommand(), newRunCommand(), newUpCommand(),
 		newOperatorsCommand(), newImportWorkflowsCommand())
 	group("On a server (SLUICE_URL, SLUICE_TOKEN):",
 		newDeployCommand(), newWorkflowsCommand(), newTriggerCommand(), newRunsCommand(), newLogsCommand(), newWhyCommand(),
