@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
+	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/format/grid"
 	"github.com/sluice-workflows/sluice/libs/data/format/infer"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
@@ -138,18 +139,11 @@ func (s *scanner) fill() error {
 		}
 		s.buffer = make([]byte, 2*len(s.buffer))
 	}
-	size := copy(s.buffer, s.pending)
-	// Not io.ReadFull, whose ErrUnexpectedEOF would make a truncated source look like a complete one.
-	for size < len(s.buffer) && !s.drained {
-		n, err := s.source.Read(s.buffer[size:])
-		size += n
-		s.drained = errors.Is(err, io.EOF)
-		if err != nil && !s.drained {
-			return err
-		}
-	}
-	s.pending = s.buffer[:size]
-	return nil
+	kept := copy(s.buffer, s.pending)
+	added, ended, err := format.Fill(s.source, s.buffer[kept:])
+	s.pending = s.buffer[:kept+added]
+	s.drained = ended
+	return err
 }
 
 // split finds the fields of the record at the start of data. It returns where that ends, and how many lines it takes.

@@ -1,6 +1,10 @@
 package excelfile
 
-import "io"
+import (
+	"io"
+
+	"github.com/sluice-workflows/sluice/libs/data/format"
+)
 
 // A readAhead reads its source in a goroutine, so that a part is inflated while its earlier bytes are parsed.
 type readAhead struct {
@@ -41,14 +45,12 @@ func (r *readAhead) run() {
 		case <-r.stop:
 			return
 		}
-		var next chunk
-		for len(next.data) < len(buffer) && next.err == nil {
-			var n int
-			n, next.err = r.source.Read(buffer[len(next.data):])
-			next.data = buffer[:len(next.data)+n]
+		size, ended, err := format.Fill(r.source, buffer)
+		if ended {
+			err = io.EOF
 		}
-		r.filled <- next // which has room for every buffer
-		if next.err != nil {
+		r.filled <- chunk{buffer[:size], err} // which has room for every buffer
+		if err != nil {
 			return
 		}
 	}

@@ -184,6 +184,28 @@ func TestRejectedRowsAreLeftOut(t *testing.T) {
 	}
 }
 
+// The sheet spans many buffers, and is large enough to be inflated ahead.
+func TestALargeSheetIsReadWholeOrLeftEarly(t *testing.T) {
+	var lines, table, shared strings.Builder
+	for i := range 30_000 {
+		fmt.Fprintf(&lines, "\n%d|<c t=\"s\"><v>%[1]d</v></c>", i)
+		fmt.Fprintf(&shared, "<si><t>name &amp; %d</t></si>", i)
+		fmt.Fprintf(&table, "\n%d|name & %[1]d", i)
+	}
+	b := oneSheet(sheetOf("id|name" + lines.String()))
+	b.strings = shared.String()
+	content := b.bytes()
+	wantTable(t, content, excelspec.Load{}, "id:integer|name:text"+table.String())
+	if err := read(content, excelspec.Load{}, format.Options{}, func(union *format.Union) error {
+		union.Next()
+		return union.Err()
+	}); err != nil {
+		t.Error(err)
+	}
+	_, err := describe(bytes.Replace(content, []byte("name &amp; 29999"), []byte("name &amp; 29990"), 1), excelspec.Load{}, format.Options{})
+	wantError(t, err, "checksum")
+}
+
 func TestStringsComeBackFromDisk(t *testing.T) {
 	var store stringStore
 	defer store.Close()

@@ -2,9 +2,9 @@ package excelfile
 
 import (
 	"bytes"
-	"errors"
 	"io"
 
+	"github.com/sluice-workflows/sluice/libs/data/format"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 )
 
@@ -39,8 +39,8 @@ const (
 
 type attribute struct{ name, value []byte }
 
-func damaged(format string, args ...any) *rows.Error {
-	return rows.Errorf("the workbook is damaged: "+format, args...)
+func damaged(cause string, args ...any) *rows.Error {
+	return rows.Errorf("the workbook is damaged: "+cause, args...)
 }
 
 // is reports whether the latest tag has that name and kind.
@@ -163,17 +163,11 @@ func (s *tagScanner) fill() error {
 	case len(s.pending) == len(s.buffer):
 		s.buffer = make([]byte, max(firstSize, 2*len(s.buffer)))
 	}
-	size := copy(s.buffer, s.pending)
-	for size < len(s.buffer) && !s.drained {
-		n, err := s.source.Read(s.buffer[size:])
-		size += n
-		s.drained = errors.Is(err, io.EOF)
-		if err != nil && !s.drained {
-			return err
-		}
-	}
-	s.pending = s.buffer[:size]
-	return nil
+	kept := copy(s.buffer, s.pending)
+	added, ended, err := format.Fill(s.source, s.buffer[kept:])
+	s.pending = s.buffer[:kept+added]
+	s.drained = ended
+	return err
 }
 
 // drain reads to the end of the part, where its checksum is tested.
