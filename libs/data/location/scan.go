@@ -85,7 +85,7 @@ type element struct {
 }
 
 func (e element) matches(name string) bool {
-	isHidden := e.prefix == "" && strings.HasPrefix(name, ".")
+	isHidden := e.prefix == "" && (strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$")) // the latter is an open workbook's lock
 	return !isHidden && doublestar.MatchUnvalidated(e.glob, name)
 }
 

@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -49,7 +50,8 @@ func main() {
 		bench.Many(1000, func(n int) { runMany("chain3", n, 3) }),
 		wide(), ticks(), sensors(), livePages(), pages(), csvLoad(), csvExport(), tableCopy(), irisLoad(), irisRead(), tm1Copy(), files(),
 		pythonChain("python-chain", noop), pythonChain("python-pandas", "import pandas\n"+noop), framePass(),
-	}, production()...)...)
+		tableSync(),
+	}, slices.Concat(formatLoads(), production())...)...)
 }
 
 func setup() string {

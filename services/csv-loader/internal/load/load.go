@@ -35,6 +35,11 @@ func Handler(f *format.Format, dialects sqldb.Dialects) worker.Handler {
 		}
 		defer session.Close(ctx)
 		j.session = session
+		// The files come before the table's lock, so that a download holds up no other writer.
+		j.source, j.sourceErr = j.open(ctx)
+		if j.sourceErr == nil {
+			defer j.source.Close()
+		}
 		table, err := load.Write(ctx, attempt, session, load.Spec{
 			Connection: spec.Connection, Table: spec.Table, IfExists: spec.IfExists, ReplaceWhere: spec.ReplaceWhere, Columns: spec.Columns,
 			Allowed: load.Allowed{ChangeColumns: spec.ChangeColumns, Empty: spec.AllowEmpty},
@@ -58,15 +63,17 @@ type job struct {
 	format  *format.Format
 	reader  format.Reader
 	session sqldb.Session
-	report  string // for the log, once the load is committed
+	source  *files.Source
+	// sourceErr counts only if the files are read, which they are not if an earlier attempt has loaded them.
+	sourceErr error
+	report    string // for the log, once the load is committed
 }
 
 func (j *job) load(ctx context.Context, target *load.Target) error {
-	source, err := j.open(ctx)
-	if err != nil {
-		return fmt.Errorf("source: %w", err)
+	source := j.source
+	if j.sourceErr != nil {
+		return fmt.Errorf("source: %w", j.sourceErr)
 	}
-	defer source.Close()
 	if j.spec.OncePer != "" {
 		hasNew, err := j.keepNewFiles(ctx, source, target)
 		if err != nil || !hasNew {
