@@ -211,7 +211,7 @@ func (l *leaf) startValues(by format.Encoding, body []byte) (err error) {
 	switch {
 	case len(body) == 0: // the page has only nulls
 		l.indexes = runs{}
-	case by == format.PlainDictionary || by == format.RLEDictionary:
+	case by == format.PlainDictionary || by == format.RLEDictionary: //nolint:staticcheck // older files have the former
 		l.indexes = runs{width: min(uint(body[0]), 32), data: body[1:]}
 	case l.physical.Kind() == parquet.Boolean && by == format.RLE:
 		l.dictionary = booleans

@@ -129,15 +129,15 @@ func (m *Mirror) deleteAbsent(ctx context.Context) (int64, error) {
 	}
 	t := m.Table
 	own := t.syntax.Quote(t.name.Table) // since not every database lets a DELETE give its table an alias
-	absent := m.isCurrent(own)
+	absent := []string{m.isCurrent(own)}
 	var inSource int64
 	for _, part := range []*staged{m.read, m.unread} {
 		if part != nil {
 			inSource += part.batch.Count()
-			absent += fmt.Sprintf(" AND NOT EXISTS (SELECT 1 FROM %s AS sluice_new WHERE %s)", t.syntax.Table(part.name), part.keysAgree(own, "sluice_new"))
+			absent = append(absent, fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s AS sluice_new WHERE %s)", t.syntax.Table(part.name), part.keysAgree(own, "sluice_new")))
 		}
 	}
-	count, err := t.db.Exec(ctx, sqltext.Own(m.deletion()+" WHERE "+absent))
+	count, err := t.db.Exec(ctx, sqltext.Own(m.deletion()+" WHERE "+strings.Join(absent, " AND ")))
 	if err == nil && count > 0 && inSource == 0 && !m.AllowEmpty {
 		return 0, m.wouldEmpty()
 	}

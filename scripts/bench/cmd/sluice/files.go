@@ -88,7 +88,8 @@ func awaitChecks(n float64) float64 {
 }
 
 func checksSoFar() (count, seconds float64) {
-	response := bench.Must(client.Get("http://" + address(gatewayPort) + "/metrics"))
+	response, err := client.Get("http://" + address(gatewayPort) + "/metrics")
+	bench.Check(err)
 	defer response.Body.Close()
 	page := string(bench.Must(io.ReadAll(response.Body)))
 	read := func(suffix string) float64 {

@@ -21,14 +21,20 @@ COLUMNS = {
     "at": pa.array([-1, None, 1_772_619_630_000_000], pa.timestamp("us")),
     "zoned": pa.array([0, None, 1500], pa.timestamp("ms", "Europe/Budapest")),
     "lists": pa.array([[[1, None], [], None], None, []]),
-    "map": pa.array([[(1, {"a": [dt.date(2026, 3, 4)]})], None, []], pa.map_(pa.int32(), pa.struct({"a": pa.list_(pa.date32())}))),
+    "map": pa.array(
+        [[(1, {"a": [dt.date(2026, 3, 4)]})], None, []],
+        pa.map_(pa.int32(), pa.struct({"a": pa.list_(pa.date32())})),
+    ),
     "nothing": pa.nulls(3),
 }
 DELTAS = {"long": "DELTA_BINARY_PACKED", "text": "DELTA_BYTE_ARRAY", "bytes": "DELTA_LENGTH_BYTE_ARRAY"}
 WAYS = {
     "plain": {"use_dictionary": False, "compression": "none"},
     "second-version": {"data_page_version": "2.0", "compression": "zstd", "write_page_checksum": True},
-    "deltas": {"use_dictionary": False, "column_encoding": {**DELTAS, "single": "BYTE_STREAM_SPLIT", "flag": "RLE"}},
+    "deltas": {
+        "use_dictionary": False,
+        "column_encoding": {**DELTAS, "single": "BYTE_STREAM_SPLIT", "flag": "RLE"},
+    },
     "tiny-pages": {"data_page_size": 1, "write_batch_size": 1, "compression": "gzip"},
     "small-groups": {"row_group_size": 2, "compression": "brotli", "use_compliant_nested_type": False},
     "full-dictionary": {"dictionary_pagesize_limit": 1, "write_batch_size": 2, "compression": "lz4"},
