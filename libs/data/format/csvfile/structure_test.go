@@ -225,3 +225,14 @@ func TestFixedWidths(t *testing.T) {
 		}
 	}
 }
+
+func TestATotalOfRoundedFiguresOrOfSubtotalsIsRefused(t *testing.T) {
+	for content, want := range map[string]string{
+		"region,share\nA,10.4\nB,20.4\nC,30.4\nD,17.3\nEngland,78.6\n":                                          "line 6: the last row looks like a total",
+		"group,item,amount\nA,x,12.5\nA,y,7.25\nA,both,19.75\nB,x,3.1\nB,y,4.2\nB,both,7.3\n,Endbetrag,27.05\n": "they have subtotals among them",
+	} {
+		if _, err := describe(content, testOptions{}, 2); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%q gives %v", content, err)
+		}
+	}
+}

@@ -43,6 +43,8 @@ type suspectedTotal struct {
 	column int
 	// allowance is how many rows of figures may still follow.
 	allowance int
+	// hasSubtotals says that the rows above add up to twice as much.
+	hasSubtotals bool
 }
 
 // observe takes the next row. fits says that it has the table's width.
@@ -124,10 +126,12 @@ func (w *footerWatch) watchForTotal(row *Row, isNearSum bool) {
 	}
 	switch {
 	case w.total.exists():
-	case points >= certainPoints:
-		w.total = suspectedTotal{place: w.current, column: column, allowance: 2}
 	case isSum:
-		w.total = suspectedTotal{place: w.current, column: column}
+		c := &w.profile.columns[column]
+		w.total = suspectedTotal{place: w.current, column: column, hasSubtotals: c.series.isSumOfSubtotals(&c.amount)}
+		if points >= certainPoints {
+			w.total.allowance = 2
+		}
 	case saysTotal && w.labelled == 1 && w.profile.rows > 1 && w.settings.FooterRows == nil:
 		w.total = suspectedTotal{place: w.current, column: -1}
 	}
@@ -173,8 +177,12 @@ func (w *footerWatch) check(misfit place) *rows.Error {
 		if count > 1 {
 			subject = "this row, the last of the table,"
 		}
-		return rows.ErrorAt(w.total.line, "", "%s looks like a total of the others; set `footer_rows: %d` to leave it out, or `keep_total: true` to keep it",
-			subject, count).Suggest("footer_rows", count)
+		refusal := rows.ErrorAt(w.total.line, "", "%s looks like a total of the others; set `footer_rows: %d` to leave it out, or `keep_total: true` to keep it",
+			subject, count)
+		if w.total.hasSubtotals {
+			refusal.Cause += "; the others add up to twice as much, so they have subtotals among them, which you must filter out in SQL"
+		}
+		return refusal.Suggest("footer_rows", count)
 	case w.notes.exists():
 		start := earliest(w.notes, misfit)
 		return rows.ErrorAt(start.line, "", "this looks like a note below the table; set `footer_rows: %d` to leave it out, or `footer_rows: 0` to keep it",

@@ -19,6 +19,9 @@ const (
 	certainPoints = 5
 )
 
+// floatError is the share of a sum that adding up floats may lose.
+const floatError = 1e-11
+
 // A series is the numbers of one column so far.
 type series struct {
 	sums [2]float64 // as in [amount.byMark]
@@ -65,7 +68,6 @@ func isNear(sum, value float64) bool {
 
 // sumPoints reports whether an amount is the sum of the series, and how unlikely that is by chance.
 func (s *series) sumPoints(a *amount) (points int, isSum bool) {
-	const floatError = 1e-11
 	digits := a.significantDigits()
 	for mark, value := range a.byMark {
 		exactly := floatError * math.Abs(value)
@@ -75,13 +77,22 @@ func (s *series) sumPoints(a *amount) (points int, isSum bool) {
 		switch {
 		case miss < exactly:
 			return s.chancePoints(a, digits), true
-		case miss < rounding && s.terms > 2 && a.digits >= 1000 && s.isNear(a): // published figures are rounded one by one
+		case miss < rounding && s.terms > 2 && a.digits >= 100 && s.isNear(a): // published figures are rounded one by one
 			return s.chancePoints(a, digits) - 2, true
-		case math.Abs(s.sums[mark]/2-value) < exactly && s.terms > 3: // subtotals have counted each number twice
-			return 0, true
 		}
 	}
+	if s.isSumOfSubtotals(a) {
+		return max(s.chancePoints(a, digits)-2, 0), true
+	}
 	return 0, false
+}
+
+// isSumOfSubtotals reports whether an amount is the sum of a series in which subtotals have counted each number twice.
+func (s *series) isSumOfSubtotals(a *amount) bool {
+	isHalf := func(mark int) bool {
+		return math.Abs(s.sums[mark]/2-a.byMark[mark]) < floatError*math.Abs(a.byMark[mark])
+	}
+	return s.terms > 3 && (isHalf(0) || isHalf(1))
 }
 
 func (s *series) chancePoints(a *amount, digits int) int {

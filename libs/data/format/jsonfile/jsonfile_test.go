@@ -50,7 +50,6 @@ func TestFilesAsProgramsWriteThem(t *testing.T) {
 		{"\xff\xfe[\x00{\x00\"\x00a\x00\"\x00:\x001\x00}\x00,\x00{\x00\"\x00a\x00\"\x00:\x002\x00}\x00]\x00", "", two},
 		{`{"meta": {"x": [1]}, "data": {"items": [{"a": 1}], "n": 1}} {"data": {"items": [{"a": 2}]}}`, "$.data.items", two},
 		{`[]`, "", ""},
-		{``, "", ""},
 		{`{"data": [{"a": 1}]}`, ".", `data json / [{"a":1}]`},
 		{`[{"b": 1, "a": null}, {"a": "x", " c ": true, "": 1}]`, "", "b integer|a text|c boolean|column_4 integer / 1|∅|∅|∅ / ∅|x|true|1"},
 		{`[{"a": 9007199254740993, "b": 1, "c": 10000000000000000000}, {"a": 1, "b": 2.50, "c": 1.5e-3}]`, "",
@@ -84,6 +83,7 @@ func TestWhatComesLateCounts(t *testing.T) {
 func TestARefusalNamesItsPlaceAndCause(t *testing.T) {
 	for _, c := range []struct{ text, records, want string }{
 		{`{"count": 1, "data": {"items": [{"a": 1}]}}`, "", "set `records: data.items`"},
+		{"\n", "", "the file is empty"},
 		{`{"data": []}`, "", "set `records: data`"},
 		{`{"data": {"itmes": []}}`, "data.items", `data has no key "items", which ` + "`records`" + ` names; did you mean "itmes"?`},
 		{`{"data": null}`, "data", "leads to null"},

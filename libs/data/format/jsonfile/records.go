@@ -231,7 +231,7 @@ func (r *records) explain(err error) error {
 	unread := r.decoder.UnreadBuffer()
 	at := int(min(max(syntax.ByteOffset-r.decoder.InputOffset(), 0), int64(len(unread))))
 	near, _, _ := bytes.Cut(unread[at:], []byte{'\n'})
-	fault := rows.ErrorAt(r.line()+bytes.Count(unread[:at], []byte{'\n'}), "", "it is not JSON at %s: %s", rowdata.Excerpt(near), rowdata.MarkQuoted(syntax.Err.Error(), "'"))
+	fault := rows.ErrorAt(r.line()+bytes.Count(unread[:at], []byte{'\n'}), "", "it is not JSON at %s: %s", rowdata.Excerpt(near), rowdata.Mark(syntax.Err.Error()))
 	if strings.Contains(syntax.Err.Error(), "UTF-8") {
 		fault.Cause += "; set `encoding` to the file's character set, such as windows-1252"
 		return fault.Suggest("encoding", "windows-1252")

@@ -66,6 +66,8 @@ func (t *table) observe(source *rowReader) error {
 			path := strings.Join(wrapped, ".")
 			return rows.Errorf("the file is one object, which holds an array; for a row of each of its items set `records: %s`, and for one row `records: .`", path).
 				Suggest("records", path)
+		case errors.Is(err, io.EOF) && source.records.count == 0 && !source.records.sawArray && !promisesLines(t.file.Name):
+			return rows.Errorf("the file is empty; one with no rows would hold [], or have a name that ends in .jsonl")
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
