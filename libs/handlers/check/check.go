@@ -30,6 +30,8 @@ type Suite struct {
 	columns  map[tables.Relation][]column
 	failures []string
 	warnings int
+	// rowsFile has the rows that have failed a check, if any has.
+	rowsFile string
 }
 
 // A check is one of the author's, with its SQL rendered.
@@ -129,7 +131,7 @@ func (s *Suite) VerifyTable(ctx context.Context, written tables.Written) error {
 	if err != nil {
 		return err
 	}
-	return s.conclude()
+	return s.conclude(ctx)
 }
 
 // NoTable is for a source that had neither rows nor columns. Only the number of its rows can be checked.
@@ -146,7 +148,7 @@ func (s *Suite) NoTable(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.conclude()
+	return s.conclude(ctx)
 }
 
 // Table runs the checks on all the rows of a table or a view, and returns how many those are.
@@ -170,41 +172,43 @@ func (s *Suite) runAll(ctx context.Context, run func(check) (*finding, error)) e
 			err = s.note(ctx, c, found)
 		}
 		if err != nil {
-			return fmt.Errorf("check %s: %w", c.label(), err)
+			return fmt.Errorf("check `%s`: %w", c.label(), err)
 		}
 	}
 	return nil
 }
 
 func (s *Suite) note(ctx context.Context, c check, found *finding) error {
-	summary := c.label() + ": " + found.fault
+	summary := fmt.Sprintf("`%s`: %s", c.label(), found.fault)
 	if c.OnlyWarns() {
 		s.warnings++
 		s.attempt.Log.Printf("Warning from check %s.", summary)
 	} else {
+		s.failures = append(s.failures, summary)
 		s.attempt.Log.Printf("Failed check %s.", summary)
 	}
-	if found.rows != nil {
-		where, err := s.show(ctx, found)
-		if err != nil {
-			return err
-		}
-		summary += " (" + where + ")"
+	if found.rows == nil {
+		return nil
 	}
-	if !c.OnlyWarns() {
-		s.failures = append(s.failures, summary)
-	}
-	return nil
+	return s.show(ctx, c.label(), found)
 }
 
 // A Failure is the error of checks that have failed.
-type Failure struct{ summaries []string }
+type Failure struct {
+	summaries []string
+	// where may be empty.
+	where string
+}
 
 func (f *Failure) Error() string {
-	if len(f.summaries) == 1 {
-		return "failed check " + f.summaries[0]
+	text := "failed check " + f.summaries[0]
+	if len(f.summaries) > 1 {
+		text = fmt.Sprintf("%d checks failed: %s", len(f.summaries), strings.Join(f.summaries, "; "))
 	}
-	return fmt.Sprintf("%d checks failed: %s", len(f.summaries), strings.Join(f.summaries, "; "))
+	if f.where == "" {
+		return text
+	}
+	return text + " (" + f.where + ")"
 }
 
 // NothingWritten adds to a [Failure] that the table is as it was. It returns any other error as it is.
@@ -215,11 +219,17 @@ func NothingWritten(err error, table *tables.Table) error {
 	return err
 }
 
-func (s *Suite) conclude() error {
-	if s.failures != nil {
-		return &Failure{s.failures}
+func (s *Suite) conclude(ctx context.Context) error {
+	where, err := s.keepRows(ctx)
+	switch {
+	case err != nil:
+		return err
+	case s.failures != nil:
+		return &Failure{summaries: s.failures, where: where}
+	case where != "":
+		where = "; " + where
 	}
-	s.attempt.Log.Printf("Passed %d of %s.", len(s.checks)-s.warnings, texttable.Count(int64(len(s.checks)), "check"))
+	s.attempt.Log.Printf("Passed %d of %s%s.", len(s.checks)-s.warnings, texttable.Count(len(s.checks), "check"), where)
 	return nil
 }
 
@@ -241,7 +251,7 @@ func (c check) label() string {
 	default:
 		written = "sql: " + string(c.SQL)
 	}
-	return "`" + texttable.Cell(strings.Join(strings.Fields(cmp.Or(c.Name, written)), " "), longest) + "`"
+	return texttable.Cell(strings.Join(strings.Fields(cmp.Or(c.Name, written)), " "), longest)
 }
 
 // count runs a query for one number, of which NULL is 0.

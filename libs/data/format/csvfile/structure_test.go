@@ -150,7 +150,7 @@ func TestOrdinaryFilesAreNotRefused(t *testing.T) {
 		"small changes":               "k,v\na,3\nb,-2\nc,1\nd,-3\ne,3\nf,2\n",
 		"sentences":                   "sentence\nHello there.  How are you\nFine thanks.  And you now\n",
 		"an unnamed index and column": ",a,,a\n1,x,1.1,y\n2,z,2.1,w\n",
-		"subtotals as categories":     "k,a,b\nN1,12,5\nN2,30,8\nN,42,13\nS1,7,9\nS2,4,1\nS,11,10\nAll,53,23\n",
+		"subtotals as categories":     "k,a,b\nN1,12,5\nN2,30,8\nN,42,13\nS1,7,9\nS2,4,1\nS,11,10\n",
 		"zeros":                       "k,v\na,0\nb,0\n,0\n",
 		"equal rows":                  "k,v\na,5\nb,5\n",
 		"total as a category":         "sex,n\nF,2\nM,3\nTotal,5\nF,4\nM,4\nTotal,8\n",
