@@ -15,7 +15,10 @@ func dataConnections() []string {
 	uri := func(dsn string) string {
 		return strings.Replace(dsn, "postgresql:", "postgres:", 1) + "?sslmode=disable"
 	}
-	return []string{"SLUICE_CONN_DATA=" + uri(bench.DSN()), "SLUICE_CONN_OTHER=" + uri(bench.OtherDSN()), "SLUICE_CONN_IRIS=" + irisURI(), "SLUICE_CONN_TM1=" + tm1URI()}
+	return []string{
+		"SLUICE_CONN_DATA=" + uri(bench.DSN()), "SLUICE_CONN_OTHER=" + uri(bench.OtherDSN()), "SLUICE_CONN_IRIS=" + irisURI(), "SLUICE_CONN_TM1=" + tm1URI(),
+		"SLUICE_CONN_MARIA=" + mariaURI(), "SLUICE_CONN_LITE=sqlite:///" + sqliteFile(),
+	}
 }
 
 // executors holds the process of each data executor that has been started.

@@ -51,7 +51,7 @@ func main() {
 		wide(), ticks(), sensors(), livePages(), pages(), csvLoad(), csvExport(), tableCopy(), irisLoad(), irisRead(), tm1Copy(), files(),
 		pythonChain("python-chain", noop), pythonChain("python-pandas", "import pandas\n"+noop), framePass(),
 		tableSync(),
-	}, slices.Concat(formatLoads(), production())...)...)
+	}, slices.Concat(paths(), formatLoads(), production())...)...)
 }
 
 func setup() string {

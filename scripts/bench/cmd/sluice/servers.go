@@ -25,6 +25,7 @@ const (
 	irisExecutorPort
 	tm1Port
 	slicerPort
+	mariaPort
 )
 
 var secretKey = rand.Text() + rand.Text()

@@ -69,8 +69,8 @@ func Main(setup func() string, workloads ...Workload) {
 			names = append(names, name)
 		}
 	}
-	if want != "all" && !slices.Contains(names, want) {
-		Fatal("%s has no workload %q; it has %v and all", Peer(), want, names)
+	if want != "all" && !slices.ContainsFunc(workloads, func(w Workload) bool { return slices.ContainsFunc(w.Figures, wanted) }) {
+		Fatal("%s has no workload %q; it has %v and all", Peer(), want, slices.Compact(names))
 	}
 	if want == "all" && size != 0 {
 		Fatal("all takes no N")
@@ -240,6 +240,13 @@ func Millis(f func()) float64 {
 	start := time.Now()
 	f()
 	return time.Since(start).Seconds() * 1000
+}
+
+// CPUSeconds is the processor time that Postgres, and all that this driver has started, take while f runs.
+func CPUSeconds(f func()) float64 {
+	before := cpuSeconds(os.Getpid(), postgresPID())
+	f()
+	return cpuSeconds(os.Getpid(), postgresPID()) - before
 }
 
 // Percentile is by nearest rank.
