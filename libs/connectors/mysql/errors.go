@@ -35,8 +35,8 @@ func (serverErrors) IsDown(err error) bool {
 
 // namesOnly lists errors that name objects and quote no row, besides those of the classes 21 and 42.
 var namesOnly = []uint16{
-	1046,       // no database
-	1048, 1364, // a column lacks its value
+	1046,             // no database
+	1048, 1263, 1364, // a column lacks its value
 	1052,       // an ambiguous column
 	1114, 1290, // a full table, and a server that is read-only
 	1205, 1213, 1317, 1969, // a wait or a statement was ended
@@ -82,10 +82,12 @@ func (serverErrors) CannotPrepare(err error) bool {
 }
 
 // refusedCell finds the column and the row in a message about a value. MariaDB also names the table, in backticks.
-var refusedCell = regexp.MustCompile("(?s) for column (?:'(.*)'|.*`\\.`(.*)`) at row (\\d+)$")
+var refusedCell = regexp.MustCompile("(?s)(?: for)? column (?:'(.*)'|.*`\\.`(.*)`) at row (\\d+)$")
 
-// LocateRow implements [stdsql.RowLocator].
-func (serverErrors) LocateRow(err error, source rows.Reader, before int) error {
+// locateRow returns an error that names a row of a statement as a [rows.Error], and any other as it is.
+// before counts the rows that came before the statement.
+func locateRow(err error, source rows.Reader, before int) error {
+	const nullInNotNull = 1263
 	server, ok := errors.AsType[*mysql.MySQLError](err)
 	if !ok {
 		return err
@@ -99,6 +101,10 @@ func (serverErrors) LocateRow(err error, source rows.Reader, before int) error {
 	if positionErr != nil {
 		return err
 	}
-	cause := refusedCell.ReplaceAllString(err.Error(), "")
-	return &rows.Error{Position: position, Column: cell[1] + cell[2], Cause: cause + "; " + sqldb.RefusedValueAdvice}
+	located := &rows.Error{Position: position, Column: cell[1] + cell[2]}
+	located.Cause = refusedCell.ReplaceAllString(err.Error(), "") + "; " + sqldb.RefusedValueAdvice
+	if server.Number == nullInNotNull {
+		located.Cause = "the column cannot be null"
+	}
+	return located
 }

@@ -23,6 +23,7 @@ type session struct {
 	*stdsql.Conn
 	*stdsql.Catalog
 	*stdsql.Scratch
+	*stdsql.Direct
 	serverErrors
 	types
 
@@ -32,6 +33,8 @@ type session struct {
 	isMariaDB bool
 	// needsPrimaryKey says that the server wants every table to have one.
 	needsPrimaryKey bool
+	// allowsLocalData says that it takes LOAD DATA LOCAL.
+	allowsLocalData bool
 	syntax          *sqltext.Syntax
 	stopWatching    func()
 }
@@ -55,6 +58,7 @@ func (Dialect) Open(ctx context.Context, target connection.Connection, log sqldb
 	s.Conn = stdsql.NewConn(link.Conn, target, log, s, transactions)
 	s.Catalog = stdsql.NewCatalog(s.Conn, catalogSQL, s)
 	s.Scratch = stdsql.NewScratch(s.Conn, s)
+	s.Direct = stdsql.NewDirect(s.Conn, s)
 	if err := s.setUp(ctx); err != nil {
 		link.HangUp()
 		return nil, stdsql.OpenError(ctx, target, s, err)
@@ -78,12 +82,13 @@ var (
 // setUp learns how the server is set, and makes sure that no setting changes a value.
 func (s *session) setUp(ctx context.Context) error {
 	// Only MariaDB reads what is in the comment.
-	found, err := s.Rows(ctx, "SELECT CONNECTION_ID(), VERSION(), @@sql_mode /*M! , @@innodb_force_primary_key */ LIMIT 1")
+	found, err := s.Rows(ctx, "SELECT CONNECTION_ID(), VERSION(), @@sql_mode, @@local_infile /*M! , @@innodb_force_primary_key */ LIMIT 1")
 	if err != nil {
 		return err
 	}
 	s.id = found[0][0]
 	s.isMariaDB = strings.Contains(found[0][1], "MariaDB")
+	s.allowsLocalData = found[0][3] == "1"
 	modes := slices.DeleteFunc(strings.Split(found[0][2], ","), func(mode string) bool { return mode == "" || slices.Contains(removedModes, mode) })
 	s.syntax = Syntax(modes...)
 	// A session cannot set the server's keepalives, so wait_timeout ends one whose executor has vanished.
@@ -93,7 +98,7 @@ func (s *session) setUp(ctx context.Context) error {
 		return err
 	}
 	if s.isMariaDB {
-		s.needsPrimaryKey = slices.Contains(found[0][3:], "1")
+		s.needsPrimaryKey = slices.Contains(found[0][4:], "1")
 		return nil
 	}
 	keyRules, err := s.Rows(ctx, `SHOW SESSION VARIABLES

@@ -21,7 +21,7 @@ func createLedger(syntax *sqltext.Syntax, ledger sqltext.Name) string {
   output longtext NOT NULL, applied_at datetime NOT NULL DEFAULT CURRENT_TIMESTAMP)` + tableOptions
 }
 
-// LedgerSQL implements [sqldb.Dialect]. It includes the right to the scratch tables through which every load goes.
+// LedgerSQL implements [sqldb.Dialect]. It includes the right to the scratch tables through which merges and checked rows go.
 func (Dialect) LedgerSQL(schema, account string) []string {
 	syntax := Syntax()
 	ledger := sqltext.Name{Schema: schema, Table: sqldb.LedgerTable}

@@ -29,6 +29,7 @@ type session struct {
 	*stdsql.Conn
 	*stdsql.Catalog
 	*stdsql.Scratch
+	*stdsql.Direct
 	serverErrors
 	types
 
@@ -46,6 +47,7 @@ func (Dialect) Open(ctx context.Context, target connection.Connection, log sqldb
 	s.Conn = stdsql.NewConn(link.Conn, target, log, s, transactions)
 	s.Catalog = stdsql.NewCatalog(s.Conn, catalogSQL, s)
 	s.Scratch = stdsql.NewScratch(s.Conn, s)
+	s.Direct = stdsql.NewDirect(s.Conn, s)
 	s.interrupt, err = interrupter(link.Conn)
 	if err == nil {
 		// Reading the schema finds a file that is no database.

@@ -30,6 +30,10 @@ func stagedType(c sqldb.Column) rows.Type {
 	return rows.Text
 }
 
+func (s *session) Stage(ctx context.Context, table sqltext.Name, columns []sqldb.Column, source rows.Reader) (sqldb.Batch, error) {
+	return s.StageBy(ctx, s, table, columns, source)
+}
+
 func (s *session) CreateScratch(ctx context.Context, scratch sqltext.Name, columns []sqldb.Column) error {
 	definitions := sqldb.List(columns, func(c sqldb.Column) string { return syntax.Quote(c.Name) + " " + picked[stagedType(c)] })
 	return s.Send(ctx, "CREATE TABLE "+syntax.Table(scratch)+" ("+definitions+")")

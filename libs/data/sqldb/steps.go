@@ -92,6 +92,11 @@ type Batch interface {
 	Close(ctx context.Context)
 }
 
+// A Streamer is a [Writer] whose Stage reads all the rows first, but that need not for a table which will have no DDL.
+type Streamer interface {
+	Stream(source rows.Reader) Batch
+}
+
 // A QueryStager is a [Writer] that stages the result of a query without sending it to the executor and back.
 type QueryStager interface {
 	StageQuery(ctx context.Context, table sqltext.Name, query *sqltext.Statement) (StagedQuery, error)

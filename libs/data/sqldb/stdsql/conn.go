@@ -2,7 +2,7 @@
 //
 // A dialect's session embeds a [Conn], which runs statements, and a [Catalog], which finds out about
 // tables. If the database has tables that only one session sees, it embeds a [Scratch] too, which stages
-// rows. The session then adds what is its own, and overrides what differs.
+// queries and merges. A [Direct] stages other rows. The session then adds what is its own, and overrides what differs.
 package stdsql
 
 import (

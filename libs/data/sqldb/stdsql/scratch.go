@@ -15,10 +15,6 @@ type ScratchTables interface {
 	Describer
 	// ScratchName names one, for rows that are bound for a table in that schema.
 	ScratchName(schema, name string) sqltext.Name
-	// CreateScratch makes one for some columns. It has to hold any value of a column that has no native type yet.
-	CreateScratch(ctx context.Context, scratch sqltext.Name, columns []sqldb.Column) error
-	// FillScratch sends it rows, by the database's fastest means, and returns how many.
-	FillScratch(ctx context.Context, scratch sqltext.Name, columns []sqldb.Column, source rows.Reader) (int64, error)
 	// ScratchFromQuery returns the statement that stores a query's rows in a new one. staging is set if it is made for a merge.
 	ScratchFromQuery(scratch sqltext.Name, query *sqltext.Statement, staging *sqldb.Staging) *sqltext.Statement
 	// DropScratchSQL returns the statement that drops one.
@@ -27,8 +23,15 @@ type ScratchTables interface {
 	CopyRows(ctx context.Context, into sqltext.Name, columns []sqldb.Column, from sqltext.Name) (int64, error)
 }
 
-// Scratch stages rows in scratch tables. Their size is then known before a type is picked, and a bad row
-// is found before any DDL, which some databases cannot take back. It is a [sqldb.QueryStager].
+// A ScratchFiller is [ScratchTables] that take rows faster than other tables do.
+type ScratchFiller interface {
+	// CreateScratch makes one for some columns. It has to hold any value of a column that has no native type yet.
+	CreateScratch(ctx context.Context, scratch sqltext.Name, columns []sqldb.Column) error
+	// FillScratch sends it rows, and returns how many.
+	FillScratch(ctx context.Context, scratch sqltext.Name, columns []sqldb.Column, source rows.Reader) (int64, error)
+}
+
+// Scratch stages rows in scratch tables. It is a [sqldb.QueryStager].
 type Scratch struct {
 	conn   *Conn
 	tables ScratchTables
@@ -39,14 +42,14 @@ func NewScratch(conn *Conn, tables ScratchTables) *Scratch {
 	return &Scratch{conn: conn, tables: tables}
 }
 
-// Stage implements [sqldb.Writer].
-func (s *Scratch) Stage(ctx context.Context, table sqltext.Name, columns []sqldb.Column, source rows.Reader) (sqldb.Batch, error) {
-	batch := &ScratchBatch{scratch: s, name: s.tables.ScratchName(table.Schema, "sluice_new_rows"), source: source}
-	if err := s.tables.CreateScratch(ctx, batch.name, columns); err != nil {
+// StageBy is [sqldb.Writer.Stage] for a database that has a filler.
+func (s *Scratch) StageBy(ctx context.Context, filler ScratchFiller, table sqltext.Name, columns []sqldb.Column, source rows.Reader) (sqldb.Batch, error) {
+	batch := &ScratchBatch{scratch: s, name: s.tables.ScratchName(table.Schema, "sluice_new_rows")}
+	if err := filler.CreateScratch(ctx, batch.name, columns); err != nil {
 		return nil, err
 	}
 	var err error
-	batch.count, err = s.tables.FillScratch(ctx, batch.name, columns, source)
+	batch.count, err = filler.FillScratch(ctx, batch.name, columns, source)
 	if err != nil {
 		batch.Close(ctx)
 		return nil, err
@@ -72,6 +75,9 @@ func (s *Scratch) StageForMerge(ctx context.Context, staging sqldb.Staging, batc
 	syntax := s.conn.server.Syntax()
 	typed := s.tables.ScratchName(staging.Table.Schema, "sluice_typed_"+staging.Role)
 	noRows := sqltext.Own("SELECT " + sqldb.NameList(syntax, staging.Columns) + " FROM " + syntax.Table(staging.Table) + " WHERE 1 = 0")
+	if err := s.conn.Send(ctx, s.tables.DropScratchSQL(typed)); err != nil { // as rows that have ended early leave theirs
+		return typed, err
+	}
 	if _, err := s.conn.Exec(ctx, s.tables.ScratchFromQuery(typed, noRows, &staging)); err != nil {
 		return typed, err
 	}
@@ -84,8 +90,7 @@ type ScratchBatch struct {
 	scratch *Scratch
 	name    sqltext.Name
 	count   int64
-	// source is where the rows came from, or else columns describes those of a query.
-	source  rows.Reader
+	// columns describes the rows of a query.
 	columns []sqldb.Column
 }
 
@@ -116,16 +121,7 @@ func (b *ScratchBatch) Guard(_ context.Context, write func() error) error { retu
 // InsertInto implements [sqldb.Batch].
 func (b *ScratchBatch) InsertInto(ctx context.Context, table sqltext.Name, columns []sqldb.Column) error {
 	_, err := b.scratch.tables.CopyRows(ctx, table, columns, b.name)
-	if locator, ok := b.scratch.tables.(RowLocator); ok && b.source != nil {
-		return locator.LocateRow(err, b.source, 0)
-	}
 	return err
-}
-
-// A RowLocator is [ScratchTables] whose errors say which row of an INSERT was refused.
-type RowLocator interface {
-	// LocateRow returns such an error as a [rows.Error], and any other as it is. before counts the rows that came before the INSERT.
-	LocateRow(err error, source rows.Reader, before int) error
 }
 
 // Fits implements [sqldb.StagedQuery].

@@ -47,6 +47,13 @@ func (c *Conn) exec(ctx context.Context, sql string, args ...any) (count int64, 
 	return count, err
 }
 
+// Exclusively has work use the driver's connection, with no Ping between its statements.
+func (c *Conn) Exclusively(ctx context.Context, work func(*sql.Conn) error) error {
+	c.inUse.Lock()
+	defer c.inUse.Unlock()
+	return c.Explain(ctx, work(c.conn))
+}
+
 // query gives the first result of some SQL to read.
 func (c *Conn) query(ctx context.Context, query string, read func(*result) error) error {
 	c.inUse.Lock()

@@ -67,12 +67,21 @@ func (t *Table) stage(ctx context.Context, load Load) (*write, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.batch, err = t.db.Stage(ctx, t.name, slices.Clone(w.columns), source)
+	w.batch, err = w.batchOf(ctx, source)
 	if err != nil {
 		return nil, err
 	}
 	w.pickMeasured()
 	return w, nil
+}
+
+// batchOf stages rows, unless the table is ready to take them as they come.
+func (w *write) batchOf(ctx context.Context, source rows.Reader) (sqldb.Batch, error) {
+	keepsColumns := w.Exists() && !w.replace && w.measured == nil
+	if streamer, ok := w.db.(sqldb.Streamer); ok && keepsColumns {
+		return streamer.Stream(source), nil
+	}
+	return w.db.Stage(ctx, w.name, slices.Clone(w.columns), source)
 }
 
 // withoutComputed leaves to the server the columns that it works out by a formula.
