@@ -4,15 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/sluice-workflows/sluice/libs/base/rowdata"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
@@ -23,11 +21,23 @@ import (
 type copyBatch struct {
 	session *session
 	source  rows.Reader
-	count   int64
+	// isRaw says that the values are in binaryForm already.
+	isRaw bool
+	// count is how many rows the table has taken. A trigger may make that fewer than were sent.
+	count int64
+	sent  int
 }
 
 func (s *session) Stage(_ context.Context, _ sqltext.Name, _ []sqldb.Column, source rows.Reader) (sqldb.Batch, error) {
 	return &copyBatch{session: s, source: source}, nil
+}
+
+// RawForm implements [sqldb.RawStager].
+func (s *session) RawForm() string { return binaryForm }
+
+// StageRaw implements [sqldb.RawStager].
+func (s *session) StageRaw(source rows.Reader) sqldb.Batch {
+	return &copyBatch{session: s, source: source, isRaw: true}
 }
 
 func (b *copyBatch) Count() int64          { return b.count }
@@ -37,37 +47,63 @@ func (b *copyBatch) Guard(ctx context.Context, write func() error) error {
 	return b.session.undoable(ctx, write)
 }
 
-func (b *copyBatch) InsertInto(ctx context.Context, table sqltext.Name, columns []sqldb.Column) (err error) {
-	b.count, err = b.session.copyIn(ctx, table, columns, b.source)
-	if err != nil {
+func (b *copyBatch) InsertInto(ctx context.Context, table sqltext.Name, columns []sqldb.Column) error {
+	if err := b.copyAll(ctx, table, columns); err != nil {
 		return err
 	}
 	return b.session.advanceSequences(ctx, table, columns)
 }
 
-// copyIn streams rows into the given columns of a table, and returns how many. A row that the server refuses is a [rows.Error].
-func (s *session) copyIn(ctx context.Context, table sqltext.Name, columns []sqldb.Column, source rows.Reader) (count int64, err error) {
-	encoder := &copyEncoder{source: source}
-	encoder.money, err = s.moneyFormatFor(ctx, source.Columns())
+// copyAll uses the binary format if every column has an encoder, and text from the first row that needs it.
+func (b *copyBatch) copyAll(ctx context.Context, table sqltext.Name, columns []sqldb.Column) error {
+	stream := &copyStream{source: b.source}
+	if encoders := b.encodersFor(columns); encoders != nil {
+		stream.format = binaryFormat(encoders)
+		if err := b.copyIn(ctx, table, columns, stream); err != nil || !stream.holdsRow {
+			return err
+		}
+	}
+	text, err := b.session.textFormat(ctx, columns, b.source.Columns())
 	if err != nil {
-		return 0, err
+		return err
 	}
-	for _, c := range columns {
-		encoder.isMoney = append(encoder.isMoney, c.Native == money)
+	return b.copyIn(ctx, table, columns, &copyStream{source: b.source, format: text, holdsRow: stream.holdsRow})
+}
+
+// encodersFor returns nil if a column has none.
+func (b *copyBatch) encodersFor(columns []sqldb.Column) []binaryEncoder {
+	if b.isRaw {
+		return slices.Repeat([]binaryEncoder{appendAsItIs}, len(columns))
 	}
-	sql := fmt.Sprintf("COPY %s (%s) FROM STDIN", syntax.Table(table), sqldb.NameList(syntax, columns))
+	encoders := make([]binaryEncoder, len(columns))
+	for i, c := range columns {
+		encoders[i] = binaryEncoderFor(c.Native)
+		if encoders[i] == nil {
+			return nil
+		}
+	}
+	return encoders
+}
+
+// copyIn sends a stream into the given columns of a table. A row that the server refuses is a [rows.Error].
+func (b *copyBatch) copyIn(ctx context.Context, table sqltext.Name, columns []sqldb.Column, stream *copyStream) (err error) {
+	s := b.session
+	sql := fmt.Sprintf("COPY %s (%s) FROM STDIN%s", syntax.Table(table), sqldb.NameList(syntax, columns), stream.format.options)
 	ctx, end := s.startSpan(ctx, "COPY", sql)
 	defer func() { end(err) }()
-	tag, err := s.conn.CopyFrom(ctx, encoder, sql)
-	failure := encoder.stop()
+	stream.pending = []byte(stream.format.header)
+	tag, err := s.conn.CopyFrom(ctx, stream, sql)
+	failure := stream.stop()
 	if failure != nil && ctx.Err() == nil {
-		return 0, failure
+		return failure
 	}
 	err = s.explain(ctx, err)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && hasCode(err, dataClass, constraintClass) {
-		return 0, locateRow(err, refusal, table, source)
+		return b.locateRow(err, refusal, table)
 	}
-	return tag.RowsAffected(), err
+	b.count += tag.RowsAffected()
+	b.sent += stream.count
+	return err
 }
 
 // copyContext reads what follows "COPY table" in an error's context, such as
@@ -75,20 +111,21 @@ func (s *session) copyIn(ctx context.Context, table sqltext.Name, columns []sqld
 var copyContext = regexp.MustCompile(`^\D*(\d+)(?:, \S+ (.*))?`)
 
 // locateRow turns the server's row number into a position in the source.
-func locateRow(err error, refusal *pgconn.PgError, table sqltext.Name, source rows.Reader) error {
+func (b *copyBatch) locateRow(err error, refusal *pgconn.PgError, table sqltext.Name) error {
 	_, where, _ := strings.Cut(refusal.Where, "COPY "+table.Table)
 	match := copyContext.FindStringSubmatch(where)
 	if match == nil {
 		return err
 	}
 	row, _ := strconv.Atoi(match[1])
-	position, rereadErr := source.PositionOf(row)
+	row += b.sent
+	position, rereadErr := b.source.PositionOf(row)
 	if rereadErr != nil {
 		return fmt.Errorf("data row %d: %w", row, err)
 	}
 	located := &rows.Error{Position: position, Column: refusal.ColumnName, Cause: err.Error()}
-	for _, c := range source.Columns() {
-		if strings.HasPrefix(match[2], c.Name+":") {
+	for _, c := range b.source.Columns() {
+		if strings.HasPrefix(match[2]+":", c.Name+":") {
 			located.Column = c.Name
 		}
 	}
@@ -96,85 +133,4 @@ func locateRow(err error, refusal *pgconn.PgError, table sqltext.Name, source ro
 		located.Cause += "; " + sqldb.RefusedValueAdvice
 	}
 	return located
-}
-
-// copyEncoder reads rows out in COPY's text format.
-type copyEncoder struct {
-	source  rows.Reader
-	money   moneyFormat
-	isMoney []bool
-
-	// The driver reads from a goroutine, and does not wait for it when the
-	// connection breaks. The lock lets stop do so.
-	mu      sync.Mutex
-	pending []byte
-	err     error // io.EOF at the end
-}
-
-func (e *copyEncoder) Read(p []byte) (int, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for len(e.pending) < len(p) && e.err == nil {
-		e.err = e.encodeRow()
-	}
-	if e.err != nil && (len(e.pending) == 0 || !errors.Is(e.err, io.EOF)) {
-		return 0, e.err
-	}
-	n := copy(p, e.pending)
-	if rest := e.pending[n:]; len(rest) > n {
-		e.pending = rest // a long row is not moved again and again
-	} else {
-		e.pending = e.pending[:copy(e.pending, rest)]
-	}
-	return n, nil
-}
-
-// stop ends the reading, and returns the fault in the rows that it met, if any.
-func (e *copyEncoder) stop() error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	failure := e.err
-	e.err = io.ErrClosedPipe
-	if errors.Is(failure, io.EOF) {
-		return nil
-	}
-	return failure
-}
-
-// copyEscapes gives the letter that follows a backslash in place of a byte.
-var copyEscapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
-
-func (e *copyEncoder) encodeRow() error {
-	if !e.source.Next() {
-		if err := e.source.Err(); err != nil {
-			return err
-		}
-		return io.EOF
-	}
-	out := e.pending
-	for i, value := range e.source.Values() {
-		if value == nil {
-			out = append(out, '\\', 'N', '\t')
-			continue
-		}
-		if e.isMoney[i] {
-			amount, ok := e.money.amount(value)
-			if !ok {
-				cause := rowdata.Excerpt(value) + " would be rounded or cut to fit money; round it first"
-				return &rows.Error{Position: e.source.Position(), Column: e.source.Columns()[i].Name, Cause: cause}
-			}
-			value = amount
-		}
-		plain := 0
-		for at, c := range value {
-			if letter := copyEscapes[c]; letter != 0 {
-				out = append(append(out, value[plain:at]...), '\\', letter)
-				plain = at + 1
-			}
-		}
-		out = append(append(out, value[plain:]...), '\t')
-	}
-	out[len(out)-1] = '\n'
-	e.pending = out
-	return nil
 }

@@ -2,8 +2,11 @@ package postgres
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,47 +18,52 @@ import (
 )
 
 func (s *session) Read(ctx context.Context, statement *sqltext.Statement, consume func(rows.Reader) error) (err error) {
-	s.ranAuthorSQL = true
 	ctx, end := s.startSpan(ctx, statement.Verb, statement.Redacted)
 	defer func() { end(err) }()
-	form, values, types, err := s.chooseForm(ctx, statement)
-	if err != nil {
-		return err
-	}
-	explain := func(err error) error { return place(s.explain(ctx, err), statement, form) }
-	described, err := s.conn.Prepare(ctx, "", form.SQL, types)
-	if err != nil {
-		return explain(err)
-	}
-	reader, err := s.newReader(ctx, described.Fields, explain)
+	reading, abandon := context.WithCancel(ctx)
+	defer abandon()
+	reader, err := s.prepareReader(reading, statement)
 	if err != nil {
 		return err
 	}
 	if err := s.allowSlowReading(ctx); err != nil {
 		return err
 	}
-	reading, abandon := context.WithCancel(ctx)
-	defer abandon()
-	reader.result = s.conn.ExecParams(reading, form.SQL, values, types, nil, nil)
 	err = consume(reader)
-	if err != nil && !reader.ended {
+	switch {
+	case err == nil:
+		return reader.close()
+	case reader.result == nil:
+		return err
+	case !reader.ended:
 		abandon() // or closing would read the rest
 	}
-	_, closeErr := reader.result.Close()
-	if err != nil {
-		return err
-	}
-	return explain(closeErr)
+	_ = reader.close()
+	return err
 }
 
-func (s *session) newReader(ctx context.Context, fields []pgconn.FieldDescription, explain func(error) error) (*resultReader, error) {
-	columns, err := s.describe(ctx, fields)
+// prepareReader describes a query's result. The query runs once the reader is asked for a row, by when its form is known.
+func (s *session) prepareReader(ctx context.Context, statement *sqltext.Statement) (*resultReader, error) {
+	s.ranAuthorSQL = true
+	form, values, types, err := s.chooseForm(ctx, statement)
 	if err != nil {
 		return nil, err
 	}
-	format, err := s.moneyFormatFor(ctx, columns)
-	reader := &resultReader{columns: columns, explain: explain}
-	for i, c := range columns {
+	reader := &resultReader{explain: func(err error) error { return place(s.explain(ctx, err), statement, form) }}
+	reader.run = func() *pgconn.ResultReader {
+		return s.conn.ExecParams(ctx, form.SQL, values, types, nil, reader.formats)
+	}
+	described, err := s.conn.Prepare(ctx, "", form.SQL, types)
+	if err != nil {
+		return nil, reader.explain(err)
+	}
+	reader.fields = described.Fields
+	reader.columns, err = s.describe(ctx, reader.fields)
+	if err != nil {
+		return nil, err
+	}
+	format, err := s.moneyFormatFor(ctx, reader.columns)
+	for i, c := range reader.columns {
 		appendValue := reformatters[c.Type]
 		if c.Native == money {
 			appendValue = format.appendDecimal
@@ -121,24 +129,75 @@ type reformatted struct {
 	buffer      []byte
 }
 
-// resultReader implements [rows.Reader].
+// resultReader implements [rows.RawReader].
 type resultReader struct {
 	rows.Counter
-	result      *pgconn.ResultReader
-	columns     []rows.Column
-	explain     func(error) error
+	fields  []pgconn.FieldDescription
+	columns []rows.Column
+	explain func(error) error
+	// formats is nil for text.
+	formats     []int16
 	reformatted []reformatted
-	values      [][]byte
-	ended       bool
+
+	run    func() *pgconn.ResultReader
+	result *pgconn.ResultReader
+	values [][]byte
+	ended  bool
+	err    error
 }
 
 func (r *resultReader) Columns() []rows.Column { return r.columns }
 func (r *resultReader) Values() [][]byte       { return r.values }
 
-func (r *resultReader) Next() bool {
-	if !r.ended {
-		r.ended = !r.result.NextRow()
+// UseRawForm declines for a type whose binary form may mean something else on another server, as money's does.
+func (r *resultReader) UseRawForm(form string) bool {
+	if form != binaryForm || r.result != nil {
+		return false
 	}
+	formats := make([]int16, len(r.columns))
+	for i, c := range r.columns {
+		switch {
+		case c.Native == "text": // which is the same in both forms, and may stand for a user's type that is not
+			formats[i] = pgtype.TextFormatCode
+		case binaryEncoderFor(c.Native) != nil, c.Type == rows.Time, c.Type == rows.Interval:
+			formats[i] = pgtype.BinaryFormatCode
+		default:
+			return false
+		}
+	}
+	r.formats = formats
+	r.reformatted = nil
+	return true
+}
+
+func (r *resultReader) start() {
+	r.result = r.run()
+	fields := r.result.FieldDescriptions()
+	hasSameType := func(a, b pgconn.FieldDescription) bool {
+		return a.DataTypeOID == b.DataTypeOID && a.TypeModifier == b.TypeModifier
+	}
+	if len(fields) > 0 && !slices.EqualFunc(fields, r.fields, hasSameType) {
+		r.err = errors.New("the source's columns changed just as it was being read")
+	}
+}
+
+// close runs the query even if no row was asked for, since it may fail.
+func (r *resultReader) close() error {
+	if r.result == nil {
+		r.start()
+	}
+	_, err := r.result.Close()
+	return cmp.Or(r.err, r.explain(err))
+}
+
+func (r *resultReader) Next() bool {
+	if r.result == nil {
+		r.start()
+	}
+	if r.ended || r.err != nil {
+		return false
+	}
+	r.ended = !r.result.NextRow()
 	if r.ended {
 		return false
 	}
@@ -156,8 +215,7 @@ func (r *resultReader) Next() bool {
 
 func (r *resultReader) Err() error {
 	if !r.ended {
-		return nil
+		return r.err
 	}
-	_, err := r.result.Close()
-	return r.explain(err)
+	return r.close()
 }

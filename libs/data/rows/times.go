@@ -70,7 +70,17 @@ func wouldBeCut(t Type) string {
 	return "would be cut or guessed at to fit a " + t.String() + ", such as " + timeExamples[t] + "; convert it in SQL first"
 }
 
+// isInForm reports whether a value is a [Date] or a [Timestamp] just as [AppendTime] would spell it.
+func isInForm(value []byte, t Type) bool {
+	_, form, ok := ReadInstant(value)
+	hasSpareZero := len(value) > len(time.DateTime) && value[len(value)-1] == '0'
+	return ok && form == t && !hasSpareZero
+}
+
 func parseDate(dst, value []byte) ([]byte, string) {
+	if isInForm(value, Date) {
+		return append(dst, value...), ""
+	}
 	instant, hasZone, ok := parseISO(value)
 	switch {
 	case !ok:
@@ -82,6 +92,9 @@ func parseDate(dst, value []byte) ([]byte, string) {
 }
 
 func parseTimestamp(dst, value []byte) ([]byte, string) {
+	if isInForm(value, Timestamp) {
+		return append(dst, value...), ""
+	}
 	instant, hasZone, ok := parseISO(value)
 	switch {
 	case !ok:

@@ -97,6 +97,25 @@ type Streamer interface {
 	Stream(source rows.Reader) Batch
 }
 
+// A RawStager is a [Writer] that takes values unparsed from a [rows.RawReader], into columns of their very types.
+type RawStager interface {
+	RawForm() string
+	StageRaw(source rows.Reader) Batch
+}
+
+// A QueryLoader is a [Writer] that moves the rows of a query into columns of their very types, paired by position, within the
+// database. A method that returns neither a Batch nor an error has declined, and the rows must then be read as any others.
+type QueryLoader interface {
+	// ResultColumns describes a result as [Runner.Read] would, and does not run the query.
+	ResultColumns(ctx context.Context, query *sqltext.Statement) ([]rows.Column, error)
+	// StreamQuery runs the query once its rows are inserted into a new table.
+	StreamQuery(query *sqltext.Statement) Batch
+	// SetQueryAside runs it at once.
+	SetQueryAside(ctx context.Context, query *sqltext.Statement, columns []Column) (Batch, error)
+	// StageChanges sets aside only the rows that a merge would add or change, but counts all. It declines if a key may be NULL or repeated.
+	StageChanges(ctx context.Context, query *sqltext.Statement, merge QueryMerge) (Batch, error)
+}
+
 // A QueryStager is a [Writer] that stages the result of a query without sending it to the executor and back.
 type QueryStager interface {
 	StageQuery(ctx context.Context, table sqltext.Name, query *sqltext.Statement) (StagedQuery, error)

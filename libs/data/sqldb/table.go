@@ -183,6 +183,15 @@ type Join struct {
 	On string
 }
 
+// A QueryMerge pairs the old rows of a table, called t, with those of a query, called n.
+type QueryMerge struct {
+	Table sqltext.Name
+	// Keys and Updated are among the Columns. Updated has those that an old row takes from its match.
+	Columns, Keys, Updated []Column
+	// On is the condition.
+	On string
+}
+
 // A LedgerRow is a task's row in a ledger.
 type LedgerRow struct {
 	// From is the SQL that finds it: the ledger's name, and a WHERE.

@@ -147,20 +147,14 @@ func ForTarget(columns []rows.Column, from, to sqldb.Conn) []rows.Column {
 	return columns
 }
 
-// ReadInto gives consume the rows of a query, and lets it use the session to. If that is the session which reads them,
-// they pass through a file. A second session would not do: it could wait for ever on the locks of the first.
+// ReadInto gives consume the rows of a query, and lets it use the session to, which may be the one that reads them.
 func ReadInto(ctx context.Context, from, to sqldb.Session, query *sqltext.Statement, consume func(rows.Reader) error) error {
-	if from != to {
-		return from.Read(ctx, query, func(source rows.Reader) error {
-			return consume(rows.WithColumns(source, ForTarget(source.Columns(), from, to)))
-		})
+	if from == to {
+		return readLocally(ctx, from, query, consume)
 	}
-	spooled, err := Spool(ctx, from, query, nil)
-	if err != nil {
-		return err
-	}
-	defer spooled.Close()
-	return consume(spooled)
+	return from.Read(ctx, query, func(source rows.Reader) error {
+		return consume(rows.WithColumns(source, ForTarget(source.Columns(), from, to)))
+	})
 }
 
 // Spool sets the rows of a query aside in a file, and shows each to visit, which may be nil. The caller closes the result.

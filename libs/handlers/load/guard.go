@@ -94,26 +94,21 @@ func absentFrom(others, wanted []sqldb.Column) string {
 	return "the columns " + strings.Join(absent, ", ")
 }
 
-// refuseEmptying fails if there are no rows to take the place of some that the load would remove.
-// It has to read the first, and so returns the rows to go on with.
-func (t *Target) refuseEmptying(ctx context.Context, source rows.Reader) (rows.Reader, error) {
+// refuseEmptying is for a load that has no rows. It fails if that would remove some.
+func (t *Target) refuseEmptying(ctx context.Context) error {
 	removes := t.table.Exists() && (t.load.Replace || t.load.Where != nil)
 	if !removes || t.allowed.Empty {
-		return source, nil
-	}
-	peeked, hasRows := rows.Peek(source)
-	if hasRows || source.Err() != nil {
-		return peeked, source.Err()
+		return nil
 	}
 	loses, err := t.table.HasRows(ctx, t.load.Where)
 	if err != nil || !loses {
-		return peeked, err
+		return err
 	}
 	effect := "empty table " + t.Name()
 	if t.load.Where != nil {
 		effect = "only delete rows of table " + t.Name()
 	}
-	return nil, &rows.Error{Cause: "there are no rows, so the load would " + effect + "; if that is meant, set `allow_empty: true`"}
+	return &rows.Error{Cause: "there are no rows, so the load would " + effect + "; if that is meant, set `allow_empty: true`"}
 }
 
 // adviseOnKind adds the remedy to the error of a value that is not of its column's kind.

@@ -142,10 +142,8 @@ func (t *Target) write(ctx context.Context, columns []sqldb.Column, source rows.
 		source = t.rejects.limiting(source, !removesRows || t.allowed.Empty)
 		load.Reject = t.rejectMisfit
 	}
-	load.Rows, err = t.refuseEmptying(ctx, source)
-	if err != nil {
-		return err
-	}
+	load.Rows = source
+	load.IfEmpty = t.refuseEmptying
 	for i, j := range match(t.declared, columns) {
 		if j < 0 {
 			load.Generated = append(load.Generated, t.declared[i])

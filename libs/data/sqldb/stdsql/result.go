@@ -22,11 +22,28 @@ type result struct {
 	columns []rows.Target
 	explain func(error) error
 
-	// raw has the driver's values, and pointers points at them.
-	raw, pointers []any
-	values        [][]byte
-	buffers       [][]byte
-	err           error
+	// raw has the driver's values, and cells has a cell for each.
+	raw, cells []any
+	values     [][]byte
+	buffers    [][]byte
+	err        error
+}
+
+// A cell is an [sql.Scanner] for one column of a result. Into a plain pointer, database/sql would first copy bytes.
+type cell struct {
+	*result
+	index int
+}
+
+func (c *cell) Scan(value any) error {
+	i := c.index
+	c.raw[i] = value
+	c.values[i] = nil
+	if value != nil {
+		c.buffers[i] = c.server.AppendValue(c.buffers[i][:0], value, &c.columns[i])
+		c.values[i] = c.buffers[i]
+	}
+	return nil
 }
 
 func newResult(server Server, cursor *sql.Rows, explain func(error) error) (*result, error) {
@@ -35,7 +52,7 @@ func newResult(server Server, cursor *sql.Rows, explain func(error) error) (*res
 	r := &result{server: server, cursor: cursor, explain: explain, raw: make([]any, n), values: make([][]byte, n), buffers: make([][]byte, n)}
 	for i, t := range types {
 		r.columns = append(r.columns, server.ResultColumn(t))
-		r.pointers = append(r.pointers, &r.raw[i])
+		r.cells = append(r.cells, &cell{result: r, index: i})
 		r.buffers[i] = []byte{} // never nil, which would be NULL
 	}
 	return r, err
@@ -85,16 +102,9 @@ func (r *result) Next() bool {
 	if r.err != nil || !r.cursor.Next() {
 		return false
 	}
-	r.err = r.cursor.Scan(r.pointers...)
+	r.err = r.cursor.Scan(r.cells...)
 	if r.err != nil {
 		return false
-	}
-	for i, value := range r.raw {
-		r.values[i] = nil
-		if value != nil {
-			r.buffers[i] = r.server.AppendValue(r.buffers[i][:0], value, &r.columns[i])
-			r.values[i] = r.buffers[i]
-		}
 	}
 	r.Count++
 	return true

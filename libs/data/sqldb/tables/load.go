@@ -28,6 +28,8 @@ type Load struct {
 	Deletes []*sqltext.Statement
 	// Reject, if set, takes each row that has a value which its column cannot hold exactly.
 	Reject rows.Rejecter
+	// IfEmpty, if set, is called if there are no rows, before anything is changed. An error of its ends the load.
+	IfEmpty func(ctx context.Context) error
 	// Verifier may be nil.
 	Verifier Verifier
 }
@@ -51,28 +53,63 @@ func (t *Table) stage(ctx context.Context, load Load) (*write, error) {
 	}
 	w := &write{Table: t, generated: load.Generated, replace: load.Replace, where: load.Where, merge: load.Merge, deletes: load.Deletes, verifier: load.Verifier}
 	source, wanted := t.withoutComputed(load.Rows, load.Columns)
-	var targets []rows.Target
 	for _, want := range wanted {
 		column, err := w.planColumn(want)
 		if err != nil {
 			return nil, err
 		}
 		w.columns = append(w.columns, column)
-		targets = append(targets, column.Target)
 	}
 	if len(w.columns) == 0 {
 		return nil, rows.Errorf("the rows have no column that %s takes a value for", t.shown)
 	}
-	source, err := w.checkingKeys(w.measuring(rows.ConvertOrReject(source, targets, load.Reject)))
-	if err != nil {
+	if err := w.findKeys(); err != nil {
 		return nil, err
 	}
-	w.batch, err = w.batchOf(ctx, source)
-	if err != nil {
+	load.Rows = source
+	if err := w.stageRows(ctx, load); err != nil {
 		return nil, err
 	}
-	w.pickMeasured()
 	return w, nil
+}
+
+// stageRows gives the write its batch, by the shortest way that is exact.
+func (w *write) stageRows(ctx context.Context, load Load) (err error) {
+	w.batch, err = w.keepInDatabase(ctx, load.Rows)
+	if err != nil {
+		return err
+	}
+	if w.batch != nil {
+		return load.judgeEmptiness(ctx, w.Exists() && w.batch.Count() == 0)
+	}
+	rawStager := w.useRawForm(load.Rows)
+	source, hasRows := rows.Peek(load.Rows)
+	if !hasRows && source.Err() != nil {
+		return source.Err()
+	}
+	if err := load.judgeEmptiness(ctx, !hasRows); err != nil {
+		return err
+	}
+	if rawStager != nil {
+		w.batch = rawStager.StageRaw(w.checkingKeys(source))
+		return nil
+	}
+	targets := make([]rows.Target, len(w.columns))
+	for i, column := range w.columns {
+		targets[i] = column.Target
+	}
+	w.batch, err = w.batchOf(ctx, w.checkingKeys(w.measuring(rows.ConvertOrReject(source, targets, load.Reject))))
+	if err == nil {
+		w.pickMeasured()
+	}
+	return err
+}
+
+func (l Load) judgeEmptiness(ctx context.Context, isEmpty bool) error {
+	if !isEmpty || l.IfEmpty == nil {
+		return nil
+	}
+	return l.IfEmpty(ctx)
 }
 
 // batchOf stages rows, unless the table is ready to take them as they come.

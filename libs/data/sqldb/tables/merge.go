@@ -47,21 +47,29 @@ func (m *Merge) describeKey(values [][]byte) string {
 	return "the key (" + strings.Join(pairs, ", ") + ")"
 }
 
-// checkingKeys returns the same rows. Those of a merge end at the first whose key has a NULL.
-func (w *write) checkingKeys(source rows.Reader) (rows.Reader, error) {
+// findKeys finds the keys of a merge among the columns.
+func (w *write) findKeys() error {
 	if w.merge == nil {
-		return source, nil
+		return nil
 	}
-	indexes := make([]int, len(w.merge.Keys))
-	for i, name := range w.merge.Keys {
-		indexes[i] = sqldb.Index(w.syntax, w.columns, name)
-		if indexes[i] < 0 {
-			return nil, rows.Errorf("`keys` names %q, which %s generates; name the columns that it is made from", name, w.shown)
+	for _, name := range w.merge.Keys {
+		index := sqldb.Index(w.syntax, w.columns, name)
+		if index < 0 {
+			return rows.Errorf("`keys` names %q, which %s generates; name the columns that it is made from", name, w.shown)
 		}
+		w.keys = append(w.keys, index)
 	}
-	key := make([][]byte, len(indexes))
+	return nil
+}
+
+// checkingKeys returns the same rows. Those of a merge end at the first whose key has a NULL.
+func (w *write) checkingKeys(source rows.Reader) rows.Reader {
+	if w.merge == nil {
+		return source
+	}
+	key := make([][]byte, len(w.keys))
 	return rows.Watch(source, func(values [][]byte) error {
-		for i, index := range indexes {
+		for i, index := range w.keys {
 			key[i] = values[index]
 		}
 		if !slices.ContainsFunc(key, func(value []byte) bool { return value == nil }) {
@@ -69,7 +77,7 @@ func (w *write) checkingKeys(source rows.Reader) (rows.Reader, error) {
 		}
 		cause := w.merge.describeKey(key) + " has a NULL, which matches no row, so every rerun would add that row again; leave such rows out, or give them a key"
 		return &rows.Error{Position: source.Position(), Cause: cause}
-	}), nil
+	})
 }
 
 func (w *write) mergeRows(ctx context.Context) error {
@@ -105,8 +113,8 @@ func (w *write) applyMerge(ctx context.Context, join sqldb.Join) error {
 
 func (w *write) keyColumns() []sqldb.Column {
 	keys := make([]sqldb.Column, len(w.merge.Keys))
-	for i, name := range w.merge.Keys {
-		keys[i] = w.columns[sqldb.Index(w.syntax, w.columns, name)]
+	for i, index := range w.keys {
+		keys[i] = w.columns[index]
 	}
 	return keys
 }

@@ -19,6 +19,8 @@ type write struct {
 	columns   []sqldb.Column
 	generated []sqldb.Column
 	measured  []measurement
+	// keys has the indexes of a merge's among the columns.
+	keys []int
 
 	replace  bool
 	where    *sqltext.Statement
