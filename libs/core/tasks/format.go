@@ -26,8 +26,8 @@ type FileFormat struct {
 type FileLoad struct {
 	Source       []Pattern         `json:"source" required:"true" doc:"What to load: a path, pattern, URL, {connection, path} or file, or a list of them."`
 	Connection   string            `json:"connection" required:"true" doc:"The connection's id."`
-	Table        string            `json:"table" doc:"The table to load. Without it the result is temporary."`
-	IfExists     string            `json:"if_exists" enum:"fail,replace,append" default:"fail" doc:"What to do when the table exists."`
+	Table        string            `json:"table" basic:"true" doc:"The table to load. Without it the result is temporary."`
+	IfExists     string            `json:"if_exists" enum:"fail,replace,append" default:"fail" basic:"true" doc:"What to do when the table exists."`
 	ReplaceWhere Code              `json:"replace_where" doc:"A SQL condition: the rows that meet it are replaced, and the rest are kept."`
 	Columns      map[string]string `json:"columns" doc:"Types for columns, by name. The others are inferred."`
 	Nulls        []string          `json:"nulls" doc:"Values that mean NULL, besides an empty field."`
