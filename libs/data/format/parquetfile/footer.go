@@ -38,6 +38,10 @@ func readFooter(content *io.SectionReader) (*format.FileMetaData, error) {
 	if _, err := content.ReadAt(footer, content.Size()-trailerSize-size); err != nil {
 		return nil, err
 	}
+	// Decoding makes room for a list before it reads that. Passing over the footer first shows that its lists are as long as they claim.
+	if err := thrift.Unmarshal(new(thrift.CompactProtocol), footer, &struct{}{}); err != nil {
+		return nil, damaged(err)
+	}
 	var metadata format.FileMetaData
 	if err := thrift.Unmarshal(new(thrift.CompactProtocol), footer, &metadata); err != nil {
 		return nil, damaged(err)

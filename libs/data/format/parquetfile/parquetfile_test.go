@@ -155,3 +155,11 @@ func FuzzADamagedFileIsRefusedAsOne(f *testing.F) {
 		}
 	})
 }
+
+func TestAFooterThatClaimsTwoBillionColumnsTakesNoMemory(t *testing.T) {
+	footer := []byte{0x15, 0x02, 0x19, 0xfc, 0xff, 0xff, 0xff, 0xff, 0x07, 0x00}
+	content := slices.Concat([]byte(magic), footer, binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), []byte(magic))
+	if _, err := open(content); !errors.As(err, new(*rows.Error)) {
+		t.Errorf("got %v", err)
+	}
+}

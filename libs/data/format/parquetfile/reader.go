@@ -65,9 +65,6 @@ func Open(content *io.SectionReader) (*Reader, error) {
 		}
 		r.columns = append(r.columns, column)
 	}
-	if len(r.columns) == 0 {
-		return nil, rows.Errorf("the file has no columns")
-	}
 	r.nested, r.values = make([][]byte, len(names)), make([][]byte, len(names))
 	return r, nil
 }
