@@ -39,6 +39,8 @@ type check struct {
 	tasks.Check
 	// source is the condition of `every`, or the query of `sql`.
 	source *sqltext.Source
+	// passed says that it need not run by itself.
+	passed bool
 }
 
 // Prepare renders and parses the checks, so that a fault in one is found before any row is read.
@@ -158,21 +160,32 @@ func (s *Suite) Table(ctx context.Context, name sqltext.Name) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := s.VerifyNewRows(ctx, all); err != nil {
-		return 0, err
+	return count, s.VerifyWhole(ctx, tables.Written{Relation: all, Count: count})
+}
+
+// VerifyWhole implements [tables.Verifier].
+func (s *Suite) VerifyWhole(ctx context.Context, written tables.Written) error {
+	if err := s.screen(ctx, written.Relation); err != nil {
+		return err
 	}
-	return count, s.VerifyTable(ctx, tables.Written{Relation: all, Count: count})
+	if err := s.VerifyNewRows(ctx, written.Relation); err != nil {
+		return err
+	}
+	return s.VerifyTable(ctx, written)
 }
 
 // runAll notes what run finds for each check.
 func (s *Suite) runAll(ctx context.Context, run func(check) (*finding, error)) error {
 	for _, c := range s.checks {
+		if c.passed {
+			continue
+		}
 		found, err := run(c)
 		if err == nil && found != nil {
 			err = s.note(ctx, c, found)
 		}
 		if err != nil {
-			return fmt.Errorf("check `%s`: %w", c.label(), err)
+			return c.explain(err)
 		}
 	}
 	return nil
@@ -232,6 +245,8 @@ func (s *Suite) conclude(ctx context.Context) error {
 	s.attempt.Log.Printf("Passed %d of %s%s.", len(s.checks)-s.warnings, texttable.Count(len(s.checks), "check"), where)
 	return nil
 }
+
+func (c check) explain(err error) error { return fmt.Errorf("check `%s`: %w", c.label(), err) }
 
 // label is what messages call the check: its name, or else what the author wrote.
 func (c check) label() string {

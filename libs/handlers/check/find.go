@@ -130,15 +130,11 @@ func (s *Suite) findRepeats(ctx context.Context, names []string, written tables.
 
 // mayRepeat is a quicker test that most tables pass, if the database has one.
 func (s *Suite) mayRepeat(ctx context.Context, alias string, keys []column, candidates string) (bool, error) {
-	hasher, ok := s.session.(sqldb.KeyHasher)
-	if !ok {
+	repeats := s.repeatsOf(alias, keys)
+	if repeats == "" {
 		return true, nil
 	}
-	hash := hasher.HashOfKey(alias, keys)
-	if hash == "" {
-		return true, nil
-	}
-	surplus, err := s.count(ctx, sqltext.Own("SELECT COUNT(*) - COUNT(DISTINCT "+hash+") FROM "+candidates))
+	surplus, err := s.count(ctx, sqltext.Own("SELECT "+repeats+" FROM "+candidates))
 	return surplus > 0, err
 }
 

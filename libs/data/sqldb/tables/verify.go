@@ -7,11 +7,13 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
 )
 
-// A Verifier can refuse a write before any of its rows is committed. Its methods are called in order, once each.
+// A Verifier can refuse a write before any of its rows is committed. It is given either VerifyWhole, or the other two in order.
 type Verifier interface {
 	// ReadsNewRows reports whether it has to query the new rows apart from the old ones, which has them staged first.
 	ReadsNewRows() bool
-	// VerifyNewRows is given the rows that the write brings. It may query them only if ReadsNewRows.
+	// VerifyWhole is given a table that has no rows but the new ones, or else it does not read them.
+	VerifyWhole(ctx context.Context, written Written) error
+	// VerifyNewRows is given the rows that the write brings.
 	VerifyNewRows(ctx context.Context, brought Relation) error
 	// VerifyTable is given the table with those rows in it.
 	VerifyTable(ctx context.Context, written Written) error
@@ -48,15 +50,11 @@ func (t *Table) relation(from sqltext.Name) Relation {
 	return Relation{From: t.syntax.Table(from), Alias: t.syntax.Quote(t.name.Table)}
 }
 
-// verifyWhole is for a table that has no rows but the new ones.
 func verifyWhole(ctx context.Context, verifier Verifier, written Written) error {
 	if verifier == nil {
 		return nil
 	}
-	if err := verifier.VerifyNewRows(ctx, written.Relation); err != nil {
-		return err
-	}
-	return verifier.VerifyTable(ctx, written)
+	return verifier.VerifyWhole(ctx, written)
 }
 
 // writtenInto describes a destination, with its columns under the names that they will have.
