@@ -36,12 +36,23 @@ func probe(ctx context.Context, attempt *worker.Attempt, id string) (string, err
 // probeHTTP sends HEAD, which sets off no webhook. A connection's address is often only the start
 // of the ones that tasks call, so a status such as 404 or 405 is no fault.
 func probeHTTP(ctx context.Context, attempt *worker.Attempt, id string) (string, error) {
-	response, err := webtask.Do(ctx, attempt, webcall.Call{Connection: id, Method: http.MethodHead})
+	request, err := webtask.Prepare(ctx, attempt, webcall.Call{Connection: id, Method: http.MethodHead})
+	if err != nil {
+		return "", err
+	}
+	gotToken, err := request.RenewToken(ctx)
+	if err != nil {
+		return "", err
+	}
+	response, err := request.Send(ctx)
 	if err != nil {
 		return "", err
 	}
 	if response.RefusesLogin() || response.Status >= http.StatusInternalServerError && response.Status != http.StatusNotImplemented {
 		return "", response.Err()
+	}
+	if gotToken {
+		return "got a token, and " + response.String(), nil
 	}
 	return response.String(), nil
 }

@@ -52,7 +52,7 @@ func renderURL(source tasks.Code, c *template.Context) (string, error) {
 			valueInPath = valueInPath || !inQuery
 		default:
 			valueInPath = valueInPath || !inQuery
-			text = strings.ReplaceAll(url.QueryEscape(text), "+", "%20")
+			text = escape(text)
 		}
 		address.WriteString(text)
 	}

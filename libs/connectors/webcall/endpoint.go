@@ -26,6 +26,10 @@ type endpoint struct {
 	limited bool
 	// secretPath is the path of an address that is the connection's password.
 	secretPath string
+	// ownQuery is the query of the connection's address, which may hold a key.
+	ownQuery string
+	// tokens is nil without OAuth.
+	tokens *tokenSource
 }
 
 // configure reads a connection as Airflow does, for which its extras are headers.
@@ -36,6 +40,9 @@ func (e *endpoint) configure(c connection.Connection) (err error) {
 	}
 	var settings httpspec.Settings
 	if err := connector.Read(c, &settings); err != nil {
+		return err
+	}
+	if err := connector.Check(c); err != nil {
 		return err
 	}
 	passwordIsAddress := c.Login == "" && absolute.MatchString(c.Password)
@@ -52,7 +59,10 @@ func (e *endpoint) configure(c connection.Connection) (err error) {
 	}
 	e.limited = c.MaxConnections() > 0
 	e.timeout = cmp.Or(time.Duration(settings.Timeout), e.timeout)
-	if c.Login != "" {
+	e.ownQuery = e.address.RawQuery
+	if client := httpspec.OAuthClient(c); client.TokenURL != "" {
+		e.tokens = &tokenSource{connection: c.ID, client: client}
+	} else if c.Login != "" {
 		e.address.User = url.UserPassword(c.Login, c.Password)
 	} else if c.Password != "" && !passwordIsAddress {
 		if err := e.setHeader("Authorization", "Bearer "+c.Password); err != nil {

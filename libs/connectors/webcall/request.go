@@ -6,6 +6,7 @@ package webcall
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/core/oauth"
 	"github.com/sluice-workflows/sluice/libs/core/secret"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
@@ -38,20 +40,30 @@ type Call struct {
 	Method string
 	// Headers win over those of the connection.
 	Headers map[string]string
-	// JSON is the body, unless it is nil.
+	// Query adds to that of the address.
+	Query *template.Dict
+	// JSON, Form or Body is the body, if any is set. Body is the author's template.
 	JSON template.Value
+	Form *template.Dict
+	Body tasks.Code
+	// Tokens is needed for a connection that has OAuth.
+	Tokens oauth.Ask
 	// Timeout bounds the whole exchange, unless the connection has a `timeout`. Zero leaves it to the context.
 	Timeout time.Duration
 }
 
 // A Request is a Call that is ready to send.
 type Request struct {
-	// Body is JSON, or nil. A caller that shapes it by the host may set it before Send.
+	// Body may be nil. A caller that shapes its JSON by the host may set it before Send.
 	Body []byte
+	// AwaitTurn, if set, is called before each sending.
+	AwaitTurn func(context.Context) error
 
 	endpoint
 	method string
-	log    Log
+	// contentType is empty for JSON.
+	contentType string
+	log         Log
 }
 
 // A Log is told the secrets of a request, so that it can keep them out of what a task shows.
@@ -62,6 +74,12 @@ type Log interface {
 	Conceal(secrets ...string)
 	// RedactData returns text from a server without the credentials that it may quote.
 	RedactData(text string) string
+	// KeepOutOfOutput has RedactData remove them too, and Redact removes all secrets.
+	KeepOutOfOutput(secrets ...string)
+	Redact(text string) string
+	// Waiting says what the task waits for, until DoneWaiting.
+	Waiting(what string)
+	DoneWaiting()
 }
 
 // NewRequest renders a call with names. server is the call's connection, or nil.
@@ -74,11 +92,12 @@ func NewRequest(call Call, server *connection.Connection, names *template.Contex
 		}
 	}
 	source := call.URL
+	urlNames := names
 	if call.Address != "" {
 		source = "{{ address }}"
-		names = call.AddressFrom.Holding("address", call.Address)
+		urlNames = call.AddressFrom.Holding("address", call.Address)
 	}
-	reference, err := renderURL(source, names)
+	reference, err := renderURL(source, urlNames)
 	if err != nil {
 		return nil, fmt.Errorf("url: %w", err)
 	}
@@ -87,6 +106,13 @@ func NewRequest(call Call, server *connection.Connection, names *template.Contex
 	}
 	if err := r.complete(reference, call); err != nil {
 		return nil, fault.Permanent(err)
+	}
+	if err := r.setBody(call, names); err != nil {
+		return nil, fault.Permanent(err)
+	}
+	if r.tokens != nil {
+		r.tokens.ask = call.Tokens
+		r.tokens.log = log
 	}
 	return r, nil
 }
@@ -108,6 +134,9 @@ func (r *Request) complete(reference string, call Call) (err error) {
 		if err := r.setHeader(name, value); err != nil {
 			return fmt.Errorf("headers: %w", err)
 		}
+		if strings.EqualFold(name, "Authorization") {
+			r.tokens = nil
+		}
 		if words := strings.Fields(value); secret.IsTokenName(name) && len(words) > 0 {
 			r.log.Conceal(words[len(words)-1]) // without a scheme such as Bearer
 		}
@@ -115,13 +144,7 @@ func (r *Request) complete(reference string, call Call) (err error) {
 	if r.method != "" && !httpguts.ValidHeaderFieldName(r.method) {
 		return fmt.Errorf("method: %.40q is not one such as GET or POST", call.Method)
 	}
-	if call.JSON != nil {
-		r.Body, err = template.ToJSON(call.JSON)
-		if err != nil {
-			return fmt.Errorf("json: %w", err)
-		}
-	}
-	return nil
+	return r.setQuery(call.Query)
 }
 
 // Hostname is the name of the host that the request goes to, without a port.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
@@ -23,6 +24,9 @@ type Response struct {
 	// Body is nil, and BodyOmitted is set, if it is over MaxBody.
 	Body        []byte
 	BodyOmitted bool
+
+	// address is what links in the answer are relative to.
+	address *url.URL
 }
 
 // String says who answered with which status.

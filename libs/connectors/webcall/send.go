@@ -2,6 +2,7 @@ package webcall
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -47,7 +48,21 @@ func newTransport() *http.Transport {
 var safeMethods = []string{http.MethodGet, http.MethodHead, http.MethodOptions}
 
 // Send makes the request. Any status is a Response; see [Response.Err].
-func (r *Request) Send(ctx context.Context) (*Response, error) {
+func (r *Request) Send(ctx context.Context) (response *Response, _ error) {
+	err := r.authorized(ctx, func(bool) (status int, err error) {
+		response, err = r.sendOnce(ctx)
+		if err != nil {
+			return 0, err
+		}
+		return response.Status, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return response, nil
+}
+
+func (r *Request) sendOnce(ctx context.Context) (*Response, error) {
 	ctx, end := r.startSpan(ctx)
 	var sent atomic.Bool
 	response, err := r.exchange(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }}))
@@ -112,7 +127,7 @@ func (r *Request) open(ctx context.Context) (*http.Response, error) {
 	}
 	request.Header.Set("User-Agent", "sluice")
 	if r.Body != nil {
-		request.Header.Set("Content-Type", "application/json")
+		request.Header.Set("Content-Type", cmp.Or(r.contentType, "application/json"))
 	}
 	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(request.Header))
 	maps.Copy(request.Header, r.header)

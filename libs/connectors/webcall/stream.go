@@ -24,7 +24,20 @@ type Stream struct {
 
 // Stream makes the request, and has consume read a body of any size. The request's time-out,
 // a minute by default, bounds each silence of the server and not the whole exchange.
-func (r *Request) Stream(ctx context.Context, consume func(*Stream) error) (err error) {
+func (r *Request) Stream(ctx context.Context, consume func(*Stream) error) error {
+	return r.authorized(ctx, func(isLast bool) (status int, _ error) {
+		err := r.streamOnce(ctx, func(answer *Stream) error {
+			status = answer.Status
+			if status == http.StatusUnauthorized && !isLast {
+				return nil
+			}
+			return consume(answer)
+		})
+		return status, err
+	})
+}
+
+func (r *Request) streamOnce(ctx context.Context, consume func(*Stream) error) (err error) {
 	idleTimeout := cmp.Or(r.timeout, time.Minute)
 	watched, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -61,7 +74,7 @@ type readerFunc func([]byte) (int, error)
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 func responseOf(answer *http.Response) Response {
-	return Response{Status: answer.StatusCode, Header: answer.Header, Origin: origin(answer.Request.URL)}
+	return Response{Status: answer.StatusCode, Header: answer.Header, Origin: origin(answer.Request.URL), address: answer.Request.URL}
 }
 
 // PublicURL is the address without the parts that may be secret: the login, the query,

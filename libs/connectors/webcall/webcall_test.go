@@ -21,6 +21,10 @@ import (
 type noLog struct{}
 
 func (noLog) Hide(...string)                {}
+func (noLog) KeepOutOfOutput(...string)     {}
+func (noLog) Waiting(string)                {}
+func (noLog) DoneWaiting()                  {}
+func (noLog) Redact(text string) string     { return text }
 func (noLog) Conceal(...string)             {}
 func (noLog) RedactData(text string) string { return text }
 

@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"mime"
 	"net/http"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/sluice-workflows/sluice/libs/base/retry"
@@ -23,12 +21,6 @@ const (
 	firstPause   = 250 * time.Millisecond
 	longestPause = 30 * time.Second
 )
-
-// transientStatuses are the answers that a later request may not get.
-var transientStatuses = []int{
-	http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusInternalServerError,
-	http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
-}
 
 var errUnconfirmed = errors.New("the download has no length, so it may be cut off unless it comes twice with the same size")
 
@@ -72,13 +64,13 @@ func (d *download) try(ctx context.Context) error {
 }
 
 func (d *download) isTransient(err error) bool {
-	return slices.Contains(transientStatuses, d.status) ||
+	return webcall.IsTransient(d.status) ||
 		errors.Is(err, webcall.ErrNoAnswer) || errors.Is(err, location.ErrCutOff) || errors.Is(err, errUnconfirmed)
 }
 
 func (d *download) receive(answer *webcall.Stream) error {
 	d.status = answer.Status
-	d.retryAfter = retryAfter(answer.Header)
+	d.retryAfter = answer.RetryAfter()
 	if err := d.checkStatus(answer); err != nil {
 		return err
 	}
@@ -114,14 +106,6 @@ func describe(answer *webcall.Stream) *location.WebAnswer {
 	mediaType, _, _ := mime.ParseMediaType(answer.Header.Get("Content-Type"))
 	_, disposition, _ := mime.ParseMediaType(answer.Header.Get("Content-Disposition"))
 	return &location.WebAnswer{FileName: disposition["filename"], MediaType: mediaType, Unframed: answer.Unframed}
-}
-
-func retryAfter(header http.Header) time.Duration {
-	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		return time.Until(at)
-	}
-	seconds, _ := strconv.ParseUint(header.Get("Retry-After"), 10, 16) // too large a number gives the largest
-	return time.Duration(seconds) * time.Second
 }
 
 // A body notes how many bytes were read from it, and the first of them.

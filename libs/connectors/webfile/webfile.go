@@ -20,7 +20,7 @@ var Driver = location.Driver{
 }
 
 func open(_ context.Context, site location.Site) (location.Location, error) {
-	call := webcall.Call{Address: site.URL}
+	call := webcall.Call{Address: site.URL, Tokens: site.Tokens}
 	if site.Connection != nil {
 		call.Connection = site.Connection.ID
 	}

@@ -18,6 +18,9 @@ func (c Connection) IsHeader(key string) bool {
 		return false
 	}
 	_, isSetting := connector.Setting(key)
+	if needed, has := connector.OnlyWith[key]; has {
+		isSetting = c.Extra[needed] != ""
+	}
 	return !isSetting && !isCommonSetting(key) && !connector.ignores(key)
 }
 

@@ -28,6 +28,10 @@ type Connector struct {
 	Ignored []string
 	// OtherExtras says what becomes of the remaining extras.
 	OtherExtras ExtraPolicy
+	// OnlyWith maps a setting to another, without which it is sent as a header like the remaining extras.
+	OnlyWith map[string]string
+	// Check, if set, refuses what no single setting shows.
+	Check func(Connection) error
 	// Logins, if set, lists the texts that the type's protocol sends in base64 to sign in, so that
 	// logs can hide them. The connection has its settings under their own names.
 	Logins func(Connection) []string

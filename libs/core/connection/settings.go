@@ -38,7 +38,12 @@ func (k *Connector) Fields() []tasks.Field {
 
 // Check says what is wrong with the connection's settings, if anything.
 func (c Connection) Check() error {
-	if _, err := c.Connector().Values(c); err != nil {
+	connector := c.Connector()
+	_, err := connector.Values(c)
+	if err == nil && connector.Check != nil {
+		err = connector.Check(c)
+	}
+	if err != nil {
 		return fmt.Errorf("connection %q: %w", c.ID, err)
 	}
 	return nil

@@ -19,7 +19,7 @@ func (f Field) mayHoldPath() bool {
 // or pass params on to a run that may.
 func (t *Type) TakesLocations() bool {
 	takesPath := t != shellType && t.UsesFolder()
-	takesAddress := t == httpType || t == httpSensorType || t == webhookAlertType
+	takesAddress := t == httpType || t == httpLoadType || t == httpSensorType || t == webhookAlertType
 	return takesPath || takesAddress || t == childType
 }
 

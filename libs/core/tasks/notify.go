@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
 )
@@ -33,18 +34,33 @@ var emailType = &Type{
 type HTTP struct {
 	URL        Code              `json:"url" basic:"true" doc:"The address to call, or with connection its path."`
 	Connection string            `json:"connection" doc:"An http connection, which gives the host and credentials."`
-	Method     string            `json:"method" basic:"true" doc:"By default GET, or POST with json."`
+	Method     string            `json:"method" basic:"true" doc:"By default GET, or POST with a body."`
 	Headers    map[string]string `json:"headers" basic:"true" doc:"Headers to send."`
-	JSON       template.Value    `json:"json" basic:"true" doc:"The request's body."`
+	JSON       template.Value    `json:"json" basic:"true" doc:"The request's body, as JSON."`
+	Form       *template.Dict    `json:"form" since:"2" doc:"In its place, the fields of a form."`
+	Body       Code              `json:"body" since:"2" doc:"In its place, text. Values in it are escaped as its Content-Type needs."`
+	Query      *template.Dict    `json:"query" since:"2" doc:"Keys and values for the address's query. One that is none is left out."`
 	DefaultConnection
 }
 
 var httpType = &Type{
-	Name: "http", Queue: NotifyQueue, Class: Effect, Spec: reflect.TypeFor[HTTP](), Check: requireAddress,
+	Name: "http", Queue: NotifyQueue, Class: Effect, Spec: reflect.TypeFor[HTTP](), Check: checkHTTP,
 	Doc: "Makes an HTTP request, and fails unless the answer is a success.", OutputDoc: "`status` and `body`",
 }
 
 func requireAddress(d *Draft) { d.RequireAny("url", "connection") }
+
+func checkHTTP(d *Draft) {
+	requireAddress(d)
+	allowOneBody(d)
+}
+
+func allowOneBody(d *Draft) {
+	bodies := []string{"json", "form", "body"}
+	if slices.ContainsFunc(bodies, func(key string) bool { return d.Fields[key] != nil }) {
+		d.RequireOne(bodies...)
+	}
+}
 
 // EmailAlert is the spec of the task that `notify` makes of an `email` entry.
 type EmailAlert struct {

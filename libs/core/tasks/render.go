@@ -61,8 +61,10 @@ func (f Field) renderValue(value template.Value, c *template.Context, dir string
 	patterns := pathRenderer{context: c, dir: dir, isPattern: true}
 	switch f.Type {
 	case reflect.TypeFor[Code](), reflect.TypeFor[[]Code](), reflect.TypeFor[Recipients](), reflect.TypeFor[Condition](),
-		reflect.TypeFor[Nested](), reflect.TypeFor[[]PathOrCall]():
+		reflect.TypeFor[Nested](), reflect.TypeFor[[]PathOrCall](), reflect.TypeFor[Deferred](), reflect.TypeFor[Paging]():
 		return value, nil
+	case reflect.TypeFor[WebSource]():
+		return renderWebSource(value, c)
 	case reflect.TypeFor[Dataset]():
 		return renderSource(value, c)
 	case reflect.TypeFor[Inputs]():

@@ -17,6 +17,8 @@ func (l *loader) refuseUnknownWithin(field tasks.Field, n *node) bool {
 	switch {
 	case tasks.SectionIn(field.Type) != nil:
 		l.checkSections(field, n)
+	case field.Type == reflect.TypeFor[tasks.Paging]() || field.Type == reflect.TypeFor[tasks.WebSource]():
+		l.assign(&tasks.HTTPLoad{}, field, n) // its shape is constant, and its templates are left to the handler
 	case field.Type == reflect.TypeFor[tasks.Dataset]():
 		l.refuseUnknown(n, tasks.SourceKeys(n.KeyTexts()), "key")
 	case field.Type == reflect.TypeFor[tasks.Inputs]() && n.Kind == yamlfile.Mapping:

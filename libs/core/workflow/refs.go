@@ -266,6 +266,10 @@ func (d *draft) outputKeys() []string {
 		return nil // it is a list
 	case Is[tasks.Sync](d.Task):
 		return slices.Concat(keys, tasks.SyncCounts)
+	case Is[tasks.HTTPLoad](d.Task) && hasCounts:
+		return slices.Concat(keys, tasks.TableCounts, []string{"watermark"})
+	case Is[tasks.HTTPLoad](d.Task):
+		return slices.Concat(keys, []string{"watermark"})
 	case d.Kind.Output == tasks.TableOutput && hasCounts:
 		return slices.Concat(keys, tasks.TableCounts)
 	default:

@@ -12,6 +12,7 @@ import (
 	"os"
 
 	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/core/oauth"
 )
 
 // A Location is a place that holds files. Its paths have slashes, and no wildcards. Its methods may be called
@@ -112,7 +113,9 @@ type Site struct {
 	URL string
 	// Connection is nil unless the address names one.
 	Connection *connection.Connection
-	Log        Log
+	// Tokens serves a connection that has OAuth.
+	Tokens oauth.Ask
+	Log    Log
 }
 
 // A Log is that of the task which uses a location.
@@ -124,4 +127,10 @@ type Log interface {
 	Conceal(secrets ...string)
 	// RedactData returns text from a server without the credentials that it may quote.
 	RedactData(text string) string
+	// KeepOutOfOutput has RedactData remove them too, and Redact removes all secrets.
+	KeepOutOfOutput(secrets ...string)
+	Redact(text string) string
+	// Waiting says what the task waits for, until DoneWaiting.
+	Waiting(what string)
+	DoneWaiting()
 }

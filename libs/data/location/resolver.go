@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/core/oauth"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
@@ -24,6 +25,8 @@ type Resolver struct {
 	Drivers []Driver
 	// Lookup fetches a connection by its id.
 	Lookup func(ctx context.Context, id string) (connection.Connection, error)
+	// Tokens serves the connections that have OAuth.
+	Tokens oauth.Ask
 	Log    Log
 
 	opened map[siteKey]Location
@@ -116,7 +119,7 @@ func (r *Resolver) onConnection(ctx context.Context, address Address) (Pattern, 
 		}
 		if driver.SingleFile {
 			reference := (&url.URL{Path: unescape(address.Path)}).EscapedPath() // so that no value in it can start a query
-			return r.open(ctx, driver, Site{URL: reference, Connection: &found}, singleFilePath(reference))
+			return r.open(ctx, driver, Site{URL: reference, Connection: &found, Tokens: r.Tokens}, singleFilePath(reference))
 		}
 		if strings.Contains(address.Path, "://") {
 			return Pattern{}, fault.Permanent(fmt.Errorf("expected a path on connection %q, such as in/sales.csv, and not a URL", address.Connection))

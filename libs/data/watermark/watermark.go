@@ -94,6 +94,18 @@ func (m Mark) String() string { return m.text }
 // Instant returns the time of a mark that is no Number. One without a zone is taken to be in UTC.
 func (m Mark) Instant() time.Time { return m.wall.Add(-m.offset) }
 
+// Time is Instant, also for a number that looks like a Unix time. It reports false for any other number.
+func (m Mark) Time() (time.Time, bool) {
+	if m.Kind != Number {
+		return m.Instant(), true
+	}
+	perSecond := m.unitsPerSecond()
+	if perSecond == 0 {
+		return time.Time{}, false
+	}
+	return time.Unix(0, m.number.Mul(decimal.NewFromInt(int64(time.Second)/perSecond)).IntPart()), true
+}
+
 // Compare orders two marks. Any number comes before any time.
 func (m Mark) Compare(other Mark) int {
 	switch {
@@ -177,8 +189,7 @@ func (m Mark) numberBefore(overlap string) (Mark, error) {
 func (m Mark) unitsPerSecond() int64 {
 	const year2000, year2100 = 946_684_800, 4_102_444_800
 	for perSecond := int64(1); perSecond <= int64(time.Second); perSecond *= 1000 {
-		seconds := m.number.Div(decimal.NewFromInt(perSecond))
-		if seconds.GreaterThan(decimal.NewFromInt(year2000)) && seconds.LessThan(decimal.NewFromInt(year2100)) {
+		if m.number.GreaterThan(decimal.NewFromInt(year2000*perSecond)) && m.number.LessThan(decimal.NewFromInt(year2100*perSecond)) {
 			return perSecond
 		}
 	}

@@ -27,7 +27,7 @@ var drivers = []location.Driver{
 
 // NewResolver returns the resolver of an attempt's addresses. The caller must close it.
 func NewResolver(attempt *worker.Attempt) *location.Resolver {
-	return &location.Resolver{Drivers: drivers, Lookup: attempt.Connection, Log: attempt.Log}
+	return &location.Resolver{Drivers: drivers, Lookup: attempt.Connection, Tokens: attempt.Tokens, Log: attempt.Log}
 }
 
 // Probe is the [worker.Probe] of the connections that hold files.

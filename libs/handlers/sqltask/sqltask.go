@@ -14,17 +14,18 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
+	"github.com/sluice-workflows/sluice/libs/handlers/apiload"
 	"github.com/sluice-workflows/sluice/libs/handlers/database"
 	"github.com/sluice-workflows/sluice/libs/handlers/tablesync"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
 
-// Handlers returns the handlers of `sql`, and of every type whose name starts with that.
+// Handlers returns the handlers of `sql`, of every type whose name starts with that, and of `http.load`.
 func Handlers(dialects sqldb.Dialects) []worker.Handler {
 	h := handlers{dialects}
 	return []worker.Handler{
 		worker.Handle(h.sql), worker.Handle(h.transform), worker.Handle(h.load), worker.Handle(h.merge), worker.Handle(h.check), worker.Handle(h.cleanup),
-		tablesync.Handler(dialects),
+		tablesync.Handler(dialects), apiload.Handler(dialects),
 	}
 }
 

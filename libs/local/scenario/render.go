@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
@@ -55,8 +56,13 @@ func (s *simulation) render(ctx context.Context, view *engine.View, id record.At
 func (r *rendering) show(field tasks.Field, source template.Value) (template.Value, error) {
 	var items []template.Value
 	switch value := field.In(r.spec).Interface().(type) {
-	case tasks.Condition:
+	case tasks.Condition, tasks.Paging:
 		return source, nil
+	case tasks.Deferred, tasks.WebSource: // as in a first run
+		first := *r.context
+		first.Names = map[string]template.Value{field.Sees: nil}
+		maps.Copy(first.Names, r.context.Names)
+		return template.RenderTree(source, &first)
 	case tasks.Code:
 		return r.showCode(field, value)
 	case []tasks.Code:
@@ -159,6 +165,9 @@ func (r *rendering) emptyTable() *template.Dict {
 	}
 	for _, key := range counts {
 		table.Set(key, int64(0))
+	}
+	if r.kind == tasks.Of[tasks.HTTPLoad]() {
+		table.Set("watermark", nil)
 	}
 	return table
 }

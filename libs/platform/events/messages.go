@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/core/oauth"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/secret"
 )
@@ -93,14 +94,22 @@ type Wake struct {
 	Rows []uuid.UUID `json:"rows,omitempty" doc:"Their ids. Without them the whole inbox is read, in order."`
 }
 
-// A Lookup asks the gateway for one connection, one variable, or the details of an alert.
+// A Lookup asks the gateway for one connection, its token, one variable, the details of an alert, or a turn at an API.
 type Lookup struct {
-	Grant      *secret.Grant `json:"grant"`
-	Connection string        `json:"connection,omitempty"`
-	Variable   string        `json:"variable,omitempty"`
-	Alert      *record.Alert `json:"alert,omitempty"`
-	TablesOf   uuid.UUID     `json:"tables_of,omitzero" doc:"A run whose temporary tables are old enough to drop."`
-	Mailbox    []byte        `json:"mailbox" doc:"The public key to seal the answer to."`
+	Grant      *secret.Grant  `json:"grant"`
+	Connection string         `json:"connection,omitempty"`
+	Variable   string         `json:"variable,omitempty"`
+	Alert      *record.Alert  `json:"alert,omitempty"`
+	TablesOf   uuid.UUID      `json:"tables_of,omitzero" doc:"A run whose temporary tables are old enough to drop."`
+	Token      *oauth.Request `json:"token,omitempty" doc:"Asks for the connection's OAuth token, in place of the connection."`
+	Turn       *Turn          `json:"turn,omitempty"`
+	Mailbox    []byte         `json:"mailbox" doc:"The public key to seal the answer to."`
+}
+
+// A Turn asks for leave to send one request to an API that has a rate.
+type Turn struct {
+	API      string        `json:"api" doc:"What the tasks that share the rate call it."`
+	Interval time.Duration `json:"interval_ns" doc:"The least time since the last request."`
 }
 
 // A LookupReply answers a Lookup.
@@ -114,6 +123,9 @@ type Secret struct {
 	Connection   *connection.Connection `json:"connection,omitempty"`
 	Variable     *string                `json:"variable,omitempty"`
 	AlertDetails *AlertDetails          `json:"background,omitempty"`
+	Token        *oauth.Reply           `json:"token,omitempty"`
+	// TurnIn is 0 if the turn has been taken, and otherwise when to ask again.
+	TurnIn *time.Duration `json:"turn_in_ns,omitempty"`
 	// TablesExpired tells that the run of TablesOf is unknown, or ended too long ago to need them.
 	TablesExpired bool `json:"tables_expired,omitempty"`
 }

@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,9 +13,11 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/base/retry"
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/core/oauth"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/secret"
 	"github.com/sluice-workflows/sluice/libs/platform/events"
@@ -76,6 +79,31 @@ func (r *Resolver) AlertDetails(ctx context.Context, grant *secret.Grant, alert 
 func (r *Resolver) NeedsTables(ctx context.Context, grant *secret.Grant, run uuid.UUID) (bool, error) {
 	answer, err := r.ask(ctx, events.Lookup{Grant: grant, TablesOf: run})
 	return err != nil || !answer.TablesExpired, err
+}
+
+var errOldGateway = errors.New("the gateway is too old for OAuth and rates; upgrade it")
+
+// Tokens returns what asks for the OAuth tokens of a grant's connections.
+func (r *Resolver) Tokens(grant *secret.Grant) oauth.Ask {
+	return func(ctx context.Context, id string, request oauth.Request) (oauth.Reply, error) {
+		answer, err := r.ask(ctx, events.Lookup{Grant: grant, Connection: id, Token: &request})
+		if errors.Is(err, ErrNoGateway) {
+			err = fault.Unreachable(err)
+		}
+		if answer.Token == nil {
+			return oauth.Reply{}, cmp.Or(err, errOldGateway)
+		}
+		return *answer.Token, err
+	}
+}
+
+// TakeTurn returns 0 if a request may be sent now, and otherwise how long to wait before asking again.
+func (r *Resolver) TakeTurn(ctx context.Context, grant *secret.Grant, turn events.Turn) (time.Duration, error) {
+	answer, err := r.ask(ctx, events.Lookup{Grant: grant, Turn: &turn})
+	if answer.TurnIn == nil {
+		return 0, cmp.Or(err, errOldGateway)
+	}
+	return *answer.TurnIn, err
 }
 
 func (r *Resolver) variable(ctx context.Context, grant *secret.Grant, name string) (string, bool, error) {

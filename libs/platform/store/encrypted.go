@@ -51,12 +51,15 @@ func (s *Secrets) readEncrypted(ctx context.Context, query string, args ...any) 
 	return all, err
 }
 
-// Reencrypt replaces each stored connection and variable with what its function makes of it, all or none, and counts them.
-func (s *Secrets) Reencrypt(ctx context.Context, connection, variable func(id string, encrypted []byte) ([]byte, error)) (connections, variables int, err error) {
+// Reencrypt replaces each stored connection, variable and OAuth token with what its function makes of it, all or none, and counts the first two.
+func (s *Secrets) Reencrypt(ctx context.Context, connection, variable, tokens func(id string, encrypted []byte) ([]byte, error)) (connections, variables int, err error) {
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
 		connections, err = reencrypt(ctx, tx, "sluice.connections", connection)
 		if err == nil {
 			variables, err = reencrypt(ctx, tx, "sluice.variables", variable)
+		}
+		if err == nil {
+			_, err = reencrypt(ctx, tx, "sluice.oauth_tokens", tokens)
 		}
 		return err
 	})

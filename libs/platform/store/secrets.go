@@ -11,7 +11,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/record"
 )
 
-// Secrets keeps connections and variables, which its caller encrypts.
+// Secrets keeps connections, their tokens and variables, which its caller encrypts, and the turns of requests.
 type Secrets struct {
 	pool    *pgxpool.Pool
 	indexed indexedPool

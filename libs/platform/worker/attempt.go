@@ -169,6 +169,10 @@ func (w *worker) execute(ctx context.Context, job *decodedCommand, log *Log, loo
 		Reapplied: command.Reapplied, Rerun: command.Rerun, Number: command.Number,
 		Announce: func(progress *events.Progress) { _ = w.bus.Publish(progress.Subject(), events.TypeProgress, progress) },
 		Lookup:   lookup,
+		Tokens:   w.resolver.Tokens(command.Scope.Grant),
+		TakeTurn: func(ctx context.Context, turn events.Turn) (time.Duration, error) {
+			return w.resolver.TakeTurn(ctx, command.Scope.Grant, turn)
+		},
 		NeedsTables: func(ctx context.Context, run uuid.UUID) (bool, error) {
 			return w.resolver.NeedsTables(ctx, command.Scope.Grant, run)
 		},

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/connection"
+	"github.com/sluice-workflows/sluice/libs/core/oauth"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/platform/artifact"
@@ -76,6 +78,10 @@ type Attempt struct {
 	AlertDetails func(ctx context.Context, alert *record.Alert) (events.AlertDetails, error)
 	// NeedsTables asks the gateway whether another run may still read its temporary tables.
 	NeedsTables func(ctx context.Context, run uuid.UUID) (bool, error)
+	// Tokens asks the gateway for a connection's OAuth tokens.
+	Tokens oauth.Ask
+	// TakeTurn asks it for leave to send a request. It returns 0, or how long to wait before asking again.
+	TakeTurn func(ctx context.Context, turn events.Turn) (time.Duration, error)
 	// Lookup fetches a connection. Handlers call Connection instead.
 	Lookup Lookup
 	// Announce, if set, publishes progress. Handlers call Progress instead.

@@ -48,7 +48,7 @@ func (w *worker) startDuty(ctx context.Context, queueNames []string) (wait func(
 
 func (w *worker) attemptWithoutRun(grant *secret.Grant) *Attempt {
 	return &Attempt{
-		Log: NewLog(func(string) {}), Template: &template.Context{},
+		Log: NewLog(func(string) {}), Template: &template.Context{}, Tokens: w.resolver.Tokens(grant),
 		Lookup: func(ctx context.Context, id string) (connection.Connection, error) {
 			return w.resolver.Connection(ctx, grant, id)
 		},

@@ -154,6 +154,9 @@ func hidesSecrets(t *testing.T, connector *connection.Connector) {
 	for _, field := range connector.Fields() {
 		value := validValue(field)
 		c := example(t, connector, field.Name, value)
+		if needed, has := connector.OnlyWith[field.Name]; has {
+			c.Extra[needed] = value
+		}
 		shown := c.Public()
 		isHidden := shown.Extra[field.Name] == "" && slices.Contains(c.Secrets(), value)
 		if isHidden != field.Secret || shown.Password != "" {

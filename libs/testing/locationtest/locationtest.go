@@ -72,6 +72,18 @@ func (Log) Conceal(...string) {}
 // RedactData returns text as it is.
 func (Log) RedactData(text string) string { return text }
 
+// KeepOutOfOutput does nothing.
+func (Log) KeepOutOfOutput(...string) {}
+
+// Redact changes nothing.
+func (Log) Redact(text string) string { return text }
+
+// Waiting does nothing.
+func (Log) Waiting(string) {}
+
+// DoneWaiting does nothing.
+func (Log) DoneWaiting() {}
+
 // A suite is one check, in a folder of its own.
 type suite struct {
 	*testing.T

@@ -113,6 +113,12 @@ func (s *LookupServer) LookUp(ctx context.Context, lookup events.Lookup) (answer
 		answer.AlertDetails, err = s.DescribeAlert(ctx, lookup.Alert)
 	case lookup.TablesOf != uuid.Nil:
 		answer.TablesExpired, err = s.tablesExpired(ctx, lookup.TablesOf)
+	case lookup.Turn != nil:
+		wait, err := s.Vault.Store.TakeTurn(ctx, lookup.Turn.API, lookup.Turn.Interval)
+		return events.Secret{TurnIn: &wait}, err
+	case lookup.Token != nil && lookup.Grant.Covers(lookup.Connection):
+		reply, err := s.Vault.applyTokenRequest(ctx, lookup.Connection, *lookup.Token)
+		return events.Secret{Token: &reply}, err
 	case lookup.Connection != "" && lookup.Grant.Covers(lookup.Connection):
 		c, err := s.Vault.RequireConnection(ctx, lookup.Connection)
 		return events.Secret{Connection: &c.Value}, cmp.Or(err, c.Unreadable)

@@ -131,6 +131,6 @@ func (k kind[T]) reencrypt(keys *secret.Keyring) func(string, []byte) ([]byte, e
 
 // Reencrypt puts all that is stored under the first key, or nothing, and counts it.
 func (v *Vault) Reencrypt(ctx context.Context) (done api.Reencryption, err error) {
-	done.Connections, done.Variables, err = v.Store.Reencrypt(ctx, connections.reencrypt(v.Keys), variables.reencrypt(v.Keys))
+	done.Connections, done.Variables, err = v.Store.Reencrypt(ctx, connections.reencrypt(v.Keys), variables.reencrypt(v.Keys), v.reencryptTokens)
 	return done, err
 }

@@ -87,7 +87,7 @@ func typeOfField(f tasks.Field) valueType {
 		return numberValue
 	case t.Kind() == reflect.Map || t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct:
 		return mappingValue
-	case t == reflect.TypeFor[tasks.Nested]() || t == reflect.TypeFor[tasks.Parts]() || tasks.SectionIn(t) != nil:
+	case t == reflect.TypeFor[tasks.Nested]() || t == reflect.TypeFor[tasks.Deferred]() || t == reflect.TypeFor[tasks.Parts]() || tasks.SectionIn(t) != nil:
 		return documentValue
 	case t.Kind() == reflect.Slice:
 		return listValue
