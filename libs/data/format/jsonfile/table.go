@@ -99,7 +99,7 @@ func (t *table) observeRow(source *rowReader) {
 		if isNested(source.written[i]) && !t.keys[i].hasGivenType {
 			t.keys[i].isJSON = true
 		}
-		cell.Literal = cell.Quoted && cell.LooksLike() != rows.Date
+		cell.Literal = cell.Quoted && cell.LooksLike() != rows.Date && !slices.Contains(t.options.Nulls, string(cell.Text))
 		t.survey.Observe(i, cell, max(position.Line, 1))
 	}
 }
