@@ -43,8 +43,9 @@ func (s *session) StageRaw(source rows.Reader) sqldb.Batch {
 func (b *copyBatch) Count() int64          { return b.count }
 func (b *copyBatch) Close(context.Context) {}
 
+// Guard leaves it to the commit to release its savepoint, which spares a round trip while other loads wait for the table.
 func (b *copyBatch) Guard(ctx context.Context, write func() error) error {
-	return b.session.undoable(ctx, write)
+	return b.session.afterSavepoint(ctx, write)
 }
 
 func (b *copyBatch) InsertInto(ctx context.Context, table sqltext.Name, columns []sqldb.Column) error {

@@ -193,15 +193,22 @@ func (s *session) undoable(ctx context.Context, work func() error) error {
 	if !s.InTransaction() {
 		return work()
 	}
+	if err := s.afterSavepoint(ctx, work); err != nil {
+		return err
+	}
+	return s.send(ctx, "RELEASE sluice")
+}
+
+// afterSavepoint is undoable within a transaction, but keeps the savepoint if work succeeds.
+func (s *session) afterSavepoint(ctx context.Context, work func() error) error {
 	if err := s.send(ctx, "SAVEPOINT sluice"); err != nil {
 		return err
 	}
 	err := work()
-	if err == nil {
-		return s.send(ctx, "RELEASE sluice")
+	if err != nil {
+		// If this fails, so does whatever the transaction does next.
+		_ = s.send(ctx, "ROLLBACK TO sluice; RELEASE sluice")
 	}
-	// If this fails, so does whatever the transaction does next.
-	_ = s.send(ctx, "ROLLBACK TO sluice; RELEASE sluice")
 	return err
 }
 

@@ -85,10 +85,18 @@ func (p *insertPacket) rowsInStatement() int { return max(1, statementValues/len
 
 func (p *insertPacket) Add(values [][]byte) (full bool) {
 	for i, value := range values {
-		p.values = append(p.values, driver.NamedValue{Value: stdsql.Argument(value, p.columns[i].Type)})
+		p.values = append(p.values, driver.NamedValue{Value: stdsql.Argument(value, boundType(&p.columns[i]))})
 		p.size += len(value)
 	}
 	return len(p.values) >= packetValues || p.size >= packetBytes
+}
+
+// boundType has a decimal bound as the float that its column would make of it.
+func boundType(column *sqldb.Column) rows.Type {
+	if column.Limits.FloatBits > 0 {
+		return rows.Float
+	}
+	return column.Type
 }
 
 // Send inserts one by one the rows that do not fill a statement, so that only two need be prepared.

@@ -18,15 +18,18 @@ type Digest struct {
 func (d *Digest) Add(values ...[]byte) {
 	d.buffer = d.buffer[:0]
 	for _, value := range values {
-		size := len(value) + 1
-		if value == nil {
-			size = 0
-		}
-		d.buffer = binary.AppendUvarint(d.buffer, uint64(size))
-		d.buffer = append(d.buffer, value...)
+		d.buffer = appendSized(d.buffer, value)
 	}
 	d.count++
 	d.sum += xxhash.Sum64(d.buffer)
+}
+
+// appendSized appends a value after its length plus one, or else 0 for NULL.
+func appendSized(dst, value []byte) []byte {
+	if value == nil {
+		return append(dst, 0)
+	}
+	return append(binary.AppendUvarint(dst, uint64(len(value)+1)), value...)
 }
 
 // AddText adds a row of texts.

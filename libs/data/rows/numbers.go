@@ -24,10 +24,16 @@ func AppendFloat(dst []byte, number float64, bits int) []byte {
 // maxExponent keeps a number such as 1e999999999 from being written out.
 const maxExponent = 1000
 
+// safeDigits is how many digits always fit in 64 bits.
+const safeDigits = 18
+
 // numberParser reads digits with a point, a sign and an exponent. What would lose something
 // as a number, as 007 and +44 would, is taken only if allowCodes is set.
 func numberParser(t Type, allowCodes bool) parser {
 	return func(dst, value []byte) ([]byte, string) {
+		if len(value) <= safeDigits && isDigits(value) && value[0] != '0' { // as most are
+			return append(dst, value...), ""
+		}
 		value = bytes.TrimSpace(value)
 		if !isPlainNumber(value) {
 			if isCode(value) && !allowCodes {
@@ -84,7 +90,6 @@ func PlainNumber(text []byte) (_ []byte, ok bool) {
 
 // WholeNumber returns a [Decimal] as an [Integer], if its fraction is all zeros and the rest fits in 64 bits.
 func WholeNumber(number []byte) (_ []byte, ok bool) {
-	const safeDigits = 18
 	whole, fraction, _ := bytes.Cut(number, []byte("."))
 	if len(bytes.TrimRight(fraction, "0")) > 0 || IsSpecial(Decimal, whole) {
 		return nil, false
@@ -134,7 +139,7 @@ func SurvivesFloat(number []byte, bits int) bool {
 
 // DigitsFitInt64 reports whether a number's digits, less its point and the zeros at their ends, make a 64-bit integer.
 func DigitsFitInt64(number []byte) bool {
-	if len(number) <= 18 {
+	if len(number) <= safeDigits {
 		return true
 	}
 	_, err := strconv.ParseInt("0"+strings.Replace(string(bytes.Trim(number, "-0.")), ".", "", 1), 10, 64)

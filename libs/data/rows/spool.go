@@ -50,16 +50,18 @@ func NewSpooler(columns []Column) (*Spooler, error) {
 	return &Spooler{columns: columns, file: file, writer: bufio.NewWriterSize(file, spoolBuffer)}, nil
 }
 
-// Add writes each value of a row after its length, which is -1 for NULL.
+// rowSizeBytes is the room for a row's size, which comes before it in the file.
+const rowSizeBytes = 8
+
+// Add writes a row.
 func (s *Spooler) Add(values [][]byte) error {
+	row := binary.LittleEndian.AppendUint64(s.writer.AvailableBuffer(), 0)
 	for _, value := range values {
-		length := int64(len(value))
-		if value == nil {
-			length = -1
-		}
-		if _, err := s.writer.Write(append(binary.AppendVarint(s.writer.AvailableBuffer(), length), value...)); err != nil {
-			return fmt.Errorf("set the rows aside: %w", err)
-		}
+		row = appendSized(row, value)
+	}
+	binary.LittleEndian.PutUint64(row, uint64(len(row)-rowSizeBytes))
+	if _, err := s.writer.Write(row); err != nil {
+		return fmt.Errorf("set the rows aside: %w", err)
 	}
 	return nil
 }
@@ -74,7 +76,7 @@ func (s *Spooler) Rows() (*Spooled, error) {
 	}
 	return &Spooled{
 		columns: s.columns, file: s.file, reader: bufio.NewReaderSize(s.file, spoolBuffer),
-		values: make([][]byte, len(s.columns)), buffers: make([][]byte, len(s.columns)),
+		values: make([][]byte, len(s.columns)),
 	}, nil
 }
 
@@ -88,31 +90,39 @@ type Spooled struct {
 	file    *os.File
 	reader  *bufio.Reader
 	values  [][]byte
-	buffers [][]byte
-	err     error
+	// row backs the values.
+	row []byte
+	err error
 }
 
 func (r *Spooled) Next() bool {
 	if _, err := r.reader.Peek(1); r.err != nil || errors.Is(err, io.EOF) {
 		return false
 	}
+	r.err = r.read(rowSizeBytes)
+	if r.err == nil {
+		r.err = r.read(int(binary.LittleEndian.Uint64(r.row)))
+	}
+	if r.err != nil {
+		return false
+	}
+	rest := r.row
 	for i := range r.values {
-		var length int64
-		length, r.err = binary.ReadVarint(r.reader)
-		if r.err == nil && length >= 0 {
-			r.buffers[i] = slices.Grow(r.buffers[i][:0], int(length)+1)[:length]
-			_, r.err = io.ReadFull(r.reader, r.buffers[i])
-		}
-		r.values[i] = r.buffers[i]
-		if length < 0 {
-			r.values[i] = nil
-		}
-		if r.err != nil {
-			return false
+		size, skipped := binary.Uvarint(rest)
+		rest = rest[skipped:]
+		r.values[i] = nil
+		if size > 0 {
+			r.values[i], rest = rest[:size-1:size-1], rest[size-1:]
 		}
 	}
 	r.Count++
 	return true
+}
+
+func (r *Spooled) read(size int) error {
+	r.row = slices.Grow(r.row[:0], size)[:size]
+	_, err := io.ReadFull(r.reader, r.row)
+	return err
 }
 
 func (r *Spooled) Columns() []Column { return r.columns }

@@ -86,14 +86,13 @@ func Argument(value []byte, t rows.Type) any {
 	if value == nil {
 		return nil
 	}
-	text := string(value)
 	switch t {
 	case rows.Boolean, rows.Integer:
-		if number, err := strconv.ParseInt(BooleanAsDigit(text), 10, 64); err == nil {
+		if number, err := strconv.ParseInt(BooleanAsDigit(string(value)), 10, 64); err == nil {
 			return number
 		}
 	case rows.Float:
-		if number, err := strconv.ParseFloat(text, 64); err == nil {
+		if number, err := strconv.ParseFloat(string(value), 64); err == nil {
 			return number
 		}
 	case rows.Bytes:
@@ -101,7 +100,7 @@ func Argument(value []byte, t rows.Type) any {
 			return data
 		}
 	}
-	return text
+	return string(value)
 }
 
 // BooleanAsDigit returns 1 for true and 0 for false, and any other text as it is.
