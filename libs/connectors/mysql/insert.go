@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -15,11 +14,13 @@ import (
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/stdsql"
 )
 
-// Insert implements [stdsql.Inserter]. It sends INSERTs where LOAD DATA LOCAL is off, or would misread a column.
+// Stream implements [sqldb.Streamer].
+func (s *session) Stream(source rows.Reader) sqldb.Batch { return s.Unstaged(source) }
+
+// Insert implements [stdsql.Inserter]. It sends INSERTs where LOAD DATA LOCAL is off.
 func (s *session) Insert(ctx context.Context, table sqltext.Name, columns []sqldb.Column, source rows.Reader) (int64, error) {
 	newPacket := func() stdsql.Packet { return &loadPacket{session: s, table: table, columns: columns} }
-	isNotText := func(c sqldb.Column) bool { return c.Type == rows.Bytes || needsNumber(&c) }
-	if !s.allowsLocalData || slices.ContainsFunc(columns, isNotText) {
+	if !s.allowsLocalData {
 		newPacket = func() stdsql.Packet { return &insertPacket{session: s, table: table, columns: columns} }
 	}
 	// A note is no fault, and would be counted among the warnings.

@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb/sqltext"
 )
@@ -47,7 +49,7 @@ func (p *loadPacket) Send(ctx context.Context, count int) error {
 	// The separators are in hexadecimal, which every sql_mode reads alike.
 	syntax := p.session.syntax
 	load := fmt.Sprintf("LOAD DATA LOCAL INFILE 'Reader::%s' INTO TABLE %s CHARACTER SET utf8mb4 "+
-		"FIELDS TERMINATED BY X'09' ESCAPED BY X'5c' LINES TERMINATED BY X'0a' (%s)", name, syntax.Table(p.table), sqldb.NameList(syntax, p.columns))
+		"FIELDS TERMINATED BY X'09' ESCAPED BY X'5c' LINES TERMINATED BY X'0a' %s", name, syntax.Table(p.table), fieldsOf(syntax, p.columns))
 	return p.session.Exclusively(ctx, func(conn *sql.Conn) error {
 		result, err := conn.ExecContext(ctx, load)
 		if err != nil {
@@ -62,6 +64,29 @@ func (p *loadPacket) Send(ctx context.Context, count int) error {
 		}
 		return err
 	})
+}
+
+// fieldsOf says where the fields of a line go. One that the server would misread as text goes through a variable.
+func fieldsOf(syntax *sqltext.Syntax, columns []sqldb.Column) string {
+	var fields, assignments []string
+	for i, c := range columns {
+		column := syntax.Quote(c.Name)
+		field := fmt.Sprint("@sluice_", i)
+		switch {
+		case c.Type == rows.Bytes:
+			assignments = append(assignments, column+" = UNHEX(SUBSTRING("+field+", 3))")
+		case needsNumber(&c):
+			assignments = append(assignments, column+" = CAST("+field+" AS UNSIGNED)")
+		default:
+			field = column
+		}
+		fields = append(fields, field)
+	}
+	list := "(" + strings.Join(fields, ", ") + ")"
+	if assignments == nil {
+		return list
+	}
+	return list + " SET " + strings.Join(assignments, ", ")
 }
 
 // firstWarning returns that of the last statement as an error. With LOCAL the server only warns

@@ -75,7 +75,7 @@ func (s *session) StageChanges(ctx context.Context, query *sqltext.Statement, me
 	if err != nil || !areSound {
 		return nil, err
 	}
-	isChange := "t.ctid IS NULL"
+	isChange := each(merge.Keys[:1], "t.%s IS NULL")
 	if len(merge.Updated) > 0 {
 		isChange += " OR " + s.Differs(merge.Updated)
 	}

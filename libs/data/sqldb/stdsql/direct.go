@@ -14,7 +14,7 @@ type Inserter interface {
 	Insert(ctx context.Context, table sqltext.Name, columns []sqldb.Column, source rows.Reader) (int64, error)
 }
 
-// Direct stages rows outside the database, which then writes each of them once. It is a [sqldb.Streamer].
+// Direct stages rows outside the database, which then writes each of them once.
 type Direct struct {
 	conn     *Conn
 	inserter Inserter
@@ -60,8 +60,8 @@ type replayed struct {
 
 func (r replayed) PositionOf(row int) (rows.Position, error) { return r.source.PositionOf(row) }
 
-// Stream implements [sqldb.Streamer].
-func (d *Direct) Stream(source rows.Reader) sqldb.Batch {
+// Unstaged is [sqldb.Streamer.Stream] for a database in which a long write holds up no reader.
+func (d *Direct) Unstaged(source rows.Reader) sqldb.Batch {
 	return &streamedBatch{Direct: d, source: source}
 }
 

@@ -58,6 +58,17 @@ func TestMariaDBLoadsByEitherStatement(t *testing.T) {
 	}
 }
 
+func TestMariaDBAppendStartsAgainWhenAGuessBreaks(t *testing.T) {
+	d := onMariaDB(t)
+	d.sql("CREATE TABLE t (id int, note text, day date)", "INSERT INTO t (id) VALUES (0)")
+	noDays := strings.Replace(strings.ReplaceAll(manyLines(""), "\n", ",\n"), "note,", "note,day", 1)
+	lateDay := d.loading(noDays+"99999,last,25/03/2026\n", "append")
+	d.task().must("csv.load", lateDay)
+	d.want("SELECT COUNT(*) AS n FROM t", fmt.Sprint(1+manyRows+1))
+	d.task().must("csv.load", with(lateDay, "checks", []fields{{"not_null": []string{"id"}}})) // which stages the rows
+	d.want("SELECT COUNT(*) AS n FROM t", fmt.Sprint(1+2*(manyRows+1)))
+}
+
 func TestSQLiteRowsMayReferToLaterOnes(t *testing.T) {
 	d := onSQLite(t)
 	d.sql("CREATE TABLE t (id int PRIMARY KEY, parent int REFERENCES t)")

@@ -70,7 +70,9 @@ func TestMySQLWithDigitalOceansSettings(t *testing.T) {
 }
 
 func TestMySQLWithAzuresSettings(t *testing.T) {
-	onMySQL(t).setGlobal("sql_generate_invisible_primary_key", "ON")
+	admin := onMySQL(t)
+	admin.setGlobal("sql_generate_invisible_primary_key", "ON")
+	admin.setGlobal("local_infile", "ON")
 	run(t, onMySQL, writingContract)
 }
 
