@@ -35,7 +35,8 @@ func (v *server) Read(ctx context.Context, name string, consume func(location.Co
 	}
 	d := &download{ctx: ctx, session: s, name: name, info: info, chunkSize: chunkSize}
 	defer d.close()
-	return consume(location.Content{Reader: d, Size: info.Size(), Version: location.VersionOf(info)})
+	wasDeleted := func() bool { return d.wasDeleted }
+	return consume(location.Content{Reader: d, Size: info.Size(), Version: location.VersionOf(info), WasDeleted: wasDeleted})
 }
 
 // A download opens its file at the first Read, so one that is refused for its size or version is left untouched.
@@ -49,6 +50,7 @@ type download struct {
 	offset         int64
 	chunkSize      int64
 	buffer, unread []byte
+	wasDeleted     bool
 	err            error
 }
 
@@ -112,7 +114,8 @@ func (d *download) finish() error {
 	}
 	now, err := d.session.stat(d.ctx, d.name)
 	switch {
-	case errors.Is(err, fs.ErrNotExist): // the server removes what has been fetched
+	case errors.Is(err, fs.ErrNotExist):
+		d.wasDeleted = true
 		return io.EOF
 	case err != nil:
 		return err

@@ -77,6 +77,8 @@ type Content struct {
 	Size int64
 	// Version is [VersionOf] the file that the content is of. A web server gives none.
 	Version string
+	// WasDeleted, if set, reports after the last Read whether the server deleted the file as it was fetched.
+	WasDeleted func() bool
 	// Web is nil unless the content is a web server's answer.
 	Web *WebAnswer
 }

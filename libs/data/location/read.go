@@ -40,8 +40,9 @@ type Copy struct {
 	// Name is the one that a web server suggested, or else the file's own.
 	Name string
 	Size int64
-	// Version is that of the [Content].
-	Version string
+	// Version and WasDeleted are those of the [Content].
+	Version    string
+	WasDeleted bool
 }
 
 // CopyTo makes f's content the whole of target.
@@ -53,6 +54,7 @@ func (f File) CopyTo(ctx context.Context, target *os.File, options CopyOptions) 
 		if err := c.copy(ctx, content); err != nil {
 			return err
 		}
+		copied.WasDeleted = content.WasDeleted != nil && content.WasDeleted()
 		if content.Web == nil {
 			return nil
 		}
@@ -115,19 +117,21 @@ func (c *copier) grow(change int64) {
 
 // An OpenFile can be read at any offset and any number of times, even if another file takes its name meanwhile.
 type OpenFile struct {
-	source  File
-	file    *os.File
-	opened  fs.FileInfo
-	version string
+	source     File
+	file       *os.File
+	opened     fs.FileInfo
+	version    string
+	wasDeleted bool
 }
 
 // Open opens a local file where it is. It copies any other to a temporary file, which has
 // no name on disk, so that a process that is killed leaves nothing behind.
 func (f File) Open(ctx context.Context, options CopyOptions) (*OpenFile, error) {
-	file, version, err := f.openOrCopy(ctx, options)
+	file, copied, err := f.openOrCopy(ctx, options)
 	if err != nil {
 		return nil, err
 	}
+	version := copied.Version
 	info, err := file.Stat()
 	if err == nil && f.IsLocal() {
 		version = VersionOf(info)
@@ -136,18 +140,18 @@ func (f File) Open(ctx context.Context, options CopyOptions) (*OpenFile, error) 
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &OpenFile{source: f, file: file, opened: info, version: version}, nil
+	return &OpenFile{source: f, file: file, opened: info, version: version, wasDeleted: copied.WasDeleted}, nil
 }
 
-// openOrCopy also returns the version of a file that it copied.
-func (f File) openOrCopy(ctx context.Context, options CopyOptions) (_ *os.File, version string, _ error) {
+// openOrCopy also describes the copy, if it made one.
+func (f File) openOrCopy(ctx context.Context, options CopyOptions) (*os.File, Copy, error) {
 	if local, isLocal := f.Location.(Local); isLocal {
 		file, err := local.OpenFile(f.Path)
-		return file, "", err
+		return file, Copy{}, err
 	}
 	file, err := os.CreateTemp("", "sluice-download-")
 	if err != nil {
-		return nil, "", err
+		return nil, Copy{}, err
 	}
 	var copied Copy
 	err = os.Remove(file.Name())
@@ -155,13 +159,16 @@ func (f File) openOrCopy(ctx context.Context, options CopyOptions) (_ *os.File, 
 		copied, err = f.CopyTo(ctx, file, options)
 	}
 	if err != nil {
-		return nil, "", errors.Join(err, file.Close())
+		return nil, Copy{}, errors.Join(err, file.Close())
 	}
-	return file, copied.Version, nil
+	return file, copied, nil
 }
 
 // Version is [VersionOf] the file when it was opened. It is empty for one at a web address.
 func (o *OpenFile) Version() string { return o.version }
+
+// WasDeleted reports whether the server deleted the file as it was fetched, so that this is its only copy.
+func (o *OpenFile) WasDeleted() bool { return o.wasDeleted }
 
 // Size is the file's size when it was opened.
 func (o *OpenFile) Size() int64 { return o.opened.Size() }

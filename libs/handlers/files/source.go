@@ -86,6 +86,8 @@ type OpenOptions struct {
 	Member string
 	// Progress is told how many bytes have been downloaded so far.
 	Progress func(downloaded int64)
+	// Keep is given each file that its server deleted as it was fetched.
+	Keep func(ctx context.Context, file location.File, content io.Reader) error
 }
 
 // Open opens every file, or none, and unpacks the archives among them. Reading them fails once ctx has ended.
@@ -101,7 +103,7 @@ func Open(ctx context.Context, f *format.Format, files []location.File, options 
 	}
 	s := &Source{format: f, membersChosen: options.Member != ""}
 	for _, file := range files {
-		if err := s.add(ctx, file, copying, archive.Selection{Extensions: f.Extensions, Pattern: options.Member}); err != nil {
+		if err := s.add(ctx, file, copying, options); err != nil {
 			s.Close()
 			return nil, markArchiveFault(err)
 		}
@@ -117,15 +119,20 @@ func markArchiveFault(err error) error {
 	return err
 }
 
-func (s *Source) add(ctx context.Context, file location.File, options location.CopyOptions, members archive.Selection) error {
-	opened, err := file.Open(ctx, options)
+func (s *Source) add(ctx context.Context, file location.File, copying location.CopyOptions, options OpenOptions) error {
+	opened, err := file.Open(ctx, copying)
 	if err != nil {
 		return err
 	}
 	s.opened = append(s.opened, opened)
 	s.size += opened.Size()
+	if opened.WasDeleted() && options.Keep != nil {
+		if err := options.Keep(ctx, file, io.NewSectionReader(opened, 0, opened.Size())); err != nil {
+			return fmt.Errorf("the server deleted %s as it was fetched, and no copy could be kept: %w", file, err)
+		}
+	}
 	content := io.NewSectionReader(meteredFile{ctx, opened, &s.bytesRead}, 0, opened.Size())
-	unpacked, err := archive.Unpack(file.String(), content, members)
+	unpacked, err := archive.Unpack(file.String(), content, archive.Selection{Extensions: s.format.Extensions, Pattern: options.Member})
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}

@@ -94,12 +94,13 @@ func (j *job) load(ctx context.Context, target *load.Target) error {
 func (j *job) open(ctx context.Context) (*files.Source, error) {
 	resolver := files.NewResolver(j.attempt)
 	defer resolver.Close()
-	found, err := files.Find(ctx, resolver, j.spec.Source)
+	keeper := &keeper{attempt: j.attempt, resolver: resolver}
+	found, err := keeper.find(ctx, j.spec.Source)
 	if err != nil {
 		return nil, err
 	}
 	progress := func(downloaded int64) { j.attempt.Progress(0, downloaded, 0) }
-	return files.Open(ctx, j.format, found, files.OpenOptions{Member: j.spec.Member, Progress: progress})
+	return files.Open(ctx, j.format, found, files.OpenOptions{Member: j.spec.Member, Progress: progress, Keep: keeper.keep})
 }
 
 // metered is rows that report the progress of their reading.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/data/format/csvfile"
+	"github.com/sluice-workflows/sluice/libs/platform/artifact"
 	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 	"github.com/sluice-workflows/sluice/libs/testing/sqltest"
 	"github.com/sluice-workflows/sluice/libs/testing/workertest"
@@ -39,6 +40,11 @@ type task struct {
 func newTask(t *testing.T, db *sqltest.Database) *task {
 	k := &task{Task: db.Task(), t: t, db: db}
 	k.Dir = t.TempDir()
+	store, err := artifact.Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	k.Artifacts = store
 	return k
 }
 
