@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -91,4 +93,16 @@ func runCommand(ctx context.Context, args []string, setting string) error {
 		return nil // it ended well, if only on the signal
 	}
 	return err
+}
+
+// serveHTTP returns what a simulator's open does, for one that speaks HTTP.
+func serveHTTP(handler http.Handler) func(context.Context, net.Listener) error {
+	return func(ctx context.Context, listener net.Listener) error {
+		server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+		defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	}
 }

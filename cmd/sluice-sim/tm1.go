@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -31,14 +29,7 @@ func init() {
 		},
 		open: func() (func(context.Context, net.Listener) error, error) {
 			handler, err := openTM1(*model, *version, *faults)
-			return func(ctx context.Context, listener net.Listener) error {
-				server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
-				defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-				if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-					return err
-				}
-				return nil
-			}, err
+			return serveHTTP(handler), err
 		},
 	})
 }
