@@ -13,9 +13,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sluice-workflows/sluice/libs/platform/artifact"
 	"github.com/sluice-workflows/sluice/libs/connectors/dialects"
 	"github.com/sluice-workflows/sluice/libs/handlers/apiload"
+	"github.com/sluice-workflows/sluice/libs/platform/artifact"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 	"github.com/sluice-workflows/sluice/libs/testing/pgtest"
 	"github.com/sluice-workflows/sluice/libs/testing/workertest"

@@ -81,7 +81,7 @@ func (l *listing) readPages(ctx context.Context) error {
 func (l *listing) readPage(ctx context.Context, request *pageRequest) (*pageRequest, error) {
 	start := l.records.position()
 	// Past the end, an API that counts pages may answer 404, or give its last page again.
-	isPastEnd := l.isCounted() && l.last != nil && l.total == l.records.count
+	isPastEnd := l.isCounted() && l.last != nil && (l.total == l.records.count || l.last.saysItIsLast(l.number-1))
 	p, err := l.fetch(ctx, request.request)
 	if isPastEnd && p != nil && (p.Status == http.StatusNotFound || p.Status == http.StatusBadRequest || p.Status == http.StatusRequestedRangeNotSatisfiable) {
 		return nil, nil

@@ -22,12 +22,13 @@ func TestEachKindOfPagingReadsAllPages(t *testing.T) {
 		key   string
 		pages map[string]string
 	}{
-		"a cursor":           {byCursor, "cursor", map[string]string{"": `{"data":[{"id":1}],"next":"a&b c"}`, "a&b c": `{"data":[],"next":"None"}`, "None": `{"next":null,"data":[{"id":2}]}`}},
-		"one that is absent": {byCursor, "cursor", map[string]string{"": `{"data":[{"id":1}],"next":7}`, "7": `{"data":[{"id":2}]}`}},
-		"the last record":    {fields{"query": fields{"after": "{{ response.body.data[-1].id }}"}}, "after", map[string]string{"": `{"data":[{"id":1}]}`, "1": `{"data":[{"id":2}]}`, "2": `{"data":[]}`}},
-		"a relative url":     {fields{"url": "{{ response.body.links.next }}"}, "p", map[string]string{"": `{"data":[{"id":1}],"links":{"next":"?p=2"}}`, "2": `{"data":[{"id":2}],"links":null}`}},
-		"pages":              {"page", "page", map[string]string{"1": `{"data":[{"id":1}]}`, "2": `{"data":[{"id":2}]}`, "3": `{"data":[]}`}},
-		"pages up to a 404":  {fields{"page": fields{"param": "p", "start": 0}}, "p", map[string]string{"0": `{"total":2,"data":[{"id":1}]}`, "1": `{"total":2,"data":[{"id":2}]}`}},
+		"a cursor":            {byCursor, "cursor", map[string]string{"": `{"data":[{"id":1}],"next":"a&b c"}`, "a&b c": `{"data":[],"next":"None"}`, "None": `{"next":null,"data":[{"id":2}]}`}},
+		"one that is absent":  {byCursor, "cursor", map[string]string{"": `{"data":[{"id":1}],"next":7}`, "7": `{"data":[{"id":2}]}`}},
+		"the last record":     {fields{"query": fields{"after": "{{ response.body.data[-1].id }}"}}, "after", map[string]string{"": `{"data":[{"id":1}]}`, "1": `{"data":[{"id":2}]}`, "2": `{"data":[]}`}},
+		"a relative url":      {fields{"url": "{{ response.body.links.next }}"}, "p", map[string]string{"": `{"data":[{"id":1}],"links":{"next":"?p=2"}}`, "2": `{"data":[{"id":2}],"links":null}`}},
+		"pages":               {"page", "page", map[string]string{"1": `{"data":[{"id":1}]}`, "2": `{"data":[{"id":2}]}`, "3": `{"data":[]}`}},
+		"up to the last page": {"page", "page", map[string]string{"1": `{"total_pages":2,"data":[{"id":1}]}`, "2": `{"total_pages":2,"data":[{"id":2}]}`}},
+		"pages up to a 404":   {fields{"page": fields{"param": "p", "start": 0}}, "p", map[string]string{"0": `{"total":2,"data":[{"id":1}]}`, "1": `{"total":2,"data":[{"id":2}]}`}},
 	} {
 		t.Log(name)
 		s.servePages(c.key, c.pages)

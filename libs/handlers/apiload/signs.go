@@ -10,8 +10,9 @@ import (
 
 // The usual names of what a page says about itself, in lower case and without _ or -.
 var (
-	moreNames = []string{"hasmore", "hasnext", "hasnextpage", "moreresults"}
-	nextNames = []string{"next", "nextpage", "nexturl", "nextlink", "nextcursor", "nextpagetoken", "nextpageurl", "nexttoken", "@odata.nextlink"}
+	moreNames      = []string{"hasmore", "hasnext", "hasnextpage", "moreresults"}
+	nextNames      = []string{"next", "nextpage", "nexturl", "nextlink", "nextcursor", "nextpagetoken", "nextpageurl", "nexttoken", "@odata.nextlink"}
+	pageCountNames = []string{"totalpages", "pagecount", "lastpage"}
 	// totalNames leaves out count, which may be the page's own.
 	totalNames = []string{"total", "totalcount", "totalresults", "totalrecords", "totalitems", "totalelements", "totalentries", "totalsize", "@odata.count"}
 )
@@ -101,6 +102,13 @@ func (p *page) signOfMore() string {
 		return key
 	}
 	return ""
+}
+
+// saysItIsLast takes the page's number, from 1.
+func (p *page) saysItIsLast(number int) bool {
+	key, more := find(p.body, slices.Concat(moreNames, nextNames))
+	_, pages := find(p.body, pageCountNames)
+	return key != "" && !template.Truthy(more) || pages == int64(number)
 }
 
 // total returns how many records the API says that all pages have, or -1.

@@ -26,6 +26,7 @@ var syncContract = cases{
 	"a sync verifies, and takes an override":      syncVerifies,
 	"a sync lists a schema's tables":              syncOfSchema,
 	"a source takes where, columns or sql":        sourcesAreNarrowed,
+	"an API's load is incremental":                apiLoadIsIncremental,
 	"a sync reads each table a few times at most": syncIsLinear,
 }
 
