@@ -97,7 +97,8 @@ func newRootCommand() *cobra.Command {
 		newOperatorsCommand(), newImportWorkflowsCommand())
 	group("On a server (SLUICE_URL, SLUICE_TOKEN):",
 		newDeployCommand(), newWorkflowsCommand(), newTriggerCommand(), newRunsCommand(), newLogsCommand(), newWhyCommand(),
-		newCancelCommand(), newClearCommand(), newMarkCommand(), newMissedCommand(), newBackfillCommand(), newPauseCommand(true), newPauseCommand(false))
+		newCancelCommand(), newClearCommand(), newMarkCommand(), newMissedCommand(), newBackfillCommand(), newStateCommand(), newSyncCommand(),
+		newPauseCommand(true), newPauseCommand(false))
 	group("To administer a server:", newPoolsCommand(), newDeadLettersCommand(),
 		newConnectionsCommand(), newVariablesCommand(), newUsersCommand(), newTokensCommand(), newAuditCommand(), newReencryptCommand(), newNATSUsersCommand())
 	root.AddCommand(newVersionCommand())

@@ -80,9 +80,10 @@ func newLoad(s *site, runs int) *load {
 func (l *load) close() { l.hook.Close() }
 
 func (l *load) prepare(ctx context.Context) error {
-	_, err := l.data.Exec(ctx, "CREATE TABLE writes (n int, task text); CREATE INDEX ON writes (n); CREATE TABLE loaded (one bigint)")
+	_, err := l.data.Exec(ctx, "CREATE TABLE writes (n int, task text); CREATE INDEX ON writes (n); CREATE TABLE loaded (one bigint);"+createOrders)
 	flows := map[string]string{
 		"broad":     strings.NewReplacer("DIR", l.dir, "HOOK", l.hook.URL).Replace(broad),
+		"syncing":   syncing,
 		"silent":    silent,
 		"bystander": bystander,
 		"lengthy":   strings.ReplaceAll(lengthy, "DIR", l.dir),

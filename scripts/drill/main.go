@@ -83,7 +83,16 @@ func drill(ctx context.Context, bin string, runs, faults int, kinds *regexp.Rege
 	s.printf("seed %d: %d runs under %d faults", seed, runs, injection.total)
 	group, working := errgroup.WithContext(ctx)
 	group.Go(func() error { return l.send(working, injection.progress) })
-	group.Go(func() error { return injection.run(working) })
+	changing, stopChanging := context.WithCancel(working)
+	defer stopChanging()
+	group.Go(func() error {
+		l.changeOrders(changing)
+		return nil
+	})
+	group.Go(func() error {
+		defer stopChanging()
+		return injection.run(working)
+	})
 	if err := group.Wait(); err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ func (l *load) verify(ctx context.Context) error {
 		causes, err := pgx.CollectRows(rows, pgx.RowTo[string])
 		return errors.Join(err, fmt.Errorf("runs have failed or were started twice: %q", causes))
 	}
-	return errors.Join(l.verifyWrites(ctx), l.verifyTicks(ctx), l.verifyShutdowns(ctx), l.verifyLogs(ctx))
+	return errors.Join(l.verifyWrites(ctx), l.verifyTicks(ctx), l.verifySync(ctx), l.verifyShutdowns(ctx), l.verifyLogs(ctx))
 }
 
 // ended counts the runs that the drill asked for and that have ended.

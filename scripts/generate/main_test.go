@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -34,6 +36,7 @@ func TestWorkflowSchema(t *testing.T) {
 		return schema.Validate(document)
 	}
 	examples, _ := filepath.Glob(filepath.Join(root, "examples/*/*.yaml"))
+	examples = slices.DeleteFunc(examples, func(name string) bool { return strings.HasSuffix(name, ".test.yaml") })
 	for _, name := range append(examples, filepath.Join(root, "cmd/sluice/starter/sales.yaml")) {
 		text, _ := os.ReadFile(name)
 		if err := check(text); err != nil {

@@ -148,6 +148,7 @@ func taskKeys() []key {
 		{name: "needs", doc: "Tasks to wait for, besides those that its templates refer to.", shape: shapeOf(reflect.TypeFor[[]string]())},
 		{name: "if", doc: "Skips the task, or an item, unless this holds.", shape: shapeOf(reflect.TypeFor[tasks.Condition]())},
 		{name: "for_each", doc: "Runs the task once for each `item`, with its `index`.", shape: shape{"list", object{"anyOf": []object{{"type": "array"}, tag}}}},
+		{name: "remember", doc: "Values for the workflow's [state](state.md), by name. They may read `output`, and are stored with the task's success.", shape: shape{"mapping", object{"type": "object"}}},
 	}, keysOf(reflect.TypeFor[workflow.Options]())...)
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/sluice-workflows/sluice/services/gateway/internal/rerun"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/retention"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/secrets"
+	"github.com/sluice-workflows/sluice/services/gateway/internal/state"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/watch"
 	"github.com/sluice-workflows/sluice/services/gateway/internal/web"
 )
@@ -114,6 +115,9 @@ func (g *gateway) httpAPI(authenticator *auth.Authenticator, stopping <-chan str
 		Errors: reporter,
 		Workflows: httpapi.WorkflowRoutes{
 			Workflows: db.Workflows, Runs: db.Runs, Deployer: g.deployer, Requests: requests, Presenter: presenter, Targets: g.targets, Files: g.files,
+		},
+		State: httpapi.StateRoutes{
+			State: &state.Manager{Memory: db.Memory, Workflows: db.Workflows, Runs: db.Runs}, Requests: requests, Presenter: presenter,
 		},
 		Operators: httpapi.OperatorRoutes{Workflows: db.Workflows},
 		Runs: httpapi.RunRoutes{

@@ -59,10 +59,11 @@ type queries struct {
 	*store.Runs
 	*store.Inbox
 	*store.Routing
+	*store.Memory
 }
 
 func queriesOf(db *store.Store) queries {
-	return queries{db.Leases, db.Scheduling, db.Workflows, db.Deployments, db.Runs, db.Inbox, db.Routing}
+	return queries{db.Leases, db.Scheduling, db.Workflows, db.Deployments, db.Runs, db.Inbox, db.Routing, db.Memory}
 }
 
 // A broker carries a scheduler's messages. Sending never waits, and anything sent may be lost.

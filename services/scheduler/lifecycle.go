@@ -44,7 +44,9 @@ func (s *scheduler) storeLifecycleEvents(it *iteration, changes []*engine.Change
 	}
 	for _, c := range changes {
 		change := describe(c)
-		if s.catalog.listened[change.Type()] == 0 {
+		// A run that verifies has not done what others wait for, though a table that it mends has changed.
+		isPartial := c.Run.Kind == record.Verifying && !c.WroteTable
+		if isPartial || s.catalog.listened[change.Type()] == 0 {
 			continue
 		}
 		event := eventOf(&change, c.Run.Trace.Span, it.now)

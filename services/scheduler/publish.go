@@ -49,7 +49,7 @@ func (s *scheduler) sendCommand(sh *shard, d *engine.Dispatch, now time.Time) {
 	command := events.Command{
 		Format: d.Task.FormatOfAttempt(d.Rerun), AttemptID: d.ID, Shard: sh.Shard, Type: d.Task.Type, Fields: d.Task.Fields, Timeout: d.Timeout,
 		Folder: d.Workflow.Folder, Scope: s.evaluator.Scope(&d.View, now), Memo: d.Memo, Span: d.Run.Trace.Span,
-		Reapplied: d.Identity.Reapplied, Rerun: d.Rerun,
+		Reapplied: d.Identity.Reapplied, Rerun: d.Rerun, WatermarkOverride: d.Reading.WatermarkOverride(d.Task.Name),
 	}
 	if d.Identity.Number != d.ID.Item {
 		command.Number = new(d.Identity.Number)

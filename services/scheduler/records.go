@@ -49,6 +49,18 @@ func (r timedRecords) Previous(ctx context.Context, run *record.Run, task string
 	return r.records.Previous(ctx, run, task, onSchedule)
 }
 
+func (r timedRecords) State(ctx context.Context, workflow string) (record.StateEntries, error) {
+	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
+	defer cancel()
+	return r.records.State(ctx, workflow)
+}
+
+func (r timedRecords) LastSuccess(ctx context.Context, run *record.Run) (uuid.UUID, error) {
+	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
+	defer cancel()
+	return r.records.LastSuccess(ctx, run)
+}
+
 func (r timedRecords) EventSpan(ctx context.Context, since time.Time) (before, last int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
 	defer cancel()

@@ -258,6 +258,11 @@ func (n *node) Outputs(_ context.Context, id record.TaskID, each func(record.Val
 	return err
 }
 
+// State and LastSuccess are never asked for, since no simulated workflow reads them.
+func (*node) State(context.Context, string) (record.StateEntries, error) { panic("not simulated") }
+
+func (*node) LastSuccess(context.Context, *record.Run) (uuid.UUID, error) { panic("not simulated") }
+
 func (n *node) Previous(_ context.Context, run *record.Run, task string, onSchedule bool) (uuid.UUID, string, record.State, error) {
 	var state record.State
 	previous, err := query(n, func() (previous *simRun) {

@@ -58,6 +58,9 @@ func (r *renderer) attribute(target Value, name string, from expression) Value {
 		return function(name, func(r *renderer, a arguments) Value { return apply(r, r.resolve(target), a) })
 	}
 	return &undefined{r.offset(r.at), func() string {
+		if dict, ok := target.(*Dict); ok && dict != nil && dict.missing != nil {
+			return dict.missing(name)
+		}
 		return describe(from, target) + " has no " + quote(name) + hint(name, memberNames(target))
 	}}
 }

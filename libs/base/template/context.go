@@ -133,7 +133,7 @@ func (c *Context) runDate(t time.Time) (Value, bool) {
 	if !c.LogicalDate.IsZero() {
 		t = t.In(c.LogicalDate.Location())
 	}
-	return dateTime{Time: t.Truncate(time.Microsecond), kind: ZonedTime, pendulum: true}, true
+	return RunDate(t), true
 }
 
 func (c *Context) withDates(d *Dict) *Dict {

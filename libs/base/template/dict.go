@@ -21,6 +21,8 @@ type Dict struct {
 	// typedKeys holds the keys that are not text, which only a template can make,
 	// under their hashKey.
 	typedKeys map[string]Value
+	// missing, if set, gives the message for a key that it lacks.
+	missing func(key string) string
 }
 
 // NewDict makes an empty mapping.

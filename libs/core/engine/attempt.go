@@ -117,7 +117,7 @@ func (e *Engine) Finish(now time.Time, worker string, result record.Result) {
 			if len(result.Stages) > 0 && t.Item == record.Whole {
 				e.beginStages(t.node, result)
 			} else {
-				e.end(t, record.Success)
+				e.succeed(t)
 			}
 		case record.OutcomeSkipped:
 			e.end(t, record.Skipped)

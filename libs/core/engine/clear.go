@@ -166,6 +166,7 @@ func (ed *rowEditor) setItem(id record.TaskID, whole *record.Task, state record.
 		ed.reset(item, state)
 	}
 	ed.reopen(whole)
+	whole.Marked = state != record.Pending && ed.Workflow.Task(id.Task).WritesState()
 }
 
 // item returns an item's row, which it makes if there is none.
@@ -185,6 +186,7 @@ func (ed *rowEditor) reopen(whole *record.Task) {
 	whole.Error = ""
 	whole.EndedAt = time.Time{}
 	whole.LacksOutput = false
+	whole.Remembered = nil
 	ed.changed[whole.TaskID] = true
 }
 
@@ -196,6 +198,7 @@ func (ed *rowEditor) reset(row *record.Task, state record.State) {
 	row.Earlier = old.AttemptsUntil(ed.Engine.now)
 	ed.changed[row.TaskID] = true
 	if state == record.Pending {
+		row.Reading = old.Reading.AfterClear(old.State == record.Success)
 		row.Rerun.ClearedAfter = old.Attempt
 		row.Rerun.Remade = ed.Remake && old.Wait.For == record.ForInputs
 		row.Rerun.OnlyFailed = ed.OnlyFailed && wentWrong(old.State)

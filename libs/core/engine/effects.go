@@ -39,6 +39,9 @@ type View struct {
 	// Identity is the item's or the task's own, with all its counts of reapplying, and its latest child.
 	Identity record.Identity
 	Rerun    record.Rerun
+	// Reading is the task's own, if it has one, and Readings has those of all the run's tasks.
+	Reading  *record.Reading
+	Readings []*record.Reading
 }
 
 // A Dispatch asks for a command to be sent to a queue.
@@ -91,7 +94,7 @@ func (e *Engine) TakeEffects() Effects {
 		}
 		t.dirty = false
 		t.asksForSlots = false
-		if !t.node.definition.OutputUsed {
+		if !t.node.definition.OutputUsed && t.Wait.For != record.ForState {
 			t.Output = record.Value{}
 		}
 	}
@@ -173,6 +176,8 @@ func (t *task) view(uses *workflow.Uses) View {
 		view.ItemIsTable = n.fanOut.list.Tables
 		view.Rerun = t.Rerun.Within(n.Rerun)
 	}
+	view.Reading = n.Reading
+	view.Readings = r.readings()
 	view.Privacy = t.privacyOfInputs(uses)
 	view.Run.Params = t.byReference(r.Params)
 	if len(uses.Tasks) == 0 {

@@ -35,6 +35,8 @@ func (e *Engine) proceed(t *task) {
 	case t.awaitsThePast():
 		t.addToList(n.run.queue.waitingForPast.of(definition.Name))
 		e.requestJob(t, CheckPast)
+	case t.awaitsReading():
+		e.requestJob(t, ReadState)
 	case definition.If != nil && definition.If.PerItem != whole && !t.Passed:
 		e.requestJob(t, CheckCondition)
 	case t.isForEachParent():
@@ -55,7 +57,8 @@ func (t *task) awaitsItsList() bool { return t.Item != record.Whole && t.node.fa
 
 // awaitsThePast reports whether depends_on_past has yet to let the task run.
 func (t *task) awaitsThePast() bool {
-	return t.Item == record.Whole && t.node.definition.DependsOnPast && !t.Passed && !t.pastIsClear
+	looksBack := t.node.definition.DependsOnPast && t.node.run.Kind != record.Verifying
+	return t.Item == record.Whole && looksBack && !t.Passed && !t.pastIsClear
 }
 
 // ruleNoLongerAllows reports whether a rule that once let the node run no longer does, because a task
@@ -74,6 +77,7 @@ func (e *Engine) waitForUpstream(t *task) {
 	switch decision := n.decide(); {
 	case t.Item == record.Whole:
 		n.decided = false
+		n.Reading = n.Reading.AfterClear(false)
 		e.nodesToAdvance = append(e.nodesToAdvance, n)
 	case decision == record.Pending:
 		t.addToList(&n.fanOut.blocked)

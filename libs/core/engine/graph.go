@@ -20,6 +20,8 @@ func (n *node) decide() record.State {
 		return record.Queued
 	case n.SkippedBy != "":
 		return record.Skipped
+	case n.run.Kind == record.Verifying:
+		return n.decideToVerify()
 	case n.awaitedBranches > 0 && n.definition.TriggerRule != workflow.Always:
 		return record.Pending
 	default:
@@ -54,6 +56,7 @@ func (e *Engine) end(t *task, state record.State) {
 	final.SkippedBy = t.SkippedBy
 	final.LacksOutput = t.LacksOutput
 	final.Stages = t.Stages
+	final.Remembered = t.Remembered
 	t.TaskDetails = final
 	t.EndedAt = e.now
 	n := t.node

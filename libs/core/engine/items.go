@@ -206,7 +206,11 @@ func (e *Engine) endFanOut(n *node) {
 		n.Error = strings.TrimSpace(n.Error + "\n" + n.fanOut.unconfirmed)
 	}
 	n.LacksOutput = n.fanOut.lacksOutput
-	e.end(&n.task, n.fanOut.outcome())
+	if outcome := n.fanOut.outcome(); outcome == record.Success {
+		e.succeed(&n.task)
+	} else {
+		e.end(&n.task, outcome)
+	}
 }
 
 func (e *Engine) cancelItems(n *node) {

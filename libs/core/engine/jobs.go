@@ -14,6 +14,10 @@ type JobKind string
 const (
 	// CheckPast looks at the same task of the run before: Holds if this one may go on, and else that run's id as Name.
 	CheckPast JobKind = "past"
+	// ReadState reads the workflow's state and its previous run, as far as the task uses them: Reading.
+	ReadState JobKind = "read"
+	// Remember renders what the task's success writes: State, and Remembered.
+	Remember JobKind = "remember"
 	// CheckCondition evaluates the task's `if`: Holds.
 	CheckCondition JobKind = "check"
 	// RenderConnections renders the id of the task's connection, as Name, and of the others that its templates pick, as Sources.
@@ -60,6 +64,10 @@ type Answer struct {
 	// Stored is, from Expand, those of Common that items are to be sent by reference.
 	Stored []StoredValue
 
+	Reading    *record.Reading
+	State      []record.StateWrite
+	Remembered []record.Remembered
+
 	// WaitFor is a time, which is Until; an event after Cursor; or a child run.
 	WaitFor record.WaitReason
 	Until   time.Time
@@ -80,7 +88,11 @@ func (e *Engine) requestJob(t *task, kind JobKind) {
 		uses = &definition.ForEach.Uses
 	case RenderConnections, Perform:
 		uses = &definition.Uses
-	case CheckPast, ReloadItems, CollectOutputs:
+	case Remember:
+		if definition.Remember != nil {
+			uses = &definition.Remember.Uses
+		}
+	case CheckPast, ReadState, ReloadItems, CollectOutputs:
 	}
 	t.job = &Job{View: t.view(uses), Kind: kind, Row: t.Task, Cursor: t.cursor, task: t}
 	if kind == Expand {
@@ -111,6 +123,11 @@ func (e *Engine) Answer(now time.Time, job *Job, answer Answer) {
 		case answer.Err != nil:
 			t.Error = answer.Err.Error()
 			e.end(t, record.Failed)
+		case job.Kind == ReadState:
+			t.Reading = answer.Reading
+			e.proceed(t)
+		case job.Kind == Remember:
+			e.answerRemember(t, answer)
 		case job.Kind == CheckPast:
 			e.answerPast(t, answer)
 		case job.Kind == CheckCondition && !answer.Holds:
@@ -140,7 +157,7 @@ func (e *Engine) perform(t *task) {
 	definition := t.node.definition
 	t.StartedAt = e.now
 	if workflow.Is[tasks.Noop](definition) {
-		e.end(t, record.Success)
+		e.succeed(t)
 		return
 	}
 	if definition.Timeout > 0 {
@@ -172,7 +189,7 @@ func (e *Engine) answerPerform(t *task, answer Answer) {
 		e.fail(t)
 	case hasNothingToWaitFor:
 		t.Error = ""
-		e.end(t, record.Success)
+		e.succeed(t)
 	case answer.WaitFor != t.Wait.For:
 		t.Error = ""
 		e.transition(t, record.Waiting, record.Wait{For: answer.WaitFor, Name: t.node.definition.Event, Since: e.now, Until: answer.Until})

@@ -41,6 +41,9 @@ func (t *task) privacyOfInputs(uses *workflow.Uses) record.Privacy {
 	for _, name := range uses.Outputs {
 		privacy.Concealed = record.MergeConcealed(privacy.Concealed, n.run.node(name).Privacy.Concealed)
 	}
+	if n.Reading != nil {
+		privacy.Concealed = record.MergeConcealed(privacy.Concealed, n.Reading.Concealed())
+	}
 	if t.Item != record.Whole {
 		inItem := slices.DeleteFunc(slices.Clone(n.fanOut.list.Concealed), func(concealed string) bool {
 			item := n.fanOut.list.Items[t.Item]

@@ -128,6 +128,8 @@ func (e *Engine) resume(t *task) {
 		e.retry(t)
 	case t.State == record.Queued:
 		e.dispatch(t)
+	case t.Wait.For == record.ForState:
+		e.requestJob(t, Remember)
 	case t.Wait.For == record.ForEvent:
 		t.addToList(e.eventWaiters.of(t.Wait.Name))
 		e.requestJob(t, Perform)

@@ -130,7 +130,7 @@ func (e *Engine) recordEnd(r *run, state record.State) {
 		return
 	}
 	e.announce(r, &Change{})
-	if state == record.Success {
+	if state == record.Success && r.Kind != record.Verifying {
 		e.alert(r, record.OnSuccess, nil)
 	}
 	if state == record.Failed {
@@ -175,6 +175,9 @@ func (e *Engine) cancel(t *task) {
 	if t.IsOnWorker() {
 		e.requestStop(&t.Task)
 		return
+	}
+	if t.Wait.For == record.ForState {
+		return // its work is done
 	}
 	e.cancelChild(&t.Task)
 	e.end(t, record.Cancelled)

@@ -108,7 +108,7 @@ func (e *Engine) fireTimer(t *task) {
 	case t.Wait.For == record.ForRetry:
 		e.retry(t)
 	case t.Wait.For == record.ForTime && e.isDue(t.Wait.Until):
-		e.end(t, record.Success)
+		e.succeed(t)
 	default:
 		e.timeOut(t)
 	}

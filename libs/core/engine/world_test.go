@@ -124,6 +124,8 @@ func (w *world) answer(id record.TaskID, answer engine.Answer) {
 			panic(err)
 		}
 		answer.Value.JSON, _ = json.Marshal(answer.List)
+	case engine.ReadState:
+		answer.Reading = &record.Reading{}
 	case engine.CheckPast:
 		before := id
 		before.Run[15]--

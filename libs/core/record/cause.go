@@ -19,6 +19,8 @@ const (
 	Child     Kind = "child"
 	// Alerting is a run of its own that sends one alert, so that it is stored and retried like any other work.
 	Alerting Kind = "alert"
+	// Verifying is a run of only a workflow's syncs, which compare all rows.
+	Verifying Kind = "verify"
 )
 
 // OnSchedule reports whether runs of this kind stand for a tick, of which each has only one.
@@ -53,6 +55,8 @@ type Cause struct {
 	First bool `json:"first,omitempty"`
 	// Target is the index, among its workflow's, of the alert that the run sends.
 	Target int `json:"target,omitempty"`
+	// Only names the tasks that a Verifying run carries out.
+	Only []string `json:"only,omitempty"`
 }
 
 // Dates are those of a run besides its logical date. One that is zero is the logical date.

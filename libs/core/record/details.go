@@ -41,6 +41,11 @@ type TaskDetails struct {
 	Stages Stages `json:"stages,omitempty"`
 	// Caption names such an item for people, by its stage and its label.
 	Caption string `json:"caption,omitempty"`
+	// Reading is what the task has read of the state and the previous run, and Remembered what its success wrote.
+	Reading    *Reading     `json:"reading,omitempty"`
+	Remembered []Remembered `json:"remembered,omitempty"`
+	// Marked tells that a task which writes state has had items marked, so that its end writes none.
+	Marked bool `json:"marked,omitempty"`
 }
 
 // ByCondition is the SkippedBy of a task whose `if` was false. No task can have the name.
@@ -60,6 +65,8 @@ const (
 	ForInputs WaitReason = "inputs"
 	ForPool   WaitReason = "pool"
 	ForPast   WaitReason = "past"
+	// ForState is the wait of a task whose work is done, for the values that it remembers.
+	ForState WaitReason = "state"
 )
 
 // A Wait is what stands between a task and its next step.
@@ -83,12 +90,13 @@ func (s *TaskDetails) IsEmpty() bool {
 	labelled := s.Caption != "" || !s.Privacy.IsZero()
 	hasHistory := s.Child != nil || len(s.Earlier) > 0 || s.Rerun != Rerun{} || s.FormerList != nil
 	hasProgress := waits || dispatched || flagged
-	return !hasProgress && !labelled && !hasHistory
+	usesState := s.Reading != nil || len(s.Remembered) > 0 || s.Marked
+	return !hasProgress && !labelled && !hasHistory && !usesState
 }
 
 // Persistent returns the details that are kept through both the task's end and a clear.
 func (s *TaskDetails) Persistent() TaskDetails {
-	return TaskDetails{Child: s.Child, Rerun: s.Rerun, FormerList: s.FormerList, Caption: s.Caption, Earlier: s.Earlier, Privacy: s.Privacy}
+	return TaskDetails{Child: s.Child, Rerun: s.Rerun, FormerList: s.FormerList, Caption: s.Caption, Earlier: s.Earlier, Privacy: s.Privacy, Reading: s.Reading}
 }
 
 // A Slot is a task's place in a pool, or in the queue for one.

@@ -61,6 +61,7 @@ type Writes struct {
 	Dropped []TaskID
 	Runs    []Run
 	Tasks   []Task
+	State   []StateWrite
 	// Freed has the slots that are given back, and the requests for them that are withdrawn.
 	Freed        []Slot
 	SlotRequests []SlotRequest
@@ -72,6 +73,7 @@ func (w *Writes) Add(other *Writes) {
 	w.Dropped = join(w.Dropped, other.Dropped)
 	w.Runs = join(w.Runs, other.Runs)
 	w.Tasks = join(w.Tasks, other.Tasks)
+	w.State = join(w.State, other.State)
 	w.Freed = join(w.Freed, other.Freed)
 	w.SlotRequests = join(w.SlotRequests, other.SlotRequests)
 	w.Requests = join(w.Requests, other.Requests)
@@ -87,5 +89,5 @@ func join[T any](first, second []T) []T {
 
 // Rows counts them all.
 func (w *Writes) Rows() int {
-	return len(w.Dropped) + len(w.Runs) + len(w.Tasks) + len(w.Freed) + len(w.SlotRequests) + len(w.Requests)
+	return len(w.Dropped) + len(w.Runs) + len(w.Tasks) + len(w.State) + len(w.Freed) + len(w.SlotRequests) + len(w.Requests)
 }

@@ -55,7 +55,9 @@ func (w *Workflow) setFormats() {
 	}
 	for _, task := range w.Tasks {
 		task.Format = max(task.Format, formatOfSet(&task.Options), task.formatOfFields())
-		if hasFileTrigger && task.Uses.Event {
+		memory := task.memory()
+		usesMemory := memory.ReadsState || memory.ReadsPrevious || task.Remember != nil
+		if usesMemory || hasFileTrigger && task.Uses.Event {
 			task.Format = max(task.Format, 2)
 		}
 		w.Format = max(w.Format, task.Format)

@@ -13,7 +13,7 @@ type Settings struct {
 	EndDate       string              `json:"end_date,omitempty" doc:"The latest logical date to schedule."`
 	Catchup       Catchup             `json:"catchup,omitempty" enum:"none,latest,since_deploy,all" default:"none" doc:"Which past ticks run."`
 	Style         string              `json:"timetable,omitempty" enum:"trigger,interval" default:"trigger" doc:"With trigger, ds is the day that the run fires. With interval, it is the start of the period that has just ended."`
-	MaxActiveRuns Positive            `json:"max_active_runs" default:"16" doc:"How many runs go on at once. Further ones wait as queued, in order."`
+	MaxActiveRuns Positive            `json:"max_active_runs" default:"16" doc:"How many runs go on at once. Further ones wait as queued, in order. A workflow that reads the [state](state.md) which it remembers has 1 by default."`
 	Timeout       tasks.Duration      `json:"timeout,omitempty" doc:"How long a run may take, from its start, before it is stopped and fails."`
 	LateAfter     tasks.Duration      `json:"late_after,omitempty" doc:"How long after it was due a run that has not ended is reported as late."`
 	Sensitive     bool                `json:"sensitive,omitempty" since:"2" doc:"Whether its params, and the outputs, errors and logs of all its tasks, are [hidden from viewers](access.md#sensitive-data)."`

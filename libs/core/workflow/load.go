@@ -54,7 +54,9 @@ type loader struct {
 	// operators is read when a task first names one.
 	operators    *Operators
 	operatorUses map[*operator.Operator]int
-	pythonFiles  map[string]*pythonFile
+	// hasState tells that some task has `remember`.
+	hasState    bool
+	pythonFiles map[string]*pythonFile
 }
 
 // Parse checks and compiles a workflow. Its error is always of type Problems.
@@ -116,6 +118,7 @@ func (l *loader) sections(root *node) {
 		l.problems.Add(n.Place, "%d tasks are over the limit of %d; for_each repeats one task over a list", len(n.Items), MaxTasks)
 	case l.expect(n, yamlfile.Mapping, "tasks"):
 		l.tasks(n)
+		l.limitToOneRun(root)
 		l.checkFileRuns(root)
 	}
 }

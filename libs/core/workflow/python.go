@@ -5,6 +5,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/base/yamlfile"
@@ -18,7 +19,17 @@ type pythonFile struct {
 	err    error
 	// mentions lists the tasks whose names it has in quotes.
 	mentions []string
+	// asksForState and asksForPrevious tell that it seems to read those names.
+	asksForState, asksForPrevious bool
 }
+
+// asksFor matches the ways in which Python gets a name of the context: from the library, by its key, or as an argument.
+func asksFor(name string) *regexp.Regexp {
+	return regexp.MustCompile(strings.ReplaceAll(`\bsluice\.NAME\b|from sluice import (\([^)]*|.*)\bNAME\b|`+
+		`\b(context|ctx|kwargs|context\(\))(\[|\.get\()["']NAME["']|\bdef \w+\(([^)]*[\s,])?NAME\s*[,:=)]`, "NAME", name))
+}
+
+var asksForState, asksForPrevious = asksFor("state"), asksFor("previous")
 
 var quotedName = regexp.MustCompile(`["']([\w.-]+)["']`)
 
@@ -38,6 +49,8 @@ func (l *loader) pythonFile(name string) *pythonFile {
 		}
 	}
 	file.mentions = distinct(file.mentions)
+	file.asksForState = strings.Contains(file.source, "state") && asksForState.MatchString(file.source)
+	file.asksForPrevious = strings.Contains(file.source, "previous") && asksForPrevious.MatchString(file.source)
 	l.pythonFiles[name] = file
 	return file
 }
@@ -46,14 +59,15 @@ func (l *loader) pythonFile(name string) *pythonFile {
 // and adds the fields that the loader works out.
 func (l *loader) finishPython(d *draft, written *template.Dict) {
 	derived := map[string]any{"needed": append([]string{}, d.Needs...)}
-	var mentions []string
+	source := &pythonFile{}
 	if d.operator != nil {
 		script := l.scriptOf(d)
 		derived["script"] = script
-		mentions = l.pythonFile(path.Join(script.Root, script.File)).mentions
+		source = l.pythonFile(path.Join(script.Root, script.File))
 	} else if file := d.fields["file"]; file != nil && isProjectPath(file) {
-		mentions = l.checkPythonFile(d, file)
+		source = l.checkPythonFile(d, file)
 	}
+	mentions := source.mentions
 	if reads := d.fields["reads_upstream"]; reads != nil && reads.Scalar == true {
 		mentions = l.taskNames
 	}
@@ -71,6 +85,8 @@ func (l *loader) finishPython(d *draft, written *template.Dict) {
 	uses.Event = true
 	uses.Macros = true
 	uses.Variables = true
+	uses.State = uses.State || l.hasState || source.asksForState
+	uses.Previous = uses.Previous || source.asksForPrevious
 	// Sending every ancestor's output would make each hop of a long chain slower than the last.
 	readable := slices.Concat(d.Needs, l.ancestorsAmong(d, mentions))
 	uses.Tasks = distinct(append(uses.Tasks, readable...))
@@ -82,7 +98,7 @@ func isProjectPath(n *node) bool {
 	return n.Kind == yamlfile.Scalar && !n.HasTemplates() && !path.IsAbs(n.Text)
 }
 
-func (l *loader) checkPythonFile(d *draft, name *node) (mentions []string) {
+func (l *loader) checkPythonFile(d *draft, name *node) *pythonFile {
 	file := l.pythonFile(name.Text)
 	callable := cmp.Or(d.fields["callable"], nodeOf("main", name.Place))
 	switch {
@@ -95,7 +111,7 @@ func (l *loader) checkPythonFile(d *draft, name *node) (mentions []string) {
 			l.problems.Add(callable.Place, "%v", err)
 		}
 	}
-	return file.mentions
+	return file
 }
 
 // isPythonDefault reports whether a task has the key only as a default that is meant for Python tasks.

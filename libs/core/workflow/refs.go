@@ -59,9 +59,11 @@ type refChecker struct {
 	own, inputs map[string]bool
 	openInputs  bool
 	readOwn     bool
-	followed    map[*macro]bool
-	notedNeeds  int
-	noted       map[[2]string]bool
+	// remembers is set for the templates of `remember`.
+	remembers  bool
+	followed   map[*macro]bool
+	notedNeeds int
+	noted      map[[2]string]bool
 }
 
 func (l *loader) readTemplates(d *draft) {
@@ -125,6 +127,8 @@ func (r *refChecker) follow(text *node, refs []template.Ref) {
 		switch root, step := ref.Path[0], ref.Path[1:]; {
 		case r.isUnknownInput(ref):
 			r.require(ref, at, "input", step[0], r.task.fields["inputs"].KeyTexts())
+		case root == "output" && r.remembers:
+			r.followOutput(ref, at)
 		case r.own[root]:
 			r.readOwn = true
 		case root == "event":
@@ -152,10 +156,16 @@ func (r *refChecker) follow(text *node, refs []template.Ref) {
 			if root == "params" && len(step) > 0 {
 				r.requireParam(ref, at, step[0])
 			}
+		case root == "state" && r.task != nil:
+			r.uses.State = true
+		case root == "previous" && r.task != nil:
+			r.followPrevious(ref, at)
 		case root == "var":
 			r.uses.Variables = true
 		case root == "conn":
 			r.uses.Connections = append(r.uses.Connections, slices.Concat(step, []string{secret.AnyConnection})[0])
+		case (root == "item" || root == "index") && r.remembers && r.task.ForEach != nil:
+			r.problems.Add(at(), "remember is rendered once for all items, so it has no %s; output is the list of their outputs", root)
 		case (root == "item" || root == "index") && !ref.Optional:
 			r.problems.Add(at(), "%s is only defined in the other fields of a task with for_each", root)
 		case !r.openInputs && !slices.Contains(template.Builtins(), root):

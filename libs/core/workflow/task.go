@@ -32,7 +32,7 @@ type draft struct {
 
 var (
 	optionFields = tasks.FieldsOf(reflect.TypeFor[Options]())
-	commonKeys   = append([]string{"type", "needs", "if", "for_each"}, tasks.KeysOf(optionFields...)...)
+	commonKeys   = append([]string{"type", "needs", "if", "for_each", "remember"}, tasks.KeysOf(optionFields...)...)
 )
 
 func defaultKeys() []string {
@@ -66,8 +66,10 @@ func (l *loader) tasks(n *node) {
 	for _, name := range l.taskNames {
 		if d := l.drafts[name]; d.Kind != nil && !l.shouldStop() {
 			l.readTemplates(d)
+			l.readRemember(d)
 		}
 	}
+	l.hasState = l.remembers()
 	for _, name := range l.taskNames {
 		if d := l.drafts[name]; len(d.pulls) > 0 {
 			l.ancestry(d)

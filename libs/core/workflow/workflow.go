@@ -59,6 +59,7 @@ type Workflow struct {
 	byName        map[string]*Task
 	timetable     *schedule.Timetable
 	dependsOnPast bool
+	stateReaders  []*Task
 	schemas       func() (map[string]*jsonschema.Schema, error)
 	// withoutDefault has the problems that it has if the default database's connection does not exist.
 	withoutDefault Problems
@@ -77,8 +78,9 @@ type Task struct {
 	Fields json.RawMessage `json:"fields"`
 	Uses   Uses            `json:"uses,omitzero"`
 	// ForEach is the list, or its template. It is nil for a task that runs once.
-	ForEach *ForEach `json:"for_each,omitempty"`
-	If      *If      `json:"if,omitempty"`
+	ForEach  *ForEach  `json:"for_each,omitempty"`
+	If       *If       `json:"if,omitempty"`
+	Remember *Remember `json:"remember,omitempty"`
 
 	// What the scheduler needs to know of Fields.
 
@@ -99,6 +101,7 @@ type Task struct {
 	Index      int         `json:"-"`
 	Kind       *tasks.Type `json:"-"`
 	Downstream []*Task     `json:"-"`
+	Memory     `json:"-"`
 	// OutputUsed tells whether a template reads the task's output.
 	OutputUsed bool `json:"-"`
 	// PoolPlace is where the author named the pool. It is only set by loading a workflow.
@@ -122,6 +125,9 @@ func (t *Task) Reads() []string {
 	}
 	if t.If != nil {
 		reads = slices.Concat(reads, t.If.Uses.Outputs)
+	}
+	if t.Remember != nil {
+		reads = slices.Concat(reads, t.Remember.Uses.Outputs)
 	}
 	return reads
 }
@@ -157,6 +163,10 @@ type Uses struct {
 	Macros      bool     `json:"macros,omitempty"`
 	Variables   bool     `json:"variables,omitempty"`
 	Connections []string `json:"connections,omitempty"`
+	State       bool     `json:"state,omitempty"`
+	Previous    bool     `json:"previous,omitempty"`
+	// PreviousTasks are those whose outputs in the previous run are.
+	PreviousTasks []string `json:"previous_tasks,omitempty"`
 }
 
 // Task returns the task of that name, or nil.
@@ -180,6 +190,7 @@ func (w *Workflow) link() (err error) {
 		for _, name := range task.Reads() {
 			w.byName[name].OutputUsed = true
 		}
+		w.linkMemory(task)
 		w.dependsOnPast = w.dependsOnPast || task.DependsOnPast
 	}
 	for _, alert := range w.Alerts {

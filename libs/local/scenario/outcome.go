@@ -22,6 +22,7 @@ func (s *simulation) outcomeOf(ctx context.Context, w *workflow.Workflow) error 
 	s.outcome.State = run.State
 	s.outcome.Error = run.Error
 	s.outcome.Took = s.now.Sub(s.start)
+	s.outcome.Remembered = s.remembered(w.ID)
 	if !run.State.Ended() {
 		s.outcome.Stuck = s.whyStuck()
 	}

@@ -45,6 +45,10 @@ func (r *reader) expectation(n *node) Expectation {
 				r.expectOfTask(&e, task)
 			}
 		}},
+		key{"remembered", func(n *node) {
+			want := r.state(n, "remembered")
+			add(n, func(o *Outcome) []difference { return compareRemembered(want, o.Remembered) })
+		}},
 		key{"alerts", func(n *node) {
 			var want []wantedAlert
 			for _, item := range elements(n) {

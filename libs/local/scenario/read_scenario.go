@@ -60,6 +60,8 @@ func (r *reader) scenario(n *node) *Scenario {
 			}
 			s.Before[e.key.Text] = record.State(r.oneOf(e.value, "state", taskStates...))
 		}),
+		key{"state", func(n *node) { s.State = r.state(n, "state") }},
+		key{"previous", func(n *node) { s.Previous = r.previous(n) }},
 		key{"expect", func(n *node) { s.Expect = r.expectation(n) }})
 	if s.Event != nil && s.File != nil {
 		r.refuse(n, "a run starts on an event or on a file, so give only one")

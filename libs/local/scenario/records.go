@@ -22,12 +22,16 @@ type records struct {
 	// events is in order of arrival, and numbered from 1.
 	events []store.Event
 	before map[string]record.State
+	// state is by workflow.
+	state map[string]record.StateEntries
 }
 
 // newRecords keeps the first workflow of each id.
 func newRecords(all []*workflow.Workflow) *records {
 	r := &records{workflows: map[string]*workflow.Workflow{}, runs: map[uuid.UUID]record.Run{}, tasks: map[record.TaskID]record.Task{}}
+	r.state = map[string]record.StateEntries{}
 	for _, w := range all {
+		r.state[w.ID] = record.StateEntries{}
 		if r.workflows[w.ID] == nil {
 			r.workflows[w.ID] = w
 		}
@@ -46,6 +50,9 @@ func (r *records) commit(writes *record.Writes) {
 	}
 	for _, task := range writes.Tasks {
 		r.tasks[task.TaskID] = task
+	}
+	for _, write := range writes.State {
+		r.state[write.Workflow][write.Name] = write.Entry
 	}
 }
 

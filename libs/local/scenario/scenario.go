@@ -38,7 +38,10 @@ type Scenario struct {
 	Tasks map[string][]Attempt
 	// Before has the states of tasks in the run before. Those that it leaves out succeeded.
 	Before map[string]record.State
-	Expect Expectation
+	// State is what the workflow remembers when the run begins, and Previous the last run that succeeded, or nil.
+	State    *template.Dict
+	Previous *Previous
+	Expect   Expectation
 }
 
 // An Event is a CloudEvent.
@@ -76,6 +79,8 @@ type Outcome struct {
 	// Tasks has the run's tasks, and the items that began, by label.
 	Tasks  map[string]Task
 	Alerts []Alert
+	// Remembered has the values that the run's tasks added to the state.
+	Remembered *template.Dict
 	// Faults has the error of each template that failed, by the key of its task.
 	Faults map[string]string
 	// Stuck says what a run that did not end waits for.

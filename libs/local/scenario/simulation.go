@@ -90,6 +90,9 @@ func Run(ctx context.Context, w *workflow.Workflow, siblings []*workflow.Workflo
 		return &s.outcome, err
 	}
 	s.run = run.ID
+	if err := s.storeEarlierRuns(ctx, run); err != nil {
+		return nil, err
+	}
 	for _, event := range scenario.Events {
 		s.after(event.After, func() {
 			s.records.events = append(s.records.events, event.stored(len(s.records.events)+1, s.now))

@@ -69,7 +69,7 @@ type Run struct {
 	State         record.State     `json:"state" enum:"queued,running,success,failed,cancelled"`
 	Cancelling    bool             `json:"cancelling,omitempty" doc:"Set while workers are stopping the run's tasks."`
 	Error         string           `json:"error,omitempty" doc:"Set when the run itself failed, as opposed to one of its tasks."`
-	Kind          record.Kind      `json:"kind" enum:"manual,scheduled,backfill,event,child,alert" doc:"What started the run."`
+	Kind          record.Kind      `json:"kind" enum:"manual,scheduled,backfill,event,child,alert,verify" doc:"What started the run."`
 	EventID       string           `json:"event_id,omitempty"`
 	File          string           `json:"file,omitempty" doc:"The name of the file that the run is for."`
 	Parent        *uuid.UUID       `json:"parent,omitempty" format:"uuid" doc:"The run that started this one."`
@@ -117,6 +117,8 @@ type Task struct {
 
 	Worker  string `json:"worker,omitempty" doc:"The executor of the latest attempt."`
 	Earlier []Try  `json:"earlier_attempts,omitempty" doc:"Up to 20 attempts that were retried or cleared, oldest first."`
+
+	Memory *TaskMemory `json:"memory,omitempty" doc:"What it has read of the workflow's state, and added to it. A value that is hidden is null."`
 
 	ItemStates map[record.State]int `json:"item_states,omitempty" doc:"How many items are in each state."`
 	Items      []Task               `json:"items,omitzero" required:"false"`

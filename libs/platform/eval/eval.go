@@ -36,6 +36,8 @@ type Records interface {
 	Run(ctx context.Context, id uuid.UUID, detail store.Detail) (*store.Snapshot, error)
 	Outputs(ctx context.Context, id record.TaskID, each func(record.Value) error) error
 	Previous(ctx context.Context, run *record.Run, task string, onSchedule bool) (id uuid.UUID, version string, state record.State, err error)
+	State(ctx context.Context, workflow string) (record.StateEntries, error)
+	LastSuccess(ctx context.Context, run *record.Run) (uuid.UUID, error)
 	EventSpan(ctx context.Context, since time.Time) (before, last int64, err error)
 	Events(ctx context.Context, after map[string]int64, upTo int64) ([]store.Event, error)
 }
@@ -93,6 +95,9 @@ func (e *Evaluator) try(ctx context.Context, job *engine.Job, now time.Time) (an
 	switch job.Kind {
 	case engine.CheckPast:
 		return e.checkPast(ctx, job)
+	case engine.ReadState:
+		answer.Reading, err = e.read(ctx, job)
+		return answer, err
 	case engine.ReloadItems:
 		answer.List, err = e.readList(ctx, job.Row.Items)
 		return answer, err
@@ -116,6 +121,8 @@ func (e *Evaluator) try(ctx context.Context, job *engine.Job, now time.Time) (an
 		return answer, withKey("if", err)
 	case engine.RenderConnections:
 		return findConnections(job, c), nil
+	case engine.Remember:
+		return e.remember(ctx, job, c, &mask, now)
 	case engine.Expand:
 		answer, err = e.expand(ctx, job, c, &mask)
 		return answer, withKey("for_each", err)
@@ -147,10 +154,14 @@ func (e *Evaluator) Scope(v *engine.View, now time.Time) events.Scope {
 	if v.Uses.Macros {
 		s.Macros = v.Workflow.Macros
 	}
-	if v.Task == nil || v.Task.Kind.TakesLocations() && template.HasTags(string(v.Task.Fields)) {
+	if v.Reading != nil {
+		addReading(&s, v)
+	}
+	if v.Task == nil || isForRemember(v) || v.Task.Kind.TakesLocations() && template.HasTags(string(v.Task.Fields)) {
 		s.Origins = originsOf(v)
 		if s.Origins["tasks"] != template.Trusted || s.Origins["item"] != template.Trusted {
 			// A task may have passed one of these on.
+			s.Untrusted = untrustedTexts(v.Readings)
 			s.Params = v.Run.Params
 			s.Given = v.Run.Given
 			s.Event = v.Run.Cause.Event

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/engine"
@@ -29,13 +30,74 @@ func originsOf(v *engine.View) scope.Origins {
 	}
 	t.macros, _ = scope.ParseMacros(v.Workflow.Macros) // the workflow has been checked
 	t.traceParams(&v.Run)
+	t.traceReadings(v.Readings)
 	for _, name := range v.Uses.Outputs {
 		t.traceOutput(v.Workflow.Task(name))
 	}
 	if v.Item != nil && v.Task.ForEach != nil {
 		t.traceItem(v.Task)
 	}
+	if isForRemember(v) {
+		t.traceOwnOutput(v.Task.Name)
+	}
 	return t.origins
+}
+
+// isForRemember reports whether the view is that of a task's `remember`.
+func isForRemember(v *engine.View) bool {
+	return v.Task != nil && v.Task.Remember != nil && v.Uses == &v.Task.Remember.Uses
+}
+
+// traceOwnOutput gives `output` the origins that later tasks would find for it.
+func (t *originTracer) traceOwnOutput(task string) {
+	t.traceOutput(t.workflow.Task(task))
+	t.origins["output"] = t.origins[scope.OriginKey("tasks", task)]
+	for key, origin := range maps.Clone(t.origins) {
+		if within, ok := strings.CutPrefix(key, scope.OriginKey("tasks", task, "output", "")); ok {
+			t.origins[scope.OriginKey("output", within)] = origin
+		}
+	}
+}
+
+// traceReadings trusts a value of the state as far as the run that remembered it did. Of the previous run it trusts only the id and the dates.
+func (t *originTracer) traceReadings(readings []*record.Reading) {
+	for _, reading := range readings {
+		for name, entry := range reading.State.Values() {
+			origin := template.Trusted
+			if entry.Untrusted {
+				origin = template.Outside
+			}
+			key := scope.OriginKey("state", name)
+			t.origins[key] = max(t.origins[key], origin)
+			t.origins["state"] = max(t.origins["state"], origin)
+		}
+		if reading.Previous != nil {
+			t.origins["previous"] = template.Outside
+			for _, name := range []string{"id", "logical_date", "ds", "data_interval_start", "data_interval_end", "started_at", "ended_at"} {
+				t.origins[scope.OriginKey("previous", name)] = template.Trusted
+			}
+		}
+	}
+}
+
+// untrustedTexts lists the texts in the readings that a task's code may have passed on unchanged.
+func untrustedTexts(readings []*record.Reading) (texts []string) {
+	add := func(document json.RawMessage) {
+		value, _ := template.FromJSON(document) // a large one is not at hand
+		texts = append(texts, template.Texts(value)...)
+	}
+	for _, reading := range readings {
+		for _, entry := range reading.State.Values() {
+			if entry.Untrusted {
+				add(entry.Value)
+			}
+		}
+		if reading.Previous != nil && reading.Previous.HasGivenParams {
+			add(reading.Previous.Params.JSON)
+		}
+	}
+	slices.Sort(texts)
+	return slices.Compact(texts)
 }
 
 func (t *originTracer) traceParams(run *record.Run) {

@@ -54,6 +54,8 @@ type Command struct {
 	Rerun     record.Rerun    `json:"rerun,omitzero"`
 	Number    *int            `json:"number,omitempty" doc:"What stands for the item in ledgers, if that is no longer its index."`
 	Span      string          `json:"span" doc:"The run's span, as a W3C traceparent."`
+
+	WatermarkOverride *record.WatermarkOverride `json:"watermark_override,omitempty"`
 }
 
 // A Scope is what a task's templates may see. It holds only what they refer to.
@@ -72,6 +74,26 @@ type Scope struct {
 	Origins     map[string]template.Origin `json:"origins,omitempty" doc:"Who can have chosen each value, by its path: 0 the author, 1 a task's code, 2 a trigger or an event."`
 	Privacy     record.Privacy             `json:"privacy,omitzero" doc:"The secrets in these values, and whether the task is sensitive."`
 	Grant       *secret.Grant              `json:"grant,omitempty"`
+
+	State     *State    `json:"state,omitempty"`
+	Previous  *Previous `json:"previous,omitempty"`
+	Untrusted []string  `json:"untrusted,omitempty" doc:"Texts from earlier runs that a trigger, an event or an operator may have chosen."`
+}
+
+// State is what a workflow remembers.
+type State struct {
+	Values map[string]StateValue `json:"values"`
+}
+
+// A StateValue is one value of it.
+type StateValue struct {
+	JSON  json.RawMessage `json:"json"`
+	Dates []int           `json:"dates,omitempty" doc:"Which of its scalars are dates, counted from 0."`
+}
+
+// Previous has the last run that succeeded, if there is one.
+type Previous struct {
+	Run *record.PreviousRun `json:"run,omitempty"`
 }
 
 // A Report is all that a worker has to tell one shard's owner. The worker sends it

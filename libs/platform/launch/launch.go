@@ -99,7 +99,8 @@ func (t Target) NewRun(ctx context.Context, artifacts Packer, o Options) (run re
 // lacksFile reports whether the run's tasks would fail for want of a file in its event.
 func (t Target) lacksFile(run record.Run) bool {
 	hasOtherEvent := run.Kind == record.ByEvent && len(t.StartsOn()) > 0
-	return t.NeedsFile && run.Cause.File == "" && !hasOtherEvent && run.Kind != record.Alerting
+	runsAllTasks := run.Kind != record.Alerting && run.Kind != record.Verifying
+	return t.NeedsFile && run.Cause.File == "" && !hasOtherEvent && runsAllTasks
 }
 
 // LogicalDate is the one that a run with those options has.

@@ -38,15 +38,16 @@ func provenance(s *events.Scope, c *template.Context) template.Provenance {
 	if origins == nil { // the task takes no path or address
 		return template.Provenance{}
 	}
-	texts := sync.OnceValue(func() []string { return outsideTexts(origins, c) })
+	texts := sync.OnceValue(func() []string { return outsideTexts(origins, c, s.Untrusted) })
 	return template.Provenance{Of: origins.Of, Echoes: func(text string) bool {
 		_, found := slices.BinarySearch(texts(), strings.TrimSpace(text))
 		return found
 	}}
 }
 
-// outsideTexts lists, in order, the texts that the run's trigger or event gave.
-func outsideTexts(origins Origins, c *template.Context) (texts []string) {
+// outsideTexts lists, in order, the texts that the run's trigger or event gave, with those from earlier runs.
+func outsideTexts(origins Origins, c *template.Context, earlier []string) []string {
+	texts := slices.Clone(earlier)
 	for _, name := range c.Conf.Keys() {
 		if origins.Of([]string{"params", name}) == template.Outside {
 			value, _ := c.Conf.Get(name)

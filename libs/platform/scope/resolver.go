@@ -84,6 +84,7 @@ func (r *Resolver) Context(ctx context.Context, id record.AttemptID, s *events.S
 	if err != nil {
 		return nil, err
 	}
+	r.addMemory(ctx, c, s, zone)
 	c.Provenance = provenance(s, c)
 	if id.Item != record.Whole {
 		document, err := r.withFiles(ctx, s.Item)
@@ -127,7 +128,7 @@ func (r *Resolver) upstream(ctx context.Context, run uuid.UUID, upstream map[str
 			if task.LacksOutput {
 				return nil, fmt.Errorf("task %s has no output, because it or one of its items was marked as a success; clear it to make one", name)
 			}
-			return r.load(ctx, task.Output, tasks.Named(task.Type), task.Mapped)
+			return r.Output(ctx, task)
 		}))
 		entry.Set("output", output)
 		if kind := tasks.Named(task.Type); kind != nil && kind.RunsPython {

@@ -100,6 +100,7 @@ func (s *Scheduling) Commit(ctx context.Context, b *Batch) (Wakes, error) {
 			workflows, column(workflows, func(id *string) time.Time { return b.Progress[*id].LastDue }),
 			column(workflows, func(id *string) bool { return b.Progress[*id].WasOnce }))
 	}
+	queueState(&batch, b.State)
 	queueGaps(&batch, b.Gaps, b.Backfilled)
 	wakes := Wakes{}
 	queueRequests(&batch, b.Requests, wakes)

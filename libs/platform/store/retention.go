@@ -36,7 +36,13 @@ func successorEnded(kinds string) string {
 	), NOT EXISTS (SELECT FROM sluice.workflows w WHERE w.id = r.workflow COLLATE "default" AND NOT removed))`
 }
 
-// removeRuns spares a run whose key is remembered, which is about to be cleared, whose parent
+// isNoPrevious is whether a run that succeeded can no longer be the `previous` of a new one.
+const isNoPrevious = `coalesce((
+	SELECT true FROM sluice.runs n
+	WHERE n.workflow = r.workflow AND (n.logical_date, n.id) > (r.logical_date, r.id) AND n.state = 'success' AND n.kind ` + ofWholeWorkflow + ` LIMIT 1
+), NOT EXISTS (SELECT FROM sluice.workflows w WHERE w.id = r.workflow COLLATE "default" AND NOT removed))`
+
+// removeRuns spares a workflow's last success, and a run whose key is remembered, which is about to be cleared, whose parent
 // may read its outputs, or whose children may read its files. The tick of a scheduled run is remembered.
 var removeRuns = `
 	WITH old AS (
@@ -46,7 +52,8 @@ var removeRuns = `
 			AND (SELECT true FROM sluice.inbox i WHERE i.shard = r.shard AND i.kind = 'revise' AND i.workflow = r.workflow COLLATE "default" LIMIT 1) IS NULL
 			AND (SELECT true FROM sluice.runs p WHERE p.id = CASE WHEN r.source LIKE 'run:%' THEN substr(r.source, 5)::uuid END) IS NULL
 			AND (SELECT true FROM sluice.runs c WHERE c.source = 'run:' || r.id AND c.source <> '' AND c.ended_at IS NULL LIMIT 1) IS NULL
-			AND (kind = 'alert' OR shard >= $3 OR ` + successorEnded("<> 'alert'") + `
+			AND (state <> 'success' OR NOT kind ` + ofWholeWorkflow + ` OR ` + isNoPrevious + `)
+			AND (kind = 'alert' OR shard >= $3 OR ` + successorEnded(ofWholeWorkflow) + `
 				AND (kind NOT IN ('scheduled', 'backfill') OR ` + successorEnded("IN ('scheduled', 'backfill')") + `))
 		FOR UPDATE SKIP LOCKED
 	), runs AS (

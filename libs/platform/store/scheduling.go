@@ -79,7 +79,7 @@ func (s *Scheduling) Previous(ctx context.Context, run *record.Run, task string,
 		SELECT id, version, coalesce((SELECT t.state FROM sluice.tasks t WHERE run = id AND item = -1 AND task = $5), '')
 		FROM sluice.runs
 		WHERE workflow = $1 AND logical_date <= $2 AND (logical_date < $2 OR id < $3) AND shard = $4
-			AND (kind IN ('scheduled', 'backfill') OR NOT $6 AND kind <> 'alert')
+			AND (kind IN ('scheduled', 'backfill') OR NOT $6 AND kind `+ofWholeWorkflow+`)
 		ORDER BY logical_date DESC, id DESC LIMIT 1`, run.Workflow, run.LogicalDate, uuidValue(run.ID), run.Shard, task, onSchedule,
 	).Scan(uuidColumn(&id), &version, (*string)(&state))
 	return id, version, state, notFound(err)

@@ -31,6 +31,7 @@ type Store struct {
 	Runs        *Runs
 	Inbox       *Inbox
 	Routing     *Routing
+	Memory      *Memory
 
 	// Only gateways use these.
 	Pools        *Pools
@@ -87,6 +88,7 @@ func newStore(pool *pgxpool.Pool) *Store {
 		Runs:         newRuns(indexed),
 		Inbox:        &Inbox{indexed},
 		Routing:      &Routing{pool},
+		Memory:       &Memory{indexed},
 		Pools:        &Pools{pool, indexed},
 		Logs:         &Logs{indexed},
 		DeadLetters:  &DeadLetters{pool},

@@ -166,7 +166,7 @@ func (w *worker) execute(ctx context.Context, job *decodedCommand, log *Log, loo
 	}()
 	attempt := &Attempt{
 		AttemptID: command.AttemptID, Workflow: command.Scope.Workflow, Log: log, Artifacts: w.artifacts, Memo: command.Memo,
-		Reapplied: command.Reapplied, Rerun: command.Rerun, Number: command.Number,
+		Reapplied: command.Reapplied, Rerun: command.Rerun, Number: command.Number, WatermarkOverride: command.WatermarkOverride,
 		Announce: func(progress *events.Progress) { _ = w.bus.Publish(progress.Subject(), events.TypeProgress, progress) },
 		Lookup:   lookup,
 		Tokens:   w.resolver.Tokens(command.Scope.Grant),

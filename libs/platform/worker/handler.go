@@ -66,7 +66,7 @@ type Attempt struct {
 	Memo string
 	// Step is the Data of the item, if the task is in [Stages].
 	Step json.RawMessage
-	// WatermarkOverride is the last that an operator has given the task, or nil.
+	// WatermarkOverride is what an operator has given the task since it last succeeded, or nil. It may come more than once.
 	WatermarkOverride *record.WatermarkOverride
 	// Reapplied counts the times that an operator has asked for the task's writes again.
 	Reapplied int

@@ -1,5 +1,6 @@
 """What a Python task can ask of Sluice: connections, variables, other tasks' values, frames and files."""
 
+from sluice._memory import previous, state
 from sluice.connections import Connection, connection
 from sluice.errors import Fail, MissingPackageError, Skip, SluiceError
 from sluice.files import File, file
@@ -19,8 +20,10 @@ __all__ = [
     "context",
     "file",
     "output",
+    "previous",
     "pull",
     "push",
     "render",
+    "state",
     "variable",
 ]

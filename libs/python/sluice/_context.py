@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any, Callable
 
-from sluice import _link, _values
+from sluice import _link, _memory, _values
 from sluice.connections import connection
 from sluice.run import output, pull, push, render, variable
 
@@ -111,7 +111,11 @@ def _macro(name: str) -> Any:
 def build(job: dict[str, Any]) -> dict[str, Any]:
     if "built" in job:
         return dict(job["built"])
-    names: dict[str, Any] = _values.unpack(json.loads(json.dumps(job["context"])))
+    names = _values.unpack_copy(job["context"])
+    if "state" in names:
+        names["state"] = _memory.state
+    if "previous" in names:
+        names["previous"] = _memory.previous()
     run = names["run"]
     ids = {"dag_id": run["workflow"], "task_id": run["task"]}
     instance = TaskInstance(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import json
 import zoneinfo
 from decimal import Decimal
 from typing import Any, Callable
@@ -34,6 +35,11 @@ def unpack(parcel: dict[str, Any]) -> Any:
             holder = holder[step]
         holder[last] = _REVIVERS[mark["kind"]](holder[last], mark.get("text", ""))
     return top[0]
+
+
+def unpack_copy(parcel: dict[str, Any]) -> Any:
+    """Unpack a parcel, and leave it as it is."""
+    return unpack(json.loads(json.dumps(parcel)))
 
 
 def _datetime(value: str, zone: str) -> datetime.datetime:

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -104,7 +106,12 @@ func note(task *api.Task) string {
 	case task.State == record.Success:
 		parts = append(parts, describeOutput(task))
 	}
-	return strings.TrimSuffix(strings.Join(parts, "; "), "; ")
+	if task.Memory != nil {
+		for _, name := range slices.Sorted(maps.Keys(task.Memory.Ignored)) {
+			parts = append(parts, fmt.Sprintf("did not remember %s, because %s", name, task.Memory.Ignored[name]))
+		}
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }
 
 func showsError(task *api.Task) bool {

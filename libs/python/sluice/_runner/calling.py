@@ -99,6 +99,11 @@ def _arguments(function: Callable[..., Any], name: str, given: dict[str, Any]) -
     if takes_all or any(key not in given for key in named):
         known = context()
         arguments = {key: value for key, value in known.items() if takes_all or key in named}
+        # These are common words, so an argument such as state="CA" keeps its default.
+        for key in {"state", "previous"}.intersection(named, arguments):
+            default = named[key].default
+            if default is not None and default is not inspect.Parameter.empty:
+                del arguments[key]
         if "context" in named:
             arguments["context"] = known
     arguments.update(given)

@@ -162,7 +162,7 @@ func (e *question) isCause(definition *workflow.Task, row *record.Task) bool {
 	switch {
 	case e.run.State.Ended():
 		unconfirmed := row.State == record.Cancelled && record.SaysOutcomeUnknown(row.Error)
-		return (row.State == record.Failed || unconfirmed) && !definition.Hidden()
+		return (row.State == record.Failed || unconfirmed || describeIgnored(row) != "") && !definition.Hidden()
 	case e.run.State == record.Queued || row.State.Ended():
 		return false
 	default:

@@ -185,6 +185,8 @@ func (e *question) waiting(definition *workflow.Task, row *record.Task) (sentenc
 		return fmt.Sprintf("will be retried at %s, since attempt %d failed: %s", e.time(wait.Until), row.Attempt, row.Error)
 	case record.ForInputs:
 		return "waits for its temporary tables to be made again: " + row.Error
+	case record.ForState:
+		return "has done its work, and succeeds once the scheduler has rendered what it remembers"
 	case record.ForPool:
 		return e.pool(definition, row)
 	case record.ForPast:
@@ -258,7 +260,7 @@ func (e *question) ended(definition *workflow.Task, row *record.Task) string {
 	}
 	switch needs := e.needsWhere(definition, bad); {
 	case row.State == record.Success:
-		return "has succeeded"
+		return "has succeeded" + describeIgnored(row)
 	case row.State == record.Cancelled && record.SaysOutcomeUnknown(row.Error):
 		return "was cancelled: " + row.Error
 	case row.State == record.Cancelled:
@@ -278,9 +280,21 @@ func (e *question) ended(definition *workflow.Task, row *record.Task) string {
 	}
 }
 
+// describeIgnored is empty unless the state kept a value in place of one that the task would have remembered.
+func describeIgnored(row *record.Task) (clauses string) {
+	for _, r := range row.Remembered {
+		if r.Ignored != "" {
+			clauses += fmt.Sprintf("; it did not remember %s, because %s", r.Name, r.Ignored)
+		}
+	}
+	return clauses
+}
+
 func (e *question) skipped(definition *workflow.Task, row *record.Task) string {
 	skipped := func(state record.State) bool { return state == record.Skipped }
 	switch needs := e.needsWhere(definition, skipped); {
+	case e.run.Kind == record.Verifying && !slices.Contains(e.run.Cause.Only, row.Task):
+		return "was skipped, because the run only verifies syncs"
 	case row.SkippedBy == record.ByCondition:
 		return "was skipped, because its condition was false: " + string(definition.If.Condition)
 	case row.SkippedBy != "":

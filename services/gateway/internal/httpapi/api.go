@@ -32,6 +32,7 @@ type API struct {
 	Errors *ErrorReporter
 
 	Workflows WorkflowRoutes
+	State     StateRoutes
 	Operators OperatorRoutes
 	Runs      RunRoutes
 	Logs      LogRoutes
@@ -59,6 +60,7 @@ func (a *API) register(mux *http.ServeMux) huma.API {
 	r := &router{api: humago.New(mux, humaConfig()), errors: a.Errors}
 	r.api.UseMiddleware(a.Guard.authorize(r.api))
 	a.Workflows.register(r)
+	a.State.register(r)
 	a.Operators.register(r)
 	a.Runs.register(r)
 	a.Logs.register(r)

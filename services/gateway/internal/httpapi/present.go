@@ -146,6 +146,11 @@ func (p *presentation) fill(task *api.Task, row *record.Task) {
 		})
 	}
 	task.WaitingFor = row.Wait.For
+	if row.Wait.For == record.ForState { // which is a step of its success, and nothing that its author waits for
+		task.State = record.Running
+		task.WaitingFor = ""
+	}
+	task.Memory = p.taskMemory(row)
 	if row.Wait.For == record.ForRetry {
 		task.RetryAt = api.NewTime(row.Wait.Until)
 	}

@@ -26,6 +26,9 @@ type Trigger struct {
 	Run uuid.UUID
 	// Key, if not empty, starts at most one run of the workflow.
 	Key string
+	// Verifies asks for a run of only the syncs, or of the one that Sync names, which compare all rows.
+	Verifies bool
+	Sync     string
 	// Audit is stored with the run, in its transaction.
 	Audit store.AuditEntry
 }
@@ -122,6 +125,13 @@ func (r *Requests) newRun(ctx context.Context, t *Trigger, version string) (reco
 		return record.Run{}, err
 	}
 	options := launch.Options{ID: t.Run, Now: time.Now(), Date: t.date(), Params: params}
+	if t.Verifies {
+		options.Kind = record.Verifying
+		options.Cause.Only, err = target.ToVerify(t.Sync)
+		if err != nil {
+			return record.Run{}, refusal.Invalid("%v", err)
+		}
+	}
 	if t.File != "" {
 		options, err = r.files.WithFile(ctx, target, t.File, options)
 		if err != nil {

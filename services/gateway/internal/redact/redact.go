@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-workflows/sluice/libs/base/template"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/secret"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
@@ -77,6 +78,22 @@ func (r *Redactor) HidesTask(name string) bool {
 // Hides also counts a task whose child run turned out to be sensitive.
 func (r *Redactor) Hides(row *record.Task) bool {
 	return r.HidesTask(row.Task) || r.restricted && row.Privacy.Sensitive
+}
+
+// HidesState reports whether an entry of the workflow's state is a sensitive task's, and so kept from the caller.
+func (r *Redactor) HidesState(entry *record.StateEntry) bool {
+	return r.HidesTask(entry.Task) || r.restricted && entry.Privacy.Sensitive
+}
+
+// StateValue returns an entry's value without its secrets, or nil if it is hidden.
+func (r *Redactor) StateValue(entry *record.StateEntry) json.RawMessage {
+	if r.HidesState(entry) {
+		return nil
+	}
+	// Its record has < and & as escapes, which are not for people.
+	value, _ := template.FromJSON(entry.Value)
+	document, _ := template.ToJSON(value)
+	return secret.MaskJSON(document, entry.Privacy.Concealed)
 }
 
 // Row returns a task's row as the caller may see it.

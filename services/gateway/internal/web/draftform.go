@@ -69,6 +69,7 @@ func (d draft) formOf(task string, operators operator.Catalogue) (form draftForm
 	common := slices.Concat([]tasks.Field{
 		{Name: "if", Doc: "Skips the task, or an item, unless this holds.", Type: reflect.TypeFor[tasks.Condition]()},
 		{Name: "for_each", Doc: "A list: the task runs once for each item.", Type: reflect.TypeFor[[]string]()},
+		{Name: "remember", Doc: "Values that its success leaves for later runs, by name. They may read output.", Type: mappingType},
 	}, tasks.FieldsOf(reflect.TypeFor[workflow.Options]()))
 	form.Title = d.typeOf(task)
 	kind := tasks.Named(form.Title)

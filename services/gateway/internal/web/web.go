@@ -73,6 +73,8 @@ var Routes = []Route{
 	{"GET /workflows/{id}", auth.Read, workflowPage},
 	{"GET /workflows/{id}/graph", auth.Read, workflowGraphPage},
 	{"GET /workflows/{id}/source", auth.Read, sourcePage},
+	{"GET /workflows/{id}/state", auth.Read, statePage},
+	{"POST /workflows/{id}/state", auth.Operate, submit(statePage, changeState)},
 	{"POST /workflows/{id}/pause", auth.Operate, pause},
 	{"GET /workflows/{id}/trigger", auth.Trigger, triggerPage},
 	{"POST /workflows/{id}/trigger", auth.Trigger, submit(triggerPage, trigger)},

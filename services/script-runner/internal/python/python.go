@@ -186,6 +186,15 @@ func (j *job) fill(ctx context.Context, attempt *worker.Attempt, spec *tasks.Pyt
 	if err != nil {
 		return err
 	}
+	for _, name := range []string{"state", "previous"} {
+		if _, given := attempt.Template.Names[name]; given {
+			value, err := template.RenderTree("{{ "+name+" }}", attempt.Template)
+			if err != nil {
+				return err
+			}
+			rendered.(*template.Dict).Set(name, value)
+		}
+	}
 	for _, name := range []string{"item", "index"} {
 		if value, ok := attempt.Template.Names[name]; ok {
 			rendered.(*template.Dict).Set(name, value)
