@@ -79,10 +79,11 @@ func (r *verificationReport) add(label string, task *api.Task) {
 		return
 	}
 	table := verifiedTable{Task: label}
-	if task.State != record.Success {
-		r.Problems = append(r.Problems, fmt.Sprintf("%s was not verified: %s", label, describeEnd(task)))
-	} else if err := json.Unmarshal(task.Output, &table); err == nil && table.Table != "" {
+	_ = json.Unmarshal(task.Output, &table) // only a success that compared a table has one
+	if task.State == record.Success && table.Table != "" {
 		r.Tables = append(r.Tables, table)
+	} else {
+		r.Problems = append(r.Problems, fmt.Sprintf("%s was not verified: %s", label, describeEnd(task)))
 	}
 }
 
@@ -90,7 +91,7 @@ func describeEnd(task *api.Task) string {
 	if task.Error != nil {
 		return *task.Error
 	}
-	return "it ended as " + string(task.State)
+	return "it ended as " + string(task.State) + ", with no table"
 }
 
 // printVerified fails unless each sync, or the one that is named, has compared all its tables.
