@@ -3,7 +3,6 @@ package eval
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/engine"
 	"github.com/sluice-workflows/sluice/libs/core/record"
 	"github.com/sluice-workflows/sluice/libs/core/secret"
-	"github.com/sluice-workflows/sluice/libs/data/watermark"
 )
 
 // A stateWriter works out what one task's success adds to the state.
@@ -134,6 +132,10 @@ func (w *stateWriter) addValues(c *template.Context, mask *secret.Mask) error {
 			return withKey("remember."+name, err)
 		}
 		ignored := w.whyIgnored(name, entry)
+		if ignored != "" && w.continues(name, entry) {
+			ignored = ""
+			entry.AsOf = w.stored[name].AsOf.Add(time.Microsecond) // so that no rerun of the stored value's run undoes it
+		}
 		w.answer.Remembered = append(w.answer.Remembered, record.Remembered{Name: name, Entry: entry, Ignored: ignored})
 		if ignored == "" {
 			linked := *entry
@@ -184,39 +186,4 @@ func (w *stateWriter) replaced(name string) *record.StateEntry {
 	default:
 		return stored
 	}
-}
-
-// whyIgnored returns "" if the entry may replace the stored one.
-func (w *stateWriter) whyIgnored(name string, entry *record.StateEntry) string {
-	stored := w.stored[name]
-	if stored == nil {
-		return ""
-	}
-	sawIt := w.read.RevisionOf(name) == stored.Revision
-	continuesIt := sawIt && w.job.Task.ReadsState && isGreater(entry.Value, stored.Value)
-	isByHand := stored.SetBy != ""
-	switch {
-	case isByHand && !sawIt:
-		return "it was set or reset by hand after the task began"
-	case continuesIt || len(stored.Value) == 0:
-		return ""
-	case isByHand && w.job.Run.Kind == record.Backfill:
-		return "it was set by hand, and this run is a backfill"
-	case !isByHand && isEarlier(entry, stored):
-		return fmt.Sprintf("a later run, %s, has set it", stored.Run)
-	default:
-		return ""
-	}
-}
-
-// isEarlier orders runs of the same date by their ids, and so by when they were created.
-func isEarlier(a, b *record.StateEntry) bool {
-	return a.AsOf.Before(b.AsOf) || a.AsOf.Equal(b.AsOf) && a.Run.String() < b.Run.String()
-}
-
-// isGreater is false unless both are numbers, or both are dates or times.
-func isGreater(a, b json.RawMessage) bool {
-	first, firstErr := watermark.Parse(strings.Trim(string(a), `"`))
-	second, secondErr := watermark.Parse(strings.Trim(string(b), `"`))
-	return errors.Join(firstErr, secondErr) == nil && first.Kind == second.Kind && first.Compare(second) > 0
 }
