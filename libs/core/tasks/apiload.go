@@ -16,22 +16,23 @@ import (
 
 // HTTPLoad is the spec of `http.load`.
 type HTTPLoad struct {
-	Source     WebSource         `json:"source" required:"true" connection_keys:"connection" sees:"watermark" doc:"The first page: an address, or {connection, url}."`
-	Method     string            `json:"method" doc:"By default GET, or POST with a body."`
-	Headers    map[string]string `json:"headers" doc:"Headers to send."`
-	Query      Deferred          `json:"query" basic:"true" sees:"watermark" doc:"Keys and values for the address's query. One that is none is left out."`
-	JSON       Deferred          `json:"json" sees:"watermark" doc:"The request's body, as JSON."`
-	Form       Deferred          `json:"form" sees:"watermark" doc:"In its place, the fields of a form."`
-	Records    string            `json:"records" basic:"true" doc:"The keys that lead to a page's array of records, such as data.items. By default the page is that array."`
-	Next       Paging            `json:"next" basic:"true" sees:"response" doc:"[How to ask for the next page](apis.md#pages): link, page, offset, or a mapping with url, query, json or form."`
-	Rate       Rate              `json:"rate" doc:"The most requests to send, across all executors, such as 5/s or 100/m."`
-	Watermark  string            `json:"watermark" basic:"true" doc:"A field that rises when a record changes, such as updated_at. The request reads it as [watermark](apis.md#watermarks)."`
-	Overlap    string            `json:"overlap" doc:"How far before the watermark to read again: a duration, or a number in the field's unit. [The default](sync.md#watermarks) depends on the field."`
-	Connection string            `json:"connection" required:"true" doc:"The id of the connection that has the table."`
-	Table      string            `json:"table" basic:"true" doc:"The table to load. Without it the result is temporary."`
-	Keys       []string          `json:"keys" basic:"true" doc:"The columns that identify a record. They make the load a merge."`
-	IfExists   string            `json:"if_exists" enum:"fail,replace,append" default:"fail" doc:"Without keys, what to do when the table exists."`
-	Columns    map[string]string `json:"columns" doc:"Types for columns, by name. The others are inferred."`
+	Source      WebSource         `json:"source" required:"true" connection_keys:"connection" sees:"watermark" doc:"The first page: an address, or {connection, url}."`
+	Method      string            `json:"method" doc:"By default GET, or POST with a body."`
+	Headers     map[string]string `json:"headers" doc:"Headers to send."`
+	Query       Deferred          `json:"query" basic:"true" sees:"watermark" doc:"Keys and values for the address's query. One that is none is left out."`
+	JSON        Deferred          `json:"json" sees:"watermark" doc:"The request's body, as JSON."`
+	Form        Deferred          `json:"form" sees:"watermark" doc:"In its place, the fields of a form."`
+	Records     string            `json:"records" basic:"true" doc:"The keys that lead to a page's array of records, such as data.items. By default the page is that array."`
+	Next        Paging            `json:"next" basic:"true" sees:"response" doc:"[How to ask for the next page](apis.md#pages): link, page, offset, or a mapping with url, query, json or form."`
+	IgnoreTotal bool              `json:"ignore_total" doc:"Whether to accept fewer records than the total that the API gives."`
+	Rate        Rate              `json:"rate" doc:"The most requests to send, across all executors, such as 5/s or 100/m."`
+	Watermark   string            `json:"watermark" basic:"true" doc:"A field that rises when a record changes, such as updated_at. The request reads it as [watermark](apis.md#watermarks)."`
+	Overlap     string            `json:"overlap" doc:"How far before the watermark to read again: a duration, or a number in the field's unit. [The default](sync.md#watermarks) depends on the field."`
+	Connection  string            `json:"connection" required:"true" doc:"The id of the connection that has the table."`
+	Table       string            `json:"table" basic:"true" doc:"The table to load. Without it the result is temporary."`
+	Keys        []string          `json:"keys" basic:"true" doc:"The columns that identify a record. They make the load a merge."`
+	IfExists    string            `json:"if_exists" enum:"fail,replace,append" default:"fail" doc:"Without keys, what to do when the table exists."`
+	Columns     map[string]string `json:"columns" doc:"Types for columns, by name. The others are inferred."`
 	Adapting
 	Replacing
 	Checking

@@ -25,9 +25,9 @@ const (
 // Paging is the value of `next`. Its templates reach the handler as the author wrote them.
 type Paging struct {
 	Kind PagingKind
-	// Param is the key that carries a page's number or offset, and Start its first value.
+	// Param is the key that carries a page's number or offset, and Start its first value, if the author gave one.
 	Param string
-	Start int64
+	Start *int64
 	URL   Code
 	// Query, JSON and Form hold a cursor. Each may be nil.
 	Query, JSON, Form *template.Dict
@@ -89,9 +89,6 @@ func (p *Paging) setEntry(key string, value template.Value) error {
 // setCounter takes the key's name, its first value, or a mapping with both.
 func (p *Paging) setCounter(v template.Value) error {
 	p.Param = string(p.Kind)
-	if p.Kind == ByPage {
-		p.Start = 1
-	}
 	options := []template.Value{v}
 	if written, isMapping := v.(*template.Dict); isMapping {
 		if err := refuseUnknown(written, []string{"param", "start"}); err != nil {
@@ -106,7 +103,7 @@ func (p *Paging) setCounter(v template.Value) error {
 		case isName && name != "" && !template.HasTags(name):
 			p.Param = name
 		case isStart:
-			p.Start = start
+			p.Start = &start
 		case option != nil && option != true:
 			return errors.New("expected the name of a key, its first value, or {param, start}, and no template")
 		}

@@ -25,7 +25,7 @@ const (
 )
 
 // fetch asks for a page until it has come whole, or is not worth another try. The page is nil unless the server answered.
-func (l *listing) fetch(ctx context.Context, request *webcall.Request) (*page, error) {
+func (l *listing) fetch(ctx context.Context, request *webcall.Request, isTransient func(status int) bool) (*page, error) {
 	backoff := retry.Backoff{First: 500 * time.Millisecond, Max: 30 * time.Second, Jitter: true}
 	start := l.records.position()
 	for try := range backoff.Tries(ctx) {
@@ -40,12 +40,11 @@ func (l *listing) fetch(ctx context.Context, request *webcall.Request) (*page, e
 		if p != nil && p.Status/100 != 2 {
 			invited = p.RetryAfter()
 		}
-		isTransient := invited > 0 || p != nil && webcall.IsTransient(p.Status) || errors.Is(err, webcall.ErrNoAnswer) || errors.Is(err, errCutShort)
 		switch {
 		case invited > timeLeft(ctx):
 			// A retry of the task would come too early.
 			return p, fault.Permanent(fmt.Errorf("%w; its Retry-After asks not to come back before %s, which is longer than the task may wait (see `timeout`)", err, timeIn(invited)))
-		case !isTransient, try.Number >= maxTries && invited == 0, try.Number >= maxInvitedTries:
+		case !isWorthRepeating(p, err, isTransient), try.Number >= maxTries && invited == 0, try.Number >= maxInvitedTries:
 			return p, err
 		case invited > 0:
 			try.Pause = invited
@@ -55,6 +54,13 @@ func (l *listing) fetch(ctx context.Context, request *webcall.Request) (*page, e
 		}
 	}
 	return nil, context.Cause(ctx)
+}
+
+func isWorthRepeating(p *page, err error, isTransient func(status int) bool) bool {
+	if errors.Is(err, webcall.ErrNoAnswer) || errors.Is(err, errCutShort) {
+		return true
+	}
+	return p != nil && p.Status/100 != 2 && (isTransient(p.Status) || p.RetryAfter() > 0)
 }
 
 func timeLeft(ctx context.Context) time.Duration {

@@ -29,7 +29,7 @@ var byCursor = fields{"query": fields{"cursor": "{{ response.body.next }}"}}
 
 // A site is an API, and a database to load it into.
 type site struct {
-	*testing.T
+	testing.TB
 	url, database string
 	handler       worker.Handler
 	conn          *pgx.Conn
@@ -41,9 +41,13 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	t.Parallel()
+	return startSite(t)
+}
+
+func startSite(t testing.TB) *site {
 	all := dialects.All()
 	t.Cleanup(all.Close)
-	s := &site{T: t, database: pgtest.NewDatabase(t), handler: apiload.Handler(all)}
+	s := &site{TB: t, database: pgtest.NewDatabase(t), handler: apiload.Handler(all)}
 	var err error
 	s.conn, err = pgx.Connect(t.Context(), s.database)
 	if err != nil {

@@ -1,13 +1,13 @@
 package apiload
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 
 	"github.com/sluice-workflows/sluice/libs/base/texttable"
+	"github.com/sluice-workflows/sluice/libs/connectors/webcall"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/platform/worker"
 )
@@ -32,10 +32,11 @@ type listing struct {
 	number int
 	asked  map[string]int
 	// counter is the page's number or offset, as the API counts.
-	counter    int64
-	last       *page
-	total      int64
-	emptyPages int
+	counter int64
+	last    *page
+	// total is the last that the API gave, and lowestTotal the least. They are -1 if it gave none.
+	total, lowestTotal int64
+	emptyPages         int
 }
 
 func (l *listing) read(ctx context.Context) error {
@@ -43,8 +44,8 @@ func (l *listing) read(ctx context.Context) error {
 		err := l.readPages(ctx)
 		switch {
 		case err == nil:
-			l.report()
-			return nil
+			l.attempt.Log.Printf("Read %s in %s.", texttable.Count(l.records.count, "record"), texttable.Count(int64(l.number), "page"))
+			return l.checkTotal()
 		case !errors.Is(err, errShifted):
 			return fmt.Errorf("page %d: %w", l.number, err)
 		case try == maxListings:
@@ -57,15 +58,18 @@ func (l *listing) read(ctx context.Context) error {
 	}
 }
 
-func (l *listing) report() {
-	l.attempt.Log.Printf("Read %s in %s.", texttable.Count(l.records.count, "record"), texttable.Count(int64(l.number), "page"))
-	if l.total > l.records.count {
-		l.attempt.Log.Printf("Warning: the API gives a total of %d, which is more; check `next`.", l.total)
+// checkTotal refuses a listing that ended early, as at an API's limit on how deep its pages go.
+func (l *listing) checkTotal() error {
+	if l.lowestTotal <= l.records.count || l.spec.IgnoreTotal || l.spec.Next.Kind == tasks.FirstPageOnly {
+		return nil
 	}
+	return fmt.Errorf("the API gives a total of %d, but its pages have %s; check `next`, or ask for fewer at a time. "+
+		"If the total counts something else, set `ignore_total: true`", l.lowestTotal, texttable.Count(l.records.count, "record"))
 }
 
 func (l *listing) readPages(ctx context.Context) error {
-	l.asked, l.last, l.total, l.emptyPages = map[string]int{}, nil, -1, 0
+	l.asked, l.last, l.emptyPages = map[string]int{}, nil, 0
+	l.total, l.lowestTotal = -1, -1
 	request, err := l.firstPage()
 	for l.number = 1; err == nil; l.number++ {
 		l.asked[request.request.Digest()] = l.number
@@ -82,14 +86,14 @@ func (l *listing) readPage(ctx context.Context, request *pageRequest) (*pageRequ
 	start := l.records.position()
 	// Past the end, an API that counts pages may answer 404, or give its last page again.
 	isPastEnd := l.isCounted() && l.last != nil && (l.total == l.records.count || l.last.saysItIsLast(l.number-1))
-	p, err := l.fetch(ctx, request.request)
+	p, err := l.fetch(ctx, request.request, webcall.IsTransient)
 	if isPastEnd && p != nil && (p.Status == http.StatusNotFound || p.Status == http.StatusBadRequest || p.Status == http.StatusRequestedRangeNotSatisfiable) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	if l.isCounted() && p.count > 0 && l.last != nil && l.last.count > 0 && bytes.Equal(p.digest.Sum(nil), l.last.digest.Sum(nil)) {
+	if l.isCounted() && p.count > 0 && l.last != nil && l.last.count > 0 && p.hasSameRecords(l.last) {
 		if isPastEnd {
 			return nil, l.records.rewind(start)
 		}
@@ -97,6 +101,11 @@ func (l *listing) readPage(ctx context.Context, request *pageRequest) (*pageRequ
 	}
 	if err := l.watchTotal(p); err != nil {
 		return nil, err
+	}
+	if l.number == 1 {
+		if err := l.checkPageZero(ctx, p); err != nil {
+			return nil, err
+		}
 	}
 	l.last = p
 	l.attempt.Progress(l.records.count, l.records.size, 0)
@@ -118,6 +127,9 @@ func (l *listing) watchTotal(p *page) error {
 		return nil
 	}
 	l.total = now
+	if before < 0 || now < l.lowestTotal {
+		l.lowestTotal = now
+	}
 	if before < 0 || before == now {
 		return nil
 	}

@@ -2,7 +2,9 @@ package apiload
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,25 +15,60 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 )
 
-// firstPage starts a counter at the value that the task's own request gives it, if any.
 func (l *listing) firstPage() (*pageRequest, error) {
 	if !l.isCounted() {
 		return l.first, nil
 	}
-	param := l.spec.Next.Param
-	l.counter = l.spec.Next.Start
-	for _, given := range []template.Value{l.first.request.QueryValue(param), entryOf(l.first.json, param), entryOf(l.first.form, param)} {
-		if start, err := strconv.ParseInt(fmt.Sprint(given), 10, 64); err == nil {
-			l.counter = start
-		}
+	start, isGiven := l.givenStart()
+	if !isGiven && l.spec.Next.Kind == tasks.ByPage {
+		start = 1
 	}
-	return l.countedPage()
+	l.counter = start
+	return l.countedPage(l.counter)
 }
 
-// countedPage puts the counter where the task's own request has its key, and otherwise in the query.
-func (l *listing) countedPage() (*pageRequest, error) {
+// givenStart returns the counter's first value, if the task's own request or its `next` has one.
+func (l *listing) givenStart() (start int64, isGiven bool) {
 	param := l.spec.Next.Param
-	counter := template.DictOf(param, l.counter)
+	for _, given := range []template.Value{entryOf(l.first.form, param), entryOf(l.first.json, param), l.first.request.QueryValue(param)} {
+		if start, err := strconv.ParseInt(fmt.Sprint(given), 10, 64); err == nil {
+			return start, true
+		}
+	}
+	if l.spec.Next.Start == nil {
+		return 0, false
+	}
+	return *l.spec.Next.Start, true
+}
+
+// checkPageZero refuses to start at page 1 unasked if the API has other records before it.
+// An API that counts from 1 refuses page 0, has nothing on it, or takes it for page 1.
+func (l *listing) checkPageZero(ctx context.Context, pageOne *page) error {
+	if _, isGiven := l.givenStart(); isGiven || l.spec.Next.Kind != tasks.ByPage {
+		return nil
+	}
+	request, err := l.countedPage(0)
+	if err != nil {
+		return err
+	}
+	end := l.records.position()
+	// A server that does not check the number may answer 500.
+	isBusy := func(status int) bool { return status != http.StatusInternalServerError && webcall.IsTransient(status) }
+	zero, err := l.fetch(ctx, request.request, isBusy)
+	switch {
+	case err != nil && (zero == nil || isWorthRepeating(zero, err, isBusy)):
+		return fmt.Errorf("asking whether pages count from 0: %w", err)
+	case err == nil && zero.count > 0 && !zero.hasSameRecords(pageOne):
+		return fmt.Errorf("%[1]s=0 has other records than %[1]s=1; say where the API starts, as in next: {page: {param: %[1]s, start: 0}}", l.spec.Next.Param)
+	default:
+		return l.records.rewind(end)
+	}
+}
+
+// countedPage puts a counter where the task's own request has its key, and otherwise in the query.
+func (l *listing) countedPage(value int64) (*pageRequest, error) {
+	param := l.spec.Next.Param
+	counter := template.DictOf(param, value)
 	switch {
 	case entryOf(l.first.json, param) != nil:
 		return l.first.with(nil, counter, nil)
@@ -49,10 +86,10 @@ func (l *listing) nextPage(current *pageRequest, p *page) (*pageRequest, error) 
 		return nil, nil
 	case kind == tasks.ByPage:
 		l.counter++
-		return l.countedPage()
+		return l.countedPage(l.counter)
 	case kind == tasks.ByOffset:
 		l.counter += p.count
-		return l.countedPage()
+		return l.countedPage(l.counter)
 	case kind == tasks.ByLink && p.NextLink() != "":
 		return follow(current, p, p.NextLink())
 	case kind == tasks.ByURL || kind == tasks.ByCursor:

@@ -1,6 +1,7 @@
 package apiload
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -168,6 +169,10 @@ func (p *page) readRecords() (template.Value, error) {
 	}
 	_, err := p.decoder.ReadToken()
 	return template.Lazy(func() (template.Value, error) { return p.records.listSince(start.size) }), err
+}
+
+func (p *page) hasSameRecords(other *page) bool {
+	return p.count == other.count && (p.count == 0 || bytes.Equal(p.digest.Sum(nil), other.digest.Sum(nil)))
 }
 
 // quote gives the start of the body, without its records.

@@ -62,6 +62,31 @@ func TestPagesThatWouldBeMissedFailTheTask(t *testing.T) {
 	s.refuses(fields{"next": byCursor}, `"has_more" says that there are more pages`)
 }
 
+func TestPagesThatMayCountFromZeroNeedAStart(t *testing.T) {
+	s := newSite(t)
+	pages := map[string]string{"0": `{"data":[{"id":0}]}`, "1": `{"data":[{"id":1}]}`, "2": `{"data":[]}`}
+	s.servePages("page", pages)
+	s.refuses(fields{"next": "page"}, "page=0 has other records than page=1")
+	s.load(fields{"next": fields{"page": 1}})
+	s.holds("id", "1")
+	s.load(fields{"next": fields{"page": 0}})
+	s.holds("id", "0 1")
+
+	for _, zero := range []string{pages["1"], `{"data":[]}`, `{"ok":false}`} {
+		s.servePages("page", map[string]string{"0": zero, "1": pages["1"], "2": pages["2"]})
+		s.load(fields{"next": "page", "keys": nil, "if_exists": "replace"})
+		s.holds("id", "1")
+	}
+}
+
+func TestPagesThatEndBeforeTheirTotalFailTheTask(t *testing.T) {
+	s := newSite(t)
+	s.servePages("offset", map[string]string{"0": `{"total":5,"data":[{"id":1}]}`, "1": `{"total":5,"data":[]}`})
+	s.refuses(fields{"next": "offset"}, "a total of 5, but its pages have 1 record")
+	s.load(fields{"next": "offset", "ignore_total": true})
+	s.holds("id", "1")
+}
+
 func TestRetryAfterIsNeverCutShort(t *testing.T) {
 	s := newSite(t)
 	for _, header := range []func() (string, time.Time){
