@@ -14,7 +14,7 @@ import (
 // arrivalSkew is how much later a run may have been created than one that it overtook on the way to its queue.
 const arrivalSkew = 10 * time.Second
 
-// whyIgnored returns "" if the entry takes precedence over the stored one.
+// whyIgnored returns "" if the entry takes precedence over the stored one. One that does not may still continue it.
 func (w *stateWriter) whyIgnored(name string, entry *record.StateEntry) string {
 	stored := w.stored[name]
 	if stored == nil {
@@ -28,7 +28,7 @@ func (w *stateWriter) whyIgnored(name string, entry *record.StateEntry) string {
 		return ""
 	case !isByHand:
 		return fmt.Sprintf("a later run, %s, has set it", stored.Run)
-	case w.job.Run.Kind == record.Backfill || isGreater(stored.Value, entry.Value):
+	case w.job.Run.Kind == record.Backfill || isGreater(stored.Value, entry.Value) || w.continues(name, entry):
 		return "it was set by hand after this run was due"
 	default:
 		return ""

@@ -33,6 +33,7 @@ func TestWhichValueTheStateKeeps(t *testing.T) {
 		{name: "set while the task ran", run: later, stored: `5`, setBy: "ada", value: `6`, readAnother: true},
 		{name: "set before a rerun", run: earlier, stored: `"a"`, setBy: "ada", value: `"b"`, wantWritten: true},
 		{name: "set before a rerun that goes back", run: earlier, stored: `5`, setBy: "ada", value: `1`},
+		{name: "set before a rerun that goes forward", run: earlier, stored: `5`, setBy: "ada", value: `6`, wantWritten: true},
 		{name: "set before a backfill", run: backfill, stored: `"a"`, setBy: "ada", value: `"b"`},
 		{name: "reset before a backfill", run: backfill, setBy: "ada", value: `1`, wantWritten: true},
 	} {
@@ -51,7 +52,8 @@ func TestWhichValueTheStateKeeps(t *testing.T) {
 			if ignored := w.answer.Remembered[0].Ignored; written != c.wantWritten || written != (ignored == "") {
 				t.Fatalf("written is %t, with the reason %q", written, ignored)
 			}
-			if written && c.setBy == "" && !w.answer.State[0].Entry.AsOf.After(set) {
+			isOrdered := c.setBy == "" || c.stored == `5`
+			if written && isOrdered && !w.answer.State[0].Entry.AsOf.After(set) {
 				t.Error("a rerun of the former value's run would replace the new one")
 			}
 		})
