@@ -138,7 +138,7 @@ tasks:
 	for range 3 {
 		before := len(a.expireTokens())
 		run = d.begin(everyKind)
-		shown := fmt.Sprintf("%s", d.expect(run, record.Success).Tasks["sense"].Output)
+		shown := string(d.expect(run, record.Success).Tasks["sense"].Output)
 		tokens := a.expireTokens()
 		if len(tokens) != before+1 || strings.Contains(shown, tokens[before]) || !strings.Contains(shown, "***") {
 			t.Errorf("%d tokens became %d, and the output is %s", before, len(tokens), shown)
