@@ -106,6 +106,25 @@ func (m Mark) Time() (time.Time, bool) {
 	return time.Unix(0, m.number.Mul(decimal.NewFromInt(int64(time.Second)/perSecond)).IntPart()), true
 }
 
+// At returns the number that stands for a time in the unit of a mark that looks like a Unix time.
+func (m Mark) At(instant time.Time) Mark {
+	number := decimal.NewFromInt(instant.Unix() * m.unitsPerSecond())
+	return Mark{Kind: Number, text: number.String(), number: number}
+}
+
+// LeastText returns text that sorts before each later time, whether that has a T or a space, and whichever zone it is in.
+func (m Mark) LeastText() string {
+	const westmostOffset = -12 * time.Hour
+	switch {
+	case m.Kind == ZonedTime && m.wall.Year() > 1:
+		return m.Instant().Add(westmostOffset).Format(time.DateTime)
+	case m.Kind == Date:
+		return m.text
+	default:
+		return m.wall.Format(time.DateTime)
+	}
+}
+
 // Compare orders two marks. Any number comes before any time.
 func (m Mark) Compare(other Mark) int {
 	switch {

@@ -117,7 +117,11 @@ func (j *job) compareAll(ctx context.Context, reason string) (changes tables.Cha
 	if err != nil {
 		return changes, err
 	}
-	return j.applyAndCount(ctx)
+	changes, err = j.applyAndCount(ctx)
+	if err != nil || j.last.Definition == j.next.Definition {
+		return changes, err
+	}
+	return changes, j.mirror.Adopt(ctx)
 }
 
 func (j *job) applyAndCount(ctx context.Context) (changes tables.Changes, err error) {

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-workflows/sluice/libs/base/fault"
 	"github.com/sluice-workflows/sluice/libs/core/tasks"
 	"github.com/sluice-workflows/sluice/libs/data/rows"
 	"github.com/sluice-workflows/sluice/libs/data/sqldb"
@@ -50,7 +49,7 @@ func (j *job) run(ctx context.Context, pair tablePair) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := j.refuseOwnSource(ctx, pair.Source); err != nil {
+	if err := j.refuseOwnSource(ctx); err != nil {
 		return err
 	}
 	notes, err := j.table.Notes(ctx)
@@ -74,21 +73,15 @@ func (j *job) run(ctx context.Context, pair tablePair) (err error) {
 	return j.record(ctx, notes, changes, stored)
 }
 
-func (j *job) refuseOwnSource(ctx context.Context, source string) error {
-	if j.from != j.to || source == "" {
-		return nil
-	}
-	isSame, err := j.table.IsNamed(ctx, source)
-	if isSame {
-		return fault.Permanent(fmt.Errorf("%s would be its own copy", j.table.Name()))
-	}
-	return err
+// writer names the task, or its item, within its run.
+func (j *job) writer() string {
+	id := j.attempt.Identity()
+	return fmt.Sprint(id.Run, " ", id.Label())
 }
 
 // record notes the progress, unless it is as it was. The output of a retry includes what its earlier attempts committed.
 func (j *job) record(ctx context.Context, notes *tables.Notes, changes tables.Changes, stored string) (err error) {
-	id := j.attempt.Identity()
-	writer := fmt.Sprint(id.Run, " ", id.Label())
+	writer := j.writer()
 	total := changes
 	if j.last.Writer == writer {
 		total.Inserted += j.last.Changes.Inserted
@@ -128,7 +121,8 @@ func (j *job) plan(ctx context.Context) error {
 		Table: j.table, Columns: columns, Keys: j.source.keys, KeysAreUnique: j.source.isPrimary && !j.changesKeys(columns),
 		Deletes: tables.Deletes(spec.Deletes), History: spec.History, AllowEmpty: spec.AllowEmpty, Now: now, Verifier: j.checks.Verifier(),
 	}
-	j.next = progress{Types: map[string]string{}, Override: j.last.Override}
+	j.next = progress{Types: map[string]string{}, Override: j.last.Override, HasKeys: len(j.source.keys) > 0}
+	j.next.Task = j.attempt.Task + " of workflow " + j.attempt.Workflow
 	var retyped []int
 	for i, c := range j.source.columns {
 		j.next.Types[c.Name] = c.Type.String() + " " + c.Native
@@ -136,8 +130,12 @@ func (j *job) plan(ctx context.Context) error {
 			retyped = append(retyped, i)
 		}
 	}
-	j.next.Definition, err = j.definition(ctx)
+	j.next.Source, err = j.sourceDigest(ctx)
 	if err != nil {
+		return err
+	}
+	j.next.Definition = j.definition()
+	if err := j.refuseToLoseRows(ctx); err != nil {
 		return err
 	}
 	return j.mirror.Fit(ctx, retyped)
@@ -193,12 +191,18 @@ func onlyOf(columns []string, entries map[string]string, isShared bool) map[stri
 	return own
 }
 
-// definition sums up all that decides which rows the copy should have, and with which values.
-func (j *job) definition(ctx context.Context) (string, error) {
+// sourceDigest sums up where the rows come from.
+func (j *job) sourceDigest(ctx context.Context) (string, error) {
 	server, err := j.attempt.Connection(ctx, j.spec.Source.Connection)
+	var digest rows.Digest
+	digest.AddText(server.ID, server.Host, fmt.Sprint(server.Port), server.Schema, j.source.Rows().SQL)
+	return digest.String(), err
+}
+
+// definition sums up all that decides which rows the copy should have, and with which values.
+func (j *job) definition() string {
 	spec := j.spec
 	var digest rows.Digest
-	digest.AddText(server.ID, server.Host, fmt.Sprint(server.Port), server.Schema, j.source.Rows().SQL,
-		fmt.Sprint(j.next.Types, j.source.keys, spec.Nulls, spec.Rename, spec.History), strings.ToLower(spec.Watermark), spec.Deletes)
-	return digest.String(), err
+	digest.AddText(j.next.Source, fmt.Sprint(j.next.Types, j.source.keys, spec.Nulls, spec.Rename, spec.History), strings.ToLower(spec.Watermark), spec.Deletes)
+	return digest.String()
 }

@@ -17,6 +17,11 @@ const progressKey = "sync"
 type progress struct {
 	// Definition sums up what decides which rows the copy has. When it changes, all rows are compared.
 	Definition string `json:"definition"`
+	// Task is the one that synced last, with its workflow, and Source sums up the server and the query that it read.
+	Task   string `json:"task,omitempty"`
+	Source string `json:"source,omitempty"`
+	// HasKeys says that the rows were paired by keys.
+	HasKeys bool `json:"has_keys,omitempty"`
 	// Types has the source's type of each column.
 	Types map[string]string `json:"types"`
 	// Mark is the highest watermark, as it was before any row was read.

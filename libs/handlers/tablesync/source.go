@@ -67,15 +67,19 @@ func (s *source) findKeys(ctx context.Context, named []string) (err error) {
 	}
 	if len(named) == 0 {
 		s.isPrimary = true
-		s.keys, err = rows.Find(primary, s.columns, "the primary key")
-		return err
+		s.keys = rows.MatchNames(primary, rows.Names(s.columns))
+		if at := slices.Index(s.keys, -1); at >= 0 {
+			return rows.Errorf("`source.columns` leaves out %q of the primary key; add it, or name other columns that identify a row in `keys`", primary[at])
+		}
+		return nil
 	}
 	s.keys, err = rows.Find(named, s.columns, "keys")
-	isKey := func(name string) bool {
-		return slices.ContainsFunc(s.keys, func(i int) bool { return s.columns[i].Name == name })
-	}
-	s.isPrimary = len(primary) > 0 && !slices.ContainsFunc(primary, func(name string) bool { return !isKey(name) })
+	s.isPrimary = len(primary) > 0 && !slices.ContainsFunc(primary, func(name string) bool { return !s.isKey(name) })
 	return err
+}
+
+func (s *source) isKey(name string) bool {
+	return slices.ContainsFunc(s.keys, func(i int) bool { return s.columns[i].Name == name })
 }
 
 func (s *source) quotedWatermark() string { return s.session.Syntax().Quote(s.watermark.Name) }
@@ -95,7 +99,20 @@ func (s *source) highestMark(ctx context.Context) (string, error) {
 		notInFuture = column + " <= " + s.session.Syntax().String(now.Format(time.DateTime))
 	default:
 	}
-	found, err := s.session.LookUp(ctx, s.Query("MAX("+column+")", notInFuture))
+	highest, err := s.highestWhere(ctx, notInFuture)
+	if err != nil || highest == "" {
+		return "", err
+	}
+	mark, _ := watermark.Parse(highest) // which has been checked
+	if instant, isTime := mark.Time(); mark.Kind == watermark.Number && isTime && instant.After(now) && !s.isKey(s.watermark.Name) {
+		return s.highestWhere(ctx, column+" <= "+mark.At(now).String())
+	}
+	return highest, nil
+}
+
+// highestWhere returns the greatest watermark of the rows that meet a condition, or "" if there is none.
+func (s *source) highestWhere(ctx context.Context, condition string) (string, error) {
+	found, err := s.session.LookUp(ctx, s.Query("MAX("+s.quotedWatermark()+")", condition))
 	if err != nil || found[0][0] == "" {
 		return "", err
 	}
@@ -112,7 +129,11 @@ func (s *source) highestMark(ctx context.Context) (string, error) {
 // since is the query for the rows from a mark on, and for those that have none.
 func (s *source) since(from watermark.Mark) *sqltext.Statement {
 	column := s.quotedWatermark()
-	return s.RowsWhere(column + " >= " + s.constant(from) + " OR " + column + " IS NULL")
+	condition := column + " >= " + s.constant(from) + " OR " + column + " IS NULL"
+	if s.comparesAsText(from) {
+		condition += " OR " + column + " < " + firstDate
+	}
+	return s.RowsWhere(condition)
 }
 
 // keysBefore is the query for the keys of all other rows.
@@ -121,15 +142,28 @@ func (s *source) keysBefore(from watermark.Mark) *sqltext.Statement {
 	for i, index := range s.keys {
 		keys[i].Name = s.columns[index].Name
 	}
-	return s.Query(sqldb.NameList(s.session.Syntax(), keys), s.quotedWatermark()+" < "+s.constant(from))
+	column := s.quotedWatermark()
+	condition := column + " < " + s.constant(from)
+	if s.comparesAsText(from) {
+		condition += " AND " + column + " >= " + firstDate
+	}
+	return s.Query(sqldb.NameList(s.session.Syntax(), keys), condition)
+}
+
+// firstDate sorts after what a column of times as text may have in place of one: empty text, and in SQLite a number.
+const firstDate = "'0001-01-01'"
+
+// comparesAsText is true of any time in SQLite, whatever type its column was declared with.
+func (s *source) comparesAsText(mark watermark.Mark) bool {
+	return mark.Kind != watermark.Number && (s.watermark.Type == rows.Text || s.session.System() == "sqlite")
 }
 
 func (s *source) constant(mark watermark.Mark) string {
 	switch {
 	case mark.Kind == watermark.Number:
 		return mark.String()
-	case s.watermark.Type == rows.Text:
-		return s.session.Syntax().String(mark.String())
+	case s.comparesAsText(mark):
+		return s.session.Syntax().String(mark.LeastText())
 	default:
 		return s.session.Syntax().TimeText(mark.String())
 	}
