@@ -124,10 +124,13 @@ func (s *session) Cascade(ctx context.Context, table sqltext.Name) (string, erro
 	return found[0][0], nil
 }
 
+// PrimaryKey finds none for a table that others inherit from, since it shows their rows, which its key does not cover.
 func (s *session) PrimaryKey(ctx context.Context, table sqltext.Name) ([]string, error) {
 	found, err := s.lookUp(ctx, `
 		SELECT attname FROM pg_catalog.pg_constraint JOIN pg_catalog.pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
-		WHERE conrelid = $1::regclass AND contype = 'p' ORDER BY pg_catalog.array_position(conkey, attnum)`, syntax.Table(table))
+		WHERE conrelid = $1::regclass AND contype = 'p' AND NOT EXISTS (
+			SELECT FROM pg_catalog.pg_inherits JOIN pg_catalog.pg_class child ON child.oid = inhrelid WHERE inhparent = conrelid AND NOT child.relispartition)
+		ORDER BY pg_catalog.array_position(conkey, attnum)`, syntax.Table(table))
 	return sqldb.FirstValues(found), err
 }
 

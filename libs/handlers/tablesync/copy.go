@@ -92,6 +92,8 @@ func (j *job) whyCompareAll(from *watermark.Mark) string {
 		return "This is the table's first sync"
 	case j.last.Definition != j.next.Definition:
 		return "The source's columns, or the task's settings, have changed"
+	case j.lackedColumns:
+		return "The copy had lost a column"
 	case from == nil || j.next.Mark == "":
 		return "The watermark has no value, or has been reset"
 	case highest.Compare(*from) < 0 && j.next.Override == j.last.Override:
@@ -162,7 +164,7 @@ func (j *job) copySince(ctx context.Context, from watermark.Mark) (changes table
 	if err := j.mirror.Stage(ctx, rows.WithNulls(adapted, j.spec.Nulls)); err != nil {
 		return changes, err
 	}
-	if findsDeletes {
+	if findsDeletes || j.copyHas(tables.DeletedAt) { // a marked row that comes back is no insert
 		return j.applyAndCount(ctx)
 	}
 	changes, err = j.mirror.Apply(ctx)

@@ -30,6 +30,8 @@ type job struct {
 	// last is the progress that the job finds, and next what it leaves.
 	last, next progress
 	report     string // for the log, once all is committed
+	// lackedColumns says that the copy has been given columns, which its old rows have no values for.
+	lackedColumns bool
 }
 
 // prepare parses what the author wrote.
@@ -138,7 +140,12 @@ func (j *job) plan(ctx context.Context) error {
 	if err := j.refuseToLoseRows(ctx); err != nil {
 		return err
 	}
+	j.lackedColumns = slices.ContainsFunc(columns, func(c sqldb.Column) bool { return !j.copyHas(c.Name) })
 	return j.mirror.Fit(ctx, retyped)
+}
+
+func (j *job) copyHas(column string) bool {
+	return sqldb.Index(j.to.Syntax(), j.table.Columns(), column) >= 0
 }
 
 // changesKeys reports whether the copy holds a key as another type, in which two of the source's might be one.

@@ -57,7 +57,11 @@ func syncTable(ctx context.Context, j *job, pair tablePair) (template.Value, err
 	if err == nil {
 		err = j.to.Transaction(ctx, sqldb.ReadCommitted, func() error { return j.run(ctx, pair) })
 	}
-	if refusal, ok := errors.AsType[*rows.Error](err); ok && pair.Source != "" {
+	refusal, isRefusal := errors.AsType[*rows.Error](err)
+	if isRefusal && refusal.WrongType {
+		refusal.Cause += ". If the source's type has changed, alter the copy's column too, or drop the copy"
+	}
+	if isRefusal && pair.Source != "" {
 		refusal.Position = rows.Position{} // the rows come in no order that could be looked up
 		return nil, fmt.Errorf("table %s: %w", pair.Source, err)
 	}

@@ -137,6 +137,7 @@ var servers = map[string]func(*testing.T) *database{
 func TestPostgreSQL(t *testing.T) {
 	run(t, onPostgreSQL, contract, writingContract, checkingContract, syncContract, cases{
 		"no setting of a role changes a value": roleSettings,
+		"a sync trusts no parent table's key":  syncOfInheritedRows,
 		"a single bit is a number":             singleBitIsANumber,
 		"every kind of sequence follows":       sequencesFollow,
 		"the ledger's SQL lets a role append":  roleAppendsWithLedger,

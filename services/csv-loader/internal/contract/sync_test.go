@@ -30,6 +30,8 @@ var syncContract = cases{
 	"a sync starts history on an old copy":        syncStartsHistory,
 	"a sync leaves another's copy alone":          syncOfAnothersCopy,
 	"a sync's keys may not change unnoticed":      syncOfChangedKeys,
+	"a sync refills a column that the copy lost":  syncOfALostColumn,
+	"a sync counts a marked row that is back":     syncCountsRevivedRows,
 	"a source takes where, columns or sql":        sourcesAreNarrowed,
 	"an API's load is incremental":                apiLoadIsIncremental,
 	"a sync reads each table a few times at most": syncIsLinear,
@@ -228,7 +230,7 @@ func syncFollowsColumns(d *database) {
 
 	recreate("small bigint, code varchar(9)", "1, 1, 1, '007'", "2, 90000, 9000000000, '8'")
 	if d.kind == "sqlite" || d.kind == "iris" { // which cannot change a column's kind
-		_ = d.task().fails("sql.sync", syncing(nil), "table orders", `column "`)
+		_ = d.task().fails("sql.sync", syncing(nil), "table orders", `column "`, "drop the copy")
 		d.want("SELECT small, code FROM t ORDER BY id", "1|7", "2|8")
 		return
 	}

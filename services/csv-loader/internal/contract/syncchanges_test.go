@@ -88,3 +88,34 @@ func syncOfChangedKeys(d *database) {
 	d.wantSync(syncing(fields{"source": renamed, "keys": "code", "rename": fields{"code": "id"}}), "0 0 0 = 2")
 	d.want(copied, "1|a", "2|a")
 }
+
+func syncOfALostColumn(d *database) {
+	d.orders("1 a 01:00", "2 b 10:00")
+	d.wantSync(syncing(nil), "2 0 0 = 2")
+	d.sql("ALTER TABLE t DROP COLUMN name")
+	d.wantSync(syncing(nil), "0 2 0 = 2", "lost a column")
+	d.want(copied, "1|a", "2|b")
+}
+
+func syncCountsRevivedRows(d *database) {
+	d.orders("1 a 01:00", "2 b 10:00")
+	marking := syncing(fields{"deletes": "mark"})
+	d.wantSync(marking, "2 0 0 = 2")
+	d.sql("DELETE FROM orders WHERE id = 1")
+	d.wantSync(marking, "0 0 1 = 1")
+	d.wantSync(syncing(nil), "0 0 0 = 1")
+	d.addOrders("1 a 11:00")
+	d.wantSync(syncing(nil), "0 1 0 = 2")
+}
+
+func syncOfInheritedRows(d *database) {
+	d.orders("1 a 01:00")
+	d.sql("CREATE TABLE heir () INHERITS (orders)", "INSERT INTO heir VALUES (1, 'b', NULL)")
+	d.wantSync(syncing(nil), "2 0 0 = 2", "no primary key")
+	_ = d.task().fails("sql.sync", syncing(fields{"keys": "id"}), "more than once")
+
+	d.sql("DROP TABLE t, heir, orders", "CREATE TABLE orders (id int PRIMARY KEY, at int) PARTITION BY RANGE (id)",
+		"CREATE TABLE part PARTITION OF orders DEFAULT", "INSERT INTO orders VALUES (1, 1)")
+	d.wantSync(syncing(nil), "1 0 0 = 1")
+	d.wantSync(syncing(nil), "0 0 0 = 1", "Read 1 row")
+}
