@@ -145,6 +145,12 @@ const (
 	usualGap = 10_000
 )
 
+// IsFarAbove reports whether a number is over twice another, and further from it than the default overlap reaches.
+func (m Mark) IsFarAbove(other Mark) bool {
+	gap := m.number.Sub(other.number)
+	return gap.GreaterThan(other.number) && gap.GreaterThan(decimal.NewFromInt(usualGap))
+}
+
 // Before returns the mark from which to read, so that rows which were committed late are not missed. overlap is
 // a duration, or a number in the mark's own unit. If it is empty, a safe one is taken.
 func (m Mark) Before(overlap string) (Mark, error) {

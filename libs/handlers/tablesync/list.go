@@ -39,11 +39,13 @@ func (t listedTable) pair(from, to sqldb.Conn, schema string) tablePair {
 func planItems(ctx context.Context, attempt *worker.Attempt, from sqldb.Session, spec *tasks.Sync) (worker.Stages, error) {
 	stage := worker.Stage{Name: "sync", ListsOutputs: true, Unfinished: "The other tables are in step."}
 	byName := map[string]listedTable{}
+	var all []listedTable
 	for _, pattern := range spec.Source.Tables {
 		found, err := findTables(ctx, from, pattern)
 		if err != nil {
 			return nil, fmt.Errorf("source.tables: %w", err)
 		}
+		all = append(all, found...)
 		for _, table := range found {
 			twin, isTaken := byName[strings.ToLower(table.Table)]
 			switch {
@@ -56,11 +58,33 @@ func planItems(ctx context.Context, attempt *worker.Attempt, from sqldb.Session,
 			}
 		}
 	}
+	if err := refuseMisspelt(spec.Source.Except, all); err != nil {
+		return nil, err
+	}
 	if len(stage.Steps) == 0 {
 		return nil, fault.Permanent(fmt.Errorf("source: no table is left of %q", spec.Source.Tables))
 	}
 	attempt.Log.Printf("Found %s to sync.", texttable.Count(int64(len(stage.Steps)), "table"))
 	return worker.Stages{stage}, nil
+}
+
+// refuseMisspelt keeps a slip in `except` from copying a table that was meant to stay behind. An entry
+// that is like no table's name is let pass, since its table may have been dropped.
+func refuseMisspelt(except []string, all []listedTable) error {
+	var names []string
+	for _, table := range all {
+		if !table.matchesAny(except) {
+			names = append(names, table.Table)
+		}
+	}
+	for _, entry := range except {
+		isMatched := slices.ContainsFunc(all, func(table listedTable) bool { return table.matchesAny([]string{entry}) })
+		name := entry[strings.LastIndex(entry, ".")+1:]
+		if hint := tasks.Suggest(name, names); !isMatched && hint != "" && !strings.Contains(name, "*") {
+			return fault.Permanent(fmt.Errorf("source.except: %q matches no table%s", entry, hint))
+		}
+	}
+	return nil
 }
 
 // findTables takes a name, or a pattern with * after its schema. Sluice's own tables match no pattern.

@@ -104,10 +104,34 @@ func (s *source) highestMark(ctx context.Context) (string, error) {
 		return "", err
 	}
 	mark, _ := watermark.Parse(highest) // which has been checked
-	if instant, isTime := mark.Time(); mark.Kind == watermark.Number && isTime && instant.After(now) && !s.isKey(s.watermark.Name) {
+	if mark.Kind != watermark.Number {
+		return highest, nil
+	}
+	mark, err = s.belowPlaceholders(ctx, mark)
+	if err != nil {
+		return "", err
+	}
+	if instant, isTime := mark.Time(); isTime && instant.After(now) && !s.isKey(s.watermark.Name) {
 		return s.highestWhere(ctx, column+" <= "+mark.At(now).String())
 	}
-	return highest, nil
+	return mark.String(), nil
+}
+
+// belowPlaceholders steps down from numbers such as 99991231, or a dummy row's id, which real rows will never reach.
+func (s *source) belowPlaceholders(ctx context.Context, mark watermark.Mark) (watermark.Mark, error) {
+	const mostPlaceholders = 3
+	for range mostPlaceholders {
+		text, err := s.highestWhere(ctx, s.quotedWatermark()+" < "+mark.String())
+		if err != nil || text == "" {
+			return mark, err
+		}
+		next, _ := watermark.Parse(text) // which has been checked
+		if !mark.IsFarAbove(next) {
+			break
+		}
+		mark = next
+	}
+	return mark, nil
 }
 
 // highestWhere returns the greatest watermark of the rows that meet a condition, or "" if there is none.

@@ -45,6 +45,7 @@ SELECT SCHEMA_NAME(schema_id), name, OBJECT_DEFINITION(object_id) FROM sys.objec
 CREATE TABLE [#sluice_new_rows] ([id] nvarchar(max), [v] nvarchar(max))
 INSERTBULK {"TableName":"[#sluice_new_rows]","ColumnsName":["id","v"],"Options":{"CheckConstraints":false,"FireTriggers":false,"KeepNulls":true,"KilobytesPerBatch":0,"RowsPerBatch":0,"Order":null,"Tablock":true}}
 -- row ["1" "2.50"]
+DROP TABLE IF EXISTS [#sluice_typed_rows]
 SELECT [id], [v] INTO [#sluice_typed_rows] FROM [dbo].[a]]b] WHERE 1 = 0 UNION ALL SELECT [id], [v] FROM [dbo].[a]]b] WHERE 1 = 0
 INSERT INTO [#sluice_typed_rows] ([id], [v]) SELECT [id], [v] FROM [#sluice_new_rows]
 SELECT TOP 1 n.[id] FROM [#sluice_typed_rows] AS n GROUP BY n.[id] HAVING COUNT(*) > 1

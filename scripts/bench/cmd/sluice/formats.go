@@ -47,7 +47,7 @@ func formatLoads() []bench.Workload {
 		}
 	}
 	polars := func(n int) (ms float64) {
-		bench.Must(fmt.Sscan(bench.Run("polars", nil, formatsProgram("python"), "-c", polarsScript, "load", ordersAs("xlsx", n), bench.DSN()), &ms))
+		bench.Must(fmt.Sscan(bench.Run("polars", nil, formatsProgram("python"), "-W", "ignore", "-c", polarsScript, "load", ordersAs("xlsx", n), bench.DSN()), &ms))
 		return ms
 	}
 	return []bench.Workload{

@@ -27,6 +27,7 @@ var syncContract = cases{
 	"a sync lists a schema's tables":              syncOfSchema,
 	"a sync is not misled by a future Unix time":  syncOfAFutureNumber,
 	"a sync reads times in any spelling":          syncOfMixedSpellings,
+	"a sync is not held up by a placeholder":      syncPastAPlaceholder,
 	"a sync starts history on an old copy":        syncStartsHistory,
 	"a sync leaves another's copy alone":          syncOfAnothersCopy,
 	"a sync's keys may not change unnoticed":      syncOfChangedKeys,
@@ -116,12 +117,12 @@ func syncOfAFutureRow(d *database) {
 }
 
 func syncByIDOrNone(d *database) {
-	d.orders("1 a 10:00", "20005 b 10:00")
+	d.orders("20000 a 10:00", "40000 b 10:00")
 	byID := syncing(fields{"watermark": "ID"})
 	d.wantSync(byID, "2 0 0 = 2")
-	d.addOrders("20001 late 10:00")
+	d.addOrders("39001 late 10:00")
 	d.wantSync(byID, "1 0 0 = 3", "Read 2 rows")
-	d.sql("UPDATE orders SET name = 'A' WHERE id = 1")
+	d.sql("UPDATE orders SET name = 'A' WHERE id = 20000")
 	d.wantSync(syncing(fields{"watermark": nil}), "0 1 0 = 3", "no watermark")
 
 	_ = d.task().fails("sql.sync", syncing(fields{"watermark": "id", "overlap": "10m"}), "expected a number")
@@ -322,6 +323,7 @@ func syncOfSchema(d *database) {
 		d.Errorf("the items are %q", labels)
 	}
 	_ = d.task().fails("sql.sync", planning([]string{"nothing*"}, nil), "matches no table")
+	_ = d.task().fails("sql.sync", planning([]string{"*"}, []string{"ordres"}), `"ordres" matches no table`)
 }
 
 func sourcesAreNarrowed(d *database) {

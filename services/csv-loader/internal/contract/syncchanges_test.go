@@ -12,9 +12,21 @@ func syncOfAFutureNumber(d *database) {
 	d.sql(fmt.Sprintf("UPDATE orders SET name = 'A', at = %d WHERE id = 1", time.Now().UnixMilli()))
 	d.wantSync(syncing(nil), "0 1 0 = 2")
 
+	d.sql("UPDATE orders SET id = 3999000000 WHERE id = 1")
 	byID := syncing(fields{"watermark": "id", "table": "u"}) // a key is no time, however large
 	d.wantSync(byID, "2 0 0 = 2")
 	d.wantSync(byID, "0 0 0 = 2", "Read 1 row")
+}
+
+func syncPastAPlaceholder(d *database) {
+	d.sql("CREATE TABLE orders (id bigint PRIMARY KEY, at bigint)",
+		"INSERT INTO orders VALUES (1, 20260301)", "INSERT INTO orders VALUES (999999999, 99991231)")
+	byDay, byID := syncing(nil), syncing(fields{"watermark": "id", "table": "u"})
+	d.wantSync(byDay, "2 0 0 = 2")
+	d.wantSync(byID, "2 0 0 = 2")
+	d.sql("INSERT INTO orders VALUES (2, 20260302)")
+	d.wantSync(byDay, "1 0 0 = 3")
+	d.wantSync(byID, "1 0 0 = 3")
 }
 
 func syncOfMixedSpellings(d *database) {
