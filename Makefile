@@ -9,6 +9,8 @@ GOLANGCI_LINT := .cache/golangci-lint
 PYTHON_TOOLS := .cache/python-linters/bin
 # The detector needs ten times the memory, the simulation has only one thread, and the rest are slow and add no concurrency.
 NOT_UNDER_RACE := UnderACapOnMemory|Simulation|SameHistory|InABrowser|Example
+# The system tests that put the most work side by side. All of them take the detector five minutes: make test-race SYSTEM_UNDER_RACE=.
+SYSTEM_UNDER_RACE := Drill|Storm|Across|Replica|Takeover|FencedOff|Stopping|WipedBroker|ChildWorkflows|LifecycleEvents|Reloads|SyncOfASchema
 # In GOFLAGS, these also reach the programs that the system tests build. Watching bcrypt's arithmetic would cost seconds a sign-in.
 RACE_FLAGS := -race -gcflags=golang.org/x/crypto/blowfish=-race=false
 
@@ -57,10 +59,11 @@ test: setup ## Run the tests; TESTFLAGS go to `go test`
 	@scripts/setup python
 	@status=0; for module in $(GO_MODULES); do go test -C $$module $(TESTFLAGS) ./... || status=1; done; exit $$status
 
-test-race: setup ## Run the services' and the system's tests with the race detector, which needs a C compiler
+test-race: setup ## Run the services' tests and the busiest system tests with the race detector, which needs a C compiler
 	@for what in mariadb mailpit minio openssh oidc-provider chromium python; do scripts/setup $$what || exit; done
 	CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) $(RACE_FLAGS)' go test -timeout 20m -skip '$(NOT_UNDER_RACE)' $(TESTFLAGS) \
-		./libs/platform/worker/... ./libs/platform/store ./libs/platform/eval ./services/scheduler ./services/gateway/... ./tests/system
+		./libs/platform/worker/... ./libs/platform/store ./libs/platform/eval ./services/scheduler ./services/gateway/...
+	CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) $(RACE_FLAGS)' go test -timeout 20m -run '$(SYSTEM_UNDER_RACE)' -skip '$(NOT_UNDER_RACE)' $(TESTFLAGS) ./tests/system
 
 test-upgrade: setup ## Open what the last release stored, run its examples, and upgrade it under load
 	@for what in mariadb python release; do scripts/setup $$what || exit; done
