@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,9 @@ const (
 	brokerMemory = 1 << 30
 	brokerDisk   = 2 << 30
 )
+
+// failuresBeforeRestart is how many checks in a row the broker must fail. It fails one while it creates a stream.
+const failuresBeforeRestart = 3
 
 type brokerSettings struct {
 	// Addr opens the broker of `sluice up` to other systems.
@@ -71,6 +75,8 @@ func (s *Stack) startBroker(ctx context.Context, options Options, settings broke
 type embeddedBroker struct {
 	config  *server.Options
 	current atomic.Pointer[server.Server]
+	// failures counts the checks in a row that restartIfDown has seen fail.
+	failures int
 }
 
 // InProcessConn implements nats.InProcessConnProvider.
@@ -84,8 +90,10 @@ func (b *embeddedBroker) start() error {
 	broker.Start()
 	b.current.Store(broker)
 	if !broker.JetStreamEnabled() || !broker.ReadyForConnections(10*time.Second) {
+		b.stop() // so that check fails, even if it only lacks its port
 		return errors.New("the embedded NATS server did not start")
 	}
+	b.failures = 0
 	return nil
 }
 
@@ -98,7 +106,10 @@ func (b *embeddedBroker) stop() {
 
 func (b *embeddedBroker) check(context.Context) error {
 	broker := b.current.Load()
-	if !broker.JetStreamEnabled() || broker.Healthz(nil).Error != "" {
+	health := broker.Healthz(&server.HealthzOptions{Details: true})
+	// The server gives itself a millisecond to see that it takes connections, which it misses on a busy machine.
+	isOfStorage := func(problem server.HealthzError) bool { return problem.Type != server.HealthzErrorConn }
+	if !broker.JetStreamEnabled() || slices.ContainsFunc(health.Errors, isOfStorage) {
 		return errors.New("the embedded NATS server cannot store messages; is the disk full?")
 	}
 	return nil
@@ -106,6 +117,11 @@ func (b *embeddedBroker) check(context.Context) error {
 
 func (b *embeddedBroker) restartIfDown(ctx context.Context) (restarted bool, err error) {
 	if b.check(ctx) == nil {
+		b.failures = 0
+		return false, nil
+	}
+	b.failures++
+	if b.failures < failuresBeforeRestart {
 		return false, nil
 	}
 	// The server rewrites its files as it starts, which is only safe with room for that.
