@@ -43,7 +43,7 @@ func newImportWorkflowsCommand() *cobra.Command {
 	})
 	flags := fromAirflow.Flags()
 	flags.StringVar(&request.Out, "out", "", "the `folder` to write the workflows to")
-	flags.IntVar(&request.Version, "airflow-version", 0, "2 or 3, where it would be told from each file")
+	flags.IntVar(&request.Version, "airflow-version", 0, "the version that all files are for, 2 or 3 (default: worked out from each file)")
 	flags.StringVar(&variables, "variables", "", "a `file` from airflow variables export, for files that read variables as they load")
 	flags.BoolVar(&request.Catchup, "catchup", false, "let the workflows run past ticks, as the DAGs would in a new Airflow")
 	flags.BoolVar(&request.AsIs, "as-is", false, "have Airflow's own operator run every task, even where one of Sluice's types is exact")

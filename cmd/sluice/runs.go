@@ -54,7 +54,7 @@ func newRunsCommand() *cobra.Command {
 	command.Flags().StringVar(&order, "order", "", "date lists the latest logical date first (default: created)")
 	command.Flags().BoolVar(&late, "late", false, "only those that are late, and have not ended")
 	command.Flags().StringVar(&state, "state", "", "only those that are queued, running, success, failed or cancelled")
-	command.Flags().StringVar(&kind, "kind", "", "only those that are manual, scheduled, backfill, event, child or alert")
+	command.Flags().StringVar(&kind, "kind", "", "only those that are manual, scheduled, backfill, event, tables, child, verify, partial or alert")
 	command.Flags().StringVar(&event, "event", "", "only those that the event with this id started")
 	command.Flags().IntVarP(&limit, "limit", "n", 20, "how many, up to 1000")
 	return withJSON(command)

@@ -15,7 +15,7 @@ type Noop struct {
 
 var noopType = &Type{
 	Name: "noop", Spec: reflect.TypeFor[Noop](),
-	Doc: "Succeeds at once. It joins arms, or ends one.", OutputDoc: "`null`",
+	Doc: "Does nothing, and succeeds at once. Use it to join branches, or to end one.", OutputDoc: "`null`",
 }
 
 // Fail is the spec of `fail`.
@@ -63,7 +63,7 @@ type Wait struct {
 	Until string    `json:"until" doc:"A date and time to wait for, or a time of day such as 06:30 on the day of ds."`
 	Event string    `json:"event" constant:"true" doc:"The type of a CloudEvent to wait for."`
 	Where Condition `json:"where" sees:"event" doc:"A condition on event."`
-	Since string    `json:"since" doc:"Events that arrived before this time do not count. By default it is the run's start."`
+	Since string    `json:"since" doc:"Events that arrived before this time do not count. By default it is when the run was asked for."`
 
 	Workflow string `json:"workflow" since:"2" constant:"true" doc:"A workflow whose [run for this logical date](tables.md#waiting-for-another-workflow) must succeed."`
 	Task     string `json:"task" since:"2" constant:"true" doc:"The task of that run to wait for, in place of the whole."`

@@ -13,7 +13,7 @@ type Echo struct {
 
 var echoType = &Type{
 	Name: "echo", Queue: ScriptQueue, Class: Read, Spec: reflect.TypeFor[Echo](),
-	Doc:       "Returns a value. It goes through a worker, so it probes the whole path.",
+	Doc:       "Returns a value. An executor runs it, so it also tests that tasks reach one.",
 	OutputDoc: "the value",
 }
 
