@@ -89,6 +89,36 @@ func TestAnEventIsReadOnlyForTheTasksThatMayWaitForIt(t *testing.T) {
 	}
 }
 
+func TestARunWakesOnlyTheTasksThatWaitForItsDay(t *testing.T) {
+	const days = 100
+	w := newCalmWorld()
+	defer w.stopSchedulers()
+	w.deploy("ledger", "timezone: Pacific/Auckland\ntasks: {a: {type: noop}}")
+	w.deploy("close", "timezone: America/Los_Angeles\nmax_active_runs: 1000\ntasks: {a: {type: wait, workflow: ledger}}")
+	w.startScheduler()
+	submit := func(id string, day int) {
+		w.submit(id, launch.Options{Kind: record.Manual, Date: time.Date(2020, 1, 1+day, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)})
+	}
+	for day := range days {
+		submit("close", day)
+	}
+	w.runFor(10 * time.Second)
+	before := w.db.runSearches
+	for day := range days {
+		submit("ledger", day)
+		w.runFor(3 * time.Second)
+	}
+	// A run wakes the tasks of three days, and each of those searches twice.
+	if searches := w.db.runSearches - before; searches > 3*2*days {
+		t.Errorf("%d searches for a run", searches)
+	}
+	for _, run := range w.db.runs {
+		if run.State != record.Success {
+			t.Fatalf("the run of %s for %s is %s", run.Workflow, run.LogicalDate, run.State)
+		}
+	}
+}
+
 func TestAWorkflowThatAllEventsStartMissesNone(t *testing.T) {
 	const events = 2*store.EventPage + 1
 	w := newCalmWorld()

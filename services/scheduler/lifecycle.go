@@ -12,7 +12,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
 	"github.com/sluice-workflows/sluice/libs/core/engine"
 	"github.com/sluice-workflows/sluice/libs/core/record"
-	"github.com/sluice-workflows/sluice/libs/core/workflow"
+	"github.com/sluice-workflows/sluice/libs/platform/eval"
 	"github.com/sluice-workflows/sluice/libs/platform/events"
 	"github.com/sluice-workflows/sluice/libs/platform/store"
 	"github.com/sluice-workflows/sluice/libs/platform/telemetry"
@@ -71,14 +71,14 @@ func (s *scheduler) storeProgressEvents(it *iteration, effects *engine.Effects) 
 	if len(s.catalog.listened) == 0 {
 		return
 	}
-	stored := map[string]bool{}
+	stored := map[eval.Progress]bool{}
 	note := func(run *record.Run) {
-		eventType := workflow.ProgressEvent(run.Workflow)
-		if s.catalog.listened[eventType] == 0 || stored[eventType] {
+		progress := eval.ProgressOf(run)
+		if s.catalog.listened[progress.Type] == 0 || stored[progress] {
 			return
 		}
-		stored[eventType] = true
-		it.batch.Events = append(it.batch.Events, store.Event{Source: eventType, ID: uuid.NewString(), Type: eventType, Document: []byte("{}")})
+		stored[progress] = true
+		it.batch.Events = append(it.batch.Events, store.Event{Source: progress.Type, ID: uuid.NewString(), Type: progress.Type, Document: progress.Document()})
 	}
 	for i := range effects.Runs {
 		note(&effects.Runs[i])

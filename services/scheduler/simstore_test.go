@@ -20,6 +20,8 @@ type simStore struct {
 	// unchecked is for a test of the store alone, whose rows keep no promises.
 	unchecked  bool
 	eventsRead int
+	// runSearches counts the searches for a workflow's run by its date.
+	runSearches int
 
 	leases map[string]simLease
 	shards [store.SharedShards]struct {

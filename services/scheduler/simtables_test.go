@@ -140,6 +140,7 @@ func (n *node) FreshTables(_ context.Context, workflows []*workflow.Workflow) ([
 
 func (n *node) NewestRun(_ context.Context, workflow string, from, to time.Time) (uuid.UUID, error) {
 	runs, err := query(n, func() []record.Run {
+		n.db.runSearches++
 		return n.db.where(func(r *simRun) bool {
 			return r.Workflow == workflow && r.Kind != record.Alerting && !r.LogicalDate.Before(from) && !r.LogicalDate.After(to)
 		})

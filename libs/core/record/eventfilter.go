@@ -7,8 +7,8 @@ type EventField struct {
 	Path string
 }
 
-// An EventFilter says that a `where` is false for every event whose field has a text, an integer or null that is not among some values.
-// It is only kept in memory.
+// An EventFilter rules out, for a trigger or a waiting task, every event whose field has a text, an integer or null that is not
+// among some values. It is only kept in memory.
 type EventFilter struct {
 	EventField
 	// Values are strings and int64s.
