@@ -25,11 +25,19 @@ func (a *Attempt) NoteAccess(access record.Access) {
 
 // An accessList has one attempt's accesses.
 type accessList struct {
+	// sensitive is that of its task.
+	sensitive bool
+
 	mu  sync.Mutex
 	all []record.Access
 }
 
 func (l *accessList) add(access record.Access) {
+	// Whoever sends a file chooses its name, which may be a person's, and a copy keeps it.
+	if l.sensitive && access.Kind == record.FileAsset {
+		folder, _ := path.Split(access.Name)
+		access.Name = folder + "*"
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	i := slices.IndexFunc(l.all, func(old record.Access) bool { return old.AssetName == access.AssetName && old.Mode == access.Mode })
@@ -49,7 +57,7 @@ func (l *accessList) hasWritten(name record.AssetName) bool {
 }
 
 // report returns the accesses as they may be shown. Reads do not count if the attempt has failed, or has also written the asset.
-func (l *accessList) report(outcome record.Outcome, log *Log, sensitive bool) (reported []record.Access) {
+func (l *accessList) report(outcome record.Outcome, log *Log) (reported []record.Access) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	columns := 0
@@ -63,21 +71,16 @@ func (l *accessList) report(outcome record.Outcome, log *Log, sensitive bool) (r
 		for i, check := range access.Checks {
 			access.Checks[i].Name = log.Redact(check.Name)
 			access.Checks[i].Finding = shorten(rowdata.Omit(log.Redact(check.Finding)))
-			if sensitive {
+			if l.sensitive {
 				access.Checks[i].Finding = ""
 			}
 		}
 		if access.Load != nil {
 			access.Load.Redact(func(text string) string { return shorten(log.Redact(text)) })
 		}
-		if sensitive {
+		if l.sensitive {
 			access.File = ""
 			access.Rows = nil
-		}
-		// Whoever sends a file chooses its name, which may be a person's.
-		if sensitive && access.Kind == record.FileAsset && access.Mode == record.ReadAccess {
-			folder, _ := path.Split(access.Name)
-			access.Name = folder + "*"
 		}
 		columns += len(access.Columns)
 		if columns > maxColumns {

@@ -120,7 +120,7 @@ func (w *worker) attempt(ctx context.Context, job *decodedCommand, lookup Lookup
 		defer cancel()
 	}
 
-	var accesses accessList
+	accesses := accessList{sensitive: command.Scope.Privacy.Sensitive}
 	output, err := w.execute(ctx, job, log, lookup, &accesses)
 	if err == nil {
 		// The work is done, so its output is kept even if the attempt is stopped now.
@@ -129,9 +129,9 @@ func (w *worker) attempt(ctx context.Context, job *decodedCommand, lookup Lookup
 	}
 	result.Took = time.Since(start)
 	result.Outcome, result.Error = outcomeOf(ctx, err)
-	result.Accesses = accesses.report(result.Outcome, log, command.Scope.Privacy.Sensitive)
+	result.Accesses = accesses.report(result.Outcome, log)
 	result.InputGone = errors.Is(err, fault.ErrInputGone)
-	result.Error = shorten(log.Redact(result.Error))
+	result.Error = shorten(log.Redact(record.WithoutTerminalCodes(result.Error)))
 	attemptSeconds.WithLabelValues(command.Type, string(result.Outcome)).Observe(result.Took.Seconds())
 	if notYet, ok := errors.AsType[*fault.NotYetError](err); ok && result.Outcome == record.OutcomeNotYet {
 		result.Memo = notYet.Memo

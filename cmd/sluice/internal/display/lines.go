@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -258,8 +257,6 @@ func chunkLabel(chunk api.LogChunk) string {
 	return id.Label()
 }
 
-var escapeSequence = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]`)
-
 // StripControls drops from a task's text whatever a terminal would obey.
 func StripControls(text string) string {
 	return strings.Map(func(r rune) rune {
@@ -267,5 +264,5 @@ func StripControls(text string) string {
 			return -1
 		}
 		return r
-	}, escapeSequence.ReplaceAllString(text, ""))
+	}, record.WithoutTerminalCodes(text))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -220,11 +219,10 @@ func (r *report) formatTime(t time.Time) string {
 	return t.In(r.zone).Format("2006-01-02 15:04:05 MST")
 }
 
-var terminalCode = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]`)
-
 // plain removes terminal control codes and bidirectional overrides from text.
 func plain(text string) string {
-	text = strings.ReplaceAll(terminalCode.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), ""), "\r\n", "\n")
+	text = record.WithoutTerminalCodes(strings.ToValidUTF8(text, "\uFFFD"))
+	text = strings.ReplaceAll(text, "\r\n", "\n")
 	return strings.Trim(strings.Map(func(r rune) rune {
 		switch {
 		case r == '\r':
