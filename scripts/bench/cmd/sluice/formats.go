@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"os/exec"
 	"os/user"
 	"strings"
 	"sync"
@@ -80,7 +81,8 @@ func ordersAs(extension string, n int) string {
 var startSSH = sync.OnceValue(func() (key string) {
 	key = folder("ssh") + "/key"
 	bench.Run("ssh-keygen", nil, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
-	bench.Start("sshd", nil, "/usr/sbin/sshd", "-D", "-e", "-f", "/dev/null", "-h", key, "-o", "ListenAddress "+address(sshPort), "-o", "PidFile none",
+	sshd := bench.Must(exec.LookPath("sshd")) // it insists on being started by its full path
+	bench.Start("sshd", nil, sshd, "-D", "-e", "-f", "/dev/null", "-h", key, "-o", "ListenAddress "+address(sshPort), "-o", "PidFile none",
 		"-o", "AuthorizedKeysFile "+key+".pub", "-o", "StrictModes no", "-o", "Subsystem sftp internal-sftp")
 	bench.Await("sshd", 10*time.Millisecond, 10*time.Second, func() bool { return isListening(sshPort) })
 	read := func(path string) string { return strings.TrimSpace(string(bench.Must(os.ReadFile(path)))) }
