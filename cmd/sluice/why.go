@@ -54,6 +54,8 @@ func explainWorkflow(w *api.Workflow, waits []api.TableWait) *api.Why {
 	}
 	if w.NextRun != nil {
 		say("Its next scheduled run is due at " + localTime(w.NextRun) + ".")
+	} else if w.Schedule != "" {
+		say("Its schedule, " + w.Schedule + ", has no run to come.")
 	}
 	if w.CalendarWarning != "" {
 		say(w.CalendarWarning)

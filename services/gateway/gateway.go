@@ -176,7 +176,7 @@ func (g *gateway) serve(ctx context.Context) error {
 		background.Go(func() { g.sweeper.Run(ctx) })
 	}
 	starting.Done()
-	g.Started(g.Log)
+	g.Started(g.Bus, g.Log)
 	<-ctx.Done()
 	return nil
 }

@@ -204,7 +204,7 @@ func (s *scheduler) serve(ctx context.Context, db *store.Store, bus *events.Bus,
 	}
 	s.iterate(ctx, nil)
 	starting.Done()
-	s.Started(s.log, "scheduler", s.lease.Owner, "shards", len(s.shards))
+	s.Started(bus, s.log, "scheduler", s.lease.Owner, "shards", len(s.shards))
 	s.loop(ctx)
 	return nil
 }

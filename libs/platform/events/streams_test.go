@@ -13,13 +13,19 @@ import (
 	"github.com/sluice-workflows/sluice/libs/core/record"
 )
 
-func newBus(t *testing.T) *Bus {
+func newBus(t *testing.T) *Bus { return connectTo(t, newBroker(t)) }
+
+func newBroker(t *testing.T) *server.Server {
 	broker, err := server.NewServer(&server.Options{DontListen: true, NoLog: true, NoSigs: true, JetStream: true, StoreDir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}
 	broker.Start()
 	t.Cleanup(broker.Shutdown)
+	return broker
+}
+
+func connectTo(t *testing.T, broker *server.Server) *Bus {
 	bus, err := Connect("test", "", Subjects{}, slog.New(slog.DiscardHandler), nats.InProcessServer(broker))
 	if err != nil {
 		t.Fatal(err)

@@ -44,8 +44,9 @@ type Config struct {
 	Checks *Checks
 }
 
-// Started tells the log and the host that the service is up.
-func (c Config) Started(log *slog.Logger, attrs ...any) {
+// Started tells the log and the host that the service is up, once a request to it would find its subscriptions.
+func (c Config) Started(bus *events.Bus, log *slog.Logger, attrs ...any) {
+	bus.AwaitSubscriptions()
 	log.Info("started", attrs...)
 	if c.Ready != nil {
 		c.Ready()

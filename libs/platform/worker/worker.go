@@ -127,8 +127,7 @@ func (w *worker) serve(ctx context.Context, config Config) error {
 	}
 	defer awaitDuty()
 
-	w.bus.AwaitSubscriptions()
-	config.Started(w.log, "worker", w.reporter.worker, "concurrency", w.Concurrency, "queues", queues)
+	config.Started(w.bus, w.log, "worker", w.reporter.worker, "concurrency", w.Concurrency, "queues", queues)
 	w.pull(ctx, queues)
 	w.drain(ctx, config.DrainTimeout, func() { interrupt(errShutdown) })
 	return nil
