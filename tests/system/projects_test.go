@@ -123,4 +123,5 @@ func TestAnEnvironmentKeepsSchedulesFromFiring(t *testing.T) {
 	if runs := must(d.InProject("quiet").Runs(t.Context(), nil)).Runs; len(runs) != 1 || runs[0].Kind != record.Manual {
 		t.Errorf("the project has %d runs", len(runs))
 	}
+	d.wantPrinted("why off", "Its schedule, @once (off in dev), has no run to come.")
 }

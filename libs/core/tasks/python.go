@@ -10,7 +10,7 @@ import (
 // Interpreter holds the fields that every task which runs Python has.
 type Interpreter struct {
 	Connections  []string              `json:"connections" connection:"other" doc:"The connections that its code may use, or * for any. An airflow task may use any by default. With one of type mongodb, dave_sdk also keeps its frames there."`
-	Python       Program               `json:"python" doc:"The interpreter, or the folder of an environment. By default it is that of the project's requirements, or SLUICE_PYTHON, or python3."`
+	Program      Program               `json:"python" doc:"The interpreter, or the folder of an environment. By default it is that of the project's requirements, or SLUICE_PYTHON, or python3."`
 	Env          map[string]string     `json:"env" doc:"Environment variables to add."`
 	Needs        Derived[[]string]     `json:"needed" derived:"true"`
 	Requirements Derived[Requirements] `json:"requirements" derived:"true" since:"2"`

@@ -89,7 +89,7 @@ func (j *job) startupEnvironment(further ...string) process.Environment {
 func (r *Runner) perform(
 	ctx context.Context, attempt *worker.Attempt, spec *tasks.Interpreter, j *job, wanted interpreterSpec,
 ) (output template.Value, imported []string, err error) {
-	wanted.interpreter, err = library.FindInterpreter(string(spec.Python), attempt.Dir)
+	wanted.interpreter, err = library.FindInterpreter(string(spec.Program), attempt.Dir)
 	if err != nil {
 		return nil, nil, fault.Permanent(err)
 	}

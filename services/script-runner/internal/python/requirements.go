@@ -11,7 +11,7 @@ import (
 
 // withRequirements returns the spec as if it named the environment of its project's requirements, unless it names another.
 func withRequirements(ctx context.Context, attempt *worker.Attempt, spec *tasks.Python) (*tasks.Python, error) {
-	if spec.Python != "" {
+	if spec.Program != "" {
 		return spec, nil
 	}
 	environment, err := venv.Ensure(ctx, attempt, spec.Requirements.Value)
@@ -19,7 +19,7 @@ func withRequirements(ctx context.Context, attempt *worker.Attempt, spec *tasks.
 		return spec, err
 	}
 	within := *spec
-	within.Python = tasks.Program(environment.Interpreter())
+	within.Program = tasks.Program(environment.Interpreter())
 	within.Env = environment.Variables()
 	maps.Copy(within.Env, spec.Env)
 	return &within, nil
