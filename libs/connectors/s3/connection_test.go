@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/sluice-workflows/sluice/libs/connectors/s3"
@@ -123,6 +124,21 @@ func TestByConnection(t *testing.T) {
 		names, _ := file.Location.List(t.Context(), "raced", "")
 		if !errors.Is(err, location.ErrChanged) || len(names) != 1 || names[0].Name() != "a.csv" {
 			t.Errorf("got %v, and the folder has %v", err, names)
+		}
+	})
+
+	t.Run("a write and a move to a free name list nothing", func(t *testing.T) {
+		var listings atomic.Int32
+		c := behindProxy(t, withBucket, func(r *http.Request) {
+			if r.URL.Query().Has("list-type") {
+				listings.Add(1)
+			}
+		})
+		file := fileOn(t, c, "counted/a.csv")
+		check(t, file.Write(t.Context(), location.Refuse, func(io.Writer) error { return nil }))
+		check(t, location.MoveFile(t.Context(), file, location.File{Location: file.Location, Path: "counted/b.csv"}, location.Refuse))
+		if n := listings.Load(); n != 0 {
+			t.Errorf("got %d listings", n)
 		}
 	})
 

@@ -34,7 +34,7 @@ func (p *place) Move(ctx context.Context, from, to string, options location.Move
 	if info.Size() > maxCopyBytes || source.bucket != target.bucket {
 		return location.MoveByCopy(ctx, location.File{Location: p, Path: from, Version: version}, location.File{Location: p, Path: to}, options.IfTaken)
 	}
-	if err := p.checkFree(ctx, to, options.IfTaken); err != nil {
+	if err := target.checkFree(ctx, options.IfTaken); err != nil {
 		return err
 	}
 	err = source.store.Copy(ctx, target.key, source.key, copyIf(version, options.IfTaken))

@@ -193,7 +193,7 @@ func (p *place) Write(ctx context.Context, name string, taken location.IfTaken, 
 	if err != nil {
 		return err
 	}
-	if err := p.checkFree(ctx, name, taken); err != nil {
+	if err := o.checkFree(ctx, taken); err != nil {
 		return err
 	}
 	options := blob.WriterOptions{ContentType: mime.TypeByExtension(path.Ext(name)), IfNotExist: taken == location.Refuse}
@@ -204,20 +204,17 @@ func (p *place) Write(ctx context.Context, name string, taken location.IfTaken, 
 	return explain(o.bucket, err)
 }
 
-// checkFree looks before a write, since not every server heeds If-None-Match.
-func (p *place) checkFree(ctx context.Context, name string, taken location.IfTaken) error {
+// checkFree looks before a write, since not every server heeds If-None-Match. A write can replace
+// no folder, so this needs no listing, which costs a server much more than a look at one key.
+func (o object) checkFree(ctx context.Context, taken location.IfTaken) error {
 	if taken == location.Replace {
 		return nil
 	}
-	_, err := p.Stat(ctx, name)
-	switch {
-	case err == nil:
+	exists, err := o.store.Exists(ctx, o.key)
+	if exists {
 		return fs.ErrExist
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	default:
-		return err
 	}
+	return explain(o.bucket, err)
 }
 
 func (p *place) Close() error {
