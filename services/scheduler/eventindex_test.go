@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -86,6 +87,27 @@ func TestAnEventIsReadOnlyForTheTasksThatMayWaitForIt(t *testing.T) {
 		if run.State != record.Success {
 			t.Fatalf("a run is %s", run.State)
 		}
+	}
+}
+
+func TestARunWaitsForAnyEventAfterTheOneThatStartedIt(t *testing.T) {
+	w := newCalmWorld()
+	defer w.stopSchedulers()
+	w.deploy("pairs", "on: [{event: landed, where: event.data.kind == 0}]\ntasks: {a: {type: wait, event: landed}}")
+	for _, kind := range []string{"1", "0", "3", "0"} {
+		w.land(kind)
+	}
+	w.runFor(time.Minute)
+	w.startScheduler()
+	var taken []string
+	for _, run := range w.db.runs {
+		for _, task := range run.Tasks {
+			taken = append(taken, fmt.Sprintf("%s %s", task.State, task.Output.JSON))
+		}
+	}
+	slices.Sort(taken)
+	if want := []string{"success " + string(landedEvent("3")), "waiting "}; !slices.Equal(taken, want) {
+		t.Errorf("the tasks are %q", taken)
 	}
 }
 

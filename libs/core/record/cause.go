@@ -41,6 +41,8 @@ type Cause struct {
 	// Event is the CloudEvent that started the run, or the Alert that it sends.
 	Event   Value  `json:"event,omitzero"`
 	EventID string `json:"event_id,omitempty"`
+	// EventSeq is the event's number, if it was stored before the run was made.
+	EventSeq int64 `json:"event_seq,omitempty"`
 	// File is the name of the file in Event, if a trigger of the workflow's own found it. The event is then trusted.
 	File string `json:"file,omitempty"`
 	// Alias is the id by which Airflow's code knows the run, if the `airflow` task that started it gave it one.

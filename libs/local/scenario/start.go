@@ -34,10 +34,7 @@ func (s *simulation) createRun(ctx context.Context, id string) (*record.Run, err
 	s.now = date
 	if s.scenario.Event != nil {
 		event := s.scenario.Event.stored(1, s.now)
-		earlier := event
-		// As in production, the run is made just after its event arrives, so no `wait` takes that event.
-		earlier.ReceivedAt = s.now.Add(-time.Microsecond)
-		s.records.events = append(s.records.events, earlier)
+		s.records.events = append(s.records.events, event)
 		return s.deliver(ctx, target, event)
 	}
 	if s.scenario.File != nil {

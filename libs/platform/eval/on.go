@@ -96,6 +96,7 @@ func (e *Evaluator) StartFor(ctx context.Context, target launch.Target, event st
 	options.Now = time.Now()
 	options.Logical = event.ReceivedAt
 	options.Cause.EventID = event.ID
+	options.Cause.EventSeq = event.Seq
 	options.Cause.Depth = event.Depth
 	options.Cause.Lineage = event.Lineage
 	options.Cause.Event, err = e.Artifacts.Pack(ctx, options.ID, event.Document)

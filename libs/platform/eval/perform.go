@@ -110,18 +110,15 @@ func awaitTime(job *engine.Job, spec *tasks.Wait, c *template.Context) (answer e
 
 // awaitEvent looks at the stored events that the task has not seen, and takes the first that matches.
 func (e *Evaluator) awaitEvent(ctx context.Context, job *engine.Job, spec *tasks.Wait, c *template.Context) (answer engine.Answer, err error) {
-	since := job.Run.CreatedAt
-	if spec.Since != "" {
-		since, err = job.Workflow.ParseDate(spec.Since)
-		if err != nil {
-			return answer, withKey("since", err)
-		}
+	since, after, err := startOfWait(job, spec)
+	if err != nil {
+		return answer, err
 	}
 	cursor, last, err := e.Records.EventSpan(ctx, since)
 	if err != nil {
 		return answer, asOutage(err)
 	}
-	for cursor = max(cursor, job.Cursor); cursor < last; {
+	for cursor = max(cursor, after, job.Cursor); cursor < last; {
 		page, err := e.Records.Events(ctx, map[string]int64{spec.Event: cursor}, last)
 		if err != nil {
 			return answer, asOutage(err)
@@ -143,6 +140,20 @@ func (e *Evaluator) awaitEvent(ctx context.Context, job *engine.Job, spec *tasks
 		}
 	}
 	return engine.Answer{WaitFor: record.ForEvent, Cursor: max(cursor, last), Filter: filterOf(spec.Event, spec.Where, c, staysWhileWaiting)}, nil
+}
+
+// startOfWait tells which events count: those that arrived since a time, and come after a number.
+// A stored event has asked for its run as it arrived, however much later a scheduler made that run.
+func startOfWait(job *engine.Job, spec *tasks.Wait) (since time.Time, after int64, err error) {
+	switch {
+	case spec.Since != "":
+		since, err = job.Workflow.ParseDate(spec.Since)
+		return since, 0, withKey("since", err)
+	case job.Run.Cause.EventSeq > 0:
+		return time.Time{}, job.Run.Cause.EventSeq, nil
+	default:
+		return job.Run.CreatedAt, 0, nil
+	}
 }
 
 func matchesWhere(event store.Event, where tasks.Condition, c *template.Context) (bool, error) {
