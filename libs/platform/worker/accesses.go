@@ -33,14 +33,9 @@ type accessList struct {
 }
 
 func (l *accessList) add(access record.Access) {
-	// Whoever sends a file chooses its name, which may be a person's, and a copy keeps it.
-	if l.sensitive && access.Kind == record.FileAsset {
-		folder, _ := path.Split(access.Name)
-		access.Name = folder + "*"
-	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	i := slices.IndexFunc(l.all, func(old record.Access) bool { return old.AssetName == access.AssetName && old.Mode == access.Mode })
+	i := indexOfAccess(l.all, access)
 	if i < 0 && len(l.all) == maxAccesses && access.Mode == record.WriteAccess {
 		// A trigger may depend on a write, so that takes the place of a read.
 		i = slices.IndexFunc(l.all, func(old record.Access) bool { return old.Mode == record.ReadAccess })
@@ -50,6 +45,13 @@ func (l *accessList) add(access record.Access) {
 	} else if len(l.all) < maxAccesses {
 		l.all = append(l.all, access)
 	}
+}
+
+// indexOfAccess finds the one of the same asset and mode, or gives -1.
+func indexOfAccess(all []record.Access, access record.Access) int {
+	return slices.IndexFunc(all, func(other record.Access) bool {
+		return other.AssetName == access.AssetName && other.Mode == access.Mode
+	})
 }
 
 func (l *accessList) hasWritten(name record.AssetName) bool {
@@ -81,6 +83,15 @@ func (l *accessList) report(outcome record.Outcome, log *Log) (reported []record
 		if l.sensitive {
 			access.File = ""
 			access.Rows = nil
+		}
+		// Whoever sends a file chooses its name, which may be a person's, and a copy keeps it.
+		// The name is cut only after it is redacted, since a secret may have a slash.
+		if l.sensitive && access.Kind == record.FileAsset {
+			folder, _ := path.Split(access.Name)
+			access.Name = folder + "*"
+			if indexOfAccess(reported, access) >= 0 {
+				continue
+			}
 		}
 		columns += len(access.Columns)
 		if columns > maxColumns {
