@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-workflows/sluice/libs/base/rowdata"
 	"github.com/sluice-workflows/sluice/libs/core/engine"
 	"github.com/sluice-workflows/sluice/libs/core/record"
+	"github.com/sluice-workflows/sluice/libs/core/workflow"
 	"github.com/sluice-workflows/sluice/libs/platform/eval"
 	"github.com/sluice-workflows/sluice/libs/platform/events"
 	"github.com/sluice-workflows/sluice/libs/platform/store"
@@ -73,8 +74,11 @@ func (s *scheduler) storeProgressEvents(it *iteration, effects *engine.Effects) 
 	}
 	stored := map[eval.Progress]bool{}
 	note := func(run *record.Run) {
+		if s.catalog.listened[workflow.ProgressEvent(run.Workflow)] == 0 {
+			return
+		}
 		progress := eval.ProgressOf(run)
-		if s.catalog.listened[progress.Type] == 0 || stored[progress] {
+		if stored[progress] {
 			return
 		}
 		stored[progress] = true

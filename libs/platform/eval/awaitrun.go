@@ -42,7 +42,8 @@ func (e *Evaluator) awaitRun(ctx context.Context, job *engine.Job, now time.Time
 	case found.State == record.Skipped:
 		return engine.Answer{Skip: fmt.Sprintf("%s was skipped in run %s of %s", awaited.Task, found.Run, other.ID)}, nil
 	case found.State != record.Success:
-		return engine.Answer{WaitFor: record.ForEvent, Cursor: cursor, Filter: progressFilter(job.Task.Event, found.day)}, nil
+		day := found.Period.Day(job.Workflow.Location())
+		return engine.Answer{WaitFor: record.ForEvent, Cursor: cursor, Filter: progressFilter(job.Task.Event, day)}, nil
 	}
 	answer.Value.JSON, err = json.Marshal(childOutput{ID: found.Run, Workflow: other.ID, State: found.State})
 	return answer, err
@@ -60,8 +61,6 @@ type Awaited struct {
 	// Run is uuid.Nil, and State empty, if there is no run for the period.
 	Run   uuid.UUID
 	State record.State
-	// day is the one that Period is, or lies in.
-	day record.Period
 }
 
 // FindAwaited looks for the other workflow's newest run for the date of a run of w. One
@@ -69,7 +68,7 @@ type Awaited struct {
 func FindAwaited(ctx context.Context, runs RunFinder, w *workflow.Workflow, run *record.Run, awaited *workflow.AwaitedRun, other *workflow.Workflow) (Awaited, error) {
 	date := awaited.Offset.From(run.LogicalDate.In(w.Location()))
 	day := record.Period(w.Day(date))
-	found := Awaited{Period: day, day: day}
+	found := Awaited{Period: day}
 	if other.Timetable() != nil && !other.PeriodOf(date).IsDay() {
 		found.Period = record.InstantPeriod(date)
 	}

@@ -26,7 +26,7 @@ func ProgressOf(run *record.Run) Progress {
 // Document is what is stored as its event.
 func (p Progress) Document() []byte { return []byte(`{"` + progressField + `":"` + p.Day + `"}`) }
 
-// progressFilter passes the progress of every run that may be for a day. In any time zone, a day lies within three days of UTC.
+// progressFilter passes the progress of every run that may be for a day. In any time zone, such a run is on that day in UTC, or on one beside it.
 func progressFilter(eventType string, day record.Period) *record.EventFilter {
 	filter := &record.EventFilter{EventField: record.EventField{Type: eventType, Path: progressField}}
 	for offset := -1; offset <= 1; offset++ {
